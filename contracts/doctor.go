@@ -1,0 +1,61 @@
+package contracts
+
+// The conditions that `doctor` finds a program in.
+const (
+	Installed    = "installed"
+	NotInstalled = "not_installed"
+	Broken       = "broken"
+)
+
+// Doctor is what `doctor --json` prints.
+type Doctor struct {
+	Version   string      `json:"version"`
+	Harnesses []CLIHealth `json:"harnesses"`
+	Git       Program     `json:"git"`
+	Runs      RunsHealth  `json:"runs"`
+	// Confine says what --confine can enforce here, or why it cannot.
+	Confine string `json:"confine"`
+	// Remote is set by `doctor --on`, and the rest then describes that host.
+	Remote *RemoteHealth `json:"remote,omitempty"`
+}
+
+// RemoteHealth describes the way to a host.
+type RemoteHealth struct {
+	Host         string `json:"host"`
+	ConnectMS    int64  `json:"connect_ms"`
+	LocalVersion string `json:"local_version"`
+	// Lacks names what this build can ask for and the host's cannot do.
+	Lacks []string `json:"lacks"`
+}
+
+// Program is an executable that was asked for its version.
+type Program struct {
+	Condition string  `json:"condition"`
+	Path      *string `json:"path"`
+	Version   *string `json:"version"`
+	Problem   *string `json:"problem"`
+}
+
+// CLIHealth describes one agent CLI. LoggedIn is null where it cannot be told.
+type CLIHealth struct {
+	Harness string `json:"harness"`
+	Label   string `json:"label"`
+	Program
+	Tested   string `json:"tested_version"`
+	Tier     string `json:"tier"`
+	Resume   bool   `json:"resume"`
+	Sandbox  string `json:"sandbox"`
+	LoggedIn *bool  `json:"logged_in"`
+}
+
+// RunsHealth describes the runs folder.
+type RunsHealth struct {
+	Dir       string  `json:"dir"`
+	Writable  bool    `json:"writable"`
+	Problem   *string `json:"problem"`
+	FreeBytes *uint64 `json:"free_bytes"`
+	Runs      int     `json:"runs"`
+	Live      int     `json:"live"`
+	Lost      int     `json:"lost"`
+	Damaged   int     `json:"damaged"`
+}

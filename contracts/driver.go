@@ -1,0 +1,63 @@
+package contracts
+
+import "runtime/debug"
+
+// DriverContract names the command-line interface.
+const DriverContract = "delegate-task.driver.v1"
+
+// Version and Commit are set by the Makefile.
+var Version, Commit string
+
+// Build is what `version --json` prints.
+type Build struct {
+	Version string  `json:"version"`
+	Commit  *string `json:"commit"`
+}
+
+// ThisBuild describes the running binary, however it was built.
+func ThisBuild() Build {
+	build := Build{Version: Version, Commit: OrNull(Commit)}
+	if build.Version == "" {
+		build.Version = "dev"
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && build.Commit == nil {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				build.Commit = Ptr(setting.Value[:min(len(setting.Value), 12)])
+			}
+		}
+	}
+	return build
+}
+
+// Contract is what `contract` prints: all that a script may rely on.
+type Contract struct {
+	Contract     string   `json:"contract"`
+	ResultSchema string   `json:"result_schema"`
+	Commands     []string `json:"commands"`
+	StartFlags   []string `json:"start_flags"`
+	CollectFlags []string `json:"collect_flags"`
+	Env          []string `json:"env"`
+	MetaFields   []string `json:"meta_fields"`
+	ResultFields []string `json:"result_fields"`
+	Harnesses    []string `json:"harnesses"`
+	// Flags has every command's flags, and Fields every other document's fields.
+	Flags  map[string][]string `json:"flags"`
+	Fields map[string][]string `json:"fields"`
+	// MCPTools has each tool's arguments.
+	MCPTools  map[string][]string `json:"mcp_tools"`
+	ExitCodes map[string]int      `json:"exit_codes"`
+}
+
+// Waited is one element of `wait --json`. Shortfall says why a finished run is
+// not accepted.
+type Waited struct {
+	ID        string  `json:"id"`
+	State     State   `json:"state"`
+	Status    *Status `json:"status"`
+	Accepted  bool    `json:"accepted"`
+	Shortfall *string `json:"shortfall"`
+	Summary   string  `json:"summary"`
+	// ExitCode is what `wait` would exit with for this one alone.
+	ExitCode int `json:"exit_code"`
+}

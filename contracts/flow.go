@@ -1,0 +1,266 @@
+package contracts
+
+import "encoding/json"
+
+// FlowFormat versions a flow's folder, and FlowSchema the JSON that is printed.
+const (
+	FlowFormat = "delegate-task.flow.v1"
+	FlowSchema = "delegate-task.flow-result.v1"
+)
+
+// FlowMeta is a flow's meta.json. It never changes.
+type FlowMeta struct {
+	Format string `json:"format"`
+	FlowID string `json:"flow_id"`
+	Cwd    string `json:"cwd"`
+	// Checkout is empty outside a repository. Base is the commit that spaces start from.
+	Checkout string `json:"checkout"`
+	Base     string `json:"base,omitempty"`
+	// ByHand marks a flow that was made by `flow new`.
+	ByHand      bool   `json:"by_hand"`
+	CallerRunID string `json:"caller_run_id,omitempty"`
+	CallerDepth int    `json:"caller_depth"`
+	StartedAt   Time   `json:"started_at"`
+	Plan        Plan   `json:"plan"`
+}
+
+// FlowStep names what a line of a flow's journal records.
+type FlowStep string
+
+// The steps. A flow names its supervisor just as a run does.
+const (
+	FlowCreated    FlowStep = "created"
+	FlowSupervised FlowStep = "supervisor_started"
+	TaskAdded      FlowStep = "task_added"
+	Dispatched     FlowStep = "dispatched"
+	Refused        FlowStep = "refused"
+	Voided         FlowStep = "voided"
+	Stopping       FlowStep = "stopping"
+	Settled        FlowStep = "settled"
+	Marked         FlowStep = "marked"
+	Reopened       FlowStep = "reopened"
+	GateOpened     FlowStep = "gate_opened"
+	GateResolved   FlowStep = "gate_resolved"
+	TasksReset     FlowStep = "tasks_reset"
+	FlowClosed     FlowStep = "closed"
+	FlowCancelled  FlowStep = "cancelled"
+	FlowResumed    FlowStep = "resumed"
+	FlowApplied    FlowStep = "applied"
+	FlowDiscarded  FlowStep = "discarded"
+	FlowEnded      FlowStep = "terminal"
+)
+
+// FlowEntry is one line of a flow's journal. Each step fills only its own fields.
+type FlowEntry struct {
+	T    Time     `json:"t"`
+	Step FlowStep `json:"state"`
+	Process
+	Task     string    `json:"task,omitempty"`
+	RunID    string    `json:"run_id,omitempty"`
+	Tasks    []Task    `json:"tasks,omitempty"`
+	Dispatch *Dispatch `json:"dispatch,omitempty"`
+	Outcome  *Outcome  `json:"outcome,omitempty"`
+	Mark     *Mark     `json:"mark,omitempty"`
+	Gate     *Gate     `json:"gate,omitempty"`
+	Status   Status    `json:"status,omitempty"`
+	Detail   string    `json:"detail,omitempty"`
+	Paths    []string  `json:"paths,omitzero"`
+	Dropped  []string  `json:"dropped_ignored,omitempty"`
+}
+
+// TaskState is where a task is.
+type TaskState string
+
+// The states of a task.
+const (
+	TaskPending    TaskState = "pending"
+	TaskReady      TaskState = "ready"
+	TaskDispatched TaskState = "dispatched"
+	TaskCompleted  TaskState = "completed"
+	TaskFailed     TaskState = "failed"
+	TaskBlocked    TaskState = "blocked"
+)
+
+// The reasons of a task that is not going ahead. One whose run failed has that
+// run's primary instead, and one that was set by hand the words that were given.
+const (
+	OwnershipViolation = "ownership_violation"
+	OwnershipConflict  = "ownership_conflict"
+	Unmeasured         = "unmeasured"
+	Dependency         = "dependency"
+	CLIMissing         = "cli_missing"
+	InvalidHandoff     = "invalid_handoff"
+	AtGate             = "gate"
+	OverBudget         = "budget"
+	Cancelled          = "cancelled"
+	StartRefused       = "start_refused"
+)
+
+// Mark is a decision about a task.
+type Mark struct {
+	State  TaskState `json:"state"`
+	Reason string    `json:"reason,omitempty"`
+	Detail string    `json:"detail,omitempty"`
+	// RunID is the attempt that the decision rests on.
+	RunID   string `json:"run_id,omitempty"`
+	Skipped bool   `json:"skipped,omitempty"`
+	// Collateral is no fault of the task's own, so it is lifted with its cause.
+	Collateral bool `json:"collateral,omitempty"`
+	ByHand     bool `json:"by_hand,omitempty"`
+}
+
+// Dispatch is how an attempt began.
+type Dispatch struct {
+	RunID   string `json:"run_id"`
+	Harness string `json:"harness"`
+	// Candidate counts from 1, and Fallback is how far down that list we are.
+	Candidate int `json:"candidate"`
+	Fallback  int `json:"fallback"`
+	// RetryOf is the attempt before it. InPlace goes on in that one's space, and
+	// Resumed in its session too.
+	RetryOf *string `json:"retry_of"`
+	InPlace bool    `json:"in_place"`
+	Resumed bool    `json:"resumed"`
+	Space   *string `json:"space"`
+	// Host is set for an attempt on another host, where its space then is.
+	Host string `json:"host,omitempty"`
+	// Without names the needs that had failed when it began.
+	Without []string `json:"without,omitempty"`
+}
+
+// Outcome is what a flow takes from an attempt's result.
+type Outcome struct {
+	Status       Status          `json:"status"`
+	Primary      Primary         `json:"primary"`
+	StatusReason string          `json:"status_reason"`
+	FailureKind  *FailureKind    `json:"failure_kind"`
+	Summary      string          `json:"summary"`
+	Output       json.RawMessage `json:"output"`
+	Verify       []Check         `json:"verify"`
+	// Paths and Lines cover this attempt with those whose work it went on from.
+	Paths []string `json:"paths"`
+	Lines *int     `json:"lines"`
+	// Measured is false when Paths may be incomplete.
+	Measured      bool `json:"measured"`
+	BrokeReadOnly bool `json:"broke_read_only"`
+	// Launched is false when its CLI never ran, and Resumable when it left no session.
+	Launched  bool `json:"launched"`
+	Resumable bool `json:"resumable"`
+	// Composed says that its patch is in the flow's folder, not only in its run's.
+	Composed bool `json:"composed,omitempty"`
+	Usage
+	DurationMS *int64 `json:"duration_ms"`
+}
+
+// Attempt is one run of a task. It has no Outcome while it is live.
+type Attempt struct {
+	Dispatch
+	*Outcome
+	Won bool `json:"won"`
+}
+
+// Gate holds a task until someone decides.
+type Gate struct {
+	GateID string `json:"gate_id"`
+	Task   string `json:"task"`
+	Question
+	Resolution *string `json:"resolution"`
+	Rejected   bool    `json:"rejected"`
+	// Origin is "plan", "hand", or "all_failed".
+	Origin string `json:"origin"`
+}
+
+// Flow is a flow's JSON: its result once it is done, and its state until then.
+type Flow struct {
+	Schema string  `json:"schema"`
+	FlowID *string `json:"flow_id"`
+	DryRun bool    `json:"dry_run"`
+	State  State   `json:"state"`
+	Status *Status `json:"status"`
+	// StatusReason says why it is not successful, and Why what it waits for.
+	StatusReason string   `json:"status_reason"`
+	Why          string   `json:"why,omitempty"`
+	Objective    string   `json:"objective"`
+	Paths        []string `json:"paths"`
+	// Dropped names the new ignored files that went with a successful flow's spaces.
+	Dropped []string `json:"dropped_ignored"`
+	Tokens  Tokens   `json:"tokens"`
+	// CostUSD is null unless every agent's run reported one. KnownCostUSD sums those that did.
+	CostUSD      *float64     `json:"cost_usd"`
+	KnownCostUSD float64      `json:"known_cost_usd"`
+	Tasks        []TaskReport `json:"tasks"`
+	Verify       []Check      `json:"verify"`
+	VerifyRunID  *string      `json:"verify_run_id"`
+	// Gates and Questions are those that await an answer.
+	Gates     []Gate    `json:"gates"`
+	Questions []Message `json:"questions"`
+	Workspace string    `json:"workspace"`
+	Applied   bool      `json:"applied"`
+	Cwd       string    `json:"cwd"`
+	Checkout  *string   `json:"checkout"`
+	StartedAt Time      `json:"started_at"`
+	EndedAt   Time      `json:"ended_at"`
+	ElapsedS  float64   `json:"elapsed_s"`
+	*Rehearsal
+}
+
+// Rehearsed is the state of a dry run.
+const Rehearsed State = "rehearsed"
+
+// Rehearsal is what a dry run adds. Waves are the tasks that would start together.
+type Rehearsal struct {
+	Order       []string   `json:"order"`
+	Waves       [][]string `json:"waves"`
+	MissingCLIs []string   `json:"missing_clis"`
+	Warnings    []string   `json:"warnings"`
+	Note        string     `json:"note"`
+}
+
+// TaskReport is one task in a flow's JSON. Detail is Reason as a sentence.
+type TaskReport struct {
+	Name      string          `json:"name"`
+	State     TaskState       `json:"state"`
+	Reason    *string         `json:"reason"`
+	Detail    *string         `json:"detail"`
+	Skipped   bool            `json:"skipped"`
+	Needs     []string        `json:"needs"`
+	Harnesses []string        `json:"harnesses"`
+	RunID     *string         `json:"run_id"`
+	Attempts  []Attempt       `json:"attempts"`
+	Paths     []string        `json:"paths"`
+	Output    json.RawMessage `json:"output"`
+}
+
+// TaskDetail is what `task show --json` prints.
+type TaskDetail struct {
+	TaskReport
+	Spec Task `json:"spec"`
+	// Prompt is exactly what the latest attempt was sent, and Prompts what each was, by run id.
+	Prompt  *string           `json:"prompt"`
+	Prompts map[string]string `json:"prompts"`
+}
+
+// FlowStarted is what `flow start`, `new`, `resume` and `retry` print.
+type FlowStarted struct {
+	FlowID   string   `json:"flow_id"`
+	State    State    `json:"state"`
+	FlowDir  string   `json:"flow_dir"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// ListedFlow is one element of `flow list --json`.
+type ListedFlow struct {
+	FlowID    string  `json:"flow_id"`
+	State     State   `json:"state"`
+	Status    *Status `json:"status"`
+	Objective string  `json:"objective"`
+	Tasks     int     `json:"tasks"`
+	Completed int     `json:"completed"`
+	// Waiting counts the open gates and questions.
+	Waiting   int     `json:"waiting"`
+	StartedAt Time    `json:"started_at"`
+	ElapsedS  float64 `json:"elapsed_s"`
+	Cwd       string  `json:"cwd"`
+	Checkout  *string `json:"checkout"`
+	Why       string  `json:"why,omitempty"`
+}

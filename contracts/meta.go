@@ -1,0 +1,96 @@
+package contracts
+
+import "encoding/json"
+
+// RunFormat versions a run's folder: meta.json, the journal, and the working
+// files beside them. The Node driver's folders name no format.
+const RunFormat = "delegate-task.run.v1"
+
+// The permissions that a run can ask for.
+const (
+	Bypass  = "bypass"
+	Sandbox = "sandbox"
+)
+
+// Meta is meta.json: what was asked for. It never changes once a run exists.
+type Meta struct {
+	Format      string  `json:"format"`
+	RunID       string  `json:"run_id"`
+	ParentRunID *string `json:"parent_run_id"`
+	CallerRunID *string `json:"caller_run_id"`
+	// Depth is 1 for a run that no other run started.
+	Depth int `json:"depth"`
+	// FlowID and TaskID name the task that the run is an attempt at.
+	FlowID         *string `json:"flow_id"`
+	TaskID         *string `json:"task_id"`
+	ResumeSession  *string `json:"resume_session"`
+	Harness        string  `json:"harness"`
+	HarnessLabel   string  `json:"harness_label"`
+	HarnessVersion *string `json:"harness_version"`
+	Tier           string  `json:"tier"`
+	Task           string  `json:"task"`
+	Cwd            string  `json:"cwd"`
+	// Checkout is the root of the user's work tree that the run belongs to, also
+	// when it works in a space. Outside a repository it is empty.
+	Checkout string `json:"checkout"`
+	Options
+	Space         *Space   `json:"space"`
+	KeptEnvNames  []string `json:"kept_env_names"`
+	StartedAt     Time     `json:"started_at"`
+	Nonce         string   `json:"nonce"`
+	SupervisorPID int      `json:"supervisor_pid"`
+
+	Launched       *Launched `json:"launched"`
+	PermissionMode string    `json:"permission_mode"`
+	MaxLogBytes    int64     `json:"max_log_bytes"`
+	LogTailBytes   int64     `json:"log_tail_bytes"`
+}
+
+// Options are the settings that a resume inherits.
+type Options struct {
+	Model            *string         `json:"model"`
+	Effort           *string         `json:"effort"`
+	HarnessArgs      []string        `json:"harness_args"`
+	Deliverable      *string         `json:"deliverable"`
+	Constraint       []string        `json:"constraint"`
+	Permission       string          `json:"permission"`
+	AllowCommit      bool            `json:"allow_commit"`
+	Raw              bool            `json:"raw"`
+	TimeoutMS        int64           `json:"timeout_ms"`
+	StartupTimeoutMS int64           `json:"startup_timeout_ms"`
+	IdleTimeoutMS    int64           `json:"idle_timeout_ms"`
+	NoOutputAfterMS  int64           `json:"no_output_after_ms"`
+	CleanEnv         bool            `json:"clean_env"`
+	KeepEnv          []string        `json:"keep_env"`
+	KeepBackground   bool            `json:"keep_background"`
+	Verify           []string        `json:"verify"`
+	VerifyTimeoutMS  int64           `json:"verify_timeout_ms"`
+	OutputSchema     json.RawMessage `json:"output_schema,omitempty"`
+	Queue            bool            `json:"queue"`
+	Confine          bool            `json:"confine"`
+	AllowWrite       []string        `json:"allow_write"`
+}
+
+// Launched is how a CLI was started. Env holds the names of the variables that
+// we set, never their values.
+type Launched struct {
+	Argv []string `json:"argv"`
+	Env  []string `json:"env"`
+}
+
+// Exec names the harness that supervises any command.
+const Exec = "exec"
+
+// Envelope names how the task was wrapped: standard, delta or raw.
+func (m *Meta) Envelope() string {
+	switch {
+	case m.Raw || m.Task == "":
+		return "raw"
+	case m.ParentRunID != nil:
+		return "delta"
+	}
+	return "standard"
+}
+
+// Taskless reports whether the run is a plain command.
+func (m *Meta) Taskless() bool { return m.Harness == Exec && m.Task == "" }

@@ -1,0 +1,120 @@
+package contracts
+
+import "encoding/json"
+
+// The workspaces of a flow: a space for each task, or the user's own tree.
+const (
+	Isolated = "isolated"
+	Shared   = "shared"
+)
+
+// The ways in which a task waits for its needs.
+const (
+	FailFast   = "fail-fast"
+	CollectAll = "collect-all"
+)
+
+// Plan is a plan file once it has been checked and expanded.
+type Plan struct {
+	Objective   string   `json:"objective"`
+	Workspace   string   `json:"workspace"`
+	Concurrency int      `json:"concurrency"`
+	Budget      Budget   `json:"budget"`
+	Setup       string   `json:"setup,omitempty"`
+	Verify      []string `json:"verify,omitempty"`
+	// Against is the ref since which the starting tree's change is under review.
+	Against   string `json:"against,omitempty"`
+	Questions bool   `json:"questions"`
+
+	// These are the defaults for tasks, also for those added later.
+	Harnesses     []string          `json:"harnesses"`
+	Agent         Agent             `json:"agent"`
+	VerifyTimeout *float64          `json:"verify_timeout,omitempty"`
+	ContextBytes  int               `json:"context_bytes"`
+	Vars          map[string]string `json:"vars,omitempty"`
+
+	Tasks []Task `json:"tasks"`
+}
+
+// Budget is what a flow may spend before it starts nothing new. Nil is no limit.
+type Budget struct {
+	USD    *float64 `json:"usd,omitempty"`
+	Tokens *int64   `json:"tokens,omitempty"`
+}
+
+// Agent is who does a task, and what they are told.
+type Agent struct {
+	Harness     string   `json:"harness"`
+	Model       string   `json:"model,omitempty"`
+	Effort      string   `json:"effort,omitempty"`
+	HarnessArgs []string `json:"harness_args,omitempty"`
+	Timeout     *float64 `json:"timeout,omitempty"`
+	Prompt      string   `json:"prompt,omitempty"`
+	Argv        []string `json:"argv,omitempty"`
+}
+
+// Task is one task of a plan.
+type Task struct {
+	Name  string   `json:"name"`
+	Needs []string `json:"needs,omitempty"`
+	FanIn string   `json:"fan_in"`
+	// Agents has one element, or with Race one for each candidate.
+	Agents      []Agent  `json:"agents"`
+	Race        bool     `json:"race,omitempty"`
+	Select      string   `json:"select,omitempty"`
+	OnAllFailed string   `json:"on_all_failed,omitempty"`
+	Retries     int      `json:"retries,omitempty"`
+	Fallback    []string `json:"fallback,omitempty"`
+
+	// Host is the other host that its attempts run on.
+	Host string `json:"host,omitempty"`
+
+	// Owns is nil for a task that may change anything.
+	Owns            []string        `json:"owns,omitzero"`
+	Sandbox         bool            `json:"sandbox,omitempty"`
+	Verify          []string        `json:"verify,omitempty"`
+	VerifyTimeout   *float64        `json:"verify_timeout,omitempty"`
+	OutputSchema    json.RawMessage `json:"output_schema,omitempty"`
+	SkipIfUnchanged bool            `json:"skip_if_unchanged,omitempty"`
+	Gate            *Question       `json:"gate,omitempty"`
+	ContextBytes    int             `json:"context_bytes"`
+
+	Constraints []string `json:"constraints,omitempty"`
+	Deliverable string   `json:"deliverable,omitempty"`
+	IdleTimeout *float64 `json:"idle_timeout,omitempty"`
+	Confine     bool     `json:"confine,omitempty"`
+	AllowWrite  []string `json:"allow_write,omitempty"`
+	CleanEnv    bool     `json:"clean_env,omitempty"`
+	KeepEnv     []string `json:"keep_env,omitempty"`
+}
+
+// Question is what a gate asks. With no options any answer will do.
+type Question struct {
+	Question string   `json:"question"`
+	Options  []string `json:"options"`
+}
+
+// FlowRequest asks for a flow. Its keys are the flags of `flow start`.
+type FlowRequest struct {
+	// Plan is a file's path and PlanText a plan itself; Blueprint names a built-in one.
+	Plan        string   `json:"plan,omitempty"`
+	PlanText    string   `json:"plan_text,omitempty"`
+	Blueprint   string   `json:"blueprint,omitempty"`
+	Task        *string  `json:"task,omitempty"`
+	Set         []string `json:"set,omitempty"`
+	Harness     []string `json:"harness,omitempty"`
+	Verify      []string `json:"verify,omitempty"`
+	Concurrency *int     `json:"concurrency,omitempty"`
+	Base        string   `json:"base,omitempty"`
+	Against     string   `json:"against,omitempty"`
+	Cwd         string   `json:"cwd,omitempty"`
+	Live        bool     `json:"live,omitempty"`
+	DryRun      bool     `json:"dry_run,omitempty"`
+}
+
+// Blueprint is one element of `flow blueprints --json`.
+type Blueprint struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Plan        string `json:"plan"`
+}

@@ -1,0 +1,58 @@
+package contracts
+
+// RemoteFormat versions the folder that stands at home for a run on another
+// host. contracts/remote.md describes it.
+const RemoteFormat = "delegate-task.remote-run.v1"
+
+// RemoteMeta is that folder's meta.json. Of Meta it holds what home knows: Cwd and
+// Checkout are home's, and the host keeps the options.
+type RemoteMeta struct {
+	Meta
+	Host string `json:"host"`
+	// Binary is how delegate was started there.
+	Binary string `json:"binary"`
+}
+
+// RemoteOrder is what a host needs to start a run. It names no path of home's.
+type RemoteOrder struct {
+	Request Request `json:"request"`
+	// DropSchema stands for an empty output schema, which JSON cannot tell from none.
+	DropSchema bool `json:"drop_schema,omitempty"`
+	// Tree is nil on a resume, which stays in its parent's space.
+	Tree *RemoteTree `json:"tree,omitempty"`
+
+	CallerRunID  string `json:"caller_run_id,omitempty"`
+	CallerDepth  int    `json:"caller_depth"`
+	MaxDepth     string `json:"max_depth,omitempty"`
+	FlowID       string `json:"flow_id,omitempty"`
+	TaskID       string `json:"task_id,omitempty"`
+	Coordination string `json:"coordination,omitempty"`
+}
+
+// RemoteTree says where on a host a starting tree goes.
+type RemoteTree struct {
+	// Mirror names the host's copy of the repository.
+	Mirror string `json:"mirror"`
+	Commit string `json:"commit"`
+	// Dir is the working directory, from the repository's root.
+	Dir string `json:"dir"`
+	// Shallow lists the commits whose parents do not travel.
+	Shallow []string `json:"shallow,omitempty"`
+}
+
+// RemoteUnsent is order.json: an order, kept until its host is known to have it.
+type RemoteUnsent struct {
+	RemoteOrder
+	// Start and Sets are the stores at home of the uncommitted work, and of the
+	// changes that go on top of it.
+	Start string   `json:"start,omitempty"`
+	Sets  []string `json:"sets,omitempty"`
+}
+
+// RemoteSeen is seen.json: what was last learnt of a run that has no result at home.
+type RemoteSeen struct {
+	At     Time    `json:"at"`
+	Report *Report `json:"report"`
+	// Trouble says why the latest try to reach the host failed.
+	Trouble string `json:"trouble,omitempty"`
+}

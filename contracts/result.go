@@ -1,0 +1,131 @@
+package contracts
+
+import "encoding/json"
+
+// The schemas of result.json. A v1 result names none.
+const (
+	ResultSchema   = "delegate-task.result.v2"
+	ResultSchemaV1 = "delegate-task.result.v1"
+)
+
+// Primary names the rule that decided a status.
+type Primary string
+
+// The rules. contracts/status.md gives their order and meaning.
+const (
+	ByRelayAborted        Primary = "relay_aborted"
+	ByTimeout             Primary = "timeout"
+	ByStartupTimeout      Primary = "startup_timeout"
+	ByIdleTimeout         Primary = "idle_timeout"
+	ByOutputOverflow      Primary = "output_overflow"
+	BySupervisorLost      Primary = "supervisor_lost"
+	BySetupFailed         Primary = "setup_failed"
+	BySpawnError          Primary = "spawn_error"
+	BySignal              Primary = "signal"
+	ByExitCode            Primary = "exit_code"
+	ByParseError          Primary = "parse_error"
+	ByTelemetryIncomplete Primary = "telemetry_incomplete"
+	ByHarnessTelemetry    Primary = "harness_telemetry"
+	BySelfReport          Primary = "self_report"
+	ByOutputInvalid       Primary = "output_invalid"
+	ByHeadMoved           Primary = "head_moved"
+	ByIndexMoved          Primary = "index_moved"
+	ByVerifyFailed        Primary = "verify_failed"
+	ByLegacy              Primary = "legacy"
+	// Lingered is a reason to stop a CLI that decides nothing: its stream does.
+	Lingered Primary = "lingered"
+)
+
+// Result is result.json. contracts/result.md describes each field.
+type Result struct {
+	Schema         string  `json:"schema"`
+	Legacy         bool    `json:"legacy,omitempty"`
+	RunID          string  `json:"run_id"`
+	ParentRunID    *string `json:"parent_run_id"`
+	CallerRunID    *string `json:"caller_run_id"`
+	Depth          *int    `json:"depth"`
+	FlowID         *string `json:"flow_id"`
+	TaskID         *string `json:"task_id"`
+	Harness        string  `json:"harness"`
+	HarnessLabel   string  `json:"harness_label"`
+	HarnessVersion *string `json:"harness_version"`
+	Tier           string  `json:"tier"`
+
+	Status       Status          `json:"status"`
+	StatusReason string          `json:"status_reason"`
+	Provenance   Provenance      `json:"status_provenance"`
+	FailureKind  *FailureKind    `json:"failure_kind"`
+	Summary      string          `json:"summary"`
+	SelfReport   *Status         `json:"self_report"`
+	Verify       []Check         `json:"verify"`
+	Output       json.RawMessage `json:"output"`
+
+	FilesClaimed      *string  `json:"files_claimed"`
+	GitVisibleAfter   []string `json:"git_visible_after"`
+	DirtyPathsChanged []string `json:"dirty_paths_changed"`
+	FilesMismatch     *bool    `json:"files_mismatch"`
+	HeadChanged       *bool    `json:"head_changed"`
+	IndexChanged      *bool    `json:"index_changed"`
+	CoverageComplete  bool     `json:"coverage_complete"`
+	ReadOnlyViolation *bool    `json:"read_only_violation"`
+	ConcurrentRuns    []string `json:"concurrent_runs"`
+	SparedRuns        []string `json:"spared_runs"`
+
+	PermissionRequested   string  `json:"permission_requested"`
+	PermissionModeApplied *string `json:"permission_mode_applied"`
+	ContainmentEvidence   string  `json:"containment_evidence"`
+
+	Tokens          Tokens          `json:"tokens"`
+	UsageRaw        json.RawMessage `json:"usage_raw"`
+	CostUSD         *float64        `json:"cost_usd"`
+	CostReported    bool            `json:"cost_reported"`
+	ModelReported   bool            `json:"model_reported"`
+	RequestedModel  *string         `json:"requested_model"`
+	ActualModel     *string         `json:"actual_model"`
+	ModelObserved   bool            `json:"model_observed"`
+	RequestedEffort *string         `json:"requested_effort"`
+	HarnessArgs     []string        `json:"harness_args"`
+	Launched        *Launched       `json:"launched"`
+	SessionID       *string         `json:"session_id"`
+	SessionCapture  *string         `json:"session_capture"`
+	Envelope        string          `json:"envelope"`
+	CleanEnv        bool            `json:"clean_env"`
+	KeptEnvNames    []string        `json:"kept_env_names"`
+
+	ExitCode        *int    `json:"exit_code"`
+	Signal          *string `json:"signal"`
+	DurationMS      *int64  `json:"duration_ms"`
+	TruncatedOutput *bool   `json:"truncated_output"`
+	RecordsDropped  *int64  `json:"records_dropped"`
+
+	Task      string    `json:"task"`
+	Cwd       string    `json:"cwd"`
+	Model     *string   `json:"model"`
+	RepoRoot  *string   `json:"repo_root"`
+	RepoID    *string   `json:"repo_id"`
+	Checkout  *string   `json:"checkout"`
+	Host      *string   `json:"host"`
+	Space     *Space    `json:"space"`
+	StartedAt Time      `json:"started_at"`
+	EndedAt   Time      `json:"ended_at"`
+	Artifacts Artifacts `json:"artifacts"`
+}
+
+// Provenance says why a run has its status.
+type Provenance struct {
+	Primary  Primary  `json:"primary"`
+	Evidence []string `json:"evidence"`
+}
+
+// Artifacts are the paths of a run's files.
+type Artifacts struct {
+	Dir     string  `json:"dir"`
+	Stdout  string  `json:"stdout"`
+	Stderr  string  `json:"stderr"`
+	Journal string  `json:"journal"`
+	Answer  *string `json:"answer"`
+	Output  *string `json:"output"`
+}
+
+// HasOutput reports whether the run left valid typed output.
+func (r *Result) HasOutput() bool { return len(r.Output) > 0 && string(r.Output) != "null" }

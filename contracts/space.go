@@ -1,0 +1,36 @@
+package contracts
+
+// ListedSpace is one element of `space list --json`.
+type ListedSpace struct {
+	Space
+	Checkout  string   `json:"checkout"`
+	CreatedAt Time     `json:"created_at"`
+	Runs      []string `json:"runs"`
+	InUse     bool     `json:"in_use"`
+	Retained  bool     `json:"retained"`
+	// Unapplied is null when the space's work cannot be read, as while a run is in it.
+	Unapplied *bool `json:"unapplied"`
+}
+
+// Patch is what `diff --json` prints. Text is the patch, or with --stat its summary.
+type Patch struct {
+	ID      string   `json:"id"`
+	Paths   []string `json:"paths"`
+	Omitted []string `json:"omitted"`
+	// Gaps says why the patch may lack changes.
+	Gaps []string `json:"gaps"`
+	Text string   `json:"text"`
+}
+
+// Applied is what `apply --json` prints. With Check nothing was written.
+type Applied struct {
+	ID        string   `json:"id"`
+	Checkout  string   `json:"checkout"`
+	Check     bool     `json:"check"`
+	Undo      bool     `json:"undo"`
+	Changed   []string `json:"changed"`
+	Conflicts []string `json:"conflicts"`
+	// Interrupted is true when an earlier apply had been killed half-way.
+	Interrupted bool     `json:"interrupted"`
+	Gaps        []string `json:"gaps"`
+}
