@@ -1,0 +1,5 @@
+package proc
+
+import "golang.org/x/sys/unix"
+
+func cloneByName(from, to string) error { return unix.Clonefile(from, to, unix.CLONE_NOFOLLOW) }

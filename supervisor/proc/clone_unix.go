@@ -1,0 +1,29 @@
+//go:build unix
+
+package proc
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// CloneFile makes the new file to as a copy-on-write clone of from where the
+// file system can, and as a copy elsewhere. It never replaces a file.
+func CloneFile(from, to string, perm fs.FileMode) error {
+	if cloneByName(from, to) == nil {
+		return nil
+	}
+	in, err := OpenPlain(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
+}

@@ -1,0 +1,10 @@
+package proc
+
+import "errors"
+
+var errNoLandlock = errors.New("it needs Landlock, which only Linux has")
+
+// Confinement names what the kernel can enforce, or says why it cannot.
+func Confinement() (string, error) { return "", errNoLandlock }
+
+func confine([]string) error { return errNoLandlock }

@@ -1,0 +1,121 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"delegate/contracts"
+)
+
+// GateCommand is the hidden command that runs PassGate.
+const GateCommand = "__gate"
+
+// gates holds the pids that a Gate will wait for itself.
+var gates sync.Map
+
+// spawning keeps the reaper away until a new gate is in gates.
+var spawning sync.Mutex
+
+// Gate is a process that turns into a command when it is opened. The command's
+// identity can thus be made durable before the command does anything.
+type Gate struct {
+	contracts.Process
+	// Exited delivers the command's end, once.
+	Exited <-chan contracts.Exit
+	child  *Child
+}
+
+// Command is what a Gate turns into. With Confine, the kernel refuses its
+// writes outside Writable.
+type Command struct {
+	Path     string
+	Argv     []string
+	Env      []string
+	Dir      string
+	Confine  bool
+	Writable []string
+}
+
+// NewGate starts a closed gate.
+func NewGate(stdio Stdio) (*Gate, error) {
+	spawning.Lock()
+	defer spawning.Unlock()
+	child, err := Spawn([]string{GateCommand}, nil, stdio)
+	if err != nil {
+		return nil, err
+	}
+	gates.Store(child.PID(), true)
+	exited := make(chan contracts.Exit, 1)
+	gate := &Gate{Process: Identify(child.PID()), Exited: exited, child: child}
+	go func() {
+		_ = child.cmd.Wait() // The state below holds the outcome.
+		gates.Delete(gate.PID)
+		exited <- exitOf(child.cmd.ProcessState)
+	}()
+	return gate, nil
+}
+
+func exitOf(state *os.ProcessState) contracts.Exit {
+	if state == nil {
+		return contracts.Exit{Signal: "unknown"}
+	}
+	if wait, ok := state.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
+		return contracts.Exit{Signal: SignalName(wait.Signal())}
+	}
+	return contracts.Exit{Code: contracts.Ptr(state.ExitCode())}
+}
+
+// Open starts the command. After an error the gate has ended.
+func (g *Gate) Open(c Command) error {
+	// The reply pipe closes, empty, on a successful exec.
+	reply, err := exchange(g.child, c, replyBound)
+	if reply != "" {
+		err = errors.New(reply)
+	}
+	if err != nil {
+		g.Close()
+	}
+	return err
+}
+
+// Close ends a gate that was never opened.
+func (g *Gate) Close() {
+	g.child.closePipes()
+	Kill(g.Process)
+	<-g.Exited
+}
+
+// PassGate is the gate's own side. It returns only if the command cannot start.
+func PassGate() error {
+	c, reply, err := Receive[Command]()
+	if err != nil {
+		return err
+	}
+	err = os.Chdir(c.Dir)
+	if err == nil && c.Confine {
+		err = confine(c.Writable)
+	}
+	if err == nil {
+		err = syscall.Exec(c.Path, c.Argv, c.Env)
+		switch {
+		case errors.Is(err, unix.ENOEXEC):
+			err = fmt.Errorf("%w (a script needs a #! line)", err)
+		case errors.Is(err, unix.ENOENT):
+			err = fmt.Errorf("%w (the file, or the interpreter in its #! line)", err)
+		}
+		err = fmt.Errorf("%s: %w", c.Path, err)
+	}
+	reply.Send(err)
+	return nil
+}
+
+// Shell returns c as it runs a user's own shell command.
+func (c Command) Shell(script string) Command {
+	c.Path, c.Argv = "/bin/sh", []string{"sh", "-c", "--", script}
+	return c
+}

@@ -1,0 +1,104 @@
+// Package proc holds all that depends on the operating system: telling one
+// process from another, starting and stopping trees of them, and confinement.
+package proc
+
+import (
+	"context"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/shirou/gopsutil/v3/process"
+
+	"delegate/contracts"
+)
+
+// Info is one row of the process table.
+type Info struct {
+	contracts.Process
+	Parent, Group, Session int
+	Name                   string
+	// Dead is a zombie. Leaving is on its way to being one.
+	Dead, Leaving bool
+	// loading is in the middle of an exec.
+	loading bool
+}
+
+// Identify returns the identity of the process that has pid now.
+func Identify(pid int) contracts.Process {
+	info, _ := inspect(pid)
+	return contracts.Process{PID: pid, Birth: info.Birth}
+}
+
+// IdentifyAt is Identify for a bare pid that was written down at a known time,
+// as the Node driver's were. A process that began later has only inherited the
+// pid, so it gets an identity that is never alive.
+func IdentifyAt(pid int, recorded time.Time) contracts.Process {
+	// Creation times are derived from a boot time that is kept in whole seconds.
+	const slack = 2 * time.Second
+	p := Identify(pid)
+	created, err := (&process.Process{Pid: int32(pid)}).CreateTime()
+	if err != nil || time.UnixMilli(created).After(recorded.Add(slack)) {
+		p.Birth = ""
+	}
+	return p
+}
+
+// Alive reports whether that very process still executes.
+func Alive(p contracts.Process) bool {
+	if p.PID <= 0 || p.Birth == "" {
+		return false
+	}
+	info, ok := inspect(p.PID)
+	return ok && !info.Dead && info.Birth == p.Birth
+}
+
+// Terminate asks a process to end, and wakes it if it is stopped.
+func Terminate(p contracts.Process) { send(p, syscall.SIGTERM, syscall.SIGCONT) }
+
+// Kill ends a process at once.
+func Kill(p contracts.Process) { send(p, syscall.SIGKILL) }
+
+func send(p contracts.Process, signals ...syscall.Signal) {
+	// On Linux the handle pins the process, so checking its identity afterwards
+	// leaves no moment in which the pid could be reused.
+	handle, err := os.FindProcess(p.PID)
+	if err != nil {
+		return
+	}
+	defer func() { _ = handle.Release() }()
+	if !Alive(p) {
+		return
+	}
+	for _, sig := range signals {
+		_ = handle.Signal(sig) // Callers judge by whether the process goes.
+	}
+}
+
+// AwaitExit returns when the process has ended or ctx has.
+func AwaitExit(ctx context.Context, p contracts.Process) {
+	if awaitExit(ctx, p) {
+		return
+	}
+	tick := time.NewTicker(250 * time.Millisecond)
+	defer tick.Stop()
+	for Alive(p) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+	}
+}
+
+// table lists the processes that still execute.
+func table() []Info {
+	pids, _ := process.Pids()
+	rows := make([]Info, 0, len(pids))
+	for _, pid := range pids {
+		if info, ok := inspect(int(pid)); ok && !info.Dead {
+			rows = append(rows, info)
+		}
+	}
+	return rows
+}

@@ -1,0 +1,82 @@
+package proc
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"delegate/contracts"
+)
+
+func selfPath() (string, error) { return os.Executable() }
+
+func nameSelf() {}
+
+func inspect(pid int) (Info, bool) {
+	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil || int(row.Proc.P_pid) != pid {
+		return Info{}, false
+	}
+	const zombie = 5
+	session, _ := unix.Getsid(pid)
+	born := row.Proc.P_starttime
+	return Info{
+		Process: contracts.Process{PID: pid, Birth: fmt.Sprintf("%d.%06d", born.Sec, born.Usec)},
+		Parent:  int(row.Eproc.Ppid),
+		Group:   int(row.Eproc.Pgid),
+		Session: session,
+		Name:    unix.ByteSliceToString(row.Proc.P_comm[:]),
+		Dead:    row.Proc.P_stat == zombie,
+	}, true
+}
+
+// environ returns the arguments too, which precede the variables.
+func environ(pid int) []byte {
+	raw, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return raw
+}
+
+// awaitExit blocks on a kqueue.
+func awaitExit(ctx context.Context, p contracts.Process) bool {
+	queue, err := unix.Kqueue()
+	if err != nil {
+		return false
+	}
+	defer unix.Close(queue)
+	watched := []unix.Kevent_t{
+		{Ident: uint64(p.PID), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD, Fflags: unix.NOTE_EXIT},
+		{Filter: unix.EVFILT_USER, Flags: unix.EV_ADD},
+	}
+	if _, err := unix.Kevent(queue, watched, nil, nil); err != nil || !Alive(p) {
+		return false
+	}
+	defer context.AfterFunc(ctx, func() {
+		_, _ = unix.Kevent(queue, []unix.Kevent_t{{Filter: unix.EVFILT_USER, Fflags: unix.NOTE_TRIGGER}}, nil, nil)
+	})()
+	_, err = unix.Kevent(queue, nil, make([]unix.Kevent_t, 1), nil)
+	return err == nil
+}
+
+// adopt fails: macOS has no subreaper, so trees are found by their mark.
+func adopt() bool { return false }
+
+func (t Tree) scanBelow() ([]Info, []Mark) { return t.scanTable() }
+
+func markInheritedInOneCall() bool { return false }
+
+// Free gives back the disk blocks of a file's first n bytes and keeps its
+// offsets. A file system that cannot do so just keeps them.
+func Free(f *os.File, n int64) {
+	const block = 4096
+	hole := struct {
+		flags, reserved uint32
+		offset, length  int64
+	}{length: n / block * block}
+	_, _, _ = unix.Syscall(unix.SYS_FCNTL, f.Fd(), unix.F_PUNCHHOLE, uintptr(unsafe.Pointer(&hole))) //nolint:staticcheck // x/sys has no wrapper that takes this pointer.
+}
+
+// WriteBack is only a hint, and macOS has no call that takes it.
+func WriteBack(*os.File, int64, int64) {}

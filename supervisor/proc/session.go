@@ -1,0 +1,74 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Session is a program that we talk to through pipes. It has a session of its
+// own, and so no terminal to prompt on.
+type Session struct {
+	In, Out *os.File
+	cmd     *exec.Cmd
+	// mu guards ended, after which the group's number may be a stranger's.
+	mu    sync.Mutex
+	ended bool
+}
+
+// StartSession starts a Session. The caller must End it.
+func StartSession(argv, env []string, stderr io.Writer) (*Session, error) {
+	inR, inW, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer inR.Close()
+	outR, outW, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, inW.Close())
+	}
+	defer outW.Close()
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, inR, outW, stderr
+	// A daemon that it leaves, such as ssh's control master, may keep stderr open.
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 100*time.Millisecond
+	markInherited()
+	if err := cmd.Start(); err != nil {
+		return nil, errors.Join(err, inW.Close(), outR.Close())
+	}
+	return &Session{In: inW, Out: outR, cmd: cmd}, nil
+}
+
+// Kill ends its process group, and every read and write.
+func (s *Session) Kill() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.ended {
+		_ = unix.Kill(-s.cmd.Process.Pid, unix.SIGKILL)
+	}
+	_, _ = s.In.Close(), s.Out.Close()
+}
+
+// End closes its stdin, and kills what is left of it after patience.
+func (s *Session) End(patience time.Duration) {
+	_ = s.In.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	// An unreaped leader keeps its number, so the group is still ours to kill.
+	AwaitExit(ctx, Identify(s.cmd.Process.Pid))
+	s.Kill()
+	s.mu.Lock()
+	s.ended = true
+	s.mu.Unlock()
+	_ = s.cmd.Wait()
+}
+
+// ExitCode is how it ended, once End has returned; -1 after a signal.
+func (s *Session) ExitCode() int { return s.cmd.ProcessState.ExitCode() }

@@ -1,0 +1,145 @@
+package proc
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+
+	"delegate/contracts"
+)
+
+// The variables that mark a process as part of a run.
+const (
+	RunIDVar   = "DELEGATE_RUN_ID"
+	RunsDirVar = "DELEGATE_RUNS_DIR"
+)
+
+// Mark is the run that a process's environment names.
+type Mark struct{ RunID, RunsDir string }
+
+// Env returns the mark as variables.
+func (m Mark) Env() []string {
+	return []string{RunIDVar + "=" + m.RunID, RunsDirVar + "=" + m.RunsDir}
+}
+
+func markOf(pid int) Mark { return markIn(environ(pid)) }
+
+func markIn(env []byte) (m Mark) {
+	for pair := range bytes.SplitSeq(env, []byte{0}) {
+		if id, ok := bytes.CutPrefix(pair, []byte(RunIDVar+"=")); ok {
+			m.RunID = string(id)
+		} else if dir, ok := bytes.CutPrefix(pair, []byte(RunsDirVar+"=")); ok {
+			m.RunsDir = string(dir)
+		}
+	}
+	return m
+}
+
+// Tree is the processes of one run.
+type Tree struct {
+	RunID string
+	// Leader is the CLI, which leads a session and a process group.
+	Leader contracts.Process
+	// Supervised is set by the run's own supervisor.
+	Supervised bool
+	// Nested reports whether a mark names another run that is still going. Its
+	// processes are its own to stop.
+	Nested func(Mark) bool
+	// Spared are left out, with their descendants and their sessions.
+	Spared []Info
+	// GroupOnly narrows the tree to the leader's process group.
+	GroupOnly bool
+}
+
+// Group returns a live member of the leader's process group. Once the leader
+// has gone its number could name a stranger's group, so a member must then carry
+// the run's mark.
+func (t Tree) Group() (contracts.Process, bool) {
+	if Alive(t.Leader) {
+		return t.Leader, true
+	}
+	for _, p := range table() {
+		if p.Group == t.Leader.PID && markOf(p.PID).RunID == t.RunID {
+			return p.Process, true
+		}
+	}
+	return contracts.Process{}, false
+}
+
+// Scan lists the tree's live processes, and the runs nested in it.
+func (t Tree) Scan() (members []Info, nested []Mark) {
+	if t.Supervised && adopting {
+		return t.scanBelow()
+	}
+	return t.scanTable()
+}
+
+// scanTable finds processes by their mark, where no subreaper holds them.
+func (t Tree) scanTable() (members []Info, nested []Mark) {
+	self, leaderAlive := os.Getpid(), Alive(t.Leader)
+	children := map[int][]Info{}
+	var roots []Info
+	for _, p := range table() {
+		children[p.Parent] = append(children[p.Parent], p)
+		// While the leader lives, its number can name no stranger's group or session.
+		led := leaderAlive && slices.Contains([]int{p.PID, p.Group, p.Session}, t.Leader.PID)
+		if t.Supervised && p.Parent == self || led || markOf(p.PID).RunID == t.RunID {
+			roots = append(roots, p)
+		}
+	}
+	return t.walk(roots, func(pid int) []Info { return children[pid] })
+}
+
+// walk sorts the roots and their descendants.
+func (t Tree) walk(roots []Info, children func(pid int) []Info) (members []Info, nested []Mark) {
+	self := os.Getpid()
+	seen := map[int]bool{self: true}
+	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
+		p := queue[0]
+		// The supervisor's own session holds its helpers, such as git.
+		if seen[p.PID] || t.Supervised && p.Session == self ||
+			slices.ContainsFunc(t.Spared, func(s Info) bool { return s.Process == p.Process || s.Session == p.Session }) {
+			continue
+		}
+		seen[p.PID] = true
+		env := environ(p.PID)
+		if bytes.Contains(env, []byte(standbyMark)) {
+			continue
+		}
+		if m := markIn(env); m.RunID != "" && m.RunID != t.RunID {
+			if t.Nested(m) {
+				if !slices.Contains(nested, m) {
+					nested = append(nested, m)
+				}
+				continue
+			}
+			// A supervisor that has published is no leftover.
+			p.Leaving = p.Leaving || p.Name == selfName && p.Session == p.PID
+		}
+		if !t.GroupOnly || p.Group == t.Leader.PID {
+			members = append(members, p)
+		}
+		queue = append(queue, children(p.PID)...)
+	}
+	return members, nested
+}
+
+// Stop ends the tree. It returns the processes that it stopped and those that it
+// could not.
+func (t Tree) Stop() (stopped, survivors []Info) {
+	return stopAll(func() []Info {
+		members, _ := t.Scan()
+		return members
+	})
+}
+
+// Describe names processes for a person.
+func Describe(processes []Info) []string {
+	var names []string
+	for _, p := range processes {
+		names = append(names, fmt.Sprintf("%s (pid %d)", p.Name, p.PID))
+	}
+	slices.Sort(names)
+	return names
+}
