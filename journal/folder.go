@@ -1,0 +1,54 @@
+package journal
+
+import "path/filepath"
+
+// Folder is the absolute path of a run's or a flow's folder.
+type Folder string
+
+// The files of a run. contracts/journal.md describes them.
+const (
+	MetaFile    = "meta.json"
+	PromptFile  = "prompt.txt"
+	JournalFile = "journal.jsonl"
+	ResultFile  = "result.json"
+	StdoutLog   = "stdout.log"
+	StderrLog   = "stderr.log"
+	AnswerFile  = "answer.txt"
+	OutputFile  = "output.json"
+	CrashLog    = "supervisor.log"
+	ResumedFile = "resumed_by"
+	SetupLog    = "setup.log"
+	OutboxDir   = "outbox"
+	GitDir      = "git"
+	ScratchDir  = "cli"
+	StartLock   = "start.lock"
+	AliveLock   = "alive.lock"
+	PublishLock = "publish.lock"
+
+	// Working files, which publication removes.
+	StdoutSpool      = "stdout.spool"
+	StderrSpool      = "stderr.spool"
+	CheckpointFile   = "checkpoint.json"
+	FingerprintsFile = "fingerprints.json"
+	ProgressFile     = "progress.json"
+	GapFile          = "output.gap"
+	TempDir          = "tmp"
+)
+
+// ID is the id of the run or flow in the folder.
+func (f Folder) ID() string { return filepath.Base(string(f)) }
+
+// Path names a file in the folder.
+func (f Folder) Path(name string) string { return string(f) + string(filepath.Separator) + name }
+
+// Has reports whether the folder holds the file.
+func (f Folder) Has(name string) bool { return Exists(f.Path(name)) }
+
+// Store is the runs folder that holds f.
+func (f Folder) Store() Store {
+	parent := filepath.Dir(string(f))
+	if IsFlow(f.ID()) {
+		parent = filepath.Dir(parent)
+	}
+	return Store(parent)
+}

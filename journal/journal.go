@@ -1,0 +1,88 @@
+// Package journal keeps runs on disk: it appends to and replays journals, takes
+// locks, and writes files so that a crash leaves them whole or absent.
+package journal
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// Append adds entries to a journal in one write, so that writers do not mix. It
+// does not survive a power cut until a later Commit.
+func Append[T any](path string, entries ...T) error { return add(path, entries, false) }
+
+// Commit is Append, and durable when it returns.
+func Commit[T any](path string, entries ...T) error { return add(path, entries, true) }
+
+func add[T any](path string, entries []T, durable bool) error {
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, FileMode)
+	if err != nil {
+		return err
+	}
+	var lines bytes.Buffer
+	if endsTorn(f) {
+		lines.WriteByte('\n')
+	}
+	encoder := json.NewEncoder(&lines)
+	encoder.SetEscapeHTML(false)
+	for _, entry := range entries {
+		err = errors.Join(err, encoder.Encode(entry))
+	}
+	if err == nil {
+		_, err = f.Write(lines.Bytes())
+	}
+	if err == nil && durable {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// endsTorn reports whether a write was cut short, which must not swallow the next.
+func endsTorn(f *os.File) bool {
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil || size == 0 {
+		return false
+	}
+	var last [1]byte
+	_, err = f.ReadAt(last[:], size-1)
+	return err == nil && last[0] != '\n'
+}
+
+// Replay returns a journal's entries. A missing journal is empty.
+func Replay[T any](path string) ([]T, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return decode[T](f)
+}
+
+// decode skips lines that are not whole entries.
+func decode[T any](r io.Reader) (entries []T, err error) {
+	for lines := bufio.NewReader(r); err == nil; {
+		var line []byte
+		line, err = lines.ReadBytes('\n')
+		if entry, whole := parseEntry[T](line); whole {
+			entries = append(entries, entry)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return entries, err
+}
+
+func parseEntry[T any](line []byte) (entry T, whole bool) {
+	// A power cut can leave a block of zeroes where a line was to go.
+	line = bytes.TrimLeft(line, "\x00")
+	whole = bytes.HasPrefix(line, []byte("{")) && json.Unmarshal(line, &entry) == nil
+	return entry, whole
+}

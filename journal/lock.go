@@ -1,0 +1,73 @@
+package journal
+
+import (
+	"context"
+	"os"
+	"sync"
+
+	"github.com/gofrs/flock"
+)
+
+// Lock is a held exclusive lock. The kernel releases it when its holder dies,
+// and the garbage collector when nothing refers to it: defer Release.
+type Lock struct{ file *flock.Flock }
+
+// Acquire waits for the lock at path, creating its file, until ctx ends.
+func Acquire(ctx context.Context, path string) (*Lock, error) {
+	lock := &Lock{flock.New(path, flock.SetPermissions(FileMode))}
+	if ok, err := lock.file.TryLock(); err != nil {
+		return nil, err
+	} else if ok {
+		return lock, nil
+	}
+	// The library's own context calls poll, so block beside it.
+	acquired := make(chan error)
+	go func() {
+		err := lock.file.Lock()
+		select {
+		case acquired <- err:
+		case <-ctx.Done():
+			lock.Release()
+		}
+	}()
+	select {
+	case err := <-acquired:
+		return lock, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Release may be repeated.
+func (l *Lock) Release() { _ = l.file.Unlock() }
+
+// watcher opens a lock without creating it: looking leaves a folder as it was.
+func watcher(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
+
+// Held reports whether a live process holds the lock at path.
+func Held(path string) bool {
+	lock := watcher(path)
+	free, err := lock.TryRLock()
+	_ = lock.Unlock()
+	return err == nil && !free
+}
+
+// releases maps a lock's path to the channel that its waiters share, so that a
+// server's abandoned waits do not each keep a thread.
+var releases sync.Map
+
+// Released returns a channel that closes when nobody holds the lock at path.
+func Released(path string) <-chan struct{} {
+	shared, waiting := releases.LoadOrStore(path, make(chan struct{}))
+	released := shared.(chan struct{})
+	if !waiting {
+		go func() {
+			lock := watcher(path)
+			_ = lock.RLock() // A lock that cannot be opened is not held.
+			releases.Delete(path)
+			_ = lock.Unlock()
+			close(released)
+		}()
+	}
+	return released
+}

@@ -1,0 +1,59 @@
+package journal
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// Tail reads a journal a piece at a time, as it grows.
+type Tail[T any] struct {
+	Path string
+	// Offset is the end of the last whole line that was read.
+	Offset int64
+	// MaxLine, if set, is the length past which a line is skipped without being held.
+	MaxLine int
+}
+
+// Read passes on each new entry, with Offset just past it. A last line with no
+// newline is left for later, and a line that is no entry is skipped.
+func (t *Tail[T]) Read(each func(T)) error {
+	info, err := os.Lstat(t.Path)
+	// An outbox is a worker's to write, so it may be anything.
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (!info.Mode().IsRegular() || info.Size() <= t.Offset) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	f, err := os.OpenFile(t.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	var line []byte
+	length := 0
+	for lines := bufio.NewReader(io.NewSectionReader(f, t.Offset, info.Size()-t.Offset)); ; {
+		piece, err := lines.ReadSlice('\n')
+		if length += len(piece); t.MaxLine > 0 && length > t.MaxLine {
+			line = nil
+		} else {
+			line = append(line, piece...)
+		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			continue
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		}
+		t.Offset += int64(length)
+		if entry, whole := parseEntry[T](line); whole {
+			each(entry)
+		}
+		line, length = line[:0], 0
+	}
+}
