@@ -1,0 +1,226 @@
+package adapters
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+
+	"delegate/contracts"
+)
+
+const (
+	noSummary = "(no summary produced)"
+	// The bounds, in runes, on what an agent's words can add to a result.
+	maxParagraph = 2000
+	maxSummary   = 8000
+	maxRemark    = 300
+)
+
+// ReadBlock returns the answer's last result block, or nil when it has none.
+// A status that cannot be read with certainty is left empty.
+func ReadBlock(answer string) *contracts.SelfReport {
+	var last *contracts.SelfReport
+	for t := range markedTexts(answer, resultMarker) {
+		if r := readReport(t); r != nil {
+			last = r
+		}
+	}
+	return last
+}
+
+// readReport returns nil for the template, and for markers that are only mentioned.
+func readReport(t markedText) *contracts.SelfReport {
+	var statuses, summary, files []string
+	var current *[]string
+	body := t.body
+	if !strings.Contains(body, "\n") {
+		body = strings.Replace(strings.Replace(body, " summary:", "\nsummary:", 1), " files_changed:", "\nfiles_changed:", 1)
+	}
+	for line := range strings.Lines(body) {
+		line = strings.TrimRight(line, " \t\r\n")
+		key, value := readField(line)
+		switch {
+		case key == "status":
+			// Within a summary, "status: 404" is part of the story.
+			if s, _ := readStatus(value); s != "" || len(statuses) == 0 || current != &summary {
+				statuses, current = append(statuses, value), &statuses
+				continue
+			}
+			summary = append(summary, line)
+		case key == "summary" && summary == nil:
+			summary, current = []string{value}, &summary
+		case key == "files":
+			files, current = append(files, value), &files
+		case strings.Trim(line, " \t`~*_>#|-") == "":
+			if current == &summary {
+				summary = append(summary, "")
+			}
+		case current == &statuses:
+			if last := &statuses[len(statuses)-1]; len(*last) < 4*maxRemark {
+				*last += " " + line
+			}
+		case current != nil:
+			*current = append(*current, strings.TrimPrefix(line, "> "))
+		}
+	}
+	r := &contracts.SelfReport{Summary: contracts.Cut(strings.TrimSpace(strings.Join(summary, "\n")), maxSummary)}
+	if files != nil {
+		r.Files = contracts.Ptr(filesText(files))
+	}
+	if len(statuses) == 0 && (!t.closed || summary == nil && files == nil) || isTemplate(statuses, r) {
+		return nil
+	}
+	for i, text := range statuses {
+		// Of several status lines, success must be the word of all.
+		if status, remark := readStatus(text); i == 0 || r.Status == contracts.Successful || status == contracts.Failed {
+			r.Status, r.Remark = status, contracts.OneLine(remark, maxRemark)
+		}
+	}
+	if !t.closed && r.Status == contracts.Successful && files == nil {
+		r.Status, r.Remark = "", "the block was cut off"
+	}
+	return r
+}
+
+func isTemplate(statuses []string, r *contracts.SelfReport) bool {
+	if len(statuses) != 1 || !strings.EqualFold(lettersOf(statuses[0]), lettersOf(statusTemplate)) {
+		return false
+	}
+	// With a real summary it is a report whose status was left unchosen.
+	return r.Summary == summaryTemplate || lettersOf(r.Summary) == "" || strings.HasPrefix(r.Summary, "<") ||
+		strings.HasPrefix(contracts.Value(r.Files), "comma-separated")
+}
+
+func lettersOf(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) {
+			return r
+		}
+		return -1
+	}, s)
+}
+
+// readField reads "key: value" under any Markdown. The key is "" for another line.
+func readField(line string) (key, value string) {
+	line = strings.TrimLeft(line, " \t>#-+*_`|\"•0123456789.")
+	i := strings.IndexAny(line[:min(len(line), 28)], ":=|：")
+	if i < 0 {
+		return "", ""
+	}
+	switch key = strings.ToLower(lettersOf(line[:i])); key {
+	case "status", "summary":
+	case "fileschanged", "changedfiles":
+		key = "files"
+	default:
+		return "", ""
+	}
+	value = strings.TrimLeft(line[i:], ":=|：")
+	if line[i] == '|' {
+		value = strings.TrimSuffix(value, "|")
+	}
+	// Emphasis that closes after the colon is followed by a space; a path's own
+	// underscores are not.
+	if rest := strings.TrimLeft(value, "*_`"); rest == "" || rest[0] == ' ' {
+		value = rest
+	}
+	return key, strings.TrimSpace(value)
+}
+
+// readStatus splits "failed (tests red)". When it finds no status, the remark
+// is the whole text.
+func readStatus(text string) (status contracts.Status, remark string) {
+	text = strings.TrimSpace(text)
+	rest := strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	lead := text[:len(text)-len(rest)]
+	after := strings.TrimLeftFunc(rest, unicode.IsLetter)
+	switch strings.ToLower(rest[:len(rest)-len(after)]) {
+	case "successful", "success", "succeeded":
+		if strings.ContainsAny(lead, "~!?❌✗⚠") || doubtsSuccess(after) {
+			return "", text
+		}
+		status = contracts.Successful
+	case "failed", "failure", "fail", "unsuccessful", "error":
+		status = contracts.Failed
+	case "abandoned", "aborted", "blocked":
+		status = contracts.Abandoned
+	case "partial", "partially", "partly", "incomplete", "unfinished":
+		return contracts.Abandoned, text
+	case "not":
+		if strings.HasPrefix(strings.ToLower(lettersOf(after)), "succe") {
+			return contracts.Failed, text
+		}
+		return "", text
+	default:
+		return "", text
+	}
+	remark = strings.TrimRight(strings.TrimLeft(after, " \t*_`\"'.,;:-–—]>"), " \t*_`\"")
+	if strings.HasPrefix(remark, "(") {
+		remark = strings.TrimSuffix(strings.TrimSuffix(remark[1:], "."), ")")
+	}
+	return status, remark
+}
+
+// mendedFailures matches a clause's opening that speaks of failures that are over.
+var mendedFailures = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|[(,;:.–—-]) *((fixed|repaired|resolved) (the |a |all |both )?(\d+ )?(\w*tests? )?|no (tests?|checks?) )fail\w*`)
+})
+
+// doubtsSuccess reports whether what follows "successful" takes it back.
+func doubtsSuccess(after string) bool {
+	if next := strings.TrimLeft(after, " *_`"); strings.Contains(after, "?") || strings.IndexAny(next, "|/") == 0 {
+		return true
+	}
+	previous := ""
+	after = mendedFailures().ReplaceAllString(strings.ToLower(after), "$1 mended")
+	for i, word := range strings.FieldsFunc(after, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		switch word {
+		case "failed", "failing", "fail", "fails", "failure", "failures":
+			if previous != "0" && previous != "no" && previous != "none" && previous != "previously" {
+				return true
+			}
+		case "abandoned", "unsuccessful", "partial", "partially", "partly", "mostly", "almost", "maybe", "probably",
+			"incomplete", "except", "but", "ish", "blocked":
+			return true
+		case "or", "not", "if", "false":
+			if i == 0 {
+				return true
+			}
+		}
+		previous = word
+	}
+	return previous == "no"
+}
+
+// Summary returns the answer's last paragraph outside our markers.
+func Summary(answer string) string {
+	for _, name := range [...]string{outputMarker, resultMarker} {
+		var kept strings.Builder
+		done := 0
+		for t := range markedTexts(answer, name) {
+			if t.closed || strings.HasPrefix(strings.TrimLeft(t.body, " \r*`"), "\n") {
+				kept.WriteString(answer[done:t.start] + "\n\n")
+				done = t.end
+			}
+		}
+		answer = kept.String() + answer[done:]
+	}
+	// Walking back, a line of mere decoration ends a paragraph as a blank one does.
+	start, end := len(answer), -1
+	for start > 0 {
+		from := strings.LastIndexByte(answer[:start-1], '\n') + 1
+		line := strings.TrimSpace(answer[from:start])
+		blank := strings.Trim(line, "`~*_->#= ") == "" || strings.HasPrefix(line, "```") && !strings.Contains(line, " ")
+		if blank && end >= 0 {
+			break
+		}
+		if !blank && end < 0 {
+			end = start
+		}
+		start = from
+	}
+	if end < 0 {
+		return noSummary
+	}
+	return contracts.Cut(strings.TrimSpace(strings.ReplaceAll(answer[start:end], "\r\n", "\n")), maxParagraph)
+}

@@ -1,0 +1,122 @@
+package adapters
+
+import "strings"
+
+// The words that the envelope shows as a template, by which an echo is known.
+const (
+	resultMarker    = "DELEGATION_RESULT"
+	outputMarker    = "DELEGATION_OUTPUT"
+	statusTemplate  = "successful | failed | abandoned"
+	summaryTemplate = "what you did and what you found, in a few sentences"
+	filesTemplate   = "comma-separated paths, or none"
+	outputTemplate  = "your JSON value goes here"
+)
+
+// Brief is everything that an agent is told.
+type Brief struct {
+	Task, Cwd, Deliverable string
+	Constraints            []string
+	// Resume asks for the "delta" envelope, which continues a session.
+	Sandbox, AllowCommit, Resume bool
+	// Space forbids touching what a worktree shares with its repository.
+	Space bool
+	// Checks are the commands that will be run afterwards.
+	Checks []string
+	// OutputSchema is the JSON Schema of the typed output, if one is wanted.
+	OutputSchema string
+	// Coordination is a finished section on how to ask and send messages.
+	Coordination string
+}
+
+// Envelope wraps a task in its rules and the demand for a result block.
+//
+// CLIs read a leading slash or dash as a command and an at-sign as a file to
+// include, so it opens with prose and has no at-sign of its own.
+func Envelope(b Brief) string {
+	parts := []string{"You are carrying out a delegated task. A program reads your final message and passes it to " +
+		"whoever delegated the task, together with its own measurement of what changed."}
+	if b.Resume {
+		parts[0] = "This is a follow-up to the task that you worked on earlier in this session. Build on that work " +
+			"and do not redo it. The rules below replace the earlier ones, and your report covers only this follow-up."
+	}
+	section := func(title, body string) {
+		if strings.TrimSpace(body) != "" {
+			parts = append(parts, "## "+title, strings.TrimRight(body, "\n"))
+		}
+	}
+	section("Objective", b.Task)
+	section("Working directory", b.Cwd)
+	section("Rules", bulleted(b.rules()))
+	section("Constraints", bulleted(b.Constraints))
+	if len(b.Checks) > 0 {
+		section("Checks", "When you finish, these commands will be run in the working directory, and the task fails "+
+			"unless each one passes. Do not weaken a check to make it pass.\n\n"+bulleted(b.Checks))
+	}
+	section("Deliverable", b.Deliverable)
+	if c := strings.TrimSpace(b.Coordination); strings.HasPrefix(c, "#") {
+		parts = append(parts, c)
+	} else {
+		section("Coordination", c)
+	}
+	if schema := strings.TrimSpace(b.OutputSchema); schema != "" {
+		section("Typed output", "Your final message must hold one JSON value that is valid against this JSON Schema:\n\n"+
+			schema+"\n\nWrite the value itself, not the schema, with no comments. Put it in the message, not in a file, "+
+			"between these two lines and before the result block:\n\n"+marked(outputMarker, outputTemplate))
+	}
+	section("Result block", "End your final message with the block below, filled in, as plain text. Give exactly one "+
+		"status: successful if the objective is fully met, failed if you tried and it is not, abandoned if you had to "+
+		"stop short. An honest failure is worth more than a doubtful success. List each file that you created, changed "+
+		"or deleted, relative to the working directory.\n\n"+
+		marked(resultMarker, "status: "+statusTemplate+"\nsummary: "+summaryTemplate+"\nfiles_changed: "+filesTemplate))
+	return strings.Join(parts, "\n\n") + "\n"
+}
+
+func (b Brief) rules() []string {
+	rules := []string{"Finish without asking: nobody is there to answer. Where the task leaves a choice, make a " +
+		"reasonable one and mention it in your summary."}
+	if strings.TrimSpace(b.Coordination) != "" {
+		rules[0] = "Make routine choices yourself and mention them in your summary. When you need a decision, ask in " +
+			"the way described below: a question in your final message gets no answer."
+	}
+	if b.Sandbox {
+		rules = append(rules, "This task is read-only. Stay in the working directory, and do not create, change or "+
+			"delete any file. If something needs changing, describe the change.")
+	} else {
+		rules = append(rules, "Stay in the working directory, and change only what the task needs. Uncommitted "+
+			"changes that you find there may be someone's work: do not revert or discard them.")
+	}
+	if b.AllowCommit && !b.Sandbox {
+		rules = append(rules, "You may stage and commit your own changes. Do not push or rewrite history unless the task says so.")
+	} else {
+		rules = append(rules, "Do not stage or commit, and do not stash, reset or switch branches. The task fails "+
+			"if git's HEAD or index moves.")
+	}
+	if b.Space {
+		rules = append(rules, "This directory is in a git worktree whose stash, refs and config are shared with other "+
+			"people's work. Do not use git stash, do not create, move or delete other branches or tags, and do not "+
+			"change git's config.")
+	}
+	if b.Sandbox {
+		rules = append(rules, "Run the project's checks only where they help and write nothing.")
+	} else {
+		rules = append(rules, "Before you finish, run the project's own checks that bear on your change, such as its "+
+			"build, tests and linter, and report what they showed.")
+	}
+	return append(rules, "Wait for the commands that you start: the task is over when you send your final message.",
+		"If you are stuck, stop and say what is in the way. Never report work as done that you did not do.")
+}
+
+// bulleted indents an item's further lines, so that they stay part of it.
+func bulleted(items []string) string {
+	var b strings.Builder
+	for _, item := range items {
+		if item = strings.TrimSpace(item); item != "" {
+			b.WriteString("- " + strings.ReplaceAll(item, "\n", "\n  ") + "\n")
+		}
+	}
+	return b.String()
+}
+
+func marked(marker, body string) string {
+	return "<<<" + marker + ">>>\n" + body + "\n<<<END_" + marker + ">>>"
+}

@@ -1,0 +1,160 @@
+package adapters
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"delegate/contracts"
+)
+
+const messageChars = 1000
+
+// A fault is a CLI's account of something that went wrong.
+type fault struct {
+	Text string
+	// Code is the CLI's name for the error, and Status the HTTP status behind it.
+	Code   string
+	Status int64
+	// Kind is set where the event leaves no doubt. Otherwise the rest decides.
+	Kind contracts.FailureKind
+}
+
+func newFault(text, code string, status int64) fault {
+	return fault{Text: oneLine(text, messageChars), Code: oneLine(code, maxNameLen), Status: status}
+}
+
+// stopped is the fault for a stop that no error caused.
+func stopped(text string) fault {
+	return fault{Text: oneLine(text, messageChars), Kind: contracts.FailOther}
+}
+
+const lengthStop = "the answer was cut off at the model's output limit"
+
+// A symptom gives a kind of failure by its statuses or its words.
+type symptom struct {
+	kind     contracts.FailureKind
+	statuses []int64
+	words    *regexp.Regexp
+}
+
+// The first match wins, so a 429 that speaks of a spent quota is not a rate limit.
+var symptoms = sync.OnceValue(func() []symptom {
+	words := func(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
+	return []symptom{
+		{contracts.FailAuth, []int64{401}, nil},
+		{contracts.FailQuota, []int64{402}, words(`usage.limit|insufficient.(quota|credit|balance|funds)|quota.?exceeded|exceeded your.{0,20} quota|exhausted your|daily quota|terminalquota|\bno quota|^quota\b|credit balance|out of (credits|extra usage)|billing.error|hit your.{0,20} limit|(spend|weekly|monthly|hour).{0,4} limit`)},
+		{contracts.FailContext, []int64{413}, words(`context.?(length|window|overflow|limit)|(prompt|input).(is.)?too.(long|large)|maximum context|token count.{0,30} exceeds`)},
+		{contracts.FailRateLimit, []int64{429}, words(`rate.?limit|too many requests|resource.exhausted`)},
+		{contracts.FailAuth, []int64{403}, words(`authenticat|unauthori[sz]ed|autherror|auth method|not logged in|/login|(log|sign) ?in again|api.?key|credentials|token.{0,20} (expired|revoked|refreshed)`)},
+		{contracts.FailModel, nil, words(`model.?not.?(found|supported|available)|(unknown|invalid|unsupported|no such) model|\bmodel\b.{0,80}(not found|not exist|not supported|not available)|issue with the selected model|requires a local model provider`)},
+		{contracts.FailUsage, nil, words(`(unknown|unexpected|unrecognized) (option|argument|flag)|invalid value|\busage: |no (conversation|session|rollout|previous session)|session not found|invalid session|session id.{0,50} already|session found in different|requires a valid session|no (prompt|input) provided|must (be provided|provide a message)|trusted directory|requires --`)},
+		{contracts.FailModel, []int64{404}, nil},
+		{contracts.FailServer, []int64{500, 502, 503, 504, 529}, nil},
+		{contracts.FailNetwork, []int64{408}, words(`\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|AI_AGAIN|NETUNREACH|HOSTUNREACH)\b|connection.?(error|failed|refused|reset|closed|lost)|(unable to|cannot|could not|failed to) connect|network|fetch failed|socket|error sending request|timed out|stream (disconnected|ended|closed)|(error: |^)terminated|certificate`)},
+		{contracts.FailServer, nil, words(`server.?error|overloaded|high demand|service unavailable|bad gateway|empty response|no response was returned`)},
+	}
+})
+
+var statusInText = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(?:^|(?:status|error|http|code|rejected)\W{1,4})([45]\d\d)\b`)
+})
+
+func (f fault) classify() contracts.FailureKind {
+	if f.Kind != "" {
+		return f.Kind
+	}
+	if m := statusInText().FindStringSubmatch(f.Text); m != nil && f.Status == 0 {
+		f.Status, _ = strconv.ParseInt(m[1], 10, 64)
+	}
+	for _, s := range symptoms() {
+		if slices.Contains(s.statuses, f.Status) || s.words != nil && (s.words.MatchString(f.Text) || s.words.MatchString(f.Code)) {
+			return s.kind
+		}
+	}
+	if f.Status >= 500 {
+		return contracts.FailServer
+	}
+	return contracts.FailOther
+}
+
+// explain gives the message and the kind. Servers word a refused key in many
+// ways, so the message is made to name authentication.
+func (f fault) explain() (string, contracts.FailureKind) {
+	text, kind := cmp.Or(f.Text, f.Code), f.classify()
+	if kind == contracts.FailAuth && !strings.Contains(strings.ToLower(text), "authentication") {
+		text = strings.TrimSuffix("authentication failed: "+text, ": ")
+	}
+	return text, kind
+}
+
+// stderrNoise matches what CLIs print on good runs too, stack frames, and the
+// false advice that Copilot's launcher gives when its child is killed.
+var stderrNoise = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\s+at .*[\d)>]( \{)?$|.*\.[cm]?js:\d+:\d+\)( \{)?$|\s+status: \d+$|\s+/\S+\.md$|\W*$|(?i:warning):|- To |YOLO mode|Ripgrep is not|Loaded cached|Reading (additional input|prompt)|Approval mode overridden|Error executing tool|\[claude-code:|\(node:\d+\)|Node\.js v|note: run with|For more information|GitHub Copilot CLI: no platform package|\S+ ERROR codex_core::tools)`)
+})
+
+// orStderr fills an empty fault from the meaningful end of stderr.
+func (f fault) orStderr(stderr string) fault {
+	text := string(stripEscapes([]byte(stderr)))
+	// A parser that rejects a flag gives the reason, if at all, above its help.
+	if strings.Contains(text, "-h, --help") || strings.Contains(text, "\nUsage: ") {
+		reason, _, found := strings.Cut(text, "\nUsage: ")
+		if !found || strings.TrimSpace(reason) == "" {
+			reason = "the CLI rejected its arguments and printed its help"
+		}
+		text, f.Kind = reason, contracts.FailUsage
+	}
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), stderrNoise().MatchString)
+	f.Text = lastLines(lines)
+	return f
+}
+
+// plainEnd returns the text after a stream's last record, whole or broken. A
+// launcher may complain there and not on stderr.
+func plainEnd(stdout string) string {
+	lines := strings.Split(string(stripEscapes([]byte(stdout))), "\n")
+	first := len(lines)
+	for first > 0 && len(lines[first-1]) < messageChars && !strings.HasPrefix(strings.TrimSpace(lines[first-1]), "{") {
+		first--
+	}
+	return strings.Join(lines[first:], "\n")
+}
+
+// lastLines joins as many of the last lines as fit a message.
+func lastLines(lines []string) string {
+	first, size := len(lines), 0
+	for first > 0 && (size == 0 || size+len(lines[first-1]) < messageChars) {
+		first--
+		if line := strings.TrimSpace(lines[first]); line != "" {
+			size += len(line) + 1
+		}
+	}
+	return oneLine(strings.Join(lines[first:], " "), messageChars)
+}
+
+// oneLine makes text safe to print on a line, in at most limit characters.
+func oneLine(text string, limit int) string {
+	var out strings.Builder
+	chars, gap := 0, false
+	for _, r := range string(stripEscapes([]byte(text[:min(len(text), 16*limit)]))) {
+		if unicode.IsSpace(r) || unicode.IsControl(r) {
+			gap = chars > 0
+			continue
+		}
+		if gap {
+			out.WriteByte(' ')
+			chars, gap = chars+1, false
+		}
+		if chars >= limit-2 {
+			return out.String() + "…"
+		}
+		out.WriteRune(r)
+		chars++
+	}
+	return out.String()
+}

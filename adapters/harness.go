@@ -1,0 +1,150 @@
+// Package adapters knows each agent CLI: a request goes in and an argv comes
+// out; a stream goes in and telemetry comes out. It starts no process.
+package adapters
+
+import (
+	"slices"
+
+	"delegate/contracts"
+)
+
+// Harness describes one CLI.
+type Harness struct {
+	Name    string
+	Label   string
+	Aliases []string
+	// Binary is the executable's name on PATH, and Install the command that
+	// puts it there. Both are empty for exec.
+	Binary  string
+	Install string
+	// Tested is the version that the live tests drive.
+	Tested string
+	Tier   string
+	// ReadOnly is exactly what --sandbox passes.
+	ReadOnly string
+	// LoginHint tells a user how to log in.
+	LoginHint string
+	// SessionCapture says when the session id becomes known. It is empty when
+	// there are no sessions, and so no resume.
+	SessionCapture string
+	CostReported   bool
+	ModelReported  bool
+
+	// Launch is quick and changes nothing. It refuses what the CLI cannot do.
+	Launch func(Request) (Launch, error)
+	// Revise is set where Launch reads the working directory. It brings a Launch's
+	// Args, Prompt and Permission up to date with a directory that was made, or
+	// written to, since. Of the Request it reads Sandbox, Cwd and Env.
+	Revise    func(*Launch, Request) error
+	NewParser func() Parser
+	// LoginArgs asks the CLI whether it is logged in, without a model call, and
+	// LoggedIn reads the reply: nil is unknown. Both are nil where it cannot tell.
+	LoginArgs []string
+	LoggedIn  func(exitCode int, output string, env []string) *bool
+	// StateDirs lists where the CLI itself must be able to write.
+	// Some of the folders may not exist yet.
+	StateDirs func(env []string) []string
+	// Transcribe gives the events in one line of stdout. It keeps no state.
+	Transcribe func(line []byte) []contracts.Event
+}
+
+// The values of Harness.SessionCapture.
+const (
+	// Streaming means that the stream names the session as it begins.
+	Streaming = "streaming"
+	// Preassigned means that Launch.Session names it before the CLI starts.
+	Preassigned = "preassigned"
+)
+
+// verified is the tier of a CLI that passes the whole table in test/live.
+const verified = "verified"
+
+// All returns the agent CLIs, then exec.
+func All() []*Harness {
+	return []*Harness{claude(), codex(), opencode(), gemini(), copilot(), pi(), execHarness()}
+}
+
+// Lookup finds a harness by its name or an alias.
+func Lookup(name string) (*Harness, bool) {
+	for _, h := range All() {
+		if h.Name == name || slices.Contains(h.Aliases, name) {
+			return h, true
+		}
+	}
+	return nil, false
+}
+
+// Request is what a run asks of a CLI.
+type Request struct {
+	Prompt  string
+	Sandbox bool
+	Model   string
+	Effort  string
+	// Resume is the session to continue, or empty.
+	Resume string
+	// Extra holds each --harness-arg; for exec, the command.
+	Extra []string
+	Cwd   string
+	// Scratch is a private folder, inside the run's, that the CLI may write to.
+	Scratch string
+	// Env is the environment that the CLI will get, before Launch.Env.
+	Env []string
+}
+
+// Launch is how to start a CLI for a Request.
+type Launch struct {
+	// Args follow the executable; for exec they are the whole command.
+	Args []string
+	// Env holds the NAME=value pairs to set.
+	Env []string
+	// Files are written into Request.Scratch first, by base name.
+	Files map[string]string
+	// Prompt is the exact text for stdin.
+	Prompt string
+	// Permission becomes the result's permission_mode_applied.
+	Permission string
+	// Session is the id given to a new session up front, if any.
+	Session string
+	// OwnSandbox is true when the CLI confines itself in a way that cannot
+	// start inside ours.
+	OwnSandbox bool
+}
+
+// Parser reads one CLI's stdout. Its whole state survives a round trip through
+// encoding/json, which is how a run is recovered once its spool has been freed,
+// and that state does not grow with the length of the stream.
+type Parser interface {
+	// Line takes one raw line without its newline, and does not keep it.
+	Line(line []byte)
+	// Progress is cheap enough to call after every read.
+	Progress() Progress
+	// Answer is the final answer as far as it is known.
+	Answer() string
+	// Finish sums the run up once the stream has ended.
+	Finish(End) contracts.Telemetry
+}
+
+// Progress is what a Parser knows in the middle of a stream.
+type Progress struct {
+	Events  int64
+	Session string
+	// Activity is the last thing the agent did, in a few words.
+	Activity string
+	// Retry describes a retry in progress, or is empty.
+	Retry string
+	// Terminal is true while the stream could end here with an outcome.
+	Terminal bool
+}
+
+// End is what is known beside the stream once a CLI has ended.
+type End struct {
+	// ExitCode is nil after a signal, or when nobody saw the exit.
+	ExitCode *int
+	// Stdout and Stderr are the last few kilobytes of each.
+	Stdout, Stderr string
+	Scratch        string
+	// Resume is the session that the run continued, and Prior that session's
+	// running total before the run: nil when it is not known.
+	Resume string
+	Prior  *contracts.Usage
+}

@@ -1,0 +1,90 @@
+package adapters
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"delegate/contracts"
+)
+
+// FuzzParsers feeds any stream to every parser.
+func FuzzParsers(f *testing.F) {
+	for _, h := range agentCLIs() {
+		for _, name := range []string{"write", "unauthorized"} {
+			for pair := range slices.Chunk(loadRecording(f, h, name).lines, 2) {
+				f.Add(bytes.Join(pair, []byte("\n")), "\x1b[1mError: 401\n")
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, stdout []byte, stderr string) {
+		lines := bytes.Split(stdout, []byte("\n"))
+		anyValid := slices.ContainsFunc(lines, func(line []byte) bool {
+			event, _ := record(line)
+			return json.Valid(event)
+		})
+		for _, h := range All() {
+			p := parse(h, lines)
+			for _, line := range lines {
+				h.Transcribe(line)
+			}
+			end := End{ExitCode: new(0), Stderr: stderr}
+			got := p.Finish(end)
+			if got.Outcome == contracts.Successful && !anyValid {
+				t.Errorf("%s: success with no valid line", h.Name)
+			}
+			k := got.Usage.Tokens
+			if min(k.InputFresh, k.CacheRead, k.CacheWrite, k.OutputTotal) < 0 || k.Total != k.InputFresh+k.CacheRead+k.CacheWrite+k.OutputTotal || k.Fidelity == "" {
+				t.Errorf("%s: %+v", h.Name, k)
+			}
+			if _, err := json.Marshal(got); err != nil {
+				t.Errorf("%s: %v", h.Name, err)
+			}
+			again := restored(t, h, p)
+			if after := again.Finish(end); after.Outcome != got.Outcome || after.Message != got.Message || after.Usage.Tokens != k {
+				t.Errorf("%s: %+v became %+v", h.Name, got, after)
+			}
+			progress := p.Progress()
+			if words := got.Message + progress.Activity + progress.Retry + got.Session; strings.ContainsFunc(words, unicode.IsControl) || !utf8.ValidString(words) {
+				t.Errorf("%s: %q is not safe to print", h.Name, words)
+			}
+		}
+	})
+}
+
+// FuzzScan holds the in-place reader against encoding/json.
+func FuzzScan(f *testing.F) {
+	f.Add([]byte(` {"a" : "x\\\"\u00e9\ud83d\udc4b\ud800\n\\", "b":[1, {"c":"]"},[]],"n":12,"e":{}}`))
+	f.Add([]byte(`{"a":"cut \u00`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		got := map[string]value{}
+		escapedKey := false
+		for key, v := range value(data).fields {
+			got[string(key)], escapedKey = v, escapedKey || bytes.ContainsRune(key, '\\')
+			v.text()
+			v.count()
+			for range v.items {
+			}
+		}
+		var want map[string]json.RawMessage
+		if json.Unmarshal(data, &want) != nil || !utf8.Valid(data) || escapedKey {
+			return
+		}
+		if len(got) != len(want) {
+			t.Fatalf("%d members, want %d", len(got), len(want))
+		}
+		for key, raw := range want {
+			var text string
+			var items []json.RawMessage
+			_, _ = json.Unmarshal(raw, &text), json.Unmarshal(raw, &items) // Another type leaves them empty.
+			v := got[key]
+			if !bytes.Equal(v, raw) || v.text() != text || len(slices.Collect(v.items)) != len(items) {
+				t.Errorf("%q is %s with text %q, want %s", key, v, v.text(), raw)
+			}
+		}
+	})
+}

@@ -1,0 +1,78 @@
+package adapters
+
+import (
+	"fmt"
+	"unicode/utf8"
+)
+
+// tailBytes bounds an answer that arrives in pieces. The end is the part kept,
+// because the result block is there.
+const tailBytes = 4 << 20
+
+// A tail keeps the last tailBytes written to it.
+type tail struct {
+	// Ring grows to tailBytes and then wraps at Total % tailBytes.
+	Ring  []byte
+	Total int64
+}
+
+func (t *tail) reset() { t.Ring, t.Total = t.Ring[:0], 0 }
+
+func (t *tail) write(b []byte) {
+	if n := min(len(b), tailBytes-len(t.Ring)); n > 0 {
+		if need := len(t.Ring) + n; need > cap(t.Ring) {
+			// append's small steps would leave five times the ring as garbage.
+			t.Ring = append(make([]byte, 0, min(8*need, tailBytes)), t.Ring...)
+		}
+		t.Ring, t.Total, b = append(t.Ring, b[:n]...), t.Total+int64(n), b[n:]
+	}
+	for len(b) > 0 {
+		n := copy(t.Ring[t.Total%tailBytes:], b)
+		t.Total, b = t.Total+int64(n), b[n:]
+	}
+}
+
+func (t *tail) String() string {
+	if t.Total <= tailBytes {
+		return string(t.Ring)
+	}
+	at := t.Total % tailBytes
+	s := string(t.Ring[at:]) + string(t.Ring[:at])
+	for i := 1; i < utf8.UTFMax && !utf8.RuneStart(s[0]); i++ {
+		s = s[1:]
+	}
+	return s
+}
+
+// notes says that the start was dropped, if it was.
+func (t *tail) notes() []string {
+	if t.Total <= tailBytes {
+		return nil
+	}
+	return []string{fmt.Sprintf("the answer is the last %d MiB of %d bytes", tailBytes>>20, t.Total)}
+}
+
+// A reply gathers the pieces of the agent's latest message.
+type reply struct {
+	Text tail
+	// Closed means that the next piece starts a new message.
+	Closed bool
+
+	decoded []byte
+}
+
+// add appends a JSON string, after sep unless it is the first.
+func (r *reply) add(piece value, sep string) {
+	if len(piece.word()) == 0 {
+		return
+	}
+	if r.Closed {
+		r.Text.reset()
+		r.Closed = false
+	}
+	if r.decoded = r.decoded[:0]; r.Text.Total > 0 {
+		r.decoded = append(r.decoded, sep...)
+	}
+	r.decoded = piece.appendText(r.decoded)
+	r.Text.write(r.decoded)
+}
