@@ -1,0 +1,200 @@
+package gitstate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+)
+
+// Change is what happened to one path.
+type Change struct {
+	Path   Name    `json:"path"`
+	Before Version `json:"before,omitzero"`
+	After  Version `json:"after,omitzero"`
+	// Earlier holds, oldest first, what composed sets left at the path on the
+	// way to After. One of them may have been applied already.
+	Earlier []Version `json:"earlier,omitempty"`
+}
+
+// Undone reports whether a later set took back what an earlier one did. Such a
+// change is in no list and no patch.
+func (c Change) Undone() bool { return c.Before.Same(c.After) }
+
+// Omitted reports whether the change is left out of patches.
+func (c Change) Omitted() bool { return !c.Before.Kept() || !c.After.Kept() }
+
+// ChangeSet is a change to a work tree, with the content before and after. It
+// reads that content from the stores it was loaded from, and needs nothing else:
+// neither the repository nor the machine. The zero value changes nothing.
+type ChangeSet struct {
+	Changes []Change // sorted by path
+	// Gaps says, in sentences, why the set may lack changes.
+	Gaps   []string
+	sha256 bool // the repository's hash, which a binary patch must use
+}
+
+// manifest is the manifest of a changes pack.
+type manifest struct {
+	Measured contracts.Changes `json:"measured"`
+	SHA256   bool              `json:"sha256,omitempty"`
+	// Commit is what the changes start from, in a starting tree.
+	Commit  string   `json:"commit,omitempty"`
+	Changes []Change `json:"changes"`
+}
+
+// ErrUnmeasured means that a store holds no change set: its run has not ended,
+// never began, or ran where git could not measure.
+var ErrUnmeasured = errors.New("git measured no changes")
+
+// Load reads the change set that Measure, Save, Against or Capture left in store.
+func Load(store string) (ChangeSet, error) {
+	m, err := load(store)
+	return m.set(), err
+}
+
+// StoreFile is the one file of a finished store. Copying it copies the store.
+func StoreFile(store string) string { return filepath.Join(store, changesFile) }
+
+func load(store string) (manifest, error) {
+	path, err := filepath.Abs(StoreFile(store))
+	if err != nil {
+		return manifest{}, err
+	}
+	var m manifest
+	if err := readManifest(path, &m); errors.Is(err, fs.ErrNotExist) {
+		return manifest{}, ErrUnmeasured
+	} else if err != nil {
+		return manifest{}, err
+	}
+	if m.Measured.Paths == nil {
+		return manifest{Measured: m.Measured}, fmt.Errorf("%w: %s", ErrUnmeasured, strings.Join(m.Measured.Gaps, "; "))
+	}
+	for i := range m.Changes {
+		c := &m.Changes[i]
+		if i > 0 && m.Changes[i-1].Path >= c.Path {
+			return manifest{}, fmt.Errorf("%s %w", path, errDamaged)
+		}
+		for _, v := range c.versions() {
+			if v.pack = path; v.Size < 0 || v.At < 0 || v.Exists() && !v.Mode.IsFile() && v.Mode != Symlink {
+				return manifest{}, fmt.Errorf("%s %w", path, errDamaged)
+			}
+		}
+	}
+	return m, nil
+}
+
+func (m manifest) set() ChangeSet {
+	return ChangeSet{Changes: m.Changes, Gaps: m.Measured.Gaps, sha256: m.SHA256}
+}
+
+func (c *Change) versions() []*Version {
+	all := []*Version{&c.Before, &c.After}
+	for i := range c.Earlier {
+		all = append(all, &c.Earlier[i])
+	}
+	return all
+}
+
+// Save writes the set durably as a store of its own, for Load.
+func (s ChangeSet) Save(store string) error { return s.save(store, Version.Kept) }
+
+// SaveWhole is Save that also takes in the content that is still in a work tree.
+func (s ChangeSet) SaveWhole(store string) error {
+	return s.save(store, func(Version) bool { return true })
+}
+
+func (s ChangeSet) save(store string, take func(Version) bool) error {
+	pack, err := newPack(StoreFile(store))
+	if err != nil {
+		return err
+	}
+	defer pack.discard()
+	m := manifest{SHA256: s.sha256, Changes: slices.Clone(s.Changes)}
+	for i := range m.Changes {
+		c := &m.Changes[i]
+		c.Earlier = slices.Clone(c.Earlier)
+		for _, v := range c.versions() {
+			if !take(*v) {
+				continue
+			}
+			if *v, err = pack.adopt(*v); err != nil {
+				return fmt.Errorf("%s: %w", porcelain(c.Path), err)
+			}
+		}
+	}
+	m.Measured = contracts.Changes{Paths: s.Paths(), Omitted: m.set().Omitted(), Gaps: s.Gaps, Complete: len(s.Gaps) == 0}
+	if err := pack.finish(m); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(store))
+}
+
+// Paths returns every changed path as results show it, sorted. It is never nil.
+func (s ChangeSet) Paths() []string { return s.report(func(Change) bool { return true }) }
+
+// Omitted returns the changed paths that the patch leaves out, or nil.
+func (s ChangeSet) Omitted() []string {
+	if paths := s.report(Change.Omitted); len(paths) > 0 {
+		return paths
+	}
+	return nil
+}
+
+func (s ChangeSet) report(wanted func(Change) bool) []string {
+	var names []Name
+	for _, c := range s.Changes {
+		if !c.Undone() && wanted(c) {
+			names = append(names, c.Path)
+		}
+	}
+	return Report(names)
+}
+
+// Digest is equal for sets that make the same changes.
+func (s ChangeSet) Digest() string {
+	var all []byte
+	for _, c := range s.Changes {
+		if !c.Undone() {
+			all = fmt.Appendf(all, "%s\x00%o %s %o %s\n", c.Path, c.Before.Mode, c.Before.Sum, c.After.Mode, c.After.Sum)
+		}
+	}
+	return Sum(all)
+}
+
+// Compose joins sets that happened in this order. What someone else wrote to a
+// file between two of them stays out, except on lines that the later set changed
+// again, and in a file that cannot be merged by lines.
+func Compose(ctx context.Context, sets ...ChangeSet) (ChangeSet, error) {
+	var all ChangeSet
+	byPath := map[Name]Change{}
+	for _, set := range sets {
+		all.Gaps, all.sha256 = append(all.Gaps, set.Gaps...), all.sha256 || set.sha256
+		for _, next := range set.Changes {
+			sofar, seen := byPath[next.Path]
+			if !seen {
+				byPath[next.Path] = next
+				continue
+			}
+			after, clean, err := merge(ctx, next.Before, sofar.After, next.After, true)
+			if err != nil {
+				return ChangeSet{}, fmt.Errorf("%s: %w", porcelain(next.Path), err)
+			}
+			if !clean {
+				after = next.After
+			}
+			sofar.Earlier, sofar.After = append(slices.Clone(sofar.Earlier), sofar.After), after
+			byPath[next.Path] = sofar
+		}
+	}
+	all.Gaps = bound(all.Gaps)
+	all.Changes = slices.SortedFunc(maps.Values(byPath), func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
+	return all, nil
+}

@@ -1,0 +1,180 @@
+package gitstate
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/supervisor/proc"
+)
+
+// delta finds the changes between a baseline and a snapshot. Git only names the
+// suspects; the bytes in the work tree decide.
+type delta struct {
+	base  *baseline
+	now   *snapshot
+	pack  *packWriter
+	limit int64 // the largest content to keep
+	gaps  []string
+
+	tree    *Tree
+	loose   map[Name]looseFile
+	ignored map[Name]bool
+}
+
+func (d *delta) run(ctx context.Context) (manifest, error) {
+	d.tree, d.loose, d.ignored = NewTree(string(d.base.Root)), make(map[Name]looseFile, len(d.base.Loose)), map[Name]bool{}
+	for _, file := range d.base.Loose {
+		d.loose[file.Path] = file
+	}
+	for _, path := range d.base.Ignored {
+		d.ignored[path] = true
+	}
+	suspects := d.suspects()
+	var wasClean, leftOut []tracked
+	for _, path := range suspects {
+		if _, dirty := d.loose[path]; dirty {
+			continue
+		}
+		if file, ok := findTracked(d.base.tracked, path); ok {
+			wasClean = append(wasClean, file)
+		}
+		if file, ok := findTracked(d.now.tracked, path); ok && file.sparse() {
+			if _, present := d.now.loose[path]; !present {
+				leftOut = append(leftOut, file)
+			}
+		}
+	}
+	before, after := d.fetch(ctx, d.base.Parts, wasClean), d.fetch(ctx, d.now.parts, leftOut)
+
+	var found manifest
+	for _, path := range suspects {
+		change, changed := d.compare(ctx, path, before, after)
+		if err := ctx.Err(); err != nil {
+			return found, err
+		}
+		if !changed {
+			continue
+		}
+		if change.Before.At > 0 && change.Before.pack != d.pack.path {
+			var err error
+			if change.Before, err = d.pack.adopt(change.Before); err != nil {
+				change.Before.At, d.gaps = 0, append(d.gaps, "the baseline of "+unreadable(path, err))
+			}
+		}
+		found.Changes = append(found.Changes, change)
+	}
+	// The length of an object id tells the repository's hash.
+	commit, _, _ := strings.Cut(d.now.parts[0].Head, " ")
+	found.SHA256 = len(commit) == 64 || !isObjectID(commit) &&
+		strings.Contains(strings.ToLower(readSmall(string(d.now.parts[0].GitDir)+"/config")), "objectformat = sha256")
+	set := ChangeSet{Changes: found.Changes}
+	found.Measured = contracts.Changes{Visible: d.now.visible, Paths: set.Paths(), Omitted: set.Omitted()}
+	return found, ctx.Err()
+}
+
+// suspects returns, sorted, every path that was or is loose or whose index entry differs.
+func (d *delta) suspects() []Name {
+	paths := slices.AppendSeq(slices.Collect(maps.Keys(d.loose)), maps.Keys(d.now.loose))
+	for was, is := d.base.tracked, d.now.tracked; len(was)+len(is) > 0; {
+		switch {
+		case len(is) == 0 || len(was) > 0 && was[0].path < is[0].path:
+			paths, was = append(paths, was[0].path), was[1:]
+		case len(was) == 0 || is[0].path < was[0].path:
+			paths, is = append(paths, is[0].path), is[1:]
+		default:
+			if was[0].id != is[0].id || was[0].mode != is[0].mode {
+				paths = append(paths, is[0].path)
+			}
+			was, is = was[1:], is[1:]
+		}
+	}
+	// Nothing is known of what a part held that could not be read at the baseline.
+	for _, p := range d.base.Parts {
+		if p.Head == "" {
+			paths = slices.DeleteFunc(paths, func(n Name) bool { return n.Under(p.Path) })
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func (d *delta) compare(ctx context.Context, path Name, fetched, leftOut map[Name]Version) (Change, bool) {
+	was, wasLoose := d.loose[path]
+	before, wasClean := fetched[path]
+	if wasLoose {
+		before = was.Version
+	}
+	if after, ok := leftOut[path]; ok {
+		return Change{Path: path, Before: before, After: after}, !before.Same(after)
+	}
+	info, err := d.tree.Lstat(path)
+	if err != nil {
+		d.gaps = append(d.gaps, unreadable(path, err))
+		return Change{}, false
+	}
+	if modeOf(info) == 0 {
+		return Change{Path: path, Before: before}, before.Exists()
+	}
+	stamp, mode := proc.StampOf(info), modeOf(info)
+	switch {
+	case wasLoose:
+		if stamp == was.Stamp && (d.base.predates(stamp) || before.Sum == "") {
+			return Change{}, false
+		}
+	case wasClean:
+		mode = d.gitMode(path, info)
+	case d.wasIgnored(path):
+		// It may only have come into view, through a new ignore rule or `git add -f`.
+		if d.base.predates(stamp) {
+			return Change{}, false
+		}
+		if d.ignored[path] {
+			before = Version{Mode: mode}
+		}
+	}
+	if before.Mode == mode && before.Sum != "" && before.Size == info.Size() {
+		// Often merely touched: do not store it before knowing.
+		if now, err := d.tree.read(ctx, path, info, d.pack, false); err == nil && now.Sum == before.Sum {
+			return Change{}, false
+		}
+	}
+	if wasClean && before.Sum == "" && before.Mode == mode && d.matchesObject(path, info) {
+		return Change{}, false
+	}
+	after, err := d.tree.read(ctx, path, info, d.pack, info.Size() <= d.limit)
+	if err != nil {
+		d.gaps = append(d.gaps, unreadable(path, err))
+		if wasClean && d.base.predates(stamp) {
+			return Change{}, false
+		}
+	}
+	after.Mode = mode
+	return Change{Path: path, Before: before, After: after}, true
+}
+
+// gitMode is the mode that git sees, which differs from the file's own under
+// core.fileMode=false and core.symlinks=false.
+func (d *delta) gitMode(path Name, info fs.FileInfo) Mode {
+	mode, loose := d.now.loose[path]
+	if !loose {
+		file, _ := findTracked(d.now.tracked, path)
+		mode = file.mode
+	}
+	if mode == 0 || !info.Mode().IsRegular() {
+		return modeOf(info)
+	}
+	return mode
+}
+
+func (d *delta) wasIgnored(path Name) bool {
+	for parent := range path.Parents() {
+		if d.ignored[parent] {
+			return true
+		}
+	}
+	return d.ignored[path]
+}

@@ -1,0 +1,76 @@
+package gitstate
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+const (
+	// The walk is bounded by a count, not by time, so that load never changes an identity.
+	longestWalk  = 100_000
+	longestQuick = 500
+)
+
+// Identity returns "<common git dir>|<root commit>", or "" outside a
+// repository. The root commit is empty when there is none yet, when git cannot
+// tell, and when it lies over 100,000 first parents back. Compare identities
+// with SameRepository.
+func Identity(ctx context.Context, dir string) string {
+	c, ok := Locate(dir)
+	if !ok {
+		return ""
+	}
+	return c.identity(ctx)
+}
+
+// SameRepository compares two identities. An unknown root commit matches any,
+// so that a repository stays itself across its first commit.
+func SameRepository(a, b string) bool {
+	i, j := strings.LastIndexByte(a, '|'), strings.LastIndexByte(b, '|')
+	if i < 0 || j < 0 {
+		return a == b
+	}
+	return a[:i] == b[:j] && (a[i:] == b[j:] || a[i:] == "|" || b[j:] == "|")
+}
+
+func (c Checkout) identity(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	var cache string
+	if dir, err := os.UserCacheDir(); err == nil {
+		cache = filepath.Join(dir, "delegate", "roots.v1", Sum(c.CommonDir)[:32])
+	}
+	// The oldest commit seen is still there unless another repository took this path.
+	oldest := readSmall(cache)
+	if commit, _, _ := strings.Cut(oldest, " "); !isObjectID(commit) {
+		oldest = ""
+	} else if _, err := c.Git(ctx, "cat-file", "-e", commit); err != nil {
+		oldest = ""
+	}
+	if oldest == "" {
+		walk, _ := c.Git(ctx, "rev-list", "--first-parent", "--parents", "--max-count="+strconv.Itoa(longestWalk), "HEAD", "--")
+		oldest = walk[strings.LastIndexByte(walk, '\n')+1:]
+		if cache != "" && strings.Count(walk, "\n") > longestQuick && os.MkdirAll(filepath.Dir(cache), 0o700) == nil {
+			_ = WriteFile(cache, []byte(oldest+"\n")) // a cache: failing costs only time
+		}
+	}
+	if !isObjectID(oldest) { // it has parents
+		oldest = ""
+	}
+	return c.CommonDir + "|" + oldest
+}
+
+func isObjectID(s string) bool {
+	if len(s) != 40 && len(s) != 64 {
+		return false
+	}
+	for i := range len(s) {
+		if c := s[i]; (c < '0' || c > '9') && (c < 'a' || c > 'f') {
+			return false
+		}
+	}
+	return true
+}

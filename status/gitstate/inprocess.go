@@ -1,0 +1,101 @@
+package gitstate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+func openInProcess(c Checkout) (*git.Repository, error) {
+	return git.PlainOpenWithOptions(c.Root, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
+}
+
+// askInProcess answers as git would, for a machine without git. go-git cannot
+// be interrupted, so it is left behind when ctx ends.
+func askInProcess(ctx context.Context, c Checkout) (statusReport, []tracked, error) {
+	var report statusReport
+	var index []tracked
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() {
+			if fault := recover(); fault != nil {
+				err = fmt.Errorf("go-git: %v", fault)
+			}
+			done <- err
+		}()
+		report, index, err = readInProcess(c)
+	}()
+	select {
+	case err := <-done:
+		return report, index, err
+	case <-ctx.Done():
+		return statusReport{}, nil, ctx.Err()
+	}
+}
+
+func readInProcess(c Checkout) (report statusReport, files []tracked, err error) {
+	repo, err := openInProcess(c)
+	if err != nil {
+		return report, nil, err
+	}
+	head, err := repo.Reference(plumbing.HEAD, false)
+	if err != nil {
+		return report, nil, err
+	}
+	report.commit, report.branch = "(initial)", cmp.Or(head.Target().Short(), "(detached)")
+	if head, err = repo.Head(); err == nil {
+		report.commit = head.Hash().String()
+	}
+	index, err := repo.Storer.Index()
+	if err != nil {
+		return report, nil, err
+	}
+	for _, entry := range index.Entries {
+		file := tracked{path: Name(entry.Name), id: entry.Hash.String(), mode: Mode(entry.Mode), tag: 'H'}
+		if entry.SkipWorktree {
+			file.tag = 'S'
+		}
+		files = append(files, file)
+	}
+	sortTracked(files)
+	worktree, err := repo.Worktree()
+	if err != nil {
+		return report, nil, err
+	}
+	status, err := worktree.Status()
+	for path, state := range status {
+		line := statusLine{code: string([]byte{byte(state.Staging), byte(state.Worktree)}), path: Name(path)}
+		if line.code != "??" {
+			file, _ := findTracked(files, line.path)
+			line.staged = fmt.Sprintf("%06o %s", file.mode, file.id)
+		}
+		if line.code != "  " {
+			report.lines = append(report.lines, line)
+		}
+	}
+	slices.SortFunc(report.lines, func(a, b statusLine) int { return cmp.Compare(a.path, b.path) })
+	return report, files, err
+}
+
+func trackedInProcess(c Checkout, dir string) bool {
+	repo, err := openInProcess(c)
+	if err != nil {
+		return false
+	}
+	index, err := repo.Storer.Index()
+	if err != nil {
+		return false
+	}
+	below := append(inside(c.Root, dir), "")[0]
+	for _, entry := range index.Entries {
+		if Name(entry.Name).Under(below) {
+			return true
+		}
+	}
+	return false
+}

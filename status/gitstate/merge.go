@@ -1,0 +1,90 @@
+package gitstate
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// Merge carries the change from base to theirs over to ours, away from any work
+// tree. It reports false on a conflict.
+func Merge(ctx context.Context, base, ours, theirs Version) (Version, bool, error) {
+	return merge(ctx, base, ours, theirs, false)
+}
+
+// merge takes their lines in a conflict if theyWin.
+func merge(ctx context.Context, base, ours, theirs Version, theyWin bool) (Version, bool, error) {
+	switch {
+	case ours.Same(theirs) || base.Same(theirs):
+		return ours, true, nil
+	case ours.Same(base):
+		return theirs, true, nil
+	case !base.Mode.IsFile() || !ours.Mode.IsFile() || !theirs.Mode.IsFile() || base.Sum == "" || ours.Sum == "" || theirs.Sum == "":
+		return Version{}, false, nil
+	}
+	mode := ours.Mode
+	if theirs.Mode != base.Mode {
+		mode = theirs.Mode
+	}
+	switch {
+	case ours.Sum == theirs.Sum || base.Sum == theirs.Sum:
+		ours.Mode = mode
+		return ours, true, nil
+	case ours.Sum == base.Sum:
+		theirs.Mode = mode
+		return theirs, true, nil
+	case !base.Kept() || !theirs.Kept() || max(base.Size, ours.Size, theirs.Size) > MaxPatched:
+		return Version{}, false, nil
+	}
+	var texts [3][]byte
+	for i, v := range []Version{ours, base, theirs} {
+		var err error
+		if texts[i], err = v.Bytes(); err != nil || bytes.IndexByte(texts[i][:min(len(texts[i]), 8000)], 0) >= 0 {
+			return Version{}, false, err
+		}
+	}
+	// Two checkouts of one commit may differ in every line ending.
+	if is, was := endings(texts[0]), endings(texts[1]); is != "" && was != "" && is != was {
+		texts[1], texts[2] = withEndings(texts[1], is == "\r\n"), withEndings(texts[2], is == "\r\n")
+	}
+	merged, clean, err := mergeLines(ctx, texts, theyWin)
+	return Content(mode, merged), clean, err
+}
+
+// endings returns the line ending of a text that has exactly one kind.
+func endings(text []byte) string {
+	switch all, crlf := bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r\n")); {
+	case all > 0 && crlf == all:
+		return "\r\n"
+	case all > 0 && crlf == 0:
+		return "\n"
+	}
+	return ""
+}
+
+func mergeLines(ctx context.Context, texts [3][]byte, theyWin bool) ([]byte, bool, error) {
+	dir, err := newScratch(false)
+	if err != nil {
+		return nil, false, err
+	}
+	defer dir.remove()
+	args := []string{"merge-file", "--stdout"}
+	if theyWin {
+		args = append(args, "--theirs")
+	}
+	for i, name := range []string{"ours", "base", "theirs"} {
+		if err := os.WriteFile(filepath.Join(string(dir), name), texts[i], 0o600); err != nil {
+			return nil, false, err
+		}
+		args = append(args, name)
+	}
+	out, _, err := output(ctx, dir.command(ctx, args...))
+	// The exit code counts the conflicts.
+	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && exit.ExitCode() > 0 && exit.ExitCode() < 128 {
+		return nil, false, nil
+	}
+	return []byte(out), err == nil, needsGit(err)
+}

@@ -1,0 +1,126 @@
+package gitstate
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Name is a path as the file system spells it. It survives JSON whatever its bytes.
+type Name string
+
+// MarshalText quotes a name that is not UTF-8, or that would read as quoted.
+func (n Name) MarshalText() ([]byte, error) {
+	if !utf8.ValidString(string(n)) || strings.HasPrefix(string(n), `"`) {
+		return []byte(quote(string(n))), nil
+	}
+	return []byte(n), nil
+}
+
+// UnmarshalText undoes MarshalText.
+func (n *Name) UnmarshalText(text []byte) (err error) {
+	s := string(text)
+	if strings.HasPrefix(s, `"`) {
+		s, err = strconv.Unquote(s)
+	}
+	*n = Name(s)
+	return err
+}
+
+// Reported is the name as results show it: quoted as git does, if it is not UTF-8.
+func (n Name) Reported() string {
+	if utf8.ValidString(string(n)) {
+		return string(n)
+	}
+	return quote(string(n))
+}
+
+// Under reports whether n is dir or lies below it. Everything is under "".
+func (n Name) Under(dir Name) bool {
+	return dir == "" || strings.HasPrefix(string(n), string(dir)) && (len(n) == len(dir) || n[len(dir)] == '/')
+}
+
+// Parents yields the folders above n, outermost first.
+func (n Name) Parents() iter.Seq[Name] {
+	return func(yield func(Name) bool) {
+		for i := range len(n) {
+			if n[i] == '/' && !yield(n[:i]) {
+				return
+			}
+		}
+	}
+}
+
+// Safe reports whether n stays inside a work tree and out of every .git, also
+// on file systems that fold case or ignore some characters.
+func (n Name) Safe() bool {
+	for part := range strings.SplitSeq(string(n), "/") {
+		if part == "" || part == "." || part == ".." || strings.ContainsRune(part, 0) {
+			return false
+		}
+		part = strings.Map(func(r rune) rune {
+			if unicode.Is(unicode.Cf, r) {
+				return -1
+			}
+			return unicode.ToLower(r)
+		}, part)
+		if i := strings.IndexAny(part, `:\`); i >= 0 {
+			part = part[:i]
+		}
+		if part = strings.TrimRight(part, ". "); part == ".git" || part == "git~1" {
+			return false
+		}
+	}
+	return true
+}
+
+// Report spells names as results show them, sorted. It never returns nil.
+func Report(names []Name) []string {
+	out := make([]string, len(names))
+	for i, n := range names {
+		out[i] = n.Reported()
+	}
+	slices.Sort(out)
+	return slices.Compact(out)
+}
+
+// quote writes s in git's C style, which strconv.Unquote reads too.
+func quote(s string) string { return quoteBytes(s, true) }
+
+func quoteBytes(s string, high bool) string {
+	out := []byte{'"'}
+	for _, c := range []byte(s) {
+		switch i := strings.IndexByte("\a\b\t\n\v\f\r\"\\", c); {
+		case i >= 0:
+			out = append(out, '\\', `abtnvfr"\`[i])
+		case c < ' ' || c == 0x7f || high && c > 0x7f:
+			out = fmt.Appendf(out, `\%03o`, c)
+		default:
+			out = append(out, c)
+		}
+	}
+	return string(append(out, '"'))
+}
+
+// porcelain spells a path as `git -c core.quotePath=false status --porcelain` does.
+func porcelain(n Name) string {
+	s := string(n)
+	if valid := utf8.ValidString(s); !valid || strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r == 0x7f || r == '"' || r == '\\' }) {
+		return quoteBytes(s, !valid)
+	}
+	return s
+}
+
+// printable makes text that holds paths fit for a sentence.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return '?'
+		}
+		return r
+	}, s)
+}

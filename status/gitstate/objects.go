@@ -1,0 +1,213 @@
+package gitstate
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// maxRespelled is the largest file whose line endings are matched to its known size.
+const maxRespelled = 4 << 20
+
+// fetch copies tracked files out of git's object store, as they would stand in
+// the work tree. A file that git cannot produce has a mode and no Sum.
+func (d *delta) fetch(ctx context.Context, parts []part, files []tracked) map[Name]Version {
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	versions, byPart := map[Name]Version{}, make([][]tracked, len(parts))
+	for _, file := range files {
+		versions[file.path] = Version{Mode: file.mode}
+		for i := len(parts) - 1; i >= 0; i-- {
+			if file.path != parts[i].Path && file.path.Under(parts[i].Path) {
+				byPart[i] = append(byPart[i], file)
+				break
+			}
+		}
+	}
+	for i, files := range byPart {
+		// Links are never filtered, and a filter that fails leaves the stored form.
+		var err error
+		for _, filtered := range []bool{true, false} {
+			var wanted []tracked
+			for _, file := range files {
+				if versions[file.path].Sum == "" && (!filtered || file.mode != Symlink) {
+					wanted = append(wanted, file)
+				}
+			}
+			if len(wanted) > 0 {
+				err = d.catFile(ctx, parts[i], wanted, filtered, versions)
+			}
+		}
+		for _, file := range files {
+			if versions[file.path].Sum == "" {
+				if err == nil {
+					err = ErrContentGone
+				}
+				d.gaps = append(d.gaps, "git's copy of "+unreadable(file.path, err))
+			}
+		}
+	}
+	return versions
+}
+
+// catFile reads all files through one process. Under --filters git announces
+// the size before filtering, so each content ends at a random mark instead.
+func (d *delta) catFile(ctx context.Context, p part, files []tracked, filtered bool, versions map[Name]Version) error {
+	mark := rand.Text()
+	args := []string{"cat-file", "--buffer", "--batch=" + mark + " %(objectsize)"}
+	var request bytes.Buffer
+	for _, file := range files {
+		request.WriteString(file.id)
+		if filtered { // the path only selects attributes
+			path := printable(strings.TrimPrefix(string(file.path[len(p.Path):]), "/"))
+			if path[0] == ' ' {
+				path = "_" + path
+			}
+			request.WriteString(" " + path)
+		}
+		request.WriteByte('\n')
+	}
+	if filtered {
+		args = append(args, "--filters")
+	}
+	git, err := p.open(ctx, string(d.base.Root), true)
+	if err != nil {
+		return err
+	}
+	cmd := git(args...)
+	reader, writer := io.Pipe()
+	cmd.Stdin, cmd.Stdout = &request, writer
+	done := make(chan struct{})
+	go func() {
+		_, _, err := output(ctx, cmd)
+		writer.CloseWithError(err)
+		close(done)
+	}()
+	err = d.readBatch(ctx, bufio.NewReaderSize(reader, 64<<10), mark, files, versions)
+	reader.Close()
+	<-done
+	return err
+}
+
+func (d *delta) readBatch(ctx context.Context, in *bufio.Reader, mark string, files []tracked, versions map[Name]Version) error {
+	for i, file := range files {
+		header, err := in.ReadString('\n')
+		if err != nil {
+			return err
+		}
+		announced, ok := strings.CutPrefix(strings.TrimSpace(header), mark+" ")
+		if !ok {
+			continue // missing
+		}
+		size, _ := strconv.ParseInt(announced, 10, 64)
+		body := &batchBody{in: in, mark: []byte("\n" + mark)}
+		if i+1 < len(files) {
+			body.missing = []byte("\n" + files[i+1].id + " missing\n")
+		}
+		var content io.Reader = body
+		if file.size > 0 && file.size <= maxRespelled && file.mode != Symlink {
+			start, err := io.ReadAll(io.LimitReader(body, 2*maxRespelled+1))
+			if err != nil {
+				return err
+			}
+			if len(start) <= 2*maxRespelled {
+				start = respell(start, int(file.size))
+			}
+			content = io.MultiReader(bytes.NewReader(start), body)
+		}
+		v, err := d.pack.add(ctx, file.mode, content, max(size, int64(file.size)) <= d.limit)
+		if err != nil {
+			return err
+		}
+		versions[file.path] = v
+	}
+	return nil
+}
+
+// batchBody reads one content, up to the line that answers the next request.
+type batchBody struct {
+	in            *bufio.Reader
+	mark, missing []byte
+	ended         bool
+}
+
+func (b *batchBody) Read(p []byte) (int, error) {
+	if b.ended {
+		return 0, io.EOF
+	}
+	overlap := max(len(b.mark), len(b.missing))
+	_, err := b.in.Peek(2 * overlap)
+	window, _ := b.in.Peek(b.in.Buffered())
+	end := bytes.Index(window, b.mark)
+	if end >= 0 {
+		window = window[:end+1]
+	}
+	if at := bytes.Index(window, b.missing); b.missing != nil && at >= 0 {
+		end = at
+	}
+	switch {
+	case end < 0 && err == io.EOF && len(window) > 0:
+		end = len(window) - 1
+	case end < 0 && err == io.EOF:
+		return 0, io.ErrUnexpectedEOF
+	case end < 0 && err != nil:
+		return 0, err
+	case end < 0:
+		return b.in.Read(p[:min(len(p), len(window)-overlap)])
+	}
+	n := copy(p, window[:end])
+	if b.ended = n == end; b.ended {
+		_, err = b.in.Discard(n + 1)
+	} else {
+		_, err = b.in.Discard(n)
+	}
+	return n, err
+}
+
+// respell gives text the line endings with which it has the size that git saw:
+// git calls a file clean with either kind when it converts them.
+func respell(text []byte, size int) []byte {
+	if len(text) != size {
+		for _, crlf := range []bool{false, true} {
+			if other := withEndings(text, crlf); len(other) == size {
+				return other
+			}
+		}
+	}
+	return text
+}
+
+func withEndings(text []byte, crlf bool) []byte {
+	if text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")); crlf {
+		return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
+	}
+	return text
+}
+
+// matchesObject compares a file with the id that it had at the baseline, for
+// when git cannot produce that content.
+func (d *delta) matchesObject(path Name, info fs.FileInfo) bool {
+	file, _ := findTracked(d.base.tracked, path)
+	hash := sha1.New()
+	if len(file.id) == 2*sha256.Size {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00", info.Size())
+	if target, err := os.Readlink(d.tree.path(path)); err == nil {
+		hash.Write([]byte(target))
+	} else if f, err := openRegular(d.tree.path(path)); err == nil {
+		defer f.Close()
+		_, _ = io.Copy(hash, io.LimitReader(f, info.Size())) // a short read fails the comparison
+	}
+	return hex.EncodeToString(hash.Sum(nil)) == file.id
+}
