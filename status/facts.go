@@ -1,0 +1,141 @@
+// Package status makes the pure decisions about a run: what state it is in, what
+// status it ends with, and what its result says.
+package status
+
+import (
+	"slices"
+
+	"delegate/contracts"
+)
+
+// Facts is a run's journal, folded. A nil step has not happened.
+type Facts struct {
+	Meta *contracts.Meta
+
+	Supervisor, Child *contracts.Entry
+	// Stop is the first time that we chose to stop the CLI.
+	Stop *contracts.Entry
+	// Cancel is a stop asked for from outside. It outranks any other.
+	Cancel                   *contracts.Entry
+	SetupFailed, SpawnFailed *contracts.Entry
+	Space                    *contracts.Entry
+	Exited, After, Terminal  *contracts.Entry
+	Baseline                 *contracts.Baseline
+	Prior                    *contracts.Usage
+	Output                   *contracts.Output
+	Sweeps                   []contracts.Sweep
+	Checks                   []contracts.Check
+	Overlaps                 []string
+	Session, Version         string
+	Queued                   bool
+	// Beat is the supervisor's last sign of life.
+	Beat contracts.Time
+}
+
+// Fold reads a run's entries into facts.
+func Fold(meta *contracts.Meta, entries []contracts.Entry) *Facts {
+	f := &Facts{Meta: meta, Beat: meta.StartedAt, Version: contracts.Value(meta.HarnessVersion)}
+	for _, entry := range entries {
+		f.Add(entry)
+	}
+	return f
+}
+
+// Add takes in one more entry. Nothing counts after the terminal one, so whoever
+// works out the result later gets the same.
+func (f *Facts) Add(e contracts.Entry) {
+	if f.Terminal != nil {
+		return
+	}
+	switch e.Step {
+	case contracts.SupervisorStarted:
+		f.Supervisor, f.Beat = &e, e.T
+	case contracts.Heartbeat:
+		f.Beat = e.T
+	case contracts.Queued, contracts.Admitted:
+		f.Queued = e.Step == contracts.Queued
+	case contracts.Overlap:
+		if !slices.Contains(f.Overlaps, e.RunID) {
+			f.Overlaps = append(f.Overlaps, e.RunID)
+		}
+	case contracts.SpaceEntered:
+		f.Space = &e
+	case contracts.SetupFailed:
+		f.SetupFailed = &e
+	case contracts.GitBaseline:
+		f.Baseline = contracts.Ptr(contracts.Value(e.Baseline))
+	case contracts.SpawnFailed:
+		f.SpawnFailed = &e
+	case contracts.ChildStarted:
+		f.Child, f.Prior = &e, e.Prior
+	case contracts.Session:
+		f.Session = e.SessionID
+	case contracts.VersionSeen:
+		f.Version = e.Detail
+	case contracts.StopRequested:
+		if e.Primary == contracts.ByRelayAborted {
+			f.Cancel = &e
+		} else if f.Stop == nil {
+			f.Stop = &e
+		}
+	case contracts.ChildExited:
+		if e.Exit != nil {
+			f.Exited = &e
+		}
+	case contracts.Swept:
+		f.Sweeps = append(f.Sweeps, contracts.Value(e.Sweep))
+	case contracts.OutputRead:
+		f.Output = e.Output
+	case contracts.GitAfter:
+		f.After = &e
+	case contracts.Checked:
+		// An append that was retried may stand twice, and must not pass for the next check.
+		if e.Check != nil && e.Index == len(f.Checks) {
+			f.Checks = append(f.Checks, *e.Check)
+		}
+	case contracts.Terminal:
+		f.Terminal = &e
+	}
+}
+
+// Launched reports whether the CLI got to run.
+func (f *Facts) Launched() bool { return f.Child != nil && f.SpawnFailed == nil }
+
+// Interrupted reports whether we cut the run's work short.
+func (f *Facts) Interrupted() bool {
+	return f.Cancel != nil || f.Stop != nil && !f.stoppedFor(contracts.Lingered)
+}
+
+func (f *Facts) stoppedFor(reason contracts.Primary) bool {
+	return f.Stop != nil && f.Stop.Primary == reason
+}
+
+// ChecksDue reports whether the run would be successful but for checks that have
+// yet to be run.
+func (f *Facts) ChecksDue() bool {
+	if len(f.Checks) >= len(f.Meta.Verify) || !f.witnessed() {
+		return false
+	}
+	for _, r := range rules {
+		if r.primary != contracts.BySupervisorLost && r.primary != contracts.ByVerifyFailed && r.holds(f) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// witnessed reports whether the supervisor saw the CLI's end and the tree after it.
+func (f *Facts) witnessed() bool { return f.Exited != nil && f.After != nil && !f.After.Late }
+
+func (f *Facts) exit() contracts.Exit { return contracts.Value(contracts.Value(f.Exited).Exit) }
+
+func (f *Facts) output() contracts.Output { return contracts.Value(f.Output) }
+
+// changes is the closing measurement. A late one may hold anybody's edits, so it
+// is never complete.
+func (f *Facts) changes() contracts.Changes {
+	after := contracts.Value(f.After)
+	changes := contracts.Value(after.Changes)
+	changes.Complete = changes.Complete && !after.Late
+	return changes
+}

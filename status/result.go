@@ -1,0 +1,187 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+)
+
+// Result turns a finished run's facts into its result. It is the only function
+// that does, so a recovered run is judged exactly as any other.
+func Result(f *Facts, folder journal.Folder, ended contracts.Time) contracts.Result {
+	m, h, out, verdict := f.Meta, f.harness(), f.output(), Decide(f)
+	t := out.Telemetry
+	r := contracts.Result{
+		Schema: contracts.ResultSchema, RunID: m.RunID, ParentRunID: m.ParentRunID, CallerRunID: m.CallerRunID,
+		Depth: contracts.OrNull(m.Depth), FlowID: m.FlowID, TaskID: m.TaskID,
+		Harness: m.Harness, HarnessLabel: m.HarnessLabel, HarnessVersion: contracts.OrNull(f.Version), Tier: m.Tier,
+
+		Status: verdict.Status, StatusReason: verdict.Reason,
+		Provenance:  contracts.Provenance{Primary: verdict.Primary, Evidence: evidence(f)},
+		FailureKind: failureKind(f, verdict),
+		Summary:     cmp.Or(contracts.Value(out.Report).Summary, out.Summary, adapters.Summary("")),
+		SelfReport:  contracts.OrNull(contracts.Value(out.Report).Status),
+		Verify:      list(f.Checks), Output: out.Typed,
+
+		ConcurrentRuns: list(slices.Sorted(slices.Values(f.Overlaps))), SparedRuns: list(f.sweep().Spared),
+		PermissionRequested: m.Permission,
+
+		Tokens: t.Usage.Tokens, UsageRaw: t.UsageRaw, CostUSD: t.Usage.CostUSD,
+		CostReported: h.CostReported, ModelReported: h.ModelReported,
+		RequestedModel: m.Model, ActualModel: contracts.OrNull(t.Model), ModelObserved: t.Model != "",
+		RequestedEffort: m.Effort, HarnessArgs: maskedArgs(m),
+		SessionID:      contracts.OrNull(cmp.Or(t.Session, f.Session, contracts.Value(m.ResumeSession))),
+		SessionCapture: contracts.OrNull(h.SessionCapture),
+		Envelope:       m.Envelope(), CleanEnv: m.CleanEnv, KeptEnvNames: m.KeptEnvNames,
+
+		ExitCode: f.exit().Code, Signal: contracts.OrNull(f.exit().Signal),
+
+		Task: m.Task, Cwd: m.Cwd, Model: cmp.Or(contracts.OrNull(t.Model), m.Model), Space: cmp.Or(contracts.Value(f.Space).Space, m.Space), Checkout: contracts.OrNull(m.Checkout),
+		StartedAt: m.StartedAt, EndedAt: ended,
+		Artifacts: contracts.Artifacts{
+			Dir: string(folder), Stdout: folder.Path(journal.StdoutLog), Stderr: folder.Path(journal.StderrLog),
+			Journal: folder.Path(journal.JournalFile),
+		},
+	}
+	r.Tokens.Fidelity = cmp.Or(r.Tokens.Fidelity, contracts.Unavailable)
+	if m.Format == "" {
+		// The Node driver did not look for these.
+		r.ConcurrentRuns, r.SparedRuns = nil, nil
+	}
+	if f.Launched() {
+		r.Launched, r.PermissionModeApplied = m.Launched, contracts.OrNull(cmp.Or(f.Child.Permission, m.PermissionMode))
+		if f.Child.Argv != nil {
+			r.Launched = &contracts.Launched{Argv: f.Child.Argv, Env: contracts.Value(m.Launched).Env}
+		}
+	}
+	if f.Launched() && f.Exited != nil {
+		r.DurationMS = contracts.Ptr(max(0, f.Exited.T.Sub(f.Child.T.Time).Milliseconds()))
+	}
+	if f.Output != nil {
+		r.TruncatedOutput, r.RecordsDropped = &out.Truncated, &out.Dropped
+		r.Artifacts.Answer = contracts.Ptr(folder.Path(journal.AnswerFile))
+	}
+	if len(out.Typed) > 0 {
+		r.Artifacts.Output = contracts.Ptr(folder.Path(journal.OutputFile))
+	}
+	addGit(&r, f)
+	r.ContainmentEvidence = containment(f, &r)
+	return r
+}
+
+// list returns items, or an empty list: none is known to be none.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+// maskedArgs hides each --harness-arg that the recorded argv masks. meta.json
+// keeps them whole, for a resume.
+func maskedArgs(m *contracts.Meta) []string {
+	args := list(slices.Clone(m.HarnessArgs))
+	for i, arg := range args {
+		if !slices.Contains(contracts.Value(m.Launched).Argv, arg) {
+			args[i] = "[REDACTED]"
+		}
+	}
+	return args
+}
+
+func failureKind(f *Facts, v Verdict) *contracts.FailureKind {
+	kind := f.output().Telemetry.Kind
+	switch v.Primary {
+	case contracts.BySignal, contracts.ByExitCode, contracts.ByParseError, contracts.ByHarnessTelemetry, contracts.BySpawnError:
+		if v.Status != contracts.Successful {
+			return contracts.Ptr(cmp.Or(kind, contracts.FailOther))
+		}
+	case contracts.ByTimeout, contracts.ByStartupTimeout, contracts.ByIdleTimeout, contracts.ByTelemetryIncomplete:
+		// A CLI can spend all its time retrying a refusal.
+		if kind != contracts.FailOther {
+			return contracts.OrNull(kind)
+		}
+	}
+	return nil
+}
+
+func addGit(r *contracts.Result, f *Facts) {
+	baseline, changes := contracts.Value(f.Baseline), f.changes()
+	r.RepoRoot, r.RepoID = contracts.OrNull(baseline.Root), contracts.OrNull(baseline.RepoID)
+	r.GitVisibleAfter, r.DirtyPathsChanged = changes.Visible, changes.Paths
+	r.HeadChanged, r.IndexChanged, r.CoverageComplete = changes.HeadChanged, changes.IndexChanged, changes.Complete
+	if claim := contracts.Value(f.output().Report).Files; claim != nil {
+		r.FilesClaimed = contracts.OrNull(*claim)
+		if changes.Complete {
+			r.FilesMismatch = contracts.Ptr(mismatch(*claim, changes.Paths, baseline.Root, f.Meta.Cwd))
+		}
+	}
+	if r.PermissionRequested != contracts.Sandbox {
+		return
+	}
+	moved := len(changes.Paths) > 0 || contracts.Value(changes.HeadChanged) || contracts.Value(changes.IndexChanged)
+	if moved || changes.Complete {
+		r.ReadOnlyViolation = &moved
+	}
+}
+
+// The containment evidence of a run whose CLI did not start, and of one that
+// asked for no containment.
+const (
+	NeverLaunched = "the harness never launched"
+	CouldWrite    = "not requested: the run could write"
+)
+
+func containment(f *Facts, r *contracts.Result) string {
+	var said string
+	switch {
+	case !f.Launched():
+		return NeverLaunched
+	case r.PermissionRequested != contracts.Sandbox:
+		return cmp.Or(f.Child.Detail, CouldWrite)
+	case r.ReadOnlyViolation == nil:
+		said = "unknown: git could not measure the whole tree, so a write cannot be ruled out"
+	case *r.ReadOnlyViolation:
+		said = fmt.Sprintf("violation signal: %d path(s) changed", len(r.DirtyPathsChanged))
+		if contracts.Value(r.HeadChanged) || contracts.Value(r.IndexChanged) {
+			said += " and HEAD or the staged set moved"
+		}
+		said += " during the run; git cannot tell who wrote"
+	default:
+		said = "git saw no change; it cannot see ignored files, a write that was undone, or one outside the repository"
+	}
+	if f.Child.Detail != "" {
+		return f.Child.Detail + "; " + said
+	}
+	if r.PermissionRequested == contracts.Sandbox && f.Meta.Harness == contracts.Exec {
+		return "tripwire only, nothing stopped the command from writing; " + said
+	}
+	return said
+}
+
+// LacksSelfReport reports whether an agent ended without a readable result block.
+// It reads the evidence, which the Node driver's results have too.
+func LacksSelfReport(r *contracts.Result) bool {
+	return slices.Contains(r.Provenance.Evidence, noSelfReport) || slices.Contains(r.Provenance.Evidence, "self_report: "+unreadableReport)
+}
+
+// Shortfall says why `run` and `wait` do not accept a result, or is empty.
+func Shortfall(r *contracts.Result) string {
+	switch {
+	case r.Status != contracts.Successful:
+		return "it ended as " + string(r.Status)
+	case r.PermissionRequested == contracts.Sandbox && contracts.Value(r.ReadOnlyViolation):
+		return "it was read-only, yet the tree changed"
+	case r.PermissionRequested == contracts.Sandbox && cmp.Or(r.RepoRoot, r.Checkout) != nil && r.ReadOnlyViolation == nil:
+		return "it was read-only, and git could not confirm that nothing changed"
+	case slices.Contains(r.Provenance.Evidence, "git: "+repositoryLost):
+		return repositoryLost
+	case r.Envelope != "raw" && LacksSelfReport(r) && len(r.Verify) == 0 && r.Artifacts.Output == nil:
+		return "the agent left no readable result block, so its answer may have been cut off"
+	}
+	return ""
+}

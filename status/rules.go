@@ -1,0 +1,183 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"delegate/adapters"
+	"delegate/contracts"
+)
+
+// Verdict is a run's status, the rule that gave it, and why in a sentence.
+type Verdict struct {
+	Status  contracts.Status
+	Primary contracts.Primary
+	Reason  string
+}
+
+// rule gives its verdict's status and reason, or nil if it does not hold.
+type rule struct {
+	primary contracts.Primary
+	holds   func(*Facts) *Verdict
+}
+
+// rules is the table in contracts/status.md. The first that holds decides.
+var rules []rule
+
+// The table is filled here because one of its rules consults the others.
+func init() {
+	rules = []rule{
+		{contracts.ByRelayAborted, func(f *Facts) *Verdict { return recorded(f.Cancel, contracts.Abandoned) }},
+		stopped(contracts.ByTimeout, contracts.Abandoned),
+		stopped(contracts.ByStartupTimeout, contracts.Abandoned),
+		stopped(contracts.ByIdleTimeout, contracts.Abandoned),
+		stopped(contracts.ByOutputOverflow, contracts.Failed),
+		{contracts.BySupervisorLost, supervisorLost},
+		{contracts.BySetupFailed, func(f *Facts) *Verdict { return recorded(f.SetupFailed, contracts.Failed) }},
+		{contracts.BySpawnError, func(f *Facts) *Verdict { return recorded(f.SpawnFailed, contracts.Failed) }},
+		{contracts.BySignal, diedOfSignal},
+		{contracts.ByExitCode, exitedNonZero},
+		{contracts.ByParseError, unreadable},
+		{contracts.ByTelemetryIncomplete, noTerminalEvent},
+		{contracts.ByHarnessTelemetry, streamSaysNo},
+		{contracts.BySelfReport, agentSaysNo},
+		{contracts.ByOutputInvalid, outputInvalid},
+		{contracts.ByHeadMoved, headMoved},
+		{contracts.ByIndexMoved, indexMoved},
+		{contracts.ByVerifyFailed, checkFailed},
+	}
+}
+
+// Decide applies the status rules.
+func Decide(f *Facts) Verdict {
+	for _, r := range rules {
+		if v := r.holds(f); v != nil {
+			v.Primary = r.primary
+			return *v
+		}
+	}
+	if f.Meta.Harness == contracts.Exec {
+		return Verdict{Status: contracts.Successful, Primary: contracts.ByExitCode}
+	}
+	return Verdict{Status: contracts.Successful, Primary: contracts.ByHarnessTelemetry}
+}
+
+func when(holds bool, status contracts.Status, reason ...string) *Verdict {
+	if !holds {
+		return nil
+	}
+	var parts []string
+	for _, part := range reason {
+		if part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return &Verdict{Status: status, Reason: strings.Join(parts, ": ")}
+}
+
+func recorded(e *contracts.Entry, status contracts.Status) *Verdict {
+	return when(e != nil, status, contracts.Value(e).Detail)
+}
+
+func stopped(reason contracts.Primary, status contracts.Status) rule {
+	return rule{reason, func(f *Facts) *Verdict {
+		// What the CLI last complained of is often why it got nowhere.
+		return when(f.stoppedFor(reason), status, contracts.Value(f.Stop).Detail, f.output().Telemetry.Message)
+	}}
+}
+
+func supervisorLost(f *Facts) *Verdict {
+	missing := ""
+	switch {
+	case f.SetupFailed != nil || f.SpawnFailed != nil:
+	case f.Child == nil:
+		missing = "the CLI had started"
+	case f.Exited == nil:
+		missing = "it had recorded the CLI's exit"
+	case !f.witnessed():
+		missing = "it had taken the closing snapshot"
+	case f.ChecksDue():
+		missing = "every check had finished"
+	}
+	return when(missing != "", contracts.Abandoned, "the supervisor died before "+missing)
+}
+
+func (f *Facts) name() string {
+	if f.Meta.Harness == contracts.Exec {
+		return "the command"
+	}
+	return cmp.Or(f.Meta.HarnessLabel, f.Meta.Harness)
+}
+
+func diedOfSignal(f *Facts) *Verdict {
+	signal := f.exit().Signal
+	return when(signal != "" && !f.stoppedFor(contracts.Lingered), contracts.Failed,
+		fmt.Sprintf("%s died of %s, which delegate did not send", f.name(), signal), f.output().Telemetry.Message)
+}
+
+func exitedNonZero(f *Facts) *Verdict {
+	code := contracts.Value(f.exit().Code)
+	return when(code != 0 && !f.stoppedFor(contracts.Lingered), contracts.Failed,
+		fmt.Sprintf("%s exited %d", f.name(), code), cmp.Or(f.output().Telemetry.Message, "it printed no error message"))
+}
+
+func unreadable(f *Facts) *Verdict {
+	return when(f.Output == nil || f.Output.Unreadable != "", contracts.Failed, "the output could not be read", f.output().Unreadable)
+}
+
+func noTerminalEvent(f *Facts) *Verdict {
+	t := f.output().Telemetry
+	reason := "the stream ended with no terminal event, so the work may be unfinished"
+	if t.Events == 0 {
+		reason = fmt.Sprintf("nothing in the output of %s was recognised (installed: %s; tested: %s), so its format may have changed",
+			f.name(), cmp.Or(f.Version, "unknown"), f.harness().Tested)
+	}
+	return when(f.Meta.Harness != contracts.Exec && (t.Outcome == "" || t.Events == 0), contracts.Abandoned, reason, t.Message)
+}
+
+// harness is empty for one that this build does not know.
+func (f *Facts) harness() adapters.Harness {
+	h, _ := adapters.Lookup(f.Meta.Harness)
+	return contracts.Value(h)
+}
+
+func streamSaysNo(f *Facts) *Verdict {
+	t := f.output().Telemetry
+	return when(t.Outcome != "" && t.Outcome != contracts.Successful, t.Outcome, cmp.Or(t.Message, f.name()+" reported that it did not finish"))
+}
+
+func agentSaysNo(f *Facts) *Verdict {
+	report := contracts.Value(f.output().Report)
+	if report.Status == contracts.Failed || report.Status == contracts.Abandoned {
+		return when(true, report.Status, "the agent reported "+string(report.Status), contracts.OneLine(cmp.Or(report.Remark, report.Summary), 500))
+	}
+	typed := f.output().Typed
+	said := cmp.Or(gjson.GetBytes(typed, "error").Str, gjson.GetBytes(typed, "summary").Str)
+	return when(gjson.GetBytes(typed, "passed").Type == gjson.False, contracts.Failed, `the output says "passed": false`, contracts.OneLine(said, 500))
+}
+
+func outputInvalid(f *Facts) *Verdict {
+	return when(len(f.Meta.OutputSchema) > 0 && len(f.output().Typed) == 0, contracts.Failed, "no valid typed output", f.output().TypedError)
+}
+
+func headMoved(f *Facts) *Verdict {
+	return when(contracts.Value(f.changes().HeadChanged) && !f.Meta.AllowCommit, contracts.Failed,
+		"HEAD moved (a commit, a reset or a switch of branch) without --allow-commit; nothing was undone")
+}
+
+func indexMoved(f *Facts) *Verdict {
+	return when(contracts.Value(f.changes().IndexChanged) && !f.Meta.AllowCommit, contracts.Failed,
+		"the staged set changed without --allow-commit; nothing was undone")
+}
+
+func checkFailed(f *Facts) *Verdict {
+	for _, check := range f.Checks {
+		if check.Failure != nil {
+			return when(true, contracts.Failed, fmt.Sprintf("check `%s` %s", contracts.OneLine(check.Command, 200), *check.Failure))
+		}
+	}
+	return nil
+}

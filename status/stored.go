@@ -1,0 +1,116 @@
+package status
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"delegate/contracts"
+	"delegate/journal"
+)
+
+// Stored is a published result: decoded, and as it is to be printed.
+type Stored struct {
+	contracts.Result
+	JSON []byte
+}
+
+// Load reads result.json, of this release or any earlier one. It never rewrites it.
+func Load(folder journal.Folder) (*Stored, error) {
+	path := folder.Path(journal.ResultFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	stored := gjson.ParseBytes(data)
+	if !json.Valid(data) || !stored.IsObject() {
+		return nil, fmt.Errorf("%s is damaged: it is not a JSON object; move it away and collect again to rebuild it from the journal", path)
+	}
+	var overrides fields
+	if schema := stored.Get("schema"); !schema.Exists() {
+		overrides = fromV1(stored, folder)
+	} else if schema.Str != contracts.ResultSchema {
+		return nil, contracts.Errorf(contracts.ExitUnknownSchema, "the result of %s has the schema %s, which this build does not know; upgrade delegate", folder.ID(), contracts.OneLine(schema.Raw, 80))
+	}
+	if stored.Get("status").Str == "" {
+		return nil, fmt.Errorf("%s is damaged: it has no status; move it away and collect again to rebuild it from the journal", path)
+	}
+	s := &Stored{}
+	if s.JSON, err = complete(data, overrides); err != nil {
+		return nil, err
+	}
+	// An older result may give a field another type or form; the rest is still good.
+	if json.Unmarshal(s.JSON, &s.Result) != nil {
+		gjson.ParseBytes(s.JSON).ForEach(func(key, value gjson.Result) bool {
+			_ = json.Unmarshal([]byte("{"+key.Raw+":"+value.Raw+"}"), &s.Result)
+			return true
+		})
+	}
+	return s, nil
+}
+
+// fields maps the keys of a JSON object to their values as JSON. An empty value
+// removes its key.
+type fields map[string]string
+
+func quote(s string) string {
+	text, _ := json.Marshal(s) // A string always encodes.
+	return string(text)
+}
+
+// fromV1 says how a v1 result's fields are shown.
+func fromV1(stored gjson.Result, folder journal.Folder) fields {
+	claim := stored.Get("files_changed")
+	var names []string
+	for _, name := range claim.Array() {
+		names = append(names, name.String())
+	}
+	claimed := "null"
+	if text := strings.Join(names, ", "); text != "" && !strings.EqualFold(text, "none") {
+		claimed = quote(text)
+	}
+	return fields{
+		"schema": quote(contracts.ResultSchemaV1), "legacy": "true", "run_id": quote(folder.ID()),
+		"status_provenance":    `{"primary": "legacy", "evidence": ["a v1 result, which records no evidence"]}`,
+		"files_claimed":        claimed,
+		"permission_requested": cmp.Or(stored.Get("permission").Raw, "null"),
+		"files_changed":        "", "permission": "",
+	}
+}
+
+// complete gives a result every field of today's, null where it has none, and
+// keeps those that it has beyond them. A whole one is returned as it is.
+func complete(data []byte, overrides fields) ([]byte, error) {
+	values := fields{}
+	var storedKeys []string
+	gjson.ParseBytes(data).ForEach(func(key, value gjson.Result) bool {
+		values[key.Str], storedKeys = value.Raw, append(storedKeys, key.Str)
+		return true
+	})
+	keys, whole := contracts.Keys[contracts.Result](), overrides == nil
+	for _, key := range keys {
+		if values[key] == "" && key != "legacy" {
+			values[key], whole = "null", false
+		}
+	}
+	if whole {
+		return data, nil
+	}
+	for key, value := range overrides {
+		values[key] = value
+	}
+	var members []string
+	for _, key := range append(keys, storedKeys...) {
+		if values[key] != "" {
+			members = append(members, quote(key)+":"+values[key])
+			delete(values, key)
+		}
+	}
+	return journal.Encode(json.RawMessage("{" + strings.Join(members, ",") + "}"))
+}
