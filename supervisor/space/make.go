@@ -1,0 +1,244 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+)
+
+// Order says what a planned space is to hold.
+type Order struct {
+	contracts.Space        // from Plan
+	Dir             string // the working directory in the user's checkout
+	Run             string // the folder of the run that will use it
+	// By default the space starts from what the user sees now. Clean leaves it
+	// at Base. Start names a store of gitstate.Capture, whose commit replaces Base.
+	Clean bool
+	Start string
+	// Sets are merged into the starting tree, in order and uncommitted.
+	Sets []gitstate.ChangeSet
+	// Exclude lists absolute folders that are never copied, such as the runs folder.
+	Exclude []string
+}
+
+// Made is a space that Make has returned. Call Ready or Discard, and keep the
+// value until then: it holds the lock that tells a slow maker from a dead one.
+type Made struct {
+	// Space differs from the plan when another run made the named space first.
+	contracts.Space
+	Dir string // the run's working directory
+	// Fresh is false for a space that existed, which needs no setup.
+	Fresh bool
+	// Warnings names, in sentences, what could not be copied into it.
+	Warnings []string
+
+	record Record
+	held   *flock.Flock
+}
+
+// Make makes the space, or joins it if it exists, waiting for another maker of
+// the same name. On an error, or when ctx ends, nothing is left behind.
+func Make(ctx context.Context, o Order) (*Made, error) {
+	c, ok := gitstate.Locate(o.Dir)
+	if !ok {
+		return nil, fmt.Errorf("%q is no longer in a git repository", o.Dir)
+	}
+	dir, err := sameFolder(c, o.Dir, o.Path)
+	if err != nil {
+		return nil, err
+	}
+	held, err := lockSpace(ctx, o.Path)
+	if err != nil {
+		return nil, err
+	}
+	m := &Made{Dir: dir, held: held}
+	if m.record, err = Open(o.Path); err == nil {
+		err = m.record.join(ctx, o.Run)
+	} else if errors.Is(err, ErrNoSpace) {
+		err = m.build(ctx, c, o)
+	}
+	if err == nil {
+		// An empty or ignored folder is in no commit and no change set.
+		err = within(o.Path, func(root *os.Root) error { return root.MkdirAll("."+strings.TrimPrefix(dir, o.Path), 0o777) })
+	}
+	if err != nil {
+		return nil, errors.Join(err, m.Discard())
+	}
+	if m.Space = m.record.Space; !m.Fresh {
+		return m, held.Close()
+	}
+	return m, nil
+}
+
+// Ready makes a fresh space last.
+func (m *Made) Ready() error {
+	if !m.Fresh || !m.held.Locked() {
+		return nil
+	}
+	// A record that is both ready and unready counts as ready.
+	if err := m.record.write(records); err != nil {
+		return err
+	}
+	os.Remove(beside(m.record.Path, making))
+	return m.held.Close()
+}
+
+// Discard removes a fresh space that is not ready, and otherwise does nothing,
+// so it can be deferred.
+func (m *Made) Discard() error {
+	defer m.held.Close()
+	if !m.Fresh || !m.held.Locked() {
+		return nil
+	}
+	return removeUnready(context.Background(), m.record.Path)
+}
+
+func (m *Made) build(ctx context.Context, c gitstate.Checkout, o Order) error {
+	var start gitstate.Start
+	var err error
+	if o.Start != "" {
+		if start, err = gitstate.LoadStart(o.Start); err != nil {
+			return err
+		}
+		o.Base = start.Commit
+	}
+	if err := removeUnready(ctx, o.Path); err != nil {
+		return err
+	}
+	_ = shelf(filepath.Dir(o.Path)).sweep(ctx) // another space's trouble is not this one's
+	if exists(o.Path) {
+		return fmt.Errorf("%q exists but is no space; move it away, or choose another name", o.Path)
+	}
+	m.record = Record{
+		Schema: recordSchema, Space: o.Space, Origin: gitstate.Name(c.Root), Repository: gitstate.Name(c.CommonDir),
+		Created: time.Now().UTC(), Runs: []string{o.Run}, Unsettled: []string{o.Run},
+	}
+	// The user's tree is read while git checks out.
+	var rules *inclusion
+	var made gitstate.Checkout
+	store := o.Start
+	group, groupCtx := errgroup.WithContext(ctx)
+	if o.Start == "" && !o.Clean {
+		store = filepath.Join(beside(o.Path, marks), "start")
+		defer os.RemoveAll(filepath.Dir(store))
+		group.Go(func() (err error) {
+			start, err = gitstate.CaptureWithSubmodules(groupCtx, c.Root, o.Base, store, o.Exclude)
+			return err
+		})
+	}
+	group.Go(func() (err error) { rules, err = readInclusion(groupCtx, c, o.Exclude); return err })
+	group.Go(func() (err error) { made, err = m.checkOut(groupCtx, c); return err })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := restore(ctx, made, start); err != nil {
+		return err
+	}
+	unfilled, err := fillSubmodules(ctx, c, made, store, c.CommonDir)
+	if err != nil {
+		return err
+	}
+	m.Warnings = slices.Concat(start.Set.Gaps, unfilled)
+	for _, set := range o.Sets {
+		if err := mergeInto(ctx, o.Path, set); err != nil {
+			return err
+		}
+	}
+	if rules == nil {
+		return nil
+	}
+	rules.ignored = slices.DeleteFunc(rules.ignored, func(n gitstate.Name) bool { return inEmptySubmodule(c.Root, o.Path, n) })
+	absent := slices.DeleteFunc(slices.Clone(rules.ignored), func(n gitstate.Name) bool { return exists(filepath.Join(o.Path, string(n))) })
+	err = rules.copyInto(ctx, o.Path)
+	m.record.Included, m.Warnings = rules.copied, append(m.Warnings, rules.warnings...)
+	// Another commit has other ignore rules.
+	if err == nil && len(rules.copied) > 0 && (o.Clean || o.Start != "") {
+		m.record.Exposed, err = exposed(ctx, o.Path, rules.copied, absent)
+	}
+	return err
+}
+
+// restore puts the user's uncommitted work into a fresh checkout. What they have
+// staged against an ignore rule is marked as to be added, or git would see no edit to it.
+func restore(ctx context.Context, c gitstate.Checkout, start gitstate.Start) error {
+	if err := overwrite(ctx, c.Root, start.Set); err != nil || !start.Staged {
+		return err
+	}
+	ignored, err := c.Ignored(ctx, nil)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, change := range start.Set.Changes {
+		if change.After.Exists() && change.After.Kept() && slices.ContainsFunc(ignored, change.Path.Under) {
+			names = append(names, string(change.Path))
+		}
+	}
+	return intendToAdd(ctx, c, names)
+}
+
+func intendToAdd(ctx context.Context, c gitstate.Checkout, names []string) error {
+	for some := range slices.Chunk(names, 200) {
+		if _, err := c.Git(ctx, append([]string{"--literal-pathspecs", "add", "--intent-to-add", "--force", "--"}, some...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var checkOutHead = []string{"-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"}
+
+func (m *Made) checkOut(ctx context.Context, c gitstate.Checkout) (made gitstate.Checkout, err error) {
+	if err := m.register(ctx, c); err != nil {
+		return made, err
+	}
+	made, ok := gitstate.Locate(m.record.Path)
+	if !ok || made.Root != m.record.Path {
+		return made, fmt.Errorf("git made no worktree at %q", m.record.Path)
+	}
+	_, err = made.Git(ctx, checkOutHead...)
+	return made, err
+}
+
+// register writes the record before git makes anything, and only once the branch
+// is known to be free: whatever an unready record names is ours to remove.
+func (m *Made) register(ctx context.Context, c gitstate.Checkout) error {
+	r := m.record
+	held, err := lockRepository(ctx, r.Path)
+	if err != nil {
+		return err
+	}
+	defer held.Close()
+	commits, err := c.Resolve(ctx, rivals(r.Branch)...)
+	if err == nil {
+		err = checkFree(r.Branch, commits)
+	}
+	if err != nil {
+		return err
+	}
+	m.Fresh = true
+	if err := r.write(making); err != nil {
+		return err
+	}
+	// Not interrupted: its own children would go on writing while we clean up.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gitPatience)
+	defer cancel()
+	_, err = c.Git(ctx, "worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", r.Branch, r.Path, r.Base)
+	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

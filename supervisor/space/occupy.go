@@ -1,0 +1,67 @@
+package space
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+)
+
+// Join adds a run to the ready space at path, as a resume does. It refuses a
+// space that has been released.
+func Join(ctx context.Context, path, run string) error {
+	return withRecord(ctx, path, func(r *Record) error { return r.join(ctx, run) })
+}
+
+func (r *Record) join(ctx context.Context, run string) error {
+	if !r.intact() {
+		return contracts.Refusef("the space %q is no longer a worktree of its repository; save what you need from %s, then run `delegate space release %s --force`", r.Name, r.Path, r.Name)
+	}
+	if slices.Contains(r.Runs, run) {
+		return nil
+	}
+	if len(r.Unsettled) == 0 {
+		_, edits := r.drift(ctx)
+		r.Stray = append(r.Stray, edits...)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r.Runs, r.Unsettled = append(r.Runs, run), append(r.Unsettled, run)
+	return r.write(records)
+}
+
+// Settle notes that a run has wholly ended, checks and all. Whatever changes in
+// the space from now on is an edit that Release will not drop unasked. A second
+// call for a run, or one for a space that is gone, does nothing.
+func Settle(ctx context.Context, path, run string) error {
+	return unlessGone(withRecord(ctx, path, func(r *Record) error {
+		at := slices.Index(r.Unsettled, run)
+		if at < 0 {
+			return nil
+		}
+		var err error
+		if r.intact() {
+			err = gitstate.Mark(ctx, path, beside(path, marks))
+		} else {
+			err = os.RemoveAll(beside(path, marks))
+		}
+		if err != nil {
+			return err
+		}
+		r.Unsettled = slices.Delete(r.Unsettled, at, at+1)
+		// Of runs that overlap, the last to end saw what stayed, so its patch goes on top.
+		r.Runs = slices.DeleteFunc(r.Runs, func(other string) bool { return other == run || slices.Contains(r.Unsettled, other) })
+		r.Runs = slices.Concat(r.Runs, []string{run}, r.Unsettled)
+		return r.write(records)
+	}))
+}
+
+// intact reports whether the space's .git still leads to its repository. An
+// agent can point it at a git folder whose settings would run its programs.
+func (r Record) intact() bool {
+	c, ok := gitstate.Locate(r.Path)
+	return ok && c.Root == r.Path && gitstate.Name(c.GitDir).Under(r.Repository+"/worktrees")
+}

@@ -1,0 +1,315 @@
+// Package space makes and removes the git worktrees in which runs work, and
+// applies change sets to checkouts. It knows a run only as a folder's name.
+//
+// A space's life: Plan, at once and with nothing made; Make, then Ready or
+// Discard; Settle after each run, and Join before each later one; Release.
+package space
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+)
+
+const recordSchema = "delegate-task.space.v1"
+
+// Record is what is stored about a space.
+type Record struct {
+	Schema string `json:"schema"`
+	contracts.Space
+	// Origin is the root of the checkout that the space was made from.
+	Origin     gitstate.Name `json:"origin"`
+	Repository gitstate.Name `json:"repository"` // its common git folder
+	Created    time.Time     `json:"created"`
+	// Runs holds the folders of the runs that used the space, in the order of their
+	// ends, and Unsettled those for which Settle has not been called.
+	Runs      []string `json:"runs"`
+	Unsettled []string `json:"unsettled,omitempty"`
+	Retained  bool     `json:"retained"`
+	// Applied is the digest of the change set that was applied last.
+	Applied string `json:"applied,omitempty"`
+	// Stray says what changed between runs. No patch holds that.
+	Stray []string `json:"stray,omitempty"`
+	// Included names the ignored files and folders that were brought along.
+	Included []gitstate.Name `json:"included,omitempty"`
+	// Exposed names those of them that the space's own rules do not ignore.
+	Exposed []gitstate.Name `json:"exposed,omitempty"`
+}
+
+// Holds reports whether set, the space's cumulative change, is work that has
+// not been marked as applied.
+func (r Record) Holds(set gitstate.ChangeSet) bool {
+	return len(set.Paths()) > 0 && set.Digest() != r.Applied
+}
+
+// Unmeasured returns the absolute paths in the space that must enter no patch,
+// though git sees them.
+func (r Record) Unmeasured() (paths []string) {
+	for _, name := range r.Exposed {
+		paths = append(paths, filepath.Join(r.Path, string(name)))
+	}
+	return paths
+}
+
+// stateDir is real once it exists, and before that as far as it exists, so that
+// a planned path equals the one that git reports.
+func stateDir() (string, error) {
+	base := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(base) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", contracts.Refusef("there is no folder for spaces; set HOME or XDG_STATE_HOME")
+		}
+		base = filepath.Join(home, ".local", "state")
+	}
+	return realPath(filepath.Join(base, "delegate")), nil
+}
+
+func realPath(path string) string {
+	real, err := filepath.EvalSymlinks(path)
+	if parent := filepath.Dir(path); err != nil && parent != path {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return real
+}
+
+// shelf is the folder of one repository's spaces. Beside the worktrees stand
+// these folders, which no space can be named.
+type shelf string
+
+const (
+	records = ".records"
+	making  = ".making" // the records of spaces that are not ready
+	marks   = ".marks"  // each space's state when its last run ended
+	locks   = ".locks"
+)
+
+func shelfOf(c gitstate.Checkout) (shelf, error) {
+	state, err := stateDir()
+	label := slug(filepath.Base(strings.TrimSuffix(c.CommonDir, "/.git")))
+	return shelf(filepath.Join(state, "spaces", label+"-"+gitstate.Sum(c.CommonDir)[:12])), err
+}
+
+// beside returns a space's entry in one of the shelf's folders.
+func beside(path, folder string) string {
+	name := filepath.Base(path)
+	if folder == records || folder == making {
+		name += ".json"
+	}
+	return filepath.Join(filepath.Dir(path), folder, name)
+}
+
+// lockSpace guards a space's record. Its maker holds it until Ready or Discard,
+// so an unready record whose lock is free was abandoned.
+func lockSpace(ctx context.Context, path string) (*flock.Flock, error) {
+	return lock(ctx, beside(path, locks))
+}
+
+// lockRepository is held briefly: git fails when it meets another git's
+// half-written worktree entry. It is taken after a space's lock, never before.
+func lockRepository(ctx context.Context, path string) (*flock.Flock, error) {
+	return lock(ctx, filepath.Join(filepath.Dir(path), locks, ".repository"))
+}
+
+func lock(ctx context.Context, path string) (*flock.Flock, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	l := flock.New(path)
+	taken := make(chan error, 1)
+	go func() { taken <- l.Lock() }()
+	select {
+	case err := <-taken:
+		return l, err
+	case <-ctx.Done():
+		go func() {
+			if <-taken == nil {
+				l.Close()
+			}
+		}()
+		return nil, ctx.Err()
+	}
+}
+
+func readRecord(path, folder string) (Record, error) {
+	var r Record
+	file := beside(path, folder)
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return r, err
+	}
+	if json.Unmarshal(data, &r) != nil || r.Schema != recordSchema {
+		return Record{}, contracts.Refusef("%s is damaged, or was written by a newer delegate; upgrade, or remove it and the worktree by hand", file)
+	}
+	// What gets removed is where the record lies, whatever it says.
+	r.Name, r.Path = filepath.Base(path), path
+	return r, nil
+}
+
+func (r Record) write(folder string) error {
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	file := beside(r.Path, folder)
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	return gitstate.WriteFile(file, append(data, '\n'))
+}
+
+// ErrNoSpace is matched by the refusal for a space that does not exist.
+var ErrNoSpace = errors.New("no such space")
+
+type noSpace struct{ error }
+
+func (e noSpace) Unwrap() []error { return []error{e.error, ErrNoSpace} }
+
+// Open returns the record of the ready space at path.
+func Open(path string) (Record, error) {
+	r, err := readRecord(path, records)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = noSpace{contracts.Refusef("there is no space %q (it may have been released); see `delegate space list`", filepath.Base(path))}
+	}
+	return r, err
+}
+
+// Find returns the space of that name in the repository that holds dir. Outside
+// a repository, a name that only one space has is enough. A space's path names it
+// from anywhere, even when its repository has been moved or deleted.
+func Find(dir, name string) (Record, error) {
+	c, inRepository := gitstate.Locate(dir)
+	byPath := filepath.IsAbs(name)
+	if err := checkName(name); err != nil && !byPath {
+		return Record{}, err
+	}
+	missing := contracts.Refusef("there is no space %q; see `delegate space list --all`", name)
+	if inRepository && !byPath {
+		s, err := shelfOf(c)
+		if err != nil {
+			return Record{}, err
+		}
+		r, err := Open(filepath.Join(string(s), name))
+		if !errors.Is(err, ErrNoSpace) {
+			return r, err
+		}
+		missing = err
+	}
+	all, err := List("")
+	all = slices.DeleteFunc(all, func(r Record) bool { return r.Name != name && r.Path != filepath.Clean(name) })
+	switch {
+	case err != nil:
+		return Record{}, err
+	case len(all) == 0:
+		return Record{}, missing
+	case len(all) == 1 && (byPath || !inRepository):
+		return all[0], nil
+	}
+	var paths []string
+	for _, r := range all {
+		paths = append(paths, r.Path)
+	}
+	return Record{}, noSpace{contracts.Refusef("the name %q is not enough here, outside its repository; give its path instead: %s", name, some(paths))}
+}
+
+// List returns, oldest first, the ready spaces of the repository that holds dir,
+// or of every repository if dir is "" or in none. It skips damaged records.
+func List(dir string) ([]Record, error) {
+	all, err := shelves(dir)
+	found := []Record{}
+	for _, s := range all {
+		for _, path := range s.paths(records) {
+			if r, err := readRecord(path, records); err == nil {
+				found = append(found, r)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b Record) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Path, b.Path)) })
+	return found, err
+}
+
+func shelves(dir string) ([]shelf, error) {
+	if c, ok := gitstate.Locate(dir); ok && dir != "" {
+		s, err := shelfOf(c)
+		return []shelf{s}, err
+	}
+	state, err := stateDir()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(filepath.Join(state, "spaces"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("listing spaces: %w", err)
+	}
+	var all []shelf
+	for _, entry := range entries {
+		all = append(all, shelf(filepath.Join(state, "spaces", entry.Name())))
+	}
+	return all, nil
+}
+
+// paths returns the spaces that have a record in folder.
+func (s shelf) paths(folder string) (paths []string) {
+	entries, _ := os.ReadDir(filepath.Join(string(s), folder))
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok && checkName(name) == nil {
+			paths = append(paths, filepath.Join(string(s), name))
+		}
+	}
+	return paths
+}
+
+// withRecord calls use with the space locked.
+func withRecord(ctx context.Context, path string, use func(*Record) error) error {
+	// Do not wait for the setup of a space that is not there yet.
+	if _, err := Open(path); err != nil {
+		return err
+	}
+	held, err := lockSpace(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer held.Close()
+	r, err := Open(path)
+	if err != nil {
+		return err
+	}
+	return use(&r)
+}
+
+// Retain sets whether the space is kept from pruning.
+func Retain(ctx context.Context, path string, retained bool) error {
+	return withRecord(ctx, path, func(r *Record) error {
+		r.Retained = retained
+		return r.write(records)
+	})
+}
+
+// MarkApplied notes that set, the space's cumulative change, has been applied.
+// For a space that is gone it does nothing.
+func MarkApplied(ctx context.Context, path string, set gitstate.ChangeSet) error {
+	return unlessGone(withRecord(ctx, path, func(r *Record) error {
+		r.Applied = set.Digest()
+		return r.write(records)
+	}))
+}
+
+func unlessGone(err error) error {
+	if errors.Is(err, ErrNoSpace) {
+		return nil
+	}
+	return err
+}

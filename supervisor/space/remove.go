@@ -1,0 +1,141 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"delegate/status/gitstate"
+)
+
+// gitPatience bounds the short git commands that are not to be interrupted.
+const gitPatience = time.Minute
+
+// Sweep removes, in every repository, the half-made and half-released spaces of
+// processes that died. Make does the same for its own repository.
+func Sweep(ctx context.Context) error {
+	all, err := shelves("")
+	for _, s := range all {
+		err = errors.Join(err, s.sweep(ctx))
+	}
+	return err
+}
+
+func (s shelf) sweep(ctx context.Context) (err error) {
+	for _, path := range s.paths(making) {
+		l := flock.New(beside(path, locks))
+		if free, _ := l.TryLock(); free {
+			err = errors.Join(err, removeUnready(ctx, path))
+			l.Close()
+		}
+	}
+	return err
+}
+
+// removeUnready needs the space's lock.
+func removeUnready(ctx context.Context, path string) error {
+	r, err := readRecord(path, making)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case exists(beside(path, records)):
+		return os.Remove(beside(path, making))
+	}
+	_, err = r.remove(ctx)
+	return err
+}
+
+// remove takes away an unready space, its record last, so that it can be repeated.
+func (r Record) remove(ctx context.Context) (branchKept bool, err error) {
+	if err := errors.Join(removeTree(r.Path), os.RemoveAll(beside(r.Path, marks))); err != nil {
+		return false, err
+	}
+	held, err := lockRepository(ctx, r.Path)
+	if err != nil {
+		return false, err
+	}
+	defer held.Close()
+	if err := r.unregister(); err != nil {
+		return false, err
+	}
+	if exists(string(r.Repository)) {
+		if branchKept, err = r.dropBranch(ctx); err != nil {
+			return false, err
+		}
+	}
+	return branchKept, os.Remove(beside(r.Path, making))
+}
+
+// unregister removes git's entry for this worktree alone. `git worktree prune`
+// would also forget the user's worktrees on disks that are not mounted.
+func (r Record) unregister() error {
+	folder := filepath.Join(string(r.Repository), "worktrees")
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		admin := filepath.Join(folder, entry.Name())
+		data, _ := os.ReadFile(filepath.Join(admin, "gitdir"))
+		link := strings.TrimSuffix(string(data), "\n")
+		if link != "" && !filepath.IsAbs(link) {
+			link = filepath.Join(admin, link)
+		}
+		// An entry without a link is from a git that was killed at its first step.
+		if link == filepath.Join(r.Path, ".git") || link == "" && entry.Name() == r.Name {
+			if err := removeTree(admin); err != nil {
+				return err
+			}
+		}
+	}
+	os.Remove(folder) // only if empty
+	return nil
+}
+
+// dropBranch keeps a branch that has commits of its own, or that git will not
+// delete because it is checked out elsewhere.
+func (r Record) dropBranch(ctx context.Context) (kept bool, err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gitPatience)
+	defer cancel()
+	// The checkout that the space came from may be gone.
+	repo := gitstate.Checkout{Root: string(r.Repository)}
+	git := func(args ...string) (string, error) {
+		return repo.Git(ctx, append([]string{"--git-dir=."}, args...)...)
+	}
+	ref := "refs/heads/" + r.Branch
+	tip, err := git("for-each-ref", "--format=%(objectname)", ref)
+	if err != nil || tip == "" {
+		return false, ctx.Err()
+	}
+	if tip != r.Base {
+		if own, err := git("rev-list", "--max-count=1", ref, "^"+r.Base, "--"); err != nil || own != "" {
+			return true, ctx.Err()
+		}
+	}
+	_, err = git("branch", "--quiet", "-D", "--", r.Branch)
+	return err != nil, ctx.Err()
+}
+
+// removeTree also removes folders without write permission, as Go's module
+// cache makes, and outlasts a dead maker's git that is still writing.
+func removeTree(path string) (err error) {
+	for attempt := range 5 {
+		if err = os.RemoveAll(path); err == nil {
+			return nil
+		}
+		_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				_ = os.Chmod(path, 0o700)
+			}
+			return nil
+		})
+		time.Sleep(time.Duration(attempt) * 50 * time.Millisecond)
+	}
+	return fmt.Errorf("removing the space: %w", err)
+}

@@ -1,0 +1,172 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"delegate/status/gitstate"
+)
+
+// fillSubmodules checks out in into, at any depth, the submodules that the user has
+// checked out in from: as store has them, or with no store at the commits that into
+// names. One that fails stays empty, and gets a warning.
+func fillSubmodules(ctx context.Context, from, into gitstate.Checkout, store, common string) (warnings []string, err error) {
+	paths, err := from.Submodules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pinned, err := into.Submodules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(paths, pinned)
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		s := submodule{into: into, path: path, commit: pinned[path], common: common}
+		var seen bool
+		if s.source, seen = from.Inner(path); store != "" {
+			s.store = gitstate.SubmoduleStore(store, path)
+			seen = exists(gitstate.StoreFile(s.store))
+		}
+		if !seen || store == "" && s.commit == "" {
+			continue
+		}
+		deeper, err := s.fill(ctx)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			warnings = append(warnings, fmt.Sprintf("the submodule %q could not be copied (%v)", path, err))
+		}
+		warnings = append(warnings, deeper...)
+	}
+	return warnings, nil
+}
+
+type submodule struct {
+	source, into gitstate.Checkout
+	path         gitstate.Name
+	// commit is empty for one that the user has added and not committed.
+	commit, store string
+	// common is the git folder of the user's outermost checkout.
+	common string
+}
+
+func (s submodule) fill(ctx context.Context) (warnings []string, err error) {
+	if s.source.Root == "" {
+		return nil, errors.New("it is no longer checked out")
+	}
+	start := gitstate.Start{Commit: s.commit}
+	if s.store != "" {
+		if start, err = gitstate.LoadStart(s.store); err != nil {
+			return nil, err
+		}
+	}
+	// Its git folder lies where git would put it, and so goes with the space.
+	c := gitstate.Checkout{Root: filepath.Join(s.into.Root, string(s.path)), GitDir: filepath.Join(s.into.GitDir, "modules", string(s.path))}
+	folder, err := makeParents(s.into.Root, s.path+"/", map[gitstate.Name]bool{})
+	if entries, _ := os.ReadDir(c.Root); !folder || len(entries) > 0 {
+		return nil, errors.Join(err, errors.New("something else is in its place"))
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, removeTree(c.Root), removeTree(c.GitDir), os.Mkdir(c.Root, 0o777))
+		}
+	}()
+	if err := s.clone(ctx, c, start.Commit); err != nil {
+		return nil, err
+	}
+	if err := restore(ctx, c, start); err != nil {
+		return nil, err
+	}
+	if warnings, err = fillSubmodules(ctx, s.source, c, s.store, s.common); err == nil && s.commit == "" {
+		err = intendToAdd(ctx, s.into, []string{string(s.path)})
+	}
+	return warnings, err
+}
+
+// clone links the user's objects, which needs no network and outlasts their `git gc`.
+// A worktree of the submodule would not do: `git submodule update` in it points the
+// user's own submodule at the space. A mirror keeps their refs under the same names.
+func (s submodule) clone(ctx context.Context, c gitstate.Checkout, commit string) error {
+	local, remotes, err := s.settings(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := s.into.Git(ctx, "-c", "clone.defaultRemoteName=origin", "clone", "--quiet", "--mirror", "--", s.source.CommonDir, c.GitDir); err != nil {
+		return err
+	}
+	err = errors.Join(
+		os.WriteFile(filepath.Join(c.Root, ".git"), []byte("gitdir: "+c.GitDir+"\n"), 0o666),
+		copyInfo(s.source.CommonDir, c.GitDir, "exclude"), copyInfo(s.source.CommonDir, c.GitDir, "attributes"),
+		copyInfo(s.source.GitDir, c.GitDir, "sparse-checkout"))
+	// Until the checkout is over, origin is the user's copy, where Git LFS finds its files.
+	steps := slices.Concat([][]string{
+		{"config", "core.bare", "false"}, {"config", "core.logAllRefUpdates", "true"},
+		{"update-ref", "-d", "refs/stash"}, {"update-ref", "--no-deref", "HEAD", commit},
+	}, local, [][]string{checkOutHead, {"config", "--remove-section", "remote.origin"}}, remotes)
+	for _, args := range steps {
+		if err == nil {
+			_, err = c.Git(ctx, append([]string{"--git-dir=" + c.GitDir}, args...)...)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.MarkInherited(ctx)
+}
+
+// carried matches the settings of a submodule that say what its files look like, who
+// commits in it, and where its remotes are.
+var carried = regexp.MustCompile(`^(core\.(autocrlf|eol|excludesfile|attributesfile|sparsecheckout|sparsecheckoutcone)|user\.(name|email)|filter\..*|` +
+	`branch\..*\.(remote|merge)|remote\..*\.(url|pushurl|fetch|promisor|partialclonefilter))$`)
+
+// settings returns the git commands that give a clone those of the user's submodule.
+func (s submodule) settings(ctx context.Context) (local, remotes [][]string, err error) {
+	out, err := s.source.Git(ctx, "config", "--list", "--show-scope", "-z")
+	// A confined agent may have written the settings of a git folder in the work tree.
+	foreign := !gitstate.Name(s.source.GitDir).Under(gitstate.Name(s.common))
+	for fields := strings.Split(out, "\x00"); len(fields) > 1; fields = fields[2:] {
+		key, value, valued := strings.Cut(fields[1], "\n")
+		if !valued {
+			value = "true"
+		}
+		switch step := []string{"config", "--add", "--", key, value}; {
+		case fields[0] != "local" && fields[0] != "worktree", !carried.MatchString(key), foreign && strings.HasPrefix(key, "filter."):
+		case strings.HasPrefix(key, "remote."):
+			remotes = append(remotes, step)
+		default:
+			local = append(local, step)
+		}
+	}
+	return local, remotes, err
+}
+
+// copyInfo copies a file in a git folder's info/, if there is one.
+func copyInfo(from, to, name string) error {
+	from, to = filepath.Join(from, "info", name), filepath.Join(to, "info", name)
+	if info, err := os.Stat(from); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.WriteFile(to, data, 0o666))
+}
+
+// inEmptySubmodule reports whether a path of the user's lies in a submodule that the
+// space lacks. A file there would stop git from checking it out.
+func inEmptySubmodule(from, into string, n gitstate.Name) bool {
+	for parent := range n.Parents() {
+		if exists(filepath.Join(from, string(parent), ".git")) && !exists(filepath.Join(into, string(parent), ".git")) {
+			return true
+		}
+	}
+	return false
+}

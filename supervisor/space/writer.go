@@ -1,0 +1,192 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
+)
+
+// partialName is the file that is renamed into place. One name is enough under
+// the checkout's lock, and it lets an undo find what a kill left.
+const partialName = ".delegate-partial"
+
+// writer carries out writes. The kernel keeps it inside the root, and it follows
+// no link on the way to a file.
+type writer struct {
+	// stamps is set for a user's tree. Each file must then be as it was read, and
+	// is replaced atomically and durably.
+	stamps map[gitstate.Name]proc.FileStamp
+}
+
+// write removes first, since a file may take a folder's place or the reverse.
+func (w writer) write(ctx context.Context, dir string, writes []gitstate.Change) error {
+	return within(dir, func(root *os.Root) error {
+		for _, removing := range []bool{true, false} {
+			for _, c := range writes {
+				if c.After.Exists() == removing {
+					continue
+				}
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := w.one(root, c); err != nil {
+					return fmt.Errorf("writing %s: %w", some([]string{c.Path.Reported()}), err)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func (w writer) one(root *os.Root, c gitstate.Change) error {
+	folder, err := openParent(root, c.Path, c.After.Exists())
+	if err != nil {
+		if !c.After.Exists() && errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	}
+	defer folder.Close()
+	name := path.Base(string(c.Path))
+	info, err := folder.Lstat(name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var stamp proc.FileStamp
+	isFile := info != nil && !info.IsDir()
+	if isFile {
+		stamp = proc.StampOf(info)
+	}
+	// Writing to one name of a hard-linked file moves the other's ctime.
+	was := w.stamps[c.Path]
+	if stamp.Changed = was.Changed; w.stamps != nil && stamp != was {
+		return contracts.Errorf(contracts.ExitNegative, "it changed meanwhile; try again")
+	}
+	switch {
+	case info != nil && !isFile && c.After.Exists():
+		err = removeEmpty(folder, name)
+	case isFile && (w.stamps == nil || !c.After.Exists()):
+		err = folder.Remove(name)
+	default:
+		err = nil
+	}
+	switch {
+	case err != nil:
+		return err
+	case !c.After.Exists():
+		removeEmptyParents(root, c.Path)
+		return nil
+	case w.stamps == nil:
+		return w.create(folder, name, c)
+	}
+	_ = folder.Remove(partialName)
+	if err = w.create(folder, partialName, c); err == nil {
+		err = folder.Rename(partialName, name)
+	}
+	if err != nil {
+		_ = folder.Remove(partialName)
+	}
+	return err
+}
+
+func (w writer) create(folder *os.Root, name string, c gitstate.Change) error {
+	if c.After.Mode == gitstate.Symlink {
+		target, err := c.After.Bytes()
+		if err != nil {
+			return err
+		}
+		return folder.Symlink(string(target), name)
+	}
+	perm, exact := permissions(c)
+	f, err := folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	if err = c.After.Copy(f); err == nil && exact {
+		err = f.Chmod(perm)
+	}
+	if err == nil && w.stamps != nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// permissions keeps a private file private. A new file's are left to the umask.
+func permissions(c gitstate.Change) (perm fs.FileMode, exact bool) {
+	if perm = c.After.Perm; perm == 0 {
+		perm = c.Before.Perm
+	}
+	if exact = perm != 0; !exact {
+		perm = 0o666
+	}
+	switch executable := c.After.Mode == gitstate.Executable; {
+	case executable == (perm&0o100 != 0):
+	case executable:
+		perm |= perm&0o444>>2 | 0o100
+	default:
+		perm &^= 0o111
+	}
+	return perm, exact
+}
+
+// openParent opens the folder that holds n. What lies beyond a link does not exist.
+func openParent(root *os.Root, n gitstate.Name, create bool) (*os.Root, error) {
+	folder, err := root.OpenRoot(".")
+	parts := strings.Split(string(n), "/")
+	for _, part := range parts[:len(parts)-1] {
+		if err != nil {
+			break
+		}
+		parent := folder
+		folder, err = openFolder(parent, part, create)
+		parent.Close()
+	}
+	return folder, err
+}
+
+func openFolder(parent *os.Root, name string, create bool) (*os.Root, error) {
+	info, err := parent.Lstat(name)
+	switch {
+	case create && errors.Is(err, fs.ErrNotExist):
+		err = parent.Mkdir(name, 0o777)
+	case err == nil && !info.IsDir():
+		err = fmt.Errorf("%q is no folder: %w", name, fs.ErrNotExist)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return parent.OpenRoot(name)
+}
+
+// removeEmpty removes a folder that holds nothing but folders.
+func removeEmpty(root *os.Root, name string) error {
+	folder, err := root.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	entries, _ := fs.ReadDir(folder.FS(), ".")
+	for _, entry := range entries {
+		if entry.IsDir() {
+			_ = removeEmpty(folder, entry.Name()) // the last step reports what is left
+		}
+	}
+	return root.Remove(name)
+}
+
+// removeEmptyParents needs parents that are no links.
+func removeEmptyParents(root *os.Root, n gitstate.Name) {
+	for dir := path.Dir(string(n)); dir != "."; dir = path.Dir(dir) {
+		if root.Remove(dir) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
+)
+
+// writePlan is a change set merged with a tree, which it has not touched.
+type writePlan struct {
+	// writes go from what the tree holds to what it is to hold.
+	writes    []gitstate.Change
+	conflicts []gitstate.Name
+	// stamps tell whether a file changed after it was read.
+	stamps   map[gitstate.Name]proc.FileStamp
+	receipts []receipt
+}
+
+// receipt says that applying one change left a file with a certain content. A
+// merge cannot always tell that it has been made already.
+type receipt struct {
+	Change string `json:"change"`
+	Result string `json:"result"`
+}
+
+func receiptKey(path gitstate.Name, before, after gitstate.Version) string {
+	return gitstate.Sum(string(path) + "\x00" + versionKey(before) + versionKey(after))[:32]
+}
+
+func versionKey(v gitstate.Version) string { return fmt.Sprintf("%o:%.32s", v.Mode, v.Sum) }
+
+// planWrites merges set with the tree at root. applied maps receipts' keys to their results.
+func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, applied map[string]string) (*writePlan, error) {
+	if err := set.CheckPaths(); err != nil {
+		return nil, err
+	}
+	p, tree := &writePlan{stamps: map[gitstate.Name]proc.FileStamp{}}, gitstate.NewTree(root)
+	removed := map[string]gitstate.Name{}
+	for _, c := range set.Changes {
+		if c.Before.Exists() && !c.After.Exists() {
+			removed[strings.ToLower(string(c.Path))] = c.Path
+		}
+	}
+	for _, c := range set.Changes {
+		info, err := tree.Lstat(c.Path)
+		var now gitstate.Version
+		if err == nil && info != nil && !info.IsDir() && !renamedByCase(tree, c, info, removed) {
+			p.stamps[c.Path] = proc.StampOf(info)
+			now, err = tree.Read(ctx, c.Path)
+		}
+		if err != nil { // what cannot be read cannot be merged with
+			p.conflicts = append(p.conflicts, c.Path)
+			continue
+		}
+		result, clean, err := mergeChange(ctx, c, now, applied)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", some([]string{c.Path.Reported()}), err)
+		case !clean:
+			p.conflicts = append(p.conflicts, c.Path)
+			continue
+		case !result.Same(now):
+			p.writes = append(p.writes, gitstate.Change{Path: c.Path, Before: now, After: result})
+		}
+		p.receipts = append(p.receipts, receipt{receiptKey(c.Path, c.Before, c.After), versionKey(result)})
+	}
+	p.findBlocked(root, tree)
+	return p, ctx.Err()
+}
+
+// renamedByCase spots, on a file system that folds case, the old spelling of a
+// file answering to its new one.
+func renamedByCase(tree *gitstate.Tree, c gitstate.Change, info fs.FileInfo, removed map[string]gitstate.Name) bool {
+	old, ok := removed[strings.ToLower(string(c.Path))]
+	if !ok || c.Before.Exists() {
+		return false
+	}
+	oldInfo, _ := tree.Lstat(old)
+	return oldInfo != nil && os.SameFile(info, oldInfo)
+}
+
+func mergeChange(ctx context.Context, c gitstate.Change, now gitstate.Version, applied map[string]string) (gitstate.Version, bool, error) {
+	if now.Same(c.After) || !now.Same(c.Before) && applied[receiptKey(c.Path, c.Before, c.After)] == versionKey(now) {
+		return now, true, nil
+	}
+	// If an earlier run's work was applied and is still there, only the rest is due.
+	for _, earlier := range slices.Backward(c.Earlier) {
+		result, ok := applied[receiptKey(c.Path, c.Before, earlier)]
+		if !ok && (c.Undone() || !now.Same(earlier)) || now.Same(c.Before) {
+			continue
+		}
+		again, clean, err := gitstate.Merge(ctx, c.Before, now, earlier)
+		if result == versionKey(now) || err == nil && clean && again.Same(now) {
+			return gitstate.Merge(ctx, earlier, now, c.After)
+		}
+	}
+	return gitstate.Merge(ctx, c.Before, now, c.After)
+}
+
+// findBlocked adds the writes that a file, a link or a folder stands in the way of.
+func (p *writePlan) findBlocked(root string, tree *gitstate.Tree) {
+	stays := map[gitstate.Name]bool{}
+	for _, w := range p.writes {
+		stays[w.Path] = w.After.Exists()
+	}
+	blocks := func(n gitstate.Name, info fs.FileInfo) bool {
+		if after, planned := stays[n]; planned {
+			return after
+		}
+		return info != nil && !info.IsDir()
+	}
+	for _, w := range p.writes {
+		if !w.After.Exists() {
+			continue
+		}
+		blocked := false
+		for parent := range w.Path.Parents() {
+			info, err := tree.Lstat(parent)
+			blocked = blocked || err != nil || blocks(parent, info)
+		}
+		if info, _ := tree.Lstat(w.Path); info != nil && info.IsDir() {
+			_ = filepath.Walk(filepath.Join(root, string(w.Path)), func(path string, info fs.FileInfo, err error) error {
+				name := gitstate.Name(path[len(root)+1:])
+				if blocked = blocked || err != nil || name != w.Path && blocks(name, info); blocked {
+					return fs.SkipAll
+				}
+				return nil
+			})
+		}
+		if blocked {
+			p.conflicts = append(p.conflicts, w.Path)
+		}
+	}
+}
+
+// mergeInto merges a set into a space that nobody uses yet.
+func mergeInto(ctx context.Context, root string, set gitstate.ChangeSet) error {
+	p, err := planWrites(ctx, root, set, nil)
+	if err != nil {
+		return err
+	}
+	if len(p.conflicts) > 0 {
+		return contracts.Errorf(contracts.ExitNegative, "the changes that the space starts from conflict in %s", some(gitstate.Report(p.conflicts)))
+	}
+	return writer{}.write(ctx, root, p.writes)
+}
+
+// overwrite lays a starting tree over its commit, less the files that could not be read.
+func overwrite(ctx context.Context, root string, set gitstate.ChangeSet) error {
+	if err := set.CheckPaths(); err != nil {
+		return err
+	}
+	readable := slices.DeleteFunc(slices.Clone(set.Changes), func(c gitstate.Change) bool { return !c.After.Kept() })
+	return writer{}.write(ctx, root, readable)
+}
+
+func within(root string, use func(*os.Root) error) error {
+	opened, err := os.OpenRoot(root)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(opened), opened.Close())
+}
