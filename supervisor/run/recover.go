@@ -1,0 +1,112 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+)
+
+// recoverAndPublish takes the steps that the supervisor did not live to take,
+// through the same functions. It needs the publish lock.
+func (r *Run) recoverAndPublish() error {
+	f, err := r.replay()
+	if err != nil {
+		return err
+	}
+	if f.Terminal == nil {
+		// A check that was cut short is no normal end.
+		kept := r.sweep(r.tree(f.Child), f.Interrupted(), r.Meta.KeepBackground && !f.Interrupted() && !f.ChecksDue())
+		if f.Launched() && f.Output == nil {
+			r.awaitStandby(len(kept) > 0)
+			err = r.recoverOutput()
+		}
+		if f.Launched() && f.After == nil && err == nil {
+			err = r.measure(context.Background(), true)
+		}
+		r.abandonSpace(f)
+	}
+	if err == nil {
+		err = r.publish()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot publish the result of %s: %w; nothing is lost, so collect it again once that is mended", r.ID(), err)
+	}
+	return nil
+}
+
+// awaitStandby lets the last of a command's output get from its pipes into the
+// spools. A process that is still there keeps the pipes open, so it is bounded.
+func (r *Run) awaitStandby(inUse bool) {
+	patience := 3 * time.Second
+	if inUse {
+		patience = 200 * time.Millisecond
+	}
+	select {
+	case <-journal.Released(r.Path(journal.StderrSpool)):
+	case <-time.After(patience):
+	}
+}
+
+func (r *Run) recoverOutput() error {
+	secrets := logs.Secrets(os.Environ())
+	if !r.Has(journal.StdoutSpool) || !r.Has(journal.StderrSpool) {
+		parser, err := r.parseLog()
+		if err != nil {
+			return err
+		}
+		return r.recordOutput(contracts.Output{}, parser, logs.NewRedactor(secrets))
+	}
+	prints, err := journal.ReadJSON[logs.Fingerprints](r.Path(journal.FingerprintsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !isJSONError(err) {
+		return err
+	}
+	theirs, err := r.recoverSecrets(prints)
+	if err != nil {
+		return err
+	}
+	secrets = append(secrets, theirs...)
+	out, err := r.openOutput(logs.NewRedactor(secrets))
+	if err != nil {
+		return err
+	}
+	if err := out.drain(); err != nil {
+		return err
+	}
+	// The answer can hold one that the raw bytes do not show: it may have come in
+	// pieces, or from the part of the spool that was freed.
+	theirs, err = prints.Find(strings.NewReader(out.parser.Answer() + "\n" + out.seen.Activity))
+	if err != nil {
+		return err
+	}
+	out.redactor = logs.NewRedactor(append(secrets, theirs...))
+	return out.record()
+}
+
+// recoverSecrets finds, in the raw output, the secrets of the run's environment,
+// which need not be ours.
+func (r *Run) recoverSecrets(prints logs.Fingerprints) (secrets []string, err error) {
+	point, _ := journal.ReadJSON[checkpoint](r.Path(journal.CheckpointFile))
+	for name, from := range map[string]int64{journal.CheckpointFile: 0, journal.StdoutSpool: point.Stdout.Consumed, journal.StderrSpool: point.Stderr.Consumed} {
+		raw, err := os.Open(r.Path(name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		found, err := prints.Find(io.NewSectionReader(raw, from, size(raw)-from))
+		if err = errors.Join(err, raw.Close()); err != nil {
+			return nil, err
+		}
+		secrets = append(secrets, found...)
+	}
+	return secrets, nil
+}

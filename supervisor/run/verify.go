@@ -1,0 +1,99 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/supervisor/proc"
+)
+
+// verify runs each check of a run that would otherwise be successful.
+func (s *supervision) verify(ctx context.Context) error {
+	for i := 0; s.known().ChecksDue(); i++ {
+		if ctx.Err() != nil {
+			s.noteCancel(ctx)
+			return nil
+		}
+		log := s.Path(fmt.Sprintf("verify-%d.log", i+1))
+		check, err := s.shell(ctx, s.order.Shell, s.Meta.Verify[i], log, contracts.Millis(s.Meta.VerifyTimeoutMS))
+		if err != nil || ctx.Err() != nil && s.known().Cancel != nil {
+			return err
+		}
+		s.note(contracts.Entry{Step: contracts.Checked, Index: i, Check: &check})
+	}
+	return nil
+}
+
+// shell runs one of the user's own commands, a check or a setup, and stops what
+// it leaves behind. An error is a failure to write its log.
+func (s *supervision) shell(ctx context.Context, base proc.Command, script, logPath string, bound time.Duration) (contracts.Check, error) {
+	check := contracts.Check{Command: s.redactor.Answer(script), Log: logPath}
+	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, journal.FileMode)
+	if err != nil {
+		return check, err
+	}
+	defer log.Close()
+	writer := logs.NewWriter(log, s.redactor, logs.Limits{Max: s.Meta.MaxLogBytes, Tail: s.Meta.LogTailBytes}, nil)
+	pipe, err := proc.NewPipe(writer, func(error) {})
+	if err != nil {
+		return check, err
+	}
+	if len(s.kept) > 0 {
+		// What was kept may have forked or ended since.
+		s.kept, _ = s.ownTree().Scan()
+	}
+	began := time.Now()
+	var failure string
+	check.ExitCode, failure = s.await(ctx, base.Shell(script), pipe, bound)
+	check.DurationMS = time.Since(began).Milliseconds()
+
+	tree, interrupted := s.ownTree(), s.known().Interrupted()
+	if !interrupted {
+		tree.Spared = s.kept
+	}
+	s.sweep(tree, interrupted, false)
+	if err := errors.Join(pipe.Finish(), writer.Close()); err != nil {
+		return check, fmt.Errorf("writing %s: %w", logPath, err)
+	}
+	if failure != "" {
+		if end := strings.TrimSpace(contracts.Printable(tail(logPath, 1500))); end != "" {
+			failure += ": " + end
+		}
+		check.Failure = &failure
+	}
+	return check, nil
+}
+
+// await starts a command and says how it failed, if it did. The caller stops it.
+func (s *supervision) await(ctx context.Context, command proc.Command, pipe *proc.Pipe, bound time.Duration) (code *int, failure string) {
+	makeWritable(command)
+	gate, err := proc.NewGate(proc.Stdio{Out: pipe.W, Err: pipe.W})
+	if err == nil {
+		err = gate.Open(command)
+	}
+	if err != nil {
+		return nil, fmt.Sprintf("could not start: %v", err)
+	}
+	proc.Failpoint("shell_started")
+	select {
+	case exit := <-gate.Exited:
+		if exit.Code == nil {
+			return nil, "died of " + exit.Signal
+		} else if *exit.Code != 0 {
+			return exit.Code, fmt.Sprintf("exited %d", *exit.Code)
+		}
+		return exit.Code, ""
+	case <-time.After(bound):
+		return nil, fmt.Sprintf("timed out after %v", bound)
+	case <-ctx.Done():
+		s.noteCancel(ctx)
+		return nil, "was cancelled"
+	}
+}
