@@ -1,0 +1,194 @@
+package remote
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate"
+	"delegate/supervisor/run"
+)
+
+// isPlainArtifact reports whether a run's file travels as it is.
+func isPlainArtifact(name string) bool {
+	number, ok := strings.CutPrefix(strings.TrimSuffix(name, ".log"), "verify-")
+	return ok && strings.HasSuffix(name, ".log") && len(number) < 8 && strings.Trim(number, "0123456789") == "" || slices.Contains([]string{
+		journal.PromptFile, journal.JournalFile, journal.StdoutLog, journal.StderrLog, journal.AnswerFile, journal.OutputFile,
+		journal.SetupLog, journal.CrashLog, outboxFile,
+	}, name)
+}
+
+// largeName is where the content of a file that is too large for a patch goes.
+func largeName(sum string) (name string, ok bool) {
+	return largeDir + "/" + sum, len(sum) == 64 && isCommit(sum)
+}
+
+func isArtifact(name string) bool {
+	large, ok := largeName(filepath.Base(name))
+	return ok && name == large || isPlainArtifact(name) ||
+		slices.Contains([]string{journal.ResultFile, earlierFile, gitstate.StoreFile(journal.GitDir), gitstate.StoreFile(run.CumulativeDir)}, name)
+}
+
+// fetch brings a finished run home. Nothing is in its place until all has come and
+// been checked, and the result is last. It needs the publish lock.
+func (r *Run) fetch(c *conn) error {
+	in := journal.Folder(r.Path(incomingDir))
+	if err := cmp.Or(os.RemoveAll(string(in)), os.Mkdir(string(in), journal.DirMode)); err != nil {
+		return err
+	}
+	defer os.RemoveAll(string(in))
+	var names []string
+	_, err := c.call(request{Op: opFetch, RunID: r.ID()}, nil, func(files []file) error {
+		for _, f := range files {
+			names = append(names, f.Name)
+		}
+		return c.saveFiles(string(in), files, isArtifact)
+	})
+	if err != nil {
+		return err
+	}
+	result, err := r.readResult(in)
+	if err == nil {
+		err = r.checkPatches(in, result)
+	}
+	if contracts.ExitCode(err) == contracts.ExitUnknownSchema {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("what %s sent for %s cannot be taken in: %v; the run stays there, and `delegate cancel %[2]s --force` gives it up", r.Meta.Host, r.ID(), contracts.OneLine(err.Error(), 400))
+	}
+	if err := r.install(in, names, result); err != nil {
+		return err
+	}
+	// Unheard, this only has the host keep the run until `prune` comes for it.
+	_, _ = c.call(request{Op: opFetched, RunID: r.ID()}, nil, nil)
+	return nil
+}
+
+func (r *Run) install(in journal.Folder, names []string, result *contracts.Result) error {
+	lock, err := acquireSoon(r.Path(tailsLock))
+	if err != nil {
+		return r.busy(err)
+	}
+	defer lock.Release()
+	for _, name := range names {
+		if name == journal.ResultFile {
+			continue
+		}
+		dir := filepath.Dir(r.Path(name))
+		if err := cmp.Or(journal.Sync(in.Path(name)), os.MkdirAll(dir, journal.DirMode)); err != nil {
+			return err
+		}
+		if err := cmp.Or(os.Rename(in.Path(name), r.Path(name)), journal.Sync(dir)); err != nil {
+			return err
+		}
+	}
+	if err := journal.Sync(string(r.Folder)); err != nil {
+		return err
+	}
+	return r.publish(result)
+}
+
+// readResult checks the host's result, and makes its paths and its lineage home's.
+func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
+	if sizeOf(in.Path(journal.ResultFile)) > maxLine || sizeOf(in.Path(earlierFile)) > 1<<20 {
+		return nil, errors.New("its result is over 128 MiB")
+	}
+	data, err := os.ReadFile(in.Path(journal.ResultFile))
+	if err != nil {
+		return nil, errors.New("it has no result")
+	}
+	if schema := gjson.GetBytes(data, "schema"); gjson.ValidBytes(data) && schema.Str != contracts.ResultSchema {
+		return nil, contracts.Errorf(contracts.ExitUnknownSchema, "the result of %s on %s has the schema %q, which this build does not know; upgrade delegate", r.ID(), r.Meta.Host, contracts.Cut(schema.Str, 80))
+	}
+	result, m := &contracts.Result{}, r.Meta
+	switch err := json.Unmarshal(data, result); {
+	case err != nil:
+		return nil, fmt.Errorf("its result is malformed: %w", err)
+	case result.RunID != r.ID() || result.Harness != m.Harness:
+		return nil, errors.New("its result is another run's")
+	case !isStatus(result.Status) || !allPlain(string(result.Provenance.Primary), "_"):
+		return nil, errors.New("its result has no known status")
+	case result.PermissionRequested != m.Permission:
+		return nil, fmt.Errorf("it did not run with the permission %s", m.Permission)
+	}
+	result.Legacy, result.Host, result.Checkout, result.Task = false, &m.Host, &m.Checkout, m.Task
+	result.ParentRunID, result.CallerRunID, result.FlowID, result.TaskID = m.ParentRunID, m.CallerRunID, m.FlowID, m.TaskID
+	ifSent := func(name string) *string {
+		if !in.Has(name) {
+			return nil
+		}
+		return contracts.Ptr(r.Path(name))
+	}
+	result.Artifacts = contracts.Artifacts{
+		Dir: string(r.Folder), Stdout: r.Path(journal.StdoutLog), Stderr: r.Path(journal.StderrLog), Journal: r.Path(journal.JournalFile),
+		Answer: ifSent(journal.AnswerFile), Output: ifSent(journal.OutputFile),
+	}
+	for i := range result.Verify {
+		result.Verify[i].Log = r.Path(fmt.Sprintf("verify-%d.log", i+1))
+	}
+	return result, nil
+}
+
+// checkPatches holds the patch against the result, by whose paths a merge gate judges it.
+func (r *Run) checkPatches(in journal.Folder, result *contracts.Result) error {
+	own, err := r.rewrite(in, journal.GitDir)
+	if errors.Is(err, fs.ErrNotExist) && len(result.DirtyPathsChanged) == 0 {
+		err = nil
+	}
+	if err != nil {
+		return fmt.Errorf("its patch is unfit: %w", err)
+	}
+	listed := slices.Sorted(slices.Values(result.DirtyPathsChanged))
+	for _, path := range own.Paths() {
+		if _, found := slices.BinarySearch(listed, path); !found {
+			return fmt.Errorf("its patch changes %q, which its result does not list", path)
+		}
+	}
+	if _, err := r.rewrite(in, run.CumulativeDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("its cumulative patch is unfit: %w", err)
+	}
+	return nil
+}
+
+// rewrite stores a change set anew, which checks each content against its sum.
+// What it keeps names no file outside the run's folder.
+func (r *Run) rewrite(in journal.Folder, store string) (set gitstate.ChangeSet, err error) {
+	room := sizeOf(gitstate.StoreFile(in.Path(store)))
+	if !in.Has(store) {
+		return set, fs.ErrNotExist
+	}
+	if set, err = gitstate.Load(in.Path(store)); err != nil {
+		return set, err
+	}
+	for i := range set.Changes {
+		c := &set.Changes[i]
+		versions := []*gitstate.Version{&c.Before, &c.After}
+		for j := range c.Earlier {
+			versions = append(versions, &c.Earlier[j])
+		}
+		for _, v := range versions {
+			v.From, v.Perm = "", 0
+			if name, ok := largeName(v.Sum); !v.Kept() && ok && in.Has(name) {
+				v.From = gitstate.Name(r.Path(name))
+			} else if v.Kept() && v.Exists() {
+				if room -= v.Size; room < 0 {
+					return set, errors.New("it lists more content than it holds")
+				}
+			}
+		}
+	}
+	if err := set.CheckPaths(); err != nil {
+		return set, err
+	}
+	return set, set.Save(in.Path(store))
+}

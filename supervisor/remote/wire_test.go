@@ -1,0 +1,84 @@
+package remote
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"delegate/contracts"
+	"delegate/journal"
+)
+
+func TestFramesSurviveNoise(t *testing.T) {
+	var stream bytes.Buffer
+	out := newWire(nil, &stream)
+	// Neither a long line with the mark inside it, nor a file that holds a frame, is a frame.
+	stream.WriteString(strings.Repeat("x", 64<<10) + frameMark + "{}\nprompt> ")
+	content, long := "\n"+frameMark+"{}\n\x00\xff", strings.Repeat("é", 100_000)
+	if err := send(out, reply{Error: long}, fileOf("a", []byte(content))); err != nil {
+		t.Fatal(err)
+	}
+	stream.WriteString("[1]+ Done")
+	if err := send(out, reply{Beat: true}); err != nil {
+		t.Fatal(err)
+	}
+	in := newWire(&stream, nil)
+	var copied strings.Builder
+	if first, err := receive[reply](in); err != nil || first.Body.Error != long || in.copyFile(&copied, first.Files[0]) != nil || copied.String() != content {
+		t.Fatalf("the first frame: %v, with %q", err, copied.String())
+	}
+	if second, err := receive[reply](in); err != nil || !second.Body.Beat {
+		t.Fatalf("the second frame: %v", err)
+	}
+}
+
+type endless byte
+
+func (e endless) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = byte(e)
+	}
+	return len(p), nil
+}
+
+func TestEndlessOutputIsRefused(t *testing.T) {
+	for _, b := range []endless{'x', '\n'} {
+		if _, err := receive[reply](newWire(b, nil)); !errors.Is(err, errGarbled) {
+			t.Errorf("%q without end: %v", byte(b), err)
+		}
+	}
+}
+
+func TestAHostsFailureIsNeverASuccess(t *testing.T) {
+	for given, want := range map[int]int{-1: 9, 0: 9, 1: 9, 2: 2, 4: 9, 6: 6, 256: 9} {
+		var coded *contracts.Error
+		if err := hostError("h", reply{Code: given, Error: "a\x1b[2J\nb"}); !errors.As(err, &coded) || coded.Code != want || strings.ContainsAny(coded.Message, "\x1b\n") {
+			t.Errorf("code %d gave %#v", given, err)
+		}
+	}
+}
+
+// FuzzFetchedFiles checks that no reply writes anything but a run's own files.
+func FuzzFetchedFiles(f *testing.F) {
+	for _, name := range []string{"stdout.log", "verify-1.log", "../x", "verify-/../../x.log", "meta.json", "large/" + strings.Repeat("a", 64), "/large/" + strings.Repeat("a", 64)} {
+		f.Add(frameMark + `{"files":[{"name":"` + name + `","size":1}]}` + "\nx")
+	}
+	f.Fuzz(func(t *testing.T, stream string) {
+		outer := t.TempDir()
+		dir := filepath.Join(outer, "in")
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		in := newWire(strings.NewReader(stream), io.Discard)
+		if got, err := receive[reply](in); err == nil {
+			_ = in.saveFiles(dir, got.Files, isArtifact) // A refusal is as good.
+		}
+		if entries, _ := os.ReadDir(outer); len(entries) != 1 || journal.Exists(filepath.Join(dir, journal.MetaFile)) {
+			t.Fatalf("it wrote %v", entries)
+		}
+	})
+}
