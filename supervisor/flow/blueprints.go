@@ -1,0 +1,38 @@
+package flow
+
+import (
+	"embed"
+	"strings"
+
+	"delegate/contracts"
+)
+
+//go:embed blueprints/*.yaml
+var blueprintFiles embed.FS
+
+// Blueprints returns the built-in plans. Each begins with its description.
+func Blueprints() (all []contracts.Blueprint) {
+	entries, _ := blueprintFiles.ReadDir("blueprints")
+	for _, entry := range entries {
+		text, _ := blueprintFiles.ReadFile("blueprints/" + entry.Name())
+		first, _, _ := strings.Cut(string(text), "\n")
+		all = append(all, contracts.Blueprint{
+			Name: strings.TrimSuffix(entry.Name(), ".yaml"), Description: strings.TrimPrefix(first, "description: "), Plan: string(text),
+		})
+	}
+	return all
+}
+
+// FindBlueprint returns the built-in plan that a user named.
+func FindBlueprint(name string) (contracts.Blueprint, error) {
+	var names []string
+	for _, blueprint := range Blueprints() {
+		if names = append(names, blueprint.Name); blueprint.Name == name {
+			return blueprint, nil
+		}
+	}
+	if near := contracts.Nearest(name, names); near != "" {
+		return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; did you mean %s?", name, near)
+	}
+	return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; use one of %s", contracts.Cut(name, 60), strings.Join(names, ", "))
+}

@@ -1,0 +1,62 @@
+package flow
+
+import (
+	"fmt"
+
+	"delegate/contracts"
+)
+
+// spending sums up the agents' attempts that have ended.
+type spending struct {
+	tokens contracts.Tokens
+	usd    float64
+	// costs counts the runs that reported a cost, and unknown those that did not.
+	costs, unknown   int
+	counted, inexact bool
+}
+
+func (sum *spending) add(a *attempt) {
+	out, t := a.outcome, a.outcome.Tokens
+	if !out.Launched || a.Harness == contracts.Exec && agentFor(a.task, &a.Dispatch).Prompt == "" && out.CostUSD == nil {
+		return
+	}
+	sum.tokens.InputTotal += t.InputTotal
+	sum.tokens.InputFresh += t.InputFresh
+	sum.tokens.CacheRead += t.CacheRead
+	sum.tokens.CacheWrite += t.CacheWrite
+	sum.tokens.OutputTotal += t.OutputTotal
+	sum.tokens.Reasoning += t.Reasoning
+	sum.tokens.Total += t.Total
+	sum.counted, sum.inexact = sum.counted || t.Fidelity != contracts.Unavailable, sum.inexact || t.Fidelity != contracts.Exact
+	if sum.usd += contracts.Value(out.CostUSD); out.CostUSD == nil {
+		sum.unknown++
+	} else {
+		sum.costs++
+	}
+}
+
+func (s *state) spending() spending {
+	sum := s.sum
+	switch {
+	case !sum.counted:
+		sum.tokens.Fidelity = contracts.Unavailable
+	case sum.inexact:
+		sum.tokens.Fidelity = contracts.Partial
+	default:
+		sum.tokens.Fidelity = contracts.Exact
+	}
+	return sum
+}
+
+// overBudget says which budget is spent, or is empty.
+func (s *state) overBudget() string {
+	budget := s.meta.Plan.Budget
+	// Sums of cents are not exact in binary.
+	if budget.USD != nil && s.sum.usd >= *budget.USD*(1-1e-9) {
+		return fmt.Sprintf("the budget of $%g is spent ($%.4f so far)", *budget.USD, s.sum.usd)
+	}
+	if budget.Tokens != nil && s.sum.tokens.Total >= *budget.Tokens {
+		return fmt.Sprintf("the budget of %d tokens is spent (%d so far)", *budget.Tokens, s.sum.tokens.Total)
+	}
+	return ""
+}

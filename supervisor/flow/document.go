@@ -1,0 +1,305 @@
+package flow
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+
+	"delegate/contracts"
+)
+
+// The limits of a plan.
+const (
+	maxPlanBytes = 1 << 20
+	maxTasks     = 1000
+	maxNesting   = 64
+	// The parser's time grows with the square of a mapping's keys.
+	maxKeys   = 2000
+	maxTokens = 250_000
+	// maxRuns bounds the first attempts of all tasks, with each candidate counted.
+	maxRuns = 5000
+	// Aliases may repeat parts of a plan up to this much text and this many values.
+	maxExpandedBytes = 16 << 20
+	maxNodes         = 600_000
+)
+
+type nodeKind int
+
+const (
+	scalarNode nodeKind = iota
+	nullNode
+	listNode
+	mapNode
+)
+
+// node is a value of a plan, and where it was written. A scalar keeps its
+// spelling, so that `no`, `1.10` and `007` stay what they were.
+type node struct {
+	kind nodeKind
+	text string
+	// bare is a scalar's JSON, if YAML reads it as a number or a boolean.
+	bare        string
+	keys, items []*node
+	where       string
+	// nodes and bytes are its size with aliases expanded.
+	nodes, bytes int
+}
+
+func (n *node) refusef(format string, args ...any) error {
+	return contracts.Refusef("%s: %s", n.where, fmt.Sprintf(format, args...))
+}
+
+// get returns a mapping's value for key, or nil.
+func (n *node) get(key string) *node {
+	if i := slices.IndexFunc(n.keys, func(k *node) bool { return k.text == key }); i >= 0 && n.items[i].kind != nullNode {
+		return n.items[i]
+	}
+	return nil
+}
+
+// at is where key's value is, or else where the mapping is.
+func (n *node) at(key string) *node {
+	if value := n.get(key); value != nil {
+		return value
+	}
+	return n
+}
+
+// parseDocument reads YAML, or JSON, which is YAML but for its tabs.
+func parseDocument(name, text string) (*node, error) {
+	if json.Valid([]byte(text)) {
+		text = strings.ReplaceAll(text, "\t", " ")
+	}
+	d := &document{name: name, anchors: map[string]*node{}}
+	tokens := lexer.Tokenize(text)
+	if err := d.checkShape(tokens); err != nil {
+		return nil, err
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if syntax := yaml.Error(nil); errors.As(err, &syntax) {
+		return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; check the indentation (spaces, not tabs) and quote text that holds : # { or *", contracts.OneLine(syntax.GetMessage(), 200))
+	} else if err != nil {
+		return nil, contracts.Refusef("%s: not valid YAML or JSON: %s", name, contracts.OneLine(err.Error(), 200))
+	}
+	var root *node
+	for _, doc := range file.Docs {
+		if _, directive := doc.Body.(*ast.DirectiveNode); doc.Body == nil || directive {
+			continue
+		} else if root != nil {
+			return nil, d.place(doc.Body.GetToken()).refusef("a second document begins here; a file holds one plan")
+		} else if root, err = d.convert(doc.Body); err != nil {
+			return nil, err
+		}
+	}
+	if root == nil {
+		return nil, contracts.Refusef("%s:1: the plan is empty; it needs `tasks`", name)
+	}
+	return root, nil
+}
+
+type document struct {
+	name    string
+	anchors map[string]*node
+	// merged counts the keys that << has gone through.
+	merged int
+}
+
+func (d *document) place(t *token.Token) *node {
+	n := &node{where: d.name + ":1", nodes: 1}
+	if t != nil && t.Position != nil {
+		n.where = fmt.Sprintf("%s:%d:%d", d.name, t.Position.Line, t.Position.Column)
+	}
+	return n
+}
+
+// checkShape refuses what would take the parser far too long.
+func (d *document) checkShape(tokens token.Tokens) error {
+	depth, dashes, line := 0, 0, 0
+	// blocks has the mappings that are open, by the indentation of their keys.
+	type block struct{ column, keys int }
+	var blocks []block
+	column := 0
+	for i, t := range tokens {
+		if t.Position.Line != line {
+			dashes, line, column = 0, t.Position.Line, t.Position.Column
+			for depth == 0 && t.Type != token.CommentType && len(blocks) > 0 && blocks[len(blocks)-1].column > column {
+				blocks = blocks[:len(blocks)-1]
+			}
+		}
+		if t.Type == token.MappingValueType && depth == 0 && column > 0 && dashes == 0 {
+			if len(blocks) == 0 || blocks[len(blocks)-1].column != column {
+				blocks = append(blocks, block{column: column})
+			}
+			if blocks[len(blocks)-1].keys++; blocks[len(blocks)-1].keys > maxKeys {
+				return d.place(t).refusef("this mapping has over 2,000 keys, and a flow may have no more than 1,000 tasks; split it")
+			}
+			column = 0
+		}
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		case token.SequenceEntryType, token.MappingKeyType:
+			dashes, column = dashes+1, 0
+		default:
+			dashes = 0
+		}
+		if depth+dashes+len(blocks) > maxNesting {
+			return d.place(t).refusef("values are nested over %d deep; flatten the plan", maxNesting)
+		} else if i == maxTokens {
+			return d.place(t).refusef("the plan has too many values for a flow of 1,000 tasks; shorten its lists, or split it")
+		}
+	}
+	return nil
+}
+
+func (d *document) convert(source ast.Node) (*node, error) {
+	if source == nil {
+		return &node{kind: nullNode, where: d.name + ":1", nodes: 1}, nil
+	}
+	n := d.place(source.GetToken())
+	switch v := source.(type) {
+	case *ast.MappingNode:
+		return d.mapping(n, v.Values)
+	case *ast.MappingValueNode:
+		return d.mapping(n, []*ast.MappingValueNode{v})
+	case *ast.SequenceNode:
+		n.kind = listNode
+		for _, value := range v.Values {
+			item, err := d.convert(value)
+			if err == nil {
+				err = n.add(item)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	case *ast.AnchorNode:
+		value, err := d.convert(v.Value)
+		d.anchors[v.Name.GetToken().Value] = value
+		return value, err
+	case *ast.AliasNode:
+		name := v.Value.GetToken().Value
+		if d.anchors[name] == nil {
+			return nil, n.refusef("*%s names no anchor; quote text that begins with *", contracts.OneLine(name, 60))
+		}
+		return d.anchors[name], nil
+	case *ast.TagNode:
+		if !strings.HasPrefix(v.Start.Value, "!!") {
+			return nil, n.refusef("%s reads as a YAML tag; quote text that begins with !", contracts.OneLine(v.Start.Value, 60))
+		}
+		return d.convert(v.Value)
+	case *ast.MappingKeyNode:
+		return d.convert(v.Value)
+	case *ast.LiteralNode:
+		n.text = v.Value.Value
+	case *ast.StringNode:
+		n.text = v.Value
+	case *ast.NullNode:
+		if n.kind = nullNode; v.Token.Type != token.ImplicitNullType {
+			n.text = v.Token.Value
+		}
+	default:
+		if n.text = source.GetToken().Value; json.Valid([]byte(strings.ToLower(n.text))) {
+			n.bare = strings.ToLower(n.text)
+		}
+	}
+	n.bytes += len(n.text)
+	return n, nil
+}
+
+const aliasBomb = "aliases expand this value past what a plan may hold (an alias bomb); repeat less"
+
+// add appends a value. Aliases share their nodes, so a bomb is counted, not built.
+func (n *node) add(item *node) error {
+	n.items, n.nodes, n.bytes = append(n.items, item), n.nodes+item.nodes, n.bytes+item.bytes
+	if n.nodes > maxNodes || n.bytes > maxExpandedBytes {
+		return n.refusef(aliasBomb)
+	}
+	return nil
+}
+
+func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error) {
+	n.kind = mapNode
+	seen := map[string]*node{}
+	var merged []*node
+	for i, pair := range pairs {
+		key, err := d.convert(pair.Key)
+		if err != nil {
+			return nil, err
+		}
+		value, err := d.convert(pair.Value)
+		switch {
+		case err != nil:
+			return nil, err
+		case pair.Key.IsMergeKey() && value.kind == listNode:
+			merged = append(merged, value.items...)
+		case pair.Key.IsMergeKey():
+			merged = append(merged, value)
+		case key.kind == mapNode || key.kind == listNode:
+			return nil, key.refusef("a key must be plain text; quote a value that begins with {{")
+		case seen[key.text] != nil:
+			return nil, key.refusef("duplicate %q, first given at %s; keep one, or rename one", contracts.Cut(key.text, 100), seen[key.text].where)
+		default:
+			seen[key.text], n.keys = key, append(n.keys, key)
+			if err := n.add(value); err != nil {
+				return nil, err
+			}
+		}
+		if i == 0 {
+			n.where = key.where
+		}
+	}
+	for _, from := range merged {
+		if from.kind != mapNode {
+			return nil, from.refusef("<< merges mappings only")
+		}
+		if d.merged += len(from.keys); d.merged > maxNodes {
+			return nil, n.refusef(aliasBomb)
+		}
+		for i, key := range from.keys {
+			if seen[key.text] == nil {
+				seen[key.text], n.keys = key, append(n.keys, key)
+				if err := n.add(from.items[i]); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return n, nil
+}
+
+// json returns the value as JSON.
+func (n *node) json() string {
+	var members []string
+	for i, item := range n.items {
+		if members = append(members, item.json()); n.kind == mapNode {
+			members[i] = quote(n.keys[i].text) + ":" + members[i]
+		}
+	}
+	switch {
+	case n.kind == mapNode:
+		return "{" + strings.Join(members, ",") + "}"
+	case n.kind == listNode:
+		return "[" + strings.Join(members, ",") + "]"
+	case n.kind == nullNode:
+		return "null"
+	case n.bare != "":
+		return n.bare
+	}
+	return quote(n.text)
+}
+
+func quote(s string) string {
+	text, _ := json.Marshal(s) // A string always encodes.
+	return string(text)
+}

@@ -1,0 +1,198 @@
+package flow
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/supervisor/run"
+)
+
+// Shape is how a key's value is given as a flag.
+type Shape int
+
+// The shapes.
+const (
+	One Shape = iota
+	Switch
+	// Many repeats, and Names may also be separated by commas.
+	Many
+	Names
+	// FileOnly has no flag.
+	FileOnly
+)
+
+// Key describes one key of a plan. `task add` has a flag for each of a task's.
+type Key struct {
+	Name  string
+	Shape Shape
+	Usage string
+}
+
+// field is a key and what reads its value.
+type field struct {
+	Key
+	read func(*node) error
+}
+
+// readFields reads a mapping by a table, and refuses a key that is not in it.
+func readFields(n *node, what string, fields []field) error {
+	if n.kind != mapNode {
+		return n.refusef("%s must be a mapping of keys to values, such as {%s: …}", what, fields[0].Name)
+	}
+	for i, key := range n.keys {
+		at := slices.IndexFunc(fields, func(f field) bool { return f.Name == key.text })
+		if at < 0 {
+			var known []string
+			for _, f := range fields {
+				known = append(known, f.Name)
+			}
+			if near := contracts.Nearest(key.text, known); near != "" {
+				return key.refusef("unknown key %q in %s; did you mean %s?", key.text, what, near)
+			}
+			return key.refusef("unknown key %q in %s; its keys are %s", contracts.Cut(key.text, 60), what, strings.Join(known, ", "))
+		}
+		if value := n.items[i]; value.kind != nullNode {
+			if err := fields[at].read(value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (n *node) scalar(key string) (string, error) {
+	switch {
+	case n.kind == mapNode:
+		return "", n.refusef("%s must be text, and this reads as a mapping; quote text that holds \": \" or begins with {", key)
+	case n.kind == listNode:
+		return "", n.refusef("%s must be text, and this reads as a list; quote text that begins with [", key)
+	case strings.ContainsRune(n.text, 0):
+		return "", n.refusef("%s holds a NUL; give plain text", key)
+	}
+	return n.text, nil
+}
+
+// elements reads one value where a list is expected as a list of one.
+func (n *node) elements() []*node {
+	if n.kind == listNode {
+		return n.items
+	}
+	return []*node{n}
+}
+
+func textField(name, usage string, to *string) field {
+	return field{Key{name, One, usage}, func(n *node) (err error) {
+		*to, err = n.scalar(name)
+		return err
+	}}
+}
+
+func choiceField(name, usage string, to *string, choices ...string) field {
+	return field{Key{name, One, usage}, func(n *node) error {
+		if *to = strings.ReplaceAll(n.text, "_", "-"); !slices.Contains(choices, *to) {
+			return n.refusef("%s is %q; use %s", name, contracts.Cut(n.text, 60), strings.Join(choices, " or "))
+		}
+		return nil
+	}}
+}
+
+func listField(name string, shape Shape, usage string, to *[]string) field {
+	return field{Key{name, shape, usage}, func(n *node) error {
+		*to = []string{}
+		for _, item := range n.elements() {
+			text, err := item.scalar("each of " + name)
+			if err != nil {
+				return err
+			}
+			parts := []string{text}
+			if shape == Names && n.kind != listNode {
+				parts = SplitNames(text)
+			}
+			*to = append(*to, parts...)
+		}
+		return nil
+	}}
+}
+
+// SplitNames reads "a, b" as two names.
+func SplitNames(lists ...string) (names []string) {
+	for name := range strings.SplitSeq(strings.Join(lists, ","), ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func switchField(name, usage string, to *bool) field {
+	return field{Key{name, Switch, usage}, func(n *node) error {
+		word := strings.ToLower(n.text)
+		if *to = slices.Contains([]string{"true", "yes", "on"}, word); !*to && !slices.Contains([]string{"false", "no", "off"}, word) {
+			return n.refusef("%s is %q; use true or false", name, contracts.Cut(n.text, 60))
+		}
+		return nil
+	}}
+}
+
+func (n *node) number() (float64, bool) {
+	value, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimSpace(n.text), "_", ""), 64)
+	return value, err == nil
+}
+
+func countField[T int | int64](name, usage string, least, most T, set func(T)) field {
+	return field{Key{name, One, usage}, func(n *node) error {
+		value, ok := n.number()
+		if ok = ok && value >= float64(least) && value <= float64(most) && value == float64(T(value)); !ok {
+			return n.refusef("%s is %q; give a whole number from %d to %d", name, contracts.Cut(n.text, 60), least, most)
+		}
+		set(T(value))
+		return nil
+	}}
+}
+
+func amountField(name, unit, usage string, to **float64) field {
+	return field{Key{name, One, usage}, func(n *node) error {
+		value, ok := n.number()
+		if ok = ok && value > 0 && value <= run.MaxSeconds; !ok {
+			return n.refusef("%s is %q; give a plain number of %s above 0", name, contracts.Cut(n.text, 60), unit)
+		}
+		*to = &value
+		return nil
+	}}
+}
+
+// harnessField reads CLIs' names, and stores their usual spelling.
+func harnessField(name string, shape Shape, usage string, set func([]string)) field {
+	var names []string
+	list := listField(name, Names, usage, &names)
+	return field{Key{name, shape, usage}, func(n *node) error {
+		if err := list.read(n); err != nil {
+			return err
+		} else if shape == One && len(names) != 1 {
+			return n.refusef("%s names one CLI; race several with `candidates`", name)
+		}
+		for i := range names {
+			h, err := run.FindHarness(names[i])
+			if err != nil {
+				return n.refusef("%v", err)
+			}
+			names[i] = h.Name
+		}
+		set(names)
+		return nil
+	}}
+}
+
+// commandsField reads shell commands, of which an empty one would always pass.
+func commandsField(name, usage string, to *[]string) field {
+	list := listField(name, Many, usage, to)
+	return field{list.Key, func(n *node) error {
+		err := list.read(n)
+		if err == nil && slices.ContainsFunc(*to, func(command string) bool { return strings.TrimSpace(command) == "" }) {
+			return n.refusef("%s holds an empty command, which would check nothing; remove it", name)
+		}
+		return err
+	}}
+}

@@ -1,0 +1,170 @@
+package flow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"delegate/contracts"
+	"delegate/journal"
+)
+
+func isNameRune(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-.", r)
+}
+
+// checkName says what is wrong with a task's name, which is also an address.
+func checkName(name string) (problem string) {
+	_, isID := journal.ParseID(name)
+	switch {
+	case name == "" || len(name) > 100 || name[0] == '-' || name[0] == '.' || strings.ContainsFunc(name, func(r rune) bool { return !isNameRune(r) }):
+		return "is not usable; use up to 100 letters, digits, _, - and dots, beginning with a letter or a digit"
+	case name == contracts.Coordinator || isID:
+		return "is reserved as an address; choose another"
+	}
+	return ""
+}
+
+// itemName names the task that for_each makes for its nth item.
+func itemName(base, item string, n int, taken map[string]bool) string {
+	slug := strings.Join(strings.FieldsFunc(item, func(r rune) bool { return !isNameRune(r) }), "-")
+	if name := base + "." + slug; slug != "" && len(slug) <= 40 && !taken[name] {
+		return name
+	}
+	return fmt.Sprintf("%s.%d", base, n+1)
+}
+
+// readTasks reads a mapping of tasks, which may need one another and those that
+// a flow has already.
+func (p *planner) readTasks(mapping *node, existing []string) (tasks []contracts.Task, err error) {
+	// stands maps a name as it may be written to the tasks that it stands for.
+	stands, taken, written := map[string][]string{}, map[string]bool{}, map[string]*draft{}
+	for _, name := range existing {
+		stands[name], taken[name] = []string{name}, true
+	}
+	// What for_each made earlier is still known by the name that it was given.
+	for _, name := range existing {
+		for i, r := range name {
+			if base := name[:i]; r == '.' && !taken[base] {
+				stands[base] = append(stands[base], name)
+			}
+		}
+	}
+	runs := 0
+	for i, key := range mapping.keys {
+		d, err := p.readTask(key, mapping.items[i])
+		if err != nil {
+			return nil, err
+		}
+		for n := range max(1, len(d.forEach)) {
+			name, item := d.Name, (*string)(nil)
+			if d.forEach != nil {
+				name, item = itemName(d.Name, d.forEach[n], n, taken), &d.forEach[n]
+				stands[d.Name] = append(stands[d.Name], name)
+			}
+			if taken[name] || item != nil && taken[d.Name] {
+				return nil, key.refusef("duplicate task %q; give it another name", name)
+			} else if len(taken) == maxTasks {
+				return nil, key.refusef("the flow has more than 1,000 tasks after expansion; split it")
+			}
+			task, err := p.instance(d, name, item)
+			if err != nil {
+				return nil, err
+			} else if runs += len(task.Agents); runs > maxRuns {
+				return nil, key.refusef("the flow has more than 5,000 candidates in all; split it")
+			}
+			tasks, stands[name], taken[name], written[name] = append(tasks, task), []string{name}, true, d
+		}
+	}
+	for i := range tasks {
+		if i > 0 && written[tasks[i].Name] == written[tasks[i-1].Name] {
+			tasks[i].Needs = tasks[i-1].Needs
+		} else if tasks[i].Needs, err = resolveNeeds(written[tasks[i].Name], stands); err != nil {
+			return nil, err
+		}
+	}
+	if loop := findCycle(tasks); loop != nil {
+		return nil, written[loop[0]].at.at("needs").refusef("the needs form a cycle: %s; remove one of them", contracts.OneLine(strings.Join(loop, " -> "), 1000))
+	}
+	return tasks, nil
+}
+
+func resolveNeeds(d *draft, stands map[string][]string) (needs []string, err error) {
+	listed, named := map[string]bool{}, map[string]bool{}
+	for _, name := range d.Needs {
+		if named[name] {
+			continue
+		}
+		named[name] = true
+		if stands[name] == nil {
+			hint := "name one of the flow's tasks"
+			if near := contracts.Nearest(name, slices.Sorted(maps.Keys(stands))); near != "" {
+				hint = "did you mean " + near + "?"
+			}
+			return nil, d.at.at("needs").refusef("%s needs the unknown task %q; %s", d.Name, contracts.Cut(name, 80), hint)
+		}
+		for _, need := range stands[name] {
+			if !listed[need] {
+				needs, listed[need] = append(needs, need), true
+			}
+		}
+	}
+	return needs, nil
+}
+
+// findCycle returns a loop of needs, with its first task again at the end.
+func findCycle(tasks []contracts.Task) []string {
+	needs := map[string][]string{}
+	for _, t := range tasks {
+		needs[t.Name] = t.Needs
+	}
+	cleared, onPath := map[string]bool{}, map[string]bool{}
+	var path []string
+	var visit func(name string) []string
+	visit = func(name string) []string {
+		if onPath[name] {
+			return append(path[slices.Index(path, name):], name)
+		} else if cleared[name] {
+			return nil
+		}
+		path, onPath[name] = append(path, name), true
+		for _, need := range needs[name] {
+			if loop := visit(need); loop != nil {
+				return loop
+			}
+		}
+		path, onPath[name], cleared[name] = path[:len(path)-1], false, true
+		return nil
+	}
+	for _, t := range tasks {
+		if loop := visit(t.Name); loop != nil {
+			return loop
+		}
+	}
+	return nil
+}
+
+// inDependencyOrder sorts tasks so that each follows its needs, and otherwise
+// keeps the plan's order.
+func inDependencyOrder(tasks []*task) (order []*task) {
+	waiting := map[*task]int{}
+	for _, t := range tasks {
+		waiting[t] = len(t.needs)
+	}
+	for first := 0; first < len(tasks); {
+		t := tasks[first]
+		if waiting[t] != 0 {
+			first++
+			continue
+		}
+		order, waiting[t] = append(order, t), -1
+		for _, dependent := range t.dependents {
+			if waiting[dependent]--; waiting[dependent] == 0 {
+				first = min(first, dependent.index)
+			}
+		}
+	}
+	return order
+}

@@ -1,0 +1,233 @@
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/supervisor/run"
+)
+
+// planner turns what a user wrote into a contracts.Plan.
+type planner struct {
+	plan contracts.Plan
+	// dir is where files that the plan names are looked for.
+	dir string
+	// turn counts the tasks that took one of the default harnesses, and text the
+	// bytes of the tasks after expansion.
+	turn, text int
+	warnings   []string
+	// schemas holds those that have been checked, which is slow.
+	schemas map[string]bool
+	// literal leaves an unset {{name}} as text, for a flow or a task made by hand has no way to set one.
+	literal bool
+}
+
+func newPlanner(dir string) *planner {
+	return &planner{dir: dir, schemas: map[string]bool{}, plan: contracts.Plan{
+		Workspace: contracts.Isolated, Concurrency: 2, ContextBytes: 65536, Vars: map[string]string{}, Tasks: []contracts.Task{},
+	}}
+}
+
+// planSource finds the text that a request names.
+func planSource(req *contracts.FlowRequest) (name, text, dir string, err error) {
+	given := slices.DeleteFunc([]string{req.Plan, req.PlanText, req.Blueprint}, func(s string) bool { return s == "" })
+	switch {
+	case len(given) != 1:
+		return "", "", "", contracts.Refusef("give one plan: a file, or --blueprint NAME (`delegate flow blueprints` lists them)")
+	case req.Blueprint != "":
+		blueprint, err := FindBlueprint(req.Blueprint)
+		return "blueprint " + req.Blueprint, blueprint.Plan, req.Cwd, err
+	case req.PlanText != "":
+		text, err = contracts.ReadText(strings.NewReader(req.PlanText), maxPlanBytes, "the plan")
+		return "plan", text, req.Cwd, err
+	}
+	text, err = readFile(req.Plan, "the plan")
+	return req.Plan, text, filepath.Dir(req.Plan), err
+}
+
+func readFile(path, what string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", contracts.Refusef("%s %q cannot be read: %v; check the path", what, path, errors.Unwrap(err))
+	}
+	defer f.Close()
+	text, err := contracts.ReadText(f, maxPlanBytes, what+" "+path)
+	if err != nil {
+		return "", contracts.Refusef("%v", err)
+	}
+	return text, nil
+}
+
+// loadPlan reads, checks and expands the plan that a request names.
+func loadPlan(req *contracts.FlowRequest) (*planner, error) {
+	name, text, dir, err := planSource(req)
+	if err != nil {
+		return nil, err
+	}
+	root, err := parseDocument(name, text)
+	if err != nil {
+		return nil, err
+	}
+	p := newPlanner(dir)
+	if err := p.readSettings(root, req); err != nil {
+		return nil, err
+	}
+	tasks := root.get("tasks")
+	if tasks == nil || tasks.kind != mapNode || len(tasks.keys) == 0 {
+		return nil, root.at("tasks").refusef("the plan needs `tasks`: a mapping from each task's name to its keys, such as {fix: {prompt: …}}")
+	}
+	p.plan.Tasks, err = p.readTasks(tasks, nil)
+	if req.Task != nil && !strings.Contains(text, "task}}") && !strings.Contains(text, "task }}") && root.get("objective") != nil {
+		p.warnings = append(p.warnings, "the plan has no {{task}}, so no agent is told what --task says")
+	}
+	return p, err
+}
+
+// SettingKeys lists the top-level keys of a plan.
+func SettingKeys() []Key { return keysOf(newPlanner("").settingFields()) }
+
+func keysOf(fields []field) (keys []Key) {
+	for _, f := range fields {
+		keys = append(keys, f.Key)
+	}
+	return keys
+}
+
+func (p *planner) settingFields() []field {
+	plan := &p.plan
+	ignored := func(name string) field { return field{Key{name, FileOnly, ""}, func(*node) error { return nil }} }
+	fileOnly := func(f field) field { f.Shape = FileOnly; return f }
+	return []field{
+		ignored("tasks"), ignored("description"), ignored("$schema"),
+		fileOnly(countField("version", "", 1, 1, func(int) {})),
+		textField("objective", "what the whole flow is for, as `TEXT`; every task is told", &plan.Objective),
+		harnessField("harness", One, "the default `CLI` for its tasks", func(names []string) { plan.Agent.Harness = names[0] }),
+		textField("model", "the default `MODEL` on that CLI", &plan.Agent.Model),
+		textField("effort", "the default reasoning `LEVEL`", &plan.Agent.Effort),
+		amountField("timeout", "seconds", "the default time for an attempt, in `SEC`", &plan.Agent.Timeout),
+		countField("concurrency", "the scheduler keeps at most `N` runs going (default 2)", 1, maxTasks, func(n int) { plan.Concurrency = n }),
+		choiceField("workspace", "`KIND`: isolated (a space for each task) or shared (your own tree)", &plan.Workspace, contracts.Isolated, contracts.Shared),
+		textField("setup", "a shell `CMD` to run in each new space", &plan.Setup),
+		commandsField("verify", "a shell `CMD` that must pass on the merged result (repeatable)", &plan.Verify),
+		amountField("verify_timeout", "seconds", "stop a check after `SEC` (default 600)", &plan.VerifyTimeout),
+		countField("context_bytes", "bound a task's prompt to `N` bytes (default 65536)", 1, 8<<20, func(n int) { plan.ContextBytes = n }),
+		fileOnly(switchField("questions", "", &plan.Questions)),
+		fileOnly(textField("against", "", &plan.Against)),
+		{Key{"budget", FileOnly, ""}, func(n *node) error {
+			return readFields(n, "budget", []field{
+				amountField("usd", "dollars", "", &plan.Budget.USD),
+				countField("tokens", "", 1, 1e15, func(n int64) { plan.Budget.Tokens = &n }),
+			})
+		}},
+		{Key{"vars", FileOnly, ""}, func(n *node) (err error) {
+			if n.kind != mapNode {
+				return n.refusef("vars must be a mapping from names to their default values")
+			}
+			for i := 0; i < len(n.keys) && err == nil; i++ {
+				plan.Vars[n.keys[i].text], err = n.items[i].scalar(n.keys[i].text)
+			}
+			return err
+		}},
+	}
+}
+
+// readSettings reads the top-level keys, and lays the request's flags over them.
+func (p *planner) readSettings(root *node, req *contracts.FlowRequest) (err error) {
+	plan := &p.plan
+	if err := readFields(root, "the plan", p.settingFields()); err != nil {
+		return err
+	}
+	if err := p.readVars(req); err != nil {
+		return err
+	}
+	if plan.Objective, err = p.fill(root.at("objective"), plan.Objective, nil); err != nil {
+		return err
+	}
+	if plan.Against, err = p.fill(root.at("against"), plan.Against, nil); err != nil {
+		return err
+	}
+	plan.Objective = cmp.Or(strings.TrimSpace(plan.Objective), plan.Vars["task"])
+	plan.Against = cmp.Or(req.Against, plan.Against)
+	if slices.ContainsFunc(req.Verify, func(command string) bool { return strings.TrimSpace(command) == "" }) {
+		return contracts.Refusef("--verify is empty, and would pass without checking anything; give a command")
+	}
+	p.warnUnfilled(root.at("verify"), "a shell command", append([]string{plan.Setup}, plan.Verify...)...)
+	plan.Verify = append(plan.Verify, req.Verify...)
+	if plan.Concurrency = contracts.Value(cmp.Or(req.Concurrency, &plan.Concurrency)); plan.Concurrency < 1 {
+		return contracts.Refusef("--concurrency is %d, so nothing could run; give 1 or more", plan.Concurrency)
+	}
+	if plan.Workspace == contracts.Shared && plan.Setup != "" {
+		return root.at("setup").refusef("setup prepares a new space, and a shared workspace has none; make it a task that the others need")
+	}
+	if plan.Workspace == contracts.Shared && req.Base != "" {
+		return contracts.Refusef("--base says where spaces start, and a shared workspace has none; drop it")
+	}
+	return p.readHarnesses(req.Harness)
+}
+
+func (p *planner) readVars(req *contracts.FlowRequest) error {
+	for _, pair := range req.Set {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok || !isVariable(name) {
+			return contracts.Refusef("--set %q is not NAME=VALUE; a name has letters, digits, _ and -", contracts.Cut(pair, 60))
+		}
+		p.plan.Vars[name] = value
+	}
+	if req.Against != "" {
+		p.plan.Vars["against"] = req.Against
+	}
+	if req.Task == nil {
+		return nil
+	}
+	if strings.TrimSpace(*req.Task) == "" || strings.ContainsRune(*req.Task, 0) {
+		return contracts.Refusef("the task is empty or holds a NUL byte; say in plain text what is to be done")
+	}
+	p.plan.Vars["task"] = *req.Task
+	return nil
+}
+
+func (p *planner) readHarnesses(given []string) error {
+	plan := &p.plan
+	for _, name := range SplitNames(given...) {
+		h, err := run.FindHarness(name)
+		if err != nil {
+			return err
+		}
+		plan.Harnesses = append(plan.Harnesses, h.Name)
+	}
+	if len(plan.Harnesses) == 0 && plan.Agent.Harness != "" {
+		plan.Harnesses = []string{plan.Agent.Harness}
+	}
+	if len(plan.Harnesses) > 0 {
+		plan.Agent.Harness = cmp.Or(plan.Agent.Harness, plan.Harnesses[0])
+	}
+	return nil
+}
+
+// defaultHarness is the nth of the flow's CLIs, in a ring. A flow that names
+// none gets the first that is installed.
+func (p *planner) defaultHarness(n int) string {
+	plan := &p.plan
+	if len(plan.Harnesses) == 0 {
+		all := adapters.All()
+		name := all[max(0, slices.IndexFunc(all, func(h *adapters.Harness) bool { return h.Name != contracts.Exec && installed(h.Name) }))].Name
+		plan.Harnesses, plan.Agent.Harness = []string{name}, name
+		p.warnings = append(p.warnings, "no harness is named, so tasks use "+name+"; choose with --harness")
+	}
+	return plan.Harnesses[n%len(plan.Harnesses)]
+}
+
+// installed reports whether a harness's CLI can be found here.
+func installed(name string) bool {
+	h, err := run.FindHarness(name)
+	if err == nil && h.Name != contracts.Exec {
+		_, err = run.Executable(h)
+	}
+	return err == nil
+}

@@ -1,0 +1,121 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+)
+
+// Rehearse checks a plan and walks the real scheduler through it, with every
+// handoff made up. It starts nothing and stores nothing.
+func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowRequest) (*contracts.Flow, error) {
+	p, err := loadPlan(&req)
+	if err != nil {
+		return nil, err
+	}
+	m, err := newMeta(ctx, store, p, &req)
+	if err == nil && m.Plan.Against != "" {
+		err = checkChange(ctx, store, m)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The tasks are shown as they are before the walk, so that none passes for done.
+	r := newState(m).report()
+	r.FlowID, r.DryRun, r.State, r.Paths, r.StartedAt, r.ElapsedS = nil, true, contracts.Rehearsed, nil, contracts.Time{}, 0
+	r.Rehearsal = &contracts.Rehearsal{
+		Order: []string{}, Waves: walk(newState(m)), MissingCLIs: []string{},
+		Warnings: slices.Concat([]string{}, p.warnings, budgetWarnings(&m.Plan)),
+		Note:     "This was a dry run: nothing was executed or stored, and every handoff was simulated. It proves nothing about logins or models.",
+	}
+	listed := map[string]bool{}
+	for _, name := range slices.Concat(r.Waves...) {
+		if !listed[name] {
+			r.Order, listed[name] = append(r.Order, name), true
+		}
+	}
+	here := m.Plan
+	here.Tasks = slices.DeleteFunc(slices.Clone(here.Tasks), func(t contracts.Task) bool { return t.Host != "" })
+	for _, h := range harnessesOf(&here) {
+		if !installed(h.Name) {
+			r.MissingCLIs = append(r.MissingCLIs, h.Name)
+		}
+	}
+	return r, nil
+}
+
+func checkChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta) error {
+	scratch, err := os.MkdirTemp("", "delegate-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	return saveChange(ctx, store, m, filepath.Join(scratch, againstDir))
+}
+
+// walk returns the tasks that would start together, if all took equally long and
+// every gate were answered.
+func walk(s *state) (waves [][]string) {
+	p := powers{schedules: true, rehearsal: true, installed: func(string) bool { return true }}
+	var wave []string
+	for n := 0; s.terminal == nil; n++ {
+		e := s.next(p)
+		switch {
+		case e == nil && len(wave) > 0:
+			waves, wave = append(waves, slices.Compact(wave)), nil
+			fallthrough
+		case e == nil:
+			simulate(s)
+			continue
+		case e.Step == contracts.Dispatched:
+			if e.Dispatch.RunID = fmt.Sprint(n); e.Task != finalName {
+				wave = append(wave, e.Task)
+			}
+		}
+		s.apply(*e)
+	}
+	return waves
+}
+
+// simulate answers the open gates, and lets the live attempts pass.
+func simulate(s *state) {
+	for _, g := range s.gates {
+		if g.open() {
+			s.apply(contracts.FlowEntry{Step: contracts.GateResolved, Gate: &contracts.Gate{GateID: g.GateID, Resolution: contracts.Ptr("simulated")}})
+		}
+	}
+	for _, a := range s.live() {
+		// With no output to select on, the first candidate wins.
+		a.task.Select, a.task.Owns = "", nil
+		s.apply(contracts.FlowEntry{Step: contracts.Settled, RunID: a.RunID, Outcome: &contracts.Outcome{Status: contracts.Successful, Measured: true}})
+	}
+}
+
+// harnessesOf returns the agent CLIs that a plan may use.
+func harnessesOf(plan *contracts.Plan) []*adapters.Harness {
+	return slices.DeleteFunc(slices.Clone(adapters.All()), func(h *adapters.Harness) bool {
+		return h.Name == contracts.Exec || !slices.ContainsFunc(plan.Tasks, func(t contracts.Task) bool {
+			return slices.Contains(t.Fallback, h.Name) || slices.ContainsFunc(t.Agents, func(a contracts.Agent) bool { return a.Harness == h.Name })
+		})
+	})
+}
+
+func budgetWarnings(plan *contracts.Plan) []string {
+	var silent []string
+	for _, h := range harnessesOf(plan) {
+		if !h.CostReported {
+			silent = append(silent, h.Name)
+		}
+	}
+	if plan.Budget.USD == nil || len(silent) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the cost of runs on %s is unknown, for none is reported, so the budget in usd cannot count them; budget.tokens can", strings.Join(silent, " and "))}
+}

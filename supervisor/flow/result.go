@@ -1,0 +1,157 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/status/gitstate"
+	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+)
+
+// finish stores the merged patch and ends the flow. It needs the lock.
+func (f *Flow) finish(ctx context.Context, e *contracts.FlowEntry) error {
+	ctx = context.WithoutCancel(ctx)
+	if f.Meta.Checkout != "" {
+		merged, err := compose(ctx, f.stores(f.ancestors(f.final, nil)))
+		if err == nil {
+			err = merged.Save(f.Path(journal.GitDir))
+		}
+		e.Paths = merged.Paths()
+		if contracts.ExitCode(err) == contracts.ExitUsage {
+			// The paths keep prune from the work that is left, and an earlier end's patch must not pass for this one's.
+			e.Status, e.Detail, e.Paths = contracts.Failed, "the tasks' work cannot be merged: "+err.Error(), f.report().Paths
+			err = os.RemoveAll(f.Path(journal.GitDir))
+		}
+		if err != nil {
+			return fmt.Errorf("storing the merged patch: %w", err)
+		}
+	}
+	away, err := f.takeFromHosts(func(a *attempt) bool { return a.task.completed() || e.Status == contracts.Successful })
+	if err != nil {
+		return err
+	}
+	if e.Status == contracts.Successful {
+		e.Dropped = f.releaseMerged(ctx, away)
+	}
+	return f.commit(*e)
+}
+
+// releaseMerged removes a successful flow's spaces, here and on other hosts, and
+// names the ignored files that go with them, for no patch holds those.
+func (f *Flow) releaseMerged(ctx context.Context, away []*remote.Run) (dropped []string) {
+	for _, released := range releaseOnHosts(ctx, away, false) {
+		dropped = append(dropped, released.Dropped...)
+	}
+	for path := range f.spaces() {
+		// One that holds more than its patch refuses, and stays for its owner to look at.
+		released, _ := run.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: true})
+		dropped = append(dropped, released.Dropped...)
+	}
+	return distinct(dropped)
+}
+
+// spaces maps the path of each of the flow's spaces that still exists to the
+// last attempt in it.
+func (f *Flow) spaces() map[string]*attempt {
+	paths := map[string]*attempt{}
+	for _, a := range f.attempts {
+		if a.Space == nil || a.Host != "" {
+			continue
+		}
+		if stored, err := status.Load(f.Store().Folder(a.RunID)); err == nil && stored.Space != nil && journal.Exists(stored.Space.Path) {
+			paths[stored.Space.Path] = a
+		}
+	}
+	return paths
+}
+
+// Changes returns the merged patch of a finished flow's completed tasks.
+func (f *Flow) Changes() (gitstate.ChangeSet, error) {
+	if f.Meta.Checkout == "" {
+		return gitstate.ChangeSet{}, contracts.Refusef("%s has no patch: it did not run in a git repository", f.ID())
+	}
+	return gitstate.Load(f.Path(journal.GitDir))
+}
+
+// MarkApplied notes that the merged patch is in the user's tree.
+func (f *Flow) MarkApplied(ctx context.Context) error {
+	return f.locked(ctx, func() error {
+		if f.applied || f.terminal == nil {
+			return nil
+		}
+		return f.commit(contracts.FlowEntry{Step: contracts.FlowApplied})
+	})
+}
+
+// Discard gives up a finished flow's work: its spaces go now, and `prune` may take the rest.
+func (f *Flow) Discard(ctx context.Context) error {
+	return f.coordinate(ctx, "discard work", func() error {
+		if f.terminal == nil {
+			return contracts.Refusef("%s has not ended; stop it first with `delegate cancel %[1]s`", f.ID())
+		}
+		for path := range f.spaces() {
+			if _, err := run.ReleaseSpace(ctx, path, space.Terms{Force: true}); err != nil {
+				return err
+			}
+		}
+		away, err := f.takeFromHosts(func(*attempt) bool { return true })
+		if err != nil {
+			return err
+		}
+		releaseOnHosts(ctx, away, true)
+		return f.commit(contracts.FlowEntry{Step: contracts.FlowDiscarded})
+	})
+}
+
+// Runs returns the ids of all the flow's attempts, oldest first.
+func (f *Flow) Runs() (ids []string) {
+	for _, a := range f.attempts {
+		ids = append(ids, a.RunID)
+	}
+	return ids
+}
+
+// Prune removes a flow with its spaces, and returns those; its runs are
+// then ordinary ones. If anything keeps the flow, it says what and removes nothing.
+func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released, keeps string, err error) {
+	err = f.locked(ctx, func() error {
+		switch {
+		case f.terminal == nil:
+			keeps = "it has not ended"
+		case !f.shared() && len(f.terminal.Paths) > 0 && !f.applied && !f.discarded:
+			keeps = fmt.Sprintf("it holds unapplied work; apply it, or give it up with `delegate flow discard %s --yes`", f.ID())
+		}
+		for _, dryRun := range []bool{true, false} {
+			if keeps != "" || !dryRun && !remove {
+				return nil
+			}
+			spaces, keeps = f.releaseSpaces(ctx, dryRun)
+		}
+		if keeps != "" {
+			return nil
+		}
+		return f.Store().Remove(f.Folder)
+	})
+	if os.IsNotExist(err) {
+		return nil, "", nil
+	}
+	return spaces, keeps, err
+}
+
+func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.Released, keeps string) {
+	for path, a := range f.spaces() {
+		merged := a.task.completed() || f.terminal.Status == contracts.Successful
+		released, err := run.ReleaseSpace(ctx, path, space.Terms{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
+		if err != nil {
+			return nil, err.Error()
+		}
+		spaces = append(spaces, released)
+	}
+	return spaces, ""
+}

@@ -1,0 +1,190 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
+)
+
+// SuperviseCommand is the hidden command that runs Supervise.
+const SuperviseCommand = "__flow"
+
+// Start creates a flow from a plan and returns once its supervisor has taken it over.
+func Start(ctx context.Context, store journal.Store, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
+	p, err := loadPlan(&req)
+	if err != nil {
+		return nil, err
+	}
+	return create(ctx, store, p, &req, false)
+}
+
+// New creates a flow with no tasks and no process, for a coordinator to drive.
+// settings holds the plan's top-level keys.
+func New(ctx context.Context, store journal.Store, settings Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
+	p := newPlanner(".")
+	p.literal = true
+	if _, inGit := gitstate.Locate(cmp.Or(req.Cwd, ".")); !inGit && settings["workspace"] == nil {
+		p.plan.Workspace = contracts.Shared
+		p.warnings = append(p.warnings, "this is no git repository, so tasks will work in place, as with --workspace shared")
+	}
+	if err := p.readSettings(settings.node("flow new"), &req); err != nil {
+		return nil, err
+	}
+	if p.plan.Objective == "" {
+		return nil, contracts.Refusef("a flow needs --objective TEXT, which every task is told")
+	}
+	return create(ctx, store, p, &req, true)
+}
+
+// newMeta checks where a flow is to run.
+func newMeta(ctx context.Context, store journal.Store, p *planner, req *contracts.FlowRequest) (*contracts.FlowMeta, error) {
+	caller, err := run.FindCaller(store)
+	if err != nil {
+		return nil, err
+	}
+	m := &contracts.FlowMeta{
+		Format: contracts.FlowFormat, FlowID: journal.NewID(journal.FlowKind, time.Now()), StartedAt: contracts.Now(),
+		CallerRunID: caller.RunID, CallerDepth: caller.Depth, Plan: p.plan,
+	}
+	if m.Cwd, err = run.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
+		return nil, err
+	}
+	checkout, inGit := gitstate.Locate(m.Cwd)
+	m.Checkout = checkout.Root
+	switch {
+	case !inGit && p.plan.Against != "":
+		return nil, contracts.Refusef("--against needs a git repository, and %s is in none", m.Cwd)
+	case p.plan.Workspace == contracts.Shared:
+		return m, checkCaller(store, m)
+	case !inGit:
+		return nil, contracts.Refusef("tasks work in spaces, which need a git repository, and %s is in none; run inside one, or set `workspace: shared`", m.Cwd)
+	}
+	commits, err := checkout.Resolve(ctx, cmp.Or(req.Base, "HEAD"))
+	switch {
+	case err != nil:
+		return nil, err
+	case commits[0] == "" && req.Base != "":
+		return nil, contracts.Refusef("--base %q names no commit; give a branch, tag or commit of %s", req.Base, m.Checkout)
+	case commits[0] == "":
+		return nil, contracts.Refusef("spaces start from a commit, and %s has none yet; commit first, or set `workspace: shared`", m.Checkout)
+	case req.Base != "" && p.plan.Against != "":
+		return nil, contracts.Refusef("--against reviews the tree that you see, which --base would leave out; drop --base")
+	}
+	m.Base = commits[0]
+	return m, nil
+}
+
+// checkCaller refuses a shared flow whose tasks would queue behind the run that
+// is starting it, and that may be waiting for it.
+func checkCaller(store journal.Store, m *contracts.FlowMeta) error {
+	if m.CallerRunID == "" {
+		return nil
+	}
+	caller, err := run.Open(store.Folder(m.CallerRunID))
+	if err != nil || caller.Has(journal.ResultFile) {
+		return nil //nolint:nilerr // A caller that is not in this store holds no place in its queue.
+	}
+	place := cmp.Or(contracts.Value(caller.Meta.Space).Path, caller.Meta.Checkout, caller.Meta.Cwd)
+	writes := caller.Meta.Permission != contracts.Sandbox || len(m.Plan.Verify) > 0 || slices.ContainsFunc(m.Plan.Tasks, func(t contracts.Task) bool { return !t.Sandbox })
+	if writes && place == cmp.Or(m.Checkout, m.Cwd) {
+		return contracts.Refusef("the tasks of a shared workspace would wait for ever for %s, the run that is calling; set `workspace: isolated`", m.CallerRunID)
+	}
+	return nil
+}
+
+// saveChange stores the change that a flow is to review.
+func saveChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta, dir string) error {
+	set, err := gitstate.Against(ctx, m.Cwd, m.Plan.Against, dir, []string{string(store)})
+	if err == nil && len(set.Paths()) == 0 {
+		return contracts.Refusef("there is nothing to review: the change since %q is empty; name an earlier ref with --against", m.Plan.Against)
+	}
+	return err
+}
+
+func create(ctx context.Context, store journal.Store, p *planner, req *contracts.FlowRequest, byHand bool) (*contracts.FlowStarted, error) {
+	m, err := newMeta(ctx, store, p, req)
+	if err != nil {
+		return nil, err
+	}
+	m.ByHand = byHand
+	if err := run.PrepareStore(ctx, store); err != nil {
+		return nil, err
+	}
+	draft, err := store.NewDraft(m.FlowID)
+	if err != nil {
+		return nil, err
+	}
+	defer draft.Close()
+	gaps, err := saveTrees(ctx, store, m, draft, req.Base != "")
+	if err == nil {
+		err = writeFiles(m, draft)
+	}
+	if err != nil {
+		return nil, err
+	}
+	started := &contracts.FlowStarted{FlowID: m.FlowID, State: contracts.Open, FlowDir: string(draft.Folder), Warnings: append(p.warnings, gaps...)}
+	if byHand {
+		return started, nil
+	}
+	proc.Failpoint("flow_revealed")
+	started.State, started.Warnings = contracts.Running, append(started.Warnings, budgetWarnings(&m.Plan)...)
+	return started, spawn(draft.Folder)
+}
+
+// saveTrees keeps what the user sees now, so that no later edit changes what a task starts from.
+func saveTrees(ctx context.Context, store journal.Store, m *contracts.FlowMeta, draft *journal.Draft, clean bool) (gaps []string, err error) {
+	if m.Plan.Against != "" {
+		if err := saveChange(ctx, store, m, draft.Path(againstDir)); err != nil {
+			return nil, err
+		}
+	}
+	if m.Plan.Workspace == contracts.Shared || clean {
+		return nil, nil
+	}
+	start, err := gitstate.CaptureWithSubmodules(ctx, m.Cwd, m.Base, draft.Path(startDir), []string{string(store)})
+	return start.Set.Gaps, err
+}
+
+func writeFiles(m *contracts.FlowMeta, draft *journal.Draft) error {
+	meta, err := journal.Encode(m)
+	if err == nil {
+		err = cmp.Or(
+			os.Mkdir(draft.Path(patchesDir), journal.DirMode),
+			draft.Write(mailFile, nil),
+			journal.Append(draft.Path(journal.JournalFile), contracts.FlowEntry{T: m.StartedAt, Step: contracts.FlowCreated}),
+			journal.WriteDurably(draft.Path(journal.MetaFile), meta),
+		)
+	}
+	if err == nil {
+		err = draft.Reveal()
+	}
+	if err == nil {
+		err = journal.Sync(filepath.Dir(string(draft.Folder)))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot create the flow: %w", err)
+	}
+	return nil
+}
+
+// spawn starts a flow's supervisor. The caller holds the start lock.
+func spawn(folder journal.Folder) error {
+	child, err := run.SpawnSupervisor(SuperviseCommand, folder, folder.Store())
+	if err == nil {
+		err = proc.Instruct(child, folder)
+	}
+	if err != nil {
+		return contracts.Errorf(contracts.ExitNoSupervisor, "the supervisor never acknowledged %s: %v; try `delegate flow resume %[1]s`", folder.ID(), err)
+	}
+	return nil
+}

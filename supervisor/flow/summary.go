@@ -1,0 +1,52 @@
+package flow
+
+import (
+	"slices"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+)
+
+// Summarize is status.Summarize for a flow, whose lists nest. It tightens the
+// limits until the whole fits 64 times maxChars bytes, or 32 KiB if that is more.
+// Where tasks are left out, those that went wrong come first.
+func Summarize(report *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
+	const leastChars = 128
+	room := max(64*maxChars, 32<<10)
+	for {
+		whole, err := journal.Encode(withTasks(*report, maxItems))
+		if err != nil {
+			return nil, err
+		}
+		cut, err := status.Summarize(whole, maxChars, maxItems)
+		switch {
+		case err != nil || len(cut) <= room || maxChars == leastChars && maxItems == 1:
+			return cut, err
+		case maxChars > leastChars:
+			maxChars = max(maxChars/2, leastChars)
+		default:
+			maxItems /= 2
+		}
+	}
+}
+
+// withTasks blanks the tasks that a summary will only count.
+func withTasks(report contracts.Flow, kept int) contracts.Flow {
+	if len(report.Tasks) <= kept {
+		return report
+	}
+	rank := func(t contracts.TaskReport) int {
+		switch reason := contracts.Value(t.Reason); {
+		case reason != "" && reason != contracts.Dependency && reason != contracts.Cancelled:
+			return 0
+		case t.State == contracts.TaskDispatched:
+			return 1
+		}
+		return 2
+	}
+	report.Tasks = slices.Clone(report.Tasks)
+	slices.SortStableFunc(report.Tasks, func(a, b contracts.TaskReport) int { return rank(a) - rank(b) })
+	clear(report.Tasks[kept:])
+	return report
+}

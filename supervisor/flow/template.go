@@ -1,0 +1,68 @@
+package flow
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\?\{\{ *([A-Za-z_][A-Za-z0-9_-]*) *\}\}`)
+})
+
+func isVariable(name string) bool { return placeholder().FindString("{{"+name+"}}") == "{{"+name+"}}" }
+
+// maxFilledBytes bounds all of a plan's tasks after expansion.
+const maxFilledBytes = 64 << 20
+
+// fill replaces each {{name}} in text, once: a value is never read as a template.
+// A backslash keeps one as it is. item is the for_each element, if any.
+func (p *planner) fill(at *node, text string, item *string) (string, error) {
+	var err error
+	p.text += len(text)
+	if strings.Contains(text, "{{") {
+		text = placeholder().ReplaceAllStringFunc(text, func(match string) string {
+			if literal, escaped := strings.CutPrefix(match, `\`); escaped {
+				return literal
+			}
+			name := strings.Trim(match, "{} ")
+			value, set := p.plan.Vars[name]
+			if name == "item" && item != nil {
+				value, set = *item, true
+			}
+			if !set && p.literal {
+				return match
+			} else if !set && err == nil {
+				err = at.refusef("{{%s}} is not set; %s, or write \\{{%[1]s}} to keep it as text", name, howToSet(name))
+			}
+			if p.text += len(value); p.text > maxFilledBytes {
+				return ""
+			}
+			return value
+		})
+	}
+	if err == nil && p.text > maxFilledBytes {
+		err = at.refusef("the plan's tasks come to over 64 MiB once filled in; put long material in a file and name it")
+	}
+	return text, err
+}
+
+func howToSet(name string) string {
+	switch name {
+	case "task":
+		return "give --task TEXT"
+	case "against":
+		return "give --against REF"
+	case "item":
+		return "give the task a for_each"
+	}
+	return "give --set " + name + "=VALUE"
+}
+
+// warnUnfilled points out a variable in a kind of text in which none is filled.
+func (p *planner) warnUnfilled(at *node, kind string, texts ...string) {
+	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "{{") && placeholder().MatchString(text) }) {
+		p.warnings = append(p.warnings, at.where+": {{…}} is never filled in "+kind+", so it stays as it is written")
+	}
+}
