@@ -1,0 +1,125 @@
+package supervisor
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/supervisor/flow"
+	"delegate/supervisor/run"
+)
+
+// Flow opens a flow. With no id it is the one that our environment names, so
+// that a worker passes none.
+func (d *Door) Flow(id string) (*flow.Flow, error) {
+	if id == "" {
+		if id = os.Getenv(run.FlowIDVar); id == "" {
+			return nil, contracts.Refusef("there is no flow: this is not one of a flow's runs, so give the flow's id")
+		}
+	}
+	f, err := flow.Find(d.store, id)
+	if err == nil && d.offline {
+		f.Offline()
+	}
+	return f, err
+}
+
+// flowFor returns the flow in which a request is an attempt, or nil. A resume of
+// a run of an open flow is a new attempt at its task.
+func (d *Door) flowFor(req *contracts.Request) (*flow.Flow, error) {
+	if req.Resume != "" && req.Flow == "" {
+		var parent contracts.Meta
+		if r := d.away(req.Resume); r != nil {
+			parent = r.Meta.Meta
+		} else if r, err := d.open(req.Resume); err == nil {
+			parent = *r.Meta
+		}
+		if parent.FlowID != nil && flow.Describe(d.store.Folder(*parent.FlowID)).State.Unfinished() {
+			req.Flow, req.TaskID = *parent.FlowID, contracts.Value(parent.TaskID)
+		}
+	}
+	switch {
+	case req.Flow == "" && req.TaskID == "" && req.RetryOf == "":
+		return nil, nil
+	case req.TaskID == "":
+		return nil, contracts.Refusef("--flow and --retry-of start a task of a flow; name it with --task-id NAME")
+	}
+	return d.Flow(req.Flow)
+}
+
+// StartFlow starts a flow from a plan, or with DryRun only rehearses it. One of
+// the two results is set.
+func (d *Door) StartFlow(ctx context.Context, req contracts.FlowRequest) (*contracts.FlowStarted, *contracts.Flow, error) {
+	if req.Live == req.DryRun {
+		return nil, nil, contracts.Refusef("give one of --live, which starts agents and spends tokens, and --dry-run, which only rehearses")
+	}
+	if req.DryRun {
+		rehearsal, err := flow.Rehearse(ctx, d.store, req)
+		return nil, rehearsal, err
+	}
+	started, err := flow.Start(ctx, d.store, req)
+	return started, nil, err
+}
+
+// NewFlow makes a flow for the caller to drive.
+func (d *Door) NewFlow(ctx context.Context, settings flow.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
+	return flow.New(ctx, d.store, settings, req)
+}
+
+// CollectFlow is Collect for a flow. progress, if any, is told of each task that
+// changes state during the wait.
+func (d *Door) CollectFlow(ctx context.Context, id string, wait time.Duration, progress func(contracts.TaskReport)) (*Outcome, error) {
+	f, err := d.Flow(id)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := bounded(ctx, wait)
+	defer cancel()
+	report, pending := f.Collect(ctx, wait != 0, progress)
+	if pending != nil && contracts.ExitCode(pending) != contracts.ExitNeedsAnswer {
+		return nil, pending
+	}
+	outcome := &Outcome{Flow: report}
+	if outcome.JSON, err = journal.Encode(report); err != nil {
+		return nil, err
+	}
+	if status := contracts.Value(report.Status); status != contracts.Successful {
+		outcome.Shortfall = "it ended as " + string(status)
+	}
+	return outcome, pending
+}
+
+// Flows describes the flows, oldest first. With here, only this repository's.
+func (d *Door) Flows(here bool) ([]contracts.ListedFlow, error) {
+	rows, err := flow.List(d.store)
+	if here {
+		isHere := Here()
+		rows = slices.DeleteFunc(rows, func(row contracts.ListedFlow) bool { return !isHere(row.Checkout, row.Cwd) })
+	}
+	return rows, err
+}
+
+// ResolveGate answers a gate, or with reject fails its task.
+func (d *Door) ResolveGate(ctx context.Context, id, resolution string, reject bool) (*contracts.Gate, error) {
+	return flow.ResolveGate(ctx, d.store, id, resolution, reject)
+}
+
+// Reply answers a worker's message.
+func (d *Door) Reply(ctx context.Context, id, body string) (*contracts.Sent, error) {
+	return flow.Reply(ctx, d.store, id, body)
+}
+
+// Inbox returns the caller's oldest mail in a flow, after waiting for some for up to wait.
+func (d *Door) Inbox(ctx context.Context, id string, wait time.Duration, o flow.InboxOptions) (*contracts.Delivery, error) {
+	f, err := d.Flow(id)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := bounded(ctx, wait)
+	defer cancel()
+	o.Wait = wait != 0
+	return f.Inbox(ctx, o)
+}

@@ -1,0 +1,57 @@
+package supervisor
+
+import (
+	"context"
+
+	"delegate/contracts"
+	"delegate/supervisor/flow"
+	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
+)
+
+const readOnlyRule = "only read-only agent runs are allowed here"
+
+// StartReadOnly is Start for a caller that may run nothing but a read-only
+// agent. It refuses, rather than drops, whatever a resume would inherit beyond that.
+func (d *Door) StartReadOnly(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
+	// Only its host knows what a remote parent would hand down.
+	if remote.Wanted(d.store, &req) {
+		return nil, contracts.Refusef("%s, and on this machine only; start a new run", readOnlyRule)
+	}
+	parent := &contracts.Meta{}
+	if req.Resume != "" {
+		folder, err := d.store.Find(req.Resume)
+		if err != nil {
+			return nil, err
+		}
+		r, err := run.Open(folder)
+		if err != nil {
+			return nil, err
+		}
+		parent = r.Meta
+	}
+	h, _ := run.FindHarness(req.Harness)
+	switch {
+	case h != nil && h.Name == contracts.Exec:
+		return nil, contracts.Refusef("%s, and exec runs any command; use an agent's harness", readOnlyRule)
+	case req.Sandbox != nil && !*req.Sandbox:
+		return nil, contracts.Refusef("%s; leave sandbox on", readOnlyRule)
+	case len(req.Verify)+len(req.HarnessArg)+len(req.AllowWrite) > 0 || req.Setup != "" || req.Flow+req.TaskID != "":
+		return nil, contracts.Refusef("%s, with no checks, setup, extra arguments or flow; drop them", readOnlyRule)
+	case len(parent.Verify)+len(parent.HarnessArgs)+len(parent.AllowWrite) > 0 || parent.FlowID != nil:
+		return nil, contracts.Refusef("%s, and a resume of %s would inherit its checks, extra arguments or flow; start a new run", readOnlyRule, req.Resume)
+	}
+	req.Sandbox, req.AllowCommit, req.KeepBackground = contracts.Ptr(true), contracts.Ptr(false), contracts.Ptr(false)
+	return d.Start(ctx, req)
+}
+
+// StartReadOnlyFlow is StartFlow for such a caller.
+func (d *Door) StartReadOnlyFlow(ctx context.Context, req contracts.FlowRequest) (*contracts.FlowStarted, *contracts.Flow, error) {
+	if err := flow.CheckReadOnly(req); err != nil {
+		return nil, nil, err
+	}
+	return d.StartFlow(ctx, req)
+}
+
+// CheckReadOnlyOwner refuses a gate or a message of a flow that can write.
+func (d *Door) CheckReadOnlyOwner(id string) error { return flow.CheckReadOnlyOwner(d.store, id) }

@@ -1,0 +1,57 @@
+package supervisor
+
+import (
+	"context"
+	"path/filepath"
+
+	"delegate/contracts"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+)
+
+// Spaces lists the spaces of the repository that we are in, or with all of every one.
+func Spaces(ctx context.Context, all bool) ([]contracts.ListedSpace, error) {
+	dir := realPath(".")
+	if all {
+		dir = ""
+	}
+	records, err := space.List(dir)
+	listed := []contracts.ListedSpace{}
+	for _, record := range records {
+		listed = append(listed, describeSpace(ctx, record))
+	}
+	return listed, err
+}
+
+func describeSpace(ctx context.Context, record space.Record) contracts.ListedSpace {
+	row := contracts.ListedSpace{
+		Space: record.Space, Checkout: record.Origin.Reported(), CreatedAt: contracts.Time{Time: record.Created},
+		Runs: []string{}, InUse: run.SpaceInUse(record.Path, record.Runs), Retained: record.Retained,
+	}
+	for _, folder := range record.Runs {
+		row.Runs = append(row.Runs, filepath.Base(folder))
+	}
+	if set, err := run.Compose(ctx, record.Runs); err == nil {
+		row.Unapplied = contracts.Ptr(record.Holds(set))
+	}
+	return row
+}
+
+// RetainSpace sets whether `prune` must keep a space of this repository.
+func RetainSpace(ctx context.Context, name string, retained bool) (contracts.ListedSpace, error) {
+	record, err := space.Find(realPath("."), name)
+	if err != nil {
+		return contracts.ListedSpace{}, err
+	}
+	record.Retained = retained
+	return describeSpace(ctx, record), space.Retain(ctx, record.Path, retained)
+}
+
+// ReleaseSpace removes a space of this repository.
+func ReleaseSpace(ctx context.Context, name string, force bool) (space.Released, error) {
+	record, err := space.Find(realPath("."), name)
+	if err != nil {
+		return releaseRemote(ctx, name, force, err)
+	}
+	return run.ReleaseSpace(ctx, record.Path, space.Terms{Force: force})
+}

@@ -1,0 +1,226 @@
+// Package supervisor is the front door: it finds what is behind an id, and is
+// all that the commands, the dashboard and the MCP server call.
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/status/gitstate"
+	"delegate/supervisor/flow"
+	"delegate/supervisor/proc"
+	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
+)
+
+// Door is an open runs folder.
+type Door struct {
+	store journal.Store
+	// offline is set by Offline.
+	offline bool
+}
+
+// Open finds the runs folder. It creates nothing.
+func Open() (*Door, error) {
+	store, err := journal.OpenStore()
+	return &Door{store: store}, err
+}
+
+// Hidden returns the entry point of a process that delegate starts for itself,
+// or nil if command names none.
+func Hidden(command string) func() error {
+	switch command {
+	case run.SuperviseCommand:
+		return func() error { return run.Supervise(flow.Accompany) }
+	case flow.SuperviseCommand:
+		return flow.Supervise
+	case remote.ServeCommand:
+		return remote.Serve
+	case proc.GateCommand:
+		return proc.PassGate
+	}
+	return nil
+}
+
+// Start begins a run and returns at once. A run on another host that may or may
+// not have begun is returned as unreachable, with an error.
+func (d *Door) Start(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
+	f, err := d.flowFor(&req)
+	if err != nil {
+		return nil, err
+	} else if f != nil {
+		return f.Dispatch(ctx, req)
+	} else if remote.Wanted(d.store, &req) {
+		return remote.Start(ctx, d.store, req)
+	}
+	return run.Start(ctx, d.store, req, run.Assignment{})
+}
+
+func (d *Door) open(id string) (*run.Run, error) {
+	folder, err := d.store.Find(id)
+	if err != nil {
+		return nil, err
+	}
+	return run.Open(folder)
+}
+
+// Standing is how a run or a flow stands. One of its fields is set.
+type Standing struct {
+	Run  *contracts.Report
+	Flow *contracts.Flow
+}
+
+// MarshalJSON prints whichever it is.
+func (s Standing) MarshalJSON() ([]byte, error) {
+	if s.Flow != nil {
+		return journal.Encode(s.Flow)
+	}
+	return journal.Encode(s.Run)
+}
+
+// State is the state of whichever it is.
+func (s Standing) State() contracts.State {
+	return cmp.Or(contracts.Value(s.Run).State, contracts.Value(s.Flow).State)
+}
+
+// Status reports on a run or a flow.
+func (d *Door) Status(ctx context.Context, id string) (s Standing, err error) {
+	if journal.IsFlow(id) {
+		f, err := d.Flow(id)
+		if err == nil {
+			s.Flow, err = f.Status(ctx)
+		}
+		return s, err
+	}
+	var flowID *string
+	if s.Run, flowID, err = d.report(ctx, id); err == nil && flowID != nil && s.Run.State.Live() {
+		if f, missing := d.Flow(*flowID); missing == nil {
+			s.Run.Questions, err = f.Questions(id)
+		}
+	}
+	return s, err
+}
+
+// Outcome is the result of a run or of a flow, ready to be shown.
+type Outcome struct {
+	Run  *contracts.Result
+	Flow *contracts.Flow
+	JSON []byte
+	// Shortfall says why `run` and `wait` do not accept it, or is empty.
+	Shortfall string
+}
+
+// Forever is the wait that has no bound.
+const Forever = time.Duration(-1)
+
+// bounded ends ctx after wait.
+func bounded(ctx context.Context, wait time.Duration) (context.Context, context.CancelFunc) {
+	if wait <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, wait)
+}
+
+// Collect returns a result, after waiting for it for up to wait. A flow that
+// waits for an answer gives both its JSON and an error.
+func (d *Door) Collect(ctx context.Context, id string, wait time.Duration) (*Outcome, error) {
+	if journal.IsFlow(id) {
+		return d.CollectFlow(ctx, id, wait, nil)
+	}
+	r, err := d.openAny(id)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := bounded(ctx, wait)
+	defer cancel()
+	stored, err := r.Collect(ctx, wait != 0)
+	if err != nil {
+		return nil, err
+	}
+	return &Outcome{Run: &stored.Result, JSON: stored.JSON, Shortfall: status.Shortfall(&stored.Result)}, nil
+}
+
+// Answer returns the whole final answer of a run that has a result.
+func (d *Door) Answer(id string) (string, error) {
+	if journal.IsFlow(id) {
+		return "", contracts.Refusef("a flow has no answer of its own; give the id of one of its runs, which `delegate task list %s` shows", id)
+	}
+	r, err := d.open(id)
+	if err != nil {
+		return "", err
+	}
+	return r.Answer()
+}
+
+// stoppable is a run or a flow.
+type stoppable interface{ Cancel(context.Context) error }
+
+func (d *Door) find(id string) (stoppable, error) {
+	if journal.IsFlow(id) {
+		return d.Flow(id)
+	}
+	return d.openAny(id)
+}
+
+// Cancel stops a run or a flow, waits for its result, and reports on it.
+func (d *Door) Cancel(ctx context.Context, id string) (Standing, error) {
+	target, err := d.find(id)
+	if err == nil {
+		err = target.Cancel(ctx)
+	}
+	if err != nil {
+		return Standing{}, err
+	}
+	return d.Offline().Status(ctx, id)
+}
+
+// List describes the runs, oldest first. With here, only this repository's.
+func (d *Door) List(here bool) ([]contracts.Listed, error) {
+	rows, err := run.List(d.store)
+	if here {
+		isHere := Here()
+		rows = slices.DeleteFunc(rows, func(row contracts.Listed) bool { return !isHere(row.Checkout, row.Cwd) })
+	}
+	return rows, err
+}
+
+// Here returns a test of whether a run or a flow belongs to the repository that
+// we are in, from any of its work trees; outside a repository, to this directory.
+func Here() func(checkout *string, cwd string) bool {
+	repositories := map[string]string{}
+	repository := func(dir string) string {
+		if _, known := repositories[dir]; !known {
+			repositories[dir] = realPath(dir)
+			if checkout, ok := gitstate.Locate(dir); ok && journal.Exists(dir) {
+				repositories[dir] = checkout.CommonDir
+			}
+		}
+		return repositories[dir]
+	}
+	here := repository(realPath("."))
+	return func(checkout *string, cwd string) bool {
+		dir := cmp.Or(contracts.Value(checkout), cwd)
+		return dir != "" && repository(dir) == here
+	}
+}
+
+func realPath(dir string) string {
+	dir, _ = filepath.Abs(dir)
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		return resolved
+	}
+	return dir
+}
+
+// Doctor examines the CLIs, git and the runs folder.
+func Doctor(ctx context.Context) contracts.Doctor {
+	report := run.Doctor(ctx)
+	report.Version = contracts.ThisBuild().Version
+	return report
+}

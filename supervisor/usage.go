@@ -1,0 +1,124 @@
+package supervisor
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate"
+)
+
+// Groupings are the values of `usage --by`.
+func Groupings() []string { return []string{"harness", "model", "day", "flow", "repo"} }
+
+// Usage totals the runs that started at or after since, in groups. With here,
+// only this repository's.
+func (d *Door) Usage(since time.Time, by string, here bool) (*contracts.UsageReport, error) {
+	if !slices.Contains(Groupings(), by) {
+		return nil, contracts.Refusef("--by is %q; give one of %s", contracts.Cut(by, 60), strings.Join(Groupings(), ", "))
+	}
+	rows, err := d.List(here)
+	if err != nil {
+		return nil, err
+	}
+	report := &contracts.UsageReport{
+		Since: contracts.Time{Time: since}, By: by, Groups: []contracts.UsageGroup{},
+		Note: "Tokens do not compare across CLIs: each has its own tokenizer, prompt and cache.",
+	}
+	groups, keyOf := map[string]*contracts.UsageGroup{}, groupKey(by)
+	for _, row := range rows {
+		switch {
+		case row.StartedAt.Before(since):
+		case row.State == contracts.Damaged:
+			report.Damaged++
+		default:
+			key := keyOf(row)
+			if groups[key] == nil {
+				groups[key] = &contracts.UsageGroup{Key: contracts.OrNull(key)}
+			}
+			count(groups[key], row)
+			count(&report.Total, row)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		report.Groups = append(report.Groups, rounded(*groups[key]))
+	}
+	// Days and flows sort by time as they are.
+	if by != "day" && by != "flow" {
+		slices.SortStableFunc(report.Groups, func(a, b contracts.UsageGroup) int { return b.Runs - a.Runs })
+	}
+	report.Total = rounded(report.Total)
+	return report, nil
+}
+
+func groupKey(by string) func(contracts.Listed) string {
+	repositories := map[string]string{}
+	return func(row contracts.Listed) string {
+		switch by {
+		case "harness":
+			return row.Harness
+		case "model":
+			return contracts.Value(row.Model)
+		case "day":
+			return row.StartedAt.Local().Format(time.DateOnly)
+		case "flow":
+			return contracts.Value(row.FlowID)
+		}
+		dir := contracts.Value(row.Checkout)
+		if _, known := repositories[dir]; !known && dir != "" {
+			repositories[dir] = dir
+			// A repository's work trees count as one.
+			if checkout, ok := gitstate.Locate(dir); ok && journal.Exists(dir) && filepath.Base(checkout.CommonDir) == ".git" {
+				repositories[dir] = filepath.Dir(checkout.CommonDir)
+			}
+		}
+		return repositories[dir]
+	}
+}
+
+func count(g *contracts.UsageGroup, row contracts.Listed) {
+	g.Runs++
+	switch contracts.Value(row.Status) {
+	case "":
+		g.Unfinished++
+	case contracts.Successful:
+		g.Successful++
+	case contracts.Abandoned:
+		g.Abandoned++
+	default:
+		g.Failed++
+	}
+	// Nobody knows yet when a lost run ended.
+	if row.State != contracts.Lost {
+		g.ElapsedS += row.ElapsedS
+	}
+	if row.Tokens == nil {
+		g.TokensUnknown++
+	} else {
+		g.Tokens = cmp.Or(g.Tokens, new(int64))
+		*g.Tokens += *row.Tokens
+	}
+	if row.CostUSD == nil {
+		g.CostUnknown++
+	} else {
+		g.CostUSD = cmp.Or(g.CostUSD, new(float64))
+		*g.CostUSD += *row.CostUSD
+	}
+}
+
+// rounded finishes a group. Sums of cents are not exact in binary.
+func rounded(g contracts.UsageGroup) contracts.UsageGroup {
+	if finished := g.Runs - g.Unfinished; finished > 0 {
+		g.SuccessRate = contracts.Ptr(float64(g.Successful) / float64(finished))
+	}
+	if g.ElapsedS = math.Round(g.ElapsedS*10) / 10; g.CostUSD != nil {
+		g.CostUSD = contracts.Ptr(math.Round(*g.CostUSD*1e9) / 1e9)
+	}
+	return g
+}

@@ -1,0 +1,76 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"delegate/contracts"
+)
+
+// Wait waits for up to bound for all the ids, or with first for any one of them,
+// and returns how each stands and the exit code for them together. Once one has
+// ended a wait for any, the others are left out.
+func (d *Door) Wait(ctx context.Context, ids []string, first bool, bound time.Duration) ([]contracts.Waited, int, error) {
+	for _, id := range ids {
+		if _, err := d.find(id); err != nil {
+			return nil, 0, err
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	rows, errs := make([]contracts.Waited, len(ids)), make([]error, len(ids))
+	var all sync.WaitGroup
+	for i, id := range ids {
+		all.Go(func() {
+			rows[i], errs[i] = d.waitFor(ctx, id, bound)
+			// A question ends the whole wait, or its asker would wait on the others too.
+			if errs[i] != nil || first && !pending(rows[i]) || rows[i].ExitCode == contracts.ExitNeedsAnswer {
+				cancel()
+			}
+		})
+	}
+	all.Wait()
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		return nil, 0, errs[i]
+	}
+	if ended := slices.DeleteFunc(slices.Clone(rows), pending); first && len(ended) > 0 {
+		rows = ended
+	}
+	for _, code := range []int{contracts.ExitNeedsAnswer, contracts.ExitUnsettled, contracts.ExitRunning, contracts.ExitNegative} {
+		if slices.ContainsFunc(rows, func(row contracts.Waited) bool { return row.ExitCode == code }) {
+			return rows, code, nil
+		}
+	}
+	return rows, contracts.ExitDone, nil
+}
+
+func pending(row contracts.Waited) bool {
+	return row.ExitCode == contracts.ExitRunning || row.ExitCode == contracts.ExitUnsettled
+}
+
+func (d *Door) waitFor(ctx context.Context, id string, bound time.Duration) (contracts.Waited, error) {
+	outcome, err := d.Collect(ctx, id, bound)
+	row := contracts.Waited{ID: id, State: contracts.Done, ExitCode: contracts.ExitCode(err)}
+	if pending(row) || row.ExitCode == contracts.ExitNeedsAnswer {
+		row.Summary = err.Error()
+		standing, err := d.Offline().Status(context.WithoutCancel(ctx), id)
+		if row.State = standing.State(); row.State == contracts.Done && d.away(id) == nil {
+			return d.waitFor(ctx, id, 0)
+		}
+		return row, err
+	} else if err != nil {
+		return row, err
+	}
+	if f := outcome.Flow; f != nil {
+		row.Status, row.Summary = f.Status, contracts.OneLine(cmp.Or(f.StatusReason, f.Objective), 300)
+	} else {
+		row.Status, row.Summary = &outcome.Run.Status, contracts.OneLine(cmp.Or(outcome.Run.StatusReason, outcome.Run.Summary), 300)
+	}
+	if row.Shortfall, row.Accepted = contracts.OrNull(outcome.Shortfall), outcome.Shortfall == ""; !row.Accepted {
+		row.ExitCode = contracts.ExitNegative
+	}
+	return row, nil
+}
