@@ -1,0 +1,33 @@
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"delegate/cmd/delegate/view"
+	"delegate/contracts"
+	"delegate/supervisor"
+)
+
+func doctorCommand(flags *pflag.FlagSet) func(*call) error {
+	host := flags.String("on", "", "examine `HOST` instead, and the connection to it")
+	return func(c *call) (err error) {
+		// The probes have process groups of their own, which Ctrl-C does not reach.
+		c.careful.Store(true)
+		var report contracts.Doctor
+		if *host == "" {
+			report = supervisor.Doctor(c.ctx)
+		} else {
+			report, err = supervisor.DoctorOn(c.ctx, *host)
+		}
+		if c.ctx.Err() != nil {
+			return exit(contracts.ExitInterrupted)
+		} else if err != nil {
+			return err
+		}
+		return show(c, report, view.Doctor)
+	}
+}
+
+func versionCommand(*pflag.FlagSet) func(*call) error {
+	return func(c *call) error { return show(c, contracts.ThisBuild(), view.Version) }
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"delegate/cmd/delegate/view"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/supervisor"
+)
+
+// call is one use of a command: its arguments and its streams.
+type call struct {
+	ctx            context.Context
+	stdin          io.Reader
+	stdout, stderr *view.Screen
+	args           []string
+	json           bool
+	// careful is set by a command that must tidy up after a Ctrl-C: ctx then
+	// ends, where otherwise the process would.
+	careful atomic.Bool
+}
+
+func newCall(stdin, stdout, stderr *os.File) *call {
+	ctx, cancel := context.WithCancel(context.Background())
+	c := &call{ctx: ctx, stdin: stdin, stdout: view.NewScreen(stdout), stderr: view.NewScreen(stderr)}
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	go func() {
+		for range interrupts {
+			if !c.careful.Swap(false) {
+				os.Exit(contracts.ExitInterrupted)
+			}
+			cancel()
+			time.Sleep(echoWindow)
+			select {
+			case <-interrupts:
+			default:
+			}
+		}
+	}()
+	return c
+}
+
+// echoWindow is how long further interrupts count as the first. A wrapper such as
+// timeout or npm passes on a signal that its group also got, and leaving on that
+// echo would lose the cancel.
+const echoWindow = 500 * time.Millisecond
+
+// brokenPipes turns a reader's leaving, as in `diff | head`, into an error, so
+// that the command still removes its scratch files.
+var brokenPipes = make(chan os.Signal, 1)
+
+// exitBrokenPipe is what a shell reports for a process that SIGPIPE ended.
+const exitBrokenPipe = 141
+
+func readerLeft() bool {
+	select {
+	case <-brokenPipes:
+		return true
+	// The signal may reach us just after the error.
+	case <-time.After(20 * time.Millisecond):
+		return false
+	}
+}
+
+// withDoor gives a command the runs folder.
+func withDoor(do func(*call, *supervisor.Door) error) func(*call) error {
+	return func(c *call) error {
+		door, err := supervisor.Open()
+		if err != nil {
+			return err
+		}
+		return do(c, door)
+	}
+}
+
+// exit ends a command with a code, and with nothing more to say.
+func exit(code int) error {
+	if code == contracts.ExitDone {
+		return nil
+	}
+	return &contracts.Error{Code: code}
+}
+
+func (c *call) write(data []byte) error {
+	_, err := c.stdout.Write(data)
+	return err
+}
+
+func printJSON[T any](c *call, v T) error {
+	data, err := journal.Encode(v)
+	if err != nil {
+		return err
+	}
+	return c.write(data)
+}
+
+// show prints v as JSON for an agent, or as page draws it for a person.
+func show[T any](c *call, v T, page func(view.Style, T) string) error {
+	if c.json {
+		return printJSON(c, v)
+	}
+	return c.write([]byte(page(c.stdout.Style, v)))
+}
+
+// notify tells the user of something beside the result.
+func (c *call) notify(format string, args ...any) {
+	fmt.Fprintln(c.stderr, contracts.Printable(fmt.Sprintf(format, args...)))
+}
+
+// readFile reads a text file that a flag names; "-" is stdin.
+func (c *call) readFile(flag, path string, limit int64) (string, error) {
+	source := c.stdin
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return "", contracts.Refusef("%s %q cannot be read: %v; check the path", flag, path, errors.Unwrap(err))
+		}
+		defer f.Close()
+		source = f
+	}
+	text, err := contracts.ReadText(source, limit, fmt.Sprintf("%s %q", flag, path))
+	if err != nil {
+		return "", contracts.Refusef("%v", err)
+	}
+	return text, nil
+}
+
+// text returns what a flag gives, or else what its -file twin names; nil if neither was given.
+func (c *call) text(flag string, given, file *string, limit int64) (*string, error) {
+	if file == nil {
+		return given, nil
+	} else if given != nil {
+		return nil, contracts.Refusef("%s and %[1]s-file both give the %s; drop one", flag, flag[2:])
+	}
+	text, err := c.readFile(flag+"-file", *file, limit)
+	return &text, err
+}

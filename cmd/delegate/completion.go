@@ -1,0 +1,278 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/supervisor"
+	"delegate/supervisor/flow"
+)
+
+// completeCommand is what the scripts call at each Tab, with the words up to the
+// cursor. It prints a "word<TAB>description" a line, or only wantFiles or wantDirs.
+const (
+	completeCommand     = "__complete"
+	wantFiles, wantDirs = ":files", ":dirs"
+	// mostIDs bounds an offer of ids, to the newest.
+	mostIDs = 50
+)
+
+// The scripts never evaluate what they are given, for it holds users' text.
+const (
+	bashScript = `# delegate's completion for bash. In ~/.bashrc: eval "$(delegate completion bash)"
+_delegate() {
+	local line word=${COMP_WORDS[COMP_CWORD]}
+	[[ $word == = ]] && word=
+	COMPREPLY=()
+	while IFS= read -r line; do
+		case $line in
+		:files) compopt -o default 2>/dev/null ;;
+		:dirs) compopt -o dirnames 2>/dev/null ;;
+		*) COMPREPLY+=("${line%%$'\t'*}") ;;
+		esac
+	done < <("${1/#\~\//$HOME/}" __complete "${COMP_WORDS[@]:1:COMP_CWORD-1}" "$word" 2>/dev/null)
+}
+complete -o nosort -F _delegate delegate 2>/dev/null || complete -F _delegate delegate
+`
+	zshScript = `#compdef delegate
+# delegate's completion for zsh. In ~/.zshrc, after compinit: source <(delegate completion zsh)
+_delegate() {
+	local line
+	local -a offers
+	for line in "${(@f)$("${words[1]/#\~\//$HOME/}" __complete "${(@Q)words[2,CURRENT]}" 2>/dev/null)}"; do
+		case $line in
+		:files) compset -P 1 '--*='; _files; return ;;
+		:dirs) compset -P 1 '--*='; _files -/; return ;;
+		*$'\t') offers+=("${${line%$'\t'}//:/\\:}") ;;
+		?*) offers+=("${${line%%$'\t'*}//:/\\:}:${line#*$'\t'}") ;;
+		esac
+	done
+	_describe -V delegate offers
+}
+if [[ $funcstack[1] == _delegate ]]; then _delegate "$@"; else compdef _delegate delegate; fi
+`
+	fishScript = `# delegate's completion for fish. In config.fish: delegate completion fish | source
+function __delegate_complete
+	set -l word (commandline -ct)
+	for line in (delegate __complete (commandline -opc)[2..] "$word" 2>/dev/null)
+		switch $line
+		case :files
+			set -l flag (string match -r -- '^--[^=]*=' "$word")
+			printf '%s\n' "$flag"(__fish_complete_path (string replace -r -- '^--[^=]*=' '' "$word"))
+		case :dirs
+			__fish_complete_directories "$word"
+		case '*'
+			printf '%s\n' $line
+		end
+	end
+end
+complete -c delegate -f -k -a '(__delegate_complete)'
+`
+)
+
+func completionCommand(*pflag.FlagSet) func(*call) error {
+	return func(c *call) error {
+		script := map[string]string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[c.args[0]]
+		if script == "" {
+			return contracts.Refusef("there is no completion for %q; give bash, zsh or fish", contracts.Cut(c.args[0], 60))
+		} else if c.json {
+			return printJSON(c, script)
+		}
+		return c.write([]byte(script))
+	}
+}
+
+type offer struct{ word, description string }
+
+func plain(words ...string) (offers []offer) {
+	for _, word := range words {
+		offers = append(offers, offer{word: word})
+	}
+	return offers
+}
+
+func complete(c *call, words []string) error {
+	if len(words) == 0 {
+		words = []string{""}
+	}
+	// Bash makes three words of --flag=value.
+	before := slices.DeleteFunc(slices.Clone(words[:len(words)-1]), func(word string) bool { return word == "=" })
+	word, lead := words[len(words)-1], ""
+	if flag, value, joined := strings.Cut(word, "="); joined && strings.HasPrefix(word, "--") {
+		before, word, lead = append(before, flag), value, flag+"="
+	}
+	var page strings.Builder
+	for _, o := range offers(before, word) {
+		switch {
+		case o.word == wantFiles || o.word == wantDirs:
+			page.WriteString(o.word + "\n")
+		case strings.HasPrefix(o.word, word) && contracts.OneLine(o.word, 200) == o.word:
+			page.WriteString(lead + o.word + "\t" + contracts.OneLine(o.description, 80) + "\n")
+		}
+	}
+	return c.write([]byte(page.String()))
+}
+
+// offers lists what may stand after some words. It may leave out what does not begin with word.
+func offers(before []string, word string) (all []offer) {
+	if len(before) > 0 && before[0] == "--json" {
+		before = before[1:]
+	}
+	if len(before) == 0 {
+		return commandOffers(nil)
+	}
+	cmd, rest, err := find(before)
+	if err != nil {
+		return commandOffers(before)
+	}
+	flags, _ := cmd.flags(&call{})
+	var args []string
+	for i := 0; i < len(rest); i++ {
+		switch flag := flagNamed(flags, rest[i]); {
+		case rest[i] == "--":
+			return plain(wantFiles)
+		case flag != nil && flag.NoOptDefVal == "" && i == len(rest)-1:
+			return valueOffers(cmd, flag, word)
+		case flag != nil && flag.NoOptDefVal == "":
+			i++
+		case !strings.HasPrefix(rest[i], "-"):
+			args = append(args, rest[i])
+		}
+	}
+	if name := cmd.argName(len(args)); !strings.HasPrefix(word, "-") && name != "" && name != "--" {
+		return argOffers(cmd, args, word)
+	}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		_, usage := pflag.UnquoteUsage(flag)
+		all = append(all, offer{"--" + flag.Name, usage})
+	})
+	return all
+}
+
+// commandOffers lists the next words of the commands that begin with group.
+func commandOffers(group []string) (all []offer) {
+	for _, cmd := range commands() {
+		words := strings.Fields(cmd.name)
+		if len(words) <= len(group) || !slices.Equal(words[:len(group)], group) {
+			continue
+		}
+		next := offer{words[len(group)], cmd.summary}
+		if len(words) > len(group)+1 {
+			next.description = "The " + next.word + " commands"
+		}
+		if !slices.ContainsFunc(all, func(o offer) bool { return o.word == next.word }) {
+			all = append(all, next)
+		}
+	}
+	return all
+}
+
+func valueOffers(cmd command, flag *pflag.Flag, word string) (all []offer) {
+	switch value, _ := pflag.UnquoteUsage(flag); {
+	case flagKind(flag) != "":
+		return idOffers(cmd, flagKind(flag), word)
+	case value == "FILE":
+		return plain(wantFiles)
+	case value == "DIR":
+		return plain(wantDirs)
+	case flag.Name == "by":
+		return plain(supervisor.Groupings()...)
+	case flag.Name == "blueprint":
+		return blueprintOffers()
+	case flag.Name == "harness":
+		for _, h := range adapters.All() {
+			all = append(all, offer{h.Name, h.Label})
+		}
+	}
+	return all
+}
+
+func argOffers(cmd command, args []string, word string) []offer {
+	switch name := cmd.argName(len(args)); {
+	case cmd.argKind(len(args)) != "":
+		return idOffers(cmd, cmd.argKind(len(args)), word)
+	case name == "PLAN":
+		return plain(wantFiles)
+	case name == "SHELL":
+		return plain("bash", "zsh", "fish")
+	case name == "COMMAND":
+		return commandOffers(args)
+	case cmd.name == "flow blueprints":
+		return blueprintOffers()
+	case name == "GATE_ID" || name == "MESSAGE_ID":
+		return askOffers(name == "GATE_ID")
+	case len(args) == 1 && cmd.argKind(0) == supervisor.FlowID && cmd.name != "task add":
+		return taskOffers(args[0])
+	}
+	return nil
+}
+
+func blueprintOffers() (all []offer) {
+	for _, b := range flow.Blueprints() {
+		all = append(all, offer{b.Name, b.Description})
+	}
+	return all
+}
+
+// The functions below offer nothing where they cannot read: a Tab is no place for an error.
+
+func idOffers(cmd command, kind supervisor.IDKind, word string) (all []offer) {
+	if slices.Contains(onlyRead, cmd.name) {
+		all = append(all, offer{supervisor.Last, "this repository's newest"})
+	}
+	if door, err := supervisor.Open(); err == nil {
+		rows, _ := door.Matching(kind, word, mostIDs)
+		for _, row := range rows {
+			all = append(all, offer{row.RunID, cmp.Or(string(contracts.Value(row.Status)), string(row.State)) + ": " + row.Task})
+		}
+	}
+	return all
+}
+
+func taskOffers(id string) (all []offer) {
+	door, err := supervisor.Open()
+	if err == nil {
+		id, err = door.ResolveAs(supervisor.FlowID, id, true)
+	}
+	if err == nil {
+		for _, t := range flowReport(door, id).Tasks {
+			all = append(all, offer{t.Name, string(t.State)})
+		}
+	}
+	return all
+}
+
+func askOffers(gates bool) (all []offer) {
+	door, err := supervisor.Open()
+	if err != nil {
+		return nil
+	}
+	flows, _ := door.Flows(false)
+	for _, listed := range slices.DeleteFunc(flows, func(f contracts.ListedFlow) bool { return f.Waiting == 0 }) {
+		report := flowReport(door, listed.FlowID)
+		if gates {
+			for _, g := range report.Gates {
+				all = append(all, offer{g.GateID, g.Question.Question})
+			}
+			continue
+		}
+		for _, q := range report.Questions {
+			all = append(all, offer{q.ID, q.Body})
+		}
+	}
+	return all
+}
+
+func flowReport(door *supervisor.Door, id string) contracts.Flow {
+	f, err := door.Flow(id)
+	if err != nil {
+		return contracts.Flow{}
+	}
+	report, _ := f.Report()
+	return contracts.Value(report)
+}

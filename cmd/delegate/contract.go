@@ -1,0 +1,122 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"delegate/adapters"
+	"delegate/cmd/delegate/mcpserver"
+	"delegate/contracts"
+	"delegate/supervisor/flow"
+	"delegate/supervisor/space"
+)
+
+func contractCommand(*pflag.FlagSet) func(*call) error {
+	return func(c *call) error { return printJSON(c, contract()) }
+}
+
+// variables are those that delegate reads or sets, beside DELEGATE_BIN_<HARNESS>.
+var variables = []string{
+	"DELEGATE_RUNS_DIR", "DELEGATE_MAX_LOG_BYTES", "DELEGATE_LOG_TAIL_BYTES", "DELEGATE_PRUNE_DAYS",
+	"DELEGATE_EXIT_GRACE", "DELEGATE_RUN_ID", "DELEGATE_FLOW_ID", "DELEGATE_TASK_ID", "DELEGATE_DEPTH", "DELEGATE_MAX_DEPTH",
+	"DELEGATE_SSH", "DELEGATE_REMOTE_BIN", "DELEGATE_SSH_TIMEOUT",
+}
+
+func contract() contracts.Contract {
+	out := contracts.Contract{
+		Contract: contracts.DriverContract, ResultSchema: contracts.ResultSchema,
+		Env:        append(slices.Clone(variables), "DELEGATE_BIN_<HARNESS>"),
+		MetaFields: contracts.Keys[contracts.Meta](),
+		// Only a v1 result is shown with "legacy".
+		ResultFields: slices.DeleteFunc(contracts.Keys[contracts.Result](), func(key string) bool { return key == "legacy" }),
+		MCPTools:     mcpserver.ToolArguments(),
+		Flags:        map[string][]string{},
+		Fields:       fields(),
+		ExitCodes: map[string]int{
+			"ok": contracts.ExitDone, "negative_outcome": contracts.ExitNegative, "usage_or_start_refused": contracts.ExitUsage,
+			"collect_still_running": contracts.ExitRunning, "waiting_for_answer": contracts.ExitNeedsAnswer,
+			"supervisor_start_failed": contracts.ExitNoSupervisor, "adrift_or_stalled": contracts.ExitUnsettled,
+			"publication_busy": contracts.ExitPublishing, "unknown_result_schema": contracts.ExitUnknownSchema,
+			"io_failure": contracts.ExitIO, "interrupted": contracts.ExitInterrupted,
+		},
+	}
+	for _, cmd := range commands() {
+		flags, _ := cmd.flags(&call{})
+		out.Flags[cmd.name] = flagNames(flags)
+		if group, _, _ := strings.Cut(cmd.name, " "); group != cmd.name && !slices.Contains(out.Commands, group) {
+			out.Commands = append(out.Commands, group)
+		}
+		if !slices.Contains(out.Commands, cmd.name) {
+			out.Commands = append(out.Commands, cmd.name)
+		}
+	}
+	out.StartFlags, out.CollectFlags = out.Flags["start"], out.Flags["collect"]
+	for _, h := range adapters.All() {
+		out.Harnesses = append(out.Harnesses, h.Name)
+		if h.Binary != "" {
+			out.Env = append(out.Env, "DELEGATE_BIN_"+strings.ToUpper(h.Name))
+		}
+	}
+	return out
+}
+
+// fields has the keys of every other JSON document, by the command that prints it
+// or the field that holds it.
+func fields() map[string][]string {
+	return map[string][]string{
+		"start":             contracts.Keys[contracts.Started](),
+		"status":            contracts.Keys[contracts.Report](),
+		"execution":         contracts.Keys[contracts.Execution](),
+		"list":              contracts.Keys[contracts.Listed](),
+		"wait":              contracts.Keys[contracts.Waited](),
+		"prune":             contracts.Keys[contracts.Pruned](),
+		"prune_kept":        contracts.Keys[contracts.Kept](),
+		"answer":            contracts.Keys[contracts.Answer](),
+		"projection":        contracts.Keys[contracts.Projection](),
+		"omission":          contracts.Keys[contracts.Omission](),
+		"status_provenance": contracts.Keys[contracts.Provenance](),
+		"tokens":            contracts.Keys[contracts.Tokens](),
+		"verify":            contracts.Keys[contracts.Check](),
+		"launched":          contracts.Keys[contracts.Launched](),
+		"artifacts":         contracts.Keys[contracts.Artifacts](),
+		"space":             contracts.Keys[contracts.Space](),
+		"space_list":        contracts.Keys[contracts.ListedSpace](),
+		"diff":              contracts.Keys[contracts.Patch](),
+		"apply":             contracts.Keys[contracts.Applied](),
+		"doctor":            contracts.Keys[contracts.Doctor](),
+		"doctor_harness":    contracts.Keys[contracts.CLIHealth](),
+		"doctor_runs":       contracts.Keys[contracts.RunsHealth](),
+		"doctor_remote":     contracts.Keys[contracts.RemoteHealth](),
+		"flow":              contracts.Keys[contracts.Flow](),
+		"flow_task":         contracts.Keys[contracts.TaskReport](),
+		"flow_attempt":      contracts.Keys[contracts.Attempt](),
+		"flow_start":        contracts.Keys[contracts.FlowStarted](),
+		"flow_list":         contracts.Keys[contracts.ListedFlow](),
+		"flow_blueprints":   contracts.Keys[contracts.Blueprint](),
+		"task_show":         contracts.Keys[contracts.TaskDetail](),
+		"gate":              contracts.Keys[contracts.Gate](),
+		"inbox":             contracts.Keys[contracts.Delivery](),
+		"message":           contracts.Keys[contracts.Message](),
+		"send":              contracts.Keys[contracts.Sent](),
+		"ask":               contracts.Keys[contracts.Asked](),
+		"logs":              contracts.Keys[contracts.LogLine](),
+		"watch":             contracts.Keys[contracts.Watched](),
+		"usage":             contracts.Keys[contracts.UsageReport](),
+		"usage_group":       contracts.Keys[contracts.UsageGroup](),
+		"skill":             contracts.Keys[contracts.Skill](),
+		"skill_install":     contracts.Keys[contracts.InstalledSkill](),
+		"version":           contracts.Keys[contracts.Build](),
+		"space_release":     contracts.Keys[space.Released](),
+		"plan":              keyNames(flow.SettingKeys()),
+		"plan_task":         keyNames(flow.TaskKeys()),
+	}
+}
+
+func keyNames(keys []flow.Key) (names []string) {
+	for _, key := range keys {
+		names = append(names, key.Name)
+	}
+	return names
+}

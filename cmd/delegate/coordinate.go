@@ -1,0 +1,178 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"delegate/cmd/delegate/view"
+	"delegate/contracts"
+	"delegate/supervisor"
+	"delegate/supervisor/flow"
+)
+
+// keyFlags declares a flag for each of a plan's keys, and returns where their values go.
+func keyFlags(flags *pflag.FlagSet, keys []flow.Key) flow.Values {
+	values := flow.Values{}
+	for _, key := range keys {
+		name := strings.ReplaceAll(key.Name, "_", "-")
+		add := func(text string) error {
+			values[key.Name] = append(values[key.Name], text)
+			return nil
+		}
+		switch key.Shape {
+		case flow.FileOnly:
+		case flow.Switch:
+			flags.BoolFunc(name, key.Usage, add)
+		default:
+			flags.FuncP(name, map[string]string{"harness": "H", "model": "m"}[name], key.Usage, add)
+		}
+	}
+	return values
+}
+
+func flowNewCommand(flags *pflag.FlagSet) func(*call) error {
+	var o flowOptions
+	settings := keyFlags(flags, flow.SettingKeys())
+	o.declarePlace(flags)
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		c.careful.Store(true)
+		started, err := door.NewFlow(c.ctx, settings, o.FlowRequest)
+		return printStarted(c, started, err)
+	})
+}
+
+func flowCloseCommand(*pflag.FlagSet) func(*call) error {
+	return withFlow(func(c *call, f *flow.Flow) error {
+		err := f.Close(c.ctx)
+		if err == nil {
+			_, err = f.Collect(c.ctx, true, nil)
+		}
+		return showFlow(c, f, err)
+	})
+}
+
+func flowResetCommand(flags *pflag.FlagSet) func(*call) error {
+	tasks := flags.Bool("tasks", false, "abandon its tasks and their gates")
+	messages := flags.Bool("messages", false, "abandon its mail")
+	all := flags.Bool("all", false, "abandon both")
+	yes := flags.Bool("yes", false, "really do it")
+	return withFlow(func(c *call, f *flow.Flow) error {
+		if !*tasks && !*messages && !*all {
+			return contracts.Refusef("say what to abandon: --tasks, --messages or --all")
+		} else if !*yes {
+			return contracts.Refusef("a reset abandons that state of %s for good; add --yes", f.ID())
+		}
+		return showFlow(c, f, f.Reset(c.ctx, *tasks || *all, *messages || *all))
+	})
+}
+
+func taskAddCommand(flags *pflag.FlagSet) func(*call) error {
+	var promptFile *string
+	keys := keyFlags(flags, flow.TaskKeys())
+	textFlag(flags, &promptFile, "prompt-file", "", "read the prompt from `FILE`; - is stdin")
+	options := flags.StringArray("gate-options", nil, "the `ANSWERS` that --gate takes, separated by commas")
+	return withFlow(func(c *call, f *flow.Flow) error {
+		var given *string
+		if prompts := keys["prompt"]; len(prompts) > 0 {
+			given = &prompts[len(prompts)-1]
+		}
+		if prompt, err := c.text("--prompt", given, promptFile, 1<<20); err != nil {
+			return err
+		} else if prompt != nil {
+			keys["prompt"] = []string{*prompt}
+		}
+		if command := c.args[2:]; len(command) > 0 && flags.ArgsLenAtDash() != 2 {
+			return contracts.Refusef("unexpected argument %q; quote the prompt, and put a command after --", contracts.Cut(command[0], 60))
+		} else if len(command) > 0 {
+			keys["argv"] = append(keys["argv"], command...)
+		}
+		added, warnings, err := f.AddTask(c.ctx, c.args[1], keys, flow.SplitNames(*options...))
+		if err != nil {
+			return err
+		}
+		c.warn(warnings)
+		if keys["for_each"] == nil {
+			return show(c, added[0], view.Task)
+		}
+		return show(c, added, view.Tasks)
+	})
+}
+
+func taskListCommand(flags *pflag.FlagSet) func(*call) error {
+	ready := flags.Bool("ready", false, "list only the tasks that can be started")
+	return withFlow(func(c *call, f *flow.Flow) error {
+		report, err := f.Status(c.ctx)
+		if err != nil {
+			return err
+		}
+		tasks := slices.DeleteFunc(report.Tasks, func(t contracts.TaskReport) bool { return *ready && t.State != contracts.TaskReady })
+		return show(c, tasks, view.Tasks)
+	})
+}
+
+func taskShowCommand(*pflag.FlagSet) func(*call) error {
+	return withFlow(func(c *call, f *flow.Flow) error {
+		detail, err := f.ShowTask(c.ctx, c.args[1])
+		if err != nil {
+			return err
+		}
+		return show(c, detail, view.TaskDetail)
+	})
+}
+
+func taskUpdateCommand(flags *pflag.FlagSet) func(*call) error {
+	state := flags.String("state", "", "the new `STATE`: pending, blocked or failed; a live attempt is cancelled")
+	reason := flags.String("reason", "", "why, as `TEXT`")
+	return withFlow(func(c *call, f *flow.Flow) error {
+		task, err := f.UpdateTask(c.ctx, c.args[1], contracts.TaskState(*state), *reason)
+		if err != nil {
+			return err
+		}
+		return show(c, *task, view.Task)
+	})
+}
+
+func gateListCommand(flags *pflag.FlagSet) func(*call) error {
+	all := flags.Bool("all", false, "list the answered ones too")
+	return withFlow(func(c *call, f *flow.Flow) error {
+		gates, err := f.Gates(c.ctx, *all)
+		if err != nil {
+			return err
+		}
+		return show(c, gates, view.Gates)
+	})
+}
+
+// questionFlags declares --question and --options.
+func questionFlags(flags *pflag.FlagSet) func() contracts.Question {
+	question := flags.String("question", "", "what to ask, as `TEXT`")
+	options := flags.StringArray("options", nil, "the only `ANSWERS` that are taken, separated by commas")
+	return func() contracts.Question {
+		return contracts.Question{Question: *question, Options: flow.SplitNames(*options...)}
+	}
+}
+
+func gateOpenCommand(flags *pflag.FlagSet) func(*call) error {
+	question := questionFlags(flags)
+	return withFlow(func(c *call, f *flow.Flow) error {
+		gate, err := f.OpenGate(c.ctx, c.args[1], question())
+		if err != nil {
+			return err
+		}
+		return printJSON(c, gate)
+	})
+}
+
+func gateResolveCommand(flags *pflag.FlagSet) func(*call) error {
+	resolution := flags.String("resolution", "", "the decision, as `TEXT`; it goes into the task's prompt")
+	reject := flags.Bool("reject", false, "fail the task instead")
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		gate, err := door.ResolveGate(c.ctx, c.args[0], *resolution, *reject)
+		if err != nil {
+			return err
+		}
+		return show(c, *gate, func(style view.Style, g contracts.Gate) string { return view.Gates(style, []contracts.Gate{g}) })
+	})
+}

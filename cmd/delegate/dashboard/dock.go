@@ -1,0 +1,272 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"delegate/cmd/delegate/view"
+	"delegate/contracts"
+	"delegate/supervisor"
+)
+
+type tab int
+
+const (
+	transcriptTab tab = iota
+	resultTab
+	diffTab
+	tabs
+)
+
+// The dock holds only so much; `logs` and `diff` print it all.
+const (
+	mostEntries    = 500
+	mostEntryBytes = 8 << 10
+	mostPatchBytes = 512 << 10
+)
+
+// dock is the lower pane, which shows the selected item.
+type dock struct {
+	tab   tab
+	shows subject
+	// load numbers the loadings, so that a late one is ignored.
+	load int
+	stop context.CancelFunc
+	draw page
+	// lines caches the drawing, and top is the first in sight unless atEnd.
+	lines []string
+	top   int
+	atEnd bool
+}
+
+// page draws the dock's content at a width.
+type page func(view.Style) string
+
+// subject is all that decides what the dock loads.
+type subject struct {
+	key
+	tab              tab
+	run              string
+	done, live, away bool
+}
+
+type docked struct {
+	load int
+	draw page
+}
+
+func (d *dock) receive(msg docked) {
+	if msg.load == d.load {
+		d.draw, d.lines = msg.draw, nil
+	}
+}
+
+func note(text string) page {
+	return func(s view.Style) string { return paragraph(text, s.Width, s.Dim) }
+}
+
+// paragraph wraps outside text, and dresses each of its lines.
+func paragraph(text string, width int, dress func(string) string) string {
+	text = strings.ReplaceAll(strings.TrimSpace(contracts.Printable(text[:min(len(text), mostEntryBytes)])), "\t", "    ")
+	lines := strings.Split(ansi.Wrap(text, width, ""), "\n")
+	for i := range lines {
+		lines[i] = dress(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+// redock loads what the selection calls for, if that has changed.
+func (m *model) redock() {
+	d, it := &m.dock, m.selected()
+	row := it.row()
+	wanted := subject{key: it.key(), tab: d.tab}
+	if row != nil {
+		// Following would settle what is lost or adrift, which a look must not do.
+		orphan := row.State == contracts.Lost || row.State == contracts.Adrift
+		wanted.run, wanted.done, wanted.live = row.ID, row.State == contracts.Done, row.State.Unfinished() && !orphan
+		wanted.away = row.Away
+	}
+	if wanted != d.shows {
+		if d.stop != nil {
+			d.stop()
+		}
+		if wanted.key != d.shows.key || wanted.tab != d.shows.tab {
+			d.draw, d.lines, d.top, d.atEnd = nil, nil, 0, d.tab == transcriptTab
+		}
+		d.shows, d.load = wanted, d.load+1
+		if inHand(it, d.tab) == nil {
+			ctx, stop := context.WithCancel(m.ctx)
+			load := d.load
+			d.stop = stop
+			m.busy.Go(func() { m.load(ctx, wanted, load) })
+		}
+	}
+	if draw := inHand(it, d.tab); draw != nil {
+		d.receive(docked{d.load, draw})
+	}
+}
+
+// inHand returns the page for an item if it needs no loading.
+func inHand(it item, t tab) page {
+	switch row := it.row(); {
+	case it.top == nil:
+		return note("")
+	case row == nil && len(it.task.Attempts) > 0 && it.task.State != contracts.TaskDispatched:
+		return note("Its run is not stored. " + view.TaskNote(*it.task))
+	case row == nil:
+		return note(strings.TrimSuffix("Not started: "+view.TaskNote(*it.task), ": "))
+	case t == resultTab && row.Flow != nil:
+		return func(s view.Style) string { return view.Flow(s, row.Flow) }
+	case t != transcriptTab && row.State != contracts.Done:
+		return note(cmp.Or(row.Why, "This comes when it has ended."))
+	}
+	return nil
+}
+
+// load runs beside the model, and touches only its fields that never change.
+func (m *model) load(ctx context.Context, s subject, load int) {
+	show := func(draw page) { m.send(docked{load, draw}) }
+	// A held arrow key passes over rows; only the one where it stops is read.
+	err := pause(ctx, 40*time.Millisecond)
+	switch {
+	case err != nil:
+	case s.tab == transcriptTab:
+		err = loadTranscript(ctx, m.door.Offline(), s, show)
+	case s.tab == resultTab:
+		var outcome *supervisor.Outcome
+		if outcome, err = m.door.Offline().Collect(ctx, s.run, 0); err == nil {
+			show(func(style view.Style) string { return view.Result(style, outcome.Run) })
+		}
+	default:
+		err = loadDiff(ctx, m.door.Offline(), s.run, show)
+	}
+	if err != nil && ctx.Err() == nil {
+		show(note(err.Error()))
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+func loadTranscript(ctx context.Context, door *supervisor.Door, s subject, show func(page)) error {
+	var entries []contracts.LogLine
+	fresh := true
+	o := supervisor.LogOptions{Follow: s.live, Limit: mostEntries, CaughtUp: func() error {
+		if !fresh {
+			return nil
+		}
+		fresh = false
+		show(transcript(slices.Clone(entries)))
+		// A flood of output must not become a flood of drawings.
+		return pause(ctx, 100*time.Millisecond)
+	}}
+	keep := func(l contracts.LogLine) error {
+		if len(l.Text) > mostEntryBytes {
+			l.Text = strings.ToValidUTF8(l.Text[:mostEntryBytes], "") + "…"
+		}
+		entries, fresh = append(entries[max(0, len(entries)+1-mostEntries):], l), true
+		return nil
+	}
+	err := door.Logs(ctx, s.run, o, keep)
+	// A CLI that could not start has said why only there.
+	if o.Stderr = true; err == nil && len(entries) == 0 {
+		err = door.Logs(ctx, s.run, o, keep)
+	}
+	return err
+}
+
+func transcript(entries []contracts.LogLine) page {
+	if len(entries) == 0 {
+		return note("No output.")
+	}
+	return func(style view.Style) string {
+		var text strings.Builder
+		if len(entries) == mostEntries {
+			text.WriteString(style.Dim("`delegate logs` has what came before.") + "\n")
+		}
+		t := view.Transcript{Style: style}
+		for _, l := range entries {
+			t.Expect(l.Task)
+		}
+		for _, l := range entries {
+			text.WriteString(t.Line(l))
+		}
+		return text.String()
+	}
+}
+
+// head keeps the start of what is written to it, and then stops the writer.
+type head struct {
+	text []byte
+	full bool
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	n := min(len(p), mostPatchBytes-len(h.text))
+	if h.text, h.full = append(h.text, p[:n]...), n < len(p); h.full {
+		return n, errors.New("the dock is full")
+	}
+	return n, nil
+}
+
+func loadDiff(ctx context.Context, door *supervisor.Door, id string, show func(page)) error {
+	set, err := door.Changes(ctx, id, false)
+	if err != nil {
+		return err
+	}
+	var patch head
+	if err := set.WritePatch(ctx, &patch); err != nil && !patch.full {
+		return err
+	}
+	warnings := slices.Clone(set.Gaps)
+	for _, path := range set.Omitted() {
+		warnings = append(warnings, path+" changed, and is left out of the patch")
+	}
+	if patch.full {
+		warnings = append(warnings, "This is only the start; `delegate diff "+id+"` prints it all.")
+	}
+	show(func(style view.Style) string {
+		text := ""
+		for _, warning := range warnings {
+			text += paragraph(warning, style.Width, style.Warn) + "\n"
+		}
+		return cmp.Or(text+view.Patch(style, contracts.Patch{Text: string(patch.text)}), style.Dim("No changes."))
+	})
+	return nil
+}
+
+// content returns the dock's lines at the screen's width.
+func (m *model) content() []string {
+	if d := &m.dock; d.lines == nil && d.draw != nil {
+		style := view.Style{Colour: m.style.Colour, Width: m.width - 2}
+		text := strings.ReplaceAll(strings.TrimSuffix(d.draw(style), "\n"), "\t", "    ")
+		d.lines = strings.Split(ansi.Hardwrap(text, style.Width, true), "\n")
+	}
+	return m.dock.lines
+}
+
+// sight returns the first line in sight, and the last that can be the first.
+func (m *model) sight() (top, last int) {
+	last = max(0, len(m.content())-(m.dockHeight()-len(m.banner())))
+	if m.dock.atEnd {
+		return last, last
+	}
+	return min(m.dock.top, last), last
+}
+
+func (m *model) scroll(by int) {
+	top, last := m.sight()
+	m.dock.top = max(0, min(top+by, last))
+	m.dock.atEnd = m.dock.top == last && m.dock.tab == transcriptTab
+}

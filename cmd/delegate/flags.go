@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// optional is a flag whose absence can be told from any value.
+type optional[T any] struct {
+	to    **T
+	kind  string
+	parse func(string) (T, error)
+}
+
+func (o optional[T]) Set(text string) error {
+	value, err := o.parse(text)
+	if err == nil {
+		*o.to = &value
+	}
+	return err
+}
+
+func (o optional[T]) String() string { return "" }
+func (o optional[T]) Type() string   { return o.kind }
+
+func textFlag(flags *pflag.FlagSet, to **string, name, short, usage string) {
+	flags.VarP(optional[string]{to, "string", func(s string) (string, error) { return s, nil }}, name, short, usage)
+}
+
+func switchFlag(flags *pflag.FlagSet, to **bool, name, usage string) {
+	flags.VarPF(optional[bool]{to, "bool", strconv.ParseBool}, name, "", usage).NoOptDefVal = "true"
+}
+
+// numberFlag takes an amount, which may be a fraction.
+func numberFlag(flags *pflag.FlagSet, to **float64, name, usage string) {
+	flags.Var(optional[float64]{to, "number", func(s string) (float64, error) {
+		n, err := strconv.ParseFloat(s, 64)
+		if valid := err == nil && n >= 0 && n <= 1e9; !valid {
+			return 0, errors.New("a plain number that is not negative, such as 90 or 0.5")
+		}
+		return n, nil
+	}}, name, usage)
+}
+
+func countFlag(flags *pflag.FlagSet, to **int, name, usage string) {
+	flags.Var(optional[int]{to, "count", func(s string) (int, error) {
+		n, err := strconv.Atoi(s)
+		if err != nil || n < 0 {
+			return 0, errors.New("a whole number that is not negative")
+		}
+		return n, nil
+	}}, name, usage)
+}
+
+// seconds converts a numberFlag, or returns fallback if it was not given.
+func seconds(given *float64, fallback time.Duration) time.Duration {
+	if given == nil {
+		return fallback
+	}
+	return time.Duration(*given * float64(time.Second))
+}

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"delegate/cmd/delegate/view"
+	"delegate/contracts"
+	"delegate/supervisor"
+	"delegate/supervisor/flow"
+)
+
+// flowOptions are the flags of `flow start` and `flow run`.
+type flowOptions struct {
+	contracts.FlowRequest
+	taskFile *string
+}
+
+func (o *flowOptions) declare(flags *pflag.FlagSet) {
+	flags.BoolVar(&o.Live, "live", false, "really start agents, and spend tokens")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "check the plan and show the order; execute and store nothing")
+	flags.StringVar(&o.Blueprint, "blueprint", "", "use the built-in plan `NAME`")
+	textFlag(flags, &o.Task, "task", "t", "the `TEXT` for {{task}}")
+	textFlag(flags, &o.taskFile, "task-file", "", "read that text from `FILE`; - is stdin")
+	flags.StringArrayVar(&o.Set, "set", nil, "fill {{K}} by `K=V` (repeatable)")
+	flags.StringArrayVarP(&o.Harness, "harness", "H", nil, "the default `CLI`; tasks and candidates take several in turn (repeatable)")
+	flags.StringArrayVar(&o.Verify, "verify", nil, "a further shell `CMD` that must pass on the merged result (repeatable)")
+	countFlag(flags, &o.Concurrency, "concurrency", "keep at most `N` runs going")
+	flags.StringVar(&o.Against, "against", "", "give read-only tasks the change since `REF` to review")
+	o.declarePlace(flags)
+}
+
+func (o *flowOptions) declarePlace(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Base, "base", "", "start clean from `REF`, not from what you see")
+	flags.StringVar(&o.Cwd, "cwd", "", "work in `DIR` (default: here)")
+}
+
+// start starts the flow. After a dry run, which it prints, it returns nil.
+func (o *flowOptions) start(c *call, door *supervisor.Door) (_ *contracts.FlowStarted, err error) {
+	req := o.FlowRequest
+	if req.Task, err = c.text("--task", req.Task, o.taskFile, contracts.MaxTaskBytes); err != nil {
+		return nil, err
+	}
+	if len(c.args) > 0 && c.args[0] == "-" {
+		req.PlanText, err = c.readFile("the plan", "-", 1<<20)
+	} else if len(c.args) > 0 {
+		req.Plan = c.args[0]
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.careful.Store(true)
+	started, rehearsal, err := door.StartFlow(c.ctx, req)
+	if rehearsal != nil {
+		return nil, show(c, rehearsal, view.Rehearsal)
+	}
+	return started, err
+}
+
+// printStarted prints a flow's id, which scripts read, and its warnings.
+func printStarted(c *call, started *contracts.FlowStarted, err error) error {
+	if err != nil || started == nil {
+		return err
+	}
+	c.warn(started.Warnings)
+	return printJSON(c, started)
+}
+
+func flowStartCommand(flags *pflag.FlagSet) func(*call) error {
+	var o flowOptions
+	o.declare(flags)
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		started, err := o.start(c, door)
+		return printStarted(c, started, err)
+	})
+}
+
+func flowRunCommand(flags *pflag.FlagSet) func(*call) error {
+	var o flowOptions
+	var format resultFormat
+	o.declare(flags)
+	format.declareSummary(flags)
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		if err := format.check(c); err != nil {
+			return err
+		}
+		c.json = c.json || format.summary
+		started, err := o.start(c, door)
+		if err != nil || started == nil {
+			return err
+		}
+		c.notify("%s", started.FlowID)
+		c.warn(started.Warnings)
+		return seeThrough(c, door, started.FlowID, &format)
+	})
+}
+
+func flowListCommand(flags *pflag.FlagSet) func(*call) error {
+	here := flags.Bool("here", false, "list only this repository's flows")
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		rows, err := door.Flows(*here)
+		if err != nil {
+			return err
+		}
+		return show(c, rows, view.Flows)
+	})
+}
+
+func flowBlueprintsCommand(*pflag.FlagSet) func(*call) error {
+	return func(c *call) error {
+		if len(c.args) == 0 {
+			return show(c, flow.Blueprints(), view.Blueprints)
+		}
+		blueprint, err := flow.FindBlueprint(c.args[0])
+		if err != nil {
+			return err
+		}
+		return show(c, blueprint, func(_ view.Style, b contracts.Blueprint) string { return b.Plan })
+	}
+}
+
+// withFlow gives a command the flow that its first argument names.
+func withFlow(do func(*call, *flow.Flow) error) func(*call) error {
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		f, err := door.Flow(c.args[0])
+		if err != nil {
+			return err
+		}
+		return do(c, f)
+	})
+}
+
+const liveUsage = "let the scheduler spend tokens on a flow that was driven by hand"
+
+func flowResumeCommand(flags *pflag.FlagSet) func(*call) error {
+	live := flags.Bool("live", false, liveUsage)
+	return withFlow(func(c *call, f *flow.Flow) error {
+		started, err := f.Resume(c.ctx, *live)
+		return printStarted(c, started, err)
+	})
+}
+
+func flowRetryCommand(flags *pflag.FlagSet) func(*call) error {
+	live := flags.Bool("live", false, liveUsage)
+	return withFlow(func(c *call, f *flow.Flow) error {
+		if len(c.args) == 1 {
+			started, err := f.RetryChecks(c.ctx, *live)
+			return printStarted(c, started, err)
+		}
+		started, err := f.Retry(c.ctx, c.args[1], *live)
+		return printStarted(c, started, err)
+	})
+}
+
+// showFlow prints a flow after a command has changed it.
+func showFlow(c *call, f *flow.Flow, err error) error {
+	if err != nil {
+		return err
+	}
+	report, err := f.Report()
+	if err != nil {
+		return err
+	}
+	return show(c, report, view.Flow)
+}
+
+func flowDiscardCommand(flags *pflag.FlagSet) func(*call) error {
+	yes := flags.Bool("yes", false, "really do it")
+	return withFlow(func(c *call, f *flow.Flow) error {
+		if !*yes {
+			return contracts.Refusef("this removes the spaces of %s with all that they hold, and lets prune take its patch; add --yes", f.ID())
+		}
+		return showFlow(c, f, f.Discard(c.ctx))
+	})
+}

@@ -1,0 +1,28 @@
+// Command delegate supervises coding agents and measures what they did.
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/supervisor"
+)
+
+func main() {
+	args := os.Args[1:]
+	var err error
+	if len(args) > 0 && supervisor.Hidden(args[0]) != nil {
+		err = supervisor.Hidden(args[0])()
+	} else {
+		err = dispatch(newCall(os.Stdin, os.Stdout, os.Stderr), args)
+	}
+	if contracts.ExitCode(err) == contracts.ExitIO && readerLeft() {
+		os.Exit(exitBrokenPipe)
+	}
+	if err != nil && err.Error() != "" {
+		fmt.Fprintln(os.Stderr, "delegate:", strings.TrimSpace(contracts.Printable(err.Error())))
+	}
+	os.Exit(contracts.ExitCode(err))
+}

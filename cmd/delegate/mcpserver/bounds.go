@@ -1,0 +1,102 @@
+package mcpserver
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/supervisor"
+	"delegate/supervisor/flow"
+)
+
+const (
+	// maxReply bounds a reply, which lands whole in its caller's context.
+	maxReply = 64 << 10
+	// maxText bounds the one long text of a patch or an answer.
+	maxText = 48 << 10
+)
+
+// bounds are the limits from which a reply is cut down.
+type bounds struct {
+	chars, items int
+	// whole keeps every item, as when a caller will acknowledge them all.
+	whole bool
+}
+
+var usual = bounds{chars: status.DefaultMaxChars, items: status.DefaultMaxItems}
+
+// fit cuts a JSON object until it fits a reply. Its projection names each cut.
+func (b bounds) fit(object []byte) (json.RawMessage, error) {
+	return b.fitBy(func(chars, items int) ([]byte, error) { return status.Summarize(object, chars, items) })
+}
+
+// fitFlow is fit for a flow, of which the tasks that went wrong are kept first.
+func (b bounds) fitFlow(report *contracts.Flow) (json.RawMessage, error) {
+	return b.fitBy(func(chars, items int) ([]byte, error) { return flow.Summarize(report, chars, items) })
+}
+
+func (b bounds) standing(s supervisor.Standing, err error) (json.RawMessage, error) {
+	if err == nil && s.Flow != nil {
+		return b.fitFlow(s.Flow)
+	}
+	return reply(b, s, err)
+}
+
+func (b bounds) fitBy(summarize func(chars, items int) ([]byte, error)) (json.RawMessage, error) {
+	for {
+		summary, err := summarize(b.chars, b.items)
+		var compact bytes.Buffer
+		if err == nil {
+			err = json.Compact(&compact, summary)
+		}
+		switch {
+		case err != nil || compact.Len() <= maxReply:
+			return compact.Bytes(), err
+		case b.chars > 256:
+			b.chars /= 2
+		case b.items > 1 && !b.whole:
+			b.items /= 2
+		default:
+			return compact.Bytes(), nil
+		}
+	}
+}
+
+// reply is the answer for a value and the error that came with it.
+func reply[T any](b bounds, v T, err error) (json.RawMessage, error) {
+	var object []byte
+	if err == nil {
+		object, err = journal.Encode(v)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.fit(object)
+}
+
+// seconds checks a wait.
+func seconds(wait float64) (time.Duration, error) {
+	if wait < 0 || wait > 1e9 {
+		return 0, contracts.Refusef("wait is %v; give a number of seconds that is not negative", wait)
+	}
+	return time.Duration(wait * float64(time.Second)), nil
+}
+
+// head keeps the start of a long text, and stops its writer there.
+type head struct {
+	text []byte
+	full bool
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	n := min(len(p), maxText-len(h.text))
+	if h.text = append(h.text, p[:n]...); n < len(p) {
+		h.full = true
+		return n, io.ErrShortWrite
+	}
+	return n, nil
+}

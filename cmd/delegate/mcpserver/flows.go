@@ -1,0 +1,66 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"delegate/supervisor/flow"
+)
+
+type inboxInput struct {
+	FlowID string   `json:"flow_id" jsonschema:"the flow's id"`
+	Wait   float64  `json:"wait,omitempty"`
+	Types  []string `json:"types,omitempty"`
+	Ack    []string `json:"ack,omitempty"`
+	Peek   bool     `json:"peek,omitempty"`
+	All    bool     `json:"all,omitempty"`
+}
+
+func (s *server) inbox(ctx context.Context, in inboxInput) (json.RawMessage, error) {
+	id, err := s.door.Resolve(in.FlowID, in.Peek || in.All)
+	wait, badWait := seconds(in.Wait)
+	if err := cmp.Or(err, badWait); err != nil {
+		return nil, err
+	}
+	delivery, err := s.door.Inbox(ctx, id, wait, flow.InboxOptions{Types: flow.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All})
+	if err == nil && in.All {
+		delivery.Messages = newest(delivery.Messages, 50)
+	}
+	return reply(bounds{chars: maxText, items: 50, whole: true}, delivery, err)
+}
+
+type replyInput struct {
+	MessageID string `json:"message_id" jsonschema:"the question's id, from inbox"`
+	Body      string `json:"body"`
+}
+
+func (s *server) reply(ctx context.Context, in replyInput) (json.RawMessage, error) {
+	if err := s.checkFlowOf(in.MessageID); err != nil {
+		return nil, err
+	}
+	sent, err := s.door.Reply(ctx, in.MessageID, in.Body)
+	return reply(usual, sent, err)
+}
+
+type gateInput struct {
+	GateID     string `json:"gate_id" jsonschema:"the gate's id, from status, collect or inbox"`
+	Resolution string `json:"resolution,omitempty"`
+	Reject     bool   `json:"reject,omitempty"`
+}
+
+func (s *server) gateResolve(ctx context.Context, in gateInput) (json.RawMessage, error) {
+	if err := s.checkFlowOf(in.GateID); err != nil {
+		return nil, err
+	}
+	gate, err := s.door.ResolveGate(ctx, in.GateID, in.Resolution, in.Reject)
+	return reply(usual, gate, err)
+}
+
+// checkFlowOf keeps a read-only server from steering a flow that can write.
+func (s *server) checkFlowOf(id string) error {
+	if !s.SandboxOnly {
+		return nil
+	}
+	return s.door.CheckReadOnlyOwner(id)
+}

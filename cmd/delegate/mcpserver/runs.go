@@ -1,0 +1,179 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/status"
+	"delegate/supervisor"
+)
+
+type target struct {
+	ID string `json:"id" jsonschema:"a run's or a flow's id, or its last six hex digits"`
+}
+
+type collectInput struct {
+	target
+	Wait     float64 `json:"wait,omitempty"`
+	Answer   bool    `json:"answer,omitempty"`
+	Summary  bool    `json:"summary,omitempty" jsonschema:"always so here: long strings and lists are cut"`
+	MaxChars int     `json:"max_chars,omitempty"`
+	MaxItems int     `json:"max_items,omitempty"`
+}
+
+func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage, error) {
+	b := bounds{chars: cmp.Or(in.MaxChars, usual.chars), items: cmp.Or(in.MaxItems, usual.items)}
+	id, err := s.door.Resolve(in.ID, true)
+	wait, badWait := seconds(in.Wait)
+	if err := cmp.Or(err, badWait, status.CheckBounds(b.chars, b.items)); err != nil {
+		return nil, err
+	}
+	outcome, err := s.door.Collect(ctx, id, wait)
+	if code := contracts.ExitCode(err); code == contracts.ExitRunning || code == contracts.ExitUnsettled {
+		// Not having ended is no fault of the call. It may have ended since.
+		if standing, err := s.door.Status(ctx, id); err != nil || standing.State() != contracts.Done {
+			return b.standing(standing, err)
+		}
+		outcome, err = s.door.Collect(ctx, id, 0)
+	}
+	switch {
+	case outcome == nil:
+		return nil, err
+	case in.Answer:
+		answer, err := s.door.Answer(id)
+		return reply(bounds{chars: maxText, items: 1}, contracts.Answer{RunID: id, Answer: answer}, err)
+	case outcome.Flow != nil:
+		return b.fitFlow(outcome.Flow)
+	}
+	return b.fit(outcome.JSON)
+}
+
+func (s *server) status(ctx context.Context, in target) (json.RawMessage, error) {
+	id, err := s.door.Resolve(in.ID, true)
+	if err != nil {
+		return nil, err
+	}
+	return usual.standing(s.door.Status(ctx, id))
+}
+
+func (s *server) cancel(ctx context.Context, in target) (json.RawMessage, error) {
+	id, err := s.door.Resolve(in.ID, false)
+	if err != nil {
+		return nil, err
+	}
+	return usual.standing(s.door.Cancel(context.WithoutCancel(ctx), id))
+}
+
+type listInput struct {
+	Here  bool `json:"here,omitempty"`
+	Limit int  `json:"limit,omitempty" jsonschema:"how many of the newest to list, up to 50 (default 20)"`
+}
+
+// listing is the newest runs and flows, and how many there are in all.
+type listing struct {
+	Runs       []contracts.Listed     `json:"runs"`
+	Flows      []contracts.ListedFlow `json:"flows"`
+	TotalRuns  int                    `json:"total_runs"`
+	TotalFlows int                    `json:"total_flows"`
+}
+
+func newest[T any](rows []T, n int) []T { return append([]T{}, rows[max(0, len(rows)-n):]...) }
+
+func (s *server) list(_ context.Context, in listInput) (json.RawMessage, error) {
+	limit := max(1, min(cmp.Or(in.Limit, 20), 50))
+	runs, err := s.door.List(in.Here)
+	flows, flowErr := s.door.Flows(in.Here)
+	return reply(bounds{chars: usual.chars, items: limit, whole: true},
+		listing{newest(runs, limit), newest(flows, limit), len(runs), len(flows)}, cmp.Or(err, flowErr))
+}
+
+type diffInput struct {
+	target
+	Stat       bool `json:"stat,omitempty"`
+	Cumulative bool `json:"cumulative,omitempty"`
+}
+
+// patch is a diff, or with Truncated its beginning.
+type patch struct {
+	contracts.Patch
+	Truncated bool `json:"truncated"`
+}
+
+func (s *server) diff(ctx context.Context, in diffInput) (json.RawMessage, error) {
+	id, err := s.door.Resolve(in.ID, true)
+	if err != nil {
+		return nil, err
+	}
+	set, err := s.door.Changes(ctx, id, in.Cumulative)
+	if err != nil {
+		return nil, err
+	}
+	write := set.WritePatch
+	if in.Stat {
+		write = set.WriteStat
+	}
+	var text head
+	err = write(ctx, &text)
+	out := patch{Truncated: text.full, Patch: contracts.Patch{
+		ID: id, Paths: set.Paths(), Omitted: append([]string{}, set.Omitted()...), Gaps: append([]string{}, set.Gaps...), Text: string(text.text),
+	}}
+	if out.Truncated {
+		err = nil
+	}
+	return reply(bounds{chars: maxText, items: 100}, out, err)
+}
+
+type logsInput struct {
+	target
+	Limit  int  `json:"limit,omitempty" jsonschema:"how many of the last lines to give, up to 200 (default 50)"`
+	Raw    bool `json:"raw,omitempty"`
+	Stderr bool `json:"stderr,omitempty"`
+}
+
+type transcript struct {
+	Lines []contracts.LogLine `json:"lines"`
+}
+
+func (s *server) logs(ctx context.Context, in logsInput) (json.RawMessage, error) {
+	id, err := s.door.Resolve(in.ID, true)
+	if err != nil {
+		return nil, err
+	}
+	out, limit := transcript{Lines: []contracts.LogLine{}}, max(1, min(cmp.Or(in.Limit, 50), 200))
+	err = s.door.Logs(ctx, id, supervisor.LogOptions{Limit: limit, Raw: in.Raw, Stderr: in.Stderr}, func(line contracts.LogLine) error {
+		out.Lines = append(out.Lines, line)
+		return nil
+	})
+	// The end of a transcript matters most, and a projection would keep the start.
+	for {
+		cut, err := reply(bounds{chars: usual.chars, items: limit, whole: true}, out, err)
+		if len(cut) <= maxReply || len(out.Lines) < 2 {
+			return cut, err
+		}
+		out.Lines = slices.Clone(out.Lines[len(out.Lines)/2:])
+	}
+}
+
+type applyInput struct {
+	target
+	Check bool   `json:"check,omitempty"`
+	Force bool   `json:"force,omitempty"`
+	Undo  bool   `json:"undo,omitempty"`
+	Cwd   string `json:"cwd,omitempty"`
+}
+
+func (s *server) apply(ctx context.Context, in applyInput) (json.RawMessage, error) {
+	id, err := s.door.Resolve(in.ID, false)
+	if err != nil {
+		return nil, err
+	}
+	applied, err := s.door.Apply(ctx, id, supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo && !in.Check, Cwd: in.Cwd})
+	return reply(usual, applied, err)
+}
+
+func (s *server) doctor(ctx context.Context, _ struct{}) (json.RawMessage, error) {
+	return reply(usual, supervisor.Doctor(ctx), nil)
+}

@@ -1,0 +1,147 @@
+// Package mcpserver serves delegate's front door as MCP tools.
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"delegate/contracts"
+	"delegate/supervisor"
+)
+
+// Options say what a server offers.
+type Options struct {
+	// SandboxOnly allows only read-only agent runs.
+	SandboxOnly bool
+	// Usage returns what the help says of a command's flag, so that both say the same.
+	Usage func(command, flag string) string
+}
+
+const instructions = `delegate supervises other coding agents for you, and measures what they did.
+Call start, then collect with wait. The agent sees only your task text, so make it complete. Runs outlive this server.
+Believe status, status_provenance and dirty_paths_changed, which are measured, before summary, which is the agent's claim.
+Agents may write anything unless you give sandbox. Give space to keep the user's files untouched until you call apply.`
+
+// Serve answers on stdin and stdout until the client goes or ctx ends.
+func Serve(ctx context.Context, door *supervisor.Door, o Options) error {
+	s := &server{door: door, Options: o}
+	mcpServer := mcp.NewServer(&mcp.Implementation{Name: "delegate", Version: contracts.ThisBuild().Version}, &mcp.ServerOptions{Instructions: instructions})
+	for _, t := range s.tools() {
+		if err := s.add(mcpServer, t); err != nil {
+			return fmt.Errorf("the tool %s: %w", t.name, err)
+		}
+	}
+	return mcpServer.Run(ctx, &mcp.StdioTransport{})
+}
+
+// ToolArguments lists each tool's arguments.
+func ToolArguments() map[string][]string {
+	all := map[string][]string{}
+	for _, t := range (&server{}).tools() {
+		all[t.name] = t.arguments
+	}
+	return all
+}
+
+type server struct {
+	Options
+	door *supervisor.Door
+}
+
+// tool is one row of the table of tools.
+type tool struct {
+	name, description string
+	// command is the one whose flags its arguments are named after.
+	command  string
+	readOnly bool
+	// allowed, if set, are the only arguments offered.
+	allowed   []string
+	arguments []string
+	input     func() (*jsonschema.Schema, error)
+	// output has a schema for each shape that the reply can take.
+	output []func() (*jsonschema.Schema, error)
+	call   func(context.Context, json.RawMessage) (json.RawMessage, error)
+}
+
+// typed fills in a tool from its handler's argument type.
+func typed[In any](t tool, handle func(context.Context, In) (json.RawMessage, error)) tool {
+	t.arguments, t.input = contracts.Keys[In](), schemaOf[In]
+	t.call = func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+		var in In
+		if err := json.Unmarshal(arguments, &in); err != nil {
+			return nil, contracts.Refusef("the arguments cannot be read: %v", err)
+		}
+		return handle(ctx, in)
+	}
+	return t
+}
+
+func (s *server) add(to *mcp.Server, t tool) error {
+	input, err := t.inputSchema(s.Usage)
+	if err != nil {
+		return err
+	}
+	output, err := t.outputSchema()
+	if err != nil {
+		return err
+	}
+	mcp.AddTool(to, &mcp.Tool{
+		Name: t.name, Description: t.description, InputSchema: input, OutputSchema: output,
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.readOnly},
+	}, func(ctx context.Context, req *mcp.CallToolRequest, given map[string]json.RawMessage) (*mcp.CallToolResult, json.RawMessage, error) {
+		defer reportProgress(ctx, req)()
+		for name, value := range given {
+			if string(value) == "null" {
+				delete(given, name)
+			} else if property := input.Properties[name]; property.Items != nil && slices.Contains(property.Types, "string") && value[0] == '"' {
+				given[name] = slices.Concat([]byte("["), value, []byte("]"))
+			}
+		}
+		arguments, err := json.Marshal(given)
+		var reply json.RawMessage
+		if err == nil {
+			reply, err = t.call(ctx, arguments)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s", contracts.OneLine(err.Error(), 4000))
+		}
+		return nil, reply, nil
+	})
+	return nil
+}
+
+// reportProgress tells a client that asked for it that a call is still waiting,
+// which also keeps its own timeout off.
+func reportProgress(ctx context.Context, req *mcp.CallToolRequest) (stop func()) {
+	token := req.Params.GetProgressToken()
+	if token == nil {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for began, pause := time.Now(), 250*time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+			}
+			waited := time.Since(began).Seconds()
+			// A client that has gone ends the call too.
+			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+				ProgressToken: token, Progress: waited, Message: fmt.Sprintf("%s has waited %.0f s", req.Params.Name, waited),
+			})
+		}
+	}()
+	return func() {
+		cancel()
+		<-stopped
+	}
+}

@@ -1,0 +1,103 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"strings"
+
+	"delegate/contracts"
+)
+
+type startInput struct {
+	contracts.Request
+	TaskFile string `json:"task_file,omitempty" jsonschema:"read the task from this file"`
+	Bypass   *bool  `json:"bypass,omitempty"`
+	NoVerify bool   `json:"no_verify,omitempty"`
+}
+
+// readOnlyArguments are all that `start` takes under --sandbox-only. It is a
+// list of what is allowed, so that a new flag is refused until someone has thought about it.
+var readOnlyArguments = []string{
+	"harness", "task", "task_file", "cwd", "resume", "model", "effort", "deliverable", "constraint", "sandbox", "raw",
+	"timeout", "startup_timeout", "idle_timeout", "no_output_after", "clean_env", "keep_env", "output_schema",
+	"queue", "confine", "space", "space_name", "base",
+}
+
+func (s *server) start(ctx context.Context, in startInput) (_ json.RawMessage, err error) {
+	req := in.Request
+	if in.TaskFile != "" && req.Task != nil {
+		return nil, contracts.Refusef("task and task_file both give the task; drop one")
+	} else if in.TaskFile != "" {
+		task, err := readText("task_file", in.TaskFile, contracts.MaxTaskBytes)
+		if req.Task = &task; err != nil {
+			return nil, err
+		}
+	}
+	if err := req.Overlay(in.Bypass, in.NoVerify); err != nil {
+		return nil, err
+	}
+	if req.OutputSchema, err = readSchema(req.OutputSchema); err != nil {
+		return nil, err
+	}
+	for _, id := range []*string{&req.Resume, &req.RetryOf, &req.Flow} {
+		if *id != "" {
+			if *id, err = s.door.Resolve(*id, false); err != nil {
+				return nil, err
+			}
+		}
+	}
+	start := s.door.Start
+	if s.SandboxOnly {
+		start = s.door.StartReadOnly
+	}
+	// A cancelled call must not leave a run half started.
+	started, err := start(context.WithoutCancel(ctx), req)
+	return reply(usual, started, err)
+}
+
+// readSchema takes a schema itself, or as the flag does the name of its file.
+func readSchema(given json.RawMessage) (json.RawMessage, error) {
+	var text string
+	if json.Unmarshal(given, &text) != nil {
+		return given, nil
+	} else if text == "" || strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return json.RawMessage(text), nil
+	}
+	text, err := readText("output_schema", text, 1<<20)
+	return json.RawMessage(text + "\n"), err
+}
+
+// readText reads a regular file; stdin is the protocol's.
+func readText(argument, path string, limit int64) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", contracts.Refusef("%s %q cannot be read: %v; check the path", argument, path, errors.Unwrap(err))
+	} else if !info.Mode().IsRegular() {
+		return "", contracts.Refusef("%s %q is not a regular file; give the text itself", argument, path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return contracts.ReadText(f, limit, argument+" "+path)
+}
+
+func (s *server) flowStart(ctx context.Context, req contracts.FlowRequest) (json.RawMessage, error) {
+	if req.Plan != "" {
+		if _, err := readText("plan", req.Plan, 1<<20); err != nil {
+			return nil, err
+		}
+	}
+	start := s.door.StartFlow
+	if s.SandboxOnly {
+		start = s.door.StartReadOnlyFlow
+	}
+	started, rehearsal, err := start(context.WithoutCancel(ctx), req)
+	if rehearsal != nil {
+		return reply(usual, rehearsal, err)
+	}
+	return reply(usual, started, err)
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"delegate/cmd/delegate/view"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/supervisor"
+)
+
+func runCommand(flags *pflag.FlagSet) func(*call) error {
+	var o startOptions
+	var format resultFormat
+	o.declare(flags)
+	format.declare(flags)
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		if err := format.check(c); err != nil {
+			return err
+		}
+		started, err := o.start(c, door)
+		if mayHaveStarted(started) {
+			started.Warnings = append(started.Warnings, "no reply came from "+started.Host+"; trying again until one does")
+		} else if err != nil {
+			return err
+		}
+		c.notify("%s", started.RunID)
+		c.warn(started.Warnings)
+		if err := seeThrough(c, door, started.RunID, &format); err != nil || started.FlowID == "" {
+			return err
+		}
+		return mustBeMerged(c, door, started)
+	})
+}
+
+// mustBeMerged keeps a successful run whose work the merge gate threw out from
+// passing for a task that is done.
+func mustBeMerged(c *call, door *supervisor.Door, started *contracts.Started) error {
+	standing, err := door.Status(c.ctx, started.FlowID)
+	if err != nil {
+		return err
+	}
+	for _, t := range standing.Flow.Tasks {
+		if t.State == contracts.TaskBlocked && contracts.Value(t.RunID) == started.RunID {
+			return contracts.Errorf(contracts.ExitNegative, "%s is not accepted: its task %s is blocked (%s): %s", started.RunID, t.Name, contracts.Value(t.Reason), contracts.Value(t.Detail))
+		}
+	}
+	return nil
+}
+
+// seeThrough waits for what was just started and prints its result. Ctrl-C
+// cancels it; other signals end only this process.
+func seeThrough(c *call, door *supervisor.Door, id string, format *resultFormat) error {
+	outcome, err := follow(c, door, id)
+	interrupted := c.ctx.Err() != nil
+	if interrupted {
+		c.notify("cancelling %s", id)
+		ctx := context.WithoutCancel(c.ctx)
+		if _, err = door.Cancel(ctx, id); err == nil {
+			outcome, err = door.Collect(ctx, id, 0)
+		}
+	}
+	if outcome != nil {
+		err = cmp.Or(format.print(c, door, id, outcome), err)
+	}
+	switch {
+	case err != nil:
+		return err
+	case interrupted:
+		return exit(contracts.ExitInterrupted)
+	case outcome.Shortfall != "":
+		return contracts.Errorf(contracts.ExitNegative, "%s is not accepted: %s", id, outcome.Shortfall)
+	}
+	return nil
+}
+
+// follow waits for a result and shows progress meanwhile.
+func follow(c *call, door *supervisor.Door, id string) (*supervisor.Outcome, error) {
+	if journal.IsFlow(id) {
+		return door.CollectFlow(c.ctx, id, supervisor.Forever, func(t contracts.TaskReport) {
+			fmt.Fprintln(c.stderr, view.TaskProgress(c.stderr.Style, t))
+		})
+	}
+	defer showActivity(c, door, id)()
+	return door.Collect(c.ctx, id, supervisor.Forever)
+}
+
+// showActivity keeps a live line on a terminal until hide is called.
+func showActivity(c *call, door *supervisor.Door, id string) (hide func()) {
+	if !c.stderr.Terminal {
+		return func() {}
+	}
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		defer c.stderr.Redraw("")
+		for tick := time.After(100 * time.Millisecond); ; tick = time.After(time.Second) {
+			select {
+			case <-stop:
+				return
+			case <-tick:
+			}
+			if standing, err := door.Offline().Status(c.ctx, id); err == nil {
+				c.stderr.Redraw(view.Activity(standing.Run))
+			}
+		}
+	}()
+	return func() {
+		close(stop)
+		<-stopped
+	}
+}

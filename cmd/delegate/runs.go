@@ -1,0 +1,81 @@
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"delegate/cmd/delegate/view"
+	"delegate/contracts"
+	"delegate/supervisor"
+)
+
+func statusCommand(*pflag.FlagSet) func(*call) error {
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		report, err := door.Status(c.ctx, c.args[0])
+		if err != nil {
+			return err
+		}
+		return printJSON(c, report)
+	})
+}
+
+func waitCommand(flags *pflag.FlagSet) func(*call) error {
+	var timeout *float64
+	first := flags.Bool("any", false, "return when the first one ends, and print only that")
+	numberFlag(flags, &timeout, "timeout", "give up waiting after `SEC`, with exit 3; the runs go on")
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		rows, code, err := door.Wait(c.ctx, c.args, *first, seconds(timeout, supervisor.Forever))
+		if err == nil {
+			err = show(c, rows, view.Waited)
+		}
+		if err != nil {
+			return err
+		}
+		return exit(code)
+	})
+}
+
+func cancelCommand(flags *pflag.FlagSet) func(*call) error {
+	force := flags.Bool("force", false, "give up a run whose host does not answer; it may go on there")
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		cancel := door.Cancel
+		if *force {
+			cancel = door.GiveUp
+		}
+		report, err := cancel(c.ctx, c.args[0])
+		if err != nil {
+			return err
+		}
+		return show(c, report, view.Cancelled)
+	})
+}
+
+func listCommand(flags *pflag.FlagSet) func(*call) error {
+	here := flags.Bool("here", false, "list only this repository's runs")
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		rows, err := door.List(*here)
+		if err != nil {
+			return err
+		}
+		if len(rows) == 0 && !c.json && c.stderr.Terminal {
+			c.notify("no runs")
+		}
+		return show(c, rows, view.List)
+	})
+}
+
+func pruneCommand(flags *pflag.FlagSet) func(*call) error {
+	var limits supervisor.Limits
+	countFlag(flags, &limits.Keep, "keep", "keep the newest `N` finished runs")
+	numberFlag(flags, &limits.Days, "older-than", "take only runs that ended over `DAYS` ago (30 if no limit is given)")
+	yes := flags.Bool("yes", false, "remove them; without this they are only listed")
+	return withDoor(func(c *call, door *supervisor.Door) error {
+		if limits.Keep == nil && limits.Days == nil {
+			limits.Days = contracts.Ptr[float64](supervisor.DefaultPruneDays)
+		}
+		pruned, err := door.Prune(c.ctx, limits, *yes)
+		if err != nil {
+			return err
+		}
+		return show(c, pruned, view.Pruned)
+	})
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"delegate/cmd/delegate/view"
+	"delegate/contracts"
+	"delegate/supervisor"
+)
+
+func usageCommand(flags *pflag.FlagSet) func(*call) error {
+	var since *string
+	textFlag(flags, &since, "since", "", "count from `WHEN`: an age such as 90m, 12h, 7d or 2w, or a date such as 2026-01-31")
+	by := flags.String("by", "harness", "group by `KEY`: harness (the default), model, day, flow or repo")
+	here := flags.Bool("here", false, "count only this repository's runs")
+	return withDoor(func(c *call, door *supervisor.Door) (err error) {
+		var from time.Time
+		if since != nil {
+			if from, err = parseSince(*since); err != nil {
+				return err
+			}
+		}
+		report, err := door.Usage(from, *by, *here)
+		if err != nil {
+			return err
+		}
+		return show(c, report, view.Usage)
+	})
+}
+
+func parseSince(text string) (time.Time, error) {
+	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
+		return day, nil
+	}
+	const day = 24 * time.Hour
+	for suffix, unit := range map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "w": 7 * day} {
+		number, found := strings.CutSuffix(text, suffix)
+		if n, err := strconv.ParseFloat(number, 64); found && err == nil && n >= 0 {
+			return time.Now().Add(-time.Duration(min(n*float64(unit), float64(100*365*day)))), nil
+		}
+	}
+	return time.Time{}, contracts.Refusef("--since is %q; give an age such as 90m, 12h, 7d or 2w, or a date such as 2026-01-31", contracts.Cut(text, 60))
+}

@@ -1,0 +1,88 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/supervisor/space"
+)
+
+// Patch draws a patch, or its summary, for reading.
+func Patch(style Style, p contracts.Patch) string {
+	var page strings.Builder
+	for text := range strings.Lines(p.Text) {
+		text = contracts.Printable(strings.TrimSuffix(text, "\n"))
+		switch {
+		case strings.HasPrefix(text, "diff --git "):
+			text = style.Bold(text)
+		case strings.HasPrefix(text, "@@"):
+			text = style.Dim(text)
+		case strings.HasPrefix(text, "+"):
+			text = style.Good(text)
+		case strings.HasPrefix(text, "-"):
+			text = style.Bad(text)
+		}
+		page.WriteString(text + "\n")
+	}
+	return page.String()
+}
+
+// Applied says what an apply did, or would do.
+func Applied(style Style, a *contracts.Applied) string {
+	count, where := plural(len(a.Changed), "path"), line(a.Checkout)
+	switch {
+	case len(a.Conflicts) > 0:
+		return style.Bad("conflict") + " in " + names(a.Conflicts) + "\n"
+	case a.Undo && !a.Interrupted:
+		return "nothing to undo: no apply was cut short in " + where + "\n"
+	case a.Undo:
+		return fmt.Sprintf("took back the unfinished apply in %s\n", where)
+	case len(a.Changed) == 0:
+		return "nothing to apply: " + where + " has this work already\n"
+	case a.Check:
+		return fmt.Sprintf("would apply %s to %s: %s\n", count, where, names(a.Changed))
+	}
+	return fmt.Sprintf("%s %s to %s, unstaged: %s\n", style.Good("applied"), count, where, names(a.Changed))
+}
+
+// Spaces draws one line a space.
+func Spaces(style Style, spaces []contracts.ListedSpace) string {
+	var table [][]string
+	for _, s := range spaces {
+		state := "nothing unapplied"
+		switch {
+		case s.InUse:
+			state = "in use"
+		case s.Unapplied == nil:
+			state = style.Warn("work unknown")
+		case *s.Unapplied:
+			state = style.Warn("unapplied work")
+		}
+		if s.Retained {
+			state += ", retained"
+		}
+		table = append(table, []string{line(s.Name), state, plural(len(s.Runs), "run"), line(s.Branch), style.Dim(line(s.Path))})
+	}
+	return Table(table)
+}
+
+// Retained says whether a space is kept from pruning.
+func Retained(_ Style, s contracts.ListedSpace) string {
+	if s.Retained {
+		return "the space " + line(s.Name) + " is retained: prune will keep it\n"
+	}
+	return "the space " + line(s.Name) + " is no longer retained\n"
+}
+
+// Released says what a release removed.
+func Released(_ Style, r space.Released) string {
+	page := "released the space " + line(r.Name) + "\n"
+	if r.BranchKept {
+		page += "kept the branch " + line(r.Branch) + ": it has commits of its own, or is checked out\n"
+	}
+	if len(r.Dropped) > 0 {
+		page += "dropped these ignored files: " + names(r.Dropped) + "\n"
+	}
+	return page
+}

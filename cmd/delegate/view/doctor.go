@@ -1,0 +1,70 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"delegate/contracts"
+)
+
+// Version draws the build's version.
+func Version(_ Style, b contracts.Build) string {
+	if b.Commit == nil {
+		return "delegate " + b.Version + "\n"
+	}
+	return fmt.Sprintf("delegate %s (commit %s)\n", b.Version, *b.Commit)
+}
+
+// Doctor draws the health of an installation.
+func Doctor(style Style, d contracts.Doctor) string {
+	p := &page{Style: style}
+	if r := d.Remote; r != nil {
+		lacks := ""
+		if len(r.Lacks) > 0 {
+			lacks = style.Warn("it lacks " + line(strings.Join(r.Lacks, ", ")) + "; upgrade delegate there")
+		}
+		p.add("host", fmt.Sprintf("%s, %s in %d ms", line(r.Host), style.Good("connected"), r.ConnectMS),
+			line("delegate "+d.Version+" there, "+r.LocalVersion+" here"), lacks)
+	}
+	for _, h := range d.Harnesses {
+		condition := program(style, h.Program)
+		if h.LoggedIn != nil {
+			condition += ", " + map[bool]string{true: style.Good("logged in"), false: style.Warn("not logged in")}[*h.LoggedIn]
+		} else if h.Condition == contracts.Installed {
+			condition += ", login unknown"
+		}
+		resume := map[bool]string{true: "yes", false: "no"}[h.Resume]
+		p.add(Cut(line(h.Harness), labelWidth-1), condition, problem(style, h.Program),
+			style.Dim(line(fmt.Sprintf("tier: %s; tested with %s; resume: %s", h.Tier, h.Tested, resume))),
+			style.Dim("--sandbox: "+line(h.Sandbox)))
+	}
+	p.add("git", program(style, d.Git), problem(style, d.Git))
+	p.add("confine", line(d.Confine))
+	runs := d.Runs
+	health := fmt.Sprintf("%s: %d live, %d lost, %d damaged", plural(runs.Runs, "run"), runs.Live, runs.Lost, runs.Damaged)
+	if runs.FreeBytes != nil {
+		health += fmt.Sprintf("; %.1f GiB free", float64(*runs.FreeBytes)/(1<<30))
+	}
+	writable := map[bool]string{true: style.Good("writable"), false: style.Bad("not writable")}[runs.Writable]
+	p.add("runs", line(runs.Dir)+", "+writable, health, style.Bad(line(contracts.Value(runs.Problem))))
+	return p.text.String()
+}
+
+func program(style Style, p contracts.Program) string {
+	switch p.Condition {
+	case contracts.Installed:
+		return style.Good(line(contracts.Value(p.Version)))
+	case contracts.Broken:
+		return style.Bad("broken") + ": " + line(contracts.Value(p.Path))
+	}
+	return style.Warn("not installed")
+}
+
+func problem(style Style, p contracts.Program) string {
+	text := contracts.Value(p.Problem)
+	// The line above has said so.
+	if _, rest, found := strings.Cut(text, "is not installed: "); found {
+		text = rest
+	}
+	return style.Dim(line(text))
+}

@@ -1,0 +1,221 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+)
+
+// TaskState shows a task's state.
+func (s Style) TaskState(t contracts.TaskReport) string {
+	switch word := string(t.State); {
+	case t.Skipped:
+		return s.Dim("skipped")
+	case t.State == contracts.TaskCompleted:
+		return s.Good(word)
+	case t.State == contracts.TaskFailed:
+		return s.Bad(word)
+	case t.State == contracts.TaskBlocked:
+		return s.Warn(word)
+	case t.State == contracts.TaskDispatched:
+		return s.paint("36", word)
+	default:
+		return word
+	}
+}
+
+// TaskNote says in a line why a task is where it is, or what it did.
+func TaskNote(t contracts.TaskReport) string {
+	reason, detail := contracts.Value(t.Reason), contracts.Value(t.Detail)
+	switch {
+	case reason != "" && reason != detail:
+		return contracts.OneLine(reason+": "+detail, 400)
+	case detail != "":
+		return contracts.OneLine(detail, 400)
+	case t.State == contracts.TaskPending:
+		return "needs " + names(t.Needs)
+	case t.State == contracts.TaskCompleted && len(t.Paths) > 0:
+		return "changed " + names(t.Paths)
+	case t.State == contracts.TaskCompleted && t.Paths != nil:
+		return "changed nothing"
+	}
+	return ""
+}
+
+// TaskProgress is the line for a task that has changed state.
+func TaskProgress(style Style, t contracts.TaskReport) string {
+	note := TaskNote(t)
+	if t.State == contracts.TaskDispatched {
+		note = contracts.Value(t.RunID)
+	}
+	return strings.TrimRight(fmt.Sprintf("  %s  %s  %s", line(t.Name), style.TaskState(t), style.Dim(note)), " ")
+}
+
+// Task draws one task's line.
+func Task(style Style, t contracts.TaskReport) string { return Tasks(style, []contracts.TaskReport{t}) }
+
+// Tasks draws one line a task, with its name first.
+func Tasks(style Style, tasks []contracts.TaskReport) string {
+	var table [][]string
+	for _, t := range tasks {
+		table = append(table, []string{line(t.Name), style.TaskState(t), style.Dim(cmp.Or(contracts.Value(t.RunID), "-")), TaskNote(t)})
+	}
+	return style.fit(Table(table))
+}
+
+// attempts draws a task's runs side by side.
+func attempts(style Style, t contracts.TaskReport) string {
+	var table [][]string
+	for _, a := range t.Attempts {
+		row := []string{a.RunID, style.Standing(contracts.Running, nil)}
+		if len(t.Harnesses) > 1 {
+			row[0] = fmt.Sprintf("%d  %s", a.Candidate, a.RunID)
+		}
+		if out := a.Outcome; out != nil {
+			size := plural(len(out.Paths), "path")
+			if out.Lines != nil {
+				size += ", " + plural(*out.Lines, "line")
+			}
+			spent := ""
+			if out.Tokens.Fidelity != contracts.Unavailable {
+				spent = Count(out.Tokens.Total) + " tokens"
+			}
+			if out.CostUSD != nil {
+				spent += ", " + Dollars(*out.CostUSD)
+			}
+			note := contracts.OneLine(out.StatusReason, 120)
+			if a.Won && len(t.Harnesses) > 1 {
+				note = style.Good("won")
+			}
+			row = append(row[:1], style.Standing(contracts.Done, &out.Status), size, spent, note)
+		}
+		table = append(table, row)
+	}
+	return Table(table)
+}
+
+// Flow draws a flow's result, or how it stands.
+func Flow(style Style, f *contracts.Flow) string {
+	p, id := &page{Style: style}, contracts.Value(f.FlowID)
+	p.add("Flow", id+"  "+p.Dim(Seconds(f.ElapsedS)), contracts.OneLine(f.Objective, 300))
+	p.add("Status", p.Standing(f.State, f.Status))
+	p.add("Because", prose(f.StatusReason))
+	p.addTable("Tasks", Tasks(Style{Colour: style.Colour}, f.Tasks))
+	for _, t := range f.Tasks {
+		if len(t.Attempts) > 1 {
+			p.add("Attempts", line(t.Name))
+			p.addTable("", attempts(style, t))
+		}
+	}
+	// The tasks that nothing needs have the last word.
+	needed := map[string]bool{}
+	for _, t := range f.Tasks {
+		for _, need := range t.Needs {
+			needed[need] = true
+		}
+	}
+	for _, t := range f.Tasks {
+		if !needed[t.Name] {
+			p.add("Report", report(style, t)...)
+		}
+	}
+	changed := cmp.Or(names(f.Paths), "none")
+	if f.Paths == nil {
+		changed = "unknown (not a git repository)"
+	}
+	p.add("Changes", changed)
+	if len(f.Dropped) > 0 {
+		p.add("Dropped", "these ignored files went with the spaces: "+names(f.Dropped))
+	}
+	p.add("Checks", checks(style, f.Verify)...)
+	spent := tokens(f.Tokens, f.CostUSD)
+	if f.CostUSD == nil && f.KnownCostUSD > 0 {
+		spent += ", at least " + Dollars(f.KnownCostUSD)
+	}
+	p.add("Tokens", spent)
+	p.add("Next", flowSteps(f)...)
+	return p.text.String()
+}
+
+// addTable appends rows under a label, cut rather than wrapped.
+func (p *page) addTable(label, table string) {
+	width := p.Width
+	p.Width = 0
+	p.add(label, strings.TrimSuffix(Style{Width: width - labelWidth}.fit(table), "\n"))
+	p.Width = width
+}
+
+func flowSteps(f *contracts.Flow) (steps []string) {
+	id := contracts.Value(f.FlowID)
+	steps = append(steps, line(f.Why))
+	if i := slices.IndexFunc(f.Tasks, func(t contracts.TaskReport) bool {
+		return t.RunID != nil && t.Reason != nil && *t.Reason != contracts.Cancelled
+	}); i >= 0 && contracts.Value(f.Status) == contracts.Failed {
+		steps = append(steps, fmt.Sprintf("look with `delegate collect %s`", *f.Tasks[i].RunID), fmt.Sprintf("try again with `delegate flow retry %s %s`", id, line(f.Tasks[i].Name)))
+	}
+	if slices.ContainsFunc(f.Verify, func(check contracts.Check) bool { return check.Failure != nil }) {
+		steps = append(steps, fmt.Sprintf("see the checks' output with `delegate collect %s`", contracts.Value(f.VerifyRunID)),
+			fmt.Sprintf("if the cause lay outside the tree, repeat them with `delegate flow retry %s`", id))
+		if len(f.Paths) > 0 && f.Workspace != contracts.Shared {
+			steps = append(steps, fmt.Sprintf("to mend it yourself, take the work with `delegate apply %s --force`", id))
+		}
+	}
+	if contracts.Value(f.Status) == contracts.Abandoned {
+		steps = append(steps, "go on with `delegate flow resume "+id+"`")
+	}
+	if contracts.Value(f.Status) == contracts.Successful && len(f.Paths) > 0 && f.Workspace != contracts.Shared && !f.Applied {
+		steps = append(steps, "review it with `delegate diff "+id+"`", "bring it in with `delegate apply "+id+"`")
+	}
+	return steps
+}
+
+// Rehearsal draws a dry run.
+func Rehearsal(style Style, f *contracts.Flow) string {
+	p := &page{Style: style}
+	p.add("Dry run", cmp.Or(contracts.OneLine(f.Objective, 300), "the plan is valid"))
+	var graph, order [][]string
+	for _, t := range f.Tasks {
+		needs := ""
+		if len(t.Needs) > 0 {
+			needs = "needs " + names(t.Needs)
+		}
+		graph = append(graph, []string{line(t.Name), strings.Join(t.Harnesses, " | "), needs})
+	}
+	for i, wave := range f.Waves {
+		order = append(order, []string{fmt.Sprintf("%d.", i+1), line(strings.Join(wave, ", "))})
+	}
+	p.addTable("Graph", Table(graph))
+	p.addTable("Order", Table(order))
+	if len(f.MissingCLIs) > 0 {
+		p.add("Missing", p.Bad(strings.Join(f.MissingCLIs, ", "))+": not installed; see `delegate doctor`")
+	}
+	for _, warning := range f.Warnings {
+		p.add("Warning", p.Warn(line(warning)))
+	}
+	p.add("Note", f.Note)
+	return p.text.String()
+}
+
+// Flows draws one line a flow.
+func Flows(style Style, rows []contracts.ListedFlow) string {
+	var table [][]string
+	for _, row := range rows {
+		table = append(table, []string{
+			row.FlowID, style.Standing(row.State, row.Status), fmt.Sprintf("%d/%d", row.Completed, row.Tasks), Seconds(row.ElapsedS),
+			contracts.OneLine(cmp.Or(row.Objective, row.Why), 80),
+		})
+	}
+	return style.fit(Table(table))
+}
+
+// Blueprints draws one line a built-in plan.
+func Blueprints(_ Style, all []contracts.Blueprint) string {
+	var table [][]string
+	for _, b := range all {
+		table = append(table, []string{b.Name, b.Description})
+	}
+	return Table(table)
+}

@@ -1,0 +1,86 @@
+// Package view draws results for people. Whatever came from a user or an agent
+// passes through contracts.Printable here, so no control sequence reaches a terminal.
+package view
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/term"
+
+	"delegate/contracts"
+)
+
+// Screen is an output stream and what it can show.
+type Screen struct {
+	*os.File
+	Style
+	Terminal bool
+}
+
+// Style is how text may be dressed. Width is zero where lines have no limit.
+type Style struct {
+	Colour bool
+	Width  int
+}
+
+// NewScreen finds out what f can show.
+func NewScreen(f *os.File) *Screen {
+	s := &Screen{File: f, Terminal: term.IsTerminal(int(f.Fd()))}
+	if s.Terminal {
+		s.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		s.Width, _, _ = term.GetSize(int(f.Fd()))
+	}
+	return s
+}
+
+// Redraw replaces the terminal's current line, on a terminal that can erase one.
+func (s *Screen) Redraw(line string) {
+	if os.Getenv("TERM") == "dumb" {
+		return
+	}
+	width, _, _ := term.GetSize(int(s.Fd()))
+	if width < 2 {
+		width = 80
+	}
+	fmt.Fprintf(s, "\r%s\x1b[K", s.Dim(Cut(line, width-1)))
+}
+
+// The terminal's own palette suits light and dark backgrounds alike.
+func (s Style) paint(code, text string) string {
+	if !s.Colour || text == "" {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// Bold marks a heading.
+func (s Style) Bold(text string) string { return s.paint("1", text) }
+
+// Dim marks a detail.
+func (s Style) Dim(text string) string { return s.paint("2", text) }
+
+// Good marks what went well.
+func (s Style) Good(text string) string { return s.paint("32", text) }
+
+// Bad marks what went wrong.
+func (s Style) Bad(text string) string { return s.paint("31", text) }
+
+// Warn marks what needs a look.
+func (s Style) Warn(text string) string { return s.paint("33", text) }
+
+// Standing shows a status, or the state of what has none yet.
+func (s Style) Standing(state contracts.State, status *contracts.Status) string {
+	word := line(string(contracts.Value(status)))
+	switch {
+	case status == nil && (state == contracts.Running || state == contracts.Starting):
+		return s.paint("36", string(state))
+	case status == nil:
+		return s.Warn(line(string(state)))
+	case *status == contracts.Successful:
+		return s.Good(word)
+	case *status == contracts.Failed:
+		return s.Bad(word)
+	}
+	return s.Warn(word)
+}

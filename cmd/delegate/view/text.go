@@ -1,0 +1,139 @@
+package view
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"delegate/contracts"
+)
+
+// line makes outside text safe for one line.
+func line(text string) string { return contracts.OneLine(text, 1000) }
+
+// Cut makes outside text safe for one line of at most width cells.
+func Cut(text string, width int) string { return ansi.Truncate(line(text), width, "…") }
+
+// Table aligns rows in columns. Its cells are safe already, and may be coloured.
+func Table(rows [][]string) string {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row[:max(0, len(row)-1)] {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	var table strings.Builder
+	for _, row := range rows {
+		var text string
+		for i, cell := range row {
+			if text += cell; i < len(row)-1 {
+				text += strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+			}
+		}
+		table.WriteString(strings.TrimRight(text, " ") + "\n")
+	}
+	return table.String()
+}
+
+// fit cuts each line of a page to the terminal's width.
+func (s Style) fit(page string) string {
+	if s.Width <= 0 {
+		return page
+	}
+	lines := strings.Split(page, "\n")
+	for i := range lines {
+		lines[i] = ansi.Truncate(lines[i], s.Width, "…")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// page is labelled paragraphs, aligned.
+type page struct {
+	Style
+	text strings.Builder
+}
+
+const labelWidth = 12
+
+// add appends safe paragraphs under a label, leaving out the empty ones.
+func (p *page) add(label string, paragraphs ...string) {
+	for _, paragraph := range paragraphs {
+		if paragraph == "" {
+			continue
+		}
+		if p.Width > 2*labelWidth {
+			paragraph = ansi.Wordwrap(paragraph, p.Width-labelWidth, "")
+		}
+		for text := range strings.SplitSeq(paragraph, "\n") {
+			p.text.WriteString(strings.TrimRight(p.Bold(label)+strings.Repeat(" ", labelWidth-len(label))+text, " ") + "\n")
+			label = ""
+		}
+	}
+}
+
+// prose makes outside text safe for a page, and keeps it to a page's length.
+func prose(text string) string {
+	const most = 4000
+	if runes := []rune(text[:min(len(text), 4*most+4)]); len(runes) > most {
+		text = string(runes[:most]) + "…"
+	}
+	return strings.TrimSpace(contracts.Printable(text))
+}
+
+// names lists paths, quoting any that could be misread.
+func names(paths []string) string {
+	const most = 30
+	var shown []string
+	for _, path := range paths[:min(len(paths), most)] {
+		if strings.Contains(path, ",") || line(path) != path {
+			path = strconv.Quote(path)
+		}
+		shown = append(shown, path)
+	}
+	if more := len(paths) - most; more > 0 {
+		shown = append(shown, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(shown, ", ")
+}
+
+// Count writes a number with its thousands apart.
+func Count(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0 && n > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Dollars writes a cost.
+func Dollars(usd float64) string {
+	if usd < 1 {
+		return fmt.Sprintf("$%.4f", usd)
+	}
+	return fmt.Sprintf("$%.2f", usd)
+}
+
+// Seconds writes a length of time in at most two units.
+func Seconds(s float64) string {
+	d := time.Duration(s * float64(time.Second))
+	switch {
+	case d < 10*time.Second:
+		return fmt.Sprintf("%.1fs", s)
+	case d < time.Hour:
+		return d.Round(time.Second).String()
+	}
+	return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
