@@ -1,0 +1,91 @@
+VERSION ?= $(shell git describe --tags --abbrev=0 2>/dev/null)
+COMMIT ?= $(shell git describe --always --dirty --exclude '*' 2>/dev/null)
+LDFLAGS := -s -w $(if $(VERSION),-X delegate/contracts.Version=$(VERSION)) $(if $(COMMIT),-X delegate/contracts.Commit=$(COMMIT))
+GOLANGCI_LINT ?= golangci-lint
+FUZZTIME ?= 10s
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+COMPLETIONS := bash:share/bash-completion/completions/delegate zsh:share/zsh/site-functions/_delegate fish:share/fish/vendor_completions.d/delegate.fish
+
+# Only the race detector (RACE=1) needs a C compiler.
+RACING := $(filter 1,$(RACE))
+export CGO_ENABLED := $(if $(RACING),1,0)
+
+.PHONY: build install uninstall dist test demo lint schemas test-install test-live bench soak fuzz
+
+build:
+	@CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
+
+# The binary is replaced by a rename, which leaves running supervisors undisturbed.
+install: build
+	@set -e; root="$(DESTDIR)$(PREFIX)"; mkdir -p "$$root/bin"; \
+	install -m 755 bin/delegate "$$root/bin/.delegate.new"; mv -f "$$root/bin/.delegate.new" "$$root/bin/delegate"; \
+	for pair in $(COMPLETIONS); do \
+		file="$$root/$${pair#*:}"; mkdir -p "$${file%/*}"; bin/delegate completion $${pair%%:*} >"$$file"; chmod 644 "$$file"; \
+	done; \
+	echo "installed $$root/bin/delegate"; \
+	case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo "add $(PREFIX)/bin to your PATH";; esac
+
+uninstall:
+	@for pair in :bin/delegate $(COMPLETIONS); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
+
+dist: build
+	@set -e; mkdir -p "$(DIST)"; rm -f "$(DIST)"/delegate_*.tar.gz; \
+	for platform in $(PLATFORMS); do \
+		name=delegate_$(or $(VERSION),dev)_$${platform%/*}_$${platform#*/}; folder="$(DIST)/$$name"; mkdir -p "$$folder/completions"; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '$(LDFLAGS)' -o "$$folder/delegate" ./cmd/delegate; \
+		for pair in $(COMPLETIONS); do bin/delegate completion $${pair%%:*} >"$$folder/completions/$${pair##*/}"; done; \
+		mv "$$folder/completions/delegate" "$$folder/completions/delegate.bash"; \
+		mkdir "$$folder/contracts"; cp -R README.md docs "$$folder"; cp -R contracts/*.md contracts/schemas "$$folder/contracts"; \
+		chmod -R u=rwX,go=rX "$$folder"; COPYFILE_DISABLE=1 tar -czf "$$folder.tar.gz" -C "$(DIST)" "$$name"; rm -r "$$folder"; echo "$$folder.tar.gz"; \
+	done; \
+	cd "$(DIST)"; if command -v sha256sum >/dev/null; then sha256sum delegate_*.tar.gz; else shasum -a 256 delegate_*.tar.gz; fi >SHA256SUMS
+
+# Go's test cache cannot see the binary that the tests build. Most tests wait on
+# processes, so more of them run at once than there are cores.
+test:
+	go test -count=1 -parallel 8 -timeout 30m $(if $(RACING),-race) ./...
+	$(if $(RACING),go test -count=1 -run ^TestFlood ./test/life)
+
+demo: build
+	@go build -o bin/fakecli ./test/fakecli
+	@sh test/demo/run
+
+lint:
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	go vet ./...
+	go vet -tags failpoints,install,live,soak,sshd ./...
+	$(GOLANGCI_LINT) run --allow-parallel-runners
+	GOOS=darwin go build ./...
+
+schemas:
+	go test -count=1 ./test -run SchemasMatch -update
+	go test -count=1 ./test/promises -run Offered -update
+
+# It installs from what is committed.
+test-install:
+	go test -count=1 -tags install -timeout 30m ./test/install
+
+test-live:
+	test/live/run
+
+bench:
+	go run ./test/bench
+
+soak:
+	go test -count=1 -tags soak -run Soak -timeout 60m ./test/...
+
+# go test fuzzes one target at a time.
+fuzz:
+	@set -e; for file in $$(git grep -l '^func Fuzz' -- '*_test.go'); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$file); do \
+			echo "$$file: $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file); \
+		done; \
+	done
+
+# The tests of test/remote, and more, through a real sshd on loopback.
+.PHONY: test-remote
+test-remote:
+	go test -count=1 -parallel 8 -tags sshd $(if $(RACING),-race) ./test/remote

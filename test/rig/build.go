@@ -1,0 +1,53 @@
+// Package rig runs the real binary for tests, each in a scratch world of its own.
+//
+//	func TestMain(m *testing.M) { rig.Main(m) }
+//
+//	r := rig.New(t)
+//	id := r.Start("-H", "claude", "-t", "fake: sh echo hi > a.txt")
+//	result := r.Collect(id)
+package rig
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+var binDir string
+
+// Binary is the path of delegate, built with failpoints.
+func Binary() string { return filepath.Join(binDir, "delegate") }
+
+// Fake is the path of the scripted stand-in agent, test/fakecli.
+func Fake() string { return filepath.Join(binDir, "fakecli") }
+
+// Main builds both programs, runs the tests and exits.
+func Main(m *testing.M) {
+	code := 1
+	if err := build(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	} else {
+		code = m.Run()
+	}
+	os.RemoveAll(binDir)
+	os.Exit(code)
+}
+
+func build() (err error) {
+	if binDir, err = os.MkdirTemp("", "delegate-bin-"); err != nil {
+		return err
+	}
+	// The fake stays free of the race detector, which would delay its exit under --clean-env.
+	for _, args := range [][]string{
+		{"-tags=failpoints", fmt.Sprint("-race=", race), "-o", Binary(), "delegate/cmd/delegate"},
+		{"-race=false", "-o", Fake(), "delegate/test/fakecli"},
+	} {
+		args = append([]string{"build", "-buildvcs=false", "-ldflags=-s -w"}, args...)
+		if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("go %q: %w\n%s", args, err, out)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,249 @@
+package test
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
+
+	"delegate/contracts"
+	"delegate/test/rig"
+)
+
+var update = flag.Bool("update", false, "rewrite contracts/schemas from the Go types")
+
+// documents names the type behind each file of contracts/schemas.
+var documents = map[string]reflect.Type{
+	"result": reflect.TypeFor[contracts.Result](), "meta": reflect.TypeFor[contracts.Meta](),
+	"journal-entry": reflect.TypeFor[contracts.Entry](), "status": reflect.TypeFor[contracts.Report](),
+	"start": reflect.TypeFor[contracts.Started](), "list": reflect.TypeFor[[]contracts.Listed](),
+}
+
+func schemaPath(name string) string { return "../contracts/schemas/" + name + ".schema.json" }
+
+func TestSchemasMatchTheTypes(t *testing.T) {
+	for name, document := range documents {
+		schema := describe(t, document, false)
+		schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "delegate "+name
+		want, err := json.MarshalIndent(schema, "", "  ")
+		if want = append(want, '\n'); err == nil && *update {
+			err = os.WriteFile(schemaPath(name), want, 0o644)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if read(t, schemaPath(name)) != string(want) {
+			t.Errorf("%s differs from %v; if the change is meant, run `make schemas`", schemaPath(name), document)
+		}
+	}
+}
+
+// describe leaves objects open, since a later release may add fields.
+func describe(t *testing.T, of reflect.Type, nullable bool) *jsonschema.Schema {
+	s := &jsonschema.Schema{}
+	switch kind := of.Kind(); {
+	case of == reflect.TypeFor[json.RawMessage]():
+		return s
+	case of == reflect.TypeFor[contracts.Time]():
+		s.Type, s.Pattern, nullable = "string", `^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$`, true
+	case kind == reflect.Pointer:
+		return describe(t, of.Elem(), true)
+	case kind == reflect.Slice:
+		s.Type, s.Items = "array", describe(t, of.Elem(), false)
+	case kind == reflect.Map:
+		s.Type, s.AdditionalProperties = "object", describe(t, of.Elem(), false)
+	case kind == reflect.Struct:
+		s.Type, s.Properties = "object", map[string]*jsonschema.Schema{}
+		addFields(t, s, of, false)
+	case kind == reflect.String:
+		s.Type = "string"
+		for _, value := range constants(t, of.Name()) {
+			s.Enum = append(s.Enum, value)
+		}
+	case kind == reflect.Bool:
+		s.Type = "boolean"
+	case kind == reflect.Float64:
+		s.Type = "number"
+	default:
+		s.Type = "integer"
+	}
+	if nullable {
+		if s.Types, s.Type = []string{s.Type, "null"}, ""; s.Enum != nil {
+			s.Enum = append(s.Enum, nil)
+		}
+	}
+	return s
+}
+
+func addFields(t *testing.T, s *jsonschema.Schema, of reflect.Type, optional bool) {
+	for field := range of.Fields() {
+		key, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch kind := field.Type.Kind(); {
+		case field.Anonymous && kind == reflect.Pointer:
+			addFields(t, s, field.Type.Elem(), true)
+		case field.Anonymous:
+			addFields(t, s, field.Type, optional)
+		case key != "" && key != "-":
+			s.Properties[key] = describe(t, field.Type, kind == reflect.Slice || kind == reflect.Map)
+			s.PropertyOrder = append(s.PropertyOrder, key)
+			if options == "" && !optional {
+				s.Required = append(s.Required, key)
+			}
+		}
+	}
+	if of == reflect.TypeFor[contracts.SelfReport]() {
+		// A block may name no status that can be read.
+		s.Properties["status"].Enum = append(s.Properties["status"].Enum, "")
+	}
+}
+
+// constants returns the values that package contracts declares for a string type.
+func constants(t *testing.T, typeName string) (values []string) {
+	files, _ := filepath.Glob("../contracts/*.go")
+	declaration := regexp.MustCompile(`(?m)^(?:\t|const )\w+ +` + typeName + ` += "(.*?)"`)
+	for _, file := range files {
+		for _, match := range declaration.FindAllStringSubmatch(read(t, file), -1) {
+			values = append(values, match[1])
+		}
+	}
+	return values
+}
+
+func read(t *testing.T, path string) string {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// TestPagesMatchTheTypes compares the first column of a page's table with the code.
+func TestPagesMatchTheTypes(t *testing.T) {
+	for _, c := range []struct {
+		page, heading string
+		want          []string
+	}{
+		{"result.md", "Fields", contracts.Keys[contracts.Result]()},
+		{"result.md", "Tokens", contracts.Keys[contracts.Tokens]()},
+		{"result.md", "Kinds of failure", constants(t, "FailureKind")},
+		{"status.md", "States", constants(t, "State")},
+		{"status.md", "Progress", constants(t, "ProgressState")},
+		{"status.md", "Rules", slices.DeleteFunc(constants(t, "Primary"), func(p string) bool { return p == "legacy" || p == "lingered" })},
+		{"journal.md", "Steps", constants(t, "Step")},
+		{"journal.md", "meta.json", contracts.Keys[contracts.Meta]()},
+	} {
+		_, section, _ := strings.Cut(read(t, "../contracts/"+c.page), "\n## "+c.heading+"\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		_, section, _ = strings.Cut(section, "--- |\n")
+		var got []string
+		for _, cell := range regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(section, -1) {
+			for _, name := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(cell, -1) {
+				got = append(got, name[1])
+			}
+		}
+		if missing, extra := without(c.want, got), without(got, c.want); len(missing)+len(extra) > 0 {
+			t.Errorf("contracts/%s, under %q, lacks a row for %q and has one too many for %q", c.page, c.heading, missing, extra)
+		}
+	}
+}
+
+func without(all, some []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(some, name) })
+}
+
+var schemas = sync.OnceValues(func() (map[string]*jsonschema.Resolved, error) {
+	all := map[string]*jsonschema.Resolved{}
+	for name := range documents {
+		var schema jsonschema.Schema
+		text, err := os.ReadFile(schemaPath(name))
+		if err = errors.Join(err, json.Unmarshal(text, &schema)); err != nil {
+			return nil, err
+		}
+		if all[name], err = schema.Resolve(nil); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+})
+
+func validate(name, document string) error {
+	var value any
+	all, err := schemas()
+	if err = errors.Join(err, json.Unmarshal([]byte(document), &value)); err == nil {
+		err = all[name].Validate(value)
+	}
+	if err != nil {
+		return fmt.Errorf("%s does not hold (run `make schemas` after changing a type): %w\n%.2000s", schemaPath(name), err, document)
+	}
+	return nil
+}
+
+// auditPrinted holds what a command printed about runs against its schema.
+func auditPrinted(args []string, stdout string) error {
+	switch {
+	case len(args) == 0:
+	case (args[0] == "start" || args[0] == "status") && gjson.Get(stdout, "harness").Exists(),
+		args[0] == "list" && slices.Contains(args, "--json"):
+		return validate(args[0], stdout)
+	}
+	return nil
+}
+
+// auditRuns holds every run that this build stored against the schemas. It
+// passes over what a script has planted or damaged.
+func auditRuns(runs string) (err error) {
+	entries, _ := os.ReadDir(runs)
+	for _, entry := range entries {
+		file := func(name string) string {
+			text, _ := os.ReadFile(filepath.Join(runs, entry.Name(), name))
+			return string(text)
+		}
+		if meta := file("meta.json"); gjson.Valid(meta) && gjson.Get(meta, "format").Str == contracts.RunFormat {
+			err = errors.Join(err, validate("meta", meta))
+		} else {
+			continue
+		}
+		if result := file("result.json"); gjson.Valid(result) && gjson.Get(result, "schema").Str == contracts.ResultSchema {
+			err = errors.Join(err, validate("result", result))
+		}
+		for line := range strings.Lines(file("journal.jsonl")) {
+			if gjson.Valid(line) {
+				err = errors.Join(err, validate("journal-entry", line))
+			}
+		}
+	}
+	return err
+}
+
+func TestTheAuditNoticesAWrongDocument(t *testing.T) {
+	r := rig.New(t)
+	id := r.Start("-H", "claude", "-t", "x")
+	r.Collect(id)
+	if err := auditRuns(r.Runs); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ file, right, wrong string }{
+		{"result.json", `"status": "successful"`, `"status": "fine"`},
+		{"result.json", `"head_changed"`, `"head_moved"`},
+		{"meta.json", `"raw": false`, `"raw": null`},
+		{"journal.jsonl", `"created"`, `"made"`},
+	} {
+		path := filepath.Join(r.Runs, id, c.file)
+		text := r.Read(path)
+		if r.Write(path, strings.Replace(text, c.right, c.wrong, 1)); auditRuns(r.Runs) == nil {
+			t.Errorf("%s passed with %s", c.file, c.wrong)
+		}
+		r.Write(path, text)
+	}
+}
