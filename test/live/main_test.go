@@ -1,0 +1,61 @@
+//go:build live
+
+package live
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == mcpServerArg {
+		serveMCP(os.Args[2])
+		return
+	}
+	if err := checkIsolation(); err != nil {
+		fmt.Fprintf(os.Stderr, "%v; start the live tests with test/live/run\n", err)
+		os.Exit(2)
+	}
+	os.Exit(m.Run())
+}
+
+// checkIsolation makes sure that no CLI can reach a real provider.
+func checkIsolation() error {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return err
+	}
+	for _, i := range interfaces {
+		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+			return fmt.Errorf("the network interface %s is up", i.Name)
+		}
+	}
+	if os.Getenv("LIVE_WORK") == "" || len(selectedCLIs()) == 0 {
+		return errors.New("LIVE_WORK or LIVE_CLIS is not set")
+	}
+	return nil
+}
+
+func selectedCLIs() []string { return strings.Fields(os.Getenv("LIVE_CLIS")) }
+
+// eachCLI runs a test on every selected CLI, each with a rig of its own.
+func eachCLI(t *testing.T, test func(r *rig, cli string)) {
+	t.Parallel()
+	for _, cli := range selectedCLIs() {
+		t.Run(cli, func(t *testing.T) {
+			t.Parallel()
+			test(newRig(t, cli), cli)
+		})
+	}
+}
+
+func skipUnlessSelected(t *testing.T, cli string) {
+	if !slices.Contains(selectedCLIs(), cli) {
+		t.Skipf("%s is not in LIVE_CLIS", cli)
+	}
+}
