@@ -1,0 +1,240 @@
+package agents
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"delegate/test/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// client is the SDK's client, connected to the real binary.
+type client struct {
+	*rig.Rig
+	session  *mcp.ClientSession
+	progress chan string
+	called   map[string]bool
+}
+
+func connect(r *rig.Rig, flags ...string) *client {
+	c := &client{Rig: r, progress: make(chan string, 100), called: map[string]bool{}}
+	sdk := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
+		ProgressNotificationHandler: func(_ context.Context, req *mcp.ProgressNotificationClientRequest) { c.progress <- req.Params.Message },
+	})
+	var err error
+	if c.session, err = sdk.Connect(context.Background(), &mcp.CommandTransport{Command: r.Command(append([]string{"mcp"}, flags...)...)}, nil); err != nil {
+		r.T.Fatal(err)
+	}
+	r.T.Cleanup(func() { _ = c.session.Close() })
+	return c
+}
+
+func (c *client) try(tool, arguments string) (text string, failed bool) {
+	c.T.Helper()
+	c.called[tool] = true
+	result, err := c.session.CallTool(context.Background(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
+	if err != nil {
+		c.T.Fatalf("%s %s: %v", tool, arguments, err)
+	}
+	if !result.IsError && result.StructuredContent == nil {
+		c.T.Errorf("%s has no typed output", tool)
+	}
+	return result.Content[0].(*mcp.TextContent).Text, result.IsError
+}
+
+// call calls a tool, and checks pairs of a gjson path and its value in the reply.
+func (c *client) call(tool, arguments string, want ...string) gjson.Result {
+	c.T.Helper()
+	text, failed := c.try(tool, arguments)
+	if failed || len(text) > 64<<10 {
+		c.T.Fatalf("%s %s gave %d bytes: %.500s", tool, arguments, len(text), text)
+	}
+	for pair := range slices.Chunk(want, 2) {
+		if got := gjson.Get(text, pair[0]); got.String() != pair[1] || !got.Exists() {
+			c.T.Errorf("%s: %s is %s, want %s in %.2000s", tool, pair[0], got.Raw, pair[1], text)
+		}
+	}
+	return gjson.Parse(text)
+}
+
+func (c *client) refused(tool, arguments, cause string) {
+	c.T.Helper()
+	if text, failed := c.try(tool, arguments); !failed || !strings.Contains(text, cause) {
+		c.T.Errorf("%s %s gave %q, want a refusal with %q", tool, arguments, text, cause)
+	}
+}
+
+func (c *client) tools() (names []string) {
+	for tool, err := range c.session.Tools(context.Background(), nil) {
+		if err != nil {
+			c.T.Fatal(err)
+		}
+		names = append(names, tool.Name)
+		input, _ := json.Marshal(tool.InputSchema)
+		for name, property := range gjson.GetBytes(input, "properties").Map() {
+			if property.Get("description").Str == "" {
+				c.T.Errorf("%s: %s has no description", tool.Name, name)
+			}
+		}
+		if output, _ := json.Marshal(tool.OutputSchema); len(gjson.GetBytes(output, "properties").Map()) == 0 {
+			c.T.Errorf("%s has no output schema", tool.Name)
+		}
+	}
+	return names
+}
+
+func id(id string, more ...string) string {
+	return `{"id":"` + strings.Join(append([]string{id + `"`}, more...), ",") + "}"
+}
+
+func TestEveryTool(t *testing.T) {
+	t.Parallel()
+	c := connect(rig.New(t))
+	c.call("doctor", `{}`, `harnesses.#(harness=="claude").condition`, "installed")
+
+	run := c.call("start", `{"harness":"claude","task":"fake: sh echo hi > a.txt\nfake: say Made it","space":true,"verify":"test -f a.txt","constraint":["a, b"],`+
+		`"output_schema":{"type":"object"}}`, "state", "running").Get("run_id").Str
+	c.call("collect", id(run, `"wait":60`), "status", "successful", "dirty_paths_changed", `["a.txt"]`, "verify.0.exit_code", "0", "output.passed", "true")
+	c.call("status", id(run[len(run)-6:]), "run_id", run, "state", "done")
+	if answer := c.call("collect", id("last", `"answer":true`)).Get("answer").Str; !strings.HasPrefix(answer, "Made it") {
+		t.Errorf("the answer is %q", answer)
+	}
+	if lines := c.call("logs", id(run)).Get("lines").Raw; !strings.Contains(lines, "Made it") {
+		t.Errorf("the transcript is %s", lines)
+	}
+	if text := c.call("diff", id(run), "truncated", "false").Get("text").Str; !strings.Contains(text, "\n+hi\n") {
+		t.Errorf("the patch is %q", text)
+	}
+	c.call("apply", id(run), "changed", `["a.txt"]`)
+	if c.Read("a.txt") != "hi\n" {
+		t.Error("the work was not applied")
+	}
+	hung := c.call("start", `{"harness":"exec","argv":["sleep","600"]}`).Get("run_id").Str
+	c.call("collect", id(hung), "status", "")
+	c.call("cancel", id(hung), "status", "abandoned", "provenance", "relay_aborted")
+	c.call("list", `{"limit":1}`, "runs.#.run_id", `["`+hung+`"]`, "total_runs", "2")
+
+	plan, _ := json.Marshal(`{harness: claude, questions: true, tasks: {a: {gate: {question: Go on, options: [yes, no]}, prompt: "fake: sh delegate ask --question Which > answer.json"}}}`)
+	c.refused("flow_start", `{"plan_text":`+string(plan)+`}`, "--dry-run")
+	c.call("flow_start", `{"plan_text":`+string(plan)+`,"dry_run":true}`, "dry_run", "true", "flow_id", "", "order", `["a"]`)
+	flow := c.call("flow_start", `{"plan_text":`+string(plan)+`,"live":true}`).Get("flow_id").Str
+	gate := c.call("collect", id(flow, `"wait":60`), "state", "waiting").Get("gates.0.gate_id").Str
+	delivery := c.call("inbox", `{"flow_id":"`+flow+`"}`, "messages.#.gate_id", `["`+gate+`"]`).Get("delivery_id").Str
+	c.refused("gate_resolve", `{"gate_id":"`+gate+`","resolution":"maybe"}`, "yes, no")
+	c.call("gate_resolve", `{"gate_id":"`+gate+`","resolution":"yes"}`, "resolution", "yes")
+	question := c.call("inbox", `{"flow_id":"`+flow+`","ack":"`+delivery+`","wait":60}`, "messages.#.body", `["Which"]`).Get("messages.0.id").Str
+	c.call("reply", `{"message_id":"`+question+`","body":"That"}`, "recipients", `["a"]`)
+	c.call("collect", id(flow, `"wait":60`), "status", "successful", "paths", `["answer.json"]`)
+
+	c.refused("collect", id("codex-20260131120000-a1b2c3"), "unknown run")
+	c.refused("start", `{"harness":"claude","task":"x","sandbx":true}`, "sandbx")
+	c.refused("start", `{"harness":"claude","task_file":"/dev/stdin"}`, "regular file")
+	tools := c.tools()
+	if len(tools) != 13 || slices.ContainsFunc(tools, func(name string) bool { return !c.called[name] }) {
+		t.Errorf("the tools are %v, and those called %v", tools, c.called)
+	}
+}
+
+func TestRepliesAreBounded(t *testing.T) {
+	t.Parallel()
+	c := connect(rig.New(t))
+	run := c.Start("-H", "exec", "--", "sh", "-c", `for i in $(seq 400); do seq 300 > file-with-a-rather-long-name-$i; seq 900 | tr -d '\n'; echo; done`)
+	c.call("collect", id(run, `"wait":60`), `projection.omissions.#(path=="dirty_paths_changed").total`, "400")
+	c.call("collect", id(run, `"answer":true`), "projection.omissions.0.path", "answer")
+	c.call("diff", id(run), "truncated", "true")
+	if n := c.call("logs", id(run, `"limit":200`)).Get("lines.#").Int(); n == 0 {
+		t.Error("no line is left")
+	}
+	// Every message of a batch is shown, since acknowledging takes them all.
+	flow := c.Want(0, "flow", "new", "--objective", "x").Get("flow_id").Str
+	for range 4 {
+		c.Want(0, "send", "--flow", flow, "--subject", "long", "--body", strings.Repeat("x", 100_000))
+	}
+	c.call("inbox", `{"flow_id":"`+flow+`"}`, "messages.#", "4", "projection.omissions.#", "4")
+}
+
+func TestWaitsShowProgressAndCanBeCancelledAndRunsOutliveTheServer(t *testing.T) {
+	t.Parallel()
+	c := connect(rig.New(t))
+	run := c.call("start", `{"harness":"codex","task":"fake: await ../go"}`).Get("run_id").Str
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		<-c.progress
+		cancel()
+	}()
+	params := &mcp.CallToolParams{Name: "collect", Arguments: json.RawMessage(id(run, `"wait":100`))}
+	params.SetProgressToken("wait")
+	if _, err := c.session.CallTool(ctx, params); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the wait ended with %v", err)
+	}
+	c.call("status", id(run), "state", "running")
+	// The server ends by itself only if that wait has ended; a kill would be an error here.
+	if err := c.session.Close(); err != nil {
+		t.Fatal(err)
+	}
+	c.Write("../go", "")
+	c.Want(0, "wait", run)
+}
+
+func TestSandboxOnly(t *testing.T) {
+	t.Parallel()
+	c := connect(rig.New(t), "--sandbox-only")
+	if tools := c.tools(); slices.Contains(tools, "apply") || len(tools) != 12 {
+		t.Errorf("the tools are %v", tools)
+	}
+	for arguments, cause := range map[string]string{
+		`"sandbox":false`: "leave sandbox on", `"bypass":true`: "bypass", `"verify":["touch made"]`: "verify",
+		`"space":true,"setup":"touch made"`: "setup", `"harness_arg":["--x"]`: "harness_arg", `"allow_commit":true`: "allow_commit",
+	} {
+		c.refused("start", `{"harness":"claude","task":"x",`+arguments+`}`, cause)
+	}
+	c.refused("start", `{"harness":"exec","argv":["touch","made"]}`, "argv")
+	c.refused("start", `{"harness":"exec","task":"x"}`, "exec runs any command")
+	for _, plan := range []string{
+		`{tasks: {a: {prompt: x}}}`, `{tasks: {a: {argv: [touch, made], sandbox: true}}}`, `{verify: touch made, tasks: {a: {prompt: x, sandbox: true}}}`,
+		`{setup: touch made, tasks: {a: {prompt: x, sandbox: true}}}`, `{tasks: {a: {prompt: x, sandbox: true, verify: touch made}}}`,
+	} {
+		c.refused("flow_start", `{"live":true,"harness":"claude","plan_text":"`+plan+`"}`, "only read-only")
+	}
+	c.call("list", `{}`, "total_runs", "0", "total_flows", "0")
+
+	// A resume cannot smuggle in what its parent was allowed.
+	checked := c.Start("-H", "claude", "-t", "x", "--verify", "true")
+	writer := c.Start("-H", "claude", "-t", "x")
+	c.Want(0, "wait", checked, writer)
+	c.refused("start", `{"resume":"`+checked+`","task":"x"}`, "would inherit")
+	for _, arguments := range []string{`{"resume":"` + writer + `","task":"x"}`, `{"harness":"codex","task":"x"}`} {
+		c.call("collect", id(c.call("start", arguments).Get("run_id").Str, `"wait":60`), "permission_requested", "sandbox")
+	}
+	flow := c.call("flow_start", `{"live":true,"harness":"claude","blueprint":"security"}`).Get("flow_id").Str
+	c.call("collect", id(flow, `"wait":60`), "status", "successful")
+
+	// Nor can it let a writer through a gate.
+	flow = c.Want(0, "flow", "new", "--objective", "x").Get("flow_id").Str
+	c.Want(0, "task", "add", flow, "a", "--prompt", "x")
+	gate := c.Want(0, "gate", "open", flow, "a", "--question", "Go?").Get("gate_id").Str
+	c.refused("gate_resolve", `{"gate_id":"`+gate+`","resolution":"yes"}`, "only read-only")
+	if _, err := os.Stat(filepath.Join(c.Repo, "made")); err == nil {
+		t.Error("a command was run")
+	}
+}
+
+func TestTypingAtTheServerSaysWhatItIsFor(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	cmd := r.Command("mcp")
+	cmd.Stdin = strings.NewReader("help\n")
+	if out := r.Exec(cmd); out.Code != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, "an MCP client is to start") {
+		t.Error(out)
+	}
+}

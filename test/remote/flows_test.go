@@ -1,0 +1,164 @@
+package remote
+
+import (
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func (l *lab) flow(plan string) string {
+	l.T.Helper()
+	path := l.Write(filepath.Join(l.Root, "plan.yaml"), "objective: Test\nharness: claude\n"+plan)
+	return l.Want(0, "flow", "start", path, "--live").Get("flow_id").Str
+}
+
+// byHand starts the task a of a new flow on the host, where it runs a script.
+func (l *lab) byHand(script string) (flow, run string) {
+	l.T.Helper()
+	flow = l.Want(0, "flow", "new", "--objective", "Test", "-H", "claude").Get("flow_id").Str
+	l.Want(0, "task", "add", flow, "a", "--host", "build", "--prompt", "fake: sh sh -e "+l.Write(l.onHost("worker"), "cd '"+l.host.Root+"'\n"+script))
+	l.Want(0, "task", "add", flow, "b", "--prompt", "private prompt")
+	l.Want(0, "send", "--flow", flow, "--to", "b", "--body", "private mail")
+	return flow, l.Start("--flow", flow, "--task-id", "a")
+}
+
+func TestAFlowSpansHosts(t *testing.T) {
+	l := newLab(t)
+	l.Write("dirty.txt", "0\n")
+	l.Write(".gitignore", "tried\n")
+	// Only the host has this CLI.
+	l.Setenv("DELEGATE_BIN_CODEX", "/nowhere")
+	id := l.flow(`verify: [test -e three.txt]
+tasks:
+  one: {prompt: "fake: sh (cat dirty.txt; echo 1) > one.txt"}
+  two: {host: build, harness: codex, needs: [one], retries: 1, verify: ["test -e tried || { touch tried; false; }"],
+        prompt: "fake: sh (cat one.txt; echo 2) > two.txt"}
+  three: {needs: [two], prompt: "fake: sh (cat two.txt; echo 3) > three.txt"}
+`)
+	l.Want(0, "wait", id)
+	l.same("the attempts", l.Want(0, "collect", id, "--json").Get("tasks.1.attempts.#.[host,resumed]|@ugly"), `[["build",false],["build",true]]`)
+	l.same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 0)
+	l.same("what went with them", l.Want(0, "collect", id, "--json").Get("dropped_ignored|@ugly"), `["tried"]`)
+	l.has(l.prune().Stdout, "unapplied work")
+	l.down()
+	l.Want(0, "apply", id)
+	l.same("the work", l.Read("three.txt"), "0\n1\n2\n3\n")
+	l.up()
+	l.prune()
+	l.wantNothingLeft()
+}
+
+func TestTheMergeGateJudgesRemoteWork(t *testing.T) {
+	l := newLab(t)
+	id := l.flow(`tasks: {a: {host: build, owns: [mine/**], prompt: "fake: sh echo x > theirs.txt"}}`)
+	l.Want(1, "wait", id)
+	l.same("the reason", l.Want(0, "collect", id, "--json").Get("tasks.0.reason"), "ownership_violation")
+	l.has(l.prune().Stdout, "unapplied work")
+	l.same("the host's runs", l.host.Want(0, "list", "--json").Get("#"), 1)
+}
+
+func TestAHostsRefusalTurnsToTheFallback(t *testing.T) {
+	l := newLab(t)
+	l.profile("export DELEGATE_BIN_CLAUDE=/nowhere")
+	id := l.flow(`tasks: {a: {host: build, fallback: [codex], prompt: "fake: say x"}}`)
+	l.Want(0, "wait", id)
+	l.same("the attempts", l.Want(0, "collect", id, "--json").Get("tasks.0.attempts.#.harness|@ugly"), `["claude","codex"]`)
+}
+
+func TestAFlowDoesNotWaitForEverForAHostThatNeverAnswers(t *testing.T) {
+	l := newLab(t)
+	l.down()
+	id := l.flow(`tasks: {a: {host: build, timeout: 1, prompt: x}}`)
+	l.has(l.Want(1, "wait", id).Stdout, "unreachable")
+}
+
+func TestPlansWithHostsAreChecked(t *testing.T) {
+	l := newLab(t)
+	for plan, want := range map[string]string{
+		"tasks: {a: {host: -oProxyCommand=false, prompt: x}}":     "starts with -",
+		"workspace: shared\ntasks: {a: {host: build, prompt: x}}": "shared workspace",
+	} {
+		l.has(l.Want(2, "flow", "start", "--dry-run", l.Write(filepath.Join(l.Root, "plan.yaml"), "objective: x\n"+plan)).Stderr, want)
+	}
+}
+
+func TestCancellingAFlowReachesItsHosts(t *testing.T) {
+	l := newLab(t)
+	plan := fmt.Sprintf("tasks: {a: {host: build, prompt: %q}}", "fake: sh touch "+l.onHost("$DELEGATE_FLOW_ID")+"\nfake: hang")
+	reached, cutOff := l.flow(plan), l.flow(plan)
+	l.UntilFile(l.onHost(reached))
+	l.UntilFile(l.onHost(cutOff))
+	run := l.Want(0, "cancel", reached, "--json").Get("tasks.0.run_id").Str
+	l.same("the host's run", l.host.Want(0, "status", run).Get("provenance"), "relay_aborted")
+
+	l.down()
+	out := l.Want(0, "cancel", cutOff, "--force", "--json")
+	l.same("the flow", out.Get("status"), "abandoned")
+	l.host.Want(0, "cancel", out.Get("tasks.0.run_id").Str)
+}
+
+func TestAQuestionComesHomeAndItsAnswerGoesBack(t *testing.T) {
+	l := newLab(t)
+	id := l.flow(`questions: true
+tasks: {a: {host: build, idle_timeout: 30, prompt: "fake: sh delegate ask --question Which --options x,y --wait 100 > answer.json"}}`)
+	question := l.Want(4, "collect", id, "--wait", "60", "--json").Get("questions.0")
+	l.Want(0, "reply", question.Get("id").Str, "--body", "y")
+	l.Want(0, "wait", id)
+	l.has(l.Want(0, "diff", id).Stdout, `"answer": "y"`)
+	l.has(l.Read(filepath.Join(l.Runs, question.Get("run_id").Str, "prompt.txt")), "/delegate ask --question")
+}
+
+func TestMailArrivesOnceAndInOrder(t *testing.T) {
+	l := newLab(t)
+	flow, run := l.byHand(`for i in 1 2 3; do delegate send --body $i; done; touch sent-3
+until [ -e go ]; do sleep 0.02; done
+for i in 4 5 6; do delegate send --body $i; done; delegate send --to b --body sideways; touch sent-6
+delegate ask --question 7 --wait 100 > answer
+delegate inbox --wait 100 > inbox
+delegate send --body 8
+`)
+	l.UntilFile(l.onHost("sent-3"))
+	first, second := l.background("inbox", flow, "--peek"), l.background("status", run)
+	l.same("two readers", []int{first().Code, second().Code}, []int{0, 0})
+	l.down()
+	l.letGo()
+	l.UntilFile(l.onHost("sent-6"))
+	l.has(l.Want(6, "collect", flow).Stderr, "waits for its task a", "unreachable")
+	l.has(l.Want(0, "status", flow).Get("tasks.0.detail").Str, "unreachable")
+	wait := l.background("wait", flow)
+	l.up()
+	l.same("the wait", wait().Code, 4)
+
+	// Nobody waits now, so each of these must carry its own mail.
+	l.Want(0, "reply", l.Want(0, "status", run).Get("questions.0.id").Str, "--body", "the reply")
+	l.Want(0, "send", "--flow", flow, "--to", "a", "--body", "a note")
+	l.host.Want(0, "wait", run)
+	l.has(l.Read(l.onHost("answer")), "the reply")
+	l.has(l.Read(l.onHost("inbox")), "a note")
+
+	all := l.Want(0, "inbox", flow, "--all")
+	l.same("the mail", all.Get(`messages.#(type!="worker_done")#.body|@ugly`), `["1","2","3","4","5","6","7","8"]`)
+	l.same("the last word", all.Get("messages.@reverse.0.[type,outcome]"), `["worker_done","succeeded"]`)
+	l.has(l.Read(filepath.Join(l.Runs, "flows", flow, "mail.jsonl")), "sideways")
+	err := filepath.WalkDir(l.host.Runs, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && strings.Contains(l.Read(path), "private ") {
+			t.Errorf("%s holds another task's prompt or mail", path)
+		}
+		return err
+	})
+	l.same("the search", err, nil)
+}
+
+func TestLogsOfALiveRun(t *testing.T) {
+	l := newLab(t)
+	id := l.there(l.held())
+	l.Until("its first command shows", func() bool { return strings.Contains(l.Want(0, "logs", id).Stdout, "echo once") })
+	l.down()
+	l.has(l.Want(6, "logs", id).Stdout, "echo once")
+	follow := l.background("logs", id, "-f", "--raw")
+	l.up()
+	l.letGo()
+	l.same("the whole log", follow().Stdout, l.Read(filepath.Join(l.host.Runs, id, "stdout.log")))
+}
