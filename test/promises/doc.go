@@ -1,0 +1,2 @@
+// Package promises holds each build to what earlier releases offered and stored.
+package promises
