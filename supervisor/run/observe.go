@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"math"
-	"os"
 	"time"
 
 	"delegate/contracts"
@@ -92,22 +91,4 @@ func elapsed(from, to contracts.Time) float64 {
 		return 0
 	}
 	return math.Round(max(0, to.Sub(from.Time).Seconds())*10) / 10
-}
-
-// progress is what the supervisor last saved. The spools themselves are newer,
-// and go on growing when it has died.
-func (r *Run) progress(f *status.Facts) contracts.Progress {
-	if f.Output != nil {
-		return f.Output.Progress
-	}
-	p, _ := journal.ReadJSON[contracts.Progress](r.Path(journal.ProgressFile))
-	for name, bytes := range map[string]*int64{journal.StdoutSpool: &p.StdoutBytes, journal.StderrSpool: &p.StderrBytes} {
-		if info, err := os.Stat(r.Path(name)); err == nil && info.Size() > *bytes {
-			*bytes = info.Size()
-			if info.ModTime().After(p.LastOutputAt.Time) {
-				p.LastOutputAt.Time = info.ModTime()
-			}
-		}
-	}
-	return p
 }

@@ -139,11 +139,10 @@ func (o *output) free() {
 }
 
 func (o *output) progress() contracts.Progress {
-	phrase := func(s string) *string { return contracts.OrNull(contracts.OneLine(o.redactor.Log(s), 160)) }
 	p := contracts.Progress{
 		LastEventAt: contracts.Time{Time: o.lastEvent}, LastOutputAt: contracts.Time{Time: o.lastOutput},
 		StdoutBytes: o.stdout.offset, StderrBytes: o.stderr.offset,
-		Activity: phrase(o.seen.Activity), Retry: phrase(o.seen.Retry),
+		Activity: phrase(o.redactor, o.seen.Activity), Retry: phrase(o.redactor, o.seen.Retry),
 	}
 	if o.run.Meta.Harness == contracts.Exec {
 		p.LastEventAt = contracts.Time{}

@@ -65,8 +65,8 @@ func (r *Run) recoverOutput() error {
 		}
 		return r.recordOutput(contracts.Output{}, parser, logs.NewRedactor(secrets))
 	}
-	prints, err := journal.ReadJSON[logs.Fingerprints](r.Path(journal.FingerprintsFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !isJSONError(err) {
+	prints, err := r.fingerprints()
+	if err != nil {
 		return err
 	}
 	theirs, err := r.recoverSecrets(prints)
@@ -89,6 +89,15 @@ func (r *Run) recoverOutput() error {
 	}
 	out.redactor = logs.NewRedactor(append(secrets, theirs...))
 	return out.record()
+}
+
+// fingerprints are empty for a run that had no secrets, or did not live to record them.
+func (r *Run) fingerprints() (logs.Fingerprints, error) {
+	prints, err := journal.ReadJSON[logs.Fingerprints](r.Path(journal.FingerprintsFile))
+	if errors.Is(err, fs.ErrNotExist) || isJSONError(err) {
+		err = nil
+	}
+	return prints, err
 }
 
 // recoverSecrets finds, in the raw output, the secrets of the run's environment,

@@ -1,0 +1,90 @@
+package run
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"os"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/status"
+)
+
+// glanceBytes bounds how much of a spool one `status` parses.
+const glanceBytes = 256 << 10
+
+// progress is what the supervisor last saved. The spools themselves are newer,
+// and go on growing when it has died.
+func (r *Run) progress(f *status.Facts) contracts.Progress {
+	if f.Output != nil {
+		return f.Output.Progress
+	}
+	p, _ := journal.ReadJSON[contracts.Progress](r.Path(journal.ProgressFile))
+	reported := p.StdoutBytes
+	var printed contracts.Time
+	for name, count := range map[string]*int64{journal.StdoutSpool: &p.StdoutBytes, journal.StderrSpool: &p.StderrBytes} {
+		if info, err := os.Stat(r.Path(name)); err == nil && info.Size() > *count {
+			*count = info.Size()
+			if info.ModTime().After(p.LastOutputAt.Time) {
+				p.LastOutputAt.Time = info.ModTime()
+			}
+			if name == journal.StdoutSpool {
+				printed.Time = info.ModTime()
+			}
+		}
+	}
+	if p.StdoutBytes == reported {
+		return p
+	}
+	if seen, redactor := r.glance(max(reported, p.StdoutBytes-glanceBytes), p.StdoutBytes); seen.Events > 0 {
+		p.Activity, p.Retry = cmp.Or(phrase(redactor, seen.Activity), p.Activity), phrase(redactor, seen.Retry)
+		if r.Meta.Harness != contracts.Exec && printed.After(p.LastEventAt.Time) {
+			p.LastEventAt = printed
+		}
+	}
+	return p
+}
+
+// glance parses a stretch of the stdout spool, and returns a redactor for its
+// words. It only diagnoses, so on any error it has seen nothing.
+func (r *Run) glance(from, to int64) (none adapters.Progress, _ *logs.Redactor) {
+	// First, since publication removes them after the spool.
+	prints, err := r.fingerprints()
+	if err != nil {
+		return none, nil
+	}
+	raw, err := os.Open(r.Path(journal.StdoutSpool))
+	if err != nil {
+		return none, nil
+	}
+	defer raw.Close()
+	// The byte before tells whether the stretch begins a line. The rest of a cut
+	// line could show the end of a secret, which nothing would recognise.
+	start := max(0, from-1)
+	text, err := io.ReadAll(io.NewSectionReader(raw, start, to-start))
+	if from > 0 {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	parser, unknown := r.newParser()
+	if err != nil || unknown != nil {
+		return none, nil
+	}
+	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
+		parser.Line(bytes.TrimRight(line, "\r\n"))
+	}
+	seen := parser.Progress()
+	theirs, err := prints.Find(io.MultiReader(bytes.NewReader(text), strings.NewReader(seen.Activity)))
+	if err != nil {
+		return none, nil
+	}
+	return seen, logs.NewRedactor(append(logs.Secrets(os.Environ()), theirs...))
+}
+
+// phrase makes a parser's words fit to show.
+func phrase(redactor *logs.Redactor, words string) *string {
+	return contracts.OrNull(contracts.OneLine(redactor.Log(words), 160))
+}
