@@ -84,6 +84,30 @@ func TestMasking(t *testing.T) {
 	}
 }
 
+func TestACutSecretIsMasked(t *testing.T) {
+	r := NewRedactor(testSecrets())
+	for _, c := range []struct {
+		before, secret string
+		// shortest is the length from which a cut one can be told from other text.
+		shortest int
+	}{
+		{"curl -u ", plain, 3}, {"key ", github, 5}, {"key ", anthropic, 4}, {"key ", aws, 5}, {"key ", jwt, 4},
+		{"use Bearer ", "0a1b2c3d4e5f6a7b8c", 1}, {"psql postgres://me:", "s3cr3tpw", 1},
+	} {
+		for n := c.shortest; n <= len(c.secret); n++ {
+			in := c.before + c.secret[:n] + "…"
+			if got := r.Phrase(in); got != c.before+Mask+"…" {
+				t.Errorf("Phrase(%s) = %s", in, got)
+			}
+		}
+	}
+	for _, in := range []string{"…", "editing docs/task-li…", "see http://host:80/pa…", "Asia…", "the token…", "correct", "sk-learn is…"} {
+		if got := r.Phrase(in); got != in {
+			t.Errorf("Phrase(%s) = %s", in, got)
+		}
+	}
+}
+
 func TestEveryShapeIsMasked(t *testing.T) {
 	r := NewRedactor(nil)
 	for _, s := range shapes {

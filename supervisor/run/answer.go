@@ -25,9 +25,9 @@ func (r *Run) recordOutput(out contracts.Output, parser adapters.Parser, redacto
 		Stderr:   tail(r.Path(journal.StderrLog), 16<<10), Scratch: r.Path(journal.ScratchDir),
 		Resume: contracts.Value(r.Meta.ResumeSession), Prior: contracts.Value(f.Child).Prior,
 	})
-	t.Message, t.Model = redactor.Log(t.Message), redactor.Answer(t.Model)
+	t.Message, t.Model = redactor.Phrase(t.Message), redactor.Answer(t.Model)
 	for i, note := range t.Notes {
-		t.Notes[i] = redactor.Log(note)
+		t.Notes[i] = redactor.Phrase(note)
 	}
 	unmasked := parser.Answer()
 	answer := redactor.Answer(unmasked)

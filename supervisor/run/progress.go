@@ -86,5 +86,5 @@ func (r *Run) glance(from, to int64) (none adapters.Progress, _ *logs.Redactor) 
 
 // phrase makes a parser's words fit to show.
 func phrase(redactor *logs.Redactor, words string) *string {
-	return contracts.OrNull(contracts.OneLine(redactor.Log(words), 160))
+	return contracts.OrNull(contracts.OneLine(redactor.Phrase(words), 160))
 }
