@@ -1,9 +1,7 @@
 package adapters
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
 	"delegate/contracts"
@@ -21,7 +19,7 @@ const (
 // A status that cannot be read with certainty is left empty.
 func ReadBlock(answer string) *contracts.SelfReport {
 	var last *contracts.SelfReport
-	for t := range markedTexts(answer, resultMarker) {
+	for t := range markedTexts(withoutEchoes(answer), resultMarker) {
 		if r := readReport(t); r != nil {
 			last = r
 		}
@@ -125,71 +123,6 @@ func readField(line string) (key, value string) {
 		value = rest
 	}
 	return key, strings.TrimSpace(value)
-}
-
-// readStatus splits "failed (tests red)". When it finds no status, the remark
-// is the whole text.
-func readStatus(text string) (status contracts.Status, remark string) {
-	text = strings.TrimSpace(text)
-	rest := strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	lead := text[:len(text)-len(rest)]
-	after := strings.TrimLeftFunc(rest, unicode.IsLetter)
-	switch strings.ToLower(rest[:len(rest)-len(after)]) {
-	case "successful", "success", "succeeded":
-		if strings.ContainsAny(lead, "~!?❌✗⚠") || doubtsSuccess(after) {
-			return "", text
-		}
-		status = contracts.Successful
-	case "failed", "failure", "fail", "unsuccessful", "error":
-		status = contracts.Failed
-	case "abandoned", "aborted", "blocked":
-		status = contracts.Abandoned
-	case "partial", "partially", "partly", "incomplete", "unfinished":
-		return contracts.Abandoned, text
-	case "not":
-		if strings.HasPrefix(strings.ToLower(lettersOf(after)), "succe") {
-			return contracts.Failed, text
-		}
-		return "", text
-	default:
-		return "", text
-	}
-	remark = strings.TrimRight(strings.TrimLeft(after, " \t*_`\"'.,;:-–—]>"), " \t*_`\"")
-	if strings.HasPrefix(remark, "(") {
-		remark = strings.TrimSuffix(strings.TrimSuffix(remark[1:], "."), ")")
-	}
-	return status, remark
-}
-
-// mendedFailures matches a clause's opening that speaks of failures that are over.
-var mendedFailures = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|[(,;:.–—-]) *((fixed|repaired|resolved) (the |a |all |both )?(\d+ )?(\w*tests? )?|no (tests?|checks?) )fail\w*`)
-})
-
-// doubtsSuccess reports whether what follows "successful" takes it back.
-func doubtsSuccess(after string) bool {
-	if next := strings.TrimLeft(after, " *_`"); strings.Contains(after, "?") || strings.IndexAny(next, "|/") == 0 {
-		return true
-	}
-	previous := ""
-	after = mendedFailures().ReplaceAllString(strings.ToLower(after), "$1 mended")
-	for i, word := range strings.FieldsFunc(after, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		switch word {
-		case "failed", "failing", "fail", "fails", "failure", "failures":
-			if previous != "0" && previous != "no" && previous != "none" && previous != "previously" {
-				return true
-			}
-		case "abandoned", "unsuccessful", "partial", "partially", "partly", "mostly", "almost", "maybe", "probably",
-			"incomplete", "except", "but", "ish", "blocked":
-			return true
-		case "or", "not", "if", "false":
-			if i == 0 {
-				return true
-			}
-		}
-		previous = word
-	}
-	return previous == "no"
 }
 
 // Summary returns the answer's last paragraph outside our markers.

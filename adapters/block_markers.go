@@ -3,6 +3,7 @@ package adapters
 import (
 	"iter"
 	"strings"
+	"unicode"
 )
 
 // markedText is what one pair of markers holds.
@@ -24,8 +25,11 @@ type markerAt struct {
 func markedTexts(answer, name string) iter.Seq[markedText] {
 	return func(yield func(markedText) bool) {
 		var open markerAt
-		read, quoted := 0, false
+		read, quoted, blockEnd := 0, false, 0
 		for m := range markersIn(answer) {
+			if m.start < blockEnd {
+				continue
+			}
 			// Typed output may well quote our markers.
 			quoted = open.name == outputMarker && insideJSONString(answer[read:m.start], quoted)
 			if read = m.end; quoted {
@@ -42,12 +46,37 @@ func markedTexts(answer, name string) iter.Seq[markedText] {
 			}
 			if open = m; m.closing {
 				open = markerAt{}
+			} else if name == resultMarker && m.name == name {
+				blockEnd = wholeBlockEnd(answer, m)
 			}
 		}
 		if open.name == name {
 			yield(markedText{open.start, len(answer), answer[open.end:], false})
 		}
 	}
+}
+
+// wholeBlockEnd returns where the closing marker starts, if it and open each lead
+// a line. A marker between them is then only mentioned, as by the summary.
+func wholeBlockEnd(answer string, open markerAt) int {
+	if !leadsLine(answer, open.start) {
+		return 0
+	}
+	for m := range markersIn(answer[open.end:]) {
+		if start := open.end + m.start; !leadsLine(answer, start) {
+			continue
+		} else if m.closing && m.name == open.name {
+			return start
+		}
+		break
+	}
+	return 0
+}
+
+// leadsLine reports whether no word comes before s[at] on its line.
+func leadsLine(s string, at int) bool {
+	i := strings.LastIndexFunc(s[:at], func(r rune) bool { return r == '\n' || unicode.IsLetter(r) })
+	return i < 0 || s[i] == '\n'
 }
 
 // insideJSONString reports whether s ends within a string, given whether it
@@ -104,7 +133,7 @@ func markersIn(s string) iter.Seq[markerAt] {
 // ReadOutput returns the text of the answer's last output block, without code
 // fences. It ignores the envelope's own template and a mention of the marker.
 func ReadOutput(answer string) (text string, found bool) {
-	for t := range markedTexts(answer, outputMarker) {
+	for t := range markedTexts(withoutEchoes(answer), outputMarker) {
 		body := unfenced(t.body)
 		looksLikeJSON := strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[")
 		mention := !strings.Contains(t.body, "\n") && found || !t.closed

@@ -60,6 +60,7 @@ func TestReadBlock(t *testing.T) {
 	}
 	const ok, failed = contracts.Successful, contracts.Failed
 	good := resultBlock("status: successful\nsummary: Done.\nfiles_changed: a.go, b.go")
+	const example = "<<<DELEGATION_RESULT>>> status: successful <<<END_DELEGATION_RESULT>>>"
 	done := report(ok, "", "Done.", "a.go, b.go")
 	for name, c := range map[string]struct {
 		answer string
@@ -73,6 +74,11 @@ func TestReadBlock(t *testing.T) {
 		"escaped":              {strings.NewReplacer("_", `\_`, "<", `\<`).Replace(good), done},
 		"echo first":           {Envelope(fullBrief()) + good, done},
 		"echo last":            {good + Envelope(fullBrief()), done},
+		"in an echoed task":    {Envelope(Brief{Task: "Explain:\n" + good}), nil},
+		"in a nested echo":     {Envelope(Brief{Task: Envelope(fullBrief()) + good, Resume: true}), nil},
+		"after a half echo":    {opening + "\n" + good, done},
+		"mention within":       {resultBlock("status: failed\nsummary: It drops <<<DELEGATION_RESULT>>>\nfiles_changed: none"), report(failed, "", "It drops <<<DELEGATION_RESULT>>>", "")},
+		"example within":       {resultBlock("status: failed\nsummary: Try " + example), report(failed, "", "Try "+example)},
 		"mention after":        {good + "That was the <<<DELEGATION_RESULT>>> block.", done},
 		"mention before":       {"I end with <<<DELEGATION_RESULT>>> now.\n" + good, done},
 		"last counts":          {good + resultBlock("status: failed (tests red)"), report(failed, "tests red", "")},
@@ -101,9 +107,11 @@ func TestOnlyAClearSuccessIsSuccessful(t *testing.T) {
 	for want, texts := range map[contracts.Status][]string{
 		contracts.Successful: {"SUCCESSFUL", "success.", "✅ **successful**", "successful (12 passed, 0 failed)", `"successful",`,
 			"successful (fixed the failing test)", "successful — no tests fail", "successful: resolved 3 test failures"},
-		contracts.Failed:    {"unsuccessful", "not successful", "Failed - not successful", "failure"},
-		contracts.Abandoned: {"abandoned: no access", "partially successful", "Incomplete"},
-		"": {"", "not failed", "successful (fixed 2 of 5 failing tests)", "successful (fixed the failing test, 1 fails)",
+		contracts.Failed: {"unsuccessful", "not successful", "Failed - not successful", "failure", "❌", "Tests failed"},
+		contracts.Abandoned: {"abandoned: no access", "partially successful", "Incomplete", "could not complete",
+			"not completed", "cannot proceed", "timed out", "Cancelled", "I was unable to fix it", "couldn’t finish", "needs input", "in_progress"},
+		"": {"", "not failed", "done (skipped one slow test)", "successful - I was unable to fix it", "successful (could not run it)",
+			"successful (fixed 2 of 5 failing tests)", "successful (fixed the failing test, 1 fails)",
 			"successful (have not fixed the failing test)", "successful?", "successful | failed", "successful/failed", "successful or not",
 			"successful (but tests fail)", "~~successful~~ failed", "successful-ish", "successfully failed", "success: false", "successful (2 failing)"},
 	} {
@@ -141,6 +149,7 @@ func TestReadOutputBlock(t *testing.T) {
 		out("```JSON\n[1]\n```"):             "[1]",
 		"```\n" + out("true") + "```":        "true",
 		out("{}") + out(outputTemplate):      "{}",
+		Envelope(Brief{Task: out("{}")}):     "",
 		out(inner):                           inner,
 		"**<<<DELEGATION_OUTPUT>>>** -1 **<<<END_DELEGATION_OUTPUT>>>**":                     "-1",
 		"<<<DELEGATION_OUTPUT>>>\n{}\n" + resultBlock("status: failed"):                      "{}",
@@ -193,7 +202,7 @@ func FuzzReadBlock(f *testing.F) {
 		if s := Summary(answer); s == "" || utf8.RuneCountInString(s) > maxParagraph {
 			t.Fatalf("summary %q", s)
 		}
-		if text, _ := ReadOutput(answer); !strings.Contains(answer, text) {
+		if text, _ := ReadOutput(answer); !strings.Contains(withoutEchoes(answer), text) {
 			t.Fatalf("output %q is not in the answer", text)
 		}
 		if slices.Contains(SplitFiles(answer, []string{"a, b", "c"}), "") {

@@ -10,6 +10,10 @@ const (
 	summaryTemplate = "what you did and what you found, in a few sentences"
 	filesTemplate   = "comma-separated paths, or none"
 	outputTemplate  = "your JSON value goes here"
+
+	opening       = "You are carrying out a delegated task."
+	resumeOpening = "This is a follow-up to the task that you worked on earlier in this session."
+	demand        = "End your final message with the block below"
 )
 
 // Brief is everything that an agent is told.
@@ -33,10 +37,10 @@ type Brief struct {
 // CLIs read a leading slash or dash as a command and an at-sign as a file to
 // include, so it opens with prose and has no at-sign of its own.
 func Envelope(b Brief) string {
-	parts := []string{"You are carrying out a delegated task. A program reads your final message and passes it to " +
+	parts := []string{opening + " A program reads your final message and passes it to " +
 		"whoever delegated the task, together with its own measurement of what changed."}
 	if b.Resume {
-		parts[0] = "This is a follow-up to the task that you worked on earlier in this session. Build on that work " +
+		parts[0] = resumeOpening + " Build on that work " +
 			"and do not redo it. The rules below replace the earlier ones, and your report covers only this follow-up."
 	}
 	section := func(title, body string) {
@@ -63,12 +67,33 @@ func Envelope(b Brief) string {
 			schema+"\n\nWrite the value itself, not the schema, with no comments. Put it in the message, not in a file, "+
 			"between these two lines and before the result block:\n\n"+marked(outputMarker, outputTemplate))
 	}
-	section("Result block", "End your final message with the block below, filled in, as plain text. Give exactly one "+
+	section("Result block", demand+", filled in, as plain text. Give exactly one "+
 		"status: successful if the objective is fully met, failed if you tried and it is not, abandoned if you had to "+
 		"stop short. An honest failure is worth more than a doubtful success. List each file that you created, changed "+
 		"or deleted, relative to the working directory.\n\n"+
 		marked(resultMarker, "status: "+statusTemplate+"\nsummary: "+summaryTemplate+"\nfiles_changed: "+filesTemplate))
 	return strings.Join(parts, "\n\n") + "\n"
+}
+
+// withoutEchoes drops each echoed envelope up to its demand for a block, since a
+// block in the task is no report. Envelopes nest when a task quotes one.
+func withoutEchoes(answer string) string {
+	if !strings.Contains(answer, demand) {
+		return answer
+	}
+	var kept []byte
+	var starts []int
+	for line := range strings.Lines(answer) {
+		if strings.Contains(line, opening) || strings.Contains(line, resumeOpening) {
+			starts = append(starts, len(kept))
+		}
+		if last := len(starts) - 1; last >= 0 && strings.Contains(line, demand) {
+			_, line, _ = strings.Cut(line, demand)
+			kept, starts = kept[:starts[last]], starts[:last]
+		}
+		kept = append(kept, line...)
+	}
+	return string(kept)
 }
 
 func (b Brief) rules() []string {

@@ -11,6 +11,7 @@ import (
 
 const (
 	noSelfReport     = "self_report: absent"
+	remarkEvidence   = "self_report remark: "
 	unreadableReport = "unreadable"
 	repositoryLost   = "the repository could be read before the run, and not after it"
 )
@@ -69,7 +70,7 @@ func streamEvidence(f *Facts, add observe) {
 	add(out.Report == nil && !f.Meta.Taskless(), noSelfReport)
 	if out.Report != nil {
 		add(true, "self_report: %s", cmp.Or(string(out.Report.Status), unreadableReport))
-		add(out.Report.Status == "" && out.Report.Remark != "", "self_report remark: %s", out.Report.Remark)
+		add(out.Report.Status == "" && out.Report.Remark != "", "%s%s", remarkEvidence, out.Report.Remark)
 	}
 	add(len(out.Typed) > 0, "output: valid")
 	add(outputInvalid(f) != nil, "output: invalid (%s)", out.TypedError)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"delegate/adapters"
 	"delegate/contracts"
@@ -169,6 +170,16 @@ func LacksSelfReport(r *contracts.Result) bool {
 	return slices.Contains(r.Provenance.Evidence, noSelfReport) || slices.Contains(r.Provenance.Evidence, "self_report: "+unreadableReport)
 }
 
+// MissingReport says what stands in place of a readable result block.
+func MissingReport(r *contracts.Result) string {
+	for _, seen := range r.Provenance.Evidence {
+		if remark, ok := strings.CutPrefix(seen, remarkEvidence); ok {
+			return "a result block with no clear status: " + contracts.OneLine(remark, 300)
+		}
+	}
+	return "no readable result block, so its answer may have been cut off"
+}
+
 // Shortfall says why `run` and `wait` do not accept a result, or is empty.
 func Shortfall(r *contracts.Result) string {
 	switch {
@@ -181,7 +192,7 @@ func Shortfall(r *contracts.Result) string {
 	case slices.Contains(r.Provenance.Evidence, "git: "+repositoryLost):
 		return repositoryLost
 	case r.Envelope != "raw" && LacksSelfReport(r) && len(r.Verify) == 0 && r.Artifacts.Output == nil:
-		return "the agent left no readable result block, so its answer may have been cut off"
+		return "the agent left " + MissingReport(r)
 	}
 	return ""
 }

@@ -61,7 +61,7 @@ func selfReportNote(r *contracts.Result) string {
 	if !status.LacksSelfReport(r) {
 		return ""
 	}
-	return "There was no self-report: the answer has no readable result block, so it may have been cut off."
+	return "There was no self-report: the agent left " + status.MissingReport(r) + "."
 }
 
 func changes(style Style, r *contracts.Result) []string {
