@@ -23,8 +23,7 @@ type cli struct {
 	written <-chan struct{}
 	// unwatch makes written fall silent.
 	unwatch context.CancelFunc
-	// Only a command with no task has these: a script's `> /dev/stderr` would
-	// truncate a file.
+	// Only exec has these: a script's `> /dev/stderr` would truncate a file.
 	pipes   []*proc.Pipe
 	standby *proc.Standby
 	spools  []*os.File
@@ -99,7 +98,7 @@ func (s *supervision) revise(started *contracts.Entry) error {
 func (s *supervision) openGate(c *cli) error {
 	flags := os.O_WRONLY | os.O_CREATE
 	// A pipe cannot be spliced into a file that appends. Its standby shares our position.
-	if !s.Meta.Taskless() {
+	if s.Meta.Harness != contracts.Exec {
 		flags |= os.O_APPEND
 	}
 	for _, name := range []string{journal.StdoutSpool, journal.StderrSpool} {
@@ -115,7 +114,12 @@ func (s *supervision) openGate(c *cli) error {
 	if err != nil {
 		return err
 	}
-	defer stdio.In.Close()
+	if !s.Meta.Taskless() {
+		if stdio.In, err = os.Open(s.Path(journal.PromptFile)); err != nil {
+			return err
+		}
+		defer stdio.In.Close()
+	}
 	if c.Gate, err = proc.NewGate(stdio); err != nil {
 		return err
 	}
@@ -132,10 +136,9 @@ func (s *supervision) openGate(c *cli) error {
 }
 
 func (s *supervision) connect(watching context.Context, c *cli) (stdio proc.Stdio, err error) {
-	if !s.Meta.Taskless() {
+	if s.Meta.Harness != contracts.Exec {
 		c.written = journal.Watch(watching, s.Path(journal.StdoutSpool), s.Path(journal.StderrSpool))
-		prompt, err := os.Open(s.Path(journal.PromptFile))
-		return proc.Stdio{In: prompt, Out: c.spools[0], Err: c.spools[1]}, err
+		return proc.Stdio{Out: c.spools[0], Err: c.spools[1]}, nil
 	}
 	written := make(chan struct{})
 	c.written = written
