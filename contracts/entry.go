@@ -26,6 +26,7 @@ const (
 	Swept             Step = "swept"
 	OutputRead        Step = "output_read"
 	GitAfter          Step = "git_after"
+	CommandStarted    Step = "command_started"
 	Checked           Step = "checked"
 	Terminal          Step = "terminal"
 )

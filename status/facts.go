@@ -13,6 +13,8 @@ type Facts struct {
 	Meta *contracts.Meta
 
 	Supervisor, Child *contracts.Entry
+	// Command is the latest check or setup, unless the CLI has started since.
+	Command *contracts.Entry
 	// Stop is the first time that we chose to stop the CLI.
 	Stop *contracts.Entry
 	// Cancel is a stop asked for from outside. It outranks any other.
@@ -67,7 +69,9 @@ func (f *Facts) Add(e contracts.Entry) {
 	case contracts.SpawnFailed:
 		f.SpawnFailed = &e
 	case contracts.ChildStarted:
-		f.Child, f.Prior = &e, e.Prior
+		f.Child, f.Prior, f.Command = &e, e.Prior, nil
+	case contracts.CommandStarted:
+		f.Command = &e
 	case contracts.Session:
 		f.Session = e.SessionID
 	case contracts.VersionSeen:

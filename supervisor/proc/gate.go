@@ -6,6 +6,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -81,6 +82,20 @@ func (g *Gate) Open(c Command) error {
 		g.Close()
 	}
 	return err
+}
+
+// Ended takes the command's end from Exited if it has come, reaped or not.
+func (g *Gate) Ended() (exit contracts.Exit, over bool) {
+	if Alive(g.Process) {
+		return exit, false
+	}
+	select {
+	case exit = <-g.Exited:
+		return exit, true
+	case <-time.After(time.Second):
+		// Its first thread has ended, and others go on.
+		return exit, false
+	}
 }
 
 // Close ends a gate that was never opened.

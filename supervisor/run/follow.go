@@ -71,6 +71,13 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 		s.note(contracts.Entry{Step: contracts.StopRequested, Primary: reason, Detail: detail})
 		sweep()
 	}
+	ended := func(exit contracts.Exit) {
+		exited = nil
+		s.note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
+		if swept == nil {
+			sweep()
+		}
+	}
 	always := make(chan struct{})
 	close(always)
 	for {
@@ -97,15 +104,14 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 				continue
 			} else if due.reason == contracts.Lingered && adapters.ReadBlock(c.parser.Answer()) == nil {
 				c.blockless = c.seen.Events
+			} else if exit, over := c.Ended(); over {
+				// We were late, and a limit must not take the place of its own verdict.
+				ended(exit)
 			} else {
 				stop(due.reason, due.detail)
 			}
 		case exit := <-exited:
-			exited = nil
-			s.note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
-			if swept == nil {
-				sweep()
-			}
+			ended(exit)
 		case <-swept:
 			s.awaitExit(exited)
 			return

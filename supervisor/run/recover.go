@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func (r *Run) recoverAndPublish() error {
 	}
 	if f.Terminal == nil {
 		// A check that was cut short is no normal end.
-		kept := r.sweep(r.tree(f.Child), f.Interrupted(), r.Meta.KeepBackground && !f.Interrupted() && !f.ChecksDue())
+		kept := r.sweep(r.tree(cmp.Or(f.Command, f.Child)), f.Interrupted(), r.Meta.KeepBackground && !f.Interrupted() && !f.ChecksDue())
 		if f.Launched() && f.Output == nil {
 			r.awaitStandby(len(kept) > 0)
 			err = r.recoverOutput()

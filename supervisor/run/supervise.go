@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -57,6 +58,10 @@ func Supervise(join func(context.Context, *Run) Companion) error {
 	}()
 	go func() {
 		for range time.Tick(status.BeatEvery) {
+			// Nobody could watch or cancel the agent any more.
+			if _, err := os.Stat(string(r.Folder)); errors.Is(err, fs.ErrNotExist) {
+				cancel(errors.New("cancelled: the run's folder was removed"))
+			}
 			r.note(contracts.Entry{Step: contracts.Heartbeat})
 		}
 	}()
@@ -210,34 +215,4 @@ func (r *Run) measure(ctx context.Context, late bool) error {
 	}
 	r.note(contracts.Entry{Step: contracts.GitAfter, Changes: &changes, Late: late})
 	return nil
-}
-
-// learnVersion asks the CLI for its version beside the run. The function that it
-// returns gives a slow answer a little longer.
-func (s *supervision) learnVersion(ctx context.Context) (await func()) {
-	if s.order.AskVersion == nil {
-		return func() {}
-	}
-	patience := time.NewTimer(4 * time.Second)
-	probe, giveUp := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		version, err := askVersion(probe, s.order.AskVersion, s.order.Shell.Env)
-		if err == nil {
-			version = s.redactor.Answer(version)
-			s.note(contracts.Entry{Step: contracts.VersionSeen, Detail: version})
-		}
-		if ctx.Err() == nil {
-			rememberVersion(versionCache(s.Store(), s.order.AskVersion), version)
-		}
-	}()
-	return func() {
-		select {
-		case <-done:
-		case <-patience.C:
-		}
-		giveUp()
-		<-done
-	}
 }

@@ -76,6 +76,8 @@ func (s *supervision) await(ctx context.Context, command proc.Command, pipe *pro
 	makeWritable(command)
 	gate, err := proc.NewGate(proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
+		// If we die, this finds one that has cleared its environment.
+		s.note(contracts.Entry{Step: contracts.CommandStarted, Process: gate.Process})
 		err = gate.Open(command)
 	}
 	if err != nil {

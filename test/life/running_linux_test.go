@@ -308,3 +308,56 @@ func TestALingeringCLIIsJudgedByItsStream(t *testing.T) {
 	// With no result block, more may be coming.
 	l.ends(l.Start("-H", "claude", "-t", "fake: linger\nfake: noblock", "--timeout", "0.5"), contracts.Abandoned, contracts.ByTimeout)
 }
+
+func TestAnExitOutranksALimitThatIsNoticedLate(t *testing.T) {
+	l := newLab(t)
+	hold := l.home("hold")
+	late := l.with("DELEGATE_EXIT_GRACE=0", "DELEGATE_FAILPOINT=launched=hold", "DELEGATE_FAILPOINT_HOLD="+hold)
+	// Either could be noticed first, so one try would prove little.
+	for range 8 {
+		id := late.Start("-H", "claude", "-t", "fake: exit 7")
+		l.UntilFile(hold)
+		l.untilGone(l.process(id, contracts.ChildStarted))
+		l.must(os.Remove(hold))
+		l.ends(id, contracts.Failed, contracts.ByExitCode)
+	}
+}
+
+func TestARunWhoseFolderIsRemovedStops(t *testing.T) {
+	eachKind(t, func(l lab, k kind) {
+		g := l.latch("go")
+		id := l.Start(k.args(g.String())...)
+		g.reached()
+		supervisor := l.process(id, contracts.SupervisorStarted)
+		l.must(os.Rename(l.Runs, l.home("trash")))
+		l.untilGone(supervisor)
+		l.Until("its processes have gone", func() bool { return len(l.marked(id)) == 0 })
+		if journal.Exists(l.file(id, "")) {
+			l.Error("the folder was made again")
+		}
+	})
+}
+
+func TestALostRunsCheckIsStoppedWhateverItsEnvironment(t *testing.T) {
+	l := newLab(t)
+	id := l.Start(agent.args(":", "--verify", fmt.Sprintf(`exec env -i /bin/sh -c 'echo $$ >%s; exec sleep 600'`, l.home("check")))...)
+	check := l.pidIn("check")
+	defer proc.Kill(check)
+	l.killSupervisor(id)
+	l.ends(id, contracts.Abandoned, contracts.BySupervisorLost)
+	if proc.Alive(check) {
+		t.Error("the check outlived its run")
+	}
+}
+
+func TestWhatTheQuestionForAVersionLeavesIsStopped(t *testing.T) {
+	l := newLab(t)
+	g := l.latch("asked")
+	l.Write(l.home("codex"), fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] || exit 1\n%s\n%s\n", g, stray("updater", "setsid", "")))
+	l.must(os.Chmod(l.home("codex"), 0o700))
+	id := l.with("DELEGATE_BIN_CODEX="+l.home("codex")).Start(agent.args(":")...)
+	l.process(id, contracts.Swept)
+	g.open()
+	l.ends(id, contracts.Failed, contracts.ByExitCode)
+	l.wantGone("updater")
+}
