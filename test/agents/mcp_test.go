@@ -104,7 +104,7 @@ func TestEveryTool(t *testing.T) {
 
 	run := c.call("start", `{"harness":"claude","task":"fake: sh echo hi > a.txt\nfake: say Made it","space":true,"verify":"test -f a.txt","constraint":["a, b"],`+
 		`"output_schema":{"type":"object"}}`, "state", "running").Get("run_id").Str
-	c.call("collect", id(run, `"wait":60`), "status", "successful", "dirty_paths_changed", `["a.txt"]`, "verify.0.exit_code", "0", "output.passed", "true")
+	c.call("collect", id(run, `"wait":60`), "accepted", "true", "status", "successful", "dirty_paths_changed", `["a.txt"]`, "verify.0.exit_code", "0", "output.passed", "true")
 	c.call("status", id(run[len(run)-6:]), "run_id", run, "state", "done")
 	if answer := c.call("collect", id("last", `"answer":true`)).Get("answer").Str; !strings.HasPrefix(answer, "Made it") {
 		t.Errorf("the answer is %q", answer)
@@ -134,7 +134,7 @@ func TestEveryTool(t *testing.T) {
 	c.call("gate_resolve", `{"gate_id":"`+gate+`","resolution":"yes"}`, "resolution", "yes")
 	question := c.call("inbox", `{"flow_id":"`+flow+`","ack":"`+delivery+`","wait":60}`, "messages.#.body", `["Which"]`).Get("messages.0.id").Str
 	c.call("reply", `{"message_id":"`+question+`","body":"That"}`, "recipients", `["a"]`)
-	c.call("collect", id(flow, `"wait":60`), "status", "successful", "paths", `["answer.json"]`)
+	c.call("collect", id(flow, `"wait":60`), "accepted", "true", "status", "successful", "paths", `["answer.json"]`)
 
 	c.refused("collect", id("codex-20260131120000-a1b2c3"), "unknown run")
 	c.refused("start", `{"harness":"claude","task":"x","sandbx":true}`, "sandbx")
@@ -143,6 +143,14 @@ func TestEveryTool(t *testing.T) {
 	if len(tools) != 13 || slices.ContainsFunc(tools, func(name string) bool { return !c.called[name] }) {
 		t.Errorf("the tools are %v, and those called %v", tools, c.called)
 	}
+}
+
+func TestCollectSaysWhatWaitWouldNotAccept(t *testing.T) {
+	t.Parallel()
+	c := connect(rig.New(t))
+	run := c.Start("-H", "exec", "--sandbox", "--", "touch", "written")
+	c.call("collect", id(run, `"wait":60`), "status", "successful", "accepted", "false", "shortfall", "it was read-only, yet the tree changed")
+	c.call("collect", id(run, `"answer":true`), "accepted", "false")
 }
 
 func TestRepliesAreBounded(t *testing.T) {
@@ -155,6 +163,10 @@ func TestRepliesAreBounded(t *testing.T) {
 	if n := c.call("logs", id(run, `"limit":200`)).Get("lines.#").Int(); n == 0 {
 		t.Error("no line is left")
 	}
+	// This patch is short, and long once it is escaped.
+	markup := c.Start("-H", "exec", "--", "sh", "-c", `yes '<<<<<<<<<' | head -2000 > page.html`)
+	c.call("collect", id(markup, `"wait":60`), "status", "successful")
+	c.call("diff", id(markup), "truncated", "true")
 	// Every message of a batch is shown, since acknowledging takes them all.
 	flow := c.Want(0, "flow", "new", "--objective", "x").Get("flow_id").Str
 	for range 4 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"slices"
 	"time"
 
 	"delegate/contracts"
@@ -25,6 +26,14 @@ type bounds struct {
 	chars, items int
 	// whole keeps every item, as when a caller will acknowledge them all.
 	whole bool
+	// verdict, if set, leads the reply.
+	verdict *verdict
+}
+
+// verdict is what the exit code of `wait` says, for a caller that sees none.
+type verdict struct {
+	Accepted  bool    `json:"accepted"`
+	Shortfall *string `json:"shortfall"`
 }
 
 var usual = bounds{chars: status.DefaultMaxChars, items: status.DefaultMaxItems}
@@ -49,21 +58,30 @@ func (b bounds) standing(s supervisor.Standing, err error) (json.RawMessage, err
 func (b bounds) fitBy(summarize func(chars, items int) ([]byte, error)) (json.RawMessage, error) {
 	for {
 		summary, err := summarize(b.chars, b.items)
-		var compact bytes.Buffer
 		if err == nil {
-			err = json.Compact(&compact, summary)
+			summary, err = b.asSent(summary)
 		}
 		switch {
-		case err != nil || compact.Len() <= maxReply:
-			return compact.Bytes(), err
+		case err != nil || len(summary) <= maxReply:
+			return summary, err
 		case b.chars > 256:
 			b.chars /= 2
 		case b.items > 1 && !b.whole:
 			b.items /= 2
 		default:
-			return compact.Bytes(), nil
+			return summary, nil
 		}
 	}
+}
+
+// asSent gives a summary the form in which the SDK sends it, with six bytes for each "<".
+func (b bounds) asSent(summary []byte) ([]byte, error) {
+	sent, err := json.Marshal(json.RawMessage(summary))
+	if err != nil || b.verdict == nil {
+		return sent, err
+	}
+	lead, err := json.Marshal(b.verdict)
+	return slices.Concat(bytes.TrimSuffix(lead, []byte("}")), []byte(","), sent[1:]), err
 }
 
 // reply is the answer for a value and the error that came with it.

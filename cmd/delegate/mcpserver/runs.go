@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"delegate/contracts"
 	"delegate/status"
 	"delegate/supervisor"
@@ -39,12 +41,16 @@ func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage,
 		}
 		outcome, err = s.door.Collect(ctx, id, 0)
 	}
-	switch {
-	case outcome == nil:
+	if outcome == nil {
 		return nil, err
+	}
+	if err == nil {
+		b.verdict = &verdict{Accepted: outcome.Shortfall == "", Shortfall: contracts.OrNull(outcome.Shortfall)}
+	}
+	switch {
 	case in.Answer:
 		answer, err := s.door.Answer(id)
-		return reply(bounds{chars: maxText, items: 1}, contracts.Answer{RunID: id, Answer: answer}, err)
+		return reply(bounds{chars: maxText, items: 1, verdict: b.verdict}, contracts.Answer{RunID: id, Answer: answer}, err)
 	case outcome.Flow != nil:
 		return b.fitFlow(outcome.Flow)
 	}
@@ -123,7 +129,13 @@ func (s *server) diff(ctx context.Context, in diffInput) (json.RawMessage, error
 	if out.Truncated {
 		err = nil
 	}
-	return reply(bounds{chars: maxText, items: 100}, out, err)
+	b := bounds{chars: maxText, items: 100}
+	cut, err := reply(b, out, err)
+	if !out.Truncated && gjson.GetBytes(cut, `projection.omissions.#(path=="text")`).Exists() {
+		out.Truncated = true
+		return reply(b, out, err)
+	}
+	return cut, err
 }
 
 type logsInput struct {

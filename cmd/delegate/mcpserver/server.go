@@ -25,7 +25,7 @@ type Options struct {
 
 const instructions = `delegate supervises other coding agents for you, and measures what they did.
 Call start, then collect with wait. The agent sees only your task text, so make it complete. Runs outlive this server.
-Believe status, status_provenance and dirty_paths_changed, which are measured, before summary, which is the agent's claim.
+Believe accepted, status, status_provenance and dirty_paths_changed, which are measured, before summary, which is the agent's claim.
 Agents may write anything unless you give sandbox. Give space to keep the user's files untouched until you call apply.`
 
 // Serve answers on stdin and stdout until the client goes or ctx ends.

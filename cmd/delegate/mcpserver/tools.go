@@ -35,8 +35,9 @@ func (s *server) tools() []tool {
 	tools := []tool{
 		start,
 		typed(tool{
-			name: "collect", command: "collect", readOnly: true, output: append(shapes(schemaOf[contracts.Result], schemaOf[contracts.Answer]), standing...),
+			name: "collect", command: "collect", readOnly: true, output: append(shapes(schemaOf[verdict], schemaOf[contracts.Result], schemaOf[contracts.Answer]), standing...),
 			description: "Get the result of a run or a flow, waiting up to wait seconds for it. If it has not ended, the reply has its state and a null status: call again. " +
+				"Go by accepted: it is false, with a shortfall, also for a successful run whose answer was cut off or that wrote though read-only. " +
 				"status, status_provenance, verify and dirty_paths_changed are measured; summary is the agent's claim. answer gives the agent's whole final message.",
 		}, s.collect),
 		typed(tool{
