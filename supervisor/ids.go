@@ -2,12 +2,14 @@ package supervisor
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
 
@@ -74,7 +76,8 @@ func (d *Door) ids(kind IDKind) ([]string, error) {
 }
 
 // newest reads back only to the end of the second in which it finds one. A
-// flow's own runs do not count, or the flow could never be the last.
+// flow's own runs do not count, or the flow could never be the last, and neither
+// does what another run has started.
 func (d *Door) newest(ids []string) (found string) {
 	isHere := Here()
 	var began contracts.Time
@@ -84,11 +87,19 @@ func (d *Door) newest(ids []string) (found string) {
 		if found != "" && parsed.Stamp != second {
 			break
 		}
-		if row := d.describe(id); row.FlowID == nil && isHere(row.Checkout, row.Cwd) && (found == "" || row.StartedAt.After(began.Time)) {
+		if row := d.describe(id); row.FlowID == nil && isHere(row.Checkout, row.Cwd) && (found == "" || row.StartedAt.After(began.Time)) && !d.nestedElsewhere(id) {
 			found, began, second = id, row.StartedAt, parsed.Stamp
 		}
 	}
 	return found
+}
+
+// nestedElsewhere reports whether a run other than the one that we are in started id.
+func (d *Door) nestedElsewhere(id string) bool {
+	meta, _ := journal.ReadJSON[struct {
+		Caller string `json:"caller_run_id"`
+	}](d.store.Folder(id).Path(journal.MetaFile))
+	return meta.Caller != "" && meta.Caller != os.Getenv(proc.RunIDVar)
 }
 
 // describe gives a flow the row of a run, with its objective for a task.
