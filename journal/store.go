@@ -80,6 +80,19 @@ func (s Store) Runs() ([]string, error) { return listIDs(string(s), false) }
 // Flows lists the ids of the flows, oldest first to the second.
 func (s Store) Flows() ([]string, error) { return listIDs(filepath.Join(string(s), flowsDir), true) }
 
+// Stranger names something in the runs folder that is not ours, if there is any.
+// Hidden names do not count: the system and we both make those.
+func (s Store) Stranger() string {
+	entries, _ := os.ReadDir(string(s))
+	for _, entry := range entries {
+		name := entry.Name()
+		if _, ours := ParseID(name); !ours && name != flowsDir && name[0] != '.' {
+			return name
+		}
+	}
+	return ""
+}
+
 func listIDs(path string, flows bool) ([]string, error) {
 	dir, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -161,5 +161,8 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 	if _, err := os.Stat(ignore); !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
+	if name := store.Stranger(); name != "" && !checkout.Ignores(ctx, dir) {
+		return contracts.Refusef("the runs folder %s holds %q, which would be hidden from git along with the runs; set %s to a folder of its own", dir, name, proc.RunsDirVar)
+	}
 	return journal.WriteDurably(ignore, []byte("*\n"))
 }

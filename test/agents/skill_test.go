@@ -52,5 +52,10 @@ func TestSkillInstall(t *testing.T) {
 	if r.Read("skills/delegate/SKILL.md") != r.Read(path) || r.Read("skills/delegate/SKILL.md.old") != "my own notes" {
 		t.Error("an edited skill was lost, or not replaced")
 	}
+	r.Write("skills/delegate/SKILL.md", "newer notes")
+	r.Want(0, "skill", "install", "--dir", "skills")
+	if r.Read("skills/delegate/SKILL.md.old") != "my own notes" || r.Read("skills/delegate/SKILL.md.old.2") != "newer notes" {
+		t.Error("one edit took the place of another")
+	}
 	r.Want(2, "skill", "install", "--dir", "README.md")
 }

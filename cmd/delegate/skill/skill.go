@@ -5,6 +5,7 @@ package skill
 import (
 	_ "embed"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -51,7 +52,8 @@ func Install(dir string) (contracts.InstalledSkill, error) {
 			err = nil
 		} else if err == nil && string(old) != file.text {
 			// Someone may have edited it.
-			installed.Kept, err = append(installed.Kept, path+".old"), os.Rename(path, path+".old")
+			aside := freeName(path + ".old")
+			installed.Kept, err = append(installed.Kept, aside), os.Rename(path, aside)
 		}
 		if err == nil {
 			err = os.WriteFile(path, []byte(file.text), 0o644)
@@ -61,4 +63,13 @@ func Install(dir string) (contracts.InstalledSkill, error) {
 		}
 	}
 	return installed, nil
+}
+
+// freeName numbers a path that is taken.
+func freeName(path string) string {
+	for n, name := 2, path; ; n, name = n+1, fmt.Sprintf("%s.%d", path, n) {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+	}
 }
