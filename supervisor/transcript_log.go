@@ -142,12 +142,13 @@ func (l *runLog) read(record []byte, emit func(contracts.LogLine)) {
 	}
 }
 
-var shapes = sync.OnceValue(func() *logs.Redactor { return logs.NewRedactor(nil) })
+// ownRedactor knows the secrets of our environment, which is most often the run's too.
+var ownRedactor = sync.OnceValue(func() *logs.Redactor { return logs.NewRedactor(logs.Secrets(os.Environ())) })
 
-// joinDeltas masks again: a secret that came in pieces shows its shape only now.
+// joinDeltas masks again: a secret that came in pieces is whole only now.
 func (l *runLog) joinDeltas(emit func(contracts.LogLine)) {
 	if l.deltas.Len() > 0 {
-		emit(l.line(contracts.Event{Kind: contracts.EventMessage, Text: shapes().Answer(l.deltas.String())}))
+		emit(l.line(contracts.Event{Kind: contracts.EventMessage, Text: ownRedactor().Answer(l.deltas.String())}))
 		l.deltas.Reset()
 	}
 }
