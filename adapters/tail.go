@@ -44,12 +44,15 @@ func (t *tail) String() string {
 	return s
 }
 
+// AnswerCut begins the note on an answer whose start was dropped.
+const AnswerCut = "the answer is the last"
+
 // notes says that the start was dropped, if it was.
 func (t *tail) notes() []string {
 	if t.Total <= tailBytes {
 		return nil
 	}
-	return []string{fmt.Sprintf("the answer is the last %d MiB of %d bytes", tailBytes>>20, t.Total)}
+	return []string{fmt.Sprintf("%s %d MiB of %d bytes", AnswerCut, tailBytes>>20, t.Total)}
 }
 
 // A reply gathers the pieces of the agent's latest message.

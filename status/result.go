@@ -180,6 +180,16 @@ func MissingReport(r *contracts.Result) string {
 	return "no readable result block, so its answer may have been cut off"
 }
 
+// AnswerCut says how much of a long answer was kept, or is empty.
+func AnswerCut(r *contracts.Result) string {
+	for _, seen := range r.Provenance.Evidence {
+		if strings.HasPrefix(seen, adapters.AnswerCut) {
+			return seen
+		}
+	}
+	return ""
+}
+
 // Shortfall says why `run` and `wait` do not accept a result, or is empty.
 func Shortfall(r *contracts.Result) string {
 	switch {

@@ -54,6 +54,9 @@ func (f *resultFormat) print(c *call, door *supervisor.Door, id string, outcome 
 	switch {
 	case f.answer:
 		text, err = answerText(c, door, id)
+		if r := outcome.Run; r != nil && status.AnswerCut(r) != "" {
+			c.notify("warning: %s; for its start, see `delegate logs %s`", status.AnswerCut(r), id)
+		}
 	case f.summary && outcome.Flow != nil:
 		text, err = flow.Summarize(outcome.Flow, *f.maxChars, *f.maxItems)
 	case f.summary:
