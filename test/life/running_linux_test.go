@@ -355,7 +355,7 @@ func TestWhatTheQuestionForAVersionLeavesIsStopped(t *testing.T) {
 	g := l.latch("asked")
 	l.Write(l.home("codex"), fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] || exit 1\n%s\n%s\n", g, stray("updater", "setsid", "")))
 	l.must(os.Chmod(l.home("codex"), 0o700))
-	id := l.with("DELEGATE_BIN_CODEX="+l.home("codex")).Start(agent.args(":")...)
+	id := l.with("DELEGATE_BIN_CODEX=" + l.home("codex")).Start(agent.args(":")...)
 	l.process(id, contracts.Swept)
 	g.open()
 	l.ends(id, contracts.Failed, contracts.ByExitCode)
