@@ -139,3 +139,19 @@ func (s *state) unexcused() (tasks []*task) {
 	}
 	return tasks
 }
+
+// changedSince names the tasks whose work is no longer what an attempt began with.
+func (s *state) changedSince(a *attempt) (names []string) {
+	later := s.attempts[slices.Index(s.attempts, a):]
+	for _, earlier := range s.ancestors(a.task, nil) {
+		if slices.Contains(later, s.winner(earlier)) {
+			names = append(names, earlier.Name)
+		}
+	}
+	for _, need := range a.task.needs {
+		if need.completed() == slices.Contains(a.Without, need.Name) {
+			names = append(names, need.Name)
+		}
+	}
+	return distinct(names)
+}

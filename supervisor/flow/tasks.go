@@ -255,6 +255,10 @@ func (f *Flow) handDispatch(t *task, req *contracts.Request) (d *contracts.Dispa
 		before = append(before, contracts.FlowEntry{Step: contracts.Reopened, Task: t.Name})
 	}
 	if req.Resume != "" {
+		if changed := f.changedSince(last); len(changed) > 0 {
+			return nil, nil, contracts.Refusef("%s cannot be resumed: it built on %s, whose work has changed since; start afresh with `delegate start --flow %s --task-id %s --retry-of %[1]s`",
+				last.RunID, listPaths(changed, ""), f.ID(), t.Name)
+		}
 		d.Harness, d.InPlace, d.Resumed, d.Without = last.Harness, true, true, last.Without
 	}
 	if req.Harness != "" {
