@@ -48,8 +48,8 @@ func (s *state) againstOthers(a *attempt) contracts.Mark {
 		return completed
 	}
 	seen := make([]bool, len(s.tasks))
-	for _, earlier := range s.ancestors(a.task, a.Without) {
-		seen[earlier.index] = true
+	for _, ordered := range append(s.ancestors(a.task, a.Without), s.outdatedBy(a.task)...) {
+		seen[ordered.index] = true
 	}
 	mine := newPathSet(a.outcome.Paths)
 	for _, other := range s.order {

@@ -188,6 +188,10 @@ func (m *simulation) checkEnd() {
 			continue
 		}
 		m.must(m.terminal.Status != contracts.Successful || len(m.final.Verify) == 0 || slices.Index(m.attempts, won) < slices.Index(m.attempts, m.final.latest()), "the checks never saw %s", t.Name)
+		for _, need := range t.needs {
+			saw := need.completed() && !slices.Contains(won.Without, need.Name) && slices.Index(m.attempts, m.winner(need)) < slices.Index(m.attempts, won)
+			m.must(saw || !need.completed() && slices.Contains(won.Without, need.Name), "%s never saw what %s came to", t.Name, need.Name)
+		}
 		m.must(won.outcome.Status == contracts.Successful && won.outcome.Measured, "%s completed on a bad attempt", t.Name)
 		m.must(t.Owns == nil || len(won.outcome.Paths) == 0 || won.outcome.Paths[0] == "a", "%s completed out of bounds", t.Name)
 		for _, other := range m.tasks[:t.index] {

@@ -155,3 +155,30 @@ func (s *state) changedSince(a *attempt) (names []string) {
 	}
 	return distinct(names)
 }
+
+// outdatedBy returns the tasks that must be done again if t completes: the
+// collectors that went on without it, or without a task that it was holding up,
+// and all that was built on those.
+func (s *state) outdatedBy(t *task) (stale []*task) {
+	if !s.absorbed {
+		return nil
+	}
+	all, due := s.standings(), map[*task]bool{t: true}
+	for _, d := range s.order {
+		for _, need := range d.needs {
+			if !due[need] || due[d] {
+				continue
+			}
+			lacked := slices.Contains(contracts.Value(d.latest()).Without, need.Name)
+			if d.builtOnNeeds() && (lacked || need != t && need.completed()) {
+				stale, due[d] = append(stale, d), true
+			} else if !d.builtOnNeeds() && !dead(all[d.index]) {
+				due[d] = true
+			}
+		}
+	}
+	return stale
+}
+
+// builtOnNeeds reports whether t has completed, or is under way.
+func (t *task) builtOnNeeds() bool { return t.completed() || t.mark == nil && t.latest() != nil }

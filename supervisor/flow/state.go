@@ -27,6 +27,8 @@ type state struct {
 	// derived, but are asked for at every step.
 	unsettled []*attempt
 	sum       spending
+	// absorbed is false until a collector begins without a need, which spares most flows a search.
+	absorbed bool
 	// dropped outlasts a reopening, for the files stay gone.
 	dropped []string
 
@@ -132,7 +134,7 @@ func (s *state) apply(e contracts.FlowEntry) {
 	case e.Step == contracts.Dispatched && t != nil && e.Dispatch != nil:
 		a = &attempt{Dispatch: *e.Dispatch, task: t}
 		t.attempts, s.attempts, s.byRun[a.RunID] = append(t.attempts, a), append(s.attempts, a), a
-		s.unsettled = append(s.unsettled, a)
+		s.unsettled, s.absorbed = append(s.unsettled, a), s.absorbed || len(a.Without) > 0
 	case e.Step == contracts.Refused && t != nil && e.Dispatch != nil:
 		if t.refused == nil {
 			t.refused = map[int]string{}
@@ -149,6 +151,11 @@ func (s *state) apply(e contracts.FlowEntry) {
 	case e.Step == contracts.Marked && t != nil:
 		if t.setMark(e.Mark); e.Mark != nil && e.Mark.ByHand {
 			s.final.reopen()
+		}
+		if t.completed() {
+			for _, stale := range s.outdatedBy(t) {
+				stale.reopen()
+			}
 		}
 	case e.Step == contracts.Reopened && t != nil:
 		t.reopen()

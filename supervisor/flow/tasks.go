@@ -168,7 +168,7 @@ func (f *Flow) UpdateTask(ctx context.Context, name string, state contracts.Task
 // mustBeUnused refuses to take back work that another task has built on.
 func (t *task) mustBeUnused() error {
 	for _, d := range t.dependents {
-		if t.completed() && (d.completed() || d.mark == nil && d.latest() != nil) {
+		if t.completed() && d.builtOnNeeds() {
 			return contracts.Refusef("%s has completed, and %s has built on its work; set that to pending first, or add a new task", t.Name, d.Name)
 		}
 	}
