@@ -159,11 +159,11 @@ func (b *box) batch() (id string, batch []*contracts.Message) {
 const maxPromptMail = 1 << 20
 
 // mailFor returns the mail that goes into a dispatch's prompt: what is unread,
-// and what went only to a rival candidate or to a CLI that never ran.
+// and what went only to a rival candidate or to an agent that may not have read it.
 func (f *Flow) mailFor(t *task, d *contracts.Dispatch) (mail []*contracts.Message) {
 	heard := func(runID string) bool {
 		a := f.byRun[runID]
-		return a != nil && a.Candidate == d.Candidate && (a.live() || a.outcome.Launched)
+		return a != nil && a.Candidate == d.Candidate && (a.live() || tookItsTurn(a.outcome))
 	}
 	b, size := f.mail.box(t.Name), 0
 	for _, m := range b.all {
@@ -176,6 +176,14 @@ func (f *Flow) mailFor(t *task, d *contracts.Dispatch) (mail []*contracts.Messag
 		mail = append(mail, m)
 	}
 	return mail
+}
+
+// tookItsTurn reports whether the agent is known to have worked through its prompt.
+// A CLI that fails may never have reached its model, as at a login.
+func tookItsTurn(out *contracts.Outcome) bool {
+	return out.Status == contracts.Successful || slices.Contains([]contracts.Primary{
+		contracts.BySelfReport, contracts.ByOutputInvalid, contracts.ByVerifyFailed, contracts.ByHeadMoved, contracts.ByIndexMoved,
+	}, out.Primary)
 }
 
 // notePrompted takes a prompt's mail out of the inbox. It comes before the run
