@@ -25,7 +25,8 @@ type datum struct {
 }
 
 // prompt is what an attempt is told. A resumed session has heard the rest, so it
-// gets only what is new. followUp is the coordinator's text for a resume.
+// gets only what is new, and the decisions, which may be. followUp is the
+// coordinator's text for a resume.
 func (f *Flow) prompt(ctx context.Context, t *task, d *contracts.Dispatch, own, followUp string, mail []*contracts.Message) (string, error) {
 	var parts []string
 	var data []datum
@@ -36,14 +37,14 @@ func (f *Flow) prompt(ctx context.Context, t *task, d *contracts.Dispatch, own, 
 			parts = append(parts, "You have one task in a larger piece of work, whose objective is:\n\n"+objective)
 		}
 		parts = append(parts, "### Your task: "+t.Name+"\n\n"+strings.TrimSpace(own))
-		for _, g := range t.gates {
-			if said := contracts.Value(g.Resolution); said != "" {
-				parts = append(parts, "### A decision that you are to follow\n\nQuestion: "+g.Question.Question+"\nDecision: "+said)
-			}
-		}
 		var err error
 		if data, err = f.context(ctx, t, d); err != nil {
 			return "", err
+		}
+	}
+	for _, g := range t.gates {
+		if said := contracts.Value(g.Resolution); said != "" {
+			parts = append(parts, "### A decision that you are to follow\n\nQuestion: "+g.Question.Question+"\nDecision: "+said)
 		}
 	}
 	if earlier := f.byRun[contracts.Value(d.RetryOf)]; d.InPlace && followUp == "" && earlier.outcome.Status != contracts.Successful {
