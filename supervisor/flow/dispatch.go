@@ -57,8 +57,8 @@ func (f *Flow) startAttempt(ctx context.Context, e *contracts.FlowEntry, req con
 		}
 		req.Task, assignment.Coordination = &prompt, f.coordination(t, d)
 	}
-	fillRequest(&req, t, agent)
 	f.place(&req, &assignment, t, d)
+	fillRequest(&req, t, agent)
 	if req.On = d.Host; d.Host != "" {
 		return remote.Create(ctx, f.Store(), req, assignment)
 	}
@@ -83,15 +83,23 @@ func fillRequest(req *contracts.Request, t *task, agent contracts.Agent) {
 	if len(req.Argv) == 0 {
 		req.Argv = agent.Argv
 	}
-	req.Model, req.Effort = cmp.Or(req.Model, contracts.OrNull(agent.Model)), cmp.Or(req.Effort, contracts.OrNull(agent.Effort))
-	req.Timeout, req.IdleTimeout = cmp.Or(req.Timeout, agent.Timeout), cmp.Or(req.IdleTimeout, t.IdleTimeout)
-	req.VerifyTimeout, req.Deliverable = cmp.Or(req.VerifyTimeout, t.VerifyTimeout), cmp.Or(req.Deliverable, contracts.OrNull(t.Deliverable))
-	req.HarnessArg, req.Verify = slices.Concat(agent.HarnessArgs, req.HarnessArg), slices.Concat(t.Verify, req.Verify)
-	req.AllowWrite, req.KeepEnv = slices.Concat(t.AllowWrite, req.AllowWrite), slices.Concat(t.KeepEnv, req.KeepEnv)
-	req.Constraint = slices.Concat(t.Constraints, req.Constraint)
-	if t.Owns != nil && !t.Sandbox {
+	// A resume inherits what it does not give. Its parent's options hold the task's already.
+	resumes := req.Resume != ""
+	if !resumes {
+		req.Model, req.Effort = cmp.Or(req.Model, contracts.OrNull(agent.Model)), cmp.Or(req.Effort, contracts.OrNull(agent.Effort))
+		req.Timeout, req.IdleTimeout = cmp.Or(req.Timeout, agent.Timeout), cmp.Or(req.IdleTimeout, t.IdleTimeout)
+		req.VerifyTimeout, req.Deliverable = cmp.Or(req.VerifyTimeout, t.VerifyTimeout), cmp.Or(req.Deliverable, contracts.OrNull(t.Deliverable))
+	}
+	if t.Owns != nil && !t.Sandbox && (!resumes || req.Constraint != nil) {
 		req.Constraint = append(req.Constraint, "Change only paths that match these patterns, from the repository's root, or your work is thrown out: "+
 			cmp.Or(strings.Join(t.Owns, ", "), "(none)"))
+	}
+	for given, own := range map[*[]string][]string{
+		&req.HarnessArg: agent.HarnessArgs, &req.Verify: t.Verify, &req.AllowWrite: t.AllowWrite, &req.KeepEnv: t.KeepEnv, &req.Constraint: t.Constraints,
+	} {
+		if !resumes || *given != nil {
+			*given = slices.Concat(own, *given)
+		}
 	}
 	// A flag can add a protection, and never take the task's away.
 	for flag, set := range map[**bool]bool{&req.Sandbox: t.Sandbox, &req.Confine: t.Confine, &req.CleanEnv: t.CleanEnv} {
