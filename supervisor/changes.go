@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -57,8 +58,10 @@ func (d *Door) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts
 		done, err = space.Undo(ctx, applied.Checkout)
 		return report(applied, done, err)
 	}
-	if status != contracts.Successful && !o.Force {
-		return nil, contracts.Errorf(contracts.ExitNegative, "%s ended as %s, so nothing was applied; review it with `delegate diff %[1]s --cumulative`, then add --force", id, status)
+	if !o.Force {
+		if err := d.mustBeAccepted(ctx, id, status, contracts.Value(result.FlowID)); err != nil {
+			return nil, err
+		}
 	}
 	set, err := d.Changes(ctx, id, true)
 	if err != nil {
@@ -81,6 +84,29 @@ func (d *Door) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts
 		}
 	}
 	return report(applied, done, err)
+}
+
+// mustBeAccepted refuses work that did not succeed, or that its flow threw out.
+func (d *Door) mustBeAccepted(ctx context.Context, id string, status contracts.Status, flowID string) error {
+	why := ""
+	switch {
+	case status != contracts.Successful:
+		why = "ended as " + string(status)
+	// A run may outlast its flow, or be on another host than it.
+	case flowID != "" && journal.Exists(string(d.store.Folder(flowID))):
+		f, err := d.Flow(flowID)
+		if err == nil {
+			err = f.Sync(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot tell whether %s passed its flow's merge gate, which --force skips: %w", id, err)
+		}
+		why = f.Rejection(id)
+	}
+	if why == "" {
+		return nil
+	}
+	return contracts.Errorf(contracts.ExitNegative, "%s %s, so nothing was applied; review it with `delegate diff %[1]s --cumulative`, then add --force", id, why)
 }
 
 func report(applied *contracts.Applied, done space.Outcome, err error) (*contracts.Applied, error) {

@@ -46,7 +46,7 @@ func diffCommand(flags *pflag.FlagSet) func(*call) error {
 func applyCommand(flags *pflag.FlagSet) func(*call) error {
 	var o supervisor.ApplyOptions
 	flags.BoolVar(&o.Check, "check", false, "say what would happen, and write nothing")
-	flags.BoolVar(&o.Force, "force", false, "apply work that did not end as successful")
+	flags.BoolVar(&o.Force, "force", false, "apply work that did not end as successful, or that its flow threw out")
 	flags.BoolVar(&o.Undo, "undo", false, "take back an apply that was killed half-way")
 	flags.StringVar(&o.Cwd, "cwd", "", "write to the checkout that holds `DIR` (default: the one that the work came from)")
 	return withDoor(func(c *call, door *supervisor.Door) error {

@@ -32,6 +32,24 @@ func (s *state) mergeGate(a *attempt) (m contracts.Mark) {
 	return m
 }
 
+// Rejection says why the work of a successful attempt was thrown out, or is empty.
+// A candidate that only lost its race was not.
+func (f *Flow) Rejection(runID string) string {
+	a := f.byRun[runID]
+	if a == nil || a.live() || a.task == f.final {
+		return ""
+	}
+	for _, m := range []*contracts.Mark{contracts.Ptr(f.mergeGate(a)), a.verdict} {
+		if m != nil && m.State == contracts.TaskBlocked {
+			return fmt.Sprintf("did not pass the merge gate (%s): %s", m.Reason, m.Detail)
+		}
+	}
+	if m := a.task.mark; m != nil && m.ByHand {
+		return fmt.Sprintf("is an attempt at %s, which was set to %s", a.task.Name, describeState(*m))
+	}
+	return ""
+}
+
 // owns reports whether a glob matches the path, or a glob with no wildcard names
 // a folder above it.
 func owns(globs []string, changed string) bool {

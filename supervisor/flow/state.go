@@ -62,6 +62,8 @@ type attempt struct {
 	outcome *contracts.Outcome
 	// stopping is why we are cancelling it.
 	stopping string
+	// verdict is the last decision that rested on it, which outlasts a reopening.
+	verdict *contracts.Mark
 }
 
 type gate struct {
@@ -149,14 +151,7 @@ func (s *state) apply(e contracts.FlowEntry) {
 		delete(a.task.voids, a.Candidate)
 		s.sum.add(a)
 	case e.Step == contracts.Marked && t != nil:
-		if t.setMark(e.Mark); e.Mark != nil && e.Mark.ByHand {
-			s.final.reopen()
-		}
-		if t.completed() {
-			for _, stale := range s.outdatedBy(t) {
-				stale.reopen()
-			}
-		}
+		s.decide(t, e.Mark)
 	case e.Step == contracts.Reopened && t != nil:
 		t.reopen()
 		s.revive(false)
@@ -202,6 +197,20 @@ func (s *state) void(a *attempt) {
 	}
 	a.task.voids[a.Candidate]++
 	delete(s.byRun, a.RunID)
+}
+
+func (s *state) decide(t *task, m *contracts.Mark) {
+	if a := s.byRun[contracts.Value(m).RunID]; a != nil {
+		a.verdict = m
+	}
+	if t.setMark(m); m != nil && m.ByHand {
+		s.final.reopen()
+	}
+	if t.completed() {
+		for _, stale := range s.outdatedBy(t) {
+			stale.reopen()
+		}
+	}
 }
 
 func (t *task) setMark(m *contracts.Mark) {
