@@ -92,8 +92,19 @@ func (f *Flow) refresh() error { return f.log.Read(f.apply) }
 
 func (f *Flow) refreshMail() error { return f.mailLog.Read(f.mail.apply) }
 
+// removed reports whether the journal that we have been reading is gone. A write
+// that raced its removal leaves a shorter one.
+func (f *Flow) removed() bool {
+	info, err := os.Lstat(f.log.Path)
+	return f.log.Offset > 0 && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() < f.log.Offset)
+}
+
 // locked calls do as the flow's only writer, with its state up to date.
 func (f *Flow) locked(ctx context.Context, do func() error) error {
+	// Taking the lock would make its file anew, in a folder that is being removed.
+	if f.removed() {
+		return contracts.Refusef("%s has been removed from %s; any runs of it end by themselves, and `delegate space list` shows the work that is left", f.ID(), f.Store())
+	}
 	lock, err := journal.Acquire(context.WithoutCancel(ctx), f.Path(stateLock))
 	if err != nil {
 		return err

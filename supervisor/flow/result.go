@@ -138,7 +138,7 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 		}
 		return f.Store().Remove(f.Folder)
 	})
-	if os.IsNotExist(err) {
+	if err != nil && f.removed() {
 		return nil, "", nil
 	}
 	return spaces, keeps, err
