@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -128,7 +129,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	if req.Resume != "" {
 		err = inherit(ctx, store, &req, m)
 	} else if err = CheckHost(req.On); err == nil {
-		order.Tree, err = place(ctx, &req, m)
+		order.Tree, err = place(ctx, &req, m, a.Below)
 	}
 	if err = cmp.Or(err, checkText(&req)); err != nil {
 		return nil, nil, err
@@ -184,7 +185,7 @@ func checkText(req *contracts.Request) error {
 }
 
 // place settles the commit that a new run starts from.
-func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta) (_ *contracts.RemoteTree, err error) {
+func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta, below string) (_ *contracts.RemoteTree, err error) {
 	if m.Cwd, err = run.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
 	}
@@ -203,7 +204,7 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta)
 	case req.Base != "":
 		req.Base = commits[0]
 	}
-	m.Checkout, req.Space = c.Root, true
+	m.Checkout, m.Cwd, req.Space = c.Root, filepath.Join(m.Cwd, below), true
 	return describeTree(ctx, c, commits[0], m.Cwd)
 }
 

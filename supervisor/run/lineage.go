@@ -31,6 +31,8 @@ type Assignment struct {
 	// changes that go on top of it.
 	Start string
 	Sets  []string
+	// Below is the folder to work in, under the request's. Only the space need have it.
+	Below string
 	// Coordination is the envelope's section on asking and sending.
 	Coordination string
 	// Announce is called once the request is known to be sound, before anything exists.
