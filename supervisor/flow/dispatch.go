@@ -134,6 +134,8 @@ func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *task
 	if d.Resumed {
 		return
 	}
+	// The user may have switched to a branch that lacks the folder.
+	req.Cwd, assignment.Below = f.Meta.Checkout, strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
 	// A space that has gone is made anew, with the work that it held.
 	req.Space, req.Base, req.Setup = true, f.Meta.Base, f.Meta.Plan.Setup
 	// A flow that was given --base starts clean, and has no starting tree.

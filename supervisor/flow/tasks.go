@@ -209,7 +209,7 @@ func (f *Flow) checkFlags(t *task, req *contracts.Request) error {
 			return contracts.Refusef("the tasks of %s work in %s; drop --cwd", f.ID(), f.Meta.Cwd)
 		}
 	}
-	_, taken := space.Find(f.Meta.Cwd, req.SpaceName)
+	_, taken := space.Find(f.Meta.Checkout, req.SpaceName)
 	switch {
 	case f.scheduled():
 		return contracts.Refusef("the scheduler has %s, and starts its tasks itself; `delegate flow retry` reopens one", f.ID())

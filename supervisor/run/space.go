@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,8 +19,9 @@ import (
 
 // spaceOrder is how the supervisor is to make a space.
 type spaceOrder struct {
-	// Dir is the run's directory as it is in the user's checkout.
+	// Dir and Below are as in a space.Order.
 	Dir   string
+	Below string
 	Clean bool
 	Start string
 	Sets  []string
@@ -47,8 +49,8 @@ func (p *prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 	if err != nil {
 		return err
 	}
-	p.order.Space = &spaceOrder{Dir: m.Cwd, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets, Setup: req.Setup}
-	m.Space, m.Cwd = &planned, dir
+	p.order.Space = &spaceOrder{Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets, Setup: req.Setup}
+	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
 	return nil
 }
 
@@ -77,7 +79,7 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 
 func (s *supervision) makeSpace(ctx context.Context) (made *space.Made, err error) {
 	o := s.order.Space
-	order := space.Order{Space: *s.Meta.Space, Dir: o.Dir, Run: string(s.Folder), Clean: o.Clean, Start: o.Start, Exclude: []string{string(s.Store())}}
+	order := space.Order{Space: *s.Meta.Space, Dir: o.Dir, Below: o.Below, Run: string(s.Folder), Clean: o.Clean, Start: o.Start, Exclude: []string{string(s.Store())}}
 	for _, store := range o.Sets {
 		set, err := gitstate.Load(store)
 		if err != nil {

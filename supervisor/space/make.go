@@ -21,6 +21,7 @@ import (
 type Order struct {
 	contracts.Space        // from Plan
 	Dir             string // the working directory in the user's checkout
+	Below           string // a folder under Dir to work in instead, which the checkout may lack
 	Run             string // the folder of the run that will use it
 	// By default the space starts from what the user sees now. Clean leaves it
 	// at Base. Start names a store of gitstate.Capture, whose commit replaces Base.
@@ -58,6 +59,7 @@ func Make(ctx context.Context, o Order) (*Made, error) {
 	if err != nil {
 		return nil, err
 	}
+	dir = filepath.Join(dir, o.Below)
 	held, err := lockSpace(ctx, o.Path)
 	if err != nil {
 		return nil, err
