@@ -30,6 +30,8 @@ type Applied struct {
 	Undo      bool     `json:"undo"`
 	Changed   []string `json:"changed"`
 	Conflicts []string `json:"conflicts"`
+	// Empty is true when the patch itself changes nothing.
+	Empty bool `json:"empty"`
 	// Interrupted is true when an earlier apply had been killed half-way.
 	Interrupted bool     `json:"interrupted"`
 	Gaps        []string `json:"gaps"`

@@ -67,7 +67,7 @@ func (d *Door) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts
 	if err != nil {
 		return nil, err
 	}
-	applied.Gaps = append(applied.Gaps, set.Gaps...)
+	applied.Gaps, applied.Empty = append(applied.Gaps, set.Gaps...), len(set.Paths()) == 0
 	done, err = space.Apply(ctx, set, applied.Checkout, o.Check)
 	switch {
 	case err != nil || o.Check:

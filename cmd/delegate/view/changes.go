@@ -38,6 +38,8 @@ func Applied(style Style, a *contracts.Applied) string {
 		return "nothing to undo: no apply was cut short in " + where + "\n"
 	case a.Undo:
 		return fmt.Sprintf("took back the unfinished apply in %s\n", where)
+	case len(a.Changed) == 0 && a.Empty:
+		return "nothing to apply: the patch of " + a.ID + " is empty\n"
 	case len(a.Changed) == 0:
 		return "nothing to apply: " + where + " has this work already\n"
 	case a.Check:
