@@ -3,6 +3,7 @@ package space
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,8 +65,7 @@ func Release(ctx context.Context, path string, t Terms) (Released, error) {
 		if !t.Force && len(obstacles) > 0 {
 			return contracts.Refusef("the space %q holds %s; save what you need from %s, or drop it with `delegate space release %[1]s --force`", r.Name, strings.Join(obstacles, ", and "), r.Path)
 		}
-		fresh := slices.DeleteFunc(drift.Ignored, func(n gitstate.Name) bool { return slices.Contains(r.Included, n) })
-		if done = (Released{Space: r.Space, Dropped: gitstate.Report(fresh)}); t.DryRun {
+		if done = (Released{Space: r.Space, Dropped: gitstate.Report(r.newAmong(drift.Ignored))}); t.DryRun {
 			return nil
 		}
 		// From here on the space is unready, and a sweep finishes what a kill interrupts.
@@ -79,6 +79,28 @@ func Release(ctx context.Context, path string, t Terms) (Released, error) {
 		return err
 	})
 	return done, err
+}
+
+// newAmong returns what is in no patch and did not come from the user's checkout,
+// given the space's ignored files and folders.
+func (r Record) newAmong(ignored []gitstate.Name) (fresh []gitstate.Name) {
+	for _, top := range slices.Concat(ignored, r.Exposed) {
+		if !slices.Contains(r.Included, top) {
+			fresh = append(fresh, top)
+			continue
+		}
+		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
+			name := gitstate.Name(path[len(r.Path)+1:])
+			if err != nil || name == top || exists(filepath.Join(string(r.Origin), string(name))) {
+				return nil //nolint:nilerr // What cannot be listed cannot be named.
+			}
+			if fresh = append(fresh, name); entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		})
+	}
+	return fresh
 }
 
 // unsaved describes the runs' work that would be lost with the space.
