@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"delegate/contracts"
 	"delegate/status/gitstate"
@@ -106,7 +107,7 @@ func (t target) apply(ctx context.Context, set gitstate.ChangeSet, check bool, o
 		return contentGone(err)
 	}
 	if out.Conflicts = gitstate.Report(p.conflicts); len(out.Conflicts) > 0 {
-		return contracts.Errorf(contracts.ExitNegative, "the change conflicts with the work tree in %s; nothing was changed. Set your edits there aside, or merge the patch by hand", some(out.Conflicts))
+		return p.conflict()
 	}
 	writes := gitstate.ChangeSet{Changes: p.writes}
 	if check {
@@ -127,6 +128,20 @@ func (t target) apply(ctx context.Context, set gitstate.ChangeSet, check bool, o
 	// Without its receipts an apply is still whole; only a repeat is less sure.
 	_ = t.writeReceipts(receipts, p.receipts)
 	return os.RemoveAll(t.pending())
+}
+
+// conflict is the error for a plan with conflicts, with the remedy for each kind.
+func (p *writePlan) conflict() error {
+	var causes []string
+	if differing := slices.DeleteFunc(slices.Clone(p.conflicts), func(n gitstate.Name) bool { return slices.Contains(p.missing, n) }); len(differing) > 0 {
+		causes = append(causes, "conflicts with the work tree in "+some(gitstate.Report(differing))+
+			" (set your edits there aside, or repeat what the space's setup wrote there)")
+	}
+	if len(p.missing) > 0 {
+		causes = append(causes, "edits "+some(gitstate.Report(p.missing))+
+			", which the work tree lacks (restore it, run the setup that makes it, or widen your sparse checkout)")
+	}
+	return contracts.Errorf(contracts.ExitNegative, "the change %s; nothing was changed. You can also merge the patch by hand", strings.Join(causes, ", and "))
 }
 
 func (t target) write(ctx context.Context, writes gitstate.ChangeSet, p *writePlan) error {

@@ -20,6 +20,8 @@ type writePlan struct {
 	// writes go from what the tree holds to what it is to hold.
 	writes    []gitstate.Change
 	conflicts []gitstate.Name
+	// missing holds those of the conflicts where the tree has no file to edit.
+	missing []gitstate.Name
 	// stamps tell whether a file changed after it was read.
 	stamps   map[gitstate.Name]proc.FileStamp
 	receipts []receipt
@@ -66,7 +68,9 @@ func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, applie
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", some([]string{c.Path.Reported()}), err)
 		case !clean:
-			p.conflicts = append(p.conflicts, c.Path)
+			if p.conflicts = append(p.conflicts, c.Path); info == nil {
+				p.missing = append(p.missing, c.Path)
+			}
 			continue
 		case !result.Same(now):
 			p.writes = append(p.writes, gitstate.Change{Path: c.Path, Before: now, After: result})
