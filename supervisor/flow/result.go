@@ -85,8 +85,30 @@ func (f *Flow) MarkApplied(ctx context.Context) error {
 		if f.applied || f.terminal == nil {
 			return nil
 		}
+		if err := f.markSpacesApplied(ctx); err != nil {
+			return err
+		}
 		return f.commit(contracts.FlowEntry{Step: contracts.FlowApplied})
 	})
+}
+
+// markSpacesApplied covers each winner's space up to that attempt, and so no later run in it.
+func (f *Flow) markSpacesApplied(ctx context.Context) error {
+	for path, a := range f.spaces() {
+		if f.byName[a.task.Name] != a.task || f.winner(a.task) != a {
+			continue
+		}
+		r, err := run.Open(f.Store().Folder(a.RunID))
+		if err != nil {
+			continue // Work that cannot be read goes on counting as unapplied.
+		}
+		if set, err := r.Changes(ctx, true); err == nil {
+			if err := space.MarkApplied(ctx, path, set); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Discard gives up a finished flow's work: its spaces go now, and `prune` may take the rest.
