@@ -182,6 +182,8 @@ type Flow struct {
 	Why          string   `json:"why,omitempty"`
 	Objective    string   `json:"objective"`
 	Paths        []string `json:"paths"`
+	// LeftInTree names the edits that tasks which did not complete left in a shared workspace.
+	LeftInTree []string `json:"left_in_tree"`
 	// Dropped names the new ignored files that went with a successful flow's spaces.
 	Dropped []string `json:"dropped_ignored"`
 	Tokens  Tokens   `json:"tokens"`

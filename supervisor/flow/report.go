@@ -18,7 +18,7 @@ func (s *state) report() *contracts.Flow {
 		Schema: contracts.FlowSchema, FlowID: &m.FlowID, State: contracts.Running, Objective: m.Plan.Objective,
 		Dropped: append([]string{}, s.dropped...), Tokens: sum.tokens, KnownCostUSD: sum.usd, Tasks: []contracts.TaskReport{}, Verify: []contracts.Check{},
 		Gates: []contracts.Gate{}, Questions: []contracts.Message{}, Workspace: m.Plan.Workspace, Applied: s.applied,
-		Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), StartedAt: m.StartedAt,
+		Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), StartedAt: m.StartedAt, LeftInTree: s.leftInTree(),
 	}
 	if sum.unknown == 0 && sum.costs > 0 {
 		r.CostUSD = &sum.usd
@@ -53,6 +53,24 @@ func (s *state) report() *contracts.Flow {
 	}
 	r.ElapsedS = math.Round(max(0, end.Sub(m.StartedAt.Time).Seconds())*10) / 10
 	return r
+}
+
+// leftInTree returns the paths that were changed in a shared workspace, and not as
+// the work of a completed task. An attempt's paths cover its task's earlier ones.
+func (s *state) leftInTree() []string {
+	paths, seen := []string{}, map[*task]bool{s.final: true}
+	if !s.shared() {
+		return paths
+	}
+	for _, a := range slices.Backward(s.attempts) {
+		if a.live() || seen[a.task] {
+			continue
+		}
+		if seen[a.task] = true; s.byName[a.task.Name] != a.task || s.winner(a.task) != a {
+			paths = append(paths, a.outcome.Paths...)
+		}
+	}
+	return distinct(paths)
 }
 
 // distinct sorts paths in place, and leaves each once.

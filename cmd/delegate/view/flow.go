@@ -127,6 +127,9 @@ func Flow(style Style, f *contracts.Flow) string {
 		changed = "unknown (not a git repository)"
 	}
 	p.add("Changes", changed)
+	if len(f.LeftInTree) > 0 {
+		p.add("Left", style.Warn("in your tree by tasks that did not complete")+": "+names(f.LeftInTree))
+	}
 	if len(f.Dropped) > 0 {
 		p.add("Dropped", "these ignored files went with the spaces: "+names(f.Dropped))
 	}
