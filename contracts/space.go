@@ -30,6 +30,8 @@ type Applied struct {
 	Undo      bool     `json:"undo"`
 	Changed   []string `json:"changed"`
 	Conflicts []string `json:"conflicts"`
+	// Kept names the files that got an earlier apply, and keep the user's changes to it.
+	Kept []string `json:"kept"`
 	// Empty is true when the patch itself changes nothing.
 	Empty bool `json:"empty"`
 	// Interrupted is true when an earlier apply had been killed half-way.

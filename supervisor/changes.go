@@ -114,6 +114,6 @@ func report(applied *contracts.Applied, done space.Outcome, err error) (*contrac
 		return nil, err
 	}
 	applied.Changed, applied.Conflicts = append([]string{}, done.Changed...), append([]string{}, done.Conflicts...)
-	applied.Interrupted = done.Interrupted
+	applied.Kept, applied.Interrupted = append([]string{}, done.Kept...), done.Interrupted
 	return applied, err
 }

@@ -2,7 +2,6 @@ package space
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,16 +14,13 @@ import (
 	"delegate/status/gitstate"
 )
 
-const (
-	receiptsSchema = "delegate-task.receipts.v1"
-	maxReceipts    = 20_000
-)
-
 // Outcome says what an apply or an undo did, or under check would do.
 type Outcome struct {
 	// Changed is empty when the tree holds the change already, or on a conflict.
 	Changed   []string `json:"changed"`
 	Conflicts []string `json:"conflicts"`
+	// Kept names the files that got an earlier apply, and keep the user's changes to it.
+	Kept []string `json:"kept"`
 	// Interrupted is true when an earlier apply had been killed half-way. Except
 	// under check, its writes were taken back first.
 	Interrupted bool `json:"interrupted"`
@@ -98,11 +94,8 @@ func (t target) apply(ctx context.Context, set gitstate.ChangeSet, check bool, o
 			return contracts.Errorf(contracts.ExitNegative, "the change writes to %q, inside the git folder; nothing was changed", c.Path)
 		}
 	}
-	receipts, applied := t.readReceipts(), map[string]string{}
-	for _, r := range receipts {
-		applied[r.Change] = r.Result
-	}
-	p, err := planWrites(ctx, t.Root, set, applied)
+	receipts := t.readReceipts()
+	p, err := planWrites(ctx, t.Root, set, t.history(receipts))
 	if err != nil {
 		return contentGone(err)
 	}
@@ -110,6 +103,7 @@ func (t target) apply(ctx context.Context, set gitstate.ChangeSet, check bool, o
 		return p.conflict()
 	}
 	writes := gitstate.ChangeSet{Changes: p.writes}
+	out.Kept = gitstate.Report(p.kept)
 	if check {
 		for _, w := range p.writes {
 			if err := w.After.Copy(io.Discard); err != nil {
@@ -191,7 +185,7 @@ func (t target) undo(ctx context.Context, out *Outcome) ([]gitstate.Change, erro
 	if err != nil {
 		return nil, err
 	}
-	p, err := planWrites(ctx, t.Root, set, nil)
+	p, err := planWrites(ctx, t.Root, set, history{})
 	if err != nil {
 		return nil, err
 	}
@@ -202,27 +196,4 @@ func (t target) undo(ctx context.Context, out *Outcome) ([]gitstate.Change, erro
 		return nil, err
 	}
 	return p.writes, os.RemoveAll(t.pending())
-}
-
-type receiptsFile struct {
-	Schema   string    `json:"schema"`
-	Receipts []receipt `json:"receipts"` // oldest first
-}
-
-func (t target) readReceipts() []receipt {
-	var file receiptsFile
-	data, _ := os.ReadFile(filepath.Join(t.state, "receipts.json"))
-	if json.Unmarshal(data, &file) != nil || file.Schema != receiptsSchema {
-		return nil
-	}
-	return file.Receipts
-}
-
-func (t target) writeReceipts(old, added []receipt) error {
-	all := slices.Concat(old, added)
-	data, err := json.Marshal(receiptsFile{receiptsSchema, all[max(0, len(all)-maxReceipts):]})
-	if err != nil {
-		return err
-	}
-	return gitstate.WriteFile(filepath.Join(t.state, "receipts.json"), data)
 }

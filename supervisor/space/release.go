@@ -111,7 +111,7 @@ func (r Record) unsaved(ctx context.Context, t Terms) (obstacles []string) {
 	}
 	if !t.PatchKept && r.Holds(set) {
 		// The user may have brought it over some other way.
-		if p, err := planWrites(ctx, string(r.Origin), set, nil); err != nil || len(p.writes)+len(p.conflicts) > 0 {
+		if p, err := planWrites(ctx, string(r.Origin), set, history{}); err != nil || len(p.writes)+len(p.conflicts) > 0 {
 			obstacles = append(obstacles, "unapplied work ("+some(set.Paths())+")")
 		}
 	}

@@ -22,26 +22,15 @@ type writePlan struct {
 	conflicts []gitstate.Name
 	// missing holds those of the conflicts where the tree has no file to edit.
 	missing []gitstate.Name
+	// kept names the files where the user has changed what an earlier apply wrote.
+	kept []gitstate.Name
 	// stamps tell whether a file changed after it was read.
 	stamps   map[gitstate.Name]proc.FileStamp
 	receipts []receipt
 }
 
-// receipt says that applying one change left a file with a certain content. A
-// merge cannot always tell that it has been made already.
-type receipt struct {
-	Change string `json:"change"`
-	Result string `json:"result"`
-}
-
-func receiptKey(path gitstate.Name, before, after gitstate.Version) string {
-	return gitstate.Sum(string(path) + "\x00" + versionKey(before) + versionKey(after))[:32]
-}
-
-func versionKey(v gitstate.Version) string { return fmt.Sprintf("%o:%.32s", v.Mode, v.Sum) }
-
-// planWrites merges set with the tree at root. applied maps receipts' keys to their results.
-func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, applied map[string]string) (*writePlan, error) {
+// planWrites merges set with the tree at root.
+func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, past history) (*writePlan, error) {
 	if err := set.CheckPaths(); err != nil {
 		return nil, err
 	}
@@ -63,7 +52,14 @@ func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, applie
 			p.conflicts = append(p.conflicts, c.Path)
 			continue
 		}
-		result, clean, err := mergeChange(ctx, c, now, applied)
+		base, reworked := past.reworked(ctx, c, now)
+		var result gitstate.Version
+		var clean bool
+		if reworked {
+			result, clean, err = gitstate.Merge(ctx, base, now, c.After)
+		} else {
+			result, clean, err = past.merge(ctx, c, now)
+		}
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", some([]string{c.Path.Reported()}), err)
@@ -75,7 +71,10 @@ func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, applie
 		case !result.Same(now):
 			p.writes = append(p.writes, gitstate.Change{Path: c.Path, Before: now, After: result})
 		}
-		p.receipts = append(p.receipts, receipt{receiptKey(c.Path, c.Before, c.After), versionKey(result)})
+		if reworked {
+			p.kept = append(p.kept, c.Path)
+		}
+		p.receipts = append(p.receipts, receipt{receiptKey(c.Path, c.Before, c.After), versionKey(result), past.head, reworked})
 	}
 	p.findBlocked(root, tree)
 	return p, ctx.Err()
@@ -90,24 +89,6 @@ func renamedByCase(tree *gitstate.Tree, c gitstate.Change, info fs.FileInfo, rem
 	}
 	oldInfo, _ := tree.Lstat(old)
 	return oldInfo != nil && os.SameFile(info, oldInfo)
-}
-
-func mergeChange(ctx context.Context, c gitstate.Change, now gitstate.Version, applied map[string]string) (gitstate.Version, bool, error) {
-	if now.Same(c.After) || !now.Same(c.Before) && applied[receiptKey(c.Path, c.Before, c.After)] == versionKey(now) {
-		return now, true, nil
-	}
-	// If an earlier run's work was applied and is still there, only the rest is due.
-	for _, earlier := range slices.Backward(c.Earlier) {
-		result, ok := applied[receiptKey(c.Path, c.Before, earlier)]
-		if !ok && (c.Undone() || !now.Same(earlier)) || now.Same(c.Before) {
-			continue
-		}
-		again, clean, err := gitstate.Merge(ctx, c.Before, now, earlier)
-		if result == versionKey(now) || err == nil && clean && again.Same(now) {
-			return gitstate.Merge(ctx, earlier, now, c.After)
-		}
-	}
-	return gitstate.Merge(ctx, c.Before, now, c.After)
 }
 
 // findBlocked adds the writes that a file, a link or a folder stands in the way of.
@@ -148,7 +129,7 @@ func (p *writePlan) findBlocked(root string, tree *gitstate.Tree) {
 
 // mergeInto merges a set into a space that nobody uses yet.
 func mergeInto(ctx context.Context, root string, set gitstate.ChangeSet) error {
-	p, err := planWrites(ctx, root, set, nil)
+	p, err := planWrites(ctx, root, set, history{})
 	if err != nil {
 		return err
 	}

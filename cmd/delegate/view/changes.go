@@ -30,6 +30,13 @@ func Patch(style Style, p contracts.Patch) string {
 
 // Applied says what an apply did, or would do.
 func Applied(style Style, a *contracts.Applied) string {
+	if len(a.Kept) == 0 {
+		return appliedLine(style, a)
+	}
+	return appliedLine(style, a) + style.Warn("kept your changes") + " to what was applied before in " + names(a.Kept) + "; to get all of it again, restore those files first\n"
+}
+
+func appliedLine(style Style, a *contracts.Applied) string {
 	count, where := plural(len(a.Changed), "path"), line(a.Checkout)
 	switch {
 	case len(a.Conflicts) > 0:
@@ -40,6 +47,8 @@ func Applied(style Style, a *contracts.Applied) string {
 		return fmt.Sprintf("took back the unfinished apply in %s\n", where)
 	case len(a.Changed) == 0 && a.Empty:
 		return "nothing to apply: the patch of " + a.ID + " is empty\n"
+	case len(a.Changed) == 0 && len(a.Kept) > 0:
+		return "nothing to apply: " + where + " got this work before\n"
 	case len(a.Changed) == 0:
 		return "nothing to apply: " + where + " has this work already\n"
 	case a.Check:

@@ -1,0 +1,123 @@
+package space
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"delegate/status/gitstate"
+)
+
+const (
+	receiptsSchema = "delegate-task.receipts.v1"
+	maxReceipts    = 20_000
+)
+
+// receipt says that applying one change left a file with a certain content. A
+// merge cannot always tell that it has been made already.
+type receipt struct {
+	Change string `json:"change"`
+	Result string `json:"result"`
+	// Head tells the branch that the checkout was on.
+	Head string `json:"head"`
+	// Reworked is true when Result lacks part of the change, by the user's choice.
+	Reworked bool `json:"reworked,omitempty"`
+}
+
+func receiptKey(path gitstate.Name, before, after gitstate.Version) string {
+	return gitstate.Sum(string(path) + "\x00" + versionKey(before) + versionKey(after))[:32]
+}
+
+func versionKey(v gitstate.Version) string { return fmt.Sprintf("%o:%.32s", v.Mode, v.Sum) }
+
+// history is what is known of a checkout's past applies. The zero value knows of none.
+type history struct {
+	byChange map[string]receipt
+	head     string
+}
+
+func (t target) history(receipts []receipt) history {
+	head, _ := os.ReadFile(filepath.Join(t.GitDir, "HEAD"))
+	h := history{byChange: map[string]receipt{}, head: gitstate.Sum(head)[:12]}
+	for _, r := range receipts {
+		h.byChange[r.Change] = r
+	}
+	return h
+}
+
+func (h history) of(c gitstate.Change, v gitstate.Version) (receipt, bool) {
+	r, ok := h.byChange[receiptKey(c.Path, c.Before, v)]
+	return r, ok
+}
+
+// merge returns what a file is to hold once c is applied to it.
+func (h history) merge(ctx context.Context, c gitstate.Change, now gitstate.Version) (gitstate.Version, bool, error) {
+	if r, _ := h.of(c, c.After); now.Same(c.After) || !now.Same(c.Before) && r.Result == versionKey(now) {
+		return now, true, nil
+	}
+	// If an earlier run's work was applied and is still there, only the rest is due.
+	for _, earlier := range slices.Backward(c.Earlier) {
+		r, ok := h.of(c, earlier)
+		if !ok && (c.Undone() || !now.Same(earlier)) || now.Same(c.Before) {
+			continue
+		}
+		if r.Result == versionKey(now) || absorbs(ctx, now, c.Before, earlier) {
+			return gitstate.Merge(ctx, earlier, now, c.After)
+		}
+	}
+	return gitstate.Merge(ctx, c.Before, now, c.After)
+}
+
+// reworked returns the version of c that was applied last, if the user has since
+// changed part of that work. An apply that has left no trace was taken back, and
+// is due again; and on another branch the file may never have had it.
+func (h history) reworked(ctx context.Context, c gitstate.Change, now gitstate.Version) (gitstate.Version, bool) {
+	if now.Same(c.Before) || now.Same(c.After) {
+		return now, false
+	}
+	applied := []gitstate.Version{c.Before}
+	for _, v := range append(slices.Clone(c.Earlier), c.After) {
+		if r, ok := h.of(c, v); ok && r.Head == h.head {
+			applied = append(applied, v)
+		}
+	}
+	for i := len(applied) - 1; i > 0; i-- {
+		if v := applied[i]; !absorbs(ctx, now, v, applied[i-1]) {
+			r, _ := h.of(c, v)
+			return v, (r.Reworked || r.Result != versionKey(now)) && !absorbs(ctx, now, c.Before, v)
+		}
+	}
+	return now, false
+}
+
+// absorbs reports whether now holds the change between from and to already.
+func absorbs(ctx context.Context, now, from, to gitstate.Version) bool {
+	again, clean, err := gitstate.Merge(ctx, from, now, to)
+	return err == nil && clean && again.Same(now)
+}
+
+type receiptsFile struct {
+	Schema   string    `json:"schema"`
+	Receipts []receipt `json:"receipts"` // oldest first
+}
+
+func (t target) readReceipts() []receipt {
+	var file receiptsFile
+	data, _ := os.ReadFile(filepath.Join(t.state, "receipts.json"))
+	if json.Unmarshal(data, &file) != nil || file.Schema != receiptsSchema {
+		return nil
+	}
+	return file.Receipts
+}
+
+func (t target) writeReceipts(old, added []receipt) error {
+	all := slices.Concat(old, added)
+	data, err := json.Marshal(receiptsFile{receiptsSchema, all[max(0, len(all)-maxReceipts):]})
+	if err != nil {
+		return err
+	}
+	return gitstate.WriteFile(filepath.Join(t.state, "receipts.json"), data)
+}
