@@ -47,14 +47,15 @@ type looseFile struct {
 // Begin records the state of the checkout that holds dir in the folder store,
 // durably. The absolute folders in exclude never count. What git cannot read is
 // no error: Measure reports it as a gap. Outside a repository nothing is stored.
-func Begin(ctx context.Context, dir, store string, exclude []string) (contracts.Baseline, error) {
+// The files in follow, if they exist now, count even where a rule ignores them.
+func Begin(ctx context.Context, dir, store string, exclude []string, follow ...Name) (contracts.Baseline, error) {
 	c, ok := Locate(dir)
 	if !ok {
 		return contracts.Baseline{}, ctx.Err()
 	}
 	identity := make(chan string, 1)
 	go func() { identity <- c.identity(ctx) }()
-	dirty, err := recording{dir: dir, exclude: exclude, limit: MaxPatched}.write(ctx, c, store)
+	dirty, err := recording{dir: dir, exclude: exclude, follow: follow, limit: MaxPatched}.write(ctx, c, store)
 	if err == nil {
 		err = syncDir(filepath.Dir(store))
 	}
@@ -65,6 +66,7 @@ func Begin(ctx context.Context, dir, store string, exclude []string) (contracts.
 type recording struct {
 	dir     string
 	exclude []string
+	follow  []Name
 	limit   int64  // the largest loose file whose content is kept
 	known   []Name // as in a survey
 }
@@ -102,6 +104,15 @@ func (r recording) write(ctx context.Context, c Checkout, store string) (dirty i
 	base.Taken = proc.StampOf(info).Changed
 
 	tree := NewTree(c.Root)
+	for _, path := range r.follow {
+		_, loose := snap.loose[path]
+		if _, tracked := findTracked(snap.tracked, path); loose || tracked || !path.Safe() || slices.ContainsFunc(base.Exclude, path.Under) {
+			continue
+		}
+		if info, _ := tree.Lstat(path); modeOf(info) != 0 {
+			snap.loose[path] = 0
+		}
+	}
 	for _, path := range slices.Sorted(maps.Keys(snap.loose)) {
 		file := looseFile{Path: path}
 		info, err := tree.Lstat(path)

@@ -13,12 +13,12 @@ import (
 // Mark records in store the state of the checkout at root, for Since. Unlike
 // Begin it keeps no content, and it replaces an earlier mark. The caller vouches
 // for the checkout's git folder.
-func Mark(ctx context.Context, root, store string) error {
+func Mark(ctx context.Context, root, store string, follow ...Name) error {
 	c, ok := checkoutAt(root)
 	if !ok {
 		return fmt.Errorf("%s is no longer a git work tree", printable(root))
 	}
-	_, err := recording{dir: root, limit: -1, known: []Name{Name(c.GitDir)}}.write(ctx, c, store)
+	_, err := recording{dir: root, follow: follow, limit: -1, known: []Name{Name(c.GitDir)}}.write(ctx, c, store)
 	return err
 }
 

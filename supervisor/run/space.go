@@ -73,8 +73,26 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 		return err
 	}
 	earlier := record.Runs[:max(0, slices.Index(record.Runs, string(s.Folder)))]
+	if err := followEarlier(ctx, path, earlier); err != nil {
+		return err
+	}
 	s.note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: warnings})
 	return nil
+}
+
+// followEarlier keeps the files of the space's cumulative patch in view.
+func followEarlier(ctx context.Context, path string, runs []string) error {
+	var sets []gitstate.ChangeSet
+	for _, folder := range runs {
+		// A run that is live, or was not measured, has put nothing in the patch.
+		if set, err := gitstate.Load(journal.Folder(folder).Path(journal.GitDir)); err == nil && len(set.Changes) > 0 {
+			sets = append(sets, set)
+		}
+	}
+	if len(sets) == 0 {
+		return nil
+	}
+	return space.Follow(ctx, path, sets)
 }
 
 func (s *supervision) makeSpace(ctx context.Context) (made *space.Made, err error) {

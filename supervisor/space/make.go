@@ -157,6 +157,7 @@ func (m *Made) build(ctx context.Context, c gitstate.Checkout, o Order) error {
 			return err
 		}
 	}
+	m.record.follow(append([]gitstate.ChangeSet{start.Set}, o.Sets...)...)
 	if rules == nil {
 		return nil
 	}

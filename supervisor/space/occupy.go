@@ -2,6 +2,7 @@ package space
 
 import (
 	"context"
+	"maps"
 	"os"
 	"slices"
 
@@ -33,6 +34,29 @@ func (r *Record) join(ctx context.Context, run string) error {
 	return r.write(records)
 }
 
+// Follow keeps the files that sets wrote, in this order, measured in the space at path.
+func Follow(ctx context.Context, path string, sets []gitstate.ChangeSet) error {
+	return withRecord(ctx, path, func(r *Record) error {
+		r.follow(sets...)
+		return r.write(records)
+	})
+}
+
+func (r *Record) follow(sets ...gitstate.ChangeSet) {
+	files := map[gitstate.Name]bool{}
+	for _, name := range r.Followed {
+		files[name] = true
+	}
+	for _, set := range sets {
+		for _, c := range set.Changes {
+			if files[c.Path] = true; !c.After.Exists() {
+				delete(files, c.Path)
+			}
+		}
+	}
+	r.Followed = slices.Sorted(maps.Keys(files))
+}
+
 // Settle notes that a run has wholly ended, checks and all. Whatever changes in
 // the space from now on is an edit that Release will not drop unasked. A second
 // call for a run, or one for a space that is gone, does nothing.
@@ -44,7 +68,7 @@ func Settle(ctx context.Context, path, run string) error {
 		}
 		var err error
 		if r.intact() {
-			err = gitstate.Mark(ctx, path, beside(path, marks))
+			err = gitstate.Mark(ctx, path, beside(path, marks), r.Followed...)
 		} else {
 			err = os.RemoveAll(beside(path, marks))
 		}

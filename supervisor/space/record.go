@@ -47,6 +47,9 @@ type Record struct {
 	Included []gitstate.Name `json:"included,omitempty"`
 	// Exposed names those of them that the space's own rules do not ignore.
 	Exposed []gitstate.Name `json:"exposed,omitempty"`
+	// Followed names, sorted, the files that its starting tree and its earlier runs
+	// wrote. They stay measured whatever ignores them, or later edits would be lost.
+	Followed []gitstate.Name `json:"followed,omitempty"`
 }
 
 // Holds reports whether set, the space's cumulative change, is work that has

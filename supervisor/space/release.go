@@ -85,13 +85,10 @@ func Release(ctx context.Context, path string, t Terms) (Released, error) {
 // given the space's ignored files and folders.
 func (r Record) newAmong(ignored []gitstate.Name) (fresh []gitstate.Name) {
 	for _, top := range slices.Concat(ignored, r.Exposed) {
-		if !slices.Contains(r.Included, top) {
-			fresh = append(fresh, top)
-			continue
-		}
+		included := slices.Contains(r.Included, top)
 		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
 			name := gitstate.Name(path[len(r.Path)+1:])
-			if err != nil || name == top || exists(filepath.Join(string(r.Origin), string(name))) {
+			if err != nil || r.follows(name, entry.IsDir()) || included && (name == top || exists(filepath.Join(string(r.Origin), string(name)))) {
 				return nil //nolint:nilerr // What cannot be listed cannot be named.
 			}
 			if fresh = append(fresh, name); entry.IsDir() {
@@ -101,6 +98,15 @@ func (r Record) newAmong(ignored []gitstate.Name) (fresh []gitstate.Name) {
 		})
 	}
 	return fresh
+}
+
+// follows reports whether a file is followed, or a folder holds one that is.
+func (r Record) follows(n gitstate.Name, folder bool) bool {
+	if folder {
+		n += "/"
+	}
+	i, found := slices.BinarySearch(r.Followed, n)
+	return found || folder && i < len(r.Followed) && strings.HasPrefix(string(r.Followed[i]), string(n))
 }
 
 // unsaved describes the runs' work that would be lost with the space.
