@@ -188,14 +188,15 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 	defer cancel()
 	s.noteOverlaps()
 	exclude := []string{string(s.Store())}
+	var follow []gitstate.Name
 	if s.Meta.Space != nil {
 		record, err := space.Open(s.Meta.Space.Path)
 		if err != nil {
 			return err
 		}
-		exclude = append(exclude, record.Unmeasured()...)
+		exclude, follow = append(exclude, record.Unmeasured()...), record.Followed
 	}
-	baseline, err := gitstate.Begin(ctx, s.Meta.Cwd, s.Path(journal.GitDir), exclude)
+	baseline, err := gitstate.Begin(ctx, s.Meta.Cwd, s.Path(journal.GitDir), exclude, follow...)
 	if err != nil {
 		return fmt.Errorf("the baseline could not be stored: %w", err)
 	}
