@@ -14,11 +14,21 @@ import (
 // Begin it keeps no content, and it replaces an earlier mark. The caller vouches
 // for the checkout's git folder.
 func Mark(ctx context.Context, root, store string, follow ...Name) error {
-	c, ok := checkoutAt(root)
+	return recording{dir: root, follow: follow, limit: -1}.writeVouched(ctx, store)
+}
+
+// BeginVouched is Begin for the checkout at root, whose git folder the caller vouches for.
+func BeginVouched(ctx context.Context, root, store string, exclude []string, follow ...Name) error {
+	return recording{dir: root, exclude: exclude, follow: follow, limit: MaxPatched}.writeVouched(ctx, store)
+}
+
+func (r recording) writeVouched(ctx context.Context, store string) error {
+	c, ok := checkoutAt(r.dir)
 	if !ok {
-		return fmt.Errorf("%s is no longer a git work tree", printable(root))
+		return fmt.Errorf("%s is no longer a git work tree", printable(r.dir))
 	}
-	_, err := recording{dir: root, follow: follow, limit: -1, known: []Name{Name(c.GitDir)}}.write(ctx, c, store)
+	r.known = []Name{Name(c.GitDir)}
+	_, err := r.write(ctx, c, store)
 	return err
 }
 

@@ -49,6 +49,9 @@ func (f *Flow) prompt(ctx context.Context, t *task, d *contracts.Dispatch, own, 
 	}
 	if earlier := f.byRun[contracts.Value(d.RetryOf)]; d.InPlace && followUp == "" && earlier.outcome.Status != contracts.Successful {
 		data = append(whatWentWrong(earlier.outcome, t.ContextBytes), data...)
+		if !f.shared() && len(earlier.outcome.Verify) > 0 {
+			parts = append(parts, "Any edits that the checks themselves made have been taken back. If you need them, make them yourself.")
+		}
 	}
 	prompt := strings.Join(parts, "\n\n")
 	return prompt + renderData(data, t.ContextBytes-len(prompt)) + renderMail(mail), nil

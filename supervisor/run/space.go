@@ -55,10 +55,11 @@ func (p *prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 }
 
 // enterSpace makes or joins the run's space. An error leaves no half-made one.
-func (s *supervision) enterSpace(ctx context.Context) error {
-	path, warnings := s.Meta.Space.Path, ""
+func (s *supervision) enterSpace(ctx context.Context) (err error) {
+	path := s.Meta.Space.Path
+	var warnings []string
 	if s.order.Space == nil {
-		if err := space.Join(ctx, path, string(s.Folder)); err != nil {
+		if warnings, err = space.Join(ctx, path, string(s.Folder)); err != nil {
 			return err
 		}
 	} else {
@@ -66,7 +67,7 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		warnings = strings.Join(made.Warnings, "; ")
+		warnings = made.Warnings
 	}
 	record, err := space.Open(path)
 	if err != nil {
@@ -76,7 +77,7 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 	if err := followEarlier(ctx, path, earlier); err != nil {
 		return err
 	}
-	s.note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: warnings})
+	s.note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
 	return nil
 }
 
@@ -124,6 +125,27 @@ func (s *supervision) makeSpace(ctx context.Context) (made *space.Made, err erro
 	return made, made.Ready()
 }
 
+// verifyWatched is verify, and in a space notes what the checks write, for the next
+// run there to take back. Where that fails, that run is warned instead.
+func (s *supervision) verifyWatched(ctx context.Context) error {
+	if s.Meta.Space == nil || !s.known().ChecksDue() {
+		return s.verify(ctx)
+	}
+	store, me := s.Store(), tenantOf(s.Meta)
+	_ = space.BeginChecks(ctx, me.Place, func() bool {
+		return !slices.ContainsFunc(tenants(store), func(t tenant) bool {
+			return t.RunID != me.RunID && t.Place == me.Place && t.Ticket == 0 && t.live(store)
+		})
+	})
+	if err := s.verify(ctx); err != nil {
+		return err
+	}
+	closing := gitstate.AtRest(context.WithoutCancel(ctx))
+	_ = space.EndChecks(closing, me.Place)
+	s.leaveSpace(closing)
+	return nil
+}
+
 // leaveSpace notes that the run and its checks are over, so that later edits in
 // the space can be told from theirs. If that fails, a release asks for --force.
 func (r *Run) leaveSpace(ctx context.Context) {
@@ -143,6 +165,9 @@ func (r *Run) abandonSpace(f *status.Facts) {
 	}
 	if f.After == nil {
 		r.leaveSpace(context.Background())
+	} else if r.Meta.FlowID != nil {
+		// A flow's spaces are nobody's to edit, and its retry must not pass on a check's writes.
+		_ = space.EndChecks(context.Background(), r.Meta.Space.Path)
 	}
 }
 

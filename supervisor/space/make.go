@@ -41,7 +41,7 @@ type Made struct {
 	Dir string // the run's working directory
 	// Fresh is false for a space that existed, which needs no setup.
 	Fresh bool
-	// Warnings names, in sentences, what could not be copied into it.
+	// Warnings names, in sentences, what could not be copied into it, or taken back.
 	Warnings []string
 
 	record Record
@@ -66,7 +66,7 @@ func Make(ctx context.Context, o Order) (*Made, error) {
 	}
 	m := &Made{Dir: dir, held: held}
 	if m.record, err = Open(o.Path); err == nil {
-		err = m.record.join(ctx, o.Run)
+		m.Warnings, err = m.record.join(ctx, o.Run)
 	} else if errors.Is(err, ErrNoSpace) {
 		err = m.build(ctx, c, o)
 	}

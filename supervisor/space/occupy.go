@@ -2,6 +2,7 @@ package space
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -10,28 +11,38 @@ import (
 	"delegate/status/gitstate"
 )
 
-// Join adds a run to the ready space at path, as a resume does. It refuses a
-// space that has been released.
-func Join(ctx context.Context, path, run string) error {
-	return withRecord(ctx, path, func(r *Record) error { return r.join(ctx, run) })
+// Join adds a run to the ready space at path, as a resume does, and takes back
+// what earlier checks wrote there. It refuses a space that has been released.
+func Join(ctx context.Context, path, run string) (warnings []string, err error) {
+	err = withRecord(ctx, path, func(r *Record) (err error) {
+		warnings, err = r.join(ctx, run)
+		return err
+	})
+	return warnings, err
 }
 
-func (r *Record) join(ctx context.Context, run string) error {
+func (r *Record) join(ctx context.Context, run string) (warnings []string, err error) {
 	if !r.intact() {
-		return contracts.Refusef("the space %q is no longer a worktree of its repository; save what you need from %s, then run `delegate space release %s --force`", r.Name, r.Path, r.Name)
+		return nil, contracts.Refusef("the space %q is no longer a worktree of its repository; save what you need from %s, then run `delegate space release %s --force`", r.Name, r.Path, r.Name)
 	}
 	if slices.Contains(r.Runs, run) {
-		return nil
+		return nil, nil
 	}
 	if len(r.Unsettled) == 0 {
 		_, edits := r.drift(ctx)
 		r.Stray = append(r.Stray, edits...)
 	}
 	if err := ctx.Err(); err != nil {
-		return err
+		return nil, err
 	}
 	r.Runs, r.Unsettled = append(r.Runs, run), append(r.Unsettled, run)
-	return r.write(records)
+	if err := r.write(records); err != nil {
+		return nil, err
+	}
+	if warnings, err = r.undoChecks(ctx); err != nil {
+		return nil, fmt.Errorf("what earlier checks wrote in the space %q could not be taken back (%w); mend that and try again, or start in a new space", r.Name, err)
+	}
+	return warnings, nil
 }
 
 // Follow keeps the files that sets wrote, in this order, measured in the space at path.

@@ -207,7 +207,8 @@ func TestRelease(t *testing.T) {
 				check(t, Settle(background, made.Path, made.record.Runs[0]))
 			}
 			if c.rejoin {
-				check(t, errors.Join(Join(background, made.Path, "next"), Settle(background, made.Path, "next")))
+				_, err := Join(background, made.Path, "next")
+				check(t, errors.Join(err, Settle(background, made.Path, "next")))
 			}
 			if c.apply {
 				_, err := Apply(background, set, repo, false)
@@ -232,7 +233,8 @@ func TestRelease(t *testing.T) {
 				sh(t, repo, "git branch -qD "+done.Branch)
 			}
 			noTrace(t, repo)
-			refused(t, Join(background, made.Path, "late"), contracts.ExitUsage, "released")
+			_, err = Join(background, made.Path, "late")
+			refused(t, err, contracts.ExitUsage, "released")
 		})
 	}
 }
