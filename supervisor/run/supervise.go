@@ -149,7 +149,7 @@ func (s *supervision) work(ctx context.Context) error {
 	if err := errors.Join(err, readErr); err != nil {
 		return err
 	}
-	return s.verify(ctx)
+	return s.verifyWatched(ctx)
 }
 
 // collectLost publishes the lost runs of the tree that this run is to have to
