@@ -39,7 +39,12 @@ func (f *Flow) Rejection(runID string) string {
 	if a == nil || a.live() || a.task == f.final {
 		return ""
 	}
-	for _, m := range []*contracts.Mark{contracts.Ptr(f.mergeGate(a)), a.verdict} {
+	verdict := a.verdict
+	// A race that no candidate won may wait at a gate, undecided.
+	if verdict == nil && !a.task.completed() && f.byName[a.task.Name] == a.task {
+		verdict = contracts.Ptr(f.againstOthers(a))
+	}
+	for _, m := range []*contracts.Mark{contracts.Ptr(f.mergeGate(a)), verdict} {
 		if m != nil && m.State == contracts.TaskBlocked {
 			return fmt.Sprintf("did not pass the merge gate (%s): %s", m.Reason, m.Detail)
 		}
