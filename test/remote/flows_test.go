@@ -3,6 +3,7 @@ package remote
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -48,6 +49,17 @@ tasks:
 	l.up()
 	l.prune()
 	l.wantNothingLeft()
+}
+
+func TestARemoteTaskWorksInAFolderThatHomeHasLost(t *testing.T) {
+	l := newLab(t)
+	l.Write("sub/file", "x\n")
+	id := l.Want(0, "flow", "new", "--objective", "Test", "-H", "claude", "--cwd", "sub").Get("flow_id").Str
+	l.Want(0, "task", "add", id, "a", "--host", "build", "--prompt", "fake: sh cp file copy")
+	if err := os.RemoveAll(filepath.Join(l.Repo, "sub")); err != nil {
+		t.Fatal(err)
+	}
+	l.same("its change", l.Want(0, "run", "--flow", id, "--task-id", "a", "--json").Get("dirty_paths_changed|@ugly"), `["sub/copy"]`)
 }
 
 func TestTheMergeGateJudgesRemoteWork(t *testing.T) {
