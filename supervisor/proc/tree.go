@@ -39,7 +39,7 @@ func markIn(env []byte) (m Mark) {
 // Tree is the processes of one run.
 type Tree struct {
 	RunID string
-	// Leader is the CLI, which leads a session and a process group.
+	// Leader is the CLI, or a lost run's check or setup. It leads a session and a process group.
 	Leader contracts.Process
 	// Supervised is set by the run's own supervisor.
 	Supervised bool

@@ -61,7 +61,9 @@ func (r *Run) sweep(tree proc.Tree, interrupted, keep bool) (kept []proc.Info) {
 	for _, folder := range r.nested(tree) {
 		found.Spared = append(found.Spared, folder.ID())
 	}
-	found.Stopped = len(slices.DeleteFunc(stopped, func(p proc.Info) bool { return p.Process == tree.Leader }))
+	// The CLI is no leftover, though a lost run's check is.
+	child := r.identity(r.known().Child)
+	found.Stopped = len(slices.DeleteFunc(stopped, func(p proc.Info) bool { return p.Process == child }))
 	found.Survivors, found.Kept = proc.Describe(survivors), proc.Describe(kept)
 	r.note(contracts.Entry{Step: contracts.Swept, Sweep: &found})
 	return kept

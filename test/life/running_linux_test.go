@@ -344,7 +344,7 @@ func TestALostRunsCheckIsStoppedWhateverItsEnvironment(t *testing.T) {
 	check := l.pidIn("check")
 	defer proc.Kill(check)
 	l.killSupervisor(id)
-	l.ends(id, contracts.Abandoned, contracts.BySupervisorLost)
+	l.ends(id, contracts.Abandoned, contracts.BySupervisorLost, "stopped 1 that")
 	if proc.Alive(check) {
 		t.Error("the check outlived its run")
 	}
