@@ -42,26 +42,31 @@ func readStatus(text string) (status contracts.Status, remark string) {
 const (
 	inability = `\b(unable|cannot|impossible|can['’]?t|(could|did)(n['’]?t| not)|can not|g[ai]ve up|timed out|ran out|stuck)\b`
 	shortStop = `\b(not (yet |fully )?(complete|done|finish|fix|implement|possible|resolve|start|met)|cancel|timeout|time out|stopped|` +
-		`interrupted|skipped|refused|declined|halted|abandon|abort|blocked|partial|incomplete|unfinished|unresolved|in.progress|pending|needs? )`
+		`interrupted|skipped|refused|declined|halted|abandon|abort|blocked|partial|incomplete|unfinished|unresolved|in progress|pending|needs? )`
 )
 
 var (
 	saysFailed = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\W*(not succe|(task|tests?|build|checks?) fail)|[❌✗✘]`)
+		return regexp.MustCompile(`^(not succe|(task|tests?|build|checks?) fail)`)
 	})
 	saysUnable  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(inability) })
 	saysStopped = sync.OnceValue(func() *regexp.Regexp {
 		// Only the opening counts: "done (skipped one slow test)" is no setback.
-		return regexp.MustCompile(`^\W*((i|the|task|work|was|am|is) )*(` + inability + `|` + shortStop + `)`)
+		return regexp.MustCompile(`^((i|the|task|work|was|am|is) )*(` + inability + `|` + shortStop + `)`)
 	})
 )
 
 // setback reads a status that is none of ours. It is empty unless that says no.
 func setback(text string) contracts.Status {
-	switch text = strings.ToLower(text); {
-	case saysFailed().MatchString(text):
+	// Markdown, hyphens and underscores part words as a space does.
+	words := strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '\'' && r != '’'
+	}), " ")
+	words = strings.TrimLeft(words, "'’ ")
+	switch {
+	case strings.ContainsAny(text, "❌✗✘") || saysFailed().MatchString(words):
 		return contracts.Failed
-	case saysStopped().MatchString(text):
+	case saysStopped().MatchString(words):
 		return contracts.Abandoned
 	}
 	return ""

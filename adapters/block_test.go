@@ -107,9 +107,11 @@ func TestOnlyAClearSuccessIsSuccessful(t *testing.T) {
 	for want, texts := range map[contracts.Status][]string{
 		contracts.Successful: {"SUCCESSFUL", "success.", "✅ **successful**", "successful (12 passed, 0 failed)", `"successful",`,
 			"successful (fixed the failing test)", "successful — no tests fail", "successful: resolved 3 test failures"},
-		contracts.Failed: {"unsuccessful", "not successful", "Failed - not successful", "failure", "❌", "Tests failed"},
+		contracts.Failed: {"unsuccessful", "not successful", "Failed - not successful", "failure", "❌", "Tests failed",
+			"**not** successful", "NOT_SUCCESSFUL", "not-successful"},
 		contracts.Abandoned: {"abandoned: no access", "partially successful", "Incomplete", "could not complete",
-			"not completed", "cannot proceed", "timed out", "Cancelled", "I was unable to fix it", "couldn’t finish", "needs input", "in_progress"},
+			"not completed", "cannot proceed", "timed out", "Cancelled", "I was unable to fix it", "couldn’t finish", "needs input", "in_progress",
+			"timed_out", "*not* completed"},
 		"": {"", "not failed", "done (skipped one slow test)", "successful - I was unable to fix it", "successful (could not run it)",
 			"successful (fixed 2 of 5 failing tests)", "successful (fixed the failing test, 1 fails)",
 			"successful (have not fixed the failing test)", "successful?", "successful | failed", "successful/failed", "successful or not",
