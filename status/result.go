@@ -172,18 +172,19 @@ func LacksSelfReport(r *contracts.Result) bool {
 
 // MissingReport says what stands in place of a readable result block.
 func MissingReport(r *contracts.Result) string {
-	for _, seen := range r.Provenance.Evidence {
-		if remark, ok := strings.CutPrefix(seen, remarkEvidence); ok {
-			return "a result block with no clear status: " + contracts.OneLine(remark, 300)
-		}
+	if remark, ok := strings.CutPrefix(evidenceLine(r, remarkEvidence), remarkEvidence); ok {
+		return "a result block with no clear status: " + contracts.OneLine(remark, 300)
 	}
 	return "no readable result block, so its answer may have been cut off"
 }
 
 // AnswerCut says how much of a long answer was kept, or is empty.
-func AnswerCut(r *contracts.Result) string {
+func AnswerCut(r *contracts.Result) string { return evidenceLine(r, adapters.AnswerCut) }
+
+// evidenceLine returns the first observation that begins so, or "".
+func evidenceLine(r *contracts.Result, prefix string) string {
 	for _, seen := range r.Provenance.Evidence {
-		if strings.HasPrefix(seen, adapters.AnswerCut) {
+		if strings.HasPrefix(seen, prefix) {
 			return seen
 		}
 	}
