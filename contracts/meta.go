@@ -65,6 +65,7 @@ type Options struct {
 	KeepBackground   bool            `json:"keep_background"`
 	Verify           []string        `json:"verify"`
 	VerifyTimeoutMS  int64           `json:"verify_timeout_ms"`
+	VerifyOverlap    bool            `json:"verify_overlap,omitempty"`
 	OutputSchema     json.RawMessage `json:"output_schema,omitempty"`
 	Queue            bool            `json:"queue"`
 	Confine          bool            `json:"confine"`

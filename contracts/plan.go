@@ -21,7 +21,10 @@ type Plan struct {
 	Concurrency int      `json:"concurrency"`
 	Budget      Budget   `json:"budget"`
 	Setup       string   `json:"setup,omitempty"`
+	Teardown    string   `json:"teardown,omitempty"`
 	Verify      []string `json:"verify,omitempty"`
+	// VerifyOverlap lets the checks of its runs go on beside any others.
+	VerifyOverlap bool `json:"verify_overlap,omitempty"`
 	// Against is the ref since which the starting tree's change is under review.
 	Against   string `json:"against,omitempty"`
 	Questions bool   `json:"questions"`
@@ -29,7 +32,7 @@ type Plan struct {
 	// These are the defaults for tasks, also for those added later.
 	Harnesses     []string          `json:"harnesses"`
 	Agent         Agent             `json:"agent"`
-	VerifyTimeout *float64          `json:"verify_timeout,omitempty"`
+	VerifyTimeout *Seconds          `json:"verify_timeout,omitempty"`
 	ContextBytes  int               `json:"context_bytes"`
 	Vars          map[string]string `json:"vars,omitempty"`
 
@@ -48,7 +51,7 @@ type Agent struct {
 	Model       string   `json:"model,omitempty"`
 	Effort      string   `json:"effort,omitempty"`
 	HarnessArgs []string `json:"harness_args,omitempty"`
-	Timeout     *float64 `json:"timeout,omitempty"`
+	Timeout     *Seconds `json:"timeout,omitempty"`
 	Prompt      string   `json:"prompt,omitempty"`
 	Argv        []string `json:"argv,omitempty"`
 }
@@ -73,7 +76,7 @@ type Task struct {
 	Owns            []string        `json:"owns,omitzero"`
 	Sandbox         bool            `json:"sandbox,omitempty"`
 	Verify          []string        `json:"verify,omitempty"`
-	VerifyTimeout   *float64        `json:"verify_timeout,omitempty"`
+	VerifyTimeout   *Seconds        `json:"verify_timeout,omitempty"`
 	OutputSchema    json.RawMessage `json:"output_schema,omitempty"`
 	SkipIfUnchanged bool            `json:"skip_if_unchanged,omitempty"`
 	Gate            *Question       `json:"gate,omitempty"`
@@ -81,7 +84,7 @@ type Task struct {
 
 	Constraints []string `json:"constraints,omitempty"`
 	Deliverable string   `json:"deliverable,omitempty"`
-	IdleTimeout *float64 `json:"idle_timeout,omitempty"`
+	IdleTimeout *Seconds `json:"idle_timeout,omitempty"`
 	Confine     bool     `json:"confine,omitempty"`
 	AllowWrite  []string `json:"allow_write,omitempty"`
 	CleanEnv    bool     `json:"clean_env,omitempty"`

@@ -21,15 +21,16 @@ type Request struct {
 	Sandbox        *bool           `json:"sandbox,omitempty"`
 	AllowCommit    *bool           `json:"allow_commit,omitempty"`
 	Raw            bool            `json:"raw,omitempty"`
-	Timeout        *float64        `json:"timeout,omitempty"`
-	StartupTimeout *float64        `json:"startup_timeout,omitempty"`
-	IdleTimeout    *float64        `json:"idle_timeout,omitempty"`
-	NoOutputAfter  *float64        `json:"no_output_after,omitempty"`
+	Timeout        *Seconds        `json:"timeout,omitempty"`
+	StartupTimeout *Seconds        `json:"startup_timeout,omitempty"`
+	IdleTimeout    *Seconds        `json:"idle_timeout,omitempty"`
+	NoOutputAfter  *Seconds        `json:"no_output_after,omitempty"`
 	CleanEnv       *bool           `json:"clean_env,omitempty"`
 	KeepEnv        []string        `json:"keep_env,omitzero"`
 	KeepBackground *bool           `json:"keep_background,omitempty"`
 	Verify         []string        `json:"verify,omitzero"`
-	VerifyTimeout  *float64        `json:"verify_timeout,omitempty"`
+	VerifyTimeout  *Seconds        `json:"verify_timeout,omitempty"`
+	VerifyOverlap  *bool           `json:"verify_overlap,omitempty"`
 	OutputSchema   json.RawMessage `json:"output_schema,omitempty"`
 	Queue          *bool           `json:"queue,omitempty"`
 	Confine        *bool           `json:"confine,omitempty"`
@@ -40,6 +41,7 @@ type Request struct {
 	Base      string `json:"base,omitempty"`
 	Branch    string `json:"branch,omitempty"`
 	Setup     string `json:"setup,omitempty"`
+	Teardown  string `json:"teardown,omitempty"`
 
 	// These start an attempt at a task of a flow that is driven by hand.
 	Flow    string `json:"flow,omitempty"`

@@ -36,7 +36,7 @@ func (d *Door) StartReadOnly(ctx context.Context, req contracts.Request) (*contr
 		return nil, contracts.Refusef("%s, and exec runs any command; use an agent's harness", readOnlyRule)
 	case req.Sandbox != nil && !*req.Sandbox:
 		return nil, contracts.Refusef("%s; leave sandbox on", readOnlyRule)
-	case len(req.Verify)+len(req.HarnessArg)+len(req.AllowWrite) > 0 || req.Setup != "" || req.Flow+req.TaskID != "":
+	case len(req.Verify)+len(req.HarnessArg)+len(req.AllowWrite) > 0 || req.Setup+req.Teardown != "" || req.Flow+req.TaskID != "":
 		return nil, contracts.Refusef("%s, with no checks, setup, extra arguments or flow; drop them", readOnlyRule)
 	case len(parent.Verify)+len(parent.HarnessArgs)+len(parent.AllowWrite) > 0 || parent.FlowID != nil:
 		return nil, contracts.Refusef("%s, and a resume of %s would inherit its checks, extra arguments or flow; start a new run", readOnlyRule, req.Resume)

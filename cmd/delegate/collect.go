@@ -92,9 +92,9 @@ func answerText(c *call, door *supervisor.Door, id string) ([]byte, error) {
 }
 
 func collectCommand(flags *pflag.FlagSet) func(*call) error {
-	var wait *float64
+	var wait *contracts.Seconds
 	var format resultFormat
-	numberFlag(flags, &wait, "wait", "wait for up to `SEC` for the result")
+	timeFlag(flags, &wait, "wait", "wait for up to `TIME` for the result")
 	format.declare(flags)
 	return withDoor(func(c *call, door *supervisor.Door) error {
 		if err := format.check(c); err != nil {

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"delegate/contracts"
+
 	"github.com/spf13/pflag"
 )
 
@@ -55,10 +57,15 @@ func countFlag(flags *pflag.FlagSet, to **int, name, usage string) {
 	}}, name, usage)
 }
 
-// seconds converts a numberFlag, or returns fallback if it was not given.
-func seconds(given *float64, fallback time.Duration) time.Duration {
+// timeFlag takes seconds, or a time with units.
+func timeFlag(flags *pflag.FlagSet, to **contracts.Seconds, name, usage string) {
+	flags.Var(optional[contracts.Seconds]{to, "time", contracts.ParseSeconds}, name, usage)
+}
+
+// seconds converts a timeFlag, or returns fallback if it was not given.
+func seconds(given *contracts.Seconds, fallback time.Duration) time.Duration {
 	if given == nil {
 		return fallback
 	}
-	return time.Duration(*given * float64(time.Second))
+	return given.Duration()
 }

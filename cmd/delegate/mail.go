@@ -30,8 +30,8 @@ func beatWhileWaiting(c *call) (stop func()) {
 
 func inboxCommand(flags *pflag.FlagSet) func(*call) error {
 	var o flow.InboxOptions
-	var wait *float64
-	numberFlag(flags, &wait, "wait", "wait for up to `SEC` for mail")
+	var wait *contracts.Seconds
+	timeFlag(flags, &wait, "wait", "wait for up to `TIME` for mail")
 	types := flags.StringArray("types", nil, "only these `TYPES` end a wait, separated by commas")
 	flags.StringArrayVar(&o.Ack, "ack", nil, "first acknowledge the batch `DELIVERY_ID`")
 	flags.BoolVar(&o.Peek, "peek", false, "show the next batch without taking it")
@@ -87,9 +87,9 @@ func sendCommand(flags *pflag.FlagSet) func(*call) error {
 }
 
 func askCommand(flags *pflag.FlagSet) func(*call) error {
-	var wait *float64
+	var wait *contracts.Seconds
 	question := questionFlags(flags)
-	numberFlag(flags, &wait, "wait", "wait for up to `SEC`, then exit 3 and leave it open (default 90)")
+	timeFlag(flags, &wait, "wait", "wait for up to `TIME`, then exit 3 and leave it open (default 90s)")
 	id := flags.String("resume", "", "go on waiting for the answer to `MESSAGE_ID`")
 	return withDoor(func(c *call, door *supervisor.Door) error {
 		asked := contracts.Asked{MessageID: *id}

@@ -19,9 +19,9 @@ func statusCommand(*pflag.FlagSet) func(*call) error {
 }
 
 func waitCommand(flags *pflag.FlagSet) func(*call) error {
-	var timeout *float64
+	var timeout *contracts.Seconds
 	first := flags.Bool("any", false, "return when the first one ends, and print only that")
-	numberFlag(flags, &timeout, "timeout", "give up waiting after `SEC`, with exit 3; the runs go on")
+	timeFlag(flags, &timeout, "timeout", "give up waiting after `TIME`, with exit 3; the runs go on")
 	return withDoor(func(c *call, door *supervisor.Door) error {
 		rows, code, err := door.Wait(c.ctx, c.args, *first, seconds(timeout, supervisor.Forever))
 		if err == nil {

@@ -39,10 +39,10 @@ func (o *startOptions) declare(flags *pflag.FlagSet) {
 	switchFlag(flags, &o.Confine, "confine", "have the kernel refuse writes outside the space; needs --space or --sandbox")
 	flags.StringArrayVar(&o.AllowWrite, "allow-write", nil, "with --confine, also allow writes in `DIR` (repeatable)")
 
-	numberFlag(flags, &o.Timeout, "timeout", "stop the CLI after `SEC` (default 1800)")
-	numberFlag(flags, &o.StartupTimeout, "startup-timeout", "stop it if it sends no event in its first `SEC`")
-	numberFlag(flags, &o.IdleTimeout, "idle-timeout", "stop it after `SEC` with no output")
-	numberFlag(flags, &o.NoOutputAfter, "no-output-after", "show it as startup_stalled after `SEC` with no event (default 60)")
+	timeFlag(flags, &o.Timeout, "timeout", "stop the CLI after `TIME` (default 30m)")
+	timeFlag(flags, &o.StartupTimeout, "startup-timeout", "stop it if it sends no event in its first `TIME`")
+	timeFlag(flags, &o.IdleTimeout, "idle-timeout", "stop it after `TIME` with no output")
+	timeFlag(flags, &o.NoOutputAfter, "no-output-after", "show it as startup_stalled after `TIME` with no event (default 60s)")
 	switchFlag(flags, &o.KeepBackground, "keep-background", "at a normal end, leave its background processes running")
 	switchFlag(flags, &o.Queue, "queue", "wait for the other runs in this checkout")
 
@@ -51,10 +51,12 @@ func (o *startOptions) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Base, "base", "", "start the space clean from `REF`, not from what you see")
 	flags.StringVar(&o.Branch, "branch", "", "name its branch by `TEMPLATE` (default delegate/{slug}-{id})")
 	flags.StringVar(&o.Setup, "setup", "", "a shell `CMD` to run once in a new space")
+	flags.StringVar(&o.Teardown, "teardown", "", "a shell `CMD` that undoes the setup, run before the space is removed")
 
 	flags.StringArrayVar(&o.Verify, "verify", nil, "a shell `CMD` that must pass afterwards (repeatable)")
 	flags.BoolVar(&o.noVerify, "no-verify", false, "on a resume, drop the parent's checks")
-	numberFlag(flags, &o.VerifyTimeout, "verify-timeout", "stop a check after `SEC` (default 600)")
+	timeFlag(flags, &o.VerifyTimeout, "verify-timeout", "stop a check after `TIME` (default 10m)")
+	switchFlag(flags, &o.VerifyOverlap, "verify-overlap", "let its checks run beside other checks of the repository")
 	textFlag(flags, &o.schemaFile, "output-schema", "", "demand JSON that fits the JSON Schema in `FILE`")
 
 	flags.StringVar(&o.Flow, "flow", "", "start a task of the flow `FLOW_ID`, with its stored prompt")

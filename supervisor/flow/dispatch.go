@@ -59,6 +59,9 @@ func (f *Flow) startAttempt(ctx context.Context, e *contracts.FlowEntry, req con
 	}
 	f.place(&req, &assignment, t, d)
 	fillRequest(&req, t, agent)
+	if f.Meta.Plan.VerifyOverlap {
+		req.VerifyOverlap = contracts.Ptr(true)
+	}
 	if req.On = d.Host; d.Host != "" {
 		return remote.Create(ctx, f.Store(), req, assignment)
 	}
@@ -137,7 +140,7 @@ func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *task
 	// The user may have switched to a branch that lacks the folder.
 	req.Cwd, assignment.Below = f.Meta.Checkout, strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
 	// A space that has gone is made anew, with the work that it held.
-	req.Space, req.Base, req.Setup = true, f.Meta.Base, f.Meta.Plan.Setup
+	req.Space, req.Base, req.Setup, req.Teardown = true, f.Meta.Base, f.Meta.Plan.Setup, f.Meta.Plan.Teardown
 	// A flow that was given --base starts clean, and has no starting tree.
 	if f.Has(startDir) {
 		assignment.Start = f.Path(startDir)

@@ -152,13 +152,13 @@ func countField[T int | int64](name, usage string, least, most T, set func(T)) f
 	}}
 }
 
-func amountField(name, unit, usage string, to **float64) field {
+func amountField[T ~float64](name, unit, usage string, to **T) field {
 	return field{Key{name, One, usage}, func(n *node) error {
 		value, ok := n.number()
-		if ok = ok && value > 0 && value <= run.MaxSeconds; !ok {
+		if ok = ok && value > 0 && value <= contracts.MaxSeconds; !ok {
 			return n.refusef("%s is %q; give a plain number of %s above 0", name, contracts.Cut(n.text, 60), unit)
 		}
-		*to = &value
+		*to = contracts.Ptr(T(value))
 		return nil
 	}}
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"delegate/contracts"
 )
 
@@ -53,14 +51,6 @@ func (f *Flow) Rejection(runID string) string {
 		return fmt.Sprintf("is an attempt at %s, which was set to %s", a.task.Name, describeState(*m))
 	}
 	return ""
-}
-
-// owns reports whether a glob matches the path, or a glob with no wildcard names
-// a folder above it.
-func owns(globs []string, changed string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		return doublestar.MatchUnvalidated(glob, changed) || glob == "." || strings.HasPrefix(changed, glob+"/")
-	})
 }
 
 // againstOthers completes a task unless one that is not ordered with it, and has

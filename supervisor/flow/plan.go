@@ -114,6 +114,8 @@ func (p *planner) settingFields() []field {
 		countField("concurrency", "the scheduler keeps at most `N` runs going (default 2)", 1, maxTasks, func(n int) { plan.Concurrency = n }),
 		choiceField("workspace", "`KIND`: isolated (a space for each task) or shared (your own tree)", &plan.Workspace, contracts.Isolated, contracts.Shared),
 		textField("setup", "a shell `CMD` to run in each new space", &plan.Setup),
+		textField("teardown", "a shell `CMD` that undoes the setup, run before each space is removed", &plan.Teardown),
+		switchField("verify_overlap", "let its checks run beside other checks of the repository", &plan.VerifyOverlap),
 		commandsField("verify", "a shell `CMD` that must pass on the merged result (repeatable)", &plan.Verify),
 		amountField("verify_timeout", "seconds", "stop a check after `SEC` (default 600)", &plan.VerifyTimeout),
 		countField("context_bytes", "bound a task's prompt to `N` bytes (default 65536)", 1, 8<<20, func(n int) { plan.ContextBytes = n }),
@@ -157,12 +159,12 @@ func (p *planner) readSettings(root *node, req *contracts.FlowRequest) (err erro
 	if slices.ContainsFunc(req.Verify, func(command string) bool { return strings.TrimSpace(command) == "" }) {
 		return contracts.Refusef("--verify is empty, and would pass without checking anything; give a command")
 	}
-	p.warnUnfilled(root.at("verify"), "a shell command", append([]string{plan.Setup}, plan.Verify...)...)
+	p.warnUnfilled(root.at("verify"), "a shell command", append([]string{plan.Setup, plan.Teardown}, plan.Verify...)...)
 	plan.Verify = append(plan.Verify, req.Verify...)
 	if plan.Concurrency = contracts.Value(cmp.Or(req.Concurrency, &plan.Concurrency)); plan.Concurrency < 1 {
 		return contracts.Refusef("--concurrency is %d, so nothing could run; give 1 or more", plan.Concurrency)
 	}
-	if plan.Workspace == contracts.Shared && plan.Setup != "" {
+	if plan.Workspace == contracts.Shared && plan.Setup+plan.Teardown != "" {
 		return root.at("setup").refusef("setup prepares a new space, and a shared workspace has none; make it a task that the others need")
 	}
 	if plan.Workspace == contracts.Shared && req.Base != "" {

@@ -217,7 +217,7 @@ func (f *Flow) checkFlags(t *task, req *contracts.Request) error {
 		return contracts.Refusef("%s has candidates, which only the scheduler races; hand it over with `delegate flow resume %s --live`", t.Name, f.ID())
 	case req.Task != nil && req.Resume == "":
 		return contracts.Refusef("%s is started with its stored prompt; drop --task, and add to it with `delegate send --to %[1]s`", t.Name)
-	case req.Raw || req.Base != "" || req.Branch != "" || req.Setup != "" || req.OutputSchema != nil || contracts.Value(req.AllowCommit):
+	case req.Raw || req.Base != "" || req.Branch != "" || req.Setup+req.Teardown != "" || req.OutputSchema != nil || contracts.Value(req.AllowCommit):
 		return contracts.Refusef("the flow settles --raw, --base, --branch, --setup, --output-schema and --allow-commit for its tasks; drop them")
 	case t.Sandbox && req.Sandbox != nil && !*req.Sandbox:
 		return contracts.Refusef("%s is read-only; drop --bypass", t.Name)

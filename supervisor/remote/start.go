@@ -171,11 +171,11 @@ const maxDepthVar = "DELEGATE_MAX_DEPTH"
 // checkText refuses what JSON would alter, or could not carry.
 func checkText(req *contracts.Request) error {
 	texts := slices.Concat(req.Argv, req.HarnessArg, req.Constraint, req.Verify, req.KeepEnv, req.AllowWrite,
-		[]string{req.Setup, req.Branch, contracts.Value(req.Model), contracts.Value(req.Effort), contracts.Value(req.Deliverable)})
+		[]string{req.Setup, req.Teardown, req.Branch, contracts.Value(req.Model), contracts.Value(req.Effort), contracts.Value(req.Deliverable)})
 	if i := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) }); i >= 0 {
 		return contracts.Refusef("%q is not UTF-8, so it cannot travel to another host; give plain text", contracts.Cut(texts[i], 60))
 	}
-	if _, err := json.Marshal([]*float64{req.Timeout, req.StartupTimeout, req.IdleTimeout, req.NoOutputAfter, req.VerifyTimeout}); err != nil {
+	if _, err := json.Marshal([]*contracts.Seconds{req.Timeout, req.StartupTimeout, req.IdleTimeout, req.NoOutputAfter, req.VerifyTimeout}); err != nil {
 		return contracts.Refusef("a time limit is not a number; give seconds, such as 90 or 0.5")
 	}
 	if len(req.OutputSchema) > 0 {

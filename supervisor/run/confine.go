@@ -50,3 +50,24 @@ func makeWritable(c proc.Command) {
 		}
 	}
 }
+
+func checkConfinement(o *contracts.Options, req *contracts.Request) (err error) {
+	if !o.Confine {
+		if len(req.AllowWrite) > 0 {
+			return contracts.Refusef("--allow-write widens --confine, which is not given; add --confine")
+		}
+		return nil
+	}
+	if o.AllowCommit {
+		return contracts.Refusef("--allow-commit cannot be used with --confine, under which git is read-only; drop one of them")
+	}
+	if _, err := proc.Confinement(); err != nil {
+		return contracts.Refusef("--confine is not possible here: %v", err)
+	}
+	for i, dir := range o.AllowWrite {
+		if o.AllowWrite[i], err = RealDir("--allow-write", dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -12,7 +12,6 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/status"
-	"delegate/supervisor/proc"
 )
 
 func defaultOptions() contracts.Options {
@@ -20,9 +19,6 @@ func defaultOptions() contracts.Options {
 		Permission: contracts.Bypass, TimeoutMS: 1800_000, NoOutputAfterMS: 60_000, VerifyTimeoutMS: 600_000,
 	}
 }
-
-// MaxSeconds bounds every time that a user gives, well inside a time.Duration.
-const MaxSeconds = 1e9
 
 // applyOptions lays what a request gives over the defaults or a parent's options.
 func applyOptions(o *contracts.Options, req *contracts.Request) error {
@@ -33,7 +29,7 @@ func applyOptions(o *contracts.Options, req *contracts.Request) error {
 	}
 	for to, given := range map[*bool]*bool{
 		&o.AllowCommit: req.AllowCommit, &o.CleanEnv: req.CleanEnv, &o.KeepBackground: req.KeepBackground,
-		&o.Queue: req.Queue, &o.Confine: req.Confine,
+		&o.Queue: req.Queue, &o.Confine: req.Confine, &o.VerifyOverlap: req.VerifyOverlap,
 	} {
 		if given != nil {
 			*to = *given
@@ -67,7 +63,7 @@ func applyTimes(o *contracts.Options, req *contracts.Request) error {
 	for _, t := range []struct {
 		flag      string
 		to        *int64
-		given     *float64
+		given     *contracts.Seconds
 		zeroIsOff bool
 	}{
 		{"timeout", &o.TimeoutMS, req.Timeout, false},
@@ -79,8 +75,8 @@ func applyTimes(o *contracts.Options, req *contracts.Request) error {
 		if t.given == nil {
 			continue
 		}
-		seconds := *t.given
-		if valid := seconds > 0 && seconds <= MaxSeconds || seconds == 0 && t.zeroIsOff; !valid {
+		seconds := float64(*t.given)
+		if valid := seconds > 0 && seconds <= contracts.MaxSeconds || seconds == 0 && t.zeroIsOff; !valid {
 			return contracts.Refusef("--%s is %v; give a number of seconds above 0, such as 90 or 0.5", t.flag, seconds)
 		}
 		*t.to = int64(math.Ceil(seconds * 1000))
@@ -93,7 +89,7 @@ func checkOptions(o *contracts.Options, req *contracts.Request) error {
 	if strings.HasPrefix(model, "-") || strings.HasPrefix(effort, "-") {
 		return contracts.Refusef("--model and --effort take a name, not a flag; pass other flags with --harness-arg")
 	}
-	texts := slices.Concat(o.Constraint, o.Verify, o.HarnessArgs, []string{model, effort, contracts.Value(o.Deliverable), req.Setup})
+	texts := slices.Concat(o.Constraint, o.Verify, o.HarnessArgs, []string{model, effort, contracts.Value(o.Deliverable), req.Setup, req.Teardown})
 	for _, text := range texts {
 		if strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
 			return contracts.Refusef("the option value %q holds NUL or is not UTF-8; give plain text", contracts.Cut(text, 60))
@@ -115,27 +111,6 @@ func checkOptions(o *contracts.Options, req *contracts.Request) error {
 		}
 	}
 	return checkConfinement(o, req)
-}
-
-func checkConfinement(o *contracts.Options, req *contracts.Request) (err error) {
-	if !o.Confine {
-		if len(req.AllowWrite) > 0 {
-			return contracts.Refusef("--allow-write widens --confine, which is not given; add --confine")
-		}
-		return nil
-	}
-	if o.AllowCommit {
-		return contracts.Refusef("--allow-commit cannot be used with --confine, under which git is read-only; drop one of them")
-	}
-	if _, err := proc.Confinement(); err != nil {
-		return contracts.Refusef("--confine is not possible here: %v", err)
-	}
-	for i, dir := range o.AllowWrite {
-		if o.AllowWrite[i], err = RealDir("--allow-write", dir); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // RealDir returns the one true spelling of a folder that a flag names.

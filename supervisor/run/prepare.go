@@ -106,7 +106,7 @@ func (p *prepared) readSettings() error {
 	tail, err2 := Setting("DELEGATE_LOG_TAIL_BYTES", 512<<10, 0)
 	grace, err3 := Setting("DELEGATE_EXIT_GRACE", 30, 0)
 	p.meta.MaxLogBytes, p.meta.LogTailBytes = int64(maxLog), int64(tail)
-	p.order.ExitGrace = time.Duration(min(grace, MaxSeconds) * float64(time.Second))
+	p.order.ExitGrace = time.Duration(min(grace, contracts.MaxSeconds) * float64(time.Second))
 	return cmp.Or(err1, err2, err3)
 }
 

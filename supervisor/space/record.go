@@ -50,6 +50,9 @@ type Record struct {
 	// Followed names, sorted, the files that its starting tree and its earlier runs
 	// wrote. They stay measured whatever ignores them, or later edits would be lost.
 	Followed []gitstate.Name `json:"followed,omitempty"`
+	// Teardown is the shell command that undoes the setup, and Port the first of the space's ports.
+	Teardown string `json:"teardown,omitempty"`
+	Port     int    `json:"port,omitempty"`
 }
 
 // Holds reports whether set, the space's cumulative change, is work that has
