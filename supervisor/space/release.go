@@ -68,6 +68,9 @@ func Release(ctx context.Context, path string, t Terms) (Released, error) {
 		if done = (Released{Space: r.Space, Dropped: gitstate.Report(r.newAmong(drift.Ignored))}); t.DryRun {
 			return nil
 		}
+		if err := r.TearDown(ctx); err != nil && (!t.Force || ctx.Err() != nil) {
+			return contracts.Refusef("the space %q stays, for %v", r.Name, err)
+		}
 		// From here on the space is unready, and a sweep finishes what a kill interrupts.
 		if err := os.MkdirAll(filepath.Dir(beside(path, making)), 0o700); err != nil {
 			return err

@@ -1,0 +1,108 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal/logs"
+	"delegate/supervisor/proc"
+)
+
+// teardownLimit bounds a teardown, which runs with the space locked.
+const teardownLimit = 5 * time.Minute
+
+// TearDown runs the space's teardown, if it has one, and stops whatever that leaves
+// running. Once it has passed it is struck from the record. It needs the space's lock.
+func (r *Record) TearDown(ctx context.Context) error {
+	if r.Teardown == "" {
+		return nil
+	}
+	// What the setup made outlives a folder that was deleted by hand. The checkout
+	// would be no place to run instead: a teardown removes things.
+	if os.Mkdir(r.Path, 0o700) == nil {
+		defer os.Remove(r.Path)
+	}
+	var output lastBytes
+	if err := r.runTeardown(ctx, &output); err != nil {
+		redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+		said := redactor.Answer(string(output))
+		if said = strings.TrimSpace(contracts.Printable(strings.ToValidUTF8(said[max(0, len(said)-1500):], ""))); said != "" {
+			err = fmt.Errorf("%w: %s", err, said)
+		}
+		return fmt.Errorf("the teardown `%s` %w", contracts.OneLine(redactor.Answer(r.Teardown), 200), err)
+	}
+	r.Teardown = ""
+	if exists(beside(r.Path, records)) {
+		return r.write(records)
+	}
+	return r.write(making)
+}
+
+func (r *Record) runTeardown(ctx context.Context, output *lastBytes) (err error) {
+	// It is marked as the run that did the setup, which may have named things after that.
+	run := append(slices.Clone(r.Runs), r.Path)[0]
+	mark := proc.Mark{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
+	tree := proc.Tree{RunID: mark.RunID, Nested: func(proc.Mark) bool { return true }}
+	tree.Spared, _ = tree.Scan()
+
+	pipe, err := proc.NewPipe(output, func(error) {})
+	if err != nil {
+		return fmt.Errorf("could not start: %w", err)
+	}
+	defer func() { _ = pipe.Finish() }() // Writing to memory cannot fail.
+	gate, err := proc.NewGate(proc.Stdio{Out: pipe.W, Err: pipe.W})
+	if err == nil {
+		err = gate.Open(proc.Command{Env: r.teardownEnv(mark), Dir: r.Path}.Shell(r.Teardown))
+	}
+	if err != nil {
+		return fmt.Errorf("could not start: %w", err)
+	}
+	tree.Leader = gate.Process
+	defer tree.Stop()
+	select {
+	case exit := <-gate.Exited:
+		if exit.Code == nil {
+			return errors.New("died of " + exit.Signal)
+		} else if *exit.Code != 0 {
+			return fmt.Errorf("exited %d", *exit.Code)
+		}
+		return nil
+	case <-time.After(teardownLimit):
+		return fmt.Errorf("timed out after %v", teardownLimit)
+	case <-ctx.Done():
+		return errors.New("was interrupted")
+	}
+}
+
+func (r *Record) teardownEnv(mark proc.Mark) []string {
+	// Git's variables, as a hook has them, would turn its git on the user's checkout.
+	replaced := []string{
+		"PWD", "DELEGATE_CHECKOUT", "DELEGATE_PORT", proc.RunIDVar, proc.RunsDirVar,
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
+	}
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(replaced, name)
+	})
+	if r.Port != 0 {
+		env = append(env, "DELEGATE_PORT="+strconv.Itoa(r.Port))
+	}
+	return slices.Concat(env, mark.Env(), []string{"PWD=" + r.Path, "DELEGATE_CHECKOUT=" + string(r.Origin)})
+}
+
+// lastBytes keeps the end of a stream: more than is shown, so that a secret is masked whole.
+type lastBytes []byte
+
+func (l *lastBytes) Write(p []byte) (int, error) {
+	*l = append(*l, p...)
+	*l = (*l)[max(0, len(*l)-64<<10):]
+	return len(p), nil
+}
