@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"delegate/contracts"
 	"delegate/supervisor/proc"
 )
 
@@ -103,14 +104,23 @@ type gitError struct {
 
 func (e *gitError) Unwrap() error { return e.cause }
 
+// Error gives all that git said of the cause, since a filter's or a helper's
+// line often says more than git's last.
 func (e *gitError) Error() string {
-	said := e.cause.Error()
+	var said []string
 	for line := range strings.Lines(e.stderr) {
-		said = strings.TrimSpace(line)
-		if fatal, ok := strings.CutPrefix(said, "fatal: "); ok {
-			said = fatal
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "usage: ") && len(said) > 0 {
 			break
 		}
+		if line != "" && !strings.HasPrefix(line, "hint:") {
+			said = append(said, contracts.Cut(strings.TrimPrefix(line, "fatal: "), 400))
+		}
 	}
-	return "git: " + printable(said)
+	if len(said) == 0 {
+		said = []string{e.cause.Error()}
+	} else if len(said) > 8 {
+		said = slices.Concat(said[:3], []string{"…"}, said[len(said)-4:])
+	}
+	return "git: " + printable(strings.Join(said, "; "))
 }

@@ -44,11 +44,52 @@ func (p part) open(ctx context.Context, root string, pinned bool) (func(args ...
 	if !p.Foreign {
 		return git, nil
 	}
-	out, _, err := output(ctx, git("config", "--list", "--name-only", "--show-scope", "-z"))
-	for fields := strings.Split(out, "\x00"); len(fields) > 1; fields = fields[2:] {
-		if scope, key := fields[0], fields[1]; (scope == "local" || scope == "worktree") && strings.HasPrefix(key, "filter.") {
-			options = append(options, "--config-env="+key+"=DELEGATE_UNSET")
+	settings, err := ownSettings(ctx, git)
+	for _, s := range settings {
+		switch {
+		case !strings.HasPrefix(s.Key, "filter."):
+		case strings.Contains(s.Key, "="):
+			// -c would end the key there. A git before 2.31 fails on this, and so runs no filter.
+			options = append(options, "--config-env="+s.Key+"=DELEGATE_UNSET")
+		default:
+			options = append(options, "-c", s.Key+"=")
 		}
 	}
 	return git, err
+}
+
+// Setting is one line of git's configuration.
+type Setting struct{ Key, Value string }
+
+// OwnSettings lists the settings of the repository itself, and of the files that they include.
+func (c Checkout) OwnSettings(ctx context.Context) ([]Setting, error) {
+	return ownSettings(ctx, func(args ...string) *exec.Cmd { return c.command(ctx, false, args...) })
+}
+
+// ownSettings does without --show-scope, which would need git 2.26.
+func ownSettings(ctx context.Context, git func(args ...string) *exec.Cmd) ([]Setting, error) {
+	local, err := listSettings(ctx, git, "--local")
+	if err != nil || !slices.ContainsFunc(local, func(s Setting) bool { return s.Key == "extensions.worktreeconfig" }) {
+		return local, err
+	}
+	// --worktree fails where the file is missing.
+	gitDir, _, err := output(ctx, git("rev-parse", "--absolute-git-dir"))
+	file := filepath.Join(strings.TrimSuffix(gitDir, "\n"), "config.worktree")
+	if err != nil || !exists(file) {
+		return local, err
+	}
+	more, err := listSettings(ctx, git, "--file="+file)
+	return append(local, more...), err
+}
+
+func listSettings(ctx context.Context, git func(args ...string) *exec.Cmd, source string) (settings []Setting, err error) {
+	out, _, err := output(ctx, git("config", source, "--includes", "--list", "-z"))
+	for entry := range strings.SplitSeq(out, "\x00") {
+		if key, value, valued := strings.Cut(entry, "\n"); valued {
+			settings = append(settings, Setting{key, value})
+		} else if key != "" {
+			settings = append(settings, Setting{key, "true"})
+		}
+	}
+	return settings, err
 }

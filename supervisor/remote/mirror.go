@@ -96,7 +96,7 @@ func openMirror(ctx context.Context, tree *contracts.RemoteTree) (none gitstate.
 	root := filepath.Join(state, "mirrors", tree.Mirror)
 	if !journal.Exists(root) {
 		if err := makeMirror(ctx, root, len(tree.Commit) == 64); err != nil && !journal.Exists(root) {
-			return none, contracts.Refusef("a copy of the repository cannot be made in %s (%v); `delegate doctor --on HOST` checks git there", root, err)
+			return none, contracts.Refusef("a copy of the repository cannot be made in %s (%v)", root, err)
 		}
 	}
 	// Without this, a damaged mirror would lead to a repository above it.
@@ -116,8 +116,16 @@ func makeMirror(ctx context.Context, root string, sha256 bool) error {
 		return err
 	}
 	defer os.RemoveAll(draft)
-	format := map[bool]string{false: "sha1", true: "sha256"}[sha256]
-	if _, err := (gitstate.Checkout{Root: draft}).Git(ctx, "init", "--quiet", "--template=", "--object-format="+format); err != nil {
+	create := func(options ...string) error {
+		_, err := gitstate.Checkout{Root: draft}.Git(ctx, append([]string{"init", "--quiet", "--template="}, options...)...)
+		return err
+	}
+	err = create("--object-format=" + map[bool]string{false: "sha1", true: "sha256"}[sha256])
+	// A git that lacks the option has only SHA-1. In a later one the default is the user's to set.
+	if err != nil && !sha256 {
+		err = create()
+	}
+	if err != nil {
 		return err
 	}
 	return os.Rename(draft, root)

@@ -78,6 +78,9 @@ func create(ctx context.Context, store journal.Store, req contracts.Request, a r
 	if err == nil {
 		err = run.PrepareStore(ctx, store)
 	}
+	if err == nil {
+		err = run.CheckGit(ctx, store)
+	}
 	if err == nil && a.Announce != nil {
 		err = a.Announce()
 	}

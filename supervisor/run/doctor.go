@@ -30,6 +30,9 @@ func Doctor(ctx context.Context) contracts.Doctor {
 		report.Git = contracts.Program{Condition: contracts.NotInstalled, Problem: contracts.Ptr("without git no run is fully measured, and there are no spaces or patches")}
 		if path, err := exec.LookPath("git"); err == nil {
 			report.Git = examine(ctx, []string{path})
+			if err := checkGitVersion(path, contracts.Value(report.Git.Version)); err != nil {
+				report.Git.Condition, report.Git.Problem = contracts.Broken, contracts.Ptr(err.Error())
+			}
 		}
 	})
 	report.Runs = examineStore()

@@ -30,6 +30,11 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a As
 	if err := PrepareStore(ctx, store); err != nil {
 		return nil, err
 	}
+	if m.Checkout != "" {
+		if err := CheckGit(ctx, store); err != nil {
+			return nil, err
+		}
+	}
 	if a.Announce != nil {
 		if err := a.Announce(); err != nil {
 			return nil, err
