@@ -28,7 +28,11 @@ func (r *Run) launch(ctx context.Context) (started *contracts.Started, err error
 		var c *conn
 		if c, err = dial(ctx, r.address()); err == nil {
 			connected = true
-			started, err = r.deliver(ctx, c)
+			if r.Has(cancelFile) {
+				err = r.converse(ctx, c, errand{collect: true, wait: true})
+			} else {
+				started, err = r.deliver(ctx, c)
+			}
 			c.close()
 		}
 		// A host that has never answered will not a moment later.
@@ -38,8 +42,10 @@ func (r *Run) launch(ctx context.Context) (started *contracts.Started, err error
 	}
 	var u *unreachable
 	switch {
+	case r.Home():
+		return r.started(contracts.Done), nil
 	case err == nil || !r.Has(run.OrderFile):
-		return started, err
+		return cmp.Or(started, r.started(contracts.Running)), err
 	case r.Has(run.SentFile):
 		r.note(nil, err)
 		return r.started(contracts.Unreachable), contracts.Errorf(contracts.ExitUnsettled, "%s may have started, but no reply came: %v. Do not start it again: `delegate wait %[1]s` sees that it runs once, and `delegate cancel %[1]s` withdraws it", r.ID(), err)
@@ -67,6 +73,8 @@ func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) 
 	if err := c.require(needs(&order.RemoteOrder)...); err != nil {
 		return nil, err
 	}
+	ctx, stop := r.untilStopped(ctx, c)
+	defer stop()
 	scratch, err := os.CreateTemp(string(r.Folder), journal.TempPattern)
 	if err != nil {
 		return nil, err
@@ -85,7 +93,9 @@ func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) 
 	if err == nil {
 		err = r.mark(run.SentFile)
 	}
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return nil, c.fail(err)
+	} else if err != nil {
 		return nil, err
 	}
 	proc.Failpoint("remote_sending")
@@ -166,7 +176,7 @@ func (r *Run) luggage(ctx context.Context, c *conn, order *contracts.RemoteUnsen
 		if !ok {
 			return nil, contracts.Refusef("%s is no longer a git repository", r.Meta.Checkout)
 		}
-		if err := writePack(ignoringDeadline(ctx), checkout, order.Tree, got.Tips, scratch); err != nil {
+		if err := writePack(ctx, checkout, order.Tree, got.Tips, scratch); err != nil {
 			return nil, fmt.Errorf("packing the commit %.12s: %w", order.Tree.Commit, err)
 		}
 		paths[packFile] = scratch.Name()
@@ -191,13 +201,24 @@ func (r *Run) luggage(ctx context.Context, c *conn, order *contracts.RemoteUnsen
 	return files, nil
 }
 
-// ignoringDeadline lets work that has begun outlast a short wait, though not a cancel.
-func ignoringDeadline(ctx context.Context) context.Context {
-	lenient, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	context.AfterFunc(ctx, func() {
-		if errors.Is(ctx.Err(), context.Canceled) {
-			cancel(ctx.Err())
+// untilStopped breaks off a sending when the run is cancelled, or has used up its
+// timeout; the next connection withdraws it. A caller's short wait does not, though its cancel does.
+func (r *Run) untilStopped(caller context.Context, c *conn) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer cancel()
+		limit := time.Now().Add(max(cmp.Or(contracts.Millis(r.Meta.TimeoutMS), 30*time.Minute), c.patience))
+		for !r.Has(cancelFile) && !errors.Is(caller.Err(), context.Canceled) {
+			if !pause(ctx, 100*time.Millisecond) {
+				return
+			}
+			if time.Now().After(limit) {
+				_ = journal.WriteDurably(r.Path(cancelFile), []byte(contracts.ByTimeout)) // It is tried again.
+			}
 		}
-	})
-	return lenient
+		c.interrupt()
+	}()
+	return ctx, func() { cancel(); <-done }
 }

@@ -97,8 +97,10 @@ func (r *Run) Cancel(ctx context.Context) error {
 	if r.Home() {
 		return nil
 	}
-	if err := r.mark(cancelFile); err != nil {
-		return err
+	if !r.Has(cancelFile) {
+		if err := r.mark(cancelFile); err != nil {
+			return err
+		}
 	}
 	for ctx.Err() == nil {
 		select {
@@ -126,6 +128,14 @@ func cancelled(detail string) contracts.Entry {
 	return contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: detail}
 }
 
+// stopped says why a run with a cancel file did not begin.
+func (r *Run) stopped(when string) contracts.Entry {
+	if why, _ := os.ReadFile(r.Path(cancelFile)); string(why) == string(contracts.ByTimeout) {
+		return contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByTimeout, Detail: "timed out " + when}
+	}
+	return cancelled("cancelled " + when)
+}
+
 // visit makes one connection, and notes what came of it.
 func (r *Run) visit(ctx context.Context, e errand) error {
 	// Its own `start` is talking to the host.
@@ -136,7 +146,7 @@ func (r *Run) visit(ctx context.Context, e errand) error {
 		return contracts.Refusef("%s is gone: its start failed", r.ID())
 	}
 	if r.Has(cancelFile) {
-		if err := r.unlessSent(cancelled("cancelled before it was sent to " + r.Meta.Host)); err != nil || r.Home() {
+		if err := r.unlessSent(r.stopped("before it was sent to " + r.Meta.Host)); err != nil || r.Home() {
 			return err
 		}
 	}
@@ -149,7 +159,7 @@ func (r *Run) visit(ctx context.Context, e errand) error {
 		return err
 	}
 	patience := min(startPatience, cmp.Or(contracts.Millis(r.Meta.TimeoutMS), startPatience))
-	if u := (*unreachable)(nil); !errors.As(err, &u) || u.lasting() || time.Since(r.Meta.StartedAt.Time) > patience {
+	if u := (*unreachable)(nil); !r.Has(cancelFile) && (!errors.As(err, &u) || u.lasting() || time.Since(r.Meta.StartedAt.Time) > patience) {
 		if failed := r.unlessSent(contracts.Entry{Step: contracts.SpawnFailed, Detail: err.Error()}); failed != nil || r.Home() {
 			return failed
 		}
@@ -238,7 +248,7 @@ func (r *Run) converse(ctx context.Context, c *conn, e errand) error {
 func (r *Run) unknown(ctx context.Context, c *conn, unsent, withdrawn bool) error {
 	switch {
 	case withdrawn && unsent:
-		return r.conclude(cancelled("cancelled before it began on "+r.Meta.Host), false)
+		return r.conclude(r.stopped("before it began on "+r.Meta.Host), false)
 	case withdrawn:
 		return r.conclude(cancelled("cancelled, and "+r.Meta.Host+" no longer has it"), true)
 	case unsent:

@@ -15,8 +15,8 @@ import (
 	"delegate/supervisor/space"
 )
 
-// releaseBound ends a release on a host that answers and gets nowhere.
-const releaseBound = 2 * time.Minute
+// releaseBound ends a release on a host that answers and gets nowhere. A teardown may take five minutes.
+const releaseBound = 7 * time.Minute
 
 // terms asks a host to release the spaces of runs whose work home has taken.
 type terms struct {
@@ -67,7 +67,7 @@ func (r *Run) Holds(ctx context.Context) string {
 	if err != nil {
 		return err.Error()
 	}
-	remedy := "; apply it, or drop it with `delegate space release " + contracts.OneLine(contracts.Value(r.Space()).Name, 100) + " --force`"
+	remedy := "; apply it, or drop it with " + releaseCommand(r.Meta.Checkout, contracts.Value(r.Space()).Name)
 	set, err := local.Changes(ctx, true)
 	if err != nil && !r.Has(journal.GitDir) || err == nil && len(set.Paths()) == 0 {
 		// There is nothing here to lose, and the host guards what it has.
@@ -80,6 +80,11 @@ func (r *Run) Holds(ctx context.Context) string {
 		return "it holds unapplied work" + remedy
 	}
 	return ""
+}
+
+// releaseCommand drops a space from any folder, though its name is known only in its checkout.
+func releaseCommand(checkout, name string) string {
+	return "`cd " + shellWord(checkout) + " && delegate space release " + shellWord(contracts.OneLine(name, 100)) + " --force`"
 }
 
 // Release removes the run's space on its host. Unless forced, home must have taken its work.

@@ -179,7 +179,7 @@ func releaseSpace(ctx context.Context, path string, t *terms, done *released) (o
 	// A run that was given up never came home, so its work is only here.
 	home := !slices.ContainsFunc(record.Runs, func(folder string) bool { return slices.Contains(t.Unfetched, filepath.Base(folder)) })
 	if set, err := run.Compose(ctx, record.Runs); !home && !t.Force && (err != nil || len(set.Paths()) > 0) {
-		return "its space holds work that never came home; save what you need from " + path + ", then run `delegate space release " + record.Name + " --force` there"
+		return "its space holds work that never came home; save what you need from " + path + ", then run " + releaseCommand(string(record.Origin), record.Name) + " there"
 	}
 	gone, err := run.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: !t.Force, Force: t.Force, DryRun: t.DryRun})
 	if err != nil {

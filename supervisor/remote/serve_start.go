@@ -26,9 +26,10 @@ const luggageDir = "luggage"
 // it never will.
 func (s *server) start(folder journal.Folder, req *request, files []file) (answer reply, err error) {
 	ctx, store := context.WithoutCancel(s.ctx), folder.Store()
-	luggage, failure := s.unload(ctx, store, req, files)
+	luggage, failure := s.unload(s.ctx, store, req, files)
 	defer os.RemoveAll(luggage)
-	if errors.As(failure, new(cutOff)) {
+	// What was broken off because home has gone is no reason to refuse the run for good.
+	if errors.As(failure, new(cutOff)) || failure != nil && s.ctx.Err() != nil {
 		return answer, failure
 	}
 	proc.Failpoint("serve_unloaded")

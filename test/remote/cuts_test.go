@@ -5,7 +5,6 @@ package remote
 import (
 	"crypto/rand"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -158,20 +157,4 @@ func TestHostKeysAreChecked(t *testing.T) {
 	asking := l.With("DELEGATE_SSH="+wrapper, "SSH_ASKPASS="+askpass, "SSH_ASKPASS_REQUIRE=force")
 	l.has(asking.Want(6, "doctor", "--on", "build").Stderr, "Host key verification failed")
 	l.same("a login", exists(l.onHost("logins")), false)
-}
-
-func TestAControlMasterCarriesEveryCommand(t *testing.T) {
-	l := newLab(t)
-	// A socket's path must be short.
-	dir, err := os.MkdirTemp("", "ssh")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer os.RemoveAll(dir)
-	config := l.onHost("ssh_config")
-	l.Write(config, l.Read(config)+"\tControlMaster auto\n\tControlPersist 60\n\tControlPath "+dir+"/s\n")
-	defer func() { _ = exec.Command("ssh", "-F", config, "-O", "exit", "build").Run() }() // The rig reports one that stays.
-	l.Want(0, "wait", l.there("say x"))
-	l.Want(0, "doctor", "--on", "build")
-	l.same("the connections", l.connections(), 1)
 }

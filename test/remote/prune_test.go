@@ -48,7 +48,11 @@ func TestPruneKeepsWorkThatNeverCameHome(t *testing.T) {
 	l.down()
 	l.Want(0, "cancel", id, "--force")
 	l.up()
-	l.has(l.prune().Stdout, "never came home")
+	kept := l.prune().Stdout
+	l.has(kept, "never came home")
+	l.typeRemedy(l.host, kept, "space release")
+	l.prune()
+	l.wantNothingLeft()
 }
 
 func TestACollectPrunesNoRemoteRun(t *testing.T) {
