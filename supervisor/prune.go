@@ -25,6 +25,10 @@ const DefaultPruneDays = 30
 
 // Prune finds the runs that are past the limits, and with remove deletes them.
 func (d *Door) Prune(ctx context.Context, limits Limits, remove bool) (*contracts.Pruned, error) {
+	defer d.lockPruning(ctx)()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	rows, err := d.List(false)
 	if err != nil {
 		return nil, err
@@ -55,6 +59,20 @@ func (d *Door) Prune(ctx context.Context, limits Limits, remove bool) (*contract
 	return d.prune(ctx, due, oldFlow, remove)
 }
 
+const pruneLock = "prune.lock"
+
+// lockPruning makes prunes take turns, so that none judges a run whose flow or space
+// another has half removed. A full or read-only disk may have no room for the lock,
+// and is no reason not to prune.
+func (d *Door) lockPruning(ctx context.Context) (unlock func()) {
+	_ = os.Mkdir(d.store.Work(), journal.DirMode)
+	lock, err := journal.Acquire(ctx, d.store.Work(pruneLock))
+	if err != nil {
+		return func() {}
+	}
+	return lock.Release
+}
+
 // olderThan counts a run's age from its end, where it has one.
 func olderThan(row contracts.Listed, days float64) bool {
 	age := time.Since(row.StartedAt.Time).Seconds()
@@ -71,27 +89,43 @@ func (d *Door) prune(ctx context.Context, due []string, oldFlow func(journal.ID)
 	for _, id := range due {
 		keeps[d.store.Folder(id)] = d.keepsAway(id)
 	}
-	if err := d.pruneFlows(ctx, keeps, oldFlow, pruned); err != nil {
+	p := &pruning{Door: d, keeps: keeps, pruned: pruned, released: map[string]bool{}, vouched: map[string]bool{}}
+	unread, err := p.pruneFlows(ctx, oldFlow)
+	if err != nil {
 		return nil, err
 	}
-	if err := pruneSpaces(ctx, keeps, pruned); err != nil {
+	if err := p.pruneSpaces(ctx); err != nil {
 		return nil, err
 	}
 	pruneAway(ctx, keeps, pruned)
 	for _, id := range due {
 		folder := d.store.Folder(id)
-		if why := keeps[folder]; why != "" {
-			pruned.Kept = append(pruned.Kept, contracts.Kept{RunID: id, Why: why})
-			continue
-		}
-		if remove {
+		if remove && keeps[folder] == "" {
 			if err := run.Remove(ctx, folder); err != nil {
-				return nil, err
+				keeps[folder] = "it could not be removed: " + err.Error()
 			}
 		}
-		pruned.Runs = append(pruned.Runs, id)
+		if why := keeps[folder]; why != "" {
+			pruned.Kept = append(pruned.Kept, contracts.Kept{RunID: id, Why: why})
+		} else {
+			pruned.Runs = append(pruned.Runs, id)
+		}
 	}
+	pruned.Kept = append(pruned.Kept, unread...)
+	slices.Sort(pruned.Spaces)
+	slices.Sort(pruned.Dropped)
 	return pruned, nil
+}
+
+// pruning is one prune under way. A preview removes nothing, so what a later step
+// must know of an earlier one is noted here, and not read from the disk.
+type pruning struct {
+	*Door
+	// keeps has each run that is due, with the reason why it stays, if it does.
+	keeps  map[journal.Folder]string
+	pruned *contracts.Pruned
+	// released holds the paths of the spaces that went with their flows, and vouched the runs whose work those flows covered.
+	released, vouched map[string]bool
 }
 
 func stampOf(id string) string {
@@ -101,7 +135,9 @@ func stampOf(id string) string {
 
 // pruneFlows removes each old flow whose runs may all go, if that is safe. Any
 // other flow keeps its runs, for its state and its patch are made of theirs.
-func (d *Door) pruneFlows(ctx context.Context, keeps map[journal.Folder]string, old func(journal.ID) bool, pruned *contracts.Pruned) error {
+// It returns the old flows that cannot be read.
+func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (unread []contracts.Kept, err error) {
+	d, keeps, pruned := p.Door, p.keeps, p.pruned
 	ids, err := d.store.Flows()
 	for _, id := range ids {
 		parsed, _ := journal.ParseID(id)
@@ -111,18 +147,24 @@ func (d *Door) pruneFlows(ctx context.Context, keeps map[journal.Folder]string, 
 		}
 		f, err := d.Flow(id)
 		if err != nil {
-			keepRunsOf(id, keeps)
+			if keepRunsOf(id, keeps); old(parsed) {
+				unread = append(unread, contracts.Kept{RunID: id, Why: run.Unreadable(d.store.Folder(id), "it")})
+			}
 			continue
 		}
 		due, why := dueAmong(keeps, f.Runs(), d.store.Folder, "its flow "+id+" has other runs that stay")
 		if why == "" && old(parsed) {
 			var spaces []space.Released
 			if spaces, why, err = f.Prune(ctx, pruned.Removed); err != nil {
-				return err
+				why = err.Error()
 			} else if why == "" {
 				pruned.Flows = append(pruned.Flows, id)
 				for _, released := range spaces {
+					p.released[released.Path] = true
 					pruned.AddSpace(released.Name, released.Dropped)
+				}
+				for _, id := range f.Covered() {
+					p.vouched[id] = true
 				}
 				continue
 			}
@@ -132,7 +174,7 @@ func (d *Door) pruneFlows(ctx context.Context, keeps map[journal.Folder]string, 
 			keeps[folder] = cmp.Or(why, "its flow "+id+" stays")
 		}
 	}
-	return err
+	return unread, err
 }
 
 // keepRunsOf keeps the runs of a flow that cannot be read, for they may hold its only work.
@@ -167,41 +209,13 @@ func dueAmong(keeps map[journal.Folder]string, runs []string, folderOf func(stri
 	return due, why
 }
 
-// pruneSpaces releases each space whose runs may all go, if that is safe. Any
-// other space keeps its runs, for its patch is made of theirs.
-func pruneSpaces(ctx context.Context, keeps map[journal.Folder]string, pruned *contracts.Pruned) error {
-	if len(keeps) == 0 {
-		return nil
-	}
-	records, err := space.List("")
-	for _, record := range records {
-		// A dry run has counted its flows' spaces without removing them.
-		if !pruned.Removed && slices.Contains(pruned.Spaces, record.Name) {
-			continue
-		}
-		due, why := dueAmong(keeps, record.Runs, func(path string) journal.Folder { return journal.Folder(path) },
-			"its space "+record.Name+" has other runs that stay")
-		if len(due) > 0 && why == "" {
-			if released, err := run.ReleaseSpace(ctx, record.Path, space.Terms{KeepRetained: true, DryRun: !pruned.Removed}); err != nil {
-				why = err.Error()
-			} else {
-				pruned.AddSpace(released.Name, released.Dropped)
-			}
-		}
-		for _, folder := range due {
-			keeps[folder] = why
-		}
-	}
-	return err
-}
-
 // PruneDays reads the age past which a collect removes other runs; 0 is never.
 func PruneDays() (float64, error) { return run.Setting("DELEGATE_PRUNE_DAYS", DefaultPruneDays, 0) }
 
 // AutoPrune removes finished runs, other than the one just collected, that are
 // older than days. A collect must not slow down as runs gather, so it takes a
-// batch at a time, looks through a large folder only once an hour, and leaves
-// alone the runs of other hosts.
+// batch at a time, looks through a large folder or at what must stay only once an
+// hour, waits for no other prune, and leaves alone the runs of other hosts.
 func (d *Door) AutoPrune(ctx context.Context, collected string, days float64) {
 	const batch, large = 100, 500
 	stamp := d.store.Work("pruned")
@@ -209,16 +223,25 @@ func (d *Door) AutoPrune(ctx context.Context, collected string, days float64) {
 		return
 	}
 	ids, _ := d.store.Runs()
+	flows, _ := d.store.Flows()
+	old := func(id string) bool {
+		parsed, _ := journal.ParseID(id)
+		return time.Since(parsed.Time()).Hours() > days*24
+	}
+	if (len(ids) == 0 || !old(ids[0])) && (len(flows) == 0 || !old(flows[0])) || journal.Held(d.store.Work(pruneLock)) {
+		return
+	}
+	defer d.lockPruning(ctx)()
 	var due []string
 	alone := 0
 	for _, id := range ids {
-		parsed, _ := journal.ParseID(id)
-		if alone == batch || time.Since(parsed.Time()).Hours() <= days*24 {
+		if alone == batch || !old(id) {
 			break
 		}
 		if row := run.Describe(d.store.Folder(id)); id != collected && row.State == contracts.Done && row.Host == "" && olderThan(row, days) {
-			// A flow's runs go together or not at all, so a batch must not split them, nor fill up with them.
-			if due = append(due, id); row.FlowID == nil {
+			// A flow's or a space's runs go together or not at all, so a batch must not fill up with them.
+			folder := d.store.Folder(id)
+			if due = append(due, id); row.FlowID == nil && spaceOf(folder) == nil && run.Keeps(folder) == "" {
 				alone++
 			}
 		}
@@ -226,7 +249,7 @@ func (d *Door) AutoPrune(ctx context.Context, collected string, days float64) {
 	pruned, err := d.prune(ctx, due, func(id journal.ID) bool {
 		return time.Since(id.Time()).Hours() > days*24 && !strings.HasSuffix(collected, id.Suffix)
 	}, true)
-	if err == nil && len(pruned.Runs) < batch && len(ids) > large && os.MkdirAll(d.store.Work(), journal.DirMode) == nil {
+	if err == nil && len(pruned.Runs) < batch && (len(ids) > large || len(pruned.Kept) > 0) && os.MkdirAll(d.store.Work(), journal.DirMode) == nil {
 		_ = journal.Replace(stamp, contracts.Now()) // Without it we only look again.
 	}
 }

@@ -101,15 +101,21 @@ func (f *Flow) removed() bool {
 
 // locked calls do as the flow's only writer, with its state up to date.
 func (f *Flow) locked(ctx context.Context, do func() error) error {
+	gone := contracts.Refusef("%s has been removed from %s; any runs of it end by themselves, and `delegate space list` shows the work that is left", f.ID(), f.Store())
 	// Taking the lock would make its file anew, in a folder that is being removed.
 	if f.removed() {
-		return contracts.Refusef("%s has been removed from %s; any runs of it end by themselves, and `delegate space list` shows the work that is left", f.ID(), f.Store())
+		return gone
 	}
 	lock, err := journal.Acquire(context.WithoutCancel(ctx), f.Path(stateLock))
-	if err != nil {
+	if err == nil {
+		defer lock.Release()
+	}
+	// A prune may have had the lock before us.
+	if f.removed() || !journal.Exists(string(f.Folder)) {
+		return gone
+	} else if err != nil {
 		return err
 	}
-	defer lock.Release()
 	if err := f.refresh(); err != nil {
 		return err
 	}

@@ -9,6 +9,9 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status"
+	"delegate/status/gitstate"
+	"delegate/supervisor/space"
 )
 
 // Keeps says why a run must outlive `prune`, or is empty.
@@ -26,12 +29,37 @@ func Keeps(folder journal.Folder) string {
 	if contracts.ExitCode(err) == contracts.ExitUnknownSchema {
 		return "a newer release of delegate made it"
 	} else if err != nil {
-		return ""
+		return Unreadable(folder, "its meta.json")
 	}
 	if seen, err := r.observe(); err == nil && seen.state.Live() {
 		return "it is still " + string(seen.state)
 	}
+	return r.unread()
+}
+
+// unread says which part of a run this build cannot read, and so cannot judge.
+func (r *Run) unread() string {
+	ours := r.Meta.Format == contracts.RunFormat
+	_, err := status.Load(r.Folder)
+	finished := !errors.Is(err, fs.ErrNotExist)
+	switch {
+	case contracts.ExitCode(err) == contracts.ExitUnknownSchema || !ours && !r.legacy() && r.Meta.Format != contracts.RemoteFormat:
+		return "a newer release of delegate made it"
+	case finished && err != nil:
+		return Unreadable(r.Folder, "its result.json")
+	}
+	if f, err := r.replay(); err != nil || ours && finished && f.Terminal == nil {
+		return Unreadable(r.Folder, "its journal")
+	}
+	if _, err := gitstate.Load(r.Path(journal.GitDir)); err != nil && !errors.Is(err, gitstate.ErrUnmeasured) {
+		return Unreadable(r.Folder, "its patch")
+	}
 	return ""
+}
+
+// Unreadable is the reason to keep a run or a flow of which some part cannot be read.
+func Unreadable(folder journal.Folder, part string) string {
+	return part + " cannot be read; `rm -r " + space.ShellWord(string(folder)) + "` gives it up"
 }
 
 // Remove deletes a run that nothing keeps.

@@ -35,7 +35,7 @@ func Open(folder journal.Folder) (*Run, error) {
 	case !known:
 		return nil, contracts.Errorf(contracts.ExitUnknownSchema, "run %s has the format %q, which this build does not know; upgrade delegate", folder.ID(), meta.Format)
 	case errors.Is(err, fs.ErrNotExist) || isJSONError(err):
-		return nil, contracts.Refusef("run %s is damaged: its meta.json cannot be read (%v); its files are in %s, and `delegate prune` removes it", folder.ID(), err, folder)
+		return nil, contracts.Refusef("run %s is damaged: its meta.json cannot be read (%v); its files are in %s", folder.ID(), err, folder)
 	case err != nil:
 		return nil, err
 	}

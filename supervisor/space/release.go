@@ -3,14 +3,16 @@ package space
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"delegate/contracts"
 	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
 )
 
 // Terms says how to release a space. Its functions are given the space's runs,
@@ -20,6 +22,10 @@ type Terms struct {
 	// Changes returns the runs' cumulative change. An error counts as work that
 	// may be unapplied.
 	Changes func(runs []string) (gitstate.ChangeSet, error)
+	// Prepared is when the space's setup was over, if that is known.
+	Prepared time.Time
+	// Only, if set, refuses a space that any run but these has used.
+	Only []string
 	// Force drops whatever the space holds. It does not override InUse.
 	Force bool
 	// KeepRetained refuses a retained space, as pruning does.
@@ -27,7 +33,8 @@ type Terms struct {
 	// PatchKept says that the change lives on elsewhere, as in a flow's merged
 	// result, so that its being unapplied is no obstacle.
 	PatchKept bool
-	// DryRun answers as a release would, but for BranchKept, and removes nothing.
+	// DryRun answers as a release would, but for BranchKept and a teardown that
+	// would fail. It runs and removes nothing.
 	DryRun bool
 }
 
@@ -38,6 +45,8 @@ type Released struct {
 	BranchKept bool `json:"branch_kept"`
 	// Dropped names the ignored files and folders that were new in the space.
 	Dropped []string `json:"dropped_ignored"`
+	// GaveUp says what would have kept the space without Force.
+	GaveUp []string `json:"gave_up"`
 }
 
 // Release removes the space at path: its worktree, its record and, unless that
@@ -46,30 +55,26 @@ type Released struct {
 func Release(ctx context.Context, path string, t Terms) (Released, error) {
 	var done Released
 	err := withRecord(ctx, path, func(r *Record) error {
-		if t.InUse(r.Runs) {
+		if t.InUse(r.Runs) || t.Only != nil && !slices.Equal(t.Only, r.Runs) {
 			return contracts.Refusef("the space %q is in use; wait for its run, or cancel it", r.Name)
 		}
 		if t.KeepRetained && r.Retained {
-			return contracts.Refusef("the space %q is retained; release it by name", r.Name)
+			return contracts.Refusef("the space %q is retained; `delegate space retain %s --off` lets it go", r.Name, r.word())
 		}
-		drift, obstacles := r.drift(ctx)
-		if !t.Force {
-			obstacles = slices.Concat(r.unsaved(ctx, t), r.Stray, obstacles)
-			if len(drift.Repositories) > 0 {
-				obstacles = append(obstacles, "repositories whose history no patch holds ("+some(gitstate.Report(drift.Repositories))+")")
-			}
-		}
+		obstacles, dropped := r.obstacles(ctx, t)
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		if !t.Force && len(obstacles) > 0 {
-			return contracts.Refusef("the space %q holds %s; save what you need from %s, or drop it with `delegate space release %[1]s --force`", r.Name, strings.Join(obstacles, ", and "), r.Path)
+			return contracts.Refusef("the space %q holds %s; save what you need from %s, or drop it with `delegate space release %s --force`", r.Name, strings.Join(obstacles, ", and "), r.Path, r.word())
 		}
-		if done = (Released{Space: r.Space, Dropped: gitstate.Report(r.newAmong(drift.Ignored))}); t.DryRun {
+		if done = (Released{Space: r.Space, Dropped: gitstate.Report(dropped), GaveUp: append([]string{}, obstacles...)}); t.DryRun {
 			return nil
 		}
 		if err := r.TearDown(ctx); err != nil && (!t.Force || ctx.Err() != nil) {
-			return contracts.Refusef("the space %q stays, for %v", r.Name, err)
+			return contracts.Refusef("the space %q stays, for %v; mend that and release it again, or go on regardless with `delegate space release %s --force`", r.Name, err, r.word())
+		} else if err != nil {
+			done.GaveUp = append(done.GaveUp, "whatever its setup made elsewhere, for "+err.Error())
 		}
 		// From here on the space is unready, and a sweep finishes what a kill interrupts.
 		if err := os.MkdirAll(filepath.Dir(beside(path, making)), 0o700); err != nil {
@@ -81,67 +86,97 @@ func Release(ctx context.Context, path string, t Terms) (Released, error) {
 		}
 		return err
 	})
-	return done, err
-}
-
-// newAmong returns what is in no patch and did not come from the user's checkout,
-// given the space's ignored files and folders.
-func (r Record) newAmong(ignored []gitstate.Name) (fresh []gitstate.Name) {
-	for _, top := range slices.Concat(ignored, r.Exposed) {
-		included := slices.Contains(r.Included, top)
-		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
-			name := gitstate.Name(path[len(r.Path)+1:])
-			if err != nil || r.follows(name, entry.IsDir()) || included && (name == top || exists(filepath.Join(string(r.Origin), string(name)))) {
-				return nil //nolint:nilerr // What cannot be listed cannot be named.
-			}
-			if fresh = append(fresh, name); entry.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		})
-	}
-	return fresh
-}
-
-// follows reports whether a file is followed, or a folder holds one that is.
-func (r Record) follows(n gitstate.Name, folder bool) bool {
-	if folder {
-		n += "/"
-	}
-	i, found := slices.BinarySearch(r.Followed, n)
-	return found || folder && i < len(r.Followed) && strings.HasPrefix(string(r.Followed[i]), string(n))
-}
-
-// unsaved describes the runs' work that would be lost with the space.
-func (r Record) unsaved(ctx context.Context, t Terms) (obstacles []string) {
-	set, err := t.Changes(r.Runs)
 	if err != nil {
-		return []string{fmt.Sprintf("work that was not measured (%v)", err)}
+		return Released{}, err
 	}
-	if !t.PatchKept && r.Holds(set) {
-		// The user may have brought it over some other way.
-		if p, err := planWrites(ctx, string(r.Origin), set, history{}); err != nil || len(p.writes)+len(p.conflicts) > 0 {
-			obstacles = append(obstacles, "unapplied work ("+some(set.Paths())+")")
+	return done, nil
+}
+
+// obstacles describes all that keeps the space, and names the new ignored files that would go with it.
+func (r Record) obstacles(ctx context.Context, t Terms) (held []string, dropped []gitstate.Name) {
+	add := func(what string, names []string) {
+		if len(names) > 0 {
+			held = append(held, what+" ("+some(names)+")")
 		}
 	}
-	if omitted := set.Omitted(); len(omitted) > 0 {
-		obstacles = append(obstacles, "files that its patch leaves out ("+some(omitted)+")")
+	set, err := t.Changes(r.Runs)
+	if err != nil {
+		held = append(held, fmt.Sprintf("work that was not measured (%v)", err))
 	}
+	// The user may have brought it over some other way.
+	if !t.PatchKept && r.Holds(set) && !contains(ctx, string(r.Origin), set) {
+		add("unapplied work", set.Paths())
+	}
+	add("files that its patch leaves out", set.Omitted())
 	if len(set.Gaps) > 0 {
-		obstacles = append(obstacles, "work that may be missing from its patch ("+set.Gaps[0]+")")
+		held = append(held, "work that may be missing from its patch ("+set.Gaps[0]+")")
 	}
-	return obstacles
+	drift, edits := r.drift(ctx)
+	held = slices.Concat(held, r.Stray, edits, r.heldByGit(ctx))
+	if !exists(r.Path) {
+		return held, nil
+	}
+	found := r.search(ctx, drift.Ignored, set, t.Prepared)
+	repositories := slices.Concat(drift.Repositories, found.repositories)
+	slices.Sort(repositories)
+	add("repositories whose history no patch holds", gitstate.Report(slices.Compact(repositories)))
+	add("ignored files that were written there and have no other copy", gitstate.Report(found.files))
+	add("files that cannot be read", gitstate.Report(found.unreadable))
+	add("processes that still work in it", proc.Describe(proc.Within(r.Path)))
+	return held, r.newAmong(drift.Ignored)
+}
+
+// Arrived reports whether the checkout at root has a change, or got it by an apply.
+func Arrived(ctx context.Context, root string, set gitstate.ChangeSet) bool {
+	state, err := stateDir()
+	if err != nil {
+		return contains(ctx, root, set)
+	}
+	applied := map[string]bool{}
+	for _, r := range (target{state: filepath.Join(state, "applies", gitstate.Sum(root)[:16])}).readReceipts() {
+		applied[r.Change] = true
+	}
+	lacksReceipt := func(c gitstate.Change) bool { return !c.Undone() && !applied[receiptKey(c.Path, c.Before, c.After)] }
+	return !slices.ContainsFunc(set.Changes, lacksReceipt) || contains(ctx, root, set)
+}
+
+// contains reports whether the checkout at root has all of a change.
+func contains(ctx context.Context, root string, set gitstate.ChangeSet) bool {
+	// A folder that is gone would seem to have every deletion.
+	if _, ok := gitstate.Locate(root); !ok {
+		return false
+	}
+	p, err := planWrites(ctx, root, set, history{})
+	return err == nil && len(p.writes)+len(p.conflicts) == 0
+}
+
+// word is how a command that is typed in our working folder names the space.
+func (r Record) word() string {
+	if found, err := Find(".", r.Name); err == nil && found.Path == r.Path {
+		return r.Name
+	}
+	return ShellWord(r.Path)
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// ShellWord quotes a path for a command that a message suggests.
+func ShellWord(path string) string {
+	if plainWord.MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 // drift describes what has changed in the space since its last run ended.
 func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string) {
-	if !exists(r.Path) {
+	if _, err := os.Lstat(r.Path); os.IsNotExist(err) {
 		return drift, nil
 	}
 	drift, err := gitstate.Since(ctx, beside(r.Path, marks))
 	switch {
 	case len(r.Unsettled) > 0:
-		return drift, []string{"whatever was written after " + filepath.Base(r.Unsettled[0]) + ", whose end was never recorded"}
+		return drift, []string{"whatever was written after " + filepath.Base(r.Unsettled[0]) + ", whose end was never recorded (`delegate collect " + filepath.Base(r.Unsettled[0]) + "` records a lost run's)"}
 	case err != nil:
 		return drift, []string{fmt.Sprintf("files that cannot be compared with the end of its last run (%v)", err)}
 	}

@@ -50,6 +50,8 @@ func removeUnready(ctx context.Context, path string) error {
 	case exists(beside(path, records)):
 		return os.Remove(beside(path, making))
 	}
+	// A setup that failed or was killed may have got far enough to need it. There is no space to keep.
+	_ = r.TearDown(ctx)
 	_, err = r.remove(ctx)
 	return err
 }
@@ -75,9 +77,8 @@ func (r Record) remove(ctx context.Context) (branchKept bool, err error) {
 	return branchKept, os.Remove(beside(r.Path, making))
 }
 
-// unregister removes git's entry for this worktree alone. `git worktree prune`
-// would also forget the user's worktrees on disks that are not mounted.
-func (r Record) unregister() error {
+// entries returns the folders in which git keeps this worktree's HEAD, reflog and lock.
+func (r Record) entries() (found []string) {
 	folder := filepath.Join(string(r.Repository), "worktrees")
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
@@ -89,12 +90,21 @@ func (r Record) unregister() error {
 		}
 		// An entry without a link is from a git that was killed at its first step.
 		if link == filepath.Join(r.Path, ".git") || link == "" && entry.Name() == r.Name {
-			if err := removeTree(admin); err != nil {
-				return err
-			}
+			found = append(found, admin)
 		}
 	}
-	os.Remove(folder) // only if empty
+	return found
+}
+
+// unregister removes git's entry for this worktree alone. `git worktree prune`
+// would also forget the user's worktrees on disks that are not mounted.
+func (r Record) unregister() error {
+	for _, entry := range r.entries() {
+		if err := removeTree(entry); err != nil {
+			return err
+		}
+	}
+	os.Remove(filepath.Join(string(r.Repository), "worktrees")) // only if empty
 	return nil
 }
 

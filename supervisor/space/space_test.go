@@ -16,7 +16,11 @@ import (
 
 const dirt = `; echo more >>a; git add a; echo again >>a; rm b; mkdir -p u/v; echo 1 >u/v/w; chmod +x d/c; ln -s a link`
 
-var force = Terms{InUse: func([]string) bool { return false }, Force: true}
+var force = Terms{
+	InUse:   func([]string) bool { return false },
+	Changes: func([]string) (gitstate.ChangeSet, error) { return gitstate.ChangeSet{}, nil },
+	Force:   true,
+}
 
 func noTrace(t *testing.T, repo string) {
 	t.Helper()

@@ -1,0 +1,158 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/status/gitstate"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+)
+
+// spaceOf returns the space on this machine that a run was given. The run knows
+// where that is, whatever XDG_STATE_HOME says now.
+func spaceOf(folder journal.Folder) *contracts.Space {
+	if folder.Has(run.SentFile) {
+		return nil
+	}
+	if r, err := run.Open(folder); err == nil && r.Meta.Format != "" {
+		return r.Meta.Space
+	}
+	if stored, err := status.Load(folder); err == nil {
+		return stored.Space
+	}
+	return nil
+}
+
+// folderOf finds a run that a space names in our runs folder, which may have been
+// moved since, or be reached by another path.
+func (p *pruning) folderOf(stored string) journal.Folder {
+	if here := p.store.Folder(filepath.Base(stored)); journal.Exists(string(here)) {
+		return here
+	}
+	return journal.Folder(stored)
+}
+
+// pruneSpaces releases each space whose runs may all go, if that is safe. Any
+// other space keeps its runs, for its patch is made of theirs.
+func (p *pruning) pruneSpaces(ctx context.Context) error {
+	byPath := map[string][]journal.Folder{}
+	for folder, why := range p.keeps {
+		if s := spaceOf(folder); s != nil && why == "" {
+			byPath[s.Path] = append(byPath[s.Path], folder)
+		}
+	}
+	orphaned := map[string]bool{}
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		record, err := space.Open(path)
+		if err != nil && !errors.Is(err, space.ErrNoSpace) {
+			p.keep(byPath[path], "the record of its space cannot be read: "+err.Error())
+			continue
+		}
+		if err == nil && !p.released[path] {
+			p.pruneSpace(ctx, record)
+		}
+		for _, folder := range byPath[path] {
+			// Its space may have gone, and another have taken the name.
+			inSpace := slices.ContainsFunc(record.Runs, func(stored string) bool { return filepath.Base(stored) == folder.ID() })
+			if !inSpace && !run.Released(folder) && !p.vouched[folder.ID()] {
+				orphaned[path] = true
+			}
+		}
+	}
+	if len(orphaned) == 0 {
+		return ctx.Err()
+	}
+	return p.keepOnlyCopies(ctx, orphaned)
+}
+
+func (p *pruning) pruneSpace(ctx context.Context, record space.Record) {
+	due, why := dueAmong(p.keeps, record.Runs, p.folderOf, "its space "+record.Name+" has other runs that stay")
+	if len(due) > 0 && why == "" {
+		released, err := run.ReleaseSpace(ctx, record.Path, space.Terms{Only: record.Runs, KeepRetained: true, DryRun: !p.pruned.Removed})
+		if err == nil {
+			p.pruned.AddSpace(released.Name, released.Dropped)
+		} else {
+			why = err.Error()
+		}
+	}
+	p.keep(due, why)
+}
+
+// keep gives a reason to stay to those of some runs that are due and have none.
+func (p *pruning) keep(folders []journal.Folder, why string) {
+	for _, folder := range folders {
+		if earlier, due := p.keeps[folder]; due {
+			p.keeps[folder] = cmp.Or(earlier, why)
+		}
+	}
+}
+
+// keepOnlyCopies keeps the runs whose spaces, at these paths, went without a release
+// that vouched for their work, unless that work has arrived.
+func (p *pruning) keepOnlyCopies(ctx context.Context, paths map[string]bool) error {
+	ids, err := p.store.Runs()
+	// A space's last run has its whole patch, which is made of the earlier runs' too.
+	families, covered := map[journal.Folder][]journal.Folder{}, map[journal.Folder]bool{}
+	for _, id := range ids {
+		folder := p.store.Folder(id)
+		path := contracts.Value(spaceOf(folder)).Path
+		if !paths[path] || run.Released(folder) || p.vouched[id] {
+			continue
+		}
+		if record, _ := space.Open(path); slices.ContainsFunc(record.Runs, func(stored string) bool { return filepath.Base(stored) == id }) {
+			continue
+		}
+		for _, stored := range contracts.Value(run.Entered(folder)).Earlier {
+			families[folder], covered[p.folderOf(stored)] = append(families[folder], p.folderOf(stored)), true
+		}
+		families[folder] = append(families[folder], folder)
+	}
+	for _, last := range slices.Sorted(maps.Keys(families)) {
+		if covered[last] {
+			continue
+		}
+		why := onlyCopy(ctx, last, families[last])
+		if _, due := p.keeps[last]; why == "" && !due {
+			why = "the patch of " + last.ID() + ", which stays, is made of its own"
+		}
+		if p.keep(families[last], why); why == "" && p.pruned.Removed {
+			// Once one of them has gone, the others could not be judged again.
+			for _, folder := range families[last] {
+				run.MarkReleased(folder)
+			}
+		}
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+// onlyCopy says why the runs of a space that is gone must stay, or is empty.
+func onlyCopy(ctx context.Context, last journal.Folder, family []journal.Folder) string {
+	if run.Entered(last) == nil && !last.Has(journal.GitDir) {
+		return "" // It never got as far as its space.
+	}
+	giveUp := "rm -rf"
+	for _, folder := range family {
+		giveUp += " " + space.ShellWord(string(folder))
+	}
+	var set gitstate.ChangeSet
+	r, err := run.Open(last)
+	if err == nil {
+		set, err = r.Changes(ctx, true)
+	}
+	switch {
+	case err != nil:
+		return fmt.Sprintf("its space is gone, and its work cannot be read (%v); `%s` gives it up", err, giveUp)
+	case len(set.Paths()) == 0 || space.Arrived(ctx, r.Meta.Checkout, set):
+		return ""
+	}
+	return fmt.Sprintf("its space is gone, so it has the only copy of unapplied work; `delegate diff %s --cumulative` shows that, and `%s` gives it up", last.ID(), giveUp)
+}

@@ -1,0 +1,158 @@
+package space
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+)
+
+// heldByGit describes what the repository knows of the space and would forget with it.
+func (r Record) heldByGit(ctx context.Context) (held []string) {
+	if _, err := os.Stat(filepath.Join(string(r.Repository), "HEAD")); err != nil {
+		return []string{"work that cannot be checked, for its repository is not to be found at " + some([]string{string(r.Repository)})}
+	}
+	for _, entry := range r.entries() {
+		if reason, err := os.ReadFile(filepath.Join(entry, "locked")); err == nil {
+			held = append(held, fmt.Sprintf("a lock (%q; `git --git-dir=%s worktree unlock %s` lifts it)",
+				contracts.OneLine(string(reason), 100), ShellWord(string(r.Repository)), ShellWord(r.Path)))
+		}
+		commits, err := r.looseCommits(ctx, entry)
+		if err != nil {
+			held = append(held, fmt.Sprintf("commits that cannot be listed (%v)", err))
+		} else if len(commits) > 0 {
+			held = append(held, fmt.Sprintf("commits that no branch holds (%s; `git --git-dir=%s branch saved-%s %[3]s` keeps the first)",
+				some(commits), ShellWord(string(r.Repository)), commits[0]))
+		}
+	}
+	return held
+}
+
+// heldElsewhere are the arguments of rev-list that leave out what outlives a worktree.
+var heldElsewhere = []string{"--not", "--exclude=refs/worktree/*", "--exclude=refs/bisect/*", "--exclude=refs/rewritten/*", "--glob=refs/*", "--"}
+
+// looseCommits returns the tips of the work that only a worktree's entry leads to: from
+// its HEAD or its own refs, or from its reflog unless the space's files hold that work.
+func (r Record) looseCommits(ctx context.Context, entry string) (tips []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, gitPatience)
+	defer cancel()
+	git := func(input []string, args ...string) (string, error) {
+		var out strings.Builder
+		err := gitstate.Checkout{Root: string(r.Repository)}.Pipe(ctx, strings.NewReader(strings.Join(input, "\n")), &out,
+			slices.Concat([]string{"--git-dir=" + entry}, args)...)
+		return out.String(), err
+	}
+	list := func(revisions []string, args ...string) (string, error) {
+		return git(append(revisions, "^"+r.Base), slices.Concat(args, []string{"--ignore-missing", "--stdin"}, heldElsewhere)...)
+	}
+	current, err := list(nil, "rev-list", "--parents", "--ignore-missing", "HEAD", "--glob=refs/worktree/*")
+	if err != nil {
+		return nil, err
+	}
+	tips = tipsOf(current)
+	made, rewritten, err := readReflog(filepath.Join(entry, "logs", "HEAD"))
+	if err != nil || len(made) == 0 {
+		return abbreviate(tips), err
+	}
+	for _, commit := range slices.Concat(rewritten, tips) {
+		made = append(made, "^"+commit)
+	}
+	left, err := list(made, "rev-list", "--parents")
+	if err != nil {
+		return nil, err
+	}
+	for _, tip := range tipsOf(left) {
+		changes, err := list([]string{tip}, "log", "--no-show-signature", "--format=", "--raw", "-z", "--root", "--no-abbrev", "--no-renames", "--topo-order")
+		if err != nil {
+			return nil, err
+		}
+		if !r.hasFilesOf(ctx, changes) {
+			tips = append(tips, tip)
+		}
+	}
+	return abbreviate(tips), nil
+}
+
+var (
+	moves    = regexp.MustCompile(`^((checkout|reset):|$)`)
+	rewrites = regexp.MustCompile(`^(commit \(amend\)|rebase|pull[^:]*\()`)
+)
+
+// readReflog returns the commits that were made in a worktree, and those that an amend
+// or a rebase has replaced: their work lives on in what replaced them.
+func readReflog(file string) (made, rewritten []string, err error) {
+	data, err := os.ReadFile(file)
+	if os.IsNotExist(err) {
+		return nil, nil, nil
+	}
+	for line := range strings.Lines(string(data)) {
+		entry, action, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		ids := strings.Fields(entry)
+		if len(ids) < 2 {
+			continue
+		}
+		from, to := ids[0], ids[1]
+		if rewrites.MatchString(action) {
+			rewritten = append(rewritten, from)
+		}
+		// An aborted rebase comes back to what it had left.
+		rewritten = slices.DeleteFunc(rewritten, func(id string) bool { return id == to })
+		if !moves.MatchString(action) && !strings.Contains(action, "(start)") {
+			made = append(made, to)
+		}
+	}
+	return made, rewritten, err
+}
+
+// tipsOf picks from the output of `rev-list --parents` the commits that are no other's parent.
+func tipsOf(listing string) (tips []string) {
+	parents := map[string]bool{}
+	for line := range strings.Lines(listing) {
+		ids := strings.Fields(line)
+		tips = append(tips, ids[0])
+		for _, id := range ids[1:] {
+			parents[id] = true
+		}
+	}
+	return slices.DeleteFunc(tips, func(id string) bool { return parents[id] })
+}
+
+func abbreviate(commits []string) []string {
+	for i, id := range commits {
+		commits[i] = id[:12]
+	}
+	return commits
+}
+
+// hasFilesOf reports whether the space has the last version of each file that some
+// commits wrote, given their `git log --raw -z`.
+func (r Record) hasFilesOf(ctx context.Context, changes string) bool {
+	if !r.intact() {
+		return false
+	}
+	var paths, blobs []string
+	seen := map[string]bool{}
+	for fields := strings.Split(changes, "\x00"); len(fields) > 1; fields = fields[2:] {
+		// The fields are the two modes, the two blobs and the kind of change.
+		change, path := strings.Fields(fields[0]), fields[1]
+		if len(change) != 5 {
+			return false
+		}
+		if change[4] == "D" || seen[path] {
+			continue
+		}
+		if info, err := os.Lstat(filepath.Join(r.Path, path)); err != nil || !info.Mode().IsRegular() {
+			return false
+		}
+		seen[path], paths, blobs = true, append(paths, path), append(blobs, change[3])
+	}
+	var hashes strings.Builder
+	err := gitstate.Checkout{Root: r.Path}.Pipe(ctx, strings.NewReader(strings.Join(paths, "\n")), &hashes, "hash-object", "--stdin-paths")
+	return err == nil && slices.Equal(strings.Fields(hashes.String()), blobs)
+}

@@ -1,0 +1,245 @@
+package space
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
+)
+
+// What tools make again goes with a space. A name that people also use for their own
+// files, such as out, tmp, lib or bin, is on none of these lists.
+const (
+	outputFolders = " build dist target obj Debug Release coverage htmlcov test-results playwright-report DerivedData CMakeFiles _build .build" +
+		" __pycache__ .cache .gradle .next .nuxt .svelte-kit .turbo .vite .vite-temp .parcel-cache .angular .nyc_output .hypothesis" +
+		" .dart_tool .terraform .zig-cache zig-out .stack-work dist-newstyle "
+	dependencyFolders = " node_modules bower_components vendor deps _deps Pods .venv venv .tox .nox .yarn .pnpm-store site-packages "
+	outputEndings     = " .o .a .so .dylib .dll .exe .pyc .pyo .class .beam .log .pid .tsbuildinfo .egg-info .coverage .eslintcache .DS_Store "
+	// installerFiles change whenever a package manager writes to a dependency folder.
+	installerFiles = " package.json .package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml RECORD modules.txt installed.json Manifest.lock .hex "
+)
+
+func listed(list, name string) bool {
+	return name != "" && !strings.Contains(name, " ") && strings.Contains(list, " "+name+" ")
+}
+
+// area is the kind of a place in a space. A folder's is never less than its parent's.
+type area int
+
+const (
+	measured area = iota
+	ignored
+	dependencies
+	output
+)
+
+// search looks through a space for what no patch holds and no tool would make again.
+type search struct {
+	Record
+	ignored map[gitstate.Name]bool
+	patched map[gitstate.Name]gitstate.Version
+	// prepared is when the setup was over. What has not changed since was brought along, or made by it.
+	prepared       time.Time
+	tree, checkout *gitstate.Tree
+
+	files, repositories, unreadable []gitstate.Name
+	// edited holds included dependencies that differ from the checkout's. They count unless an installer ran.
+	edited    []gitstate.Name
+	installed bool
+}
+
+func (r Record) search(ctx context.Context, ignoredNames []gitstate.Name, set gitstate.ChangeSet, prepared time.Time) *search {
+	s := &search{
+		Record: r, ignored: map[gitstate.Name]bool{}, patched: map[gitstate.Name]gitstate.Version{},
+		prepared: prepared, tree: gitstate.NewTree(r.Path), checkout: gitstate.NewTree(string(r.Origin)),
+	}
+	for _, name := range slices.Concat(ignoredNames, r.Exposed) {
+		s.ignored[name] = true
+	}
+	for _, c := range set.Changes {
+		s.patched[c.Path] = c.After
+	}
+	s.visit(ctx, "", measured)
+	return s
+}
+
+func (s *search) abs(name gitstate.Name) string { return filepath.Join(s.Path, string(name)) }
+
+func (s *search) visit(ctx context.Context, dir gitstate.Name, in area) {
+	entries, err := os.ReadDir(s.abs(dir))
+	if err != nil || ctx.Err() != nil {
+		s.unreadable = append(s.unreadable, cmp.Or(dir, "."))
+		return
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}
+	if dir != "" && (has(".git") || in != measured && has("HEAD") && has("objects") && has("refs")) {
+		if s.holdsWork(ctx, dir, in) {
+			s.repositories = append(s.repositories, dir)
+			return
+		}
+	}
+	// A rule such as dist/*, or a .gitignore that ignores all beside it, names no folder.
+	outer, allIgnored := in, dir != "" && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return !s.ignored[dir+"/"+gitstate.Name(e.Name())] && !listed(" .gitignore .gitkeep .keep ", e.Name())
+	})
+	if kind := areaOf(path.Base(string(dir)), has); in != measured || allIgnored && kind != ignored {
+		in = max(in, kind)
+	}
+	for _, entry := range entries {
+		name, here := gitstate.Name(path.Join(string(dir), entry.Name())), in
+		if s.ignored[name] {
+			here = max(here, ignored)
+		}
+		switch {
+		case entry.Name() == ".git":
+		case entry.IsDir():
+			s.visit(ctx, name, here)
+		case entry.Type().IsRegular() && (here == ignored || here == dependencies):
+			s.judge(ctx, name, here)
+		}
+	}
+	if in == dependencies && outer != dependencies {
+		if !s.installed {
+			s.files = append(s.files, s.edited...)
+		}
+		s.edited, s.installed = nil, false
+	}
+}
+
+// areaOf tells the kind of an ignored folder from its name and its entries.
+func areaOf(name string, has func(entry string) bool) area {
+	switch {
+	case listed(dependencyFolders, name) || has("pyvenv.cfg"):
+		return dependencies
+	case listed(outputFolders, name) || listed(outputEndings, path.Ext(name)) || has("CACHEDIR.TAG") || has("CMakeCache.txt"):
+		return output
+	}
+	return ignored
+}
+
+// holdsWork reports whether the repository at dir would take anything with it.
+func (s *search) holdsWork(ctx context.Context, dir gitstate.Name, in area) bool {
+	inner, ok := gitstate.Checkout{Root: s.Path}.Inner(dir)
+	if in == measured {
+		// Submodules are asked for their own commits when the space is measured.
+		return ok && !slices.ContainsFunc(s.entries(), func(entry string) bool { return gitstate.Name(inner.GitDir).Under(gitstate.Name(entry)) })
+	}
+	touched := filepath.WalkDir(s.abs(dir), func(file string, entry fs.DirEntry, err error) error {
+		// Looking at a repository refreshes its index.
+		if err == nil && !entry.IsDir() && !strings.HasSuffix(file, "/.git/index") {
+			if info, err := entry.Info(); err != nil || s.changed(info) {
+				return errors.New("touched")
+			}
+		}
+		return err
+	}) != nil
+	// Build tools clone what they depend on.
+	return touched && !(ok && in >= dependencies && inner.GitDir == s.abs(dir+"/.git") && inner.Pristine(ctx))
+}
+
+func (s *search) changed(info fs.FileInfo) bool {
+	at := time.Unix(0, proc.StampOf(info).Changed)
+	if at.Nanosecond() == 0 { // Some file systems round down, to as much as two seconds.
+		at = at.Add(2 * time.Second)
+	}
+	return at.After(s.prepared)
+}
+
+// judge notes an ignored file if the space has the only copy of what someone wrote in it.
+func (s *search) judge(ctx context.Context, name gitstate.Name, in area) {
+	info, err := os.Lstat(s.abs(name))
+	if err != nil {
+		s.unreadable = append(s.unreadable, name)
+		return
+	}
+	if !s.changed(info) || info.Size() == 0 || s.follows(name, false) {
+		return
+	}
+	original, _ := s.checkout.Lstat(name)
+	included := original != nil && slices.ContainsFunc(s.Included, name.Under)
+	if in == dependencies {
+		s.installed = s.installed || listed(installerFiles, path.Base(string(name)))
+		if !included || s.installed {
+			return
+		}
+	}
+	if listed(outputEndings, path.Ext(string(name))) || isProgram(s.abs(name)) {
+		return
+	}
+	if s.copied(ctx, name, original != nil && original.Size() == info.Size()) {
+		return
+	}
+	if in == dependencies {
+		s.edited = append(s.edited, name)
+	} else {
+		s.files = append(s.files, name)
+	}
+}
+
+// copied reports whether the patch or the checkout has the same content at the same path.
+func (s *search) copied(ctx context.Context, name gitstate.Name, sameSize bool) bool {
+	patched := s.patched[name]
+	if !sameSize && !patched.Exists() {
+		return false
+	}
+	ours, err := s.tree.Read(ctx, name)
+	if err != nil || ours.Sum == "" {
+		return false
+	}
+	if ours.Sum == patched.Sum && patched.Kept() {
+		return true
+	}
+	theirs, err := s.checkout.Read(ctx, name)
+	return err == nil && ours.Sum == theirs.Sum
+}
+
+// isProgram reports whether a file is what a linker writes: ELF, or 64-bit Mach-O.
+func isProgram(file string) bool {
+	f, err := proc.OpenPlain(file)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	magic, _ := io.ReadAll(io.LimitReader(f, 4))
+	return string(magic) == "\x7fELF" || string(magic) == "\xcf\xfa\xed\xfe"
+}
+
+// newAmong returns what is in no patch and did not come from the user's checkout,
+// given the space's ignored files and folders.
+func (r Record) newAmong(ignored []gitstate.Name) (fresh []gitstate.Name) {
+	for _, top := range slices.Concat(ignored, r.Exposed) {
+		included := slices.Contains(r.Included, top)
+		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
+			name := gitstate.Name(path[len(r.Path)+1:])
+			if err != nil || r.follows(name, entry.IsDir()) || included && (name == top || exists(filepath.Join(string(r.Origin), string(name)))) {
+				return nil //nolint:nilerr // What cannot be listed cannot be named.
+			}
+			if fresh = append(fresh, name); entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		})
+	}
+	return fresh
+}
+
+// follows reports whether a file is followed, or a folder holds one that is.
+func (r Record) follows(n gitstate.Name, folder bool) bool {
+	if folder {
+		n += "/"
+	}
+	i, found := slices.BinarySearch(r.Followed, n)
+	return found || folder && i < len(r.Followed) && strings.HasPrefix(string(r.Followed[i]), string(n))
+}
