@@ -155,14 +155,15 @@ func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (un
 		due, why := dueAmong(keeps, f.Runs(), d.store.Folder, "its flow "+id+" has other runs that stay")
 		if why == "" && old(parsed) {
 			var spaces []space.Released
-			if spaces, why, err = f.Prune(ctx, pruned.Removed); err != nil {
+			spaces, why, err = f.Prune(ctx, pruned.Removed)
+			for _, released := range spaces {
+				p.released[released.Path] = true
+				pruned.AddSpace(released.Name, released.Dropped)
+			}
+			if err != nil {
 				why = err.Error()
 			} else if why == "" {
 				pruned.Flows = append(pruned.Flows, id)
-				for _, released := range spaces {
-					p.released[released.Path] = true
-					pruned.AddSpace(released.Name, released.Dropped)
-				}
 				for _, id := range f.Covered() {
 					p.vouched[id] = true
 				}
