@@ -27,16 +27,13 @@ func TestReadTextReadsEveryWayOfSaving(t *testing.T) {
 		for _, eol := range []string{"\n", "\r\n", "\r"} {
 			for _, mark := range []string{"", "\ufeff"} {
 				s := mark + strings.ReplaceAll(clean, "\n", eol)
-				for _, saved := range [][]byte{[]byte(s), inUTF16(s, binary.LittleEndian), inUTF16(s, binary.BigEndian)} {
+				for _, saved := range [][]byte{[]byte(s), inUTF16("\ufeff"+s, binary.LittleEndian), inUTF16("\ufeff"+s, binary.BigEndian)} {
 					if got, err := decodeText(saved); got != clean || err != nil {
 						t.Errorf("%q: got %q, %v", saved, got, err)
 					}
 				}
 			}
 		}
-	}
-	if got, err := decodeText([]byte("\x93caf\xe9\x94 \x96 gr\xf6\xdfer, 5 \x80\r\n")); got != "“café” – größer, 5 €\n" {
-		t.Errorf("Windows-1252: got %q, %v", got, err)
 	}
 }
 
@@ -49,9 +46,12 @@ func TestReadTextRefuses(t *testing.T) {
 		"\x00\x00\x00\x00":                   "NUL",
 		"\x89PNG\r\n\x1a\n\x00\x00\x00\r":    "NUL",
 		"\xff\xfe\x00\x00a\x00\x00\x00":      "NUL",
-		"\xff\xfea\x00b":                     "cut short",
+		"\xff\xfea\x00b":                     "damaged",
 		"\xff\xfe\x00\xd8a\x00":              "damaged",
-		"\x1f\x8b\x08\x01":                   "binary",
+		"\x1f\x8b\x08\x01":                   "encoding",
+		"ok\r\ncaf\xe9":                      "on line 2; save it as UTF-8",
+		"\xef\xbb\xbfcaf\xe9":                "save it as UTF-8",
+		"h\x00i\x00":                         "save it as UTF-8",
 		"fix this: \xb9\xf6\xb1\xd7\xb8\xa6": "encoding",
 		"a café in UTF-8, then \xff":         "encoding",
 	} {
