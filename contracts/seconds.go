@@ -14,19 +14,33 @@ type Seconds float64
 // MaxSeconds bounds every time that a user gives, well inside a time.Duration.
 const MaxSeconds = 1e9
 
+// Day is the unit of ages.
+const Day = 24 * time.Hour
+
 // ParseSeconds reads a number of seconds, or a time with units, such as 1h30m.
 func ParseSeconds(text string) (Seconds, error) {
-	text = strings.TrimSpace(text)
-	n, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		var span time.Duration
-		span, err = time.ParseDuration(text)
-		n = span.Seconds()
-	}
-	if valid := err == nil && n >= 0 && n <= MaxSeconds; !valid {
+	n, ok := ParseTime(text, time.Second)
+	if !ok {
 		return 0, errors.New("a time that is not negative, such as 90, 90s, 30m or 2h")
 	}
 	return Seconds(n), nil
+}
+
+// ParseTime returns a time as a count of unit, which is also what a bare number counts.
+func ParseTime(text string, unit time.Duration) (n float64, ok bool) {
+	text = strings.TrimSpace(text)
+	given := unit
+	if number, days := strings.CutSuffix(text, "d"); days {
+		text, given = number, Day
+	} else if number, weeks := strings.CutSuffix(text, "w"); weeks {
+		text, given = number, 7*Day
+	} else if span, err := time.ParseDuration(text); err == nil {
+		n = span.Seconds() / unit.Seconds()
+		return n, n >= 0 && n <= MaxSeconds
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	n *= given.Seconds() / unit.Seconds()
+	return n, err == nil && n >= 0 && n <= MaxSeconds
 }
 
 // UnmarshalJSON takes a number, or a string as ParseSeconds does.

@@ -36,14 +36,19 @@ func switchFlag(flags *pflag.FlagSet, to **bool, name, usage string) {
 	flags.VarPF(optional[bool]{to, "bool", strconv.ParseBool}, name, "", usage).NoOptDefVal = "true"
 }
 
-// numberFlag takes an amount, which may be a fraction.
+// numberFlag takes an age in days, or with units.
 func numberFlag(flags *pflag.FlagSet, to **float64, name, usage string) {
-	flags.Var(optional[float64]{to, "number", func(s string) (float64, error) {
-		n, err := strconv.ParseFloat(s, 64)
-		if valid := err == nil && n >= 0 && n <= 1e9; !valid {
-			return 0, errors.New("a plain number that is not negative, such as 90 or 0.5")
+	daysFlag(flags, to, name, usage)
+}
+
+// daysFlag takes a number of days, or a time with units.
+func daysFlag(flags *pflag.FlagSet, to **float64, name, usage string) {
+	flags.Var(optional[float64]{to, "time", func(s string) (float64, error) {
+		days, ok := contracts.ParseTime(s, contracts.Day)
+		if !ok {
+			return 0, errors.New("a number of days that is not negative, or a time such as 30m, 12h or 2w")
 		}
-		return n, nil
+		return days, nil
 	}}, name, usage)
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
@@ -36,12 +35,9 @@ func parseSince(text string) (time.Time, error) {
 	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
 		return day, nil
 	}
-	const day = 24 * time.Hour
-	for suffix, unit := range map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "w": 7 * day} {
-		number, found := strings.CutSuffix(text, suffix)
-		if n, err := strconv.ParseFloat(number, 64); found && err == nil && n >= 0 {
-			return time.Now().Add(-time.Duration(min(n*float64(unit), float64(100*365*day)))), nil
-		}
+	// A bare number could mean seconds, days or a year.
+	if age, err := contracts.ParseSeconds(text); err == nil && strings.ContainsAny(text, "smhdw") {
+		return time.Now().Add(-age.Duration()), nil
 	}
 	return time.Time{}, contracts.Refusef("--since is %q; give an age such as 90m, 12h, 7d or 2w, or a date such as 2026-01-31", contracts.Cut(text, 60))
 }

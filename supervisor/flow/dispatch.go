@@ -94,8 +94,7 @@ func fillRequest(req *contracts.Request, t *task, agent contracts.Agent) {
 		req.VerifyTimeout, req.Deliverable = cmp.Or(req.VerifyTimeout, t.VerifyTimeout), cmp.Or(req.Deliverable, contracts.OrNull(t.Deliverable))
 	}
 	if t.Owns != nil && !t.Sandbox && (!resumes || req.Constraint != nil) {
-		req.Constraint = append(req.Constraint, "Change only paths that match these patterns, from the repository's root, or your work is thrown out: "+
-			cmp.Or(strings.Join(t.Owns, ", "), "(none)"))
+		req.Constraint = append(req.Constraint, ownsRule(t.Owns))
 	}
 	for given, own := range map[*[]string][]string{
 		&req.HarnessArg: agent.HarnessArgs, &req.Verify: t.Verify, &req.AllowWrite: t.AllowWrite, &req.KeepEnv: t.KeepEnv, &req.Constraint: t.Constraints,

@@ -49,6 +49,10 @@ type node struct {
 	bare        string
 	keys, items []*node
 	where       string
+	// comment is what YAML cut from the end of an unquoted scalar, and folded is
+	// true of one whose lines it joined.
+	comment string
+	folded  bool
 	// nodes and bytes are its size with aliases expanded.
 	nodes, bytes int
 }
@@ -83,9 +87,13 @@ func parseDocument(name, text string) (*node, error) {
 	if err := d.checkShape(tokens); err != nil {
 		return nil, err
 	}
+	d.comments = findComments(tokens, text)
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if syntax := yaml.Error(nil); errors.As(err, &syntax) {
-		return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; check the indentation (spaces, not tabs) and quote text that holds : # { or *", contracts.OneLine(syntax.GetMessage(), 200))
+		if cut := d.cutNear(tokens, syntax.GetToken()); cut != nil {
+			return nil, d.place(cut).refusef("YAML reads %q as a comment, and cannot read on from it; put the whole text in quotes", contracts.OneLine(d.comments[cut], 60))
+		}
+		return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; check the indentation (spaces, not tabs) and quote text that holds : # { * or !", contracts.OneLine(syntax.GetMessage(), 200))
 	} else if err != nil {
 		return nil, contracts.Refusef("%s: not valid YAML or JSON: %s", name, contracts.OneLine(err.Error(), 200))
 	}
@@ -106,8 +114,9 @@ func parseDocument(name, text string) (*node, error) {
 }
 
 type document struct {
-	name    string
-	anchors map[string]*node
+	name     string
+	anchors  map[string]*node
+	comments map[*token.Token]string
 	// merged counts the keys that << has gone through.
 	merged int
 }
@@ -120,12 +129,16 @@ func (d *document) place(t *token.Token) *node {
 	return n
 }
 
+const tooManyKeys = "this mapping has over 2,000 keys, and a flow may have no more than 1,000 tasks; split it"
+
 // checkShape refuses what would take the parser far too long.
 func (d *document) checkShape(tokens token.Tokens) error {
 	depth, dashes, line := 0, 0, 0
 	// blocks has the mappings that are open, by the indentation of their keys.
 	type block struct{ column, keys int }
 	var blocks []block
+	// entries counts the commas in each bracket that is open, or is -1 in a list.
+	var entries []int
 	column := 0
 	for i, t := range tokens {
 		if t.Position.Line != line {
@@ -139,21 +152,29 @@ func (d *document) checkShape(tokens token.Tokens) error {
 				blocks = append(blocks, block{column: column})
 			}
 			if blocks[len(blocks)-1].keys++; blocks[len(blocks)-1].keys > maxKeys {
-				return d.place(t).refusef("this mapping has over 2,000 keys, and a flow may have no more than 1,000 tasks; split it")
+				return d.place(t).refusef(tooManyKeys)
 			}
 			column = 0
 		}
 		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
+		case token.SequenceStartType:
+			entries = append(entries, -1)
+		case token.MappingStartType:
+			entries = append(entries, 0)
 		case token.SequenceEndType, token.MappingEndType:
-			depth--
+			entries = entries[:max(0, depth-1)]
+		case token.CollectEntryType:
+			if depth > 0 && entries[depth-1] >= 0 {
+				if entries[depth-1]++; entries[depth-1] > maxKeys {
+					return d.place(t).refusef(tooManyKeys)
+				}
+			}
 		case token.SequenceEntryType, token.MappingKeyType:
 			dashes, column = dashes+1, 0
 		default:
 			dashes = 0
 		}
-		if depth+dashes+len(blocks) > maxNesting {
+		if depth = len(entries); depth+dashes+len(blocks) > maxNesting {
 			return d.place(t).refusef("values are nested over %d deep; flatten the plan", maxNesting)
 		} else if i == maxTokens {
 			return d.place(t).refusef("the plan has too many values for a flow of 1,000 tasks; shorten its lists, or split it")
@@ -174,8 +195,12 @@ func (d *document) convert(source ast.Node) (*node, error) {
 		return d.mapping(n, []*ast.MappingValueNode{v})
 	case *ast.SequenceNode:
 		n.kind = listNode
-		for _, value := range v.Values {
-			item, err := d.convert(value)
+		for i, value := range v.Values {
+			var dash *token.Token
+			if i < len(v.Entries) {
+				dash = v.Entries[i].Start
+			}
+			item, err := d.convertAfter(dash, value)
 			if err == nil {
 				err = n.add(item)
 			}
@@ -204,6 +229,7 @@ func (d *document) convert(source ast.Node) (*node, error) {
 		n.text = v.Value.Value
 	case *ast.StringNode:
 		n.text = v.Value
+		n.folded = v.Token.Type == token.StringType && strings.Contains(strings.TrimSpace(v.Token.Origin), "\n")
 	case *ast.NullNode:
 		if n.kind = nullNode; v.Token.Type != token.ImplicitNullType {
 			n.text = v.Token.Value
@@ -213,8 +239,22 @@ func (d *document) convert(source ast.Node) (*node, error) {
 			n.bare = strings.ToLower(n.text)
 		}
 	}
-	n.bytes += len(n.text)
+	if t := source.GetToken(); n.kind != listNode && t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType && source.Type() != ast.LiteralType {
+		n.comment = d.comments[t]
+	}
+	n.bytes += len(n.text) + len(n.comment)
 	return n, nil
+}
+
+// convertAfter converts the value that follows a colon or a dash. An empty one
+// may be text that begins with #.
+func (d *document) convertAfter(mark *token.Token, source ast.Node) (*node, error) {
+	n, err := d.convert(source)
+	if _, empty := source.(*ast.NullNode); err == nil && empty && n.text == "" {
+		n.comment = d.comments[mark]
+		n.bytes = len(n.comment)
+	}
+	return n, err
 }
 
 const aliasBomb = "aliases expand this value past what a plan may hold (an alias bomb); repeat less"
@@ -237,7 +277,7 @@ func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error
 		if err != nil {
 			return nil, err
 		}
-		value, err := d.convert(pair.Value)
+		value, err := d.convertAfter(pair.Start, pair.Value)
 		switch {
 		case err != nil:
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
 
@@ -53,7 +54,7 @@ func readFields(n *node, what string, fields []field) error {
 			}
 			return key.refusef("unknown key %q in %s; its keys are %s", contracts.Cut(key.text, 60), what, strings.Join(known, ", "))
 		}
-		if value := n.items[i]; value.kind != nullNode {
+		if value := n.items[i].whole(key.text); value.kind != nullNode {
 			if err := fields[at].read(value); err != nil {
 				return err
 			}
@@ -152,13 +153,24 @@ func countField[T int | int64](name, usage string, least, most T, set func(T)) f
 	}}
 }
 
-func amountField[T ~float64](name, unit, usage string, to **T) field {
-	return field{Key{name, One, usage}, func(n *node) error {
+func dollarsField(name string, to **float64) field {
+	return field{Key{name, One, ""}, func(n *node) error {
 		value, ok := n.number()
-		if ok = ok && value > 0 && value <= contracts.MaxSeconds; !ok {
-			return n.refusef("%s is %q; give a plain number of %s above 0", name, contracts.Cut(n.text, 60), unit)
+		if ok = ok && value > 0 && value <= 1e9; !ok {
+			return n.refusef("%s is %q; give a plain number of dollars above 0", name, contracts.Cut(n.text, 60))
 		}
-		*to = contracts.Ptr(T(value))
+		*to = &value
+		return nil
+	}}
+}
+
+func timeField(name, usage string, to **contracts.Seconds) field {
+	return field{Key{name, One, usage}, func(n *node) error {
+		value, err := contracts.ParseSeconds(strings.ReplaceAll(n.text, "_", ""))
+		if err != nil || value == 0 {
+			return n.refusef("%s is %q; give a time above 0, such as 90, 90s, 30m or 2h", name, contracts.Cut(n.text, 60))
+		}
+		*to = &value
 		return nil
 	}}
 }
@@ -185,14 +197,37 @@ func harnessField(name string, shape Shape, usage string, set func([]string)) fi
 	}}
 }
 
-// commandsField reads shell commands, of which an empty one would always pass.
-func commandsField(name, usage string, to *[]string) field {
-	list := listField(name, Many, usage, to)
-	return field{list.Key, func(n *node) error {
-		err := list.read(n)
-		if err == nil && slices.ContainsFunc(*to, func(command string) bool { return strings.TrimSpace(command) == "" }) {
-			return n.refusef("%s holds an empty command, which would check nothing; remove it", name)
-		}
+// commandField reads one shell command.
+func commandField(name, usage string, to *string) field {
+	return field{Key{name, One, usage}, func(n *node) (err error) {
+		*to, err = n.command(name)
 		return err
 	}}
+}
+
+// commandsField reads shell commands, of which an empty one would always pass.
+func commandsField(name, usage string, to *[]string) field {
+	return field{Key{name, Many, usage}, func(n *node) error {
+		*to = []string{}
+		for _, item := range n.elements() {
+			command, err := item.command("each of " + name)
+			if err != nil {
+				return err
+			} else if strings.TrimSpace(command) == "" {
+				return n.refusef("%s holds an empty command, which would check nothing; remove it", name)
+			}
+			*to = append(*to, command)
+		}
+		return nil
+	}}
+}
+
+func (n *node) command(key string) (string, error) {
+	switch {
+	case n.folded:
+		return "", n.refusef("YAML joins these lines into one command; begin the value with | to run each line, or with > to join them")
+	case len(n.text) > proc.MaxScriptBytes:
+		return "", n.refusef("this command is over the limit of 64 KiB; put it in a script, and name that")
+	}
+	return n.scalar(key)
 }

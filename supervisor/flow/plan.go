@@ -110,20 +110,20 @@ func (p *planner) settingFields() []field {
 		harnessField("harness", One, "the default `CLI` for its tasks", func(names []string) { plan.Agent.Harness = names[0] }),
 		textField("model", "the default `MODEL` on that CLI", &plan.Agent.Model),
 		textField("effort", "the default reasoning `LEVEL`", &plan.Agent.Effort),
-		amountField("timeout", "seconds", "the default time for an attempt, in `SEC`", &plan.Agent.Timeout),
+		timeField("timeout", "the default `TIME` for an attempt", &plan.Agent.Timeout),
 		countField("concurrency", "the scheduler keeps at most `N` runs going (default 2)", 1, maxTasks, func(n int) { plan.Concurrency = n }),
 		choiceField("workspace", "`KIND`: isolated (a space for each task) or shared (your own tree)", &plan.Workspace, contracts.Isolated, contracts.Shared),
-		textField("setup", "a shell `CMD` to run in each new space", &plan.Setup),
-		textField("teardown", "a shell `CMD` that undoes the setup, run before each space is removed", &plan.Teardown),
+		commandField("setup", "a shell `CMD` to run in each new space", &plan.Setup),
+		commandField("teardown", "a shell `CMD` that undoes the setup, run before each space is removed", &plan.Teardown),
 		switchField("verify_overlap", "let its checks run beside other checks of the repository", &plan.VerifyOverlap),
 		commandsField("verify", "a shell `CMD` that must pass on the merged result (repeatable)", &plan.Verify),
-		amountField("verify_timeout", "seconds", "stop a check after `SEC` (default 600)", &plan.VerifyTimeout),
+		timeField("verify_timeout", "stop a check after `TIME` (default 10m)", &plan.VerifyTimeout),
 		countField("context_bytes", "bound a task's prompt to `N` bytes (default 65536)", 1, 8<<20, func(n int) { plan.ContextBytes = n }),
 		fileOnly(switchField("questions", "", &plan.Questions)),
 		fileOnly(textField("against", "", &plan.Against)),
 		{Key{"budget", FileOnly, ""}, func(n *node) error {
 			return readFields(n, "budget", []field{
-				amountField("usd", "dollars", "", &plan.Budget.USD),
+				dollarsField("usd", &plan.Budget.USD),
 				countField("tokens", "", 1, 1e15, func(n int64) { plan.Budget.Tokens = &n }),
 			})
 		}},
@@ -165,7 +165,7 @@ func (p *planner) readSettings(root *node, req *contracts.FlowRequest) (err erro
 		return contracts.Refusef("--concurrency is %d, so nothing could run; give 1 or more", plan.Concurrency)
 	}
 	if plan.Workspace == contracts.Shared && plan.Setup+plan.Teardown != "" {
-		return root.at("setup").refusef("setup prepares a new space, and a shared workspace has none; make it a task that the others need")
+		return cmp.Or(root.get("setup"), root.at("teardown")).refusef("setup and teardown belong to a space, and a shared workspace has none; make them tasks, ordered by `needs`")
 	}
 	if plan.Workspace == contracts.Shared && req.Base != "" {
 		return contracts.Refusef("--base says where spaces start, and a shared workspace has none; drop it")

@@ -74,7 +74,7 @@ func TestABadPlanIsRefusedWithItsLineAndCause(t *testing.T) {
 		{"# nothing\n", "empty"}, {"[a]", "must be a mapping"}, {"objective: x", "needs `tasks`"}, {"tasks: [a]", "needs `tasks`"},
 		{"task: {}", "did you mean tasks"}, {"tasks:\n\ta: 1", "not valid YAML"}, {task("") + "\n---\n" + task(""), "second document"},
 		{"version: 2", "from 1 to 1"}, {"concurrency: 0", "whole number"}, {"budget: {usd: $5}", "plain number"}, {"budget: {usd: .nan}", "plain number"},
-		{"budget: {dollars: 5}", "unknown key"}, {"timeout: 5m", "seconds"}, {"workspace: own", "isolated or shared"}, {"verify: ['']", "empty command"},
+		{"budget: {dollars: 5}", "unknown key"}, {"timeout: soon", "30m"}, {"timeout: 0s", "above 0"}, {"workspace: own", "isolated or shared"}, {"verify: ['']", "empty command"},
 		{"verify:\n  -\n" + task(""), "empty"}, {"workspace: shared\nsetup: x", "has none"},
 		{"tasks: {a: {}}", "nothing to do"}, {"tasks: {'a b': {prompt: x}}", "not usable"}, {"tasks: {coordinator: {prompt: x}}", "reserved"},
 		{"tasks:\n  a:\n    prompt: {{task}}", "quote"}, {"tasks: {a: {prompt: '{{task}}'}}", "give --task"}, {"tasks: {a: {argv: 'a | b'}}", "shell syntax"},
@@ -91,6 +91,12 @@ func TestABadPlanIsRefusedWithItsLineAndCause(t *testing.T) {
 		{"tasks:\n" + numbered("  t%d: {prompt: x}\n", 1001), "1,000 tasks"}, {"tasks:\n" + numbered("  t%d:\n", 50_000), "1,000 tasks"},
 		{task("for_each: [" + numbered("%d, ", 1001) + "]"), "1,000 tasks"}, {task("candidates: 32, for_each: [" + numbered("%d, ", 1000) + "]"), "5,000 candidates"},
 		{task("constraints: " + strings.Repeat("k", 500_000) + ", for_each: [" + numbered("%d, ", 1000) + "]"), "64 MiB"},
+		{"tasks: {" + numbered("k%d,", 100_000) + "}", "2,000 keys"}, {task("owns: '" + strings.Repeat("{a,a}", 40) + "'"), "over 1 MiB"},
+		{task("owns: '" + strings.Repeat("*{a,b}", 9) + "'"), "500 globs"}, {task("owns: '!'"), "not a glob"}, {task("owns: [a, !a/b]"), "* or !"},
+		{"tasks:\n  a:\n    owns:\n      - a\n      - !a/b\n    prompt: x", "quote text that begins with !"},
+		{"verify:\n  echo one\n  false", "joins these lines"}, {"setup: echo one\n  false", "joins these lines"}, {"verify:\n- echo one\n  false", "joins these lines"},
+		{"tasks:\n  a: {prompt: Fix #12, retries: 1}\n  b: {prompt: x}", `"#12, retries: 1}" as a comment`},
+		{"tasks:\n  a:\n    prompt: Fix #12 and\n      add a test\n", `"#12 and" as a comment`},
 		{strings.Repeat("k", 100_000) + ": 1", "unknown key"},
 	} {
 		_, err := load(c[0])

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/status"
@@ -61,7 +59,7 @@ func agentFields(a *contracts.Agent) []field {
 		textField("model", "the `MODEL`", &a.Model),
 		textField("effort", "the reasoning `LEVEL`", &a.Effort),
 		listField("harness_args", Many, "pass `ARG` to the CLI (repeatable)", &a.HarnessArgs),
-		amountField("timeout", "seconds", "stop an attempt after `SEC`", &a.Timeout),
+		timeField("timeout", "stop an attempt after `TIME`", &a.Timeout),
 	}
 }
 
@@ -69,7 +67,7 @@ func (p *planner) taskFields(d *draft) []field {
 	return append(agentFields(&d.agent),
 		listField("needs", Names, "the `TASKS` that come first, separated by commas", &d.Needs),
 		choiceField("fan_in", "`MODE`: fail-fast, or collect-all to go on if any need completed", &d.FanIn, contracts.FailFast, contracts.CollectAll),
-		listField("owns", Many, "a `GLOB` of the paths that it may change (repeatable, or separated by commas)", &d.Owns),
+		listField("owns", Many, "a `GLOB` of the paths that it may change, or !GLOB to leave some out (repeatable, or separated by commas)", &d.Owns),
 		field{Key{"host", One, "run it on `HOST`, over ssh"}, func(n *node) error {
 			if err := textField("host", "", &d.Host).read(n); err != nil {
 				return err
@@ -81,7 +79,7 @@ func (p *planner) taskFields(d *draft) []field {
 		switchField("sandbox", "read-only", &d.Sandbox),
 		commandsField("verify", "a shell `CMD` that must pass afterwards (repeatable)", &d.Verify),
 		switchField("flow_verify", "also run the flow's own checks on it", &d.flowVerify),
-		amountField("verify_timeout", "seconds", "stop a check after `SEC`", &d.VerifyTimeout),
+		timeField("verify_timeout", "stop a check after `TIME`", &d.VerifyTimeout),
 		field{Key{"output_schema", One, "the JSON Schema of its handoff, in `FILE` or inline"}, func(n *node) (err error) {
 			d.OutputSchema, err = p.readSchema(n)
 			return err
@@ -97,7 +95,7 @@ func (p *planner) taskFields(d *draft) []field {
 		countField("context_bytes", "bound its prompt to `N` bytes", 1, 8<<20, func(n int) { d.ContextBytes = n }),
 		listField("constraints", Many, "a `RULE` that the agent must keep (repeatable)", &d.Constraints),
 		textField("deliverable", "what the agent is to hand back, as `TEXT`", &d.Deliverable),
-		amountField("idle_timeout", "seconds", "stop an attempt after `SEC` with no output", &d.IdleTimeout),
+		timeField("idle_timeout", "stop an attempt after `TIME` with no output", &d.IdleTimeout),
 		switchField("confine", "have the kernel refuse its writes outside its space", &d.Confine),
 		listField("allow_write", Many, "with confine, also allow writes in `DIR` (repeatable)", &d.AllowWrite),
 		switchField("clean_env", "pass on only the basic variables", &d.CleanEnv),
@@ -226,15 +224,9 @@ func (p *planner) instance(d *draft, name string, item *string) (t contracts.Tas
 		return t, err
 	}
 	t = d.Task
-	t.Name, t.Owns = name, slices.Clone(d.Owns)
-	for i, glob := range t.Owns {
-		if item != nil {
-			glob = strings.ReplaceAll(glob, "{{item}}", escapeGlob(*item))
-		}
-		t.Owns[i] = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), "/")
-		if t.Owns[i] == "" || strings.Contains(t.Owns[i], "{{") || strings.HasPrefix(t.Owns[i], "../") || !doublestar.ValidatePattern(t.Owns[i]) {
-			return t, d.at.at("owns").refusef("%q is not a glob inside the repository; write one such as api/**", contracts.Cut(glob, 80))
-		}
+	t.Name = name
+	if t.Owns, err = p.fillOwns(d.Owns, item); err != nil {
+		return t, d.at.at("owns").refusef("%v", err)
 	}
 	overrides := d.overrides
 	if !d.Race {
@@ -252,8 +244,26 @@ func (p *planner) instance(d *draft, name string, item *string) (t contracts.Tas
 	return t, nil
 }
 
-func escapeGlob(text string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(text)
+func (p *planner) fillOwns(written []string, item *string) (globs []string, err error) {
+	globs = slices.Clone(written)
+	escaped, size := escapeGlob(contracts.Value(item)), 0
+	for i, glob := range globs {
+		if size += len(glob) + strings.Count(glob, "{{item}}")*len(escaped); size > maxOwnsBytes {
+			return nil, errOwnsTooLarge
+		}
+		if item != nil {
+			glob = strings.ReplaceAll(glob, "{{item}}", escaped)
+		}
+		if globs[i], err = cleanGlob(glob); err != nil {
+			return nil, err
+		}
+	}
+	o, err := newOwnership(globs)
+	if err != nil {
+		return nil, err
+	}
+	p.text += o.bytes
+	return globs, nil
 }
 
 // agent lays the nth candidate's overrides over the task's keys and the plan's defaults.

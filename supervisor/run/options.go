@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/status"
+	"delegate/supervisor/proc"
 )
 
 func defaultOptions() contracts.Options {
@@ -77,7 +79,7 @@ func applyTimes(o *contracts.Options, req *contracts.Request) error {
 		}
 		seconds := float64(*t.given)
 		if valid := seconds > 0 && seconds <= contracts.MaxSeconds || seconds == 0 && t.zeroIsOff; !valid {
-			return contracts.Refusef("--%s is %v; give a number of seconds above 0, such as 90 or 0.5", t.flag, seconds)
+			return contracts.Refusef("--%s is %v; give a time above 0, such as 90s, 30m or 2h", t.flag, seconds)
 		}
 		*t.to = int64(math.Ceil(seconds * 1000))
 	}
@@ -104,6 +106,9 @@ func checkOptions(o *contracts.Options, req *contracts.Request) error {
 	}
 	if slices.ContainsFunc(o.Verify, func(command string) bool { return strings.TrimSpace(command) == "" }) {
 		return contracts.Refusef("--verify is empty, and would pass without checking anything; give a command")
+	}
+	if slices.ContainsFunc(append([]string{req.Setup, req.Teardown}, o.Verify...), func(command string) bool { return len(command) > proc.MaxScriptBytes }) {
+		return contracts.Refusef("a shell command is over the limit of 64 KiB; put it in a script, and name that")
 	}
 	if len(o.OutputSchema) > 0 {
 		if err := status.CheckSchema(o.OutputSchema); err != nil {
@@ -172,11 +177,21 @@ func FindHarness(name string) (*adapters.Harness, error) {
 	return nil, contracts.Refusef("unknown harness %q; use one of %s", name, choices)
 }
 
-// Setting reads a numeric variable, which may be unset.
+// timeSettings are the variables that hold a time, with what a bare number counts.
+var timeSettings = map[string]time.Duration{"DELEGATE_EXIT_GRACE": time.Second, "DELEGATE_SSH_TIMEOUT": time.Second, "DELEGATE_PRUNE_DAYS": contracts.Day}
+
+// Setting reads a numeric variable, which may be unset. A time may have units.
 func Setting(name string, fallback, least float64) (float64, error) {
 	text := strings.TrimSpace(os.Getenv(name))
 	if text == "" {
 		return fallback, nil
+	}
+	if unit, isTime := timeSettings[name]; isTime {
+		n, ok := contracts.ParseTime(text, unit)
+		if !ok || n < least {
+			return 0, contracts.Refusef("%s is %q; set it to a time of at least %v, such as 90s, 30m or 2h, or unset it", name, text, time.Duration(least)*unit)
+		}
+		return n, nil
 	}
 	const most = 1e15
 	n, err := strconv.ParseFloat(text, 64)
