@@ -3,9 +3,11 @@ package run
 import (
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"delegate/contracts"
+	"delegate/supervisor/proc"
 )
 
 // basicEnv is what --clean-env lets through unasked.
@@ -19,6 +21,27 @@ func inheritedEnv(o *contracts.Options) []string {
 	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return !slices.Contains(basicEnv, envName(pair)) && !slices.Contains(o.KeepEnv, envName(pair))
 	})
+}
+
+// The variables that tell a command where the user's files are, and which ports are its own.
+const (
+	checkoutVar = "DELEGATE_CHECKOUT"
+	portVar     = "DELEGATE_PORT"
+)
+
+// setEnv gives the run's commands what only its supervisor knows.
+func (s *supervision) setEnv() {
+	ours := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !namesTurn(pair) })
+	ours = append(ours, portVar+"="+strconv.Itoa(s.port))
+	if s.Meta.Checkout != "" {
+		ours = append(ours, checkoutVar+"="+s.Meta.Checkout)
+	}
+	for _, command := range []*proc.Command{&s.order.Command, &s.order.Shell} {
+		inherited := slices.DeleteFunc(command.Env, func(pair string) bool {
+			return envName(pair) == checkoutVar || s.Meta.Space != nil && namesRepository(pair)
+		})
+		command.Env = withEnv(inherited, ours...)
+	}
 }
 
 // namesRepository picks the variables that git sets for a hook. In a space they
@@ -39,6 +62,15 @@ func withEnv(env []string, pairs ...string) []string {
 func envName(pair string) string {
 	name, _, _ := strings.Cut(pair, "=")
 	return name
+}
+
+func envValue(env []string, name string) string {
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
 }
 
 func envNames(env []string) []string {

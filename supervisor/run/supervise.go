@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +26,8 @@ type supervision struct {
 	redactor *logs.Redactor
 	// kept is what --keep-background has let live, which a check's sweep spares.
 	kept []proc.Info
+	// port is the first of the run's ports.
+	port int
 	// companion is nil outside a flow.
 	companion Companion
 }
@@ -118,10 +119,14 @@ func (s *supervision) work(ctx context.Context) error {
 	if s.Meta.Queue || s.Meta.Space != nil {
 		s.collectLost(ctx)
 	}
+	port, releasePorts, err := reservePorts(s.spacePort())
+	if err != nil {
+		return s.neverLaunched(ctx, contracts.SpawnFailed, err)
+	}
+	defer releasePorts()
+	s.port = port
+	s.setEnv()
 	if s.Meta.Space != nil {
-		for _, command := range []*proc.Command{&s.order.Command, &s.order.Shell} {
-			command.Env = slices.DeleteFunc(command.Env, namesRepository)
-		}
 		if err := s.enterSpace(ctx); err != nil {
 			return s.neverLaunched(ctx, contracts.SetupFailed, err)
 		}

@@ -12,17 +12,27 @@ import (
 	"delegate/journal"
 	"delegate/journal/logs"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/space"
 )
 
 // verify runs each check of a run that would otherwise be successful.
 func (s *supervision) verify(ctx context.Context) error {
-	for i := 0; s.known().ChecksDue(); i++ {
+	if !s.known().ChecksDue() {
+		return nil
+	}
+	turn, release, err := s.takeCheckTurn(ctx)
+	if err == nil {
+		defer release()
+	} else if ctx.Err() == nil {
+		return fmt.Errorf("waiting for other runs' checks: %w", err)
+	}
+	for s.known().ChecksDue() {
 		if ctx.Err() != nil {
 			s.noteCancel(ctx)
 			return nil
 		}
-		log := s.Path(fmt.Sprintf("verify-%d.log", i+1))
-		check, err := s.shell(ctx, s.order.Shell, s.Meta.Verify[i], log, contracts.Millis(s.Meta.VerifyTimeoutMS))
+		i := len(s.known().Checks)
+		check, err := s.check(ctx, i, turn)
 		if err != nil || ctx.Err() != nil && s.known().Cancel != nil {
 			return err
 		}
@@ -30,6 +40,36 @@ func (s *supervision) verify(ctx context.Context) error {
 	}
 	return nil
 }
+
+// check runs one check. In a space, it does not pass if it may have tested the checkout.
+func (s *supervision) check(ctx context.Context, i int, turn []string) (contracts.Check, error) {
+	shell := s.order.Shell
+	shell.Env = withEnv(shell.Env, turn...)
+	var record space.Record
+	if s.Meta.Space != nil {
+		var err error
+		if record, err = space.Open(s.Meta.Space.Path); err != nil {
+			return contracts.Check{}, err
+		}
+		shell.Env = withEnv(shell.Env, record.Env(shell.Env, s.Meta.Cwd)...)
+	}
+	bound := contracts.Millis(s.Meta.VerifyTimeoutMS)
+	check, err := s.shell(ctx, shell, s.Meta.Verify[i], s.Path(fmt.Sprintf("verify-%d.log", i+1)), bound)
+	if err != nil || check.Failure != nil || s.Meta.Space == nil {
+		return check, err
+	}
+	searching, cancel := context.WithTimeout(ctx, reachBound)
+	defer cancel()
+	if reach := record.Reach(searching, shell.Env); ctx.Err() != nil {
+		s.noteCancel(ctx)
+	} else if reach != "" {
+		check.Failure = contracts.Ptr("exited 0, but may have tested the checkout and not the space: " + s.redactor.Answer(reach))
+	}
+	return check, nil
+}
+
+// reachBound ends a search of the space on which git hangs.
+const reachBound = time.Minute
 
 // shell runs one of the user's own commands, a check or a setup, and stops what
 // it leaves behind. An error is a failure to write its log.

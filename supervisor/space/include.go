@@ -12,108 +12,238 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
 )
 
-const (
-	includeFile    = ".worktreeinclude"
-	maxIncludeFile = 1 << 20
-	maxWarnings    = 20
-)
+const maxWarnings = 20
 
 // inclusion brings ignored files along into a space.
 type inclusion struct {
-	root    string
+	from    gitstate.Checkout
+	space   string
 	exclude []string
+	// hooks is the user's core.hooksPath, if that is relative.
+	hooks   string
 	ignored []gitstate.Name
-	matcher gitignore.Matcher
-	copied  []gitstate.Name
+	wanted  []entry
+	// copied names those of ignored from which something was brought.
+	copied []gitstate.Name
 
-	mu       sync.Mutex // guards warnings
+	mu       sync.Mutex // guards the rest
 	warnings []string
+	// targets are what the copies point at in the checkout.
+	targets []gitstate.Name
 }
 
-// readInclusion returns nil when the checkout asks for nothing.
-func readInclusion(ctx context.Context, c gitstate.Checkout, exclude []string) (*inclusion, error) {
-	path := filepath.Join(c.Root, includeFile)
-	if info, err := os.Stat(path); err != nil {
-		return nil, nil
-	} else if !info.Mode().IsRegular() || info.Size() > maxIncludeFile {
-		return nil, fmt.Errorf("%q must be a text file of at most 1 MiB", path)
+// entry is a file, link or folder at or below top, which git ignores.
+type entry struct {
+	name, top gitstate.Name
+	mode      fs.FileMode
+	// unreadable is why a folder could not be listed.
+	unreadable error
+}
+
+// path ends a folder's name with a slash.
+func (e entry) path() gitstate.Name {
+	if e.mode.IsDir() {
+		return e.name + "/"
 	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	return e.name
+}
+
+// readInclusion finds what is to come along, and writes nothing to the space.
+func readInclusion(ctx context.Context, c gitstate.Checkout, o Order) (in *inclusion, err error) {
+	in = &inclusion{from: c, space: o.Path}
+	for _, folder := range o.Exclude {
+		in.exclude = append(in.exclude, realPath(folder))
 	}
+	patterns, err := readPatterns(c.Root)
 	if err != nil {
 		return nil, err
 	}
-	var patterns []gitignore.Pattern
-	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
-			patterns = append(patterns, gitignore.ParsePattern(line, nil))
+	if in.hooks, err = hooksPath(ctx, c); err != nil {
+		return nil, err
+	}
+	always := unasked(c.Root, filepath.Join(realPath(o.Dir), o.Below), o.SearchPath)
+	if gitstate.Name(in.hooks).Safe() {
+		always = append(always, gitstate.Name(in.hooks))
+	}
+	// A folder may hide its files by rules that hide themselves too.
+	for _, name := range always {
+		for parent := range name.Parents() {
+			always = append(always, parent+"/.gitignore")
 		}
 	}
-	in := &inclusion{root: c.Root, matcher: gitignore.NewMatcher(patterns)}
-	for _, folder := range exclude {
-		in.exclude = append(in.exclude, realPath(folder))
+	if len(patterns)+len(always) == 0 {
+		return in, nil
 	}
-	in.ignored, err = c.Ignored(ctx, exclude)
+	if in.ignored, err = c.Ignored(ctx, o.Exclude); err != nil {
+		return nil, err
+	}
+	if len(patterns) == 0 {
+		in.wanted, err = in.list(ctx, always)
+		return in, err
+	}
+	all, err := in.list(ctx, []gitstate.Name{""})
+	if err != nil {
+		return nil, err
+	}
+	matched, err := match(ctx, c, patterns, all, filepath.Join(beside(o.Path, marks), "match"))
+	in.wanted = slices.DeleteFunc(all, func(e entry) bool { return !matched[e.path()] && !related(e.name, always) })
 	return in, err
 }
 
-// copyInto never replaces what the space holds, and never writes through a link in it.
-func (in *inclusion) copyInto(ctx context.Context, space string) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	folders := map[gitstate.Name]bool{}
-	var walkErr error
+// related reports whether n lies under one of the names, or on the way to one.
+func related(n gitstate.Name, names []gitstate.Name) bool {
+	return slices.ContainsFunc(names, func(other gitstate.Name) bool { return n.Under(other) || other.Under(n) })
+}
+
+// list returns the ignored entries that are related to the names. It leaves out the
+// repository's other worktrees, which hold other work, and a nested repository's
+// list of its worktrees, through which git would act on the real ones.
+func (in *inclusion) list(ctx context.Context, names []gitstate.Name) (entries []entry, err error) {
+	root := in.from.Root
 	for _, top := range in.ignored {
-		brought := false
-		walkErr = filepath.WalkDir(filepath.Join(in.root, string(top)), func(from string, entry fs.DirEntry, err error) error {
-			name, matches := from[len(in.root)+1:], false
-			if entry != nil {
-				matches = in.matcher.Match(strings.Split(name, "/"), entry.IsDir())
-			}
+		err := filepath.WalkDir(filepath.Join(root, string(top)), func(path string, d fs.DirEntry, err error) error {
+			name := gitstate.Name(path[len(root)+1:])
 			switch {
-			case err != nil && matches:
-				return in.warn(name, err)
-			case err != nil:
-				return nil
-			case entry.IsDir() && slices.Contains(in.exclude, from):
-				return fs.SkipDir
-			case !matches:
-				return groupCtx.Err()
+			case d == nil:
+			case !related(name, names) || d.IsDir() && (slices.Contains(in.exclude, path) || strings.HasSuffix(path, "/.git/worktrees") || in.isWorktree(path)):
+				if d.IsDir() {
+					return fs.SkipDir
+				}
+			default:
+				entries = append(entries, entry{name: name, top: top, mode: d.Type(), unreadable: err})
 			}
-			parents := gitstate.Name(name)
-			if entry.IsDir() {
-				parents += "/"
+			return ctx.Err()
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+func (in *inclusion) isWorktree(dir string) bool {
+	if !exists(filepath.Join(dir, ".git")) {
+		return false
+	}
+	c, _ := gitstate.Locate(dir)
+	return c.Root == dir && c.CommonDir == in.from.CommonDir
+}
+
+// bring copies what is wanted, and then the ignored files that those copies point at.
+func (in *inclusion) bring(ctx context.Context) (err error) {
+	followed := map[gitstate.Name]bool{}
+	for entries := in.wanted; len(entries) > 0 && err == nil; {
+		if err := in.copy(ctx, entries); err != nil {
+			return err
+		}
+		var missing []gitstate.Name
+		for _, target := range in.targets {
+			// A program needs the rest of its installation.
+			prefix, _, _ := strings.Cut(string(target), "/bin/")
+			if !followed[target] && !exists(filepath.Join(in.space, string(target))) {
+				missing = append(missing, gitstate.Name(prefix))
 			}
-			if ok, err := makeParents(space, parents, folders); !ok {
+			followed[target] = true
+		}
+		entries, err = in.list(ctx, missing)
+	}
+	slices.Sort(in.copied)
+	in.copied = slices.Compact(in.copied)
+	return err
+}
+
+// copy never replaces what the space holds, and never writes through a link in it.
+func (in *inclusion) copy(ctx context.Context, entries []entry) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(1 + 2*runtime.GOMAXPROCS(0))
+	group.Go(func() error {
+		folders := map[gitstate.Name]bool{}
+		for _, e := range entries {
+			if err := errors.Join(ctx.Err(), in.warn(e.name, e.unreadable)); err != nil {
 				return err
 			}
-			if brought = true; !entry.IsDir() {
-				group.Go(func() error { return in.warn(name, copyEntry(from, filepath.Join(space, name), entry)) })
+			if ok, err := makeParents(in.space, e.path(), folders); err != nil {
+				return err
+			} else if !ok {
+				continue
 			}
-			return groupCtx.Err()
-		})
-		if walkErr != nil {
-			break
+			if len(in.copied) == 0 || in.copied[len(in.copied)-1] != e.top {
+				in.copied = append(in.copied, e.top)
+			}
+			if !e.mode.IsDir() {
+				group.Go(func() error { return in.warn(e.name, in.copyEntry(ctx, e)) })
+			}
 		}
-		if brought {
-			in.copied = append(in.copied, top)
+		return nil
+	})
+	return group.Wait()
+}
+
+func (in *inclusion) copyEntry(ctx context.Context, e entry) error {
+	from, to := filepath.Join(in.from.Root, string(e.name)), filepath.Join(in.space, string(e.name))
+	info, err := os.Lstat(from)
+	switch {
+	case err != nil:
+		return err
+	case info.Name() == ".git":
+		return in.detachRepository(ctx, e)
+	case info.Mode()&fs.ModeSymlink != 0:
+		return in.copyLink(e.name)
+	case !info.Mode().IsRegular():
+		return nil
+	case namesPaths(e.name) && info.Size() <= maxRelocated:
+		err = in.copyRelocated(e.name, info.Mode().Perm())
+	default:
+		// The kernel cannot be called off a huge file. It then fills one that has been removed.
+		done := make(chan error, 1)
+		go func() { done <- proc.CloneFile(from, to, info.Mode().Perm()) }()
+		select {
+		case err = <-done:
+		case <-ctx.Done():
+			err = ctx.Err()
 		}
 	}
-	if err := group.Wait(); err != nil {
+	if err != nil {
 		return err
 	}
-	return walkErr
+	// Build tools compare the times of what they cached.
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}
+
+// detachRepository gives a folder whose .git points elsewhere a repository of its own.
+func (in *inclusion) detachRepository(ctx context.Context, e entry) error {
+	dir := filepath.Dir(string(e.name))
+	source, ok := in.from.Inner(gitstate.Name(dir))
+	c := gitstate.Checkout{Root: filepath.Join(in.space, dir)}
+	if !ok || exists(filepath.Join(c.Root, ".git")) {
+		return nil
+	}
+	for _, args := range [][]string{
+		{"-c", "clone.defaultRemoteName=origin", "clone", "--quiet", "--mirror", "--", source.CommonDir, ".git"},
+		{"--git-dir=.git", "config", "core.bare", "false"},
+		{"--git-dir=.git", "config", "--remove-section", "remote.origin"},
+	} {
+		if _, err := c.Git(ctx, args...); err != nil {
+			in.note(fmt.Sprintf("%q came without its repository (%v)", dir, err))
+			return errors.Join(ctx.Err(), removeTree(filepath.Join(c.Root, ".git")))
+		}
+	}
+	// With its HEAD and index it shows the same changes.
+	shared, _ := fs.Glob(os.DirFS(source.GitDir), "sharedindex.*")
+	for _, name := range append(shared, "HEAD", "index") {
+		to := filepath.Join(c.Root, ".git", name)
+		os.Remove(to)
+		if err := proc.CloneFile(filepath.Join(source.GitDir, name), to, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // exposed returns what was copied into the space and is not ignored there. Only
@@ -144,39 +274,22 @@ func makeParents(root string, n gitstate.Name, folders map[gitstate.Name]bool) (
 	return true, nil
 }
 
-func copyEntry(from, to string, entry fs.DirEntry) error {
-	info, err := entry.Info()
-	switch {
-	case err != nil:
-		return err
-	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := os.Readlink(from)
-		if err != nil {
-			return err
-		}
-		return os.Symlink(target, to)
-	case !info.Mode().IsRegular():
-		return nil
-	}
-	if err := proc.CloneFile(from, to, info.Mode().Perm()); err != nil {
-		return err
-	}
-	// Build tools compare the times of what they cached.
-	return os.Chtimes(to, info.ModTime(), info.ModTime())
-}
-
 // warn turns a file that cannot be read into a warning, and passes on other errors.
-func (in *inclusion) warn(name string, err error) error {
+func (in *inclusion) warn(name gitstate.Name, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist):
 		return nil
 	case !errors.Is(err, fs.ErrPermission):
 		return err
 	}
+	in.note(fmt.Sprintf("%q could not be read, so the space lacks it", name))
+	return nil
+}
+
+func (in *inclusion) note(warning string) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if len(in.warnings) < maxWarnings {
-		in.warnings = append(in.warnings, fmt.Sprintf("%q could not be read, so the space lacks it", name))
+		in.warnings = append(in.warnings, warning)
 	}
-	return nil
 }

@@ -31,6 +31,9 @@ type Order struct {
 	Sets []gitstate.ChangeSet
 	// Exclude lists absolute folders that are never copied, such as the runs folder.
 	Exclude []string
+	// SearchPath is the run's PATH. A virtualenv on it that lies in the checkout comes along.
+	SearchPath string
+	Port       int // the first of the run's ports
 }
 
 // Made is a space that Make has returned. Call Ready or Discard, and keep the
@@ -66,7 +69,9 @@ func Make(ctx context.Context, o Order) (*Made, error) {
 	}
 	m := &Made{Dir: dir, held: held}
 	if m.record, err = Open(o.Path); err == nil {
-		m.Warnings, err = m.record.join(ctx, o.Run)
+		if err = m.record.checkOrigin(c); err == nil {
+			m.Warnings, err = m.record.join(ctx, o.Run)
+		}
 	} else if errors.Is(err, ErrNoSpace) {
 		err = m.build(ctx, c, o)
 	}
@@ -81,6 +86,28 @@ func Make(ctx context.Context, o Order) (*Made, error) {
 		return m, held.Close()
 	}
 	return m, nil
+}
+
+// Record returns the space's record, which for a fresh one is not yet stored as ready.
+func (m *Made) Record() Record { return m.record }
+
+// SetTeardown stores the command that undoes a fresh space's setup. Call it just
+// before the setup: from then on it runs however the space goes.
+func (m *Made) SetTeardown(command string) error {
+	if command == "" {
+		return nil
+	}
+	m.record.Teardown = command
+	return m.record.write(making)
+}
+
+// TearDown runs the teardown of a space that is about to be discarded, once.
+func (m *Made) TearDown(ctx context.Context) error {
+	if err := m.record.TearDown(ctx); err != nil {
+		m.record.Teardown = ""
+		return errors.Join(err, m.record.write(making))
+	}
+	return nil
 }
 
 // Ready makes a fresh space last.
@@ -124,22 +151,22 @@ func (m *Made) build(ctx context.Context, c gitstate.Checkout, o Order) error {
 	}
 	m.record = Record{
 		Schema: recordSchema, Space: o.Space, Origin: gitstate.Name(c.Root), Repository: gitstate.Name(c.CommonDir),
-		Created: time.Now().UTC(), Runs: []string{o.Run}, Unsettled: []string{o.Run},
+		Created: time.Now().UTC(), Runs: []string{o.Run}, Unsettled: []string{o.Run}, Port: o.Port,
 	}
 	// The user's tree is read while git checks out.
 	var rules *inclusion
 	var made gitstate.Checkout
 	store := o.Start
+	defer os.RemoveAll(beside(o.Path, marks))
 	group, groupCtx := errgroup.WithContext(ctx)
 	if o.Start == "" && !o.Clean {
 		store = filepath.Join(beside(o.Path, marks), "start")
-		defer os.RemoveAll(filepath.Dir(store))
 		group.Go(func() (err error) {
 			start, err = gitstate.CaptureWithSubmodules(groupCtx, c.Root, o.Base, store, o.Exclude)
 			return err
 		})
 	}
-	group.Go(func() (err error) { rules, err = readInclusion(groupCtx, c, o.Exclude); return err })
+	group.Go(func() (err error) { rules, err = readInclusion(groupCtx, c, o); return err })
 	group.Go(func() (err error) { made, err = m.checkOut(groupCtx, c); return err })
 	if err := group.Wait(); err != nil {
 		return err
@@ -158,16 +185,29 @@ func (m *Made) build(ctx context.Context, c gitstate.Checkout, o Order) error {
 		}
 	}
 	m.record.follow(append([]gitstate.ChangeSet{start.Set}, o.Sets...)...)
-	if rules == nil {
-		return nil
+	return m.include(ctx, rules, made, o.Clean || o.Start != "")
+}
+
+// include brings the ignored files. With otherRules the space may ignore other files than the checkout does.
+func (m *Made) include(ctx context.Context, in *inclusion, made gitstate.Checkout, otherRules bool) error {
+	if in.hooks != "" && !gitstate.Name(in.hooks).Safe() {
+		if err := redirectHooks(made, filepath.Join(in.from.Root, in.hooks)); err != nil {
+			return err
+		}
 	}
-	rules.ignored = slices.DeleteFunc(rules.ignored, func(n gitstate.Name) bool { return inEmptySubmodule(c.Root, o.Path, n) })
-	absent := slices.DeleteFunc(slices.Clone(rules.ignored), func(n gitstate.Name) bool { return exists(filepath.Join(o.Path, string(n))) })
-	err = rules.copyInto(ctx, o.Path)
-	m.record.Included, m.Warnings = rules.copied, append(m.Warnings, rules.warnings...)
-	// Another commit has other ignore rules.
-	if err == nil && len(rules.copied) > 0 && (o.Clean || o.Start != "") {
-		m.record.Exposed, err = exposed(ctx, o.Path, rules.copied, absent)
+	var absent []gitstate.Name
+	left := map[gitstate.Name]bool{}
+	for _, top := range in.ignored {
+		if left[top] = inEmptySubmodule(in.from.Root, made.Root, top); !exists(filepath.Join(made.Root, string(top))) {
+			absent = append(absent, top)
+		}
+	}
+	in.ignored = slices.DeleteFunc(in.ignored, func(top gitstate.Name) bool { return left[top] })
+	in.wanted = slices.DeleteFunc(in.wanted, func(e entry) bool { return left[e.top] })
+	err := in.bring(ctx)
+	m.record.Included, m.Warnings = in.copied, append(m.Warnings, in.warnings...)
+	if err == nil && len(in.copied) > 0 && otherRules {
+		m.record.Exposed, err = exposed(ctx, made.Root, in.copied, absent)
 	}
 	return err
 }
@@ -200,7 +240,7 @@ func intendToAdd(ctx context.Context, c gitstate.Checkout, names []string) error
 	return nil
 }
 
-var checkOutHead = []string{"-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"}
+var checkOutHead = []string{"--work-tree=.", "-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"}
 
 func (m *Made) checkOut(ctx context.Context, c gitstate.Checkout) (made gitstate.Checkout, err error) {
 	if err := m.register(ctx, c); err != nil {
@@ -209,6 +249,9 @@ func (m *Made) checkOut(ctx context.Context, c gitstate.Checkout) (made gitstate
 	made, ok := gitstate.Locate(m.record.Path)
 	if !ok || made.Root != m.record.Path {
 		return made, fmt.Errorf("git made no worktree at %q", m.record.Path)
+	}
+	if err := errors.Join(pinWorkTree(made), copyKeys(c, made.GitDir)); err != nil {
+		return made, err
 	}
 	_, err = made.Git(ctx, checkOutHead...)
 	return made, err
@@ -234,9 +277,6 @@ func (m *Made) register(ctx context.Context, c gitstate.Checkout) error {
 	if err := r.write(making); err != nil {
 		return err
 	}
-	// Not interrupted: its own children would go on writing while we clean up.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gitPatience)
-	defer cancel()
 	_, err = c.Git(ctx, "worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", r.Branch, r.Path, r.Base)
 	return err
 }

@@ -72,9 +72,15 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 	default:
 		return space, "", contracts.Refusef("--base %q names no commit; give a branch, tag or commit of %q", r.Base, c.Root)
 	}
+	// A branch named delegate leaves no room for a folder of that name.
+	if r.Branch == "" && commits[2] != "" {
+		space.Branch, commits[2] = strings.Replace(space.Branch, "/", "-", 1), ""
+	}
 	// In this order, a space that becomes ready meanwhile is seen by one of them.
 	underway := exists(beside(space.Path, making))
 	switch old, err := Open(space.Path); {
+	case err == nil && old.checkOrigin(c) != nil:
+		return space, "", old.checkOrigin(c)
 	case err == nil && r.Base != "" && old.Base != space.Base:
 		return space, "", contracts.Refusef("the space %q exists and started from %.12s, not from %q; drop --base, or choose another name", old.Name, old.Base, r.Base)
 	case err == nil:
@@ -91,6 +97,15 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 		}
 	}
 	return space, dir, checkFree(space.Branch, commits[1:])
+}
+
+// checkOrigin refuses a space to any checkout but its own and the one that it came
+// from: another would be checked on the wrong tree, and get the wrong work.
+func (r Record) checkOrigin(c gitstate.Checkout) error {
+	if c.Root == string(r.Origin) || c.Root == r.Path {
+		return nil
+	}
+	return contracts.Refusef("the space %q belongs to the checkout %q; run from there, or choose another name", r.Name, r.Origin)
 }
 
 // sameFolder maps dir in the checkout c into the space at path.

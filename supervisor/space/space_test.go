@@ -90,7 +90,7 @@ func TestSixteenAtOnceStartFromWhatTheUserSees(t *testing.T) {
 func TestCleanBaseAndInclusion(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t, seed+`; echo 2 >b; git commit -qam two; echo dirt >u; mkdir -p deps/x deps/cache deps/runs empty; echo s >.env; echo l >x.log
-		echo m >deps/x/m; echo c >deps/cache/c; echo r >deps/runs/r; ln -s x/m deps/l; chmod 600 .env; printf '\357\273\277.env\r\n# x\r\ndeps/\r\n!deps/cache\r\nu\r\n' >.worktreeinclude`)
+		echo m >deps/x/m; echo c >deps/cache/c; echo r >deps/runs/r; ln -s x/m deps/l; chmod 600 .env; printf '\357\273\277.env\r\n# x\r\ndeps/*\r\n!deps/cache\r\nu\r\n' >.worktreeinclude`)
 	made := ready(t, Request{Dir: repo + "/empty", Base: "HEAD~"}, Order{Exclude: []string{repo + "/deps/runs"}})
 	equal(t, sh(t, made.Dir, "cd ..; git status --porcelain; cat b; ls -l .env | cut -c1-10; find deps *.log ! -type d 2>/dev/null | sort"), "b\n-rw-------\ndeps/l\ndeps/x/m\n")
 	sh(t, made.Path, "echo 1 >new.log")

@@ -104,7 +104,7 @@ func (s submodule) clone(ctx context.Context, c gitstate.Checkout, commit string
 	err = errors.Join(
 		os.WriteFile(filepath.Join(c.Root, ".git"), []byte("gitdir: "+c.GitDir+"\n"), 0o666),
 		copyInfo(s.source.CommonDir, c.GitDir, "exclude"), copyInfo(s.source.CommonDir, c.GitDir, "attributes"),
-		copyInfo(s.source.GitDir, c.GitDir, "sparse-checkout"))
+		copyInfo(s.source.GitDir, c.GitDir, "sparse-checkout"), copyKeys(s.source, c.GitDir))
 	// Until the checkout is over, origin is the user's copy, where Git LFS finds its files.
 	steps := slices.Concat([][]string{
 		{"config", "core.bare", "false"}, {"config", "core.logAllRefUpdates", "true"},
@@ -128,16 +128,13 @@ var carried = regexp.MustCompile(`^(core\.(autocrlf|eol|excludesfile|attributesf
 
 // settings returns the git commands that give a clone those of the user's submodule.
 func (s submodule) settings(ctx context.Context) (local, remotes [][]string, err error) {
-	out, err := s.source.Git(ctx, "config", "--list", "--show-scope", "-z")
+	own, err := s.source.OwnSettings(ctx)
 	// A confined agent may have written the settings of a git folder in the work tree.
 	foreign := !gitstate.Name(s.source.GitDir).Under(gitstate.Name(s.common))
-	for fields := strings.Split(out, "\x00"); len(fields) > 1; fields = fields[2:] {
-		key, value, valued := strings.Cut(fields[1], "\n")
-		if !valued {
-			value = "true"
-		}
+	for _, setting := range own {
+		key, value := setting.Key, setting.Value
 		switch step := []string{"config", "--add", "--", key, value}; {
-		case fields[0] != "local" && fields[0] != "worktree", !carried.MatchString(key), foreign && strings.HasPrefix(key, "filter."):
+		case !carried.MatchString(key), foreign && strings.HasPrefix(key, "filter."):
 		case strings.HasPrefix(key, "remote."):
 			remotes = append(remotes, step)
 		default:

@@ -1,0 +1,161 @@
+package space
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"delegate/status/gitstate"
+)
+
+// maxRelocated bounds the files that are searched for the checkout's path.
+const maxRelocated = 1 << 20
+
+// nameIn says where an absolute path enters the checkout at root, also by way of
+// links. It follows none from there on. The root's own name is "".
+func nameIn(root, path string) (gitstate.Name, bool) {
+	if !filepath.IsAbs(path) {
+		return "", false
+	}
+	path = filepath.Clean(path) + "/"
+	for prefix := range gitstate.Name(path).Parents() {
+		if prefix == "" {
+			continue
+		}
+		real, err := filepath.EvalSymlinks(string(prefix))
+		if err != nil {
+			break
+		}
+		if gitstate.Name(real).Under(gitstate.Name(root)) {
+			return gitstate.Name(strings.Trim(real[len(root):]+path[len(prefix):], "/")), true
+		}
+	}
+	return "", false
+}
+
+// copyLink makes a link into the checkout lead to the same place in the space, and
+// any other to where it led before.
+func (in *inclusion) copyLink(name gitstate.Name) error {
+	from := filepath.Join(in.from.Root, string(name))
+	target, err := os.Readlink(from)
+	if err != nil {
+		return err
+	}
+	if local := filepath.Join(filepath.Dir(string(name)), target); !filepath.IsAbs(target) && filepath.IsLocal(local) {
+		in.pointsAt(gitstate.Name(local))
+	} else {
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(from), target)
+		}
+		if inside, ok := nameIn(in.from.Root, target); ok {
+			in.pointsAt(inside)
+			target = filepath.Join(in.space, string(inside))
+		}
+	}
+	return os.Symlink(target, filepath.Join(in.space, string(name)))
+}
+
+func (in *inclusion) pointsAt(name gitstate.Name) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.targets = append(in.targets, name)
+}
+
+// namesPaths picks the files in which installers write down absolute paths.
+func namesPaths(name gitstate.Name) bool {
+	file, folder := filepath.Base(string(name)), filepath.Base(filepath.Dir(string(name)))
+	return folder == "bin" || folder == ".bin" || folder == ".git" && file == "config" ||
+		file == "pyvenv.cfg" || file == "direct_url.json" || isImportHook(string(name))
+}
+
+// isImportHook picks the files by which an editable install tells Python where its source is.
+func isImportHook(path string) bool {
+	folder := filepath.Base(filepath.Dir(path))
+	return (folder == "site-packages" || folder == "dist-packages") && slices.Contains([]string{".pth", ".egg-link", ".py"}, filepath.Ext(path))
+}
+
+// copyRelocated copies a file with the space in the place of the checkout.
+func (in *inclusion) copyRelocated(name gitstate.Name, perm fs.FileMode) error {
+	data, err := os.ReadFile(filepath.Join(in.from.Root, string(name)))
+	if err != nil {
+		return err
+	}
+	if !bytes.Contains(data, []byte{0}) {
+		data = []byte(in.relocate(string(data), isImportHook(string(name))))
+	}
+	out, err := os.OpenFile(filepath.Join(in.space, string(name)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(data)
+	return errors.Join(err, out.Close())
+}
+
+// relocate with follow also has what the text names come along.
+func (in *inclusion) relocate(text string, follow bool) string {
+	var out strings.Builder
+	done := 0
+	for _, m := range mentions(in.from.Root, text) {
+		path := filepath.Join(in.space, string(m.name))
+		if text[m.end-1] == '/' {
+			path += "/"
+		}
+		out.WriteString(text[done:m.start])
+		switch {
+		case m.url:
+			path = escapePath(path)
+		case out.String() == "#!" && strings.ContainsAny(path, " \t") && strings.Contains(string(m.name), "/python"):
+			// The kernel ends an interpreter's path at a blank. This is both shell and a Python string.
+			path = "/bin/sh\n'''exec' " + shellWord(path) + " \"$0\" \"$@\"\n' ''' #"
+		}
+		out.WriteString(path)
+		if done = m.end; follow {
+			in.pointsAt(m.name)
+		}
+	}
+	return out.String() + text[done:]
+}
+
+// mention is an absolute path in a text that leads into the checkout.
+type mention struct {
+	start, end int
+	name       gitstate.Name
+	url        bool
+}
+
+var (
+	// pathStart ends at the first slash of an absolute path.
+	pathStart = regexp.MustCompile(`(?:^|file://|[\s'"=:;,!(\[])/`)
+	pathRest  = regexp.MustCompile(`^[^\s'":;,()\[\]]*`)
+)
+
+func mentions(root, text string) (found []mention) {
+	done := 0
+	for _, at := range pathStart.FindAllStringIndex(text, -1) {
+		m := mention{start: at[1] - 1, end: at[1], url: strings.HasPrefix(text[at[0]:], "file://")}
+		// The root may hold characters that end other paths. Two slashes begin a URL's host.
+		if rest := text[m.start:]; m.start < done || strings.HasPrefix(rest, "//") {
+			continue
+		} else if strings.HasPrefix(rest, root) {
+			m.end = m.start + len(root)
+		}
+		m.end += len(pathRest.FindString(text[m.end:]))
+		path := text[m.start:m.end]
+		if plain, err := url.PathUnescape(path); m.url && err == nil {
+			path = plain
+		}
+		var ok bool
+		if m.name, ok = nameIn(root, path); ok {
+			found, done = append(found, m), m.end
+		}
+	}
+	return found
+}
+
+func escapePath(path string) string { return (&url.URL{Path: path}).EscapedPath() }

@@ -1,0 +1,112 @@
+package space
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"delegate/status/gitstate"
+)
+
+const (
+	includeFile    = ".worktreeinclude"
+	maxIncludeFile = 1 << 20
+)
+
+// agentSettings are where the CLIs look for a project's rules, hooks and instructions.
+// Every CLI's come along, since a later run in the space may be another's.
+var agentSettings = []string{
+	".claude/settings.json", ".claude/settings.local.json", ".claude/CLAUDE.md", ".claude/rules", ".claude/hooks",
+	".claude/agents", ".claude/commands", ".claude/skills", "CLAUDE.md", "CLAUDE.local.md", ".mcp.json",
+	".codex/config.toml", ".codex/rules", ".codex/hooks.json", ".codex/hooks", ".codex/agents", ".codex/skills",
+	".agents/skills", "AGENTS.md", "AGENTS.override.md",
+	".opencode", "opencode.json", "opencode.jsonc",
+	".gemini", ".geminiignore", "GEMINI.md",
+	".github/copilot", ".github/copilot-instructions.md", ".github/instructions", ".github/hooks", ".github/agents",
+	".github/skills", ".github/mcp.json",
+	".pi",
+}
+
+// unasked lists what comes along from the checkout at root without a .worktreeinclude,
+// if git ignores it: the CLIs' settings from dir upwards, and the virtualenvs on path.
+func unasked(root, dir, path string) (names []gitstate.Name) {
+	var paths []string
+	for ; gitstate.Name(dir).Under(gitstate.Name(root)); dir = filepath.Dir(dir) {
+		for _, name := range agentSettings {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+		if dir == root {
+			break
+		}
+	}
+	for _, bin := range filepath.SplitList(path) {
+		if name, ok := nameIn(root, filepath.Dir(bin)); ok && isVirtualenv(filepath.Dir(bin)) {
+			paths = append(paths, filepath.Join(root, string(name)))
+		}
+	}
+	for _, path := range paths {
+		if name, ok := strings.CutPrefix(path, root+"/"); ok && exists(path) {
+			names = append(names, gitstate.Name(name))
+		}
+	}
+	return names
+}
+
+// readPatterns returns nil when the checkout has no .worktreeinclude.
+func readPatterns(root string) ([]byte, error) {
+	path := filepath.Join(root, includeFile)
+	if info, err := os.Stat(path); err != nil {
+		return nil, nil
+	} else if !info.Mode().IsRegular() || info.Size() > maxIncludeFile {
+		return nil, fmt.Errorf("%q must be a text file of at most 1 MiB", path)
+	}
+	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	return text, err
+}
+
+// match asks git which of the entries the patterns pick. It does so in a new
+// repository at scratch, where they are the only ignore rules.
+func match(ctx context.Context, c gitstate.Checkout, patterns []byte, entries []entry, scratch string) (map[gitstate.Name]bool, error) {
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	foldCase, err := c.Git(ctx, "config", "--bool", "--default=false", "core.ignoreCase")
+	if err != nil {
+		return nil, err
+	}
+	empty := gitstate.Checkout{Root: scratch}
+	if _, err := empty.Git(ctx, "init", "--quiet", "--template="); err != nil {
+		return nil, err
+	}
+	rules := filepath.Join(scratch, ".git", "patterns")
+	if err := os.WriteFile(rules, patterns, 0o600); err != nil {
+		return nil, err
+	}
+	var asked, answer bytes.Buffer
+	for _, e := range entries {
+		// "./" keeps a leading colon from being read as pathspec magic.
+		asked.WriteString("./" + string(e.path()) + "\x00")
+	}
+	err = empty.Pipe(ctx, &asked, &answer, "-c", "core.excludesFile="+rules, "-c", "core.ignoreCase="+foldCase, "check-ignore", "--no-index", "-z", "--stdin")
+	// It exits 1 when nothing matches.
+	if exit := (*exec.ExitError)(nil); err != nil && (!errors.As(err, &exit) || exit.ExitCode() != 1) {
+		return nil, err
+	}
+	matched := map[gitstate.Name]bool{}
+	for path := range strings.SplitSeq(answer.String(), "\x00") {
+		matched[gitstate.Name(strings.TrimPrefix(path, "./"))] = true
+	}
+	return matched, nil
+}
