@@ -12,7 +12,7 @@ COMPLETIONS := bash:share/bash-completion/completions/delegate zsh:share/zsh/sit
 RACING := $(filter 1,$(RACE))
 export CGO_ENABLED := $(if $(RACING),1,0)
 
-.PHONY: build install uninstall dist test demo lint schemas test-install test-live bench soak fuzz
+.PHONY: build install uninstall dist test demo lint schemas test-install test-live test-mcp bench soak fuzz
 
 build:
 	@CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
@@ -53,9 +53,9 @@ demo: build
 	@sh test/demo/run
 
 lint:
-	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...) | grep -v /node_modules/); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
-	go vet -tags failpoints,install,live,soak,sshd ./...
+	go vet -tags failpoints,install,live,node,soak,sshd ./...
 	$(GOLANGCI_LINT) run --allow-parallel-runners
 	GOOS=darwin go build ./...
 
@@ -66,6 +66,11 @@ schemas:
 # It installs from what is committed.
 test-install:
 	go test -count=1 -tags install -timeout 30m ./test/install
+
+# The official TypeScript client of MCP. Building its script runs tsc and ESLint.
+test-mcp:
+	cd test/agents/testdata/client && npm ci --ignore-scripts --no-audit --no-fund && npm run build
+	go test -count=1 -tags node -run TypeScript ./test/agents
 
 test-live:
 	test/live/run

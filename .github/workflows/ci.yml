@@ -37,5 +37,5 @@ jobs:
           sudo apt-get update
           sudo apt-get install -y iproute2 openssh-server
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          make test-remote
+          make test-remote test-mcp
           LIVE_CLIS="claude codex" make test-live

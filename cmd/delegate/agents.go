@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"strings"
@@ -31,9 +30,6 @@ func mcpCommand(flags *pflag.FlagSet) func(*call) error {
 		// A client ends the server by closing its input.
 		if errors.Is(err, io.EOF) || err != nil && strings.HasSuffix(err.Error(), io.EOF.Error()) {
 			return nil
-		}
-		if typed := (*json.SyntaxError)(nil); errors.As(err, &typed) {
-			return contracts.Refusef("stdin is not JSON-RPC (%v); an MCP client is to start this command, as after `claude mcp add delegate -- delegate mcp`", err)
 		}
 		return err
 	})

@@ -20,7 +20,7 @@ func CheckReadOnly(req contracts.FlowRequest) error {
 func checkReadOnly(plan *contracts.Plan, tasks []contracts.Task) error {
 	const rule = "only read-only agent runs are allowed here"
 	if plan.Setup+plan.Teardown != "" || len(plan.Verify) > 0 {
-		return contracts.Refusef("%s, and the flow has a setup or checks, which are shell commands", rule)
+		return contracts.Refusef("%s, and the flow has a setup, a teardown or checks, which are shell commands", rule)
 	}
 	for _, t := range tasks {
 		runsMore := slices.ContainsFunc(t.Agents, func(a contracts.Agent) bool { return a.Harness == contracts.Exec || len(a.HarnessArgs) > 0 })

@@ -90,7 +90,7 @@ func (a address) trial() string {
 		command = `eval "$` + sshVar + `"` // Its text may hold a password.
 	}
 	if isOpenSSH() {
-		command += " -oRemoteCommand=none"
+		command += " -T -oRemoteCommand=none"
 	}
 	return command + " " + shellWord(a.host) + " true"
 }

@@ -164,7 +164,7 @@ func TestRepliesAreBounded(t *testing.T) {
 		t.Error("no line is left")
 	}
 	// This patch is short, and long once it is escaped.
-	markup := c.Start("-H", "exec", "--", "sh", "-c", `yes '<<<<<<<<<' | head -2000 > page.html`)
+	markup := c.Start("-H", "exec", "--", "sh", "-c", `yes '""""""""""""""' | head -2400 > page.html`)
 	c.call("collect", id(markup, `"wait":60`), "status", "successful")
 	c.call("diff", id(markup), "truncated", "true")
 	// Every message of a batch is shown, since acknowledging takes them all.
@@ -207,6 +207,8 @@ func TestSandboxOnly(t *testing.T) {
 	for arguments, cause := range map[string]string{
 		`"sandbox":false`: "leave sandbox on", `"bypass":true`: "bypass", `"verify":["touch made"]`: "verify",
 		`"space":true,"setup":"touch made"`: "setup", `"harness_arg":["--x"]`: "harness_arg", `"allow_commit":true`: "allow_commit",
+		`"confine":false`: "leave confine out", `"allow_write":"."`: "allow_write", `"space":true,"teardown":"touch made"`: "teardown",
+		`"Verify":["touch made"]`: "Verify", `"on":"build"`: `"on"`,
 	} {
 		c.refused("start", `{"harness":"claude","task":"x",`+arguments+`}`, cause)
 	}
@@ -215,6 +217,7 @@ func TestSandboxOnly(t *testing.T) {
 	for _, plan := range []string{
 		`{tasks: {a: {prompt: x}}}`, `{tasks: {a: {argv: [touch, made], sandbox: true}}}`, `{verify: touch made, tasks: {a: {prompt: x, sandbox: true}}}`,
 		`{setup: touch made, tasks: {a: {prompt: x, sandbox: true}}}`, `{tasks: {a: {prompt: x, sandbox: true, verify: touch made}}}`,
+		`{teardown: touch made, tasks: {a: {prompt: x, sandbox: true}}}`,
 	} {
 		c.refused("flow_start", `{"live":true,"harness":"claude","plan_text":"`+plan+`"}`, "only read-only")
 	}
@@ -246,7 +249,7 @@ func TestTypingAtTheServerSaysWhatItIsFor(t *testing.T) {
 	r := rig.New(t)
 	cmd := r.Command("mcp")
 	cmd.Stdin = strings.NewReader("help\n")
-	if out := r.Exec(cmd); out.Code != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, "an MCP client is to start") {
+	if out := r.Exec(cmd); out.Code != 2 || out.Get("error.code").Int() != -32700 || !strings.Contains(out.Stderr, "an MCP client is to start") {
 		t.Error(out)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"slices"
-	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -74,9 +73,11 @@ func (b bounds) fitBy(summarize func(chars, items int) ([]byte, error)) (json.Ra
 	}
 }
 
-// asSent gives a summary the form in which the SDK sends it, with six bytes for each "<".
+// asSent gives a summary the form in which it is sent.
 func (b bounds) asSent(summary []byte) ([]byte, error) {
-	sent, err := json.Marshal(json.RawMessage(summary))
+	var compact bytes.Buffer
+	err := json.Compact(&compact, summary)
+	sent := compact.Bytes()
 	if err != nil || b.verdict == nil {
 		return sent, err
 	}
@@ -94,14 +95,6 @@ func reply[T any](b bounds, v T, err error) (json.RawMessage, error) {
 		return nil, err
 	}
 	return b.fit(object)
-}
-
-// seconds checks a wait.
-func seconds(wait float64) (time.Duration, error) {
-	if wait < 0 || wait > 1e9 {
-		return 0, contracts.Refusef("wait is %v; give a number of seconds that is not negative", wait)
-	}
-	return time.Duration(wait * float64(time.Second)), nil
 }
 
 // head keeps the start of a long text, and stops its writer there.

@@ -1,29 +1,28 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
+	"delegate/contracts"
 	"delegate/supervisor/flow"
 )
 
 type inboxInput struct {
-	FlowID string   `json:"flow_id" jsonschema:"the flow's id"`
-	Wait   float64  `json:"wait,omitempty"`
-	Types  []string `json:"types,omitempty"`
-	Ack    []string `json:"ack,omitempty"`
-	Peek   bool     `json:"peek,omitempty"`
-	All    bool     `json:"all,omitempty"`
+	FlowID string            `json:"flow_id" jsonschema:"the flow's id"`
+	Wait   contracts.Seconds `json:"wait,omitempty"`
+	Types  []string          `json:"types,omitempty"`
+	Ack    []string          `json:"ack,omitempty"`
+	Peek   bool              `json:"peek,omitempty"`
+	All    bool              `json:"all,omitempty"`
 }
 
 func (s *server) inbox(ctx context.Context, in inboxInput) (json.RawMessage, error) {
 	id, err := s.door.Resolve(in.FlowID, in.Peek || in.All)
-	wait, badWait := seconds(in.Wait)
-	if err := cmp.Or(err, badWait); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	delivery, err := s.door.Inbox(ctx, id, wait, flow.InboxOptions{Types: flow.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All})
+	delivery, err := s.door.Inbox(ctx, id, in.Wait.Duration(), flow.InboxOptions{Types: flow.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All})
 	if err == nil && in.All {
 		delivery.Messages = newest(delivery.Messages, 50)
 	}

@@ -19,21 +19,20 @@ type target struct {
 
 type collectInput struct {
 	target
-	Wait     float64 `json:"wait,omitempty"`
-	Answer   bool    `json:"answer,omitempty"`
-	Summary  bool    `json:"summary,omitempty" jsonschema:"always so here: long strings and lists are cut"`
-	MaxChars int     `json:"max_chars,omitempty"`
-	MaxItems int     `json:"max_items,omitempty"`
+	Wait     contracts.Seconds `json:"wait,omitempty"`
+	Answer   bool              `json:"answer,omitempty"`
+	Summary  bool              `json:"summary,omitempty" jsonschema:"always so here: long strings and lists are cut"`
+	MaxChars int               `json:"max_chars,omitempty"`
+	MaxItems int               `json:"max_items,omitempty"`
 }
 
 func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage, error) {
 	b := bounds{chars: cmp.Or(in.MaxChars, usual.chars), items: cmp.Or(in.MaxItems, usual.items)}
 	id, err := s.door.Resolve(in.ID, true)
-	wait, badWait := seconds(in.Wait)
-	if err := cmp.Or(err, badWait, status.CheckBounds(b.chars, b.items)); err != nil {
+	if err := cmp.Or(err, status.CheckBounds(b.chars, b.items)); err != nil {
 		return nil, err
 	}
-	outcome, err := s.door.Collect(ctx, id, wait)
+	outcome, err := s.door.Collect(ctx, id, in.Wait.Duration())
 	if code := contracts.ExitCode(err); code == contracts.ExitRunning || code == contracts.ExitUnsettled {
 		// Not having ended is no fault of the call. It may have ended since.
 		if standing, err := s.door.Status(ctx, id); err != nil || standing.State() != contracts.Done {
@@ -178,11 +177,14 @@ type applyInput struct {
 }
 
 func (s *server) apply(ctx context.Context, in applyInput) (json.RawMessage, error) {
+	if in.Undo && in.Check {
+		return nil, contracts.Refusef("undo writes and check does not; drop one")
+	}
 	id, err := s.door.Resolve(in.ID, false)
 	if err != nil {
 		return nil, err
 	}
-	applied, err := s.door.Apply(ctx, id, supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo && !in.Check, Cwd: in.Cwd})
+	applied, err := s.door.Apply(ctx, id, supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo, Cwd: in.Cwd})
 	return reply(usual, applied, err)
 }
 

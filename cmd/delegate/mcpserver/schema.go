@@ -15,8 +15,10 @@ import (
 
 func schemaOf[T any]() (*jsonschema.Schema, error) {
 	return jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[contracts.Time]():  {Type: "string"},
-		reflect.TypeFor[json.RawMessage](): {},
+		reflect.TypeFor[contracts.Time]():    {Type: "string"},
+		reflect.TypeFor[contracts.Seconds](): {Types: []string{"number", "string"}},
+		// An empty schema is written as true, where MCP's clients want an object.
+		reflect.TypeFor[json.RawMessage](): {Comment: "any JSON value"},
 	}})
 }
 
@@ -32,6 +34,9 @@ func (t tool) inputSchema(usage func(command, flag string) string) (*jsonschema.
 	}
 	for name, property := range schema.Properties {
 		property.Description = cmp.Or(property.Description, usage(t.command, strings.ReplaceAll(name, "_", "-")), undeclared[name])
+		if slices.Contains(property.Types, "number") {
+			property.Description += ` (seconds, or a string such as "90s", "30m" or "2h")`
+		}
 		// One value will do for a list, as a flag may be given once.
 		if property.Items != nil && name != "argv" {
 			property.Type, property.Types = "", []string{"array", "string", "null"}
@@ -58,7 +63,10 @@ func (t tool) outputSchema() (*jsonschema.Schema, error) {
 		}
 		loosen(schema)
 		for name, property := range schema.Properties {
-			joined.Properties[name] = cmp.Or(joined.Properties[name], property)
+			if other := joined.Properties[name]; other != nil && !reflect.DeepEqual(other, property) {
+				property = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{other, property}}
+			}
+			joined.Properties[name] = property
 		}
 	}
 	return joined, nil
@@ -67,7 +75,7 @@ func (t tool) outputSchema() (*jsonschema.Schema, error) {
 func loosen(schema *jsonschema.Schema) {
 	schema.Required, schema.AdditionalProperties = nil, nil
 	if schema.Type != "" {
-		schema.Type, schema.Types = "", []string{schema.Type, "null"}
+		schema.Type, schema.Types = "", []string{"null", schema.Type}
 	}
 	for _, property := range schema.Properties {
 		loosen(property)

@@ -5,7 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -37,7 +38,21 @@ func Serve(ctx context.Context, door *supervisor.Door, o Options) error {
 			return fmt.Errorf("the tool %s: %w", t.name, err)
 		}
 	}
-	return mcpServer.Run(ctx, &mcp.StdioTransport{})
+	mcpServer.AddReceivingMiddleware(survive)
+	return mcpServer.Run(ctx, &stdio{})
+}
+
+// survive keeps a panic to the request that caused it, since others may be waiting.
+func survive(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (result mcp.Result, err error) {
+		defer func() {
+			if fault := recover(); fault != nil {
+				fmt.Fprintf(os.Stderr, "panic: %v\n%s", fault, debug.Stack())
+				result, err = nil, fmt.Errorf("%s failed inside delegate: %v", method, fault)
+			}
+		}()
+		return next(ctx, method, req)
+	}
 }
 
 // ToolArguments lists each tool's arguments.
@@ -91,27 +106,20 @@ func (s *server) add(to *mcp.Server, t tool) error {
 	if err != nil {
 		return err
 	}
-	mcp.AddTool(to, &mcp.Tool{
+	to.AddTool(&mcp.Tool{
 		Name: t.name, Description: t.description, InputSchema: input, OutputSchema: output,
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.readOnly},
-	}, func(ctx context.Context, req *mcp.CallToolRequest, given map[string]json.RawMessage) (*mcp.CallToolResult, json.RawMessage, error) {
+	}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		defer reportProgress(ctx, req)()
-		for name, value := range given {
-			if string(value) == "null" {
-				delete(given, name)
-			} else if property := input.Properties[name]; property.Items != nil && slices.Contains(property.Types, "string") && value[0] == '"' {
-				given[name] = slices.Concat([]byte("["), value, []byte("]"))
-			}
-		}
-		arguments, err := json.Marshal(given)
+		arguments, err := checkArguments(input, req.Params.Arguments)
 		var reply json.RawMessage
 		if err == nil {
 			reply, err = t.call(ctx, arguments)
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s", contracts.OneLine(err.Error(), 4000))
+			return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: contracts.OneLine(err.Error(), 4000)}}}, nil
 		}
-		return nil, reply, nil
+		return &mcp.CallToolResult{StructuredContent: reply, Content: []mcp.Content{&mcp.TextContent{Text: string(reply)}}}, nil
 	})
 	return nil
 }
