@@ -285,7 +285,7 @@ func claudeOutcome(result value) (contracts.Status, fault) {
 	f := newFault(text, cmp.Or(reason, subtype), result.get("api_error_status").count())
 	switch isError := result.get("is_error"); {
 	case subtype == "error_max_budget_usd":
-		f.Kind = contracts.FailQuota
+		f.Kind, f.Cap = contracts.FailQuota, true
 		return contracts.Abandoned, f
 	case subtype == "error_max_turns" || reason == "max_turns":
 		f.Kind = contracts.FailOther
@@ -308,6 +308,12 @@ func claudeOutcome(result value) (contracts.Status, fault) {
 		return contracts.Failed, f
 	}
 	return contracts.Successful, fault{}
+}
+
+func (p *claudeParser) Progress() Progress {
+	used := p.Own
+	used.add(p.Pending)
+	return p.progressWith(used)
 }
 
 func (p *claudeParser) Answer() string {

@@ -22,6 +22,8 @@ type fault struct {
 	Status int64
 	// Kind is set where the event leaves no doubt. Otherwise the rest decides.
 	Kind contracts.FailureKind
+	// Cap is likewise set where the event names a spending cap.
+	Cap bool `json:",omitempty"`
 }
 
 func newFault(text, code string, status int64) fault {
@@ -47,7 +49,7 @@ var symptoms = sync.OnceValue(func() []symptom {
 	words := func(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
 	return []symptom{
 		{contracts.FailAuth, []int64{401}, nil},
-		{contracts.FailQuota, []int64{402}, words(`usage.limit|insufficient.(quota|credit|balance|funds)|quota.?exceeded|exceeded your.{0,20} quota|exhausted your|daily quota|terminalquota|\bno quota|^quota\b|credit balance|out of (credits|extra usage)|billing.error|hit your.{0,20} limit|(spend|weekly|monthly|hour).{0,4} limit`)},
+		{contracts.FailQuota, []int64{402}, words(`usage.limit|insufficient.(quota|credit|balance|funds)|quota.?exceeded|exceeded your.{0,20} quota|exhausted your|daily quota|terminalquota|\bno quota|^quota\b|credit balance|out of (credits|extra usage)|billing.error|hit your.{0,20} limit|(weekly|monthly|hour).{0,4} limit`)},
 		{contracts.FailContext, []int64{413}, words(`context.?(length|window|overflow|limit)|(prompt|input).(is.)?too.(long|large)|maximum context|token count.{0,30} exceeds`)},
 		{contracts.FailRateLimit, []int64{429}, words(`rate.?limit|too many requests|resource.exhausted`)},
 		{contracts.FailAuth, []int64{403}, words(`authenticat|unauthori[sz]ed|autherror|auth method|not logged in|/login|(log|sign) ?in again|api.?key|credentials|token.{0,20} (expired|revoked|refreshed)`)},
@@ -64,9 +66,21 @@ var statusInText = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(?:^|(?:status|error|http|code|rejected)\W{1,4})([45]\d\d)\b`)
 })
 
+var capWords = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)spend(ing)?.(cap|limit)|billing.hard.limit|max(imum)?.budget|budget.(has been |was )?exceeded|exceeded.{0,20} budget`)
+})
+
+// capped reports whether a limit that somebody set on the cost was reached.
+func (f fault) capped() bool {
+	return f.Cap || capWords().MatchString(f.Text) || capWords().MatchString(f.Code)
+}
+
 func (f fault) classify() contracts.FailureKind {
 	if f.Kind != "" {
 		return f.Kind
+	}
+	if f.capped() {
+		return contracts.FailQuota
 	}
 	if m := statusInText().FindStringSubmatch(f.Text); m != nil && f.Status == 0 {
 		f.Status, _ = strconv.ParseInt(m[1], 10, 64)

@@ -134,6 +134,8 @@ type Progress struct {
 	Retry string
 	// Terminal is true while the stream could end here with an outcome.
 	Terminal bool
+	// Spent stays zero for a CLI that reports its usage only at the end.
+	Spent contracts.Spent
 }
 
 // End is what is known beside the stream once a CLI has ended.

@@ -226,6 +226,8 @@ func opencodeFault(event value) fault {
 	return f
 }
 
+func (p *opencodeParser) Progress() Progress { return p.progressWith(p.Used) }
+
 func (p *opencodeParser) Answer() string { return p.Said.Text.String() }
 
 func (p *opencodeParser) Finish(end End) contracts.Telemetry {

@@ -187,6 +187,8 @@ func piRetry(event value) string {
 	return fmt.Sprintf("retry %d of %d after %s", event.get("attempt").count(), event.get("maxAttempts").count(), event.get("errorMessage").text())
 }
 
+func (p *piParser) Progress() Progress { return p.progressWith(p.Used) }
+
 func (p *piParser) Answer() string { return p.Said.Text.String() }
 
 func (p *piParser) Finish(end End) contracts.Telemetry {

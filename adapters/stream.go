@@ -108,6 +108,7 @@ func (s *stream) telemetry(end End) contracts.Telemetry {
 		f = f.orStderr(plainEnd(end.Stdout))
 	}
 	t.Message, t.Kind = f.explain()
+	t.SpendingCap = t.Kind == contracts.FailQuota && f.capped()
 	if t.Outcome == contracts.Failed && t.Kind == contracts.FailQuota {
 		t.Outcome = contracts.Abandoned
 	}

@@ -70,6 +70,13 @@ func (t tally) since(prior *contracts.Usage) (tally, bool) {
 	return d, true
 }
 
+// progressWith is Progress for a CLI that reports the usage of each model call.
+func (s *stream) progressWith(used tally) Progress {
+	p := s.Progress()
+	p.Spent = contracts.Spent{Tokens: used.total(), USD: used.Cost}
+	return p
+}
+
 // reportShare fills in the usage for a CLI that counts over the whole session.
 func (s *stream) reportShare(t *contracts.Telemetry, session tally, end End, exact bool) {
 	// A resume that fails before it has loaded the session counts nothing.

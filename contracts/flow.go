@@ -66,6 +66,8 @@ type FlowEntry struct {
 	Detail   string    `json:"detail,omitempty"`
 	Paths    []string  `json:"paths,omitzero"`
 	Dropped  []string  `json:"dropped_ignored,omitempty"`
+	// Shortage marks a dispatch that was voided for want of disk space or the like.
+	Shortage bool `json:"shortage,omitempty"`
 }
 
 // TaskState is where a task is.
@@ -150,6 +152,8 @@ type Outcome struct {
 	Composed bool `json:"composed,omitempty"`
 	Usage
 	DurationMS *int64 `json:"duration_ms"`
+	// SpendingCap is true when a cap on the cost stopped the CLI.
+	SpendingCap bool `json:"spending_cap,omitempty"`
 }
 
 // Attempt is one run of a task. It has no Outcome while it is live.

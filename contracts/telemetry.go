@@ -57,6 +57,12 @@ type Usage struct {
 	CostUSD *float64 `json:"cost_usd"`
 }
 
+// Spent is the usage that a stream has reported so far, as a budget counts it.
+type Spent struct {
+	Tokens int64   `json:"tokens"`
+	USD    float64 `json:"usd"`
+}
+
 // Telemetry is what a CLI said about its own run.
 type Telemetry struct {
 	// Events counts the records that the adapter recognised.
@@ -67,6 +73,8 @@ type Telemetry struct {
 	// from the end of stderr.
 	Message string      `json:"message,omitempty"`
 	Kind    FailureKind `json:"failure_kind,omitempty"`
+	// SpendingCap marks a quota that somebody set in order to bound the cost.
+	SpendingCap bool `json:"spending_cap,omitempty"`
 	// Notes are further observations for the result's evidence.
 	Notes   []string `json:"notes,omitempty"`
 	Session string   `json:"session_id,omitempty"`

@@ -2,8 +2,12 @@ package journal
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"sync"
+	"syscall"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -44,13 +48,26 @@ func (l *Lock) Release() { _ = l.file.Unlock() }
 // watcher opens a lock without creating it: looking leaves a folder as it was.
 func watcher(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
 
-// Held reports whether a live process holds the lock at path.
-func Held(path string) bool {
+// Probe reports whether a live process holds the lock at path. Nobody holds one
+// that has no file.
+func Probe(path string) (held bool, err error) {
 	lock := watcher(path)
 	free, err := lock.TryRLock()
 	_ = lock.Unlock()
-	return err == nil && !free
+	if absent(err) {
+		return false, nil
+	}
+	return !free, err
 }
+
+// Held is Probe for a caller that acts on a death. A lock that cannot be looked
+// at, as when descriptors have run out, counts as held.
+func Held(path string) bool {
+	held, _ := Probe(path)
+	return held
+}
+
+func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
 // releases maps a lock's path to the channel that its waiters share, so that a
 // server's abandoned waits do not each keep a thread.
@@ -63,7 +80,9 @@ func Released(path string) <-chan struct{} {
 	if !waiting {
 		go func() {
 			lock := watcher(path)
-			_ = lock.RLock() // A lock that cannot be opened is not held.
+			for err := lock.RLock(); err != nil && !absent(err); err = lock.RLock() {
+				time.Sleep(100 * time.Millisecond)
+			}
 			releases.Delete(path)
 			_ = lock.Unlock()
 			close(released)

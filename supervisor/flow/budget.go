@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"delegate/contracts"
+	"delegate/supervisor/run"
 )
 
 // spending sums up the agents' attempts that have ended.
@@ -48,15 +49,28 @@ func (s *state) spending() spending {
 	return sum
 }
 
+// countStreamed reads what the live attempts have used so far.
+func (f *Flow) countStreamed() {
+	if f.Meta.Plan.Budget.USD == nil && f.Meta.Plan.Budget.Tokens == nil {
+		return
+	}
+	for _, a := range f.unsettled {
+		a.streamed = run.Spent(f.Store().Folder(a.RunID))
+	}
+}
+
 // overBudget says which budget is spent, or is empty.
 func (s *state) overBudget() string {
-	budget := s.meta.Plan.Budget
-	// Sums of cents are not exact in binary.
-	if budget.USD != nil && s.sum.usd >= *budget.USD*(1-1e-9) {
-		return fmt.Sprintf("the budget of $%g is spent ($%.4f so far)", *budget.USD, s.sum.usd)
+	budget, usd, tokens := s.meta.Plan.Budget, s.sum.usd, s.sum.tokens.Total
+	for _, a := range s.unsettled {
+		usd, tokens = usd+a.streamed.USD, tokens+a.streamed.Tokens
 	}
-	if budget.Tokens != nil && s.sum.tokens.Total >= *budget.Tokens {
-		return fmt.Sprintf("the budget of %d tokens is spent (%d so far)", *budget.Tokens, s.sum.tokens.Total)
+	// Sums of cents are not exact in binary.
+	if budget.USD != nil && usd >= *budget.USD*(1-1e-9) {
+		return fmt.Sprintf("the budget of $%g is spent ($%.4f so far)", *budget.USD, usd)
+	}
+	if budget.Tokens != nil && tokens >= *budget.Tokens {
+		return fmt.Sprintf("the budget of %d tokens is spent (%d so far)", *budget.Tokens, tokens)
 	}
 	return ""
 }

@@ -19,6 +19,8 @@ type companion struct {
 	guest     bool
 	// asker is the worker's view of the mail, for the goroutine that calls Asking.
 	asker *desk
+	// ledger is the flow as OverBudget last read it.
+	ledger *Flow
 }
 
 // Accompany joins a run's supervisor to its flow.
@@ -73,6 +75,19 @@ func (c *companion) Asking() (latest time.Time) {
 		}
 	}
 	return latest
+}
+
+func (c *companion) OverBudget() string {
+	if c.ledger == nil {
+		f, err := Open(c.flow)
+		if err != nil {
+			return ""
+		}
+		c.ledger = f
+	}
+	_ = c.ledger.refresh() // What was read before still holds.
+	c.ledger.countStreamed()
+	return c.ledger.overBudget()
 }
 
 func (c *companion) Ended() {

@@ -48,6 +48,10 @@ func (s *state) lane(t *task, candidate int, p powers) lane {
 	}
 	start, end := s.afterFailure(t, candidate, last, retries, p)
 	switch spent := s.overBudget(); {
+	case start == nil && spent != "" && end.Reason == string(contracts.ByRelayAborted) && !last.stopped():
+		// The run's own supervisor stopped it.
+		end.State, end.Reason = contracts.TaskBlocked, contracts.OverBudget
+		return lane{end: &end}
 	case start == nil:
 		return lane{end: &end}
 	case s.cancelled:
@@ -84,7 +88,8 @@ func (s *state) afterFailure(t *task, candidate int, last *attempt, retries int,
 	out, end := last.outcome, s.failure(last)
 	kind := contracts.Value(out.FailureKind)
 	hopeless := kind == contracts.FailAuth || kind == contracts.FailQuota
-	if !s.scheduled() || out.Primary == contracts.ByRelayAborted || out.BrokeReadOnly {
+	// Going on elsewhere would spend what a cap was set to save.
+	if !s.scheduled() || out.Primary == contracts.ByRelayAborted || out.BrokeReadOnly || out.SpendingCap {
 		return nil, end
 	}
 	if next := fresh(last.Fallback + 1); next != nil && (hopeless || kind == contracts.FailRateLimit || out.Primary == contracts.BySpawnError) {

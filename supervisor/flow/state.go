@@ -60,6 +60,8 @@ type attempt struct {
 	contracts.Dispatch
 	task    *task
 	outcome *contracts.Outcome
+	// streamed is its usage when that was last read. The journal does not hold it.
+	streamed contracts.Spent
 	// stopping is why we are cancelling it.
 	stopping string
 	// verdict is the last decision that rested on it, which outlasts a reopening.
@@ -143,7 +145,7 @@ func (s *state) apply(e contracts.FlowEntry) {
 		}
 		t.refused[e.Dispatch.Candidate] = e.Detail
 	case e.Step == contracts.Voided && a != nil && a.live():
-		s.void(a)
+		s.void(a, e.Shortage)
 	case e.Step == contracts.Stopping && a != nil:
 		a.stopping = e.Detail
 	case e.Step == contracts.Settled && a != nil && a.live() && e.Outcome != nil:
@@ -185,8 +187,9 @@ func (s *state) applyToFlow(e contracts.FlowEntry) {
 	}
 }
 
-// void forgets a dispatch whose CLI never ran, as if it had not been made.
-func (s *state) void(a *attempt) {
+// void forgets a dispatch whose CLI never ran, as if it had not been made. A
+// shortage is not held against the task.
+func (s *state) void(a *attempt, shortage bool) {
 	if i := slices.Index(a.task.attempts, a); i >= 0 && i < a.task.round {
 		a.task.round--
 	}
@@ -195,7 +198,9 @@ func (s *state) void(a *attempt) {
 	if a.task.voids == nil {
 		a.task.voids = map[int]int{}
 	}
-	a.task.voids[a.Candidate]++
+	if !shortage {
+		a.task.voids[a.Candidate]++
+	}
 	delete(s.byRun, a.RunID)
 }
 

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -94,50 +92,4 @@ func (p *Pipe) Finish() error {
 	_ = p.finish.Close()
 	defer p.r.Close()
 	return <-p.done
-}
-
-// Standby takes over two pipes when this process ends, so that a command which
-// outlives us is neither killed by SIGPIPE nor blocked.
-type Standby struct {
-	cmd  *exec.Cmd
-	hold *os.File
-}
-
-// standbyMark keeps a standby out of every tree, its run's caller's too. It ends
-// when the last writer does.
-const standbyMark = "DELEGATE_STANDBY=1"
-
-// NewStandby arranges for out and errs to be copied to the two files later. It
-// costs a sleeping shell, where a copy of this program would cost 10 MB. errFile
-// is locked until the copying is over.
-func NewStandby(out, errs *Pipe, outFile, errFile *os.File) (*Standby, error) {
-	wait, hold, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer wait.Close()
-	// Both copiers inherit this lock, so its release says that they have finished.
-	if err := unix.Flock(int(errFile.Fd()), unix.LOCK_EX); err != nil {
-		return nil, errors.Join(err, hold.Close())
-	}
-	cmd := exec.Command("/bin/sh", "-c", `read _; cat <&4 >&2 & exec cat <&3`, "delegate-standby")
-	cmd.Env = []string{standbyMark, "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	// A kill of our process group must miss it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = wait, outFile, errFile
-	cmd.ExtraFiles = []*os.File{out.r, errs.r}
-	if err := cmd.Start(); err != nil {
-		return nil, errors.Join(err, hold.Close())
-	}
-	return &Standby{cmd: cmd, hold: hold}, nil
-}
-
-// TakeOver hands the pipes to the standby now.
-func (s *Standby) TakeOver() { _ = s.hold.Close() }
-
-// Dismiss ends a standby that is no longer needed.
-func (s *Standby) Dismiss() {
-	_ = s.cmd.Process.Kill()
-	_ = s.cmd.Wait()
-	_ = s.hold.Close()
 }

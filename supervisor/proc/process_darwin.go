@@ -13,6 +13,8 @@ import (
 
 func selfPath() (string, error) { return os.Executable() }
 
+func selfForShell(path string, _ int) string { return path }
+
 func nameSelf() {}
 
 func inspect(pid int) (Info, bool) {

@@ -18,6 +18,9 @@ import (
 // selfPath stays valid when the binary is replaced or removed.
 func selfPath() (string, error) { return "/proc/self/exe", nil }
 
+// selfForShell is selfPath for a shell that has this program open as descriptor fd.
+func selfForShell(_ string, fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
 // nameSelf undoes the name "exe" that starting from selfPath gives a process.
 func nameSelf() { _ = os.WriteFile("/proc/self/comm", []byte(selfName), 0) }
 
@@ -29,7 +32,7 @@ var bootID = sync.OnceValue(func() string {
 // inspect reads /proc itself, because gopsutil gives a creation time only by
 // the wall clock, which can be set.
 func inspect(pid int) (Info, bool) {
-	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := openPatiently("/proc/" + strconv.Itoa(pid) + "/stat")
 	if err != nil {
 		return Info{}, false
 	}
@@ -59,6 +62,18 @@ func inspect(pid int) (Info, bool) {
 	// A main thread that has ended shows as a zombie while its other threads work.
 	info.Dead = fields[0] == "X" || fields[0] == "Z" && number(17) <= 1
 	return info, true
+}
+
+// openPatiently waits out a shortage, which must not make a live process read as dead.
+func openPatiently(path string) (fd int, err error) {
+	for range 500 {
+		fd, err = unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != unix.EMFILE && err != unix.ENFILE && err != unix.ENOMEM && err != unix.EINTR {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return fd, err
 }
 
 // environ waits out an exec, during which a process shows no variables.

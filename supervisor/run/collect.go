@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -50,7 +49,7 @@ func (r *Run) Await(ctx context.Context) error {
 		case seen.state == contracts.Lost:
 			err = r.settle(ctx, nil)
 		case seen.state == contracts.Adrift:
-			err = r.awaitAdrift(ctx, seen)
+			err = r.awaitAdrift(ctx, seen, nil)
 		default:
 			r.awaitSupervisor(ctx, seen.Facts)
 		}
@@ -75,24 +74,6 @@ func (r *Run) awaitSupervisor(ctx context.Context, f *status.Facts) {
 		case <-ctx.Done():
 		}
 	}
-}
-
-func (r *Run) awaitAdrift(ctx context.Context, seen sighting) error {
-	if r.Meta.TimeoutMS <= 0 {
-		proc.AwaitExit(ctx, seen.cli)
-		return nil
-	}
-	// The supervisor may have died in the middle of stopping it.
-	if seen.Stop != nil || seen.Cancel != nil {
-		return r.settle(ctx, nil)
-	}
-	if time.Now().After(seen.Deadline()) {
-		return r.settle(ctx, &contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByTimeout, Detail: timedOut(r.Meta)})
-	}
-	ctx, cancel := context.WithDeadline(ctx, seen.Deadline())
-	defer cancel()
-	proc.AwaitExit(ctx, seen.cli)
-	return nil
 }
 
 // settle publishes a run that has no supervisor. It stops an adrift CLI only for

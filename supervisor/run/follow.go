@@ -23,31 +23,52 @@ func timedOut(m *contracts.Meta) string {
 	return fmt.Sprintf("timed out after %v (--timeout)", contracts.Millis(m.TimeoutMS))
 }
 
-// nextLimit returns the first limit that applies as things stand.
+// activity is what the limits on a CLI are measured from.
+type activity struct {
+	began, lastOutput time.Time
+	// started is true after the first event, and answered while the CLI may be
+	// stopped for lingering.
+	started, answered bool
+	exitGrace         time.Duration
+	// companion is nil outside a flow.
+	companion Companion
+}
+
 func (s *supervision) nextLimit(c *cli, began time.Time) limit {
-	m := s.Meta
-	next := limit{began.Add(contracts.Millis(m.TimeoutMS)), contracts.ByTimeout, timedOut(m)}
+	return nextLimit(s.Meta, activity{
+		began: began, lastOutput: c.lastOutput, exitGrace: s.order.ExitGrace, companion: s.companion,
+		started:  c.seen.Events > 0 || s.Meta.Harness == contracts.Exec && !c.lastOutput.IsZero(),
+		answered: c.seen.Terminal && c.blockless != c.seen.Events,
+	})
+}
+
+// nextLimit returns the first limit that applies as things stand.
+func nextLimit(m *contracts.Meta, a activity) limit {
+	next := limit{a.began.Add(contracts.Millis(m.TimeoutMS)), contracts.ByTimeout, timedOut(m)}
 	consider := func(applies bool, from time.Time, wait time.Duration, reason contracts.Primary, format string) {
 		if at := from.Add(wait); applies && at.Before(next.at) {
 			next = limit{at, reason, fmt.Sprintf(format, wait)}
 		}
 	}
-	quiet := began
-	if c.lastOutput.After(began) {
-		quiet = c.lastOutput
-	}
-	started := c.seen.Events > 0 || m.Harness == contracts.Exec && !c.lastOutput.IsZero()
-	consider(m.StartupTimeoutMS > 0 && !started, began, contracts.Millis(m.StartupTimeoutMS),
+	quiet := later(a.began, a.lastOutput)
+	consider(m.StartupTimeoutMS > 0 && !a.started, a.began, contracts.Millis(m.StartupTimeoutMS),
 		contracts.ByStartupTimeout, "no event within %v of the start (--startup-timeout)")
 	idle := quiet
-	if s.companion != nil && m.IdleTimeoutMS > 0 && s.companion.Asking().After(idle) {
-		idle = s.companion.Asking()
+	if a.companion != nil && m.IdleTimeoutMS > 0 {
+		idle = later(quiet, a.companion.Asking())
 	}
 	consider(m.IdleTimeoutMS > 0, idle, contracts.Millis(m.IdleTimeoutMS),
 		contracts.ByIdleTimeout, "no output for %v (--idle-timeout)")
-	consider(c.seen.Terminal && c.blockless != c.seen.Events, quiet, s.order.ExitGrace,
+	consider(a.answered, quiet, a.exitGrace,
 		contracts.Lingered, "the CLI stayed silent for %v after its answer, so it was stopped and judged by its stream")
 	return next
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 // follow reads the CLI's output until it, and all that it left behind, has ended.
@@ -94,7 +115,10 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 		select {
 		case <-more:
 		case <-c.progressDue():
-			c.saveProgress()
+			c.saveProgress(c.progress())
+			if spent := c.overBudget(s.companion); spent != "" && swept == nil {
+				stop(contracts.ByRelayAborted, spent)
+			}
 		case <-cancelled:
 			stop(contracts.ByRelayAborted, context.Cause(ctx).Error())
 		case <-timer.C:

@@ -23,7 +23,7 @@ type cli struct {
 	written <-chan struct{}
 	// unwatch makes written fall silent.
 	unwatch context.CancelFunc
-	// Only exec has these: a script's `> /dev/stderr` would truncate a file.
+	// Only exec has pipes: a script's `> /dev/stderr` would truncate a file.
 	pipes   []*proc.Pipe
 	standby *proc.Standby
 	spools  []*os.File
@@ -114,6 +114,9 @@ func (s *supervision) openGate(c *cli) error {
 	if err != nil {
 		return err
 	}
+	if c.standby, err = proc.NewStandby([]string{GuardCommand}, c.pipes, c.spools); err != nil {
+		return err
+	}
 	if !s.Meta.Taskless() {
 		if stdio.In, err = os.Open(s.Path(journal.PromptFile)); err != nil {
 			return err
@@ -160,8 +163,7 @@ func (s *supervision) connect(watching context.Context, c *cli) (stdio proc.Stdi
 		}
 		c.pipes = append(c.pipes, pipe)
 	}
-	c.standby, err = proc.NewStandby(c.pipes[0], c.pipes[1], c.spools[0], c.spools[1])
-	return proc.Stdio{Out: c.pipes[0].W, Err: c.pipes[1].W}, err
+	return proc.Stdio{Out: c.pipes[0].W, Err: c.pipes[1].W}, nil
 }
 
 // disconnect stops following. With inUse, background processes keep their pipes.

@@ -45,6 +45,9 @@ type Assignment struct {
 type Companion interface {
 	// Asking is the latest moment at which the run had a question open.
 	Asking() time.Time
+	// OverBudget says which of the flow's budgets is spent, or is empty. It counts
+	// what the live runs have saved as their progress.
+	OverBudget() string
 	// Ended is called last, with or without a result.
 	Ended()
 }

@@ -24,10 +24,12 @@ type sighting struct {
 // lock, alive lock, result. One that is let go has a later one in its place, so
 // a run in motion is never seen with none.
 func (r *Run) observe() (seen sighting, err error) {
-	signs := status.Signs{
-		Starter:    journal.Held(r.Path(journal.StartLock)),
-		Supervisor: journal.Held(r.Path(journal.AliveLock)),
-		Now:        time.Now(),
+	signs := status.Signs{Now: time.Now()}
+	if signs.Starter, err = journal.Probe(r.Path(journal.StartLock)); err != nil {
+		return seen, err
+	}
+	if signs.Supervisor, err = journal.Probe(r.Path(journal.AliveLock)); err != nil {
+		return seen, err
 	}
 	if seen.Facts, err = r.replay(); err != nil {
 		return seen, err
@@ -37,7 +39,7 @@ func (r *Run) observe() (seen sighting, err error) {
 	}
 	signs.Published = r.Has(journal.ResultFile)
 	if !signs.Published && !signs.Supervisor && seen.Launched() && seen.Exited == nil && seen.Terminal == nil {
-		seen.cli, signs.CLI = r.tree(seen.Child).Group()
+		seen.cli, signs.CLI = r.liveCLI(seen.Facts)
 	}
 	seen.state, seen.why = status.State(seen.Facts, signs)
 	return seen, nil

@@ -26,8 +26,10 @@ type output struct {
 	seen                  adapters.Progress
 	lastOutput, lastEvent time.Time
 	// blockless is the count of events at which the answer had no result block.
-	blockless  int64
-	capped     bool
+	blockless int64
+	capped    bool
+	// counted is the usage that was last held against the flow's budget.
+	counted    contracts.Spent
 	unreadable error
 	// progressTimer runs while there is progress that has not been saved.
 	progressTimer *time.Timer
@@ -67,7 +69,7 @@ func (r *Run) openOutput(redactor *logs.Redactor) (*output, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the checkpoint: %w", err)
 	}
-	o := &output{run: r, parser: parser, redactor: redactor, buf: make([]byte, 128<<10)}
+	o := &output{run: r, parser: parser, redactor: redactor, buf: make([]byte, 128<<10), capped: from.Stdout.Stats.Truncated || from.Stderr.Stats.Truncated}
 	limits := logs.Limits{Max: r.Meta.MaxLogBytes, Tail: r.Meta.LogTailBytes}
 	if o.stdout, err = openSpool(r.Path(journal.StdoutSpool), r.Path(journal.StdoutLog), redactor, limits, from.Stdout, parser.Line); err != nil {
 		return nil, err
@@ -109,13 +111,16 @@ func (o *output) took(s *spool) {
 		o.capped = true
 		o.run.note(contracts.Entry{Step: contracts.OutputCapped})
 	}
-	if s.offset > o.run.Meta.MaxLogBytes && s.offset-s.freed > freeEvery && !o.stdout.rewound && !o.stderr.rewound {
-		o.free()
+	if s.offset > o.run.Meta.MaxLogBytes && s.offset-s.freed > freeEvery {
+		_ = o.free() // The spools stay whole, and the next try comes later.
 	}
 }
 
 // free saves a checkpoint, and only then gives back the spools' disk space.
-func (o *output) free() {
+func (o *output) free() error {
+	if o.stdout.rewound || o.stderr.rewound {
+		return errors.New("a spool was truncated")
+	}
 	state, err := json.Marshal(o.parser)
 	point := checkpoint{state, o.stdout.writer.Checkpoint(), o.stderr.writer.Checkpoint()}
 	var data []byte
@@ -130,12 +135,15 @@ func (o *output) free() {
 	}
 	o.stdout.freed, o.stderr.freed = o.stdout.offset, o.stderr.offset
 	if err != nil {
-		return
+		return err
 	}
 	proc.Failpoint("checkpointed")
-	proc.Free(o.stdout.raw, point.Stdout.Consumed)
-	proc.Free(o.stderr.raw, point.Stderr.Consumed)
+	if max(o.stdout.offset, o.stderr.offset) > o.run.Meta.MaxLogBytes {
+		proc.Free(o.stdout.raw, point.Stdout.Consumed)
+		proc.Free(o.stderr.raw, point.Stderr.Consumed)
+	}
 	proc.Failpoint("freed")
+	return nil
 }
 
 func (o *output) progress() contracts.Progress {
@@ -158,9 +166,19 @@ func (o *output) progressDue() <-chan time.Time {
 	return o.progressTimer.C
 }
 
-func (o *output) saveProgress() {
+func (o *output) saveProgress(p contracts.Progress) {
 	o.progressTimer = nil
-	_ = journal.Replace(o.run.Path(journal.ProgressFile), o.progress()) // It only diagnoses.
+	_ = journal.Replace(o.run.Path(journal.ProgressFile), savedProgress{p, o.seen.Spent}) // The next one makes up for it.
+}
+
+// overBudget says why a run that has reported new usage must stop, or is empty.
+// One that has answered spends no more, and its work is paid for.
+func (o *output) overBudget(flow Companion) string {
+	if flow == nil || o.seen.Spent == o.counted || o.seen.Terminal {
+		return ""
+	}
+	o.counted = o.seen.Spent
+	return flow.OverBudget()
 }
 
 // drain reads the rest and ends the logs.

@@ -104,10 +104,15 @@ func harnessAndPlace(ctx context.Context, store journal.Store, req *contracts.Re
 func (p *prepared) readSettings() error {
 	maxLog, err1 := Setting("DELEGATE_MAX_LOG_BYTES", 32<<20, 1)
 	tail, err2 := Setting("DELEGATE_LOG_TAIL_BYTES", 512<<10, 0)
-	grace, err3 := Setting("DELEGATE_EXIT_GRACE", 30, 0)
+	grace, err3 := exitGrace()
 	p.meta.MaxLogBytes, p.meta.LogTailBytes = int64(maxLog), int64(tail)
-	p.order.ExitGrace = time.Duration(min(grace, contracts.MaxSeconds) * float64(time.Second))
+	p.order.ExitGrace = grace
 	return cmp.Or(err1, err2, err3)
+}
+
+func exitGrace() (time.Duration, error) {
+	seconds, err := Setting("DELEGATE_EXIT_GRACE", 30, 0)
+	return time.Duration(min(seconds, contracts.MaxSeconds) * float64(time.Second)), err
 }
 
 func (p *prepared) prompt(task string) string {

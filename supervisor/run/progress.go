@@ -17,6 +17,27 @@ import (
 // glanceBytes bounds how much of a spool one `status` parses.
 const glanceBytes = 256 << 10
 
+// savedProgress is progress.json.
+type savedProgress struct {
+	contracts.Progress
+	Spent contracts.Spent `json:"spent,omitzero"`
+}
+
+// Spent is the usage that a run's CLI has reported so far.
+func Spent(folder journal.Folder) contracts.Spent {
+	if p, err := journal.ReadJSON[savedProgress](folder.Path(journal.ProgressFile)); err == nil {
+		return p.Spent
+	}
+	// Publication removes that file, once the journal has the totals.
+	r, err := Open(folder)
+	if err != nil {
+		return contracts.Spent{}
+	}
+	_, _ = r.replay() // A journal that cannot be read shows no usage.
+	used := contracts.Value(r.known().Output).Telemetry.Usage
+	return contracts.Spent{Tokens: used.Tokens.Total, USD: contracts.Value(used.CostUSD)}
+}
+
 // progress is what the supervisor last saved. The spools themselves are newer,
 // and go on growing when it has died.
 func (r *Run) progress(f *status.Facts) contracts.Progress {
@@ -49,7 +70,7 @@ func (r *Run) progress(f *status.Facts) contracts.Progress {
 	return p
 }
 
-// glance parses a stretch of the stdout spool, and returns a redactor for its
+// glance returns what a stretch of the stdout spool shows, and a redactor for its
 // words. It only diagnoses, so on any error it has seen nothing.
 func (r *Run) glance(from, to int64) (none adapters.Progress, _ *logs.Redactor) {
 	// First, since publication removes them after the spool.
@@ -57,24 +78,9 @@ func (r *Run) glance(from, to int64) (none adapters.Progress, _ *logs.Redactor) 
 	if err != nil {
 		return none, nil
 	}
-	raw, err := os.Open(r.Path(journal.StdoutSpool))
+	parser, text, err := r.parseSpool(from, to)
 	if err != nil {
 		return none, nil
-	}
-	defer raw.Close()
-	// The byte before tells whether the stretch begins a line. The rest of a cut
-	// line could show the end of a secret, which nothing would recognise.
-	start := max(0, from-1)
-	text, err := io.ReadAll(io.NewSectionReader(raw, start, to-start))
-	if from > 0 {
-		_, text, _ = bytes.Cut(text, []byte("\n"))
-	}
-	parser, unknown := r.newParser()
-	if err != nil || unknown != nil {
-		return none, nil
-	}
-	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
-		parser.Line(bytes.TrimRight(line, "\r\n"))
 	}
 	seen := parser.Progress()
 	theirs, err := prints.Find(io.MultiReader(bytes.NewReader(text), strings.NewReader(seen.Activity)))
@@ -82,6 +88,33 @@ func (r *Run) glance(from, to int64) (none adapters.Progress, _ *logs.Redactor) 
 		return none, nil
 	}
 	return seen, logs.NewRedactor(append(logs.Secrets(os.Environ()), theirs...))
+}
+
+// parseSpool gives a new parser the whole lines in a stretch of the stdout spool.
+func (r *Run) parseSpool(from, to int64) (adapters.Parser, []byte, error) {
+	raw, err := os.Open(r.Path(journal.StdoutSpool))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer raw.Close()
+	// The byte before tells whether the stretch begins a line. The rest of a cut
+	// line could show the end of a secret, which nothing would recognise.
+	start := max(0, from-1)
+	text, err := io.ReadAll(io.NewSectionReader(raw, start, to-start))
+	if err != nil {
+		return nil, nil, err
+	}
+	if from > 0 {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	parser, err := r.newParser()
+	if err != nil {
+		return nil, nil, err
+	}
+	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
+		parser.Line(bytes.TrimRight(line, "\r\n"))
+	}
+	return parser, text, nil
 }
 
 // phrase makes a parser's words fit to show.

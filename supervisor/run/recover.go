@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -70,7 +71,7 @@ func (r *Run) recoverOutput() error {
 	if err != nil {
 		return err
 	}
-	theirs, err := r.recoverSecrets(prints)
+	theirs, err := r.recoverSecrets(prints, math.MaxInt64/2)
 	if err != nil {
 		return err
 	}
@@ -101,18 +102,19 @@ func (r *Run) fingerprints() (logs.Fingerprints, error) {
 	return prints, err
 }
 
-// recoverSecrets finds, in the raw output, the secrets of the run's environment,
-// which need not be ours.
-func (r *Run) recoverSecrets(prints logs.Fingerprints) (secrets []string, err error) {
+// recoverSecrets finds the secrets of the run's environment, which need not be
+// ours, in the raw output: all that the checkpoint has yet to log, and so many
+// more bytes of each spool.
+func (r *Run) recoverSecrets(prints logs.Fingerprints, more int64) (secrets []string, err error) {
 	point, _ := journal.ReadJSON[checkpoint](r.Path(journal.CheckpointFile))
-	for name, from := range map[string]int64{journal.CheckpointFile: 0, journal.StdoutSpool: point.Stdout.Consumed, journal.StderrSpool: point.Stderr.Consumed} {
+	for name, read := range map[string]logs.Checkpoint{journal.CheckpointFile: {}, journal.StdoutSpool: point.Stdout, journal.StderrSpool: point.Stderr} {
 		raw, err := os.Open(r.Path(name))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		found, err := prints.Find(io.NewSectionReader(raw, from, size(raw)-from))
+		found, err := prints.Find(io.NewSectionReader(raw, read.Consumed, min(size(raw), read.Delivered+more)-read.Consumed))
 		if err = errors.Join(err, raw.Close()); err != nil {
 			return nil, err
 		}

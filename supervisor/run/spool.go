@@ -61,7 +61,7 @@ func size(f *os.File) int64 {
 func (s *spool) read(buf []byte, most int64) (err error) {
 	for end := s.offset + most; s.offset < end && err == nil; {
 		var n int
-		n, err = s.raw.ReadAt(buf, s.offset)
+		n, err = s.raw.ReadAt(buf[:min(int64(len(buf)), end-s.offset)], s.offset)
 		_, _ = s.writer.Write(buf[:n]) // Close reports a failed log.
 		s.offset += int64(n)
 	}
@@ -92,5 +92,8 @@ func (s *spool) close() error {
 	if err == nil && s.offset > 0 {
 		err = s.log.Sync()
 	}
-	return errors.Join(err, s.log.Close(), s.raw.Close())
+	return errors.Join(err, s.release())
 }
+
+// release leaves the log unfinished, for whoever resumes from a checkpoint.
+func (s *spool) release() error { return errors.Join(s.log.Close(), s.raw.Close()) }
