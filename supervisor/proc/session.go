@@ -56,17 +56,17 @@ func (s *Session) Kill() {
 	_, _ = s.In.Close(), s.Out.Close()
 }
 
-// End closes its stdin, and kills what is left of it after patience.
+// End closes its stdin, and kills it after patience. The rest of its group is
+// left to see the pipes close: one of them may carry an ssh master that others use.
 func (s *Session) End(patience time.Duration) {
 	_ = s.In.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	// An unreaped leader keeps its number, so the group is still ours to kill.
 	AwaitExit(ctx, Identify(s.cmd.Process.Pid))
-	s.Kill()
 	s.mu.Lock()
 	s.ended = true
 	s.mu.Unlock()
+	_, _ = s.cmd.Process.Kill(), s.Out.Close()
 	_ = s.cmd.Wait()
 }
 
