@@ -46,6 +46,7 @@ const (
 	FlowCancelled  FlowStep = "cancelled"
 	FlowResumed    FlowStep = "resumed"
 	FlowApplied    FlowStep = "applied"
+	FlowReverted   FlowStep = "reverted"
 	FlowDiscarded  FlowStep = "discarded"
 	FlowEnded      FlowStep = "terminal"
 )
@@ -89,6 +90,7 @@ const (
 	OwnershipViolation = "ownership_violation"
 	OwnershipConflict  = "ownership_conflict"
 	Unmeasured         = "unmeasured"
+	NotAccepted        = "not_accepted"
 	Dependency         = "dependency"
 	CLIMissing         = "cli_missing"
 	InvalidHandoff     = "invalid_handoff"
@@ -139,6 +141,10 @@ type Outcome struct {
 	Summary      string          `json:"summary"`
 	Output       json.RawMessage `json:"output"`
 	Verify       []Check         `json:"verify"`
+	// Shortfall is set for a successful run that is not accepted.
+	Shortfall *Shortfall `json:"shortfall,omitempty"`
+	// Brought names the paths for which its patch holds more than the agent's own change.
+	Brought []string `json:"brought_along,omitempty"`
 	// Paths and Lines cover this attempt with those whose work it went on from.
 	Paths []string `json:"paths"`
 	Lines *int     `json:"lines"`
@@ -269,4 +275,10 @@ type ListedFlow struct {
 	Cwd       string  `json:"cwd"`
 	Checkout  *string `json:"checkout"`
 	Why       string  `json:"why,omitempty"`
+}
+
+// Shortfall is why finished work is not accepted.
+type Shortfall struct {
+	Code   string `json:"code"`
+	Reason string `json:"reason"`
 }

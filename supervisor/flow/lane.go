@@ -43,7 +43,7 @@ func (s *state) lane(t *task, candidate int, p powers) lane {
 	case t.refused[candidate] != "" || t.voids[candidate] >= maxVoids:
 		detail := cmp.Or(t.refused[candidate], diedEachTime)
 		return lane{end: &contracts.Mark{State: contracts.TaskFailed, Reason: contracts.StartRefused, Detail: detail}}
-	case last != nil && last.outcome.Status == contracts.Successful:
+	case last != nil && last.outcome.Status == contracts.Successful && !s.mayClarify(last, retries):
 		return lane{end: contracts.Ptr(s.mergeGate(last))}
 	}
 	start, end := s.afterFailure(t, candidate, last, retries, p)
@@ -60,6 +60,13 @@ func (s *state) lane(t *task, candidate int, p powers) lane {
 		return lane{end: contracts.Ptr(blocked(contracts.OverBudget, "%s", strings.TrimSuffix(spent+"; "+end.Detail, "; ")))}
 	}
 	return lane{start: start}
+}
+
+// mayClarify reports whether a successful attempt is tried again, as a failed one
+// would be, because its report hedged or was cut off.
+func (s *state) mayClarify(a *attempt, retries int) bool {
+	unclear := contracts.Value(a.outcome.Shortfall).Code == "no_clear_report"
+	return unclear && retries < a.task.Retries && s.scheduled() && !a.outcome.BrokeReadOnly
 }
 
 // afterFailure returns the attempt that follows a failed one, or the first if

@@ -180,8 +180,8 @@ func (s *state) applyToFlow(e contracts.FlowEntry) {
 		s.revive(true)
 	case contracts.FlowEnded:
 		s.terminal, s.dropped = &e, distinct(append(s.dropped, e.Dropped...))
-	case contracts.FlowApplied:
-		s.applied = true
+	case contracts.FlowApplied, contracts.FlowReverted:
+		s.applied = e.Step == contracts.FlowApplied
 	case contracts.FlowDiscarded:
 		s.discarded = true
 	}
