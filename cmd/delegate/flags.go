@@ -36,11 +36,6 @@ func switchFlag(flags *pflag.FlagSet, to **bool, name, usage string) {
 	flags.VarPF(optional[bool]{to, "bool", strconv.ParseBool}, name, "", usage).NoOptDefVal = "true"
 }
 
-// numberFlag takes an age in days, or with units.
-func numberFlag(flags *pflag.FlagSet, to **float64, name, usage string) {
-	daysFlag(flags, to, name, usage)
-}
-
 // daysFlag takes a number of days, or a time with units.
 func daysFlag(flags *pflag.FlagSet, to **float64, name, usage string) {
 	flags.Var(optional[float64]{to, "time", func(s string) (float64, error) {

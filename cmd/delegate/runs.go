@@ -66,7 +66,7 @@ func listCommand(flags *pflag.FlagSet) func(*call) error {
 func pruneCommand(flags *pflag.FlagSet) func(*call) error {
 	var limits supervisor.Limits
 	countFlag(flags, &limits.Keep, "keep", "keep the newest `N` finished runs")
-	numberFlag(flags, &limits.Days, "older-than", "take only runs that ended over `DAYS` ago (30 if no limit is given)")
+	daysFlag(flags, &limits.Days, "older-than", "take only runs that ended over `AGE` ago: days, or a time such as 12h (30 days if no limit is given)")
 	yes := flags.Bool("yes", false, "remove them; without this they are only listed")
 	return withDoor(func(c *call, door *supervisor.Door) error {
 		if limits.Keep == nil && limits.Days == nil {

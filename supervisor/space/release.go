@@ -165,7 +165,7 @@ func ShellWord(path string) string {
 	if plainWord.MatchString(path) {
 		return path
 	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return shellWord(path)
 }
 
 // drift describes what has changed in the space since its last run ended.

@@ -60,7 +60,7 @@ func (r *Record) runTeardown(ctx context.Context, output *lastBytes) (err error)
 	defer func() { _ = pipe.Finish() }() // Writing to memory cannot fail.
 	gate, err := proc.NewGate(proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
-		err = gate.Open(proc.Command{Env: r.teardownEnv(mark), Dir: r.Path}.Shell(r.Teardown))
+		err = gate.Open(proc.Command{Env: r.teardownEnv(mark, r.Path), Dir: r.Path}.Shell(r.Teardown))
 	}
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)
@@ -82,20 +82,17 @@ func (r *Record) runTeardown(ctx context.Context, output *lastBytes) (err error)
 	}
 }
 
-func (r *Record) teardownEnv(mark proc.Mark) []string {
-	// Git's variables, as a hook has them, would turn its git on the user's checkout.
-	replaced := []string{
-		"PWD", "DELEGATE_CHECKOUT", "DELEGATE_PORT", proc.RunIDVar, proc.RunsDirVar,
-		"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
-	}
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(replaced, name)
-	})
+func (r *Record) teardownEnv(mark proc.Mark, dir string) []string {
+	ours := slices.Concat(r.Env(os.Environ(), dir), mark.Env(), []string{"PWD=" + dir, "DELEGATE_CHECKOUT=" + string(r.Origin)})
 	if r.Port != 0 {
-		env = append(env, "DELEGATE_PORT="+strconv.Itoa(r.Port))
+		ours = append(ours, "DELEGATE_PORT="+strconv.Itoa(r.Port))
 	}
-	return slices.Concat(env, mark.Env(), []string{"PWD=" + r.Path, "DELEGATE_CHECKOUT=" + string(r.Origin)})
+	// Git's variables, as a hook has them, would turn its git on the user's checkout.
+	unset := []string{"DELEGATE_PORT", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+	return append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(unset, name) || getenv(ours, name) != ""
+	}), ours...)
 }
 
 // lastBytes keeps the end of a stream: more than is shown, so that a secret is masked whole.
