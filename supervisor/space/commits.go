@@ -56,7 +56,8 @@ func (r Record) looseCommits(ctx context.Context, entry string) (tips []string, 
 		return nil, err
 	}
 	tips = tipsOf(current)
-	made, rewritten, err := readReflog(filepath.Join(entry, "logs", "HEAD"))
+	reflog, err := git(nil, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+	made, rewritten := readReflog(reflog)
 	if err != nil || len(made) == 0 {
 		return abbreviate(tips), err
 	}
@@ -86,19 +87,11 @@ var (
 
 // readReflog returns the commits that were made in a worktree, and those that an amend
 // or a rebase has replaced: their work lives on in what replaced them.
-func readReflog(file string) (made, rewritten []string, err error) {
-	data, err := os.ReadFile(file)
-	if os.IsNotExist(err) {
-		return nil, nil, nil
-	}
-	for line := range strings.Lines(string(data)) {
-		entry, action, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
-		ids := strings.Fields(entry)
-		if len(ids) < 2 {
-			continue
-		}
-		from, to := ids[0], ids[1]
-		if rewrites.MatchString(action) {
+func readReflog(newestFirst string) (made, rewritten []string) {
+	from := ""
+	for _, line := range slices.Backward(slices.Collect(strings.Lines(newestFirst))) {
+		to, action, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if from != "" && rewrites.MatchString(action) {
 			rewritten = append(rewritten, from)
 		}
 		// An aborted rebase comes back to what it had left.
@@ -106,8 +99,9 @@ func readReflog(file string) (made, rewritten []string, err error) {
 		if !moves.MatchString(action) && !strings.Contains(action, "(start)") {
 			made = append(made, to)
 		}
+		from = to
 	}
-	return made, rewritten, err
+	return made, rewritten
 }
 
 // tipsOf picks from the output of `rev-list --parents` the commits that are no other's parent.

@@ -146,7 +146,10 @@ func (s *search) holdsWork(ctx context.Context, dir gitstate.Name, in area) bool
 		return err
 	}) != nil
 	// Build tools clone what they depend on.
-	return touched && !(ok && in >= dependencies && inner.GitDir == s.abs(dir+"/.git") && inner.Pristine(ctx))
+	if touched && ok && in >= dependencies && inner.GitDir == s.abs(dir+"/.git") {
+		return !inner.Pristine(ctx)
+	}
+	return touched
 }
 
 func (s *search) changed(info fs.FileInfo) bool {
