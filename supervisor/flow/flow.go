@@ -191,6 +191,7 @@ func (f *Flow) sync(ctx context.Context) error {
 
 // advance takes every step that is due. It needs the lock.
 func (f *Flow) advance(ctx context.Context, p powers) error {
+	f.countStreamed()
 	if err := f.takeInMail(); err != nil {
 		return err
 	}
