@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate"
@@ -85,6 +86,8 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 	}
 	command := &s.order.Command
 	command.Env = withEnv(command.Env, record.Env(command.Env, s.Meta.Cwd)...)
+	original := string(record.Origin) + strings.TrimPrefix(s.Meta.Cwd, path)
+	command.Env = withEnv(command.Env, adapters.TrustEnv(s.Meta.Harness, command.Env, original)...)
 	// `start` looked the program up before there was a space.
 	if s.Meta.Harness == contracts.Exec && !strings.Contains(command.Argv[0], "/") {
 		command.Path = cmp.Or(findProgram(command.Env, command.Argv[0]), command.Path)
