@@ -73,7 +73,7 @@ func (d *Door) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts
 	case err != nil || o.Check:
 	case result.Host != nil:
 		if r := remote.Open(d.store.Folder(id)); r != nil {
-			err = r.MarkTaken()
+			err = r.MarkTaken(true)
 		}
 	case result.Space != nil:
 		err = space.MarkApplied(ctx, result.Space.Path, set)

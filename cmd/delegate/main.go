@@ -8,12 +8,15 @@ import (
 
 	"delegate/contracts"
 	"delegate/supervisor"
+	"delegate/supervisor/remote"
 )
 
 func main() {
 	args := os.Args[1:]
 	var err error
-	if len(args) > 0 && supervisor.Hidden(args[0]) != nil {
+	if remote.IsShellCall(args) {
+		err = remote.PassToShell(args[1])
+	} else if len(args) > 0 && supervisor.Hidden(args[0]) != nil {
 		err = supervisor.Hidden(args[0])()
 	} else {
 		err = dispatch(newCall(os.Stdin, os.Stdout, os.Stderr), args)

@@ -180,7 +180,7 @@ func (f *Flow) takeFromHosts(taken func(*attempt) bool) (runs []*remote.Run, err
 			continue
 		}
 		if r := remote.Open(f.Store().Folder(a.RunID)); r != nil {
-			if err := r.MarkTaken(); err != nil {
+			if err := r.MarkTaken(true); err != nil {
 				return nil, fmt.Errorf("noting that the work of %s is taken: %w", r.ID(), err)
 			}
 			runs = append(runs, r)

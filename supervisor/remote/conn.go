@@ -82,8 +82,7 @@ func dial(ctx context.Context, a address) (*conn, error) {
 		return nil, err
 	}
 	c := &conn{address: a, patience: patience, closed: make(chan struct{})}
-	// With no terminal and no askpass, nothing that stands in for ssh can prompt either.
-	if c.ssh, err = proc.StartSession(a.argv(patience), append(os.Environ(), "SSH_ASKPASS_REQUIRE=never"), &c.said); err != nil {
+	if c.ssh, err = proc.StartSession(a.argv(patience), sshEnv(), &c.said); err != nil {
 		return nil, contracts.Refusef("ssh cannot be started (%v); install OpenSSH's client, or set %s", err, sshVar)
 	}
 	c.deadline, _ = ctx.Deadline()
@@ -153,7 +152,7 @@ func (c *conn) watch(ctx context.Context, patience time.Duration) {
 }
 
 // interrupt ends every read and write. Once the connection works, nothing is
-// killed for that: a jump that ssh started may by now carry the user's sessions.
+// killed for that: a master that a stand-in for ssh made may by now carry the user's sessions.
 func (c *conn) interrupt() {
 	if !c.greeted.Load() {
 		c.ssh.Kill()

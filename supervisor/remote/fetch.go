@@ -15,6 +15,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/run"
 )
@@ -121,6 +122,12 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 	case result.PermissionRequested != m.Permission:
 		return nil, fmt.Errorf("it did not run with the permission %s", m.Permission)
 	}
+	// This fills in the fields that an older host does not send.
+	stored, err := status.Load(in)
+	if err != nil {
+		return nil, err
+	}
+	result = &stored.Result
 	result.Legacy, result.Host, result.Checkout, result.Task = false, &m.Host, &m.Checkout, m.Task
 	result.ParentRunID, result.CallerRunID, result.FlowID, result.TaskID = m.ParentRunID, m.CallerRunID, m.FlowID, m.TaskID
 	ifSent := func(name string) *string {

@@ -35,14 +35,20 @@ type released struct {
 	Kept   map[string]string `json:"kept"`
 }
 
-// MarkTaken notes that the run's cumulative work has been applied, or is not wanted.
-func (r *Run) MarkTaken() error {
+// MarkTaken notes whether the run's cumulative work has been applied, or is not wanted.
+func (r *Run) MarkTaken(taken bool) error {
+	mark := func(r *Run) error {
+		if taken {
+			return r.mark(takenFile)
+		}
+		return errors.Join(removeIfThere(r.Path(takenFile)), journal.Sync(string(r.Folder)))
+	}
 	earlier, _ := journal.ReadJSON[[]string](r.Path(earlierFile)) // Most runs have none.
-	errs := []error{r.mark(takenFile)}
+	errs := []error{mark(r)}
 	for _, id := range earlier {
 		if folder, err := r.Store().Find(id); err == nil {
 			if other := Open(folder); other != nil && other.Meta.Host == r.Meta.Host && other.Meta.Checkout == r.Meta.Checkout {
-				errs = append(errs, other.mark(takenFile))
+				errs = append(errs, mark(other))
 			}
 		}
 	}
@@ -99,7 +105,7 @@ func (r *Run) Release(ctx context.Context, force bool) (space.Released, error) {
 	case why != "":
 		return space.Released{}, contracts.Refusef("on %s: %s", r.Meta.Host, contracts.OneLine(why, 1000))
 	}
-	return append(got.Spaces, space.Released{Space: contracts.Value(r.Space()), Dropped: []string{}})[0], r.MarkTaken()
+	return append(got.Spaces, space.Released{Space: contracts.Value(r.Space()), Dropped: []string{}})[0], r.MarkTaken(true)
 }
 
 // release asks the host that some runs share.

@@ -5,6 +5,7 @@ package remote
 import (
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -38,4 +39,20 @@ func TestTheUsersControlMasterIsJoinedAndNeverMadeOrEnded(t *testing.T) {
 	l.letGo()
 	l.Want(0, "wait", id)
 	l.same("the master afterwards", []any{ssh("-O", "check"), l.connections()}, []any{nil, connections})
+}
+
+func TestNoJumpBecomesAMaster(t *testing.T) {
+	l := newLab(t)
+	sockets, err := os.MkdirTemp("", "cm")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(sockets)
+	// Each hop is the one sshd. The first is reached by a command, the second by ProxyJump.
+	config := l.onHost("ssh_config")
+	all := strings.NewReplacer("Host build", "Host *", "RemoteCommand tmux attach", "", "RequestTTY force", "").Replace(l.Read(config))
+	l.Write(config, "Host build\nProxyJump second\nHost second\nProxyCommand ssh -F "+config+" -W %h:%p first\n"+all+"ControlMaster auto\nControlPath "+sockets+"/%n\n")
+	l.profile("ls " + sockets + " > " + l.onHost("masters"))
+	l.Want(0, "doctor", "--on", "build")
+	l.same("the connections, and the masters among them", []any{l.connections(), l.Read(l.onHost("masters"))}, []any{3, ""})
 }

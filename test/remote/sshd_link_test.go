@@ -98,7 +98,8 @@ UsePAM no
 PasswordAuthentication no
 KbdInteractiveAuthentication no
 PermitUserRC no
-AllowTcpForwarding no
+AllowTcpForwarding local
+PermitOpen 127.0.0.1:*
 MaxStartups 100
 AcceptEnv *
 SetEnv HOME=`+l.host.Home+`

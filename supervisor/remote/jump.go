@@ -1,0 +1,47 @@
+package remote
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"regexp"
+	"syscall"
+)
+
+// ssh gives none of our options to the ssh that it starts for a jump host. That one
+// would become the jump host's control master, and end the user's sessions there
+// when it ends. But ssh starts it as `$SHELL -c "exec ssh …"`, so we stand in for the shell.
+
+// userShellVar holds the user's shell meanwhile.
+const userShellVar = "_DELEGATE_USER_SHELL"
+
+var startsSSH = regexp.MustCompile(`^exec (\S*/)?ssh\s`)
+
+// sshEnv is the environment of ssh, or of what replaces it.
+func sshEnv() []string {
+	// With no terminal and no askpass, nothing that stands in for ssh can prompt either.
+	env := append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
+	if self, err := os.Executable(); err == nil && isOpenSSH() && os.Getenv(userShellVar) == "" {
+		env = append(env, userShellVar+"="+cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "SHELL="+self)
+	}
+	return env
+}
+
+// IsShellCall reports whether our ssh has started this program, with these arguments, as its shell.
+func IsShellCall(args []string) bool {
+	return len(args) == 2 && args[0] == "-c" && os.Getenv(userShellVar) != ""
+}
+
+// PassToShell turns into the user's shell. A jump that it starts makes no master.
+func PassToShell(command string) error {
+	shell, err := exec.LookPath(os.Getenv(userShellVar))
+	if err != nil {
+		return err
+	}
+	if start := startsSSH.FindString(command); start != "" {
+		command = start + "-oControlMaster=no " + command[len(start):]
+	} else if err := cmp.Or(os.Setenv("SHELL", shell), os.Unsetenv(userShellVar)); err != nil {
+		return err
+	}
+	return syscall.Exec(shell, []string{shell, "-c", command}, os.Environ())
+}
