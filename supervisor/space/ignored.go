@@ -20,11 +20,16 @@ import (
 // What tools make again goes with a space. A name that people also use for their own
 // files, such as out, tmp, lib or bin, is on none of these lists.
 const (
-	outputFolders = " build dist target obj Debug Release coverage htmlcov test-results playwright-report DerivedData CMakeFiles _build .build" +
+	outputFolders = " Debug Release htmlcov test-results playwright-report DerivedData CMakeFiles _build .build" +
 		" __pycache__ .cache .gradle .next .nuxt .svelte-kit .turbo .vite .vite-temp .parcel-cache .angular .nyc_output .hypothesis" +
 		" .dart_tool .terraform .zig-cache zig-out .stack-work dist-newstyle "
-	dependencyFolders = " node_modules bower_components vendor deps _deps Pods .venv venv .tox .nox .yarn .pnpm-store site-packages "
-	outputEndings     = " .o .a .so .dylib .dll .exe .pyc .pyo .class .beam .log .pid .tsbuildinfo .egg-info .coverage .eslintcache .DS_Store "
+	dependencyFolders = " node_modules bower_components _deps Pods .venv venv .tox .nox .yarn .pnpm-store site-packages "
+	outputEndings     = " .o .a .so .dylib .dll .exe .pyc .pyo .class .beam .log .out .prof .lcov .pid .tsbuildinfo .egg-info .coverage .eslintcache .DS_Store "
+	// These names are also given to source folders, so they count only where a project has its root.
+	projectOutput       = " build dist target obj coverage "
+	projectDependencies = " vendor deps "
+	projectFiles        = " package.json Cargo.toml pom.xml build.gradle build.gradle.kts build.sbt go.mod pyproject.toml setup.py Makefile" +
+		" CMakeLists.txt meson.build mix.exs Gemfile composer.json pubspec.yaml .csproj .fsproj .vcxproj "
 	// installerFiles change whenever a package manager writes to a dependency folder.
 	installerFiles = " package.json .package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml RECORD modules.txt installed.json Manifest.lock .hex "
 )
@@ -94,7 +99,7 @@ func (s *search) visit(ctx context.Context, dir gitstate.Name, in area) {
 	outer, allIgnored := in, dir != "" && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return !s.ignored[dir+"/"+gitstate.Name(e.Name())] && !listed(" .gitignore .gitkeep .keep ", e.Name())
 	})
-	if kind := areaOf(path.Base(string(dir)), has); in != measured || allIgnored && kind != ignored {
+	if kind := s.areaOf(dir, in, has); in != measured || allIgnored && kind != ignored {
 		in = max(in, kind)
 	}
 	for _, entry := range entries {
@@ -118,15 +123,28 @@ func (s *search) visit(ctx context.Context, dir gitstate.Name, in area) {
 	}
 }
 
-// areaOf tells the kind of an ignored folder from its name and its entries.
-func areaOf(name string, has func(entry string) bool) area {
-	switch {
+// areaOf tells the kind of an ignored folder from its name, its place and its entries.
+func (s *search) areaOf(dir gitstate.Name, in area, has func(entry string) bool) area {
+	switch name := path.Base(string(dir)); {
 	case listed(dependencyFolders, name) || has("pyvenv.cfg"):
 		return dependencies
 	case listed(outputFolders, name) || listed(outputEndings, path.Ext(name)) || has("CACHEDIR.TAG") || has("CMakeCache.txt"):
 		return output
+	case in >= dependencies: // A package's dist is the package.
+	case listed(projectOutput, name) && s.inProjectRoot(dir):
+		return output
+	case listed(projectDependencies, name) && s.inProjectRoot(dir):
+		return dependencies
 	}
 	return ignored
+}
+
+func (s *search) inProjectRoot(name gitstate.Name) bool {
+	parent := path.Dir(string(name))
+	entries, _ := os.ReadDir(s.abs(gitstate.Name(parent)))
+	return parent == "." || slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return listed(projectFiles, e.Name()) || listed(projectFiles, path.Ext(e.Name()))
+	})
 }
 
 // holdsWork reports whether the repository at dir would take anything with it.
