@@ -30,7 +30,7 @@ func isCommit(s string) bool {
 }
 
 // describeTree says, at home, where a commit of a checkout goes.
-func describeTree(ctx context.Context, c gitstate.Checkout, commit, cwd string) (*contracts.RemoteTree, error) {
+func describeTree(ctx context.Context, c gitstate.Checkout, commit, cwd string, namedSpace bool) (*contracts.RemoteTree, error) {
 	dir, err := filepath.Rel(c.Root, cwd)
 	if err != nil || dir != "." && !gitstate.Name(dir).Safe() {
 		return nil, contracts.Refusef("%q is not in the work tree; give --cwd a folder that is", cwd)
@@ -50,8 +50,13 @@ func describeTree(ctx context.Context, c gitstate.Checkout, commit, cwd string) 
 		}
 		return r
 	}, filepath.Base(strings.TrimSuffix(c.CommonDir, "/.git")))
+	// A space's name belongs to one checkout, and on the host to one mirror. Otherwise worktrees share theirs.
+	owner := c.CommonDir
+	if namedSpace {
+		owner = c.GitDir
+	}
 	// A tip stands for all that is behind it, which holds only while the boundary does.
-	tree.Mirror = fmt.Sprintf("%.32s-%.12s", cmp.Or(label, "repository"), gitstate.Sum(fmt.Sprint(c.CommonDir, "\x00", len(commit), "\x00", string(boundary))))
+	tree.Mirror = fmt.Sprintf("%.32s-%.12s", cmp.Or(label, "repository"), gitstate.Sum(fmt.Sprint(owner, "\x00", len(commit), "\x00", string(boundary))))
 	return tree, nil
 }
 

@@ -208,7 +208,7 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta,
 		req.Base = commits[0]
 	}
 	m.Checkout, m.Cwd, req.Space = c.Root, filepath.Join(m.Cwd, below), true
-	return describeTree(ctx, c, commits[0], m.Cwd)
+	return describeTree(ctx, c, commits[0], m.Cwd, req.SpaceName != "")
 }
 
 // inherit sends a resume to its parent's host, which has the session and the options.

@@ -329,3 +329,12 @@ func TestANamedSpaceGathersWork(t *testing.T) {
 	l.prune()
 	l.wantNothingLeft()
 }
+
+func TestASpaceNameOnAHostBelongsToOneCheckout(t *testing.T) {
+	l := newLab(t)
+	other := filepath.Join(l.Root, "other")
+	l.Git("worktree", "add", "-q", other)
+	first := l.Collect(l.there("sh touch first", "--space-name", "fix"))
+	second := l.Collect(l.there("sh test ! -e first", "--space-name", "fix", "--cwd", other))
+	l.same("the second run", []any{second.Status, second.Space.Path == first.Space.Path}, []any{"successful", false})
+}

@@ -54,7 +54,8 @@ func (s *server) tools() []tool {
 		}, s.cancel),
 		typed(tool{
 			name: "diff", command: "diff", readOnly: true, output: shapes(schemaOf[patch]),
-			description: "Get the patch of exactly what a finished run or flow changed. A long one is cut, so begin with stat.",
+			description: "Get the patch of exactly what a finished run or flow changed. Before apply, review it with cumulative, which is what apply brings. " +
+				"A long one is cut, so begin with stat.",
 		}, s.diff),
 		typed(tool{
 			name: "logs", command: "logs", readOnly: true, output: shapes(schemaOf[transcript]),
