@@ -18,7 +18,10 @@ import (
 	"delegate/supervisor/proc"
 )
 
-const maxWarnings = 20
+const (
+	maxWarnings = 20
+	hugeFile    = 16 << 20
+)
 
 // inclusion brings ignored files along into a space.
 type inclusion struct {
@@ -199,6 +202,8 @@ func (in *inclusion) copyEntry(ctx context.Context, e entry) error {
 		return nil
 	case namesPaths(e.name) && info.Size() <= maxRelocated:
 		err = in.copyRelocated(e.name, info.Mode().Perm())
+	case info.Size() < hugeFile:
+		err = proc.CloneFile(from, to, info.Mode().Perm())
 	default:
 		// The kernel cannot be called off a huge file. It then fills one that has been removed.
 		done := make(chan error, 1)
