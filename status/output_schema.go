@@ -2,239 +2,287 @@ package status
 
 import (
 	"bytes"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/dlclark/regexp2/v2"
 
 	"delegate/contracts"
 )
 
 const (
-	maxSchema = 1 << 20
+	maxSchema       = 1 << 20
+	maxAddressBytes = 2 << 10
+	compileTime     = 2 * time.Second
 	// schemaURL stands in for the address of a schema that has no $id.
 	schemaURL = "https://schema.invalid/output.json"
 )
 
+// schema is a JSON Schema that has been checked, with its references resolved.
+// It is read here because jsonschema-go knows only Go's patterns, divides in
+// binary, and cannot be stopped.
+type schema struct {
+	root *value
+	// refAlone is draft 07's rule that the keywords beside a $ref do not count.
+	refAlone bool
+	// base holds the address of each subschema's document, and named the
+	// subschemas that have an $id or an anchor, by address.
+	base  map[*value]*url.URL
+	named map[string]*value
+	// refs are the $ref and $dynamicRef keywords, and target is where each leads.
+	refs   []*value
+	target map[*value]*value
+	// dynamic is true if a $dynamicRef makes the verdict depend on the way there.
+	dynamic bool
+	// patterns are compiled last, from sources.
+	patterns map[string]*regexp2.Regexp
+	sources  []patternSource
+	// allowed holds the identities of each enum's or const's values.
+	allowed map[*value]map[string]bool
+}
+
 // CheckSchema refuses an output schema that ReadOutput could not use.
-func CheckSchema(schema []byte) error {
-	_, err := compileSchema(schema)
+func CheckSchema(text []byte) error {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), compileTime, fmt.Errorf("they take over %v; simplify them", compileTime))
+	defer cancel()
+	_, err := compileSchema(ctx, text)
 	return err
 }
 
-func compileSchema(text []byte) (*jsonschema.Resolved, error) {
-	s, err := parseSchema(text)
-	if err != nil {
-		return nil, err
-	}
-	remote := ""
-	resolved, err := s.Resolve(&jsonschema.ResolveOptions{BaseURI: schemaURL, Loader: func(u *url.URL) (*jsonschema.Schema, error) {
-		remote = strings.TrimPrefix(u.String(), strings.TrimSuffix(schemaURL, "output.json"))
-		return nil, errors.ErrUnsupported
-	}})
-	if remote != "" {
-		return nil, contracts.Refusef("the output schema has a $ref to %q, and remote schemas are never fetched; copy it into $defs", contracts.Cut(remote, 100))
-	}
-	if err == nil {
-		err = checkSchemaGraph(s)
-	}
-	if err != nil {
-		return nil, contracts.Refusef("the output schema is not valid: %s", contracts.OneLine(err.Error(), 300))
-	}
-	return resolved, nil
-}
-
-func parseSchema(text []byte) (*jsonschema.Schema, error) {
+func compileSchema(ctx context.Context, text []byte) (*schema, error) {
 	if len(text) > maxSchema {
 		return nil, contracts.Refusef("the output schema is larger than the limit of 1 MiB; shorten it")
 	}
-	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
-	if len(text) == 0 {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, contracts.Refusef(`the output schema is empty; give one such as {"type": "object"}`)
 	}
 	if problem := jsonSyntaxProblem(text); problem != "" {
 		return nil, contracts.Refusef("the output schema is not JSON: %s", problem)
 	}
-	if !strings.Contains("{tf", string(text[:1])) {
+	root, err := parseValue(text)
+	if err != nil {
+		return nil, contracts.Refusef("the output schema is not valid: %s", strings.Replace(err.Error(), "the output", "it", 1))
+	} else if !isSchema(root) {
 		return nil, contracts.Refusef(`the output schema must be a JSON object, such as {"type": "object"}`)
 	}
-	// The library's cost grows with the square of the depth.
-	d := json.NewDecoder(bytes.NewReader(text))
-	d.UseNumber()
-	if _, err := decodeOutput(d, nil); err != nil {
-		return nil, contracts.Refusef("the output schema is not valid: %s", strings.Replace(err.Error(), "the output", "it", 1))
+	s := &schema{
+		root: root, base: map[*value]*url.URL{}, named: map[string]*value{schemaURL + "#": root}, target: map[*value]*value{},
+		allowed: map[*value]map[string]bool{},
 	}
-	var s jsonschema.Schema
-	if err := json.Unmarshal(text, &s); err != nil {
-		var wrong *json.UnmarshalTypeError
-		if errors.As(err, &wrong) && wrong.Field != "" {
-			return nil, contracts.Refusef("the output schema is not valid: %q cannot hold a JSON %s",
-				wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Value)
-		}
-		return nil, contracts.Refusef("the output schema is not valid: %s", contracts.OneLine(err.Error(), 300))
-	}
-	// The library knows each draft by exact spelling only. Draft 06 is a subset of 07.
-	_, draft, _ := strings.Cut(strings.TrimSuffix(s.Schema, "#"), "://json-schema.org/")
-	switch {
-	case draft == "draft-07/schema", draft == "draft-06/schema", s.Schema == "" && hasTupleItems(&s):
-		s.Schema = "http://json-schema.org/draft-07/schema#"
-	case draft == "draft/2020-12/schema", draft == "schema", s.Schema == "":
-		s.Schema = ""
-	default:
-		return nil, contracts.Refusef("the output schema's $schema is %q; use draft 2020-12 or 07", contracts.Cut(s.Schema, 100))
-	}
-	return &s, nil
-}
-
-// hasTupleItems finds draft 07's list form of "items", which 2020-12 would ignore.
-func hasTupleItems(s *jsonschema.Schema) bool {
-	return s.ItemsArray != nil || slices.ContainsFunc(subschemas(s), func(c subschema) bool { return hasTupleItems(c.schema) })
-}
-
-type subschema struct {
-	pointer string
-	schema  *jsonschema.Schema
-	// inPlace is true when it applies to the same value as its parent.
-	inPlace bool
-}
-
-func subschemas(s *jsonschema.Schema) (all []subschema) {
-	one := func(key string, inPlace bool, c *jsonschema.Schema) {
-		if c != nil {
-			all = append(all, subschema{"/" + key, c, inPlace})
+	if given := root.child("$schema"); given != nil {
+		_, draft, _ := strings.Cut(strings.TrimSuffix(given.text, "#"), "://json-schema.org/")
+		s.refAlone = draft == "draft-07/schema" || draft == "draft-06/schema"
+		if !s.refAlone && draft != "draft/2020-12/schema" && draft != "schema" {
+			return nil, contracts.Refusef("the output schema's $schema is %s; use draft 2020-12 or 07", given)
 		}
 	}
-	list := func(key string, inPlace bool, cs []*jsonschema.Schema) {
-		for i, c := range cs {
-			one(key+"/"+strconv.Itoa(i), inPlace, c)
-		}
+	if err := s.read(ctx); err != nil {
+		return nil, contracts.Refusef("the output schema is not valid: %s", contracts.OneLine(err.Error(), 500))
 	}
-	named := func(key string, inPlace bool, cs map[string]*jsonschema.Schema) {
-		for _, name := range slices.Sorted(maps.Keys(cs)) {
-			one(key+"/"+strings.ReplaceAll(strings.ReplaceAll(name, "~", "~0"), "/", "~1"), inPlace, cs[name])
-		}
-	}
-	list("allOf", true, s.AllOf)
-	list("anyOf", true, s.AnyOf)
-	list("oneOf", true, s.OneOf)
-	one("not", true, s.Not)
-	one("if", true, s.If)
-	one("then", true, s.Then)
-	one("else", true, s.Else)
-	named("dependentSchemas", true, s.DependentSchemas)
-	named("dependencies", true, s.DependencySchemas)
-	named("$defs", false, s.Defs)
-	named("definitions", false, s.Definitions)
-	named("properties", false, s.Properties)
-	named("patternProperties", false, s.PatternProperties)
-	one("additionalProperties", false, s.AdditionalProperties)
-	one("unevaluatedProperties", false, s.UnevaluatedProperties)
-	one("propertyNames", false, s.PropertyNames)
-	one("items", false, s.Items)
-	list("items", false, s.ItemsArray)
-	list("prefixItems", false, s.PrefixItems)
-	one("additionalItems", false, s.AdditionalItems)
-	one("unevaluatedItems", false, s.UnevaluatedItems)
-	one("contains", false, s.Contains)
-	one("contentSchema", false, s.ContentSchema)
-	return all
+	return s, nil
 }
 
-// schemaGraph links each schema to the addresses of those that apply to the
-// same value.
-type schemaGraph struct {
-	at    map[string][]*jsonschema.Schema
-	edges map[*jsonschema.Schema][]string
-	// done is false while a schema is being visited.
-	done map[*jsonschema.Schema]bool
-}
-
-// checkSchemaGraph finds what the library lets through: a misspelt type, which
-// nothing could match, and a circle of references, which overflows its stack.
-func checkSchemaGraph(root *jsonschema.Schema) error {
-	g := schemaGraph{map[string][]*jsonschema.Schema{}, map[*jsonschema.Schema][]string{}, map[*jsonschema.Schema]bool{}}
+func (s *schema) read(ctx context.Context) error {
 	base, err := url.Parse(schemaURL)
 	if err == nil {
-		err = g.add(root, base, []string{schemaURL + "#"})
+		err = s.add(s.root, base)
 	}
-	for s := range g.edges {
-		if err == nil && g.circular(s) {
-			err = errors.New("a $ref leads back to itself without going into a field or an item")
-		}
+	// A reference may lead to a part that no keyword does, and which has references of its own.
+	for i := 0; err == nil && i < len(s.refs); i++ {
+		err = s.resolve(s.refs[i])
+	}
+	done := map[*value]bool{}
+	if err == nil && slices.ContainsFunc(s.refs, func(ref *value) bool { return s.circular(ref.parent, done) }) {
+		return errors.New("a $ref leads back to itself without going into a field or an item")
+	} else if err == nil {
+		s.patterns, err = compilePatterns(ctx, s.sources)
 	}
 	return err
 }
 
-func (g schemaGraph) add(s *jsonschema.Schema, base *url.URL, addresses []string) error {
-	types := []string{"string", "number", "integer", "boolean", "object", "array", "null"}
-	for _, t := range append([]string{s.Type}, s.Types...) {
-		if t != "" && !slices.Contains(types, t) {
-			return fmt.Errorf("there is no type %q; use one of %s", contracts.Cut(t, 100), strings.Join(types, ", "))
+func isSchema(v *value) bool { return v.kind == objectKind || v.kind == booleanKind }
+
+// keywordShape returns the kinds of value that a keyword may hold, or nil for one that is ignored.
+func keywordShape(name string) []kind {
+	switch name {
+	case "$id", "$anchor", "$dynamicAnchor", "$ref", "$dynamicRef", "pattern":
+		return []kind{stringKind}
+	case "multipleOf", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength",
+		"minItems", "maxItems", "minContains", "maxContains", "minProperties", "maxProperties":
+		return []kind{numberKind}
+	case "uniqueItems":
+		return []kind{booleanKind}
+	case "type":
+		return []kind{stringKind, arrayKind}
+	case "enum", "required", "allOf", "anyOf", "oneOf", "prefixItems":
+		return []kind{arrayKind}
+	case "$defs", "definitions", "properties", "patternProperties", "dependentSchemas", "dependentRequired", "dependencies":
+		return []kind{objectKind}
+	case "items":
+		return []kind{objectKind, booleanKind, arrayKind}
+	case "not", "if", "then", "else", "contains", "propertyNames", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties":
+		return []kind{objectKind, booleanKind}
+	}
+	return nil
+}
+
+// subschemas returns the schemas in a keyword, and whether they apply to the
+// same value as the keyword does.
+func subschemas(keyword *value) (all []*value, inPlace bool) {
+	switch keyword.name {
+	case "allOf", "anyOf", "oneOf", "not", "if", "then", "else":
+		return keyword.elements(), true
+	case "dependentSchemas", "dependencies":
+		return slices.DeleteFunc(slices.Clone(keyword.items), func(v *value) bool { return v.kind == arrayKind }), true
+	case "$defs", "definitions", "properties", "patternProperties":
+		return keyword.items, false
+	case "items", "prefixItems", "contains", "propertyNames", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties":
+		return keyword.elements(), false
+	}
+	return nil, false
+}
+
+func faultAt(v *value, format string, args ...any) error {
+	return fmt.Errorf("at %q, %w", contracts.Cut(v.path(), 100), fmt.Errorf(format, args...))
+}
+
+// add checks a subschema and all below it.
+func (s *schema) add(sub *value, base *url.URL) (err error) {
+	if !isSchema(sub) {
+		return faultAt(sub, "%s is no schema; give an object", sub)
+	} else if s.base[sub] != nil {
+		return nil
+	}
+	// Generators write null for a keyword that is not set.
+	sub.items = slices.DeleteFunc(sub.items, func(keyword *value) bool {
+		unset := keyword.kind == nullKind && keyword.name != "const"
+		if unset {
+			delete(sub.fields, keyword.name)
 		}
-	}
-	address := func(ref string) string {
-		u, err := base.Parse(ref)
-		if err != nil {
-			return ""
+		return unset
+	})
+	if id := sub.child("$id"); id != nil && (!s.refAlone || sub.child("$ref") == nil) {
+		if base, err = base.Parse(id.text); err != nil || len(base.String()) > maxAddressBytes {
+			return faultAt(id, "%s is not a usable address", id)
 		}
-		document, _, _ := strings.Cut(u.String(), "#")
-		return document + "#" + u.Fragment
+		s.named[address(base, base.Fragment)] = sub
 	}
-	if id, err := base.Parse(s.ID); s.ID != "" && err == nil {
-		if base = id; id.Fragment == "" {
-			addresses = append(addresses, address("#"))
-		}
-	}
-	names := slices.Clone(addresses)
-	for _, anchor := range []string{s.Anchor, s.DynamicAnchor, strings.TrimPrefix(s.ID, "#")} {
-		if anchor != "" {
-			names = append(names, address("#"+anchor))
-		}
-	}
-	if s.DynamicAnchor != "" {
-		names = append(names, "#"+s.DynamicAnchor)
-	}
-	for _, name := range names {
-		g.at[name] = append(g.at[name], s)
-	}
-	if s.Ref != "" {
-		g.edges[s] = append(g.edges[s], address(s.Ref))
-	}
-	if s.DynamicRef != "" {
-		_, anchor, _ := strings.Cut(s.DynamicRef, "#")
-		g.edges[s] = append(g.edges[s], address(s.DynamicRef), "#"+anchor)
-	}
-	for _, c := range subschemas(s) {
-		below := make([]string, len(addresses))
-		for i, a := range addresses {
-			below[i] = a + c.pointer
-		}
-		if c.inPlace {
-			g.edges[s] = append(g.edges[s], below[0])
-		}
-		if err := g.add(c.schema, base, below); err != nil {
+	s.base[sub] = base
+	for _, keyword := range sub.items {
+		if err := s.addKeyword(keyword, base); err != nil {
 			return err
+		}
+		below, _ := subschemas(keyword)
+		for _, child := range below {
+			if err := s.add(child, base); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (g schemaGraph) circular(s *jsonschema.Schema) bool {
-	if done, seen := g.done[s]; seen {
-		return !done
+func address(u *url.URL, anchor string) string {
+	document, _, _ := strings.Cut(u.String(), "#")
+	return document + "#" + anchor
+}
+
+func (s *schema) addKeyword(keyword *value, base *url.URL) error {
+	if shape := keywordShape(keyword.name); shape != nil && !slices.Contains(shape, keyword.kind) {
+		return fmt.Errorf("%q cannot hold a JSON %s", contracts.Cut(keyword.path(), 100), keyword.kind)
 	}
-	g.done[s] = false
-	for _, address := range g.edges[s] {
-		if slices.ContainsFunc(g.at[address], g.circular) {
+	switch keyword.name {
+	case "$anchor", "$dynamicAnchor":
+		s.named[address(base, keyword.text)] = keyword.parent
+	case "$ref", "$dynamicRef":
+		s.refs, s.dynamic = append(s.refs, keyword), s.dynamic || keyword.name == "$dynamicRef"
+	case "type":
+		types := []string{"string", "number", "integer", "boolean", "object", "array", "null"}
+		for _, t := range keyword.elements() {
+			if t.kind != stringKind || !slices.Contains(types, t.text) {
+				return faultAt(keyword, "there is no type %s; use one of %s, in quotes", t, strings.Join(types, ", "))
+			}
+		}
+	case "required":
+		return checkNames(keyword)
+	case "dependentRequired", "dependencies":
+		for _, needs := range keyword.items {
+			if err := checkNames(needs); err != nil && (keyword.name == "dependentRequired" || !isSchema(needs)) {
+				return err
+			}
+		}
+	case "multipleOf":
+		if keyword.number().Sign() <= 0 {
+			return faultAt(keyword, "give a number above 0")
+		}
+	case "const":
+		s.allowed[keyword] = map[string]bool{keyword.identity(): true}
+	case "enum":
+		s.allowed[keyword] = map[string]bool{}
+		for _, choice := range keyword.items {
+			s.allowed[keyword][choice.identity()] = true
+		}
+	case "pattern":
+		s.sources = append(s.sources, patternSource{keyword, keyword.text})
+	case "patternProperties":
+		for _, field := range keyword.items {
+			s.sources = append(s.sources, patternSource{keyword, field.name})
+		}
+	}
+	return nil
+}
+
+func checkNames(list *value) error {
+	if list.kind != arrayKind || slices.ContainsFunc(list.items, func(name *value) bool { return name.kind != stringKind }) {
+		return faultAt(list, "give a list of names in quotes")
+	}
+	return nil
+}
+
+func (s *schema) resolve(ref *value) error {
+	u, err := s.base[ref.parent].Parse(ref.text)
+	if err != nil {
+		return faultAt(ref, "%s is not a usable address", ref)
+	}
+	document, target := s.named[address(u, "")], s.named[address(u, u.Fragment)]
+	if document == nil {
+		return faultAt(ref, "there is a $ref to %s, and remote schemas are never fetched; copy it into $defs", ref)
+	}
+	if pointer, ok := strings.CutPrefix(u.Fragment, "/"); ok {
+		target = document
+		for step := range strings.SplitSeq(pointer, "/") {
+			target = target.child(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
+		}
+	}
+	if target == nil {
+		return faultAt(ref, "%s leads nowhere", ref)
+	}
+	s.target[ref] = target
+	return s.add(target, s.base[document])
+}
+
+// circular finds a circle of schemas that apply to one value. done is false for
+// those on the way here.
+func (s *schema) circular(sub *value, done map[*value]bool) bool {
+	if finished, seen := done[sub]; seen {
+		return !finished
+	}
+	done[sub] = false
+	for _, keyword := range sub.items {
+		next, inPlace := subschemas(keyword)
+		if target := s.target[keyword]; target != nil {
+			next, inPlace = []*value{target}, true
+		}
+		if inPlace && slices.ContainsFunc(next, func(sub *value) bool { return s.circular(sub, done) }) {
 			return true
 		}
 	}
-	g.done[s] = true
+	done[sub] = true
 	return false
 }

@@ -1,9 +1,12 @@
 package status
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"delegate/contracts"
 )
@@ -24,12 +27,15 @@ func TestCheckSchema(t *testing.T) {
 		`{"required":"a"}`:          `"required" cannot hold a JSON string`,
 		`{"items":{"type":"bool"}}`: `no type "bool"`,
 		`{"type":" object\u001b"}`:  `no type " object\x1b"`,
-		`{"pattern":"("}`:           "not valid",
-		`{"properties":{"a":null}}`: "not valid",
-		`{"type":"a","type":"b"}`:   "given twice",
-		`{"$ref":"#/$defs/gone"}`:   "not valid",
-		`{"$ref":"other.json"}`:     `"other.json", and remote schemas are never fetched`,
-		`{"$ref":"#"}`:              "leads back",
+		`{"properties":{"slug":{"pattern":"("}}}`:         `at "properties.slug.pattern"`,
+		`{"pattern":"\\p{Nonesuch}"}`:                     "not valid",
+		`{"multipleOf":0}`:                                "above 0",
+		`{"pattern":"` + strings.Repeat("a", 9000) + `"}`: "8 KiB",
+		`{"properties":{"a":null}}`:                       "not valid",
+		`{"type":"a","type":"b"}`:                         "given twice",
+		`{"$ref":"#/$defs/gone"}`:                         "not valid",
+		`{"$ref":"other.json"}`:                           `"other.json", and remote schemas are never fetched`,
+		`{"$ref":"#"}`:                                    "leads back",
 
 		`{"$ref":"https://example.invalid/s.json"}`:                                "never fetched",
 		`{"$schema":"http://json-schema.org/draft-04/schema#"}`:                    "use draft 2020-12 or 07",
@@ -77,9 +83,18 @@ func TestReadOutput(t *testing.T) {
 		{`{"$schema":"http://json-schema.org/draft-07/schema#","items":{"$ref":"#/definitions/n"},"definitions":{"n":{"maximum":1}}}`,
 			`[1,2]`, `the field "[1]" must be at most 1, but is 2`},
 		{`{"properties":{"a":{"anyOf":[{"type":"string"},{"type":"null"}]}}}`, `{"a":1}`, `the field "a" must match one of the schema's alternatives, but is 1`},
+		{`{"anyOf":[{"required":["a"]},{"type":"null"}]}`, `{}`, `the field "a" is missing`},
+		{`{"items":{"multipleOf":0.01}}`, `[19.99, 0.07, 1e2, 19.999]`, `the field "[3]" must be a multiple of 0.01, but is 19.999`},
+		{`{"pattern":"^(?!-)[a-z-]+$"}`, `"-a"`, `the output must match the pattern ^(?!-)[a-z-]+$, but is "-a"`},
+		{`{"items":{"enum":[0,1e16]}}`, `[-0.0,10000000000000000]`, `[-0.0,10000000000000000]`},
+		{`{"uniqueItems":true}`, `[{"a":1,"b":2},{"b":2.0,"a":1}]`, `the field "[1]" repeats an earlier item`},
+		{doubling("anyOf", 60, `{"type":"null"}`), `1`, `the output must match one of the schema's alternatives, but is 1`},
+		{doubling("allOf", 60, `{}`), `1`, `1`},
+		{`{"not":{"pattern":"^(?:a|ab?)*c"}}`, `"` + strings.Repeat("a", 4<<20) + `!c"`,
+			`the output could not be checked against its schema: the pattern ^(?:a|ab?)*c backtracks too far on the output; simplify it`},
 		{`{}`, strings.Repeat("[", 300) + strings.Repeat("]", 300), "the output is nested more than 200 levels deep"},
 	} {
-		out, err := ReadOutput([]byte(c.schema), c.text)
+		out, err := ReadOutput(t.Context(), []byte(c.schema), c.text)
 		got := string(out)
 		if err != nil {
 			got += err.Error()
@@ -87,5 +102,23 @@ func TestReadOutput(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%.80s:\n got %s\nwant %s", c.text, got, c.want)
 		}
+	}
+}
+
+// doubling returns a schema in which each level refers twice to the next.
+func doubling(keyword string, levels int, last string) string {
+	var defs strings.Builder
+	for i := range levels {
+		fmt.Fprintf(&defs, `"%d":{%q:[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[3]d"}]},`, i, keyword, i+1)
+	}
+	return fmt.Sprintf(`{"$ref":"#/$defs/0","$defs":{%s"%d":%s}}`, &defs, levels, last)
+}
+
+func TestValidationStopsWithItsContextAndPassesNothing(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	endless := strings.Replace(doubling("allOf", 60, `{}`), `"$ref":"#/$defs/0"`, `"not":{"$ref":"#/$defs/0","unevaluatedItems":false}`, 1)
+	if out, err := ReadOutput(ctx, []byte(endless), `[]`); out != nil || !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %s, %v", out, err)
 	}
 }

@@ -2,11 +2,14 @@ package run
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"time"
 	"unicode/utf8"
 
 	"delegate/adapters"
@@ -40,7 +43,7 @@ func (r *Run) recordOutput(out contracts.Output, parser adapters.Parser, redacto
 	}
 	if len(r.Meta.OutputSchema) > 0 {
 		var invalid error
-		if out.Typed, invalid = r.typedOutput(answer, len(unmasked) > wholeAnswer); invalid != nil {
+		if out.Typed, invalid = r.typedOutput(context.Background(), answer, len(unmasked) > wholeAnswer); invalid != nil {
 			out.TypedError = invalid.Error()
 		} else if err := journal.WriteDurably(r.Path(journal.OutputFile), append(bytes.Clone(out.Typed), '\n')); err != nil {
 			return err
@@ -53,7 +56,7 @@ func (r *Run) recordOutput(out contracts.Output, parser adapters.Parser, redacto
 // wholeAnswer is the length past which a parser may have kept only an answer's end.
 const wholeAnswer = 4<<20 - utf8.UTFMax
 
-func (r *Run) typedOutput(answer string, cut bool) (json.RawMessage, error) {
+func (r *Run) typedOutput(ctx context.Context, answer string, cut bool) (json.RawMessage, error) {
 	text, found := adapters.ReadOutput(answer)
 	switch {
 	// The end of a longer text might parse, as a value that was never given.
@@ -65,7 +68,27 @@ func (r *Run) typedOutput(answer string, cut bool) (json.RawMessage, error) {
 	case !found:
 		return nil, errors.New("the answer has no <<<DELEGATION_OUTPUT>>> block")
 	}
-	return status.ReadOutput(r.Meta.OutputSchema, text)
+	return r.validate(ctx, text)
+}
+
+// Validation gets the run's timeout, within these bounds. A cancel leaves it the
+// least, so that an ordinary output is still read.
+const (
+	leastValidation = 2 * time.Second
+	mostValidation  = 10 * time.Second
+)
+
+func (r *Run) validate(ctx context.Context, text string) (json.RawMessage, error) {
+	limit := min(max(contracts.Millis(r.Meta.TimeoutMS), leastValidation), mostValidation)
+	bounded, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	defer time.AfterFunc(limit, func() { stop(fmt.Errorf("it took over %v; simplify the schema", limit)) }).Stop()
+	defer time.AfterFunc(leastValidation, func() { context.AfterFunc(ctx, func() { stop(context.Cause(ctx)) }) }).Stop()
+	typed, err := status.ReadOutput(bounded, r.Meta.OutputSchema, text)
+	if err != nil && ctx.Err() != nil && r.known().Cancel == nil {
+		r.note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
+	}
+	return typed, err
 }
 
 // tail returns up to n bytes from the end of a file, starting at a line if it can.
