@@ -16,21 +16,6 @@ import (
 	"delegate/contracts"
 )
 
-// The limits of a plan.
-const (
-	maxPlanBytes = 1 << 20
-	maxTasks     = 1000
-	maxNesting   = 64
-	// The parser's time grows with the square of a mapping's keys.
-	maxKeys   = 2000
-	maxTokens = 250_000
-	// maxRuns bounds the first attempts of all tasks, with each candidate counted.
-	maxRuns = 5000
-	// Aliases may repeat parts of a plan up to this much text and this many values.
-	maxExpandedBytes = 16 << 20
-	maxNodes         = 600_000
-)
-
 type nodeKind int
 
 const (
@@ -83,6 +68,9 @@ func parseDocument(name, text string) (*node, error) {
 		text = strings.ReplaceAll(text, "\t", " ")
 	}
 	d := &document{name: name, anchors: map[string]*node{}}
+	if err := d.checkLines(text); err != nil {
+		return nil, err
+	}
 	tokens := lexer.Tokenize(text)
 	if err := d.checkShape(tokens); err != nil {
 		return nil, err
@@ -127,60 +115,6 @@ func (d *document) place(t *token.Token) *node {
 		n.where = fmt.Sprintf("%s:%d:%d", d.name, t.Position.Line, t.Position.Column)
 	}
 	return n
-}
-
-const tooManyKeys = "this mapping has over 2,000 keys, and a flow may have no more than 1,000 tasks; split it"
-
-// checkShape refuses what would take the parser far too long.
-func (d *document) checkShape(tokens token.Tokens) error {
-	depth, dashes, line := 0, 0, 0
-	// blocks has the mappings that are open, by the indentation of their keys.
-	type block struct{ column, keys int }
-	var blocks []block
-	// entries counts the commas in each bracket that is open, or is -1 in a list.
-	var entries []int
-	column := 0
-	for i, t := range tokens {
-		if t.Position.Line != line {
-			dashes, line, column = 0, t.Position.Line, t.Position.Column
-			for depth == 0 && t.Type != token.CommentType && len(blocks) > 0 && blocks[len(blocks)-1].column > column {
-				blocks = blocks[:len(blocks)-1]
-			}
-		}
-		if t.Type == token.MappingValueType && depth == 0 && column > 0 && dashes == 0 {
-			if len(blocks) == 0 || blocks[len(blocks)-1].column != column {
-				blocks = append(blocks, block{column: column})
-			}
-			if blocks[len(blocks)-1].keys++; blocks[len(blocks)-1].keys > maxKeys {
-				return d.place(t).refusef(tooManyKeys)
-			}
-			column = 0
-		}
-		switch t.Type {
-		case token.SequenceStartType:
-			entries = append(entries, -1)
-		case token.MappingStartType:
-			entries = append(entries, 0)
-		case token.SequenceEndType, token.MappingEndType:
-			entries = entries[:max(0, depth-1)]
-		case token.CollectEntryType:
-			if depth > 0 && entries[depth-1] >= 0 {
-				if entries[depth-1]++; entries[depth-1] > maxKeys {
-					return d.place(t).refusef(tooManyKeys)
-				}
-			}
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes, column = dashes+1, 0
-		default:
-			dashes = 0
-		}
-		if depth = len(entries); depth+dashes+len(blocks) > maxNesting {
-			return d.place(t).refusef("values are nested over %d deep; flatten the plan", maxNesting)
-		} else if i == maxTokens {
-			return d.place(t).refusef("the plan has too many values for a flow of 1,000 tasks; shorten its lists, or split it")
-		}
-	}
-	return nil
 }
 
 func (d *document) convert(source ast.Node) (*node, error) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"delegate/adapters"
 	"delegate/contracts"
@@ -23,7 +24,8 @@ type planner struct {
 	turn, text int
 	warnings   []string
 	// schemas holds those that have been checked, which is slow.
-	schemas map[string]bool
+	schemas    map[string]bool
+	schemaTime time.Duration
 	// literal leaves an unset {{name}} as text, for a flow or a task made by hand has no way to set one.
 	literal bool
 }

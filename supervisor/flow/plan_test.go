@@ -97,6 +97,8 @@ func TestABadPlanIsRefusedWithItsLineAndCause(t *testing.T) {
 		{"verify:\n  echo one\n  false", "joins these lines"}, {"setup: echo one\n  false", "joins these lines"}, {"verify:\n- echo one\n  false", "joins these lines"},
 		{"tasks:\n  a: {prompt: Fix #12, retries: 1}\n  b: {prompt: x}", `"#12, retries: 1}" as a comment`},
 		{"tasks:\n  a:\n    prompt: Fix #12 and\n      add a test\n", `"#12 and" as a comment`},
+		{numbered("? k%d\n", 3000), "2,000 keys"}, {strings.Repeat("a\n---\n", 200), "one plan"}, {numbered("m%d: {"+numbered("k%d,", 1900)+"}\n", 10), "too many keys"},
+		{strings.Repeat("k", 100_000) + ":\n" + strings.Repeat("- 1\n", 10_000), "too long"}, {`a: "` + strings.Repeat("x\t", 100_000) + `"`, "tabs"},
 		{strings.Repeat("k", 100_000) + ": 1", "unknown key"},
 	} {
 		_, err := load(c[0])

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"delegate/adapters"
 	"delegate/contracts"
@@ -114,8 +115,11 @@ func (p *planner) readSchema(n *node) (json.RawMessage, error) {
 		}
 	}
 	if !p.schemas[text] {
+		began := time.Now()
 		if err := status.CheckSchema([]byte(text)); err != nil {
 			return nil, n.refusef("%v", err)
+		} else if p.schemaTime += time.Since(began); p.schemaTime > maxSchemaTime {
+			return nil, n.refusef("the plan's schemas take over %v to read; simplify their patterns", maxSchemaTime)
 		}
 		p.schemas[text] = true
 	}
@@ -306,6 +310,7 @@ func (p *planner) fillAgent(d *draft, a contracts.Agent, item *string) (_ contra
 	if a.Harness == contracts.Exec && len(a.Argv) == 0 {
 		return a, d.at.refusef("the task %s uses exec, which needs an `argv`", d.Name)
 	}
+	p.text += len(a.Model) + len(strings.Join(a.HarnessArgs, "")) + 32*len(a.HarnessArgs)
 	if a.Prompt, err = p.fill(d.at.at("prompt"), a.Prompt, item); err != nil {
 		return a, err
 	}

@@ -20,8 +20,9 @@ const maxFilledBytes = 64 << 20
 // A backslash keeps one as it is. item is the for_each element, if any.
 func (p *planner) fill(at *node, text string, item *string) (string, error) {
 	var err error
-	p.text += len(text)
-	if strings.Contains(text, "{{") {
+	// An empty word or value takes time too.
+	p.text += len(text) + 32*(1+strings.Count(text, "{{"))
+	if strings.Contains(text, "{{") && p.text <= maxFilledBytes {
 		text = placeholder().ReplaceAllStringFunc(text, func(match string) string {
 			if literal, escaped := strings.CutPrefix(match, `\`); escaped {
 				return literal
