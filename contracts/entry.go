@@ -26,8 +26,10 @@ const (
 	Swept             Step = "swept"
 	OutputRead        Step = "output_read"
 	GitAfter          Step = "git_after"
+	ChecksBegun       Step = "checks_begun"
 	CommandStarted    Step = "command_started"
 	Checked           Step = "checked"
+	ChecksEnded       Step = "checks_ended"
 	Terminal          Step = "terminal"
 )
 
@@ -54,6 +56,8 @@ type Entry struct {
 	Sweep   *Sweep   `json:"sweep,omitempty"`
 	Output  *Output  `json:"output,omitempty"`
 	Changes *Changes `json:"changes,omitempty"`
+	// Extras is what the checks in a space came to.
+	Extras *Extras `json:"extras,omitempty"`
 	// Late marks a closing snapshot that the supervisor did not take.
 	Late bool `json:"late,omitempty"`
 	// Index counts a run's checks from zero.

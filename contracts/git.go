@@ -24,6 +24,32 @@ type Changes struct {
 	Lost bool `json:"lost,omitempty"`
 	// Omitted names the changed paths that the patch leaves out.
 	Omitted []string `json:"omitted,omitempty"`
+	// OpenMerge names the merge, rebase or conflict that the run left unfinished.
+	OpenMerge string `json:"open_merge,omitempty"`
+	// Shared is what the run's own git commands did to what a space shares with the user.
+	Shared []SharedChange `json:"shared,omitempty"`
+	// From and To are HEAD's commits, if they differ.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Committed names the paths that held uncommitted or ignored work at the baseline, and that new commits touch.
+	Committed []string `json:"committed,omitempty"`
+	Extras
+}
+
+// Extras is what a space holds beside the run's own change.
+type Extras struct {
+	// Brought names the paths for which the patch holds more than that change.
+	Brought []string `json:"brought,omitempty"`
+	// Left names the ignored files that were written in the space, and are in no patch.
+	Left     []string `json:"left,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// SharedChange is a change to the stash, a ref or the config of the user's repository.
+type SharedChange struct {
+	What string `json:"what"`
+	// Restore is a shell command that brings the old value back.
+	Restore string `json:"restore"`
 }
 
 // Space is the git worktree in which a run worked.

@@ -30,6 +30,7 @@ const (
 	ByOutputInvalid       Primary = "output_invalid"
 	ByHeadMoved           Primary = "head_moved"
 	ByIndexMoved          Primary = "index_moved"
+	ByMergeOpen           Primary = "merge_open"
 	ByVerifyFailed        Primary = "verify_failed"
 	ByLegacy              Primary = "legacy"
 	// Lingered is a reason to stop a CLI that decides nothing: its stream does.
@@ -51,25 +52,33 @@ type Result struct {
 	HarnessVersion *string `json:"harness_version"`
 	Tier           string  `json:"tier"`
 
-	Status       Status          `json:"status"`
-	StatusReason string          `json:"status_reason"`
-	Provenance   Provenance      `json:"status_provenance"`
-	FailureKind  *FailureKind    `json:"failure_kind"`
-	Summary      string          `json:"summary"`
-	SelfReport   *Status         `json:"self_report"`
-	Verify       []Check         `json:"verify"`
-	Output       json.RawMessage `json:"output"`
+	Status       Status       `json:"status"`
+	StatusReason string       `json:"status_reason"`
+	Provenance   Provenance   `json:"status_provenance"`
+	FailureKind  *FailureKind `json:"failure_kind"`
+	// SpendingCap marks a quota that somebody set in order to bound the cost.
+	SpendingCap bool            `json:"spending_cap"`
+	Summary     string          `json:"summary"`
+	SelfReport  *Status         `json:"self_report"`
+	ResultBlock *Block          `json:"result_block"`
+	Warnings    []string        `json:"warnings"`
+	Verify      []Check         `json:"verify"`
+	Output      json.RawMessage `json:"output"`
 
-	FilesClaimed      *string  `json:"files_claimed"`
-	GitVisibleAfter   []string `json:"git_visible_after"`
-	DirtyPathsChanged []string `json:"dirty_paths_changed"`
-	FilesMismatch     *bool    `json:"files_mismatch"`
-	HeadChanged       *bool    `json:"head_changed"`
-	IndexChanged      *bool    `json:"index_changed"`
-	CoverageComplete  bool     `json:"coverage_complete"`
-	ReadOnlyViolation *bool    `json:"read_only_violation"`
-	ConcurrentRuns    []string `json:"concurrent_runs"`
-	SparedRuns        []string `json:"spared_runs"`
+	FilesClaimed      *string        `json:"files_claimed"`
+	GitVisibleAfter   []string       `json:"git_visible_after"`
+	DirtyPathsChanged []string       `json:"dirty_paths_changed"`
+	BroughtAlong      []string       `json:"brought_along"`
+	LeftInSpace       []string       `json:"left_in_space"`
+	FilesMismatch     *bool          `json:"files_mismatch"`
+	HeadChanged       *bool          `json:"head_changed"`
+	IndexChanged      *bool          `json:"index_changed"`
+	CoverageComplete  bool           `json:"coverage_complete"`
+	RepositoryLost    bool           `json:"repository_lost"`
+	SharedGitChanges  []SharedChange `json:"shared_git_changes"`
+	ReadOnlyViolation *bool          `json:"read_only_violation"`
+	ConcurrentRuns    []string       `json:"concurrent_runs"`
+	SparedRuns        []string       `json:"spared_runs"`
 
 	PermissionRequested   string  `json:"permission_requested"`
 	PermissionModeApplied *string `json:"permission_mode_applied"`
@@ -110,6 +119,19 @@ type Result struct {
 	EndedAt   Time      `json:"ended_at"`
 	Artifacts Artifacts `json:"artifacts"`
 }
+
+// Block is the state in which an agent left its result block.
+type Block string
+
+// The states of a result block.
+const (
+	BlockClear Block = "clear"
+	// BlockHedged takes its success back, breaks off, or has no status that can be read.
+	BlockHedged Block = "hedged"
+	// BlockLoose says yes in a word that is not ours, such as "done".
+	BlockLoose   Block = "loose"
+	BlockMissing Block = "missing"
+)
 
 // Provenance says why a run has its status.
 type Provenance struct {

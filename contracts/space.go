@@ -19,7 +19,9 @@ type Patch struct {
 	Omitted []string `json:"omitted"`
 	// Gaps says why the patch may lack changes.
 	Gaps []string `json:"gaps"`
-	Text string   `json:"text"`
+	// Warnings says how it differs from what `apply` would bring.
+	Warnings []string `json:"warnings"`
+	Text     string   `json:"text"`
 }
 
 // Applied is what `apply --json` prints. With Check nothing was written.
@@ -28,10 +30,14 @@ type Applied struct {
 	Checkout  string   `json:"checkout"`
 	Check     bool     `json:"check"`
 	Undo      bool     `json:"undo"`
+	Revert    bool     `json:"revert"`
 	Changed   []string `json:"changed"`
 	Conflicts []string `json:"conflicts"`
 	// Kept names the files that got an earlier apply, and keep the user's changes to it.
 	Kept []string `json:"kept"`
+	// Held names the paths that stay as the user has them, for the work would destroy what was uncommitted there.
+	Held     []string `json:"held"`
+	Warnings []string `json:"warnings"`
 	// Empty is true when the patch itself changes nothing.
 	Empty bool `json:"empty"`
 	// Interrupted is true when an earlier apply had been killed half-way.

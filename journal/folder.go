@@ -20,6 +20,7 @@ const (
 	SetupLog    = "setup.log"
 	OutboxDir   = "outbox"
 	GitDir      = "git"
+	OldHooksDir = "old-hooks"
 	ScratchDir  = "cli"
 	StartLock   = "start.lock"
 	AliveLock   = "alive.lock"
@@ -32,6 +33,8 @@ const (
 	FingerprintsFile = "fingerprints.json"
 	ProgressFile     = "progress.json"
 	GapFile          = "output.gap"
+	SharedFile       = "git-shared.json"
+	TraceFile        = "git-trace"
 	TempDir          = "tmp"
 )
 

@@ -10,10 +10,8 @@ import (
 )
 
 const (
-	noSelfReport     = "self_report: absent"
-	remarkEvidence   = "self_report remark: "
-	unreadableReport = "unreadable"
-	repositoryLost   = "the repository could be read before the run, and not after it"
+	remarkEvidence = "self_report remark: "
+	repositoryLost = "the repository could be read before the run, and not after it"
 )
 
 // evidence lists every observation that was true, whichever rule won.
@@ -38,6 +36,7 @@ func evidence(f *Facts) []string {
 		streamEvidence(f, add)
 		gitEvidence(f, add)
 	}
+	add(f.Round != "", "verify: %s", f.Round)
 	// A command is quoted only from the journal, where its secrets are masked.
 	for _, check := range f.Checks {
 		outcome, _, _ := strings.Cut(cmp.Or(contracts.Value(check.Failure), "passed"), ":")
@@ -67,9 +66,9 @@ func streamEvidence(f *Facts, add observe) {
 	add(true, "exit_code: %s", code)
 	add(f.Exited != nil, "signal: %s", cmp.Or(exit.Signal, "none"))
 	add(out.Unreadable != "", "parse_error: %s", out.Unreadable)
-	add(out.Report == nil && !f.Meta.Taskless(), noSelfReport)
+	add(out.Report == nil && !f.Meta.Taskless(), "self_report: absent")
 	if out.Report != nil {
-		add(true, "self_report: %s", cmp.Or(string(out.Report.Status), unreadableReport))
+		add(true, "self_report: %s", cmp.Or(string(out.Report.Status), "unreadable"))
 		add(out.Report.Status == "" && out.Report.Remark != "", "%s%s", remarkEvidence, out.Report.Remark)
 	}
 	add(len(out.Typed) > 0, "output: valid")
@@ -95,6 +94,10 @@ func gitEvidence(f *Facts, add observe) {
 	add(contracts.Value(changes.IndexChanged), "git: the staged set changed%s", allowed)
 	add(contracts.Value(f.After).Late && changes.Paths != nil, "git: the closing snapshot was taken late, so it may hold edits that are not this run's")
 	add(changes.Lost, "git: %s", repositoryLost)
+	add(changes.OpenMerge != "", "git: it left %s", changes.OpenMerge)
+	for _, c := range changes.Shared {
+		add(true, "git: it %s; to get the old value back: %s", c.What, c.Restore)
+	}
 	for _, gap := range changes.Gaps {
 		add(true, "git: %s", gap)
 	}

@@ -3,6 +3,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 
 	"delegate/contracts"
@@ -30,6 +31,12 @@ type Facts struct {
 	Overlaps                 []string
 	Session, Version         string
 	Queued                   bool
+	// Checking is true from the first round of checks in a space to the end of the last.
+	Checking bool
+	// Round says why the checks were run again, if they were.
+	Round string
+	// Extras is what those checks came to.
+	Extras *contracts.Extras
 	// Beat is the supervisor's last sign of life.
 	Beat contracts.Time
 }
@@ -92,6 +99,10 @@ func (f *Facts) Add(e contracts.Entry) {
 		f.Output = e.Output
 	case contracts.GitAfter:
 		f.After = &e
+	case contracts.ChecksBegun:
+		f.Checking, f.Round, f.Checks = true, e.Detail, nil
+	case contracts.ChecksEnded:
+		f.Checking, f.Extras = false, e.Extras
 	case contracts.Checked:
 		// An append that was retried may stand twice, and must not pass for the next check.
 		if e.Check != nil && e.Index == len(f.Checks) {
@@ -128,6 +139,11 @@ func (f *Facts) ChecksDue() bool {
 	return true
 }
 
+// Passed reports whether every check has been run, and none has failed.
+func (f *Facts) Passed() bool {
+	return len(f.Checks) == len(f.Meta.Verify) && checkFailed(f) == nil && !f.Interrupted()
+}
+
 // witnessed reports whether the supervisor saw the CLI's end and the tree after it.
 func (f *Facts) witnessed() bool { return f.Exited != nil && f.After != nil && !f.After.Late }
 
@@ -141,5 +157,6 @@ func (f *Facts) changes() contracts.Changes {
 	after := contracts.Value(f.After)
 	changes := contracts.Value(after.Changes)
 	changes.Complete = changes.Complete && !after.Late
+	changes.Extras = *cmp.Or(f.Extras, &changes.Extras)
 	return changes
 }

@@ -42,11 +42,6 @@ func State(f *Facts, s Signs) (state contracts.State, why string) {
 	return contracts.Lost, fmt.Sprintf("its supervisor and its CLI are both gone; `delegate collect %s` works out the result", id)
 }
 
-// Deadline is when a launched CLI's time is up.
-func (f *Facts) Deadline() time.Time {
-	return f.Child.T.Add(contracts.Millis(f.Meta.TimeoutMS))
-}
-
 // Execution diagnoses a run from what its streams have shown until now.
 func Execution(f *Facts, p contracts.Progress, now time.Time) *contracts.Execution {
 	state := contracts.ProgressHeartbeat

@@ -23,10 +23,10 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time) contracts.Res
 
 		Status: verdict.Status, StatusReason: verdict.Reason,
 		Provenance:  contracts.Provenance{Primary: verdict.Primary, Evidence: evidence(f)},
-		FailureKind: failureKind(f, verdict),
+		FailureKind: failureKind(f, verdict), SpendingCap: t.SpendingCap,
 		Summary:     cmp.Or(contracts.Value(out.Report).Summary, out.Summary, adapters.Summary("")),
 		SelfReport:  contracts.OrNull(contracts.Value(out.Report).Status),
-		Verify:      list(f.Checks), Output: out.Typed,
+		ResultBlock: resultBlock(f), Verify: list(f.Checks), Output: out.Typed,
 
 		ConcurrentRuns: list(slices.Sorted(slices.Values(f.Overlaps))), SparedRuns: list(f.sweep().Spared),
 		PermissionRequested: m.Permission,
@@ -115,6 +115,11 @@ func addGit(r *contracts.Result, f *Facts) {
 	r.RepoRoot, r.RepoID = contracts.OrNull(baseline.Root), contracts.OrNull(baseline.RepoID)
 	r.GitVisibleAfter, r.DirtyPathsChanged = changes.Visible, changes.Paths
 	r.HeadChanged, r.IndexChanged, r.CoverageComplete = changes.HeadChanged, changes.IndexChanged, changes.Complete
+	r.RepositoryLost, r.SharedGitChanges = changes.Lost, list(changes.Shared)
+	r.BroughtAlong, r.LeftInSpace, r.Warnings = list(changes.Brought), list(changes.Left), list(changes.Warnings)
+	if len(changes.Left) > 0 {
+		r.Warnings = append(slices.Clone(r.Warnings), "git ignores "+contracts.Some(changes.Left)+", so what was written there stays in the space and is in no patch")
+	}
 	if claim := contracts.Value(f.output().Report).Files; claim != nil {
 		r.FilesClaimed = contracts.OrNull(*claim)
 		if changes.Complete {
@@ -164,18 +169,26 @@ func containment(f *Facts, r *contracts.Result) string {
 	return said
 }
 
-// LacksSelfReport reports whether an agent ended without a readable result block.
-// It reads the evidence, which the Node driver's results have too.
-func LacksSelfReport(r *contracts.Result) bool {
-	return slices.Contains(r.Provenance.Evidence, noSelfReport) || slices.Contains(r.Provenance.Evidence, "self_report: "+unreadableReport)
+// resultBlock is nil for a run that was given no task, or never began.
+func resultBlock(f *Facts) *contracts.Block {
+	report := f.output().Report
+	switch {
+	case report == nil && (!f.Launched() || f.Meta.Taskless()):
+		return nil
+	case report == nil:
+		return contracts.Ptr(contracts.BlockMissing)
+	case report.Status != "":
+		return contracts.Ptr(contracts.BlockClear)
+	}
+	return contracts.Ptr(unreadBlock(report.Remark))
 }
 
-// MissingReport says what stands in place of a readable result block.
-func MissingReport(r *contracts.Result) string {
-	if remark, ok := strings.CutPrefix(evidenceLine(r, remarkEvidence), remarkEvidence); ok {
-		return "a result block with no clear status: " + contracts.OneLine(remark, 300)
+// unreadBlock sorts a block whose status is none of ours by what stands in its place.
+func unreadBlock(remark string) contracts.Block {
+	if slices.Contains([]string{"done", "complete", "completed", "finished", "ok", "passed"}, strings.ToLower(strings.Trim(remark, " .!*_`✅"))) {
+		return contracts.BlockLoose
 	}
-	return "no readable result block, so its answer may have been cut off"
+	return contracts.BlockHedged
 }
 
 // AnswerCut says how much of a long answer was kept, or is empty.
@@ -187,23 +200,6 @@ func evidenceLine(r *contracts.Result, prefix string) string {
 		if strings.HasPrefix(seen, prefix) {
 			return seen
 		}
-	}
-	return ""
-}
-
-// Shortfall says why `run` and `wait` do not accept a result, or is empty.
-func Shortfall(r *contracts.Result) string {
-	switch {
-	case r.Status != contracts.Successful:
-		return "it ended as " + string(r.Status)
-	case r.PermissionRequested == contracts.Sandbox && contracts.Value(r.ReadOnlyViolation):
-		return "it was read-only, yet the tree changed"
-	case r.PermissionRequested == contracts.Sandbox && cmp.Or(r.RepoRoot, r.Checkout) != nil && r.ReadOnlyViolation == nil:
-		return "it was read-only, and git could not confirm that nothing changed"
-	case slices.Contains(r.Provenance.Evidence, "git: "+repositoryLost):
-		return repositoryLost
-	case r.Envelope != "raw" && LacksSelfReport(r) && len(r.Verify) == 0 && r.Artifacts.Output == nil:
-		return "the agent left " + MissingReport(r)
 	}
 	return ""
 }

@@ -47,6 +47,7 @@ func init() {
 		{contracts.ByOutputInvalid, outputInvalid},
 		{contracts.ByHeadMoved, headMoved},
 		{contracts.ByIndexMoved, indexMoved},
+		{contracts.ByMergeOpen, mergeOpen},
 		{contracts.ByVerifyFailed, checkFailed},
 	}
 }
@@ -99,7 +100,7 @@ func supervisorLost(f *Facts) *Verdict {
 		missing = "it had recorded the CLI's exit"
 	case !f.witnessed():
 		missing = "it had taken the closing snapshot"
-	case f.ChecksDue():
+	case f.ChecksDue() || f.Checking:
 		missing = "every check had finished"
 	}
 	return when(missing != "", contracts.Abandoned, "the supervisor died before "+missing)
@@ -173,10 +174,15 @@ func indexMoved(f *Facts) *Verdict {
 		"the staged set changed without --allow-commit; nothing was undone")
 }
 
+func mergeOpen(f *Facts) *Verdict {
+	open := f.changes().OpenMerge
+	return when(open != "", contracts.Failed, "it left "+open+"; nothing was undone")
+}
+
 func checkFailed(f *Facts) *Verdict {
 	for _, check := range f.Checks {
 		if check.Failure != nil {
-			return when(true, contracts.Failed, fmt.Sprintf("check `%s` %s", contracts.OneLine(check.Command, 200), *check.Failure))
+			return when(true, contracts.Failed, f.Round, fmt.Sprintf("check `%s` %s", contracts.OneLine(check.Command, 200), *check.Failure))
 		}
 	}
 	return nil

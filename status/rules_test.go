@@ -234,12 +234,12 @@ func TestReadOnlyIsConfirmedOnlyByAFullMeasurement(t *testing.T) {
 		f := story{harness: "claude", launch: c.launch, exit: "0", stream: "successful", block: "successful", git: c.git, allowCommit: true}.facts()
 		f.Meta.Permission = contracts.Sandbox
 		r := Result(f, "/runs/id", contracts.Now())
-		if got, _ := json.Marshal(r.ReadOnlyViolation); string(got) != c.want || (Shortfall(&r) == "") != (c.want == "false") {
-			t.Errorf("%+v: violation %s, shortfall %q", c, got, Shortfall(&r))
+		if got, _ := json.Marshal(r.ReadOnlyViolation); string(got) != c.want || (Accept(&r) == nil) != (c.want == "false") {
+			t.Errorf("%+v: violation %s, shortfall %v", c, got, Accept(&r))
 		}
 	}
 	unmeasured := contracts.Result{Status: contracts.Successful, PermissionRequested: contracts.Sandbox, Checkout: new("/repo")}
-	if Shortfall(&unmeasured) == "" {
+	if Accept(&unmeasured) == nil {
 		t.Error("accepted a read-only run in a repository that git could not open")
 	}
 }

@@ -38,6 +38,9 @@ func Load(folder journal.Folder) (*Stored, error) {
 	} else if schema.Str != contracts.ResultSchema {
 		return nil, contracts.Errorf(contracts.ExitUnknownSchema, "the result of %s has the schema %s, which this build does not know; upgrade delegate", folder.ID(), contracts.OneLine(schema.Raw, 80))
 	}
+	if overrides == nil && !stored.Get("result_block").Exists() {
+		overrides = fromEvidence(stored)
+	}
 	if stored.Get("status").Str == "" {
 		return nil, fmt.Errorf("%s is damaged: it has no status; move it away and collect again to rebuild it from the journal", path)
 	}
@@ -82,6 +85,24 @@ func fromV1(stored gjson.Result, folder journal.Folder) fields {
 		"permission_requested": cmp.Or(stored.Get("permission").Raw, "null"),
 		"files_changed":        "", "permission": "",
 	}
+}
+
+// fromEvidence gives typed fields to an older result, which has those facts only
+// as lines of evidence. These words are part of its format, and never change.
+func fromEvidence(stored gjson.Result) fields {
+	found := fields{"repository_lost": "false"}
+	for _, line := range stored.Get("status_provenance.evidence").Array() {
+		switch topic, said, _ := strings.Cut(line.Str, ": "); {
+		case topic == "self_report":
+			block := map[string]contracts.Block{"absent": contracts.BlockMissing, "unreadable": contracts.BlockHedged}[said]
+			found["result_block"] = quote(string(cmp.Or(block, contracts.BlockClear)))
+		case topic == "self_report remark":
+			found["result_block"] = quote(string(unreadBlock(said)))
+		case line.Str == "git: the repository could be read before the run, and not after it":
+			found["repository_lost"] = "true"
+		}
+	}
+	return found
 }
 
 // complete gives a result every field of today's, null where it has none, and

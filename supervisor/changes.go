@@ -3,117 +3,114 @@ package supervisor
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate"
 	"delegate/supervisor/flow"
-	"delegate/supervisor/remote"
-	"delegate/supervisor/space"
+	"delegate/supervisor/run"
 )
 
-// Changes returns what a finished run or flow changed; with cumulative, a run's
-// together with that of the earlier runs of its space.
-func (d *Door) Changes(ctx context.Context, id string, cumulative bool) (gitstate.ChangeSet, error) {
+// Patch is work as it is shown for review.
+type Patch struct {
+	gitstate.ChangeSet
+	// Warnings say what it lacks, and how it differs from what `apply` would bring.
+	Warnings []string
+}
+
+// Changes returns what a finished run or flow changed. With cumulative, as always
+// for a flow, it is exactly what `apply` would bring.
+func (d *Door) Changes(ctx context.Context, id string, cumulative bool) (p Patch, err error) {
+	w, err := d.work(ctx, id)
+	if err != nil {
+		return p, err
+	}
+	if cumulative || w.Flow != nil {
+		if err := w.load(ctx); err != nil {
+			return p, err
+		}
+	} else if p.ChangeSet, err = w.run.Changes(ctx, false); err != nil {
+		return p, err
+	}
+	var held []gitstate.Name
+	if checkout, ok := gitstate.Locate(w.origin); ok && (w.set != nil || w.load(ctx) == nil) {
+		// A patch can be read without its repository.
+		held, _ = w.destroyed(ctx, checkout)
+	}
+	if cumulative || w.Flow != nil {
+		p.ChangeSet = w.without(held)
+	} else if w.set != nil && w.without(held).Digest() != p.Digest() {
+		p.Warnings = append(p.Warnings, "this is one run's change; `delegate diff "+id+" --cumulative` shows what `apply` would bring")
+	}
+	if len(held) > 0 {
+		p.Warnings = append(p.Warnings, heldWarning(held))
+	}
+	for _, path := range p.Omitted() {
+		p.Warnings = append(p.Warnings, path+" changed, and is left out of the patch: it is over 64 MiB or could not be read")
+	}
+	return p, nil
+}
+
+// work is a finished run or flow, as something to bring home.
+type work struct {
+	*Outcome
+	door *Door
+	id   string
+	// One of run and flow is set.
+	run  *run.Run
+	flow *flow.Flow
+	// origin is the checkout that it came from. base is the commit that it started from, unless it worked in place.
+	origin, base string
+	// set is all of its work, once load has been called.
+	set *gitstate.ChangeSet
+}
+
+func (d *Door) work(ctx context.Context, id string) (w *work, err error) {
+	w = &work{door: d, id: id}
+	if w.Outcome, err = d.Collect(ctx, id, 0); err != nil {
+		return nil, err
+	}
 	if journal.IsFlow(id) {
-		f, err := d.Flow(id)
-		if err == nil {
-			_, err = f.Collect(ctx, false, nil)
+		if w.flow, err = d.Flow(id); err == nil {
+			w.origin, w.base = w.flow.Meta.Checkout, w.flow.Meta.Base
 		}
-		if err != nil {
-			return gitstate.ChangeSet{}, err
-		}
-		return f.Changes()
+		return w, err
 	}
-	if _, err := d.Collect(ctx, id, 0); err != nil {
-		return gitstate.ChangeSet{}, err
-	}
-	r, err := d.open(id)
-	if err != nil {
-		return gitstate.ChangeSet{}, err
-	}
-	return r.Changes(ctx, cumulative)
+	w.origin, w.base = contracts.Value(w.Run.Checkout), contracts.Value(w.Run.Space).Base
+	w.run, err = d.open(id)
+	return w, err
 }
 
-// ApplyOptions are the flags of `apply`.
-type ApplyOptions struct {
-	Check, Force, Undo bool
-	// Cwd is a folder of the checkout to write to, if not the one that the work came from.
-	Cwd string
+func (w *work) load(ctx context.Context) (err error) {
+	var set gitstate.ChangeSet
+	if w.flow != nil {
+		set, err = w.flow.Changes()
+	} else {
+		set, err = w.run.Changes(ctx, true)
+	}
+	if err == nil {
+		w.set = &set
+	}
+	return err
 }
 
-// Apply brings a run's cumulative work, or a flow's merged work, into the user's working tree. On a
-// conflict it returns both the report and an error.
-func (d *Door) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts.Applied, error) {
-	outcome, err := d.Collect(ctx, id, 0)
-	if err != nil {
+// destroyed names the paths at which the work deletes or reverts what the user had not committed when it began.
+func (w *work) destroyed(ctx context.Context, checkout gitstate.Checkout) ([]gitstate.Name, error) {
+	if w.base == "" || len(w.set.Changes) == 0 {
+		return nil, nil
+	}
+	commits, err := checkout.Resolve(ctx, cmp.Or(w.set.Upstream, w.base), "HEAD")
+	if err != nil || cmp.Or(commits...) == "" {
 		return nil, err
 	}
-	result, merged := contracts.Value(outcome.Run), contracts.Value(outcome.Flow)
-	status, origin := cmp.Or(result.Status, contracts.Value(merged.Status)), contracts.Value(cmp.Or(result.Checkout, merged.Checkout))
-	applied := &contracts.Applied{ID: id, Checkout: cmp.Or(o.Cwd, origin), Check: o.Check, Undo: o.Undo, Gaps: []string{}}
-	var done space.Outcome
-	if o.Undo {
-		done, err = space.Undo(ctx, applied.Checkout)
-		return report(applied, done, err)
-	}
-	if !o.Force {
-		if err := d.mustBeAccepted(ctx, id, status, contracts.Value(result.FlowID)); err != nil {
-			return nil, err
-		}
-	}
-	set, err := d.Changes(ctx, id, true)
-	if err != nil {
-		return nil, err
-	}
-	applied.Gaps, applied.Empty = append(applied.Gaps, set.Gaps...), len(set.Paths()) == 0
-	done, err = space.Apply(ctx, set, applied.Checkout, o.Check)
-	switch {
-	case err != nil || o.Check:
-	case result.Host != nil:
-		if r := remote.Open(d.store.Folder(id)); r != nil {
-			err = r.MarkTaken(true)
-		}
-	case result.Space != nil:
-		err = space.MarkApplied(ctx, result.Space.Path, set)
-	case outcome.Flow != nil:
-		var f *flow.Flow
-		if f, err = d.Flow(id); err == nil {
-			err = f.MarkApplied(ctx)
-		}
-	}
-	return report(applied, done, err)
+	return checkout.Destroyed(ctx, *w.set, cmp.Or(commits...))
 }
 
-// mustBeAccepted refuses work that did not succeed, or that its flow threw out.
-func (d *Door) mustBeAccepted(ctx context.Context, id string, status contracts.Status, flowID string) error {
-	why := ""
-	switch {
-	case status != contracts.Successful:
-		why = "ended as " + string(status)
-	// A run may outlast its flow, or be on another host than it.
-	case flowID != "" && journal.Exists(string(d.store.Folder(flowID))):
-		f, err := d.Flow(flowID)
-		if err == nil {
-			err = f.Sync(ctx)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot tell whether %s passed its flow's merge gate, which --force skips: %w", id, err)
-		}
-		why = f.Rejection(id)
-	}
-	if why == "" {
-		return nil
-	}
-	return contracts.Errorf(contracts.ExitNegative, "%s %s, so nothing was applied; review it with `delegate diff %[1]s --cumulative`, then add --force", id, why)
+func (w *work) without(paths []gitstate.Name) gitstate.ChangeSet {
+	return w.set.Only(func(c gitstate.Change) bool { _, found := slices.BinarySearch(paths, c.Path); return !found })
 }
 
-func report(applied *contracts.Applied, done space.Outcome, err error) (*contracts.Applied, error) {
-	if err != nil && len(done.Conflicts) == 0 {
-		return nil, err
-	}
-	applied.Changed, applied.Conflicts = append([]string{}, done.Changed...), append([]string{}, done.Conflicts...)
-	applied.Kept, applied.Interrupted = append([]string{}, done.Kept...), done.Interrupted
-	return applied, err
+func heldWarning(held []gitstate.Name) string {
+	return "the work deletes or reverts what you had not committed in " + contracts.Some(gitstate.Report(held)) + "; `apply` leaves that as you have it, unless you add --force"
 }

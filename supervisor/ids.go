@@ -11,6 +11,7 @@ import (
 	"delegate/supervisor/flow"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
+	"delegate/supervisor/space"
 )
 
 // Last stands for this repository's newest run or flow.
@@ -51,7 +52,12 @@ func (d *Door) ResolveAs(kind IDKind, id string, readOnly bool) (string, error) 
 		}
 		return "", contracts.Refusef("there is no last %s in this repository; %s those of every repository", kind, lister)
 	}
-	switch ids = slices.DeleteFunc(ids, func(full string) bool { return !strings.HasSuffix(full, id) }); len(ids) {
+	other := func(full string) bool { return !strings.HasSuffix(full, id) }
+	// An apply can be reverted after its run has been pruned.
+	if ids = slices.DeleteFunc(ids, other); len(ids) == 0 && kind == AnyID {
+		ids = slices.DeleteFunc(space.BackedUp(), other)
+	}
+	switch len(ids) {
 	case 0:
 		return "", contracts.Refusef("unknown %s %s: no id in %s ends in it; %s them", kind, id, d.store, lister)
 	case 1:

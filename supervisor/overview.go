@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status"
 	"delegate/supervisor/flow"
 )
 
@@ -84,7 +85,7 @@ func (o *Overview) Refresh() ([]*Row, error) {
 		if e.row.Harness == journal.FlowKind {
 			o.refreshFlow(e)
 		}
-		if r := e.row; r.State == contracts.Done && r.Attention != nil && now.Sub(r.StartedAt.Time).Seconds()-r.ElapsedS > FailureIsNews.Seconds() {
+		if r := e.row; r.State == contracts.Done && r.Attention != nil && !isNews(r, now) {
 			e.row = contracts.Ptr(*r)
 			e.row.Attention = nil
 		}
@@ -98,6 +99,10 @@ func (o *Overview) Refresh() ([]*Row, error) {
 	}
 	slices.SortStableFunc(first, func(a, b *Row) int { return urgency(a.Attention) - urgency(b.Attention) })
 	return slices.Insert(rest, 0, first...), nil
+}
+
+func isNews(r *Row, now time.Time) bool {
+	return now.Sub(r.StartedAt.Time).Seconds()-r.ElapsedS <= FailureIsNews.Seconds()
 }
 
 func urgency(a *contracts.Attention) int {
@@ -171,7 +176,17 @@ func (o *Overview) runRow(l contracts.Listed) *Row {
 		r.Attention = contracts.Ptr(contracts.Attention(l.State))
 	case l.State.Live() && l.Harness != journal.FlowKind:
 		r.Activity = o.activity(l.RunID)
-	case l.State != contracts.Done || contracts.Value(l.Status) == contracts.Successful:
+	case l.State != contracts.Done:
+	case contracts.Value(l.Status) == contracts.Successful:
+		// Only news is worth reading a whole result for. A flow answers for its own runs.
+		if l.Harness == journal.FlowKind || !isNews(r, time.Now()) {
+			break
+		}
+		if stored, err := status.Load(o.door.store.Folder(l.RunID)); err == nil {
+			if no := status.Accept(&stored.Result); no != nil {
+				r.Activity, r.Why, r.Attention = "not accepted: "+no.Code, no.Reason, contracts.Ptr(contracts.HasFailed)
+			}
+		}
 	case primary == contracts.ByRelayAborted:
 		r.Activity = "cancelled"
 	default:
@@ -213,14 +228,14 @@ func (o *Overview) refreshFlow(e *entry) {
 	if err != nil {
 		e.row = o.runRow(contracts.Listed{RunID: e.row.ID, Harness: journal.FlowKind, State: contracts.Damaged, StartedAt: e.row.StartedAt, Why: err.Error()})
 	} else {
-		e.row = o.flowRow(report)
+		e.row = o.flowRow(report, e.flow.Rejection)
 	}
 	if !e.row.State.Unfinished() {
 		e.flow = nil
 	}
 }
 
-func (o *Overview) flowRow(f *contracts.Flow) *Row {
+func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) string) *Row {
 	r := &Row{Flow: f, Why: f.Why, Runs: map[string]*Row{}, Watched: contracts.Watched{
 		ID: *f.FlowID, State: f.State, Status: f.Status, Harness: journal.FlowKind, Task: contracts.OneLine(f.Objective, 120),
 		StartedAt: f.StartedAt, ElapsedS: f.ElapsedS, CostUSD: f.CostUSD, Checkout: f.Checkout,
@@ -247,6 +262,13 @@ func (o *Overview) flowRow(f *contracts.Flow) *Row {
 					e.row = o.runRow(o.door.describe(a.RunID))
 				}
 				r.Runs[a.RunID] = e.row
+				if a.Outcome != nil && a.Status == contracts.Successful && !a.Won && e.row.Attention == nil {
+					if why := rejection(a.RunID); why != "" {
+						row := *e.row
+						row.Activity, row.Why, row.Attention = "not accepted", why, contracts.Ptr(contracts.IsBlocked)
+						r.Runs[a.RunID] = &row
+					}
+				}
 				raise(e.row.State != contracts.Done && e.row.Attention != nil, contracts.Value(e.row.Attention))
 			}
 		}

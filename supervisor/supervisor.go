@@ -38,6 +38,8 @@ func Hidden(command string) func() error {
 	switch command {
 	case run.SuperviseCommand:
 		return func() error { return run.Supervise(flow.Accompany) }
+	case run.GuardCommand:
+		return func() error { return run.Guard(flow.Accompany) }
 	case flow.SuperviseCommand:
 		return flow.Supervise
 	case remote.ServeCommand:
@@ -112,7 +114,7 @@ type Outcome struct {
 	Run  *contracts.Result
 	Flow *contracts.Flow
 	JSON []byte
-	// Shortfall says why `run` and `wait` do not accept it, or is empty.
+	// Shortfall says why it is not accepted, or is empty.
 	Shortfall string
 }
 
@@ -143,7 +145,29 @@ func (d *Door) Collect(ctx context.Context, id string, wait time.Duration) (*Out
 	if err != nil {
 		return nil, err
 	}
-	return &Outcome{Run: &stored.Result, JSON: stored.JSON, Shortfall: status.Shortfall(&stored.Result)}, nil
+	return &Outcome{Run: &stored.Result, JSON: stored.JSON, Shortfall: d.shortfall(ctx, &stored.Result)}, nil
+}
+
+// shortfall says why a run is not accepted, by its own result or by the flow that threw its work out.
+func (d *Door) shortfall(ctx context.Context, r *contracts.Result) string {
+	if no := status.Accept(r); no != nil {
+		return no.Reason
+	}
+	// A run may outlast its flow, or be on another host than it.
+	if r.FlowID == nil || !journal.Exists(string(d.store.Folder(*r.FlowID))) {
+		return ""
+	}
+	// The caller's wait was for the run, and may be over.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	f, err := d.Offline().Flow(*r.FlowID)
+	if err == nil {
+		err = f.Sync(ctx)
+	}
+	if err != nil {
+		return "its flow cannot say whether it passed the merge gate: " + err.Error()
+	}
+	return f.Rejection(r.RunID)
 }
 
 // Answer returns the whole final answer of a run that has a result.

@@ -26,13 +26,15 @@ type call struct {
 	json           bool
 	// careful is set by a command that must tidy up after a Ctrl-C: ctx then
 	// ends, where otherwise the process would.
-	careful atomic.Bool
+	careful    atomic.Bool
+	interrupts chan os.Signal
 }
 
 func newCall(stdin, stdout, stderr *os.File) *call {
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &call{ctx: ctx, stdin: stdin, stdout: view.NewScreen(stdout), stderr: view.NewScreen(stderr)}
 	interrupts := make(chan os.Signal, 1)
+	c.interrupts = interrupts
 	signal.Notify(interrupts, os.Interrupt)
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	go func() {
@@ -49,6 +51,15 @@ func newCall(stdin, stdout, stderr *os.File) *call {
 		}
 	}()
 	return c
+}
+
+// interruptOn makes signals act as Ctrl-C does, but for those that are ignored, as under nohup.
+func (c *call) interruptOn(signals ...os.Signal) {
+	for _, s := range signals {
+		if !signal.Ignored(s) {
+			signal.Notify(c.interrupts, s)
+		}
+	}
 }
 
 // echoWindow is how long further interrupts count as the first. A wrapper such as

@@ -3,7 +3,11 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
+	"errors"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -14,15 +18,13 @@ import (
 
 func diffCommand(flags *pflag.FlagSet) func(*call) error {
 	stat := flags.Bool("stat", false, "print a summary of the patch")
-	cumulative := flags.Bool("cumulative", false, "include the earlier runs of its space")
+	cumulative := flags.Bool("cumulative", false, "show what apply would bring, with the earlier runs of its space")
 	return withDoor(func(c *call, door *supervisor.Door) error {
 		set, err := door.Changes(c.ctx, c.args[0], *cumulative)
 		if err != nil {
 			return err
 		}
-		for _, path := range set.Omitted() {
-			c.notify("warning: %s changed, and is left out of the patch: it is over 64 MiB or could not be read", path)
-		}
+		c.warn(set.Warnings)
 		c.warn(set.Gaps)
 		// Into a pipe or a file a patch goes byte for byte, or git could not apply it.
 		if !c.json && !*stat && !c.stdout.Terminal {
@@ -38,7 +40,8 @@ func diffCommand(flags *pflag.FlagSet) func(*call) error {
 			return err
 		}
 		return show(c, contracts.Patch{
-			ID: c.args[0], Paths: set.Paths(), Omitted: append([]string{}, set.Omitted()...), Gaps: append([]string{}, set.Gaps...), Text: text.String(),
+			ID: c.args[0], Paths: set.Paths(), Omitted: append([]string{}, set.Omitted()...), Gaps: append([]string{}, set.Gaps...),
+			Warnings: append([]string{}, set.Warnings...), Text: text.String(),
 		}, view.Patch)
 	})
 }
@@ -46,22 +49,25 @@ func diffCommand(flags *pflag.FlagSet) func(*call) error {
 func applyCommand(flags *pflag.FlagSet) func(*call) error {
 	var o supervisor.ApplyOptions
 	flags.BoolVar(&o.Check, "check", false, "say what would happen, and write nothing")
-	flags.BoolVar(&o.Force, "force", false, "apply work that did not end as successful, or that its flow threw out")
+	flags.BoolVar(&o.Force, "force", false, "apply what would be refused or held back; with --revert, overrule conflicts")
 	flags.BoolVar(&o.Undo, "undo", false, "take back an apply that was killed half-way")
+	flags.BoolVar(&o.Revert, "revert", false, "put back what its apply replaced, keeping your later edits")
 	flags.StringVar(&o.Cwd, "cwd", "", "write to the checkout that holds `DIR` (default: the one that the work came from)")
 	return withDoor(func(c *call, door *supervisor.Door) error {
-		if o.Undo && o.Check {
-			return contracts.Refusef("--undo writes and --check does not; drop one")
-		}
 		c.careful.Store(true)
+		c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
 		applied, err := door.Apply(c.ctx, c.args[0], o)
-		if applied == nil && c.ctx.Err() != nil {
+		if applied == nil && errors.Is(err, context.Canceled) {
 			return exit(contracts.ExitInterrupted)
 		} else if applied == nil {
 			return err
 		}
-		c.warn(applied.Gaps)
-		return cmp.Or(err, show(c, applied, view.Applied))
+		c.warn(slices.Concat(applied.Warnings, applied.Gaps))
+		// The exit code says what became of the files, even if nobody is left to read.
+		if unshown := show(c, applied, view.Applied); unshown != nil {
+			c.notify("warning: %v", unshown)
+		}
+		return err
 	})
 }
 
@@ -88,7 +94,7 @@ func spaceRetainCommand(flags *pflag.FlagSet) func(*call) error {
 }
 
 func spaceReleaseCommand(flags *pflag.FlagSet) func(*call) error {
-	force := flags.Bool("force", false, "drop unapplied work and later edits too")
+	force := flags.Bool("force", false, "remove it whatever it holds, and say what was given up")
 	return func(c *call) error {
 		released, err := supervisor.ReleaseSpace(c.ctx, c.args[0], *force)
 		if err != nil {

@@ -64,7 +64,7 @@ func (f *resultFormat) print(c *call, door *supervisor.Door, id string, outcome 
 	case !c.json && outcome.Flow != nil:
 		text = []byte(view.Flow(c.stdout.Style, outcome.Flow))
 	case !c.json:
-		text = []byte(view.Result(c.stdout.Style, outcome.Run))
+		text = []byte(view.Result(c.stdout.Style, outcome.Run, outcome.Shortfall))
 	}
 	if err == nil {
 		err = c.write(text)

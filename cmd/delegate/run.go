@@ -31,26 +31,8 @@ func runCommand(flags *pflag.FlagSet) func(*call) error {
 		}
 		c.notify("%s", started.RunID)
 		c.warn(started.Warnings)
-		if err := seeThrough(c, door, started.RunID, &format); err != nil || started.FlowID == "" {
-			return err
-		}
-		return mustBeMerged(c, door, started)
+		return seeThrough(c, door, started.RunID, &format)
 	})
-}
-
-// mustBeMerged keeps a successful run whose work the merge gate threw out from
-// passing for a task that is done.
-func mustBeMerged(c *call, door *supervisor.Door, started *contracts.Started) error {
-	standing, err := door.Status(c.ctx, started.FlowID)
-	if err != nil {
-		return err
-	}
-	for _, t := range standing.Flow.Tasks {
-		if t.State == contracts.TaskBlocked && contracts.Value(t.RunID) == started.RunID {
-			return contracts.Errorf(contracts.ExitNegative, "%s is not accepted: its task %s is blocked (%s): %s", started.RunID, t.Name, contracts.Value(t.Reason), contracts.Value(t.Detail))
-		}
-	}
-	return nil
 }
 
 // seeThrough waits for what was just started and prints its result. Ctrl-C

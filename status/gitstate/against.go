@@ -25,7 +25,7 @@ func (c Checkout) Resolve(ctx context.Context, revisions ...string) ([]string, e
 	cmd.Stdin = strings.NewReader(request.String())
 	out, _, err := output(ctx, cmd)
 	if failed := (*gitError)(nil); errors.As(needsGit(err), &failed) {
-		return nil, contracts.Refusef("cannot look up %q in %s (%v); check the name, and that `git status` works there", revisions[0], printable(c.Root), err)
+		return nil, contracts.Refusef("cannot look up %q in %s (%v); check that `git status` works there", revisions[0], printable(c.Root), err)
 	} else if err != nil {
 		return nil, needsGit(err)
 	}
@@ -112,7 +112,7 @@ func (c Checkout) capture(ctx context.Context, common Name, commit, store string
 			return Start{}, contracts.Refusef("%s has no commit yet; make one first", printable(c.Root))
 		}
 	}
-	s := survey{root: c.Root, exclude: inside(c.Root, append(slices.Clone(exclude), store)...), common: common}
+	s := survey{root: c.Root, exclude: inside(c.Root, append(slices.Clone(exclude), store)...), common: common, filtered: true}
 	s.skip = func(inner Checkout, submodule bool) bool { return submodule || inner.GitDir != inner.CommonDir }
 	m, err := compareCommit(ctx, c, s, commit, store, math.MaxInt64)
 	return m.start(), err

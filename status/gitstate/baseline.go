@@ -34,6 +34,8 @@ type baseline struct {
 	// Taken is the file systems' clock just before any file was read.
 	Taken int64    `json:"taken"`
 	Gaps  []string `json:"gaps,omitempty"`
+	// Merging is true when a merge was open already.
+	Merging bool `json:"merging,omitempty"`
 
 	tracked []tracked
 }
@@ -55,7 +57,7 @@ func Begin(ctx context.Context, dir, store string, exclude []string, follow ...N
 	}
 	identity := make(chan string, 1)
 	go func() { identity <- c.identity(ctx) }()
-	dirty, err := recording{dir: dir, exclude: exclude, follow: follow, limit: MaxPatched}.write(ctx, c, store)
+	dirty, err := recording{dir: dir, exclude: exclude, follow: follow}.write(ctx, c, store)
 	if err == nil {
 		err = syncDir(filepath.Dir(store))
 	}
@@ -67,7 +69,6 @@ type recording struct {
 	dir     string
 	exclude []string
 	follow  []Name
-	limit   int64  // the largest loose file whose content is kept
 	known   []Name // as in a survey
 }
 
@@ -83,11 +84,12 @@ func (r recording) write(ctx context.Context, c Checkout, store string) (dirty i
 		RulesFile: Name(filepath.Join(c.CommonDir, "info", "exclude")),
 	}
 	base.Rules = Sum(readSmall(string(base.RulesFile)))
-	snap, err := survey{root: c.Root, exclude: base.Exclude, known: r.known, sizes: true}.take(ctx, c.GitDir)
+	snap, err := survey{root: c.Root, exclude: base.Exclude, known: r.known, sizes: true, filtered: true}.take(ctx, c.GitDir)
 	if err != nil {
 		return 0, err
 	}
 	base.Parts, base.Ignored, base.Gaps = snap.parts, snap.ignored, snap.gaps
+	base.Merging = snap.openMerge() != ""
 	for _, here := range inside(c.Root, r.dir) {
 		if slices.ContainsFunc(base.Ignored, here.Under) || slices.ContainsFunc(base.Exclude, here.Under) {
 			base.Gaps = append(base.Gaps, "the working directory "+porcelain(here)+" is ignored, so changes in it cannot be seen")
@@ -120,7 +122,7 @@ func (r recording) write(ctx context.Context, c Checkout, store string) (dirty i
 			file.Mode = Regular
 		} else if file.Mode = modeOf(info); file.Exists() {
 			if file.Stamp = proc.StampOf(info); info.Size() <= maxHashed {
-				file.Version, err = tree.read(ctx, path, info, pack, info.Size() <= r.limit)
+				file.Version, err = tree.read(ctx, path, info, pack, info.Size() <= MaxPatched)
 				file.From = ""
 			}
 		}

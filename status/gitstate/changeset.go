@@ -22,6 +22,10 @@ type Change struct {
 	// Earlier holds, oldest first, what composed sets left at the path on the
 	// way to After. One of them may have been applied already.
 	Earlier []Version `json:"earlier,omitempty"`
+	// Derived is true when only checks wrote it. It gives way where it conflicts.
+	Derived bool `json:"derived,omitempty"`
+	// Rebased is true when Before is upstream's version, so that it replaces the changes before it.
+	Rebased bool `json:"rebased,omitempty"`
 }
 
 // Undone reports whether a later set took back what an earlier one did. Such a
@@ -37,8 +41,40 @@ func (c Change) Omitted() bool { return !c.Before.Kept() || !c.After.Kept() }
 type ChangeSet struct {
 	Changes []Change // sorted by path
 	// Gaps says, in sentences, why the set may lack changes.
-	Gaps   []string
+	Gaps []string
+	Origin
 	sha256 bool // the repository's hash, which a binary patch must use
+}
+
+// Origin is what tells the user's uncommitted work from the rest of a change.
+type Origin struct {
+	// Upstream is the newest of the user's commits that the work took in, if it took in any.
+	Upstream string `json:"upstream,omitempty"`
+	// Discards is true when git was told to throw uncommitted work away.
+	Discards bool `json:"discards,omitempty"`
+}
+
+// Only returns the set with just the wanted changes.
+func (s ChangeSet) Only(wanted func(Change) bool) ChangeSet {
+	s.Changes = slices.DeleteFunc(slices.Clone(s.Changes), func(c Change) bool { return !wanted(c) })
+	return s
+}
+
+// Reversed returns the set that takes s back.
+func (s ChangeSet) Reversed() (back ChangeSet) {
+	for _, c := range s.Changes {
+		back.Changes = append(back.Changes, Change{Path: c.Path, Before: c.After, After: c.Before})
+	}
+	return back
+}
+
+// Find returns the change to a path.
+func (s ChangeSet) Find(path Name) (Change, bool) {
+	i, found := slices.BinarySearchFunc(s.Changes, path, func(c Change, n Name) int { return cmp.Compare(c.Path, n) })
+	if !found {
+		return Change{}, false
+	}
+	return s.Changes[i], true
 }
 
 // manifest is the manifest of a changes pack.
@@ -48,6 +84,7 @@ type manifest struct {
 	// Commit is what the changes start from, in a starting tree.
 	Commit  string   `json:"commit,omitempty"`
 	Changes []Change `json:"changes"`
+	Origin
 }
 
 // ErrUnmeasured means that a store holds no change set: its run has not ended,
@@ -92,7 +129,7 @@ func load(store string) (manifest, error) {
 }
 
 func (m manifest) set() ChangeSet {
-	return ChangeSet{Changes: m.Changes, Gaps: m.Measured.Gaps, sha256: m.SHA256}
+	return ChangeSet{Changes: m.Changes, Gaps: m.Measured.Gaps, Origin: m.Origin, sha256: m.SHA256}
 }
 
 func (c *Change) versions() []*Version {
@@ -117,7 +154,7 @@ func (s ChangeSet) save(store string, take func(Version) bool) error {
 		return err
 	}
 	defer pack.discard()
-	m := manifest{SHA256: s.sha256, Changes: slices.Clone(s.Changes)}
+	m := manifest{SHA256: s.sha256, Origin: s.Origin, Changes: slices.Clone(s.Changes)}
 	for i := range m.Changes {
 		c := &m.Changes[i]
 		c.Earlier = slices.Clone(c.Earlier)
@@ -177,19 +214,23 @@ func Compose(ctx context.Context, sets ...ChangeSet) (ChangeSet, error) {
 	byPath := map[Name]Change{}
 	for _, set := range sets {
 		all.Gaps, all.sha256 = append(all.Gaps, set.Gaps...), all.sha256 || set.sha256
+		all.Origin = Origin{cmp.Or(set.Upstream, all.Upstream), all.Discards || set.Discards}
 		for _, next := range set.Changes {
 			sofar, seen := byPath[next.Path]
-			if !seen {
+			if !seen || next.Rebased {
 				byPath[next.Path] = next
 				continue
 			}
-			after, clean, err := merge(ctx, next.Before, sofar.After, next.After, true)
+			after, clean, err := merge(ctx, next.Before, sofar.After, next.After, !next.Derived)
 			if err != nil {
 				return ChangeSet{}, fmt.Errorf("%s: %w", porcelain(next.Path), err)
 			}
-			if !clean {
+			if !clean && next.Derived {
+				continue
+			} else if !clean {
 				after = next.After
 			}
+			sofar.Derived = sofar.Derived && next.Derived
 			sofar.Earlier, sofar.After = append(slices.Clone(sofar.Earlier), sofar.After), after
 			byPath[next.Path] = sofar
 		}

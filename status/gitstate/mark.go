@@ -10,26 +10,36 @@ import (
 	"delegate/contracts"
 )
 
-// Mark records in store the state of the checkout at root, for Since. Unlike
-// Begin it keeps no content, and it replaces an earlier mark. The caller vouches
-// for the checkout's git folder.
-func Mark(ctx context.Context, root, store string, follow ...Name) error {
-	return recording{dir: root, follow: follow, limit: -1}.writeVouched(ctx, store)
-}
-
-// BeginVouched is Begin for the checkout at root, whose git folder the caller vouches for.
-func BeginVouched(ctx context.Context, root, store string, exclude []string, follow ...Name) error {
-	return recording{dir: root, exclude: exclude, follow: follow, limit: MaxPatched}.writeVouched(ctx, store)
-}
-
-func (r recording) writeVouched(ctx context.Context, store string) error {
-	c, ok := checkoutAt(r.dir)
+// Mark records in store the state of the checkout at root, for Since. It is
+// Begin for a checkout whose git folder the caller vouches for, and it replaces an earlier mark.
+func Mark(ctx context.Context, root, store string, exclude []string, follow ...Name) error {
+	c, ok := checkoutAt(root)
 	if !ok {
-		return fmt.Errorf("%s is no longer a git work tree", printable(r.dir))
+		return fmt.Errorf("%s is no longer a git work tree", printable(root))
 	}
-	r.known = []Name{Name(c.GitDir)}
-	_, err := r.write(ctx, c, store)
+	_, err := recording{dir: root, exclude: exclude, follow: follow, known: []Name{Name(c.GitDir)}}.write(ctx, c, store)
 	return err
+}
+
+// SaveSince stores in into, and returns, how a tree differs from its mark.
+func SaveSince(ctx context.Context, mark, into string) (ChangeSet, error) {
+	base, err := loadBaseline(mark)
+	if err != nil {
+		return ChangeSet{}, err
+	}
+	pack, err := newPack(StoreFile(into))
+	if err != nil {
+		return ChangeSet{}, err
+	}
+	defer pack.discard()
+	found, _, err := base.measure(ctx, pack)
+	if err == nil {
+		err = pack.finish(found)
+	}
+	if err != nil {
+		return ChangeSet{}, err
+	}
+	return Load(into)
 }
 
 // Drift is how a tree differs from its mark, and what it holds that no change

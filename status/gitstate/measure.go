@@ -90,6 +90,7 @@ func (b *baseline) measure(ctx context.Context, pack *packWriter) (manifest, *sn
 		}
 		head, staged := b.moved(now)
 		found.Measured.HeadChanged, found.Measured.IndexChanged = &head, &staged
+		b.noteHistory(ctx, now, d, &found.Measured)
 		if Sum(readSmall(string(b.RulesFile))) != b.Rules && slices.ContainsFunc(now.ignored, func(n Name) bool { return !d.wasIgnored(n) }) {
 			d.gaps = append(d.gaps, "the repository's info/exclude changed, and may hide new files")
 		}

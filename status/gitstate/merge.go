@@ -15,6 +15,12 @@ func Merge(ctx context.Context, base, ours, theirs Version) (Version, bool, erro
 	return merge(ctx, base, ours, theirs, false)
 }
 
+// Absorbs reports whether now holds the change between from and to already.
+func Absorbs(ctx context.Context, now, from, to Version) bool {
+	again, clean, err := Merge(ctx, from, now, to)
+	return err == nil && clean && again.Same(now)
+}
+
 // merge takes their lines in a conflict if theyWin.
 func merge(ctx context.Context, base, ours, theirs Version, theyWin bool) (Version, bool, error) {
 	switch {

@@ -89,6 +89,17 @@ func Report(names []Name) []string {
 }
 
 // quote writes s in git's C style, which strconv.Unquote reads too.
+// Names is the reverse of Report.
+func Names(reported []string) []Name {
+	names := make([]Name, len(reported))
+	for i, path := range reported {
+		if names[i].UnmarshalText([]byte(path)) != nil {
+			names[i] = Name(path)
+		}
+	}
+	return names
+}
+
 func quote(s string) string { return quoteBytes(s, true) }
 
 func quoteBytes(s string, high bool) string {

@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -198,11 +199,7 @@ func withEndings(text []byte, crlf bool) []byte {
 // when git cannot produce that content.
 func (d *delta) matchesObject(path Name, info fs.FileInfo) bool {
 	file, _ := findTracked(d.base.tracked, path)
-	hash := sha1.New()
-	if len(file.id) == 2*sha256.Size {
-		hash = sha256.New()
-	}
-	fmt.Fprintf(hash, "blob %d\x00", info.Size())
+	hash := objectHash(file.id, info.Size())
 	if target, err := os.Readlink(d.tree.path(path)); err == nil {
 		hash.Write([]byte(target))
 	} else if f, err := openRegular(d.tree.path(path)); err == nil {
@@ -210,4 +207,20 @@ func (d *delta) matchesObject(path Name, info fs.FileInfo) bool {
 		_, _ = io.Copy(hash, io.LimitReader(f, info.Size())) // a short read fails the comparison
 	}
 	return hex.EncodeToString(hash.Sum(nil)) == file.id
+}
+
+// hashesTo reports whether v is exactly the object of that id.
+func hashesTo(v Version, id string) bool {
+	hash := objectHash(id, v.Size)
+	return v.Exists() && v.Copy(hash) == nil && hex.EncodeToString(hash.Sum(nil)) == id
+}
+
+// objectHash begins the hash of a blob, of the kind that id is.
+func objectHash(id string, size int64) hash.Hash {
+	h := sha1.New()
+	if len(id) == 2*sha256.Size {
+		h = sha256.New()
+	}
+	fmt.Fprintf(h, "blob %d\x00", size)
+	return h
 }

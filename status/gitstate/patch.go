@@ -131,9 +131,10 @@ func writeCommits(w io.Writer, changes []Change) error {
 type scratch string
 
 func newScratch(sha256 bool) (scratch, error) {
+	_ = os.MkdirAll(os.TempDir(), 0o700) // A finished run's TMPDIR is gone.
 	dir, err := os.MkdirTemp("", "delegate-git-")
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("%w; set TMPDIR to a folder that can be written", err)
 	}
 	config := "[core]\nbare = true\ncompression = 1\nfsync = none\nquotePath = false\nattributesFile = " + os.DevNull + "\n[fastimport]\nunpackLimit = 0\n"
 	if sha256 {
@@ -155,7 +156,8 @@ func (s scratch) remove() { os.RemoveAll(string(s)) }
 func (s scratch) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := command(ctx, string(s), args...)
 	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "GIT_CONFIG_") }),
-		"GIT_DIR="+string(s), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ATTR_NOSYSTEM=1")
+		"GIT_DIR="+string(s), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ATTR_NOSYSTEM=1",
+		"HOME="+string(s), "XDG_CONFIG_HOME="+string(s)) // A git before 2.32 has no GIT_CONFIG_GLOBAL.
 	return cmd
 }
 

@@ -21,7 +21,7 @@ func TestAMarkAndAMeasureAtRestShareOneStatus(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(bin, "git"), []byte("#!/bin/sh\necho \"$@\" >>\"$0.calls\"\nexec '"+git+"' \"$@\"\n"), 0o755))
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	rest := AtRest(background)
-	check(t, Mark(rest, dir, mark))
+	check(t, Mark(rest, dir, mark, nil))
 	changes, err := Measure(rest, store)
 	check(t, err)
 	if asked := strings.Count(sh(t, bin, "cat git.calls"), " status "); asked != 1 || !slices.Equal(changes.Paths, []string{"a"}) {

@@ -18,12 +18,13 @@ import (
 // snapshot is git's view of a work tree, with every part's paths relative to
 // the outermost root. A file is what tracked says unless it is loose.
 type snapshot struct {
-	parts   []part // outermost first
-	tracked []tracked
-	loose   map[Name]Mode // with the mode that git sees, if it says
-	ignored []Name        // files and whole folders
-	visible []string
-	gaps    []string
+	parts    []part // outermost first
+	tracked  []tracked
+	loose    map[Name]Mode // with the mode that git sees, if it says
+	ignored  []Name        // files and whole folders
+	visible  []string
+	gaps     []string
+	unmerged []Name
 }
 
 func (snap *snapshot) suspect(n Name, mode Mode) { snap.loose[n] = cmp.Or(snap.loose[n], mode) }
@@ -35,6 +36,8 @@ type survey struct {
 	known   []Name // git folders that were read before, and so are named to git
 	sizes   bool   // learn the sizes of tracked files
 	common  Name   // the outermost checkout's common git folder; by default, root's
+	// filtered counts as loose the files that git could not write again as they stand.
+	filtered bool
 	// skip leaves out inner parts.
 	skip func(inner Checkout, submodule bool) bool
 }
@@ -133,6 +136,9 @@ func (s survey) visit(ctx context.Context, p part) *snapshot {
 		case line.code[1] != ' ' || line.code[0] == 'D':
 			snap.suspect(path, line.mode)
 		}
+		if strings.Contains(line.code, "U") || line.code == "AA" || line.code == "DD" {
+			snap.unmerged = append(snap.unmerged, path)
+		}
 		shown := porcelain(line.path)
 		if line.from != "" {
 			shown = porcelain(line.from) + " -> " + shown
@@ -142,6 +148,13 @@ func (s survey) visit(ctx context.Context, p part) *snapshot {
 	}
 	snap.parts[0].Head, snap.parts[0].Staged = report.commit+" "+report.branch, Sum(strings.Join(staged, "\x00"))
 
+	if s.filtered {
+		for _, path := range p.lossilyFiltered(ctx, s, index) {
+			if path = prefix + path; !s.excluded(path) && exists(s.root+"/"+string(path)) {
+				snap.suspect(path, 0)
+			}
+		}
+	}
 	tree, began := NewTree(s.root), time.Now().Unix()
 	snap.tracked = index[:0]
 	for _, file := range index {
@@ -206,7 +219,7 @@ func (s survey) descend(ctx context.Context, snap *snapshot, tree *Tree, prefix 
 		snap.parts = append(snap.parts, sub.parts...)
 		snap.tracked = append(snap.tracked, sub.tracked...)
 		snap.ignored = append(snap.ignored, sub.ignored...)
-		snap.gaps = append(snap.gaps, sub.gaps...)
+		snap.gaps, snap.unmerged = append(snap.gaps, sub.gaps...), append(snap.unmerged, sub.unmerged...)
 		for path, mode := range sub.loose {
 			snap.loose[path] = mode
 		}

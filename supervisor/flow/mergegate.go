@@ -3,7 +3,6 @@ package flow
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"delegate/contracts"
@@ -12,7 +11,7 @@ import (
 // mergeGate judges a successful attempt by what git measured.
 func (s *state) mergeGate(a *attempt) (m contracts.Mark) {
 	t, out := a.task, a.outcome
-	outside := slices.DeleteFunc(slices.Clone(out.Paths), func(changed string) bool { return t.Owns == nil || owns(t.Owns, changed) })
+	outside := outsideOwns(t.Owns, out.Paths)
 	switch {
 	case out.BrokeReadOnly || t.Sandbox && len(out.Paths) > 0:
 		m = blocked(contracts.OwnershipViolation, "it is read-only, yet it changed %s", listPaths(out.Paths, "HEAD or the staged set"))
@@ -23,6 +22,8 @@ func (s *state) mergeGate(a *attempt) (m contracts.Mark) {
 		m = blocked(contracts.Unmeasured, "it has `owns`, and outside a git repository no change can be measured")
 	case !out.Measured && s.meta.Checkout != "":
 		m = blocked(contracts.Unmeasured, "git could not measure all that it changed; `delegate collect %s` says why", a.RunID)
+	case out.Shortfall != nil:
+		m = blocked(contracts.NotAccepted, "%s", out.Shortfall.Reason)
 	default:
 		return contracts.Mark{State: contracts.TaskCompleted, RunID: a.RunID}
 	}
@@ -44,11 +45,11 @@ func (f *Flow) Rejection(runID string) string {
 	}
 	for _, m := range []*contracts.Mark{contracts.Ptr(f.mergeGate(a)), verdict} {
 		if m != nil && m.State == contracts.TaskBlocked {
-			return fmt.Sprintf("did not pass the merge gate (%s): %s", m.Reason, m.Detail)
+			return fmt.Sprintf("it did not pass the merge gate (%s): %s", m.Reason, m.Detail)
 		}
 	}
 	if m := a.task.mark; m != nil && m.ByHand {
-		return fmt.Sprintf("is an attempt at %s, which was set to %s", a.task.Name, describeState(*m))
+		return fmt.Sprintf("it is an attempt at %s, which was set to %s", a.task.Name, describeState(*m))
 	}
 	return ""
 }

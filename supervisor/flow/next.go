@@ -194,6 +194,8 @@ func (s *state) conclude(all standings, p powers) *contracts.FlowEntry {
 		return dispatched(s.final, contracts.Dispatch{Harness: contracts.Exec, Candidate: 1})
 	case checked.outcome.Status != contracts.Successful:
 		return end(contracts.Failed, "on the merged result, %s", checked.outcome.StatusReason)
+	case checked.outcome.Shortfall != nil:
+		return end(contracts.Failed, "the run of the checks on the merged result is not accepted: %s", checked.outcome.Shortfall.Reason)
 	}
 	return end(contracts.Successful, "")
 }

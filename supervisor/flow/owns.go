@@ -166,10 +166,6 @@ func outsideOwns(globs, changed []string) []string {
 	return slices.DeleteFunc(slices.Clone(changed), o.covers)
 }
 
-func owns(globs []string, changed string) bool {
-	return len(outsideOwns(globs, []string{changed})) == 0
-}
-
 // ownsRule tells an agent what it may change.
 func ownsRule(globs []string) string {
 	var included, excluded []string

@@ -59,7 +59,7 @@ func (f *Flow) prompt(ctx context.Context, t *task, d *contracts.Dispatch, own, 
 
 // whatWentWrong is a failed attempt's reason, and the end of its failing check's output.
 func whatWentWrong(out *contracts.Outcome, contextBytes int) []datum {
-	data := []datum{{title: "Why the last attempt did not pass; its edits are still in the working directory", text: out.StatusReason}}
+	data := []datum{{title: "Why the last attempt did not pass; its edits are still in the working directory", text: cmp.Or(contracts.Value(out.Shortfall).Reason, out.StatusReason)}}
 	for _, check := range out.Verify {
 		if check.Failure == nil {
 			continue

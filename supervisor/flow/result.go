@@ -18,7 +18,7 @@ import (
 func (f *Flow) finish(ctx context.Context, e *contracts.FlowEntry) error {
 	ctx = context.WithoutCancel(ctx)
 	if f.Meta.Checkout != "" {
-		merged, err := compose(ctx, f.stores(f.ancestors(f.final, nil)))
+		merged, err := compose(ctx, f.mergedStores())
 		if err == nil {
 			err = merged.Save(f.Path(journal.GitDir))
 		}
@@ -38,8 +38,35 @@ func (f *Flow) finish(ctx context.Context, e *contracts.FlowEntry) error {
 	}
 	if e.Status == contracts.Successful {
 		e.Dropped = f.releaseMerged(ctx, away)
+		dropBase(ctx, f.Meta)
 	}
 	return f.commit(*e)
+}
+
+// mergedStores is where the completed tasks' patches are, and last what the flow's own checks wrote.
+func (f *Flow) mergedStores() []string {
+	stores := f.stores(f.ancestors(f.final, nil))
+	if checked := f.final.latest(); checked != nil && len(contracts.Value(checked.outcome).Brought) > 0 {
+		stores = append(stores, f.storeOf(checked))
+	}
+	return stores
+}
+
+// baseRef keeps the commit that the flow's spaces start from out of git's garbage.
+func baseRef(id string) string { return "refs/delegate/flows/" + id }
+
+func keepBase(ctx context.Context, m *contracts.FlowMeta) (err error) {
+	if c, ok := gitstate.Locate(m.Checkout); ok && m.Base != "" {
+		_, err = c.Git(ctx, "update-ref", baseRef(m.FlowID), m.Base)
+	}
+	return err
+}
+
+// dropBase is for a flow that will make no more spaces.
+func dropBase(ctx context.Context, m *contracts.FlowMeta) {
+	if c, ok := gitstate.Locate(m.Checkout); ok && m.Base != "" {
+		_, _ = c.Git(ctx, "update-ref", "-d", baseRef(m.FlowID)) // A ref that stays costs only room.
+	}
 }
 
 // releaseMerged removes a successful flow's spaces, here and on other hosts, and
@@ -92,6 +119,16 @@ func (f *Flow) MarkApplied(ctx context.Context) error {
 	})
 }
 
+// MarkReverted notes that the merged patch has been taken out of the user's tree again.
+func (f *Flow) MarkReverted(ctx context.Context) error {
+	return f.locked(ctx, func() error {
+		if !f.applied {
+			return nil
+		}
+		return f.commit(contracts.FlowEntry{Step: contracts.FlowReverted})
+	})
+}
+
 // markSpacesApplied covers each winner's space up to that attempt, and so no later run in it.
 func (f *Flow) markSpacesApplied(ctx context.Context) error {
 	for path, a := range f.spaces() {
@@ -127,6 +164,7 @@ func (f *Flow) Discard(ctx context.Context) error {
 			return err
 		}
 		releaseOnHosts(ctx, away, true)
+		dropBase(ctx, f.Meta)
 		return f.commit(contracts.FlowEntry{Step: contracts.FlowDiscarded})
 	})
 }
@@ -158,6 +196,7 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 		if keeps != "" {
 			return nil
 		}
+		dropBase(ctx, f.Meta)
 		return f.Store().Remove(f.Folder)
 	})
 	if err != nil && f.removed() {

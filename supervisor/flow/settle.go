@@ -85,8 +85,11 @@ func (f *Flow) settleOne(ctx context.Context) (settled bool, err error) {
 		Status: result.Status, Primary: result.Provenance.Primary, StatusReason: result.StatusReason, FailureKind: result.FailureKind,
 		Summary: result.Summary, Output: result.Output, Verify: result.Verify,
 		Paths: result.DirtyPathsChanged, Measured: result.CoverageComplete, BrokeReadOnly: contracts.Value(result.ReadOnlyViolation),
-		Launched: launched, Resumable: launched && result.SessionID != nil,
+		SpendingCap: result.SpendingCap, Launched: launched, Resumable: launched && result.SessionID != nil,
 		Usage: contracts.Usage{Tokens: result.Tokens, CostUSD: result.CostUSD}, DurationMS: result.DurationMS,
+	}
+	if out.Brought = result.BroughtAlong; result.Status == contracts.Successful {
+		out.Shortfall = status.Accept(result)
 	}
 	if len(out.Summary) > maxSummary {
 		out.Summary = contracts.OneLine(out.Summary, maxSummary)
@@ -124,7 +127,7 @@ const maxSummary = 4000
 func (f *Flow) measure(ctx context.Context, a *attempt, out *contracts.Outcome) error {
 	earlier := f.byRun[contracts.Value(a.RetryOf)]
 	continues := earlier != nil && !earlier.live() && (a.InPlace || f.shared())
-	if f.Meta.Checkout == "" || !continues && (!a.task.Race || len(out.Paths) == 0) {
+	if f.Meta.Checkout == "" || !continues && len(out.Brought) == 0 && (!a.task.Race || len(out.Paths) == 0) {
 		if a.task.Race && out.Measured {
 			out.Lines = contracts.Ptr(0)
 		}
@@ -139,9 +142,9 @@ func (f *Flow) measure(ctx context.Context, a *attempt, out *contracts.Outcome) 
 		out.Measured = out.Measured && err == nil
 		return set
 	}
-	set := load(f.Store().Folder(a.RunID).Path(journal.GitDir), out.Paths)
+	set := load(f.Store().Folder(a.RunID).Path(journal.GitDir), slices.Concat(out.Paths, out.Brought))
 	if continues {
-		before := load(f.storeOf(earlier), earlier.outcome.Paths)
+		before := load(f.storeOf(earlier), slices.Concat(earlier.outcome.Paths, earlier.outcome.Brought))
 		if !a.InPlace {
 			before = stillInTree(ctx, before, f.Meta.Checkout, out.Paths)
 		} else if earlier.outcome.Launched && !earlier.outcome.Measured {
@@ -151,10 +154,16 @@ func (f *Flow) measure(ctx context.Context, a *attempt, out *contracts.Outcome) 
 		if set, err = gitstate.Compose(ctx, before, set); err != nil {
 			return err
 		}
-		out.Paths, out.Composed = set.Paths(), true
+		out.Composed = true
+		out.Brought = distinct(slices.Concat(out.Brought, earlier.outcome.Brought))
 		if err := set.Save(f.Path(patchesDir + "/" + a.RunID)); err != nil {
 			return err
 		}
+	}
+	// A task answers for all that its patch holds, but for what checks wrote.
+	set = set.Only(func(c gitstate.Change) bool { return !c.Derived })
+	if continues || out.Measured {
+		out.Paths = set.Paths()
 	}
 	if a.task.Race {
 		added, removed, err := set.Lines(ctx)

@@ -117,7 +117,10 @@ func create(ctx context.Context, store journal.Store, p *planner, req *contracts
 		return nil, err
 	}
 	m.ByHand = byHand
-	if err := run.PrepareStore(ctx, store); err != nil {
+	if err = run.PrepareStore(ctx, store); err == nil && m.Checkout != "" {
+		err = run.CheckGit(ctx, store)
+	}
+	if err != nil {
 		return nil, err
 	}
 	draft, err := store.NewDraft(m.FlowID)
@@ -127,9 +130,13 @@ func create(ctx context.Context, store journal.Store, p *planner, req *contracts
 	defer draft.Close()
 	gaps, err := saveTrees(ctx, store, m, draft, req.Base != "")
 	if err == nil {
+		err = keepBase(ctx, m)
+	}
+	if err == nil {
 		err = writeFiles(m, draft)
 	}
 	if err != nil {
+		dropBase(context.WithoutCancel(ctx), m)
 		return nil, err
 	}
 	started := &contracts.FlowStarted{FlowID: m.FlowID, State: contracts.Open, FlowDir: string(draft.Folder), Warnings: append(p.warnings, gaps...)}

@@ -82,7 +82,7 @@ func (r *Run) Holds(ctx context.Context) string {
 		return "it holds work that cannot be read (" + err.Error() + ")" + remedy
 	}
 	// The user may have brought it over some other way.
-	if due, err := space.Apply(ctx, set, r.Meta.Checkout, true); err != nil || len(due.Changed) > 0 {
+	if due, err := space.Apply(ctx, r.ID(), set, r.Meta.Checkout, true); err != nil || len(due.Changed) > 0 {
 		return "it holds unapplied work" + remedy
 	}
 	return ""

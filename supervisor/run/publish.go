@@ -91,7 +91,7 @@ func (r *Run) publish() error {
 
 func (r *Run) removeWorkingFiles() {
 	names, _ := fs.Glob(os.DirFS(string(r.Folder)), journal.TempPattern)
-	names = append(names, journal.StdoutSpool, journal.StderrSpool, journal.CheckpointFile, journal.FingerprintsFile, journal.ProgressFile, journal.GapFile, journal.TempDir)
+	names = append(names, journal.StdoutSpool, journal.StderrSpool, journal.CheckpointFile, journal.FingerprintsFile, journal.ProgressFile, journal.GapFile, journal.SharedFile, journal.TraceFile, journal.TempDir)
 	if info, err := os.Stat(r.Path(journal.CrashLog)); err == nil && info.Size() == 0 {
 		names = append(names, journal.CrashLog)
 	}

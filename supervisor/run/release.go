@@ -62,6 +62,9 @@ func MarkReleased(folder journal.Folder) {
 	_ = os.WriteFile(folder.Path(releasedFile), nil, journal.FileMode)
 }
 
+// UnmarkReleased is for a run whose work has been taken out of the user's tree again.
+func UnmarkReleased(folder journal.Folder) { _ = os.Remove(folder.Path(releasedFile)) }
+
 // Released reports whether MarkReleased was called for a run.
 func Released(folder journal.Folder) bool { return folder.Has(releasedFile) }
 

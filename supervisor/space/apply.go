@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,47 +13,54 @@ import (
 	"delegate/status/gitstate"
 )
 
-// Outcome says what an apply or an undo did, or under check would do.
+// Outcome says what an apply, an undo or a revert did, or under check would do.
 type Outcome struct {
 	// Changed is empty when the tree holds the change already, or on a conflict.
-	Changed   []string `json:"changed"`
-	Conflicts []string `json:"conflicts"`
+	Changed   []string
+	Conflicts []string
 	// Kept names the files that got an earlier apply, and keep the user's changes to it.
-	Kept []string `json:"kept"`
-	// Interrupted is true when an earlier apply had been killed half-way. Except
-	// under check, its writes were taken back first.
-	Interrupted bool `json:"interrupted"`
+	Kept []string
+	// Interrupted is true when a command for the same work had been killed half-way.
+	// Except under check, its writes were taken back first.
+	Interrupted bool
+	Warnings    []string
 }
 
-// Apply merges set, three ways, into the work tree of the checkout that holds
-// dir. It leaves the index alone, and with check everything. It is all or
-// nothing, also when ctx ends: a conflict fills Outcome.Conflicts, and like an
-// omitted file whose source is gone gives a *contracts.Error with ExitNegative.
-// After a kill, the same call finishes the job and Undo takes it back.
-func Apply(ctx context.Context, set gitstate.ChangeSet, dir string, check bool) (Outcome, error) {
-	out := Outcome{Changed: []string{}, Conflicts: []string{}}
-	err := withTarget(ctx, dir, func(t target) error {
-		if out.Interrupted = exists(gitstate.StoreFile(t.pending())); out.Interrupted && !check {
-			if _, err := t.undo(ctx, &out); err != nil {
-				return err
+// Apply merges set, the work of the run or flow id, three ways into the work tree
+// of the checkout that holds dir. It leaves the index alone, and with check
+// everything. It is all or nothing, also when ctx ends: a conflict fills
+// Outcome.Conflicts, and like an omitted file whose source is gone gives a
+// *contracts.Error with ExitNegative. After a kill, the same call finishes the job.
+func Apply(ctx context.Context, id string, set gitstate.ChangeSet, dir string, check bool) (out Outcome, err error) {
+	err = withTarget(ctx, dir, func(t target) error {
+		t.claimOldPending(id, set)
+		for _, b := range t.backups("*") {
+			if b.unfinished() && b.id != id {
+				out.Warnings = append(out.Warnings, fmt.Sprintf("an apply of %s was killed half-way here; `delegate apply %[1]s` finishes it, and with --undo takes it back", b.id))
 			}
 		}
-		return t.apply(ctx, set, check, &out)
-	})
-	return out, err
-}
-
-// Undo takes back an apply that was killed half-way in the checkout that holds
-// dir. With none, it does nothing and Interrupted is false.
-func Undo(ctx context.Context, dir string) (Outcome, error) {
-	out := Outcome{Changed: []string{}, Conflicts: []string{}}
-	err := withTarget(ctx, dir, func(t target) error {
-		if out.Interrupted = exists(gitstate.StoreFile(t.pending())); !out.Interrupted {
-			return nil
+		undone, err := t.undo(ctx, id, check, &out)
+		if err != nil {
+			return err
 		}
-		undone, err := t.undo(ctx, &out)
-		out.Changed = gitstate.ChangeSet{Changes: undone}.Paths()
-		return err
+		set = set.Only(func(c gitstate.Change) bool { return !slices.Contains(undone.reworked, c.Path) })
+		receipts := t.readReceipts()
+		p, err := t.plan(ctx, set, t.history(receipts), &out)
+		if out.Interrupted && !check && err != nil {
+			return fmt.Errorf("the apply that was killed has been taken back; but %w", err)
+		} else if err != nil {
+			return err
+		}
+		out.Kept = gitstate.Report(slices.Concat(p.kept, undone.reworked))
+		if len(p.yielded) > 0 {
+			out.Warnings = append(out.Warnings, "what the checks wrote to "+some(gitstate.Report(p.yielded))+" conflicts with your version, which stays")
+		}
+		if err := t.carryOut(ctx, id, applying, p, check, &out); err != nil || check {
+			return err
+		}
+		// Without its receipts an apply is still whole; only a repeat is less sure.
+		_ = t.writeReceipts(receipts, p.receipts)
+		return nil
 	})
 	return out, err
 }
@@ -64,10 +70,6 @@ type target struct {
 	gitstate.Checkout
 	state string
 }
-
-// pending is the store of the writes under way, with all that they replace. It
-// is durable before the first write, and removed after the last.
-func (t target) pending() string { return filepath.Join(t.state, "pending") }
 
 func withTarget(ctx context.Context, dir string, use func(target) error) error {
 	c, ok := gitstate.Locate(dir)
@@ -87,41 +89,22 @@ func withTarget(ctx context.Context, dir string, use func(target) error) error {
 	return use(t)
 }
 
-func (t target) apply(ctx context.Context, set gitstate.ChangeSet, check bool, out *Outcome) error {
+// plan merges set with the tree, and fails on a conflict.
+func (t target) plan(ctx context.Context, set gitstate.ChangeSet, past history, out *Outcome) (*writePlan, error) {
 	for _, c := range set.Changes {
 		// A git folder need not be named .git.
 		if path := gitstate.Name(t.Root) + "/" + c.Path; path.Under(gitstate.Name(t.GitDir)) && !gitstate.Name(t.Root).Under(gitstate.Name(t.GitDir)) {
-			return contracts.Errorf(contracts.ExitNegative, "the change writes to %q, inside the git folder; nothing was changed", c.Path)
+			return nil, contracts.Errorf(contracts.ExitNegative, "the change writes to %q, inside the git folder; nothing was changed", c.Path)
 		}
 	}
-	receipts := t.readReceipts()
-	p, err := planWrites(ctx, t.Root, set, t.history(receipts))
+	p, err := planWrites(ctx, t.Root, set, past)
 	if err != nil {
-		return contentGone(err)
+		return nil, contentGone(err)
 	}
 	if out.Conflicts = gitstate.Report(p.conflicts); len(out.Conflicts) > 0 {
-		return p.conflict()
+		return p, p.conflict()
 	}
-	writes := gitstate.ChangeSet{Changes: p.writes}
-	out.Kept = gitstate.Report(p.kept)
-	if check {
-		for _, w := range p.writes {
-			if err := w.After.Copy(io.Discard); err != nil {
-				return contentGone(fmt.Errorf("%q: %w", w.Path, err))
-			}
-		}
-		out.Changed = writes.Paths()
-		return nil
-	}
-	if len(p.writes) > 0 {
-		if err := t.write(ctx, writes, p); err != nil {
-			return err
-		}
-	}
-	out.Changed = writes.Paths()
-	// Without its receipts an apply is still whole; only a repeat is less sure.
-	_ = t.writeReceipts(receipts, p.receipts)
-	return os.RemoveAll(t.pending())
+	return p, nil
 }
 
 // conflict is the error for a plan with conflicts, with the remedy for each kind.
@@ -138,19 +121,35 @@ func (p *writePlan) conflict() error {
 	return contracts.Errorf(contracts.ExitNegative, "the change %s; nothing was changed. You can also merge the patch by hand", strings.Join(causes, ", and "))
 }
 
-func (t target) write(ctx context.Context, writes gitstate.ChangeSet, p *writePlan) error {
-	if err := writes.SaveWhole(t.pending()); err != nil {
-		return errors.Join(contentGone(err), os.RemoveAll(t.pending()))
+// carryOut makes the planned writes, once all that they replace is in a backup.
+func (t target) carryOut(ctx context.Context, id string, stage stage, p *writePlan, check bool, out *Outcome) error {
+	writes := gitstate.ChangeSet{Changes: p.writes}
+	if check {
+		for _, w := range p.writes {
+			if err := w.After.Copy(io.Discard); err != nil {
+				return contentGone(fmt.Errorf("%q: %w", w.Path, err))
+			}
+		}
 	}
-	saved, err := gitstate.Load(t.pending())
-	if err == nil {
-		err = writer{p.stamps}.write(ctx, t.Root, saved.Changes)
-	}
-	if err == nil {
+	if check || len(p.writes) == 0 {
+		out.Changed = writes.Paths()
 		return nil
 	}
-	if _, undoErr := t.undo(context.WithoutCancel(ctx), &Outcome{}); undoErr != nil {
-		return fmt.Errorf("%w; and the files already written could not be put back: %w", err, undoErr)
+	b, saved, err := t.beginBackup(ctx, id, stage, p)
+	if err != nil {
+		return contentGone(err)
+	}
+	w := writer{stamps: p.stamps, written: map[gitstate.Name]bool{}}
+	if err = w.write(ctx, t.Root, saved.Changes); err == nil {
+		if err = b.finish(); err == nil {
+			out.Changed = writes.Paths()
+			return nil
+		}
+	}
+	written := saved.Only(func(c gitstate.Change) bool { return w.written[c.Path] })
+	removePartials(t.Root, saved)
+	if _, undoErr := t.takeBack(context.WithoutCancel(ctx), b, written); undoErr != nil {
+		return fmt.Errorf("%v; and the files already written could not be put back (%v); mend that, then run `delegate apply %s --undo`", err, undoErr, id) //nolint:errorlint // Files have changed, whatever its exit code.
 	}
 	return fmt.Errorf("%w; nothing was changed", err)
 }
@@ -160,40 +159,4 @@ func contentGone(err error) error {
 		return contracts.Errorf(contracts.ExitNegative, "cannot apply %v. A file that the patch leaves out must still be where the run left it; nothing was changed", err)
 	}
 	return err
-}
-
-// undo merges the pending writes back out, so it keeps what the user has done
-// since, and can itself be killed and repeated.
-func (t target) undo(ctx context.Context, out *Outcome) ([]gitstate.Change, error) {
-	set, err := gitstate.Load(t.pending())
-	if err != nil {
-		return nil, err
-	}
-	err = within(t.Root, func(root *os.Root) error {
-		for i, c := range set.Changes {
-			set.Changes[i].Before, set.Changes[i].After = c.After, c.Before
-			if folder, err := openParent(root, c.Path, false); err == nil {
-				_ = folder.Remove(partialName)
-				folder.Close()
-				if !c.Before.Exists() {
-					removeEmptyParents(root, c.Path)
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	p, err := planWrites(ctx, t.Root, set, history{})
-	if err != nil {
-		return nil, err
-	}
-	if out.Conflicts = gitstate.Report(p.conflicts); len(out.Conflicts) > 0 {
-		return nil, contracts.Errorf(contracts.ExitNegative, "an interrupted apply cannot be taken back, because %s changed since; set those edits aside, or keep the tree as it is by removing %s", some(out.Conflicts), t.pending())
-	}
-	if err := (writer{p.stamps}).write(ctx, t.Root, p.writes); err != nil {
-		return nil, err
-	}
-	return p.writes, os.RemoveAll(t.pending())
 }

@@ -60,7 +60,7 @@ func TestApply(t *testing.T) {
 				want = tree(t, dir)
 			}
 			for round, dry := range []bool{true, false, false} {
-				out, err := Apply(background, set, repo+"/.", dry)
+				out, err := Apply(background, "id", set, repo+"/.", dry)
 				if equal(t, strings.Join(out.Conflicts, " "), c.conflicts); c.conflicts != "" {
 					refused(t, err, contracts.ExitNegative, out.Conflicts[0])
 				} else if check(t, err); (len(out.Changed) > 0) != (round < 2 && want != before) {
@@ -84,10 +84,10 @@ func TestApplyAfterAnEarlierRunWasApplied(t *testing.T) {
 	second, _ := work(t, dir, "edit 2s/.*/final/ a; rm n")
 	all, err := gitstate.Compose(background, first, second)
 	check(t, err)
-	_, err = Apply(background, first, repo, false)
+	_, err = Apply(background, "id", first, repo, false)
 	check(t, err)
 	sh(t, repo, "echo mine >>a")
-	_, err = Apply(background, all, repo, false)
+	_, err = Apply(background, "id", all, repo, false)
 	check(t, err)
 	sh(t, dir, "echo mine >>a")
 	equal(t, tree(t, repo), tree(t, dir))
@@ -99,12 +99,12 @@ func TestApplyRefusesPathsOutsideTheWorkTree(t *testing.T) {
 	before := tree(t, filepath.Dir(repo))
 	for _, path := range []gitstate.Name{"../x", gitstate.Name(repo) + "/../x", "d/../../x", ".git", ".GiT/config", "d/.git/x", ".git./x", "git~1/x", ".g\u200cit/x", "meta/hooks/x", ""} {
 		set := gitstate.ChangeSet{Changes: []gitstate.Change{{Path: path, After: gitstate.Content(gitstate.Regular, []byte("x"))}}}
-		_, err := Apply(background, set, repo, false)
+		_, err := Apply(background, "id", set, repo, false)
 		refused(t, err, contracts.ExitNegative, "nothing was changed")
 	}
 	link := gitstate.Change{Path: "l", After: gitstate.Content(gitstate.Symlink, []byte(".."))}
 	through := gitstate.Change{Path: "l/x", After: gitstate.Content(gitstate.Regular, nil)}
-	_, err := Apply(background, gitstate.ChangeSet{Changes: []gitstate.Change{link, through}}, repo, false)
+	_, err := Apply(background, "id", gitstate.ChangeSet{Changes: []gitstate.Change{link, through}}, repo, false)
 	refused(t, err, contracts.ExitNegative, "l/x")
 	equal(t, tree(t, filepath.Dir(repo)), before)
 }
@@ -116,12 +116,12 @@ func TestApplyTakesLargeFilesFromTheirSource(t *testing.T) {
 	equal(t, strings.Join(set.Omitted(), " "), "big")
 	check(t, os.Rename(dir+"/big", dir+"/away"))
 	for _, dry := range []bool{true, false} {
-		_, err := Apply(background, set, repo, dry)
+		_, err := Apply(background, "id", set, repo, dry)
 		refused(t, err, contracts.ExitNegative, "big")
 	}
 	equal(t, sh(t, repo, "git status --porcelain"), "")
 	check(t, os.Rename(dir+"/away", dir+"/big"))
-	_, err := Apply(background, set, repo, false)
+	_, err := Apply(background, "id", set, repo, false)
 	check(t, err)
 	sh(t, repo, "cmp big '"+dir+"/big'")
 }
@@ -133,7 +133,7 @@ func TestApplyThatFailsHalfWayIsTakenBack(t *testing.T) {
 	// No link can have an empty target.
 	set.Changes = append(set.Changes, gitstate.Change{Path: "z/z", After: gitstate.Content(gitstate.Symlink, nil)})
 	before := tree(t, repo) + sh(t, repo, "ls -A")
-	if _, err := Apply(background, set, repo, false); err == nil || !strings.Contains(err.Error(), "nothing was changed") {
+	if _, err := Apply(background, "id", set, repo, false); err == nil || !strings.Contains(err.Error(), "nothing was changed") {
 		t.Fatalf("got %v", err)
 	}
 	equal(t, tree(t, repo)+sh(t, repo, "ls -A"), before)
@@ -147,7 +147,7 @@ func TestKilledApplyIsUndoneOrFinished(t *testing.T) {
 	interrupt := func() {
 		for range 20 {
 			killWhen(t, repo+"/n/101", "apply", repo, store, func() {})
-			if out, _ := Apply(background, gitstate.ChangeSet{}, repo, true); out.Interrupted {
+			if out, _ := Apply(background, "id", gitstate.ChangeSet{}, repo, true); out.Interrupted {
 				return
 			}
 			sh(t, repo, "git checkout -q .; rm -r n") // it was too quick
@@ -155,15 +155,15 @@ func TestKilledApplyIsUndoneOrFinished(t *testing.T) {
 		t.Fatal("the apply always finished")
 	}
 	interrupt()
-	out, err := Undo(background, repo)
+	out, err := Undo(background, "id", set, repo)
 	if check(t, err); !out.Interrupted || exists(repo+"/n") {
 		t.Fatalf("%+v", out)
 	}
 	equal(t, tree(t, repo), before)
 	interrupt()
-	_, err = Apply(background, set, repo, false)
+	_, err = Apply(background, "id", set, repo, false)
 	check(t, err)
-	out, err = Undo(background, repo)
+	out, err = Undo(background, "id", set, repo)
 	if check(t, err); out.Interrupted {
 		t.Fatal("a finished apply was undone")
 	}
@@ -180,7 +180,7 @@ func TestAppliesAtOnceLoseNothing(t *testing.T) {
 	}
 	var group errgroup.Group
 	for _, set := range sets {
-		group.Go(func() error { _, err := Apply(background, set, repo, false); return err })
+		group.Go(func() error { _, err := Apply(background, "id", set, repo, false); return err })
 	}
 	check(t, group.Wait())
 	equal(t, sh(t, repo, "grep -c done a"), "5\n")

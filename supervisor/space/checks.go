@@ -5,18 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"delegate/status/gitstate"
 )
 
-// What checks write is in no patch, so a later run must not be able to rely on it:
-// its own checks would pass on a tree that `apply` does not deliver. It stays in the
-// space, for whoever wants to look, until the next run joins.
+// What passing checks write joins the run's patch. What failing ones write is in no
+// patch, so no later run may rely on it. It stays in the space, for whoever wants
+// to look, until the next run joins.
 
 // checksStore holds a baseline while a run's checks are under way, and then what they wrote.
 func (r Record) checksStore() string { return filepath.Join(beside(r.Path, marks), "checks") }
+
+// asideStore holds the ignored files that are out of the space for a round of checks.
+func (r Record) asideStore() string { return filepath.Join(beside(r.Path, marks), "aside") }
 
 // BeginChecks records the space as a run has left it. alone is asked while no run
 // can join: beside another run, nothing tells the checks' writes from its work.
@@ -29,50 +34,188 @@ func BeginChecks(ctx context.Context, path string, alone func() bool) error {
 		if err := os.MkdirAll(r.checksStore(), 0o700); err != nil || !alone() {
 			return err
 		}
-		return gitstate.BeginVouched(ctx, path, r.checksStore(), r.Unmeasured(), r.Followed...)
+		return gitstate.Mark(ctx, path, r.checksStore(), r.Unmeasured(), r.Followed...)
 	})
 }
 
-// EndChecks stores what has been written since BeginChecks, unless a run has joined meanwhile.
-func EndChecks(ctx context.Context, path string) error {
+// CheckWrites names what has been written since BeginChecks and would join the patch.
+// watched is false when another run has been in the space meanwhile.
+func CheckWrites(ctx context.Context, path string) (paths []string, watched bool, err error) {
+	err = withRecord(ctx, path, func(r *Record) error {
+		peek := r.checksStore() + ".now"
+		defer os.RemoveAll(peek)
+		set, err := gitstate.SaveSince(ctx, r.checksStore(), peek)
+		if errors.Is(err, os.ErrNotExist) {
+			return nil
+		}
+		paths, watched = set.Only(worthBringing).Paths(), true
+		return err
+	})
+	return paths, watched, err
+}
+
+// worthBringing is false for the caches and logs that a project has forgotten to ignore.
+func worthBringing(c gitstate.Change) bool {
+	folders := strings.Split(path.Dir(string(c.Path)), "/")
+	return c.Before.Exists() || !listed(outputEndings, path.Ext(string(c.Path))) && !slices.ContainsFunc(folders, func(name string) bool {
+		return name == "node_modules" || name == "target" || listed(outputFolders, name) && strings.ContainsAny(name[:1], "._")
+	})
+}
+
+// SetAside takes ignored files out of the space, or for included ones puts the
+// checkout's in their place. It returns the names of the new ones.
+func SetAside(ctx context.Context, path string, names []gitstate.Name) (fresh []string, err error) {
+	err = withRecord(ctx, path, func(r *Record) error {
+		var set gitstate.ChangeSet
+		tree, checkout := gitstate.NewTree(r.Path), gitstate.NewTree(string(r.Origin))
+		for _, name := range slices.Sorted(slices.Values(names)) {
+			c := gitstate.Change{Path: name}
+			if c.After, err = tree.Read(ctx, name); err == nil && slices.ContainsFunc(r.Included, name.Under) {
+				c.Before, err = checkout.Read(ctx, name)
+			}
+			if err != nil {
+				return err
+			} else if !c.Undone() {
+				set.Changes = append(set.Changes, c)
+			}
+		}
+		if err := set.SaveWhole(r.asideStore()); err != nil {
+			return err
+		}
+		if set, err = gitstate.Load(r.asideStore()); err != nil {
+			return err
+		}
+		fresh = set.Only(isNew).Paths()
+		return writer{}.write(ctx, r.Path, set.Reversed().Changes)
+	})
+	return fresh, err
+}
+
+func isNew(c gitstate.Change) bool { return !c.Before.Exists() }
+
+// PutBackNew returns to the space the new files among those that were set aside.
+func PutBackNew(ctx context.Context, path string) error {
 	return withRecord(ctx, path, func(r *Record) error {
-		_, err := gitstate.Measure(ctx, r.checksStore())
+		_, err := r.putBack(ctx, isNew)
 		return err
 	})
 }
 
-// undoChecks merges what the last checks wrote back out of the space, so it keeps
-// what anyone has done since. It says what it could not take back.
-func (r Record) undoChecks(ctx context.Context) (warnings []string, err error) {
-	store := r.checksStore()
-	if !exists(store) {
-		return nil, nil
-	}
-	set, err := gitstate.Load(store)
+func (r Record) putBack(ctx context.Context, wanted func(gitstate.Change) bool) (gitstate.ChangeSet, error) {
+	set, err := gitstate.Load(r.asideStore())
 	if errors.Is(err, gitstate.ErrUnmeasured) {
-		return []string{"it may still hold what earlier checks wrote, which no patch does"}, os.RemoveAll(store)
+		return set, nil
 	} else if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(store))
+		return set, err
 	}
-	var back gitstate.ChangeSet
-	var left []gitstate.Name
-	for _, c := range set.Changes {
-		if c.Before.Kept() {
-			back.Changes = append(back.Changes, gitstate.Change{Path: c.Path, Before: c.After, After: c.Before})
-		} else {
-			left = append(left, c.Path)
+	return set, writer{}.write(ctx, r.Path, set.Only(wanted).Changes)
+}
+
+// Bring says what joins a run's patch when its checks are over.
+type Bring struct {
+	// Store is the run's, and empty if the checks did not pass.
+	Store string
+	// Ignored is true when they passed only with the new ignored files.
+	Ignored bool
+}
+
+// EndChecks puts back what was set aside, and stores what has been written since
+// BeginChecks, unless a run has joined meanwhile. It returns the paths that it brought.
+func EndChecks(ctx context.Context, path string, bring Bring) (brought []string, err error) {
+	err = withRecord(ctx, path, func(r *Record) error {
+		aside, err := r.putBack(ctx, func(c gitstate.Change) bool { return !bring.Ignored || !isNew(c) })
+		if err == nil {
+			_, err = gitstate.Measure(ctx, r.checksStore())
 		}
+		if err == nil && bring.Store != "" {
+			brought, err = r.bring(ctx, bring.Store, aside.Only(func(c gitstate.Change) bool { return bring.Ignored && isNew(c) }))
+		}
+		if err != nil {
+			return err
+		}
+		return os.RemoveAll(r.asideStore())
+	})
+	return brought, err
+}
+
+// AbandonChecks puts back what was set aside for checks whose supervisor has died.
+// With theirs, all that has been written since is taken for the checks' writes:
+// a flow's spaces are nobody's to edit, and its retry must not pass on those.
+func AbandonChecks(ctx context.Context, path string, theirs bool) error {
+	return withRecord(ctx, path, func(r *Record) error {
+		err := r.endAside(ctx)
+		if err == nil && theirs {
+			_, err = gitstate.Measure(ctx, r.checksStore())
+		}
+		return err
+	})
+}
+
+func (r Record) endAside(ctx context.Context) error {
+	if _, err := r.putBack(ctx, func(gitstate.Change) bool { return true }); err != nil {
+		return err
 	}
-	p, err := planWrites(ctx, r.Path, back, history{})
+	return os.RemoveAll(r.asideStore())
+}
+
+func (r Record) bring(ctx context.Context, store string, ignored gitstate.ChangeSet) ([]string, error) {
+	wrote, err := gitstate.Load(r.checksStore())
 	if err != nil {
 		return nil, err
 	}
+	derived := wrote.Only(worthBringing)
+	for i := range derived.Changes {
+		derived.Changes[i].Derived = true
+	}
+	for i := range ignored.Changes {
+		ignored.Changes[i].After.Perm = 0
+	}
+	if len(derived.Changes)+len(ignored.Changes) == 0 {
+		return nil, nil
+	}
+	own, err := gitstate.Load(store)
+	if err == nil {
+		err = saveJoined(ctx, store, own, ignored, derived)
+	}
+	if err == nil {
+		err = wrote.Only(func(c gitstate.Change) bool { return !worthBringing(c) }).Save(r.checksStore())
+	}
+	return slices.Concat(ignored.Paths(), derived.Paths()), err
+}
+
+// saveJoined stores sets as the work of one run, of which no part was ever applied alone.
+func saveJoined(ctx context.Context, store string, sets ...gitstate.ChangeSet) error {
+	all, err := gitstate.Compose(ctx, sets...)
+	if err != nil {
+		return err
+	}
+	for i := range all.Changes {
+		all.Changes[i].Earlier = nil
+	}
+	return all.Save(store)
+}
+
+// undoChecks merges what the last checks wrote back out of the space, so it keeps
+// what anyone has done since. It returns what they wrote, and says what it could not take back.
+func (r Record) undoChecks(ctx context.Context) (wrote gitstate.ChangeSet, warnings []string, err error) {
+	if err := r.endAside(ctx); err != nil || !exists(r.checksStore()) {
+		return wrote, nil, err
+	}
+	if wrote, err = gitstate.Load(r.checksStore()); errors.Is(err, gitstate.ErrUnmeasured) {
+		return wrote, []string{"it may still hold what earlier checks wrote, which no patch does"}, nil
+	} else if err != nil {
+		return wrote, nil, errors.Join(err, os.RemoveAll(r.checksStore()))
+	}
+	p, err := planWrites(ctx, r.Path, wrote.Only(func(c gitstate.Change) bool { return c.Before.Kept() }).Reversed(), history{})
+	if err != nil {
+		return wrote, nil, err
+	}
 	writes := slices.DeleteFunc(p.writes, func(c gitstate.Change) bool { return slices.Contains(p.conflicts, c.Path) })
-	if err := (writer{p.stamps}).write(ctx, r.Path, writes); err != nil {
-		return nil, err
+	if err := (writer{stamps: p.stamps}).write(ctx, r.Path, writes); err != nil {
+		return wrote, nil, err
 	}
-	if left = append(left, p.conflicts...); len(left) > 0 {
-		warnings = append(warnings, fmt.Sprintf("what earlier checks wrote to %s could not be taken back, and is in no patch", some(gitstate.Report(left))))
+	if left := append(wrote.Only(func(c gitstate.Change) bool { return !c.Before.Kept() }).Paths(), gitstate.Report(p.conflicts)...); len(left) > 0 {
+		warnings = append(warnings, fmt.Sprintf("what earlier checks wrote to %s could not be taken back", some(left)))
 	}
-	return warnings, os.RemoveAll(store)
+	return wrote, warnings, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"delegate/contracts"
@@ -28,9 +29,12 @@ func (r *Record) join(ctx context.Context, run string) (warnings []string, err e
 	if slices.Contains(r.Runs, run) {
 		return nil, nil
 	}
+	wrote, warnings, err := r.undoChecks(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("what earlier checks wrote in the space %q could not be taken back (%w); mend that and try again, or start in a new space", r.Name, err)
+	}
 	if len(r.Unsettled) == 0 {
-		_, edits := r.drift(ctx)
-		r.Stray = append(r.Stray, edits...)
+		r.keepEdits(ctx, wrote)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -39,10 +43,40 @@ func (r *Record) join(ctx context.Context, run string) (warnings []string, err e
 	if err := r.write(records); err != nil {
 		return nil, err
 	}
-	if warnings, err = r.undoChecks(ctx); err != nil {
-		return nil, fmt.Errorf("what earlier checks wrote in the space %q could not be taken back (%w); mend that and try again, or start in a new space", r.Name, err)
+	return warnings, os.RemoveAll(r.checksStore())
+}
+
+// editsStore holds what was edited in the space between runs, until a run's patch takes it over.
+func (r Record) editsStore() string { return filepath.Join(beside(r.Path, marks), "edits") }
+
+// editsPending stands in Stray for as long as there is an editsStore.
+const editsPending = "edits made between its runs"
+
+// keepEdits stores how the space has changed since its last run ended. That mark
+// has what its checks wrote, which has been taken back since.
+func (r *Record) keepEdits(ctx context.Context, wrote gitstate.ChangeSet) {
+	since := r.editsStore() + ".now"
+	defer os.RemoveAll(since)
+	set, err := gitstate.SaveSince(ctx, beside(r.Path, marks), since)
+	waiting, _ := gitstate.Load(r.editsStore()) // Only a run that never began leaves any.
+	if err == nil {
+		set, err = gitstate.Compose(ctx, waiting, wrote, set)
 	}
-	return warnings, nil
+	set = set.Only(func(c gitstate.Change) bool { return !c.Undone() && !slices.ContainsFunc(r.Exposed, c.Path.Under) })
+	whole := set.Only(func(c gitstate.Change) bool { return !c.Omitted() })
+	if whole.Gaps = nil; err == nil && len(whole.Changes)+len(waiting.Changes) > 0 {
+		if err = saveJoined(ctx, r.editsStore(), whole); !slices.Contains(r.Stray, editsPending) {
+			r.Stray = append(r.Stray, editsPending)
+		}
+	}
+	switch {
+	case err != nil:
+		r.Stray = append(r.Stray, fmt.Sprintf("files that cannot be compared with the end of an earlier run (%v)", err))
+	case len(set.Gaps) > 0:
+		r.Stray = append(r.Stray, "files that cannot be compared with the end of an earlier run ("+set.Gaps[0]+")")
+	case len(set.Omitted()) > 0:
+		r.Stray = append(r.Stray, "edits made between its runs that no patch can hold ("+some(set.Omitted())+")")
+	}
 }
 
 // Follow keeps the files that sets wrote, in this order, measured in the space at path.
@@ -79,7 +113,7 @@ func Settle(ctx context.Context, path, run string) error {
 		}
 		var err error
 		if r.intact() {
-			err = gitstate.Mark(ctx, path, beside(path, marks), r.Followed...)
+			err = gitstate.Mark(ctx, path, beside(path, marks), nil, r.Followed...)
 		} else {
 			err = os.RemoveAll(beside(path, marks))
 		}

@@ -30,20 +30,20 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 		agent, user, idle := filepath.Join(parent, "agent"), filepath.Join(parent, "user"), filepath.Join(parent, "idle")
 		sh(rt, parent, "cp -a '"+origin+"' agent; cd agent; "+edits(rt, "dirt", 0)+"; cp -a . ../user; cp -a . ../idle")
 		set, _ := work(t, agent, edits(rt, "agent", 1))
-		_, err := Apply(background, set, idle, false)
+		_, err := Apply(background, "id", set, idle, false)
 		check(rt, err)
 		equal(rt, tree(rt, idle), tree(rt, agent))
 
 		sh(rt, user, edits(rt, "user", 1))
 		before := tree(rt, user)
-		foreseen, _ := Apply(background, set, user, true)
-		out, err := Apply(background, set, user, false)
+		foreseen, _ := Apply(background, "id", set, user, true)
+		out, err := Apply(background, "id", set, user, false)
 		equal(rt, fmt.Sprint(out), fmt.Sprint(foreseen))
 		after := tree(rt, user)
 		if (err != nil) != (len(out.Conflicts) > 0) || (after != before) != (len(out.Changed) > 0) || err != nil && after != before {
 			rt.Fatalf("%+v, %v\nbefore\n%s\nafter\n%s", out, err, before, after)
 		}
-		again, _ := Apply(background, set, user, false)
+		again, _ := Apply(background, "id", set, user, false)
 		equal(rt, fmt.Sprint(again.Conflicts, tree(rt, user)), fmt.Sprint(out.Conflicts, after))
 	})
 }

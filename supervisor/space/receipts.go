@@ -64,7 +64,7 @@ func (h history) merge(ctx context.Context, c gitstate.Change, now gitstate.Vers
 		if !ok && (c.Undone() || !now.Same(earlier)) || now.Same(c.Before) {
 			continue
 		}
-		if r.Result == versionKey(now) || absorbs(ctx, now, c.Before, earlier) {
+		if r.Result == versionKey(now) || gitstate.Absorbs(ctx, now, c.Before, earlier) {
 			return gitstate.Merge(ctx, earlier, now, c.After)
 		}
 	}
@@ -85,18 +85,12 @@ func (h history) reworked(ctx context.Context, c gitstate.Change, now gitstate.V
 		}
 	}
 	for i := len(applied) - 1; i > 0; i-- {
-		if v := applied[i]; !absorbs(ctx, now, v, applied[i-1]) {
+		if v := applied[i]; !gitstate.Absorbs(ctx, now, v, applied[i-1]) {
 			r, _ := h.of(c, v)
-			return v, (r.Reworked || r.Result != versionKey(now)) && !absorbs(ctx, now, c.Before, v)
+			return v, (r.Reworked || r.Result != versionKey(now)) && !gitstate.Absorbs(ctx, now, c.Before, v)
 		}
 	}
 	return now, false
-}
-
-// absorbs reports whether now holds the change between from and to already.
-func absorbs(ctx context.Context, now, from, to gitstate.Version) bool {
-	again, clean, err := gitstate.Merge(ctx, from, now, to)
-	return err == nil && clean && again.Same(now)
 }
 
 type receiptsFile struct {

@@ -41,7 +41,7 @@ type Record struct {
 	Retained  bool     `json:"retained"`
 	// Applied is the digest of the change set that was applied last.
 	Applied string `json:"applied,omitempty"`
-	// Stray says what changed between runs. No patch holds that.
+	// Stray says what changed between runs, and is in no patch.
 	Stray []string `json:"stray,omitempty"`
 	// Included names the ignored files and folders that were brought along.
 	Included []gitstate.Name `json:"included,omitempty"`
@@ -53,6 +53,8 @@ type Record struct {
 	// Teardown is the shell command that undoes the setup, and Port the first of the space's ports.
 	Teardown string `json:"teardown,omitempty"`
 	Port     int    `json:"port,omitempty"`
+	// SetupDir is the folder of the space in which the setup and the teardown run.
+	SetupDir gitstate.Name `json:"setup_dir,omitempty"`
 }
 
 // Holds reports whether set, the space's cumulative change, is work that has
@@ -304,7 +306,7 @@ func Retain(ctx context.Context, path string, retained bool) error {
 	})
 }
 
-// MarkApplied notes that set, the space's cumulative change, has been applied.
+// MarkApplied notes that set, the space's cumulative change, has been applied; an empty one, that nothing is.
 // For a space that is gone it does nothing.
 func MarkApplied(ctx context.Context, path string, set gitstate.ChangeSet) error {
 	return unlessGone(withRecord(ctx, path, func(r *Record) error {

@@ -51,7 +51,7 @@ func victim(job, dir, arg string) error {
 	if job == "apply" {
 		set, err := gitstate.Load(arg)
 		if err == nil {
-			_, err = Apply(background, set, dir, false)
+			_, err = Apply(background, "id", set, dir, false)
 		}
 		return err
 	}

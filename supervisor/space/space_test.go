@@ -215,7 +215,7 @@ func TestRelease(t *testing.T) {
 				check(t, errors.Join(err, Settle(background, made.Path, "next")))
 			}
 			if c.apply {
-				_, err := Apply(background, set, repo, false)
+				_, err := Apply(background, "id", set, repo, false)
 				check(t, errors.Join(err, MarkApplied(background, made.Path, set)))
 				sh(t, repo, "echo rewritten >a")
 			}

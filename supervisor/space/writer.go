@@ -24,6 +24,8 @@ type writer struct {
 	// stamps is set for a user's tree. Each file must then be as it was read, and
 	// is replaced atomically and durably.
 	stamps map[gitstate.Name]proc.FileStamp
+	// written, if not nil, is given each path that has been replaced or removed.
+	written map[gitstate.Name]bool
 }
 
 // write removes first, since a file may take a folder's place or the reverse.
@@ -40,10 +42,34 @@ func (w writer) write(ctx context.Context, dir string, writes []gitstate.Change)
 				if err := w.one(root, c); err != nil {
 					return fmt.Errorf("writing %s: %w", some([]string{c.Path.Reported()}), err)
 				}
+				if w.written != nil {
+					w.written[c.Path] = true
+				}
+				proc.Failpoint("file_written")
 			}
+		}
+		if w.stamps != nil {
+			syncFolders(root, writes)
 		}
 		return nil
 	})
+}
+
+// syncFolders makes the new names durable, where a folder is still there and can be synced.
+func syncFolders(root *os.Root, writes []gitstate.Change) {
+	folders := map[gitstate.Name]bool{}
+	for _, c := range writes {
+		folders["."] = true
+		for parent := range c.Path.Parents() {
+			folders[parent] = true
+		}
+	}
+	for name := range folders {
+		if folder, err := root.Open(string(name)); err == nil {
+			_ = folder.Sync()
+			folder.Close()
+		}
+	}
 }
 
 func (w writer) one(root *os.Root, c gitstate.Change) error {
@@ -56,6 +82,15 @@ func (w writer) one(root *os.Root, c gitstate.Change) error {
 	}
 	defer folder.Close()
 	name := path.Base(string(c.Path))
+	replacing := w.stamps != nil && c.After.Exists()
+	if replacing {
+		_ = folder.Remove(partialName)
+		defer func() { _ = folder.Remove(partialName) }()
+		if err := w.create(folder, partialName, c); err != nil {
+			return err
+		}
+	}
+	// Looked at last, so that a file which the user saves meanwhile wins.
 	info, err := folder.Lstat(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -73,7 +108,7 @@ func (w writer) one(root *os.Root, c gitstate.Change) error {
 	switch {
 	case info != nil && !isFile && c.After.Exists():
 		err = removeEmpty(folder, name)
-	case isFile && (w.stamps == nil || !c.After.Exists()):
+	case isFile && !replacing:
 		err = folder.Remove(name)
 	default:
 		err = nil
@@ -81,20 +116,13 @@ func (w writer) one(root *os.Root, c gitstate.Change) error {
 	switch {
 	case err != nil:
 		return err
-	case !c.After.Exists():
-		removeEmptyParents(root, c.Path)
-		return nil
-	case w.stamps == nil:
+	case replacing:
+		return folder.Rename(partialName, name)
+	case c.After.Exists():
 		return w.create(folder, name, c)
 	}
-	_ = folder.Remove(partialName)
-	if err = w.create(folder, partialName, c); err == nil {
-		err = folder.Rename(partialName, name)
-	}
-	if err != nil {
-		_ = folder.Remove(partialName)
-	}
-	return err
+	removeEmptyParents(root, c.Path)
+	return nil
 }
 
 func (w writer) create(folder *os.Root, name string, c gitstate.Change) error {

@@ -24,6 +24,8 @@ type writePlan struct {
 	missing []gitstate.Name
 	// kept names the files where the user has changed what an earlier apply wrote.
 	kept []gitstate.Name
+	// yielded names the files that only checks wrote, where the tree's own version stays.
+	yielded []gitstate.Name
 	// stamps tell whether a file changed after it was read.
 	stamps   map[gitstate.Name]proc.FileStamp
 	receipts []receipt
@@ -63,6 +65,9 @@ func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, past h
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", some([]string{c.Path.Reported()}), err)
+		case !clean && c.Derived:
+			p.yielded = append(p.yielded, c.Path)
+			continue
 		case !clean:
 			if p.conflicts = append(p.conflicts, c.Path); info == nil {
 				p.missing = append(p.missing, c.Path)
@@ -127,16 +132,30 @@ func (p *writePlan) findBlocked(root string, tree *gitstate.Tree) {
 	}
 }
 
-// mergeInto merges a set into a space that nobody uses yet.
-func mergeInto(ctx context.Context, root string, set gitstate.ChangeSet) error {
-	p, err := planWrites(ctx, root, set, history{})
-	if err != nil {
-		return err
+// mergeInto merges sets, in order, into a space that nobody uses yet.
+func mergeInto(ctx context.Context, root string, sets ...gitstate.ChangeSet) error {
+	derived := map[gitstate.Name]bool{}
+	for _, set := range sets {
+		p, err := planWrites(ctx, root, set, history{})
+		if err != nil {
+			return err
+		}
+		for _, path := range p.conflicts {
+			// What an earlier task's checks wrote gives way to a task's own work.
+			c, _ := set.Find(path)
+			if p.writes = append(p.writes, c); !derived[path] {
+				return contracts.Errorf(contracts.ExitNegative, "the changes that the space starts from conflict in %s", some(gitstate.Report(p.conflicts)))
+			}
+		}
+		for _, c := range set.Changes {
+			was, seen := derived[c.Path]
+			derived[c.Path] = c.Derived && (was || !seen)
+		}
+		if err := (writer{}).write(ctx, root, p.writes); err != nil {
+			return err
+		}
 	}
-	if len(p.conflicts) > 0 {
-		return contracts.Errorf(contracts.ExitNegative, "the changes that the space starts from conflict in %s", some(gitstate.Report(p.conflicts)))
-	}
-	return writer{}.write(ctx, root, p.writes)
+	return nil
 }
 
 // overwrite lays a starting tree over its commit, less the files that could not be read.

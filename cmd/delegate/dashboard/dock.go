@@ -141,7 +141,7 @@ func (m *model) load(ctx context.Context, s subject, load int) {
 	case s.tab == resultTab:
 		var outcome *supervisor.Outcome
 		if outcome, err = m.door.Offline().Collect(ctx, s.run, 0); err == nil {
-			show(func(style view.Style) string { return view.Result(style, outcome.Run) })
+			show(func(style view.Style) string { return view.Result(style, outcome.Run, outcome.Shortfall) })
 		}
 	default:
 		err = loadDiff(ctx, m.door.Offline(), s.run, show)
@@ -221,7 +221,7 @@ func (h *head) Write(p []byte) (int, error) {
 }
 
 func loadDiff(ctx context.Context, door *supervisor.Door, id string, show func(page)) error {
-	set, err := door.Changes(ctx, id, false)
+	set, err := door.Changes(ctx, id, true)
 	if err != nil {
 		return err
 	}
@@ -229,12 +229,9 @@ func loadDiff(ctx context.Context, door *supervisor.Door, id string, show func(p
 	if err := set.WritePatch(ctx, &patch); err != nil && !patch.full {
 		return err
 	}
-	warnings := slices.Clone(set.Gaps)
-	for _, path := range set.Omitted() {
-		warnings = append(warnings, path+" changed, and is left out of the patch")
-	}
+	warnings := slices.Concat(set.Warnings, set.Gaps)
 	if patch.full {
-		warnings = append(warnings, "This is only the start; `delegate diff "+id+"` prints it all.")
+		warnings = append(warnings, "This is only the start; `delegate diff "+id+" --cumulative` prints it all.")
 	}
 	show(func(style view.Style) string {
 		text := ""

@@ -32,6 +32,8 @@ func Patch(style Style, p contracts.Patch) string {
 func Applied(style Style, a *contracts.Applied) string {
 	if len(a.Kept) == 0 {
 		return appliedLine(style, a)
+	} else if a.Undo {
+		return appliedLine(style, a) + style.Warn("kept your changes") + " since in " + names(a.Kept) + "\n"
 	}
 	return appliedLine(style, a) + style.Warn("kept your changes") + " to what was applied before in " + names(a.Kept) + "; to get all of it again, restore those files first\n"
 }
@@ -42,9 +44,17 @@ func appliedLine(style Style, a *contracts.Applied) string {
 	case len(a.Conflicts) > 0:
 		return style.Bad("conflict") + " in " + names(a.Conflicts) + "\n"
 	case a.Undo && !a.Interrupted:
-		return "nothing to undo: no apply was cut short in " + where + "\n"
+		return "nothing to undo: no apply of " + a.ID + " was cut short in " + where + "\n"
 	case a.Undo:
 		return fmt.Sprintf("took back the unfinished apply in %s\n", where)
+	case a.Revert && len(a.Changed) == 0:
+		return "nothing to revert: " + where + " has none of that apply left\n"
+	case a.Revert && a.Check:
+		return fmt.Sprintf("would revert %s in %s: %s\n", count, where, names(a.Changed))
+	case a.Revert:
+		return fmt.Sprintf("%s %s in %s: %s\n", style.Good("reverted"), count, where, names(a.Changed))
+	case len(a.Changed) == 0 && len(a.Held) > 0:
+		return "nothing to apply but what would destroy your uncommitted work in " + names(a.Held) + "\n"
 	case len(a.Changed) == 0 && a.Empty:
 		return "nothing to apply: the patch of " + a.ID + " is empty\n"
 	case len(a.Changed) == 0 && len(a.Kept) > 0:
@@ -91,6 +101,9 @@ func Released(_ Style, r space.Released) string {
 	page := "released the space " + line(r.Name) + "\n"
 	if r.BranchKept {
 		page += "kept the branch " + line(r.Branch) + ": it has commits of its own, or is checked out\n"
+	}
+	for _, held := range r.GaveUp {
+		page += "gave up " + line(held) + "\n"
 	}
 	if len(r.Dropped) > 0 {
 		page += "dropped these ignored files: " + names(r.Dropped) + "\n"

@@ -11,19 +11,28 @@ import (
 	"delegate/status"
 )
 
-// Result draws a run's result.
-func Result(style Style, r *contracts.Result) string {
+// Result draws a run's result. shortfall says why it is not accepted, or is empty.
+func Result(style Style, r *contracts.Result, shortfall string) string {
 	p := &page{Style: style}
 	about := []string{cmp.Or(r.HarnessLabel, r.Harness), contracts.Value(r.Model)}
 	if r.DurationMS != nil {
 		about = append(about, Seconds(float64(*r.DurationMS)/1000))
 	}
 	p.add("Run", line(r.RunID)+"  "+p.Dim(line(strings.Join(slices.DeleteFunc(about, func(s string) bool { return s == "" }), ", "))))
-	p.add("Status", p.Standing(contracts.Done, &r.Status))
+	standing := p.Standing(contracts.Done, &r.Status)
+	if r.Status == contracts.Successful && shortfall != "" {
+		standing += p.Bad(", but not accepted: " + line(shortfall))
+	}
+	p.add("Status", standing)
 	p.add("Because", because(style, r)...)
 	p.add("Summary", prose(r.Summary), p.Warn(selfReportNote(r)))
 	p.add("Changes", changes(style, r)...)
 	p.add("Checks", checks(style, r.Verify)...)
+	var warnings []string
+	for _, warning := range r.Warnings {
+		warnings = append(warnings, p.Warn(line(warning)))
+	}
+	p.add("Warnings", warnings...)
 	if r.HasOutput() {
 		p.add("Output", contracts.OneLine(string(r.Output), 600))
 	}
@@ -34,7 +43,7 @@ func Result(style Style, r *contracts.Result) string {
 	p.add("Permission", permission(style, r)...)
 	p.add("Tokens", tokens(r.Tokens, r.CostUSD))
 	p.add("Files", p.Dim(line(r.Artifacts.Dir)))
-	p.add("Next", nextSteps(r)...)
+	p.add("Next", nextSteps(r, shortfall == "")...)
 	return p.text.String()
 }
 
@@ -58,7 +67,7 @@ func because(style Style, r *contracts.Result) []string {
 }
 
 func selfReportNote(r *contracts.Result) string {
-	if !status.LacksSelfReport(r) {
+	if status.MissingReport(r) == "" {
 		return ""
 	}
 	return "There was no self-report: the agent left " + status.MissingReport(r) + "."
@@ -129,11 +138,11 @@ func tokens(t contracts.Tokens, cost *float64) string {
 }
 
 // nextSteps says what the caller can do now.
-func nextSteps(r *contracts.Result) []string {
+func nextSteps(r *contracts.Result, accepted bool) []string {
 	id := line(r.RunID)
-	if r.Status == contracts.Successful {
+	if accepted {
 		// A resume that changed nothing more still has its parent's work to bring in.
-		if r.Space != nil && (len(r.DirtyPathsChanged) > 0 || r.ParentRunID != nil) {
+		if r.Space != nil && (len(r.DirtyPathsChanged)+len(r.BroughtAlong) > 0 || r.ParentRunID != nil) {
 			return []string{"review it with `delegate diff " + id + " --cumulative`", "bring it in with `delegate apply " + id + "`"}
 		}
 		return nil

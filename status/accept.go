@@ -1,0 +1,47 @@
+package status
+
+import (
+	"cmp"
+	"strings"
+
+	"delegate/contracts"
+)
+
+// Accept is the one answer to whether a run's work is good to take. It returns
+// nil for yes. It decides from typed fields, and reads prose only to quote it.
+func Accept(r *contracts.Result) *contracts.Shortfall {
+	no := func(code, reason string) *contracts.Shortfall {
+		return &contracts.Shortfall{Code: code, Reason: reason}
+	}
+	readOnly, block := r.PermissionRequested == contracts.Sandbox, contracts.Value(r.ResultBlock)
+	switch {
+	case r.Status != contracts.Successful:
+		return no(string(r.Provenance.Primary), "it ended as "+string(r.Status))
+	case readOnly && contracts.Value(r.ReadOnlyViolation):
+		return no("read_only_broken", "it was read-only, yet the tree changed")
+	case readOnly && cmp.Or(r.RepoRoot, r.Checkout) != nil && r.ReadOnlyViolation == nil:
+		return no(contracts.Unmeasured, "it was read-only, and git could not confirm that nothing changed")
+	case r.RepositoryLost:
+		return no("repository_lost", repositoryLost)
+	case r.Space != nil && !r.CoverageComplete:
+		return no(contracts.Unmeasured, "git could not measure all that it changed in its space")
+	case len(r.SharedGitChanges) > 0:
+		first := r.SharedGitChanges[0]
+		return no("shared_git_changed", "it "+first.What+", which its space shares with your checkout; get that back with `"+first.Restore+"`")
+	case r.Envelope == "raw" || block == "" || block == contracts.BlockClear:
+	case block == contracts.BlockHedged || len(r.Verify) == 0 && r.Artifacts.Output == nil:
+		return no("no_clear_report", "the agent left "+MissingReport(r))
+	}
+	return nil
+}
+
+// MissingReport says what stands in place of a clear result block, or is empty.
+func MissingReport(r *contracts.Result) string {
+	if block := contracts.Value(r.ResultBlock); block == "" || block == contracts.BlockClear {
+		return ""
+	}
+	if remark, ok := strings.CutPrefix(evidenceLine(r, remarkEvidence), remarkEvidence); ok {
+		return "a result block with no clear status: " + contracts.OneLine(remark, 300)
+	}
+	return "no readable result block, so its answer may have been cut off"
+}

@@ -1,0 +1,53 @@
+package gitstate
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+var filterAttribute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\sfilter=([\w-]+)`) })
+
+// lossilyFiltered lists the files under a clean filter that may drop content, as
+// one that strips a notebook's outputs does. Git calls them clean, yet has no copy of them.
+func (p part) lossilyFiltered(ctx context.Context, s survey, index []tracked) (paths []Name) {
+	settings := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
+	rules := "\n" + readSmall(commonDir(string(p.GitDir))+"/info/attributes") + "\n" + readSmall(settings+"/git/attributes")
+	for _, file := range index {
+		if path.Base(string(file.path)) == ".gitattributes" {
+			rules += "\n" + readSmall(filepath.Join(s.root, string(p.Path), string(file.path)))
+		}
+	}
+	var specs []string
+	for _, found := range filterAttribute().FindAllStringSubmatch(rules, -1) {
+		// These give back exactly what they took, and their files can be huge.
+		if name := found[1]; name != "lfs" && name != "annex" && !strings.HasPrefix(name, "git-crypt") {
+			specs = append(specs, ":(attr:filter="+name+")")
+		}
+	}
+	if slices.Sort(specs); len(specs) == 0 {
+		return nil
+	}
+	git, err := p.open(ctx, s.root, slices.Contains(s.known, p.GitDir))
+	if err != nil {
+		return nil
+	}
+	// Without the list, such a file's old side is git's copy.
+	out, _, _ := output(ctx, git(append([]string{"ls-files", "-z", "--"}, slices.Compact(specs)...)...))
+	return splitNames(out)
+}
+
+func splitNames(out string) (names []Name) {
+	for name := range strings.SplitSeq(out, "\x00") {
+		if name != "" {
+			names = append(names, Name(name))
+		}
+	}
+	return names
+}

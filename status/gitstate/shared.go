@@ -1,0 +1,151 @@
+package gitstate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+)
+
+const sharedSchema = "delegate-task.shared.v1"
+
+// shared is what a linked worktree has in common with the user's checkout.
+type shared struct {
+	Schema string `json:"schema"`
+	// Own is the ref that the worktree had checked out, and Log the length of its HEAD's reflog.
+	Own    string              `json:"own"`
+	Log    int                 `json:"log"`
+	Refs   map[string]string   `json:"refs"`
+	Stash  []string            `json:"stash"` // a commit and its message
+	Config map[string][]string `json:"config"`
+	Hooks  map[string][]byte   `json:"hooks"`
+}
+
+// readShared starts no process unless withGit.
+func (c Checkout) readShared(ctx context.Context, withGit bool) (s shared, err error) {
+	s = shared{
+		Schema: sharedSchema, Own: strings.TrimPrefix(readSmall(c.GitDir+"/HEAD"), "ref: "), Log: len(readSmall(c.GitDir + "/logs/HEAD")),
+		Refs: map[string]string{}, Config: map[string][]string{}, Hooks: map[string][]byte{},
+	}
+	hooks, _ := os.ReadDir(c.CommonDir + "/hooks")
+	for _, hook := range hooks {
+		if name := hook.Name(); !strings.HasSuffix(name, ".sample") {
+			s.Hooks[name] = []byte(readSmall(resolve(c.CommonDir, "hooks/"+name)) + "\n")
+		}
+	}
+	if !withGit {
+		return s, nil
+	}
+	refs, err := c.Git(ctx, "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", "refs/stash")
+	for line := range strings.Lines(refs) {
+		name, id, _ := strings.Cut(strings.TrimSpace(line), " ")
+		s.Refs[name] = id
+	}
+	if _, stashed := s.Refs["refs/stash"]; stashed && err == nil {
+		var list string
+		list, err = c.Git(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--")
+		s.Stash = strings.FieldsFunc(list, func(r rune) bool { return r == '\n' })
+		delete(s.Refs, "refs/stash")
+	}
+	if err != nil {
+		return s, err
+	}
+	settings, err := listSettings(ctx, func(args ...string) *exec.Cmd { return c.command(ctx, false, args...) }, "--local")
+	for _, setting := range settings {
+		s.Config[setting.Key] = append(s.Config[setting.Key], setting.Value)
+	}
+	return s, err
+}
+
+// SaveShared records in file the stash, branches, tags, config and hooks that the worktree shares.
+func (c Checkout) SaveShared(ctx context.Context, file string) error {
+	s, err := c.readShared(ctx, true)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, data, 0o600)
+}
+
+// CompareShared returns what the traced commands have done to what SaveShared recorded.
+// Nothing tells who wrote a hook, so those give warnings, and their old text goes in the folder keep.
+func (c Checkout) CompareShared(ctx context.Context, file string, trace Trace, keep string) (changes []contracts.SharedChange, warnings []string, err error) {
+	var was shared
+	data, err := os.ReadFile(file)
+	if err == nil {
+		err = json.Unmarshal(data, &was)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	is, err := c.readShared(ctx, len(trace) > 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	word := contracts.ShellWord
+	add := func(what string, restore ...string) {
+		changes = append(changes, contracts.SharedChange{What: what, Restore: strings.Join(restore, "; ")})
+	}
+	for _, entry := range slices.Backward(was.Stash) {
+		if id, message, _ := strings.Cut(entry, " "); !slices.Contains(is.Stash, entry) && trace.dropsStash() {
+			add(fmt.Sprintf("dropped the stash %q", contracts.Cut(message, 80)), "git stash store -m "+word(message)+" "+id)
+		}
+	}
+	log := readSmall(c.GitDir + "/logs/HEAD")
+	log = log[min(was.Log, len(log)):] + "\n"
+	for _, ref := range slices.Sorted(maps.Keys(was.Refs)) {
+		if len(trace) == 0 || is.Refs[ref] == was.Refs[ref] || ref == was.Own {
+			continue
+		}
+		visited := regexp.MustCompile(`\t(checkout: moving from \S+ to |.*returning to refs/heads/)` + regexp.QuoteMeta(strings.TrimPrefix(ref, "refs/heads/")) + `\n`)
+		if verb := map[bool]string{true: "deleted ", false: "moved "}[is.Refs[ref] == ""]; trace.moves(ref, c.Root) || visited.MatchString(log) {
+			add(verb+ref, "git update-ref "+word(ref)+" "+was.Refs[ref])
+		}
+	}
+	for _, key := range changedKeys(was.Config, is.Config) {
+		// The settings of its own branch, or of a new one, are nobody else's.
+		branch, ofBranch := strings.CutPrefix(key[:max(0, strings.LastIndexByte(key, '.'))], "branch.")
+		if ref := "refs/heads/" + branch; ofBranch && (ref == was.Own || was.Refs[ref] == "") || !trace.sets(key) {
+			continue
+		}
+		var restore []string
+		if len(is.Config[key]) > 0 {
+			restore = []string{"git config --unset-all " + word(key)}
+		}
+		for _, value := range was.Config[key] {
+			restore = append(restore, "git config --add "+word(key)+" "+word(value))
+		}
+		add("changed "+key+" in git's config", restore...)
+	}
+	for _, name := range changedKeys(was.Hooks, is.Hooks) {
+		hook, old := filepath.Join(c.CommonDir, "hooks", name), filepath.Join(keep, name)
+		restore := "rm " + word(hook)
+		if was.Hooks[name] != nil {
+			if err := cmp.Or(os.MkdirAll(keep, 0o700), os.WriteFile(old, was.Hooks[name], 0o700)); err != nil {
+				return nil, nil, err
+			}
+			restore = "cp " + word(old) + " " + word(hook)
+		}
+		warnings = append(warnings, "your git hook "+name+" changed while it ran; if that was not you, `"+restore+"` takes it back")
+	}
+	return changes, warnings, nil
+}
+
+// changedKeys returns, sorted, the keys whose values differ.
+func changedKeys[T comparable](was, is map[string][]T) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))
+	slices.Sort(keys)
+	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return slices.Equal(was[key], is[key]) })
+}

@@ -1,0 +1,160 @@
+package gitstate
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"delegate/supervisor/proc"
+)
+
+// Committed returns, for each commit, what it has at the paths, as a checkout
+// would write it. The content can be read until done is called.
+func (c Checkout) Committed(ctx context.Context, paths []Name, commits ...string) (all []map[Name]Version, done func(), err error) {
+	dir, err := newScratch(false)
+	if err != nil {
+		return nil, func() {}, err
+	}
+	pack, err := newPack(filepath.Join(string(dir), changesFile))
+	if err != nil {
+		return nil, dir.remove, err
+	}
+	defer pack.file.Close()
+	pack.path = pack.file.Name()
+	wanted := map[Name]bool{}
+	for _, path := range paths {
+		wanted[path] = true
+		for parent := range path.Parents() {
+			wanted[parent] = true
+		}
+	}
+	d := &delta{base: &baseline{Root: Name(c.Root)}, pack: pack, limit: MaxPatched}
+	for _, commit := range commits {
+		parts := []part{{GitDir: Name(c.GitDir)}}
+		listed, err := listCommit(ctx, c, false, commit)
+		var files []tracked
+		for i := 0; i < len(listed) && err == nil; i++ { // grows by the files of submodules
+			file := listed[i]
+			if !wanted[file.path] {
+				continue
+			} else if file.mode != gitlink {
+				files = append(files, file)
+			} else if sub, ok := checkoutAt(filepath.Join(c.Root, string(file.path))); ok {
+				parts = append(parts, part{Path: file.path, GitDir: Name(sub.GitDir), Foreign: !Name(sub.GitDir).Under(Name(c.CommonDir))})
+				inner, _ := listCommit(ctx, sub, true, file.id) // Without that commit, its files count as uncommitted.
+				for _, f := range inner {
+					f.path = file.path + "/" + f.path
+					listed = append(listed, f)
+				}
+			}
+		}
+		if err != nil {
+			return nil, dir.remove, err
+		}
+		all = append(all, d.fetch(ctx, parts, files))
+	}
+	return all, dir.remove, errors.Join(pack.out.Flush(), ctx.Err())
+}
+
+// Destroyed names the paths at which set deletes or reverts what had not been
+// committed to base, and the checkout does not already stand as set leaves it.
+func (c Checkout) Destroyed(ctx context.Context, set ChangeSet, base string) (paths []Name, err error) {
+	moved := map[string]bool{}
+	for _, change := range set.Changes {
+		if change.After.Exists() && !change.Before.Exists() {
+			moved[change.After.Sum] = true
+		}
+		paths = append(paths, change.Path)
+	}
+	committed, done, err := c.Committed(ctx, paths, base)
+	defer done()
+	if err != nil {
+		return nil, err
+	}
+	tree := NewTree(c.Root)
+	paths = nil
+	for _, change := range set.Changes {
+		renamed := change.Before.Size > 0 && !change.After.Exists() && moved[change.Before.Sum]
+		if change.Undone() || renamed || !destroys(ctx, change, committed[0][change.Path], set.Discards) {
+			continue
+		}
+		if now, err := tree.Read(ctx, change.Path); err != nil || !now.Same(change.After) {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths, ctx.Err()
+}
+
+// destroys tells the loss of uncommitted work from an edit that builds on it.
+func destroys(ctx context.Context, c Change, committed Version, discards bool) bool {
+	committed, was, is := plain(committed), plain(c.Before), plain(c.After)
+	switch {
+	case was.Same(committed):
+		return false
+	case !is.Exists() || is.Same(committed):
+		return true
+	}
+	// Uncommitted lines that can be put back without a conflict were taken out, not reworked.
+	if restored, clean, err := Merge(ctx, committed, is, was); err == nil && clean {
+		return !restored.Same(is)
+	}
+	if !discards {
+		return false
+	}
+	known := map[string]bool{}
+	for _, v := range []Version{committed, is} {
+		for line := range bytes.Lines(v.data) {
+			known[string(bytes.TrimSpace(line))] = true
+		}
+	}
+	return was.data == nil || slices.ContainsFunc(bytes.Split(was.data, []byte("\n")), func(line []byte) bool {
+		line = bytes.TrimSpace(line)
+		return len(line) > 0 && !known[string(line)]
+	})
+}
+
+// plain sets aside what a checkout's settings may change: line endings and the executable bit.
+func plain(v Version) Version {
+	if !v.Mode.IsFile() {
+		return v
+	}
+	if v.Mode = Regular; v.Kept() {
+		if content, err := v.Bytes(); err == nil {
+			return Content(Regular, withEndings(content, false))
+		}
+	}
+	return v
+}
+
+// TouchedSince names the files that git sees in the checkout, and that were written or deleted after a time.
+func (c Checkout) TouchedSince(ctx context.Context, since time.Time, exclude []string) ([]Name, error) {
+	s := survey{root: c.Root, exclude: inside(c.Root, exclude...), skip: func(_ Checkout, submodule bool) bool { return !submodule }}
+	snap, err := s.take(ctx, c.GitDir)
+	if err == nil && snap.parts[0].Head == "" {
+		err = errors.New(strings.Join(snap.gaps, "; "))
+	}
+	for _, file := range snap.tracked {
+		if !file.sparse() {
+			snap.suspect(file.path, 0)
+		}
+	}
+	var touched []Name
+	for path := range snap.loose {
+		// A deleted file has left its time on the nearest folder.
+		at := filepath.Join(c.Root, string(path))
+		info, _ := lstat(at)
+		for info == nil && at != c.Root {
+			at = filepath.Dir(at)
+			info, _ = lstat(at)
+		}
+		if info != nil && proc.StampOf(info).Changed > since.UnixNano() {
+			touched = append(touched, path)
+		}
+	}
+	slices.Sort(touched)
+	return touched, err
+}

@@ -1,0 +1,189 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+)
+
+// ApplyOptions are the flags of `apply`.
+type ApplyOptions struct {
+	Check, Force, Undo, Revert bool
+	// Cwd is a folder of the checkout to write to, if not the one that the work came from.
+	Cwd string
+}
+
+// Apply brings a run's cumulative work, or a flow's merged work, into the user's working tree, or
+// takes it out again. On a conflict it returns both the report and an error.
+func (d *Door) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts.Applied, error) {
+	applied := &contracts.Applied{ID: id, Checkout: o.Cwd, Check: o.Check, Undo: o.Undo, Revert: o.Revert, Gaps: []string{}, Held: []string{}, Warnings: []string{}}
+	switch {
+	case o.Undo && o.Check:
+		return nil, contracts.Refusef("--undo writes and --check does not; drop one")
+	case o.Undo && o.Revert:
+		return nil, contracts.Refusef("--undo takes back a killed apply, and --revert a finished one too; drop --undo")
+	case o.Undo || o.Revert:
+		return d.takeBack(ctx, applied, o)
+	}
+	w, err := d.work(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if w.Shortfall != "" && !o.Force {
+		return nil, w.refuse("is not accepted: " + w.Shortfall)
+	}
+	if err := w.load(ctx); err != nil {
+		return nil, err
+	}
+	applied.Checkout = cmp.Or(o.Cwd, w.origin)
+	held, err := w.review(ctx, applied, o)
+	if err != nil {
+		return nil, err
+	}
+	applied.Gaps, applied.Empty = append(applied.Gaps, w.set.Gaps...), len(w.set.Paths()) == 0
+	done, err := space.Apply(ctx, id, w.without(held), applied.Checkout, o.Check)
+	// A file that was held back may have the only copy of the agent's edit to it.
+	edited := slices.ContainsFunc(held, func(path gitstate.Name) bool { c, _ := w.set.Find(path); return c.After.Exists() })
+	if err == nil && !o.Check && !edited {
+		w.mark(ctx, applied, true)
+	}
+	return report(applied, done, err)
+}
+
+func (w *work) refuse(why string) error {
+	return contracts.Errorf(contracts.ExitNegative, "%s %s. Nothing was applied; review it with `delegate diff %[1]s --cumulative`, then add --force", w.id, why)
+}
+
+// review refuses work that must not go into the checkout, adds the warnings for
+// work that may, and returns the paths that are to stay as the user has them.
+func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOptions) (held []gitstate.Name, err error) {
+	checkout, ok := gitstate.Locate(applied.Checkout)
+	if !ok {
+		return nil, contracts.Refusef("%q is not in a git repository; name the checkout that is to get the change with --cwd", applied.Checkout)
+	}
+	if same, err := w.cameFrom(ctx, checkout, o.Cwd == ""); err != nil {
+		return nil, err
+	} else if !same && (o.Cwd == "" || !o.Force) {
+		return nil, contracts.Refusef("%s is not the repository that %s came from; name a checkout of that one with --cwd, or any other with --cwd and --force", checkout.Root, w.id)
+	}
+	runs := w.runs()
+	objections, warnings := w.againstOtherRuns(ctx, runs)
+	if len(objections) > 0 && !o.Force {
+		return nil, w.refuse(strings.Join(objections, ", and "))
+	}
+	for _, objection := range objections {
+		warnings = append(warnings, "it "+objection)
+	}
+	for _, r := range runs {
+		warnings = append(warnings, r.Warnings...)
+	}
+	if held, err = w.destroyed(ctx, checkout); err != nil {
+		return nil, err
+	} else if len(held) > 0 && o.Force {
+		warnings = append(warnings, "it deletes or reverts what you had not committed in "+contracts.Some(gitstate.Report(held))+"; `delegate apply "+w.id+" --revert` brings that back")
+		held = nil
+	} else if len(held) > 0 {
+		applied.Held, warnings = gitstate.Report(held), append(warnings, heldWarning(held))
+	}
+	for _, warning := range append(warnings, w.moved(ctx, checkout, runs)...) {
+		if !slices.Contains(applied.Warnings, warning) {
+			applied.Warnings = append(applied.Warnings, warning)
+		}
+	}
+	return held, nil
+}
+
+// cameFrom reports whether a checkout is of the repository that the work was done in.
+func (w *work) cameFrom(ctx context.Context, checkout gitstate.Checkout, byDefault bool) (bool, error) {
+	// Once the checkout's own .git is gone, its path lies in whichever repository is around it.
+	if byDefault && checkout.Root != realPath(w.origin) {
+		return false, nil
+	}
+	if w.base != "" {
+		if commits, err := checkout.Resolve(ctx, w.base); err != nil || commits[0] != "" {
+			return err == nil, err
+		}
+	}
+	runs := w.runs()
+	if len(runs) == 0 {
+		return true, nil
+	}
+	// A clone, or a repository that was moved, has the same first commit in another git folder.
+	was, is := contracts.Value(runs[0].RepoID), gitstate.Identity(ctx, checkout.Root)
+	root := was[strings.LastIndexByte(was, '|')+1:]
+	return root != "" && strings.HasSuffix(is, "|"+root) || w.base == "" && gitstate.SameRepository(was, is) || w.base != "" && root == "" && was == is, nil
+}
+
+// mark notes whether the work is in the user's tree. The files are written by now, so a failure is a warning.
+func (w *work) mark(ctx context.Context, applied *contracts.Applied, in bool) {
+	ctx = context.WithoutCancel(ctx)
+	var err error
+	switch {
+	case w.flow != nil && in:
+		err = w.flow.MarkApplied(ctx)
+	case w.flow != nil:
+		err = w.flow.MarkReverted(ctx)
+	case w.Run.Host != nil:
+		if r := remote.Open(w.run.Folder); r != nil {
+			err = r.MarkTaken(in)
+		}
+	case w.Run.Space != nil && in:
+		err = space.MarkApplied(ctx, w.Run.Space.Path, *w.set)
+	case w.Run.Space != nil:
+		err = space.MarkApplied(ctx, w.Run.Space.Path, gitstate.ChangeSet{})
+	}
+	if w.run != nil && !in {
+		run.UnmarkReleased(w.run.Folder)
+	}
+	if err != nil {
+		applied.Warnings = append(applied.Warnings, "the files were written, but that could not be noted: "+err.Error())
+	}
+}
+
+// takeBack is --undo and --revert. Both work from the backup, so also once the run has been pruned.
+func (d *Door) takeBack(ctx context.Context, applied *contracts.Applied, o ApplyOptions) (*contracts.Applied, error) {
+	last, err := space.AppliedTo(applied.ID)
+	if err != nil {
+		return nil, err
+	}
+	w, gone := d.work(ctx, applied.ID)
+	if gone != nil && last == "" {
+		return nil, gone
+	} else if gone == nil {
+		last = cmp.Or(last, w.origin)
+	}
+	applied.Checkout = cmp.Or(o.Cwd, last)
+	if o.Undo {
+		var set gitstate.ChangeSet
+		if gone == nil && w.load(ctx) == nil {
+			set = *w.set
+		}
+		done, err := space.Undo(ctx, applied.ID, set, applied.Checkout)
+		return report(applied, done, err)
+	}
+	done, found, err := space.Revert(ctx, applied.ID, applied.Checkout, o.Check, o.Force)
+	if err == nil && !found {
+		err = contracts.Errorf(contracts.ExitNegative, "there is no apply of %s to revert in %s: it was never applied there, was reverted already, or is over 30 days old", applied.ID, applied.Checkout)
+	}
+	if err == nil && gone == nil && !o.Check {
+		w.mark(ctx, applied, false)
+	}
+	return report(applied, done, err)
+}
+
+func report(applied *contracts.Applied, done space.Outcome, err error) (*contracts.Applied, error) {
+	if err != nil && len(done.Conflicts) == 0 {
+		return nil, err
+	}
+	applied.Changed, applied.Conflicts = append([]string{}, done.Changed...), append([]string{}, done.Conflicts...)
+	applied.Kept, applied.Interrupted = append([]string{}, done.Kept...), done.Interrupted
+	applied.Warnings = append(applied.Warnings, done.Warnings...)
+	return applied, err
+}

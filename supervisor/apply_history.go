@@ -1,0 +1,146 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/status/gitstate"
+	"delegate/supervisor/run"
+)
+
+// runs returns, oldest first, the results of the runs whose work this is, as far as they are still stored.
+func (w *work) runs() (results []*contracts.Result) {
+	var ids []string
+	if w.flow != nil {
+		for _, t := range w.Flow.Tasks {
+			if t.State == contracts.TaskCompleted && t.RunID != nil {
+				ids = append(ids, *t.RunID)
+			}
+		}
+		ids = append(ids, contracts.Value(w.Flow.VerifyRunID))
+	} else {
+		ids = append(earlierRuns(w.run.Folder), w.id)
+	}
+	for _, id := range ids {
+		if stored, err := status.Load(w.door.store.Folder(id)); err == nil && id != "" {
+			results = append(results, &stored.Result)
+		}
+	}
+	return results
+}
+
+func earlierRuns(folder journal.Folder) (ids []string) {
+	for _, earlier := range contracts.Value(run.Entered(folder)).Earlier {
+		ids = append(ids, filepath.Base(earlier))
+	}
+	return ids
+}
+
+// againstOtherRuns holds a run's work against what the runs before and after it in its space did.
+func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (objections, warnings []string) {
+	if w.flow != nil || w.Run.Space == nil {
+		return nil, nil
+	}
+	remains, paths := false, w.set.Paths()
+	for i, r := range runs[:max(0, len(runs)-1)] {
+		remains = remains || slices.ContainsFunc(r.DirtyPathsChanged, func(path string) bool { return slices.Contains(paths, path) })
+		for _, check := range r.Verify {
+			if remains && check.Failure != nil && !slices.ContainsFunc(runs[i+1:], ran(check.Command)) {
+				objections = append(objections, fmt.Sprintf("includes work of %s that failed the check `%s` and has not passed it since", r.RunID, contracts.OneLine(check.Command, 200)))
+			}
+		}
+		if no := status.Accept(r); remains && no != nil && len(w.Run.Verify) == 0 && no.Code != string(contracts.ByVerifyFailed) {
+			warnings = append(warnings, fmt.Sprintf("it includes the work of %s, which was not accepted: %s", r.RunID, no.Reason))
+		}
+	}
+	for _, later := range slices.Backward(w.laterRuns()) {
+		all, err := later.Changes(ctx, true)
+		if err != nil {
+			warnings = append(warnings, "the work of "+later.ID()+", a later run in its space, is left out")
+			continue
+		}
+		reworked := w.set.Only(func(c gitstate.Change) bool {
+			now, _ := all.Find(c.Path)
+			return !c.Undone() && !c.Derived && !gitstate.Absorbs(ctx, now.After, c.Before, c.After)
+		})
+		if paths := reworked.Paths(); len(paths) > 0 {
+			objections = append(objections, fmt.Sprintf("has been reworked in %s by later runs of its space, whose work `delegate apply %s` brings", contracts.Some(paths), later.ID()))
+		} else if all.Digest() != w.set.Digest() {
+			warnings = append(warnings, fmt.Sprintf("the work of later runs in its space is left out; `delegate apply %s` brings it", later.ID()))
+		}
+		break
+	}
+	return objections, warnings
+}
+
+// ran matches a run that has run the check again. If it failed there too, that run answers for it.
+func ran(command string) func(*contracts.Result) bool {
+	return func(r *contracts.Result) bool {
+		return slices.ContainsFunc(r.Verify, func(c contracts.Check) bool { return c.Command == command })
+	}
+}
+
+// laterRuns returns, in order, the runs that went on from this one in its space, which may be gone by now.
+func (w *work) laterRuns() (later []*run.Run) {
+	ids, _ := w.door.store.Runs()
+	own, _ := journal.ParseID(w.id)
+	depth := map[string]int{}
+	for _, id := range ids {
+		if parsed, _ := journal.ParseID(id); parsed.Stamp < own.Stamp {
+			continue
+		}
+		if earlier := earlierRuns(w.door.store.Folder(id)); slices.Contains(earlier, w.id) {
+			if r, err := w.door.open(id); err == nil {
+				later, depth[id] = append(later, r), len(earlier)
+			}
+		}
+	}
+	slices.SortFunc(later, func(a, b *run.Run) int { return depth[a.ID()] - depth[b.ID()] })
+	return later
+}
+
+// moved warns when the checkout is no longer what checked work was done on.
+func (w *work) moved(ctx context.Context, checkout gitstate.Checkout, runs []*contracts.Result) []string {
+	if w.base == "" || !slices.ContainsFunc(runs, func(r *contracts.Result) bool { return len(r.Verify) > 0 }) {
+		return nil
+	}
+	const moved = "the checkout has moved since the checks ran, so run them again there: "
+	base, began := cmp.Or(w.set.Upstream, w.base), runs[0].StartedAt
+	if commits, err := checkout.Resolve(ctx, "HEAD"); err == nil && commits[0] != base {
+		return []string{fmt.Sprintf("%sHEAD is at %.10s, and the work was done on %.10s", moved, commits[0], base)}
+	}
+	if w.flow != nil {
+		began = w.Flow.StartedAt
+	} else if w.set.Upstream != "" {
+		began = w.Run.StartedAt
+	} else if w.run.Meta.Format == contracts.RemoteFormat {
+		// The host has another clock.
+		if first, err := w.door.open(runs[0].RunID); err == nil {
+			began = first.Meta.StartedAt
+		}
+	}
+	touched, err := checkout.TouchedSince(ctx, began.Add(time.Millisecond), []string{string(w.door.store)})
+	if err != nil {
+		return []string{"it cannot be told whether the checkout has moved since the checks ran: " + err.Error()}
+	}
+	tree := gitstate.NewTree(checkout.Root)
+	touched = slices.DeleteFunc(touched, func(path gitstate.Name) bool {
+		c, ours := w.set.Find(path)
+		if !ours {
+			return false
+		}
+		now, err := tree.Read(ctx, path)
+		return err == nil && (now.Same(c.Before) || now.Same(c.After) || slices.ContainsFunc(c.Earlier, now.Same))
+	})
+	if len(touched) == 0 {
+		return nil
+	}
+	return []string{moved + contracts.Some(gitstate.Report(touched)) + " changed"}
+}

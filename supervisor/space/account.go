@@ -1,0 +1,116 @@
+package space
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+)
+
+// Measured is a run in a space whose closing snapshot has been taken.
+type Measured struct {
+	// Store holds its change set, and Changes is what the snapshot found. Account amends both.
+	Store   string
+	Changes *contracts.Changes
+	// Earlier is the work of the space's runs before it, and Prepared when the space's setup was over.
+	Earlier  gitstate.ChangeSet
+	Prepared time.Time
+	Discards bool
+}
+
+// Account makes a run's patch the work that its space holds: without what came from
+// upstream or leads back into the checkout, and with what was edited there since the
+// run before. It returns the ignored files that were written there and are in no patch.
+func Account(ctx context.Context, path string, m Measured) (left []gitstate.Name, err error) {
+	r, err := Open(path)
+	if err != nil || !r.intact() {
+		return nil, err
+	}
+	measured, err := gitstate.Load(m.Store)
+	if err != nil {
+		return nil, err
+	}
+	own, changes := measured.Only(r.staysInside), m.Changes
+	origin, found := gitstate.Locate(string(r.Origin))
+	if found && changes.From != "" {
+		var done func()
+		own, done, err = origin.Rebase(ctx, own, m.Earlier, r.Path, changes.From, changes.To)
+		defer done()
+		if err != nil {
+			return nil, err
+		}
+		changes.Committed = r.notFromRuns(ctx, origin, changes.Committed, m.Earlier)
+	}
+	own.Discards = m.Discards
+	changes.Paths, changes.Omitted = own.Paths(), own.Omitted()
+
+	edits, err := gitstate.Load(r.editsStore())
+	if err != nil && !errors.Is(err, gitstate.ErrUnmeasured) {
+		return nil, err
+	}
+	edits = edits.Only(r.staysInside)
+	if len(edits.Changes) > 0 || own.Origin != measured.Origin || len(own.Changes) != len(measured.Changes) {
+		if err := saveJoined(ctx, m.Store, edits, own); err != nil {
+			return nil, err
+		}
+	}
+	if changes.Brought = edits.Paths(); len(changes.Brought) > 0 {
+		changes.Warnings = append(changes.Warnings, "its patch includes what was edited in the space before it began: "+some(changes.Brought))
+	}
+	if exists(r.editsStore()) {
+		if err := r.editsTaken(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, stray := range r.Stray {
+		if stray != editsPending {
+			changes.Warnings = append(changes.Warnings, "the space holds "+stray)
+		}
+	}
+	// All of a space's work goes home together, so a merge that an earlier run left open counts too.
+	tree, _ := gitstate.Locate(r.Path)
+	var ignoredNames []gitstate.Name
+	if changes.OpenMerge, ignoredNames, err = tree.Leftovers(ctx); err != nil || len(ignoredNames)+len(r.Exposed) == 0 {
+		return nil, err
+	}
+	return r.search(ctx, ignoredNames, gitstate.ChangeSet{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}, m.Prepared).files, nil
+}
+
+func (r Record) editsTaken(ctx context.Context) error {
+	return withRecord(ctx, r.Path, func(r *Record) error {
+		r.Stray = slices.DeleteFunc(r.Stray, func(stray string) bool { return stray == editsPending })
+		return errors.Join(r.write(records), os.RemoveAll(r.editsStore()))
+	})
+}
+
+// staysInside is false for a new link to the same path in the checkout, as to its
+// node_modules. Brought home, it would point at itself.
+func (r Record) staysInside(c gitstate.Change) bool {
+	return c.Before.Exists() || c.After.Mode != gitstate.Symlink ||
+		realPath(filepath.Join(r.Path, string(c.Path))) != realPath(filepath.Join(string(r.Origin), string(c.Path)))
+}
+
+// notFromRuns leaves out the paths at which all that was uncommitted is the work of earlier runs.
+func (r Record) notFromRuns(ctx context.Context, origin gitstate.Checkout, paths []string, earlier gitstate.ChangeSet) []string {
+	var names []gitstate.Name
+	earlier = earlier.Only(func(c gitstate.Change) bool { return slices.Contains(paths, c.Path.Reported()) })
+	for _, c := range earlier.Changes {
+		names = append(names, c.Path)
+	}
+	if len(names) == 0 {
+		return paths
+	}
+	committed, done, err := origin.Committed(ctx, names, cmp.Or(earlier.Upstream, r.Base))
+	defer done()
+	if err != nil {
+		return paths
+	}
+	theirs := earlier.Only(func(c gitstate.Change) bool { return c.Before.Same(committed[0][c.Path]) }).Paths()
+	return slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(theirs, path) })
+}

@@ -1,0 +1,187 @@
+package space
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate"
+)
+
+// BackupLife is how long what an apply replaced is kept.
+const BackupLife = 30 * 24 * time.Hour
+
+const backupSchema = "delegate-task.backup.v1"
+
+// A backup is the store of one command's writes to a checkout, with all that they
+// replace. It is durable before the first write. Its folder is ID.TIME.STAGE, so
+// one rename moves it on.
+type backup struct {
+	folder string
+	id     string
+	made   time.Time
+	stage  stage
+}
+
+type stage string
+
+const (
+	applying  stage = "applying"
+	applied   stage = "applied"
+	reverting stage = "reverting"
+	// reverted is an apply that has been taken back, or the revert that did so.
+	reverted stage = "reverted"
+)
+
+// backupNote is backup.json.
+type backupNote struct {
+	Schema   string        `json:"schema"`
+	Checkout gitstate.Name `json:"checkout"`
+	// Head is the checkout's commit at the time.
+	Head string `json:"head"`
+	// Receipts are the keys of those that the apply gave.
+	Receipts []string `json:"receipts"`
+}
+
+// findBackups returns, newest first, the backups in the folders that a pattern matches.
+func findBackups(checkouts, id string) (all []backup) {
+	state, err := stateDir()
+	if err != nil {
+		return nil
+	}
+	applies := filepath.Join(state, "applies")
+	folders, _ := fs.Glob(os.DirFS(applies), checkouts+"/*.*.*")
+	for _, folder := range folders {
+		parts := strings.Split(filepath.Base(folder), ".")
+		if nanos, err := strconv.ParseInt(parts[1], 10, 64); err == nil && len(parts) == 3 && (id == "*" || id == parts[0]) && parts[2] != "tmp" {
+			all = append(all, backup{filepath.Join(applies, folder), parts[0], time.Unix(0, nanos), stage(parts[2])})
+		}
+	}
+	slices.SortFunc(all, func(a, b backup) int { return b.made.Compare(a.made) })
+	return all
+}
+
+// backups returns the checkout's backups of id, or for "*" all of them.
+func (t target) backups(id string) []backup { return findBackups(filepath.Base(t.state), id) }
+
+func (b backup) unfinished() bool { return b.stage == applying || b.stage == reverting }
+
+func (b backup) at(stage stage) string {
+	return filepath.Join(filepath.Dir(b.folder), fmt.Sprintf("%s.%d.%s", b.id, b.made.UnixNano(), stage))
+}
+
+func (b backup) moveTo(stage stage) error {
+	if err := os.Rename(b.folder, b.at(stage)); err != nil {
+		return err
+	}
+	return journal.Sync(filepath.Dir(b.folder))
+}
+
+func (b backup) finish() error {
+	if b.stage == applying {
+		return b.moveTo(applied)
+	}
+	return b.moveTo(reverted)
+}
+
+// remove takes the pack first: a backup without one has written nothing.
+func (b backup) remove() error {
+	_ = os.Remove(gitstate.StoreFile(b.folder))
+	return os.RemoveAll(b.folder)
+}
+
+func (b backup) note() (n backupNote, err error) {
+	file := filepath.Join(b.folder, "backup.json")
+	data, err := os.ReadFile(file)
+	if err == nil && (json.Unmarshal(data, &n) != nil || n.Schema != backupSchema) {
+		err = contracts.Refusef("%s is damaged, or was written by a newer delegate; upgrade", file)
+	}
+	return n, err
+}
+
+func (t target) newBackup(id string, stage stage) backup {
+	b := backup{folder: filepath.Join(t.state, id), id: id, made: time.Now(), stage: stage}
+	b.folder = b.at(stage)
+	return b
+}
+
+func (t target) writeNote(b backup, n backupNote) error {
+	n.Schema, n.Checkout = backupSchema, gitstate.Name(t.Root)
+	data, err := json.Marshal(n)
+	if err = errors.Join(err, os.MkdirAll(b.folder, 0o700)); err != nil {
+		return err
+	}
+	return gitstate.WriteFile(filepath.Join(b.folder, "backup.json"), data)
+}
+
+func (t target) head(ctx context.Context) string {
+	if commits, err := t.Resolve(ctx, "HEAD"); err == nil {
+		return commits[0]
+	}
+	return ""
+}
+
+// beginBackup stores a plan's writes, and returns them as stored.
+func (t target) beginBackup(ctx context.Context, id string, stage stage, p *writePlan) (b backup, saved gitstate.ChangeSet, err error) {
+	b, n := t.newBackup(id, stage), backupNote{Head: t.head(ctx)}
+	for _, r := range p.receipts {
+		n.Receipts = append(n.Receipts, r.Change)
+	}
+	if err = t.writeNote(b, n); err == nil {
+		err = gitstate.ChangeSet{Changes: p.writes}.SaveWhole(b.folder)
+	}
+	if err == nil {
+		saved, err = gitstate.Load(b.folder)
+	}
+	if err != nil {
+		return b, saved, errors.Join(err, b.remove())
+	}
+	return b, saved, nil
+}
+
+// claimOldPending turns the nameless store in which the last release left a killed
+// apply into a backup of id, if it can be of that work.
+func (t target) claimOldPending(id string, set gitstate.ChangeSet) {
+	old := filepath.Join(t.state, "pending")
+	pending, err := gitstate.Load(old)
+	if err != nil || slices.ContainsFunc(pending.Changes, func(c gitstate.Change) bool { _, ours := set.Find(c.Path); return !ours }) {
+		return
+	}
+	if t.writeNote(backup{folder: old}, backupNote{}) == nil {
+		_ = os.Rename(old, t.newBackup(id, applying).folder) // If it stays, the next command claims it.
+	}
+}
+
+// BackedUp returns the ids of the work that has a backup.
+func BackedUp() (ids []string) {
+	for _, b := range findBackups("*", "*") {
+		ids = append(ids, b.id)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// ExpireBackups removes the backups that are older than BackupLife, and returns
+// their ids. That of a killed apply stays: it may be the only copy of a file.
+func ExpireBackups(now time.Time, dryRun bool) (ids []string, err error) {
+	for _, b := range findBackups("*", "*") {
+		if b.unfinished() || now.Sub(b.made) <= BackupLife {
+			continue
+		}
+		if ids = append(ids, b.id); !dryRun {
+			err = errors.Join(err, b.remove())
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), err
+}

@@ -1,0 +1,247 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+)
+
+// Undo takes back an apply of id that was killed half-way in the checkout that
+// holds dir. With none, it does nothing and Interrupted is false. set is that work, if it is still known.
+func Undo(ctx context.Context, id string, set gitstate.ChangeSet, dir string) (out Outcome, err error) {
+	err = withTarget(ctx, dir, func(t target) error {
+		t.claimOldPending(id, set)
+		done, err := t.undo(ctx, id, false, &out)
+		out.Changed, out.Kept = gitstate.Report(done.restored), gitstate.Report(done.left)
+		return err
+	})
+	return out, err
+}
+
+// undone is what came of taking back unfinished writes.
+type undone struct {
+	stage          stage
+	restored, left []gitstate.Name
+	// reworked holds those of left that are known to have been written before the user changed them.
+	reworked []gitstate.Name
+}
+
+// undo takes back what a killed command for id wrote. It can itself be killed and repeated.
+func (t target) undo(ctx context.Context, id string, check bool, out *Outcome) (done undone, err error) {
+	for _, b := range t.backups(id) {
+		if !b.unfinished() {
+			continue
+		}
+		set, err := gitstate.Load(b.folder)
+		if errors.Is(err, gitstate.ErrUnmeasured) {
+			_ = b.remove() // It was killed before its first write.
+			continue
+		}
+		if out.Interrupted = true; err != nil || check {
+			return done, err
+		}
+		removePartials(t.Root, set)
+		if set, err = t.uncommitted(ctx, b, set); err != nil {
+			return done, err
+		}
+		return t.takeBack(ctx, b, set)
+	}
+	return done, nil
+}
+
+// uncommitted leaves out the writes that the user has since committed.
+func (t target) uncommitted(ctx context.Context, b backup, set gitstate.ChangeSet) (gitstate.ChangeSet, error) {
+	note, err := b.note()
+	head := t.head(ctx)
+	if err != nil || head == "" || head == note.Head {
+		return set, err
+	}
+	var paths []gitstate.Name
+	for _, c := range set.Changes {
+		paths = append(paths, c.Path)
+	}
+	commits := []string{head}
+	if note.Head != "" {
+		commits = append(commits, note.Head)
+	}
+	committed, done, err := t.Committed(ctx, paths, commits...)
+	defer done()
+	if err != nil {
+		return set, ctx.Err() // The old commit may be gone, and git has a copy of whatever this undoes.
+	}
+	return set.Only(func(c gitstate.Change) bool {
+		is := committed[0][c.Path]
+		return !is.Same(c.After) || len(committed) == 1 && !is.Exists() || len(committed) == 2 && is.Same(committed[1][c.Path])
+	}), nil
+}
+
+// takeBack restores the files that still hold what set wrote. Where the user has
+// saved another version, that stays, and so does the backup of the old one.
+func (t target) takeBack(ctx context.Context, b backup, set gitstate.ChangeSet) (done undone, err error) {
+	done.stage = b.stage
+	tree, last := gitstate.NewTree(t.Root), gitstate.Name("")
+	ours := set.Only(func(c gitstate.Change) bool {
+		now, err := tree.Read(ctx, c.Path)
+		if err != nil || !now.Same(c.After) && !now.Same(c.Before) {
+			done.left = append(done.left, c.Path)
+			return false
+		}
+		if now.Same(c.After) && c.After.Exists() {
+			last = c.Path
+		}
+		return now.Same(c.After)
+	})
+	p, err := planWrites(ctx, t.Root, ours.Reversed(), history{})
+	if err != nil {
+		return done, err
+	}
+	done.left = append(done.left, p.conflicts...)
+	writes := slices.DeleteFunc(p.writes, func(c gitstate.Change) bool { return slices.Contains(p.conflicts, c.Path) })
+	if err := (writer{stamps: p.stamps}).write(ctx, t.Root, writes); err != nil {
+		return done, err
+	}
+	for _, c := range writes {
+		done.restored = append(done.restored, c.Path)
+	}
+	if len(done.left) == 0 {
+		return done, b.remove()
+	}
+	left := set.Only(func(c gitstate.Change) bool { return slices.Contains(done.left, c.Path) })
+	for _, c := range left.Changes {
+		// Files are written in the order of their paths.
+		if b.stage == applying && c.After.Exists() && c.Path < last {
+			done.reworked = append(done.reworked, c.Path)
+		}
+	}
+	if err := left.Save(b.folder); err != nil {
+		return done, err
+	}
+	return done, b.finish()
+}
+
+// removePartials removes the half-written file and the empty folders that a kill may have left.
+func removePartials(dir string, set gitstate.ChangeSet) {
+	_ = within(dir, func(root *os.Root) error {
+		for _, c := range set.Changes {
+			if folder, err := openParent(root, c.Path, false); err == nil {
+				_ = folder.Remove(partialName)
+				folder.Close()
+				if !c.Before.Exists() {
+					removeEmptyParents(root, c.Path)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// AppliedTo returns the checkout to which id was last applied, or "" if it has no backup.
+func AppliedTo(id string) (string, error) {
+	all := findBackups("*", id)
+	if len(all) == 0 {
+		return "", nil
+	}
+	note, err := all[max(0, slices.IndexFunc(all, func(b backup) bool { return b.stage != reverted }))].note()
+	if errors.Is(err, os.ErrNotExist) {
+		return "", nil
+	}
+	return string(note.Checkout), err
+}
+
+// conflictSuffix ends the name under which a forced revert leaves the user's later version of a file.
+const conflictSuffix = ".before-revert"
+
+// Revert merges the last apply of id back out of the checkout that holds dir, as
+// Apply merges work in. With force, a file that conflicts gets its old version,
+// and its present one is put beside it. found is false when there is nothing to revert.
+func Revert(ctx context.Context, id, dir string, check, force bool) (out Outcome, found bool, err error) {
+	err = withTarget(ctx, dir, func(t target) error {
+		done, err := t.undo(ctx, id, check, &out)
+		if found = out.Interrupted; err != nil {
+			return err
+		}
+		// A killed apply is reverted once it is undone, but for the files that the user has changed since.
+		restored := gitstate.Report(done.restored)
+		all := slices.DeleteFunc(t.backups(id), func(b backup) bool { return b.stage != applied && b.stage != applying })
+		if len(all) == 0 || done.stage == applying && len(done.left) == 0 {
+			out.Changed = restored
+			return nil
+		}
+		found = true
+		if err := t.revert(ctx, all[0], check, force, &out); err != nil {
+			return err
+		}
+		if done.stage == applying {
+			out.Changed = slices.Sorted(slices.Values(slices.Concat(out.Changed, restored)))
+		}
+		if len(all) > 1 {
+			out.Warnings = append(out.Warnings, "it was applied more than once; `delegate apply "+id+" --revert` again takes back the time before")
+		}
+		return nil
+	})
+	return out, found, err
+}
+
+func (t target) revert(ctx context.Context, b backup, check, force bool, out *Outcome) error {
+	note, err := b.note()
+	if err != nil {
+		return err
+	}
+	set, err := gitstate.Load(b.folder)
+	if err != nil {
+		return err
+	}
+	set = set.Reversed()
+	p, err := t.plan(ctx, set, history{}, out)
+	if len(out.Conflicts) > 0 && force {
+		if set, err = t.overruling(ctx, set, p.conflicts, out); err == nil {
+			p, err = t.plan(ctx, set, history{}, out)
+		}
+	}
+	if len(out.Conflicts) > 0 && force {
+		return contracts.Errorf(contracts.ExitNegative, "something stands in the way of %s; move it aside. Nothing was changed", some(out.Conflicts))
+	} else if len(out.Conflicts) > 0 {
+		return contracts.Errorf(contracts.ExitNegative, "%s changed since, on what the apply wrote, so nothing was changed; "+
+			"`delegate apply %s --revert --force` restores the old version, and puts yours beside it as NAME%s", some(out.Conflicts), b.id, conflictSuffix)
+	} else if err != nil {
+		return err
+	}
+	if err := t.carryOut(ctx, b.id, reverting, p, check, out); err != nil || check {
+		return err
+	}
+	given := map[string]bool{}
+	for _, key := range note.Receipts {
+		given[key] = true
+	}
+	if err := errors.Join(t.writeReceipts(slices.DeleteFunc(t.readReceipts(), func(r receipt) bool { return given[r.Change] }), nil), b.moveTo(reverted)); err != nil {
+		out.Warnings = append(out.Warnings, "the revert could not be noted: "+err.Error())
+	}
+	return nil
+}
+
+// overruling makes set replace the files that conflict, and keep a copy of each.
+func (t target) overruling(ctx context.Context, set gitstate.ChangeSet, conflicts []gitstate.Name, out *Outcome) (gitstate.ChangeSet, error) {
+	tree := gitstate.NewTree(t.Root)
+	for i, c := range set.Changes {
+		if !slices.Contains(conflicts, c.Path) {
+			continue
+		}
+		now, err := tree.Read(ctx, c.Path)
+		if err != nil {
+			return set, err
+		}
+		if set.Changes[i].Before = now; now.Exists() {
+			name := c.Path + conflictSuffix
+			for exists(t.Root + "/" + string(name)) {
+				name += "~"
+			}
+			set.Changes = append(set.Changes, gitstate.Change{Path: name, After: now})
+			out.Warnings = append(out.Warnings, "your version of "+some([]string{c.Path.Reported()})+" is now "+some([]string{name.Reported()}))
+		}
+	}
+	return gitstate.Compose(ctx, set)
+}
