@@ -7,7 +7,7 @@ import (
 	"delegate/contracts"
 )
 
-const execReadOnly = "nothing is passed; --sandbox only arms the tripwire"
+const execReadOnly = "nothing is passed; --sandbox confines it where there is Landlock, and arms the tripwire"
 
 func execHarness() *Harness {
 	return &Harness{

@@ -32,7 +32,7 @@ type Gate struct {
 }
 
 // Command is what a Gate turns into. With Confine, the kernel refuses its
-// writes outside Writable.
+// writes outside Writable. Folders names those of them that must be made first.
 type Command struct {
 	Path     string
 	Argv     []string
@@ -40,6 +40,7 @@ type Command struct {
 	Dir      string
 	Confine  bool
 	Writable []string
+	Folders  []string
 }
 
 // NewGate starts a closed gate.

@@ -47,7 +47,6 @@ func (s *supervision) launch(ctx context.Context) (*cli, error) {
 		err = s.commit(started)
 	}
 	if err == nil {
-		makeWritable(s.order.Shell) // A CLI with its own sandbox still gets our TMPDIR.
 		makeWritable(s.order.Command)
 		if err = c.Open(s.order.Command); err != nil {
 			c.Gate, err = nil, fmt.Errorf("%s could not be started: %w", s.Meta.HarnessLabel, err)

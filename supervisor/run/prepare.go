@@ -136,11 +136,6 @@ func (p *prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	ours := append(proc.Mark{RunID: m.RunID, RunsDir: string(folder.Store())}.Env(), "PWD="+m.Cwd)
 	ours = append(ours, lineageEnv(m)...)
-	if m.Confine {
-		for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
-			ours = append(ours, name+"="+folder.Path(journal.TempDir))
-		}
-	}
 	env := withEnv(inherited, ours...)
 	p.launch, err = h.Launch(adapters.Request{
 		Prompt: p.prompt(task), Sandbox: m.Permission == contracts.Sandbox,
@@ -163,10 +158,7 @@ func (p *prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	p.order.Command = command
 	m.PermissionMode = p.launch.Permission
 	m.Launched = &contracts.Launched{Argv: slices.Clone(command.Argv), Env: envNames(slices.Concat(ours, p.launch.Env))}
-	if m.Confine {
-		p.confine(h)
-	}
-	return nil
+	return p.confine(h)
 }
 
 func (p *prepared) useExecutable(h *adapters.Harness, command *proc.Command) error {
