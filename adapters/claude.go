@@ -37,6 +37,7 @@ func claude() *Harness {
 				filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "claude-cli-nodejs"))
 		},
 		Transcribe: transcribe,
+		Pieces:     pieces(claudePiece),
 	}
 }
 

@@ -35,6 +35,7 @@ func copilot() *Harness {
 			return absolute(envDir(env, "COPILOT_HOME", ".copilot"), filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "copilot"))
 		},
 		Transcribe: transcribe,
+		Pieces:     pieces(copilotPiece),
 	}
 }
 

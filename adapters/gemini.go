@@ -47,6 +47,7 @@ func gemini() *Harness {
 		NewParser:  func() Parser { return &geminiParser{stream: stream{transcribe: transcribe}} },
 		StateDirs:  func(env []string) []string { return absolute(geminiHome(env)) },
 		Transcribe: transcribe,
+		Pieces:     pieces(geminiPiece),
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/journal/logs"
 )
 
 // Harness describes one CLI.
@@ -46,6 +47,8 @@ type Harness struct {
 	StateDirs func(env []string) []string
 	// Transcribe gives the events in one line of stdout. It keeps no state.
 	Transcribe func(line []byte) []contracts.Event
+	// Pieces is set for a CLI that streams a text in several events.
+	Pieces logs.Pieces
 }
 
 // The values of Harness.SessionCapture.

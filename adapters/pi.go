@@ -23,6 +23,7 @@ func pi() *Harness {
 		NewParser:  func() Parser { return &piParser{stream: stream{transcribe: transcribe}} },
 		StateDirs:  piStateDirs,
 		Transcribe: transcribe,
+		Pieces:     pieces(piPiece),
 	}
 }
 

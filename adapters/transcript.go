@@ -90,8 +90,11 @@ func patchedPaths(patch string) (paths []string) {
 func describe(e contracts.Event) string {
 	words := ""
 	switch e.Kind {
-	case contracts.EventMessage, contracts.EventDelta:
+	case contracts.EventMessage:
 		words = e.Text
+	case contracts.EventDelta:
+		// Its text may be a piece of a secret, which nothing would recognise.
+		words = "answering"
 	case contracts.EventThinking:
 		words = "thinking"
 	case contracts.EventTool:

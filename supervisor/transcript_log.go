@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -145,10 +146,14 @@ func (l *runLog) read(record []byte, emit func(contracts.LogLine)) {
 // ownRedactor knows the secrets of our environment, which is most often the run's too.
 var ownRedactor = sync.OnceValue(func() *logs.Redactor { return logs.NewRedactor(logs.Secrets(os.Environ())) })
 
-// joinDeltas masks again: a secret that came in pieces is whole only now.
+// masks matches what a secret that came in pieces leaves: a mask in each.
+var masks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(" + regexp.QuoteMeta(logs.Mask) + ")+") })
+
+// joinDeltas masks again, for an older log holds a secret's pieces as they came.
 func (l *runLog) joinDeltas(emit func(contracts.LogLine)) {
 	if l.deltas.Len() > 0 {
-		emit(l.line(contracts.Event{Kind: contracts.EventMessage, Text: ownRedactor().Answer(l.deltas.String())}))
+		text := ownRedactor().Answer(masks().ReplaceAllLiteralString(l.deltas.String(), logs.Mask))
+		emit(l.line(contracts.Event{Kind: contracts.EventMessage, Text: text}))
 		l.deltas.Reset()
 	}
 }

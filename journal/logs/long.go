@@ -11,6 +11,7 @@ type longLine struct {
 
 func (w *Writer) feedLong(p []byte, ends bool) {
 	if !w.long.Active {
+		w.release(len(w.held.lines))
 		w.long.Active = true
 		w.stats.Oversized++
 		w.stats.Dropped++

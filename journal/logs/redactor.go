@@ -109,6 +109,9 @@ type masker struct {
 	answer bool
 	key    keyState
 
+	// known is spans of the next line that are secret whatever the rules say.
+	known []span
+
 	// The rest describes the current line.
 	spans []span
 	// covered is the end of the furthest span.
@@ -146,6 +149,10 @@ func (m *masker) find(line []byte) {
 		}
 	}
 	m.key.scan(line, m.add)
+	for _, s := range m.known {
+		m.add(s)
+	}
+	m.known = nil
 	if len(m.spans) < 2 {
 		return
 	}

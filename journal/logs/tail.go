@@ -79,7 +79,10 @@ func (w *Writer) drop(records []byte) {
 func (w *Writer) writeTail() {
 	w.trimTail()
 	var masked []byte
-	for line := range bytes.Lines(w.tail.buf[w.tail.head:]) {
+	lines, done := w.tail.buf[w.tail.head:], 0
+	found := w.joined(lines, true)
+	for line := range bytes.Lines(lines) {
+		w.mask.known, done = found[done], done+len(line)
 		w.mask.find(line)
 		w.mask.render(line, func(part []byte) { masked = append(masked, part...) })
 	}

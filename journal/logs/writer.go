@@ -33,8 +33,9 @@ type Writer struct {
 	dst    io.Writer
 	limits Limits
 	onLine func([]byte)
+	pieces Pieces
 	sizes  sizes
-	// mask has seen all the input before the tail, or else before line.
+	// mask has seen all the input before the tail, or else before held and line.
 	mask  masker
 	stats Stats
 	err   error
@@ -46,6 +47,7 @@ type Writer struct {
 	// delivered is how far onLine had come before a resume.
 	delivered int64
 	long      longLine
+	held      held
 	tail      tail
 
 	// written counts out, which is yet to be flushed.
@@ -55,14 +57,14 @@ type Writer struct {
 }
 
 // sizes are constant outside tests.
-type sizes struct{ line, piece, overlap int }
+type sizes struct{ line, piece, overlap, held int }
 
 // NewWriter returns a Writer to dst. onLine, unless nil, gets each raw line of
 // up to MaxLine without its line ending, and must not keep or change it.
 func NewWriter(dst io.Writer, r *Redactor, l Limits, onLine func([]byte)) *Writer {
 	return &Writer{
 		dst: dst, limits: l, onLine: onLine, mask: masker{r: r},
-		sizes: sizes{line: MaxLine, piece: 1 << 20, overlap: 128 << 10},
+		sizes: sizes{line: MaxLine, piece: 1 << 20, overlap: 128 << 10, held: 4 << 20},
 	}
 }
 
@@ -134,7 +136,16 @@ func (w *Writer) record(line []byte) {
 		}
 		w.onLine(line[:n:n])
 	}
-	if w.stats.Truncated || !w.writeIfFits(line) {
+	w.gather(line)
+}
+
+// store logs a line, in which the given spans are known to be secret.
+func (w *Writer) store(line []byte, known []span) {
+	if w.tail.lone != nil {
+		w.dropTail()
+	}
+	if w.mask.known = known; w.stats.Truncated || !w.writeIfFits(line) {
+		w.mask.known = nil
 		w.stats.Truncated = true
 		w.keep(line)
 	}
@@ -202,6 +213,7 @@ func (w *Writer) Close() error {
 		} else if len(w.line) > 0 {
 			w.finishLine()
 		}
+		w.release(len(w.held.lines))
 		w.writeTail()
 		w.flush()
 		w.line, w.out, w.tail = nil, nil, tail{}
@@ -235,7 +247,7 @@ type Checkpoint struct {
 // Checkpoint returns the state between two writes.
 func (w *Writer) Checkpoint() Checkpoint {
 	return Checkpoint{
-		Version: 1, Consumed: w.offset - int64(w.tail.size()), Written: w.written,
+		Version: 1, Consumed: w.offset - int64(w.tail.size()+len(w.held.lines)), Written: w.written,
 		Delivered: max(w.offset, w.delivered), Stats: w.stats, Key: w.mask.key, Long: w.long,
 	}
 }

@@ -38,6 +38,7 @@ func pass(t *testing.T, in string, l Limits, z *sizes, chunk func() int, crash f
 		if z != nil {
 			w.sizes = *z
 		}
+		w.JoinPieces(testPieces)
 		return w
 	}
 	w := resume(Checkpoint{})

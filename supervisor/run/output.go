@@ -57,6 +57,12 @@ func (r *Run) newParser() (adapters.Parser, error) {
 	return h.NewParser(), nil
 }
 
+// pieces is nil for a CLI whose events are whole.
+func (r *Run) pieces() logs.Pieces {
+	h, _ := adapters.Lookup(r.Meta.Harness)
+	return contracts.Value(h).Pieces
+}
+
 func (r *Run) openOutput(redactor *logs.Redactor) (*output, error) {
 	parser, err := r.newParser()
 	if err != nil {
@@ -74,6 +80,7 @@ func (r *Run) openOutput(redactor *logs.Redactor) (*output, error) {
 	if o.stdout, err = openSpool(r.Path(journal.StdoutSpool), r.Path(journal.StdoutLog), redactor, limits, from.Stdout, parser.Line); err != nil {
 		return nil, err
 	}
+	o.stdout.writer.JoinPieces(r.pieces())
 	if o.stderr, err = openSpool(r.Path(journal.StderrSpool), r.Path(journal.StderrLog), redactor, limits, from.Stderr, nil); err != nil {
 		return nil, errors.Join(err, o.stdout.close())
 	}

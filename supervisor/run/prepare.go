@@ -157,6 +157,10 @@ func (p *prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	p.order.Command = command
 	m.PermissionMode = p.launch.Permission
+	ours = append(ours, portVar) // The supervisor gives these their values.
+	if m.Checkout != "" {
+		ours = append(ours, checkoutVar)
+	}
 	m.Launched = &contracts.Launched{Argv: slices.Clone(command.Argv), Env: envNames(slices.Concat(ours, p.launch.Env))}
 	return p.confine(h)
 }

@@ -114,7 +114,12 @@ func (r *Run) recoverSecrets(prints logs.Fingerprints, more int64) (secrets []st
 		} else if err != nil {
 			return nil, err
 		}
-		found, err := prints.Find(io.NewSectionReader(raw, read.Consumed, min(size(raw), read.Delivered+more)-read.Consumed))
+		length := min(size(raw), read.Delivered+more) - read.Consumed
+		found, err := prints.Find(io.NewSectionReader(raw, read.Consumed, length))
+		if err == nil && name == journal.StdoutSpool {
+			secrets = append(secrets, found...)
+			found, err = prints.FindInPieces(io.NewSectionReader(raw, read.Consumed, length), r.pieces())
+		}
 		if err = errors.Join(err, raw.Close()); err != nil {
 			return nil, err
 		}
