@@ -130,6 +130,22 @@ func TestEncodeEscapesWhatATerminalWouldObey(t *testing.T) {
 	}
 }
 
+func TestALockThatCannotBeLookedAtIsNoDeath(t *testing.T) {
+	path := filepath.Join(t.TempDir(), AliveLock)
+	must(t, os.Symlink(AliveLock, path))
+	if _, err := Probe(path); err == nil || !Held(path) {
+		t.Errorf("a lock that cannot be opened reads as free (%v)", err)
+	}
+	released := Released(path)
+	select {
+	case <-released:
+		t.Error("it reads as released")
+	case <-time.After(20 * time.Millisecond):
+	}
+	must(t, os.Remove(path))
+	<-released
+}
+
 func TestLock(t *testing.T) {
 	path := filepath.Join(t.TempDir(), AliveLock)
 	<-Released(path)

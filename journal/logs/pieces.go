@@ -30,7 +30,7 @@ type held struct {
 	speakers []string
 }
 
-// secretGap is more lines than come between two pieces of one secret.
+// secretGap is more lines than come between two pieces of one secret, or its name and it.
 const secretGap = 32
 
 // JoinPieces has the Writer mask secrets that span several pieces. It must come
@@ -55,28 +55,25 @@ func (w *Writer) gather(line []byte) {
 	}
 }
 
-// release logs at least so many of the held bytes, and more until it is well past
-// any secret. The rest are taken in afresh, just as after a resume.
+// release logs at least so many of the held bytes, and more until it is well clear
+// of any secret. The rest are taken in afresh, just as after a resume.
 func (w *Writer) release(least int) {
-	lines := w.held.lines
-	if len(lines) == 0 {
+	if len(w.held.lines) == 0 {
 		return
 	}
+	lines := slices.Collect(bytes.Lines(w.held.lines))
+	found := w.joined(lines, false)
 	// The tail may borrow the line buffer, which is in use.
 	inUse := w.line
 	w.held, w.line = held{}, nil
-	found := w.joined(lines, false)
-	done, plain := 0, secretGap
-	for line := range bytes.Lines(lines) {
-		if done >= least && plain >= secretGap {
-			w.gather(line)
-			continue
-		}
-		w.store(line, found[done])
-		if plain++; found[done] != nil {
-			plain = 0
-		}
-		done += len(line)
+	secret := func(spans []span) bool { return len(spans) > 0 }
+	n := 0
+	for ; n < len(lines) && (least > 0 || slices.ContainsFunc(found[max(0, n-secretGap):min(n+secretGap, len(lines))], secret)); n++ {
+		w.store(lines[n], found[n])
+		least -= len(lines[n])
+	}
+	for _, line := range lines[n:] {
+		w.gather(line)
 	}
 	w.line = inUse
 }
@@ -88,23 +85,24 @@ type text struct {
 	cut    bool
 }
 
-// placed is a piece, with the offsets of its line and of its place in the text.
+// placed is a piece, with its line's number and its place in the text.
 type placed struct {
 	Piece
 	line, at int
 }
 
 // joined finds the secrets of the texts in lines. It returns their spans in each
-// line, by the line's offset. With cut, a speaker's first texts may have lost their
+// line. With cut, a speaker's first texts may have lost their
 // start, and with it the start of a secret, so their first words count as one.
-func (w *Writer) joined(lines []byte, cut bool) map[int][]span {
+func (w *Writer) joined(lines [][]byte, cut bool) [][]span {
+	found := make([][]span, len(lines))
 	if w.pieces == nil {
-		return nil
+		return found
 	}
 	var texts []*text
 	open := map[string]map[string]*text{}
-	offset, ended := 0, map[string]bool{}
-	for line := range bytes.Lines(lines) {
+	ended := map[string]bool{}
+	for i, line := range lines {
 		if p := w.pieces(line); p.Ends {
 			open[p.Speaker], ended[p.Speaker] = nil, true
 		} else if p.End > p.Start {
@@ -116,12 +114,10 @@ func (w *Writer) joined(lines []byte, cut bool) map[int][]span {
 				t = &text{joined: []byte{'"'}, cut: cut && !ended[p.Speaker]}
 				open[p.Speaker][p.Part], texts = t, append(texts, t)
 			}
-			t.pieces = append(t.pieces, placed{p, offset, len(t.joined)})
+			t.pieces = append(t.pieces, placed{p, i, len(t.joined)})
 			t.joined = append(t.joined, line[p.Start:p.End]...)
 		}
-		offset += len(line)
 	}
-	found := map[int][]span{}
 	for _, t := range texts {
 		m := masker{r: w.mask.r}
 		if t.cut {
@@ -136,7 +132,7 @@ func (w *Writer) joined(lines []byte, cut bool) map[int][]span {
 }
 
 // place shares out the text's secrets among its pieces.
-func (t *text) place(secrets []span, found map[int][]span) {
+func (t *text) place(secrets []span, found [][]span) {
 	rest := t.pieces
 	for _, s := range secrets {
 		for len(rest) > 1 && rest[1].at <= s.start {

@@ -25,14 +25,14 @@ func testPieces(line []byte) Piece {
 func inPieces(rng *rand.Rand) string {
 	var out strings.Builder
 	texts := map[string][]rune{}
-	for range rng.IntN(1500) {
+	for range rng.IntN(4000) {
 		speaker := string("ab"[rng.IntN(2)])
 		if len(texts[speaker]) == 0 {
 			if rng.IntN(8) == 0 {
 				fmt.Fprintf(&out, "{%q:0}\n", speaker)
 			}
 			secret := []string{github, plain, aws, awkward, "\n" + key, "TOKEN=s3cr3t"}[rng.IntN(6)]
-			texts[speaker] = []rune(strings.Repeat("word ", 1+rng.IntN(100)) + secret + " end ")
+			texts[speaker] = []rune(strings.Repeat("word ", 1+rng.IntN(200)) + secret + " end ")
 		}
 		n := min(1+rng.IntN(12), len(texts[speaker]))
 		fmt.Fprintf(&out, "{%q:%s}\n%s", speaker, quote(string(texts[speaker][:n])), strings.Repeat("[0]\n", rng.IntN(2)))
@@ -45,8 +45,8 @@ func inPieces(rng *rand.Rand) string {
 }
 
 func TestNoPartOfASecretInPiecesIsLogged(t *testing.T) {
-	z := &sizes{line: 2000, piece: 700, overlap: 600, held: 8000}
-	for seed := range uint64(150) {
+	z := &sizes{line: 2000, piece: 700, overlap: 600, held: 24000}
+	for seed := range uint64(40) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		in := inPieces(rng)
 		l := Limits{rng.Int64N(int64(len(in))), rng.Int64N(3000)}

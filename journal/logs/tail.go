@@ -3,6 +3,7 @@ package logs
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 // tail holds the last records past the cap. They stay raw until Close, since
@@ -79,10 +80,10 @@ func (w *Writer) drop(records []byte) {
 func (w *Writer) writeTail() {
 	w.trimTail()
 	var masked []byte
-	lines, done := w.tail.buf[w.tail.head:], 0
+	lines := slices.Collect(bytes.Lines(w.tail.buf[w.tail.head:]))
 	found := w.joined(lines, true)
-	for line := range bytes.Lines(lines) {
-		w.mask.known, done = found[done], done+len(line)
+	for i, line := range lines {
+		w.mask.known = found[i]
 		w.mask.find(line)
 		w.mask.render(line, func(part []byte) { masked = append(masked, part...) })
 	}

@@ -29,38 +29,29 @@ const (
 // supervisor's environment. It holds the CLI to its limits as a waiter does, and
 // stops what the CLI leaves behind.
 func Guard(join func(context.Context, *Run) Companion) error {
-	if os.Getenv(proc.RunIDVar) == "" {
+	id := os.Getenv(proc.RunIDVar)
+	if _, ok := journal.ParseID(id); !ok {
 		return contracts.Refusef("this command is internal to delegate; see `delegate help`")
 	}
 	proc.BecomeGuard()
-	ctx := context.Background()
-	folder, err := journal.Store(os.Getenv(proc.RunsDirVar)).Find(os.Getenv(proc.RunIDVar))
-	if err != nil {
-		return err
-	}
-	r, err := Open(folder)
-	if err != nil {
-		return err
-	}
-	<-journal.Released(r.Path(journal.AliveLock))
+	ctx, folder := context.Background(), journal.Store(os.Getenv(proc.RunsDirVar)).Folder(id)
+	<-journal.Released(folder.Path(journal.AliveLock))
 	var companion Companion
-	if r.Meta.FlowID != nil {
-		companion = join(ctx, r)
-	}
-	var child *contracts.Entry
-	for {
-		seen, err := r.observe()
+	for folder.Has(journal.MetaFile) && folder.Has(journal.JournalFile) {
+		var seen sighting
+		r, err := Open(folder)
+		if err == nil {
+			seen, err = r.observe()
+		}
 		switch {
-		case !journal.Exists(string(folder)):
-			// Nobody could watch or cancel the agent any more.
-			r.tree(child).Stop()
+		case err != nil || !folder.Has(journal.JournalFile):
+		case seen.state == contracts.Done:
 			return nil
-		case err != nil:
 		case seen.state == contracts.Adrift:
-			child = seen.Child
+			if companion == nil && r.Meta.FlowID != nil {
+				companion = join(ctx, r)
+			}
 			err = r.awaitAdrift(ctx, seen, companion)
-		case seen.state == contracts.Done || !seen.Launched():
-			return nil
 		default:
 			return r.underPublishLock(ctx, r.stopLeftovers)
 		}
@@ -69,12 +60,15 @@ func Guard(join func(context.Context, *Run) Companion) error {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}
+	// With its folder gone, nobody could watch or cancel the agent any more.
+	(&Run{Folder: folder}).tree(nil).Stop()
+	return nil
 }
 
 // stopLeftovers keeps a lost run's helpers from writing until somebody collects it.
 func (r *Run) stopLeftovers() error {
 	f, err := r.replay()
-	if err != nil {
+	if err != nil || !f.Launched() {
 		return err
 	}
 	tree := r.tree(f.Child)
