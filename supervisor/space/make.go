@@ -98,6 +98,7 @@ func (m *Made) SetTeardown(command string) error {
 		return nil
 	}
 	m.record.Teardown = command
+	m.record.SetupDir = gitstate.Name(strings.TrimPrefix(m.Dir[len(m.record.Path):], "/"))
 	return m.record.write(making)
 }
 
@@ -179,10 +180,8 @@ func (m *Made) build(ctx context.Context, c gitstate.Checkout, o Order) error {
 		return err
 	}
 	m.Warnings = slices.Concat(start.Set.Gaps, unfilled)
-	for _, set := range o.Sets {
-		if err := mergeInto(ctx, o.Path, set); err != nil {
-			return err
-		}
+	if err := mergeInto(ctx, o.Path, o.Sets...); err != nil {
+		return err
 	}
 	m.record.follow(append([]gitstate.ChangeSet{start.Set}, o.Sets...)...)
 	return m.include(ctx, rules, made, o.Clean || o.Start != "")
