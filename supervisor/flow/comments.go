@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
 )
 
@@ -102,15 +103,37 @@ func (n *node) withComment(kind textKind) *node {
 	return &node{text: strings.TrimSpace(n.text + text), where: n.where, folded: n.folded}
 }
 
-// cutNear returns the text whose # is the likely cause of a syntax error: it hid
-// a closing bracket, or it split text of several lines.
-func (d *document) cutNear(tokens token.Tokens, fault *token.Token) *token.Token {
-	for _, t := range tokens {
-		if hidden := textIn(d.comments[t], valueText); hidden != "" && t.Type == token.StringType && fault != nil {
-			if gap := fault.Position.Line - t.Position.Line; gap >= -1 && gap <= 1 {
-				return t
-			}
+// hiddenHash stands for a # that YAML is not to see. It is no character of any text.
+const hiddenHash = "\ufdd0"
+
+// hideHashes hides each "#12" that follows unquoted text. It is for a plan that
+// YAML refuses, as it does when that comment takes a closing bracket, or splits
+// text of several lines.
+func hideHashes(text string) string {
+	lines, tokens := strings.Split(text, "\n"), lexer.Tokenize(text)
+	for i := 1; i < len(tokens); i++ {
+		t := tokens[i]
+		if t.Type != token.CommentType || tokens[i-1].Type != token.StringType || t.Position.Line > len(lines) {
+			continue
+		}
+		line := &lines[t.Position.Line-1]
+		comment := strings.TrimRight("#"+t.Value, " \t")
+		if before, found := strings.CutSuffix(strings.TrimRight(*line, " \t"), comment); found && strings.TrimSpace(before) != "" {
+			kept := strings.TrimPrefix(textIn(" "+comment, valueText), " ")
+			*line = before + strings.ReplaceAll(kept, "#", hiddenHash) + comment[len(kept):]
 		}
 	}
-	return nil
+	return strings.Join(lines, "\n")
+}
+
+// setText takes a string, and makes a comment of what follows a # that was hidden
+// in it, unless it is quoted.
+func (n *node) setText(t *token.Token, text string) {
+	if t.Type == token.StringType {
+		n.folded = strings.Contains(strings.TrimSpace(t.Origin), "\n")
+		if before, rest, found := strings.Cut(text, " "+hiddenHash); found {
+			text, n.comment = before, " #"+strings.ReplaceAll(rest, hiddenHash, "#")
+		}
+	}
+	n.text = strings.ReplaceAll(text, hiddenHash, "#")
 }

@@ -78,8 +78,10 @@ func parseDocument(name, text string) (*node, error) {
 	d.comments = findComments(tokens, text)
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if syntax := yaml.Error(nil); errors.As(err, &syntax) {
-		if cut := d.cutNear(tokens, syntax.GetToken()); cut != nil {
-			return nil, d.place(cut).refusef("YAML reads %q as a comment, and cannot read on from it; put the whole text in quotes", contracts.OneLine(d.comments[cut], 60))
+		if hidden := hideHashes(text); !strings.Contains(text, hiddenHash) && hidden != text {
+			if root, err := parseDocument(name, hidden); err == nil {
+				return root, nil
+			}
 		}
 		return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; check the indentation (spaces, not tabs) and quote text that holds : # { * or !", contracts.OneLine(syntax.GetMessage(), 200))
 	} else if err != nil {
@@ -160,10 +162,9 @@ func (d *document) convert(source ast.Node) (*node, error) {
 	case *ast.MappingKeyNode:
 		return d.convert(v.Value)
 	case *ast.LiteralNode:
-		n.text = v.Value.Value
+		n.text = strings.ReplaceAll(v.Value.Value, hiddenHash, "#")
 	case *ast.StringNode:
-		n.text = v.Value
-		n.folded = v.Token.Type == token.StringType && strings.Contains(strings.TrimSpace(v.Token.Origin), "\n")
+		n.setText(v.Token, v.Value)
 	case *ast.NullNode:
 		if n.kind = nullNode; v.Token.Type != token.ImplicitNullType {
 			n.text = v.Token.Value
@@ -174,7 +175,7 @@ func (d *document) convert(source ast.Node) (*node, error) {
 		}
 	}
 	if t := source.GetToken(); n.kind != listNode && t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType && source.Type() != ast.LiteralType {
-		n.comment = d.comments[t]
+		n.comment += d.comments[t]
 	}
 	n.bytes += len(n.text) + len(n.comment)
 	return n, nil

@@ -13,23 +13,24 @@ import (
 
 func TestAHashInAPromptIsTextUnlessItIsAComment(t *testing.T) {
 	for written, want := range map[string]string{
-		"Fix issue #12 and add a test":      "Fix issue #12 and add a test",
-		"Fix é #12: then  #13 # a comment":  "Fix é #12: then  #13",
-		"Use #fff, not #include #":          "Use #fff, not #include",
-		"#12 is broken":                     "#12 is broken",
-		"12 #13":                            "12 #13",
-		"Fix it\n      and #12 too":         "Fix it and #12 too",
-		"Fix issue\n      #12 today":        "Fix issue #12 today",
-		"\n      Fix #12":                   "Fix #12",
-		"&p Fix #12":                        "Fix #12",
-		"Fix C#, a#b":                       "Fix C#, a#b",
-		"Fix it # see #12":                  "Fix it",
-		"Fix it   #todo":                    "Fix it",
-		"Fix it ## note":                    "Fix it",
-		"Fix it\n    #12 is the next step":  "Fix it",
-		"'Fix it' #12":                      "Fix it",
-		"|- #12\n      Fix # it":            "Fix # it",
-		"#12 is a comment here\n      Text": "Text",
+		"Fix issue #12 and add a test":           "Fix issue #12 and add a test",
+		"Fix é #12: then  #13 # a comment":       "Fix é #12: then  #13",
+		"Use #fff, not #include #":               "Use #fff, not #include",
+		"#12 is broken":                          "#12 is broken",
+		"12 #13":                                 "12 #13",
+		"Fix it\n      and #12 too":              "Fix it and #12 too",
+		"Fix #12 and #13,\n      then #14 # why": "Fix #12 and #13, then #14",
+		"Fix issue\n      #12 today":             "Fix issue #12 today",
+		"\n      Fix #12":                        "Fix #12",
+		"&p Fix #12":                             "Fix #12",
+		"Fix C#, a#b":                            "Fix C#, a#b",
+		"Fix it # see #12":                       "Fix it",
+		"Fix it   #todo":                         "Fix it",
+		"Fix it ## note":                         "Fix it",
+		"Fix it\n    #12 is the next step":       "Fix it",
+		"'Fix it' #12":                           "Fix it",
+		"|- #12\n      Fix # it":                 "Fix # it",
+		"#12 is a comment here\n      Text":      "Text",
 	} {
 		for _, end := range []string{"", "\n    retries: 1 #2 at most\n"} {
 			if p, err := load("tasks: #1\n  a:\n    prompt: " + written + end); err != nil {
@@ -77,6 +78,24 @@ tasks:
 	}
 }
 
+func TestAHashInBracketsIsText(t *testing.T) {
+	plan := mustLoad(t, `
+model: large #1
+tasks:
+  a: {prompt: Fix #12 and #13, retries: 1, deliverable: 'on #3'} # a comment
+  b:
+    constraints: [Keep #8 open, Be brief]
+    prompt: |
+      See #5
+      and go
+  c: {prompt: Then #14}`)
+	a, b, c := plan.Tasks[0], plan.Tasks[1], plan.Tasks[2]
+	got := append([]string{plan.Agent.Model, a.Agents[0].Prompt, a.Deliverable, b.Agents[0].Prompt, c.Agents[0].Prompt}, b.Constraints...)
+	if want := []string{"large", "Fix #12 and #13", "on #3", "See #5\nand go\n", "Then #14", "Keep #8 open", "Be brief"}; !slices.Equal(got, want) || a.Retries != 1 {
+		t.Errorf("got %q\nwant %q", got, want)
+	}
+}
+
 func TestAPlanTakesTimesWithUnits(t *testing.T) {
 	for written, want := range map[string]contracts.Seconds{"90": 90, "1_800": 1800, "0.5": 0.5, "90s": 90, "30m": 1800, "'2h'": 7200, "1h30m": 5400, "1d": 86400} {
 		task := mustLoad(t, strings.ReplaceAll("timeout: T\nverify_timeout: T\ntasks: {a: {prompt: x, idle_timeout: T}}", "T", written)).Tasks[0]
@@ -113,6 +132,7 @@ func TestOwns(t *testing.T) {
 }
 
 func TestBracesExpandAsTheMatcherReadsThem(t *testing.T) {
+	seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		parts := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "?", "{a,b}", "{a,{b,ab}}", "{,a}", "[ab]", `\{`, ","}), 1, 4).Draw(t, "glob")
 		glob, name := strings.Join(parts, ""), rapid.StringMatching(`[ab{,]{1,4}`).Draw(t, "name")

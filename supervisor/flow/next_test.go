@@ -204,7 +204,7 @@ func (m *simulation) checkEnd() {
 	m.must(good == (m.terminal.Status == contracts.Successful), "it ended as %s: %s", m.terminal.Status, m.terminal.Detail)
 }
 
-func TestEveryFlowKeepsTheRulesAndEnds(t *testing.T) {
+func seed(t *testing.T) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1500", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			if err := flag.Set(name, value); err != nil {
@@ -212,6 +212,10 @@ func TestEveryFlowKeepsTheRulesAndEnds(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestEveryFlowKeepsTheRulesAndEnds(t *testing.T) {
+	seed(t)
 	ends := map[contracts.Status]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		meta := &contracts.FlowMeta{FlowID: "flow-20260131120000-a1b2c3", Checkout: "/repo", Plan: drawPlan(t)}
