@@ -37,7 +37,7 @@ func (o *startOptions) declare(flags *pflag.FlagSet) {
 	switchFlag(flags, &o.CleanEnv, "clean-env", "pass on only the basic variables")
 	flags.StringArrayVar(&o.KeepEnv, "keep-env", nil, "with --clean-env, also pass on `NAME` (repeatable)")
 	switchFlag(flags, &o.Confine, "confine", "have the kernel refuse writes outside the space; needs --space or --sandbox")
-	flags.StringArrayVar(&o.AllowWrite, "allow-write", nil, "with --confine, also allow writes in `DIR` (repeatable)")
+	flags.StringArrayVar(&o.AllowWrite, "allow-write", nil, "with --sandbox or --confine, also allow writes in `DIR` (repeatable)")
 
 	timeFlag(flags, &o.Timeout, "timeout", "stop the CLI after `TIME` (default 30m)")
 	timeFlag(flags, &o.StartupTimeout, "startup-timeout", "stop it if it sends no event in its first `TIME`")

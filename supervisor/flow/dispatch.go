@@ -153,7 +153,7 @@ func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *task
 // stores returns where the patches of completed tasks are, leaving out empty ones.
 func (f *Flow) stores(tasks []*task) (stores []string) {
 	for _, t := range tasks {
-		if won := f.winner(t); won != nil && len(won.outcome.Paths) > 0 {
+		if won := f.winner(t); won != nil && len(won.outcome.Paths)+len(won.outcome.Brought) > 0 {
 			stores = append(stores, f.storeOf(won))
 		}
 	}

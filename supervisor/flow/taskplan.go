@@ -98,7 +98,7 @@ func (p *planner) taskFields(d *draft) []field {
 		textField("deliverable", "what the agent is to hand back, as `TEXT`", &d.Deliverable),
 		timeField("idle_timeout", "stop an attempt after `TIME` with no output", &d.IdleTimeout),
 		switchField("confine", "have the kernel refuse its writes outside its space", &d.Confine),
-		listField("allow_write", Many, "with confine, also allow writes in `DIR` (repeatable)", &d.AllowWrite),
+		listField("allow_write", Many, "with confine or sandbox, also allow writes in `DIR` (repeatable)", &d.AllowWrite),
 		switchField("clean_env", "pass on only the basic variables", &d.CleanEnv),
 		listField("keep_env", Names, "with clean_env, also pass on these `NAMES`", &d.KeepEnv),
 	)
@@ -207,7 +207,7 @@ func (p *planner) readTask(name, n *node) (*draft, error) {
 		return nil, n.at("confine").refusef("confine needs a space or sandbox, which say where %s may write", d.Name)
 	case d.forEach != nil && len(d.forEach) == 0:
 		return nil, n.at("for_each").refusef("for_each is empty, so %s would not exist; list its items", d.Name)
-	case d.AllowWrite != nil && !d.Confine:
+	case d.AllowWrite != nil && !d.Confine && !d.Sandbox:
 		return nil, n.at("allow_write").refusef("allow_write widens a confinement, and %s has none; add `confine: true`", d.Name)
 	case d.KeepEnv != nil && !d.CleanEnv:
 		return nil, n.at("keep_env").refusef("keep_env adds to clean_env, which %s lacks; add `clean_env: true`", d.Name)
