@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"delegate/contracts"
@@ -37,7 +38,7 @@ func (f *Flow) restart(ctx context.Context, act string, live bool, change func()
 	}
 	started := &contracts.FlowStarted{FlowID: f.ID(), State: contracts.Running, FlowDir: string(f.Folder)}
 	if f.terminal != nil {
-		started.State, started.Warnings = contracts.Done, []string{"it has ended already; `delegate flow retry " + f.ID() + " TASK` reopens a task"}
+		started.State, started.Warnings = contracts.Done, []string{"it has ended already; " + f.howToGoOn()}
 	}
 	return started, nil
 }
@@ -86,6 +87,32 @@ func (f *Flow) RetryChecks(ctx context.Context, live bool) (*contracts.FlowStart
 	})
 }
 
+// command spells a command that hands the flow to the scheduler, so that it works when typed.
+func (f *Flow) command(verb string, args ...string) string {
+	if !f.scheduled() {
+		args = append(args, "--live")
+	}
+	return "`" + strings.Join(append([]string{"delegate flow", verb, f.ID()}, args...), " ") + "`"
+}
+
+// howToGoOn is the remedy for a flow that has ended.
+func (f *Flow) howToGoOn() string {
+	const otherwise = "start a new flow"
+	all := f.standings()
+	failed := slices.IndexFunc(all, func(m contracts.Mark) bool { return dead(m) && (m.Reason != contracts.Dependency || m.ByHand) })
+	switch {
+	case f.discarded || f.overBudget() != "" || contracts.Value(f.terminal).Status == contracts.Successful:
+		return otherwise
+	case f.cancelled || slices.ContainsFunc(all, func(m contracts.Mark) bool { return f.closed && m.Reason == contracts.Cancelled }):
+		return "go on with " + f.command("resume") + ", or " + otherwise
+	case failed >= 0:
+		return "reopen it with " + f.command("retry", f.tasks[failed].Name) + ", or " + otherwise
+	case f.terminal != nil && f.final.latest() != nil:
+		return "repeat its checks with " + f.command("retry") + ", or " + otherwise
+	}
+	return otherwise
+}
+
 func describeState(m contracts.Mark) string {
 	if m.Detail == "" {
 		return string(m.State)
@@ -129,7 +156,7 @@ func (f *Flow) stopNow(ctx context.Context) error {
 
 func (f *Flow) mustBeIdle(act string) error {
 	if live := f.live(); len(live) > 0 {
-		return contracts.Refusef("cannot %s %s while it has live runs, such as %s; wait for them, or stop them with `delegate cancel`", act, f.ID(), live[0].RunID)
+		return contracts.Refusef("cannot %s %s while it has live runs, such as %s; wait for them, or stop that one with `delegate cancel %[3]s`", act, f.ID(), live[0].RunID)
 	}
 	return nil
 }

@@ -65,6 +65,8 @@ func ResolveGate(ctx context.Context, store journal.Store, id, resolution string
 		switch {
 		case !g.open() && g.Rejected == reject && contracts.Value(g.Resolution) == resolution:
 			return nil
+		case g.Rejected && (f.scheduled() || f.mustBeUnfinished("") != nil):
+			return contracts.Refusef("%s has been rejected already; %s asks again", id, f.command("retry", g.Task))
 		case g.Rejected:
 			return contracts.Refusef("%s has been rejected already; `delegate task update %s %s --state pending` asks again", id, f.ID(), g.Task)
 		case !g.open():

@@ -164,7 +164,7 @@ func (f *Flow) Ask(ctx context.Context, q contracts.Question) (string, error) {
 func (f *Flow) askingDesk() (*desk, error) {
 	d, err := f.desk()
 	if err == nil && d.worker == nil {
-		err = contracts.Refusef("only a worker, inside one of a flow's runs, can ask; a coordinator uses `delegate send` or `delegate gate open`")
+		err = contracts.Refusef("only a worker, inside one of a flow's runs, can ask; a coordinator uses `delegate send --flow %s --to TASK --body TEXT` or `delegate gate open %[1]s TASK --question TEXT`", f.ID())
 	}
 	return d, err
 }
@@ -218,7 +218,7 @@ func Reply(ctx context.Context, store journal.Store, id, body string) (*contract
 		case asked != nil && asked.Type == contracts.MailGate:
 			return contracts.Refusef("%s tells of a gate; answer it with `delegate gate resolve %s --resolution TEXT`", id, asked.GateID)
 		case asked == nil || f.byRun[asked.RunID] == nil || f.byRun[asked.RunID].task != f.byName[asked.From]:
-			return contracts.Refusef("%s is not from one of the flow's tasks, so nobody awaits a reply; use `delegate send`", id)
+			return contracts.Refusef("%s is not from one of the flow's tasks, so nobody awaits a reply; use `delegate send --flow %s --to TASK --body TEXT`", id, f.ID())
 		}
 		if err := checkText("the body", body, true); err != nil {
 			return err
@@ -230,7 +230,7 @@ func Reply(ctx context.Context, store journal.Store, id, body string) (*contract
 			sent = &contracts.Sent{ID: earlier.ID, FlowID: f.ID(), Recipients: []string{asked.From}}
 			return nil
 		} else if earlier != nil && asked.Type == contracts.MailQuestion {
-			return contracts.Refusef("%s has been answered already, with %q; to add something, use `delegate send --to %s`", id, contracts.Cut(earlier.Body, 200), asked.From)
+			return contracts.Refusef("%s has been answered already, with %q; to add something, use `delegate send --flow %s --to %s --body TEXT`", id, contracts.Cut(earlier.Body, 200), f.ID(), asked.From)
 		}
 		m := f.newMessage(contracts.MailReply, contracts.Coordinator, asked.From, "Re: "+contracts.OneLine(asked.Subject, 200), body)
 		m.ReplyTo = id

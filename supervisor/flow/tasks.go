@@ -212,13 +212,13 @@ func (f *Flow) checkFlags(t *task, req *contracts.Request) error {
 	_, taken := space.Find(f.Meta.Checkout, req.SpaceName)
 	switch {
 	case f.scheduled():
-		return contracts.Refusef("the scheduler has %s, and starts its tasks itself; `delegate flow retry` reopens one", f.ID())
+		return contracts.Refusef("the scheduler has %s, and starts its tasks itself; if %s has failed, %s reopens it", f.ID(), t.Name, f.command("retry", t.Name))
 	case t.Race:
 		return contracts.Refusef("%s has candidates, which only the scheduler races; hand it over with `delegate flow resume %s --live`", t.Name, f.ID())
 	case req.Task != nil && req.Resume == "":
-		return contracts.Refusef("%s is started with its stored prompt; drop --task, and add to it with `delegate send --to %[1]s`", t.Name)
+		return contracts.Refusef("%s is started with its stored prompt; drop --task, and add to it with `delegate send --flow %s --to %[1]s --body TEXT`", t.Name, f.ID())
 	case req.Raw || req.Base != "" || req.Branch != "" || req.Setup+req.Teardown != "" || req.OutputSchema != nil || contracts.Value(req.AllowCommit):
-		return contracts.Refusef("the flow settles --raw, --base, --branch, --setup, --output-schema and --allow-commit for its tasks; drop them")
+		return contracts.Refusef("the flow settles --raw, --base, --branch, --setup, --teardown, --output-schema and --allow-commit for its tasks; drop them")
 	case t.Sandbox && req.Sandbox != nil && !*req.Sandbox:
 		return contracts.Refusef("%s is read-only; drop --bypass", t.Name)
 	case f.shared() && (req.Space || req.SpaceName != "" || req.On != ""):
@@ -240,7 +240,7 @@ func (f *Flow) handDispatch(t *task, req *contracts.Request) (d *contracts.Dispa
 	met, _ := t.needsMet(all)
 	switch {
 	case last == nil && given != "":
-		return nil, nil, contracts.Refusef("%s has had no attempt, so there is nothing to retry; drop --retry-of", t.Name)
+		return nil, nil, contracts.Refusef("%s has had no attempt, so there is nothing to retry; drop --retry-of or --resume", t.Name)
 	case last != nil && given != "" && (given != last.RunID || req.Resume != "" && req.Resume != last.RunID):
 		return nil, nil, contracts.Refusef("%s is not the latest attempt at %s, which is %s; name that one", contracts.OneLine(given, 80), t.Name, last.RunID)
 	case last != nil && given == "" && (m.State == contracts.TaskReady || dead(m) && t.mark != nil):

@@ -155,19 +155,23 @@ func flowSteps(f *contracts.Flow) (steps []string) {
 	id := contracts.Value(f.FlowID)
 	steps = append(steps, line(f.Why))
 	if i := slices.IndexFunc(f.Tasks, func(t contracts.TaskReport) bool {
-		return t.RunID != nil && t.Reason != nil && *t.Reason != contracts.Cancelled
+		return t.RunID != nil && t.Reason != nil && *t.Reason != contracts.Cancelled && *t.Reason != contracts.Dependency
 	}); i >= 0 && contracts.Value(f.Status) == contracts.Failed {
-		steps = append(steps, fmt.Sprintf("look with `delegate collect %s`", *f.Tasks[i].RunID), fmt.Sprintf("try again with `delegate flow retry %s %s`", id, line(f.Tasks[i].Name)))
+		steps = append(steps, fmt.Sprintf("look with `delegate collect %s`", *f.Tasks[i].RunID))
+		// A spent budget lets nothing start. --live is for a flow that was driven by hand, and harms no other.
+		if !slices.ContainsFunc(f.Tasks, func(t contracts.TaskReport) bool { return contracts.Value(t.Reason) == contracts.OverBudget }) {
+			steps = append(steps, fmt.Sprintf("try again with `delegate flow retry %s %s --live`", id, line(f.Tasks[i].Name)))
+		}
 	}
 	if slices.ContainsFunc(f.Verify, func(check contracts.Check) bool { return check.Failure != nil }) {
 		steps = append(steps, fmt.Sprintf("see the checks' output with `delegate collect %s`", contracts.Value(f.VerifyRunID)),
-			fmt.Sprintf("if the cause lay outside the tree, repeat them with `delegate flow retry %s`", id))
+			fmt.Sprintf("if the cause lay outside the tree, repeat them with `delegate flow retry %s --live`", id))
 		if len(f.Paths) > 0 && f.Workspace != contracts.Shared {
 			steps = append(steps, fmt.Sprintf("to mend it yourself, take the work with `delegate apply %s --force`", id))
 		}
 	}
 	if contracts.Value(f.Status) == contracts.Abandoned {
-		steps = append(steps, "go on with `delegate flow resume "+id+"`")
+		steps = append(steps, "go on with `delegate flow resume "+id+" --live`")
 	}
 	if contracts.Value(f.Status) == contracts.Successful && len(f.Paths) > 0 && f.Workspace != contracts.Shared && !f.Applied {
 		steps = append(steps, "review it with `delegate diff "+id+"`", "bring it in with `delegate apply "+id+"`")
