@@ -192,7 +192,7 @@ func TestRelease(t *testing.T) {
 		{name: "applied", run: "echo 1 >>a", checks: "echo 2 >>a", apply: true},
 		{name: "copied by hand", run: "echo 1 >n", later: `cp n "$(git rev-parse --git-common-dir)/.."`},
 		{name: "edited later", run: "true", later: "echo 1 >mine", refusal: "ended (mine)"},
-		{name: "edited between runs", run: "true", later: "echo 1 >mine", rejoin: true, refusal: "ended (mine)"},
+		{name: "edited between runs", run: "true", later: "echo 1 >mine", rejoin: true, refusal: "between its runs"},
 		{name: "never settled", run: "true", unsettled: true, refusal: "never recorded"},
 		{name: "own commits", run: "echo 1 >>a; git commit -qam x", apply: true, branchKept: true},
 		{name: "inner repository", run: "git init -q in", refusal: "history no patch holds (in)"},
