@@ -67,6 +67,7 @@ type FlowEntry struct {
 	Detail   string    `json:"detail,omitempty"`
 	Paths    []string  `json:"paths,omitzero"`
 	Dropped  []string  `json:"dropped_ignored,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
 	// Shortage marks a dispatch that was voided for want of disk space or the like.
 	Shortage bool `json:"shortage,omitempty"`
 }
@@ -214,6 +215,7 @@ type Flow struct {
 	EndedAt   Time      `json:"ended_at"`
 	ElapsedS  float64   `json:"elapsed_s"`
 	*Rehearsal
+	Warnings []string `json:"warnings"`
 }
 
 // Rehearsed is the state of a dry run.

@@ -20,7 +20,7 @@ import (
 )
 
 // recordOutput stores the answer and journals what the streams came to.
-func (r *Run) recordOutput(out contracts.Output, parser adapters.Parser, redactor *logs.Redactor) error {
+func (r *Run) recordOutput(ctx context.Context, out contracts.Output, parser adapters.Parser, redactor *logs.Redactor) error {
 	f := r.known()
 	t := parser.Finish(adapters.End{
 		ExitCode: contracts.Value(contracts.Value(f.Exited).Exit).Code,
@@ -43,7 +43,7 @@ func (r *Run) recordOutput(out contracts.Output, parser adapters.Parser, redacto
 	}
 	if len(r.Meta.OutputSchema) > 0 {
 		var invalid error
-		if out.Typed, invalid = r.typedOutput(context.Background(), answer, len(unmasked) > wholeAnswer); invalid != nil {
+		if out.Typed, invalid = r.typedOutput(ctx, answer, len(unmasked) > wholeAnswer); invalid != nil {
 			out.TypedError = invalid.Error()
 		} else if err := journal.WriteDurably(r.Path(journal.OutputFile), append(bytes.Clone(out.Typed), '\n')); err != nil {
 			return err

@@ -49,7 +49,7 @@ func (p *prepared) confine(h *adapters.Harness) error {
 		for _, path := range paths {
 			c.Writable = append(c.Writable, around(path, readOnly)...)
 		}
-		c.Writable = append(c.Writable, folder.Path(gitTraceFile))
+		c.Writable = append(c.Writable, folder.Path(journal.TraceFile))
 	}
 	s := p.scratch(readOnly)
 	allow(&o.Shell, slices.Concat(shared, s.writable), s.folders, s.env)
@@ -70,9 +70,6 @@ func (p *prepared) confine(h *adapters.Harness) error {
 	o.Containment = fmt.Sprintf("%s refused writes outside %s, /dev/null and terminals", kernel, strings.Join(shared, ", "))
 	return nil
 }
-
-// gitTraceFile is where a run's git commands record themselves, if it exists.
-const gitTraceFile = "git-trace"
 
 // repositoryOf lists what a read-only run must not write to, whatever lies above it.
 func repositoryOf(m *contracts.Meta) []string {

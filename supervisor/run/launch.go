@@ -19,6 +19,8 @@ import (
 type cli struct {
 	*proc.Gate
 	*output
+	// ctx ends at a cancel, which must reach the validation of the answer.
+	ctx context.Context
 	// written fires when a spool may have grown.
 	written <-chan struct{}
 	// unwatch makes written fall silent.
@@ -36,7 +38,7 @@ func (s *supervision) launch(ctx context.Context) (*cli, error) {
 	if err := s.revise(&started); err != nil {
 		return nil, err
 	}
-	c := &cli{}
+	c := &cli{ctx: ctx}
 	var baselineErr error
 	var measuring sync.WaitGroup
 	measuring.Go(func() { baselineErr = s.takeBaseline(ctx) })
@@ -191,5 +193,5 @@ func (c *cli) finish(inUse bool) error {
 		return err
 	}
 	c.unreadable = errors.Join(c.unreadable, lost)
-	return c.record()
+	return c.record(c.ctx)
 }

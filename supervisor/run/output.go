@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -207,7 +208,7 @@ func (o *output) drain() error {
 }
 
 // record journals what the drained streams came to.
-func (o *output) record() error {
+func (o *output) record(ctx context.Context) error {
 	out, errs := o.stdout.writer.Stats(), o.stderr.writer.Stats()
 	read := contracts.Output{
 		Truncated: out.Truncated || errs.Truncated, Dropped: out.Dropped + errs.Dropped, Oversized: out.Oversized + errs.Oversized,
@@ -218,5 +219,5 @@ func (o *output) record() error {
 	} else if o.run.Has(journal.GapFile) {
 		read.Unreadable = "part of it could not be stored, as on a full disk"
 	}
-	return o.run.recordOutput(read, o.parser, o.redactor)
+	return o.run.recordOutput(ctx, read, o.parser, o.redactor)
 }

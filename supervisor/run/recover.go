@@ -65,7 +65,7 @@ func (r *Run) recoverOutput() error {
 		if err != nil {
 			return err
 		}
-		return r.recordOutput(contracts.Output{}, parser, logs.NewRedactor(secrets))
+		return r.recordOutput(context.Background(), contracts.Output{}, parser, logs.NewRedactor(secrets))
 	}
 	prints, err := r.fingerprints()
 	if err != nil {
@@ -90,7 +90,7 @@ func (r *Run) recoverOutput() error {
 		return err
 	}
 	out.redactor = logs.NewRedactor(append(secrets, theirs...))
-	return out.record()
+	return out.record(context.Background())
 }
 
 // fingerprints are empty for a run that had no secrets, or did not live to record them.
