@@ -103,6 +103,8 @@ type Pruned struct {
 	Spaces  []string `json:"spaces"`
 	// Dropped names the ignored files that were new in those spaces, and go with them.
 	Dropped []string `json:"dropped_ignored"`
+	// Backups names the work whose backup for `apply --revert` has expired.
+	Backups []string `json:"backups"`
 	Kept    []Kept   `json:"kept"`
 }
 

@@ -114,7 +114,9 @@ func (d *Door) prune(ctx context.Context, due []string, oldFlow func(journal.ID)
 	pruned.Kept = append(pruned.Kept, unread...)
 	slices.Sort(pruned.Spaces)
 	slices.Sort(pruned.Dropped)
-	return pruned, nil
+	expired, err := space.ExpireBackups(time.Now(), !remove)
+	pruned.Backups = append([]string{}, expired...)
+	return pruned, err
 }
 
 // pruning is one prune under way. A preview removes nothing, so what a later step

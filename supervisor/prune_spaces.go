@@ -141,7 +141,7 @@ func onlyCopy(ctx context.Context, last journal.Folder, family []journal.Folder)
 	}
 	giveUp := "rm -rf"
 	for _, folder := range family {
-		giveUp += " " + space.ShellWord(string(folder))
+		giveUp += " " + contracts.ShellWord(string(folder))
 	}
 	var set gitstate.ChangeSet
 	r, err := run.Open(last)

@@ -11,7 +11,6 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/status/gitstate"
-	"delegate/supervisor/space"
 )
 
 // Keeps says why a run must outlive `prune`, or is empty.
@@ -59,7 +58,7 @@ func (r *Run) unread() string {
 
 // Unreadable is the reason to keep a run or a flow of which some part cannot be read.
 func Unreadable(folder journal.Folder, part string) string {
-	return part + " cannot be read; `rm -r " + space.ShellWord(string(folder)) + "` gives it up"
+	return part + " cannot be read; `rm -r " + contracts.ShellWord(string(folder)) + "` gives it up"
 }
 
 // Remove deletes a run that nothing keeps.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -155,17 +154,7 @@ func (r Record) word() string {
 	if found, err := Find(".", r.Name); err == nil && found.Path == r.Path {
 		return r.Name
 	}
-	return ShellWord(r.Path)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
-
-// ShellWord quotes a path for a command that a message suggests.
-func ShellWord(path string) string {
-	if plainWord.MatchString(path) {
-		return path
-	}
-	return shellWord(path)
+	return contracts.ShellWord(r.Path)
 }
 
 // drift describes what has changed in the space since its last run ended.
@@ -189,18 +178,4 @@ func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string
 	return drift, edits
 }
 
-// some names the first few paths, safely for a terminal.
-func some(paths []string) string {
-	const shown = 10
-	var names []string
-	for _, path := range paths[:min(len(paths), shown)] {
-		if quoted := fmt.Sprintf("%q", path); quoted[1:len(quoted)-1] != path {
-			path = quoted
-		}
-		names = append(names, path)
-	}
-	if len(paths) > shown {
-		names = append(names, fmt.Sprintf("%d more", len(paths)-shown))
-	}
-	return strings.Join(names, ", ")
-}
+var some = contracts.Some

@@ -27,11 +27,14 @@ func (r *Record) TearDown(ctx context.Context) error {
 	}
 	// What the setup made outlives a folder that was deleted by hand. The checkout
 	// would be no place to run instead: a teardown removes things.
-	if os.Mkdir(r.Path, 0o700) == nil {
-		defer os.Remove(r.Path)
+	dir := r.Path
+	for part := range strings.SplitSeq("/"+string(r.SetupDir), "/") {
+		if dir = filepath.Join(dir, part); os.Mkdir(dir, 0o700) == nil {
+			defer os.Remove(dir)
+		}
 	}
 	var output lastBytes
-	if err := r.runTeardown(ctx, &output); err != nil {
+	if err := r.runTeardown(ctx, dir, &output); err != nil {
 		redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 		said := redactor.Answer(string(output))
 		if said = strings.TrimSpace(contracts.Printable(strings.ToValidUTF8(said[max(0, len(said)-1500):], ""))); said != "" {
@@ -46,7 +49,7 @@ func (r *Record) TearDown(ctx context.Context) error {
 	return r.write(making)
 }
 
-func (r *Record) runTeardown(ctx context.Context, output *lastBytes) (err error) {
+func (r *Record) runTeardown(ctx context.Context, dir string, output *lastBytes) (err error) {
 	// It is marked as the run that did the setup, which may have named things after that.
 	run := append(slices.Clone(r.Runs), r.Path)[0]
 	mark := proc.Mark{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
@@ -60,7 +63,7 @@ func (r *Record) runTeardown(ctx context.Context, output *lastBytes) (err error)
 	defer func() { _ = pipe.Finish() }() // Writing to memory cannot fail.
 	gate, err := proc.NewGate(proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
-		err = gate.Open(proc.Command{Env: r.teardownEnv(mark, r.Path), Dir: r.Path}.Shell(r.Teardown))
+		err = gate.Open(proc.Command{Env: r.teardownEnv(mark, dir), Dir: dir}.Shell(r.Teardown))
 	}
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)

@@ -75,11 +75,14 @@ func Pruned(style Style, p *contracts.Pruned) string {
 	if len(p.Dropped) > 0 {
 		fmt.Fprintf(&page, "%s these ignored files with them: %s\n", verb, names(p.Dropped))
 	}
+	for _, id := range p.Backups {
+		fmt.Fprintf(&page, "%s the backup from applying %s\n", verb, line(id))
+	}
 	for _, kept := range p.Kept {
 		fmt.Fprintln(&page, style.Dim("keeping "+kept.RunID+": "+line(kept.Why)))
 	}
 	switch {
-	case len(p.Runs)+len(p.Flows)+len(p.Spaces) == 0:
+	case len(p.Runs)+len(p.Flows)+len(p.Spaces)+len(p.Backups) == 0:
 		page.WriteString("nothing to remove\n")
 	case !p.Removed:
 		fmt.Fprintf(&page, "%s in all; add --yes to remove\n", plural(len(p.Runs), "run"))
