@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"delegate/supervisor/proc"
 	"delegate/test/rig"
 )
 
@@ -251,5 +252,26 @@ func TestTypingAtTheServerSaysWhatItIsFor(t *testing.T) {
 	cmd.Stdin = strings.NewReader("help\n")
 	if out := r.Exec(cmd); out.Code != 2 || out.Get("error.code").Int() != -32700 || !strings.Contains(out.Stderr, "an MCP client is to start") {
 		t.Error(out)
+	}
+}
+
+func TestTheKernelHoldsSandboxOnlyRuns(t *testing.T) {
+	t.Parallel()
+	if _, err := proc.Confinement(); err != nil {
+		t.Skip(err)
+	}
+	c := connect(rig.New(t), "--sandbox-only")
+	loose := c.Start("-H", "claude", "-t", "x", "--sandbox", "--confine=false")
+	c.Want(0, "wait", loose)
+	task := "fake: sh touch " + c.Root + "/made || true"
+	for _, started := range []string{
+		c.call("start", `{"harness":"claude","task":"`+task+`"}`).Get("run_id").Str,
+		c.call("start", `{"resume":"`+loose+`","task":"`+task+`"}`).Get("run_id").Str,
+		c.call("flow_start", `{"live":true,"harness":"claude","plan_text":"{tasks: {a: {sandbox: true, prompt: '`+task+`'}}}"}`).Get("flow_id").Str,
+	} {
+		c.call("collect", id(started, `"wait":60`), "status", "successful")
+	}
+	if _, err := os.Stat(filepath.Join(c.Root, "made")); err == nil {
+		t.Error("an agent wrote")
 	}
 }
