@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -26,9 +27,12 @@ func agentSection() section {
 func mcpCommand(flags *pflag.FlagSet) func(*call) error {
 	sandboxOnly := flags.Bool("sandbox-only", false, "allow only read-only agent runs: no exec, checks, setup, extra arguments or apply")
 	return withDoor(func(c *call, door *supervisor.Door) error {
+		// An apply that is under way must be finished or taken back first.
+		c.careful.Store(true)
+		c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
 		err := mcpserver.Serve(c.ctx, door, mcpserver.Options{SandboxOnly: *sandboxOnly, Usage: flagUsage})
-		// A client ends the server by closing its input.
-		if errors.Is(err, io.EOF) || err != nil && strings.HasSuffix(err.Error(), io.EOF.Error()) {
+		// A client ends the server by closing its input, or by a signal.
+		if c.ctx.Err() != nil || errors.Is(err, io.EOF) || err != nil && strings.HasSuffix(err.Error(), io.EOF.Error()) {
 			return nil
 		}
 		return err

@@ -149,13 +149,13 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 // checkPatches holds the patch against the result, by whose paths a merge gate judges it.
 func (r *Run) checkPatches(in journal.Folder, result *contracts.Result) error {
 	own, err := r.rewrite(in, journal.GitDir)
-	if errors.Is(err, fs.ErrNotExist) && len(result.DirtyPathsChanged) == 0 {
+	if errors.Is(err, fs.ErrNotExist) && len(result.DirtyPathsChanged)+len(result.BroughtAlong) == 0 {
 		err = nil
 	}
 	if err != nil {
 		return fmt.Errorf("its patch is unfit: %w", err)
 	}
-	listed := slices.Sorted(slices.Values(result.DirtyPathsChanged))
+	listed := slices.Sorted(slices.Values(slices.Concat(result.DirtyPathsChanged, result.BroughtAlong)))
 	for _, path := range own.Paths() {
 		if _, found := slices.BinarySearch(listed, path); !found {
 			return fmt.Errorf("its patch changes %q, which its result does not list", path)

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,6 +24,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // client is the SDK's client, connected to the real binary.
 type client struct {
 	*rig.Rig
+	server   *exec.Cmd
 	session  *mcp.ClientSession
 	progress chan string
 	called   map[string]bool
@@ -32,8 +35,9 @@ func connect(r *rig.Rig, flags ...string) *client {
 	sdk := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
 		ProgressNotificationHandler: func(_ context.Context, req *mcp.ProgressNotificationClientRequest) { c.progress <- req.Params.Message },
 	})
+	c.server = r.Command(append([]string{"mcp"}, flags...)...)
 	var err error
-	if c.session, err = sdk.Connect(context.Background(), &mcp.CommandTransport{Command: r.Command(append([]string{"mcp"}, flags...)...)}, nil); err != nil {
+	if c.session, err = sdk.Connect(context.Background(), &mcp.CommandTransport{Command: c.server}, nil); err != nil {
 		r.T.Fatal(err)
 	}
 	r.T.Cleanup(func() { _ = c.session.Close() })
@@ -274,4 +278,21 @@ func TestTheKernelHoldsSandboxOnlyRuns(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(c.Root, "made")); err == nil {
 		t.Error("an agent wrote")
 	}
+}
+
+func TestASignalEndsTheServerThoughACallWaits(t *testing.T) {
+	t.Parallel()
+	c := connect(rig.New(t))
+	run := c.Start("-H", "exec", "--", "sleep", "600")
+	go func() {
+		<-c.progress
+		_ = c.server.Process.Signal(syscall.SIGTERM) // Otherwise the call outlasts the rig's patience.
+	}()
+	params := &mcp.CallToolParams{Name: "collect", Arguments: json.RawMessage(id(run, `"wait":"1h"`))}
+	params.SetProgressToken("wait")
+	_, _ = c.session.CallTool(t.Context(), params) // It may get a last reply, or none.
+	if _ = c.session.Wait(); c.server.ProcessState == nil || !c.server.ProcessState.Success() {
+		t.Errorf("the server ended with %v", c.server.ProcessState)
+	}
+	c.Want(0, "cancel", run)
 }

@@ -95,7 +95,6 @@ func TestNoBadRequestEndsTheServer(t *testing.T) {
 		{toolCall("inbox", `{"flow_id":"last","wait":true}`), "7", "30m"},
 		{toolCall("start", `{"harness":"exec","argv":["true",null]}`), "7", "a list of strings"},
 		{toolCall("start", `{"harness":"exec","argv":"true"}`), "7", "a list of strings"},
-		{toolCall("apply", `{"id":"last","undo":true,"check":true}`), "7", "drop one"},
 	} {
 		if reply := say(c[0]); reply.Get("id").Raw != c[1] || !strings.Contains(reply.Raw, c[2]) {
 			t.Errorf("%.100s gave %s, want the id %s and %q", c[0], reply, c[1], c[2])

@@ -338,3 +338,13 @@ func TestASpaceNameOnAHostBelongsToOneCheckout(t *testing.T) {
 	second := l.Collect(l.there("sh test ! -e first", "--space-name", "fix", "--cwd", other))
 	l.same("the second run", []any{second.Status, second.Space.Path == first.Space.Path}, []any{"successful", false})
 }
+
+func TestWhatACheckWritesOnAHostComesHomeAndCanBeReverted(t *testing.T) {
+	l := newLab(t)
+	id := l.there("sh echo x > a.txt", "--verify", "echo formatted > README.md")
+	l.same("what came along", l.Collect(id).BroughtAlong, []string{"README.md"})
+	l.Want(0, "apply", id)
+	l.same("the check's file", l.Read("README.md"), "formatted\n")
+	l.Want(0, "apply", id, "--revert")
+	l.has(l.prune().Stdout, "unapplied work")
+}

@@ -123,7 +123,8 @@ func (s *server) diff(ctx context.Context, in diffInput) (json.RawMessage, error
 	var text head
 	err = write(ctx, &text)
 	out := patch{Truncated: text.full, Patch: contracts.Patch{
-		ID: id, Paths: set.Paths(), Omitted: append([]string{}, set.Omitted()...), Gaps: append([]string{}, set.Gaps...), Text: string(text.text),
+		ID: id, Paths: set.Paths(), Omitted: append([]string{}, set.Omitted()...), Gaps: append([]string{}, set.Gaps...),
+		Warnings: append([]string{}, set.Warnings...), Text: string(text.text),
 	}}
 	if out.Truncated {
 		err = nil
@@ -170,21 +171,19 @@ func (s *server) logs(ctx context.Context, in logsInput) (json.RawMessage, error
 
 type applyInput struct {
 	target
-	Check bool   `json:"check,omitempty"`
-	Force bool   `json:"force,omitempty"`
-	Undo  bool   `json:"undo,omitempty"`
-	Cwd   string `json:"cwd,omitempty"`
+	Check  bool   `json:"check,omitempty"`
+	Force  bool   `json:"force,omitempty"`
+	Undo   bool   `json:"undo,omitempty"`
+	Revert bool   `json:"revert,omitempty"`
+	Cwd    string `json:"cwd,omitempty"`
 }
 
 func (s *server) apply(ctx context.Context, in applyInput) (json.RawMessage, error) {
-	if in.Undo && in.Check {
-		return nil, contracts.Refusef("undo writes and check does not; drop one")
-	}
 	id, err := s.door.Resolve(in.ID, false)
 	if err != nil {
 		return nil, err
 	}
-	applied, err := s.door.Apply(ctx, id, supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo, Cwd: in.Cwd})
+	applied, err := s.door.Apply(ctx, id, supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo, Revert: in.Revert, Cwd: in.Cwd})
 	return reply(usual, applied, err)
 }
 

@@ -35,8 +35,10 @@ type stdio struct {
 	mu sync.Mutex
 }
 
-func (s *stdio) Connect(context.Context) (mcp.Connection, error) {
+func (s *stdio) Connect(ctx context.Context) (mcp.Connection, error) {
 	s.messages, s.closed = make(chan jsonrpc.Message), make(chan struct{})
+	// A signal then ends the calls as a client that has gone does.
+	context.AfterFunc(ctx, func() { _ = s.Close() })
 	// A read of stdin cannot be broken off.
 	go func() {
 		s.ended = s.listen(bufio.NewReaderSize(os.Stdin, 64<<10))

@@ -63,7 +63,8 @@ func (s *server) tools() []tool {
 		}, s.logs),
 		typed(tool{
 			name: "apply", command: "apply", output: shapes(schemaOf[contracts.Applied]),
-			description: "Bring the work of a run in a space, or of a flow, into the user's working tree, unstaged. It is all or nothing: a conflict is an error that names the paths.",
+			description: "Bring the work of a run in a space, or of a flow, into the user's working tree, unstaged. It is all or nothing: a conflict is an error that names the paths. " +
+				"Tell the user of its warnings. revert takes it back.",
 		}, s.apply),
 		flowStart,
 		typed(tool{

@@ -1,7 +1,7 @@
 // Calls every tool through the official client, which checks each reply against
 // the tool's output schema. ../../client_test.go runs it in a scratch repository.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -63,9 +63,15 @@ assert.deepEqual(result("output"), output);
 assert.equal((await call("status", { id }))("state"), "done");
 assert.match((await call("collect", { id, answer: true }))("answer") as string, /^Made it/);
 assert.match(JSON.stringify((await call("logs", { id }))("lines")), /Made it/);
-assert.deepEqual((await call("diff", { id }))("paths"), ["a.txt"]);
+const patch = await call("diff", { id, cumulative: true });
+assert.deepEqual([patch("paths"), patch("warnings")], [["a.txt"], []]);
 assert.deepEqual((await call("apply", { id }))("changed"), ["a.txt"]);
 assert.equal(readFileSync("a.txt", "utf8"), "hi\n");
+assert((await attempt("apply", { id, undo: true, check: true })).failed);
+assert.deepEqual((await call("apply", { id, revert: true, check: true }))("warnings"), []);
+assert(existsSync("a.txt"));
+await call("apply", { id, revert: true });
+assert(!existsSync("a.txt"));
 
 const hung = (await call("start", { harness: "exec", argv: ["sleep", "600"] }))("run_id");
 assert.equal((await call("collect", { id: hung }))("status"), null);
