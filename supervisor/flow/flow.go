@@ -227,7 +227,7 @@ func (f *Flow) advance(ctx context.Context, p powers) error {
 
 func (f *Flow) mustBeUnfinished(act string) error {
 	if f.terminal != nil || f.closed || f.cancelled {
-		return contracts.Refusef("cannot %s: %s has ended; start a new flow, or reopen it with `delegate flow retry`", act, f.ID())
+		return contracts.Refusef("cannot %s: %s has ended; %s", act, f.ID(), f.howToGoOn())
 	}
 	return nil
 }
