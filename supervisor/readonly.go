@@ -5,7 +5,6 @@ import (
 
 	"delegate/contracts"
 	"delegate/supervisor/flow"
-	"delegate/supervisor/proc"
 	"delegate/supervisor/remote"
 	"delegate/supervisor/run"
 )
@@ -37,18 +36,12 @@ func (d *Door) StartReadOnly(ctx context.Context, req contracts.Request) (*contr
 		return nil, contracts.Refusef("%s, and exec runs any command; use an agent's harness", readOnlyRule)
 	case req.Sandbox != nil && !*req.Sandbox:
 		return nil, contracts.Refusef("%s; leave sandbox on", readOnlyRule)
-	case req.Confine != nil && !*req.Confine:
-		return nil, contracts.Refusef("%s; leave confine out", readOnlyRule)
 	case len(req.Verify)+len(req.HarnessArg)+len(req.AllowWrite) > 0 || req.Setup+req.Teardown != "" || req.Flow+req.TaskID != "":
 		return nil, contracts.Refusef("%s, with no checks, setup, teardown, extra arguments or flow; drop them", readOnlyRule)
 	case len(parent.Verify)+len(parent.HarnessArgs)+len(parent.AllowWrite) > 0 || parent.FlowID != nil:
 		return nil, contracts.Refusef("%s, and a resume of %s would inherit its checks, extra arguments or flow; start a new run", readOnlyRule, req.Resume)
 	}
 	req.Sandbox, req.AllowCommit, req.KeepBackground = contracts.Ptr(true), contracts.Ptr(false), contracts.Ptr(false)
-	// A resume would otherwise inherit its parent's choice.
-	if _, err := proc.Confinement(); err == nil {
-		req.Confine = contracts.Ptr(true)
-	}
 	return d.Start(ctx, req)
 }
 

@@ -36,8 +36,8 @@ func Doctor(ctx context.Context) contracts.Doctor {
 		}
 	})
 	report.Runs = examineStore()
-	var err error
-	if report.Confine, err = proc.Confinement(); err != nil {
+	report.Confine, _ = proc.Confinement() // The stricter test below covers its failure.
+	if err := proc.FullConfinement(); err != nil {
 		report.Confine = "unavailable: " + err.Error()
 	}
 	all.Wait()

@@ -153,7 +153,7 @@ func TestEveryTool(t *testing.T) {
 func TestCollectSaysWhatWaitWouldNotAccept(t *testing.T) {
 	t.Parallel()
 	c := connect(rig.New(t))
-	run := c.Start("-H", "exec", "--sandbox", "--", "touch", "written")
+	run := c.Start("-H", "codex", "--sandbox", "-t", "fake: sh touch written") // The stand-in lacks Codex's own sandbox.
 	c.call("collect", id(run, `"wait":60`), "status", "successful", "accepted", "false", "shortfall", "it was read-only, yet the tree changed")
 	c.call("collect", id(run, `"answer":true`), "accepted", "false")
 }
@@ -212,7 +212,7 @@ func TestSandboxOnly(t *testing.T) {
 	for arguments, cause := range map[string]string{
 		`"sandbox":false`: "leave sandbox on", `"bypass":true`: "bypass", `"verify":["touch made"]`: "verify",
 		`"space":true,"setup":"touch made"`: "setup", `"harness_arg":["--x"]`: "harness_arg", `"allow_commit":true`: "allow_commit",
-		`"confine":false`: "leave confine out", `"allow_write":"."`: "allow_write", `"space":true,"teardown":"touch made"`: "teardown",
+		`"allow_write":"."`: "allow_write", `"space":true,"teardown":"touch made"`: "teardown",
 		`"Verify":["touch made"]`: "Verify", `"on":"build"`: `"on"`,
 	} {
 		c.refused("start", `{"harness":"claude","task":"x",`+arguments+`}`, cause)
@@ -269,7 +269,7 @@ func TestTheKernelHoldsSandboxOnlyRuns(t *testing.T) {
 	c.Want(0, "wait", loose)
 	task := "fake: sh touch " + c.Root + "/made || true"
 	for _, started := range []string{
-		c.call("start", `{"harness":"claude","task":"`+task+`"}`).Get("run_id").Str,
+		c.call("start", `{"harness":"claude","confine":false,"task":"`+task+`"}`).Get("run_id").Str,
 		c.call("start", `{"resume":"`+loose+`","task":"`+task+`"}`).Get("run_id").Str,
 		c.call("flow_start", `{"live":true,"harness":"claude","plan_text":"{tasks: {a: {sandbox: true, prompt: '`+task+`'}}}"}`).Get("flow_id").Str,
 	} {
