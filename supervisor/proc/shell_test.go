@@ -18,6 +18,7 @@ func TestAScriptFailsWhenAnyLineDoes(t *testing.T) {
 		{"! cat <<E\nx\nE\necho b", "x\n", 1},
 		{"false && true\n>/dev/null X=1 echo b", "", 1},
 		{"for i in 1 2; do\n  false\n  echo $i\ndone", "", 1},
+		{"#!/bin/sh\n(cd / && false)\necho b", "", 1},
 		{"echo a\nif", "a\n", 2},
 
 		{"false; echo a", "a\n", 0},
