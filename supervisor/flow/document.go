@@ -83,6 +83,9 @@ func parseDocument(name, text string) (*node, error) {
 				return root, nil
 			}
 		}
+		if before, _, found := strings.Cut(text, ":\u00a0"); found {
+			return nil, contracts.Refusef("%s:%d: a no-break space follows the colon, as in text copied from a web page; type a plain space", name, 1+strings.Count(before, "\n"))
+		}
 		return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; check the indentation (spaces, not tabs) and quote text that holds : # { * or !", contracts.OneLine(syntax.GetMessage(), 200))
 	} else if err != nil {
 		return nil, contracts.Refusef("%s: not valid YAML or JSON: %s", name, contracts.OneLine(err.Error(), 200))

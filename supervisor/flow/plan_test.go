@@ -96,6 +96,7 @@ func TestABadPlanIsRefusedWithItsLineAndCause(t *testing.T) {
 		{"tasks:\n  a:\n    owns:\n      - a\n      - !a/b\n    prompt: x", "quote text that begins with !"},
 		{"verify:\n  echo one\n  false", "joins these lines"}, {"setup: echo one\n  false", "joins these lines"}, {"verify:\n- echo one\n  false", "joins these lines"},
 		{"tasks:\n  a:\n    prompt: Fix #12\n\tretries: 1", "tab"},
+		{"objective:\u00a0x\n" + task(""), "plan:1: a no-break space"},
 		{numbered("? k%d\n", 3000), "2,000 keys"}, {strings.Repeat("a\n---\n", 200), "one plan"}, {numbered("m%d: {"+numbered("k%d,", 1900)+"}\n", 10), "too many keys"},
 		{strings.Repeat("k", 100_000) + ":\n" + strings.Repeat("- 1\n", 10_000), "too long"}, {`a: "` + strings.Repeat("x\t", 100_000) + `"`, "tabs"},
 		{strings.Repeat("k", 100_000) + ": 1", "unknown key"},
