@@ -58,6 +58,8 @@ func (s story) want() string {
 		return "failed head_moved"
 	case !s.allowCommit && strings.Contains(s.git, "index"):
 		return "failed index_moved"
+	case s.git == "merging":
+		return "failed merge_open"
 	// Checks are owed only by a run that nothing above has decided.
 	case strings.Contains(s.checks, "unfinished"):
 		return "abandoned supervisor_lost"
@@ -103,6 +105,9 @@ func (s story) facts() *Facts {
 	changes := contracts.Changes{}
 	if s.git != "unknown" {
 		changes = contracts.Changes{HeadChanged: new(strings.Contains(s.git, "head")), IndexChanged: new(strings.Contains(s.git, "index")), Complete: true}
+	}
+	if s.git == "merging" {
+		changes.OpenMerge = "an unfinished merge"
 	}
 	add(true, contracts.Entry{Step: contracts.GitAfter, Changes: &changes, Late: s.launch != "seen through"})
 	first := contracts.Check{Command: "first"}
@@ -194,7 +199,7 @@ func TestEveryCombinationOfFacts(t *testing.T) {
 			axis{&s.stream, streams},
 			axis{&s.block, []string{"", "garbled", "successful", "failed", "abandoned"}},
 			axis{&s.typed, []string{"", "yes", "no", "invalid"}},
-			axis{&s.git, []string{"still", "unknown", "head", "index", "head and index"}},
+			axis{&s.git, []string{"still", "unknown", "head", "index", "head and index", "merging"}},
 			axis{&s.checks, []string{"", "passed", "failed", "unfinished", "failed, then unfinished"}})
 	}
 	if len(decided) != len(rules) {
@@ -241,5 +246,19 @@ func TestReadOnlyIsConfirmedOnlyByAFullMeasurement(t *testing.T) {
 	unmeasured := contracts.Result{Status: contracts.Successful, PermissionRequested: contracts.Sandbox, Checkout: new("/repo")}
 	if Accept(&unmeasured) == nil {
 		t.Error("accepted a read-only run in a repository that git could not open")
+	}
+}
+
+func TestChecksInASpacePassOnlyOnceThePatchHasWhatTheySaw(t *testing.T) {
+	f := story{harness: "claude", launch: "seen through", exit: "0", stream: "successful", checks: "passed"}.facts()
+	f.Add(contracts.Entry{Step: contracts.ChecksBegun})
+	for i := range 2 {
+		f.Add(contracts.Entry{Step: contracts.Checked, Index: i, Check: &contracts.Check{}})
+	}
+	if got := Decide(f); got.Primary != contracts.BySupervisorLost {
+		t.Errorf("before their end: got %+v", got)
+	}
+	if f.Add(contracts.Entry{Step: contracts.ChecksEnded}); Decide(f).Status != contracts.Successful {
+		t.Errorf("after their end: got %+v", Decide(f))
 	}
 }

@@ -97,6 +97,10 @@ func (w *work) laterRuns() (later []*run.Run) {
 			continue
 		}
 		if earlier := earlierRuns(w.door.store.Folder(id)); slices.Contains(earlier, w.id) {
+			// Of runs that overlap, the last to end saw what stayed.
+			if stored, err := status.Load(w.door.store.Folder(id)); err == nil && stored.EndedAt.Before(w.Run.EndedAt.Time) {
+				continue
+			}
 			if r, err := w.door.open(id); err == nil {
 				later, depth[id] = append(later, r), len(earlier)
 			}
