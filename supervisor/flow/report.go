@@ -16,7 +16,7 @@ func (s *state) report() *contracts.Flow {
 	m, all, sum := s.meta, s.standings(), s.spending()
 	r := &contracts.Flow{
 		Schema: contracts.FlowSchema, FlowID: &m.FlowID, State: contracts.Running, Objective: m.Plan.Objective,
-		Dropped: append([]string{}, s.dropped...), Tokens: sum.tokens, KnownCostUSD: sum.usd, Tasks: []contracts.TaskReport{}, Verify: []contracts.Check{},
+		Dropped: append([]string{}, s.dropped...), Warnings: append([]string{}, contracts.Value(s.terminal).Warnings...), Tokens: sum.tokens, KnownCostUSD: sum.usd, Tasks: []contracts.TaskReport{}, Verify: []contracts.Check{},
 		Gates: []contracts.Gate{}, Questions: []contracts.Message{}, Workspace: m.Plan.Workspace, Applied: s.applied,
 		Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), StartedAt: m.StartedAt, LeftInTree: s.leftInTree(),
 	}

@@ -3,7 +3,9 @@ package flow
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -36,8 +38,9 @@ func (f *Flow) finish(ctx context.Context, e *contracts.FlowEntry) error {
 	if err != nil {
 		return err
 	}
+	e.Warnings = f.runWarnings()
 	if e.Status == contracts.Successful {
-		e.Dropped = f.releaseMerged(ctx, away)
+		f.releaseMerged(ctx, away, e)
 		dropBase(ctx, f.Meta)
 	}
 	return f.commit(*e)
@@ -71,16 +74,32 @@ func dropBase(ctx context.Context, m *contracts.FlowMeta) {
 
 // releaseMerged removes a successful flow's spaces, here and on other hosts, and
 // names the ignored files that go with them, for no patch holds those.
-func (f *Flow) releaseMerged(ctx context.Context, away []*remote.Run) (dropped []string) {
+func (f *Flow) releaseMerged(ctx context.Context, away []*remote.Run, end *contracts.FlowEntry) {
 	for _, released := range releaseOnHosts(ctx, away, false) {
-		dropped = append(dropped, released.Dropped...)
+		end.Dropped = append(end.Dropped, released.Dropped...)
 	}
-	for path := range f.spaces() {
-		// One that holds more than its patch refuses, and stays for its owner to look at.
-		released, _ := run.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: true})
-		dropped = append(dropped, released.Dropped...)
+	for _, path := range slices.Sorted(maps.Keys(f.spaces())) {
+		released, err := run.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: true})
+		if end.Dropped = append(end.Dropped, released.Dropped...); err != nil {
+			end.Warnings = append(end.Warnings, err.Error())
+		}
 	}
-	return distinct(dropped)
+	end.Dropped = distinct(end.Dropped)
+}
+
+// runWarnings gathers the warnings of the runs whose work is in the merged patch.
+func (f *Flow) runWarnings() (warnings []string) {
+	for _, a := range f.attempts {
+		if a != f.final.latest() && (f.byName[a.task.Name] != a.task || f.winner(a.task) != a) {
+			continue
+		}
+		if stored, err := status.Load(f.Store().Folder(a.RunID)); err == nil {
+			for _, warning := range stored.Warnings {
+				warnings = append(warnings, a.task.Name+": "+warning)
+			}
+		}
+	}
+	return warnings
 }
 
 // spaces maps the path of each of the flow's spaces that still exists to the
@@ -154,9 +173,14 @@ func (f *Flow) Discard(ctx context.Context) error {
 		if f.terminal == nil {
 			return contracts.Refusef("%s has not ended; stop it first with `delegate cancel %[1]s`", f.ID())
 		}
+		discarded := contracts.FlowEntry{Step: contracts.FlowDiscarded}
 		for path := range f.spaces() {
-			if _, err := run.ReleaseSpace(ctx, path, space.Terms{Force: true}); err != nil {
+			released, err := run.ReleaseSpace(ctx, path, space.Terms{Force: true, PatchKept: true})
+			if err != nil {
 				return err
+			}
+			for _, held := range released.GaveUp {
+				discarded.Warnings = append(discarded.Warnings, "gave up "+held)
 			}
 		}
 		away, err := f.takeFromHosts(func(*attempt) bool { return true })
@@ -165,7 +189,7 @@ func (f *Flow) Discard(ctx context.Context) error {
 		}
 		releaseOnHosts(ctx, away, true)
 		dropBase(ctx, f.Meta)
-		return f.commit(contracts.FlowEntry{Step: contracts.FlowDiscarded})
+		return f.commit(discarded)
 	})
 }
 
@@ -210,7 +234,10 @@ func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.R
 		merged := a.task.completed() || f.terminal.Status == contracts.Successful
 		released, err := run.ReleaseSpace(ctx, path, space.Terms{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
 		if err != nil {
-			return nil, err.Error()
+			if dryRun {
+				spaces = nil
+			}
+			return spaces, err.Error()
 		}
 		spaces = append(spaces, released)
 	}

@@ -79,7 +79,8 @@ func Account(ctx context.Context, path string, m Measured) (left []gitstate.Name
 	if changes.OpenMerge, ignoredNames, err = tree.Leftovers(ctx); err != nil || len(ignoredNames)+len(r.Exposed) == 0 {
 		return nil, err
 	}
-	return r.search(ctx, ignoredNames, gitstate.ChangeSet{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}, m.Prepared).files, nil
+	written := r.search(ctx, ignoredNames, gitstate.ChangeSet{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}, m.Prepared)
+	return append(written.files, written.empty...), nil
 }
 
 func (r Record) editsTaken(ctx context.Context) error {

@@ -58,6 +58,8 @@ type search struct {
 	tree, checkout *gitstate.Tree
 
 	files, repositories, unreadable []gitstate.Name
+	// empty files lose nobody's work, but a check may need them.
+	empty []gitstate.Name
 	// edited holds included dependencies that differ from the checkout's. They count unless an installer ran.
 	edited    []gitstate.Name
 	installed bool
@@ -185,7 +187,7 @@ func (s *search) judge(ctx context.Context, name gitstate.Name, in area) {
 		s.unreadable = append(s.unreadable, name)
 		return
 	}
-	if !s.changed(info) || info.Size() == 0 || s.follows(name, false) {
+	if !s.changed(info) || s.follows(name, false) {
 		return
 	}
 	original, _ := s.checkout.Lstat(name)
@@ -204,6 +206,8 @@ func (s *search) judge(ctx context.Context, name gitstate.Name, in area) {
 	}
 	if in == dependencies {
 		s.edited = append(s.edited, name)
+	} else if info.Size() == 0 {
+		s.empty = append(s.empty, name)
 	} else {
 		s.files = append(s.files, name)
 	}

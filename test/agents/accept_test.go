@@ -15,7 +15,7 @@ func TestEveryCommandAndViewAcceptsTheSameWork(t *testing.T) {
 	for _, kind := range []struct {
 		name, prompt, check, owns string
 		sandbox                   bool
-		// cause is in each refusal, and empty for work that is accepted.
+		// cause is in the refusal, and empty for work that is accepted.
 		cause string
 	}{
 		{name: "clear", prompt: "fake: sh touch work"},
@@ -23,7 +23,7 @@ func TestEveryCommandAndViewAcceptsTheSameWork(t *testing.T) {
 		{name: "done, and a check", prompt: "fake: sh touch work\nfake: status done", check: "true"},
 		{name: "failed check", prompt: "fake: sh touch work", check: "false", cause: "failed"},
 		{name: "hedged", prompt: "fake: sh touch work\nfake: status successful, but tests fail", check: "true", cause: "no clear status"},
-		{name: "cut", prompt: "fake: sh touch work\nfake: noblock", cause: "cut off"},
+		{name: "cut", prompt: "fake: sh touch work\nfake: noblock\nfake: output none", cause: "cut off"},
 		{name: "read-only broken", prompt: "fake: sh pwd > $HOME/.claude/p; mv $HOME/.claude/p $HOME/.claude/place\nfake: await $HOME/written", sandbox: true, cause: "read-only"},
 		{name: "unmeasured", prompt: "fake: sh touch work; rm README.md; mkfifo README.md", cause: "could not measure"},
 		{name: "shared git", prompt: "fake: sh touch work; git config user.nick n$$", cause: "user.nick"},
@@ -37,12 +37,6 @@ func TestEveryCommandAndViewAcceptsTheSameWork(t *testing.T) {
 				t.Parallel()
 				c := connect(rig.New(t))
 				accepted, code := kind.cause == "", min(1, len(kind.cause))
-				agrees := func(who string, out rig.Output) {
-					t.Helper()
-					if out.Code != code || !strings.Contains(out.Stdout+out.Stderr, kind.cause) {
-						t.Errorf("%s: want exit %d with %q, got %v", who, code, kind.cause, out)
-					}
-				}
 				prompt := strings.ReplaceAll(kind.prompt, "$HOME", c.Home)
 				args := []string{"run", "-H", "claude", "--space", "-t", prompt}
 				if inFlow {
@@ -67,7 +61,11 @@ func TestEveryCommandAndViewAcceptsTheSameWork(t *testing.T) {
 					c.Write(c.Home+"/.claude/keep", "")
 				}
 				first := c.Run(append(args, "--json")...)
-				agrees(args[0], first)
+				// A flow asks for typed output, which a cut answer lacks as well.
+				said := strings.ReplaceAll(first.Stdout+first.Stderr, "no valid typed output", "cut off")
+				if first.Code != code || !strings.Contains(said, kind.cause) {
+					t.Errorf("%s: want exit %d with %q, got %v", args[0], code, kind.cause, first)
+				}
 				ids := []string{first.Get("run_id").Str}
 				if inFlow {
 					ids = []string{first.Get("flow_id").Str, first.Get("tasks.0.attempts.0.run_id").Str}

@@ -36,7 +36,7 @@ func pages(t *testing.T) []string {
 // The pages on flows, coordination and other hosts are run by the tests of those features.
 func TestExamplesRun(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"README.md", "docs/runs.md", "docs/changes.md", "docs/watching.md", "docs/agents.md"} {
+	for _, page := range []string{"README.md", "docs/runs.md", "docs/changes.md", "docs/spaces.md", "docs/cleanup.md", "docs/watching.md", "docs/agents.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			r := project(t)

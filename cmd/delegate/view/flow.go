@@ -130,6 +130,9 @@ func Flow(style Style, f *contracts.Flow) string {
 	if len(f.LeftInTree) > 0 {
 		p.add("Left", style.Warn("in your tree by tasks that did not complete")+": "+names(f.LeftInTree))
 	}
+	if f.State == contracts.Done {
+		p.warnings(f.Warnings)
+	}
 	if len(f.Dropped) > 0 {
 		p.add("Dropped", "these ignored files went with the spaces: "+names(f.Dropped))
 	}

@@ -28,11 +28,7 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	p.add("Summary", prose(r.Summary), p.Warn(selfReportNote(r)))
 	p.add("Changes", changes(style, r)...)
 	p.add("Checks", checks(style, r.Verify)...)
-	var warnings []string
-	for _, warning := range r.Warnings {
-		warnings = append(warnings, p.Warn(line(warning)))
-	}
-	p.add("Warnings", warnings...)
+	p.warnings(r.Warnings)
 	if r.HasOutput() {
 		p.add("Output", contracts.OneLine(string(r.Output), 600))
 	}
@@ -45,6 +41,14 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	p.add("Files", p.Dim(line(r.Artifacts.Dir)))
 	p.add("Next", nextSteps(r, shortfall == "")...)
 	return p.text.String()
+}
+
+func (p *page) warnings(all []string) {
+	var lines []string
+	for _, warning := range all {
+		lines = append(lines, p.Warn(line(warning)))
+	}
+	p.add("Warnings", lines...)
 }
 
 func because(style Style, r *contracts.Result) []string {
@@ -160,7 +164,7 @@ func nextSteps(r *contracts.Result, accepted bool) []string {
 		contracts.FailUsage:     "the CLI refused to start as asked: mend what it says, and see `delegate doctor`",
 	}[kind]
 	steps := []string{remedy}
-	if r.SessionID != nil && r.PermissionModeApplied != nil && kind != contracts.FailContext && kind != contracts.FailUsage {
+	if r.FlowID == nil && r.SessionID != nil && r.PermissionModeApplied != nil && kind != contracts.FailContext && kind != contracts.FailUsage {
 		steps = append(steps, "resume with `delegate run --resume "+id+` --task "Continue"`+"`")
 	}
 	return steps
