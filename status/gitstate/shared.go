@@ -129,6 +129,9 @@ func (c Checkout) CompareShared(ctx context.Context, file string, trace Trace, k
 		}
 		add("changed "+key+" in git's config", restore...)
 	}
+	if trace.stashed() > 0 && len(is.Stash) > 0 && !slices.Contains(was.Stash, is.Stash[0]) {
+		warnings = append(warnings, "it left an entry on your stash, whose content is in no patch; `git stash list` shows it")
+	}
 	for _, name := range changedKeys(was.Hooks, is.Hooks) {
 		hook, old := filepath.Join(c.CommonDir, "hooks", name), filepath.Join(keep, name)
 		restore := "rm " + word(hook)

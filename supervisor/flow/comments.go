@@ -126,11 +126,16 @@ func hideHashes(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// wrapsAfter is the least text that a line holds when it has been wrapped at column 80.
+const wrapsAfter = 60
+
 // setText takes a string, and makes a comment of what follows a # that was hidden
 // in it, unless it is quoted.
 func (n *node) setText(t *token.Token, text string) {
 	if t.Type == token.StringType {
-		n.folded = strings.Contains(strings.TrimSpace(t.Origin), "\n")
+		// A program that writes YAML wraps a long line, and means one line by it.
+		first, _, broken := strings.Cut(strings.TrimSpace(t.Origin), "\n")
+		n.folded = broken && len(first) < wrapsAfter
 		if before, rest, found := strings.Cut(text, " "+hiddenHash); found {
 			text, n.comment = before, " #"+strings.ReplaceAll(rest, hiddenHash, "#")
 		}

@@ -183,7 +183,9 @@ func (s *state) applyToFlow(e contracts.FlowEntry) {
 	case contracts.FlowApplied, contracts.FlowReverted:
 		s.applied = e.Step == contracts.FlowApplied
 	case contracts.FlowDiscarded:
-		s.discarded = true
+		if s.discarded = true; s.terminal != nil {
+			s.terminal.Warnings = e.Warnings
+		}
 	}
 }
 
