@@ -3,6 +3,7 @@ package life
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -104,7 +105,10 @@ func TestASchedulerOutlastsAFullDisk(t *testing.T) {
 	lock, err := journal.Acquire(t.Context(), folder.Path("state.lock"))
 	l.must(err)
 	g.open()
-	l.Collect(l.Want(0, "list", "--json").Get(`#(harness=="exec").run_id`).String())
+	l.Until("the first run has ended", func() bool {
+		results, _ := filepath.Glob(l.file("exec-*", journal.ResultFile))
+		return len(results) > 0
+	})
 	filler := l.Runs + "/filler"
 	_ = os.WriteFile(filler, make([]byte, 4<<20), 0o600)
 	lock.Release()
