@@ -93,7 +93,6 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 
 // step does all that is due. It needs the lock.
 func (f *Flow) step(ctx context.Context, alive *journal.Lock) error {
-	f.countStreamed()
 	err := f.advance(ctx, powers{schedules: true, installed: lookOnce()})
 	// Letting go under the lock tells a `flow retry` for certain that it needs a new supervisor.
 	if f.terminal != nil {

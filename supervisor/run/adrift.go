@@ -35,7 +35,6 @@ func Guard(join func(context.Context, *Run) Companion) error {
 	}
 	proc.BecomeGuard()
 	ctx, folder := context.Background(), journal.Store(os.Getenv(proc.RunsDirVar)).Folder(id)
-	<-journal.Released(folder.Path(journal.AliveLock))
 	var companion Companion
 	for folder.Has(journal.MetaFile) && folder.Has(journal.JournalFile) {
 		var seen sighting
@@ -52,8 +51,11 @@ func Guard(join func(context.Context, *Run) Companion) error {
 				companion = join(ctx, r)
 			}
 			err = r.awaitAdrift(ctx, seen, companion)
-		default:
+		case seen.state == contracts.Lost:
 			return r.underPublishLock(ctx, r.stopLeftovers)
+		default:
+			// The supervisor, or a slow `start`, has yet to let go of its lock.
+			r.awaitSupervisor(ctx, seen.Facts)
 		}
 		if err != nil {
 			// A full disk, or a busy publisher, must not leave the CLI unguarded.
