@@ -215,6 +215,18 @@ func (m *matrix) sideRoads(t *testing.T) {
 			}
 		})
 	}
+	for _, step := range []string{"checks_begun", "set_aside", "checks_ended"} {
+		m.at(t, step, func(l lab, v victim) {
+			l.Write(".gitignore", "*.local\n")
+			result := l.audit(v.Start(agent.args("echo idea >notes.local", "--space", "--verify", "touch made")...))
+			if l.Read(result.Space.Path+"/notes.local") != "idea\n" {
+				l.Error("an ignored file was lost")
+			}
+			if result.Status == contracts.Successful && !slices.Equal(result.BroughtAlong, []string{"made"}) {
+				l.Errorf("a success whose patch lacks what its check saw: %q", result.BroughtAlong)
+			}
+		})
+	}
 	m.at(t, "writing_output.json", func(l lab, v victim) {
 		l.audit(v.Start(agent.args(":", "--output-schema", l.Write(l.home("schema"), `{"type":"object"}`))...))
 	})
