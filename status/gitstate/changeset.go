@@ -50,8 +50,24 @@ type ChangeSet struct {
 type Origin struct {
 	// Upstream is the newest of the user's commits that the work took in, if it took in any.
 	Upstream string `json:"upstream,omitempty"`
-	// Discards is true when git was told to throw uncommitted work away.
-	Discards bool `json:"discards,omitempty"`
+	// Began is the commit that the work began on. It is set with Upstream, which need not descend from it.
+	Began string `json:"began,omitempty"`
+	// From and To are HEAD's commits, if they differ, until Rebase has dealt with them.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Discarded names the paths whose uncommitted work git was told to throw away,
+	// and Cleaned those that it was told to delete if they were untracked.
+	Discarded []Name `json:"discarded,omitempty"`
+	Cleaned   []Name `json:"cleaned,omitempty"`
+}
+
+// then joins the origins of two sets that happened in this order.
+func (o Origin) then(next Origin) Origin {
+	return Origin{
+		Upstream: cmp.Or(next.Upstream, o.Upstream), Began: cmp.Or(o.Began, next.Began),
+		From: cmp.Or(o.From, next.From), To: cmp.Or(next.To, o.To),
+		Discarded: slices.Concat(o.Discarded, next.Discarded), Cleaned: slices.Concat(o.Cleaned, next.Cleaned),
+	}
 }
 
 // Only returns the set with just the wanted changes.
@@ -129,6 +145,7 @@ func load(store string) (manifest, error) {
 }
 
 func (m manifest) set() ChangeSet {
+	m.From, m.To = cmp.Or(m.From, m.Measured.From), cmp.Or(m.To, m.Measured.To)
 	return ChangeSet{Changes: m.Changes, Gaps: m.Measured.Gaps, Origin: m.Origin, sha256: m.SHA256}
 }
 
@@ -214,7 +231,7 @@ func Compose(ctx context.Context, sets ...ChangeSet) (ChangeSet, error) {
 	byPath := map[Name]Change{}
 	for _, set := range sets {
 		all.Gaps, all.sha256 = append(all.Gaps, set.Gaps...), all.sha256 || set.sha256
-		all.Origin = Origin{cmp.Or(set.Upstream, all.Upstream), all.Discards || set.Discards}
+		all.Origin = all.then(set.Origin)
 		for _, next := range set.Changes {
 			sofar, seen := byPath[next.Path]
 			if !seen || next.Rebased {

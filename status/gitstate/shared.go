@@ -1,10 +1,12 @@
 package gitstate
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -80,8 +82,9 @@ func (c Checkout) SaveShared(ctx context.Context, file string) error {
 }
 
 // CompareShared returns what the traced commands have done to what SaveShared recorded.
+// What was stashed on the space's branch is the space's own.
 // Nothing tells who wrote a hook, so those give warnings, and their old text goes in the folder keep.
-func (c Checkout) CompareShared(ctx context.Context, file string, trace Trace, keep string) (changes []contracts.SharedChange, warnings []string, err error) {
+func (c Checkout) CompareShared(ctx context.Context, file, branch string, trace Trace, keep string) (changes []contracts.SharedChange, warnings []string, err error) {
 	var was shared
 	data, err := os.ReadFile(file)
 	if err == nil {
@@ -98,10 +101,13 @@ func (c Checkout) CompareShared(ctx context.Context, file string, trace Trace, k
 	add := func(what string, restore ...string) {
 		changes = append(changes, contracts.SharedChange{What: what, Restore: strings.Join(restore, "; ")})
 	}
-	for _, entry := range slices.Backward(was.Stash) {
-		if id, message, _ := strings.Cut(entry, " "); !slices.Contains(is.Stash, entry) && trace.dropsStash() {
-			add(fmt.Sprintf("dropped the stash %q", contracts.Cut(message, 80)), "git stash store -m "+word(message)+" "+id)
-		}
+	dropped, unknown := was.droppedStash(is, branch, trace)
+	for _, entry := range slices.Backward(dropped) {
+		id, message, _ := strings.Cut(entry, " ")
+		add(fmt.Sprintf("dropped the stash %q", contracts.Cut(message, 80)), "git stash store -m "+word(message)+" "+id)
+	}
+	if unknown {
+		add("took an entry that was stashed while it ran, in place of its own; `git stash store ID` restores it from this list", listLostStashes)
 	}
 	log := readSmall(c.GitDir + "/logs/HEAD")
 	log = log[min(was.Log, len(log)):] + "\n"
@@ -109,8 +115,7 @@ func (c Checkout) CompareShared(ctx context.Context, file string, trace Trace, k
 		if len(trace) == 0 || is.Refs[ref] == was.Refs[ref] || ref == was.Own {
 			continue
 		}
-		visited := regexp.MustCompile(`\t(checkout: moving from \S+ to |.*returning to refs/heads/)` + regexp.QuoteMeta(strings.TrimPrefix(ref, "refs/heads/")) + `\n`)
-		if verb := map[bool]string{true: "deleted ", false: "moved "}[is.Refs[ref] == ""]; trace.moves(ref, c.Root) || visited.MatchString(log) {
+		if verb := map[bool]string{true: "deleted ", false: "moved "}[is.Refs[ref] == ""]; trace.moves(ref, c.Root) || c.movedWhileOn(ref, was.Refs[ref], log, trace) {
 			add(verb+ref, "git update-ref "+word(ref)+" "+was.Refs[ref])
 		}
 	}
@@ -129,7 +134,7 @@ func (c Checkout) CompareShared(ctx context.Context, file string, trace Trace, k
 		}
 		add("changed "+key+" in git's config", restore...)
 	}
-	if trace.stashed() > 0 && len(is.Stash) > 0 && !slices.Contains(was.Stash, is.Stash[0]) {
+	if net, _ := trace.stashed(); net > 0 && len(is.Stash) > 0 && !slices.Contains(was.Stash, is.Stash[0]) {
 		warnings = append(warnings, "it left an entry on your stash, whose content is in no patch; `git stash list` shows it")
 	}
 	for _, name := range changedKeys(was.Hooks, is.Hooks) {
@@ -144,6 +149,60 @@ func (c Checkout) CompareShared(ctx context.Context, file string, trace Trace, k
 		warnings = append(warnings, "your git hook "+name+" changed while it ran; if that was not you, `"+restore+"` takes it back")
 	}
 	return changes, warnings, nil
+}
+
+const listLostStashes = `git fsck --unreachable | awk '$2 == "commit" {print $3}' | git log --stdin --no-walk --merges --oneline`
+
+// droppedStash returns the user's entries that the run took off the stash. unknown is
+// true when it took one that was made after s was recorded.
+func (s shared) droppedStash(now shared, branch string, trace Trace) (dropped []string, unknown bool) {
+	onBranch := regexp.MustCompile(`^\S+ (WIP on|On) ` + regexp.QuoteMeta(branch) + `: `).MatchString
+	gone := slices.DeleteFunc(slices.Clone(s.Stash), func(entry string) bool { return slices.Contains(now.Stash, entry) })
+	dropped = slices.DeleteFunc(slices.Clone(gone), onBranch)
+	ownGone, ownNew := len(gone)-len(dropped), 0
+	for _, entry := range now.Stash {
+		if onBranch(entry) && !slices.Contains(s.Stash, entry) {
+			ownNew++
+		}
+	}
+	// More of its own are left than its commands account for, so a pop took someone else's.
+	net, _ := trace.stashed()
+	mistook := ownNew > 0 && ownNew-ownGone > net && slices.ContainsFunc(trace, (*traced).pops)
+	if !mistook && !trace.dropsStash(ownGone) {
+		return nil, false
+	}
+	return dropped, mistook && len(dropped) == 0
+}
+
+// movedWhileOn reports whether the worktree moved a branch from old while it had it checked
+// out, going by log, the new part of its HEAD's reflog.
+func (c Checkout) movedWhileOn(ref, old, log string, trace Trace) bool {
+	name, isBranch := strings.CutPrefix(ref, "refs/heads/")
+	if !isBranch {
+		return false
+	}
+	var refLog []byte
+	if f, err := openRegular(c.CommonDir + "/logs/" + ref); err == nil {
+		defer f.Close()
+		refLog, _ = io.ReadAll(f)
+	}
+	visited := false
+	for line := range strings.Lines(log) {
+		switch {
+		case strings.Contains(line, "\tcheckout: moving from "):
+			visited = strings.HasSuffix(line, " to "+name+"\n")
+		case strings.HasSuffix(line, "returning to "+ref+"\n"):
+			if visited = true; !strings.Contains(line, " "+old+" ") {
+				return true
+			}
+		case !visited:
+		case refLog == nil && slices.ContainsFunc(trace, func(t *traced) bool { return t.is("branch") && t.has("mM", "--move") }):
+			return true
+		case bytes.Contains(refLog, []byte(line)): // Git logs a move of the checked-out branch in both places alike.
+			return true
+		}
+	}
+	return false
 }
 
 // changedKeys returns, sorted, the keys whose values differ.

@@ -2,7 +2,9 @@ package gitstate
 
 import (
 	"bufio"
+	"cmp"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,8 +21,12 @@ func TraceEnv(file string) []string {
 type traced struct {
 	name         string
 	flags, words []string // what follows its name
+	paths        []string // what follows "--"
+	mode         string   // for a checkout, "path" or "branch"
 	worktree     string
 	parent       *traced
+	// added is the run's command that made its worktree, if that is gone again.
+	added *traced
 	// spawned is true if it ran another git, as a stash does once it has found something to save.
 	spawned, failed bool
 }
@@ -44,7 +50,7 @@ func (t *traced) word(i int) string {
 
 // writers are the commands that can change what worktrees share, or discard uncommitted work.
 const writers = " am branch checkout checkout-index cherry-pick clean commit config fetch filter-branch merge pull push rebase reflog remote" +
-	" reset restore revert stash switch tag update-ref "
+	" reset restore revert stash switch tag update-ref worktree "
 
 // Trace is the git commands with which a run may have written to its repository.
 type Trace []*traced
@@ -75,41 +81,73 @@ func ReadTrace(file, common string) (trace Trace) {
 			t.worktree = gjson.Get(line, "worktree").Str
 		case event == "child_start":
 			t.spawned = true
+		case event == "cmd_mode":
+			t.mode = gjson.Get(line, "name").Str
 		case event == "cmd_name" && t.name == "":
 			if t.name = gjson.Get(line, "name").Str; strings.Contains(writers, " "+t.name+" ") {
 				args := t.words[slices.Index(t.words, t.name)+1:]
+				if at := slices.Index(args, "--"); at >= 0 {
+					args, t.paths = args[:at], args[at+1:]
+				}
 				t.flags = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !strings.HasPrefix(arg, "-") })
-				t.words, trace = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }), append(trace, t)
+				t.words = slices.Concat(slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }), t.paths)
+				trace = append(trace, t)
 			}
 		case event == "atexit":
 			t.failed = gjson.Get(line, "code").Int() != 0
 			delete(running, sid)
 		}
 	}
-	return slices.DeleteFunc(trace, func(t *traced) bool {
-		_, gone := os.Stat(t.worktree)
-		c, _ := checkoutAt(t.worktree)
-		return t.worktree != "" && (gone != nil || c.CommonDir != common)
-	})
-}
-
-// stashed counts the entries that the run pushed on the stash, less those that it took off.
-func (trace Trace) stashed() (net int) {
+	var ours Trace
 	for _, t := range trace {
-		switch verb := t.word(0); {
-		case !t.is("stash") || t.failed:
-		case verb == "pop" || verb == "drop" || verb == "branch":
-			net--
-		case verb == "store" || t.spawned && !slices.Contains([]string{"apply", "list", "show", "create"}, verb):
-			net++
+		if _, gone := os.Stat(t.worktree); gone != nil && t.worktree != "" {
+			t.added = ours.adder(t.worktree)
+		}
+		if c, _ := checkoutAt(t.worktree); t.worktree == "" || t.added != nil || c.CommonDir == common {
+			ours = append(ours, t)
 		}
 	}
-	return net
+	return ours
 }
 
-// dropsStash reports whether the run removed an entry of the stash that it had not made.
-func (trace Trace) dropsStash() bool {
-	return trace.stashed() < 0 || slices.ContainsFunc(trace, func(t *traced) bool {
+// adder finds the last command that added a worktree by this name. The trace has no working directories.
+func (trace Trace) adder(worktree string) *traced {
+	for _, t := range slices.Backward(trace) {
+		if t.is("worktree") && t.word(0) == "add" && !t.failed && slices.ContainsFunc(t.words[1:], func(word string) bool { return path.Base(word) == path.Base(worktree) }) {
+			return t
+		}
+	}
+	return nil
+}
+
+// pushes reports whether the command put an entry on the stash, and pops whether it took one off.
+func (t *traced) pushes() bool {
+	return t.is("stash") && !t.failed && (t.word(0) == "store" || t.spawned && !t.pops() && !slices.Contains([]string{"apply", "list", "show", "create"}, t.word(0)))
+}
+
+func (t *traced) pops() bool {
+	return t.is("stash") && !t.failed && slices.Contains([]string{"pop", "drop", "branch"}, t.word(0))
+}
+
+// stashed counts the entries that the run pushed on the stash, less those that it took
+// off: in the end, and when that was lowest.
+func (trace Trace) stashed() (net, lowest int) {
+	for _, t := range trace {
+		if t.pushes() {
+			net++
+		} else if t.pops() {
+			net--
+		}
+		lowest = min(lowest, net)
+	}
+	return net, lowest
+}
+
+// dropsStash reports whether the run removed an entry of the stash that it had not made,
+// beyond a number that earlier runs in its space had left there.
+func (trace Trace) dropsStash(earlier int) bool {
+	_, lowest := trace.stashed()
+	return lowest < -earlier || slices.ContainsFunc(trace, func(t *traced) bool {
 		removes := t.word(0) == "pop" || t.word(0) == "drop"
 		below := strings.Trim(strings.TrimPrefix(t.word(1), "stash@"), "{0}") != ""
 		return t.is("stash") && !t.failed && (t.word(0) == "clear" || removes && below) ||
@@ -117,12 +155,77 @@ func (trace Trace) dropsStash() bool {
 	})
 }
 
-// Discards reports whether the run told git to throw uncommitted work away.
-func (trace Trace) Discards() bool {
-	return trace.stashed() > 0 || slices.ContainsFunc(trace, func(t *traced) bool {
-		return !t.failed && (t.is("stash") && (t.word(0) == "drop" || t.word(0) == "clear") || !t.parent.is("stash") &&
-			(t.is("clean", "restore", "checkout-index") || t.is("checkout") && !t.has("bB") || t.is("reset", "switch") && t.has("f", "--hard", "--force", "--discard-changes")))
-	})
+// Discards returns the paths of set whose uncommitted work the run told git to throw away
+// in the worktree at root, and those that it told git to delete if they were untracked.
+func (trace Trace) Discards(root string, set ChangeSet) (discarded, cleaned []Name) {
+	var discards, cleans []string
+	var stash [][]string // for each entry that the run pushed, what it has not applied since
+	for _, t := range trace {
+		switch top := len(stash) - 1; {
+		case t.failed || t.worktree != root || t.parent.is("stash"):
+		case t.pushes():
+			stash = append(stash, t.pathspecs(t.paths))
+		case t.pops() && top >= 0:
+			if t.word(0) == "drop" {
+				discards = append(discards, stash[top]...)
+			}
+			stash = stash[:top]
+		case t.is("stash") && t.word(0) == "apply" && top >= 0:
+			stash[top] = nil
+		case t.is("clean") && !t.has("nX", "--dry-run"):
+			cleans = append(cleans, t.pathspecs(t.words)...)
+		case t.is("restore") && t.has("S", "--staged") && !t.has("W", "--worktree"):
+		case t.is("restore", "checkout-index") || t.is("checkout") && t.mode == "path":
+			discards = append(discards, t.pathspecs(t.words)...)
+		case t.is("checkout", "reset", "switch") && t.has("f", "--hard", "--force", "--discard-changes"):
+			discards = append(discards, "")
+		}
+	}
+	return set.named(append(discards, slices.Concat(stash...)...)), set.named(cleans)
+}
+
+// pathspecs returns the command's paths without what leads up to them. An empty one stands
+// for every file, and for a pattern or an option that makes the words no plain list.
+func (t *traced) pathspecs(words []string) (specs []string) {
+	if len(words) == 0 || t.has("", "--patch", "--pathspec-from-file") || slices.Contains(t.flags, "-p") || t.is("clean") && t.has("e", "--exclude") && len(t.paths) == 0 {
+		return []string{""}
+	}
+	for _, word := range words {
+		word = strings.TrimPrefix(word, t.worktree)
+		if strings.ContainsAny(word, `:*?[\`) || path.IsAbs(word) && !slices.Contains(words, t.worktree+word) {
+			word = ""
+		}
+		specs = append(specs, path.Clean("/" + word)[1:])
+	}
+	return specs
+}
+
+// named returns the changed paths that any of specs names, from whichever folder it was given.
+func (s ChangeSet) named(specs []string) (names []Name) {
+	for _, c := range s.Changes {
+		if slices.ContainsFunc(specs, func(spec string) bool { return spec == "" || strings.Contains("/"+string(c.Path)+"/", "/"+spec+"/") }) {
+			names = append(names, c.Path)
+		}
+	}
+	return names
+}
+
+// branchOf returns what a worktree that is gone had checked out when t ran there.
+func (trace Trace) branchOf(t *traced) string {
+	branch := ""
+	for _, before := range trace[:slices.Index(trace, t)] {
+		switches := before.added == t.added && !before.failed && before.is("checkout", "switch") && before.mode != "path"
+		switch {
+		case before != t.added && !switches:
+		case before.has("bBcCd", "--detach", "--create", "--orphan"):
+			branch = ""
+		case switches:
+			branch = before.word(0)
+		default:
+			branch = cmp.Or(before.word(2), path.Base(before.word(1)))
+		}
+	}
+	return branch
 }
 
 // moves reports whether a command of the run wrote to a branch or a tag by its name,
@@ -142,6 +245,8 @@ func (trace Trace) moves(ref, own string) bool {
 			return t.has("f", "--force") && slices.ContainsFunc(t.words, names)
 		case t.is("checkout", "switch"):
 			return t.has("BC", "--force-create") && names(t.word(0))
+		case t.is("worktree"):
+			return t.has("B") && slices.ContainsFunc(t.words, names)
 		case t.is("filter-branch") || t.is("rebase") && t.has("", "--update-refs"):
 			return true
 		case t.is("fetch", "push") && !t.failed:
@@ -149,7 +254,10 @@ func (trace Trace) moves(ref, own string) bool {
 				_, to, _ := strings.Cut(spec, ":")
 				return names(to) || strings.HasSuffix(to, "*") && strings.HasPrefix(ref, strings.TrimSuffix(to, "*"))
 			})
-		case t.is("commit", "reset", "merge", "rebase", "cherry-pick", "revert", "am") && t.worktree != own:
+		case t.is("commit", "reset", "merge", "rebase", "cherry-pick", "revert", "am", "pull") && t.worktree != own && !t.parent.is("worktree", "stash"):
+			if t.added != nil {
+				return names(trace.branchOf(t))
+			}
 			c, ok := checkoutAt(t.worktree)
 			return ok && readSmall(c.GitDir+"/HEAD") == "ref: "+ref
 		}

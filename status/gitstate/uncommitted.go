@@ -70,7 +70,13 @@ func (c Checkout) Destroyed(ctx context.Context, set ChangeSet, base string) (pa
 		}
 		paths = append(paths, change.Path)
 	}
-	committed, done, err := c.Committed(ctx, paths, base)
+	commits := []string{base}
+	if set.Began != "" {
+		if began, err := c.Resolve(ctx, set.Began); err == nil && began[0] != "" {
+			commits = append(commits, began[0])
+		}
+	}
+	committed, done, err := c.Committed(ctx, paths, commits...)
 	defer done()
 	if err != nil {
 		return nil, err
@@ -79,7 +85,12 @@ func (c Checkout) Destroyed(ctx context.Context, set ChangeSet, base string) (pa
 	paths = nil
 	for _, change := range set.Changes {
 		renamed := change.Before.Size > 0 && !change.After.Exists() && moved[change.Before.Sum]
-		if change.Undone() || renamed || !destroys(ctx, change, committed[0][change.Path], set.Discards) {
+		builds := func(commit map[Name]Version) bool {
+			old := commit[change.Path]
+			return !destroys(ctx, change, old, slices.Contains(set.Discarded, change.Path) || !old.Exists() && slices.Contains(set.Cleaned, change.Path))
+		}
+		// Upstream lacks what the user committed on a branch of their own.
+		if change.Undone() || renamed || builds(committed[0]) || len(committed) > 1 && !change.Rebased && builds(committed[1]) {
 			continue
 		}
 		if now, err := tree.Read(ctx, change.Path); err != nil || !now.Same(change.After) {
@@ -95,12 +106,14 @@ func destroys(ctx context.Context, c Change, committed Version, discards bool) b
 	switch {
 	case was.Same(committed):
 		return false
-	case !is.Exists() || is.Same(committed):
+	case !is.Exists():
 		return true
+	case is.Same(committed):
+		return discards || !sameWords(was, is)
 	}
 	// Uncommitted lines that can be put back without a conflict were taken out, not reworked.
 	if restored, clean, err := Merge(ctx, committed, is, was); err == nil && clean {
-		return !restored.Same(is)
+		return !sameWords(restored, is)
 	}
 	if !discards {
 		return false
@@ -115,6 +128,11 @@ func destroys(ctx context.Context, c Change, committed Version, discards bool) b
 		line = bytes.TrimSpace(line)
 		return len(line) > 0 && !known[string(line)]
 	})
+}
+
+// sameWords reports whether two plain versions differ in white space at most.
+func sameWords(a, b Version) bool {
+	return a.Same(b) || a.data != nil && b.data != nil && slices.EqualFunc(bytes.Fields(a.data), bytes.Fields(b.data), bytes.Equal)
 }
 
 // plain sets aside what a checkout's settings may change: line endings and the executable bit.

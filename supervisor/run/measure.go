@@ -79,8 +79,8 @@ func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes) erro
 		return err
 	}
 	trace := gitstate.ReadTrace(r.Path(journal.TraceFile), string(record.Repository))
-	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: setupEnd(record.Runs), Discards: trace.Discards()}
-	if changes.From != "" {
+	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: setupEnd(record.Runs), Trace: trace}
+	if changes.From != "" || record.HasEdits() {
 		m.Earlier, err = gitstate.Compose(ctx, measuredSets(contracts.Value(r.known().Space).Earlier)...)
 	}
 	var left []gitstate.Name
@@ -94,7 +94,7 @@ func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes) erro
 		return err
 	}
 	tree, _ := gitstate.Locate(record.Path)
-	shared, warnings, err := tree.CompareShared(ctx, r.Path(journal.SharedFile), trace, r.Path(journal.OldHooksDir))
+	shared, warnings, err := tree.CompareShared(ctx, r.Path(journal.SharedFile), record.Branch, trace, r.Path(journal.OldHooksDir))
 	// A remote's address may hold a password.
 	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 	for _, c := range shared {

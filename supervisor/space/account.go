@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,8 +22,11 @@ type Measured struct {
 	// Earlier is the work of the space's runs before it, and Prepared when the space's setup was over.
 	Earlier  gitstate.ChangeSet
 	Prepared time.Time
-	Discards bool
+	Trace    gitstate.Trace
 }
+
+// HasEdits reports whether edits made between runs wait for a patch to take them.
+func (r Record) HasEdits() bool { return exists(r.editsStore()) }
 
 // Account makes a run's patch the work that its space holds: without what came from
 // upstream or leads back into the checkout, and with what was edited there since the
@@ -36,26 +40,39 @@ func Account(ctx context.Context, path string, m Measured) (left []gitstate.Name
 	if err != nil {
 		return nil, err
 	}
-	own, changes := measured.Only(r.staysInside), m.Changes
-	origin, found := gitstate.Locate(string(r.Origin))
-	if found && changes.From != "" {
-		var done func()
-		own, done, err = origin.Rebase(ctx, own, m.Earlier, r.Path, changes.From, changes.To)
-		defer done()
-		if err != nil {
-			return nil, err
-		}
-		changes.Committed = r.notFromRuns(ctx, origin, changes.Committed, m.Earlier)
-	}
-	own.Discards = m.Discards
-	changes.Paths, changes.Omitted = own.Paths(), own.Omitted()
-
 	edits, err := gitstate.Load(r.editsStore())
 	if err != nil && !errors.Is(err, gitstate.ErrUnmeasured) {
 		return nil, err
 	}
 	edits = edits.Only(r.staysInside)
-	if len(edits.Changes) > 0 || own.Origin != measured.Origin || len(own.Changes) != len(measured.Changes) {
+	own, changes := measured.Only(r.staysInside), m.Changes
+	own.Discarded, own.Cleaned = m.Trace.Discards(r.Path, own)
+	tree, _ := gitstate.Locate(r.Path)
+	if origin, found := gitstate.Locate(string(r.Origin)); found && cmp.Or(edits.From, own.From) != "" {
+		var done func()
+		edits, done, err = origin.Rebase(ctx, tree, m.Earlier, edits, own)
+		defer done()
+		if err != nil {
+			return nil, err
+		}
+		earlier, err := gitstate.Compose(ctx, m.Earlier, edits)
+		if err != nil {
+			return nil, err
+		}
+		own, done, err = origin.Rebase(ctx, tree, earlier, own, gitstate.ChangeSet{})
+		defer done()
+		if err != nil {
+			return nil, err
+		}
+		if upstream := cmp.Or(own.Upstream, edits.Upstream); upstream != "" {
+			if own.Began = r.Base; origin.Lacks(ctx, upstream) {
+				changes.Warnings = append(changes.Warnings, fmt.Sprintf("its work builds on commit %.10s, which your checkout lacks and its patch leaves out; pull or merge that first", upstream))
+			}
+		}
+		changes.Committed = r.notFromRuns(ctx, origin, changes.Committed, m.Earlier)
+	}
+	changes.Paths, changes.Omitted = own.Paths(), own.Omitted()
+	if len(edits.Changes)+len(own.Discarded)+len(own.Cleaned) > 0 || own.Began != "" || len(own.Changes) != len(measured.Changes) {
 		if err := saveJoined(ctx, m.Store, edits, own); err != nil {
 			return nil, err
 		}
@@ -63,7 +80,7 @@ func Account(ctx context.Context, path string, m Measured) (left []gitstate.Name
 	if changes.Brought = edits.Paths(); len(changes.Brought) > 0 {
 		changes.Warnings = append(changes.Warnings, "its patch includes what was edited in the space before it began: "+some(changes.Brought))
 	}
-	if exists(r.editsStore()) {
+	if r.HasEdits() {
 		if err := r.editsTaken(ctx); err != nil {
 			return nil, err
 		}
@@ -74,7 +91,6 @@ func Account(ctx context.Context, path string, m Measured) (left []gitstate.Name
 		}
 	}
 	// All of a space's work goes home together, so a merge that an earlier run left open counts too.
-	tree, _ := gitstate.Locate(r.Path)
 	var ignoredNames []gitstate.Name
 	if changes.OpenMerge, ignoredNames, err = tree.Leftovers(ctx); err != nil || len(ignoredNames)+len(r.Exposed) == 0 {
 		return nil, err
