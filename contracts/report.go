@@ -40,6 +40,8 @@ type Report struct {
 	ElapsedS   float64    `json:"elapsed_s"`
 	Why        string     `json:"why,omitempty"`
 	Execution  *Execution `json:"execution"`
+	// Shortfall says why a successful run is not accepted.
+	Shortfall string `json:"shortfall,omitempty"`
 	// Host is set for a run on another host. ChildPID is then a process there.
 	Host string `json:"host,omitempty"`
 	// Questions are those that the run has asked and that await an answer.

@@ -20,11 +20,15 @@ const (
 	SetupLog    = "setup.log"
 	OutboxDir   = "outbox"
 	GitDir      = "git"
-	OldHooksDir = "old-hooks"
-	ScratchDir  = "cli"
-	StartLock   = "start.lock"
-	AliveLock   = "alive.lock"
-	PublishLock = "publish.lock"
+	// StartFile lists what was uncommitted when the run made its space.
+	StartFile = "start.json"
+	// TakenBackDir has copies of what was taken out of the space when the run joined it.
+	TakenBackDir = "taken-back"
+	OldHooksDir  = "old-hooks"
+	ScratchDir   = "cli"
+	StartLock    = "start.lock"
+	AliveLock    = "alive.lock"
+	PublishLock  = "publish.lock"
 
 	// Working files, which publication removes.
 	StdoutSpool      = "stdout.spool"

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -56,7 +55,7 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 				objections = append(objections, fmt.Sprintf("includes work of %s that failed the check `%s` and has not passed it since", r.RunID, contracts.OneLine(check.Command, 200)))
 			}
 		}
-		if no := status.Accept(r); remains && no != nil && len(w.Run.Verify) == 0 && no.Code != string(contracts.ByVerifyFailed) {
+		if no := status.Accept(r); remains && no != nil && no.Code != string(contracts.ByVerifyFailed) && !slices.ContainsFunc(runs[i+1:], resumes(r)) {
 			warnings = append(warnings, fmt.Sprintf("it includes the work of %s, which was not accepted: %s", r.RunID, no.Reason))
 		}
 	}
@@ -74,10 +73,29 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 			objections = append(objections, fmt.Sprintf("has been reworked in %s by later runs of its space, whose work `delegate apply %s` brings", contracts.Some(paths), later.ID()))
 		} else if all.Digest() != w.set.Digest() {
 			warnings = append(warnings, fmt.Sprintf("the work of later runs in its space is left out; `delegate apply %s` brings it", later.ID()))
+		} else if failed := failedCheck(later.Folder); failed != "" {
+			objections = append(objections, fmt.Sprintf("has since failed the check `%s` in %s", contracts.OneLine(failed, 200), later.ID()))
 		}
 		break
 	}
 	return objections, warnings
+}
+
+// failedCheck returns the first check that a run failed, if any.
+func failedCheck(folder journal.Folder) string {
+	if stored, err := status.Load(folder); err == nil {
+		for _, check := range stored.Verify {
+			if check.Failure != nil {
+				return check.Command
+			}
+		}
+	}
+	return ""
+}
+
+// resumes matches a run that went on with r's session, and so answers for its work.
+func resumes(r *contracts.Result) func(*contracts.Result) bool {
+	return func(later *contracts.Result) bool { return contracts.Value(later.ParentRunID) == r.RunID }
 }
 
 // ran matches a run that has run the check again. If it failed there too, that run answers for it.
@@ -116,21 +134,12 @@ func (w *work) moved(ctx context.Context, checkout gitstate.Checkout, runs []*co
 		return nil
 	}
 	const moved = "the checkout has moved since the checks ran, so run them again there: "
-	base, began := cmp.Or(w.set.Upstream, w.base), runs[0].StartedAt
+	base := cmp.Or(w.set.Upstream, w.base)
 	if commits, err := checkout.Resolve(ctx, "HEAD"); err == nil && commits[0] != base {
 		return []string{fmt.Sprintf("%sHEAD is at %.10s, and the work was done on %.10s", moved, commits[0], base)}
 	}
-	if w.flow != nil {
-		began = w.Flow.StartedAt
-	} else if w.set.Upstream != "" {
-		began = w.Run.StartedAt
-	} else if w.run.Meta.Format == contracts.RemoteFormat {
-		// The host has another clock.
-		if first, err := w.door.open(runs[0].RunID); err == nil {
-			began = first.Meta.StartedAt
-		}
-	}
-	touched, err := checkout.TouchedSince(ctx, began.Add(time.Millisecond), []string{string(w.door.store)})
+	listing := w.door.store.Folder(runs[0].RunID).Path(journal.StartFile)
+	touched, err := checkout.MovedSince(ctx, base, listing, []string{string(w.door.store)})
 	if err != nil {
 		return []string{"it cannot be told whether the checkout has moved since the checks ran: " + err.Error()}
 	}

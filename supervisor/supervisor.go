@@ -106,6 +106,11 @@ func (d *Door) Status(ctx context.Context, id string) (s Standing, err error) {
 			s.Run.Questions, err = f.Questions(id)
 		}
 	}
+	if err == nil && contracts.Value(s.Run.Status) == contracts.Successful {
+		if stored, unread := status.Load(d.store.Folder(id)); unread == nil {
+			s.Run.Shortfall = d.shortfall(ctx, &stored.Result)
+		}
+	}
 	return s, err
 }
 

@@ -112,10 +112,13 @@ func (c Checkout) capture(ctx context.Context, common Name, commit, store string
 			return Start{}, contracts.Refusef("%s has no commit yet; make one first", printable(c.Root))
 		}
 	}
-	s := survey{root: c.Root, exclude: inside(c.Root, append(slices.Clone(exclude), store)...), common: common, filtered: true}
-	s.skip = func(inner Checkout, submodule bool) bool { return submodule || inner.GitDir != inner.CommonDir }
-	m, err := compareCommit(ctx, c, s, commit, store, math.MaxInt64)
+	m, err := compareCommit(ctx, c, c.startSurvey(common, append(slices.Clone(exclude), store)), commit, store, math.MaxInt64)
 	return m.start(), err
+}
+
+func (c Checkout) startSurvey(common Name, exclude []string) survey {
+	skip := func(inner Checkout, submodule bool) bool { return submodule || inner.GitDir != inner.CommonDir }
+	return survey{root: c.Root, exclude: inside(c.Root, exclude...), common: common, filtered: true, skip: skip}
 }
 
 // LoadStart reads what Capture saved.

@@ -6,10 +6,6 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
-
-	"delegate/supervisor/proc"
 )
 
 // Committed returns, for each commit, what it has at the paths, as a checkout
@@ -146,33 +142,4 @@ func plain(v Version) Version {
 		}
 	}
 	return v
-}
-
-// TouchedSince names the files that git sees in the checkout, and that were written or deleted after a time.
-func (c Checkout) TouchedSince(ctx context.Context, since time.Time, exclude []string) ([]Name, error) {
-	s := survey{root: c.Root, exclude: inside(c.Root, exclude...), skip: func(_ Checkout, submodule bool) bool { return !submodule }}
-	snap, err := s.take(ctx, c.GitDir)
-	if err == nil && snap.parts[0].Head == "" {
-		err = errors.New(strings.Join(snap.gaps, "; "))
-	}
-	for _, file := range snap.tracked {
-		if !file.sparse() {
-			snap.suspect(file.path, 0)
-		}
-	}
-	var touched []Name
-	for path := range snap.loose {
-		// A deleted file has left its time on the nearest folder.
-		at := filepath.Join(c.Root, string(path))
-		info, _ := lstat(at)
-		for info == nil && at != c.Root {
-			at = filepath.Dir(at)
-			info, _ = lstat(at)
-		}
-		if info != nil && proc.StampOf(info).Changed > since.UnixNano() {
-			touched = append(touched, path)
-		}
-	}
-	slices.Sort(touched)
-	return touched, err
 }

@@ -92,9 +92,15 @@ func create(ctx context.Context, store journal.Store, req contracts.Request, a r
 	if err != nil {
 		return nil, nil, err
 	}
+	var start gitstate.Start
 	if order.Tree != nil && order.Start == "" && req.Base == "" {
 		order.Start = r.Path(startDir)
-		_, err = gitstate.Capture(ctx, meta.Checkout, order.Tree.Commit, draft.Path(startDir), []string{string(store)})
+		start, err = gitstate.Capture(ctx, meta.Checkout, order.Tree.Commit, draft.Path(startDir), []string{string(store)})
+	} else if order.Tree != nil && order.Start != "" {
+		start, err = gitstate.LoadStart(order.Start)
+	}
+	if err == nil && order.Tree != nil {
+		err = start.SaveListing(draft.Path(journal.StartFile))
 	}
 	if err == nil {
 		err = errors.Join(writeJSON(draft.Path(journal.MetaFile), meta), writeJSON(draft.Path(run.OrderFile), order),

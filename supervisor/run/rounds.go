@@ -60,12 +60,9 @@ func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Ext
 	if !round("") || s.Meta.Permission == contracts.Sandbox || !s.known().After.Changes.Complete {
 		return bring, err
 	}
-	wrote, watched, err := space.CheckWrites(closing, path)
 	passed := true
-	switch {
-	case err != nil:
-		return bring, err
-	case !watched:
+	switch wrote := s.checkWrites.Paths; {
+	case !s.checkWrites.Watched:
 		extras.Warnings = append(slices.Clone(extras.Warnings), "another run was in the space during its checks, so they may have seen what its patch lacks")
 		return bring, nil
 	case len(extras.Left) > 0:

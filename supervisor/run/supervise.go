@@ -16,6 +16,7 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/space"
 )
 
 // supervision is a run as its own supervisor holds it.
@@ -28,6 +29,8 @@ type supervision struct {
 	kept []proc.Info
 	// port is the first of the run's ports.
 	port int
+	// checkWrites is what the checks had written when the last one passed.
+	checkWrites space.Writes
 	// companion is nil outside a flow.
 	companion Companion
 }

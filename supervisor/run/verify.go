@@ -41,7 +41,7 @@ func (s *supervision) verify(ctx context.Context) error {
 	return nil
 }
 
-// check runs one check. In a space, it does not pass if it may have tested the checkout.
+// check runs one check. In a space, it does not pass if it may have tested the checkout, or a tree without the work.
 func (s *supervision) check(ctx context.Context, i int, turn []string) (contracts.Check, error) {
 	shell := s.order.Shell
 	shell.Env = withEnv(shell.Env, turn...)
@@ -64,8 +64,13 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 		s.noteCancel(ctx)
 	} else if reach != "" {
 		check.Failure = contracts.Ptr("exited 0, but may have tested the checkout and not the space: " + s.redactor.Answer(reach))
+	} else if i == len(s.Meta.Verify)-1 && s.Meta.Permission != contracts.Sandbox {
+		s.checkWrites, err = space.CheckWrites(context.WithoutCancel(ctx), record.Path, s.Path(journal.GitDir))
+		if undone := s.checkWrites.Undone; len(undone) > 0 {
+			check.Failure = contracts.Ptr("exited 0, but the checks undid the work in " + contracts.Some(undone) + ", and so may not have tested it; use checks that leave it in place")
+		}
 	}
-	return check, nil
+	return check, err
 }
 
 // reachBound ends a search of the space on which git hangs.

@@ -131,6 +131,28 @@ func (t target) head(ctx context.Context) string {
 	return ""
 }
 
+// has reports whether the repository holds a commit. Any holds the empty one.
+func (t target) has(ctx context.Context, commit string) bool {
+	if commit == "" {
+		return true
+	}
+	commits, err := t.Resolve(ctx, commit)
+	return err == nil && commits[0] != ""
+}
+
+// adoptBackups takes over the backups of id that were made before the checkout was moved.
+func (t target) adoptBackups(ctx context.Context, id string) {
+	for _, b := range findBackups("*", id) {
+		note, err := b.note()
+		if err != nil || note.Head == "" || exists(string(note.Checkout)+"/.git") || !t.has(ctx, note.Head) {
+			continue
+		}
+		if t.writeNote(b, note) == nil {
+			_ = os.Rename(b.folder, filepath.Join(t.state, filepath.Base(b.folder))) // If it stays, the command finds no backup and says so.
+		}
+	}
+}
+
 // beginBackup stores a plan's writes, and returns them as stored.
 func (t target) beginBackup(ctx context.Context, id string, stage stage, p *writePlan) (b backup, saved gitstate.ChangeSet, err error) {
 	b, n := t.newBackup(id, stage), backupNote{Head: t.head(ctx)}

@@ -1,6 +1,8 @@
 package space
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,27 +40,81 @@ func BeginChecks(ctx context.Context, path string, alone func() bool) error {
 	})
 }
 
-// CheckWrites names what has been written since BeginChecks and would join the patch.
-// watched is false when another run has been in the space meanwhile.
-func CheckWrites(ctx context.Context, path string) (paths []string, watched bool, err error) {
+// Writes is what checks have written since BeginChecks.
+type Writes struct {
+	// Watched is false when another run has been in the space meanwhile.
+	Watched bool
+	// Paths would join the patch. Undone holds those at which work was taken out of the space.
+	Paths, Undone []string
+}
+
+// CheckWrites compares the space with BeginChecks. store holds the run's own change.
+func CheckWrites(ctx context.Context, path, store string) (w Writes, err error) {
 	err = withRecord(ctx, path, func(r *Record) error {
 		peek := r.checksStore() + ".now"
 		defer os.RemoveAll(peek)
 		set, err := gitstate.SaveSince(ctx, r.checksStore(), peek)
 		if errors.Is(err, os.ErrNotExist) {
 			return nil
+		} else if err != nil {
+			return err
 		}
-		paths, watched = set.Only(worthBringing).Paths(), true
+		set = set.Only(worthBringing)
+		w.Watched, w.Paths = true, set.Paths()
+		if len(w.Paths) > 0 {
+			w.Undone, err = r.undone(ctx, set, store)
+		}
 		return err
 	})
-	return paths, watched, err
+	return w, err
+}
+
+// undone names the paths at which checks took the run's or the user's work away,
+// as `git stash` and `git clean` do. Nothing tells whether the tests ran before or after.
+func (r Record) undone(ctx context.Context, wrote gitstate.ChangeSet, store string) ([]string, error) {
+	own, err := gitstate.Load(store)
+	if err != nil && !errors.Is(err, gitstate.ErrUnmeasured) {
+		return nil, err
+	}
+	var names []gitstate.Name
+	for _, c := range wrote.Changes {
+		names = append(names, c.Path)
+	}
+	tree, _ := gitstate.Locate(r.Path)
+	committed, done, err := tree.Committed(ctx, names, cmp.Or(own.Upstream, r.Base))
+	defer done()
+	if err != nil {
+		return nil, err
+	}
+	return wrote.Only(func(c gitstate.Change) bool {
+		ours, isOurs := own.Find(c.Path)
+		switch {
+		case c.Before.Exists() && !isOurs && !r.follows(c.Path, false):
+			return false // The setup wrote it, or nobody did.
+		case !c.After.Exists():
+			return !isByProduct(c.Path)
+		}
+		return (c.After.Same(committed[0][c.Path]) || isOurs && c.After.Same(ours.Before)) && !reformatted(c)
+	}).Paths(), nil
+}
+
+// reformatted reports whether a change is to white space alone.
+func reformatted(c gitstate.Change) bool {
+	if !c.Before.Exists() || c.Omitted() {
+		return false
+	}
+	before, errBefore := c.Before.Bytes()
+	after, errAfter := c.After.Bytes()
+	return errBefore == nil && errAfter == nil && bytes.Equal(bytes.Join(bytes.Fields(before), nil), bytes.Join(bytes.Fields(after), nil))
 }
 
 // worthBringing is false for the caches and logs that a project has forgotten to ignore.
-func worthBringing(c gitstate.Change) bool {
-	folders := strings.Split(path.Dir(string(c.Path)), "/")
-	return c.Before.Exists() || !listed(outputEndings, path.Ext(string(c.Path))) && !slices.ContainsFunc(folders, func(name string) bool {
-		return name == "node_modules" || name == "target" || listed(outputFolders, name) && strings.ContainsAny(name[:1], "._")
+func worthBringing(c gitstate.Change) bool { return c.Before.Exists() || !isByProduct(c.Path) }
+
+func isByProduct(name gitstate.Name) bool {
+	folders := strings.Split(path.Dir(string(name)), "/")
+	return hasOutputEnding(name) || folders[0] == "target" || slices.ContainsFunc(folders, func(folder string) bool {
+		return folder == "node_modules" || listed(outputFolders, folder) && strings.ContainsAny(folder[:1], "._")
 	})
 }
 
@@ -197,7 +253,8 @@ func saveJoined(ctx context.Context, store string, sets ...gitstate.ChangeSet) e
 
 // undoChecks merges what the last checks wrote back out of the space, so it keeps
 // what anyone has done since. It returns what they wrote, and says what it could not take back.
-func (r Record) undoChecks(ctx context.Context) (wrote gitstate.ChangeSet, warnings []string, err error) {
+// A person may have written while they ran, so the folder keep gets a copy of what goes.
+func (r Record) undoChecks(ctx context.Context, keep string) (wrote gitstate.ChangeSet, warnings []string, err error) {
 	if err := r.endAside(ctx); err != nil || !exists(r.checksStore()) {
 		return wrote, nil, err
 	}
@@ -211,6 +268,16 @@ func (r Record) undoChecks(ctx context.Context) (wrote gitstate.ChangeSet, warni
 		return wrote, nil, err
 	}
 	writes := slices.DeleteFunc(p.writes, func(c gitstate.Change) bool { return slices.Contains(p.conflicts, c.Path) })
+	copies := gitstate.ChangeSet{Changes: writes}.Reversed().Only(func(c gitstate.Change) bool { return c.After.Exists() && !isByProduct(c.Path) })
+	if len(copies.Changes) > 0 {
+		if err := os.MkdirAll(keep, 0o700); err != nil {
+			return wrote, nil, err
+		}
+		if err := (writer{}).write(ctx, keep, copies.Changes); err != nil {
+			return wrote, nil, err
+		}
+		warnings = append(warnings, fmt.Sprintf("what was written to %s during the last checks was taken back; %s has a copy", some(copies.Paths()), keep))
+	}
 	if err := (writer{stamps: p.stamps}).write(ctx, r.Path, writes); err != nil {
 		return wrote, nil, err
 	}

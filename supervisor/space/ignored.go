@@ -25,6 +25,8 @@ const (
 		" .dart_tool .terraform .zig-cache zig-out .stack-work dist-newstyle "
 	dependencyFolders = " node_modules bower_components _deps Pods .venv venv .tox .nox .yarn .pnpm-store site-packages "
 	outputEndings     = " .o .a .so .dylib .dll .exe .pyc .pyo .class .beam .log .out .prof .lcov .pid .tsbuildinfo .egg-info .coverage .eslintcache .DS_Store "
+	// In these, a .log or an .out is what a test reads.
+	fixtureFolders = " testdata fixtures __fixtures__ golden expected snapshots __snapshots__ test tests spec "
 	// These names are also given to source folders, so they count only where a project has its root.
 	projectOutput       = " build dist target obj coverage "
 	projectDependencies = " vendor deps "
@@ -36,6 +38,12 @@ const (
 
 func listed(list, name string) bool {
 	return name != "" && !strings.Contains(name, " ") && strings.Contains(list, " "+name+" ")
+}
+
+func hasOutputEnding(name gitstate.Name) bool {
+	ending := path.Ext(string(name))
+	isFixture := listed(" .log .out ", ending) && slices.ContainsFunc(strings.Split(string(name), "/"), func(folder string) bool { return listed(fixtureFolders, folder) })
+	return listed(outputEndings, ending) && !isFixture
 }
 
 // area is the kind of a place in a space. A folder's is never less than its parent's.
@@ -198,7 +206,7 @@ func (s *search) judge(ctx context.Context, name gitstate.Name, in area) {
 			return
 		}
 	}
-	if listed(outputEndings, path.Ext(string(name))) || isProgram(s.abs(name)) {
+	if hasOutputEnding(name) || isProgram(s.abs(name)) {
 		return
 	}
 	if s.copied(ctx, name, original != nil && original.Size() == info.Size()) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/status/gitstate"
 )
 
@@ -170,6 +171,9 @@ func (m *Made) build(ctx context.Context, c gitstate.Checkout, o Order) error {
 	group.Go(func() (err error) { rules, err = readInclusion(groupCtx, c, o); return err })
 	group.Go(func() (err error) { made, err = m.checkOut(groupCtx, c); return err })
 	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := start.SaveListing(filepath.Join(o.Run, journal.StartFile)); err != nil {
 		return err
 	}
 	if err := restore(ctx, made, start); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/status/gitstate"
 )
 
@@ -29,7 +30,7 @@ func (r *Record) join(ctx context.Context, run string) (warnings []string, err e
 	if slices.Contains(r.Runs, run) {
 		return nil, nil
 	}
-	wrote, warnings, err := r.undoChecks(ctx)
+	wrote, warnings, err := r.undoChecks(ctx, filepath.Join(run, journal.TakenBackDir))
 	if err != nil {
 		return nil, fmt.Errorf("what earlier checks wrote in the space %q could not be taken back (%w); mend that and try again, or start in a new space", r.Name, err)
 	}

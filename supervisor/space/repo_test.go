@@ -134,7 +134,10 @@ func planAndMake(r Request, o Order) (made *Made, err error) {
 	if o.Space, _, err = Plan(background, r); err != nil {
 		return nil, err
 	}
-	o.Dir, o.Run, o.Clean = r.Dir, r.ID, r.Base != ""
+	o.Dir, o.Run, o.Clean = r.Dir, filepath.Join(os.Getenv("XDG_STATE_HOME"), r.ID), r.Base != ""
+	if err := os.MkdirAll(o.Run, 0o700); err != nil {
+		return nil, err
+	}
 	return Make(background, o)
 }
 

@@ -32,6 +32,7 @@ type undone struct {
 
 // undo takes back what a killed command for id wrote. It can itself be killed and repeated.
 func (t target) undo(ctx context.Context, id string, check bool, out *Outcome) (done undone, err error) {
+	t.adoptBackups(ctx, id)
 	for _, b := range t.backups(id) {
 		if !b.unfinished() {
 			continue
@@ -172,13 +173,17 @@ func Revert(ctx context.Context, id, dir string, check, force bool) (out Outcome
 			return nil
 		}
 		found = true
-		if err := t.revert(ctx, all[0], check, force, &out); err != nil {
-			return err
+		// A backup with nothing to write is kept: the work may only be stashed, or on another branch.
+		for len(all) > 0 && len(out.Changed) == 0 {
+			if err := t.revert(ctx, all[0], check, force, &out); err != nil {
+				return err
+			}
+			all = all[1:]
 		}
 		if done.stage == applying {
 			out.Changed = slices.Sorted(slices.Values(slices.Concat(out.Changed, restored)))
 		}
-		if len(all) > 1 {
+		if len(all) > 0 {
 			out.Warnings = append(out.Warnings, "it was applied more than once; `delegate apply "+id+" --revert` again takes back the time before")
 		}
 		return nil
@@ -190,6 +195,9 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Ou
 	note, err := b.note()
 	if err != nil {
 		return err
+	}
+	if !force && !t.has(ctx, note.Head) {
+		return contracts.Refusef("%s lacks the commit on which %s was applied, so it may be another repository; name the right one with --cwd, or add --force", t.Root, b.id)
 	}
 	set, err := gitstate.Load(b.folder)
 	if err != nil {
@@ -210,7 +218,7 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Ou
 	} else if err != nil {
 		return err
 	}
-	if err := t.carryOut(ctx, b.id, reverting, p, check, out); err != nil || check {
+	if err := t.carryOut(ctx, b.id, reverting, p, check, out); err != nil || check || len(p.writes) == 0 {
 		return err
 	}
 	given := map[string]bool{}
@@ -240,7 +248,7 @@ func (t target) overruling(ctx context.Context, set gitstate.ChangeSet, conflict
 				name += "~"
 			}
 			set.Changes = append(set.Changes, gitstate.Change{Path: name, After: now})
-			out.Warnings = append(out.Warnings, "your version of "+some([]string{c.Path.Reported()})+" is now "+some([]string{name.Reported()}))
+			out.Warnings = append(out.Warnings, "your version of "+some([]string{c.Path.Reported()})+" goes to "+some([]string{name.Reported()}))
 		}
 	}
 	return gitstate.Compose(ctx, set)

@@ -77,6 +77,9 @@ func TestEveryCommandAndViewAcceptsTheSameWork(t *testing.T) {
 					if waited := c.Run("wait", work, "--json"); waited.Code != code || waited.Get("0.accepted").Bool() != accepted {
 						t.Errorf("wait: got %v", waited)
 					}
+					if seen := c.Want(0, "status", work); (seen.Get("status").Str == "successful" && !seen.Get("shortfall").Exists()) != accepted {
+						t.Errorf("status: got %v", seen)
+					}
 					c.call("collect", id(work), "accepted", map[bool]string{true: "true", false: "false"}[accepted])
 					if page := c.Want(0, "collect", work).Stdout; strings.Contains(page, "delegate apply") != accepted {
 						t.Errorf("the page of %s:\n%s", work, page)

@@ -55,6 +55,12 @@ func (d *day) agentWorks(t *rapid.T) {
 	d.runs = append(d.runs, d.Want(0, "run", "--json", "-H", "exec", "--space", "--", "sh", "-c", script+"; true").Get("run_id").Str)
 }
 
+// reverts reports whether a forced revert changed any file.
+func (d *day) reverts(id string) bool {
+	out := d.Run("apply", id, "--revert", "--force", "--json")
+	return out.Code == 0 && out.Get("changed.#").Int() > 0
+}
+
 // command applies, undoes or reverts some work, and may be killed after any file.
 func (d *day) command(flags ...string) func(*rapid.T) {
 	return func(t *rapid.T) {
@@ -131,7 +137,7 @@ func TestNothingThatTheUserWroteIsEverBeyondRecovery(t *testing.T) {
 		d.prune(rt)
 		seen := d.history() + d.tree()
 		for _, id := range slices.Backward(d.tried) {
-			for len(d.missing(seen)) > 0 && d.Run("apply", id, "--revert", "--force").Code == 0 {
+			for len(d.missing(seen)) > 0 && d.reverts(id) {
 				seen += d.tree()
 			}
 		}
