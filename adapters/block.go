@@ -64,7 +64,7 @@ func readReport(t markedText) *contracts.SelfReport {
 	}
 	r := &contracts.SelfReport{Summary: contracts.Cut(strings.TrimSpace(strings.Join(summary, "\n")), maxSummary)}
 	if files != nil {
-		r.Files = contracts.Ptr(filesText(files))
+		r.Files = new(filesText(files))
 	}
 	if len(statuses) == 0 && (!t.closed || summary == nil && files == nil) || isTemplate(statuses, r) {
 		return nil

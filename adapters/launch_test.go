@@ -17,8 +17,7 @@ func launchFor(cli string, r Request) (Launch, error) {
 }
 
 func isRefusal(err error) bool {
-	e, ok := errors.AsType[*contracts.Error](err)
-	return ok && e.Code == contracts.ExitUsage
+	return contracts.Is[contracts.BadInput](err)
 }
 
 func TestLookup(t *testing.T) {

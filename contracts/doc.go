@@ -4,9 +4,6 @@
 // A pointer, or a nil slice, is how a type says "unknown": it prints as null.
 package contracts
 
-// Ptr returns a pointer to a copy of v.
-func Ptr[T any](v T) *T { return &v }
-
 // OrNull returns nil for the zero value, so that it prints as null.
 func OrNull[T comparable](v T) *T {
 	var zero T

@@ -23,7 +23,7 @@ func ThisBuild() Build {
 	if info, ok := debug.ReadBuildInfo(); ok && build.Commit == nil {
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
-				build.Commit = Ptr(setting.Value[:min(len(setting.Value), 12)])
+				build.Commit = new(setting.Value[:min(len(setting.Value), 12)])
 			}
 		}
 	}

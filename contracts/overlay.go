@@ -10,7 +10,7 @@ func (r *Request) Overlay(bypass *bool, noVerify bool) error {
 		return Refusef("--verify and --no-verify contradict each other; drop one")
 	}
 	if bypass != nil {
-		r.Sandbox = Ptr(!*bypass)
+		r.Sandbox = new(!*bypass)
 	}
 	if noVerify {
 		r.Verify = []string{}

@@ -2,7 +2,6 @@ package contracts
 
 import (
 	"encoding/binary"
-	"errors"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -55,8 +54,7 @@ func TestReadTextRefuses(t *testing.T) {
 		"fix this: \xb9\xf6\xb1\xd7\xb8\xa6": "encoding",
 		"a café in UTF-8, then \xff":         "encoding",
 	} {
-		var refusal *Error
-		if got, err := decodeText([]byte(in)); !errors.As(err, &refusal) || !strings.Contains(err.Error(), want) {
+		if got, err := decodeText([]byte(in)); !Is[BadInput](err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %q, %v; want %q", in, got, err, want)
 		}
 	}

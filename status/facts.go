@@ -72,7 +72,7 @@ func (f *Facts) Add(e contracts.Entry) {
 	case contracts.SetupFailed:
 		f.SetupFailed = &e
 	case contracts.GitBaseline:
-		f.Baseline = contracts.Ptr(contracts.Value(e.Baseline))
+		f.Baseline = new(contracts.Value(e.Baseline))
 	case contracts.SpawnFailed:
 		f.SpawnFailed = &e
 	case contracts.ChildStarted:

@@ -48,8 +48,7 @@ func TestCheckSchema(t *testing.T) {
 		strings.Repeat(`{"not":`, 5000) + "{}" + strings.Repeat("}", 5000):         "levels deep",
 	} {
 		err := CheckSchema([]byte(schema))
-		var refusal *contracts.Error
-		if want == "" && err != nil || want != "" && (!errors.As(err, &refusal) || refusal.Code != contracts.ExitUsage || !strings.Contains(err.Error(), want)) {
+		if want == "" && err != nil || want != "" && (!contracts.Is[contracts.BadInput](err) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%.80s: got %v, want %q", schema, err, want)
 		}
 	}

@@ -60,14 +60,14 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time) contracts.Res
 		}
 	}
 	if f.Launched() && f.Exited != nil {
-		r.DurationMS = contracts.Ptr(max(0, f.Exited.T.Sub(f.Child.T.Time).Milliseconds()))
+		r.DurationMS = new(max(0, f.Exited.T.Sub(f.Child.T.Time).Milliseconds()))
 	}
 	if f.Output != nil {
 		r.TruncatedOutput, r.RecordsDropped = &out.Truncated, &out.Dropped
-		r.Artifacts.Answer = contracts.Ptr(folder.Path(journal.AnswerFile))
+		r.Artifacts.Answer = new(folder.Path(journal.AnswerFile))
 	}
 	if len(out.Typed) > 0 {
-		r.Artifacts.Output = contracts.Ptr(folder.Path(journal.OutputFile))
+		r.Artifacts.Output = new(folder.Path(journal.OutputFile))
 	}
 	addGit(&r, f)
 	r.ContainmentEvidence = containment(f, &r)
@@ -99,7 +99,7 @@ func failureKind(f *Facts, v Verdict) *contracts.FailureKind {
 	switch v.Primary {
 	case contracts.BySignal, contracts.ByExitCode, contracts.ByParseError, contracts.ByHarnessTelemetry, contracts.BySpawnError:
 		if v.Status != contracts.Successful {
-			return contracts.Ptr(cmp.Or(kind, contracts.FailOther))
+			return new(cmp.Or(kind, contracts.FailOther))
 		}
 	case contracts.ByTimeout, contracts.ByStartupTimeout, contracts.ByIdleTimeout, contracts.ByTelemetryIncomplete:
 		// A CLI can spend all its time retrying a refusal.
@@ -123,7 +123,7 @@ func addGit(r *contracts.Result, f *Facts) {
 	if claim := contracts.Value(f.output().Report).Files; claim != nil {
 		r.FilesClaimed = contracts.OrNull(*claim)
 		if changes.Complete {
-			r.FilesMismatch = contracts.Ptr(mismatch(*claim, changes.Paths, baseline.Root, f.Meta.Cwd))
+			r.FilesMismatch = new(mismatch(*claim, changes.Paths, baseline.Root, f.Meta.Cwd))
 		}
 	}
 	if r.PermissionRequested != contracts.Sandbox {
@@ -176,11 +176,11 @@ func resultBlock(f *Facts) *contracts.Block {
 	case report == nil && (!f.Launched() || f.Meta.Taskless()):
 		return nil
 	case report == nil:
-		return contracts.Ptr(contracts.BlockMissing)
+		return new(contracts.BlockMissing)
 	case report.Status != "":
-		return contracts.Ptr(contracts.BlockClear)
+		return new(contracts.BlockClear)
 	}
-	return contracts.Ptr(unreadBlock(report.Remark))
+	return new(unreadBlock(report.Remark))
 }
 
 // unreadBlock sorts a block whose status is none of ours by what stands in its place.

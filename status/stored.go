@@ -36,7 +36,7 @@ func Load(folder journal.Folder) (*Stored, error) {
 	if schema := stored.Get("schema"); !schema.Exists() {
 		overrides = fromV1(stored, folder)
 	} else if schema.Str != contracts.ResultSchema {
-		return nil, contracts.Errorf(contracts.ExitUnknownSchema, "the result of %s has the schema %s, which this build does not know; upgrade delegate", folder.ID(), contracts.OneLine(schema.Raw, 80))
+		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s has the schema %s, which this build does not know; upgrade delegate", folder.ID(), contracts.OneLine(schema.Raw, 80))
 	}
 	if overrides == nil && !stored.Get("result_block").Exists() {
 		overrides = fromEvidence(stored)

@@ -58,7 +58,7 @@ func (d *Door) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts
 }
 
 func (w *work) refuse(why string) error {
-	return contracts.Errorf(contracts.ExitNegative, "%s %s. Nothing was applied; review it with `delegate diff %[1]s --cumulative`, then add --force", w.id, why)
+	return contracts.Errorf[contracts.Rejected]("%s %s. Nothing was applied; review it with `delegate diff %[1]s --cumulative`, then add --force", w.id, why)
 }
 
 // review refuses work that must not go into the checkout, adds the warnings for
@@ -170,7 +170,7 @@ func (d *Door) takeBack(ctx context.Context, applied *contracts.Applied, o Apply
 	}
 	done, found, err := space.Revert(ctx, applied.ID, applied.Checkout, o.Check, o.Force)
 	if err == nil && !found {
-		err = contracts.Errorf(contracts.ExitNegative, "there is no apply of %s to revert in %s: it was never applied there, was reverted already, or is over 30 days old", applied.ID, applied.Checkout)
+		err = contracts.Errorf[contracts.Rejected]("there is no apply of %s to revert in %s: it was never applied there, was reverted already, or is over 30 days old", applied.ID, applied.Checkout)
 	}
 	if err == nil && gone == nil && !o.Check {
 		w.mark(ctx, applied, false)

@@ -79,7 +79,7 @@ func (d *Door) CollectFlow(ctx context.Context, id string, wait time.Duration, p
 	ctx, cancel := bounded(ctx, wait)
 	defer cancel()
 	report, pending := f.Collect(ctx, wait != 0, progress)
-	if pending != nil && contracts.ExitCode(pending) != contracts.ExitNeedsAnswer {
+	if pending != nil && !contracts.Is[contracts.NeedsAnswer](pending) {
 		return nil, pending
 	}
 	outcome := &Outcome{Flow: report}

@@ -49,7 +49,7 @@ func (u unvisited) Collect(ctx context.Context, wait bool) (*status.Stored, erro
 		}
 	}
 	if !u.Home() {
-		return nil, contracts.Errorf(contracts.ExitRunning, "%s is on %s; `delegate wait %[1]s` brings it home", u.ID(), u.Meta.Host)
+		return nil, contracts.Errorf[contracts.Pending]("%s is on %s; `delegate wait %[1]s` brings it home", u.ID(), u.Meta.Host)
 	}
 	return status.Load(u.Folder)
 }

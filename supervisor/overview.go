@@ -86,7 +86,7 @@ func (o *Overview) Refresh() ([]*Row, error) {
 			o.refreshFlow(e)
 		}
 		if r := e.row; r.State == contracts.Done && r.Attention != nil && !isNews(r, now) {
-			e.row = contracts.Ptr(*r)
+			e.row = new(*r)
 			e.row.Attention = nil
 		}
 		switch {
@@ -173,7 +173,7 @@ func (o *Overview) runRow(l contracts.Listed) *Row {
 	}}
 	switch primary := contracts.Value(l.Provenance); {
 	case l.State == contracts.Stalled || l.State == contracts.Adrift || l.State == contracts.Lost || l.State == contracts.Unreachable:
-		r.Attention = contracts.Ptr(contracts.Attention(l.State))
+		r.Attention = new(contracts.Attention(l.State))
 	case l.State.Live() && l.Harness != journal.FlowKind:
 		r.Activity = o.activity(l.RunID)
 	case l.State != contracts.Done:
@@ -184,13 +184,13 @@ func (o *Overview) runRow(l contracts.Listed) *Row {
 		}
 		if stored, err := status.Load(o.door.store.Folder(l.RunID)); err == nil {
 			if no := status.Accept(&stored.Result); no != nil {
-				r.Activity, r.Why, r.Attention = "not accepted: "+no.Code, no.Reason, contracts.Ptr(contracts.HasFailed)
+				r.Activity, r.Why, r.Attention = "not accepted: "+no.Code, no.Reason, new(contracts.HasFailed)
 			}
 		}
 	case primary == contracts.ByRelayAborted:
 		r.Activity = "cancelled"
 	default:
-		r.Activity, r.Attention = string(primary), contracts.Ptr(contracts.HasFailed)
+		r.Activity, r.Attention = string(primary), new(contracts.HasFailed)
 	}
 	return r
 }
@@ -265,7 +265,7 @@ func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) strin
 				if a.Outcome != nil && a.Status == contracts.Successful && !a.Won && e.row.Attention == nil {
 					if why := rejection(a.RunID); why != "" {
 						row := *e.row
-						row.Activity, row.Why, row.Attention = "not accepted", why, contracts.Ptr(contracts.IsBlocked)
+						row.Activity, row.Why, row.Attention = "not accepted", why, new(contracts.IsBlocked)
 						r.Runs[a.RunID] = &row
 					}
 				}

@@ -41,7 +41,7 @@ func (d *Door) StartReadOnly(ctx context.Context, req contracts.Request) (*contr
 	case len(parent.Verify)+len(parent.HarnessArgs)+len(parent.AllowWrite) > 0 || parent.FlowID != nil:
 		return nil, contracts.Refusef("%s, and a resume of %s would inherit its checks, extra arguments or flow; start a new run", readOnlyRule, req.Resume)
 	}
-	req.Sandbox, req.AllowCommit, req.KeepBackground = contracts.Ptr(true), contracts.Ptr(false), contracts.Ptr(false)
+	req.Sandbox, req.AllowCommit, req.KeepBackground = new(true), new(false), new(false)
 	return d.Start(ctx, req)
 }
 

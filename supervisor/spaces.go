@@ -32,7 +32,7 @@ func describeSpace(ctx context.Context, record space.Record) contracts.ListedSpa
 		row.Runs = append(row.Runs, filepath.Base(folder))
 	}
 	if set, err := run.Compose(ctx, record.Runs); err == nil {
-		row.Unapplied = contracts.Ptr(record.Holds(set))
+		row.Unapplied = new(record.Holds(set))
 	}
 	return row
 }

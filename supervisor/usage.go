@@ -115,10 +115,10 @@ func count(g *contracts.UsageGroup, row contracts.Listed) {
 // rounded finishes a group. Sums of cents are not exact in binary.
 func rounded(g contracts.UsageGroup) contracts.UsageGroup {
 	if finished := g.Runs - g.Unfinished; finished > 0 {
-		g.SuccessRate = contracts.Ptr(float64(g.Successful) / float64(finished))
+		g.SuccessRate = new(float64(g.Successful) / float64(finished))
 	}
 	if g.ElapsedS = math.Round(g.ElapsedS*10) / 10; g.CostUSD != nil {
-		g.CostUSD = contracts.Ptr(math.Round(*g.CostUSD*1e9) / 1e9)
+		g.CostUSD = new(math.Round(*g.CostUSD*1e9) / 1e9)
 	}
 	return g
 }

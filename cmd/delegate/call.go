@@ -96,12 +96,7 @@ func withDoor(do func(*call, *supervisor.Door) error) func(*call) error {
 }
 
 // exit ends a command with a code, and with nothing more to say.
-func exit(code int) error {
-	if code == contracts.ExitDone {
-		return nil
-	}
-	return &contracts.Error{Code: code}
-}
+func exit(code int) error { return contracts.FromExitCode(code, "") }
 
 func (c *call) write(data []byte) error {
 	_, err := c.stdout.Write(data)

@@ -44,8 +44,8 @@ func (f *resultFormat) check(c *call) (err error) {
 	if f.pruneDays, err = supervisor.PruneDays(); err != nil {
 		c.notify("warning: %v", err)
 	}
-	f.maxChars = cmp.Or(f.maxChars, contracts.Ptr(status.DefaultMaxChars))
-	f.maxItems = cmp.Or(f.maxItems, contracts.Ptr(status.DefaultMaxItems))
+	f.maxChars = cmp.Or(f.maxChars, new(status.DefaultMaxChars))
+	f.maxItems = cmp.Or(f.maxItems, new(status.DefaultMaxItems))
 	return status.CheckBounds(*f.maxChars, *f.maxItems)
 }
 

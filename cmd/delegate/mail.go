@@ -110,7 +110,7 @@ func askCommand(flags *pflag.FlagSet) func(*call) error {
 			err = printJSON(c, asked)
 		}
 		if err == nil && asked.Answer == nil {
-			return contracts.Errorf(contracts.ExitRunning, "no answer yet; the question stays open, so wait again with `delegate ask --resume %s`", asked.MessageID)
+			return contracts.Errorf[contracts.Pending]("no answer yet; the question stays open, so wait again with `delegate ask --resume %s`", asked.MessageID)
 		}
 		return err
 	})

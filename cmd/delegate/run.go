@@ -56,7 +56,7 @@ func seeThrough(c *call, door *supervisor.Door, id string, format *resultFormat)
 	case interrupted:
 		return exit(contracts.ExitInterrupted)
 	case outcome.Shortfall != "":
-		return contracts.Errorf(contracts.ExitNegative, "%s is not accepted: %s", id, outcome.Shortfall)
+		return contracts.Errorf[contracts.Rejected]("%s is not accepted: %s", id, outcome.Shortfall)
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func pruneCommand(flags *pflag.FlagSet) func(*call) error {
 	yes := flags.Bool("yes", false, "remove them; without this they are only listed")
 	return withDoor(func(c *call, door *supervisor.Door) error {
 		if limits.Keep == nil && limits.Days == nil {
-			limits.Days = contracts.Ptr[float64](supervisor.DefaultPruneDays)
+			limits.Days = new(float64(supervisor.DefaultPruneDays))
 		}
 		pruned, err := door.Prune(c.ctx, limits, *yes)
 		if err != nil {

@@ -86,8 +86,7 @@ func TestAgainst(t *testing.T) {
 	if got := fmt.Sprint(set.Paths(), differing(walk(t, dir), walk(t, strings.TrimSuffix(dir, "repo")+"copy"))); got != "[a b sub/f u] [x.log]" {
 		t.Error(got)
 	}
-	var refusal *contracts.Error
-	if _, err := Against(background, dir, "--all", store, nil); !errors.As(err, &refusal) {
+	if _, err := Against(background, dir, "--all", store, nil); !contracts.Is[contracts.BadInput](err) {
 		t.Errorf("got %v", err)
 	}
 }

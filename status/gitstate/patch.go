@@ -97,7 +97,7 @@ func renames(changes []Change) string {
 func (s ChangeSet) CheckPaths() error {
 	for _, c := range s.Changes {
 		if !c.Path.Safe() {
-			return contracts.Errorf(contracts.ExitNegative, "the change writes to %s, which is outside the work tree or inside .git; nothing was changed", porcelain(c.Path))
+			return contracts.Errorf[contracts.Rejected]("the change writes to %s, which is outside the work tree or inside .git; nothing was changed", porcelain(c.Path))
 		}
 	}
 	return nil

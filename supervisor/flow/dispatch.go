@@ -20,10 +20,10 @@ import (
 func (f *Flow) dispatchDue(ctx context.Context, e *contracts.FlowEntry) error {
 	caller := &run.Caller{RunID: f.Meta.CallerRunID, Depth: f.Meta.CallerDepth}
 	_, err := f.startAttempt(ctx, e, contracts.Request{}, caller)
-	switch contracts.ExitCode(err) {
-	case contracts.ExitUsage:
+	switch {
+	case contracts.Is[contracts.BadInput](err):
 		return f.commit(contracts.FlowEntry{Step: contracts.Refused, Task: e.Task, Dispatch: e.Dispatch, Detail: err.Error()})
-	case contracts.ExitNoSupervisor:
+	case contracts.Is[contracts.NoSupervisor](err):
 		return nil // That run has a result, which settles it like any other.
 	}
 	return err
@@ -60,7 +60,7 @@ func (f *Flow) startAttempt(ctx context.Context, e *contracts.FlowEntry, req con
 	f.place(&req, &assignment, t, d)
 	fillRequest(&req, t, agent)
 	if f.Meta.Plan.VerifyOverlap {
-		req.VerifyOverlap = contracts.Ptr(true)
+		req.VerifyOverlap = new(true)
 	}
 	if req.On = d.Host; d.Host != "" {
 		return remote.Create(ctx, f.Store(), req, assignment)
@@ -106,7 +106,7 @@ func fillRequest(req *contracts.Request, t *task, agent contracts.Agent) {
 	// A flag can add a protection, and never take the task's away.
 	for flag, set := range map[**bool]bool{&req.Sandbox: t.Sandbox, &req.Confine: t.Confine, &req.CleanEnv: t.CleanEnv} {
 		if set {
-			*flag = contracts.Ptr(true)
+			*flag = new(true)
 		}
 	}
 	// meta.json has indented it, which would only lengthen the prompt.
@@ -125,13 +125,13 @@ func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *task
 	}
 	switch {
 	case f.shared():
-		req.Queue = contracts.Ptr(true)
+		req.Queue = new(true)
 		return
 	case d.InPlace:
 		d.Space = earlier.Space
 	default:
 		id, _ := journal.ParseID(d.RunID)
-		d.Space = contracts.Ptr(cmp.Or(req.SpaceName, id.Suffix))
+		d.Space = new(cmp.Or(req.SpaceName, id.Suffix))
 	}
 	if d.Resumed {
 		return

@@ -42,7 +42,7 @@ func Open(folder journal.Folder) (*Flow, error) {
 	var unreadable *fs.PathError
 	switch {
 	case meta.Format != "" && meta.Format != contracts.FlowFormat:
-		return nil, contracts.Errorf(contracts.ExitUnknownSchema, "flow %s has the format %q, which this build does not know; upgrade delegate", folder.ID(), meta.Format)
+		return nil, contracts.Errorf[contracts.NewerFormat]("flow %s has the format %q, which this build does not know; upgrade delegate", folder.ID(), meta.Format)
 	case errors.As(err, &unreadable) && !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	case err != nil || meta.Format == "":

@@ -166,7 +166,7 @@ func (f *Flow) errUnreachable() error {
 	why := f.unreachable()
 	for _, t := range f.tasks {
 		if why[t.Name] != "" {
-			return contracts.Errorf(contracts.ExitUnsettled, "%s waits for its task %s: %s", f.ID(), t.Name, why[t.Name])
+			return contracts.Errorf[contracts.OutOfReach]("%s waits for its task %s: %s", f.ID(), t.Name, why[t.Name])
 		}
 	}
 	return nil

@@ -44,7 +44,7 @@ func (s *state) lane(t *task, candidate int, p powers) lane {
 		detail := cmp.Or(t.refused[candidate], diedEachTime)
 		return lane{end: &contracts.Mark{State: contracts.TaskFailed, Reason: contracts.StartRefused, Detail: detail}}
 	case last != nil && last.outcome.Status == contracts.Successful && !s.mayClarify(last, retries):
-		return lane{end: contracts.Ptr(s.mergeGate(last))}
+		return lane{end: new(s.mergeGate(last))}
 	}
 	start, end := s.afterFailure(t, candidate, last, retries, p)
 	switch spent := s.overBudget(); {
@@ -57,7 +57,7 @@ func (s *state) lane(t *task, candidate int, p powers) lane {
 	case s.cancelled:
 		return lane{end: &contracts.Mark{State: contracts.TaskFailed, Reason: contracts.Cancelled, Detail: "the flow was cancelled"}}
 	case spent != "":
-		return lane{end: contracts.Ptr(blocked(contracts.OverBudget, "%s", strings.TrimSuffix(spent+"; "+end.Detail, "; ")))}
+		return lane{end: new(blocked(contracts.OverBudget, "%s", strings.TrimSuffix(spent+"; "+end.Detail, "; ")))}
 	}
 	return lane{start: start}
 }
@@ -145,7 +145,7 @@ func (s *state) verdict(t *task, p powers) *contracts.Mark {
 	}
 	switch over := len(passed)+len(failed) == len(t.Agents); {
 	case len(passed) > 0 && (over || t.Select == "first"):
-		return contracts.Ptr(s.choose(t, passed))
+		return new(s.choose(t, passed))
 	case !over:
 		return nil
 	case !t.Race:

@@ -41,9 +41,9 @@ func (f *Flow) Rejection(runID string) string {
 	verdict := a.verdict
 	// A race that no candidate won may wait at a gate, undecided.
 	if verdict == nil && !a.task.completed() && f.byName[a.task.Name] == a.task {
-		verdict = contracts.Ptr(f.againstOthers(a))
+		verdict = new(f.againstOthers(a))
 	}
-	for _, m := range []*contracts.Mark{contracts.Ptr(f.mergeGate(a)), verdict} {
+	for _, m := range []*contracts.Mark{new(f.mergeGate(a)), verdict} {
 		if m != nil && m.State == contracts.TaskBlocked {
 			return fmt.Sprintf("it did not pass the merge gate (%s): %s", m.Reason, m.Detail)
 		}

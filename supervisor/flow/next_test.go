@@ -27,7 +27,7 @@ func drawPlan(t *rapid.T) contracts.Plan {
 	plan := contracts.Plan{Workspace: contracts.Isolated, Concurrency: rapid.IntRange(1, 4).Draw(t, "concurrency")}
 	sometimes := func(what string) bool { return rapid.IntRange(0, 4).Draw(t, what) == 4 }
 	if sometimes("budget") {
-		plan.Budget.Tokens = contracts.Ptr(rapid.Int64Range(1, 12).Draw(t, "tokens"))
+		plan.Budget.Tokens = new(rapid.Int64Range(1, 12).Draw(t, "tokens"))
 	}
 	if sometimes("verify") {
 		plan.Verify = []string{"check"}
@@ -129,7 +129,7 @@ func (m *simulation) settle(a *attempt) {
 		out.Status, out.Primary = contracts.Abandoned, contracts.ByRelayAborted
 	case m.oneIn(4, "fails"):
 		out.Status, out.Primary = contracts.Failed, contracts.ByExitCode
-		out.FailureKind = contracts.Ptr(rapid.SampledFrom([]contracts.FailureKind{contracts.FailOther, contracts.FailAuth, contracts.FailRateLimit}).Draw(m.t, "kind"))
+		out.FailureKind = new(rapid.SampledFrom([]contracts.FailureKind{contracts.FailOther, contracts.FailAuth, contracts.FailRateLimit}).Draw(m.t, "kind"))
 	}
 	m.commit(contracts.FlowEntry{Step: contracts.Settled, RunID: a.RunID, Outcome: out})
 }
@@ -166,7 +166,7 @@ func (m *simulation) meddle() {
 func (m *simulation) answer(reject bool) {
 	report := m.report()
 	m.must(report.State == contracts.Waiting && len(report.Gates) > 0, "the flow is stuck: %+v", m.standings())
-	m.commit(contracts.FlowEntry{Step: contracts.GateResolved, Gate: &contracts.Gate{GateID: report.Gates[0].GateID, Resolution: contracts.Ptr("x"), Rejected: reject}})
+	m.commit(contracts.FlowEntry{Step: contracts.GateResolved, Gate: &contracts.Gate{GateID: report.Gates[0].GateID, Resolution: new("x"), Rejected: reject}})
 }
 
 func (m *simulation) checkEnd() {

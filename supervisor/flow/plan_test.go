@@ -165,7 +165,7 @@ func TestTheSchemaTheManualAndTheParserAgreeOnTheKeys(t *testing.T) {
 		}
 	}
 	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(manual, -1) {
-		_, err := loadPlan(&contracts.FlowRequest{PlanText: example[1], Task: contracts.Ptr("x")})
+		_, err := loadPlan(&contracts.FlowRequest{PlanText: example[1], Task: new("x")})
 		if misfit := fits(example[1]); err != nil || misfit != nil {
 			t.Errorf("an example in docs/flows.md: %v, %v", err, misfit)
 		}

@@ -88,7 +88,7 @@ func walk(s *state) (waves [][]string) {
 func simulate(s *state) {
 	for _, g := range s.gates {
 		if g.open() {
-			s.apply(contracts.FlowEntry{Step: contracts.GateResolved, Gate: &contracts.Gate{GateID: g.GateID, Resolution: contracts.Ptr("simulated")}})
+			s.apply(contracts.FlowEntry{Step: contracts.GateResolved, Gate: &contracts.Gate{GateID: g.GateID, Resolution: new("simulated")}})
 		}
 	}
 	for _, a := range s.live() {

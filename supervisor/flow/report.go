@@ -185,15 +185,15 @@ func (f *Flow) Collect(ctx context.Context, wait bool, progress func(contracts.T
 	case r.State == contracts.Done:
 		return r, nil
 	case r.State == contracts.Lost:
-		return r, contracts.Errorf(contracts.ExitUnsettled, "%s is lost: %s", f.ID(), r.Why)
+		return r, contracts.Errorf[contracts.OutOfReach]("%s is lost: %s", f.ID(), r.Why)
 	case r.Why != "":
-		return r, contracts.Errorf(contracts.ExitNeedsAnswer, "%s", r.Why)
+		return r, contracts.Errorf[contracts.NeedsAnswer]("%s", r.Why)
 	case f.errUnreachable() != nil:
 		return r, f.errUnreachable()
 	case r.State == contracts.Open:
-		return r, contracts.Errorf(contracts.ExitRunning, "%s is still open; `delegate flow close %[1]s` ends it", f.ID())
+		return r, contracts.Errorf[contracts.Pending]("%s is still open; `delegate flow close %[1]s` ends it", f.ID())
 	}
-	return r, contracts.Errorf(contracts.ExitRunning, "%s is still running; `delegate wait %[1]s` waits for it", f.ID())
+	return r, contracts.Errorf[contracts.Pending]("%s is still running; `delegate wait %[1]s` waits for it", f.ID())
 }
 
 // List describes every flow, oldest first, and changes nothing.

@@ -25,7 +25,7 @@ func (f *Flow) finish(ctx context.Context, e *contracts.FlowEntry) error {
 			err = merged.Save(f.Path(journal.GitDir))
 		}
 		e.Paths = merged.Paths()
-		if contracts.ExitCode(err) == contracts.ExitUsage {
+		if contracts.Is[contracts.BadInput](err) {
 			// The paths keep prune from the work that is left, and an earlier end's patch must not pass for this one's.
 			e.Status, e.Detail, e.Paths = contracts.Failed, "the tasks' work cannot be merged: "+err.Error(), f.report().Paths
 			err = os.RemoveAll(f.Path(journal.GitDir))

@@ -111,12 +111,12 @@ func loadResult(folder journal.Folder) (stored *status.Stored, err error) {
 	} else {
 		_, err = openRun(folder)
 	}
-	if err == nil || passing(err) || contracts.ExitCode(err) == contracts.ExitUnknownSchema {
+	if err == nil || passing(err) || contracts.Is[contracts.NewerFormat](err) {
 		return stored, err
 	}
 	stored = &status.Stored{}
 	stored.Status, stored.Provenance.Primary, stored.StatusReason = contracts.Failed, contracts.ByParseError, err.Error()
-	stored.PermissionModeApplied, stored.Tokens.Fidelity = contracts.Ptr("unknown"), contracts.Unavailable
+	stored.PermissionModeApplied, stored.Tokens.Fidelity = new("unknown"), contracts.Unavailable
 	return stored, nil
 }
 
@@ -129,7 +129,7 @@ func (f *Flow) measure(ctx context.Context, a *attempt, out *contracts.Outcome) 
 	continues := earlier != nil && !earlier.live() && (a.InPlace || f.shared())
 	if f.Meta.Checkout == "" || !continues && len(out.Brought) == 0 && (!a.task.Race || len(out.Paths) == 0) {
 		if a.task.Race && out.Measured {
-			out.Lines = contracts.Ptr(0)
+			out.Lines = new(0)
 		}
 		return nil
 	}
@@ -168,7 +168,7 @@ func (f *Flow) measure(ctx context.Context, a *attempt, out *contracts.Outcome) 
 	if a.task.Race {
 		added, removed, err := set.Lines(ctx)
 		// A binary file has no lines, yet changing one is not nothing.
-		out.Lines = contracts.Ptr(cmp.Or(added+removed, len(out.Paths)))
+		out.Lines = new(cmp.Or(added+removed, len(out.Paths)))
 		return err
 	}
 	return nil

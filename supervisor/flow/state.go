@@ -244,7 +244,7 @@ func (t *task) reopen() {
 			g.openings++
 		} else if g.Origin == gateAllFailed && (g.open() || g.Rejected) {
 			// The reason for a rejection is no guidance for the new round.
-			g.Resolution = contracts.Ptr("")
+			g.Resolution = new("")
 		}
 		g.Rejected = false
 	}

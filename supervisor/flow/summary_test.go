@@ -20,7 +20,7 @@ func TestASummaryIsBoundedAndShowsWhatWentWrong(t *testing.T) {
 	for i := range 1000 {
 		report.Tasks = append(report.Tasks, contracts.TaskReport{Name: fmt.Sprint("t", i), Output: output, Attempts: []contracts.Attempt{attempt}})
 	}
-	report.Tasks[900].Reason = contracts.Ptr(contracts.OwnershipConflict)
+	report.Tasks[900].Reason = new(contracts.OwnershipConflict)
 	for maxChars, room := range map[int]int{128: 32 << 10, 2000: 128_000} {
 		cut, err := Summarize(report, maxChars, 40)
 		got := gjson.ParseBytes(cut)

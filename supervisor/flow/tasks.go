@@ -124,7 +124,7 @@ func (f *Flow) ShowTask(ctx context.Context, name string) (*contracts.TaskDetail
 	detail := &contracts.TaskDetail{TaskReport: f.taskReport(t, f.standings()[t.index]), Spec: t.Task, Prompts: map[string]string{}}
 	for _, a := range t.attempts {
 		if prompt, err := os.ReadFile(f.Store().Folder(a.RunID).Path(journal.PromptFile)); err == nil {
-			detail.Prompt, detail.Prompts[a.RunID] = contracts.Ptr(string(prompt)), string(prompt)
+			detail.Prompt, detail.Prompts[a.RunID] = new(string(prompt)), string(prompt)
 		}
 	}
 	return detail, nil
@@ -162,7 +162,7 @@ func (f *Flow) UpdateTask(ctx context.Context, name string, state contracts.Task
 	if err != nil {
 		return nil, err
 	}
-	return contracts.Ptr(f.taskReport(t, f.standings()[t.index])), nil
+	return new(f.taskReport(t, f.standings()[t.index])), nil
 }
 
 // mustBeUnused refuses to take back work that another task has built on.

@@ -146,7 +146,7 @@ func Receive[T any]() (order T, reply Reply, err error) {
 	markInherited()
 	if gob.NewDecoder(orderPipe{}).Decode(&order) != nil {
 		// The parent has gone, and stderr is a run's log: leave without a word.
-		return order, reply, &contracts.Error{Code: contracts.ExitUsage}
+		return order, reply, contracts.BadInput("")
 	}
 	_ = unix.Close(orderFD)
 	return order, Reply{}, nil

@@ -69,7 +69,7 @@ func exitOf(state *os.ProcessState) contracts.Exit {
 	if wait, ok := state.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
 		return contracts.Exit{Signal: SignalName(wait.Signal())}
 	}
-	return contracts.Exit{Code: contracts.Ptr(state.ExitCode())}
+	return contracts.Exit{Code: new(state.ExitCode())}
 }
 
 // Open starts the command. After an error the gate has ended.

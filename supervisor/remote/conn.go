@@ -35,7 +35,7 @@ type unreachable struct {
 func (u *unreachable) Error() string { return u.host + " is unreachable: " + u.cause }
 
 func (u *unreachable) Unwrap() error {
-	return &contracts.Error{Code: contracts.ExitUnsettled, Message: u.Error()}
+	return contracts.OutOfReach(u.Error())
 }
 
 // lasting reports whether the host answered and turned us away, which waiting does not mend.
@@ -240,7 +240,7 @@ func hostError(host string, r reply) error {
 	if r.Code < contracts.ExitUsage || r.Code > contracts.ExitIO || r.Code == contracts.ExitNeedsAnswer {
 		r.Code = contracts.ExitIO
 	}
-	return contracts.Errorf(r.Code, "on %s: %s", host, contracts.OneLine(r.Error, 2000))
+	return contracts.FromExitCode(r.Code, "on "+host+": "+contracts.OneLine(r.Error, 2000))
 }
 
 // lacks returns those of some features that the host does not have, as a user knows them.

@@ -48,7 +48,7 @@ func (r *Run) launch(ctx context.Context) (started *contracts.Started, err error
 		return cmp.Or(started, r.started(contracts.Running)), err
 	case r.Has(run.SentFile):
 		r.note(nil, err)
-		return r.started(contracts.Unreachable), contracts.Errorf(contracts.ExitUnsettled, "%s may have started, but no reply came: %v. Do not start it again: `delegate wait %[1]s` sees that it runs once, and `delegate cancel %[1]s` withdraws it", r.ID(), err)
+		return r.started(contracts.Unreachable), contracts.Errorf[contracts.OutOfReach]("%s may have started, but no reply came: %v. Do not start it again: `delegate wait %[1]s` sees that it runs once, and `delegate cancel %[1]s` withdraws it", r.ID(), err)
 	case errors.As(err, &u) && u.noBinary:
 		return nil, contracts.Refusef("on %s: %s", u.host, u.cause)
 	}

@@ -62,7 +62,7 @@ func (r *Run) fetch(c *conn) error {
 	if err == nil {
 		err = r.checkPatches(in, result)
 	}
-	if contracts.ExitCode(err) == contracts.ExitUnknownSchema {
+	if contracts.Is[contracts.NewerFormat](err) {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("what %s sent for %s cannot be taken in: %v; the run stays there, and `delegate cancel %[2]s --force` gives it up", r.Meta.Host, r.ID(), contracts.OneLine(err.Error(), 400))
@@ -109,7 +109,7 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		return nil, errors.New("it has no result")
 	}
 	if schema := gjson.GetBytes(data, "schema"); gjson.ValidBytes(data) && schema.Str != contracts.ResultSchema {
-		return nil, contracts.Errorf(contracts.ExitUnknownSchema, "the result of %s on %s has the schema %q, which this build does not know; upgrade delegate", r.ID(), r.Meta.Host, contracts.Cut(schema.Str, 80))
+		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s on %s has the schema %q, which this build does not know; upgrade delegate", r.ID(), r.Meta.Host, contracts.Cut(schema.Str, 80))
 	}
 	result, m := &contracts.Result{}, r.Meta
 	switch err := json.Unmarshal(data, result); {
@@ -134,7 +134,7 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		if !in.Has(name) {
 			return nil
 		}
-		return contracts.Ptr(r.Path(name))
+		return new(r.Path(name))
 	}
 	result.Artifacts = contracts.Artifacts{
 		Dir: string(r.Folder), Stdout: r.Path(journal.StdoutLog), Stderr: r.Path(journal.StderrLog), Journal: r.Path(journal.JournalFile),

@@ -62,11 +62,11 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 	case err != nil && !isUnreachable(err) && !errors.Is(err, ctx.Err()):
 		return nil, err
 	case seen.State == contracts.Unreachable:
-		return nil, contracts.Errorf(contracts.ExitUnsettled, "no news of %s: %s", r.ID(), seen.Why)
+		return nil, contracts.Errorf[contracts.OutOfReach]("no news of %s: %s", r.ID(), seen.Why)
 	case seen.State == contracts.Stalled || seen.State == contracts.Adrift:
-		return nil, contracts.Errorf(contracts.ExitUnsettled, "%s is %s on %s: %s", r.ID(), seen.State, r.Meta.Host, seen.Why)
+		return nil, contracts.Errorf[contracts.OutOfReach]("%s is %s on %s: %s", r.ID(), seen.State, r.Meta.Host, seen.Why)
 	default:
-		return nil, contracts.Errorf(contracts.ExitRunning, "%s is still %s on %s; `delegate wait %[1]s` waits for it", r.ID(), seen.State, r.Meta.Host)
+		return nil, contracts.Errorf[contracts.Pending]("%s is still %s on %s; `delegate wait %[1]s` waits for it", r.ID(), seen.State, r.Meta.Host)
 	}
 }
 
@@ -80,7 +80,7 @@ func (r *Run) Await(ctx context.Context) error {
 		switch {
 		case r.Home():
 			return nil
-		case err != nil && !isUnreachable(err) && contracts.ExitCode(err) != contracts.ExitPublishing && ctx.Err() == nil:
+		case err != nil && !isUnreachable(err) && !contracts.Is[contracts.Publishing](err) && ctx.Err() == nil:
 			return err
 		case time.Since(began) > time.Minute:
 			delay = first
@@ -111,8 +111,8 @@ func (r *Run) Cancel(ctx context.Context) error {
 		case r.Home():
 			return nil
 		case isUnreachable(err):
-			return contracts.Errorf(contracts.ExitUnsettled, "%s is not stopped yet, for %v. The cancel goes with the next command that gets through; `delegate cancel %[1]s --force` gives the run up", r.ID(), err)
-		case err != nil && contracts.ExitCode(err) != contracts.ExitPublishing:
+			return contracts.Errorf[contracts.OutOfReach]("%s is not stopped yet, for %v. The cancel goes with the next command that gets through; `delegate cancel %[1]s --force` gives the run up", r.ID(), err)
+		case err != nil && !contracts.Is[contracts.Publishing](err):
 			return err
 		}
 	}
@@ -155,7 +155,7 @@ func (r *Run) visit(ctx context.Context, e errand) error {
 		defer c.close()
 		err = r.converse(ctx, c, e)
 	}
-	if err == nil || errors.Is(ctx.Err(), context.Canceled) || contracts.ExitCode(err) == contracts.ExitPublishing {
+	if err == nil || errors.Is(ctx.Err(), context.Canceled) || contracts.Is[contracts.Publishing](err) {
 		return err
 	}
 	patience := min(startPatience, cmp.Or(contracts.Millis(r.Meta.TimeoutMS), startPatience))
@@ -261,7 +261,7 @@ func (r *Run) unknown(ctx context.Context, c *conn, unsent, withdrawn bool) erro
 		})
 	}
 	// It may be another machine under the same name, so the run is not taken for lost.
-	return contracts.Errorf(contracts.ExitUnsettled, "%s answers, but does not have %s: it was removed there, or the host or its runs folder is another; `delegate cancel %[2]s` gives it up", r.Meta.Host, r.ID())
+	return contracts.Errorf[contracts.OutOfReach]("%s answers, but does not have %s: it was removed there, or the host or its runs folder is another; `delegate cancel %[2]s` gives it up", r.Meta.Host, r.ID())
 }
 
 // sound checks a report, and drops what is home's to say.
@@ -365,7 +365,7 @@ func acquireSoon(path string) (*journal.Lock, error) {
 
 func (r *Run) busy(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return contracts.Errorf(contracts.ExitPublishing, "another process is exchanging the files of %s with %s; try again", r.ID(), r.Meta.Host)
+		return contracts.Errorf[contracts.Publishing]("another process is exchanging the files of %s with %s; try again", r.ID(), r.Meta.Host)
 	}
 	return err
 }

@@ -89,7 +89,7 @@ func (s *server) answer(got frame[request]) (answer reply, files []file, err err
 	case req.Protocol != protocol:
 		return answer, nil, contracts.Refusef("the request is in protocol %d, not %d; install the same release on both machines", req.Protocol, protocol)
 	case req.Op == opDoctor:
-		return reply{Doctor: contracts.Ptr(run.Doctor(s.ctx))}, nil, nil
+		return reply{Doctor: new(run.Doctor(s.ctx))}, nil, nil
 	case req.Op == opTips:
 		mirror, err := openMirror(s.ctx, req.Tree)
 		if err == nil {

@@ -41,7 +41,7 @@ func (s *server) follow(folder journal.Folder, req *request) (answer reply, file
 	case req.Settle:
 		ctx, cancel := context.WithTimeout(s.ctx, min(contracts.Millis(req.WaitMS), time.Minute))
 		defer cancel()
-		if _, err = r.Collect(ctx, req.WaitMS > 0); slices.Contains([]int{contracts.ExitRunning, contracts.ExitUnsettled}, contracts.ExitCode(err)) {
+		if _, err = r.Collect(ctx, req.WaitMS > 0); contracts.Is[contracts.Pending](err) || contracts.Is[contracts.OutOfReach](err) {
 			err = nil
 		}
 	}

@@ -66,7 +66,7 @@ func (r *Run) Send(ctx context.Context) (*contracts.Started, error) {
 		return err
 	})
 	// Somebody who waits on its flow is sending it.
-	if contracts.ExitCode(err) == contracts.ExitPublishing {
+	if contracts.Is[contracts.Publishing](err) {
 		err = nil
 	}
 	return started, err
@@ -237,7 +237,7 @@ func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m
 			return refuse("it was started in %s; drop --cwd, or start a new run", parent.Meta.Cwd)
 		}
 	}
-	if _, err := parent.Collect(ctx, false); contracts.ExitCode(err) == contracts.ExitRunning {
+	if _, err := parent.Collect(ctx, false); contracts.Is[contracts.Pending](err) {
 		return refuse("it has not finished; `delegate wait %s` waits for it", req.Resume)
 	} else if err != nil {
 		return err

@@ -55,8 +55,7 @@ func TestEndlessOutputIsRefused(t *testing.T) {
 
 func TestAHostsFailureIsNeverASuccess(t *testing.T) {
 	for given, want := range map[int]int{-1: 9, 0: 9, 1: 9, 2: 2, 4: 9, 6: 6, 256: 9} {
-		var coded *contracts.Error
-		if err := hostError("h", reply{Code: given, Error: "a\x1b[2J\nb"}); !errors.As(err, &coded) || coded.Code != want || strings.ContainsAny(coded.Message, "\x1b\n") {
+		if err := hostError("h", reply{Code: given, Error: "a\x1b[2J\nb"}); contracts.ExitCode(err) != want || strings.ContainsAny(err.Error(), "\x1b\n") {
 			t.Errorf("code %d gave %#v", given, err)
 		}
 	}

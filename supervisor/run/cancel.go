@@ -45,7 +45,7 @@ func (r *Run) cancelSupervised(ctx context.Context, seen sighting, stop contract
 		pause(ctx, 10*time.Millisecond)
 		if again, err := r.observe(); err == nil && again.Supervisor != nil && again.state.Live() && time.Since(again.Supervisor.T.Time) > time.Second &&
 			journal.Held(r.Path(journal.AliveLock)) && !r.awaitRelease(ctx, again, proc.Grace) {
-			return contracts.Errorf(contracts.ExitUnsettled, "the supervisor of %s (pid %d) cannot be seen from here, as from another container; cancel it where it was started", r.ID(), supervisor.PID)
+			return contracts.Errorf[contracts.OutOfReach]("the supervisor of %s (pid %d) cannot be seen from here, as from another container; cancel it where it was started", r.ID(), supervisor.PID)
 		}
 		return ctx.Err()
 	}
@@ -60,7 +60,7 @@ func (r *Run) cancelSupervised(ctx context.Context, seen sighting, stop contract
 	r.note(stop)
 	proc.Kill(supervisor)
 	if !r.awaitRelease(ctx, seen, proc.Grace) {
-		return contracts.Errorf(contracts.ExitUnsettled, "the supervisor of %s (pid %d) does not end even when killed; it may be another user's, or stuck in the kernel", r.ID(), supervisor.PID)
+		return contracts.Errorf[contracts.OutOfReach]("the supervisor of %s (pid %d) does not end even when killed; it may be another user's, or stuck in the kernel", r.ID(), supervisor.PID)
 	}
 	return nil
 }

@@ -25,9 +25,9 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 		case seen.state == contracts.Lost:
 			err = r.settle(ctx, nil)
 		case seen.state == contracts.Stalled || seen.state == contracts.Adrift:
-			err = contracts.Errorf(contracts.ExitUnsettled, "%s is %s: %s", r.ID(), seen.state, seen.why)
+			err = contracts.Errorf[contracts.OutOfReach]("%s is %s: %s", r.ID(), seen.state, seen.why)
 		case seen.state.Live():
-			err = contracts.Errorf(contracts.ExitRunning, "%s is still %s; `delegate wait %[1]s` waits for it", r.ID(), seen.state)
+			err = contracts.Errorf[contracts.Pending]("%s is still %s; `delegate wait %[1]s` waits for it", r.ID(), seen.state)
 		}
 		if err != nil {
 			return nil, err
@@ -53,7 +53,7 @@ func (r *Run) Await(ctx context.Context) error {
 		default:
 			r.awaitSupervisor(ctx, seen.Facts)
 		}
-		if err != nil && contracts.ExitCode(err) != contracts.ExitPublishing {
+		if err != nil && !contracts.Is[contracts.Publishing](err) {
 			return err
 		}
 		if ctx.Err() != nil && !r.Has(journal.ResultFile) {

@@ -27,11 +27,11 @@ func Doctor(ctx context.Context) contracts.Doctor {
 		all.Go(func() { report.Harnesses[i] = examineCLI(ctx, h) })
 	}
 	all.Go(func() {
-		report.Git = contracts.Program{Condition: contracts.NotInstalled, Problem: contracts.Ptr("without git no run is fully measured, and there are no spaces or patches")}
+		report.Git = contracts.Program{Condition: contracts.NotInstalled, Problem: new("without git no run is fully measured, and there are no spaces or patches")}
 		if path, err := exec.LookPath("git"); err == nil {
 			report.Git = examine(ctx, []string{path})
 			if err := checkGitVersion(path, contracts.Value(report.Git.Version)); err != nil {
-				report.Git.Condition, report.Git.Problem = contracts.Broken, contracts.Ptr(err.Error())
+				report.Git.Condition, report.Git.Problem = contracts.Broken, new(err.Error())
 			}
 		}
 	})
@@ -48,7 +48,7 @@ func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
 	health := contracts.CLIHealth{Harness: h.Name, Label: h.Label, Tested: h.Tested, Tier: h.Tier, Resume: h.SessionCapture != "", Sandbox: h.ReadOnly}
 	executable, err := Executable(h)
 	if err != nil {
-		health.Program = contracts.Program{Condition: contracts.NotInstalled, Problem: contracts.Ptr(err.Error())}
+		health.Program = contracts.Program{Condition: contracts.NotInstalled, Problem: new(err.Error())}
 		if override := os.Getenv(BinVar(h)); override != "" && journal.Exists(override) {
 			health.Condition, health.Path = contracts.Broken, &override
 		}
@@ -70,7 +70,7 @@ func examine(ctx context.Context, executable []string) contracts.Program {
 	program := contracts.Program{Condition: contracts.Installed, Path: &executable[len(executable)-1]}
 	version, err := askVersion(ctx, executable, os.Environ())
 	if program.Version = contracts.OrNull(version); err != nil {
-		program.Condition, program.Problem = contracts.Broken, contracts.Ptr(logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error()))
+		program.Condition, program.Problem = contracts.Broken, new(logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error()))
 	}
 	return program
 }
@@ -78,7 +78,7 @@ func examine(ctx context.Context, executable []string) contracts.Program {
 func examineStore() (health contracts.RunsHealth) {
 	store, err := journal.OpenStore()
 	if health.Dir = string(store); err != nil {
-		health.Problem = contracts.Ptr(err.Error())
+		health.Problem = new(err.Error())
 		return health
 	}
 	// It is made at the first run, inside the nearest folder that exists.
@@ -92,7 +92,7 @@ func examineStore() (health contracts.RunsHealth) {
 	}
 	rows, listErr := List(store)
 	if err = errors.Join(err, listErr); err != nil {
-		health.Problem = contracts.Ptr(err.Error())
+		health.Problem = new(err.Error())
 	}
 	health.Runs = len(rows)
 	for _, row := range rows {

@@ -118,11 +118,11 @@ func describeDone(folder journal.Folder, row *contracts.Listed) bool {
 			row.Checkout = cmp.Or(contracts.OrNull(text(v)), row.Checkout)
 		case "tokens":
 			if total := v.Get("total"); total.Exists() && v.Get("fidelity").Str != string(contracts.Unavailable) {
-				row.Tokens = contracts.Ptr(total.Int())
+				row.Tokens = new(total.Int())
 			}
 		case "cost_usd":
 			if v.Type == gjson.Number {
-				row.CostUSD = contracts.Ptr(v.Num)
+				row.CostUSD = new(v.Num)
 			}
 		case "started_at":
 			row.StartedAt = cmp.Or(moment(v), row.StartedAt)
@@ -141,6 +141,6 @@ func describeDone(folder journal.Folder, row *contracts.Listed) bool {
 		}
 	}
 	row.State, row.ElapsedS, row.Task = contracts.Done, elapsed(row.StartedAt, ended), strings.Clone(title(task, argv, row.FlowID, taskID))
-	row.Provenance = cmp.Or(row.Provenance, contracts.Ptr(contracts.ByLegacy))
+	row.Provenance = cmp.Or(row.Provenance, new(contracts.ByLegacy))
 	return true
 }

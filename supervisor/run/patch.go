@@ -55,7 +55,7 @@ func changesOf(folder journal.Folder) (none gitstate.ChangeSet, err error) {
 		return none, contracts.Refusef("the run %s, whose changes are part of this patch, has been removed; `delegate diff` without --cumulative shows one run's", filepath.Base(string(folder)))
 	}
 	if !folder.Has(journal.ResultFile) {
-		return none, contracts.Errorf(contracts.ExitRunning, "%s has no result yet; `delegate wait %[1]s` waits for it", folder.ID())
+		return none, contracts.Errorf[contracts.Pending]("%s has no result yet; `delegate wait %[1]s` waits for it", folder.ID())
 	}
 	set, err := gitstate.Load(folder.Path(journal.GitDir))
 	if !errors.Is(err, gitstate.ErrUnmeasured) {

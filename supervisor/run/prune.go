@@ -25,7 +25,7 @@ func Keeps(folder journal.Folder) string {
 		return "it is on another host"
 	}
 	r, err := Open(folder)
-	if contracts.ExitCode(err) == contracts.ExitUnknownSchema {
+	if contracts.Is[contracts.NewerFormat](err) {
 		return "a newer release of delegate made it"
 	} else if err != nil {
 		return Unreadable(folder, "its meta.json")
@@ -42,7 +42,7 @@ func (r *Run) unread() string {
 	_, err := status.Load(r.Folder)
 	finished := !errors.Is(err, fs.ErrNotExist)
 	switch {
-	case contracts.ExitCode(err) == contracts.ExitUnknownSchema || !ours && !r.legacy() && r.Meta.Format != contracts.RemoteFormat:
+	case contracts.Is[contracts.NewerFormat](err) || !ours && !r.legacy() && r.Meta.Format != contracts.RemoteFormat:
 		return "a newer release of delegate made it"
 	case finished && err != nil:
 		return Unreadable(r.Folder, "its result.json")

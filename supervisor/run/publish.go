@@ -17,7 +17,7 @@ import (
 const publishPatience = 5 * time.Second
 
 func (r *Run) errPublishing() error {
-	return contracts.Errorf(contracts.ExitPublishing, "another process is publishing the result of %s; try again", r.ID())
+	return contracts.Errorf[contracts.Publishing]("another process is publishing the result of %s; try again", r.ID())
 }
 
 // underPublishLock calls do as the run's only writer, unless it has a result.

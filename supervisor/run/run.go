@@ -33,7 +33,7 @@ func Open(folder journal.Folder) (*Run, error) {
 	switch {
 	case (err != nil || !known) && folder.Has(journal.ResultFile):
 	case !known:
-		return nil, contracts.Errorf(contracts.ExitUnknownSchema, "run %s has the format %q, which this build does not know; upgrade delegate", folder.ID(), meta.Format)
+		return nil, contracts.Errorf[contracts.NewerFormat]("run %s has the format %q, which this build does not know; upgrade delegate", folder.ID(), meta.Format)
 	case errors.Is(err, fs.ErrNotExist) || isJSONError(err):
 		return nil, contracts.Refusef("run %s is damaged: its meta.json cannot be read (%v); its files are in %s", folder.ID(), err, folder)
 	case err != nil:
@@ -70,14 +70,14 @@ func (r *Run) replay() (*status.Facts, error) {
 		})
 	}
 	r.facts = status.Fold(r.Meta, entries)
-	return contracts.Ptr(*r.facts), nil
+	return new(*r.facts), nil
 }
 
 // known returns the facts as this process last had them.
 func (r *Run) known() *status.Facts {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return contracts.Ptr(*r.facts)
+	return new(*r.facts)
 }
 
 // note records a fact. If the journal cannot take it now it is tried again with

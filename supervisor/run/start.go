@@ -141,7 +141,7 @@ func publishUnacknowledged(ctx context.Context, folder journal.Folder, cause err
 	if err != nil {
 		return fmt.Errorf("%s, and %s could not be published: %w", detail, folder.ID(), err)
 	}
-	return contracts.Errorf(contracts.ExitNoSupervisor, "%s; %s is published as failed and nothing was launched, so start it again", detail, folder.ID())
+	return contracts.Errorf[contracts.NoSupervisor]("%s; %s is published as failed and nothing was launched, so start it again", detail, folder.ID())
 }
 
 // PrepareStore makes the runs folder fit for use. Inside a repository it must

@@ -63,11 +63,11 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 	if reach := record.Reach(searching, shell.Env); ctx.Err() != nil {
 		s.noteCancel(ctx)
 	} else if reach != "" {
-		check.Failure = contracts.Ptr("exited 0, but may have tested the checkout and not the space: " + s.redactor.Answer(reach))
+		check.Failure = new("exited 0, but may have tested the checkout and not the space: " + s.redactor.Answer(reach))
 	} else if i == len(s.Meta.Verify)-1 && s.Meta.Permission != contracts.Sandbox {
 		s.checkWrites, err = space.CheckWrites(context.WithoutCancel(ctx), record.Path, s.Path(journal.GitDir))
 		if undone := s.checkWrites.Undone; len(undone) > 0 {
-			check.Failure = contracts.Ptr("exited 0, but the checks undid the work in " + contracts.Some(undone) + ", and so may not have tested it; use checks that leave it in place")
+			check.Failure = new("exited 0, but the checks undid the work in " + contracts.Some(undone) + ", and so may not have tested it; use checks that leave it in place")
 		}
 	}
 	return check, err

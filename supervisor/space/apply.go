@@ -30,7 +30,7 @@ type Outcome struct {
 // of the checkout that holds dir. It leaves the index alone, and with check
 // everything. It is all or nothing, also when ctx ends: a conflict fills
 // Outcome.Conflicts, and like an omitted file whose source is gone gives a
-// *contracts.Error with ExitNegative. After a kill, the same call finishes the job.
+// contracts.Rejected. After a kill, the same call finishes the job.
 func Apply(ctx context.Context, id string, set gitstate.ChangeSet, dir string, check bool) (out Outcome, err error) {
 	err = withTarget(ctx, dir, func(t target) error {
 		t.claimOldPending(id, set)
@@ -94,7 +94,7 @@ func (t target) plan(ctx context.Context, set gitstate.ChangeSet, past history, 
 	for _, c := range set.Changes {
 		// A git folder need not be named .git.
 		if path := gitstate.Name(t.Root) + "/" + c.Path; path.Under(gitstate.Name(t.GitDir)) && !gitstate.Name(t.Root).Under(gitstate.Name(t.GitDir)) {
-			return nil, contracts.Errorf(contracts.ExitNegative, "the change writes to %q, inside the git folder; nothing was changed", c.Path)
+			return nil, contracts.Errorf[contracts.Rejected]("the change writes to %q, inside the git folder; nothing was changed", c.Path)
 		}
 	}
 	p, err := planWrites(ctx, t.Root, set, past)
@@ -118,7 +118,7 @@ func (p *writePlan) conflict() error {
 		causes = append(causes, "edits "+some(gitstate.Report(p.missing))+
 			", which the work tree lacks (restore it, run the setup that makes it, or widen your sparse checkout)")
 	}
-	return contracts.Errorf(contracts.ExitNegative, "the change %s; nothing was changed. You can also merge the patch by hand", strings.Join(causes, ", and "))
+	return contracts.Errorf[contracts.Rejected]("the change %s; nothing was changed. You can also merge the patch by hand", strings.Join(causes, ", and "))
 }
 
 // carryOut makes the planned writes, once all that they replace is in a backup.
@@ -156,7 +156,7 @@ func (t target) carryOut(ctx context.Context, id string, stage stage, p *writePl
 
 func contentGone(err error) error {
 	if errors.Is(err, gitstate.ErrContentGone) {
-		return contracts.Errorf(contracts.ExitNegative, "cannot apply %v. A file that the patch leaves out must still be where the run left it; nothing was changed", err)
+		return contracts.Errorf[contracts.Rejected]("cannot apply %v. A file that the patch leaves out must still be where the run left it; nothing was changed", err)
 	}
 	return err
 }

@@ -49,8 +49,8 @@ type Released struct {
 }
 
 // Release removes the space at path: its worktree, its record and, unless that
-// has commits of its own, its branch. A refusal is a *contracts.Error with
-// ExitUsage that names every obstacle.
+// has commits of its own, its branch. A refusal is a contracts.BadInput
+// that names every obstacle.
 func Release(ctx context.Context, path string, t Terms) (Released, error) {
 	var done Released
 	err := withRecord(ctx, path, func(r *Record) error {

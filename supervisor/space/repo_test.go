@@ -100,8 +100,7 @@ func equal(t fataler, got, want string) {
 
 func refused(t fataler, err error, code int, words string) {
 	t.Helper()
-	var refusal *contracts.Error
-	if !errors.As(err, &refusal) || refusal.Code != code || !strings.Contains(err.Error(), words) {
+	if contracts.ExitCode(err) != code || !strings.Contains(err.Error(), words) {
 		t.Fatalf("got %v, want exit %d with %q", err, code, words)
 	}
 }

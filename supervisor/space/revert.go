@@ -211,9 +211,9 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Ou
 		}
 	}
 	if len(out.Conflicts) > 0 && force {
-		return contracts.Errorf(contracts.ExitNegative, "something stands in the way of %s; move it aside. Nothing was changed", some(out.Conflicts))
+		return contracts.Errorf[contracts.Rejected]("something stands in the way of %s; move it aside. Nothing was changed", some(out.Conflicts))
 	} else if len(out.Conflicts) > 0 {
-		return contracts.Errorf(contracts.ExitNegative, "%s changed since, on what the apply wrote, so nothing was changed; "+
+		return contracts.Errorf[contracts.Rejected]("%s changed since, on what the apply wrote, so nothing was changed; "+
 			"`delegate apply %s --revert --force` restores the old version, and puts yours beside it as NAME%s", some(out.Conflicts), b.id, conflictSuffix)
 	} else if err != nil {
 		return err

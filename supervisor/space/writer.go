@@ -103,7 +103,7 @@ func (w writer) one(root *os.Root, c gitstate.Change) error {
 	// Writing to one name of a hard-linked file moves the other's ctime.
 	was := w.stamps[c.Path]
 	if stamp.Changed = was.Changed; w.stamps != nil && stamp != was {
-		return contracts.Errorf(contracts.ExitNegative, "it changed meanwhile; try again")
+		return contracts.Errorf[contracts.Rejected]("it changed meanwhile; try again")
 	}
 	switch {
 	case info != nil && !isFile && c.After.Exists():

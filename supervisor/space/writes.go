@@ -144,7 +144,7 @@ func mergeInto(ctx context.Context, root string, sets ...gitstate.ChangeSet) err
 			// What an earlier task's checks wrote gives way to a task's own work.
 			c, _ := set.Find(path)
 			if p.writes = append(p.writes, c); !derived[path] {
-				return contracts.Errorf(contracts.ExitNegative, "the changes that the space starts from conflict in %s", some(gitstate.Report(p.conflicts)))
+				return contracts.Errorf[contracts.Rejected]("the changes that the space starts from conflict in %s", some(gitstate.Report(p.conflicts)))
 			}
 		}
 		for _, c := range set.Changes {

@@ -82,7 +82,7 @@ func Run(ctx context.Context, door *supervisor.Door, screen *view.Screen, all bo
 	// diff's scratch files be left.
 	m.busy.Wait()
 	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
-		return &contracts.Error{Code: contracts.ExitInterrupted}
+		return contracts.Interrupted("")
 	} else if err != nil {
 		return fmt.Errorf("the dashboard cannot use this terminal: %w; `delegate watch | cat` prints one table", err)
 	}

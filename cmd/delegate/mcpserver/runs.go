@@ -33,7 +33,7 @@ func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage,
 		return nil, err
 	}
 	outcome, err := s.door.Collect(ctx, id, in.Wait.Duration())
-	if code := contracts.ExitCode(err); code == contracts.ExitRunning || code == contracts.ExitUnsettled {
+	if contracts.Is[contracts.Pending](err) || contracts.Is[contracts.OutOfReach](err) {
 		// Not having ended is no fault of the call. It may have ended since.
 		if standing, err := s.door.Status(ctx, id); err != nil || standing.State() != contracts.Done {
 			return b.standing(standing, err)
