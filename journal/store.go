@@ -13,8 +13,11 @@ import (
 	"time"
 
 	"delegate/contracts"
-	"delegate/supervisor/proc"
+	"delegate/journal/failpoint"
 )
+
+// RunsDirVar names the variable that says where the store is.
+const RunsDirVar = "DELEGATE_RUNS_DIR"
 
 // Store is the absolute path of the runs folder.
 type Store string
@@ -29,21 +32,21 @@ func StateDir() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", contracts.Refusef("there is nowhere to keep runs: set HOME, XDG_STATE_HOME or %s", proc.RunsDirVar)
+		return "", contracts.Refusef("there is nowhere to keep runs: set HOME, XDG_STATE_HOME or %s", RunsDirVar)
 	}
 	return filepath.Join(home, ".local", "state", "delegate"), nil
 }
 
 // OpenStore finds the runs folder. It creates nothing.
 func OpenStore() (Store, error) {
-	dir := os.Getenv(proc.RunsDirVar)
+	dir := os.Getenv(RunsDirVar)
 	if dir == "" {
 		state, err := StateDir()
 		return Store(filepath.Join(state, "runs")), err
 	}
 	dir, err := filepath.Abs(dir)
 	if info, statErr := os.Stat(dir); statErr == nil && !info.IsDir() || errors.Is(statErr, syscall.ENOTDIR) {
-		return "", contracts.Refusef("%s is %q, which is not a folder; name a folder or unset it", proc.RunsDirVar, dir)
+		return "", contracts.Refusef("%s is %q, which is not a folder; name a folder or unset it", RunsDirVar, dir)
 	}
 	return Store(dir), err
 }
@@ -175,7 +178,7 @@ func (s Store) Remove(f Folder) error {
 	} else if err != nil {
 		return err
 	}
-	proc.Failpoint("pruning")
+	failpoint.At("pruning")
 	return RemoveTree(trash)
 }
 

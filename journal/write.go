@@ -11,7 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"delegate/supervisor/proc"
+	"delegate/journal/failpoint"
 )
 
 // A run holds its task and its agent's output, so only its owner may read it.
@@ -94,7 +94,7 @@ func swapIn(path string, data []byte, durable bool) error {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err == nil {
-		proc.Failpoint("writing_" + name)
+		failpoint.At("writing_" + name)
 		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {

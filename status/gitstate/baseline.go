@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"delegate/contracts"
-	"delegate/supervisor/proc"
+	"delegate/journal/disk"
 )
 
 const (
@@ -43,7 +43,7 @@ type baseline struct {
 type looseFile struct {
 	Path Name `json:"path"`
 	Version
-	Stamp proc.FileStamp `json:"stamp"`
+	Stamp disk.FileStamp `json:"stamp"`
 }
 
 // Begin records the state of the checkout that holds dir in the folder store,
@@ -103,7 +103,7 @@ func (r recording) write(ctx context.Context, c Checkout, store string) (dirty i
 	if err != nil {
 		return 0, err
 	}
-	base.Taken = proc.StampOf(info).Changed
+	base.Taken = disk.StampOf(info).Changed
 
 	tree := NewTree(c.Root)
 	for _, path := range r.follow {
@@ -121,7 +121,7 @@ func (r recording) write(ctx context.Context, c Checkout, store string) (dirty i
 		if err != nil {
 			file.Mode = Regular
 		} else if file.Mode = modeOf(info); file.Exists() {
-			if file.Stamp = proc.StampOf(info); info.Size() <= maxHashed {
+			if file.Stamp = disk.StampOf(info); info.Size() <= maxHashed {
 				file.Version, err = tree.read(ctx, path, info, pack, info.Size() <= MaxPatched)
 				file.From = ""
 			}
@@ -167,7 +167,7 @@ func (b *baseline) loadIndex() error {
 
 // predates reports whether a file with this stamp was last changed before the
 // baseline. A change within the same tick of the clock could have come after.
-func (b *baseline) predates(stamp proc.FileStamp) bool {
+func (b *baseline) predates(stamp disk.FileStamp) bool {
 	if stamp.Changed%int64(time.Second) == 0 { // a file system that keeps whole seconds
 		return stamp.Changed+int64(2*time.Second) < b.Taken
 	}

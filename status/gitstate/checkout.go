@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"delegate/supervisor/proc"
+	"delegate/journal/disk"
 )
 
 // Checkout is one work tree of a repository. All three are real paths.
@@ -112,7 +112,7 @@ func exists(path string) bool {
 
 // readSmall returns a small file without its last line ending, or nothing.
 func readSmall(path string) string {
-	f, err := proc.OpenPlain(path)
+	f, err := disk.OpenPlain(path)
 	if err != nil {
 		return ""
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
-	"delegate/supervisor/proc"
+	"delegate/journal/disk"
 )
 
 // delta finds the changes between a baseline and a snapshot. Git only names the
@@ -119,7 +119,7 @@ func (d *delta) compare(ctx context.Context, path Name, fetched, leftOut map[Nam
 	if modeOf(info) == 0 {
 		return Change{Path: path, Before: before}, before.Exists()
 	}
-	stamp, mode := proc.StampOf(info), modeOf(info)
+	stamp, mode := disk.StampOf(info), modeOf(info)
 	switch {
 	case wasLoose:
 		if stamp == was.Stamp && (d.base.predates(stamp) || before.Sum == "") {

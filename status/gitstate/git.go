@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"delegate/contracts"
-	"delegate/supervisor/proc"
 )
 
 // probeLimit bounds a look at a repository: git waits for ever on a .gitignore
@@ -55,8 +54,7 @@ func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	cmd.Dir = dir
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), redirectsGit),
 		"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_FLUSH=0", "LC_ALL=C")
-	// On SIGTERM git removes its lock files, but leaves a filter running.
-	cmd.Cancel = func() error { return proc.StopChild(cmd.Process) }
+	stopWithFilters(cmd)
 	cmd.WaitDelay = 2 * time.Second
 	return cmd
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"delegate/supervisor/proc"
+	"delegate/journal/disk"
 )
 
 // MaxPatched is the size of the largest file that enters a patch.
@@ -88,7 +88,7 @@ func (t *Tree) read(ctx context.Context, n Name, info fs.FileInfo, pack *packWri
 	case !info.Mode().IsRegular():
 		return Version{Mode: mode}, errSpecial
 	}
-	f, err := proc.OpenPlain(t.path(n))
+	f, err := disk.OpenPlain(t.path(n))
 	if err != nil {
 		return Version{Mode: mode}, err
 	}
@@ -114,7 +114,7 @@ func modeOf(info fs.FileInfo) Mode {
 }
 
 func openRegular(path string) (*os.File, error) {
-	f, err := proc.OpenPlain(path)
+	f, err := disk.OpenPlain(path)
 	if err != nil {
 		return nil, err
 	}

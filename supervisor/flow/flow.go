@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
@@ -130,7 +131,7 @@ func (f *Flow) commit(entries ...contracts.FlowEntry) error {
 	if err := journal.Commit(f.log.Path, entries...); err != nil {
 		return fmt.Errorf("writing the flow's journal: %w", err)
 	}
-	proc.Failpoint("flow_" + string(entries[len(entries)-1].Step))
+	failpoint.At("flow_" + string(entries[len(entries)-1].Step))
 	return f.refresh()
 }
 

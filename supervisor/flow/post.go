@@ -13,7 +13,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/proc"
+	"delegate/journal/failpoint"
 )
 
 // outboxLock keeps a worker's own processes from writing its outbox at once.
@@ -46,7 +46,7 @@ func (f *Flow) writeMail(entries []contracts.MailEntry) error {
 	if err := journal.Commit(f.mailLog.Path, entries...); err != nil {
 		return fmt.Errorf("writing the flow's mail: %w", err)
 	}
-	proc.Failpoint("mail_" + string(entries[0].Step))
+	failpoint.At("mail_" + string(entries[0].Step))
 	return nil
 }
 
@@ -251,7 +251,7 @@ func (d *desk) write(e contracts.MailEntry) error {
 	if err != nil {
 		return fmt.Errorf("writing this run's outbox: %w", err)
 	}
-	proc.Failpoint("outbox_" + string(e.Step))
+	failpoint.At("outbox_" + string(e.Step))
 	// A run that ended meanwhile may have had its outbox read for the last time.
 	if d.Store().Folder(d.worker.RunID).Has(journal.ResultFile) {
 		return d.locked(context.Background(), func() error {

@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
@@ -143,7 +144,7 @@ func create(ctx context.Context, store journal.Store, p *planner, req *contracts
 	if byHand {
 		return started, nil
 	}
-	proc.Failpoint("flow_revealed")
+	failpoint.At("flow_revealed")
 	started.State, started.Warnings = contracts.Running, append(started.Warnings, budgetWarnings(&m.Plan)...)
 	return started, spawn(draft.Folder)
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unsafe"
 
+	"delegate/journal/disk"
+
 	"github.com/shirou/gopsutil/v3/process"
 	"golang.org/x/sys/unix"
 )
@@ -99,7 +101,7 @@ func children(parent int) (pids []int) {
 	threads, _ := os.ReadDir(dir)
 	var list []byte
 	for _, thread := range threads {
-		list, _ = AppendFile(list, dir+thread.Name()+"/children")
+		list, _ = disk.AppendFile(list, dir+thread.Name()+"/children")
 	}
 	for word := range strings.FieldsSeq(string(list)) {
 		pid, _ := strconv.Atoi(word)

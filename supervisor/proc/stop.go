@@ -1,8 +1,6 @@
 package proc
 
 import (
-	"os"
-	"syscall"
 	"time"
 
 	"delegate/contracts"
@@ -61,42 +59,4 @@ func stopAll(scan func() []Info) (stopped, survivors []Info) {
 		time.Sleep(pause)
 		pause = min(2*pause, 50*time.Millisecond)
 	}
-}
-
-// StopChild ends a child of ours, and then all that is below it. It suits
-// exec.Cmd's Cancel, for a child that has no process group of its own.
-func StopChild(child *os.Process) error {
-	root := Identify(child.Pid)
-	// Had it been waited for, the pid could have been a stranger's.
-	if err := child.Signal(syscall.Signal(0)); err != nil {
-		return err
-	}
-	// Once its parent has ended, a process can be found only through this.
-	found := map[contracts.Process]bool{}
-	stopAll(func() (members []Info) {
-		// Each is frozen until its SIGTERM, or it could fork after we have looked.
-		// Another user's cannot be, hence the bound.
-		for known, pass := -1, 0; known < len(found) && pass < 16; pass++ {
-			known, members = len(found), nil
-			rows := table()
-			for _, p := range rows {
-				if p.Process == root || found[p.Process] {
-					members = append(members, p)
-				}
-			}
-			for i := 0; i < len(members); i++ {
-				if p := members[i].Process; !found[p] {
-					found[p] = true
-					send(p, syscall.SIGSTOP)
-				}
-				for _, p := range rows {
-					if p.Parent == members[i].PID && !found[p.Process] {
-						members = append(members, p)
-					}
-				}
-			}
-		}
-		return members
-	})
-	return nil
 }

@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/journal"
 )
 
 // The variables that mark a process as part of a run.
 const (
-	RunIDVar   = "DELEGATE_RUN_ID"
-	RunsDirVar = "DELEGATE_RUNS_DIR"
+	RunIDVar = "DELEGATE_RUN_ID"
 )
 
 // Mark is the run that a process's environment names.
@@ -20,7 +20,7 @@ type Mark struct{ RunID, RunsDir string }
 
 // Env returns the mark as variables.
 func (m Mark) Env() []string {
-	return []string{RunIDVar + "=" + m.RunID, RunsDirVar + "=" + m.RunsDir}
+	return []string{RunIDVar + "=" + m.RunID, journal.RunsDirVar + "=" + m.RunsDir}
 }
 
 func markOf(pid int) Mark { return markIn(environ(pid)) }
@@ -29,7 +29,7 @@ func markIn(env []byte) (m Mark) {
 	for pair := range bytes.SplitSeq(env, []byte{0}) {
 		if id, ok := bytes.CutPrefix(pair, []byte(RunIDVar+"=")); ok {
 			m.RunID = string(id)
-		} else if dir, ok := bytes.CutPrefix(pair, []byte(RunsDirVar+"=")); ok {
+		} else if dir, ok := bytes.CutPrefix(pair, []byte(journal.RunsDirVar+"=")); ok {
 			m.RunsDir = string(dir)
 		}
 	}

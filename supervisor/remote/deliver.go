@@ -16,8 +16,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
-	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
 
@@ -98,7 +98,7 @@ func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	proc.Failpoint("remote_sending")
+	failpoint.At("remote_sending")
 	got, err := c.call(req, files, nil)
 	if got.Unknown && err != nil {
 		// The host refused it, and will refuse any copy that is still on its way.
@@ -108,7 +108,7 @@ func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) 
 	} else if got.Started == nil {
 		return nil, err
 	}
-	proc.Failpoint("remote_sent")
+	failpoint.At("remote_sent")
 	r.accepted()
 	s, started := got.Started, r.started(contracts.Running)
 	started.ResumedSession, started.Space, started.Warnings = s.ResumedSession, s.Space, s.Warnings[:min(len(s.Warnings), 20)]

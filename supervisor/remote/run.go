@@ -8,8 +8,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/status"
-	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
 
@@ -109,7 +109,7 @@ func (r *Run) publish(result *contracts.Result) error {
 	if err != nil {
 		return err
 	}
-	proc.Failpoint("remote_fetched")
+	failpoint.At("remote_fetched")
 	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
 		return err
 	}

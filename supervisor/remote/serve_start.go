@@ -14,8 +14,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
-	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
 
@@ -32,7 +32,7 @@ func (s *server) start(folder journal.Folder, req *request, files []file) (answe
 	if errors.As(failure, new(cutOff)) || failure != nil && s.ctx.Err() != nil {
 		return answer, failure
 	}
-	proc.Failpoint("serve_unloaded")
+	failpoint.At("serve_unloaded")
 	err = admit(ctx, store, func() error {
 		switch {
 		case journal.Exists(string(folder)):
@@ -54,7 +54,7 @@ func (s *server) start(folder journal.Folder, req *request, files []file) (answe
 		// Home is about to forget its order, so a power cut here must not lose the run.
 		return cmp.Or(failure, err, journal.Sync(folder.Path(journal.MetaFile), string(folder), string(store)))
 	})
-	proc.Failpoint("serve_started")
+	failpoint.At("serve_started")
 	return answer, err
 }
 

@@ -14,10 +14,10 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/status"
 	"delegate/status/gitstate"
-	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
 
@@ -119,7 +119,7 @@ func create(ctx context.Context, store journal.Store, req contracts.Request, a r
 		draft.Close()
 		return nil, nil, fmt.Errorf("cannot create a run in %s: %w", store, err)
 	}
-	proc.Failpoint("remote_created")
+	failpoint.At("remote_created")
 	return r, draft.Close, nil
 }
 

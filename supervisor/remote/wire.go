@@ -20,6 +20,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/proc"
 )
 
@@ -149,7 +150,7 @@ func fileAt(name, path string, offset int64) (f file, ok bool) {
 
 func fileAtMost(name, path string, offset, size int64) file {
 	return file{name, size, func(w io.Writer) error {
-		f, err := proc.OpenPlain(path)
+		f, err := disk.OpenPlain(path)
 		if err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ func Guard(join func(context.Context, *Run) Companion) error {
 		return contracts.Refusef("this command is internal to delegate; see `delegate help`")
 	}
 	proc.BecomeGuard()
-	ctx, folder := context.Background(), journal.Store(os.Getenv(proc.RunsDirVar)).Folder(id)
+	ctx, folder := context.Background(), journal.Store(os.Getenv(journal.RunsDirVar)).Folder(id)
 	var companion Companion
 	for folder.Has(journal.MetaFile) && folder.Has(journal.JournalFile) {
 		var seen sighting

@@ -75,6 +75,6 @@ func LeaveIndex(folder journal.Folder) { leaveCheckout(folder) }
 // host cannot be reached, the cancel stays in the run's folder for the next try.
 func cancelRemote(ctx context.Context, folder journal.Folder) {
 	if self, err := os.Executable(); err == nil {
-		_, _, _, _ = proc.Probe(ctx, []string{self, "cancel", folder.ID()}, withEnv(os.Environ(), proc.RunsDirVar+"="+string(folder.Store())))
+		_, _, _, _ = proc.Probe(ctx, []string{self, "cancel", folder.ID()}, withEnv(os.Environ(), journal.RunsDirVar+"="+string(folder.Store())))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/supervisor/proc"
 )
@@ -60,7 +61,7 @@ func (s *supervision) launch(ctx context.Context) (*cli, error) {
 		}
 		return nil, errors.Join(err, c.disconnect(false))
 	}
-	proc.Failpoint("launched")
+	failpoint.At("launched")
 	return c, nil
 }
 

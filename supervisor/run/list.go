@@ -12,7 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/proc"
+	"delegate/journal/disk"
 )
 
 // List describes every run, oldest first. One that cannot be read is listed as
@@ -80,7 +80,7 @@ var resultBuffers = sync.Pool{New: func() any { return new([]byte) }}
 func describeDone(folder journal.Folder, row *contracts.Listed) bool {
 	buf := resultBuffers.Get().(*[]byte)
 	defer resultBuffers.Put(buf)
-	data, err := proc.AppendFile((*buf)[:0], folder.Path(journal.ResultFile))
+	data, err := disk.AppendFile((*buf)[:0], folder.Path(journal.ResultFile))
 	if *buf = data; err != nil || !gjson.ValidBytes(data) {
 		return false
 	}

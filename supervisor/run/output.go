@@ -11,6 +11,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/supervisor/proc"
 )
@@ -145,12 +146,12 @@ func (o *output) free() error {
 	if err != nil {
 		return err
 	}
-	proc.Failpoint("checkpointed")
+	failpoint.At("checkpointed")
 	if max(o.stdout.offset, o.stderr.offset) > o.run.Meta.MaxLogBytes {
 		proc.Free(o.stdout.raw, point.Stdout.Consumed)
 		proc.Free(o.stderr.raw, point.Stderr.Consumed)
 	}
-	proc.Failpoint("freed")
+	failpoint.At("freed")
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/status"
 	"delegate/supervisor/proc"
 )
@@ -29,7 +30,7 @@ func (r *Run) underPublishLock(ctx context.Context, do func() error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return r.errPublishing()
 	} else if errors.Is(err, fs.ErrNotExist) {
-		return contracts.Refusef("the folder of %s has been removed, as `git clean -x` does inside a repository, so it has no result; its edits stay in %s. Keep %s outside the tree", r.ID(), r.Meta.Cwd, proc.RunsDirVar)
+		return contracts.Refusef("the folder of %s has been removed, as `git clean -x` does inside a repository, so it has no result; its edits stay in %s. Keep %s outside the tree", r.ID(), r.Meta.Cwd, journal.RunsDirVar)
 	} else if err != nil {
 		return err
 	}
@@ -80,11 +81,11 @@ func (r *Run) publish() error {
 	}
 	// The journal now holds all that they did, and no result may stand beside raw output.
 	r.removeWorkingFiles()
-	proc.Failpoint("cleaned")
+	failpoint.At("cleaned")
 	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
 		return err
 	}
-	proc.Failpoint("published")
+	failpoint.At("published")
 	leaveCheckout(r.Folder)
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
-	"delegate/supervisor/proc"
 	"delegate/supervisor/space"
 )
 
@@ -70,7 +70,7 @@ func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Ext
 		if fresh, err = space.SetAside(closing, path, gitstate.Names(extras.Left)); err != nil {
 			return bring, err
 		}
-		proc.Failpoint("set_aside")
+		failpoint.At("set_aside")
 		passed = round("checked again without what was written to " + contracts.Some(extras.Left) + ", which git ignores")
 		if passed || err != nil || len(fresh) == 0 || ctx.Err() != nil {
 			break

@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/status"
 	"delegate/supervisor/proc"
 )
@@ -99,7 +100,7 @@ func (r *Run) record(e contracts.Entry, write func(string, ...contracts.Entry) e
 	if err := r.flush(write); err != nil {
 		return err
 	}
-	proc.Failpoint(string(e.Step))
+	failpoint.At(string(e.Step))
 	return nil
 }
 

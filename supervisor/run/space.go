@@ -14,6 +14,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/space"
@@ -131,7 +132,7 @@ func (s *supervision) makeOrJoin(ctx context.Context) (warnings []string, err er
 		return warnings, err
 	}
 	defer func() { err = errors.Join(err, made.Discard()) }()
-	proc.Failpoint("space_made")
+	failpoint.At("space_made")
 	if made.Fresh {
 		if err := s.setUp(ctx, made); err != nil {
 			// A cancel must not spare what the setup has made so far.

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
 )
@@ -59,7 +60,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a As
 		leaveCheckout(p.order.Folder)
 		return nil, fmt.Errorf("cannot create a run in %s: %w", store, err)
 	}
-	proc.Failpoint("revealed")
+	failpoint.At("revealed")
 	if spawnErr == nil {
 		spawnErr = proc.Instruct(child, p.order)
 	}
@@ -125,7 +126,7 @@ func (p *prepared) create(draft *journal.Draft) (warnings []string, err error) {
 	if err := journal.Append(draft.Path(journal.JournalFile), entries...); err != nil {
 		return nil, err
 	}
-	proc.Failpoint("drafted")
+	failpoint.At("drafted")
 	return enterCheckout(p.order.Folder, p.meta, draft.Reveal)
 }
 
@@ -150,7 +151,7 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 	dir := string(store)
 	existed := journal.Exists(dir)
 	if err := os.MkdirAll(dir, journal.DirMode); err != nil {
-		return fmt.Errorf("cannot create the runs folder (set %s to use another): %w", proc.RunsDirVar, err)
+		return fmt.Errorf("cannot create the runs folder (set %s to use another): %w", journal.RunsDirVar, err)
 	}
 	checkout, inside := gitstate.Locate(dir)
 	if !inside {
@@ -159,7 +160,7 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 	if existed {
 		resolved, _ := filepath.EvalSymlinks(dir)
 		if tracked, _ := gitstate.Tracked(ctx, dir); tracked || resolved == checkout.Root {
-			return contracts.Refusef("the runs folder %s holds files that git tracks, or is a repository's root; set %s to a folder of its own", dir, proc.RunsDirVar)
+			return contracts.Refusef("the runs folder %s holds files that git tracks, or is a repository's root; set %s to a folder of its own", dir, journal.RunsDirVar)
 		}
 	}
 	ignore := filepath.Join(dir, ".gitignore")
@@ -167,7 +168,7 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 		return err
 	}
 	if name := store.Stranger(); name != "" && !checkout.Ignores(ctx, dir) {
-		return contracts.Refusef("the runs folder %s holds %q, which would be hidden from git along with the runs; set %s to a folder of its own", dir, name, proc.RunsDirVar)
+		return contracts.Refusef("the runs folder %s holds %q, which would be hidden from git along with the runs; set %s to a folder of its own", dir, name, journal.RunsDirVar)
 	}
 	return journal.WriteDurably(ignore, []byte("*\n"))
 }

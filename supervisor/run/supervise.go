@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/status"
 	"delegate/status/gitstate"
@@ -52,7 +53,7 @@ func Supervise(join func(context.Context, *Run) Companion) error {
 	}
 	// Released by hand: waiters need not wait for this process to be torn down.
 	defer alive.Release()
-	proc.Failpoint("acknowledged")
+	failpoint.At("acknowledged")
 
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -92,7 +93,7 @@ func Supervise(join func(context.Context, *Run) Companion) error {
 
 // takeOver makes this process the run's sign of life.
 func takeOver(folder journal.Folder) (r *Run, alive *journal.Lock, err error) {
-	proc.Failpoint("ordered")
+	failpoint.At("ordered")
 	if r, err = Open(folder); err != nil {
 		return nil, nil, err
 	}

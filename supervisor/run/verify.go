@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/space"
@@ -128,7 +129,7 @@ func (s *supervision) await(ctx context.Context, command proc.Command, pipe *pro
 	if err != nil {
 		return nil, fmt.Sprintf("could not start: %v", err)
 	}
-	proc.Failpoint("shell_started")
+	failpoint.At("shell_started")
 	select {
 	case exit := <-gate.Exited:
 		if exit.Code == nil {

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
-	"delegate/supervisor/proc"
 )
 
 // What tools make again goes with a space. A name that people also use for their own
@@ -181,7 +181,7 @@ func (s *search) holdsWork(ctx context.Context, dir gitstate.Name, in area) bool
 }
 
 func (s *search) changed(info fs.FileInfo) bool {
-	at := time.Unix(0, proc.StampOf(info).Changed)
+	at := time.Unix(0, disk.StampOf(info).Changed)
 	if at.Nanosecond() == 0 { // Some file systems round down, to as much as two seconds.
 		at = at.Add(2 * time.Second)
 	}
@@ -240,7 +240,7 @@ func (s *search) copied(ctx context.Context, name gitstate.Name, sameSize bool) 
 
 // isProgram reports whether a file is what a linker writes: ELF, or 64-bit Mach-O.
 func isProgram(file string) bool {
-	f, err := proc.OpenPlain(file)
+	f, err := disk.OpenPlain(file)
 	if err != nil {
 		return false
 	}

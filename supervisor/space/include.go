@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
-	"delegate/supervisor/proc"
 )
 
 const (
@@ -203,11 +203,11 @@ func (in *inclusion) copyEntry(ctx context.Context, e entry) error {
 	case namesPaths(e.name) && info.Size() <= maxRelocated:
 		err = in.copyRelocated(e.name, info.Mode().Perm())
 	case info.Size() < hugeFile:
-		err = proc.CloneFile(from, to, info.Mode().Perm())
+		err = disk.CloneFile(from, to, info.Mode().Perm())
 	default:
 		// The kernel cannot be called off a huge file. It then fills one that has been removed.
 		done := make(chan error, 1)
-		go func() { done <- proc.CloneFile(from, to, info.Mode().Perm()) }()
+		go func() { done <- disk.CloneFile(from, to, info.Mode().Perm()) }()
 		select {
 		case err = <-done:
 		case <-ctx.Done():
@@ -244,7 +244,7 @@ func (in *inclusion) detachRepository(ctx context.Context, e entry) error {
 	for _, name := range append(shared, "HEAD", "index") {
 		to := filepath.Join(c.Root, ".git", name)
 		os.Remove(to)
-		if err := proc.CloneFile(filepath.Join(source.GitDir, name), to, 0o666); err != nil {
+		if err := disk.CloneFile(filepath.Join(source.GitDir, name), to, 0o666); err != nil {
 			return err
 		}
 	}

@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
+	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
-	"delegate/supervisor/proc"
 )
 
 // partialName is the file that is renamed into place. One name is enough under
@@ -23,7 +24,7 @@ const partialName = ".delegate-partial"
 type writer struct {
 	// stamps is set for a user's tree. Each file must then be as it was read, and
 	// is replaced atomically and durably.
-	stamps map[gitstate.Name]proc.FileStamp
+	stamps map[gitstate.Name]disk.FileStamp
 	// written, if not nil, is given each path that has been replaced or removed.
 	written map[gitstate.Name]bool
 }
@@ -45,7 +46,7 @@ func (w writer) write(ctx context.Context, dir string, writes []gitstate.Change)
 				if w.written != nil {
 					w.written[c.Path] = true
 				}
-				proc.Failpoint("file_written")
+				failpoint.At("file_written")
 			}
 		}
 		if w.stamps != nil {
@@ -95,10 +96,10 @@ func (w writer) one(root *os.Root, c gitstate.Change) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	var stamp proc.FileStamp
+	var stamp disk.FileStamp
 	isFile := info != nil && !info.IsDir()
 	if isFile {
-		stamp = proc.StampOf(info)
+		stamp = disk.StampOf(info)
 	}
 	// Writing to one name of a hard-linked file moves the other's ctime.
 	was := w.stamps[c.Path]

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
-	"delegate/supervisor/proc"
 )
 
 // writePlan is a change set merged with a tree, which it has not touched.
@@ -27,7 +27,7 @@ type writePlan struct {
 	// yielded names the files that only checks wrote, where the tree's own version stays.
 	yielded []gitstate.Name
 	// stamps tell whether a file changed after it was read.
-	stamps   map[gitstate.Name]proc.FileStamp
+	stamps   map[gitstate.Name]disk.FileStamp
 	receipts []receipt
 }
 
@@ -36,7 +36,7 @@ func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, past h
 	if err := set.CheckPaths(); err != nil {
 		return nil, err
 	}
-	p, tree := &writePlan{stamps: map[gitstate.Name]proc.FileStamp{}}, gitstate.NewTree(root)
+	p, tree := &writePlan{stamps: map[gitstate.Name]disk.FileStamp{}}, gitstate.NewTree(root)
 	removed := map[string]gitstate.Name{}
 	for _, c := range set.Changes {
 		if c.Before.Exists() && !c.After.Exists() {
@@ -47,7 +47,7 @@ func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, past h
 		info, err := tree.Lstat(c.Path)
 		var now gitstate.Version
 		if err == nil && info != nil && !info.IsDir() && !renamedByCase(tree, c, info, removed) {
-			p.stamps[c.Path] = proc.StampOf(info)
+			p.stamps[c.Path] = disk.StampOf(info)
 			now, err = tree.Read(ctx, c.Path)
 		}
 		if err != nil { // what cannot be read cannot be merged with

@@ -1,4 +1,4 @@
-package proc
+package disk
 
 import "syscall"
 

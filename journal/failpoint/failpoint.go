@@ -1,6 +1,6 @@
 //go:build failpoints
 
-package proc
+package failpoint
 
 import (
 	"os"
@@ -16,13 +16,13 @@ var passes struct {
 	count map[string]int
 }
 
-// Failpoint crashes the process at a named step, in test builds only.
+// At crashes the process at a named step, in test builds only.
 // DELEGATE_FAILPOINT lists steps, separated by commas: "name" kills the process
 // there, "name#2" when it gets there for the second time, and "na*" at any step
 // that begins so. "name=hold" creates the file $DELEGATE_FAILPOINT_HOLD and waits
 // until it is removed. Each step that is passed adds the line "command name#n"
 // to the file $DELEGATE_FAILPOINT_TRACE.
-func Failpoint(name string) {
+func At(name string) {
 	passes.Lock()
 	if passes.count == nil {
 		passes.count = map[string]int{}
