@@ -10,75 +10,104 @@ linters:
     # Unchecked Close, Remove and Fprint calls; durable writes check their own.
     presets: [std-error-handling]
   settings:
-    # Imports point only down the list in docs/architecture.md. Each layer names
-    # the layers below it; "$" ends an exact package path.
+    # Imports point only down the list in docs/architecture.md. A rule covers a folder
+    # and all that is in it, and names what it may import. "$" ends an exact path.
     depguard:
       rules:
         cmd:
-          files: ["**/cmd/**/*.go", "!**/test/**"]
+          files: ["**/cmd/**"]
           list-mode: lax
-          allow: [delegate/cmd/, delegate/supervisor$, delegate/supervisor/flow$, delegate/supervisor/remote$, delegate/supervisor/run$, delegate/supervisor/space$, delegate/status$, delegate/status/gitstate$, delegate/adapters$, delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
+          allow: [delegate/cmd, delegate/supervisor, delegate/status, delegate/adapters, delegate/journal, delegate/contracts]
+          deny: [{pkg: delegate, desc: &down imports point only down the layout}]
         supervisor:
-          files: ["**/supervisor/*.go", "!**/test/**"]
+          files: ["**/supervisor/**"]
           list-mode: lax
-          allow: [delegate/supervisor$, delegate/supervisor/flow$, delegate/supervisor/remote$, delegate/supervisor/run$, delegate/supervisor/space$, delegate/status$, delegate/status/gitstate$, delegate/adapters$, delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
-        supervisor-flow:
-          files: ["**/supervisor/flow/*.go", "!**/test/**"]
-          list-mode: lax
-          allow: [delegate/supervisor/flow$, delegate/supervisor/remote$, delegate/supervisor/run$, delegate/supervisor/space$, delegate/status$, delegate/status/gitstate$, delegate/adapters$, delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
-        supervisor-remote:
-          files: ["**/supervisor/remote/*.go", "!**/test/**"]
-          list-mode: lax
-          allow: [delegate/supervisor/remote$, delegate/supervisor/run$, delegate/supervisor/space$, delegate/status$, delegate/status/gitstate$, delegate/adapters$, delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
-        supervisor-run:
-          files: ["**/supervisor/run/*.go", "!**/test/**"]
-          list-mode: lax
-          allow: [delegate/supervisor/run$, delegate/supervisor/space$, delegate/status$, delegate/status/gitstate$, delegate/adapters$, delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
-        supervisor-space:
-          files: ["**/supervisor/space/*.go", "!**/test/**"]
-          list-mode: lax
-          allow: [delegate/supervisor/space$, delegate/status$, delegate/status/gitstate$, delegate/adapters$, delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
+          allow: [delegate/supervisor, delegate/status, delegate/adapters, delegate/journal, delegate/contracts]
+          deny: [{pkg: delegate, desc: *down}]
         status:
-          files: ["**/status/*.go", "!**/test/**"]
+          files: ["**/status/**"]
           list-mode: lax
-          allow: [delegate/status$, delegate/status/gitstate$, delegate/adapters$, delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
-        status-gitstate:
-          files: ["**/status/gitstate/*.go", "!**/test/**"]
-          list-mode: lax
-          allow: [delegate/status/gitstate$, delegate/adapters$, delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
+          allow: [delegate/status, delegate/adapters, delegate/journal, delegate/contracts]
+          deny: [{pkg: delegate, desc: *down}]
         adapters:
-          files: ["**/adapters/*.go", "!**/test/**"]
+          files: ["**/adapters/**"]
           list-mode: lax
-          allow: [delegate/adapters$, delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
+          allow: [delegate/adapters, delegate/journal, delegate/contracts]
+          deny: [{pkg: delegate, desc: *down}]
         journal:
-          files: ["**/journal/*.go", "!**/test/**"]
+          files: ["**/journal/**"]
           list-mode: lax
-          allow: [delegate/journal$, delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
-        journal-logs:
-          files: ["**/journal/logs/*.go", "!**/test/**"]
-          list-mode: lax
-          allow: [delegate/journal/logs$, delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
-        supervisor-proc:
-          files: ["**/supervisor/proc/*.go", "!**/test/**"]
-          list-mode: lax
-          allow: [delegate/supervisor/proc$, delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
+          allow: [delegate/journal, delegate/contracts]
+          deny: [{pkg: delegate, desc: *down}]
         contracts:
-          files: ["**/contracts/*.go", "!**/test/**"]
+          files: ["**/contracts/**"]
           list-mode: lax
-          allow: [delegate/contracts$]
-          deny: [{pkg: delegate, desc: imports point only down the layout}]
+          allow: [delegate/contracts]
+          deny: [{pkg: delegate, desc: *down}]
+        flow:
+          files: ["**/supervisor/flow/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/flow, delegate/supervisor/remote, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
+        remote:
+          files: ["**/supervisor/remote/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/remote, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
+        local:
+          files: ["**/supervisor/local/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
+        queue:
+          files: ["**/supervisor/queue/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
+        run:
+          files: ["**/supervisor/run/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
+        space:
+          files: ["**/supervisor/space/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
+        options:
+          files: ["**/supervisor/options/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
+        proc:
+          files: ["**/supervisor/proc/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
+        mail:
+          files: ["**/supervisor/flow/mail/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/flow/mail, delegate/supervisor/flow/plan, delegate/supervisor/flow/engine]
+          deny: [{pkg: delegate/supervisor/flow, desc: *down}]
+        plan:
+          files: ["**/supervisor/flow/plan/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/flow/plan, delegate/supervisor/flow/engine]
+          deny: [{pkg: delegate/supervisor/flow, desc: *down}]
+        engine:
+          files: ["**/supervisor/flow/engine/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/flow/engine]
+          deny: [{pkg: delegate/supervisor/flow, desc: *down}]
+        gitstate:
+          files: ["**/status/gitstate/**"]
+          list-mode: lax
+          allow: [delegate/status/gitstate]
+          deny: [{pkg: delegate/status, desc: *down}]
+        below-journal:
+          files: ["**/journal/*/**"]
+          list-mode: lax
+          deny: [{pkg: delegate/journal$, desc: *down}]
 
 formatters:
   enable: [gofmt]

@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 const (
@@ -62,7 +63,7 @@ func readReport(t markedText) *contracts.SelfReport {
 			*current = append(*current, strings.TrimPrefix(line, "> "))
 		}
 	}
-	r := &contracts.SelfReport{Summary: contracts.Cut(strings.TrimSpace(strings.Join(summary, "\n")), maxSummary)}
+	r := &contracts.SelfReport{Summary: plaintext.Cut(strings.TrimSpace(strings.Join(summary, "\n")), maxSummary)}
 	if files != nil {
 		r.Files = new(filesText(files))
 	}
@@ -72,7 +73,7 @@ func readReport(t markedText) *contracts.SelfReport {
 	for i, text := range statuses {
 		// Of several status lines, success must be the word of all.
 		if status, remark := readStatus(text); i == 0 || r.Status == contracts.Successful || status == contracts.Failed {
-			r.Status, r.Remark = status, contracts.OneLine(remark, maxRemark)
+			r.Status, r.Remark = status, plaintext.OneLine(remark, maxRemark)
 		}
 	}
 	if !t.closed && r.Status == contracts.Successful && files == nil {
@@ -155,5 +156,5 @@ func Summary(answer string) string {
 	if end < 0 {
 		return noSummary
 	}
-	return contracts.Cut(strings.TrimSpace(strings.ReplaceAll(answer[start:end], "\r\n", "\n")), maxParagraph)
+	return plaintext.Cut(strings.TrimSpace(strings.ReplaceAll(answer[start:end], "\r\n", "\n")), maxParagraph)
 }

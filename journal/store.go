@@ -14,6 +14,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/failpoint"
+	"delegate/journal/plaintext"
 )
 
 // RunsDirVar names the variable that says where the store is.
@@ -62,7 +63,7 @@ func (s Store) Folder(id string) Folder {
 // Find returns the folder of an id that came from outside.
 func (s Store) Find(id string) (Folder, error) {
 	if _, ok := ParseID(id); !ok {
-		return "", contracts.Refusef("%q is not a run id, which looks like codex-20260131120000-a1b2c3; `delegate list` shows them", contracts.Cut(id, 80))
+		return "", contracts.Refusef("%q is not a run id, which looks like codex-20260131120000-a1b2c3; `delegate list` shows them", plaintext.Cut(id, 80))
 	}
 	folder := s.Folder(id)
 	info, err := os.Stat(string(folder))

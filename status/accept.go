@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // Accept is the one answer to whether a run's work is good to take. It returns
@@ -41,7 +42,7 @@ func MissingReport(r *contracts.Result) string {
 		return ""
 	}
 	if remark, ok := strings.CutPrefix(evidenceLine(r, remarkEvidence), remarkEvidence); ok {
-		return "a result block with no clear status: " + contracts.OneLine(remark, 300)
+		return "a result block with no clear status: " + plaintext.OneLine(remark, 300)
 	}
 	return "no readable result block, so its answer may have been cut off"
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 const (
@@ -40,7 +41,7 @@ func evidence(f *Facts) []string {
 	// A command is quoted only from the journal, where its secrets are masked.
 	for _, check := range f.Checks {
 		outcome, _, _ := strings.Cut(cmp.Or(contracts.Value(check.Failure), "passed"), ":")
-		add(true, "verify: `%s` %s", contracts.OneLine(check.Command, 200), outcome)
+		add(true, "verify: `%s` %s", plaintext.OneLine(check.Command, 200), outcome)
 	}
 	for i := len(f.Checks); i < len(f.Meta.Verify); i++ {
 		add(true, "verify: check %d of %d was not run to its end", i+1, len(f.Meta.Verify))
@@ -57,7 +58,7 @@ func streamEvidence(f *Facts, add observe) {
 	if f.Meta.Harness != contracts.Exec {
 		add(t.Outcome == "", "telemetry: incomplete (no terminal event)")
 		add(t.Outcome == contracts.Successful, "harness telemetry: successful")
-		add(streamSaysNo(f) != nil, "harness telemetry: %s (%s)", t.Outcome, contracts.OneLine(t.Message, 200))
+		add(streamSaysNo(f) != nil, "harness telemetry: %s (%s)", t.Outcome, plaintext.OneLine(t.Message, 200))
 	}
 	code := "null"
 	if exit.Code != nil {

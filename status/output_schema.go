@@ -13,6 +13,7 @@ import (
 	"github.com/dlclark/regexp2/v2"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 const (
@@ -83,7 +84,7 @@ func compileSchema(ctx context.Context, text []byte) (*schema, error) {
 		}
 	}
 	if err := s.read(ctx); err != nil {
-		return nil, contracts.Refusef("the output schema is not valid: %s", contracts.OneLine(err.Error(), 500))
+		return nil, contracts.Refusef("the output schema is not valid: %s", plaintext.OneLine(err.Error(), 500))
 	}
 	return s, nil
 }
@@ -149,7 +150,7 @@ func subschemas(keyword *value) (all []*value, inPlace bool) {
 }
 
 func faultAt(v *value, format string, args ...any) error {
-	return fmt.Errorf("at %q, %w", contracts.Cut(v.path(), 100), fmt.Errorf(format, args...))
+	return fmt.Errorf("at %q, %w", plaintext.Cut(v.path(), 100), fmt.Errorf(format, args...))
 }
 
 // add checks a subschema and all below it.
@@ -195,7 +196,7 @@ func address(u *url.URL, anchor string) string {
 
 func (s *schema) addKeyword(keyword *value, base *url.URL) error {
 	if shape := keywordShape(keyword.name); shape != nil && !slices.Contains(shape, keyword.kind) {
-		return fmt.Errorf("%q cannot hold a JSON %s", contracts.Cut(keyword.path(), 100), keyword.kind)
+		return fmt.Errorf("%q cannot hold a JSON %s", plaintext.Cut(keyword.path(), 100), keyword.kind)
 	}
 	switch keyword.name {
 	case "$anchor", "$dynamicAnchor":

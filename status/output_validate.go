@@ -14,6 +14,7 @@ import (
 	"github.com/dlclark/regexp2/v2"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 const (
@@ -38,9 +39,9 @@ func (m *misfit) Error() string {
 		for _, t := range m.keyword.elements() {
 			names = append(names, t.text)
 		}
-		return fmt.Sprintf("%s must be of type %s, but is %s", m.at.place(), contracts.Cut(strings.Join(names, " or "), 100), m.at)
+		return fmt.Sprintf("%s must be of type %s, but is %s", m.at.place(), plaintext.Cut(strings.Join(names, " or "), 100), m.at)
 	case m.keyword.name == "pattern":
-		return fmt.Sprintf("%s must match the pattern %s, but is %s", m.at.place(), contracts.OneLine(m.keyword.text, 100), m.at)
+		return fmt.Sprintf("%s must match the pattern %s, but is %s", m.at.place(), plaintext.OneLine(m.keyword.text, 100), m.at)
 	}
 	return fmt.Sprintf("%s must %s, but is %s", m.at.place(), strings.Replace(m.rule, "%s", m.keyword.String(), 1), m.at)
 }
@@ -283,7 +284,7 @@ func (w *validation) matches(pattern, text string, at *value) bool {
 	}
 	matched, err := w.patterns[pattern].MatchString(text)
 	if errors.Is(err, regexp2.ErrMatchTimeout) || errors.Is(err, regexp2.ErrBacktrackingStackLimit) {
-		err = fmt.Errorf("the pattern %s backtracks too far on %s; simplify it", contracts.OneLine(pattern, 100), at.place())
+		err = fmt.Errorf("the pattern %s backtracks too far on %s; simplify it", plaintext.OneLine(pattern, 100), at.place())
 	}
 	w.stopped = err
 	return matched

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // maxOutputDepth is far beyond real data.
@@ -138,7 +138,7 @@ func (v *value) is(typeName string) bool {
 func (v *value) identity() string { return string(v.appendTo(nil, true)) }
 
 // String is the value in a message.
-func (v *value) String() string { return contracts.OneLine(string(v.appendTo(nil, false)), 100) }
+func (v *value) String() string { return plaintext.OneLine(string(v.appendTo(nil, false)), 100) }
 
 func (v *value) appendTo(b []byte, canonical bool) []byte {
 	items, brackets := v.items, "[]"
@@ -181,12 +181,12 @@ func (v *value) path() string {
 	case v.parent.kind == arrayKind:
 		return fmt.Sprintf("%s[%d]", v.parent.path(), slices.Index(v.parent.items, v))
 	}
-	return strings.TrimPrefix(v.parent.path()+"."+contracts.Cut(v.name, 100), ".")
+	return strings.TrimPrefix(v.parent.path()+"."+plaintext.Cut(v.name, 100), ".")
 }
 
 func (v *value) place() string {
 	if v.parent == nil {
 		return "the output"
 	}
-	return "the field " + strconv.Quote(contracts.Cut(v.path(), 100))
+	return "the field " + strconv.Quote(plaintext.Cut(v.path(), 100))
 }

@@ -9,6 +9,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 )
 
 // Result turns a finished run's facts into its result. It is the only function
@@ -118,7 +119,7 @@ func addGit(r *contracts.Result, f *Facts) {
 	r.RepositoryLost, r.SharedGitChanges = changes.Lost, list(changes.Shared)
 	r.BroughtAlong, r.LeftInSpace, r.Warnings = list(changes.Brought), list(changes.Left), list(changes.Warnings)
 	if len(changes.Left) > 0 {
-		r.Warnings = append(slices.Clone(r.Warnings), "git ignores "+contracts.Some(changes.Left)+", so what was written there stays in the space and is in no patch")
+		r.Warnings = append(slices.Clone(r.Warnings), "git ignores "+plaintext.Some(changes.Left)+", so what was written there stays in the space and is in no patch")
 	}
 	if claim := contracts.Value(f.output().Report).Files; claim != nil {
 		r.FilesClaimed = contracts.OrNull(*claim)

@@ -9,6 +9,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // Verdict is a run's status, the rule that gave it, and why in a sentence.
@@ -153,11 +154,11 @@ func streamSaysNo(f *Facts) *Verdict {
 func agentSaysNo(f *Facts) *Verdict {
 	report := contracts.Value(f.output().Report)
 	if report.Status == contracts.Failed || report.Status == contracts.Abandoned {
-		return when(true, report.Status, "the agent reported "+string(report.Status), contracts.OneLine(cmp.Or(report.Remark, report.Summary), 500))
+		return when(true, report.Status, "the agent reported "+string(report.Status), plaintext.OneLine(cmp.Or(report.Remark, report.Summary), 500))
 	}
 	typed := f.output().Typed
 	said := cmp.Or(gjson.GetBytes(typed, "error").Str, gjson.GetBytes(typed, "summary").Str)
-	return when(gjson.GetBytes(typed, "passed").Type == gjson.False, contracts.Failed, `the output says "passed": false`, contracts.OneLine(said, 500))
+	return when(gjson.GetBytes(typed, "passed").Type == gjson.False, contracts.Failed, `the output says "passed": false`, plaintext.OneLine(said, 500))
 }
 
 func outputInvalid(f *Facts) *Verdict {
@@ -182,7 +183,7 @@ func mergeOpen(f *Facts) *Verdict {
 func checkFailed(f *Facts) *Verdict {
 	for _, check := range f.Checks {
 		if check.Failure != nil {
-			return when(true, contracts.Failed, f.Round, fmt.Sprintf("check `%s` %s", contracts.OneLine(check.Command, 200), *check.Failure))
+			return when(true, contracts.Failed, f.Round, fmt.Sprintf("check `%s` %s", plaintext.OneLine(check.Command, 200), *check.Failure))
 		}
 	}
 	return nil

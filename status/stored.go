@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 )
 
 // Stored is a published result: decoded, and as it is to be printed.
@@ -36,7 +37,7 @@ func Load(folder journal.Folder) (*Stored, error) {
 	if schema := stored.Get("schema"); !schema.Exists() {
 		overrides = fromV1(stored, folder)
 	} else if schema.Str != contracts.ResultSchema {
-		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s has the schema %s, which this build does not know; upgrade delegate", folder.ID(), contracts.OneLine(schema.Raw, 80))
+		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s has the schema %s, which this build does not know; upgrade delegate", folder.ID(), plaintext.OneLine(schema.Raw, 80))
 	}
 	if overrides == nil && !stored.Get("result_block").Exists() {
 		overrides = fromEvidence(stored)

@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
-	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -22,7 +23,7 @@ type ApplyOptions struct {
 
 // Apply brings a run's cumulative work, or a flow's merged work, into the user's working tree, or
 // takes it out again. On a conflict it returns both the report and an error.
-func (d *Door) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts.Applied, error) {
+func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts.Applied, error) {
 	applied := &contracts.Applied{ID: id, Checkout: o.Cwd, Check: o.Check, Undo: o.Undo, Revert: o.Revert, Gaps: []string{}, Held: []string{}, Warnings: []string{}}
 	switch {
 	case o.Undo && o.Check:
@@ -87,7 +88,7 @@ func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 	if held, err = w.destroyed(ctx, checkout); err != nil {
 		return nil, err
 	} else if len(held) > 0 && o.Force {
-		warnings = append(warnings, "it deletes or reverts what you had not committed in "+contracts.Some(gitstate.Report(held))+"; `delegate apply "+w.id+" --revert` brings that back")
+		warnings = append(warnings, "it deletes or reverts what you had not committed in "+plaintext.Some(gitstate.Report(held))+"; `delegate apply "+w.id+" --revert` brings that back")
 		held = nil
 	} else if len(held) > 0 {
 		applied.Held, warnings = gitstate.Report(held), append(warnings, heldWarning(held))
@@ -140,7 +141,7 @@ func (w *work) mark(ctx context.Context, applied *contracts.Applied, in bool) {
 		err = space.MarkApplied(ctx, w.Run.Space.Path, gitstate.ChangeSet{})
 	}
 	if w.run != nil && !in {
-		run.UnmarkReleased(w.run.Folder)
+		local.UnmarkReleased(w.run.Folder)
 	}
 	if err != nil {
 		applied.Warnings = append(applied.Warnings, "the files were written, but that could not be noted: "+err.Error())
@@ -148,7 +149,7 @@ func (w *work) mark(ctx context.Context, applied *contracts.Applied, in bool) {
 }
 
 // takeBack is --undo and --revert. Both work from the backup, so also once the run has been pruned.
-func (d *Door) takeBack(ctx context.Context, applied *contracts.Applied, o ApplyOptions) (*contracts.Applied, error) {
+func (d *Service) takeBack(ctx context.Context, applied *contracts.Applied, o ApplyOptions) (*contracts.Applied, error) {
 	last, err := space.AppliedTo(applied.ID)
 	if err != nil {
 		return nil, err

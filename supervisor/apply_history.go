@@ -9,9 +9,10 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/gitstate"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // runs returns, oldest first, the results of the runs whose work this is, as far as they are still stored.
@@ -28,7 +29,7 @@ func (w *work) runs() (results []*contracts.Result) {
 		ids = append(earlierRuns(w.run.Folder), w.id)
 	}
 	for _, id := range ids {
-		if stored, err := status.Load(w.door.store.Folder(id)); err == nil && id != "" {
+		if stored, err := status.Load(w.service.store.Folder(id)); err == nil && id != "" {
 			results = append(results, &stored.Result)
 		}
 	}
@@ -36,7 +37,7 @@ func (w *work) runs() (results []*contracts.Result) {
 }
 
 func earlierRuns(folder journal.Folder) (ids []string) {
-	for _, earlier := range contracts.Value(run.Entered(folder)).Earlier {
+	for _, earlier := range contracts.Value(local.Entered(folder)).Earlier {
 		ids = append(ids, filepath.Base(earlier))
 	}
 	return ids
@@ -52,7 +53,7 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 		remains = remains || slices.ContainsFunc(r.DirtyPathsChanged, func(path string) bool { return slices.Contains(paths, path) })
 		for _, check := range r.Verify {
 			if remains && check.Failure != nil && !slices.ContainsFunc(runs[i+1:], ran(check.Command)) {
-				objections = append(objections, fmt.Sprintf("includes work of %s that failed the check `%s` and has not passed it since", r.RunID, contracts.OneLine(check.Command, 200)))
+				objections = append(objections, fmt.Sprintf("includes work of %s that failed the check `%s` and has not passed it since", r.RunID, plaintext.OneLine(check.Command, 200)))
 			}
 		}
 		if no := status.Accept(r); remains && no != nil && no.Code != string(contracts.ByVerifyFailed) && !slices.ContainsFunc(runs[i+1:], resumes(r)) {
@@ -70,11 +71,11 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 			return !c.Undone() && !c.Derived && !gitstate.Absorbs(ctx, now.After, c.Before, c.After)
 		})
 		if paths := reworked.Paths(); len(paths) > 0 {
-			objections = append(objections, fmt.Sprintf("has been reworked in %s by later runs of its space, whose work `delegate apply %s` brings", contracts.Some(paths), later.ID()))
+			objections = append(objections, fmt.Sprintf("has been reworked in %s by later runs of its space, whose work `delegate apply %s` brings", plaintext.Some(paths), later.ID()))
 		} else if all.Digest() != w.set.Digest() {
 			warnings = append(warnings, fmt.Sprintf("the work of later runs in its space is left out; `delegate apply %s` brings it", later.ID()))
 		} else if failed := failedCheck(later.Folder); failed != "" {
-			objections = append(objections, fmt.Sprintf("has since failed the check `%s` in %s", contracts.OneLine(failed, 200), later.ID()))
+			objections = append(objections, fmt.Sprintf("has since failed the check `%s` in %s", plaintext.OneLine(failed, 200), later.ID()))
 		}
 		break
 	}
@@ -106,25 +107,25 @@ func ran(command string) func(*contracts.Result) bool {
 }
 
 // laterRuns returns, in order, the runs that went on from this one in its space, which may be gone by now.
-func (w *work) laterRuns() (later []*run.Run) {
-	ids, _ := w.door.store.Runs()
+func (w *work) laterRuns() (later []*local.Run) {
+	ids, _ := w.service.store.Runs()
 	own, _ := journal.ParseID(w.id)
 	depth := map[string]int{}
 	for _, id := range ids {
 		if parsed, _ := journal.ParseID(id); parsed.Stamp < own.Stamp {
 			continue
 		}
-		if earlier := earlierRuns(w.door.store.Folder(id)); slices.Contains(earlier, w.id) {
+		if earlier := earlierRuns(w.service.store.Folder(id)); slices.Contains(earlier, w.id) {
 			// Of runs that overlap, the last to end saw what stayed.
-			if stored, err := status.Load(w.door.store.Folder(id)); err == nil && stored.EndedAt.Before(w.Run.EndedAt.Time) {
+			if stored, err := status.Load(w.service.store.Folder(id)); err == nil && stored.EndedAt.Before(w.Run.EndedAt.Time) {
 				continue
 			}
-			if r, err := w.door.open(id); err == nil {
+			if r, err := w.service.open(id); err == nil {
 				later, depth[id] = append(later, r), len(earlier)
 			}
 		}
 	}
-	slices.SortFunc(later, func(a, b *run.Run) int { return depth[a.ID()] - depth[b.ID()] })
+	slices.SortFunc(later, func(a, b *local.Run) int { return depth[a.ID()] - depth[b.ID()] })
 	return later
 }
 
@@ -138,8 +139,8 @@ func (w *work) moved(ctx context.Context, checkout gitstate.Checkout, runs []*co
 	if commits, err := checkout.Resolve(ctx, "HEAD"); err == nil && commits[0] != base {
 		return []string{fmt.Sprintf("%sHEAD is at %.10s, and the work was done on %.10s", moved, commits[0], base)}
 	}
-	listing := w.door.store.Folder(runs[0].RunID).Path(journal.StartFile)
-	touched, err := checkout.MovedSince(ctx, base, listing, []string{string(w.door.store)})
+	listing := w.service.store.Folder(runs[0].RunID).Path(journal.StartFile)
+	touched, err := checkout.MovedSince(ctx, base, listing, []string{string(w.service.store)})
 	if err != nil {
 		return []string{"it cannot be told whether the checkout has moved since the checks ran: " + err.Error()}
 	}
@@ -155,5 +156,5 @@ func (w *work) moved(ctx context.Context, checkout gitstate.Checkout, runs []*co
 	if len(touched) == 0 {
 		return nil
 	}
-	return []string{moved + contracts.Some(gitstate.Report(touched)) + " changed"}
+	return []string{moved + plaintext.Some(gitstate.Report(touched)) + " changed"}
 }

@@ -7,9 +7,10 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/supervisor/flow"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // Patch is work as it is shown for review.
@@ -21,7 +22,7 @@ type Patch struct {
 
 // Changes returns what a finished run or flow changed. With cumulative, as always
 // for a flow, it is exactly what `apply` would bring.
-func (d *Door) Changes(ctx context.Context, id string, cumulative bool) (p Patch, err error) {
+func (d *Service) Changes(ctx context.Context, id string, cumulative bool) (p Patch, err error) {
 	w, err := d.work(ctx, id)
 	if err != nil {
 		return p, err
@@ -55,10 +56,10 @@ func (d *Door) Changes(ctx context.Context, id string, cumulative bool) (p Patch
 // work is a finished run or flow, as something to bring home.
 type work struct {
 	*Outcome
-	door *Door
+	service *Service
 	id   string
 	// One of run and flow is set.
-	run  *run.Run
+	run  *local.Run
 	flow *flow.Flow
 	// origin is the checkout that it came from. base is the commit that it started from, unless it worked in place.
 	origin, base string
@@ -66,8 +67,8 @@ type work struct {
 	set *gitstate.ChangeSet
 }
 
-func (d *Door) work(ctx context.Context, id string) (w *work, err error) {
-	w = &work{door: d, id: id}
+func (d *Service) work(ctx context.Context, id string) (w *work, err error) {
+	w = &work{service: d, id: id}
 	if w.Outcome, err = d.Collect(ctx, id, 0); err != nil {
 		return nil, err
 	}
@@ -112,5 +113,5 @@ func (w *work) without(paths []gitstate.Name) gitstate.ChangeSet {
 }
 
 func heldWarning(held []gitstate.Name) string {
-	return "the work deletes or reverts what you had not committed in " + contracts.Some(gitstate.Report(held)) + "; `apply` leaves that as you have it, unless you add --force"
+	return "the work deletes or reverts what you had not committed in " + plaintext.Some(gitstate.Report(held)) + "; `apply` leaves that as you have it, unless you add --force"
 }

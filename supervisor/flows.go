@@ -9,14 +9,14 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // Flow opens a flow. With no id it is the one that our environment names, so
 // that a worker passes none.
-func (d *Door) Flow(id string) (*flow.Flow, error) {
+func (d *Service) Flow(id string) (*flow.Flow, error) {
 	if id == "" {
-		if id = os.Getenv(run.FlowIDVar); id == "" {
+		if id = os.Getenv(local.FlowIDVar); id == "" {
 			return nil, contracts.Refusef("there is no flow: this is not one of a flow's runs, so give the flow's id")
 		}
 	}
@@ -29,7 +29,7 @@ func (d *Door) Flow(id string) (*flow.Flow, error) {
 
 // flowFor returns the flow in which a request is an attempt, or nil. A resume of
 // a run of an open flow is a new attempt at its task.
-func (d *Door) flowFor(req *contracts.Request) (*flow.Flow, error) {
+func (d *Service) flowFor(req *contracts.Request) (*flow.Flow, error) {
 	if req.Resume != "" && req.Flow == "" {
 		var parent contracts.Meta
 		if r := d.away(req.Resume); r != nil {
@@ -52,7 +52,7 @@ func (d *Door) flowFor(req *contracts.Request) (*flow.Flow, error) {
 
 // StartFlow starts a flow from a plan, or with DryRun only rehearses it. One of
 // the two results is set.
-func (d *Door) StartFlow(ctx context.Context, req contracts.FlowRequest) (*contracts.FlowStarted, *contracts.Flow, error) {
+func (d *Service) StartFlow(ctx context.Context, req contracts.FlowRequest) (*contracts.FlowStarted, *contracts.Flow, error) {
 	if req.Live == req.DryRun {
 		return nil, nil, contracts.Refusef("give one of --live, which starts agents and spends tokens, and --dry-run, which only rehearses")
 	}
@@ -65,13 +65,13 @@ func (d *Door) StartFlow(ctx context.Context, req contracts.FlowRequest) (*contr
 }
 
 // NewFlow makes a flow for the caller to drive.
-func (d *Door) NewFlow(ctx context.Context, settings flow.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
+func (d *Service) NewFlow(ctx context.Context, settings flow.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
 	return flow.New(ctx, d.store, settings, req)
 }
 
 // CollectFlow is Collect for a flow. progress, if any, is told of each task that
 // changes state during the wait.
-func (d *Door) CollectFlow(ctx context.Context, id string, wait time.Duration, progress func(contracts.TaskReport)) (*Outcome, error) {
+func (d *Service) CollectFlow(ctx context.Context, id string, wait time.Duration, progress func(contracts.TaskReport)) (*Outcome, error) {
 	f, err := d.Flow(id)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (d *Door) CollectFlow(ctx context.Context, id string, wait time.Duration, p
 }
 
 // Flows describes the flows, oldest first. With here, only this repository's.
-func (d *Door) Flows(here bool) ([]contracts.ListedFlow, error) {
+func (d *Service) Flows(here bool) ([]contracts.ListedFlow, error) {
 	rows, err := flow.List(d.store)
 	if here {
 		isHere := Here()
@@ -103,17 +103,17 @@ func (d *Door) Flows(here bool) ([]contracts.ListedFlow, error) {
 }
 
 // ResolveGate answers a gate, or with reject fails its task.
-func (d *Door) ResolveGate(ctx context.Context, id, resolution string, reject bool) (*contracts.Gate, error) {
+func (d *Service) ResolveGate(ctx context.Context, id, resolution string, reject bool) (*contracts.Gate, error) {
 	return flow.ResolveGate(ctx, d.store, id, resolution, reject)
 }
 
 // Reply answers a worker's message.
-func (d *Door) Reply(ctx context.Context, id, body string) (*contracts.Sent, error) {
+func (d *Service) Reply(ctx context.Context, id, body string) (*contracts.Sent, error) {
 	return flow.Reply(ctx, d.store, id, body)
 }
 
 // Inbox returns the caller's oldest mail in a flow, after waiting for some for up to wait.
-func (d *Door) Inbox(ctx context.Context, id string, wait time.Duration, o flow.InboxOptions) (*contracts.Delivery, error) {
+func (d *Service) Inbox(ctx context.Context, id string, wait time.Duration, o flow.InboxOptions) (*contracts.Delivery, error) {
 	f, err := d.Flow(id)
 	if err != nil {
 		return nil, err

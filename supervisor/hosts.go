@@ -12,8 +12,8 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
-	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -24,7 +24,7 @@ type anyRun interface {
 }
 
 // away returns the run behind an id if its result is still on another host.
-func (d *Door) away(id string) *remote.Run {
+func (d *Service) away(id string) *remote.Run {
 	folder, err := d.store.Find(id)
 	if err != nil || folder.Has(journal.ResultFile) {
 		return nil
@@ -34,7 +34,7 @@ func (d *Door) away(id string) *remote.Run {
 
 // Offline returns a door through which a look connects to no other host. A run
 // there is as it was last heard of.
-func (d *Door) Offline() *Door { return &Door{store: d.store, offline: true} }
+func (d *Service) Offline() *Service { return &Service{store: d.store, offline: true} }
 
 // unvisited is a run on another host that somebody else must bring home.
 type unvisited struct{ *remote.Run }
@@ -54,7 +54,7 @@ func (u unvisited) Collect(ctx context.Context, wait bool) (*status.Stored, erro
 	return status.Load(u.Folder)
 }
 
-func (d *Door) openAny(id string) (anyRun, error) {
+func (d *Service) openAny(id string) (anyRun, error) {
 	if r := d.away(id); r != nil && d.offline {
 		return unvisited{r}, nil
 	} else if r != nil {
@@ -64,7 +64,7 @@ func (d *Door) openAny(id string) (anyRun, error) {
 }
 
 // report says how a run stands.
-func (d *Door) report(ctx context.Context, id string) (report *contracts.Report, flowID *string, err error) {
+func (d *Service) report(ctx context.Context, id string) (report *contracts.Report, flowID *string, err error) {
 	if r := d.away(id); r != nil {
 		if report = r.Glance(); !d.offline {
 			report, err = r.Status(ctx)
@@ -78,13 +78,13 @@ func (d *Door) report(ctx context.Context, id string) (report *contracts.Report,
 		return nil, nil, err
 	}
 	if report, err = r.Status(); err == nil && r.Meta.Format == contracts.RemoteFormat {
-		report.Host = contracts.Value(run.ReadRemote(r.Folder)).Host
+		report.Host = contracts.Value(local.ReadRemote(r.Folder)).Host
 	}
 	return report, r.Meta.FlowID, err
 }
 
 // GiveUp is Cancel that also ends, at home, the runs whose hosts do not answer.
-func (d *Door) GiveUp(ctx context.Context, id string) (Standing, error) {
+func (d *Service) GiveUp(ctx context.Context, id string) (Standing, error) {
 	standing, err := d.Cancel(ctx, id)
 	if err == nil {
 		return standing, nil
@@ -105,7 +105,7 @@ func (d *Door) GiveUp(ctx context.Context, id string) (Standing, error) {
 
 // refreshLogs brings home what runs on other hosts have logged so far. If it cannot,
 // it says why, and the logs are as they were.
-func (d *Door) refreshLogs(ctx context.Context, ids []string) error {
+func (d *Service) refreshLogs(ctx context.Context, ids []string) error {
 	errs := make([]error, len(ids))
 	var all sync.WaitGroup
 	for i, id := range ids {
@@ -117,15 +117,15 @@ func (d *Door) refreshLogs(ctx context.Context, ids []string) error {
 	return cmp.Or(errs...)
 }
 
-// keepsAway is run.Keeps for a prune that may connect.
-func (d *Door) keepsAway(id string) string {
+// keepsAway is local.Keeps for a prune that may connect.
+func (d *Service) keepsAway(id string) string {
 	folder := d.store.Folder(id)
 	if r := d.away(id); r != nil {
 		return "its result is still on " + r.Meta.Host + "; `delegate collect " + id + "` brings it home"
-	} else if folder.Has(run.SentFile) && remote.Open(folder) != nil {
+	} else if folder.Has(local.SentFile) && remote.Open(folder) != nil {
 		return ""
 	}
-	return run.Keeps(folder)
+	return local.Keeps(folder)
 }
 
 // pruneAway removes from their hosts the runs that nothing here keeps. One that
@@ -133,7 +133,7 @@ func (d *Door) keepsAway(id string) string {
 func pruneAway(ctx context.Context, keeps map[journal.Folder]string, pruned *contracts.Pruned) {
 	var due []*remote.Run
 	for folder, why := range keeps {
-		if why == "" && folder.Has(run.SentFile) {
+		if why == "" && folder.Has(local.SentFile) {
 			if r := remote.Open(folder); r != nil {
 				due = append(due, r)
 			}

@@ -9,8 +9,8 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
-	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -29,12 +29,12 @@ const (
 
 // Resolve turns six hex digits, or for a caller that only reads `last`, into the
 // id of a run or a flow. Anything else passes through, for its user to judge.
-func (d *Door) Resolve(id string, readOnly bool) (string, error) {
+func (d *Service) Resolve(id string, readOnly bool) (string, error) {
 	return d.ResolveAs(AnyID, id, readOnly)
 }
 
 // ResolveAs is Resolve where only one kind of id can be meant.
-func (d *Door) ResolveAs(kind IDKind, id string, readOnly bool) (string, error) {
+func (d *Service) ResolveAs(kind IDKind, id string, readOnly bool) (string, error) {
 	if id != Last && !journal.IsSuffix(id) {
 		return id, nil
 	}
@@ -67,7 +67,7 @@ func (d *Door) ResolveAs(kind IDKind, id string, readOnly bool) (string, error) 
 }
 
 // ids lists the stored ids of a kind, oldest first to the second.
-func (d *Door) ids(kind IDKind) ([]string, error) {
+func (d *Service) ids(kind IDKind) ([]string, error) {
 	switch kind {
 	case RunID:
 		return d.store.Runs()
@@ -84,7 +84,7 @@ func (d *Door) ids(kind IDKind) ([]string, error) {
 // newest reads back only to the end of the second in which it finds one. A
 // flow's own runs do not count, or the flow could never be the last, and neither
 // does what another run has started.
-func (d *Door) newest(ids []string) (found string) {
+func (d *Service) newest(ids []string) (found string) {
 	isHere := Here()
 	var began contracts.Time
 	var second string
@@ -101,7 +101,7 @@ func (d *Door) newest(ids []string) (found string) {
 }
 
 // nestedElsewhere reports whether a run other than the one that we are in started id.
-func (d *Door) nestedElsewhere(id string) bool {
+func (d *Service) nestedElsewhere(id string) bool {
 	meta, _ := journal.ReadJSON[struct {
 		Caller string `json:"caller_run_id"`
 	}](d.store.Folder(id).Path(journal.MetaFile))
@@ -109,9 +109,9 @@ func (d *Door) nestedElsewhere(id string) bool {
 }
 
 // describe gives a flow the row of a run, with its objective for a task.
-func (d *Door) describe(id string) contracts.Listed {
+func (d *Service) describe(id string) contracts.Listed {
 	if !journal.IsFlow(id) {
-		return run.Describe(d.store.Folder(id))
+		return local.Describe(d.store.Folder(id))
 	}
 	f := flow.Describe(d.store.Folder(id))
 	return contracts.Listed{
@@ -122,7 +122,7 @@ func (d *Door) describe(id string) contracts.Listed {
 
 // Matching describes, newest first, up to most of the runs or flows whose id or
 // six hex digits begin with prefix. RunID is then the form that matched.
-func (d *Door) Matching(kind IDKind, prefix string, most int) (rows []contracts.Listed, err error) {
+func (d *Service) Matching(kind IDKind, prefix string, most int) (rows []contracts.Listed, err error) {
 	ids, err := d.ids(kind)
 	for _, id := range slices.Backward(ids) {
 		parsed, _ := journal.ParseID(id)

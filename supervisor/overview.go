@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor/flow"
 )
@@ -35,7 +36,7 @@ const FailureIsNews = 24 * time.Hour
 // Overview follows the runs folder. What has finished is read once, so a refresh
 // costs only as much as what is going on. It is for one goroutine at a time.
 type Overview struct {
-	door *Door
+	service *Service
 	// isHere is nil where every repository is shown.
 	isHere  func(checkout *string, cwd string) bool
 	entries map[string]*entry
@@ -58,8 +59,8 @@ type entry struct {
 }
 
 // Overview begins to follow this repository's runs and flows, or with all every one's.
-func (d *Door) Overview(all bool) *Overview {
-	o := &Overview{door: d, entries: map[string]*entry{}}
+func (d *Service) Overview(all bool) *Overview {
+	o := &Overview{service: d, entries: map[string]*entry{}}
 	if !all {
 		o.isHere = Here()
 	}
@@ -74,8 +75,8 @@ func (o *Overview) Refresh() ([]*Row, error) {
 	}
 	for _, e := range o.order {
 		if e.row.Harness != journal.FlowKind && (e.row.State != contracts.Done || e.row.Away) {
-			away := e.row.Away && o.door.away(e.row.ID) != nil
-			e.row = o.runRow(o.door.describe(e.row.ID))
+			away := e.row.Away && o.service.away(e.row.ID) != nil
+			e.row = o.runRow(o.service.describe(e.row.ID))
 			e.row.Away = away
 		}
 	}
@@ -116,7 +117,7 @@ func urgency(a *contracts.Attention) int {
 func (o *Overview) relist() error {
 	var changed [2]time.Time
 	recent := false
-	for i, dir := range []string{string(o.door.store), filepath.Dir(string(o.door.store.Folder(journal.FlowKind + "-")))} {
+	for i, dir := range []string{string(o.service.store), filepath.Dir(string(o.service.store.Folder(journal.FlowKind + "-")))} {
 		if info, err := os.Stat(dir); err == nil {
 			// A folder's time is coarse: a change just after this look might not move it.
 			changed[i], recent = info.ModTime(), recent || time.Since(info.ModTime()).Abs() < 2*time.Second
@@ -125,10 +126,10 @@ func (o *Overview) relist() error {
 	if o.listed != nil && *o.listed == changed {
 		return nil
 	}
-	ids, err := o.door.ids(AnyID)
+	ids, err := o.service.ids(AnyID)
 	if err == nil && len(o.entries) == 0 {
 		var rows []contracts.Listed
-		rows, err = o.door.List(false)
+		rows, err = o.service.List(false)
 		for _, row := range rows {
 			o.admit(row)
 		}
@@ -140,7 +141,7 @@ func (o *Overview) relist() error {
 	o.order = o.order[:0]
 	for _, id := range ids {
 		if stored[id] = true; o.entries[id] == nil {
-			o.admit(o.door.describe(id))
+			o.admit(o.service.describe(id))
 		}
 		if e := o.entries[id]; e.shown {
 			o.order = append(o.order, e)
@@ -182,7 +183,7 @@ func (o *Overview) runRow(l contracts.Listed) *Row {
 		if l.Harness == journal.FlowKind || !isNews(r, time.Now()) {
 			break
 		}
-		if stored, err := status.Load(o.door.store.Folder(l.RunID)); err == nil {
+		if stored, err := status.Load(o.service.store.Folder(l.RunID)); err == nil {
 			if no := status.Accept(&stored.Result); no != nil {
 				r.Activity, r.Why, r.Attention = "not accepted: "+no.Code, no.Reason, new(contracts.HasFailed)
 			}
@@ -196,7 +197,7 @@ func (o *Overview) runRow(l contracts.Listed) *Row {
 }
 
 func (o *Overview) activity(id string) string {
-	report, _, err := o.door.Offline().report(context.Background(), id)
+	report, _, err := o.service.Offline().report(context.Background(), id)
 	if err != nil {
 		return err.Error()
 	}
@@ -211,7 +212,7 @@ func (o *Overview) activity(id string) string {
 }
 
 func (o *Overview) refreshFlow(e *entry) {
-	folder := o.door.store.Folder(e.row.ID)
+	folder := o.service.store.Folder(e.row.ID)
 	info, err := os.Stat(folder.Path(journal.JournalFile))
 	if err == nil && e.row.State == contracts.Done && info.Size() == e.journalSize {
 		return
@@ -237,7 +238,7 @@ func (o *Overview) refreshFlow(e *entry) {
 
 func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) string) *Row {
 	r := &Row{Flow: f, Why: f.Why, Runs: map[string]*Row{}, Watched: contracts.Watched{
-		ID: *f.FlowID, State: f.State, Status: f.Status, Harness: journal.FlowKind, Task: contracts.OneLine(f.Objective, 120),
+		ID: *f.FlowID, State: f.State, Status: f.Status, Harness: journal.FlowKind, Task: plaintext.OneLine(f.Objective, 120),
 		StartedAt: f.StartedAt, ElapsedS: f.ElapsedS, CostUSD: f.CostUSD, Checkout: f.Checkout,
 	}}
 	if f.Tokens.Fidelity != contracts.Unavailable {
@@ -259,7 +260,7 @@ func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) strin
 			if e := o.entries[a.RunID]; e != nil && e.row != nil {
 				// It may have ended since the runs were looked at, and the flow with it.
 				if a.Outcome != nil && e.row.State != contracts.Done {
-					e.row = o.runRow(o.door.describe(a.RunID))
+					e.row = o.runRow(o.service.describe(a.RunID))
 				}
 				r.Runs[a.RunID] = e.row
 				if a.Outcome != nil && a.Status == contracts.Successful && !a.Won && e.row.Attention == nil {

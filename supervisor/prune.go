@@ -10,7 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 	"delegate/supervisor/space"
 )
 
@@ -24,7 +24,7 @@ type Limits struct {
 const DefaultPruneDays = 30
 
 // Prune finds the runs that are past the limits, and with remove deletes them.
-func (d *Door) Prune(ctx context.Context, limits Limits, remove bool) (*contracts.Pruned, error) {
+func (d *Service) Prune(ctx context.Context, limits Limits, remove bool) (*contracts.Pruned, error) {
 	defer d.lockPruning(ctx)()
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (d *Door) Prune(ctx context.Context, limits Limits, remove bool) (*contract
 	}
 	slices.Reverse(due)
 	if remove {
-		run.Tidy(d.store)
+		local.Tidy(d.store)
 		_ = space.Sweep(ctx) // What it cannot remove now, it tries again next time.
 	}
 	// A flow with no runs has only its own age to go by.
@@ -64,7 +64,7 @@ const pruneLock = "prune.lock"
 // lockPruning makes prunes take turns, so that none judges a run whose flow or space
 // another has half removed. A full or read-only disk may have no room for the lock,
 // and is no reason not to prune.
-func (d *Door) lockPruning(ctx context.Context) (unlock func()) {
+func (d *Service) lockPruning(ctx context.Context) (unlock func()) {
 	_ = os.Mkdir(d.store.Work(), journal.DirMode)
 	lock, err := journal.Acquire(ctx, d.store.Work(pruneLock))
 	if err != nil {
@@ -83,13 +83,13 @@ func olderThan(row contracts.Listed, days float64) bool {
 }
 
 // prune takes the runs that are due and that nothing keeps, with their spaces.
-func (d *Door) prune(ctx context.Context, due []string, oldFlow func(journal.ID) bool, remove bool) (*contracts.Pruned, error) {
+func (d *Service) prune(ctx context.Context, due []string, oldFlow func(journal.ID) bool, remove bool) (*contracts.Pruned, error) {
 	pruned := &contracts.Pruned{Removed: remove, Runs: []string{}, Flows: []string{}, Spaces: []string{}, Dropped: []string{}, Kept: []contracts.Kept{}}
 	keeps := map[journal.Folder]string{}
 	for _, id := range due {
 		keeps[d.store.Folder(id)] = d.keepsAway(id)
 	}
-	p := &pruning{Door: d, keeps: keeps, pruned: pruned, released: map[string]bool{}, vouched: map[string]bool{}}
+	p := &pruning{Service: d, keeps: keeps, pruned: pruned, released: map[string]bool{}, vouched: map[string]bool{}}
 	unread, err := p.pruneFlows(ctx, oldFlow)
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (d *Door) prune(ctx context.Context, due []string, oldFlow func(journal.ID)
 	for _, id := range due {
 		folder := d.store.Folder(id)
 		if remove && keeps[folder] == "" {
-			if err := run.Remove(ctx, folder); err != nil {
+			if err := local.Remove(ctx, folder); err != nil {
 				keeps[folder] = "it could not be removed: " + err.Error()
 			}
 		}
@@ -122,7 +122,7 @@ func (d *Door) prune(ctx context.Context, due []string, oldFlow func(journal.ID)
 // pruning is one prune under way. A preview removes nothing, so what a later step
 // must know of an earlier one is noted here, and not read from the disk.
 type pruning struct {
-	*Door
+	*Service
 	// keeps has each run that is due, with the reason why it stays, if it does.
 	keeps  map[journal.Folder]string
 	pruned *contracts.Pruned
@@ -139,7 +139,7 @@ func stampOf(id string) string {
 // other flow keeps its runs, for its state and its patch are made of theirs.
 // It returns the old flows that cannot be read.
 func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (unread []contracts.Kept, err error) {
-	d, keeps, pruned := p.Door, p.keeps, p.pruned
+	d, keeps, pruned := p.Service, p.keeps, p.pruned
 	ids, err := d.store.Flows()
 	for _, id := range ids {
 		parsed, _ := journal.ParseID(id)
@@ -150,7 +150,7 @@ func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (un
 		f, err := d.Flow(id)
 		if err != nil {
 			if keepRunsOf(id, keeps); old(parsed) {
-				unread = append(unread, contracts.Kept{RunID: id, Why: run.Unreadable(d.store.Folder(id), "it")})
+				unread = append(unread, contracts.Kept{RunID: id, Why: local.Unreadable(d.store.Folder(id), "it")})
 			}
 			continue
 		}
@@ -183,7 +183,7 @@ func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (un
 // keepRunsOf keeps the runs of a flow that cannot be read, for they may hold its only work.
 func keepRunsOf(flowID string, keeps map[journal.Folder]string) {
 	for folder, why := range keeps {
-		if why == "" && stampOf(folder.ID()) >= stampOf(flowID) && contracts.Value(run.Describe(folder).FlowID) == flowID {
+		if why == "" && stampOf(folder.ID()) >= stampOf(flowID) && contracts.Value(local.Describe(folder).FlowID) == flowID {
 			keeps[folder] = "its flow " + flowID + " cannot be read; `delegate flow list` says why"
 		}
 	}
@@ -213,13 +213,13 @@ func dueAmong(keeps map[journal.Folder]string, runs []string, folderOf func(stri
 }
 
 // PruneDays reads the age past which a collect removes other runs; 0 is never.
-func PruneDays() (float64, error) { return run.Setting("DELEGATE_PRUNE_DAYS", DefaultPruneDays, 0) }
+func PruneDays() (float64, error) { return local.Setting("DELEGATE_PRUNE_DAYS", DefaultPruneDays, 0) }
 
 // AutoPrune removes finished runs, other than the one just collected, that are
 // older than days. A collect must not slow down as runs gather, so it takes a
 // batch at a time, looks through a large folder or at what must stay only once an
 // hour, waits for no other prune, and leaves alone the runs of other hosts.
-func (d *Door) AutoPrune(ctx context.Context, collected string, days float64) {
+func (d *Service) AutoPrune(ctx context.Context, collected string, days float64) {
 	const batch, large = 100, 500
 	stamp := d.store.Work("pruned")
 	if info, err := os.Stat(stamp); days == 0 || err == nil && time.Since(info.ModTime()).Hours() < min(1, days*24) {
@@ -241,10 +241,10 @@ func (d *Door) AutoPrune(ctx context.Context, collected string, days float64) {
 		if alone == batch || !old(id) {
 			break
 		}
-		if row := run.Describe(d.store.Folder(id)); id != collected && row.State == contracts.Done && row.Host == "" && olderThan(row, days) {
+		if row := local.Describe(d.store.Folder(id)); id != collected && row.State == contracts.Done && row.Host == "" && olderThan(row, days) {
 			// A flow's or a space's runs go together or not at all, so a batch must not fill up with them.
 			folder := d.store.Folder(id)
-			if due = append(due, id); row.FlowID == nil && spaceOf(folder) == nil && run.Keeps(folder) == "" {
+			if due = append(due, id); row.FlowID == nil && spaceOf(folder) == nil && local.Keeps(folder) == "" {
 				alone++
 			}
 		}

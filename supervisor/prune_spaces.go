@@ -11,19 +11,20 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/gitstate"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 	"delegate/supervisor/space"
 )
 
 // spaceOf returns the space on this machine that a run was given. The run knows
 // where that is, whatever XDG_STATE_HOME says now.
 func spaceOf(folder journal.Folder) *contracts.Space {
-	if folder.Has(run.SentFile) {
+	if folder.Has(local.SentFile) {
 		return nil
 	}
-	if r, err := run.Open(folder); err == nil && r.Meta.Format != "" {
+	if r, err := local.Open(folder); err == nil && r.Meta.Format != "" {
 		return r.Meta.Space
 	}
 	if stored, err := status.Load(folder); err == nil {
@@ -63,7 +64,7 @@ func (p *pruning) pruneSpaces(ctx context.Context) error {
 		for _, folder := range byPath[path] {
 			// Its space may have gone, and another have taken the name.
 			inSpace := slices.ContainsFunc(record.Runs, func(stored string) bool { return filepath.Base(stored) == folder.ID() })
-			if !inSpace && !run.Released(folder) && !p.vouched[folder.ID()] {
+			if !inSpace && !local.Released(folder) && !p.vouched[folder.ID()] {
 				orphaned[path] = true
 			}
 		}
@@ -77,7 +78,7 @@ func (p *pruning) pruneSpaces(ctx context.Context) error {
 func (p *pruning) pruneSpace(ctx context.Context, record space.Record) {
 	due, why := dueAmong(p.keeps, record.Runs, p.folderOf, "its space "+record.Name+" has other runs that stay")
 	if len(due) > 0 && why == "" {
-		released, err := run.ReleaseSpace(ctx, record.Path, space.Terms{Only: record.Runs, KeepRetained: true, DryRun: !p.pruned.Removed})
+		released, err := local.ReleaseSpace(ctx, record.Path, space.Terms{Only: record.Runs, KeepRetained: true, DryRun: !p.pruned.Removed})
 		if err == nil {
 			p.pruned.AddSpace(released.Name, released.Dropped)
 		} else {
@@ -105,13 +106,13 @@ func (p *pruning) keepOnlyCopies(ctx context.Context, paths map[string]bool) err
 	for _, id := range ids {
 		folder := p.store.Folder(id)
 		path := contracts.Value(spaceOf(folder)).Path
-		if !paths[path] || run.Released(folder) || p.vouched[id] {
+		if !paths[path] || local.Released(folder) || p.vouched[id] {
 			continue
 		}
 		if record, _ := space.Open(path); slices.ContainsFunc(record.Runs, func(stored string) bool { return filepath.Base(stored) == id }) {
 			continue
 		}
-		for _, stored := range contracts.Value(run.Entered(folder)).Earlier {
+		for _, stored := range contracts.Value(local.Entered(folder)).Earlier {
 			families[folder], covered[p.folderOf(stored)] = append(families[folder], p.folderOf(stored)), true
 		}
 		families[folder] = append(families[folder], folder)
@@ -127,7 +128,7 @@ func (p *pruning) keepOnlyCopies(ctx context.Context, paths map[string]bool) err
 		if p.keep(families[last], why); why == "" && p.pruned.Removed {
 			// Once one of them has gone, the others could not be judged again.
 			for _, folder := range families[last] {
-				run.MarkReleased(folder)
+				local.MarkReleased(folder)
 			}
 		}
 	}
@@ -136,15 +137,15 @@ func (p *pruning) keepOnlyCopies(ctx context.Context, paths map[string]bool) err
 
 // onlyCopy says why the runs of a space that is gone must stay, or is empty.
 func onlyCopy(ctx context.Context, last journal.Folder, family []journal.Folder) string {
-	if run.Entered(last) == nil && !last.Has(journal.GitDir) {
+	if local.Entered(last) == nil && !last.Has(journal.GitDir) {
 		return "" // It never got as far as its space.
 	}
 	giveUp := "rm -rf"
 	for _, folder := range family {
-		giveUp += " " + contracts.ShellWord(string(folder))
+		giveUp += " " + plaintext.ShellWord(string(folder))
 	}
 	var set gitstate.ChangeSet
-	r, err := run.Open(last)
+	r, err := local.Open(last)
 	if err == nil {
 		set, err = r.Changes(ctx, true)
 	}

@@ -5,15 +5,15 @@ import (
 
 	"delegate/contracts"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
-	"delegate/supervisor/run"
 )
 
 const readOnlyRule = "only read-only agent runs are allowed here"
 
 // StartReadOnly is Start for a caller that may run nothing but a read-only
 // agent. It refuses, rather than drops, whatever a resume would inherit beyond that.
-func (d *Door) StartReadOnly(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
+func (d *Service) StartReadOnly(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
 	// Only its host knows what a remote parent would hand down.
 	if remote.Wanted(d.store, &req) {
 		return nil, contracts.Refusef("%s, and on this machine only; start a new run", readOnlyRule)
@@ -24,13 +24,13 @@ func (d *Door) StartReadOnly(ctx context.Context, req contracts.Request) (*contr
 		if err != nil {
 			return nil, err
 		}
-		r, err := run.Open(folder)
+		r, err := local.Open(folder)
 		if err != nil {
 			return nil, err
 		}
 		parent = r.Meta
 	}
-	h, _ := run.FindHarness(req.Harness)
+	h, _ := local.FindHarness(req.Harness)
 	switch {
 	case h != nil && h.Name == contracts.Exec:
 		return nil, contracts.Refusef("%s, and exec runs any command; use an agent's harness", readOnlyRule)
@@ -46,7 +46,7 @@ func (d *Door) StartReadOnly(ctx context.Context, req contracts.Request) (*contr
 }
 
 // StartReadOnlyFlow is StartFlow for such a caller.
-func (d *Door) StartReadOnlyFlow(ctx context.Context, req contracts.FlowRequest) (*contracts.FlowStarted, *contracts.Flow, error) {
+func (d *Service) StartReadOnlyFlow(ctx context.Context, req contracts.FlowRequest) (*contracts.FlowStarted, *contracts.Flow, error) {
 	if err := flow.CheckReadOnly(req); err != nil {
 		return nil, nil, err
 	}
@@ -54,4 +54,4 @@ func (d *Door) StartReadOnlyFlow(ctx context.Context, req contracts.FlowRequest)
 }
 
 // CheckReadOnlyOwner refuses a gate or a message of a flow that can write.
-func (d *Door) CheckReadOnlyOwner(id string) error { return flow.CheckReadOnlyOwner(d.store, id) }
+func (d *Service) CheckReadOnlyOwner(id string) error { return flow.CheckReadOnlyOwner(d.store, id) }

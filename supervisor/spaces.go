@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"delegate/contracts"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 	"delegate/supervisor/space"
 )
 
@@ -26,12 +26,12 @@ func Spaces(ctx context.Context, all bool) ([]contracts.ListedSpace, error) {
 func describeSpace(ctx context.Context, record space.Record) contracts.ListedSpace {
 	row := contracts.ListedSpace{
 		Space: record.Space, Checkout: record.Origin.Reported(), CreatedAt: contracts.Time{Time: record.Created},
-		Runs: []string{}, InUse: run.SpaceInUse(record.Path, record.Runs), Retained: record.Retained,
+		Runs: []string{}, InUse: local.SpaceInUse(record.Path, record.Runs), Retained: record.Retained,
 	}
 	for _, folder := range record.Runs {
 		row.Runs = append(row.Runs, filepath.Base(folder))
 	}
-	if set, err := run.Compose(ctx, record.Runs); err == nil {
+	if set, err := local.Compose(ctx, record.Runs); err == nil {
 		row.Unapplied = new(record.Holds(set))
 	}
 	return row
@@ -53,5 +53,5 @@ func ReleaseSpace(ctx context.Context, name string, force bool) (space.Released,
 	if err != nil {
 		return releaseRemote(ctx, name, force, err)
 	}
-	return run.ReleaseSpace(ctx, record.Path, space.Terms{Force: force})
+	return local.ReleaseSpace(ctx, record.Path, space.Terms{Force: force})
 }

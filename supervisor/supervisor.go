@@ -14,32 +14,32 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/remote"
-	"delegate/supervisor/run"
 )
 
-// Door is an open runs folder.
-type Door struct {
+// Service is an open runs folder.
+type Service struct {
 	store journal.Store
 	// offline is set by Offline.
 	offline bool
 }
 
 // Open finds the runs folder. It creates nothing.
-func Open() (*Door, error) {
+func Open() (*Service, error) {
 	store, err := journal.OpenStore()
-	return &Door{store: store}, err
+	return &Service{store: store}, err
 }
 
 // Hidden returns the entry point of a process that delegate starts for itself,
 // or nil if command names none.
 func Hidden(command string) func() error {
 	switch command {
-	case run.SuperviseCommand:
-		return func() error { return run.Supervise(flow.Accompany) }
-	case run.GuardCommand:
-		return func() error { return run.Guard(flow.Accompany) }
+	case local.SuperviseCommand:
+		return func() error { return local.Supervise(flow.Accompany) }
+	case local.GuardCommand:
+		return func() error { return local.Guard(flow.Accompany) }
 	case flow.SuperviseCommand:
 		return flow.Supervise
 	case remote.ServeCommand:
@@ -52,7 +52,7 @@ func Hidden(command string) func() error {
 
 // Start begins a run and returns at once. A run on another host that may or may
 // not have begun is returned as unreachable, with an error.
-func (d *Door) Start(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
+func (d *Service) Start(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
 	f, err := d.flowFor(&req)
 	if err != nil {
 		return nil, err
@@ -61,15 +61,15 @@ func (d *Door) Start(ctx context.Context, req contracts.Request) (*contracts.Sta
 	} else if remote.Wanted(d.store, &req) {
 		return remote.Start(ctx, d.store, req)
 	}
-	return run.Start(ctx, d.store, req, run.Assignment{})
+	return local.Start(ctx, d.store, req, local.Assignment{})
 }
 
-func (d *Door) open(id string) (*run.Run, error) {
+func (d *Service) open(id string) (*local.Run, error) {
 	folder, err := d.store.Find(id)
 	if err != nil {
 		return nil, err
 	}
-	return run.Open(folder)
+	return local.Open(folder)
 }
 
 // Standing is how a run or a flow stands. One of its fields is set.
@@ -92,7 +92,7 @@ func (s Standing) State() contracts.State {
 }
 
 // Status reports on a run or a flow.
-func (d *Door) Status(ctx context.Context, id string) (s Standing, err error) {
+func (d *Service) Status(ctx context.Context, id string) (s Standing, err error) {
 	if journal.IsFlow(id) {
 		f, err := d.Flow(id)
 		if err == nil {
@@ -136,7 +136,7 @@ func bounded(ctx context.Context, wait time.Duration) (context.Context, context.
 
 // Collect returns a result, after waiting for it for up to wait. A flow that
 // waits for an answer gives both its JSON and an error.
-func (d *Door) Collect(ctx context.Context, id string, wait time.Duration) (*Outcome, error) {
+func (d *Service) Collect(ctx context.Context, id string, wait time.Duration) (*Outcome, error) {
 	if journal.IsFlow(id) {
 		return d.CollectFlow(ctx, id, wait, nil)
 	}
@@ -154,7 +154,7 @@ func (d *Door) Collect(ctx context.Context, id string, wait time.Duration) (*Out
 }
 
 // shortfall says why a run is not accepted, by its own result or by the flow that threw its work out.
-func (d *Door) shortfall(ctx context.Context, r *contracts.Result) string {
+func (d *Service) shortfall(ctx context.Context, r *contracts.Result) string {
 	if no := status.Accept(r); no != nil {
 		return no.Reason
 	}
@@ -176,7 +176,7 @@ func (d *Door) shortfall(ctx context.Context, r *contracts.Result) string {
 }
 
 // Answer returns the whole final answer of a run that has a result.
-func (d *Door) Answer(id string) (string, error) {
+func (d *Service) Answer(id string) (string, error) {
 	if journal.IsFlow(id) {
 		return "", contracts.Refusef("a flow has no answer of its own; give the id of one of its runs, which `delegate task list %s` shows", id)
 	}
@@ -190,7 +190,7 @@ func (d *Door) Answer(id string) (string, error) {
 // stoppable is a run or a flow.
 type stoppable interface{ Cancel(context.Context) error }
 
-func (d *Door) find(id string) (stoppable, error) {
+func (d *Service) find(id string) (stoppable, error) {
 	if journal.IsFlow(id) {
 		return d.Flow(id)
 	}
@@ -198,7 +198,7 @@ func (d *Door) find(id string) (stoppable, error) {
 }
 
 // Cancel stops a run or a flow, waits for its result, and reports on it.
-func (d *Door) Cancel(ctx context.Context, id string) (Standing, error) {
+func (d *Service) Cancel(ctx context.Context, id string) (Standing, error) {
 	target, err := d.find(id)
 	if err == nil {
 		err = target.Cancel(ctx)
@@ -210,8 +210,8 @@ func (d *Door) Cancel(ctx context.Context, id string) (Standing, error) {
 }
 
 // List describes the runs, oldest first. With here, only this repository's.
-func (d *Door) List(here bool) ([]contracts.Listed, error) {
-	rows, err := run.List(d.store)
+func (d *Service) List(here bool) ([]contracts.Listed, error) {
+	rows, err := local.List(d.store)
 	if here {
 		isHere := Here()
 		rows = slices.DeleteFunc(rows, func(row contracts.Listed) bool { return !isHere(row.Checkout, row.Cwd) })
@@ -249,7 +249,7 @@ func realPath(dir string) string {
 
 // Doctor examines the CLIs, git and the runs folder.
 func Doctor(ctx context.Context) contracts.Doctor {
-	report := run.Doctor(ctx)
+	report := local.Doctor(ctx)
 	report.Version = contracts.ThisBuild().Version
 	return report
 }

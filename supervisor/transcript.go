@@ -28,7 +28,7 @@ type LogOptions struct {
 
 // transcript reads the logs of a run, or of all the runs of a flow.
 type transcript struct {
-	*Door
+	*Service
 	LogOptions
 	flow *flow.Flow
 	logs []*runLog
@@ -43,10 +43,10 @@ type transcript struct {
 // Logs passes on the transcript of a run or a flow, from its redacted logs. When
 // it follows, it does for a lost run what `wait` would, and returns ctx's error
 // if that ends first.
-func (d *Door) Logs(ctx context.Context, id string, o LogOptions, each func(contracts.LogLine) error) (err error) {
+func (d *Service) Logs(ctx context.Context, id string, o LogOptions, each func(contracts.LogLine) error) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t := &transcript{Door: d, LogOptions: o, seen: map[string]bool{}, changed: make(chan struct{}, 1), finished: make(chan error)}
+	t := &transcript{Service: d, LogOptions: o, seen: map[string]bool{}, changed: make(chan struct{}, 1), finished: make(chan error)}
 	if journal.IsFlow(id) {
 		if t.flow, err = d.Flow(id); err == nil && o.Follow {
 			t.watch(ctx, t.flow.Path(journal.JournalFile))
@@ -200,13 +200,13 @@ func (t *transcript) pass(ctx context.Context, limit int, each func(contracts.Lo
 		}
 	}()
 	for _, l := range reading {
-		if err := l.measure(t.Door); err != nil {
+		if err := l.measure(t.Service); err != nil {
 			return err
 		}
 	}
 	for len(reading) > 0 && failure == nil {
 		next := slices.MinFunc(reading, func(a, b *runLog) int { return a.at.Compare(b.at) })
-		if more, err := next.step(t.Door, emit); err != nil {
+		if more, err := next.step(t.Service, emit); err != nil {
 			return err
 		} else if !more {
 			reading = slices.DeleteFunc(reading, func(l *runLog) bool { return l == next })

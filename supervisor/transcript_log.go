@@ -20,10 +20,11 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
+	"delegate/journal/plaintext"
 )
 
 // openLog is the transcript's only way to a run's log.
-func (d *Door) openLog(id string, stderr bool) (*os.File, error) {
+func (d *Service) openLog(id string, stderr bool) (*os.File, error) {
 	name := journal.StdoutLog
 	if stderr {
 		name = journal.StderrLog
@@ -63,7 +64,7 @@ func newRunLog(id, task string, began time.Time, o LogOptions) *runLog {
 }
 
 // measure begins a stretch with whatever has been written since the last.
-func (l *runLog) measure(d *Door) error {
+func (l *runLog) measure(d *Service) error {
 	l.ended = d.store.Folder(l.id).Has(journal.ResultFile)
 	file, err := d.openLog(l.id, l.Stderr)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -80,7 +81,7 @@ func (l *runLog) measure(d *Door) error {
 }
 
 // step passes on the lines of one record, and reports whether the stretch has more.
-func (l *runLog) step(d *Door, emit func(contracts.LogLine)) (more bool, err error) {
+func (l *runLog) step(d *Service, emit func(contracts.LogLine)) (more bool, err error) {
 	if l.offset < l.size && l.file == nil {
 		if l.file, err = d.openLog(l.id, l.Stderr); err != nil {
 			return false, err
@@ -166,7 +167,7 @@ func (l *runLog) pair(e contracts.Event) contracts.LogLine {
 	line := l.line(e)
 	switch e.Kind {
 	case contracts.EventTool, contracts.EventEdit:
-		e.Text = contracts.OneLine(e.Text, 200)
+		e.Text = plaintext.OneLine(e.Text, 200)
 		l.calls[e.CallID] = e
 	case contracts.EventToolResult:
 		call := l.calls[e.CallID]

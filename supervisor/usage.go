@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 )
 
@@ -19,9 +20,9 @@ func Groupings() []string { return []string{"harness", "model", "day", "flow", "
 
 // Usage totals the runs that started at or after since, in groups. With here,
 // only this repository's.
-func (d *Door) Usage(since time.Time, by string, here bool) (*contracts.UsageReport, error) {
+func (d *Service) Usage(since time.Time, by string, here bool) (*contracts.UsageReport, error) {
 	if !slices.Contains(Groupings(), by) {
-		return nil, contracts.Refusef("--by is %q; give one of %s", contracts.Cut(by, 60), strings.Join(Groupings(), ", "))
+		return nil, contracts.Refusef("--by is %q; give one of %s", plaintext.Cut(by, 60), strings.Join(Groupings(), ", "))
 	}
 	rows, err := d.List(here)
 	if err != nil {

@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // Wait waits for up to bound for all the ids, or with first for any one of them,
 // and returns how each stands and the exit code for them together. Once one has
 // ended a wait for any, the others are left out.
-func (d *Door) Wait(ctx context.Context, ids []string, first bool, bound time.Duration) ([]contracts.Waited, int, error) {
+func (d *Service) Wait(ctx context.Context, ids []string, first bool, bound time.Duration) ([]contracts.Waited, int, error) {
 	for _, id := range ids {
 		if _, err := d.find(id); err != nil {
 			return nil, 0, err
@@ -51,7 +52,7 @@ func pending(row contracts.Waited) bool {
 	return row.ExitCode == contracts.ExitRunning || row.ExitCode == contracts.ExitUnsettled
 }
 
-func (d *Door) waitFor(ctx context.Context, id string, bound time.Duration) (contracts.Waited, error) {
+func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (contracts.Waited, error) {
 	outcome, err := d.Collect(ctx, id, bound)
 	row := contracts.Waited{ID: id, State: contracts.Done, ExitCode: contracts.ExitCode(err)}
 	if pending(row) || row.ExitCode == contracts.ExitNeedsAnswer {
@@ -65,9 +66,9 @@ func (d *Door) waitFor(ctx context.Context, id string, bound time.Duration) (con
 		return row, err
 	}
 	if f := outcome.Flow; f != nil {
-		row.Status, row.Summary = f.Status, contracts.OneLine(cmp.Or(f.StatusReason, f.Objective), 300)
+		row.Status, row.Summary = f.Status, plaintext.OneLine(cmp.Or(f.StatusReason, f.Objective), 300)
 	} else {
-		row.Status, row.Summary = &outcome.Run.Status, contracts.OneLine(cmp.Or(outcome.Run.StatusReason, outcome.Run.Summary), 300)
+		row.Status, row.Summary = &outcome.Run.Status, plaintext.OneLine(cmp.Or(outcome.Run.StatusReason, outcome.Run.Summary), 300)
 	}
 	if row.Shortfall, row.Accepted = contracts.OrNull(outcome.Shortfall), outcome.Shortfall == ""; !row.Accepted {
 		row.ExitCode = contracts.ExitNegative

@@ -12,6 +12,7 @@ import (
 	"delegate/cmd/delegate/skill"
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
 
@@ -26,11 +27,11 @@ func agentSection() section {
 
 func mcpCommand(flags *pflag.FlagSet) func(*call) error {
 	sandboxOnly := flags.Bool("sandbox-only", false, "allow only read-only agent runs: no exec, checks, setup, extra arguments or apply")
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		// An apply that is under way must be finished or taken back first.
 		c.careful.Store(true)
 		c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
-		err := mcpserver.Serve(c.ctx, door, mcpserver.Options{SandboxOnly: *sandboxOnly, Usage: flagUsage})
+		err := mcpserver.Serve(c.ctx, service, mcpserver.Options{SandboxOnly: *sandboxOnly, Usage: flagUsage})
 		// A client ends the server by closing its input, or by a signal.
 		if c.ctx.Err() != nil || errors.Is(err, io.EOF) || err != nil && strings.HasSuffix(err.Error(), io.EOF.Error()) {
 			return nil
@@ -68,7 +69,7 @@ func skillInstallCommand(flags *pflag.FlagSet) func(*call) error {
 			for _, kept := range s.Kept {
 				page += "kept the file that was there as " + kept + "\n"
 			}
-			return contracts.Printable(page)
+			return plaintext.Printable(page)
 		})
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
 
@@ -84,14 +85,14 @@ func readerLeft() bool {
 	}
 }
 
-// withDoor gives a command the runs folder.
-func withDoor(do func(*call, *supervisor.Door) error) func(*call) error {
+// withService gives a command the runs folder.
+func withService(do func(*call, *supervisor.Service) error) func(*call) error {
 	return func(c *call) error {
-		door, err := supervisor.Open()
+		service, err := supervisor.Open()
 		if err != nil {
 			return err
 		}
-		return do(c, door)
+		return do(c, service)
 	}
 }
 
@@ -121,7 +122,7 @@ func show[T any](c *call, v T, page func(view.Style, T) string) error {
 
 // notify tells the user of something beside the result.
 func (c *call) notify(format string, args ...any) {
-	fmt.Fprintln(c.stderr, contracts.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.stderr, plaintext.Printable(fmt.Sprintf(format, args...)))
 }
 
 // readFile reads a text file that a flag names; "-" is stdin.
@@ -135,7 +136,7 @@ func (c *call) readFile(flag, path string, limit int64) (string, error) {
 		defer f.Close()
 		source = f
 	}
-	text, err := contracts.ReadText(source, limit, fmt.Sprintf("%s %q", flag, path))
+	text, err := plaintext.ReadText(source, limit, fmt.Sprintf("%s %q", flag, path))
 	if err != nil {
 		return "", contracts.Refusef("%v", err)
 	}

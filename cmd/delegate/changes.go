@@ -19,8 +19,8 @@ import (
 func diffCommand(flags *pflag.FlagSet) func(*call) error {
 	stat := flags.Bool("stat", false, "print a summary of the patch")
 	cumulative := flags.Bool("cumulative", false, "show what apply would bring, with the earlier runs of its space")
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		set, err := door.Changes(c.ctx, c.args[0], *cumulative)
+	return withService(func(c *call, service *supervisor.Service) error {
+		set, err := service.Changes(c.ctx, c.args[0], *cumulative)
 		if err != nil {
 			return err
 		}
@@ -53,10 +53,10 @@ func applyCommand(flags *pflag.FlagSet) func(*call) error {
 	flags.BoolVar(&o.Undo, "undo", false, "take back an apply that was killed half-way")
 	flags.BoolVar(&o.Revert, "revert", false, "put back what its apply replaced, keeping your later edits")
 	flags.StringVar(&o.Cwd, "cwd", "", "write to the checkout that holds `DIR` (default: the one that the work came from)")
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		c.careful.Store(true)
 		c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
-		applied, err := door.Apply(c.ctx, c.args[0], o)
+		applied, err := service.Apply(c.ctx, c.args[0], o)
 		if applied == nil && errors.Is(err, context.Canceled) {
 			return exit(contracts.ExitInterrupted)
 		} else if applied == nil {

@@ -9,6 +9,7 @@ import (
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor"
 	"delegate/supervisor/flow"
@@ -49,11 +50,11 @@ func (f *resultFormat) check(c *call) (err error) {
 	return status.CheckBounds(*f.maxChars, *f.maxItems)
 }
 
-func (f *resultFormat) print(c *call, door *supervisor.Door, id string, outcome *supervisor.Outcome) (err error) {
+func (f *resultFormat) print(c *call, service *supervisor.Service, id string, outcome *supervisor.Outcome) (err error) {
 	text := outcome.JSON
 	switch {
 	case f.answer:
-		text, err = answerText(c, door, id)
+		text, err = answerText(c, service, id)
 		if r := outcome.Run; r != nil && status.AnswerCut(r) != "" {
 			c.notify("warning: %s; for its start, see `delegate logs %s`", status.AnswerCut(r), id)
 		}
@@ -70,20 +71,20 @@ func (f *resultFormat) print(c *call, door *supervisor.Door, id string, outcome 
 		err = c.write(text)
 	}
 	if err == nil {
-		door.AutoPrune(c.ctx, id, f.pruneDays)
+		service.AutoPrune(c.ctx, id, f.pruneDays)
 	}
 	return err
 }
 
-func answerText(c *call, door *supervisor.Door, id string) ([]byte, error) {
-	answer, err := door.Answer(id)
+func answerText(c *call, service *supervisor.Service, id string) ([]byte, error) {
+	answer, err := service.Answer(id)
 	switch {
 	case err != nil:
 		return nil, err
 	case c.json:
 		return journal.Encode(contracts.Answer{RunID: id, Answer: answer})
 	case c.stdout.Terminal:
-		answer = contracts.Printable(answer)
+		answer = plaintext.Printable(answer)
 	}
 	if answer != "" && !strings.HasSuffix(answer, "\n") {
 		answer += "\n"
@@ -96,14 +97,14 @@ func collectCommand(flags *pflag.FlagSet) func(*call) error {
 	var format resultFormat
 	timeFlag(flags, &wait, "wait", "wait for up to `TIME` for the result")
 	format.declare(flags)
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		if err := format.check(c); err != nil {
 			return err
 		}
-		outcome, err := door.Collect(c.ctx, c.args[0], seconds(wait, 0))
+		outcome, err := service.Collect(c.ctx, c.args[0], seconds(wait, 0))
 		if outcome == nil {
 			return err
 		}
-		return cmp.Or(format.print(c, door, c.args[0], outcome), err)
+		return cmp.Or(format.print(c, service, c.args[0], outcome), err)
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor"
 	"delegate/supervisor/flow"
 )
@@ -79,7 +80,7 @@ func completionCommand(*pflag.FlagSet) func(*call) error {
 	return func(c *call) error {
 		script := map[string]string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[c.args[0]]
 		if script == "" {
-			return contracts.Refusef("there is no completion for %q; give bash, zsh or fish", contracts.Cut(c.args[0], 60))
+			return contracts.Refusef("there is no completion for %q; give bash, zsh or fish", plaintext.Cut(c.args[0], 60))
 		} else if c.json {
 			return printJSON(c, script)
 		}
@@ -111,8 +112,8 @@ func complete(c *call, words []string) error {
 		switch {
 		case o.word == wantFiles || o.word == wantDirs:
 			page.WriteString(o.word + "\n")
-		case strings.HasPrefix(o.word, word) && contracts.OneLine(o.word, 200) == o.word:
-			page.WriteString(lead + o.word + "\t" + contracts.OneLine(o.description, 80) + "\n")
+		case strings.HasPrefix(o.word, word) && plaintext.OneLine(o.word, 200) == o.word:
+			page.WriteString(lead + o.word + "\t" + plaintext.OneLine(o.description, 80) + "\n")
 		}
 	}
 	return c.write([]byte(page.String()))
@@ -225,8 +226,8 @@ func idOffers(cmd command, kind supervisor.IDKind, word string) (all []offer) {
 	if slices.Contains(onlyRead, cmd.name) {
 		all = append(all, offer{supervisor.Last, "this repository's newest"})
 	}
-	if door, err := supervisor.Open(); err == nil {
-		rows, _ := door.Matching(kind, word, mostIDs)
+	if service, err := supervisor.Open(); err == nil {
+		rows, _ := service.Matching(kind, word, mostIDs)
 		for _, row := range rows {
 			all = append(all, offer{row.RunID, cmp.Or(string(contracts.Value(row.Status)), string(row.State)) + ": " + row.Task})
 		}
@@ -235,12 +236,12 @@ func idOffers(cmd command, kind supervisor.IDKind, word string) (all []offer) {
 }
 
 func taskOffers(id string) (all []offer) {
-	door, err := supervisor.Open()
+	service, err := supervisor.Open()
 	if err == nil {
-		id, err = door.ResolveAs(supervisor.FlowID, id, true)
+		id, err = service.ResolveAs(supervisor.FlowID, id, true)
 	}
 	if err == nil {
-		for _, t := range flowReport(door, id).Tasks {
+		for _, t := range flowReport(service, id).Tasks {
 			all = append(all, offer{t.Name, string(t.State)})
 		}
 	}
@@ -248,13 +249,13 @@ func taskOffers(id string) (all []offer) {
 }
 
 func askOffers(gates bool) (all []offer) {
-	door, err := supervisor.Open()
+	service, err := supervisor.Open()
 	if err != nil {
 		return nil
 	}
-	flows, _ := door.Flows(false)
+	flows, _ := service.Flows(false)
 	for _, listed := range slices.DeleteFunc(flows, func(f contracts.ListedFlow) bool { return f.Waiting == 0 }) {
-		report := flowReport(door, listed.FlowID)
+		report := flowReport(service, listed.FlowID)
 		if gates {
 			for _, g := range report.Gates {
 				all = append(all, offer{g.GateID, g.Question.Question})
@@ -268,8 +269,8 @@ func askOffers(gates bool) (all []offer) {
 	return all
 }
 
-func flowReport(door *supervisor.Door, id string) contracts.Flow {
-	f, err := door.Flow(id)
+func flowReport(service *supervisor.Service, id string) contracts.Flow {
+	f, err := service.Flow(id)
 	if err != nil {
 		return contracts.Flow{}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor"
 	"delegate/supervisor/flow"
 )
@@ -36,9 +37,9 @@ func flowNewCommand(flags *pflag.FlagSet) func(*call) error {
 	var o flowOptions
 	settings := keyFlags(flags, flow.SettingKeys())
 	o.declarePlace(flags)
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		c.careful.Store(true)
-		started, err := door.NewFlow(c.ctx, settings, o.FlowRequest)
+		started, err := service.NewFlow(c.ctx, settings, o.FlowRequest)
 		return printStarted(c, started, err)
 	})
 }
@@ -84,7 +85,7 @@ func taskAddCommand(flags *pflag.FlagSet) func(*call) error {
 			keys["prompt"] = []string{*prompt}
 		}
 		if command := c.args[2:]; len(command) > 0 && flags.ArgsLenAtDash() != 2 {
-			return contracts.Refusef("unexpected argument %q; quote the prompt, and put a command after --", contracts.Cut(command[0], 60))
+			return contracts.Refusef("unexpected argument %q; quote the prompt, and put a command after --", plaintext.Cut(command[0], 60))
 		} else if len(command) > 0 {
 			keys["argv"] = append(keys["argv"], command...)
 		}
@@ -168,8 +169,8 @@ func gateOpenCommand(flags *pflag.FlagSet) func(*call) error {
 func gateResolveCommand(flags *pflag.FlagSet) func(*call) error {
 	resolution := flags.String("resolution", "", "the decision, as `TEXT`; it goes into the task's prompt")
 	reject := flags.Bool("reject", false, "fail the task instead")
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		gate, err := door.ResolveGate(c.ctx, c.args[0], *resolution, *reject)
+	return withService(func(c *call, service *supervisor.Service) error {
+		gate, err := service.ResolveGate(c.ctx, c.args[0], *resolution, *reject)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // find returns the command that args begin with, and the rest of them.
@@ -26,10 +27,10 @@ func find(args []string) (command, []string, error) {
 	if len(group) > 0 {
 		return command{}, nil, contracts.Refusef("`delegate %s` takes one of: %s; see `delegate help %[1]s`", args[0], strings.Join(group, ", "))
 	}
-	if near := contracts.Nearest(args[0], names); near != "" {
+	if near := plaintext.Nearest(args[0], names); near != "" {
 		return command{}, nil, contracts.Refusef("unknown command %q; did you mean %s?", args[0], near)
 	}
-	return command{}, nil, contracts.Refusef("unknown command %q; `delegate help` lists them", contracts.Cut(args[0], 60))
+	return command{}, nil, contracts.Refusef("unknown command %q; `delegate help` lists them", plaintext.Cut(args[0], 60))
 }
 
 // flags returns a command's flags, and the function that they are bound to.
@@ -88,7 +89,7 @@ func (cmd command) checkArgs(args []string) error {
 		return contracts.Refusef("%s needs %s, as in `%s`", cmd.name, strings.TrimSuffix(least[len(args)], "…"), cmd.example)
 	}
 	if most := len(strings.Fields(cmd.args)); len(args) > most && !strings.Contains(cmd.args, "…") {
-		return contracts.Refusef("unexpected argument %q; see `delegate help %s`", contracts.Cut(args[most], 60), cmd.name)
+		return contracts.Refusef("unexpected argument %q; see `delegate help %s`", plaintext.Cut(args[most], 60), cmd.name)
 	}
 	return nil
 }
@@ -98,8 +99,8 @@ func flagError(cmd command, flags *pflag.FlagSet, err error) error {
 	var invalid *pflag.InvalidValueError
 	switch {
 	case errors.As(err, &unknown) && unknown.GetSpecifiedShortnames() == "":
-		name := "--" + contracts.OneLine(unknown.GetSpecifiedName(), 60)
-		if near := contracts.Nearest(name, flagNames(flags)); near != "" {
+		name := "--" + plaintext.OneLine(unknown.GetSpecifiedName(), 60)
+		if near := plaintext.Nearest(name, flagNames(flags)); near != "" {
 			return contracts.Refusef("unknown flag %s; did you mean %s?", name, near)
 		}
 	case errors.As(err, &invalid):
@@ -107,9 +108,9 @@ func flagError(cmd command, flags *pflag.FlagSet, err error) error {
 		if wanted == "" {
 			wanted = errors.Unwrap(invalid).Error()
 		}
-		return contracts.Refusef("--%s is %q; give %s", invalid.GetFlag().Name, contracts.Cut(invalid.GetValue(), 60), wanted)
+		return contracts.Refusef("--%s is %q; give %s", invalid.GetFlag().Name, plaintext.Cut(invalid.GetValue(), 60), wanted)
 	}
-	return contracts.Refusef("%s; see `delegate help %s`", contracts.OneLine(err.Error(), 200), cmd.name)
+	return contracts.Refusef("%s; see `delegate help %s`", plaintext.OneLine(err.Error(), 200), cmd.name)
 }
 
 func flagNames(flags *pflag.FlagSet) (names []string) {

@@ -35,7 +35,7 @@ func (o *flowOptions) declarePlace(flags *pflag.FlagSet) {
 }
 
 // start starts the flow. After a dry run, which it prints, it returns nil.
-func (o *flowOptions) start(c *call, door *supervisor.Door) (_ *contracts.FlowStarted, err error) {
+func (o *flowOptions) start(c *call, service *supervisor.Service) (_ *contracts.FlowStarted, err error) {
 	req := o.FlowRequest
 	if req.Task, err = c.text("--task", req.Task, o.taskFile, contracts.MaxTaskBytes); err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (o *flowOptions) start(c *call, door *supervisor.Door) (_ *contracts.FlowSt
 		return nil, err
 	}
 	c.careful.Store(true)
-	started, rehearsal, err := door.StartFlow(c.ctx, req)
+	started, rehearsal, err := service.StartFlow(c.ctx, req)
 	if rehearsal != nil {
 		return nil, show(c, rehearsal, view.Rehearsal)
 	}
@@ -68,8 +68,8 @@ func printStarted(c *call, started *contracts.FlowStarted, err error) error {
 func flowStartCommand(flags *pflag.FlagSet) func(*call) error {
 	var o flowOptions
 	o.declare(flags)
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		started, err := o.start(c, door)
+	return withService(func(c *call, service *supervisor.Service) error {
+		started, err := o.start(c, service)
 		return printStarted(c, started, err)
 	})
 }
@@ -79,25 +79,25 @@ func flowRunCommand(flags *pflag.FlagSet) func(*call) error {
 	var format resultFormat
 	o.declare(flags)
 	format.declareSummary(flags)
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		if err := format.check(c); err != nil {
 			return err
 		}
 		c.json = c.json || format.summary
-		started, err := o.start(c, door)
+		started, err := o.start(c, service)
 		if err != nil || started == nil {
 			return err
 		}
 		c.notify("%s", started.FlowID)
 		c.warn(started.Warnings)
-		return seeThrough(c, door, started.FlowID, &format)
+		return seeThrough(c, service, started.FlowID, &format)
 	})
 }
 
 func flowListCommand(flags *pflag.FlagSet) func(*call) error {
 	here := flags.Bool("here", false, "list only this repository's flows")
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		rows, err := door.Flows(*here)
+	return withService(func(c *call, service *supervisor.Service) error {
+		rows, err := service.Flows(*here)
 		if err != nil {
 			return err
 		}
@@ -120,8 +120,8 @@ func flowBlueprintsCommand(*pflag.FlagSet) func(*call) error {
 
 // withFlow gives a command the flow that its first argument names.
 func withFlow(do func(*call, *flow.Flow) error) func(*call) error {
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		f, err := door.Flow(c.args[0])
+	return withService(func(c *call, service *supervisor.Service) error {
+		f, err := service.Flow(c.args[0])
 		if err != nil {
 			return err
 		}

@@ -43,11 +43,11 @@ func (cmd command) resolveIDs(c *call, flags *pflag.FlagSet) (err error) {
 		if kind == "" || id != supervisor.Last && !journal.IsSuffix(id) {
 			return id, nil
 		}
-		door, err := supervisor.Open()
+		service, err := supervisor.Open()
 		if err != nil {
 			return "", err
 		}
-		return door.ResolveAs(kind, id, slices.Contains(onlyRead, cmd.name))
+		return service.ResolveAs(kind, id, slices.Contains(onlyRead, cmd.name))
 	}
 	for i := range c.args {
 		if c.args[i], err = resolve(cmd.argKind(i), c.args[i]); err != nil {

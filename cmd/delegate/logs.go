@@ -21,7 +21,7 @@ func logsCommand(flags *pflag.FlagSet) func(*call) error {
 	countFlag(flags, &limit, "limit", "begin with only the last `N` entries")
 	flags.BoolVar(&o.Raw, "raw", false, "print the CLI's own records, masked")
 	flags.BoolVar(&o.Stderr, "stderr", false, "print its stderr instead")
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		if o.Limit = contracts.Value(limit); limit != nil && o.Limit == 0 {
 			return contracts.Refusef("--limit is 0; give 1 or more, or leave it out to print everything")
 		}
@@ -29,7 +29,7 @@ func logsCommand(flags *pflag.FlagSet) func(*call) error {
 		o.CaughtUp = out.Flush
 		page, empty := view.Transcript{Style: c.stdout.Style}, true
 		o.Tag = page.Expect
-		err := door.Logs(c.ctx, c.args[0], o, func(line contracts.LogLine) (err error) {
+		err := service.Logs(c.ctx, c.args[0], o, func(line contracts.LogLine) (err error) {
 			switch empty = false; {
 			case c.json:
 				err = writeJSONLine(out, line)

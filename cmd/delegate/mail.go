@@ -36,10 +36,10 @@ func inboxCommand(flags *pflag.FlagSet) func(*call) error {
 	flags.StringArrayVar(&o.Ack, "ack", nil, "first acknowledge the batch `DELIVERY_ID`")
 	flags.BoolVar(&o.Peek, "peek", false, "show the next batch without taking it")
 	flags.BoolVar(&o.All, "all", false, "show all mail ever received, without taking any")
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		defer beatWhileWaiting(c)()
 		o.Types = flow.SplitNames(*types...)
-		delivery, err := door.Inbox(c.ctx, append(c.args, "")[0], seconds(wait, 0), o)
+		delivery, err := service.Inbox(c.ctx, append(c.args, "")[0], seconds(wait, 0), o)
 		if err == nil {
 			err = printJSON(c, delivery)
 		}
@@ -67,12 +67,12 @@ func sendCommand(flags *pflag.FlagSet) func(*call) error {
 	kind := flags.String("type", contracts.MailStatus, "its `TYPE`: status (the default), escalation or heartbeat")
 	subject := flags.String("subject", "", "a line of `TEXT`")
 	readBody := bodyFlags(flags)
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		body, err := readBody(c)
 		if err != nil {
 			return err
 		}
-		f, err := door.Flow(*id)
+		f, err := service.Flow(*id)
 		if err != nil {
 			return err
 		}
@@ -91,12 +91,12 @@ func askCommand(flags *pflag.FlagSet) func(*call) error {
 	question := questionFlags(flags)
 	timeFlag(flags, &wait, "wait", "wait for up to `TIME`, then exit 3 and leave it open (default 90s)")
 	id := flags.String("resume", "", "go on waiting for the answer to `MESSAGE_ID`")
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		asked := contracts.Asked{MessageID: *id}
 		if q := question(); *id != "" && (q.Question != "" || len(q.Options) > 0) {
 			return contracts.Refusef("--resume waits for a question that has been asked; drop --question and --options")
 		}
-		f, err := door.Flow("")
+		f, err := service.Flow("")
 		if err == nil && *id == "" {
 			asked.MessageID, err = f.Ask(c.ctx, question())
 		}
@@ -118,12 +118,12 @@ func askCommand(flags *pflag.FlagSet) func(*call) error {
 
 func replyCommand(flags *pflag.FlagSet) func(*call) error {
 	readBody := bodyFlags(flags)
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		body, err := readBody(c)
 		if err != nil {
 			return err
 		}
-		sent, err := door.Reply(c.ctx, c.args[0], body)
+		sent, err := service.Reply(c.ctx, c.args[0], body)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor"
 	"delegate/supervisor/remote"
 )
@@ -25,7 +26,7 @@ func main() {
 		os.Exit(exitBrokenPipe)
 	}
 	if err != nil && err.Error() != "" {
-		fmt.Fprintln(os.Stderr, "delegate:", strings.TrimSpace(contracts.Printable(err.Error())))
+		fmt.Fprintln(os.Stderr, "delegate:", strings.TrimSpace(plaintext.Printable(err.Error())))
 	}
 	os.Exit(contracts.ExitCode(err))
 }

@@ -19,11 +19,11 @@ func runCommand(flags *pflag.FlagSet) func(*call) error {
 	var format resultFormat
 	o.declare(flags)
 	format.declare(flags)
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		if err := format.check(c); err != nil {
 			return err
 		}
-		started, err := o.start(c, door)
+		started, err := o.start(c, service)
 		if mayHaveStarted(started) {
 			started.Warnings = append(started.Warnings, "no reply came from "+started.Host+"; trying again until one does")
 		} else if err != nil {
@@ -31,24 +31,24 @@ func runCommand(flags *pflag.FlagSet) func(*call) error {
 		}
 		c.notify("%s", started.RunID)
 		c.warn(started.Warnings)
-		return seeThrough(c, door, started.RunID, &format)
+		return seeThrough(c, service, started.RunID, &format)
 	})
 }
 
 // seeThrough waits for what was just started and prints its result. Ctrl-C
 // cancels it; other signals end only this process.
-func seeThrough(c *call, door *supervisor.Door, id string, format *resultFormat) error {
-	outcome, err := follow(c, door, id)
+func seeThrough(c *call, service *supervisor.Service, id string, format *resultFormat) error {
+	outcome, err := follow(c, service, id)
 	interrupted := c.ctx.Err() != nil
 	if interrupted {
 		c.notify("cancelling %s", id)
 		ctx := context.WithoutCancel(c.ctx)
-		if _, err = door.Cancel(ctx, id); err == nil {
-			outcome, err = door.Collect(ctx, id, 0)
+		if _, err = service.Cancel(ctx, id); err == nil {
+			outcome, err = service.Collect(ctx, id, 0)
 		}
 	}
 	if outcome != nil {
-		err = cmp.Or(format.print(c, door, id, outcome), err)
+		err = cmp.Or(format.print(c, service, id, outcome), err)
 	}
 	switch {
 	case err != nil:
@@ -62,18 +62,18 @@ func seeThrough(c *call, door *supervisor.Door, id string, format *resultFormat)
 }
 
 // follow waits for a result and shows progress meanwhile.
-func follow(c *call, door *supervisor.Door, id string) (*supervisor.Outcome, error) {
+func follow(c *call, service *supervisor.Service, id string) (*supervisor.Outcome, error) {
 	if journal.IsFlow(id) {
-		return door.CollectFlow(c.ctx, id, supervisor.Forever, func(t contracts.TaskReport) {
+		return service.CollectFlow(c.ctx, id, supervisor.Forever, func(t contracts.TaskReport) {
 			fmt.Fprintln(c.stderr, view.TaskProgress(c.stderr.Style, t))
 		})
 	}
-	defer showActivity(c, door, id)()
-	return door.Collect(c.ctx, id, supervisor.Forever)
+	defer showActivity(c, service, id)()
+	return service.Collect(c.ctx, id, supervisor.Forever)
 }
 
 // showActivity keeps a live line on a terminal until hide is called.
-func showActivity(c *call, door *supervisor.Door, id string) (hide func()) {
+func showActivity(c *call, service *supervisor.Service, id string) (hide func()) {
 	if !c.stderr.Terminal {
 		return func() {}
 	}
@@ -87,7 +87,7 @@ func showActivity(c *call, door *supervisor.Door, id string) (hide func()) {
 				return
 			case <-tick:
 			}
-			if standing, err := door.Offline().Status(c.ctx, id); err == nil {
+			if standing, err := service.Offline().Status(c.ctx, id); err == nil {
 				c.stderr.Redraw(view.Activity(standing.Run))
 			}
 		}

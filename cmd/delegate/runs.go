@@ -9,8 +9,8 @@ import (
 )
 
 func statusCommand(*pflag.FlagSet) func(*call) error {
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		report, err := door.Status(c.ctx, c.args[0])
+	return withService(func(c *call, service *supervisor.Service) error {
+		report, err := service.Status(c.ctx, c.args[0])
 		if err != nil {
 			return err
 		}
@@ -22,8 +22,8 @@ func waitCommand(flags *pflag.FlagSet) func(*call) error {
 	var timeout *contracts.Seconds
 	first := flags.Bool("any", false, "return when the first one ends, and print only that")
 	timeFlag(flags, &timeout, "timeout", "give up waiting after `TIME`, with exit 3; the runs go on")
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		rows, code, err := door.Wait(c.ctx, c.args, *first, seconds(timeout, supervisor.Forever))
+	return withService(func(c *call, service *supervisor.Service) error {
+		rows, code, err := service.Wait(c.ctx, c.args, *first, seconds(timeout, supervisor.Forever))
 		if err == nil {
 			err = show(c, rows, view.Waited)
 		}
@@ -36,10 +36,10 @@ func waitCommand(flags *pflag.FlagSet) func(*call) error {
 
 func cancelCommand(flags *pflag.FlagSet) func(*call) error {
 	force := flags.Bool("force", false, "give up a run whose host does not answer; it may go on there")
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		cancel := door.Cancel
+	return withService(func(c *call, service *supervisor.Service) error {
+		cancel := service.Cancel
 		if *force {
-			cancel = door.GiveUp
+			cancel = service.GiveUp
 		}
 		report, err := cancel(c.ctx, c.args[0])
 		if err != nil {
@@ -51,8 +51,8 @@ func cancelCommand(flags *pflag.FlagSet) func(*call) error {
 
 func listCommand(flags *pflag.FlagSet) func(*call) error {
 	here := flags.Bool("here", false, "list only this repository's runs")
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		rows, err := door.List(*here)
+	return withService(func(c *call, service *supervisor.Service) error {
+		rows, err := service.List(*here)
 		if err != nil {
 			return err
 		}
@@ -68,11 +68,11 @@ func pruneCommand(flags *pflag.FlagSet) func(*call) error {
 	countFlag(flags, &limits.Keep, "keep", "keep the newest `N` finished runs")
 	daysFlag(flags, &limits.Days, "older-than", "take only runs that ended over `AGE` ago: days, or a time such as 12h (30 days if no limit is given)")
 	yes := flags.Bool("yes", false, "remove them; without this they are only listed")
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		if limits.Keep == nil && limits.Days == nil {
 			limits.Days = new(float64(supervisor.DefaultPruneDays))
 		}
-		pruned, err := door.Prune(c.ctx, limits, *yes)
+		pruned, err := service.Prune(c.ctx, limits, *yes)
 		if err != nil {
 			return err
 		}

@@ -85,13 +85,13 @@ func (o *startOptions) request(c *call) (contracts.Request, error) {
 }
 
 // start begins the run. From here a Ctrl-C must not lose its id.
-func (o *startOptions) start(c *call, door *supervisor.Door) (*contracts.Started, error) {
+func (o *startOptions) start(c *call, service *supervisor.Service) (*contracts.Started, error) {
 	req, err := o.request(c)
 	if err != nil {
 		return nil, err
 	}
 	c.careful.Store(true)
-	return door.Start(c.ctx, req)
+	return service.Start(c.ctx, req)
 }
 
 // mayHaveStarted reports whether a host's reply was cut off, so that the id is all there is.
@@ -108,8 +108,8 @@ func (c *call) warn(warnings []string) {
 func startCommand(flags *pflag.FlagSet) func(*call) error {
 	var o startOptions
 	o.declare(flags)
-	return withDoor(func(c *call, door *supervisor.Door) error {
-		started, err := o.start(c, door)
+	return withService(func(c *call, service *supervisor.Service) error {
+		started, err := o.start(c, service)
 		if err != nil && !mayHaveStarted(started) {
 			return err
 		}

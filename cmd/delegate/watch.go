@@ -12,13 +12,13 @@ import (
 
 func watchCommand(flags *pflag.FlagSet) func(*call) error {
 	all := flags.Bool("all", false, "show every repository's runs and flows")
-	return withDoor(func(c *call, door *supervisor.Door) error {
+	return withService(func(c *call, service *supervisor.Service) error {
 		if c.stdout.Terminal && !c.json && os.Getenv("TERM") != "dumb" {
 			// However it ends, the terminal must be put back.
 			c.careful.Store(true)
-			return dashboard.Run(c.ctx, door, c.stdout, *all)
+			return dashboard.Run(c.ctx, service, c.stdout, *all)
 		}
-		rows, err := door.Overview(*all).Refresh()
+		rows, err := service.Overview(*all).Refresh()
 		if err != nil {
 			return err
 		} else if !c.json {

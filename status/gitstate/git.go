@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // probeLimit bounds a look at a repository: git waits for ever on a .gitignore
@@ -112,7 +112,7 @@ func (e *gitError) Error() string {
 			break
 		}
 		if line != "" && !strings.HasPrefix(line, "hint:") {
-			said = append(said, contracts.Cut(strings.TrimPrefix(line, "fatal: "), 400))
+			said = append(said, plaintext.Cut(strings.TrimPrefix(line, "fatal: "), 400))
 		}
 	}
 	if len(said) == 0 {

@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // openMerge describes what git is in the middle of, or is empty.
 func (snap *snapshot) openMerge() string {
 	if len(snap.unmerged) > 0 {
-		return "unresolved conflicts in " + contracts.Some(Report(snap.unmerged))
+		return "unresolved conflicts in " + plaintext.Some(Report(snap.unmerged))
 	}
 	for _, sign := range [][2]string{
 		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 const sharedSchema = "delegate-task.shared.v1"
@@ -97,14 +98,14 @@ func (c Checkout) CompareShared(ctx context.Context, file, branch string, trace 
 	if err != nil {
 		return nil, nil, err
 	}
-	word := contracts.ShellWord
+	word := plaintext.ShellWord
 	add := func(what string, restore ...string) {
 		changes = append(changes, contracts.SharedChange{What: what, Restore: strings.Join(restore, "; ")})
 	}
 	dropped, unknown := was.droppedStash(is, branch, trace)
 	for _, entry := range slices.Backward(dropped) {
 		id, message, _ := strings.Cut(entry, " ")
-		add(fmt.Sprintf("dropped the stash %q", contracts.Cut(message, 80)), "git stash store -m "+word(message)+" "+id)
+		add(fmt.Sprintf("dropped the stash %q", plaintext.Cut(message, 80)), "git stash store -m "+word(message)+" "+id)
 	}
 	if unknown {
 		add("took an entry that was stashed while it ran, in place of its own; `git stash store ID` restores it from this list", listLostStashes)

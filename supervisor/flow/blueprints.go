@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 //go:embed blueprints/*.yaml
@@ -31,8 +32,8 @@ func FindBlueprint(name string) (contracts.Blueprint, error) {
 			return blueprint, nil
 		}
 	}
-	if near := contracts.Nearest(name, names); near != "" {
+	if near := plaintext.Nearest(name, names); near != "" {
 		return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; did you mean %s?", name, near)
 	}
-	return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; use one of %s", contracts.Cut(name, 60), strings.Join(names, ", "))
+	return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; use one of %s", plaintext.Cut(name, 60), strings.Join(names, ", "))
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"delegate/contracts"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // spending sums up the agents' attempts that have ended.
@@ -55,7 +55,7 @@ func (f *Flow) countStreamed() {
 		return
 	}
 	for _, a := range f.unsettled {
-		a.streamed = run.Spent(f.Store().Folder(a.RunID))
+		a.streamed = local.Spent(f.Store().Folder(a.RunID))
 	}
 }
 

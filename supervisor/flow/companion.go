@@ -7,8 +7,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
-	"delegate/supervisor/run"
 )
 
 // companion does a flow's part in the supervisor of one of its runs: it takes in
@@ -24,7 +24,7 @@ type companion struct {
 }
 
 // Accompany joins a run's supervisor to its flow.
-func Accompany(ctx context.Context, r *run.Run) run.Companion {
+func Accompany(ctx context.Context, r *local.Run) local.Companion {
 	c := &companion{run: r.Folder, flow: r.Store().Folder(*r.Meta.FlowID)}
 	// On another host than its flow, the mail is fetched from home.
 	if excerpt := remote.PostFolder(r.Folder, *r.Meta.FlowID); excerpt.Has(journal.MetaFile) {

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 )
 
 // restart makes a change that needs the scheduler, and starts one if none is alive.
@@ -117,7 +118,7 @@ func describeState(m contracts.Mark) string {
 	if m.Detail == "" {
 		return string(m.State)
 	}
-	return string(m.State) + " (" + contracts.OneLine(m.Detail, 300) + ")"
+	return string(m.State) + " (" + plaintext.OneLine(m.Detail, 300) + ")"
 }
 
 // Cancel stops the flow's runs and ends it. A flow that has ended keeps its status.

@@ -14,6 +14,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 type nodeKind int
@@ -86,9 +87,9 @@ func parseDocument(name, text string) (*node, error) {
 		if before, _, found := strings.Cut(text, ":\u00a0"); found {
 			return nil, contracts.Refusef("%s:%d: a no-break space follows the colon, as in text copied from a web page; type a plain space", name, 1+strings.Count(before, "\n"))
 		}
-		return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; check the indentation (spaces, not tabs) and quote text that holds : # { * or !", contracts.OneLine(syntax.GetMessage(), 200))
+		return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; check the indentation (spaces, not tabs) and quote text that holds : # { * or !", plaintext.OneLine(syntax.GetMessage(), 200))
 	} else if err != nil {
-		return nil, contracts.Refusef("%s: not valid YAML or JSON: %s", name, contracts.OneLine(err.Error(), 200))
+		return nil, contracts.Refusef("%s: not valid YAML or JSON: %s", name, plaintext.OneLine(err.Error(), 200))
 	}
 	var root *node
 	for _, doc := range file.Docs {
@@ -154,12 +155,12 @@ func (d *document) convert(source ast.Node) (*node, error) {
 	case *ast.AliasNode:
 		name := v.Value.GetToken().Value
 		if d.anchors[name] == nil {
-			return nil, n.refusef("*%s names no anchor; quote text that begins with *", contracts.OneLine(name, 60))
+			return nil, n.refusef("*%s names no anchor; quote text that begins with *", plaintext.OneLine(name, 60))
 		}
 		return d.anchors[name], nil
 	case *ast.TagNode:
 		if !strings.HasPrefix(v.Start.Value, "!!") {
-			return nil, n.refusef("%s reads as a YAML tag; quote text that begins with !", contracts.OneLine(v.Start.Value, 60))
+			return nil, n.refusef("%s reads as a YAML tag; quote text that begins with !", plaintext.OneLine(v.Start.Value, 60))
 		}
 		return d.convert(v.Value)
 	case *ast.MappingKeyNode:
@@ -226,7 +227,7 @@ func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error
 		case key.kind == mapNode || key.kind == listNode:
 			return nil, key.refusef("a key must be plain text; quote a value that begins with {{")
 		case seen[key.text] != nil:
-			return nil, key.refusef("duplicate %q, first given at %s; keep one, or rename one", contracts.Cut(key.text, 100), seen[key.text].where)
+			return nil, key.refusef("duplicate %q, first given at %s; keep one, or rename one", plaintext.Cut(key.text, 100), seen[key.text].where)
 		default:
 			seen[key.text], n.keys = key, append(n.keys, key)
 			if err := n.add(value); err != nil {

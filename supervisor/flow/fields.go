@@ -6,8 +6,9 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
-	"delegate/supervisor/run"
 )
 
 // Shape is how a key's value is given as a flag.
@@ -49,10 +50,10 @@ func readFields(n *node, what string, fields []field) error {
 			for _, f := range fields {
 				known = append(known, f.Name)
 			}
-			if near := contracts.Nearest(key.text, known); near != "" {
+			if near := plaintext.Nearest(key.text, known); near != "" {
 				return key.refusef("unknown key %q in %s; did you mean %s?", key.text, what, near)
 			}
-			return key.refusef("unknown key %q in %s; its keys are %s", contracts.Cut(key.text, 60), what, strings.Join(known, ", "))
+			return key.refusef("unknown key %q in %s; its keys are %s", plaintext.Cut(key.text, 60), what, strings.Join(known, ", "))
 		}
 		if value := n.items[i].whole(key.text); value.kind != nullNode {
 			if err := fields[at].read(value); err != nil {
@@ -93,7 +94,7 @@ func textField(name, usage string, to *string) field {
 func choiceField(name, usage string, to *string, choices ...string) field {
 	return field{Key{name, One, usage}, func(n *node) error {
 		if *to = strings.ReplaceAll(n.text, "_", "-"); !slices.Contains(choices, *to) {
-			return n.refusef("%s is %q; use %s", name, contracts.Cut(n.text, 60), strings.Join(choices, " or "))
+			return n.refusef("%s is %q; use %s", name, plaintext.Cut(n.text, 60), strings.Join(choices, " or "))
 		}
 		return nil
 	}}
@@ -131,7 +132,7 @@ func switchField(name, usage string, to *bool) field {
 	return field{Key{name, Switch, usage}, func(n *node) error {
 		word := strings.ToLower(n.text)
 		if *to = slices.Contains([]string{"true", "yes", "on"}, word); !*to && !slices.Contains([]string{"false", "no", "off"}, word) {
-			return n.refusef("%s is %q; use true or false", name, contracts.Cut(n.text, 60))
+			return n.refusef("%s is %q; use true or false", name, plaintext.Cut(n.text, 60))
 		}
 		return nil
 	}}
@@ -146,7 +147,7 @@ func countField[T int | int64](name, usage string, least, most T, set func(T)) f
 	return field{Key{name, One, usage}, func(n *node) error {
 		value, ok := n.number()
 		if ok = ok && value >= float64(least) && value <= float64(most) && value == float64(T(value)); !ok {
-			return n.refusef("%s is %q; give a whole number from %d to %d", name, contracts.Cut(n.text, 60), least, most)
+			return n.refusef("%s is %q; give a whole number from %d to %d", name, plaintext.Cut(n.text, 60), least, most)
 		}
 		set(T(value))
 		return nil
@@ -157,7 +158,7 @@ func dollarsField(name string, to **float64) field {
 	return field{Key{name, One, ""}, func(n *node) error {
 		value, ok := n.number()
 		if ok = ok && value > 0 && value <= 1e9; !ok {
-			return n.refusef("%s is %q; give a plain number of dollars above 0", name, contracts.Cut(n.text, 60))
+			return n.refusef("%s is %q; give a plain number of dollars above 0", name, plaintext.Cut(n.text, 60))
 		}
 		*to = &value
 		return nil
@@ -168,7 +169,7 @@ func timeField(name, usage string, to **contracts.Seconds) field {
 	return field{Key{name, One, usage}, func(n *node) error {
 		value, err := contracts.ParseSeconds(strings.ReplaceAll(n.text, "_", ""))
 		if err != nil || value == 0 {
-			return n.refusef("%s is %q; give a time above 0, such as 90, 90s, 30m or 2h", name, contracts.Cut(n.text, 60))
+			return n.refusef("%s is %q; give a time above 0, such as 90, 90s, 30m or 2h", name, plaintext.Cut(n.text, 60))
 		}
 		*to = &value
 		return nil
@@ -186,7 +187,7 @@ func harnessField(name string, shape Shape, usage string, set func([]string)) fi
 			return n.refusef("%s names one CLI; race several with `candidates`", name)
 		}
 		for i := range names {
-			h, err := run.FindHarness(names[i])
+			h, err := local.FindHarness(names[i])
 			if err != nil {
 				return n.refusef("%v", err)
 			}

@@ -11,8 +11,9 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/failpoint"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
-	"delegate/supervisor/run"
 )
 
 // The files of a flow's folder, beside those that it shares with a run's.
@@ -57,7 +58,7 @@ func Open(folder journal.Folder) (*Flow, error) {
 // Find opens the flow that a user named.
 func Find(store journal.Store, id string) (*Flow, error) {
 	if _, ok := journal.ParseID(id); !ok || !journal.IsFlow(id) {
-		return nil, contracts.Refusef("%q is not a flow id, which looks like flow-20260131120000-a1b2c3; `delegate flow list` shows them", contracts.Cut(id, 80))
+		return nil, contracts.Refusef("%q is not a flow id, which looks like flow-20260131120000-a1b2c3; `delegate flow list` shows them", plaintext.Cut(id, 80))
 	}
 	if folder, ok := excerptFor(store, id); ok {
 		return Open(folder)
@@ -86,7 +87,7 @@ func findOwner(store journal.Store, id, what, remedy string, has func(*Flow) (bo
 			return f, err
 		}
 	}
-	return nil, contracts.Refusef("unknown %s %q; %s", what, contracts.Cut(id, 80), remedy)
+	return nil, contracts.Refusef("unknown %s %q; %s", what, plaintext.Cut(id, 80), remedy)
 }
 
 func (f *Flow) refresh() error { return f.log.Read(f.apply) }
@@ -147,8 +148,8 @@ func (f *Flow) worker() (*attempt, error) {
 	if a := f.byRun[id]; a != nil {
 		return a, nil
 	}
-	if os.Getenv(run.FlowIDVar) == f.ID() && os.Getenv(run.TaskIDVar) != "" {
-		return nil, contracts.Refusef("%s=%q names no attempt of %s; unset %s to act as the coordinator", proc.RunIDVar, contracts.Cut(id, 80), f.ID(), run.TaskIDVar)
+	if os.Getenv(local.FlowIDVar) == f.ID() && os.Getenv(local.TaskIDVar) != "" {
+		return nil, contracts.Refusef("%s=%q names no attempt of %s; unset %s to act as the coordinator", proc.RunIDVar, plaintext.Cut(id, 80), f.ID(), local.TaskIDVar)
 	}
 	return nil, nil
 }
@@ -241,8 +242,8 @@ func (f *Flow) findTask(name string) (*task, error) {
 	for _, t := range f.tasks {
 		names = append(names, t.Name)
 	}
-	if near := contracts.Nearest(name, names); near != "" {
+	if near := plaintext.Nearest(name, names); near != "" {
 		return nil, contracts.Refusef("unknown task %q in %s; did you mean %s?", name, f.ID(), near)
 	}
-	return nil, contracts.Refusef("unknown task %q; `delegate task list %s` shows the flow's tasks", contracts.Cut(name, 80), f.ID())
+	return nil, contracts.Refusef("unknown task %q; `delegate task list %s` shows the flow's tasks", plaintext.Cut(name, 80), f.ID())
 }

@@ -8,6 +8,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 )
 
 // Gates returns the gates that await an answer, or with all the answered ones too.
@@ -70,7 +71,7 @@ func ResolveGate(ctx context.Context, store journal.Store, id, resolution string
 		case g.Rejected:
 			return contracts.Refusef("%s has been rejected already; `delegate task update %s %s --state pending` asks again", id, f.ID(), g.Task)
 		case !g.open():
-			return contracts.Refusef("%s has been answered already, with %q", id, contracts.Cut(*g.Resolution, 200))
+			return contracts.Refusef("%s has been answered already, with %q", id, plaintext.Cut(*g.Resolution, 200))
 		case f.byName[g.Task] == nil || !slices.Contains(f.byName[g.Task].gates, g):
 			return contracts.Refusef("%s belongs to a task that was abandoned by a reset", id)
 		}
@@ -89,5 +90,5 @@ func pickOption(options []string, answer string) (string, error) {
 	if i := slices.IndexFunc(options, func(option string) bool { return strings.EqualFold(option, strings.TrimSpace(answer)) }); i >= 0 {
 		return options[i], nil
 	}
-	return "", contracts.Refusef("%q is not one of the options; answer with one of: %s", contracts.Cut(answer, 80), contracts.OneLine(strings.Join(options, ", "), 400))
+	return "", contracts.Refusef("%q is not one of the options; answer with one of: %s", plaintext.Cut(answer, 80), plaintext.OneLine(strings.Join(options, ", "), 400))
 }

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 )
 
 func isNameRune(r rune) bool {
@@ -86,7 +87,7 @@ func (p *planner) readTasks(mapping *node, existing []string) (tasks []contracts
 		}
 	}
 	if loop := findCycle(tasks); loop != nil {
-		return nil, written[loop[0]].at.at("needs").refusef("the needs form a cycle: %s; remove one of them", contracts.OneLine(strings.Join(loop, " -> "), 1000))
+		return nil, written[loop[0]].at.at("needs").refusef("the needs form a cycle: %s; remove one of them", plaintext.OneLine(strings.Join(loop, " -> "), 1000))
 	}
 	return tasks, nil
 }
@@ -100,10 +101,10 @@ func resolveNeeds(d *draft, stands map[string][]string) (needs []string, err err
 		named[name] = true
 		if stands[name] == nil {
 			hint := "name one of the flow's tasks"
-			if near := contracts.Nearest(name, slices.Sorted(maps.Keys(stands))); near != "" {
+			if near := plaintext.Nearest(name, slices.Sorted(maps.Keys(stands))); near != "" {
 				hint = "did you mean " + near + "?"
 			}
-			return nil, d.at.at("needs").refusef("%s needs the unknown task %q; %s", d.Name, contracts.Cut(name, 80), hint)
+			return nil, d.at.at("needs").refusef("%s needs the unknown task %q; %s", d.Name, plaintext.Cut(name, 80), hint)
 		}
 		for _, need := range stands[name] {
 			if !listed[need] {

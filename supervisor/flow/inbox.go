@@ -7,6 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 )
 
 // InboxOptions are the flags of `inbox`.
@@ -23,7 +24,7 @@ func (o *InboxOptions) check() error {
 	known := append(senderTypes(), contracts.MailQuestion, contracts.MailReply, contracts.MailWorkerDone, contracts.MailGate)
 	for _, kind := range o.Types {
 		if !slices.Contains(known, kind) {
-			return contracts.Refusef("--types has the unknown type %q; use any of %s", contracts.Cut(kind, 60), strings.Join(known, ", "))
+			return contracts.Refusef("--types has the unknown type %q; use any of %s", plaintext.Cut(kind, 60), strings.Join(known, ", "))
 		}
 	}
 	if len(o.Ack) > 0 && (o.Peek || o.All) {
@@ -64,7 +65,7 @@ func (d *desk) acknowledge(deliveries []string) error {
 	b := d.mail.box(d.name())
 	for _, id := range deliveries {
 		if b.deliveries[id] == nil {
-			return contracts.Refusef("unknown delivery %q: it was not made to %s; --ack takes the delivery_id that `inbox` printed", contracts.Cut(id, 80), d.name())
+			return contracts.Refusef("unknown delivery %q: it was not made to %s; --ack takes the delivery_id that `inbox` printed", plaintext.Cut(id, 80), d.name())
 		}
 	}
 	out, _ := b.batch()

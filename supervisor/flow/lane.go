@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // lane is how one candidate stands; a task with no candidates has one lane. With
@@ -154,7 +155,7 @@ func (s *state) verdict(t *task, p powers) *contracts.Mark {
 	m := failed[0]
 	var why []string
 	for i, each := range failed {
-		why = append(why, fmt.Sprintf("%d: %s", i+1, contracts.OneLine(each.Detail, 200)))
+		why = append(why, fmt.Sprintf("%d: %s", i+1, plaintext.OneLine(each.Detail, 200)))
 		if each.Reason != m.Reason {
 			m.State = contracts.TaskFailed
 		}

@@ -8,6 +8,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 )
 
 // powers is what the process that asks for the next step can do.
@@ -61,7 +62,7 @@ func (s *state) judge(all standings, p powers) *contracts.FlowEntry {
 			continue
 		}
 		if verdict.State != contracts.TaskCompleted && t.OnAllFailed == "gate" && !s.cancelled && !s.closed && verdict.Reason != contracts.OverBudget {
-			question := fmt.Sprintf("No attempt at %s passed (%s). Answer with guidance for a new round, or reject to fail the task.", t.Name, contracts.OneLine(verdict.Detail, 600))
+			question := fmt.Sprintf("No attempt at %s passed (%s). Answer with guidance for a new round, or reject to fail the task.", t.Name, plaintext.OneLine(verdict.Detail, 600))
 			return s.openGate(t, contracts.Question{Question: question, Options: []string{}}, gateAllFailed)
 		}
 		verdict.Collateral = s.cancelled && verdict.State != contracts.TaskCompleted
@@ -108,7 +109,7 @@ func (s *state) failFast(all standings, _ powers) *contracts.FlowEntry {
 			continue
 		}
 		d := t.dependents[0]
-		m := blocked(contracts.Dependency, "given up, for only %s needs it, and that cannot go ahead: %s", d.Name, contracts.OneLine(all[d.index].Detail, 200))
+		m := blocked(contracts.Dependency, "given up, for only %s needs it, and that cannot go ahead: %s", d.Name, plaintext.OneLine(all[d.index].Detail, 200))
 		if all[t.index].State == contracts.TaskDispatched {
 			m.State, m.Reason = contracts.TaskFailed, contracts.Cancelled
 		}
@@ -206,7 +207,7 @@ func describeFailures(tasks []*task, all standings) string {
 	var causes []string
 	for _, t := range tasks {
 		if m := all[t.index]; len(causes) < most && !m.Collateral && m.Reason != contracts.Dependency {
-			causes = append(causes, fmt.Sprintf("%s is %s (%s): %s", t.Name, m.State, m.Reason, contracts.OneLine(m.Detail, 400)))
+			causes = append(causes, fmt.Sprintf("%s is %s (%s): %s", t.Name, m.State, m.Reason, plaintext.OneLine(m.Detail, 400)))
 		}
 	}
 	if more := len(tasks) - len(causes); more > 0 {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // The limits of one task's owns. They are matched under the flow's lock.
@@ -39,7 +39,7 @@ func cleanGlob(written string) (string, error) {
 	glob, excludes := strings.CutPrefix(written, "!")
 	glob = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), "/")
 	if glob == "" || glob[0] == ' ' || strings.Contains(glob, "{{") || strings.HasPrefix(glob, "../") || !doublestar.ValidatePattern(glob) {
-		return "", fmt.Errorf("%q is not a glob inside the repository; write one such as api/** or !api/gen", contracts.Cut(written, 80))
+		return "", fmt.Errorf("%q is not a glob inside the repository; write one such as api/** or !api/gen", plaintext.Cut(written, 80))
 	}
 	if glob[0] == '!' {
 		glob = `\` + glob

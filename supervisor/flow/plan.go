@@ -11,7 +11,8 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
-	"delegate/supervisor/run"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/local"
 )
 
 // planner turns what a user wrote into a contracts.Plan.
@@ -46,7 +47,7 @@ func planSource(req *contracts.FlowRequest) (name, text, dir string, err error) 
 		blueprint, err := FindBlueprint(req.Blueprint)
 		return "blueprint " + req.Blueprint, blueprint.Plan, req.Cwd, err
 	case req.PlanText != "":
-		text, err = contracts.ReadText(strings.NewReader(req.PlanText), maxPlanBytes, "the plan")
+		text, err = plaintext.ReadText(strings.NewReader(req.PlanText), maxPlanBytes, "the plan")
 		return "plan", text, req.Cwd, err
 	}
 	text, err = readFile(req.Plan, "the plan")
@@ -59,7 +60,7 @@ func readFile(path, what string) (string, error) {
 		return "", contracts.Refusef("%s %q cannot be read: %v; check the path", what, path, errors.Unwrap(err))
 	}
 	defer f.Close()
-	text, err := contracts.ReadText(f, maxPlanBytes, what+" "+path)
+	text, err := plaintext.ReadText(f, maxPlanBytes, what+" "+path)
 	if err != nil {
 		return "", contracts.Refusef("%v", err)
 	}
@@ -179,7 +180,7 @@ func (p *planner) readVars(req *contracts.FlowRequest) error {
 	for _, pair := range req.Set {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok || !isVariable(name) {
-			return contracts.Refusef("--set %q is not NAME=VALUE; a name has letters, digits, _ and -", contracts.Cut(pair, 60))
+			return contracts.Refusef("--set %q is not NAME=VALUE; a name has letters, digits, _ and -", plaintext.Cut(pair, 60))
 		}
 		p.plan.Vars[name] = value
 	}
@@ -199,7 +200,7 @@ func (p *planner) readVars(req *contracts.FlowRequest) error {
 func (p *planner) readHarnesses(given []string) error {
 	plan := &p.plan
 	for _, name := range SplitNames(given...) {
-		h, err := run.FindHarness(name)
+		h, err := local.FindHarness(name)
 		if err != nil {
 			return err
 		}
@@ -229,9 +230,9 @@ func (p *planner) defaultHarness(n int) string {
 
 // installed reports whether a harness's CLI can be found here.
 func installed(name string) bool {
-	h, err := run.FindHarness(name)
+	h, err := local.FindHarness(name)
 	if err == nil && h.Name != contracts.Exec {
-		_, err = run.Executable(h)
+		_, err = local.Executable(h)
 	}
 	return err == nil
 }

@@ -14,6 +14,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/failpoint"
+	"delegate/journal/plaintext"
 )
 
 // outboxLock keeps a worker's own processes from writing its outbox at once.
@@ -114,7 +115,7 @@ func (f *Flow) vet(a *attempt, e contracts.MailEntry) contracts.MailEntry {
 		m.Options = nil
 	}
 	return contracts.MailEntry{Step: e.Step, Recipients: slices.Compact(recipients), Message: &contracts.Message{
-		ID: m.ID, Type: m.Type, From: a.task.Name, To: contracts.OneLine(m.To, 200), Subject: m.Subject, Body: m.Body, SentAt: m.SentAt,
+		ID: m.ID, Type: m.Type, From: a.task.Name, To: plaintext.OneLine(m.To, 200), Subject: m.Subject, Body: m.Body, SentAt: m.SentAt,
 		Task: a.task.Name, RunID: a.RunID, Options: m.Options,
 	}}
 }

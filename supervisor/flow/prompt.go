@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/supervisor/remote"
 )
@@ -115,7 +116,7 @@ func (f *Flow) context(ctx context.Context, t *task, d *contracts.Dispatch) (dat
 		return nil, err
 	}
 	title := "The patch so far, which changes " + listPaths(set.Paths(), "")
-	return append(data, datum{title: contracts.OneLine(title, 400), text: patch.text.String(), more: patch.full}), nil
+	return append(data, datum{title: plaintext.OneLine(title, 400), text: patch.text.String(), more: patch.full}), nil
 }
 
 // compose joins stored patches. One that is gone or damaged is a refusal, for

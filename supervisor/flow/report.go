@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 )
 
 // report describes the flow as far as its journal does.
@@ -127,10 +128,10 @@ func (f *Flow) Report() (*contracts.Flow, error) {
 		r.State, r.Why = contracts.Lost, fmt.Sprintf("its supervisor is gone; any runs go on, and `delegate flow resume %s` finishes it", f.ID())
 	case len(r.Questions) > 0:
 		q := r.Questions[0]
-		r.Why = fmt.Sprintf("%s asks: %s%s; answer with `delegate reply %s --body TEXT`", q.From, contracts.OneLine(q.Body, 500), offering(q.Options), q.ID)
+		r.Why = fmt.Sprintf("%s asks: %s%s; answer with `delegate reply %s --body TEXT`", q.From, plaintext.OneLine(q.Body, 500), offering(q.Options), q.ID)
 	case len(r.Gates) > 0 && f.waiting(f.standings()):
 		g := r.Gates[0]
-		r.Why = fmt.Sprintf("%s waits at a gate: %s%s; answer with `delegate gate resolve %s --resolution TEXT`", g.Task, contracts.OneLine(g.Question.Question, 500), offering(g.Options), g.GateID)
+		r.Why = fmt.Sprintf("%s waits at a gate: %s%s; answer with `delegate gate resolve %s --resolution TEXT`", g.Task, plaintext.OneLine(g.Question.Question, 500), offering(g.Options), g.GateID)
 	}
 	return r, nil
 }
@@ -139,7 +140,7 @@ func offering(options []string) string {
 	if len(options) == 0 {
 		return ""
 	}
-	return " [" + contracts.OneLine(listPaths(options, ""), 300) + "]"
+	return " [" + plaintext.OneLine(listPaths(options, ""), 300) + "]"
 }
 
 // Status settles what has finished, and describes the flow.
@@ -220,7 +221,7 @@ func Describe(folder journal.Folder) contracts.ListedFlow {
 		row.Why = err.Error()
 		return row
 	}
-	row.State, row.Status, row.Why, row.Objective = r.State, r.Status, cmp.Or(r.Why, r.StatusReason), contracts.OneLine(r.Objective, 120)
+	row.State, row.Status, row.Why, row.Objective = r.State, r.Status, cmp.Or(r.Why, r.StatusReason), plaintext.OneLine(r.Objective, 120)
 	row.StartedAt, row.ElapsedS, row.Cwd, row.Checkout = r.StartedAt, r.ElapsedS, r.Cwd, r.Checkout
 	row.Tasks, row.Waiting = len(r.Tasks), len(r.Gates)+len(r.Questions)
 	for _, t := range r.Tasks {

@@ -11,8 +11,8 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/status/gitstate"
+	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
-	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -79,7 +79,7 @@ func (f *Flow) releaseMerged(ctx context.Context, away []*remote.Run, end *contr
 		end.Dropped = append(end.Dropped, released.Dropped...)
 	}
 	for _, path := range slices.Sorted(maps.Keys(f.spaces())) {
-		released, err := run.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: true})
+		released, err := local.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: true})
 		if end.Dropped = append(end.Dropped, released.Dropped...); err != nil {
 			end.Warnings = append(end.Warnings, err.Error())
 		}
@@ -154,7 +154,7 @@ func (f *Flow) markSpacesApplied(ctx context.Context) error {
 		if f.byName[a.task.Name] != a.task || f.winner(a.task) != a {
 			continue
 		}
-		r, err := run.Open(f.Store().Folder(a.RunID))
+		r, err := local.Open(f.Store().Folder(a.RunID))
 		if err != nil {
 			continue // Work that cannot be read goes on counting as unapplied.
 		}
@@ -175,7 +175,7 @@ func (f *Flow) Discard(ctx context.Context) error {
 		}
 		discarded := contracts.FlowEntry{Step: contracts.FlowDiscarded}
 		for path := range f.spaces() {
-			released, err := run.ReleaseSpace(ctx, path, space.Terms{Force: true, PatchKept: true})
+			released, err := local.ReleaseSpace(ctx, path, space.Terms{Force: true, PatchKept: true})
 			if err != nil {
 				return err
 			}
@@ -232,7 +232,7 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.Released, keeps string) {
 	for path, a := range f.spaces() {
 		merged := a.task.completed() || f.terminal.Status == contracts.Successful
-		released, err := run.ReleaseSpace(ctx, path, space.Terms{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
+		released, err := local.ReleaseSpace(ctx, path, space.Terms{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
 		if err != nil {
 			if dryRun {
 				spaces = nil

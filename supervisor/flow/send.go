@@ -11,6 +11,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
+	"delegate/journal/plaintext"
 )
 
 func senderTypes() []string {
@@ -47,7 +48,7 @@ func mask(text string) string {
 // from that worker. It reads none of the mail, so it costs the same however much there is.
 func (f *Flow) Send(ctx context.Context, to, kind, subject, body string) (*contracts.Sent, error) {
 	if !slices.Contains(senderTypes(), kind) {
-		return nil, contracts.Refusef("--type is %q; use status, escalation or heartbeat (`ask` asks, and only a run's result posts worker_done)", contracts.Cut(kind, 60))
+		return nil, contracts.Refusef("--type is %q; use status, escalation or heartbeat (`ask` asks, and only a run's result posts worker_done)", plaintext.Cut(kind, 60))
 	}
 	if err := checkMessage(subject, body, nil); err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ func (f *Flow) recipients(address, sender string) ([]string, error) {
 	inSpace := func(a *attempt) bool { return contracts.Value(a.Space) == spaceName && a.Space != nil }
 	known := group == "all" || group == "idle" || byHarness || bySpace && slices.ContainsFunc(f.attempts, inSpace)
 	if !isGroup || !known {
-		return nil, contracts.Refusef("unknown address %q in %s; use coordinator, one of its tasks or runs, @all, @idle, @HARNESS or @space:NAME", contracts.Cut(address, 80), f.ID())
+		return nil, contracts.Refusef("unknown address %q in %s; use coordinator, one of its tasks or runs, @all, @idle, @HARNESS or @space:NAME", plaintext.Cut(address, 80), f.ID())
 	}
 	names := []string{}
 	for _, t := range f.tasks {
@@ -141,7 +142,7 @@ func (f *Flow) Ask(ctx context.Context, q contracts.Question) (string, error) {
 		return "", err
 	}
 	question := mask(q.Question)
-	m := f.newMessage(contracts.MailQuestion, d.name(), contracts.Coordinator, contracts.OneLine(question, 100), question)
+	m := f.newMessage(contracts.MailQuestion, d.name(), contracts.Coordinator, plaintext.OneLine(question, 100), question)
 	for _, option := range q.Options {
 		m.Options = append(m.Options, mask(option))
 	}
@@ -183,7 +184,7 @@ func (f *Flow) AwaitAnswer(ctx context.Context, id string) (answer *string, err 
 			}
 			q, reply := f.mail.messages[id], f.mail.answers[id]
 			if q == nil || q.Type != contracts.MailQuestion || q.From != d.name() {
-				return contracts.Refusef("unknown message %q: it is no question of the task %s; ask again with --question", contracts.Cut(id, 80), d.name())
+				return contracts.Refusef("unknown message %q: it is no question of the task %s; ask again with --question", plaintext.Cut(id, 80), d.name())
 			}
 			if reply == nil && q.RunID != d.worker.RunID {
 				return contracts.Refusef("%s was asked by another attempt, %s, and has no answer; ask again with --question", id, q.RunID)
@@ -230,9 +231,9 @@ func Reply(ctx context.Context, store journal.Store, id, body string) (*contract
 			sent = &contracts.Sent{ID: earlier.ID, FlowID: f.ID(), Recipients: []string{asked.From}}
 			return nil
 		} else if earlier != nil && asked.Type == contracts.MailQuestion {
-			return contracts.Refusef("%s has been answered already, with %q; to add something, use `delegate send --flow %s --to %s --body TEXT`", id, contracts.Cut(earlier.Body, 200), f.ID(), asked.From)
+			return contracts.Refusef("%s has been answered already, with %q; to add something, use `delegate send --flow %s --to %s --body TEXT`", id, plaintext.Cut(earlier.Body, 200), f.ID(), asked.From)
 		}
-		m := f.newMessage(contracts.MailReply, contracts.Coordinator, asked.From, "Re: "+contracts.OneLine(asked.Subject, 200), body)
+		m := f.newMessage(contracts.MailReply, contracts.Coordinator, asked.From, "Re: "+plaintext.OneLine(asked.Subject, 200), body)
 		m.ReplyTo = id
 		sent, err = f.deskOf(nil).put(m)
 		return err

@@ -8,9 +8,10 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/gitstate"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // attemptRun is what a flow does with the run behind an attempt.
@@ -21,7 +22,7 @@ type attemptRun interface {
 }
 
 func openRun(folder journal.Folder) (attemptRun, error) {
-	r, err := run.Open(folder)
+	r, err := local.Open(folder)
 	if err != nil {
 		if away := OpenRemote(folder); away != nil {
 			return away, nil
@@ -92,7 +93,7 @@ func (f *Flow) settleOne(ctx context.Context) (settled bool, err error) {
 		out.Shortfall = status.Accept(result)
 	}
 	if len(out.Summary) > maxSummary {
-		out.Summary = contracts.OneLine(out.Summary, maxSummary)
+		out.Summary = plaintext.OneLine(out.Summary, maxSummary)
 	}
 	if !result.HasOutput() {
 		out.Output = nil

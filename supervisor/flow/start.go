@@ -13,8 +13,8 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
+	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
-	"delegate/supervisor/run"
 )
 
 // SuperviseCommand is the hidden command that runs Supervise.
@@ -49,7 +49,7 @@ func New(ctx context.Context, store journal.Store, settings Values, req contract
 
 // newMeta checks where a flow is to run.
 func newMeta(ctx context.Context, store journal.Store, p *planner, req *contracts.FlowRequest) (*contracts.FlowMeta, error) {
-	caller, err := run.FindCaller(store)
+	caller, err := local.FindCaller(store)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func newMeta(ctx context.Context, store journal.Store, p *planner, req *contract
 		Format: contracts.FlowFormat, FlowID: journal.NewID(journal.FlowKind, time.Now()), StartedAt: contracts.Now(),
 		CallerRunID: caller.RunID, CallerDepth: caller.Depth, Plan: p.plan,
 	}
-	if m.Cwd, err = run.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
+	if m.Cwd, err = local.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
 	}
 	checkout, inGit := gitstate.Locate(m.Cwd)
@@ -91,7 +91,7 @@ func checkCaller(store journal.Store, m *contracts.FlowMeta) error {
 	if m.CallerRunID == "" {
 		return nil
 	}
-	caller, err := run.Open(store.Folder(m.CallerRunID))
+	caller, err := local.Open(store.Folder(m.CallerRunID))
 	if err != nil || caller.Has(journal.ResultFile) {
 		return nil //nolint:nilerr // A caller that is not in this store holds no place in its queue.
 	}
@@ -118,8 +118,8 @@ func create(ctx context.Context, store journal.Store, p *planner, req *contracts
 		return nil, err
 	}
 	m.ByHand = byHand
-	if err = run.PrepareStore(ctx, store); err == nil && m.Checkout != "" {
-		err = run.CheckGit(ctx, store)
+	if err = local.PrepareStore(ctx, store); err == nil && m.Checkout != "" {
+		err = local.CheckGit(ctx, store)
 	}
 	if err != nil {
 		return nil, err
@@ -187,7 +187,7 @@ func writeFiles(m *contracts.FlowMeta, draft *journal.Draft) error {
 
 // spawn starts a flow's supervisor. The caller holds the start lock.
 func spawn(folder journal.Folder) error {
-	child, err := run.SpawnSupervisor(SuperviseCommand, folder, folder.Store())
+	child, err := local.SpawnSupervisor(SuperviseCommand, folder, folder.Store())
 	if err == nil {
 		err = proc.Instruct(child, folder)
 	}

@@ -10,9 +10,10 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/status"
+	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
-	"delegate/supervisor/run"
 )
 
 // defaultSchema is what an agent hands back unless its task says otherwise.
@@ -172,7 +173,7 @@ func (p *planner) readTask(name, n *node) (*draft, error) {
 		Name: name.text, FanIn: contracts.FailFast, ContextBytes: p.plan.ContextBytes, VerifyTimeout: p.plan.VerifyTimeout,
 	}}
 	if problem := checkName(d.Name); problem != "" {
-		return nil, name.refusef("the task name %q %s", contracts.Cut(d.Name, 80), problem)
+		return nil, name.refusef("the task name %q %s", plaintext.Cut(d.Name, 80), problem)
 	}
 	if err := readFields(n, "the task "+d.Name, p.taskFields(d)); err != nil {
 		return nil, err
@@ -200,7 +201,7 @@ func (p *planner) readTask(name, n *node) (*draft, error) {
 	case d.Select != "" && !d.Race:
 		return nil, n.at("select").refusef("select picks among candidates, and %s has none; add `candidates`", d.Name)
 	case !slices.Contains([]string{"", "first", "smallest-diff"}, d.Select) && (kind != "max" && kind != "min" || field == ""):
-		return nil, n.at("select").refusef("select is %q; use first, smallest-diff, max:FIELD or min:FIELD", contracts.Cut(d.Select, 60))
+		return nil, n.at("select").refusef("select is %q; use first, smallest-diff, max:FIELD or min:FIELD", plaintext.Cut(d.Select, 60))
 	case d.SkipIfUnchanged && len(d.Needs) == 0:
 		return nil, n.at("skip_if_unchanged").refusef("%s needs nothing, so skip_if_unchanged would always skip it; give it `needs`", d.Name)
 	case d.Confine && shared && !d.Sandbox:
@@ -328,7 +329,7 @@ func (p *planner) fillAgent(d *draft, a contracts.Agent, item *string) (_ contra
 
 // tryLaunch finds what an adapter would refuse, before anything has run.
 func tryLaunch(a contracts.Agent, sandbox bool) error {
-	h, err := run.FindHarness(a.Harness)
+	h, err := local.FindHarness(a.Harness)
 	if err == nil {
 		_, err = h.Launch(adapters.Request{Prompt: "x", Sandbox: sandbox, Model: a.Model, Effort: a.Effort, Extra: slices.Concat(a.HarnessArgs, a.Argv)})
 	}

@@ -11,7 +11,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/run"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/local"
 	"delegate/supervisor/space"
 )
 
@@ -205,7 +206,7 @@ func (f *Flow) Dispatch(ctx context.Context, req contracts.Request) (started *co
 // checkFlags refuses the flags of `start` that would undo what the flow settles.
 func (f *Flow) checkFlags(t *task, req *contracts.Request) error {
 	if req.Cwd != "" {
-		if dir, err := run.RealDir("--cwd", req.Cwd); err != nil || dir != f.Meta.Cwd {
+		if dir, err := local.RealDir("--cwd", req.Cwd); err != nil || dir != f.Meta.Cwd {
 			return contracts.Refusef("the tasks of %s work in %s; drop --cwd", f.ID(), f.Meta.Cwd)
 		}
 	}
@@ -242,7 +243,7 @@ func (f *Flow) handDispatch(t *task, req *contracts.Request) (d *contracts.Dispa
 	case last == nil && given != "":
 		return nil, nil, contracts.Refusef("%s has had no attempt, so there is nothing to retry; drop --retry-of or --resume", t.Name)
 	case last != nil && given != "" && (given != last.RunID || req.Resume != "" && req.Resume != last.RunID):
-		return nil, nil, contracts.Refusef("%s is not the latest attempt at %s, which is %s; name that one", contracts.OneLine(given, 80), t.Name, last.RunID)
+		return nil, nil, contracts.Refusef("%s is not the latest attempt at %s, which is %s; name that one", plaintext.OneLine(given, 80), t.Name, last.RunID)
 	case last != nil && given == "" && (m.State == contracts.TaskReady || dead(m) && t.mark != nil):
 		return nil, nil, contracts.Refusef("%s has been tried already and is %s; a new attempt needs --retry-of %s", t.Name, describeState(m), last.RunID)
 	case m.State == contracts.TaskPending || retriable && !met:
@@ -262,7 +263,7 @@ func (f *Flow) handDispatch(t *task, req *contracts.Request) (d *contracts.Dispa
 		d.Harness, d.InPlace, d.Resumed, d.Without = last.Harness, true, true, last.Without
 	}
 	if req.Harness != "" {
-		h, err := run.FindHarness(req.Harness)
+		h, err := local.FindHarness(req.Harness)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -15,6 +15,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/logs"
+	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
 )
 
@@ -97,7 +98,7 @@ func dial(ctx context.Context, a address) (*conn, error) {
 		return nil, c.fail(err)
 	}
 	c.hello = *first.Body.Hello
-	c.hello.Version = contracts.OneLine(c.hello.Version, 60)
+	c.hello.Version = plaintext.OneLine(c.hello.Version, 60)
 	c.heard.Store(0)
 	c.greeted.Store(true)
 	if c.hello.Protocol != protocol {
@@ -178,7 +179,7 @@ func (c *conn) fail(err error) error {
 	case c.silence.Load() != 0:
 		u.cause = fmt.Sprintf("no answer for %v (%s)", time.Duration(c.silence.Load()), timeoutVar)
 	case errors.Is(err, errGarbled) || errors.Is(err, errOverdue):
-		u.cause = contracts.OneLine(err.Error(), 300)
+		u.cause = plaintext.OneLine(err.Error(), 300)
 	case c.greeted.Load():
 	case strings.HasPrefix(u.cause, sshVar+":"):
 		u.cause += "; mend " + sshVar
@@ -240,7 +241,7 @@ func hostError(host string, r reply) error {
 	if r.Code < contracts.ExitUsage || r.Code > contracts.ExitIO || r.Code == contracts.ExitNeedsAnswer {
 		r.Code = contracts.ExitIO
 	}
-	return contracts.FromExitCode(r.Code, "on "+host+": "+contracts.OneLine(r.Error, 2000))
+	return contracts.FromExitCode(r.Code, "on "+host+": "+plaintext.OneLine(r.Error, 2000))
 }
 
 // lacks returns those of some features that the host does not have, as a user knows them.
@@ -300,7 +301,7 @@ func (l *lastWords) about(program string) string {
 	return ""
 }
 
-func clause(text string) string { return strings.TrimSuffix(contracts.OneLine(text, 400), ".") }
+func clause(text string) string { return strings.TrimSuffix(plaintext.OneLine(text, 400), ".") }
 
 // Doctor examines a host, and the way to it.
 func Doctor(ctx context.Context, host string) (contracts.Doctor, error) {

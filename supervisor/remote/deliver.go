@@ -18,7 +18,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // launch sends a new run to its host, and asks again if the reply is cut off. It
@@ -44,9 +44,9 @@ func (r *Run) launch(ctx context.Context) (started *contracts.Started, err error
 	switch {
 	case r.Home():
 		return r.started(contracts.Done), nil
-	case err == nil || !r.Has(run.OrderFile):
+	case err == nil || !r.Has(local.OrderFile):
 		return cmp.Or(started, r.started(contracts.Running)), err
-	case r.Has(run.SentFile):
+	case r.Has(local.SentFile):
 		r.note(nil, err)
 		return r.started(contracts.Unreachable), contracts.Errorf[contracts.OutOfReach]("%s may have started, but no reply came: %v. Do not start it again: `delegate wait %[1]s` sees that it runs once, and `delegate cancel %[1]s` withdraws it", r.ID(), err)
 	case errors.As(err, &u) && u.noBinary:
@@ -66,7 +66,7 @@ func setName(i int) string { return "set" + strconv.Itoa(i) }
 // deliver sends the order, which does no harm if the host has it already. If it
 // returns with no sent file, the run has certainly not begun.
 func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) {
-	order, err := journal.ReadJSON[contracts.RemoteUnsent](r.Path(run.OrderFile))
+	order, err := journal.ReadJSON[contracts.RemoteUnsent](r.Path(local.OrderFile))
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) 
 		}
 	}
 	if err == nil {
-		err = r.mark(run.SentFile)
+		err = r.mark(local.SentFile)
 	}
 	if err != nil && ctx.Err() != nil {
 		return nil, c.fail(err)
@@ -102,7 +102,7 @@ func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) 
 	got, err := c.call(req, files, nil)
 	if got.Unknown && err != nil {
 		// The host refused it, and will refuse any copy that is still on its way.
-		return nil, cmp.Or(removeIfThere(r.Path(run.SentFile)), err)
+		return nil, cmp.Or(removeIfThere(r.Path(local.SentFile)), err)
 	} else if got.Started == nil && err == nil {
 		return nil, c.fail(errGarbled)
 	} else if got.Started == nil {
@@ -140,7 +140,7 @@ func (r *Run) started(state contracts.State) *contracts.Started {
 
 // accepted notes that the host has the run. If that fails, it is only asked again.
 func (r *Run) accepted() {
-	if removeIfThere(r.Path(run.OrderFile)) == nil && journal.Sync(string(r.Folder)) == nil {
+	if removeIfThere(r.Path(local.OrderFile)) == nil && journal.Sync(string(r.Folder)) == nil {
 		_ = os.RemoveAll(r.Path(startDir))
 	}
 }

@@ -15,9 +15,10 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/gitstate"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // isPlainArtifact reports whether a run's file travels as it is.
@@ -37,7 +38,7 @@ func largeName(sum string) (name string, ok bool) {
 func isArtifact(name string) bool {
 	large, ok := largeName(filepath.Base(name))
 	return ok && name == large || isPlainArtifact(name) ||
-		slices.Contains([]string{journal.ResultFile, earlierFile, gitstate.StoreFile(journal.GitDir), gitstate.StoreFile(run.CumulativeDir)}, name)
+		slices.Contains([]string{journal.ResultFile, earlierFile, gitstate.StoreFile(journal.GitDir), gitstate.StoreFile(local.CumulativeDir)}, name)
 }
 
 // fetch brings a finished run home. Nothing is in its place until all has come and
@@ -65,7 +66,7 @@ func (r *Run) fetch(c *conn) error {
 	if contracts.Is[contracts.NewerFormat](err) {
 		return err
 	} else if err != nil {
-		return fmt.Errorf("what %s sent for %s cannot be taken in: %v; the run stays there, and `delegate cancel %[2]s --force` gives it up", r.Meta.Host, r.ID(), contracts.OneLine(err.Error(), 400))
+		return fmt.Errorf("what %s sent for %s cannot be taken in: %v; the run stays there, and `delegate cancel %[2]s --force` gives it up", r.Meta.Host, r.ID(), plaintext.OneLine(err.Error(), 400))
 	}
 	if err := r.install(in, names, result); err != nil {
 		return err
@@ -109,7 +110,7 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		return nil, errors.New("it has no result")
 	}
 	if schema := gjson.GetBytes(data, "schema"); gjson.ValidBytes(data) && schema.Str != contracts.ResultSchema {
-		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s on %s has the schema %q, which this build does not know; upgrade delegate", r.ID(), r.Meta.Host, contracts.Cut(schema.Str, 80))
+		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s on %s has the schema %q, which this build does not know; upgrade delegate", r.ID(), r.Meta.Host, plaintext.Cut(schema.Str, 80))
 	}
 	result, m := &contracts.Result{}, r.Meta
 	switch err := json.Unmarshal(data, result); {
@@ -161,7 +162,7 @@ func (r *Run) checkPatches(in journal.Folder, result *contracts.Result) error {
 			return fmt.Errorf("its patch changes %q, which its result does not list", path)
 		}
 	}
-	if _, err := r.rewrite(in, run.CumulativeDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := r.rewrite(in, local.CumulativeDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("its cumulative patch is unfit: %w", err)
 	}
 	return nil

@@ -12,8 +12,9 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // A wait asks the host again this often. The end of a run is told at once.
@@ -171,11 +172,11 @@ func (r *Run) visit(ctx context.Context, e errand) error {
 // unlessSent ends a run that its host cannot have. The start lock keeps anybody
 // from sending it meanwhile.
 func (r *Run) unlessSent(why contracts.Entry) error {
-	if r.Has(run.SentFile) {
+	if r.Has(local.SentFile) {
 		return nil
 	}
 	return r.sending(func() error {
-		if r.Has(run.SentFile) {
+		if r.Has(local.SentFile) {
 			return nil
 		}
 		return r.conclude(why, false)
@@ -189,7 +190,7 @@ func (r *Run) sending(do func() error) error {
 		return r.busy(err)
 	}
 	defer lock.Release()
-	if r.Home() || !r.Has(run.OrderFile) {
+	if r.Home() || !r.Has(local.OrderFile) {
 		return nil
 	}
 	return do()
@@ -204,7 +205,7 @@ func (r *Run) converse(ctx context.Context, c *conn, e errand) error {
 			return err
 		}
 		// Asked first, for another process may send it while we wait for the reply.
-		more, unsent := false, r.Has(run.OrderFile)
+		more, unsent := false, r.Has(local.OrderFile)
 		got, err := c.call(req, nil, func(files []file) (err error) {
 			more, err = r.extend(c, req.Tails, files)
 			return err
@@ -254,8 +255,8 @@ func (r *Run) unknown(ctx context.Context, c *conn, unsent, withdrawn bool) erro
 	case unsent:
 		return r.sending(func() error {
 			// If the host has it, whatever went wrong there is in its result.
-			if _, err := r.deliver(ctx, c); r.Has(run.OrderFile) {
-				return cmp.Or(err, fmt.Errorf("%s cannot be removed", r.Path(run.OrderFile)))
+			if _, err := r.deliver(ctx, c); r.Has(local.OrderFile) {
+				return cmp.Or(err, fmt.Errorf("%s cannot be removed", r.Path(local.OrderFile)))
 			}
 			return nil
 		})
@@ -271,7 +272,7 @@ func (r *Run) sound(report *contracts.Report) bool {
 		(report.State == contracts.Done) != (report.Status != nil) || report.Status != nil && !isStatus(*report.Status) {
 		return false
 	}
-	report.Why, report.Questions = contracts.OneLine(report.Why, 1000), nil
+	report.Why, report.Questions = plaintext.OneLine(report.Why, 1000), nil
 	return true
 }
 
@@ -321,7 +322,7 @@ func (r *Run) extend(c *conn, asked map[string]int64, files []file) (more bool, 
 	for _, f := range files {
 		offset, wanted := asked[f.Name]
 		if !wanted || f.Size > maxTail {
-			return false, fmt.Errorf("%w: it offers the file %q", errGarbled, contracts.Cut(f.Name, 80))
+			return false, fmt.Errorf("%w: it offers the file %q", errGarbled, plaintext.Cut(f.Name, 80))
 		}
 		var data bytes.Buffer
 		if err := c.copyFile(&data, f); err != nil {

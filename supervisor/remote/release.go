@@ -10,8 +10,9 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 	"delegate/supervisor/space"
 )
 
@@ -66,10 +67,10 @@ func (r *Run) Space() *contracts.Space {
 
 // Holds says what work of a run that is at home would be lost with it, or is empty.
 func (r *Run) Holds(ctx context.Context) string {
-	if r.Has(takenFile) || !r.Has(run.SentFile) {
+	if r.Has(takenFile) || !r.Has(local.SentFile) {
 		return ""
 	}
-	local, err := run.Open(r.Folder)
+	local, err := local.Open(r.Folder)
 	if err != nil {
 		return err.Error()
 	}
@@ -90,7 +91,7 @@ func (r *Run) Holds(ctx context.Context) string {
 
 // releaseCommand drops a space from any folder, though its name is known only in its checkout.
 func releaseCommand(checkout, name string) string {
-	return "`cd " + shellWord(checkout) + " && delegate space release " + shellWord(contracts.OneLine(name, 100)) + " --force`"
+	return "`cd " + shellWord(checkout) + " && delegate space release " + shellWord(plaintext.OneLine(name, 100)) + " --force`"
 }
 
 // Release removes the run's space on its host. Unless forced, home must have taken its work.
@@ -103,7 +104,7 @@ func (r *Run) Release(ctx context.Context, force bool) (space.Released, error) {
 	case err != nil:
 		return space.Released{}, err
 	case why != "":
-		return space.Released{}, contracts.Refusef("on %s: %s", r.Meta.Host, contracts.OneLine(why, 1000))
+		return space.Released{}, contracts.Refusef("on %s: %s", r.Meta.Host, plaintext.OneLine(why, 1000))
 	}
 	return append(got.Spaces, space.Released{Space: contracts.Value(r.Space()), Dropped: []string{}})[0], r.MarkTaken(true)
 }
@@ -147,7 +148,7 @@ func releaseEach(ctx context.Context, runs []*Run, t terms) (spaces []space.Rele
 	keeps = map[journal.Folder]string{}
 	byHost := map[address][]*Run{}
 	for _, r := range runs {
-		if keeps[r.Folder] = r.Holds(ctx); keeps[r.Folder] == "" && r.Has(run.SentFile) {
+		if keeps[r.Folder] = r.Holds(ctx); keeps[r.Folder] == "" && r.Has(local.SentFile) {
 			byHost[r.address()] = append(byHost[r.address()], r)
 		}
 	}
@@ -162,11 +163,11 @@ func releaseEach(ctx context.Context, runs []*Run, t terms) (spaces []space.Rele
 				if err != nil {
 					keeps[r.Folder] = err.Error() + "; if the host is gone for good, remove " + string(r.Folder)
 				} else if why := got.Kept[r.ID()]; why != "" {
-					keeps[r.Folder] = "on " + a.host + ": " + contracts.OneLine(why, 1000)
+					keeps[r.Folder] = "on " + a.host + ": " + plaintext.OneLine(why, 1000)
 				}
 			}
 			for _, s := range got.Spaces {
-				s.Name = a.host + ":" + contracts.OneLine(s.Name, 100)
+				s.Name = a.host + ":" + plaintext.OneLine(s.Name, 100)
 				spaces = append(spaces, s)
 			}
 		})

@@ -10,7 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/status"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // The files that only a remote run's folder has, beside those that package run names.
@@ -47,7 +47,7 @@ type Post interface {
 
 // Open returns nil unless the folder is a remote run's.
 func Open(folder journal.Folder) *Run {
-	if meta := run.ReadRemote(folder); meta != nil {
+	if meta := local.ReadRemote(folder); meta != nil {
 		return &Run{Folder: folder, Meta: meta}
 	}
 	return nil
@@ -64,16 +64,16 @@ func (r *Run) mark(name string) error { return journal.WriteDurably(r.Path(name)
 func (r *Run) note(report *contracts.Report, trouble error) {
 	seen := contracts.RemoteSeen{At: contracts.Now(), Report: report}
 	if trouble != nil {
-		seen, _ = journal.ReadJSON[contracts.RemoteSeen](r.Path(run.SeenFile))
+		seen, _ = journal.ReadJSON[contracts.RemoteSeen](r.Path(local.SeenFile))
 		seen.Trouble = trouble.Error()
 	}
 	if !r.Home() {
-		_ = journal.Replace(r.Path(run.SeenFile), seen) // A list is then only out of date.
+		_ = journal.Replace(r.Path(local.SeenFile), seen) // A list is then only out of date.
 	}
 }
 
 // Glance reports on a run that has no result at home, without connecting.
-func (r *Run) Glance() *contracts.Report { return run.LastSeen(r.Folder, r.Meta) }
+func (r *Run) Glance() *contracts.Report { return local.LastSeen(r.Folder, r.Meta) }
 
 // conclude gives a result to a run that its host will not report on. unknown
 // says that it may have run all the same.
@@ -87,11 +87,11 @@ func (r *Run) conclude(why contracts.Entry, unknown bool) error {
 		result := status.Result(facts, r.Folder, why.T)
 		if result.Host = &r.Meta.Host; unknown {
 			result.ContainmentEvidence, result.ConcurrentRuns, result.SparedRuns = "unknown: the host gave no result", nil, nil
-		} else if err := removeIfThere(r.Path(run.SentFile)); err != nil {
+		} else if err := removeIfThere(r.Path(local.SentFile)); err != nil {
 			return err
 		}
 		// A fetch that was killed may have left some of the host's files.
-		for _, name := range []string{journal.JournalFile, journal.GitDir, run.CumulativeDir} {
+		for _, name := range []string{journal.JournalFile, journal.GitDir, local.CumulativeDir} {
 			if err := os.RemoveAll(r.Path(name)); err != nil {
 				return err
 			}
@@ -113,10 +113,10 @@ func (r *Run) publish(result *contracts.Result) error {
 	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
 		return err
 	}
-	for _, name := range []string{run.OrderFile, run.SeenFile, cancelFile, startDir, incomingDir} {
+	for _, name := range []string{local.OrderFile, local.SeenFile, cancelFile, startDir, incomingDir} {
 		_ = os.RemoveAll(r.Path(name)) // Nothing reads them any more.
 	}
-	run.LeaveIndex(r.Folder)
+	local.LeaveIndex(r.Folder)
 	return nil
 }
 

@@ -12,7 +12,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/run"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/local"
 )
 
 // idleBound ends a server whose home has vanished without closing the connection.
@@ -89,7 +90,7 @@ func (s *server) answer(got frame[request]) (answer reply, files []file, err err
 	case req.Protocol != protocol:
 		return answer, nil, contracts.Refusef("the request is in protocol %d, not %d; install the same release on both machines", req.Protocol, protocol)
 	case req.Op == opDoctor:
-		return reply{Doctor: new(run.Doctor(s.ctx))}, nil, nil
+		return reply{Doctor: new(local.Doctor(s.ctx))}, nil, nil
 	case req.Op == opTips:
 		mirror, err := openMirror(s.ctx, req.Tree)
 		if err == nil {
@@ -110,9 +111,9 @@ func (s *server) answer(got frame[request]) (answer reply, files []file, err err
 	case req.Op == opFetch:
 		files, err = s.pack(folder)
 	case req.Op == opFetched:
-		err = removeIfThere(folder.Path(run.GuestFile))
+		err = removeIfThere(folder.Path(local.GuestFile))
 	default:
-		err = contracts.Refusef("unknown operation %q; upgrade delegate", contracts.Cut(req.Op, 40))
+		err = contracts.Refusef("unknown operation %q; upgrade delegate", plaintext.Cut(req.Op, 40))
 	}
 	return answer, files, err
 }
@@ -121,7 +122,7 @@ func (s *server) answer(got frame[request]) (answer reply, files []file, err err
 // is there because the two share a disk.
 func guestFolder(id string) (journal.Folder, error) {
 	if _, ok := journal.ParseID(id); !ok || journal.IsFlow(id) {
-		return "", contracts.Refusef("%q is not a run id", contracts.Cut(id, 80))
+		return "", contracts.Refusef("%q is not a run id", plaintext.Cut(id, 80))
 	}
 	store, err := journal.OpenStore()
 	if Open(store.Folder(id)) != nil {
@@ -132,7 +133,7 @@ func guestFolder(id string) (journal.Folder, error) {
 
 // admit calls do while no other connection can start or withdraw a run.
 func admit(ctx context.Context, store journal.Store, do func() error) error {
-	if err := cmp.Or(run.PrepareStore(ctx, store), os.MkdirAll(store.Work(withdrawnDir), journal.DirMode)); err != nil {
+	if err := cmp.Or(local.PrepareStore(ctx, store), os.MkdirAll(store.Work(withdrawnDir), journal.DirMode)); err != nil {
 		return err
 	}
 	lock, err := journal.Acquire(ctx, store.Work("guests.lock"))

@@ -12,7 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 	"delegate/supervisor/space"
 )
 
@@ -30,7 +30,7 @@ func (s *server) follow(folder journal.Folder, req *request) (answer reply, file
 	if err != nil || answer.Unknown {
 		return answer, nil, err
 	}
-	r, err := run.Open(folder)
+	r, err := local.Open(folder)
 	if err == nil && r.Meta.FlowID != nil && !r.Has(journal.ResultFile) {
 		answer.Posted, err = takePost(PostFolder(folder, *r.Meta.FlowID), req.Post)
 	}
@@ -63,7 +63,7 @@ func (s *server) follow(folder journal.Folder, req *request) (answer reply, file
 
 // pack lists what home needs of a finished run.
 func (s *server) pack(folder journal.Folder) (files []file, err error) {
-	r, err := run.Open(folder)
+	r, err := local.Open(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -91,10 +91,10 @@ func (s *server) pack(folder journal.Folder) (files []file, err error) {
 			all, _ = r.Changes(s.ctx, false)
 			all.Gaps, earlier = append(all.Gaps, "it lacks the work of the earlier runs of its space: "+err.Error()), nil
 		}
-		if err := cmp.Or(all.Save(folder.Path(run.CumulativeDir)), writeJSON(folder.Path(earlierFile), earlier)); err != nil {
+		if err := cmp.Or(all.Save(folder.Path(local.CumulativeDir)), writeJSON(folder.Path(earlierFile), earlier)); err != nil {
 			return nil, err
 		}
-		names, changes = append(names, gitstate.StoreFile(run.CumulativeDir), earlierFile), append(changes, all.Changes...)
+		names, changes = append(names, gitstate.StoreFile(local.CumulativeDir), earlierFile), append(changes, all.Changes...)
 	}
 	for _, name := range names {
 		if f, ok := fileAt(name, folder.Path(name), 0); ok {
@@ -140,7 +140,7 @@ func (s *server) release(t *terms) (*released, error) {
 		} else if !journal.Exists(string(folder)) {
 			continue
 		}
-		r, err := run.Open(folder)
+		r, err := local.Open(folder)
 		if err != nil || !r.Has(journal.ResultFile) {
 			done.Kept[id] = "it has no result there; stop it there with `delegate cancel " + id + "`"
 			continue
@@ -152,7 +152,7 @@ func (s *server) release(t *terms) (*released, error) {
 		if obstacles[path] != "" {
 			done.Kept[id] = obstacles[path]
 		} else if t.Remove && !t.DryRun {
-			if err := run.Remove(ctx, folder); err != nil {
+			if err := local.Remove(ctx, folder); err != nil {
 				return nil, err
 			}
 		}
@@ -178,10 +178,10 @@ func releaseSpace(ctx context.Context, path string, t *terms, done *released) (o
 	}
 	// A run that was given up never came home, so its work is only here.
 	home := !slices.ContainsFunc(record.Runs, func(folder string) bool { return slices.Contains(t.Unfetched, filepath.Base(folder)) })
-	if set, err := run.Compose(ctx, record.Runs); !home && !t.Force && (err != nil || len(set.Paths()) > 0) {
+	if set, err := local.Compose(ctx, record.Runs); !home && !t.Force && (err != nil || len(set.Paths()) > 0) {
 		return "its space holds work that never came home; save what you need from " + path + ", then run " + releaseCommand(string(record.Origin), record.Name) + " there"
 	}
-	gone, err := run.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: !t.Force, Force: t.Force, DryRun: t.DryRun})
+	gone, err := local.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: !t.Force, Force: t.Force, DryRun: t.DryRun})
 	if err != nil {
 		return err.Error()
 	}

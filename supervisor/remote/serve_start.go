@@ -15,8 +15,9 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/failpoint"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // luggageDir holds a run's starting tree until its home has collected it.
@@ -47,7 +48,7 @@ func (s *server) start(folder journal.Folder, req *request, files []file) (answe
 			answer.Unknown = err == nil
 			return cmp.Or(failure, err)
 		}
-		r, err := run.Open(folder)
+		r, err := local.Open(folder)
 		if err == nil && answer.Started == nil {
 			answer.Started = &contracts.Started{Space: r.Meta.Space, ResumedSession: contracts.Value(r.Meta.ResumeSession)}
 		}
@@ -62,7 +63,7 @@ func (s *server) start(folder journal.Folder, req *request, files []file) (answe
 // lock while it reads, for the connection may hang.
 func (s *server) unload(ctx context.Context, store journal.Store, req *request, files []file) (dir string, err error) {
 	// Store.Tidy removes what a kill leaves there, once it is unlocked.
-	if err = cmp.Or(run.PrepareStore(ctx, store), os.MkdirAll(store.Work("new"), journal.DirMode)); err == nil {
+	if err = cmp.Or(local.PrepareStore(ctx, store), os.MkdirAll(store.Work("new"), journal.DirMode)); err == nil {
 		dir, err = os.MkdirTemp(store.Work("new"), luggageDir)
 	}
 	allowed := map[string]bool{packFile: true, postMeta: true, gitstate.StoreFile(startDir): true}
@@ -103,7 +104,7 @@ func (s *server) unload(ctx context.Context, store journal.Store, req *request, 
 func begin(ctx context.Context, folder journal.Folder, req *request, luggage string) (*contracts.Started, error) {
 	order := req.Order
 	if _, ok := journal.ParseID(order.FlowID); order.FlowID != "" && (!ok || !journal.IsFlow(order.FlowID)) {
-		return nil, contracts.Refusef("%q is not a flow id", contracts.Cut(order.FlowID, 80))
+		return nil, contracts.Refusef("%q is not a flow id", plaintext.Cut(order.FlowID, 80))
 	}
 	if order.MaxDepth != "" {
 		_ = os.Setenv(maxDepthVar, order.MaxDepth) // A value that cannot be set leaves the host's.
@@ -113,8 +114,8 @@ func begin(ctx context.Context, folder journal.Folder, req *request, luggage str
 	}
 	// Home's copy of the order has been indented, which would only lengthen the prompt.
 	order.Request.OutputSchema = compact(order.Request.OutputSchema)
-	a := run.Assignment{
-		RunID: folder.ID(), FlowID: order.FlowID, Task: order.TaskID, Caller: &run.Caller{RunID: order.CallerRunID, Depth: order.CallerDepth},
+	a := local.Assignment{
+		RunID: folder.ID(), FlowID: order.FlowID, Task: order.TaskID, Caller: &local.Caller{RunID: order.CallerRunID, Depth: order.CallerDepth},
 		Coordination: strings.ReplaceAll(order.Coordination, SelfWord, Self()),
 		Furnish:      func(draft journal.Folder) error { return furnish(draft, req, luggage) },
 	}
@@ -137,7 +138,7 @@ func begin(ctx context.Context, folder journal.Folder, req *request, luggage str
 			a.Sets = append(a.Sets, folder.Path(luggageDir+"/"+setName(i)))
 		}
 	}
-	return run.Start(ctx, folder.Store(), order.Request, a)
+	return local.Start(ctx, folder.Store(), order.Request, a)
 }
 
 // furnish gives a new run's folder what came with its order.
@@ -151,7 +152,7 @@ func furnish(draft journal.Folder, req *request, luggage string) error {
 			return err
 		}
 	}
-	return cmp.Or(os.WriteFile(draft.Path(run.GuestFile), nil, journal.FileMode), os.Rename(luggage, draft.Path(luggageDir)))
+	return cmp.Or(os.WriteFile(draft.Path(local.GuestFile), nil, journal.FileMode), os.Rename(luggage, draft.Path(luggageDir)))
 }
 
 // PostFolder is where a run on a host has its view of a flow at home. It lies as

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // The variables that say how a host is reached.
@@ -33,10 +34,10 @@ func allPlain(s, others string) bool {
 func CheckHost(host string) error {
 	_, name, _ := strings.Cut(host, "@")
 	if strings.HasPrefix(host, "-") || strings.HasPrefix(name, "-") {
-		return contracts.Refusef("the host %q starts with -, as an option of ssh does; name a host, and put options in ~/.ssh/config or %s", contracts.Cut(host, 80), sshVar)
+		return contracts.Refusef("the host %q starts with -, as an option of ssh does; name a host, and put options in ~/.ssh/config or %s", plaintext.Cut(host, 80), sshVar)
 	}
 	if len(host) > 255 || !allPlain(host, "._-@:/[]%+") {
-		return contracts.Refusef("%q is not a host; give a name from ~/.ssh/config, user@host, or ssh://user@host:port", contracts.Cut(host, 80))
+		return contracts.Refusef("%q is not a host; give a name from ~/.ssh/config, user@host, or ssh://user@host:port", plaintext.Cut(host, 80))
 	}
 	return nil
 }

@@ -16,9 +16,10 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
+	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/gitstate"
-	"delegate/supervisor/run"
+	"delegate/supervisor/local"
 )
 
 // Wanted reports whether a request is for another host, by --on or by its parent.
@@ -30,14 +31,14 @@ func Wanted(store journal.Store, req *contracts.Request) bool {
 // Start begins a run on its host. With an error and no run, nothing was started
 // and nothing is stored. A run that may have started comes with an error too.
 func Start(ctx context.Context, store journal.Store, req contracts.Request) (*contracts.Started, error) {
-	r, done, err := create(ctx, store, req, run.Assignment{})
+	r, done, err := create(ctx, store, req, local.Assignment{})
 	if err != nil {
 		return nil, err
 	}
 	defer done()
 	started, err := r.launch(ctx)
-	if started == nil && !r.Has(run.SentFile) {
-		run.LeaveIndex(r.Folder)
+	if started == nil && !r.Has(local.SentFile) {
+		local.LeaveIndex(r.Folder)
 		if isUnreachable(err) {
 			err = fmt.Errorf("nothing was started, for %w", err)
 		}
@@ -47,7 +48,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request) (*co
 }
 
 // Create stores a run without connecting. Whoever next asks after it sends it.
-func Create(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (*contracts.Started, error) {
+func Create(ctx context.Context, store journal.Store, req contracts.Request, a local.Assignment) (*contracts.Started, error) {
 	r, done, err := create(ctx, store, req, a)
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func Create(ctx context.Context, store journal.Store, req contracts.Request, a r
 func (r *Run) Send(ctx context.Context) (*contracts.Started, error) {
 	started := r.started(contracts.Running)
 	err := r.sending(func() (err error) {
-		if started, err = r.launch(ctx); started == nil && !r.Has(run.SentFile) {
+		if started, err = r.launch(ctx); started == nil && !r.Has(local.SentFile) {
 			err = fmt.Errorf("%s is published as failed, for %w", r.ID(), errors.Join(err, r.conclude(contracts.Entry{Step: contracts.SpawnFailed, Detail: err.Error()}, false)))
 		}
 		return err
@@ -73,13 +74,13 @@ func (r *Run) Send(ctx context.Context) (*contracts.Started, error) {
 }
 
 // create makes the folder durable, with its start lock held until done is called.
-func create(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (r *Run, done func(), err error) {
+func create(ctx context.Context, store journal.Store, req contracts.Request, a local.Assignment) (r *Run, done func(), err error) {
 	meta, order, err := prepare(ctx, store, req, a)
 	if err == nil {
-		err = run.PrepareStore(ctx, store)
+		err = local.PrepareStore(ctx, store)
 	}
 	if err == nil {
-		err = run.CheckGit(ctx, store)
+		err = local.CheckGit(ctx, store)
 	}
 	if err == nil && a.Announce != nil {
 		err = a.Announce()
@@ -103,14 +104,14 @@ func create(ctx context.Context, store journal.Store, req contracts.Request, a r
 		err = start.SaveListing(draft.Path(journal.StartFile))
 	}
 	if err == nil {
-		err = errors.Join(writeJSON(draft.Path(journal.MetaFile), meta), writeJSON(draft.Path(run.OrderFile), order),
+		err = errors.Join(writeJSON(draft.Path(journal.MetaFile), meta), writeJSON(draft.Path(local.OrderFile), order),
 			draft.Write(journal.StdoutLog, nil), draft.Write(journal.StderrLog, nil))
 	}
 	if err == nil && a.FlowID != "" {
 		err = os.Mkdir(draft.Path(journal.OutboxDir), journal.DirMode)
 	}
 	if err == nil {
-		err = run.IndexRemote(store, meta)
+		err = local.IndexRemote(store, meta)
 	}
 	if err == nil {
 		err = cmp.Or(draft.Reveal(), journal.Sync(string(store)))
@@ -132,7 +133,7 @@ func writeJSON[T any](path string, v T) error {
 }
 
 // prepare checks what only home can. The host checks the rest as its own `start` would.
-func prepare(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
+func prepare(ctx context.Context, store journal.Store, req contracts.Request, a local.Assignment) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
 	m = &contracts.RemoteMeta{Meta: contracts.Meta{Format: contracts.RemoteFormat, StartedAt: contracts.Now()}, Host: req.On}
 	order = &contracts.RemoteUnsent{Start: a.Start, Sets: a.Sets}
 	if req.Resume != "" {
@@ -143,13 +144,13 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	if err = cmp.Or(err, checkText(&req)); err != nil {
 		return nil, nil, err
 	}
-	h, err := run.FindHarness(cmp.Or(req.Harness, m.Harness))
+	h, err := local.FindHarness(cmp.Or(req.Harness, m.Harness))
 	if err != nil {
 		return nil, nil, err
 	}
 	caller := contracts.Value(a.Caller)
 	if a.Caller == nil {
-		if caller, err = run.FindCaller(store); err != nil {
+		if caller, err = local.FindCaller(store); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -168,7 +169,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	req.Harness, req.On, req.Cwd, req.Flow, req.TaskID, req.RetryOf = h.Name, "", "", "", "", ""
 	order.Request, order.DropSchema = req, req.OutputSchema != nil && len(req.OutputSchema) == 0
 	order.CallerRunID, order.CallerDepth, order.FlowID, order.TaskID, order.Coordination = caller.RunID, caller.Depth, a.FlowID, a.Task, a.Coordination
-	if limit, err := run.Setting(maxDepthVar, -1, 0); err == nil && limit >= 0 {
+	if limit, err := local.Setting(maxDepthVar, -1, 0); err == nil && limit >= 0 {
 		order.MaxDepth = strconv.Itoa(int(limit))
 	}
 	return m, order, nil
@@ -182,7 +183,7 @@ func checkText(req *contracts.Request) error {
 	texts := slices.Concat(req.Argv, req.HarnessArg, req.Constraint, req.Verify, req.KeepEnv, req.AllowWrite,
 		[]string{req.Setup, req.Teardown, req.Branch, contracts.Value(req.Model), contracts.Value(req.Effort), contracts.Value(req.Deliverable)})
 	if i := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) }); i >= 0 {
-		return contracts.Refusef("%q is not UTF-8, so it cannot travel to another host; give plain text", contracts.Cut(texts[i], 60))
+		return contracts.Refusef("%q is not UTF-8, so it cannot travel to another host; give plain text", plaintext.Cut(texts[i], 60))
 	}
 	if _, err := json.Marshal([]*contracts.Seconds{req.Timeout, req.StartupTimeout, req.IdleTimeout, req.NoOutputAfter, req.VerifyTimeout}); err != nil {
 		return contracts.Refusef("a time limit is not a number; give seconds, such as 90 or 0.5")
@@ -195,7 +196,7 @@ func checkText(req *contracts.Request) error {
 
 // place settles the commit that a new run starts from.
 func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta, below string) (_ *contracts.RemoteTree, err error) {
-	if m.Cwd, err = run.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
+	if m.Cwd, err = local.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
 	}
 	c, ok := gitstate.Locate(m.Cwd)
@@ -233,7 +234,7 @@ func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m
 	case req.On != "" && req.On != parent.Meta.Host:
 		return refuse("its session is on %s; drop --on, or start a new run", parent.Meta.Host)
 	case req.Cwd != "":
-		if dir, err := run.RealDir("--cwd", req.Cwd); err != nil || dir != parent.Meta.Cwd {
+		if dir, err := local.RealDir("--cwd", req.Cwd); err != nil || dir != parent.Meta.Cwd {
 			return refuse("it was started in %s; drop --cwd, or start a new run", parent.Meta.Cwd)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
 )
 
@@ -257,7 +258,7 @@ func (w *wire) saveFiles(dir string, files []file, allowed func(name string) boo
 	}
 	for _, f := range files {
 		if !allowed(f.Name) {
-			return fmt.Errorf("%w: it offers the file %q", errGarbled, contracts.Cut(f.Name, 80))
+			return fmt.Errorf("%w: it offers the file %q", errGarbled, plaintext.Cut(f.Name, 80))
 		} else if uint64(f.Size) > free {
 			return fmt.Errorf("%s has no room for the %d bytes of %s", dir, f.Size, f.Name)
 		}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 )
 
@@ -21,14 +21,14 @@ func (r Record) heldByGit(ctx context.Context) (held []string) {
 	for _, entry := range r.entries() {
 		if reason, err := os.ReadFile(filepath.Join(entry, "locked")); err == nil {
 			held = append(held, fmt.Sprintf("a lock (%q; `git --git-dir=%s worktree unlock %s` lifts it)",
-				contracts.OneLine(string(reason), 100), contracts.ShellWord(string(r.Repository)), contracts.ShellWord(r.Path)))
+				plaintext.OneLine(string(reason), 100), plaintext.ShellWord(string(r.Repository)), plaintext.ShellWord(r.Path)))
 		}
 		commits, err := r.looseCommits(ctx, entry)
 		if err != nil {
 			held = append(held, fmt.Sprintf("commits that cannot be listed (%v)", err))
 		} else if len(commits) > 0 {
 			held = append(held, fmt.Sprintf("commits that no branch holds (%s; `git --git-dir=%s branch saved-%s %[3]s` keeps the first)",
-				some(commits), contracts.ShellWord(string(r.Repository)), commits[0]))
+				some(commits), plaintext.ShellWord(string(r.Repository)), commits[0]))
 		}
 	}
 	return held

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
 )
@@ -154,7 +155,7 @@ func (r Record) word() string {
 	if found, err := Find(".", r.Name); err == nil && found.Path == r.Path {
 		return r.Name
 	}
-	return contracts.ShellWord(r.Path)
+	return plaintext.ShellWord(r.Path)
 }
 
 // drift describes what has changed in the space since its last run ended.
@@ -178,4 +179,4 @@ func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string
 	return drift, edits
 }
 
-var some = contracts.Some
+var some = plaintext.Some

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"delegate/contracts"
 	"delegate/journal/logs"
+	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
 )
 
@@ -37,10 +37,10 @@ func (r *Record) TearDown(ctx context.Context) error {
 	if err := r.runTeardown(ctx, dir, &output); err != nil {
 		redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 		said := redactor.Answer(string(output))
-		if said = strings.TrimSpace(contracts.Printable(strings.ToValidUTF8(said[max(0, len(said)-1500):], ""))); said != "" {
+		if said = strings.TrimSpace(plaintext.Printable(strings.ToValidUTF8(said[max(0, len(said)-1500):], ""))); said != "" {
 			err = fmt.Errorf("%w: %s", err, said)
 		}
-		return fmt.Errorf("the teardown `%s` %w", contracts.OneLine(redactor.Answer(r.Teardown), 200), err)
+		return fmt.Errorf("the teardown `%s` %w", plaintext.OneLine(redactor.Answer(r.Teardown), 200), err)
 	}
 	r.Teardown = ""
 	if exists(beside(r.Path, records)) {

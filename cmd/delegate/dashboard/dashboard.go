@@ -26,7 +26,7 @@ import (
 // model is the whole screen. Only bubbletea's goroutine touches it.
 type model struct {
 	ctx  context.Context
-	door *supervisor.Door
+	service *supervisor.Service
 	send func(tea.Msg)
 	// nudge asks for a refresh now, and busy counts the changes and loadings under way.
 	nudge chan struct{}
@@ -66,16 +66,16 @@ type notice struct {
 }
 
 // Run shows the dashboard until the user leaves it.
-func Run(ctx context.Context, door *supervisor.Door, screen *view.Screen, all bool) error {
+func Run(ctx context.Context, service *supervisor.Service, screen *view.Screen, all bool) error {
 	showing, stop := context.WithCancel(ctx)
 	defer stop()
 	m := &model{
-		ctx: showing, door: door, nudge: make(chan struct{}, 1), opened: map[string]bool{},
+		ctx: showing, service: service, nudge: make(chan struct{}, 1), opened: map[string]bool{},
 		style: view.Style{Colour: screen.Colour}, place: place(all),
 	}
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithOutput(screen.File), tea.WithFPS(30))
 	m.send = program.Send
-	go m.refreshEachSecond(door.Overview(all))
+	go m.refreshEachSecond(service.Overview(all))
 	_, err := program.Run()
 	stop()
 	// An answer or a cancel that was given must not be lost by leaving, nor a

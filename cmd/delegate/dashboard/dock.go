@@ -12,6 +12,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
 
@@ -73,7 +74,7 @@ func note(text string) page {
 
 // paragraph wraps outside text, and dresses each of its lines.
 func paragraph(text string, width int, dress func(string) string) string {
-	text = strings.ReplaceAll(strings.TrimSpace(contracts.Printable(text[:min(len(text), mostEntryBytes)])), "\t", "    ")
+	text = strings.ReplaceAll(strings.TrimSpace(plaintext.Printable(text[:min(len(text), mostEntryBytes)])), "\t", "    ")
 	lines := strings.Split(ansi.Wrap(text, width, ""), "\n")
 	for i := range lines {
 		lines[i] = dress(lines[i])
@@ -137,14 +138,14 @@ func (m *model) load(ctx context.Context, s subject, load int) {
 	switch {
 	case err != nil:
 	case s.tab == transcriptTab:
-		err = loadTranscript(ctx, m.door.Offline(), s, show)
+		err = loadTranscript(ctx, m.service.Offline(), s, show)
 	case s.tab == resultTab:
 		var outcome *supervisor.Outcome
-		if outcome, err = m.door.Offline().Collect(ctx, s.run, 0); err == nil {
+		if outcome, err = m.service.Offline().Collect(ctx, s.run, 0); err == nil {
 			show(func(style view.Style) string { return view.Result(style, outcome.Run, outcome.Shortfall) })
 		}
 	default:
-		err = loadDiff(ctx, m.door.Offline(), s.run, show)
+		err = loadDiff(ctx, m.service.Offline(), s.run, show)
 	}
 	if err != nil && ctx.Err() == nil {
 		show(note(err.Error()))
@@ -159,7 +160,7 @@ func pause(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-func loadTranscript(ctx context.Context, door *supervisor.Door, s subject, show func(page)) error {
+func loadTranscript(ctx context.Context, service *supervisor.Service, s subject, show func(page)) error {
 	var entries []contracts.LogLine
 	fresh := true
 	o := supervisor.LogOptions{Follow: s.live, Limit: mostEntries, CaughtUp: func() error {
@@ -178,10 +179,10 @@ func loadTranscript(ctx context.Context, door *supervisor.Door, s subject, show 
 		entries, fresh = append(entries[max(0, len(entries)+1-mostEntries):], l), true
 		return nil
 	}
-	err := door.Logs(ctx, s.run, o, keep)
+	err := service.Logs(ctx, s.run, o, keep)
 	// A CLI that could not start has said why only there.
 	if o.Stderr = true; err == nil && len(entries) == 0 {
-		err = door.Logs(ctx, s.run, o, keep)
+		err = service.Logs(ctx, s.run, o, keep)
 	}
 	return err
 }
@@ -220,8 +221,8 @@ func (h *head) Write(p []byte) (int, error) {
 	return n, nil
 }
 
-func loadDiff(ctx context.Context, door *supervisor.Door, id string, show func(page)) error {
-	set, err := door.Changes(ctx, id, true)
+func loadDiff(ctx context.Context, service *supervisor.Service, id string, show func(page)) error {
+	set, err := service.Changes(ctx, id, true)
 	if err != nil {
 		return err
 	}

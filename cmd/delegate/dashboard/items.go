@@ -8,6 +8,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
 
@@ -124,7 +125,7 @@ func (it item) asks() (asks []ask) {
 // cells is what an item shows, safe for one line each.
 type cells struct{ state, id, cli, name, needs, activity, time, tokens, cost string }
 
-func safe(text string) string { return contracts.OneLine(text, 300) }
+func safe(text string) string { return plaintext.OneLine(text, 300) }
 
 func (it item) cells() cells {
 	var c cells

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"delegate/journal/plaintext"
+
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
@@ -43,9 +45,9 @@ func (m *model) beginAnswer(it item) {
 	a := asks[0]
 	m.prompt = &prompt{title: a.title(), body: a.Question.Question, options: a.Options, do: func(ctx context.Context, answer string) (_ string, err error) {
 		if a.gate {
-			_, err = m.door.ResolveGate(ctx, a.id, answer, false)
+			_, err = m.service.ResolveGate(ctx, a.id, answer, false)
 		} else {
-			_, err = m.door.Reply(ctx, a.id, answer)
+			_, err = m.service.Reply(ctx, a.id, answer)
 		}
 		return "Answered " + a.task + ": " + answer, err
 	}}
@@ -67,7 +69,7 @@ func (m *model) beginReject(it item) {
 	}
 	a := asks[i]
 	m.prompt = &prompt{title: "Reject the gate, and so fail " + a.task + "?", body: a.Question.Question, confirm: true, do: func(ctx context.Context, _ string) (string, error) {
-		_, err := m.door.ResolveGate(ctx, a.id, "", true)
+		_, err := m.service.ResolveGate(ctx, a.id, "", true)
 		return "Rejected the gate of " + a.task + ".", err
 	}}
 }
@@ -83,7 +85,7 @@ func (m *model) beginCancel(it item) {
 		what = "This stops every run of the flow. Their changes stay."
 	}
 	m.prompt = &prompt{title: "Cancel " + row.ID + "?", body: it.cells().name + "\n\n" + what, confirm: true, do: func(ctx context.Context, _ string) (string, error) {
-		standing, err := m.door.Cancel(ctx, row.ID)
+		standing, err := m.service.Cancel(ctx, row.ID)
 		if contracts.Value(contracts.Value(standing.Run).Provenance) != contracts.ByRelayAborted && contracts.Value(contracts.Value(standing.Flow).Status) != contracts.Abandoned {
 			return row.ID + " had already ended.", err
 		}
@@ -95,7 +97,7 @@ func (p *prompt) typed() bool { return !p.confirm && len(p.options) == 0 }
 
 func (p *prompt) insert(text string) {
 	if p.typed() {
-		p.text += contracts.Printable(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+		p.text += plaintext.Printable(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // checkArguments holds a call's arguments against its tool's schema, and returns
@@ -25,14 +26,14 @@ func checkArguments(schema *jsonschema.Schema, arguments json.RawMessage) (json.
 	for name, value := range given.Map() {
 		property := schema.Properties[name]
 		if property == nil {
-			return nil, contracts.Refusef("unknown argument %q; this tool takes %s", contracts.Cut(name, 60), strings.Join(schema.PropertyOrder, ", "))
+			return nil, contracts.Refusef("unknown argument %q; this tool takes %s", plaintext.Cut(name, 60), strings.Join(schema.PropertyOrder, ", "))
 		}
 		if value.Type == gjson.Null {
 			continue
 		}
 		text, err := checkValue(property, value)
 		if err != nil {
-			return nil, contracts.Refusef("%s is %s; give %v", name, contracts.Cut(value.Raw, 60), err)
+			return nil, contracts.Refusef("%s is %s; give %v", name, plaintext.Cut(value.Raw, 60), err)
 		}
 		names, members = append(names, name), append(members, `"`+name+`":`+text)
 	}

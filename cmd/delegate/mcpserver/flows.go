@@ -18,11 +18,11 @@ type inboxInput struct {
 }
 
 func (s *server) inbox(ctx context.Context, in inboxInput) (json.RawMessage, error) {
-	id, err := s.door.Resolve(in.FlowID, in.Peek || in.All)
+	id, err := s.service.Resolve(in.FlowID, in.Peek || in.All)
 	if err != nil {
 		return nil, err
 	}
-	delivery, err := s.door.Inbox(ctx, id, in.Wait.Duration(), flow.InboxOptions{Types: flow.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All})
+	delivery, err := s.service.Inbox(ctx, id, in.Wait.Duration(), flow.InboxOptions{Types: flow.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All})
 	if err == nil && in.All {
 		delivery.Messages = newest(delivery.Messages, 50)
 	}
@@ -38,7 +38,7 @@ func (s *server) reply(ctx context.Context, in replyInput) (json.RawMessage, err
 	if err := s.checkFlowOf(in.MessageID); err != nil {
 		return nil, err
 	}
-	sent, err := s.door.Reply(ctx, in.MessageID, in.Body)
+	sent, err := s.service.Reply(ctx, in.MessageID, in.Body)
 	return reply(usual, sent, err)
 }
 
@@ -52,7 +52,7 @@ func (s *server) gateResolve(ctx context.Context, in gateInput) (json.RawMessage
 	if err := s.checkFlowOf(in.GateID); err != nil {
 		return nil, err
 	}
-	gate, err := s.door.ResolveGate(ctx, in.GateID, in.Resolution, in.Reject)
+	gate, err := s.service.ResolveGate(ctx, in.GateID, in.Resolution, in.Reject)
 	return reply(usual, gate, err)
 }
 
@@ -61,5 +61,5 @@ func (s *server) checkFlowOf(id string) error {
 	if !s.SandboxOnly {
 		return nil
 	}
-	return s.door.CheckReadOnlyOwner(id)
+	return s.service.CheckReadOnlyOwner(id)
 }

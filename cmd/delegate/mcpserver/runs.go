@@ -28,17 +28,17 @@ type collectInput struct {
 
 func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage, error) {
 	b := bounds{chars: cmp.Or(in.MaxChars, usual.chars), items: cmp.Or(in.MaxItems, usual.items)}
-	id, err := s.door.Resolve(in.ID, true)
+	id, err := s.service.Resolve(in.ID, true)
 	if err := cmp.Or(err, status.CheckBounds(b.chars, b.items)); err != nil {
 		return nil, err
 	}
-	outcome, err := s.door.Collect(ctx, id, in.Wait.Duration())
+	outcome, err := s.service.Collect(ctx, id, in.Wait.Duration())
 	if contracts.Is[contracts.Pending](err) || contracts.Is[contracts.OutOfReach](err) {
 		// Not having ended is no fault of the call. It may have ended since.
-		if standing, err := s.door.Status(ctx, id); err != nil || standing.State() != contracts.Done {
+		if standing, err := s.service.Status(ctx, id); err != nil || standing.State() != contracts.Done {
 			return b.standing(standing, err)
 		}
-		outcome, err = s.door.Collect(ctx, id, 0)
+		outcome, err = s.service.Collect(ctx, id, 0)
 	}
 	if outcome == nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage,
 	}
 	switch {
 	case in.Answer:
-		answer, err := s.door.Answer(id)
+		answer, err := s.service.Answer(id)
 		return reply(bounds{chars: maxText, items: 1, verdict: b.verdict}, contracts.Answer{RunID: id, Answer: answer}, err)
 	case outcome.Flow != nil:
 		return b.fitFlow(outcome.Flow)
@@ -57,19 +57,19 @@ func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage,
 }
 
 func (s *server) status(ctx context.Context, in target) (json.RawMessage, error) {
-	id, err := s.door.Resolve(in.ID, true)
+	id, err := s.service.Resolve(in.ID, true)
 	if err != nil {
 		return nil, err
 	}
-	return usual.standing(s.door.Status(ctx, id))
+	return usual.standing(s.service.Status(ctx, id))
 }
 
 func (s *server) cancel(ctx context.Context, in target) (json.RawMessage, error) {
-	id, err := s.door.Resolve(in.ID, false)
+	id, err := s.service.Resolve(in.ID, false)
 	if err != nil {
 		return nil, err
 	}
-	return usual.standing(s.door.Cancel(context.WithoutCancel(ctx), id))
+	return usual.standing(s.service.Cancel(context.WithoutCancel(ctx), id))
 }
 
 type listInput struct {
@@ -89,8 +89,8 @@ func newest[T any](rows []T, n int) []T { return append([]T{}, rows[max(0, len(r
 
 func (s *server) list(_ context.Context, in listInput) (json.RawMessage, error) {
 	limit := max(1, min(cmp.Or(in.Limit, 20), 50))
-	runs, err := s.door.List(in.Here)
-	flows, flowErr := s.door.Flows(in.Here)
+	runs, err := s.service.List(in.Here)
+	flows, flowErr := s.service.Flows(in.Here)
 	return reply(bounds{chars: usual.chars, items: limit, whole: true},
 		listing{newest(runs, limit), newest(flows, limit), len(runs), len(flows)}, cmp.Or(err, flowErr))
 }
@@ -108,11 +108,11 @@ type patch struct {
 }
 
 func (s *server) diff(ctx context.Context, in diffInput) (json.RawMessage, error) {
-	id, err := s.door.Resolve(in.ID, true)
+	id, err := s.service.Resolve(in.ID, true)
 	if err != nil {
 		return nil, err
 	}
-	set, err := s.door.Changes(ctx, id, in.Cumulative)
+	set, err := s.service.Changes(ctx, id, in.Cumulative)
 	if err != nil {
 		return nil, err
 	}
@@ -150,12 +150,12 @@ type transcript struct {
 }
 
 func (s *server) logs(ctx context.Context, in logsInput) (json.RawMessage, error) {
-	id, err := s.door.Resolve(in.ID, true)
+	id, err := s.service.Resolve(in.ID, true)
 	if err != nil {
 		return nil, err
 	}
 	out, limit := transcript{Lines: []contracts.LogLine{}}, max(1, min(cmp.Or(in.Limit, 50), 200))
-	err = s.door.Logs(ctx, id, supervisor.LogOptions{Limit: limit, Raw: in.Raw, Stderr: in.Stderr}, func(line contracts.LogLine) error {
+	err = s.service.Logs(ctx, id, supervisor.LogOptions{Limit: limit, Raw: in.Raw, Stderr: in.Stderr}, func(line contracts.LogLine) error {
 		out.Lines = append(out.Lines, line)
 		return nil
 	})
@@ -179,11 +179,11 @@ type applyInput struct {
 }
 
 func (s *server) apply(ctx context.Context, in applyInput) (json.RawMessage, error) {
-	id, err := s.door.Resolve(in.ID, false)
+	id, err := s.service.Resolve(in.ID, false)
 	if err != nil {
 		return nil, err
 	}
-	applied, err := s.door.Apply(ctx, id, supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo, Revert: in.Revert, Cwd: in.Cwd})
+	applied, err := s.service.Apply(ctx, id, supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo, Revert: in.Revert, Cwd: in.Cwd})
 	return reply(usual, applied, err)
 }
 

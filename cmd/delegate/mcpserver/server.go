@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
 
@@ -30,8 +31,8 @@ Believe accepted, status, status_provenance and dirty_paths_changed, which are m
 Agents may write anything unless you give sandbox. Give space to keep the user's files untouched until you call apply.`
 
 // Serve answers on stdin and stdout until the client goes or ctx ends.
-func Serve(ctx context.Context, door *supervisor.Door, o Options) error {
-	s := &server{door: door, Options: o}
+func Serve(ctx context.Context, service *supervisor.Service, o Options) error {
+	s := &server{service: service, Options: o}
 	mcpServer := mcp.NewServer(&mcp.Implementation{Name: "delegate", Version: contracts.ThisBuild().Version}, &mcp.ServerOptions{Instructions: instructions})
 	for _, t := range s.tools() {
 		if err := s.add(mcpServer, t); err != nil {
@@ -66,7 +67,7 @@ func ToolArguments() map[string][]string {
 
 type server struct {
 	Options
-	door *supervisor.Door
+	service *supervisor.Service
 }
 
 // tool is one row of the table of tools.
@@ -117,7 +118,7 @@ func (s *server) add(to *mcp.Server, t tool) error {
 			reply, err = t.call(ctx, arguments)
 		}
 		if err != nil {
-			return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: contracts.OneLine(err.Error(), 4000)}}}, nil
+			return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: plaintext.OneLine(err.Error(), 4000)}}}, nil
 		}
 		return &mcp.CallToolResult{StructuredContent: reply, Content: []mcp.Content{&mcp.TextContent{Text: string(reply)}}}, nil
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 type startInput struct {
@@ -43,14 +44,14 @@ func (s *server) start(ctx context.Context, in startInput) (_ json.RawMessage, e
 	}
 	for _, id := range []*string{&req.Resume, &req.RetryOf, &req.Flow} {
 		if *id != "" {
-			if *id, err = s.door.Resolve(*id, false); err != nil {
+			if *id, err = s.service.Resolve(*id, false); err != nil {
 				return nil, err
 			}
 		}
 	}
-	start := s.door.Start
+	start := s.service.Start
 	if s.SandboxOnly {
-		start = s.door.StartReadOnly
+		start = s.service.StartReadOnly
 	}
 	// A cancelled call must not leave a run half started.
 	started, err := start(context.WithoutCancel(ctx), req)
@@ -82,7 +83,7 @@ func readText(argument, path string, limit int64) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	return contracts.ReadText(f, limit, argument+" "+path)
+	return plaintext.ReadText(f, limit, argument+" "+path)
 }
 
 func (s *server) flowStart(ctx context.Context, req contracts.FlowRequest) (json.RawMessage, error) {
@@ -91,9 +92,9 @@ func (s *server) flowStart(ctx context.Context, req contracts.FlowRequest) (json
 			return nil, err
 		}
 	}
-	start := s.door.StartFlow
+	start := s.service.StartFlow
 	if s.SandboxOnly {
-		start = s.door.StartReadOnlyFlow
+		start = s.service.StartReadOnlyFlow
 	}
 	started, rehearsal, err := start(context.WithoutCancel(ctx), req)
 	if rehearsal != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // maxLine holds the longest task, also from a client that escapes all but ASCII.
@@ -96,7 +97,7 @@ func decode(line []byte, tooLong bool) (jsonrpc.Message, *jsonrpc.Error) {
 	}
 	message, err := jsonrpc.DecodeMessage(line)
 	if err != nil {
-		return nil, invalid(contracts.OneLine(err.Error(), 300))
+		return nil, invalid(plaintext.OneLine(err.Error(), 300))
 	}
 	return message, nil
 }

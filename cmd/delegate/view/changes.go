@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor/space"
 )
 
@@ -12,7 +13,7 @@ import (
 func Patch(style Style, p contracts.Patch) string {
 	var page strings.Builder
 	for text := range strings.Lines(p.Text) {
-		text = contracts.Printable(strings.TrimSuffix(text, "\n"))
+		text = plaintext.Printable(strings.TrimSuffix(text, "\n"))
 		switch {
 		case strings.HasPrefix(text, "diff --git "):
 			text = style.Bold(text)

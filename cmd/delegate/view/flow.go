@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // TaskState shows a task's state.
@@ -32,9 +33,9 @@ func TaskNote(t contracts.TaskReport) string {
 	reason, detail := contracts.Value(t.Reason), contracts.Value(t.Detail)
 	switch {
 	case reason != "" && reason != detail:
-		return contracts.OneLine(reason+": "+detail, 400)
+		return plaintext.OneLine(reason+": "+detail, 400)
 	case detail != "":
-		return contracts.OneLine(detail, 400)
+		return plaintext.OneLine(detail, 400)
 	case t.State == contracts.TaskPending:
 		return "needs " + names(t.Needs)
 	case t.State == contracts.TaskCompleted && len(t.Paths) > 0:
@@ -86,7 +87,7 @@ func attempts(style Style, t contracts.TaskReport) string {
 			if out.CostUSD != nil {
 				spent += ", " + Dollars(*out.CostUSD)
 			}
-			note := contracts.OneLine(out.StatusReason, 120)
+			note := plaintext.OneLine(out.StatusReason, 120)
 			if a.Won && len(t.Harnesses) > 1 {
 				note = style.Good("won")
 			}
@@ -100,7 +101,7 @@ func attempts(style Style, t contracts.TaskReport) string {
 // Flow draws a flow's result, or how it stands.
 func Flow(style Style, f *contracts.Flow) string {
 	p, id := &page{Style: style}, contracts.Value(f.FlowID)
-	p.add("Flow", id+"  "+p.Dim(Seconds(f.ElapsedS)), contracts.OneLine(f.Objective, 300))
+	p.add("Flow", id+"  "+p.Dim(Seconds(f.ElapsedS)), plaintext.OneLine(f.Objective, 300))
 	p.add("Status", p.Standing(f.State, f.Status))
 	p.add("Because", prose(f.StatusReason))
 	p.addTable("Tasks", Tasks(Style{Colour: style.Colour}, f.Tasks))
@@ -185,7 +186,7 @@ func flowSteps(f *contracts.Flow) (steps []string) {
 // Rehearsal draws a dry run.
 func Rehearsal(style Style, f *contracts.Flow) string {
 	p := &page{Style: style}
-	p.add("Dry run", cmp.Or(contracts.OneLine(f.Objective, 300), "the plan is valid"))
+	p.add("Dry run", cmp.Or(plaintext.OneLine(f.Objective, 300), "the plan is valid"))
 	var graph, order [][]string
 	for _, t := range f.Tasks {
 		needs := ""
@@ -215,7 +216,7 @@ func Flows(style Style, rows []contracts.ListedFlow) string {
 	for _, row := range rows {
 		table = append(table, []string{
 			row.FlowID, style.Standing(row.State, row.Status), fmt.Sprintf("%d/%d", row.Completed, row.Tasks), Seconds(row.ElapsedS),
-			contracts.OneLine(cmp.Or(row.Objective, row.Why), 80),
+			plaintext.OneLine(cmp.Or(row.Objective, row.Why), 80),
 		})
 	}
 	return style.fit(Table(table))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
 
@@ -22,7 +23,7 @@ func List(style Style, rows []contracts.Listed) string {
 		if row.State == contracts.Done {
 			state = style.Dim(string(row.State))
 		}
-		task := contracts.OneLine(cmp.Or(row.Task, row.Why), 80)
+		task := plaintext.OneLine(cmp.Or(row.Task, row.Why), 80)
 		if row.Host != "" {
 			task = style.Dim("on "+line(row.Host)+":") + " " + task
 		}

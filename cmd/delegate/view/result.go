@@ -8,6 +8,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/status"
 )
 
@@ -30,7 +31,7 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	p.add("Checks", checks(style, r.Verify)...)
 	p.warnings(r.Warnings)
 	if r.HasOutput() {
-		p.add("Output", contracts.OneLine(string(r.Output), 600))
+		p.add("Output", plaintext.OneLine(string(r.Output), 600))
 	}
 	p.add("Host", line(contracts.Value(r.Host)))
 	if r.Space != nil {
@@ -64,7 +65,7 @@ func because(style Style, r *contracts.Result) []string {
 	for _, seen := range r.Provenance.Evidence {
 		// The reason has just said it.
 		if r.StatusReason == "" || !strings.HasSuffix(seen, ": "+r.StatusReason) {
-			lines = append(lines, style.Dim("- "+contracts.OneLine(seen, 400)))
+			lines = append(lines, style.Dim("- "+plaintext.OneLine(seen, 400)))
 		}
 	}
 	return lines
@@ -108,7 +109,7 @@ func checks(style Style, all []contracts.Check) (lines []string) {
 		if check.Failure != nil {
 			verdict = style.Bad("failed")
 		}
-		lines = append(lines, fmt.Sprintf("%s  %s  %s", verdict, contracts.OneLine(check.Command, 200), style.Dim(Seconds(float64(check.DurationMS)/1000))))
+		lines = append(lines, fmt.Sprintf("%s  %s  %s", verdict, plaintext.OneLine(check.Command, 200), style.Dim(Seconds(float64(check.DurationMS)/1000))))
 	}
 	return lines
 }

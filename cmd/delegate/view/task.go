@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // TaskDetail draws a task with its attempts and the latest prompt.
@@ -21,7 +22,7 @@ func TaskDetail(style Style, t *contracts.TaskDetail) string {
 	if agent := t.Spec.Agents[0]; prompt == "" {
 		title, prompt = "What it is to do", cmp.Or(agent.Prompt, strings.Join(agent.Argv, " "))
 	}
-	return p.text.String() + "\n" + style.Bold(title) + "\n" + strings.TrimRight(contracts.Printable(prompt), "\n") + "\n"
+	return p.text.String() + "\n" + style.Bold(title) + "\n" + strings.TrimRight(plaintext.Printable(prompt), "\n") + "\n"
 }
 
 // report shows the parts of a task's handoff that are written for people.
@@ -47,13 +48,13 @@ func report(style Style, t contracts.TaskReport) (lines []string) {
 func finding(item gjson.Result) string {
 	problem := item.Get("problem").String()
 	if !item.IsObject() || problem == "" {
-		return contracts.OneLine(item.String(), 600)
+		return plaintext.OneLine(item.String(), 600)
 	}
 	where := strings.TrimSuffix(item.Get("file").String()+":"+item.Get("line").String(), ":")
 	if fix := item.Get("fix").String(); fix != "" {
 		problem += " Fix: " + fix
 	}
-	return contracts.OneLine(item.Get("severity").String()+" "+where+" "+problem, 600)
+	return plaintext.OneLine(item.Get("severity").String()+" "+where+" "+problem, 600)
 }
 
 // Gates draws one line a gate.

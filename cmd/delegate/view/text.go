@@ -8,11 +8,11 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // line makes outside text safe for one line.
-func line(text string) string { return contracts.OneLine(text, 1000) }
+func line(text string) string { return plaintext.OneLine(text, 1000) }
 
 // Cut makes outside text safe for one line of at most width cells.
 func Cut(text string, width int) string { return ansi.Truncate(line(text), width, "…") }
@@ -83,7 +83,7 @@ func prose(text string) string {
 	if runes := []rune(text[:min(len(text), 4*most+4)]); len(runes) > most {
 		text = string(runes[:most]) + "…"
 	}
-	return strings.TrimSpace(contracts.Printable(text))
+	return strings.TrimSpace(plaintext.Printable(text))
 }
 
 // names lists paths, quoting any that could be misread.

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // Transcript draws the lines of a transcript, one after another.
@@ -30,7 +31,7 @@ const (
 // Line draws one entry, with its line breaks.
 func (t *Transcript) Line(l contracts.LogLine) string {
 	tag, call := t.tag(l.Task), l.RunID+" "+l.CallID
-	text := contracts.Printable(l.Text)
+	text := plaintext.Printable(l.Text)
 	var label string
 	dress := func(s string) string { return s }
 	follows := t.call == call
@@ -67,13 +68,13 @@ func (t *Transcript) outcome(l contracts.LogLine, output string, follows bool) (
 	}
 	// A command says how it went at its end.
 	for _, shown := range lines[max(0, len(lines)-most):] {
-		text += contracts.OneLine(shown, 200) + "\n"
+		text += plaintext.OneLine(shown, 200) + "\n"
 	}
 	if len(lines) > most {
 		text = "… " + text
 	}
 	if !follows {
-		text = fmt.Sprintf("(%s) %s", contracts.OneLine(cmp.Or(l.Call, names(l.Paths), l.Tool, "an earlier call"), 40), text)
+		text = fmt.Sprintf("(%s) %s", plaintext.OneLine(cmp.Or(l.Call, names(l.Paths), l.Tool, "an earlier call"), 40), text)
 	}
 	return label, text
 }

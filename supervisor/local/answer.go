@@ -1,0 +1,138 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+	"unicode/utf8"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/status"
+)
+
+// recordOutput stores the answer and journals what the streams came to.
+func (r *Run) recordOutput(ctx context.Context, out contracts.Output, parser adapters.Parser, redactor *logs.Redactor) error {
+	f := r.known()
+	t := parser.Finish(adapters.End{
+		ExitCode: contracts.Value(contracts.Value(f.Exited).Exit).Code,
+		Stdout:   tail(r.Path(journal.StdoutLog), 16<<10),
+		Stderr:   tail(r.Path(journal.StderrLog), 16<<10), Scratch: r.Path(journal.ScratchDir),
+		Resume: contracts.Value(r.Meta.ResumeSession), Prior: contracts.Value(f.Child).Prior,
+	})
+	t.Message, t.Model = redactor.Phrase(t.Message), redactor.Answer(t.Model)
+	for i, note := range t.Notes {
+		t.Notes[i] = redactor.Phrase(note)
+	}
+	unmasked := parser.Answer()
+	answer := redactor.Answer(unmasked)
+	out.Telemetry, out.Summary = t, adapters.Summary(answer)
+	if !r.Meta.Taskless() {
+		out.Report = adapters.ReadBlock(answer)
+	}
+	if err := journal.WriteDurably(r.Path(journal.AnswerFile), []byte(answer)); err != nil {
+		return err
+	}
+	if len(r.Meta.OutputSchema) > 0 {
+		var invalid error
+		if out.Typed, invalid = r.typedOutput(ctx, answer, len(unmasked) > wholeAnswer); invalid != nil {
+			out.TypedError = invalid.Error()
+		} else if err := journal.WriteDurably(r.Path(journal.OutputFile), append(bytes.Clone(out.Typed), '\n')); err != nil {
+			return err
+		}
+	}
+	r.note(contracts.Entry{Step: contracts.OutputRead, Output: &out})
+	return nil
+}
+
+// wholeAnswer is the length past which a parser may have kept only an answer's end.
+const wholeAnswer = 4<<20 - utf8.UTFMax
+
+func (r *Run) typedOutput(ctx context.Context, answer string, cut bool) (json.RawMessage, error) {
+	text, found := adapters.ReadOutput(answer)
+	switch {
+	// The end of a longer text might parse, as a value that was never given.
+	case cut && (r.Meta.Taskless() || !found):
+		return nil, errors.New("the answer is over the limit of 4 MiB; put bulky data in a file")
+	// With no envelope nobody was told of the markers.
+	case r.Meta.Taskless() || r.Meta.Raw && !found:
+		text = answer
+	case !found:
+		return nil, errors.New("the answer has no <<<DELEGATION_OUTPUT>>> block")
+	}
+	return r.validate(ctx, text)
+}
+
+// Validation gets the run's timeout, within these bounds. A cancel leaves it the
+// least, so that an ordinary output is still read.
+const (
+	leastValidation = 2 * time.Second
+	mostValidation  = 10 * time.Second
+)
+
+func (r *Run) validate(ctx context.Context, text string) (json.RawMessage, error) {
+	limit := min(max(contracts.Millis(r.Meta.TimeoutMS), leastValidation), mostValidation)
+	bounded, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	defer time.AfterFunc(limit, func() { stop(fmt.Errorf("it took over %v; simplify the schema", limit)) }).Stop()
+	defer time.AfterFunc(leastValidation, func() { context.AfterFunc(ctx, func() { stop(context.Cause(ctx)) }) }).Stop()
+	typed, err := status.ReadOutput(bounded, r.Meta.OutputSchema, text)
+	if err != nil && ctx.Err() != nil && r.known().Cancel == nil {
+		r.note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
+	}
+	return typed, err
+}
+
+// tail returns up to n bytes from the end of a file, starting at a line if it can.
+func tail(path string, n int64) string {
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	start := max(0, size(f)-n)
+	text, _ := io.ReadAll(io.NewSectionReader(f, start, n))
+	if _, rest, _ := bytes.Cut(text, []byte("\n")); start > 0 && len(bytes.TrimSpace(rest)) > 0 {
+		text = rest
+	}
+	return string(bytes.ToValidUTF8(text, nil))
+}
+
+// parseLog reads the stream of a run that has no spool, as the Node driver's have not.
+func (r *Run) parseLog() (adapters.Parser, error) {
+	parser, err := r.newParser()
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.Open(r.Path(journal.StdoutLog))
+	if errors.Is(err, fs.ErrNotExist) {
+		return parser, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	lines := logs.NewWriter(io.Discard, logs.NewRedactor(nil), logs.Limits{Max: 1, Tail: 1}, parser.Line)
+	_, err = io.Copy(lines, log)
+	return parser, errors.Join(err, lines.Close())
+}
+
+// Answer returns a finished run's whole final answer.
+func (r *Run) Answer() (string, error) {
+	answer, err := os.ReadFile(r.Path(journal.AnswerFile))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return string(answer), err
+	}
+	parser, err := r.parseLog()
+	if err != nil {
+		return "", err
+	}
+	return logs.NewRedactor(logs.Secrets(os.Environ())).Answer(parser.Answer()), nil
+}

@@ -1,0 +1,99 @@
+package local
+
+import (
+	"context"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/supervisor/proc"
+)
+
+// Collect returns the run's result, publishing it if the run is lost. With wait
+// it first waits for as long as ctx lasts. A run that is still executing gives
+// an error with the exit code for its state.
+func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
+	if wait {
+		if err := r.Await(ctx); err != nil && ctx.Err() == nil {
+			return nil, err
+		}
+	}
+	for !r.Has(journal.ResultFile) {
+		seen, err := r.observe()
+		switch {
+		case err != nil:
+		case seen.state == contracts.Lost:
+			err = r.settle(ctx, nil)
+		case seen.state == contracts.Stalled || seen.state == contracts.Adrift:
+			err = contracts.Errorf[contracts.OutOfReach]("%s is %s: %s", r.ID(), seen.state, seen.why)
+		case seen.state.Live():
+			err = contracts.Errorf[contracts.Pending]("%s is still %s; `delegate wait %[1]s` waits for it", r.ID(), seen.state)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return r.Result()
+}
+
+// Result reads the published result.
+func (r *Run) Result() (*status.Stored, error) { return status.Load(r.Folder) }
+
+// Await returns once the run has a result, or with ctx's error. It blocks on
+// locks and processes, and does for an orphaned run what its supervisor would.
+func (r *Run) Await(ctx context.Context) error {
+	for !r.Has(journal.ResultFile) {
+		seen, err := r.observe()
+		switch {
+		case err != nil || seen.state == contracts.Done:
+		case seen.state == contracts.Lost:
+			err = r.settle(ctx, nil)
+		case seen.state == contracts.Adrift:
+			err = r.awaitAdrift(ctx, seen, nil)
+		default:
+			r.awaitSupervisor(ctx, seen.Facts)
+		}
+		if err != nil && !contracts.Is[contracts.Publishing](err) {
+			return err
+		}
+		if ctx.Err() != nil && !r.Has(journal.ResultFile) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (r *Run) awaitSupervisor(ctx context.Context, f *status.Facts) {
+	if r.legacy() {
+		proc.AwaitExit(ctx, r.supervisor(f))
+		return
+	}
+	for _, lock := range []string{journal.StartLock, journal.AliveLock} {
+		select {
+		case <-journal.Released(r.Path(lock)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// settle publishes a run that has no supervisor. It stops an adrift CLI only for
+// a reason: the given one, or one that is already in the journal.
+func (r *Run) settle(ctx context.Context, stop *contracts.Entry) error {
+	return r.underPublishLock(ctx, func() error {
+		seen, err := r.observe()
+		switch {
+		case err != nil:
+			return err
+		case seen.state == contracts.Adrift && stop != nil:
+			if err := r.commit(*stop); err != nil {
+				// A full disk must not keep a run from being stopped.
+				r.tree(seen.Child).Stop()
+				return err
+			}
+		case seen.state == contracts.Adrift && (seen.Stop != nil || seen.Cancel != nil):
+		case seen.state != contracts.Lost:
+			return nil
+		}
+		return r.recoverAndPublish()
+	})
+}

@@ -1,0 +1,109 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/supervisor/proc"
+)
+
+// Doctor examines the CLIs, git and the runs folder, all at once. It spends no token.
+func Doctor(ctx context.Context) contracts.Doctor {
+	var report contracts.Doctor
+	var all sync.WaitGroup
+	clis := slices.DeleteFunc(slices.Clone(adapters.All()), func(h *adapters.Harness) bool { return h.Name == contracts.Exec })
+	report.Harnesses = make([]contracts.CLIHealth, len(clis))
+	for i, h := range clis {
+		all.Go(func() { report.Harnesses[i] = examineCLI(ctx, h) })
+	}
+	all.Go(func() {
+		report.Git = contracts.Program{Condition: contracts.NotInstalled, Problem: new("without git no run is fully measured, and there are no spaces or patches")}
+		if path, err := exec.LookPath("git"); err == nil {
+			report.Git = examine(ctx, []string{path})
+			if err := checkGitVersion(path, contracts.Value(report.Git.Version)); err != nil {
+				report.Git.Condition, report.Git.Problem = contracts.Broken, new(err.Error())
+			}
+		}
+	})
+	report.Runs = examineStore()
+	report.Confine, _ = proc.Confinement() // The stricter test below covers its failure.
+	if err := proc.FullConfinement(); err != nil {
+		report.Confine = "unavailable: " + err.Error()
+	}
+	all.Wait()
+	return report
+}
+
+func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
+	health := contracts.CLIHealth{Harness: h.Name, Label: h.Label, Tested: h.Tested, Tier: h.Tier, Resume: h.SessionCapture != "", Sandbox: h.ReadOnly}
+	executable, err := Executable(h)
+	if err != nil {
+		health.Program = contracts.Program{Condition: contracts.NotInstalled, Problem: new(err.Error())}
+		if override := os.Getenv(BinVar(h)); override != "" && journal.Exists(override) {
+			health.Condition, health.Path = contracts.Broken, &override
+		}
+		return health
+	}
+	if health.Program = examine(ctx, executable); health.Condition != contracts.Installed || h.LoggedIn == nil {
+		return health
+	}
+	// After the version, not beside it: some CLIs set themselves up on first use.
+	ctx, cancel := context.WithTimeout(ctx, probeBound/2)
+	defer cancel()
+	if code, stdout, stderr, err := proc.Probe(ctx, slices.Concat(executable, h.LoginArgs), os.Environ()); err == nil {
+		health.LoggedIn = h.LoggedIn(code, stdout+stderr, os.Environ())
+	}
+	return health
+}
+
+func examine(ctx context.Context, executable []string) contracts.Program {
+	program := contracts.Program{Condition: contracts.Installed, Path: &executable[len(executable)-1]}
+	version, err := askVersion(ctx, executable, os.Environ())
+	if program.Version = contracts.OrNull(version); err != nil {
+		program.Condition, program.Problem = contracts.Broken, new(logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error()))
+	}
+	return program
+}
+
+func examineStore() (health contracts.RunsHealth) {
+	store, err := journal.OpenStore()
+	if health.Dir = string(store); err != nil {
+		health.Problem = new(err.Error())
+		return health
+	}
+	// It is made at the first run, inside the nearest folder that exists.
+	dir := health.Dir
+	for err = proc.Writable(dir); errors.Is(err, fs.ErrNotExist); err = proc.Writable(dir) {
+		dir = filepath.Dir(dir)
+	}
+	health.Writable = err == nil
+	if free, err := proc.FreeSpace(dir); err == nil {
+		health.FreeBytes = &free
+	}
+	rows, listErr := List(store)
+	if err = errors.Join(err, listErr); err != nil {
+		health.Problem = new(err.Error())
+	}
+	health.Runs = len(rows)
+	for _, row := range rows {
+		switch {
+		case row.State.Live():
+			health.Live++
+		case row.State == contracts.Lost:
+			health.Lost++
+		case row.State == contracts.Damaged:
+			health.Damaged++
+		}
+	}
+	return health
+}

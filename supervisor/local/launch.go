@@ -1,0 +1,198 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/journal/logs"
+	"delegate/supervisor/proc"
+)
+
+// cli is a launched CLI with its output.
+type cli struct {
+	*proc.Gate
+	*output
+	// ctx ends at a cancel, which must reach the validation of the answer.
+	ctx context.Context
+	// written fires when a spool may have grown.
+	written <-chan struct{}
+	// unwatch makes written fall silent.
+	unwatch context.CancelFunc
+	// Only exec has pipes: a script's `> /dev/stderr` would truncate a file.
+	pipes   []*proc.Pipe
+	standby *proc.Standby
+	spools  []*os.File
+}
+
+// launch takes the baseline and starts the CLI, which does nothing until both
+// are on disk.
+func (s *supervision) launch(ctx context.Context) (*cli, error) {
+	started := contracts.Entry{Step: contracts.ChildStarted, Detail: s.order.Containment}
+	if err := s.revise(&started); err != nil {
+		return nil, err
+	}
+	c := &cli{ctx: ctx}
+	var baselineErr error
+	var measuring sync.WaitGroup
+	measuring.Go(func() { baselineErr = s.takeBaseline(ctx) })
+	err := s.openGate(c)
+	measuring.Wait()
+	if err = errors.Join(err, baselineErr, ctx.Err()); err == nil {
+		started.Process, started.Prior = c.Process, s.joinSession()
+		err = s.commit(started)
+	}
+	if err == nil {
+		makeWritable(s.order.Command)
+		if err = c.Open(s.order.Command); err != nil {
+			c.Gate, err = nil, fmt.Errorf("%s could not be started: %w", s.Meta.HarnessLabel, err)
+		}
+	}
+	if err != nil {
+		if c.Gate != nil {
+			c.Close()
+		}
+		return nil, errors.Join(err, c.disconnect(false))
+	}
+	failpoint.At("launched")
+	return c, nil
+}
+
+// revise fits the launch to the run's directory, which `start` saw before the
+// space was made or the queue had moved. A changed command goes into started.
+func (s *supervision) revise(started *contracts.Entry) error {
+	m, command := s.Meta, &s.order.Command
+	if m.Space == nil && !m.Queue {
+		return nil
+	}
+	h, err := FindHarness(m.Harness)
+	if err != nil || h.Revise == nil {
+		return err
+	}
+	prompt, err := os.ReadFile(s.Path(journal.PromptFile))
+	if err != nil {
+		return err
+	}
+	l := adapters.Launch{Args: command.Argv, Prompt: string(prompt), Permission: m.PermissionMode}
+	if err := h.Revise(&l, adapters.Request{Sandbox: m.Permission == contracts.Sandbox, Cwd: m.Cwd, Env: command.Env}); err != nil {
+		return err
+	}
+	if !slices.Equal(l.Args, command.Argv) {
+		command.Argv, started.Permission = l.Args, l.Permission
+		for _, word := range l.Args {
+			started.Argv = append(started.Argv, s.redactor.Answer(word))
+		}
+	}
+	if l.Prompt == string(prompt) {
+		return nil
+	}
+	return journal.WriteDurably(s.Path(journal.PromptFile), []byte(l.Prompt))
+}
+
+// openGate sets up the CLI's streams and its process, still idle.
+func (s *supervision) openGate(c *cli) error {
+	flags := os.O_WRONLY | os.O_CREATE
+	// A pipe cannot be spliced into a file that appends. Its standby shares our position.
+	if s.Meta.Harness != contracts.Exec {
+		flags |= os.O_APPEND
+	}
+	for _, name := range []string{journal.StdoutSpool, journal.StderrSpool} {
+		spool, err := os.OpenFile(s.Path(name), flags, journal.FileMode)
+		if err != nil {
+			return err
+		}
+		c.spools = append(c.spools, spool)
+	}
+	watching, unwatch := context.WithCancel(context.Background())
+	c.unwatch = unwatch
+	stdio, err := s.connect(watching, c)
+	if err != nil {
+		return err
+	}
+	if c.standby, err = proc.NewStandby([]string{GuardCommand}, c.pipes, c.spools); err != nil {
+		return err
+	}
+	if !s.Meta.Taskless() {
+		if stdio.In, err = os.Open(s.Path(journal.PromptFile)); err != nil {
+			return err
+		}
+		defer stdio.In.Close()
+	}
+	if c.Gate, err = proc.NewGate(stdio); err != nil {
+		return err
+	}
+	if c.output, err = s.openOutput(s.redactor); err != nil {
+		return err
+	}
+	if len(s.secrets) > 0 {
+		if err := journal.Replace(s.Path(journal.FingerprintsFile), logs.Fingerprint(s.secrets)); err != nil {
+			return err
+		}
+	}
+	// `start` left these in the page cache so as to return sooner.
+	return journal.Sync(s.Path(journal.MetaFile), string(s.Folder), string(s.Store()))
+}
+
+func (s *supervision) connect(watching context.Context, c *cli) (stdio proc.Stdio, err error) {
+	if s.Meta.Harness != contracts.Exec {
+		c.written = journal.Watch(watching, s.Path(journal.StdoutSpool), s.Path(journal.StderrSpool))
+		return proc.Stdio{Out: c.spools[0], Err: c.spools[1]}, nil
+	}
+	written := make(chan struct{})
+	c.written = written
+	announce := func(failure error) {
+		if failure != nil {
+			// An empty file fits on a full disk, and tells a collector too.
+			_ = os.WriteFile(s.Path(journal.GapFile), nil, journal.FileMode)
+		}
+		// Waiting for the reader keeps a command from getting ahead of it.
+		select {
+		case written <- struct{}{}:
+		case <-watching.Done():
+		}
+	}
+	for _, spool := range c.spools {
+		pipe, err := proc.NewPipe(spool, announce)
+		if err != nil {
+			return stdio, err
+		}
+		c.pipes = append(c.pipes, pipe)
+	}
+	return proc.Stdio{Out: c.pipes[0].W, Err: c.pipes[1].W}, nil
+}
+
+// disconnect stops following. With inUse, background processes keep their pipes.
+func (c *cli) disconnect(inUse bool) (err error) {
+	if c.unwatch != nil {
+		c.unwatch()
+	}
+	for _, pipe := range c.pipes {
+		err = errors.Join(err, pipe.Finish())
+	}
+	if c.standby != nil && inUse {
+		c.standby.TakeOver()
+	} else if c.standby != nil {
+		c.standby.Dismiss()
+	}
+	for _, spool := range c.spools {
+		_ = spool.Close()
+	}
+	return err
+}
+
+// finish reads what is left once the CLI has ended.
+func (c *cli) finish(inUse bool) error {
+	lost := c.disconnect(inUse)
+	if err := c.drain(); err != nil {
+		return err
+	}
+	c.unreadable = errors.Join(c.unreadable, lost)
+	return c.record(c.ctx)
+}

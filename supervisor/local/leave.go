@@ -1,0 +1,52 @@
+package local
+
+import (
+	"context"
+
+	"delegate/journal"
+	"delegate/status"
+	"delegate/status/gitstate"
+	"delegate/supervisor/space"
+)
+
+// followEarlier keeps the files of the space's cumulative patch in view.
+func followEarlier(ctx context.Context, path string, runs []string) error {
+	if sets := measuredSets(runs); len(sets) > 0 {
+		return space.Follow(ctx, path, sets)
+	}
+	return nil
+}
+
+// measuredSets loads the patches of runs. One that is live, or was not measured, has none.
+func measuredSets(runs []string) (sets []gitstate.ChangeSet) {
+	for _, folder := range runs {
+		if set, err := gitstate.Load(journal.Folder(folder).Path(journal.GitDir)); err == nil && len(set.Changes) > 0 {
+			sets = append(sets, set)
+		}
+	}
+	return sets
+}
+
+// leaveSpace notes that the run and its checks are over, so that later edits in
+// the space can be told from theirs. If that fails, a release asks for --force.
+func (r *Run) leaveSpace(ctx context.Context) {
+	if r.Meta.Space != nil {
+		_ = space.Settle(ctx, r.Meta.Space.Path, string(r.Folder))
+	}
+}
+
+// abandonSpace tidies up for a supervisor that died. Edits since a closing
+// snapshot of its own could be anybody's, so such a space stays unsettled.
+func (r *Run) abandonSpace(f *status.Facts) {
+	if r.Meta.Space == nil {
+		return
+	}
+	if f.Space == nil {
+		_ = space.Sweep(context.Background()) // The next space made here sweeps again.
+	}
+	if f.After == nil {
+		r.leaveSpace(context.Background())
+	} else if f.Checking {
+		_ = space.AbandonChecks(context.Background(), r.Meta.Space.Path, r.Meta.FlowID != nil)
+	}
+}

@@ -1,0 +1,147 @@
+package local
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/disk"
+	"delegate/journal/plaintext"
+)
+
+// List describes every run, oldest first. One that cannot be read is listed as
+// damaged.
+func List(store journal.Store) ([]contracts.Listed, error) {
+	ids, err := store.Runs()
+	rows := make([]contracts.Listed, len(ids))
+	workers := min(runtime.GOMAXPROCS(0), 8)
+	var all sync.WaitGroup
+	for worker := range workers {
+		all.Go(func() {
+			for i := worker; i < len(ids); i += workers {
+				rows[i] = Describe(store.Folder(ids[i]))
+			}
+		})
+	}
+	all.Wait()
+	slices.SortStableFunc(rows, func(a, b contracts.Listed) int { return a.StartedAt.Compare(b.StartedAt.Time) })
+	return rows, err
+}
+
+// listedTask is the length to which a list cuts a task.
+const listedTask = 120
+
+// Describe returns one run's row.
+func Describe(folder journal.Folder) contracts.Listed {
+	id, _ := journal.ParseID(folder.ID())
+	row := contracts.Listed{RunID: folder.ID(), Harness: id.Kind, State: contracts.Damaged, StartedAt: contracts.Time{Time: id.Time()}}
+	if describeDone(folder, &row) {
+		return row
+	}
+	r, err := Open(folder)
+	var seen sighting
+	if err == nil {
+		seen, err = r.observe()
+	}
+	switch {
+	case err != nil && describeRemote(folder, &row):
+	case err != nil:
+		row.Why = err.Error()
+	case seen.state != contracts.Done:
+		m := r.Meta
+		row.State, row.Why, row.StartedAt, row.ElapsedS = seen.state, seen.why, cmp.Or(m.StartedAt, row.StartedAt), elapsed(m.StartedAt, contracts.Now())
+		row.Cwd, row.Model, row.Checkout = m.Cwd, m.Model, contracts.OrNull(cmp.Or(m.Checkout, contracts.Value(seen.Baseline).Root))
+		row.FlowID, row.Task = m.FlowID, title(m.Task, contracts.Value(m.Launched).Argv, m.FlowID, m.TaskID)
+	case !describeDone(folder, &row):
+		row.Why = "its result.json cannot be read"
+	}
+	return row
+}
+
+// title is a run's task, or else its command, on one short line. A flow's runs
+// all begin alike, so they go by their tasks' names.
+func title(task string, argv []string, flowID, taskID *string) string {
+	if flowID != nil && taskID != nil {
+		return plaintext.OneLine(*taskID+" in "+*flowID, listedTask)
+	}
+	return plaintext.OneLine(cmp.Or(task, strings.Join(argv, " ")), listedTask)
+}
+
+var resultBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// describeDone picks a row's few fields out of a result in one pass, which is
+// several times faster than decoding it.
+func describeDone(folder journal.Folder, row *contracts.Listed) bool {
+	buf := resultBuffers.Get().(*[]byte)
+	defer resultBuffers.Put(buf)
+	data, err := disk.AppendFile((*buf)[:0], folder.Path(journal.ResultFile))
+	if *buf = data; err != nil || !gjson.ValidBytes(data) {
+		return false
+	}
+	var task string
+	var taskID *string
+	var launched gjson.Result
+	var ended contracts.Time
+	// Cloning what is kept lets the rest of the file go.
+	text := func(v gjson.Result) string { return strings.Clone(v.Str) }
+	moment := func(v gjson.Result) contracts.Time {
+		t, _ := time.Parse(time.RFC3339, v.Str)
+		return contracts.Time{Time: t}
+	}
+	gjson.ParseBytes(data).ForEach(func(key, v gjson.Result) bool {
+		switch key.Str {
+		case "status":
+			row.Status = contracts.OrNull(contracts.Status(text(v)))
+		case "status_provenance":
+			row.Provenance = contracts.OrNull(contracts.Primary(text(v.Get("primary"))))
+		case "task":
+			task = v.Str
+		case "launched":
+			launched = v
+		case "flow_id":
+			row.FlowID = contracts.OrNull(text(v))
+		case "host":
+			row.Host = text(v)
+		case "task_id":
+			taskID = contracts.OrNull(v.Str)
+		case "cwd":
+			row.Cwd = text(v)
+		case "model":
+			row.Model = contracts.OrNull(text(v))
+		case "repo_root", "checkout":
+			row.Checkout = cmp.Or(contracts.OrNull(text(v)), row.Checkout)
+		case "tokens":
+			if total := v.Get("total"); total.Exists() && v.Get("fidelity").Str != string(contracts.Unavailable) {
+				row.Tokens = new(total.Int())
+			}
+		case "cost_usd":
+			if v.Type == gjson.Number {
+				row.CostUSD = new(v.Num)
+			}
+		case "started_at":
+			row.StartedAt = cmp.Or(moment(v), row.StartedAt)
+		case "ended_at":
+			ended = moment(v)
+		}
+		return true
+	})
+	if row.Status == nil {
+		return false
+	}
+	var argv []string
+	if task == "" {
+		for _, word := range launched.Get("argv").Array() {
+			argv = append(argv, word.Str)
+		}
+	}
+	row.State, row.ElapsedS, row.Task = contracts.Done, elapsed(row.StartedAt, ended), strings.Clone(title(task, argv, row.FlowID, taskID))
+	row.Provenance = cmp.Or(row.Provenance, new(contracts.ByLegacy))
+	return true
+}

@@ -1,0 +1,106 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate"
+	"delegate/supervisor/space"
+)
+
+// gitBound ends a measurement that hangs, as on a dead network mount.
+const gitBound = 10 * time.Minute
+
+func (s *supervision) takeBaseline(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, gitBound)
+	defer cancel()
+	s.noteOverlaps()
+	exclude := []string{string(s.Store())}
+	var follow []gitstate.Name
+	var sharing errgroup.Group
+	if s.Meta.Space != nil {
+		record, err := space.Open(s.Meta.Space.Path)
+		if err != nil {
+			return err
+		}
+		exclude, follow = append(exclude, record.Unmeasured()...), record.Followed
+		s.order.Command.Env = withEnv(s.order.Command.Env, gitstate.TraceEnv(s.Path(journal.TraceFile))...)
+		sharing.Go(func() error { return s.watchShared(ctx) })
+	}
+	baseline, err := gitstate.Begin(ctx, s.Meta.Cwd, s.Path(journal.GitDir), exclude, follow...)
+	if err = cmp.Or(err, sharing.Wait()); err != nil {
+		return fmt.Errorf("the baseline could not be stored: %w", err)
+	}
+	s.note(contracts.Entry{Step: contracts.GitBaseline, Baseline: &baseline})
+	return nil
+}
+
+// watchShared records what the space shares with the user, and has git log the CLI's commands.
+func (s *supervision) watchShared(ctx context.Context) error {
+	tree, _ := gitstate.Locate(s.Meta.Space.Path)
+	return cmp.Or(tree.SaveShared(ctx, s.Path(journal.SharedFile)), os.WriteFile(s.Path(journal.TraceFile), nil, journal.FileMode))
+}
+
+// measure takes the closing snapshot.
+func (r *Run) measure(ctx context.Context, late bool) error {
+	ctx, cancel := context.WithTimeout(ctx, gitBound)
+	defer cancel()
+	changes, err := gitstate.Measure(ctx, r.Path(journal.GitDir))
+	if ctx.Err() != nil {
+		changes = contracts.Changes{Gaps: []string{fmt.Sprintf("the closing snapshot took over %v and was given up", gitBound)}}
+	} else if err != nil {
+		return fmt.Errorf("taking the closing snapshot: %w", err)
+	}
+	if r.Meta.Space != nil && changes.Paths != nil {
+		if err := r.measureSpace(ctx, &changes); err != nil {
+			changes.Complete, changes.Gaps = false, append(changes.Gaps, fmt.Sprintf("its space could not be measured (%v)", err))
+		}
+	}
+	if len(changes.Committed) > 0 {
+		changes.Warnings = append(changes.Warnings, "its commits include "+plaintext.Some(changes.Committed)+
+			", where you had uncommitted or ignored work before it began; look before you push them")
+	}
+	r.note(contracts.Entry{Step: contracts.GitAfter, Changes: &changes, Late: late})
+	return nil
+}
+
+// measureSpace adds what only a space has: its earlier runs, its ignored files, and the git that it shares.
+func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes) error {
+	record, err := space.Open(r.Meta.Space.Path)
+	if err != nil {
+		return err
+	}
+	trace := gitstate.ReadTrace(r.Path(journal.TraceFile), string(record.Repository))
+	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: setupEnd(record.Runs), Trace: trace}
+	if changes.From != "" || record.HasEdits() {
+		m.Earlier, err = gitstate.Compose(ctx, measuredSets(contracts.Value(r.known().Space).Earlier)...)
+	}
+	var left []gitstate.Name
+	if err == nil {
+		left, err = space.Account(ctx, record.Path, m)
+	}
+	if len(left) > 0 {
+		changes.Left = gitstate.Report(left)
+	}
+	if err != nil || !r.Has(journal.SharedFile) {
+		return err
+	}
+	tree, _ := gitstate.Locate(record.Path)
+	shared, warnings, err := tree.CompareShared(ctx, r.Path(journal.SharedFile), record.Branch, trace, r.Path(journal.OldHooksDir))
+	// A remote's address may hold a password.
+	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+	for _, c := range shared {
+		changes.Shared = append(changes.Shared, contracts.SharedChange{What: c.What, Restore: redactor.Answer(c.Restore)})
+	}
+	changes.Warnings = append(changes.Warnings, warnings...)
+	return err
+}

@@ -1,0 +1,96 @@
+package local
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/supervisor/proc"
+)
+
+// sighting is a run as it was at one moment.
+type sighting struct {
+	*status.Facts
+	state contracts.State
+	why   string
+	// cli is a live process of an adrift CLI.
+	cli contracts.Process
+}
+
+// observe looks at the signs in the order in which a run hands them on: start
+// lock, alive lock, result. One that is let go has a later one in its place, so
+// a run in motion is never seen with none.
+func (r *Run) observe() (seen sighting, err error) {
+	signs := status.Signs{Now: time.Now()}
+	if signs.Starter, err = journal.Probe(r.Path(journal.StartLock)); err != nil {
+		return seen, err
+	}
+	if signs.Supervisor, err = journal.Probe(r.Path(journal.AliveLock)); err != nil {
+		return seen, err
+	}
+	if seen.Facts, err = r.replay(); err != nil {
+		return seen, err
+	}
+	if r.legacy() {
+		signs.Supervisor = proc.Alive(r.supervisor(seen.Facts))
+	}
+	signs.Published = r.Has(journal.ResultFile)
+	if !signs.Published && !signs.Supervisor && seen.Launched() && seen.Exited == nil && seen.Terminal == nil {
+		seen.cli, signs.CLI = r.liveCLI(seen.Facts)
+	}
+	seen.state, seen.why = status.State(seen.Facts, signs)
+	return seen, nil
+}
+
+func (r *Run) supervisor(f *status.Facts) contracts.Process {
+	if r.legacy() && f.Supervisor == nil {
+		return proc.IdentifyAt(r.Meta.SupervisorPID, r.Meta.StartedAt.Time)
+	}
+	return r.identity(f.Supervisor)
+}
+
+// Status reports on a run and changes nothing.
+func (r *Run) Status() (*contracts.Report, error) {
+	seen, err := r.observe()
+	// `start` has just said "running"; let the few milliseconds to the launch pass.
+	for settled := r.Meta.StartedAt.Add(250 * time.Millisecond); err == nil && seen.state == contracts.Starting && !seen.Queued &&
+		time.Until(settled) > 0 && time.Until(settled) < time.Second; {
+		time.Sleep(5 * time.Millisecond)
+		seen, err = r.observe()
+	}
+	if err != nil {
+		return nil, err
+	}
+	report := &contracts.Report{
+		RunID: r.ID(), State: seen.state, Harness: r.Meta.Harness, Why: seen.why,
+		SessionID: cmp.Or(contracts.OrNull(seen.Session), r.Meta.ResumeSession),
+		ChildPID:  contracts.OrNull(contracts.Value(seen.Child).PID),
+		ElapsedS:  elapsed(r.Meta.StartedAt, contracts.Now()),
+	}
+	if !r.legacy() {
+		now := time.Now()
+		if seen.Terminal != nil {
+			now = seen.Terminal.T.Time
+		}
+		report.Execution = status.Execution(seen.Facts, r.progress(seen.Facts), now)
+	}
+	if seen.state == contracts.Done {
+		result, err := r.Result()
+		if err != nil {
+			return nil, err
+		}
+		report.Harness, report.Status, report.Provenance = result.Harness, &result.Status, &result.Provenance.Primary
+		report.SessionID, report.ElapsedS = result.SessionID, elapsed(result.StartedAt, result.EndedAt)
+	}
+	return report, nil
+}
+
+func elapsed(from, to contracts.Time) float64 {
+	if from.IsZero() {
+		return 0
+	}
+	return math.Round(max(0, to.Sub(from.Time).Seconds())*10) / 10
+}

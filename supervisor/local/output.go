@@ -1,0 +1,224 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/journal/logs"
+	"delegate/supervisor/proc"
+)
+
+// output reads a CLI's two spools: as they grow in the supervisor, or all at
+// once in a collector that recovers the run.
+type output struct {
+	run            *Run
+	parser         adapters.Parser
+	redactor       *logs.Redactor
+	stdout, stderr *spool
+	buf            []byte
+
+	seen                  adapters.Progress
+	lastOutput, lastEvent time.Time
+	// blockless is the count of events at which the answer had no result block.
+	blockless int64
+	capped    bool
+	// counted is the usage that was last held against the flow's budget.
+	counted    contracts.Spent
+	unreadable error
+	// progressTimer runs while there is progress that has not been saved.
+	progressTimer *time.Timer
+}
+
+// checkpoint is checkpoint.json: all that the freed part of the spools came to.
+type checkpoint struct {
+	Parser json.RawMessage `json:"parser"`
+	Stdout logs.Checkpoint `json:"stdout"`
+	Stderr logs.Checkpoint `json:"stderr"`
+}
+
+const (
+	// readSlice bounds one read, so that a flood cannot put off a deadline.
+	readSlice = 4 << 20
+	// freeEvery is how much of a spool past the cap is read between checkpoints.
+	freeEvery = 64 << 20
+)
+
+func (r *Run) newParser() (adapters.Parser, error) {
+	h, err := FindHarness(r.Meta.Harness)
+	if err != nil {
+		return nil, err
+	}
+	return h.NewParser(), nil
+}
+
+// pieces is nil for a CLI whose events are whole.
+func (r *Run) pieces() logs.Pieces {
+	h, _ := adapters.Lookup(r.Meta.Harness)
+	return contracts.Value(h).Pieces
+}
+
+func (r *Run) openOutput(redactor *logs.Redactor) (*output, error) {
+	parser, err := r.newParser()
+	if err != nil {
+		return nil, err
+	}
+	from, err := journal.ReadJSON[checkpoint](r.Path(journal.CheckpointFile))
+	if err == nil {
+		err = json.Unmarshal(from.Parser, parser)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("reading the checkpoint: %w", err)
+	}
+	o := &output{run: r, parser: parser, redactor: redactor, buf: make([]byte, 128<<10), capped: from.Stdout.Stats.Truncated || from.Stderr.Stats.Truncated}
+	limits := logs.Limits{Max: r.Meta.MaxLogBytes, Tail: r.Meta.LogTailBytes}
+	if o.stdout, err = openSpool(r.Path(journal.StdoutSpool), r.Path(journal.StdoutLog), redactor, limits, from.Stdout, parser.Line); err != nil {
+		return nil, err
+	}
+	o.stdout.writer.JoinPieces(r.pieces())
+	if o.stderr, err = openSpool(r.Path(journal.StderrSpool), r.Path(journal.StderrLog), redactor, limits, from.Stderr, nil); err != nil {
+		return nil, errors.Join(err, o.stdout.close())
+	}
+	return o, nil
+}
+
+// read takes in a slice of what is new, and returns how much is still unread.
+func (o *output) read() (ahead int64) {
+	for _, s := range []*spool{o.stdout, o.stderr} {
+		if s.ahead() == 0 || o.unreadable != nil {
+			continue
+		}
+		o.unreadable = s.read(o.buf, readSlice)
+		o.lastOutput = time.Now()
+		o.took(s)
+		ahead += s.ahead()
+	}
+	return ahead
+}
+
+// took follows up a read from s.
+func (o *output) took(s *spool) {
+	now := o.parser.Progress()
+	if now.Events > o.seen.Events {
+		o.lastEvent = o.lastOutput
+	}
+	if now.Session != o.seen.Session && now.Session != o.run.known().Session {
+		o.run.note(contracts.Entry{Step: contracts.Session, SessionID: now.Session})
+	}
+	o.seen = now
+	if o.progressTimer == nil {
+		o.progressTimer = time.NewTimer(100 * time.Millisecond)
+	}
+	if s.writer.Stats().Truncated && !o.capped {
+		o.capped = true
+		o.run.note(contracts.Entry{Step: contracts.OutputCapped})
+	}
+	if s.offset > o.run.Meta.MaxLogBytes && s.offset-s.freed > freeEvery {
+		_ = o.free() // The spools stay whole, and the next try comes later.
+	}
+}
+
+// free saves a checkpoint, and only then gives back the spools' disk space.
+func (o *output) free() error {
+	if o.stdout.rewound || o.stderr.rewound {
+		return errors.New("a spool was truncated")
+	}
+	state, err := json.Marshal(o.parser)
+	point := checkpoint{state, o.stdout.writer.Checkpoint(), o.stderr.writer.Checkpoint()}
+	var data []byte
+	if err == nil {
+		data, err = json.Marshal(point)
+	}
+	if err == nil {
+		err = errors.Join(o.stdout.log.Sync(), o.stderr.log.Sync())
+	}
+	if err == nil {
+		err = journal.WriteDurably(o.run.Path(journal.CheckpointFile), data)
+	}
+	o.stdout.freed, o.stderr.freed = o.stdout.offset, o.stderr.offset
+	if err != nil {
+		return err
+	}
+	failpoint.At("checkpointed")
+	if max(o.stdout.offset, o.stderr.offset) > o.run.Meta.MaxLogBytes {
+		proc.Free(o.stdout.raw, point.Stdout.Consumed)
+		proc.Free(o.stderr.raw, point.Stderr.Consumed)
+	}
+	failpoint.At("freed")
+	return nil
+}
+
+func (o *output) progress() contracts.Progress {
+	p := contracts.Progress{
+		LastEventAt: contracts.Time{Time: o.lastEvent}, LastOutputAt: contracts.Time{Time: o.lastOutput},
+		StdoutBytes: o.stdout.offset, StderrBytes: o.stderr.offset,
+		Activity: phrase(o.redactor, o.seen.Activity), Retry: phrase(o.redactor, o.seen.Retry),
+	}
+	if o.run.Meta.Harness == contracts.Exec {
+		p.LastEventAt = contracts.Time{}
+	}
+	return p
+}
+
+// progressDue fires when progress.json is due to be written.
+func (o *output) progressDue() <-chan time.Time {
+	if o.progressTimer == nil {
+		return nil
+	}
+	return o.progressTimer.C
+}
+
+func (o *output) saveProgress(p contracts.Progress) {
+	o.progressTimer = nil
+	_ = journal.Replace(o.run.Path(journal.ProgressFile), savedProgress{p, o.seen.Spent}) // The next one makes up for it.
+}
+
+// overBudget says why a run that has reported new usage must stop, or is empty.
+// One that has answered spends no more, and its work is paid for.
+func (o *output) overBudget(flow Companion) string {
+	if flow == nil || o.seen.Spent == o.counted || o.seen.Terminal {
+		return ""
+	}
+	o.counted = o.seen.Spent
+	return flow.OverBudget()
+}
+
+// drain reads the rest and ends the logs.
+func (o *output) drain() error {
+	// A process left in the background could write for ever, so the end is fixed now.
+	for _, s := range []*spool{o.stdout, o.stderr} {
+		for left := s.ahead(); left > 0 && o.unreadable == nil; left -= readSlice {
+			o.unreadable = s.read(o.buf, min(left, readSlice))
+			o.lastOutput = time.Now()
+			o.took(s)
+		}
+	}
+	if err := errors.Join(o.stdout.close(), o.stderr.close()); err != nil {
+		return fmt.Errorf("writing the logs: %w", err)
+	}
+	// Closing passes on a last line that has no newline.
+	o.took(o.stdout)
+	return nil
+}
+
+// record journals what the drained streams came to.
+func (o *output) record(ctx context.Context) error {
+	out, errs := o.stdout.writer.Stats(), o.stderr.writer.Stats()
+	read := contracts.Output{
+		Truncated: out.Truncated || errs.Truncated, Dropped: out.Dropped + errs.Dropped, Oversized: out.Oversized + errs.Oversized,
+		Progress: o.progress(),
+	}
+	if o.unreadable != nil {
+		read.Unreadable = o.unreadable.Error()
+	} else if o.run.Has(journal.GapFile) {
+		read.Unreadable = "part of it could not be stored, as on a full disk"
+	}
+	return o.run.recordOutput(ctx, read, o.parser, o.redactor)
+}

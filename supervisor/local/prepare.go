@@ -1,0 +1,180 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
+)
+
+// order is what `start` tells the supervisor beyond meta.json. It holds the
+// values of variables, so it goes through a pipe and is never stored.
+type order struct {
+	Folder  journal.Folder
+	Command proc.Command
+	// Shell has the environment and confinement of setup and checks.
+	Shell proc.Command
+	// Containment says what --confine enforces.
+	Containment string
+	ExitGrace   time.Duration
+	// AskVersion starts the CLI when its version is not yet known.
+	AskVersion []string
+	// Space is how to make the run's space, if it is not a parent's.
+	Space *spaceOrder
+}
+
+// prepared is a request that has been found sound. Nothing is on disk yet.
+type prepared struct {
+	meta       *contracts.Meta
+	launch     adapters.Launch
+	order      order
+	assignment Assignment
+}
+
+func prepare(ctx context.Context, store journal.Store, req *contracts.Request, a Assignment) (*prepared, error) {
+	m := &contracts.Meta{Format: contracts.RunFormat, Options: defaultOptions(), StartedAt: contracts.Now(), Nonce: journal.RandomHex(4)}
+	h, err := harnessAndPlace(ctx, store, req, m)
+	if err != nil {
+		return nil, err
+	}
+	task, err := checkTask(req, h)
+	if err != nil {
+		return nil, err
+	}
+	if err := applyOptions(&m.Options, req); err != nil {
+		return nil, err
+	}
+	m.RunID, m.Harness, m.HarnessLabel, m.Tier = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time)), h.Name, h.Label, h.Tier
+	if err := a.apply(store, m); err != nil {
+		return nil, err
+	}
+	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+	m.Task = redactor.Answer(task)
+
+	p := &prepared{meta: m, order: order{Folder: store.Folder(m.RunID)}, assignment: a}
+	if err := p.planSpace(ctx, req); err != nil {
+		return nil, err
+	}
+	if m.Confine && m.Space == nil && m.Permission != contracts.Sandbox {
+		return nil, contracts.Refusef("--confine needs --space or --sandbox, which say where the run may write; add one of them, or on a resume give --confine=false")
+	}
+	if err := p.readSettings(); err != nil {
+		return nil, err
+	}
+	if err := p.planLaunch(h, task, req.Argv); err != nil {
+		return nil, err
+	}
+	for i, word := range m.Launched.Argv {
+		m.Launched.Argv[i] = redactor.Answer(word)
+	}
+	return p, nil
+}
+
+// harnessAndPlace settles which CLI runs, and where.
+func harnessAndPlace(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta) (h *adapters.Harness, err error) {
+	if req.Resume != "" {
+		h, err = inherit(ctx, store, req, m)
+	} else if h, err = FindHarness(req.Harness); err == nil {
+		m.Cwd, err = RealDir("--cwd", cmp.Or(req.Cwd, "."))
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case h.Name == contracts.Exec && len(req.Argv) == 0:
+		return nil, contracts.Refusef("exec has no command; give it last, as in `--harness exec -- make test`")
+	case h.Name == contracts.Exec && len(req.HarnessArg) > 0:
+		return nil, contracts.Refusef("exec takes its arguments after --, not from --harness-arg")
+	case h.Name != contracts.Exec && len(req.Argv) > 0:
+		return nil, contracts.Refusef("unexpected argument %q: only exec takes a command; give the task with --task, in quotes", plaintext.Cut(req.Argv[0], 60))
+	}
+	if checkout, ok := gitstate.Locate(m.Cwd); ok && m.Checkout == "" {
+		m.Checkout = checkout.Root
+	}
+	return h, nil
+}
+
+func (p *prepared) readSettings() error {
+	maxLog, err1 := Setting("DELEGATE_MAX_LOG_BYTES", 32<<20, 1)
+	tail, err2 := Setting("DELEGATE_LOG_TAIL_BYTES", 512<<10, 0)
+	grace, err3 := exitGrace()
+	p.meta.MaxLogBytes, p.meta.LogTailBytes = int64(maxLog), int64(tail)
+	p.order.ExitGrace = grace
+	return cmp.Or(err1, err2, err3)
+}
+
+func exitGrace() (time.Duration, error) {
+	seconds, err := Setting("DELEGATE_EXIT_GRACE", 30, 0)
+	return time.Duration(min(seconds, contracts.MaxSeconds) * float64(time.Second)), err
+}
+
+func (p *prepared) prompt(task string) string {
+	m := p.meta
+	if m.Envelope() == "raw" {
+		return task
+	}
+	return adapters.Envelope(adapters.Brief{
+		Task: task, Cwd: m.Cwd, Deliverable: contracts.Value(m.Deliverable), Constraints: m.Constraint,
+		Sandbox: m.Permission == contracts.Sandbox, AllowCommit: m.AllowCommit, Resume: m.ParentRunID != nil,
+		Space: m.Space != nil, Checks: m.Verify, OutputSchema: string(m.OutputSchema), Coordination: p.assignment.Coordination,
+	})
+}
+
+// planLaunch works out the exact command.
+func (p *prepared) planLaunch(h *adapters.Harness, task string, argv []string) (err error) {
+	m, folder := p.meta, p.order.Folder
+	inherited := slices.DeleteFunc(inheritedEnv(&m.Options), isCallersTask)
+	if m.CleanEnv {
+		m.KeptEnvNames = envNames(inherited)
+	}
+	ours := append(proc.Mark{RunID: m.RunID, RunsDir: string(folder.Store())}.Env(), "PWD="+m.Cwd)
+	ours = append(ours, lineageEnv(m)...)
+	env := withEnv(inherited, ours...)
+	p.launch, err = h.Launch(adapters.Request{
+		Prompt: p.prompt(task), Sandbox: m.Permission == contracts.Sandbox,
+		Model: contracts.Value(m.Model), Effort: contracts.Value(m.Effort), Resume: contracts.Value(m.ResumeSession),
+		Extra: slices.Concat(m.HarnessArgs, argv), Cwd: m.Cwd, Scratch: folder.Path(journal.ScratchDir), Env: env,
+	})
+	if err != nil {
+		return err
+	}
+	p.order.Shell = proc.Command{Env: env, Dir: m.Cwd}
+	command := proc.Command{Argv: p.launch.Args, Env: withEnv(env, p.launch.Env...), Dir: m.Cwd}
+	if h.Name == contracts.Exec {
+		command.Path, err = commandPath(argv[0], m)
+	} else {
+		err = p.useExecutable(h, &command)
+	}
+	if err != nil {
+		return err
+	}
+	p.order.Command = command
+	m.PermissionMode = p.launch.Permission
+	ours = append(ours, portVar) // The supervisor gives these their values.
+	if m.Checkout != "" {
+		ours = append(ours, checkoutVar)
+	}
+	m.Launched = &contracts.Launched{Argv: slices.Clone(command.Argv), Env: envNames(slices.Concat(ours, p.launch.Env))}
+	return p.confine(h)
+}
+
+func (p *prepared) useExecutable(h *adapters.Harness, command *proc.Command) error {
+	executable, err := Executable(h)
+	if err != nil {
+		return err
+	}
+	command.Path, command.Argv = executable[0], slices.Concat(executable, command.Argv)
+	version, ok := cachedVersion(versionCache(p.order.Folder.Store(), executable))
+	if p.meta.HarnessVersion = contracts.OrNull(version); !ok {
+		p.order.AskVersion = executable
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package local
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"os"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+	"delegate/status"
+)
+
+// glanceBytes bounds how much of a spool one `status` parses.
+const glanceBytes = 256 << 10
+
+// savedProgress is progress.json.
+type savedProgress struct {
+	contracts.Progress
+	Spent contracts.Spent `json:"spent,omitzero"`
+}
+
+// Spent is the usage that a run's CLI has reported so far.
+func Spent(folder journal.Folder) contracts.Spent {
+	if p, err := journal.ReadJSON[savedProgress](folder.Path(journal.ProgressFile)); err == nil {
+		return p.Spent
+	}
+	// Publication removes that file, once the journal has the totals.
+	r, err := Open(folder)
+	if err != nil {
+		return contracts.Spent{}
+	}
+	_, _ = r.replay() // A journal that cannot be read shows no usage.
+	used := contracts.Value(r.known().Output).Telemetry.Usage
+	return contracts.Spent{Tokens: used.Tokens.Total, USD: contracts.Value(used.CostUSD)}
+}
+
+// progress is what the supervisor last saved. The spools themselves are newer,
+// and go on growing when it has died.
+func (r *Run) progress(f *status.Facts) contracts.Progress {
+	if f.Output != nil {
+		return f.Output.Progress
+	}
+	p, _ := journal.ReadJSON[contracts.Progress](r.Path(journal.ProgressFile))
+	reported := p.StdoutBytes
+	var printed contracts.Time
+	for name, count := range map[string]*int64{journal.StdoutSpool: &p.StdoutBytes, journal.StderrSpool: &p.StderrBytes} {
+		if info, err := os.Stat(r.Path(name)); err == nil && info.Size() > *count {
+			*count = info.Size()
+			if info.ModTime().After(p.LastOutputAt.Time) {
+				p.LastOutputAt.Time = info.ModTime()
+			}
+			if name == journal.StdoutSpool {
+				printed.Time = info.ModTime()
+			}
+		}
+	}
+	if p.StdoutBytes == reported {
+		return p
+	}
+	if seen, redactor := r.glance(max(reported, p.StdoutBytes-glanceBytes), p.StdoutBytes); seen.Events > 0 {
+		p.Activity, p.Retry = cmp.Or(phrase(redactor, seen.Activity), p.Activity), phrase(redactor, seen.Retry)
+		if r.Meta.Harness != contracts.Exec && printed.After(p.LastEventAt.Time) {
+			p.LastEventAt = printed
+		}
+	}
+	return p
+}
+
+// glance returns what a stretch of the stdout spool shows, and a redactor for its
+// words. It only diagnoses, so on any error it has seen nothing.
+func (r *Run) glance(from, to int64) (none adapters.Progress, _ *logs.Redactor) {
+	// First, since publication removes them after the spool.
+	prints, err := r.fingerprints()
+	if err != nil {
+		return none, nil
+	}
+	parser, text, err := r.parseSpool(from, to)
+	if err != nil {
+		return none, nil
+	}
+	seen := parser.Progress()
+	theirs, err := prints.Find(io.MultiReader(bytes.NewReader(text), strings.NewReader(seen.Activity)))
+	if err != nil {
+		return none, nil
+	}
+	return seen, logs.NewRedactor(append(logs.Secrets(os.Environ()), theirs...))
+}
+
+// parseSpool gives a new parser the whole lines in a stretch of the stdout spool.
+func (r *Run) parseSpool(from, to int64) (adapters.Parser, []byte, error) {
+	raw, err := os.Open(r.Path(journal.StdoutSpool))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer raw.Close()
+	// The byte before tells whether the stretch begins a line. The rest of a cut
+	// line could show the end of a secret, which nothing would recognise.
+	start := max(0, from-1)
+	text, err := io.ReadAll(io.NewSectionReader(raw, start, to-start))
+	if err != nil {
+		return nil, nil, err
+	}
+	if from > 0 {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	parser, err := r.newParser()
+	if err != nil {
+		return nil, nil, err
+	}
+	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
+		parser.Line(bytes.TrimRight(line, "\r\n"))
+	}
+	return parser, text, nil
+}
+
+// phrase makes a parser's words fit to show.
+func phrase(redactor *logs.Redactor, words string) *string {
+	return contracts.OrNull(plaintext.OneLine(redactor.Phrase(words), 160))
+}

@@ -1,0 +1,103 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/status"
+	"delegate/supervisor/proc"
+)
+
+// publishPatience is how long we wait for another process to publish.
+const publishPatience = 5 * time.Second
+
+func (r *Run) errPublishing() error {
+	return contracts.Errorf[contracts.Publishing]("another process is publishing the result of %s; try again", r.ID())
+}
+
+// underPublishLock calls do as the run's only writer, unless it has a result.
+func (r *Run) underPublishLock(ctx context.Context, do func() error) error {
+	// A short wait by the caller is no reason to give up on a publisher.
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishPatience)
+	defer cancel()
+	lock, err := journal.Acquire(patience, r.Path(journal.PublishLock))
+	if errors.Is(err, context.DeadlineExceeded) {
+		return r.errPublishing()
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return contracts.Refusef("the folder of %s has been removed, as `git clean -x` does inside a repository, so it has no result; its edits stay in %s. Keep %s outside the tree", r.ID(), r.Meta.Cwd, journal.RunsDirVar)
+	} else if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if r.legacy() {
+		if claimant := r.legacyClaimant(); proc.Alive(claimant) {
+			if proc.AwaitExit(patience, claimant); !r.Has(journal.ResultFile) && patience.Err() != nil {
+				return r.errPublishing()
+			}
+		}
+	}
+	if r.Has(journal.ResultFile) {
+		return nil
+	}
+	return do()
+}
+
+// legacyClaimant is the Node process that has claimed the right to publish.
+func (r *Run) legacyClaimant() contracts.Process {
+	claim, _ := journal.ReadJSON[struct {
+		PID int   `json:"pid"`
+		T   int64 `json:"t"`
+	}](r.Path(journal.ResultFile + ".claim"))
+	return proc.IdentifyAt(claim.PID, time.UnixMilli(claim.T))
+}
+
+// publish turns the journal into result.json. It needs the publish lock.
+func (r *Run) publish() error {
+	r.mu.Lock()
+	err := r.flush(journal.Append)
+	r.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	// Other runs add to the journal too, so the file is what counts.
+	f, err := r.replay()
+	if err != nil {
+		return err
+	}
+	verdict := status.Decide(f)
+	if err := r.commit(contracts.Entry{Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary}); err != nil {
+		return err
+	}
+	f = r.known()
+	data, err := journal.Encode(status.Result(f, r.Folder, f.Terminal.T))
+	if err != nil {
+		return err
+	}
+	// The journal now holds all that they did, and no result may stand beside raw output.
+	r.removeWorkingFiles()
+	failpoint.At("cleaned")
+	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
+		return err
+	}
+	failpoint.At("published")
+	leaveCheckout(r.Folder)
+	return nil
+}
+
+func (r *Run) removeWorkingFiles() {
+	names, _ := fs.Glob(os.DirFS(string(r.Folder)), journal.TempPattern)
+	names = append(names, journal.StdoutSpool, journal.StderrSpool, journal.CheckpointFile, journal.FingerprintsFile, journal.ProgressFile, journal.GapFile, journal.SharedFile, journal.TraceFile, journal.TempDir)
+	if info, err := os.Stat(r.Path(journal.CrashLog)); err == nil && info.Size() == 0 {
+		names = append(names, journal.CrashLog)
+	}
+	for _, name := range names {
+		_ = journal.RemoveTree(r.Path(name))
+	}
+	_ = os.Remove(r.Path(journal.ScratchDir)) // Only if the CLI left nothing there.
+}

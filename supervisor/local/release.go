@@ -1,0 +1,90 @@
+package local
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate"
+	"delegate/supervisor/space"
+)
+
+// SpaceInUse reports whether any run is live in the space at path.
+func SpaceInUse(path string, runs []string) bool {
+	return slices.ContainsFunc(runs, func(folder string) bool {
+		store := journal.Folder(folder).Store()
+		return slices.ContainsFunc(tenants(store), func(t tenant) bool { return t.Place == path && t.live(store) })
+	})
+}
+
+// ReleaseSpace removes a space, if its runs and the terms allow it.
+func ReleaseSpace(ctx context.Context, path string, terms space.Terms) (space.Released, error) {
+	record, err := space.Open(path)
+	if err != nil {
+		return space.Released{}, err
+	}
+	// A lost run's work is unmeasured until it is collected. A prune does not
+	// collect, for its preview could not.
+	if !terms.DryRun && !terms.KeepRetained {
+		for _, folder := range record.Unsettled {
+			if r, err := Open(journal.Folder(folder)); err == nil {
+				_, _ = r.Collect(ctx, false)
+			}
+		}
+	}
+	inFlow := func(folder string) bool { return Describe(journal.Folder(folder)).FlowID != nil }
+	// A flow's patch lacks what was done in its space after it.
+	if terms.PatchKept && slices.ContainsFunc(record.Runs, inFlow) && !inFlow(record.Runs[len(record.Runs)-1]) {
+		terms.PatchKept = false
+	}
+	var runs []string
+	terms.Prepared = setupEnd(record.Runs)
+	terms.InUse = func(now []string) bool { runs = now; return SpaceInUse(path, runs) }
+	terms.Changes = func(runs []string) (gitstate.ChangeSet, error) { return Compose(ctx, runs) }
+	released, err := space.Release(ctx, path, terms)
+	if err == nil && !terms.DryRun {
+		for _, folder := range runs {
+			MarkReleased(journal.Folder(folder))
+		}
+	}
+	return released, err
+}
+
+// releasedFile marks a run whose space's work was found to be safe, or was given up.
+const releasedFile = "released"
+
+// MarkReleased notes that a run's patch is not the only copy of wanted work. If that
+// fails, a prune looks at the work again.
+func MarkReleased(folder journal.Folder) {
+	_ = os.WriteFile(folder.Path(releasedFile), nil, journal.FileMode)
+}
+
+// UnmarkReleased is for a run whose work has been taken out of the user's tree again.
+func UnmarkReleased(folder journal.Folder) { _ = os.Remove(folder.Path(releasedFile)) }
+
+// Released reports whether MarkReleased was called for a run.
+func Released(folder journal.Folder) bool { return folder.Has(releasedFile) }
+
+// setupEnd returns when the run that made a space had finished its setup.
+func setupEnd(runs []string) time.Time {
+	for _, folder := range runs {
+		if entered := Entered(journal.Folder(folder)); entered != nil && len(entered.Earlier) == 0 {
+			return entered.T.Time
+		}
+	}
+	return time.Time{}
+}
+
+// Entered returns the journal's entry on the space that a run worked in, if it has one.
+func Entered(folder journal.Folder) *contracts.Entry {
+	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
+	for _, e := range entries {
+		if e.Step == contracts.SpaceEntered {
+			return &e
+		}
+	}
+	return nil
+}

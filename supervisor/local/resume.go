@@ -1,0 +1,146 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate"
+	"delegate/supervisor/space"
+)
+
+// inherit makes m the continuation of the run that req resumes.
+func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta) (*adapters.Harness, error) {
+	folder, err := store.Find(req.Resume)
+	if err != nil {
+		return nil, err
+	}
+	refuse := func(format string, args ...any) (*adapters.Harness, error) {
+		return nil, contracts.Refusef("cannot resume %s: "+format, append([]any{req.Resume}, args...)...)
+	}
+	if req.Raw {
+		return refuse("a resume restates the rules, which --raw would leave out; drop --raw")
+	}
+	if !folder.Has(journal.ResultFile) {
+		return refuse("it has not finished; `delegate wait %s` waits for it", req.Resume)
+	}
+	parent, err := Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	if parent.Meta.Format == contracts.RemoteFormat {
+		return refuse("it ran on another host, where its session is")
+	}
+	result, err := parent.Result()
+	if err != nil {
+		return refuse("%v", err)
+	}
+	h, err := FindHarness(result.Harness)
+	if err != nil {
+		return nil, err
+	}
+	if given, ok := adapters.Lookup(req.Harness); req.Harness != "" && (!ok || given.Name != h.Name) {
+		return refuse("it ran on the harness %s, not %q; drop --harness, or start a new run", h.Name, req.Harness)
+	}
+	session := contracts.Value(result.SessionID)
+	if session == "" || strings.HasPrefix(session, "-") {
+		return refuse("it has no session id; start a new run")
+	}
+	if parent.Meta.Permission == "" {
+		return refuse("its meta.json, which holds the options to inherit, cannot be read; start a new run")
+	}
+	if m.Cwd, err = RealDir("its directory", parent.Meta.Cwd); err != nil {
+		return refuse("its directory %q is gone or cannot be reached; start a new run", parent.Meta.Cwd)
+	}
+	if err := sameDirectory(req.Cwd, m.Cwd, parent.Meta); err != nil {
+		return refuse("%v", err)
+	}
+	if s := parent.Meta.Space; s != nil && result.PermissionModeApplied != nil {
+		isParent := func(run string) bool { return filepath.Base(run) == folder.ID() }
+		if record, err := space.Open(s.Path); err == nil && !slices.ContainsFunc(record.Runs, isParent) {
+			return refuse("its space %q was released, and another has taken the name; start a new run", s.Name)
+		}
+	}
+	if !result.Legacy && result.PermissionModeApplied != nil && !gitstate.SameRepository(contracts.Value(result.RepoID), gitstate.Identity(ctx, m.Cwd)) {
+		return refuse("%s is no longer the same repository; start a new run", m.Cwd)
+	}
+	defaults := m.Options
+	m.Options, m.Checkout, m.Space = parent.Meta.Options, parent.Meta.Checkout, parent.Meta.Space
+	if parent.legacy() {
+		m.NoOutputAfterMS, m.VerifyTimeoutMS = defaults.NoOutputAfterMS, defaults.VerifyTimeoutMS
+		if m.TimeoutMS <= 0 {
+			m.TimeoutMS = defaults.TimeoutMS
+		}
+	}
+	m.ParentRunID, m.ResumeSession = &parent.Meta.RunID, &session
+	return h, nil
+}
+
+// sameDirectory checks a --cwd given with a resume.
+func sameDirectory(given, parentDir string, parent *contracts.Meta) error {
+	if given == "" {
+		return nil
+	}
+	dir, err := RealDir("--cwd", given)
+	if err != nil {
+		return err
+	}
+	// A run in a space was started from the matching folder of the user's checkout.
+	if dir != parentDir && (parent.Space == nil || dir != parent.Checkout+strings.TrimPrefix(parent.Cwd, parent.Space.Path)) {
+		return contracts.Refusef("it ran in the directory %s, not %s; drop --cwd, or start a new run", parentDir, dir)
+	}
+	return nil
+}
+
+// joinSession makes this run the latest of its session, and returns the
+// session's running total before it: nil when that cannot be known. The parent
+// need not be the latest, for it may have been resumed before.
+func (r *Run) joinSession() *contracts.Usage {
+	var prior *contracts.Usage
+	seen := map[string]bool{}
+	for id := contracts.Value(r.Meta.ParentRunID); id != "" && !seen[id]; {
+		seen[id] = true
+		folder, err := r.Store().Find(id)
+		if err != nil {
+			return nil
+		}
+		if usage, launched := sessionUsage(folder); launched {
+			prior = usage
+		}
+		// A link is made whole, and by one run only.
+		link := folder.Path(journal.ResumedFile)
+		if err := os.Symlink(r.ID(), link); err == nil {
+			return prior
+		} else if !errors.Is(err, fs.ErrExist) {
+			return nil
+		}
+		id, _ = os.Readlink(link)
+	}
+	return nil
+}
+
+func sessionUsage(folder journal.Folder) (usage *contracts.Usage, launched bool) {
+	r, err := Open(folder)
+	if err != nil || !r.Has(journal.ResultFile) {
+		return nil, true
+	}
+	if r.legacy() {
+		parser, err := r.parseLog()
+		if err != nil {
+			return nil, true
+		}
+		return parser.Finish(adapters.End{}).SessionUsage, true
+	}
+	f, err := r.replay()
+	if err != nil {
+		return nil, true
+	}
+	return contracts.Value(f.Output).Telemetry.SessionUsage, f.Launched()
+}

@@ -1,0 +1,94 @@
+package local
+
+import (
+	"context"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate"
+	"delegate/supervisor/space"
+)
+
+// verifyWatched is verify. In a space, the checks pass only on the tree that the
+// patch will give, so they are run again if the first round saw another.
+func (s *supervision) verifyWatched(ctx context.Context) error {
+	if s.Meta.Space == nil || !s.known().ChecksDue() {
+		return s.verify(ctx)
+	}
+	// A cancel ends the checks, and not the bookkeeping around them.
+	closing := context.WithoutCancel(ctx)
+	store, me := s.Store(), tenantOf(s.Meta)
+	err := space.BeginChecks(closing, me.Place, func() bool {
+		return !slices.ContainsFunc(tenants(store), func(t tenant) bool {
+			return t.RunID != me.RunID && t.Place == me.Place && t.Ticket == 0 && t.live(store)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	extras := s.known().After.Changes.Extras
+	bring, err := s.rounds(ctx, closing, &extras)
+	if err != nil {
+		return err
+	}
+	closing = gitstate.AtRest(closing)
+	brought, err := space.EndChecks(closing, me.Place, bring)
+	if err != nil {
+		return err
+	}
+	if len(brought) > 0 {
+		extras.Warnings = append(slices.Clone(extras.Warnings), "its patch includes what its checks wrote, or needed and git ignores: "+plaintext.Some(brought))
+		extras.Brought = slices.Compact(slices.Sorted(slices.Values(slices.Concat(extras.Brought, brought))))
+		extras.Left = slices.DeleteFunc(slices.Clone(extras.Left), func(path string) bool { return slices.Contains(brought, path) })
+	}
+	s.note(contracts.Entry{Step: contracts.ChecksEnded, Extras: &extras})
+	s.leaveSpace(closing)
+	return nil
+}
+
+// rounds runs the checks up to three times, and says what the last round needs in the patch.
+func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Extras) (bring space.Bring, err error) {
+	round := func(why string) (passed bool) {
+		s.note(contracts.Entry{Step: contracts.ChecksBegun, Detail: why})
+		err = s.verify(ctx)
+		return err == nil && s.known().Passed()
+	}
+	path := s.Meta.Space.Path
+	// Nothing of a read-only run's goes home.
+	if !round("") || s.Meta.Permission == contracts.Sandbox || !s.known().After.Changes.Complete {
+		return bring, err
+	}
+	passed := true
+	switch wrote := s.checkWrites.Paths; {
+	case !s.checkWrites.Watched:
+		extras.Warnings = append(slices.Clone(extras.Warnings), "another run was in the space during its checks, so they may have seen what its patch lacks")
+		return bring, nil
+	case len(extras.Left) > 0:
+		var fresh []string
+		if fresh, err = space.SetAside(closing, path, gitstate.Names(extras.Left)); err != nil {
+			return bring, err
+		}
+		failpoint.At("set_aside")
+		passed = round("checked again without what was written to " + plaintext.Some(extras.Left) + ", which git ignores")
+		if passed || err != nil || len(fresh) == 0 || ctx.Err() != nil {
+			break
+		}
+		why := "checked again with the ignored " + plaintext.Some(fresh) + ", without which a check failed"
+		if edited := slices.DeleteFunc(slices.Clone(extras.Left), func(path string) bool { return slices.Contains(fresh, path) }); len(edited) > 0 {
+			why = "checked again without the edits to " + plaintext.Some(edited) + ", which git ignores"
+		}
+		if err = space.PutBackNew(closing, path); err == nil {
+			passed = round(why)
+			bring.Ignored = passed
+		}
+	case len(wrote) > 0:
+		passed = round("checked again on what the checks wrote to " + plaintext.Some(wrote))
+	}
+	if passed {
+		bring.Store = s.Path(journal.GitDir)
+	}
+	return bring, err
+}

@@ -1,0 +1,180 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
+	"delegate/supervisor/space"
+)
+
+// spaceOrder is how the supervisor is to make a space.
+type spaceOrder struct {
+	// Dir and Below are as in a space.Order.
+	Dir      string
+	Below    string
+	Clean    bool
+	Start    string
+	Sets     []string
+	Setup    string
+	Teardown string
+}
+
+// planSpace settles the space's name and place. The supervisor makes it.
+func (p *prepared) planSpace(ctx context.Context, req *contracts.Request) error {
+	m, a := p.meta, p.assignment
+	wanted := req.Space || req.SpaceName != ""
+	shaped := req.Base != "" || req.Branch != "" || req.Setup+req.Teardown != ""
+	switch {
+	case req.Resume != "" && (shaped || wanted && (m.Space == nil || req.SpaceName != "" && req.SpaceName != m.Space.Name)):
+		return contracts.Refusef("a resume stays where its parent worked; drop the space options, or start a new run")
+	case shaped && !wanted:
+		return contracts.Refusef("--base, --branch, --setup and --teardown shape a space, which is not asked for; add --space")
+	case req.Resume != "" || !wanted:
+		return nil
+	}
+	id, _ := journal.ParseID(m.RunID)
+	// In a partial clone, looking up a commit can mean a fetch.
+	ctx, cancel := context.WithTimeout(ctx, max(contracts.Millis(m.TimeoutMS), 10*time.Second))
+	defer cancel()
+	planned, dir, err := space.Plan(ctx, space.Request{
+		Dir: m.Cwd, Name: req.SpaceName, Branch: req.Branch, Base: req.Base, ID: id.Suffix,
+		Task: cmp.Or(a.Task, m.Task, strings.Join(req.Argv, " ")),
+	})
+	if err != nil {
+		return err
+	}
+	p.order.Space = &spaceOrder{Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets, Setup: req.Setup, Teardown: req.Teardown}
+	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
+	return nil
+}
+
+// spacePort is the first port that the run's space had when it was made, or zero.
+func (s *supervision) spacePort() int {
+	if s.Meta.Space == nil {
+		return 0
+	}
+	record, _ := space.Open(s.Meta.Space.Path)
+	return record.Port
+}
+
+// enterSpace makes or joins the run's space. An error leaves no half-made one.
+func (s *supervision) enterSpace(ctx context.Context) error {
+	path := s.Meta.Space.Path
+	warnings, err := s.makeOrJoin(ctx)
+	if err != nil {
+		return err
+	}
+	record, err := space.Open(path)
+	if err != nil {
+		return err
+	}
+	earlier := record.Runs[:max(0, slices.Index(record.Runs, string(s.Folder)))]
+	if err := followEarlier(ctx, path, earlier); err != nil {
+		return err
+	}
+	command := &s.order.Command
+	command.Env = withEnv(command.Env, record.Env(command.Env, s.Meta.Cwd)...)
+	original := string(record.Origin) + strings.TrimPrefix(s.Meta.Cwd, path)
+	command.Env = withEnv(command.Env, adapters.TrustEnv(s.Meta.Harness, command.Env, original)...)
+	// `start` looked the program up before there was a space.
+	if s.Meta.Harness == contracts.Exec && !strings.Contains(command.Argv[0], "/") {
+		command.Path = cmp.Or(findProgram(command.Env, command.Argv[0]), command.Path)
+	}
+	s.note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
+	return nil
+}
+
+// findProgram searches the PATH of env, up to its first relative folder.
+func findProgram(env []string, name string) string {
+	for _, dir := range filepath.SplitList(envValue(env, "PATH")) {
+		if !filepath.IsAbs(dir) {
+			break
+		}
+		if path, err := lookPath(filepath.Join(dir, name)); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// makeOrJoin gives the making of the space the run's timeout, and its setup the same again.
+func (s *supervision) makeOrJoin(ctx context.Context) (warnings []string, err error) {
+	limit := contracts.Millis(s.Meta.TimeoutMS)
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	var made *space.Made
+	if s.order.Space == nil {
+		warnings, err = space.Join(bounded, s.Meta.Space.Path, string(s.Folder))
+	} else {
+		made, err = s.makeSpace(bounded)
+	}
+	if err != nil {
+		// A filter's background child outlives the git that started it.
+		s.tree(nil).Stop()
+		if errors.Is(bounded.Err(), context.DeadlineExceeded) {
+			err = fmt.Errorf("%w; it timed out after %v, so see what stalls git or raise --timeout", err, limit)
+		}
+	}
+	if err != nil || made == nil {
+		return warnings, err
+	}
+	defer func() { err = errors.Join(err, made.Discard()) }()
+	failpoint.At("space_made")
+	if made.Fresh {
+		if err := s.setUp(ctx, made); err != nil {
+			// A cancel must not spare what the setup has made so far.
+			return nil, errors.Join(err, made.TearDown(context.WithoutCancel(ctx)))
+		}
+	}
+	return made.Warnings, made.Ready()
+}
+
+func (s *supervision) makeSpace(ctx context.Context) (*space.Made, error) {
+	o := s.order.Space
+	order := space.Order{
+		Space: *s.Meta.Space, Dir: o.Dir, Below: o.Below, Run: string(s.Folder), Clean: o.Clean, Start: o.Start,
+		Exclude: []string{string(s.Store())}, SearchPath: os.Getenv("PATH"), Port: s.port,
+	}
+	for _, store := range o.Sets {
+		set, err := gitstate.Load(store)
+		if err != nil {
+			return nil, fmt.Errorf("an earlier task's patch cannot be read: %w", err)
+		}
+		order.Sets = append(order.Sets, set)
+	}
+	made, err := space.Make(ctx, order)
+	if err != nil {
+		return nil, fmt.Errorf("the space could not be made: %w", err)
+	}
+	return made, nil
+}
+
+func (s *supervision) setUp(ctx context.Context, made *space.Made) error {
+	o := s.order.Space
+	if err := made.SetTeardown(o.Teardown); err != nil || o.Setup == "" {
+		return err
+	}
+	// Setup prepares the whole worktree, and is the user's own, so it is not confined.
+	env := withEnv(s.order.Shell.Env, "PWD="+made.Dir)
+	shell := proc.Command{Env: withEnv(env, made.Record().Env(env, made.Dir)...), Dir: made.Dir}
+	makeWritable(s.order.Shell)
+	setup, err := s.shell(ctx, shell, o.Setup, s.Path(journal.SetupLog), contracts.Millis(s.Meta.TimeoutMS))
+	if err == nil && setup.Failure != nil {
+		return fmt.Errorf("the setup `%s` %s", plaintext.OneLine(setup.Command, 200), *setup.Failure)
+	}
+	return err
+}

@@ -1,0 +1,174 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
+)
+
+// SuperviseCommand is the hidden command that runs Supervise.
+const SuperviseCommand = "__supervise"
+
+// Start creates a run and returns once its supervisor has taken it over. After
+// a refusal nothing has been stored.
+func Start(ctx context.Context, store journal.Store, req contracts.Request, a Assignment) (*contracts.Started, error) {
+	p, err := prepare(ctx, store, &req, a)
+	if err != nil {
+		return nil, err
+	}
+	m := p.meta
+	if err := checkQueue(store, m); err != nil {
+		return nil, err
+	}
+	if err := PrepareStore(ctx, store); err != nil {
+		return nil, err
+	}
+	if m.Checkout != "" {
+		if err := CheckGit(ctx, store); err != nil {
+			return nil, err
+		}
+	}
+	if a.Announce != nil {
+		if err := a.Announce(); err != nil {
+			return nil, err
+		}
+	}
+	draft, err := store.NewDraft(m.RunID)
+	if err != nil {
+		return nil, err
+	}
+	defer draft.Close()
+
+	// The supervisor loads while the files are written, and waits for its order.
+	child, spawnErr := SpawnSupervisor(SuperviseCommand, draft.Folder, store)
+	if spawnErr == nil {
+		m.SupervisorPID = child.PID()
+	}
+	warnings, err := p.create(draft)
+	if err != nil {
+		if spawnErr == nil {
+			child.Dismiss()
+		}
+		leaveCheckout(p.order.Folder)
+		return nil, fmt.Errorf("cannot create a run in %s: %w", store, err)
+	}
+	failpoint.At("revealed")
+	if spawnErr == nil {
+		spawnErr = proc.Instruct(child, p.order)
+	}
+	if spawnErr != nil {
+		return nil, publishUnacknowledged(ctx, p.order.Folder, spawnErr)
+	}
+	return &contracts.Started{
+		RunID: m.RunID, Harness: m.Harness, State: contracts.Running, RunDir: string(p.order.Folder),
+		ParentRunID: contracts.Value(m.ParentRunID), ResumedSession: contracts.Value(m.ResumeSession),
+		Space: m.Space, FlowID: a.FlowID, TaskID: a.Task, Warnings: warnings,
+	}, nil
+}
+
+// SpawnSupervisor starts the detached process of a run or a flow. It carries the
+// mark of what it supervises, so that a caller's sweep leaves it alone.
+func SpawnSupervisor(command string, folder journal.Folder, store journal.Store) (*proc.Child, error) {
+	crashLog, err := os.OpenFile(folder.Path(journal.CrashLog), os.O_WRONLY|os.O_APPEND|os.O_CREATE, journal.FileMode)
+	if err != nil {
+		return nil, err
+	}
+	defer crashLog.Close()
+	mark := proc.Mark{RunID: folder.ID(), RunsDir: string(store)}
+	return proc.Spawn([]string{command, folder.ID()}, withEnv(os.Environ(), mark.Env()...), proc.Stdio{Err: crashLog})
+}
+
+// create writes the run's files and makes it visible.
+func (p *prepared) create(draft *journal.Draft) (warnings []string, err error) {
+	meta, err := journal.Encode(p.meta)
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{
+		journal.MetaFile: meta, journal.PromptFile: []byte(p.launch.Prompt), journal.StdoutLog: nil, journal.StderrLog: nil,
+	}
+	entries := []contracts.Entry{{T: p.meta.StartedAt, Step: contracts.Created}}
+	if p.meta.Queue {
+		entries = append(entries, contracts.Entry{T: p.meta.StartedAt, Step: contracts.Queued})
+	}
+	if p.launch.Session != "" {
+		entries = append(entries, contracts.Entry{T: p.meta.StartedAt, Step: contracts.Session, SessionID: p.launch.Session})
+	}
+	for name, text := range p.launch.Files {
+		files[filepath.Join(journal.ScratchDir, name)] = []byte(text)
+	}
+	if err := os.Mkdir(draft.Path(journal.ScratchDir), journal.DirMode); err != nil {
+		return nil, err
+	}
+	if p.meta.FlowID != nil {
+		if err := os.Mkdir(draft.Path(journal.OutboxDir), journal.DirMode); err != nil {
+			return nil, err
+		}
+	}
+	for name, data := range files {
+		if err := draft.Write(name, data); err != nil {
+			return nil, err
+		}
+	}
+	if furnish := p.assignment.Furnish; furnish != nil {
+		if err := furnish(draft.Folder); err != nil {
+			return nil, err
+		}
+	}
+	if err := journal.Append(draft.Path(journal.JournalFile), entries...); err != nil {
+		return nil, err
+	}
+	failpoint.At("drafted")
+	return enterCheckout(p.order.Folder, p.meta, draft.Reveal)
+}
+
+func publishUnacknowledged(ctx context.Context, folder journal.Folder, cause error) error {
+	detail := fmt.Sprintf("the supervisor never acknowledged the run: %v", cause)
+	r, err := Open(folder)
+	if err == nil {
+		err = r.commit(contracts.Entry{Step: contracts.SpawnFailed, Detail: detail})
+	}
+	if err == nil {
+		err = r.underPublishLock(ctx, r.recoverAndPublish)
+	}
+	if err != nil {
+		return fmt.Errorf("%s, and %s could not be published: %w", detail, folder.ID(), err)
+	}
+	return contracts.Errorf[contracts.NoSupervisor]("%s; %s is published as failed and nothing was launched, so start it again", detail, folder.ID())
+}
+
+// PrepareStore makes the runs folder fit for use. Inside a repository it must
+// hide itself from git, which would also hide a project's own new files.
+func PrepareStore(ctx context.Context, store journal.Store) error {
+	dir := string(store)
+	existed := journal.Exists(dir)
+	if err := os.MkdirAll(dir, journal.DirMode); err != nil {
+		return fmt.Errorf("cannot create the runs folder (set %s to use another): %w", journal.RunsDirVar, err)
+	}
+	checkout, inside := gitstate.Locate(dir)
+	if !inside {
+		return nil
+	}
+	if existed {
+		resolved, _ := filepath.EvalSymlinks(dir)
+		if tracked, _ := gitstate.Tracked(ctx, dir); tracked || resolved == checkout.Root {
+			return contracts.Refusef("the runs folder %s holds files that git tracks, or is a repository's root; set %s to a folder of its own", dir, journal.RunsDirVar)
+		}
+	}
+	ignore := filepath.Join(dir, ".gitignore")
+	if _, err := os.Stat(ignore); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if name := store.Stranger(); name != "" && !checkout.Ignores(ctx, dir) {
+		return contracts.Refusef("the runs folder %s holds %q, which would be hidden from git along with the runs; set %s to a folder of its own", dir, name, journal.RunsDirVar)
+	}
+	return journal.WriteDurably(ignore, []byte("*\n"))
+}

@@ -1,0 +1,189 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/journal/logs"
+	"delegate/status"
+	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
+	"delegate/supervisor/space"
+)
+
+// supervision is a run as its own supervisor holds it.
+type supervision struct {
+	*Run
+	order    order
+	secrets  []string
+	redactor *logs.Redactor
+	// kept is what --keep-background has let live, which a check's sweep spares.
+	kept []proc.Info
+	// port is the first of the run's ports.
+	port int
+	// checkWrites is what the checks had written when the last one passed.
+	checkWrites space.Writes
+	// companion is nil outside a flow.
+	companion Companion
+}
+
+// Supervise is the detached process of a run. Whatever it cannot record is left
+// to the next `collect`, which finds the run lost.
+func Supervise(join func(context.Context, *Run) Companion) error {
+	// One long line would otherwise double the heap that the collector aims for.
+	debug.SetMemoryLimit(26 << 20)
+	signals := proc.BecomeSupervisor()
+	order, reply, err := proc.Receive[order]()
+	if err != nil {
+		return err
+	}
+	r, alive, err := takeOver(order.Folder)
+	reply.Send(err)
+	if err != nil {
+		return err
+	}
+	// Released by hand: waiters need not wait for this process to be torn down.
+	defer alive.Release()
+	failpoint.At("acknowledged")
+
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	go func() {
+		cancel(fmt.Errorf("cancelled: the supervisor got %s", proc.SignalName(<-signals)))
+	}()
+	go func() {
+		for range time.Tick(status.BeatEvery) {
+			// Nobody could watch or cancel the agent any more.
+			if _, err := os.Stat(string(r.Folder)); errors.Is(err, fs.ErrNotExist) {
+				cancel(errors.New("cancelled: the run's folder was removed"))
+			}
+			r.note(contracts.Entry{Step: contracts.Heartbeat})
+		}
+	}()
+
+	s := &supervision{Run: r, order: order, secrets: logs.Secrets(os.Environ())}
+	s.redactor = logs.NewRedactor(s.secrets)
+	if r.Meta.FlowID != nil {
+		s.companion = join(ctx, r)
+		defer func() {
+			alive.Release()
+			s.companion.Ended()
+		}()
+	}
+	if err := s.work(ctx); err != nil {
+		return err
+	}
+	r.leaveSpace(context.Background())
+	lock, err := journal.Acquire(context.Background(), r.Path(journal.PublishLock))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return r.publish()
+}
+
+// takeOver makes this process the run's sign of life.
+func takeOver(folder journal.Folder) (r *Run, alive *journal.Lock, err error) {
+	failpoint.At("ordered")
+	if r, err = Open(folder); err != nil {
+		return nil, nil, err
+	}
+	if alive, err = journal.Acquire(context.Background(), r.Path(journal.AliveLock)); err != nil {
+		return nil, nil, err
+	}
+	// If `start` was killed a moment ago, a collector may have found the run lost.
+	err = r.underPublishLock(context.Background(), func() error {
+		if _, err := r.replay(); err != nil {
+			return err
+		}
+		return r.record(contracts.Entry{Step: contracts.SupervisorStarted, Process: proc.Identify(os.Getpid())}, journal.Append)
+	})
+	if err == nil && r.known().Supervisor == nil {
+		err = errors.New("the run has already been collected")
+	}
+	return r, alive, err
+}
+
+// work takes the run from the queue to its last check. ctx ends at a cancel.
+func (s *supervision) work(ctx context.Context) error {
+	if s.Meta.Queue {
+		if err := s.awaitTurn(ctx); err != nil {
+			return s.neverLaunched(ctx, contracts.SpawnFailed, err)
+		}
+	}
+	if s.Meta.Queue || s.Meta.Space != nil {
+		s.collectLost(ctx)
+	}
+	port, releasePorts, err := reservePorts(s.spacePort())
+	if err != nil {
+		return s.neverLaunched(ctx, contracts.SpawnFailed, err)
+	}
+	defer releasePorts()
+	s.port = port
+	s.setEnv()
+	if s.Meta.Space != nil {
+		if err := s.enterSpace(ctx); err != nil {
+			return s.neverLaunched(ctx, contracts.SetupFailed, err)
+		}
+	}
+	cli, err := s.launch(ctx)
+	if err != nil {
+		return s.neverLaunched(ctx, contracts.SpawnFailed, err)
+	}
+	awaitVersion := s.learnVersion(ctx)
+	defer awaitVersion()
+
+	s.follow(ctx, cli)
+	var readErr error
+	var reading sync.WaitGroup
+	reading.Go(func() { readErr = cli.finish(len(s.kept) > 0) })
+	// A cancel does not cut the closing snapshot short.
+	closing := gitstate.AtRest(context.WithoutCancel(ctx))
+	if len(s.Meta.Verify) == 0 {
+		// Nothing more will be written, so the space's mark need not wait its turn.
+		reading.Go(func() { s.leaveSpace(closing) })
+	}
+	err = s.measure(closing, false)
+	reading.Wait()
+	if err := errors.Join(err, readErr); err != nil {
+		return err
+	}
+	return s.verifyWatched(ctx)
+}
+
+// collectLost publishes the lost runs of the tree that this run is to have to
+// itself. Their leftovers may still be writing, and a closing snapshot taken any
+// later would charge them with our work.
+func (s *supervision) collectLost(ctx context.Context) {
+	place := tenantOf(s.Meta).Place
+	for _, t := range tenants(s.Store()) {
+		if t.Place != place || t.live(s.Store()) {
+			continue
+		}
+		if lost, err := Open(s.Store().Folder(t.RunID)); err == nil {
+			_, _ = lost.Collect(ctx, false) // Its own collector will meet the same error.
+		}
+	}
+}
+
+// neverLaunched records why the run ends before its CLI.
+func (s *supervision) neverLaunched(ctx context.Context, step contracts.Step, cause error) error {
+	if ctx.Err() != nil {
+		s.noteCancel(ctx)
+		return nil
+	}
+	return s.commit(contracts.Entry{Step: step, Detail: s.redactor.Log(cause.Error())})
+}
+
+func (s *supervision) noteCancel(ctx context.Context) {
+	s.note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
+}

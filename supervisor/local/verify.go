@@ -1,0 +1,148 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/proc"
+	"delegate/supervisor/space"
+)
+
+// verify runs each check of a run that would otherwise be successful.
+func (s *supervision) verify(ctx context.Context) error {
+	if !s.known().ChecksDue() {
+		return nil
+	}
+	turn, release, err := s.takeCheckTurn(ctx)
+	if err == nil {
+		defer release()
+	} else if ctx.Err() == nil {
+		return fmt.Errorf("waiting for other runs' checks: %w", err)
+	}
+	for s.known().ChecksDue() {
+		if ctx.Err() != nil {
+			s.noteCancel(ctx)
+			return nil
+		}
+		i := len(s.known().Checks)
+		check, err := s.check(ctx, i, turn)
+		if err != nil || ctx.Err() != nil && s.known().Cancel != nil {
+			return err
+		}
+		s.note(contracts.Entry{Step: contracts.Checked, Index: i, Check: &check})
+	}
+	return nil
+}
+
+// check runs one check. In a space, it does not pass if it may have tested the checkout, or a tree without the work.
+func (s *supervision) check(ctx context.Context, i int, turn []string) (contracts.Check, error) {
+	shell := s.order.Shell
+	shell.Env = withEnv(shell.Env, turn...)
+	var record space.Record
+	if s.Meta.Space != nil {
+		var err error
+		if record, err = space.Open(s.Meta.Space.Path); err != nil {
+			return contracts.Check{}, err
+		}
+		shell.Env = withEnv(shell.Env, record.Env(shell.Env, s.Meta.Cwd)...)
+	}
+	bound := contracts.Millis(s.Meta.VerifyTimeoutMS)
+	check, err := s.shell(ctx, shell, s.Meta.Verify[i], s.Path(fmt.Sprintf("verify-%d.log", i+1)), bound)
+	if err != nil || check.Failure != nil || s.Meta.Space == nil {
+		return check, err
+	}
+	searching, cancel := context.WithTimeout(ctx, reachBound)
+	defer cancel()
+	if reach := record.Reach(searching, shell.Env); ctx.Err() != nil {
+		s.noteCancel(ctx)
+	} else if reach != "" {
+		check.Failure = new("exited 0, but may have tested the checkout and not the space: " + s.redactor.Answer(reach))
+	} else if i == len(s.Meta.Verify)-1 && s.Meta.Permission != contracts.Sandbox {
+		s.checkWrites, err = space.CheckWrites(context.WithoutCancel(ctx), record.Path, s.Path(journal.GitDir))
+		if undone := s.checkWrites.Undone; len(undone) > 0 {
+			check.Failure = new("exited 0, but the checks undid the work in " + plaintext.Some(undone) + ", and so may not have tested it; use checks that leave it in place")
+		}
+	}
+	return check, err
+}
+
+// reachBound ends a search of the space on which git hangs.
+const reachBound = time.Minute
+
+// shell runs one of the user's own commands, a check or a setup, and stops what
+// it leaves behind. An error is a failure to write its log.
+func (s *supervision) shell(ctx context.Context, base proc.Command, script, logPath string, bound time.Duration) (contracts.Check, error) {
+	check := contracts.Check{Command: s.redactor.Answer(script), Log: logPath}
+	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, journal.FileMode)
+	if err != nil {
+		return check, err
+	}
+	defer log.Close()
+	writer := logs.NewWriter(log, s.redactor, logs.Limits{Max: s.Meta.MaxLogBytes, Tail: s.Meta.LogTailBytes}, nil)
+	pipe, err := proc.NewPipe(writer, func(error) {})
+	if err != nil {
+		return check, err
+	}
+	if len(s.kept) > 0 {
+		// What was kept may have forked or ended since.
+		s.kept, _ = s.ownTree().Scan()
+	}
+	began := time.Now()
+	var failure string
+	check.ExitCode, failure = s.await(ctx, base.Shell(script), pipe, bound)
+	check.DurationMS = time.Since(began).Milliseconds()
+
+	tree, interrupted := s.ownTree(), s.known().Interrupted()
+	if !interrupted {
+		tree.Spared = s.kept
+	}
+	s.sweep(tree, interrupted, false)
+	if err := errors.Join(pipe.Finish(), writer.Close()); err != nil {
+		return check, fmt.Errorf("writing %s: %w", logPath, err)
+	}
+	if failure != "" {
+		if end := strings.TrimSpace(plaintext.Printable(tail(logPath, 1500))); end != "" {
+			failure += ": " + end
+		}
+		check.Failure = &failure
+	}
+	return check, nil
+}
+
+// await starts a command and says how it failed, if it did. The caller stops it.
+func (s *supervision) await(ctx context.Context, command proc.Command, pipe *proc.Pipe, bound time.Duration) (code *int, failure string) {
+	makeWritable(command)
+	gate, err := proc.NewGate(proc.Stdio{Out: pipe.W, Err: pipe.W})
+	if err == nil {
+		// If we die, this finds one that has cleared its environment.
+		s.note(contracts.Entry{Step: contracts.CommandStarted, Process: gate.Process})
+		err = gate.Open(command)
+	}
+	if err != nil {
+		return nil, fmt.Sprintf("could not start: %v", err)
+	}
+	failpoint.At("shell_started")
+	select {
+	case exit := <-gate.Exited:
+		if exit.Code == nil {
+			return nil, "died of " + exit.Signal
+		} else if *exit.Code != 0 {
+			return exit.Code, fmt.Sprintf("exited %d", *exit.Code)
+		}
+		return exit.Code, ""
+	case <-time.After(bound):
+		return nil, fmt.Sprintf("timed out after %v", bound)
+	case <-ctx.Done():
+		s.noteCancel(ctx)
+		return nil, "was cancelled"
+	}
+}
