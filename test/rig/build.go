@@ -13,6 +13,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/gofrs/flock"
 )
 
 var binDir string
@@ -25,20 +27,28 @@ func Fake() string { return filepath.Join(binDir, "fakecli") }
 
 // Main builds both programs, runs the tests and exits.
 func Main(m *testing.M) {
-	code := 1
 	if err := build(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-	} else {
-		code = m.Run()
+		os.Exit(1)
 	}
-	os.RemoveAll(binDir)
-	os.Exit(code)
+	os.Exit(m.Run())
 }
 
-func build() (err error) {
-	if binDir, err = os.MkdirTemp("", "delegate-bin-"); err != nil {
+// build shares bin/test among the packages. The first links the programs, and the rest find them up to date.
+func build() error {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
 		return err
 	}
+	binDir = filepath.Join(filepath.Dir(string(goMod)), "bin", "test", fmt.Sprint("race-", race))
+	if err := os.MkdirAll(binDir, 0o755); err != nil {
+		return err
+	}
+	lock := flock.New(binDir + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
 	// The fake stays free of the race detector, which would delay its exit under --clean-env.
 	for _, args := range [][]string{
 		{"-tags=failpoints", fmt.Sprint("-race=", race), "-o", Binary(), "delegate/cmd/delegate"},
