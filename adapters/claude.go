@@ -16,29 +16,26 @@ import (
 // away instead, along with MCP servers and hooks, which run code of their own.
 const claudeReadOnly = `--permission-mode dontAsk --tools Read,Grep,Glob --strict-mcp-config --settings {"disableAllHooks":true}`
 
-func claude() *Harness {
-	transcribe := transcriber(claudeEvents)
-	return &Harness{
-		Name: "claude", Label: "Claude Code", Aliases: []string{"claude-code"},
-		Binary: "claude", Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358", Tier: verified,
-		ReadOnly: claudeReadOnly, LoginHint: "run `claude auth login`, or set ANTHROPIC_API_KEY",
-		SessionCapture: Streaming, CostReported: true, ModelReported: true,
-		Launch:    launchClaude,
-		NewParser: func() Parser { return &claudeParser{stream: stream{transcribe: transcribe}} },
-		LoginArgs: []string{"auth", "status"},
-		LoggedIn: func(_ int, output string, _ []string) *bool {
-			if state := value(output[max(strings.Index(output, "{"), 0):]).get("loggedIn"); state.isTrue() || string(state) == "false" {
-				return new(state.isTrue())
-			}
-			return nil
-		},
-		StateDirs: func(env []string) []string {
-			return absolute(envDir(env, "CLAUDE_CONFIG_DIR", ".claude"),
-				filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "claude-cli-nodejs"))
-		},
-		Transcribe: transcribe,
-		Pieces:     pieces(claudePiece),
-	}
+var claude = &Harness{
+	Name: "claude", Label: "Claude Code", Aliases: []string{"claude-code"}, Capabilities: agentCapabilities,
+	Binary: "claude", Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358", Tier: verified,
+	ReadOnly: claudeReadOnly, LoginHint: "run `claude auth login`, or set ANTHROPIC_API_KEY",
+	SessionCapture: Streaming, CostReported: true, ModelReported: true,
+	Launch:    launchClaude,
+	NewParser: func() Parser { return &claudeParser{stream: stream{transcribe: transcriber(claudeEvents)}} },
+	LoginArgs: []string{"auth", "status"},
+	LoggedIn: func(_ int, output string, _ []string) *bool {
+		if state := value(output[max(strings.Index(output, "{"), 0):]).get("loggedIn"); state.isTrue() || string(state) == "false" {
+			return new(state.isTrue())
+		}
+		return nil
+	},
+	StateDirs: func(env []string) []string {
+		return absolute(envDir(env, "CLAUDE_CONFIG_DIR", ".claude"),
+			filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "claude-cli-nodejs"))
+	},
+	Transcribe: transcriber(claudeEvents),
+	Pieces:     pieces(claudePiece),
 }
 
 func launchClaude(r Request) (Launch, error) {

@@ -14,22 +14,19 @@ import (
 const codexReadOnly = `-s read-only -c approval_policy="never" --ignore-rules -c notify=[]` +
 	` -c features.hooks=false -c features.apps=false -c features.plugins=false`
 
-func codex() *Harness {
-	transcribe := transcriber(codexEvents)
-	return &Harness{
-		Name: "codex", Label: "Codex", Aliases: []string{"codex-cli"},
-		Binary: "codex", Install: "npm install -g @openai/codex", Tested: "0.177.3", Tier: verified,
-		ReadOnly:       codexReadOnly + ", and enabled=false for each configured MCP server",
-		LoginHint:      "run `codex login`, or set CODEX_API_KEY",
-		SessionCapture: Streaming,
-		Launch:         launchCodex,
-		Revise:         reviseCodex,
-		NewParser:      func() Parser { return &codexParser{stream: stream{transcribe: transcribe}} },
-		LoginArgs:      []string{"login", "status"},
-		LoggedIn:       codexLoggedIn,
-		StateDirs:      func(env []string) []string { return absolute(envDir(env, "CODEX_HOME", ".codex")) },
-		Transcribe:     transcribe,
-	}
+var codex = &Harness{
+	Name: "codex", Label: "Codex", Aliases: []string{"codex-cli"}, Capabilities: agentCapabilities,
+	Binary: "codex", Install: "npm install -g @openai/codex", Tested: "0.177.3", Tier: verified,
+	ReadOnly:       codexReadOnly + ", and enabled=false for each configured MCP server",
+	LoginHint:      "run `codex login`, or set CODEX_API_KEY",
+	SessionCapture: Streaming,
+	Launch:         launchCodex,
+	Revise:         reviseCodex,
+	NewParser:      func() Parser { return &codexParser{stream: stream{transcribe: transcriber(codexEvents)}} },
+	LoginArgs:      []string{"login", "status"},
+	LoggedIn:       codexLoggedIn,
+	StateDirs:      func(env []string) []string { return absolute(envDir(env, "CODEX_HOME", ".codex")) },
+	Transcribe:     transcriber(codexEvents),
 }
 
 // codexLoggedIn never says no: "Not logged in" is also the reply with a custom

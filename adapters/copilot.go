@@ -22,21 +22,18 @@ const (
 	copilotMaxCuts = 2
 )
 
-func copilot() *Harness {
-	transcribe := transcriber(copilotEvents)
-	return &Harness{
-		Name: "copilot", Label: "GitHub Copilot CLI",
-		Binary: "copilot", Install: "npm install -g @github/copilot", Tested: "1.0.102", Tier: verified,
-		ReadOnly: copilotReadOnly, LoginHint: "run `copilot login`, or set COPILOT_GITHUB_TOKEN",
-		SessionCapture: Preassigned, ModelReported: true,
-		Launch:    launchCopilot,
-		NewParser: func() Parser { return &copilotParser{stream: stream{transcribe: transcribe}} },
-		StateDirs: func(env []string) []string {
-			return absolute(envDir(env, "COPILOT_HOME", ".copilot"), filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "copilot"))
-		},
-		Transcribe: transcribe,
-		Pieces:     pieces(copilotPiece),
-	}
+var copilot = &Harness{
+	Name: "copilot", Label: "GitHub Copilot CLI", Capabilities: agentCapabilities,
+	Binary: "copilot", Install: "npm install -g @github/copilot", Tested: "1.0.102", Tier: verified,
+	ReadOnly: copilotReadOnly, LoginHint: "run `copilot login`, or set COPILOT_GITHUB_TOKEN",
+	SessionCapture: Preassigned, ModelReported: true,
+	Launch:    launchCopilot,
+	NewParser: func() Parser { return &copilotParser{stream: stream{transcribe: transcriber(copilotEvents)}} },
+	StateDirs: func(env []string) []string {
+		return absolute(envDir(env, "COPILOT_HOME", ".copilot"), filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "copilot"))
+	},
+	Transcribe: transcriber(copilotEvents),
+	Pieces:     pieces(copilotPiece),
 }
 
 func launchCopilot(r Request) (Launch, error) {

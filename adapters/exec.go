@@ -9,14 +9,14 @@ import (
 
 const execReadOnly = "nothing is passed; --sandbox confines it where there is Landlock, and arms the tripwire"
 
-func execHarness() *Harness {
-	return &Harness{
-		Name: "exec", Label: "Any command", Tier: "generic", ReadOnly: execReadOnly,
-		Launch:     launchExec,
-		NewParser:  func() Parser { return &execParser{} },
-		StateDirs:  func([]string) []string { return nil },
-		Transcribe: plainLine,
-	}
+// Command is the harness that supervises any command.
+var Command = &Harness{
+	Name: "exec", Label: "Any command", Tier: "generic", ReadOnly: execReadOnly,
+	Capabilities: Capabilities{TakesCommand: true},
+	Launch:       launchExec,
+	NewParser:    func() Parser { return &execParser{} },
+	StateDirs:    func([]string) []string { return nil },
+	Transcribe:   plainLine,
 }
 
 func launchExec(r Request) (Launch, error) {

@@ -32,23 +32,21 @@ priority = 999
 	geminiDenied   = " (denies write_file, replace, run_shell_command, save_memory, MCP tools and leaving plan mode)"
 )
 
-func gemini() *Harness {
-	transcribe := transcriber(geminiEvents)
-	return &Harness{
-		Name: "gemini", Label: "Gemini CLI", Aliases: []string{"gemini-cli"},
-		Binary: "gemini", Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", Tier: verified,
-		ReadOnly: geminiReadOnly + geminiDenied, LoginHint: "run `gemini` and sign in, or set GEMINI_API_KEY",
-		SessionCapture: Streaming, ModelReported: true,
-		Launch: launchGemini,
-		Revise: func(l *Launch, r Request) error {
-			l.Prompt = escapeMentions(l.Prompt, r.Cwd)
-			return nil
-		},
-		NewParser:  func() Parser { return &geminiParser{stream: stream{transcribe: transcribe}} },
-		StateDirs:  func(env []string) []string { return absolute(geminiHome(env)) },
-		Transcribe: transcribe,
-		Pieces:     pieces(geminiPiece),
-	}
+var gemini = &Harness{
+	Name: "gemini", Label: "Gemini CLI", Aliases: []string{"gemini-cli"}, Capabilities: agentCapabilities,
+	Binary: "gemini", Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", Tier: verified,
+	ReadOnly: geminiReadOnly + geminiDenied, LoginHint: "run `gemini` and sign in, or set GEMINI_API_KEY",
+	SessionCapture: Streaming, ModelReported: true,
+	Launch: launchGemini,
+	Revise: func(l *Launch, r Request) error {
+		l.Prompt = escapeMentions(l.Prompt, r.Cwd)
+		return nil
+	},
+	NewParser:  func() Parser { return &geminiParser{stream: stream{transcribe: transcriber(geminiEvents)}} },
+	StateDirs:  func(env []string) []string { return absolute(geminiHome(env)) },
+	Transcribe: transcriber(geminiEvents),
+	Pieces:     pieces(geminiPiece),
+	TrustEnv:   geminiTrustEnv,
 }
 
 func geminiHome(env []string) string {

@@ -7,13 +7,11 @@ import (
 	"strings"
 )
 
-// TrustEnv returns the variables that have a CLI treat a space as it treats dir, the
-// folder in the user's checkout. Gemini CLI drops the project's settings, deny rules
-// and all, in a folder that is not on its list, even with --skip-trust. The other CLIs
-// need nothing: they trust a worktree with its repository, or any folder.
-func TrustEnv(harness string, env []string, dir string) []string {
+// Gemini CLI drops the project's settings, deny rules and all, in a folder that is
+// not on its list, even with --skip-trust.
+func geminiTrustEnv(env []string, dir string) []string {
 	const trustVar = "GEMINI_CLI_TRUST_WORKSPACE"
-	if harness != "gemini" || getenv(env, trustVar) != "" {
+	if getenv(env, trustVar) != "" {
 		return nil
 	}
 	var rules map[string]string

@@ -20,7 +20,7 @@ func TestGeminiTrustsASpaceAsItsCheckout(t *testing.T) {
 		if err := os.WriteFile(list, []byte(strings.ReplaceAll(rules, "~", home)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got := TrustEnv("gemini", []string{"GEMINI_CLI_TRUSTED_FOLDERS_PATH=" + list}, repo); (got != nil) != want {
+		if got := geminiTrustEnv([]string{"GEMINI_CLI_TRUSTED_FOLDERS_PATH=" + list}, repo); (got != nil) != want {
 			t.Errorf("%s gives %q", rules, got)
 		}
 	}

@@ -4,6 +4,7 @@ package adapters
 
 import (
 	"slices"
+	"strings"
 
 	"delegate/contracts"
 	"delegate/journal/logs"
@@ -14,8 +15,9 @@ type Harness struct {
 	Name    string
 	Label   string
 	Aliases []string
+	Capabilities
 	// Binary is the executable's name on PATH, and Install the command that
-	// puts it there. Both are empty for exec.
+	// puts it there. Both are empty where the harness takes a command.
 	Binary  string
 	Install string
 	// Tested is the version that the live tests drive.
@@ -45,11 +47,31 @@ type Harness struct {
 	// StateDirs lists where the CLI itself must be able to write.
 	// Some of the folders may not exist yet.
 	StateDirs func(env []string) []string
+	// TrustEnv is set for a CLI that must be told to trust a space as it trusts dir,
+	// the same folder in the user's checkout. It returns the variables that do so.
+	TrustEnv func(env []string, dir string) []string
 	// Transcribe gives the events in one line of stdout. It keeps no state.
 	Transcribe func(line []byte) []contracts.Event
 	// Pieces is set for a CLI that streams a text in several events.
 	Pieces logs.Pieces
 }
+
+// Capabilities are how harnesses differ to the rest of the program, which tests
+// these and never a name.
+type Capabilities struct {
+	// TakesCommand means that the caller names the program to run. There is then
+	// nothing to install, the task is optional, and anything at all may be run.
+	TakesCommand bool
+	// HasEvents means that stdout is a stream of events, the last of which gives
+	// the outcome. Otherwise it is plain text, and the exit code is the outcome.
+	HasEvents bool
+	// HasModel means that a model and an effort can be chosen.
+	HasModel bool
+	// HasReadOnlyMode means that the CLI can restrain itself under --sandbox.
+	HasReadOnlyMode bool
+}
+
+var agentCapabilities = Capabilities{HasEvents: true, HasModel: true, HasReadOnlyMode: true}
 
 // The values of Harness.SessionCapture.
 const (
@@ -62,9 +84,38 @@ const (
 // verified is the tier of a CLI that passes the whole table in test/live.
 const verified = "verified"
 
-// All returns the agent CLIs, then exec.
-func All() []*Harness {
-	return []*Harness{claude(), codex(), opencode(), gemini(), copilot(), pi(), execHarness()}
+// Agents returns the agent CLIs, in order of preference. A new one is listed here
+// and nowhere else.
+func Agents() []*Harness {
+	return []*Harness{
+		claude,
+		codex,
+		opencode,
+		gemini,
+		copilot,
+		pi,
+	}
+}
+
+// All returns the agent CLIs, then Command.
+func All() []*Harness { return append(Agents(), Command) }
+
+// Names lists the harnesses for help text.
+func Names() string {
+	var names []string
+	for _, h := range Agents() {
+		names = append(names, h.Name)
+	}
+	return strings.Join(names, ", ") + ", or " + Command.Name + " for any command"
+}
+
+// Named is Lookup for a name that was stored. One that this build does not know
+// is taken for an agent CLI, of which only the capabilities are set.
+func Named(name string) *Harness {
+	if h, known := Lookup(name); known {
+		return h
+	}
+	return &Harness{Name: name, Capabilities: agentCapabilities}
 }
 
 // Lookup finds a harness by its name or an alias.
@@ -85,7 +136,7 @@ type Request struct {
 	Effort  string
 	// Resume is the session to continue, or empty.
 	Resume string
-	// Extra holds each --harness-arg; for exec, the command.
+	// Extra holds each --harness-arg, or the command, where the harness takes one.
 	Extra []string
 	Cwd   string
 	// Scratch is a private folder, inside the run's, that the CLI may write to.
@@ -96,7 +147,7 @@ type Request struct {
 
 // Launch is how to start a CLI for a Request.
 type Launch struct {
-	// Args follow the executable; for exec they are the whole command.
+	// Args follow the executable, or are the whole command where the harness takes one.
 	Args []string
 	// Env holds the NAME=value pairs to set.
 	Env []string

@@ -22,22 +22,19 @@ const (
 		" as that agent's permission (in OPENCODE_CONFIG_CONTENT) and as OPENCODE_PERMISSION"
 )
 
-func opencode() *Harness {
-	transcribe := transcriber(opencodeEvents)
-	return &Harness{
-		Name: "opencode", Label: "OpenCode",
-		Binary: "opencode", Install: "npm install -g opencode-ai", Tested: "1.19.5", Tier: verified,
-		ReadOnly: opencodeReadOnly, LoginHint: "run `opencode auth login`",
-		SessionCapture: Streaming, CostReported: true,
-		Launch:    launchOpencode,
-		NewParser: func() Parser { return &opencodeParser{stream: stream{transcribe: transcribe}} },
-		StateDirs: func(env []string) []string {
-			dir := func(name, underHome string) string { return filepath.Join(envDir(env, name, underHome), "opencode") }
-			return absolute(dir("XDG_DATA_HOME", ".local/share"), dir("XDG_STATE_HOME", ".local/state"),
-				dir("XDG_CACHE_HOME", ".cache"), dir("XDG_CONFIG_HOME", ".config"))
-		},
-		Transcribe: transcribe,
-	}
+var opencode = &Harness{
+	Name: "opencode", Label: "OpenCode", Capabilities: agentCapabilities,
+	Binary: "opencode", Install: "npm install -g opencode-ai", Tested: "1.19.5", Tier: verified,
+	ReadOnly: opencodeReadOnly, LoginHint: "run `opencode auth login`",
+	SessionCapture: Streaming, CostReported: true,
+	Launch:    launchOpencode,
+	NewParser: func() Parser { return &opencodeParser{stream: stream{transcribe: transcriber(opencodeEvents)}} },
+	StateDirs: func(env []string) []string {
+		dir := func(name, underHome string) string { return filepath.Join(envDir(env, name, underHome), "opencode") }
+		return absolute(dir("XDG_DATA_HOME", ".local/share"), dir("XDG_STATE_HOME", ".local/state"),
+			dir("XDG_CACHE_HOME", ".cache"), dir("XDG_CONFIG_HOME", ".config"))
+	},
+	Transcribe: transcriber(opencodeEvents),
 }
 
 func launchOpencode(r Request) (Launch, error) {

@@ -12,19 +12,16 @@ import (
 // --tools alone keeps MCP tools. --no-approve keeps the project's extensions out.
 const piReadOnly = "--tools read,grep,find,ls --no-mcp --no-approve"
 
-func pi() *Harness {
-	transcribe := transcriber(piEvents)
-	return &Harness{
-		Name: "pi", Label: "Pi",
-		Binary: "pi", Install: "npm install -g @earendil-works/pi-coding-agent # needs Node 22", Tested: "1.10.0", Tier: verified,
-		ReadOnly: piReadOnly, LoginHint: "run `pi` and use /login, or set the provider's API key",
-		SessionCapture: Streaming, CostReported: true, ModelReported: true,
-		Launch:     launchPi,
-		NewParser:  func() Parser { return &piParser{stream: stream{transcribe: transcribe}} },
-		StateDirs:  piStateDirs,
-		Transcribe: transcribe,
-		Pieces:     pieces(piPiece),
-	}
+var pi = &Harness{
+	Name: "pi", Label: "Pi", Capabilities: agentCapabilities,
+	Binary: "pi", Install: "npm install -g @earendil-works/pi-coding-agent # needs Node 22", Tested: "1.10.0", Tier: verified,
+	ReadOnly: piReadOnly, LoginHint: "run `pi` and use /login, or set the provider's API key",
+	SessionCapture: Streaming, CostReported: true, ModelReported: true,
+	Launch:     launchPi,
+	NewParser:  func() Parser { return &piParser{stream: stream{transcribe: transcriber(piEvents)}} },
+	StateDirs:  piStateDirs,
+	Transcribe: transcriber(piEvents),
+	Pieces:     pieces(piPiece),
 }
 
 func piStateDirs(env []string) []string {

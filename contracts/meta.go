@@ -79,9 +79,6 @@ type Launched struct {
 	Env  []string `json:"env"`
 }
 
-// Exec names the harness that supervises any command.
-const Exec = "exec"
-
 // Envelope names how the task was wrapped: standard, delta or raw.
 func (m *Meta) Envelope() string {
 	switch {
@@ -93,5 +90,5 @@ func (m *Meta) Envelope() string {
 	return "standard"
 }
 
-// Taskless reports whether the run is a plain command.
-func (m *Meta) Taskless() bool { return m.Harness == Exec && m.Task == "" }
+// Taskless reports whether the run is a plain command. The Node driver had none.
+func (m *Meta) Taskless() bool { return m.Task == "" && m.Format != "" }

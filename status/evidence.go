@@ -55,7 +55,7 @@ type observe func(holds bool, format string, args ...any)
 func streamEvidence(f *Facts, add observe) {
 	out, exit := f.output(), f.exit()
 	t := out.Telemetry
-	if f.Meta.Harness != contracts.Exec {
+	if f.harness().HasEvents {
 		add(t.Outcome == "", "telemetry: incomplete (no terminal event)")
 		add(t.Outcome == contracts.Successful, "harness telemetry: successful")
 		add(streamSaysNo(f) != nil, "harness telemetry: %s (%s)", t.Outcome, plaintext.OneLine(t.Message, 200))

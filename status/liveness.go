@@ -54,7 +54,7 @@ func Execution(f *Facts, p contracts.Progress, now time.Time) *contracts.Executi
 	case !p.LastEventAt.IsZero():
 		state = contracts.ProgressEvents
 	// A plain command has no events to wait for; its output is its progress.
-	case f.Meta.Harness == contracts.Exec && p.StdoutBytes+p.StderrBytes > 0:
+	case !f.harness().HasEvents && p.StdoutBytes+p.StderrBytes > 0:
 		state = contracts.ProgressUnstructured
 	case patience > 0 && now.Sub(f.Child.T.Time) >= patience:
 		state = contracts.ProgressStalled

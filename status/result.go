@@ -164,7 +164,7 @@ func containment(f *Facts, r *contracts.Result) string {
 	if f.Child.Detail != "" {
 		return f.Child.Detail + "; " + said
 	}
-	if r.PermissionRequested == contracts.Sandbox && f.Meta.Harness == contracts.Exec {
+	if r.PermissionRequested == contracts.Sandbox && !f.harness().HasReadOnlyMode {
 		return "tripwire only, nothing stopped the command from writing; " + said
 	}
 	return said

@@ -61,7 +61,7 @@ func Decide(f *Facts) Verdict {
 			return *v
 		}
 	}
-	if f.Meta.Harness == contracts.Exec {
+	if !f.harness().HasEvents {
 		return Verdict{Status: contracts.Successful, Primary: contracts.ByExitCode}
 	}
 	return Verdict{Status: contracts.Successful, Primary: contracts.ByHarnessTelemetry}
@@ -108,7 +108,7 @@ func supervisorLost(f *Facts) *Verdict {
 }
 
 func (f *Facts) name() string {
-	if f.Meta.Harness == contracts.Exec {
+	if f.harness().TakesCommand {
 		return "the command"
 	}
 	return cmp.Or(f.Meta.HarnessLabel, f.Meta.Harness)
@@ -137,14 +137,10 @@ func noTerminalEvent(f *Facts) *Verdict {
 		reason = fmt.Sprintf("nothing in the output of %s was recognised (installed: %s; tested: %s), so its format may have changed",
 			f.name(), cmp.Or(f.Version, "unknown"), f.harness().Tested)
 	}
-	return when(f.Meta.Harness != contracts.Exec && (t.Outcome == "" || t.Events == 0), contracts.Abandoned, reason, t.Message)
+	return when(f.harness().HasEvents && (t.Outcome == "" || t.Events == 0), contracts.Abandoned, reason, t.Message)
 }
 
-// harness is empty for one that this build does not know.
-func (f *Facts) harness() adapters.Harness {
-	h, _ := adapters.Lookup(f.Meta.Harness)
-	return contracts.Value(h)
-}
+func (f *Facts) harness() *adapters.Harness { return adapters.Named(f.Meta.Harness) }
 
 func streamSaysNo(f *Facts) *Verdict {
 	t := f.output().Telemetry

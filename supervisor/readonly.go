@@ -32,7 +32,7 @@ func (d *Service) StartReadOnly(ctx context.Context, req contracts.Request) (*co
 	}
 	h, _ := local.FindHarness(req.Harness)
 	switch {
-	case h != nil && h.Name == contracts.Exec:
+	case h != nil && h.TakesCommand:
 		return nil, contracts.Refusef("%s, and exec runs any command; use an agent's harness", readOnlyRule)
 	case req.Sandbox != nil && !*req.Sandbox:
 		return nil, contracts.Refusef("%s; leave sandbox on", readOnlyRule)

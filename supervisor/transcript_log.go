@@ -57,7 +57,7 @@ type runLog struct {
 func newRunLog(id, task string, began time.Time, o LogOptions) *runLog {
 	l := &runLog{id: id, task: task, LogOptions: o, at: began, calls: map[string]contracts.Event{}}
 	parsed, _ := journal.ParseID(id)
-	if h, known := adapters.Lookup(parsed.Kind); known && !o.Raw && !o.Stderr && h.Name != contracts.Exec {
+	if h, known := adapters.Lookup(parsed.Kind); known && !o.Raw && !o.Stderr && h.HasEvents {
 		l.transcribe = h.Transcribe
 	}
 	return l

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/supervisor"
 )
@@ -18,7 +19,7 @@ type startOptions struct {
 }
 
 func (o *startOptions) declare(flags *pflag.FlagSet) {
-	flags.StringVarP(&o.Harness, "harness", "H", "", "the `CLI`: claude, codex, opencode, gemini, copilot, pi, or exec for any command")
+	flags.StringVarP(&o.Harness, "harness", "H", "", "the `CLI`: "+adapters.Names())
 	textFlag(flags, &o.Task, "task", "t", "what to do, as `TEXT`")
 	textFlag(flags, &o.taskFile, "task-file", "", "read the task from `FILE`; - is stdin")
 	flags.StringVar(&o.Cwd, "cwd", "", "work in `DIR` (default: here)")

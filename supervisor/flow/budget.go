@@ -3,6 +3,7 @@ package flow
 import (
 	"fmt"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/supervisor/local"
 )
@@ -18,7 +19,7 @@ type spending struct {
 
 func (sum *spending) add(a *attempt) {
 	out, t := a.outcome, a.outcome.Tokens
-	if !out.Launched || a.Harness == contracts.Exec && agentFor(a.task, &a.Dispatch).Prompt == "" && out.CostUSD == nil {
+	if !out.Launched || !adapters.Named(a.Harness).HasModel && agentFor(a.task, &a.Dispatch).Prompt == "" && out.CostUSD == nil {
 		return
 	}
 	sum.tokens.InputTotal += t.InputTotal

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/local"
@@ -49,7 +50,7 @@ func (f *Flow) startAttempt(ctx context.Context, e *contracts.FlowEntry, req con
 			return f.notePrompted(t, d, mail)
 		},
 	}
-	if agent.Prompt != "" || d.Harness != contracts.Exec {
+	if agent.Prompt != "" || !adapters.Named(d.Harness).TakesCommand {
 		mail = f.mailFor(t, d)
 		prompt, err := f.prompt(ctx, t, d, cmp.Or(agent.Prompt, "Do this task."), contracts.Value(req.Task), mail)
 		if err != nil {

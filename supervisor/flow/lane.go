@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 )
@@ -75,7 +76,7 @@ func (s *state) mayClarify(a *attempt, retries int) bool {
 func (s *state) afterFailure(t *task, candidate int, last *attempt, retries int, p powers) (*contracts.Dispatch, contracts.Mark) {
 	chain := []string{t.Agents[candidate-1].Harness}
 	for _, name := range t.Fallback {
-		if chain[0] != contracts.Exec && !slices.Contains(chain, name) {
+		if !adapters.Named(chain[0]).TakesCommand && !slices.Contains(chain, name) {
 			chain = append(chain, name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
@@ -192,7 +193,7 @@ func (s *state) conclude(all standings, p powers) *contracts.FlowEntry {
 	case s.final.refused[1] != "" || s.final.voids[1] >= maxVoids:
 		return end(contracts.Failed, "the checks on the merged result could not be started: %s", cmp.Or(s.final.refused[1], diedEachTime))
 	case checked == nil:
-		return dispatched(s.final, contracts.Dispatch{Harness: contracts.Exec, Candidate: 1})
+		return dispatched(s.final, contracts.Dispatch{Harness: adapters.Command.Name, Candidate: 1})
 	case checked.outcome.Status != contracts.Successful:
 		return end(contracts.Failed, "on the merged result, %s", checked.outcome.StatusReason)
 	case checked.outcome.Shortfall != nil:

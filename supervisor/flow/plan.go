@@ -220,8 +220,8 @@ func (p *planner) readHarnesses(given []string) error {
 func (p *planner) defaultHarness(n int) string {
 	plan := &p.plan
 	if len(plan.Harnesses) == 0 {
-		all := adapters.All()
-		name := all[max(0, slices.IndexFunc(all, func(h *adapters.Harness) bool { return h.Name != contracts.Exec && installed(h.Name) }))].Name
+		all := adapters.Agents()
+		name := all[max(0, slices.IndexFunc(all, func(h *adapters.Harness) bool { return installed(h.Name) }))].Name
 		plan.Harnesses, plan.Agent.Harness = []string{name}, name
 		p.warnings = append(p.warnings, "no harness is named, so tasks use "+name+"; choose with --harness")
 	}
@@ -231,7 +231,7 @@ func (p *planner) defaultHarness(n int) string {
 // installed reports whether a harness's CLI can be found here.
 func installed(name string) bool {
 	h, err := local.FindHarness(name)
-	if err == nil && h.Name != contracts.Exec {
+	if err == nil && !h.TakesCommand {
 		_, err = local.Executable(h)
 	}
 	return err == nil

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
@@ -227,7 +228,7 @@ func (f *Flow) coordination(t *task, d *contracts.Dispatch) string {
 	if !f.Meta.ByHand && !f.Meta.Plan.Questions {
 		return ""
 	}
-	if t.Sandbox && d.Harness != contracts.Exec {
+	if t.Sandbox && adapters.Named(d.Harness).HasReadOnlyMode {
 		return "You are read-only, so you cannot send messages. Go as far as you can, and put what you would have asked in `open_questions` in your typed output."
 	}
 	// Another host fills in where the program is there.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
 )
@@ -23,7 +24,7 @@ func checkReadOnly(plan *contracts.Plan, tasks []contracts.Task) error {
 		return contracts.Refusef("%s, and the flow has a setup, a teardown or checks, which are shell commands", rule)
 	}
 	for _, t := range tasks {
-		runsMore := slices.ContainsFunc(t.Agents, func(a contracts.Agent) bool { return a.Harness == contracts.Exec || len(a.HarnessArgs) > 0 })
+		runsMore := slices.ContainsFunc(t.Agents, func(a contracts.Agent) bool { return adapters.Named(a.Harness).TakesCommand || len(a.HarnessArgs) > 0 })
 		if !t.Sandbox || runsMore || len(t.Verify)+len(t.AllowWrite) > 0 || t.Host != "" {
 			return contracts.Refusef("%s, and the task %s is not one: it must have `sandbox: true`, and no argv, verify, harness_args, allow_write or host", rule, t.Name)
 		}

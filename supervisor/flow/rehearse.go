@@ -100,8 +100,8 @@ func simulate(s *state) {
 
 // harnessesOf returns the agent CLIs that a plan may use.
 func harnessesOf(plan *contracts.Plan) []*adapters.Harness {
-	return slices.DeleteFunc(slices.Clone(adapters.All()), func(h *adapters.Harness) bool {
-		return h.Name == contracts.Exec || !slices.ContainsFunc(plan.Tasks, func(t contracts.Task) bool {
+	return slices.DeleteFunc(adapters.Agents(), func(h *adapters.Harness) bool {
+		return !slices.ContainsFunc(plan.Tasks, func(t contracts.Task) bool {
 			return slices.Contains(t.Fallback, h.Name) || slices.ContainsFunc(t.Agents, func(a contracts.Agent) bool { return a.Harness == h.Name })
 		})
 	})

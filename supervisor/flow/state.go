@@ -8,6 +8,7 @@ package flow
 import (
 	"slices"
 
+	"delegate/adapters"
 	"delegate/contracts"
 )
 
@@ -88,7 +89,7 @@ func newState(meta *contracts.FlowMeta) *state {
 	s := &state{meta: meta, byName: map[string]*task{}, byRun: map[string]*attempt{}}
 	s.final = &task{Task: contracts.Task{
 		Name: finalName, Verify: meta.Plan.Verify, VerifyTimeout: meta.Plan.VerifyTimeout,
-		Agents: []contracts.Agent{{Harness: contracts.Exec, Argv: []string{"/bin/sh", "-c", ":"}}},
+		Agents: []contracts.Agent{{Harness: adapters.Command.Name, Argv: []string{"/bin/sh", "-c", ":"}}},
 	}}
 	s.addTasks(meta.Plan.Tasks)
 	return s

@@ -212,7 +212,7 @@ func (p *planner) readTask(name, n *node) (*draft, error) {
 		return nil, n.at("allow_write").refusef("allow_write widens a confinement, and %s has none; add `confine: true`", d.Name)
 	case d.KeepEnv != nil && !d.CleanEnv:
 		return nil, n.at("keep_env").refusef("keep_env adds to clean_env, which %s lacks; add `clean_env: true`", d.Name)
-	case slices.Contains(d.Fallback, contracts.Exec):
+	case slices.ContainsFunc(d.Fallback, func(name string) bool { return adapters.Named(name).TakesCommand }):
 		return nil, n.at("fallback").refusef("fallback takes agent CLIs, and exec is none")
 	}
 	if d.Race {
@@ -281,10 +281,10 @@ func (p *planner) agent(d *draft, a contracts.Agent, n int, item *string) (contr
 	switch {
 	case strings.TrimSpace(a.Prompt) == "" && len(a.Argv) == 0:
 		return a, d.at.refusef("the task %s has nothing to do; give it a `prompt`, or an `argv`", d.Name)
-	case len(a.Argv) > 0 && a.Harness != "" && a.Harness != contracts.Exec:
+	case len(a.Argv) > 0 && a.Harness != "" && !adapters.Named(a.Harness).TakesCommand:
 		return a, d.at.at("argv").refusef("the task %s has both argv and the harness %s; a command needs no harness", d.Name, a.Harness)
 	case len(a.Argv) > 0:
-		a.Harness = contracts.Exec
+		a.Harness = adapters.Command.Name
 	case a.Harness == "" && d.Race:
 		a.Harness = p.defaultHarness(n)
 	case a.Harness == "":
@@ -298,7 +298,7 @@ func (p *planner) agent(d *draft, a contracts.Agent, n int, item *string) (contr
 		}
 	}
 	a.Effort, a.Timeout = cmp.Or(a.Effort, own.Effort), cmp.Or(a.Timeout, own.Timeout, defaults.Timeout)
-	if a.Harness != contracts.Exec && (defaults.Harness == "" || defaults.Harness == a.Harness) {
+	if adapters.Named(a.Harness).HasModel && (defaults.Harness == "" || defaults.Harness == a.Harness) {
 		a.Model = cmp.Or(a.Model, defaults.Model)
 	}
 	if a.Effort == "" && takesEffort(a.Harness, defaults.Effort) {
@@ -308,7 +308,7 @@ func (p *planner) agent(d *draft, a contracts.Agent, n int, item *string) (contr
 }
 
 func (p *planner) fillAgent(d *draft, a contracts.Agent, item *string) (_ contracts.Agent, err error) {
-	if a.Harness == contracts.Exec && len(a.Argv) == 0 {
+	if adapters.Named(a.Harness).TakesCommand && len(a.Argv) == 0 {
 		return a, d.at.refusef("the task %s uses exec, which needs an `argv`", d.Name)
 	}
 	p.text += len(a.Model) + len(strings.Join(a.HarnessArgs, "")) + 32*len(a.HarnessArgs)
@@ -337,5 +337,5 @@ func tryLaunch(a contracts.Agent, sandbox bool) error {
 }
 
 func takesEffort(harness, effort string) bool {
-	return effort != "" && harness != contracts.Exec && tryLaunch(contracts.Agent{Harness: harness, Effort: effort}, false) == nil
+	return effort != "" && adapters.Named(harness).HasModel && tryLaunch(contracts.Agent{Harness: harness, Effort: effort}, false) == nil
 }

@@ -267,7 +267,7 @@ func (f *Flow) handDispatch(t *task, req *contracts.Request) (d *contracts.Dispa
 		if err != nil {
 			return nil, nil, err
 		}
-		if d.Harness = h.Name; t.Agents[0].Prompt == "" && h.Name != contracts.Exec {
+		if d.Harness = h.Name; t.Agents[0].Prompt == "" && !h.TakesCommand {
 			return nil, nil, contracts.Refusef("%s is a command, with no prompt for an agent; drop --harness", t.Name)
 		}
 	}

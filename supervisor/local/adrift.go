@@ -90,7 +90,7 @@ func (r *Run) liveCLI(f *status.Facts) (contracts.Process, bool) {
 		return member, found
 	}
 	a := r.activity(f, nil)
-	over := r.Meta.Harness == contracts.Exec || r.lastLines().Progress().Terminal ||
+	over := !adapters.Named(r.Meta.Harness).HasEvents || r.lastLines().Progress().Terminal ||
 		time.Since(later(a.began, a.lastOutput)) > a.exitGrace
 	return member, !over
 }
@@ -115,8 +115,7 @@ func (r *Run) lastLines() adapters.Parser {
 	end := r.spooled().stdout
 	parser, _, err := r.parseSpool(max(0, end-glanceBytes), end)
 	if err != nil {
-		h, _ := adapters.Lookup(contracts.Exec)
-		return h.NewParser()
+		return adapters.Command.NewParser()
 	}
 	return parser
 }
@@ -127,7 +126,7 @@ func (r *Run) activity(f *status.Facts, companion Companion) activity {
 	grace, _ := exitGrace() // `start` has refused a bad value.
 	return activity{
 		began: f.Child.T.Time, lastOutput: s.written, exitGrace: grace, companion: companion,
-		started:  last.Progress().Events > 0 || s.stdout > glanceBytes || r.Meta.Harness == contracts.Exec && !s.written.IsZero(),
+		started:  last.Progress().Events > 0 || s.stdout > glanceBytes || !adapters.Named(r.Meta.Harness).HasEvents && !s.written.IsZero(),
 		answered: last.Progress().Terminal && adapters.ReadBlock(last.Answer()) != nil,
 	}
 }

@@ -23,7 +23,7 @@ func (p *prepared) confine(h *adapters.Harness) error {
 		return nil
 	case lacking == nil:
 	// With --confine the options have been refused already.
-	case h.Name == contracts.Exec:
+	case !h.HasReadOnlyMode:
 		o.Containment = fmt.Sprintf("tripwire only, nothing stopped the command from writing (no kernel confinement: %v)", lacking)
 		return nil
 	default:
@@ -57,7 +57,7 @@ func (p *prepared) confine(h *adapters.Harness) error {
 		o.Containment = fmt.Sprintf("relied on %s's own read-only sandbox, which cannot start inside Landlock; %s confined only the checks", h.Label, kernel)
 		return nil
 	}
-	if h.Name != contracts.Exec {
+	if !h.TakesCommand {
 		// An agent has no use for the caches, and a project's hook could poison them.
 		state := h.StateDirs(o.Command.Env)
 		s = scratch{writable: state, folders: state, env: privateTemp(folder)}

@@ -21,7 +21,7 @@ import (
 func Doctor(ctx context.Context) contracts.Doctor {
 	var report contracts.Doctor
 	var all sync.WaitGroup
-	clis := slices.DeleteFunc(slices.Clone(adapters.All()), func(h *adapters.Harness) bool { return h.Name == contracts.Exec })
+	clis := adapters.Agents()
 	report.Harnesses = make([]contracts.CLIHealth, len(clis))
 	for i, h := range clis {
 		all.Go(func() { report.Harnesses[i] = examineCLI(ctx, h) })

@@ -37,7 +37,7 @@ type activity struct {
 func (s *supervision) nextLimit(c *cli, began time.Time) limit {
 	return nextLimit(s.Meta, activity{
 		began: began, lastOutput: c.lastOutput, exitGrace: s.order.ExitGrace, companion: s.companion,
-		started:  c.seen.Events > 0 || s.Meta.Harness == contracts.Exec && !c.lastOutput.IsZero(),
+		started:  c.seen.Events > 0 || !adapters.Named(s.Meta.Harness).HasEvents && !c.lastOutput.IsZero(),
 		answered: c.seen.Terminal && c.blockless != c.seen.Events,
 	})
 }

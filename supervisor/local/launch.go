@@ -100,7 +100,7 @@ func (s *supervision) revise(started *contracts.Entry) error {
 func (s *supervision) openGate(c *cli) error {
 	flags := os.O_WRONLY | os.O_CREATE
 	// A pipe cannot be spliced into a file that appends. Its standby shares our position.
-	if s.Meta.Harness != contracts.Exec {
+	if !adapters.Named(s.Meta.Harness).TakesCommand {
 		flags |= os.O_APPEND
 	}
 	for _, name := range []string{journal.StdoutSpool, journal.StderrSpool} {
@@ -141,7 +141,7 @@ func (s *supervision) openGate(c *cli) error {
 }
 
 func (s *supervision) connect(watching context.Context, c *cli) (stdio proc.Stdio, err error) {
-	if s.Meta.Harness != contracts.Exec {
+	if !adapters.Named(s.Meta.Harness).TakesCommand {
 		c.written = journal.Watch(watching, s.Path(journal.StdoutSpool), s.Path(journal.StderrSpool))
 		return proc.Stdio{Out: c.spools[0], Err: c.spools[1]}, nil
 	}

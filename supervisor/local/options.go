@@ -145,7 +145,7 @@ func RealDir(flag, given string) (string, error) {
 func checkTask(req *contracts.Request, h *adapters.Harness) (string, error) {
 	task := contracts.Value(req.Task)
 	switch {
-	case req.Task == nil && h.Name == contracts.Exec:
+	case req.Task == nil && h.TakesCommand:
 		return "", nil
 	case req.Task == nil:
 		return "", contracts.Refusef("there is no task; give --task TEXT or --task-file FILE")

@@ -161,7 +161,7 @@ func (o *output) progress() contracts.Progress {
 		StdoutBytes: o.stdout.offset, StderrBytes: o.stderr.offset,
 		Activity: phrase(o.redactor, o.seen.Activity), Retry: phrase(o.redactor, o.seen.Retry),
 	}
-	if o.run.Meta.Harness == contracts.Exec {
+	if !adapters.Named(o.run.Meta.Harness).HasEvents {
 		p.LastEventAt = contracts.Time{}
 	}
 	return p

@@ -89,11 +89,11 @@ func harnessAndPlace(ctx context.Context, store journal.Store, req *contracts.Re
 	switch {
 	case err != nil:
 		return nil, err
-	case h.Name == contracts.Exec && len(req.Argv) == 0:
+	case h.TakesCommand && len(req.Argv) == 0:
 		return nil, contracts.Refusef("exec has no command; give it last, as in `--harness exec -- make test`")
-	case h.Name == contracts.Exec && len(req.HarnessArg) > 0:
+	case h.TakesCommand && len(req.HarnessArg) > 0:
 		return nil, contracts.Refusef("exec takes its arguments after --, not from --harness-arg")
-	case h.Name != contracts.Exec && len(req.Argv) > 0:
+	case !h.TakesCommand && len(req.Argv) > 0:
 		return nil, contracts.Refusef("unexpected argument %q: only exec takes a command; give the task with --task, in quotes", plaintext.Cut(req.Argv[0], 60))
 	}
 	if checkout, ok := gitstate.Locate(m.Cwd); ok && m.Checkout == "" {
@@ -148,7 +148,7 @@ func (p *prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	p.order.Shell = proc.Command{Env: env, Dir: m.Cwd}
 	command := proc.Command{Argv: p.launch.Args, Env: withEnv(env, p.launch.Env...), Dir: m.Cwd}
-	if h.Name == contracts.Exec {
+	if h.TakesCommand {
 		command.Path, err = commandPath(argv[0], m)
 	} else {
 		err = p.useExecutable(h, &command)

@@ -64,7 +64,7 @@ func (r *Run) progress(f *status.Facts) contracts.Progress {
 	}
 	if seen, redactor := r.glance(max(reported, p.StdoutBytes-glanceBytes), p.StdoutBytes); seen.Events > 0 {
 		p.Activity, p.Retry = cmp.Or(phrase(redactor, seen.Activity), p.Activity), phrase(redactor, seen.Retry)
-		if r.Meta.Harness != contracts.Exec && printed.After(p.LastEventAt.Time) {
+		if adapters.Named(r.Meta.Harness).HasEvents && printed.After(p.LastEventAt.Time) {
 			p.LastEventAt = printed
 		}
 	}

@@ -89,9 +89,12 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 	command := &s.order.Command
 	command.Env = withEnv(command.Env, record.Env(command.Env, s.Meta.Cwd)...)
 	original := string(record.Origin) + strings.TrimPrefix(s.Meta.Cwd, path)
-	command.Env = withEnv(command.Env, adapters.TrustEnv(s.Meta.Harness, command.Env, original)...)
+	h := adapters.Named(s.Meta.Harness)
+	if h.TrustEnv != nil {
+		command.Env = withEnv(command.Env, h.TrustEnv(command.Env, original)...)
+	}
 	// `start` looked the program up before there was a space.
-	if s.Meta.Harness == contracts.Exec && !strings.Contains(command.Argv[0], "/") {
+	if h.TakesCommand && !strings.Contains(command.Argv[0], "/") {
 		command.Path = cmp.Or(findProgram(command.Env, command.Argv[0]), command.Path)
 	}
 	s.note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})

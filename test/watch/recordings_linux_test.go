@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"delegate/adapters"
-	"delegate/contracts"
 	"delegate/journal"
 	"delegate/test/rig"
 )
@@ -17,7 +16,7 @@ func TestEveryCLIsTranscriptReadsAlike(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	for _, h := range adapters.All() {
-		if h.Name == contracts.Exec {
+		if !h.HasEvents {
 			continue
 		}
 		for name, want := range map[string]string{"write": `(?ms)^(edit|tool) +\S.*^  ok.*^agent +\S`, "unauthorized": `(?m)^error +\S`} {
