@@ -7,22 +7,22 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// Bell is Watch for a command that may exit as soon as it is woken. A process that
+// Watcher is Watch for a command that may exit as soon as it is woken. A process that
 // exits with watches still set waits for the kernel to free them, often for 15 ms.
 // One that has muted its bell a moment before does not.
-type Bell struct {
-	// Rung gets a value after a change while the bell was set. Values may be spurious.
-	Rung <-chan struct{}
+type Watcher struct {
+	// Changed gets a value after a change while the bell was set. Values may be spurious.
+	Changed <-chan struct{}
 	// watcher is nil when instances have run out.
 	watcher  *fsnotify.Watcher
 	paths    []string
 	fallBack func()
 }
 
-// NewBell returns a muted bell for the files, which lasts until ctx ends.
-func NewBell(ctx context.Context, paths ...string) *Bell {
+// NewWatcher returns a muted bell for the files, which lasts until ctx ends.
+func NewWatcher(ctx context.Context, paths ...string) *Watcher {
 	rung := make(chan struct{})
-	b := &Bell{Rung: rung, paths: paths, fallBack: sync.OnceFunc(func() { go poll(ctx, rung) })}
+	b := &Watcher{Changed: rung, paths: paths, fallBack: sync.OnceFunc(func() { go poll(ctx, rung) })}
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		b.fallBack()
@@ -43,8 +43,8 @@ func NewBell(ctx context.Context, paths ...string) *Bell {
 	return b
 }
 
-// Set has later changes ring the bell. Look at the files once more afterwards.
-func (b *Bell) Set() {
+// Resume has later changes ring the bell. Look at the files once more afterwards.
+func (b *Watcher) Resume() {
 	for _, path := range b.paths {
 		if b.watcher != nil && b.watcher.Add(path) != nil {
 			b.fallBack()
@@ -52,8 +52,8 @@ func (b *Bell) Set() {
 	}
 }
 
-// Mute undoes Set.
-func (b *Bell) Mute() {
+// Pause undoes Set.
+func (b *Watcher) Pause() {
 	for _, path := range b.paths {
 		if b.watcher != nil {
 			_ = b.watcher.Remove(path) // It may never have been added.

@@ -84,9 +84,9 @@ func (s Store) Runs() ([]string, error) { return listIDs(string(s), false) }
 // Flows lists the ids of the flows, oldest first to the second.
 func (s Store) Flows() ([]string, error) { return listIDs(filepath.Join(string(s), flowsDir), true) }
 
-// Stranger names something in the runs folder that is not ours, if there is any.
+// ForeignEntry names something in the runs folder that is not ours, if there is any.
 // Hidden names do not count: the system and we both make those.
-func (s Store) Stranger() string {
+func (s Store) ForeignEntry() string {
 	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
 		name := entry.Name()

@@ -8,9 +8,9 @@ import (
 // Watch returns a channel that gets a value after any of the files, or anything
 // in the folders, has changed, until ctx ends. Values may be spurious.
 func Watch(ctx context.Context, paths ...string) <-chan struct{} {
-	bell := NewBell(ctx, paths...)
-	bell.Set()
-	return bell.Rung
+	bell := NewWatcher(ctx, paths...)
+	bell.Resume()
+	return bell.Changed
 }
 
 // poll stands in when watches have run out; 128 for each user is a common limit.

@@ -44,8 +44,8 @@ func Hidden(command string) func() error {
 		return flow.Supervise
 	case remote.ServeCommand:
 		return remote.Serve
-	case proc.GateCommand:
-		return proc.PassGate
+	case proc.LauncherCommand:
+		return proc.RunLauncher
 	}
 	return nil
 }

@@ -93,7 +93,7 @@ func (f *Flow) until(ctx context.Context, done func() (bool, error)) error {
 	defer cancel()
 	worker, _ := f.worker()
 	var w *watcher
-	var bell *journal.Bell
+	var bell *journal.Watcher
 	for set := false; ; {
 		var err error
 		onlyLooks := worker != nil || w != nil && f.supervised()
@@ -111,11 +111,11 @@ func (f *Flow) until(ctx context.Context, done func() (bool, error)) error {
 		}
 		if w == nil {
 			w = &watcher{flow: f, ctx: ctx, ended: make(chan struct{}, 1)}
-			bell = journal.NewBell(ctx, f.log.Path, f.mailLog.Path)
+			bell = journal.NewWatcher(ctx, f.log.Path, f.mailLog.Path)
 		}
 		if !set {
 			// Whatever changed while the bell was mute is seen by looking once more.
-			bell.Set()
+			bell.Resume()
 			set = true
 			continue
 		}
@@ -126,12 +126,12 @@ func (f *Flow) until(ctx context.Context, done func() (bool, error)) error {
 			}
 		}
 		select {
-		case <-bell.Rung:
+		case <-bell.Changed:
 		case <-w.ended:
 		case <-gone:
 		case <-ctx.Done():
 		}
-		bell.Mute()
+		bell.Pause()
 		set = false
 	}
 }

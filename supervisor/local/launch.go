@@ -18,7 +18,7 @@ import (
 
 // cli is a launched CLI with its output.
 type cli struct {
-	*proc.Gate
+	*proc.Launcher
 	*output
 	// ctx ends at a cancel, which must reach the validation of the answer.
 	ctx context.Context
@@ -51,12 +51,12 @@ func (s *supervision) launch(ctx context.Context) (*cli, error) {
 	}
 	if err == nil {
 		makeWritable(s.order.Command)
-		if err = c.Open(s.order.Command); err != nil {
-			c.Gate, err = nil, fmt.Errorf("%s could not be started: %w", s.Meta.HarnessLabel, err)
+		if err = c.Launch(s.order.Command); err != nil {
+			c.Launcher, err = nil, fmt.Errorf("%s could not be started: %w", s.Meta.HarnessLabel, err)
 		}
 	}
 	if err != nil {
-		if c.Gate != nil {
+		if c.Launcher != nil {
 			c.Close()
 		}
 		return nil, errors.Join(err, c.disconnect(false))
@@ -125,7 +125,7 @@ func (s *supervision) openGate(c *cli) error {
 		}
 		defer stdio.In.Close()
 	}
-	if c.Gate, err = proc.NewGate(stdio); err != nil {
+	if c.Launcher, err = proc.NewLauncher(stdio); err != nil {
 		return err
 	}
 	if c.output, err = s.openOutput(s.redactor); err != nil {

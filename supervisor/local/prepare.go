@@ -135,7 +135,7 @@ func (p *prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	if m.CleanEnv {
 		m.KeptEnvNames = envNames(inherited)
 	}
-	ours := append(proc.Mark{RunID: m.RunID, RunsDir: string(folder.Store())}.Env(), "PWD="+m.Cwd)
+	ours := append(proc.Tag{RunID: m.RunID, RunsDir: string(folder.Store())}.Env(), "PWD="+m.Cwd)
 	ours = append(ours, lineageEnv(m)...)
 	env := withEnv(inherited, ours...)
 	p.launch, err = h.Launch(adapters.Request{

@@ -82,7 +82,7 @@ func SpawnSupervisor(command string, folder journal.Folder, store journal.Store)
 		return nil, err
 	}
 	defer crashLog.Close()
-	mark := proc.Mark{RunID: folder.ID(), RunsDir: string(store)}
+	mark := proc.Tag{RunID: folder.ID(), RunsDir: string(store)}
 	return proc.Spawn([]string{command, folder.ID()}, withEnv(os.Environ(), mark.Env()...), proc.Stdio{Err: crashLog})
 }
 
@@ -167,7 +167,7 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 	if _, err := os.Stat(ignore); !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	if name := store.Stranger(); name != "" && !checkout.Ignores(ctx, dir) {
+	if name := store.ForeignEntry(); name != "" && !checkout.Ignores(ctx, dir) {
 		return contracts.Refusef("the runs folder %s holds %q, which would be hidden from git along with the runs; set %s to a folder of its own", dir, name, journal.RunsDirVar)
 	}
 	return journal.WriteDurably(ignore, []byte("*\n"))

@@ -12,7 +12,7 @@ import (
 
 // tree is the run's processes as someone other than its supervisor finds them.
 func (r *Run) tree(child *contracts.Entry) proc.Tree {
-	return proc.Tree{RunID: r.ID(), Leader: r.identity(child), Nested: func(m proc.Mark) bool {
+	return proc.Tree{RunID: r.ID(), Leader: r.identity(child), Nested: func(m proc.Tag) bool {
 		folder, err := journal.Store(m.RunsDir).Find(m.RunID)
 		if err == nil && journal.IsFlow(m.RunID) {
 			return journal.Held(folder.Path(journal.StartLock)) || journal.Held(folder.Path(journal.AliveLock))

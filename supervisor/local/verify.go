@@ -121,11 +121,11 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 // await starts a command and says how it failed, if it did. The caller stops it.
 func (s *supervision) await(ctx context.Context, command proc.Command, pipe *proc.Pipe, bound time.Duration) (code *int, failure string) {
 	makeWritable(command)
-	gate, err := proc.NewGate(proc.Stdio{Out: pipe.W, Err: pipe.W})
+	gate, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
 		// If we die, this finds one that has cleared its environment.
 		s.note(contracts.Entry{Step: contracts.CommandStarted, Process: gate.Process})
-		err = gate.Open(command)
+		err = gate.Launch(command)
 	}
 	if err != nil {
 		return nil, fmt.Sprintf("could not start: %v", err)

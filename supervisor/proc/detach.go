@@ -61,17 +61,17 @@ func Spawn(args, env []string, stdio Stdio) (*Child, error) {
 	if stdio.Err != nil {
 		cmd.Stderr = stdio.Err
 	}
-	markInherited()
+	closeInheritedOnExec()
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, orderW.Close(), replyR.Close())
 	}
 	return &Child{cmd: cmd, order: orderW, reply: replyR}, nil
 }
 
-// markInherited keeps our caller's descriptors from our children. One that held
+// closeInheritedOnExec keeps our caller's descriptors from our children. One that held
 // the caller's pipe would keep it waiting for the length of the run.
-func markInherited() {
-	if markInheritedInOneCall() {
+func closeInheritedOnExec() {
+	if closeRangeOnExec() {
 		return
 	}
 	entries, _ := os.ReadDir("/dev/fd")
@@ -143,7 +143,7 @@ func Receive[T any]() (order T, reply Reply, err error) {
 	if unix.Fstat(orderFD, &pipe) != nil || pipe.Mode&unix.S_IFMT != unix.S_IFIFO {
 		return order, reply, contracts.Refusef("this command is internal to delegate; see `delegate help`")
 	}
-	markInherited()
+	closeInheritedOnExec()
 	if gob.NewDecoder(orderPipe{}).Decode(&order) != nil {
 		// The parent has gone, and stderr is a run's log: leave without a word.
 		return order, reply, contracts.BadInput("")

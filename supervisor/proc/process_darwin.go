@@ -65,9 +65,9 @@ func awaitExit(ctx context.Context, p contracts.Process) bool {
 // adopt fails: macOS has no subreaper, so trees are found by their mark.
 func adopt() bool { return false }
 
-func (t Tree) scanBelow() ([]Info, []Mark) { return t.scanTable() }
+func (t Tree) scanBelow() ([]Info, []Tag) { return t.scanTable() }
 
-func markInheritedInOneCall() bool { return false }
+func closeRangeOnExec() bool { return false }
 
 // Free gives back the disk blocks of a file's first n bytes and keeps its
 // offsets. A file system that cannot do so just keeps them.

@@ -107,7 +107,7 @@ func awaitExit(ctx context.Context, p contracts.Process) bool {
 	return conn.Read(func(uintptr) bool { return !Alive(p) }) == nil || ctx.Err() != nil
 }
 
-func markInheritedInOneCall() bool {
+func closeRangeOnExec() bool {
 	return unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil
 }
 

@@ -53,7 +53,7 @@ func reapOrphans() {
 
 // reap leaves those in our own session to os/exec, and a gate's to the gate.
 func reap(pid int) bool {
-	if _, gated := gates.Load(pid); gated || helper(pid) {
+	if _, gated := launchers.Load(pid); gated || helper(pid) {
 		return false
 	}
 	reaped, _ := unix.Wait4(pid, nil, unix.WNOHANG|unix.WALL, nil)
@@ -113,7 +113,7 @@ func children(parent int) (pids []int) {
 // scanBelow is Scan for a subreaper, which has every process of the run below
 // it. One that forks and exits can slip through a walk, but it leaves us a child
 // that the walk did not see: its zombie, or its orphan.
-func (t Tree) scanBelow() (members []Info, nested []Mark) {
+func (t Tree) scanBelow() (members []Info, nested []Tag) {
 	self := os.Getpid()
 	below := func(parent int) (live []Info) {
 		for _, pid := range children(parent) {

@@ -39,7 +39,7 @@ func StartSession(argv, env []string, stderr io.Writer) (*Session, error) {
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, inR, outW, stderr
 	// A daemon that it leaves, such as ssh's control master, may keep stderr open.
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 100*time.Millisecond
-	markInherited()
+	closeInheritedOnExec()
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, inW.Close(), outR.Close())
 	}

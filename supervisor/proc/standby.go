@@ -16,9 +16,9 @@ type Standby struct {
 	hold *os.File
 }
 
-// standbyMark keeps a standby out of every tree, its run's caller's too. It ends
+// standbyTag keeps a standby out of every tree, its run's caller's too. It ends
 // by itself, when the run's processes have.
-const standbyMark = "DELEGATE_STANDBY=1"
+const standbyTag = "DELEGATE_STANDBY=1"
 
 // NewStandby arranges for this program to be started with args if we die. Given
 // a command's two pipes, it also copies them to files from then on, so that the
@@ -39,7 +39,7 @@ func NewStandby(args []string, pipes []*Pipe, files []*os.File) (*Standby, error
 	defer wait.Close()
 	script := `read _ || exec "$@"`
 	cmd := &exec.Cmd{
-		Path: "/bin/sh", Stdin: wait, ExtraFiles: []*os.File{self}, Env: append(os.Environ(), standbyMark),
+		Path: "/bin/sh", Stdin: wait, ExtraFiles: []*os.File{self}, Env: append(os.Environ(), standbyTag),
 		// A kill of our process group must miss it.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
@@ -75,7 +75,7 @@ func (s *Standby) Dismiss() {
 // BecomeGuard is called by the program that a standby has started.
 func BecomeGuard() {
 	nameSelf()
-	markInherited()
+	closeInheritedOnExec()
 }
 
 // DiskUsed is the space that a file takes, which is less than its size once part of it was freed.

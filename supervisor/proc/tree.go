@@ -15,17 +15,17 @@ const (
 	RunIDVar = "DELEGATE_RUN_ID"
 )
 
-// Mark is the run that a process's environment names.
-type Mark struct{ RunID, RunsDir string }
+// Tag is the run that a process's environment names.
+type Tag struct{ RunID, RunsDir string }
 
 // Env returns the mark as variables.
-func (m Mark) Env() []string {
+func (m Tag) Env() []string {
 	return []string{RunIDVar + "=" + m.RunID, journal.RunsDirVar + "=" + m.RunsDir}
 }
 
-func markOf(pid int) Mark { return markIn(environ(pid)) }
+func tagOf(pid int) Tag { return tagIn(environ(pid)) }
 
-func markIn(env []byte) (m Mark) {
+func tagIn(env []byte) (m Tag) {
 	for pair := range bytes.SplitSeq(env, []byte{0}) {
 		if id, ok := bytes.CutPrefix(pair, []byte(RunIDVar+"=")); ok {
 			m.RunID = string(id)
@@ -45,7 +45,7 @@ type Tree struct {
 	Supervised bool
 	// Nested reports whether a mark names another run that is still going. Its
 	// processes are its own to stop.
-	Nested func(Mark) bool
+	Nested func(Tag) bool
 	// Spared are left out, with their descendants and their sessions.
 	Spared []Info
 	// GroupOnly narrows the tree to the leader's process group.
@@ -60,7 +60,7 @@ func (t Tree) Group() (contracts.Process, bool) {
 		return t.Leader, true
 	}
 	for _, p := range table() {
-		if p.Group == t.Leader.PID && markOf(p.PID).RunID == t.RunID {
+		if p.Group == t.Leader.PID && tagOf(p.PID).RunID == t.RunID {
 			return p.Process, true
 		}
 	}
@@ -68,7 +68,7 @@ func (t Tree) Group() (contracts.Process, bool) {
 }
 
 // Scan lists the tree's live processes, and the runs nested in it.
-func (t Tree) Scan() (members []Info, nested []Mark) {
+func (t Tree) Scan() (members []Info, nested []Tag) {
 	if t.Supervised && adopting {
 		return t.scanBelow()
 	}
@@ -76,7 +76,7 @@ func (t Tree) Scan() (members []Info, nested []Mark) {
 }
 
 // scanTable finds processes by their mark, where no subreaper holds them.
-func (t Tree) scanTable() (members []Info, nested []Mark) {
+func (t Tree) scanTable() (members []Info, nested []Tag) {
 	self, leaderAlive := os.Getpid(), Alive(t.Leader)
 	children := map[int][]Info{}
 	var roots []Info
@@ -84,7 +84,7 @@ func (t Tree) scanTable() (members []Info, nested []Mark) {
 		children[p.Parent] = append(children[p.Parent], p)
 		// While the leader lives, its number can name no stranger's group or session.
 		led := leaderAlive && slices.Contains([]int{p.PID, p.Group, p.Session}, t.Leader.PID)
-		if t.Supervised && p.Parent == self || led || markOf(p.PID).RunID == t.RunID {
+		if t.Supervised && p.Parent == self || led || tagOf(p.PID).RunID == t.RunID {
 			roots = append(roots, p)
 		}
 	}
@@ -92,7 +92,7 @@ func (t Tree) scanTable() (members []Info, nested []Mark) {
 }
 
 // walk sorts the roots and their descendants.
-func (t Tree) walk(roots []Info, children func(pid int) []Info) (members []Info, nested []Mark) {
+func (t Tree) walk(roots []Info, children func(pid int) []Info) (members []Info, nested []Tag) {
 	self := os.Getpid()
 	seen := map[int]bool{self: true}
 	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
@@ -104,10 +104,10 @@ func (t Tree) walk(roots []Info, children func(pid int) []Info) (members []Info,
 		}
 		seen[p.PID] = true
 		env := environ(p.PID)
-		if bytes.Contains(env, []byte(standbyMark)) {
+		if bytes.Contains(env, []byte(standbyTag)) {
 			continue
 		}
-		if m := markIn(env); m.RunID != "" && m.RunID != t.RunID {
+		if m := tagIn(env); m.RunID != "" && m.RunID != t.RunID {
 			if t.Nested(m) {
 				if !slices.Contains(nested, m) {
 					nested = append(nested, m)

@@ -52,8 +52,8 @@ func (r *Record) TearDown(ctx context.Context) error {
 func (r *Record) runTeardown(ctx context.Context, dir string, output *lastBytes) (err error) {
 	// It is marked as the run that did the setup, which may have named things after that.
 	run := append(slices.Clone(r.Runs), r.Path)[0]
-	mark := proc.Mark{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
-	tree := proc.Tree{RunID: mark.RunID, Nested: func(proc.Mark) bool { return true }}
+	mark := proc.Tag{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
+	tree := proc.Tree{RunID: mark.RunID, Nested: func(proc.Tag) bool { return true }}
 	tree.Spared, _ = tree.Scan()
 
 	pipe, err := proc.NewPipe(output, func(error) {})
@@ -61,9 +61,9 @@ func (r *Record) runTeardown(ctx context.Context, dir string, output *lastBytes)
 		return fmt.Errorf("could not start: %w", err)
 	}
 	defer func() { _ = pipe.Finish() }() // Writing to memory cannot fail.
-	gate, err := proc.NewGate(proc.Stdio{Out: pipe.W, Err: pipe.W})
+	gate, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
-		err = gate.Open(proc.Command{Env: r.teardownEnv(mark, dir), Dir: dir}.Shell(r.Teardown))
+		err = gate.Launch(proc.Command{Env: r.teardownEnv(mark, dir), Dir: dir}.Shell(r.Teardown))
 	}
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)
@@ -85,7 +85,7 @@ func (r *Record) runTeardown(ctx context.Context, dir string, output *lastBytes)
 	}
 }
 
-func (r *Record) teardownEnv(mark proc.Mark, dir string) []string {
+func (r *Record) teardownEnv(mark proc.Tag, dir string) []string {
 	ours := slices.Concat(r.Env(os.Environ(), dir), mark.Env(), []string{"PWD=" + dir, "DELEGATE_CHECKOUT=" + string(r.Origin)})
 	if r.Port != 0 {
 		ours = append(ours, "DELEGATE_PORT="+strconv.Itoa(r.Port))

@@ -13,18 +13,18 @@ import (
 	"delegate/contracts"
 )
 
-// GateCommand is the hidden command that runs PassGate.
-const GateCommand = "__gate"
+// LauncherCommand is the hidden command that runs PassGate.
+const LauncherCommand = "__gate"
 
-// gates holds the pids that a Gate will wait for itself.
-var gates sync.Map
+// launchers holds the pids that a Gate will wait for itself.
+var launchers sync.Map
 
 // spawning keeps the reaper away until a new gate is in gates.
 var spawning sync.Mutex
 
-// Gate is a process that turns into a command when it is opened. The command's
+// Launcher is a process that turns into a command when it is opened. The command's
 // identity can thus be made durable before the command does anything.
-type Gate struct {
+type Launcher struct {
 	contracts.Process
 	// Exited delivers the command's end, once.
 	Exited <-chan contracts.Exit
@@ -43,20 +43,20 @@ type Command struct {
 	Folders  []string
 }
 
-// NewGate starts a closed gate.
-func NewGate(stdio Stdio) (*Gate, error) {
+// NewLauncher starts a closed gate.
+func NewLauncher(stdio Stdio) (*Launcher, error) {
 	spawning.Lock()
 	defer spawning.Unlock()
-	child, err := Spawn([]string{GateCommand}, nil, stdio)
+	child, err := Spawn([]string{LauncherCommand}, nil, stdio)
 	if err != nil {
 		return nil, err
 	}
-	gates.Store(child.PID(), true)
+	launchers.Store(child.PID(), true)
 	exited := make(chan contracts.Exit, 1)
-	gate := &Gate{Process: Identify(child.PID()), Exited: exited, child: child}
+	gate := &Launcher{Process: Identify(child.PID()), Exited: exited, child: child}
 	go func() {
 		_ = child.cmd.Wait() // The state below holds the outcome.
-		gates.Delete(gate.PID)
+		launchers.Delete(gate.PID)
 		exited <- exitOf(child.cmd.ProcessState)
 	}()
 	return gate, nil
@@ -72,8 +72,8 @@ func exitOf(state *os.ProcessState) contracts.Exit {
 	return contracts.Exit{Code: new(state.ExitCode())}
 }
 
-// Open starts the command. After an error the gate has ended.
-func (g *Gate) Open(c Command) error {
+// Launch starts the command. After an error the gate has ended.
+func (g *Launcher) Launch(c Command) error {
 	// The reply pipe closes, empty, on a successful exec.
 	reply, err := exchange(g.child, c, replyBound)
 	if reply != "" {
@@ -86,7 +86,7 @@ func (g *Gate) Open(c Command) error {
 }
 
 // Ended takes the command's end from Exited if it has come, reaped or not.
-func (g *Gate) Ended() (exit contracts.Exit, over bool) {
+func (g *Launcher) Ended() (exit contracts.Exit, over bool) {
 	if Alive(g.Process) {
 		return exit, false
 	}
@@ -100,14 +100,14 @@ func (g *Gate) Ended() (exit contracts.Exit, over bool) {
 }
 
 // Close ends a gate that was never opened.
-func (g *Gate) Close() {
+func (g *Launcher) Close() {
 	g.child.closePipes()
 	Kill(g.Process)
 	<-g.Exited
 }
 
-// PassGate is the gate's own side. It returns only if the command cannot start.
-func PassGate() error {
+// RunLauncher is the gate's own side. It returns only if the command cannot start.
+func RunLauncher() error {
 	c, reply, err := Receive[Command]()
 	if err != nil {
 		return err
