@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/adapters/envelope"
 	"delegate/contracts"
 )
 
@@ -244,7 +245,7 @@ func (p *claudeParser) result(event value) {
 	}
 	// The model ended with no text, so what it said earlier was only a remark,
 	// unless it reported there: that may be a report of failure.
-	if outcome == contracts.Successful && string(event.get("result")) == `""` && ReadBlock(p.Said.Text.String()) == nil {
+	if outcome == contracts.Successful && string(event.get("result")) == `""` && envelope.ReadBlock(p.Said.Text.String()) == nil {
 		p.Said.Text.reset()
 	}
 	for denial := range event.get("permission_denials").items {

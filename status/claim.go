@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"delegate/adapters"
+	"delegate/adapters/envelope"
 )
 
 // mismatch reports whether a claim of changed files differs from the measured
 // paths, which are sorted and relative to root.
 func mismatch(claim string, measured []string, root, cwd string) bool {
 	claimed := map[string]bool{}
-	for _, name := range adapters.SplitFiles(claim, measured) {
+	for _, name := range envelope.SplitFiles(claim, measured) {
 		matches := covered(name, measured, root, cwd)
 		if len(matches) == 0 {
 			return true

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/adapters"
+	"delegate/adapters/envelope"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
@@ -25,7 +26,7 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time) contracts.Res
 		Status: verdict.Status, StatusReason: verdict.Reason,
 		Provenance:  contracts.Provenance{Primary: verdict.Primary, Evidence: evidence(f)},
 		FailureKind: failureKind(f, verdict), SpendingCap: t.SpendingCap,
-		Summary:     cmp.Or(contracts.Value(out.Report).Summary, out.Summary, adapters.Summary("")),
+		Summary:     cmp.Or(contracts.Value(out.Report).Summary, out.Summary, envelope.Summary("")),
 		SelfReport:  contracts.OrNull(contracts.Value(out.Report).Status),
 		ResultBlock: resultBlock(f), Verify: list(f.Checks), Output: out.Typed,
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -21,13 +20,9 @@ type Stored struct {
 	JSON []byte
 }
 
-// Load reads result.json, of this release or any earlier one. It never rewrites it.
-func Load(folder journal.Folder) (*Stored, error) {
+// Decode reads the contents of a folder's result.json, of this release or any earlier one.
+func Decode(folder journal.Folder, data []byte) (*Stored, error) {
 	path := folder.Path(journal.ResultFile)
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	stored := gjson.ParseBytes(data)
 	if !json.Valid(data) || !stored.IsObject() {
@@ -45,10 +40,11 @@ func Load(folder journal.Folder) (*Stored, error) {
 	if stored.Get("status").Str == "" {
 		return nil, fmt.Errorf("%s is damaged: it has no status; move it away and collect again to rebuild it from the journal", path)
 	}
-	s := &Stored{}
-	if s.JSON, err = complete(data, overrides); err != nil {
+	whole, err := complete(data, overrides)
+	if err != nil {
 		return nil, err
 	}
+	s := &Stored{JSON: whole}
 	// An older result may give a field another type or form; the rest is still good.
 	if json.Unmarshal(s.JSON, &s.Result) != nil {
 		gjson.ParseBytes(s.JSON).ForEach(func(key, value gjson.Result) bool {

@@ -2,24 +2,15 @@ package status
 
 import (
 	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
-	"delegate/journal"
 )
 
-func load(t *testing.T, text string) (*Stored, error) {
-	t.Helper()
-	folder := journal.Folder(t.TempDir())
-	if err := os.WriteFile(folder.Path(journal.ResultFile), []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return Load(folder)
-}
+func decode(text string) (*Stored, error) { return Decode("run", []byte(text)) }
 
 func wantJSON(t *testing.T, document []byte, want map[string]string) {
 	t.Helper()
@@ -33,7 +24,7 @@ func wantJSON(t *testing.T, document []byte, want map[string]string) {
 	}
 }
 
-func TestLoadGivesEveryField(t *testing.T) {
+func TestDecodeGivesEveryField(t *testing.T) {
 	const v2 = `"schema": "delegate-task.result.v2", "status": "failed"`
 	for text, want := range map[string]map[string]string{
 		`{` + v2 + `, "later": {"n": 12345678901234567890}}`: {"later.n": "12345678901234567890", "verify": "null", "legacy": ""},
@@ -47,7 +38,7 @@ func TestLoadGivesEveryField(t *testing.T) {
 		`{"status": "failed", "files_changed": "None"}`:     {"files_claimed": "null"},
 		`{"status": "failed", "started_at": ""}`:            {"status": `"failed"`},
 	} {
-		stored, err := load(t, text)
+		stored, err := decode(text)
 		if err != nil || stored.Status != contracts.Failed {
 			t.Fatalf("%s: got %+v, %v", text, stored, err)
 		}
@@ -60,12 +51,12 @@ func TestLoadGivesEveryField(t *testing.T) {
 	}
 }
 
-func TestLoadRefusesWhatIsNoResult(t *testing.T) {
+func TestDecodeRefusesWhatIsNoResult(t *testing.T) {
 	for text, want := range map[string]int{
 		``: contracts.ExitIO, `[]`: contracts.ExitIO, `{}`: contracts.ExitIO, `{"status": "succ`: contracts.ExitIO,
 		`{"schema": "delegate-task.result.v3"}`: contracts.ExitUnknownSchema, `{"schema": 2, "status": "failed"}`: contracts.ExitUnknownSchema,
 	} {
-		if _, err := load(t, text); contracts.ExitCode(err) != want {
+		if _, err := decode(text); contracts.ExitCode(err) != want {
 			t.Errorf("%q: got %v, want exit %d", text, err, want)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // runs returns, oldest first, the results of the runs whose work this is, as far as they are still stored.
@@ -29,7 +30,7 @@ func (w *work) runs() (results []*contracts.Result) {
 		ids = append(earlierRuns(w.run.Folder), w.id)
 	}
 	for _, id := range ids {
-		if stored, err := status.Load(w.service.store.Folder(id)); err == nil && id != "" {
+		if stored, err := run.ReadResult(w.service.store.Folder(id)); err == nil && id != "" {
 			results = append(results, &stored.Result)
 		}
 	}
@@ -84,7 +85,7 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 
 // failedCheck returns the first check that a run failed, if any.
 func failedCheck(folder journal.Folder) string {
-	if stored, err := status.Load(folder); err == nil {
+	if stored, err := run.ReadResult(folder); err == nil {
 		for _, check := range stored.Verify {
 			if check.Failure != nil {
 				return check.Command
@@ -117,7 +118,7 @@ func (w *work) laterRuns() (later []*local.Run) {
 		}
 		if earlier := earlierRuns(w.service.store.Folder(id)); slices.Contains(earlier, w.id) {
 			// Of runs that overlap, the last to end saw what stayed.
-			if stored, err := status.Load(w.service.store.Folder(id)); err == nil && stored.EndedAt.Before(w.Run.EndedAt.Time) {
+			if stored, err := run.ReadResult(w.service.store.Folder(id)); err == nil && stored.EndedAt.Before(w.Run.EndedAt.Time) {
 				continue
 			}
 			if r, err := w.service.open(id); err == nil {

@@ -14,6 +14,7 @@ import (
 	"delegate/supervisor/flow"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -51,7 +52,7 @@ func (u unvisited) Collect(ctx context.Context, wait bool) (*status.Stored, erro
 	if !u.Home() {
 		return nil, contracts.Errorf[contracts.Pending]("%s is on %s; `delegate wait %[1]s` brings it home", u.ID(), u.Meta.Host)
 	}
-	return status.Load(u.Folder)
+	return run.ReadResult(u.Folder)
 }
 
 func (d *Service) openAny(id string) (anyRun, error) {

@@ -15,6 +15,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/run"
 )
 
 // Row is a run or a flow as `watch` shows it. It never changes once handed out.
@@ -183,7 +184,7 @@ func (o *Overview) runRow(l contracts.Listed) *Row {
 		if l.Harness == journal.FlowKind || !isNews(r, time.Now()) {
 			break
 		}
-		if stored, err := status.Load(o.service.store.Folder(l.RunID)); err == nil {
+		if stored, err := run.ReadResult(o.service.store.Folder(l.RunID)); err == nil {
 			if no := status.Accept(&stored.Result); no != nil {
 				r.Activity, r.Why, r.Attention = "not accepted: "+no.Code, no.Reason, new(contracts.HasFailed)
 			}

@@ -12,9 +12,9 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -27,7 +27,7 @@ func spaceOf(folder journal.Folder) *contracts.Space {
 	if r, err := local.Open(folder); err == nil && r.Meta.Format != "" {
 		return r.Meta.Space
 	}
-	if stored, err := status.Load(folder); err == nil {
+	if stored, err := run.ReadResult(folder); err == nil {
 		return stored.Space
 	}
 	return nil

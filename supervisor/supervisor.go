@@ -17,6 +17,7 @@ import (
 	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
 )
 
 // Service is an open runs folder.
@@ -107,7 +108,7 @@ func (d *Service) Status(ctx context.Context, id string) (s Standing, err error)
 		}
 	}
 	if err == nil && contracts.Value(s.Run.Status) == contracts.Successful {
-		if stored, unread := status.Load(d.store.Folder(id)); unread == nil {
+		if stored, unread := run.ReadResult(d.store.Folder(id)); unread == nil {
 			s.Run.Shortfall = d.shortfall(ctx, &stored.Result)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -93,7 +93,7 @@ func (f *Flow) runWarnings() (warnings []string) {
 		if a != f.final.latest() && (f.byName[a.task.Name] != a.task || f.winner(a.task) != a) {
 			continue
 		}
-		if stored, err := status.Load(f.Store().Folder(a.RunID)); err == nil {
+		if stored, err := run.ReadResult(f.Store().Folder(a.RunID)); err == nil {
 			for _, warning := range stored.Warnings {
 				warnings = append(warnings, a.task.Name+": "+warning)
 			}
@@ -110,7 +110,7 @@ func (f *Flow) spaces() map[string]*attempt {
 		if a.Space == nil || a.Host != "" {
 			continue
 		}
-		if stored, err := status.Load(f.Store().Folder(a.RunID)); err == nil && stored.Space != nil && journal.Exists(stored.Space.Path) {
+		if stored, err := run.ReadResult(f.Store().Folder(a.RunID)); err == nil && stored.Space != nil && journal.Exists(stored.Space.Path) {
 			paths[stored.Space.Path] = a
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // attemptRun is what a flow does with the run behind an attempt.
@@ -108,7 +109,7 @@ func (f *Flow) settleOne(ctx context.Context) (settled bool, err error) {
 // never will, so it counts as failed, and as having done unknown things.
 func loadResult(folder journal.Folder) (stored *status.Stored, err error) {
 	if folder.Has(journal.ResultFile) {
-		stored, err = status.Load(folder)
+		stored, err = run.ReadResult(folder)
 	} else {
 		_, err = openRun(folder)
 	}

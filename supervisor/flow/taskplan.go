@@ -11,7 +11,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
-	"delegate/status"
+	"delegate/status/schema"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
 )
@@ -117,7 +117,7 @@ func (p *planner) readSchema(n *node) (json.RawMessage, error) {
 	}
 	if !p.schemas[text] {
 		began := time.Now()
-		if err := status.CheckSchema([]byte(text)); err != nil {
+		if err := schema.Check([]byte(text)); err != nil {
 			return nil, n.refusef("%v", err)
 		} else if p.schemaTime += time.Since(began); p.schemaTime > maxSchemaTime {
 			return nil, n.refusef("the plan's schemas take over %v to read; simplify their patterns", maxSchemaTime)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"delegate/adapters"
+	"delegate/adapters/envelope"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
@@ -127,7 +128,7 @@ func (r *Run) activity(f *status.Facts, companion Companion) activity {
 	return activity{
 		began: f.Child.T.Time, lastOutput: s.written, exitGrace: grace, companion: companion,
 		started:  last.Progress().Events > 0 || s.stdout > glanceBytes || !adapters.Named(r.Meta.Harness).HasEvents && !s.written.IsZero(),
-		answered: last.Progress().Terminal && adapters.ReadBlock(last.Answer()) != nil,
+		answered: last.Progress().Terminal && envelope.ReadBlock(last.Answer()) != nil,
 	}
 }
 

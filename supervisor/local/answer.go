@@ -13,10 +13,11 @@ import (
 	"unicode/utf8"
 
 	"delegate/adapters"
+	"delegate/adapters/envelope"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
-	"delegate/status"
+	"delegate/status/schema"
 )
 
 // recordOutput stores the answer and journals what the streams came to.
@@ -34,9 +35,9 @@ func (r *Run) recordOutput(ctx context.Context, out contracts.Output, parser ada
 	}
 	unmasked := parser.Answer()
 	answer := redactor.Answer(unmasked)
-	out.Telemetry, out.Summary = t, adapters.Summary(answer)
+	out.Telemetry, out.Summary = t, envelope.Summary(answer)
 	if !r.Meta.Taskless() {
-		out.Report = adapters.ReadBlock(answer)
+		out.Report = envelope.ReadBlock(answer)
 	}
 	if err := journal.WriteDurably(r.Path(journal.AnswerFile), []byte(answer)); err != nil {
 		return err
@@ -57,7 +58,7 @@ func (r *Run) recordOutput(ctx context.Context, out contracts.Output, parser ada
 const wholeAnswer = 4<<20 - utf8.UTFMax
 
 func (r *Run) typedOutput(ctx context.Context, answer string, cut bool) (json.RawMessage, error) {
-	text, found := adapters.ReadOutput(answer)
+	text, found := envelope.ReadOutput(answer)
 	switch {
 	// The end of a longer text might parse, as a value that was never given.
 	case cut && (r.Meta.Taskless() || !found):
@@ -84,7 +85,7 @@ func (r *Run) validate(ctx context.Context, text string) (json.RawMessage, error
 	defer stop(nil)
 	defer time.AfterFunc(limit, func() { stop(fmt.Errorf("it took over %v; simplify the schema", limit)) }).Stop()
 	defer time.AfterFunc(leastValidation, func() { context.AfterFunc(ctx, func() { stop(context.Cause(ctx)) }) }).Stop()
-	typed, err := status.ReadOutput(bounded, r.Meta.OutputSchema, text)
+	typed, err := schema.Validate(bounded, r.Meta.OutputSchema, text)
 	if err != nil && ctx.Err() != nil && r.known().Cancel == nil {
 		r.note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
 	}

@@ -7,6 +7,7 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // Collect returns the run's result, publishing it if the run is lost. With wait
@@ -37,7 +38,7 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 }
 
 // Result reads the published result.
-func (r *Run) Result() (*status.Stored, error) { return status.Load(r.Folder) }
+func (r *Run) Result() (*status.Stored, error) { return run.ReadResult(r.Folder) }
 
 // Await returns once the run has a result, or with ctx's error. It blocks on
 // locks and processes, and does for an orphaned run what its supervisor would.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"delegate/adapters"
+	"delegate/adapters/envelope"
 	"delegate/contracts"
 )
 
@@ -126,7 +127,7 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 			c.read()
 			if due := s.nextLimit(c, began); time.Now().Before(due.at) {
 				continue
-			} else if due.reason == contracts.Lingered && adapters.ReadBlock(c.parser.Answer()) == nil {
+			} else if due.reason == contracts.Lingered && envelope.ReadBlock(c.parser.Answer()) == nil {
 				c.blockless = c.seen.Events
 			} else if exit, over := c.Ended(); over {
 				// We were late, and a limit must not take the place of its own verdict.

@@ -13,7 +13,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
-	"delegate/status"
+	"delegate/status/schema"
 	"delegate/supervisor/proc"
 )
 
@@ -112,7 +112,7 @@ func checkOptions(o *contracts.Options, req *contracts.Request) error {
 		return contracts.Refusef("a shell command is over the limit of 64 KiB; put it in a script, and name that")
 	}
 	if len(o.OutputSchema) > 0 {
-		if err := status.CheckSchema(o.OutputSchema); err != nil {
+		if err := schema.Check(o.OutputSchema); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"delegate/adapters"
+	"delegate/adapters/envelope"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
@@ -121,7 +122,7 @@ func (p *prepared) prompt(task string) string {
 	if m.Envelope() == "raw" {
 		return task
 	}
-	return adapters.Envelope(adapters.Brief{
+	return envelope.Wrap(envelope.Brief{
 		Task: task, Cwd: m.Cwd, Deliverable: contracts.Value(m.Deliverable), Constraints: m.Constraint,
 		Sandbox: m.Permission == contracts.Sandbox, AllowCommit: m.AllowCommit, Resume: m.ParentRunID != nil,
 		Space: m.Space != nil, Checks: m.Verify, OutputSchema: string(m.OutputSchema), Coordination: p.assignment.Coordination,

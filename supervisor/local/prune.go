@@ -10,8 +10,8 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/status"
 	"delegate/status/gitstate"
+	"delegate/supervisor/run"
 )
 
 // Keeps says why a run must outlive `prune`, or is empty.
@@ -40,7 +40,7 @@ func Keeps(folder journal.Folder) string {
 // unread says which part of a run this build cannot read, and so cannot judge.
 func (r *Run) unread() string {
 	ours := r.Meta.Format == contracts.RunFormat
-	_, err := status.Load(r.Folder)
+	_, err := run.ReadResult(r.Folder)
 	finished := !errors.Is(err, fs.ErrNotExist)
 	switch {
 	case contracts.Is[contracts.NewerFormat](err) || !ours && !r.legacy() && r.Meta.Format != contracts.RemoteFormat:

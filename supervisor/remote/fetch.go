@@ -16,9 +16,9 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // isPlainArtifact reports whether a run's file travels as it is.
@@ -124,7 +124,7 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		return nil, fmt.Errorf("it did not run with the permission %s", m.Permission)
 	}
 	// This fills in the fields that an older host does not send.
-	stored, err := status.Load(in)
+	stored, err := run.ReadResult(in)
 	if err != nil {
 		return nil, err
 	}

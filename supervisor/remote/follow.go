@@ -15,6 +15,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // A wait asks the host again this often. The end of a run is told at once.
@@ -59,7 +60,7 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 	}
 	switch seen := r.Glance(); {
 	case r.Home():
-		return status.Load(r.Folder)
+		return run.ReadResult(r.Folder)
 	case err != nil && !isUnreachable(err) && !errors.Is(err, ctx.Err()):
 		return nil, err
 	case seen.State == contracts.Unreachable:

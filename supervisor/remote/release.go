@@ -11,8 +11,8 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/status"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -58,7 +58,7 @@ func (r *Run) MarkTaken(taken bool) error {
 
 // Space returns the host's space of a run that is at home; nil if it had none.
 func (r *Run) Space() *contracts.Space {
-	stored, err := status.Load(r.Folder)
+	stored, err := run.ReadResult(r.Folder)
 	if err != nil {
 		return nil
 	}

@@ -17,8 +17,8 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
-	"delegate/status"
 	"delegate/status/gitstate"
+	"delegate/status/schema"
 	"delegate/supervisor/local"
 )
 
@@ -189,7 +189,7 @@ func checkText(req *contracts.Request) error {
 		return contracts.Refusef("a time limit is not a number; give seconds, such as 90 or 0.5")
 	}
 	if len(req.OutputSchema) > 0 {
-		return status.CheckSchema(req.OutputSchema)
+		return schema.Check(req.OutputSchema)
 	}
 	return nil
 }

@@ -1,4 +1,6 @@
-package status
+// Package schema checks typed output against a JSON Schema. It does not use
+// jsonschema-go, which knows only Go's patterns, divides in binary, and cannot be stopped.
+package schema
 
 import (
 	"bytes"
@@ -10,11 +12,11 @@ import (
 	"unicode/utf8"
 )
 
-// ReadOutput validates an agent's typed output and returns it as compact JSON,
+// Validate checks an agent's typed output and returns it as compact JSON,
 // with its numbers and its order untouched. An error names the field at fault.
 // A schema can ask for any amount of work, so ctx must end in time.
-func ReadOutput(ctx context.Context, schemaText []byte, text string) (json.RawMessage, error) {
-	compiled, err := compileSchema(ctx, schemaText)
+func Validate(ctx context.Context, schemaText []byte, text string) (json.RawMessage, error) {
+	s, err := compileSchema(ctx, schemaText)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +34,7 @@ func ReadOutput(ctx context.Context, schemaText []byte, text string) (json.RawMe
 	if err != nil {
 		return nil, err
 	}
-	if err := compiled.validate(ctx, output); err != nil {
+	if err := s.validate(ctx, output); err != nil {
 		return nil, err
 	}
 	var compact bytes.Buffer

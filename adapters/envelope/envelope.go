@@ -1,4 +1,6 @@
-package adapters
+// Package envelope writes what an agent is told, and reads the blocks that it is
+// told to answer with.
+package envelope
 
 import "strings"
 
@@ -32,11 +34,11 @@ type Brief struct {
 	Coordination string
 }
 
-// Envelope wraps a task in its rules and the demand for a result block.
+// Wrap surrounds a task with its rules and the demand for a result block.
 //
 // CLIs read a leading slash or dash as a command and an at-sign as a file to
 // include, so it opens with prose and has no at-sign of its own.
-func Envelope(b Brief) string {
+func Wrap(b Brief) string {
 	parts := []string{opening + " A program reads your final message and passes it to " +
 		"whoever delegated the task, together with its own measurement of what changed."}
 	if b.Resume {

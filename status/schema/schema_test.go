@@ -1,4 +1,4 @@
-package status
+package schema
 
 import (
 	"context"
@@ -47,7 +47,7 @@ func TestCheckSchema(t *testing.T) {
 		`{"title":"` + strings.Repeat("x", maxSchema) + `"}`:                       "1 MiB",
 		strings.Repeat(`{"not":`, 5000) + "{}" + strings.Repeat("}", 5000):         "levels deep",
 	} {
-		err := CheckSchema([]byte(schema))
+		err := Check([]byte(schema))
 		if want == "" && err != nil || want != "" && (!contracts.Is[contracts.BadInput](err) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%.80s: got %v, want %q", schema, err, want)
 		}
@@ -93,7 +93,7 @@ func TestReadOutput(t *testing.T) {
 			`the output could not be checked against its schema: the pattern ^(?:a|ab?)*c backtracks too far on the output; simplify it`},
 		{`{}`, strings.Repeat("[", 300) + strings.Repeat("]", 300), "the output is nested more than 200 levels deep"},
 	} {
-		out, err := ReadOutput(t.Context(), []byte(c.schema), c.text)
+		out, err := Validate(t.Context(), []byte(c.schema), c.text)
 		got := string(out)
 		if err != nil {
 			got += err.Error()
@@ -117,7 +117,7 @@ func TestValidationStopsWithItsContextAndPassesNothing(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	endless := strings.Replace(doubling("allOf", 60, `{}`), `"$ref":"#/$defs/0"`, `"not":{"$ref":"#/$defs/0","unevaluatedItems":false}`, 1)
-	if out, err := ReadOutput(ctx, []byte(endless), `[]`); out != nil || !errors.Is(err, context.DeadlineExceeded) {
+	if out, err := Validate(ctx, []byte(endless), `[]`); out != nil || !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %s, %v", out, err)
 	}
 }

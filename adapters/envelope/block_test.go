@@ -1,4 +1,4 @@
-package adapters
+package envelope
 
 import (
 	"reflect"
@@ -32,7 +32,7 @@ func TestEnvelope(t *testing.T) {
 	} {
 		b := fullBrief()
 		c.change(&b)
-		got := Envelope(b)
+		got := Wrap(b)
 		for _, want := range []string{c.has, b.Task, b.Cwd, b.Deliverable, "- No new deps, please\n- two\n  lines", "- make test", b.OutputSchema, "stash, refs and config"} {
 			if !strings.Contains(got, want) {
 				t.Errorf("%s: lacks %q", name, want)
@@ -45,7 +45,7 @@ func TestEnvelope(t *testing.T) {
 			t.Errorf("%s: an echo reads as an answer", name)
 		}
 	}
-	if got := Envelope(Brief{Task: "t", Cwd: "/r"}); strings.Contains(got, outputMarker) || strings.Contains(got, "## Constraints") {
+	if got := Wrap(Brief{Task: "t", Cwd: "/r"}); strings.Contains(got, outputMarker) || strings.Contains(got, "## Constraints") {
 		t.Errorf("an empty section is shown:\n%s", got)
 	}
 }
@@ -72,10 +72,10 @@ func TestReadBlock(t *testing.T) {
 		"fenced":               {"```text\n" + good + "```", done},
 		"quoted":               {"> " + strings.ReplaceAll(good, "\n", "\n> "), done},
 		"escaped":              {strings.NewReplacer("_", `\_`, "<", `\<`).Replace(good), done},
-		"echo first":           {Envelope(fullBrief()) + good, done},
-		"echo last":            {good + Envelope(fullBrief()), done},
-		"in an echoed task":    {Envelope(Brief{Task: "Explain:\n" + good}), nil},
-		"in a nested echo":     {Envelope(Brief{Task: Envelope(fullBrief()) + good, Resume: true}), nil},
+		"echo first":           {Wrap(fullBrief()) + good, done},
+		"echo last":            {good + Wrap(fullBrief()), done},
+		"in an echoed task":    {Wrap(Brief{Task: "Explain:\n" + good}), nil},
+		"in a nested echo":     {Wrap(Brief{Task: Wrap(fullBrief()) + good, Resume: true}), nil},
 		"after a half echo":    {opening + "\n" + good, done},
 		"mention within":       {resultBlock("status: failed\nsummary: It drops <<<DELEGATION_RESULT>>>\nfiles_changed: none"), report(failed, "", "It drops <<<DELEGATION_RESULT>>>", "")},
 		"example within":       {resultBlock("status: failed\nsummary: Try " + example), report(failed, "", "Try "+example)},
@@ -151,7 +151,7 @@ func TestReadOutputBlock(t *testing.T) {
 		out("```JSON\n[1]\n```"):             "[1]",
 		"```\n" + out("true") + "```":        "true",
 		out("{}") + out(outputTemplate):      "{}",
-		Envelope(Brief{Task: out("{}")}):     "",
+		Wrap(Brief{Task: out("{}")}):         "",
 		out(inner):                           inner,
 		"**<<<DELEGATION_OUTPUT>>>** -1 **<<<END_DELEGATION_OUTPUT>>>**":                     "-1",
 		"<<<DELEGATION_OUTPUT>>>\n{}\n" + resultBlock("status: failed"):                      "{}",
@@ -191,7 +191,7 @@ func TestSplitFiles(t *testing.T) {
 }
 
 func FuzzReadBlock(f *testing.F) {
-	f.Add(Envelope(Brief{OutputSchema: "{}"}))
+	f.Add(Wrap(Brief{OutputSchema: "{}"}))
 	f.Add(resultBlock("**Status:** successful (ok)\nsummary: a\nb\nfiles_changed: `a, b` (new), [c](d) -> \"e\""))
 	f.Add(marked(outputMarker, "```json\n{\"a\":\"<<<END_DELEGATION_OUTPUT>>>\"}\n```"))
 	f.Fuzz(func(t *testing.T, answer string) {

@@ -1,4 +1,4 @@
-package status
+package schema
 
 import (
 	"os"
@@ -30,7 +30,7 @@ func TestTheStandardsSuiteAndGeneratedSchemas(t *testing.T) {
 			if strings.Contains(file, "draft7") && strings.Contains(schema, `"$ref"`) && !strings.Contains(schema, `"$schema"`) {
 				schema = `{"$schema": "http://json-schema.org/draft-07/schema#",` + schema[1:]
 			}
-			if err := CheckSchema([]byte(schema)); err != nil {
+			if err := Check([]byte(schema)); err != nil {
 				if remote := strings.Contains(schema, "localhost:1234") || strings.Contains(schema, `"$ref": "http`); !remote || !strings.Contains(err.Error(), "never fetched") && !strings.Contains(err.Error(), "use draft") {
 					t.Errorf("%s, %s: %v", file, group.Get("description"), err)
 				}
@@ -38,7 +38,7 @@ func TestTheStandardsSuiteAndGeneratedSchemas(t *testing.T) {
 			}
 			for _, c := range group.Get("tests").Array() {
 				cases++
-				if _, err := ReadOutput(t.Context(), []byte(schema), c.Get("data").Raw); (err == nil) != c.Get("valid").Bool() {
+				if _, err := Validate(t.Context(), []byte(schema), c.Get("data").Raw); (err == nil) != c.Get("valid").Bool() {
 					t.Errorf("%s, %s, %s: got %v", file, group.Get("description"), c.Get("description"), err)
 				}
 			}

@@ -1,4 +1,4 @@
-package status
+package schema
 
 import (
 	"context"
@@ -59,7 +59,7 @@ type evaluated map[*value]bool
 
 // validation is one walk of an output.
 type validation struct {
-	*schema
+	*compiled
 	ctx context.Context
 	// stopped is why there is no verdict. A `not` must never turn that into a pass.
 	stopped error
@@ -70,8 +70,8 @@ type validation struct {
 	remembered map[[2]*value]*misfit
 }
 
-func (s *schema) validate(ctx context.Context, output *value) error {
-	w := &validation{schema: s, ctx: ctx, remembered: map[[2]*value]*misfit{}}
+func (s *compiled) validate(ctx context.Context, output *value) error {
+	w := &validation{compiled: s, ctx: ctx, remembered: map[[2]*value]*misfit{}}
 	m := w.check(s.root, output, nil)
 	if w.stopped != nil {
 		return fmt.Errorf("the output could not be checked against its schema: %w", w.stopped)

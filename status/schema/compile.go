@@ -1,4 +1,4 @@
-package status
+package schema
 
 import (
 	"bytes"
@@ -24,10 +24,8 @@ const (
 	schemaURL = "https://schema.invalid/output.json"
 )
 
-// schema is a JSON Schema that has been checked, with its references resolved.
-// It is read here because jsonschema-go knows only Go's patterns, divides in
-// binary, and cannot be stopped.
-type schema struct {
+// compiled is a JSON Schema that has been checked, with its references resolved.
+type compiled struct {
 	root *value
 	// refAlone is draft 07's rule that the keywords beside a $ref do not count.
 	refAlone bool
@@ -47,15 +45,15 @@ type schema struct {
 	allowed map[*value]map[string]bool
 }
 
-// CheckSchema refuses an output schema that ReadOutput could not use.
-func CheckSchema(text []byte) error {
+// Check refuses an output schema that Validate could not use.
+func Check(text []byte) error {
 	ctx, cancel := context.WithTimeoutCause(context.Background(), compileTime, fmt.Errorf("they take over %v; simplify them", compileTime))
 	defer cancel()
 	_, err := compileSchema(ctx, text)
 	return err
 }
 
-func compileSchema(ctx context.Context, text []byte) (*schema, error) {
+func compileSchema(ctx context.Context, text []byte) (*compiled, error) {
 	if len(text) > maxSchema {
 		return nil, contracts.Refusef("the output schema is larger than the limit of 1 MiB; shorten it")
 	}
@@ -72,7 +70,7 @@ func compileSchema(ctx context.Context, text []byte) (*schema, error) {
 	} else if !isSchema(root) {
 		return nil, contracts.Refusef(`the output schema must be a JSON object, such as {"type": "object"}`)
 	}
-	s := &schema{
+	s := &compiled{
 		root: root, base: map[*value]*url.URL{}, named: map[string]*value{schemaURL + "#": root}, target: map[*value]*value{},
 		allowed: map[*value]map[string]bool{},
 	}
@@ -89,7 +87,7 @@ func compileSchema(ctx context.Context, text []byte) (*schema, error) {
 	return s, nil
 }
 
-func (s *schema) read(ctx context.Context) error {
+func (s *compiled) read(ctx context.Context) error {
 	base, err := url.Parse(schemaURL)
 	if err == nil {
 		err = s.add(s.root, base)
@@ -154,7 +152,7 @@ func faultAt(v *value, format string, args ...any) error {
 }
 
 // add checks a subschema and all below it.
-func (s *schema) add(sub *value, base *url.URL) (err error) {
+func (s *compiled) add(sub *value, base *url.URL) (err error) {
 	if !isSchema(sub) {
 		return faultAt(sub, "%s is no schema; give an object", sub)
 	} else if s.base[sub] != nil {
@@ -194,7 +192,7 @@ func address(u *url.URL, anchor string) string {
 	return document + "#" + anchor
 }
 
-func (s *schema) addKeyword(keyword *value, base *url.URL) error {
+func (s *compiled) addKeyword(keyword *value, base *url.URL) error {
 	if shape := keywordShape(keyword.name); shape != nil && !slices.Contains(shape, keyword.kind) {
 		return fmt.Errorf("%q cannot hold a JSON %s", plaintext.Cut(keyword.path(), 100), keyword.kind)
 	}
@@ -246,7 +244,7 @@ func checkNames(list *value) error {
 	return nil
 }
 
-func (s *schema) resolve(ref *value) error {
+func (s *compiled) resolve(ref *value) error {
 	u, err := s.base[ref.parent].Parse(ref.text)
 	if err != nil {
 		return faultAt(ref, "%s is not a usable address", ref)
@@ -270,7 +268,7 @@ func (s *schema) resolve(ref *value) error {
 
 // circular finds a circle of schemas that apply to one value. done is false for
 // those on the way here.
-func (s *schema) circular(sub *value, done map[*value]bool) bool {
+func (s *compiled) circular(sub *value, done map[*value]bool) bool {
 	if finished, seen := done[sub]; seen {
 		return !finished
 	}

@@ -1,0 +1,18 @@
+package run
+
+import (
+	"os"
+
+	"delegate/journal"
+	"delegate/status"
+)
+
+// ReadResult reads a run's published result, of this release or any earlier one.
+// It never rewrites it.
+func ReadResult(folder journal.Folder) (*status.Stored, error) {
+	data, err := os.ReadFile(folder.Path(journal.ResultFile))
+	if err != nil {
+		return nil, err
+	}
+	return status.Decode(folder, data)
+}
