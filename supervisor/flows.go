@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
 )
 
@@ -65,7 +66,7 @@ func (d *Service) StartFlow(ctx context.Context, req contracts.FlowRequest) (*co
 }
 
 // NewFlow makes a flow for the caller to drive.
-func (d *Service) NewFlow(ctx context.Context, settings flow.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
+func (d *Service) NewFlow(ctx context.Context, settings plan.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
 	return flow.New(ctx, d.store, settings, req)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
 )
@@ -47,7 +48,7 @@ func (d *Service) StartReadOnly(ctx context.Context, req contracts.Request) (*co
 
 // StartReadOnlyFlow is StartFlow for such a caller.
 func (d *Service) StartReadOnlyFlow(ctx context.Context, req contracts.FlowRequest) (*contracts.FlowStarted, *contracts.Flow, error) {
-	if err := flow.CheckReadOnly(req); err != nil {
+	if err := plan.CheckReadOnly(req); err != nil {
 		return nil, nil, err
 	}
 	return d.StartFlow(ctx, req)

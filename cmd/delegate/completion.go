@@ -11,7 +11,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
-	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/plan"
 )
 
 // completeCommand is what the scripts call at each Tab, with the words up to the
@@ -214,7 +214,7 @@ func argOffers(cmd command, args []string, word string) []offer {
 }
 
 func blueprintOffers() (all []offer) {
-	for _, b := range flow.Blueprints() {
+	for _, b := range plan.Blueprints() {
 		all = append(all, offer{b.Name, b.Description})
 	}
 	return all

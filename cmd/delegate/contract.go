@@ -9,7 +9,7 @@ import (
 	"delegate/adapters"
 	"delegate/cmd/delegate/mcpserver"
 	"delegate/contracts"
-	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/space"
 )
 
@@ -109,12 +109,12 @@ func fields() map[string][]string {
 		"skill_install":     contracts.Keys[contracts.InstalledSkill](),
 		"version":           contracts.Keys[contracts.Build](),
 		"space_release":     contracts.Keys[space.Released](),
-		"plan":              keyNames(flow.SettingKeys()),
-		"plan_task":         keyNames(flow.TaskKeys()),
+		"plan":              keyNames(plan.SettingKeys()),
+		"plan_task":         keyNames(plan.TaskKeys()),
 	}
 }
 
-func keyNames(keys []flow.Key) (names []string) {
+func keyNames(keys []plan.Key) (names []string) {
 	for _, key := range keys {
 		names = append(names, key.Name)
 	}

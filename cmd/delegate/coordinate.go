@@ -11,11 +11,12 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/plan"
 )
 
 // keyFlags declares a flag for each of a plan's keys, and returns where their values go.
-func keyFlags(flags *pflag.FlagSet, keys []flow.Key) flow.Values {
-	values := flow.Values{}
+func keyFlags(flags *pflag.FlagSet, keys []plan.Key) plan.Values {
+	values := plan.Values{}
 	for _, key := range keys {
 		name := strings.ReplaceAll(key.Name, "_", "-")
 		add := func(text string) error {
@@ -23,8 +24,8 @@ func keyFlags(flags *pflag.FlagSet, keys []flow.Key) flow.Values {
 			return nil
 		}
 		switch key.Shape {
-		case flow.FileOnly:
-		case flow.Switch:
+		case plan.FileOnly:
+		case plan.Switch:
 			flags.BoolFunc(name, key.Usage, add)
 		default:
 			flags.FuncP(name, map[string]string{"harness": "H", "model": "m"}[name], key.Usage, add)
@@ -35,7 +36,7 @@ func keyFlags(flags *pflag.FlagSet, keys []flow.Key) flow.Values {
 
 func flowNewCommand(flags *pflag.FlagSet) func(*call) error {
 	var o flowOptions
-	settings := keyFlags(flags, flow.SettingKeys())
+	settings := keyFlags(flags, plan.SettingKeys())
 	o.declarePlace(flags)
 	return withService(func(c *call, service *supervisor.Service) error {
 		c.careful.Store(true)
@@ -71,7 +72,7 @@ func flowResetCommand(flags *pflag.FlagSet) func(*call) error {
 
 func taskAddCommand(flags *pflag.FlagSet) func(*call) error {
 	var promptFile *string
-	keys := keyFlags(flags, flow.TaskKeys())
+	keys := keyFlags(flags, plan.TaskKeys())
 	textFlag(flags, &promptFile, "prompt-file", "", "read the prompt from `FILE`; - is stdin")
 	options := flags.StringArray("gate-options", nil, "the `ANSWERS` that --gate takes, separated by commas")
 	return withFlow(func(c *call, f *flow.Flow) error {
@@ -89,7 +90,7 @@ func taskAddCommand(flags *pflag.FlagSet) func(*call) error {
 		} else if len(command) > 0 {
 			keys["argv"] = append(keys["argv"], command...)
 		}
-		added, warnings, err := f.AddTask(c.ctx, c.args[1], keys, flow.SplitNames(*options...))
+		added, warnings, err := f.AddTask(c.ctx, c.args[1], keys, plan.SplitNames(*options...))
 		if err != nil {
 			return err
 		}
@@ -151,7 +152,7 @@ func questionFlags(flags *pflag.FlagSet) func() contracts.Question {
 	question := flags.String("question", "", "what to ask, as `TEXT`")
 	options := flags.StringArray("options", nil, "the only `ANSWERS` that are taken, separated by commas")
 	return func() contracts.Question {
-		return contracts.Question{Question: *question, Options: flow.SplitNames(*options...)}
+		return contracts.Question{Question: *question, Options: plan.SplitNames(*options...)}
 	}
 }
 

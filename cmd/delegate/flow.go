@@ -7,6 +7,7 @@ import (
 	"delegate/contracts"
 	"delegate/supervisor"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/plan"
 )
 
 // flowOptions are the flags of `flow start` and `flow run`.
@@ -108,9 +109,9 @@ func flowListCommand(flags *pflag.FlagSet) func(*call) error {
 func flowBlueprintsCommand(*pflag.FlagSet) func(*call) error {
 	return func(c *call) error {
 		if len(c.args) == 0 {
-			return show(c, flow.Blueprints(), view.Blueprints)
+			return show(c, plan.Blueprints(), view.Blueprints)
 		}
-		blueprint, err := flow.FindBlueprint(c.args[0])
+		blueprint, err := plan.FindBlueprint(c.args[0])
 		if err != nil {
 			return err
 		}

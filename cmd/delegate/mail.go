@@ -10,6 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/supervisor"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/plan"
 )
 
 // beatWhileWaiting shows a caller that would time a silent command out that we are alive.
@@ -38,7 +39,7 @@ func inboxCommand(flags *pflag.FlagSet) func(*call) error {
 	flags.BoolVar(&o.All, "all", false, "show all mail ever received, without taking any")
 	return withService(func(c *call, service *supervisor.Service) error {
 		defer beatWhileWaiting(c)()
-		o.Types = flow.SplitNames(*types...)
+		o.Types = plan.SplitNames(*types...)
 		delivery, err := service.Inbox(c.ctx, append(c.args, "")[0], seconds(wait, 0), o)
 		if err == nil {
 			err = printJSON(c, delivery)

@@ -10,6 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/plan"
 )
 
 // restart makes a change that needs the scheduler, and starts one if none is alive.
@@ -196,4 +197,28 @@ func (f *Flow) Reset(ctx context.Context, tasks, messages bool) error {
 		}
 		return err
 	})
+}
+
+// CheckReadOnlyOwner refuses a gate's or a message's id if it may be of a flow that can write.
+func CheckReadOnlyOwner(store journal.Store, id string) error {
+	_, rest, _ := strings.Cut(id, "-")
+	suffix, _, _ := strings.Cut(rest, "-")
+	ids, err := store.Flows()
+	for _, flowID := range ids {
+		if !strings.HasSuffix(flowID, "-"+suffix) {
+			continue
+		}
+		f, err := Open(store.Folder(flowID))
+		if err != nil {
+			return err
+		}
+		var tasks []contracts.Task
+		for _, t := range f.tasks {
+			tasks = append(tasks, t.Task)
+		}
+		if err := plan.CheckTasksReadOnly(&f.Meta.Plan, tasks); err != nil {
+			return err
+		}
+	}
+	return err
 }

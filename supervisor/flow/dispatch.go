@@ -12,6 +12,8 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
 )
@@ -75,7 +77,7 @@ func agentFor(t *task, d *contracts.Dispatch) contracts.Agent {
 	agent := t.Agents[d.Candidate-1]
 	if agent.Harness != d.Harness {
 		agent.Harness, agent.Model, agent.HarnessArgs, agent.Argv = d.Harness, "", nil, nil
-		if !takesEffort(d.Harness, agent.Effort) {
+		if !plan.TakesEffort(d.Harness, agent.Effort) {
 			agent.Effort = ""
 		}
 	}
@@ -95,7 +97,7 @@ func fillRequest(req *contracts.Request, t *task, agent contracts.Agent) {
 		req.VerifyTimeout, req.Deliverable = cmp.Or(req.VerifyTimeout, t.VerifyTimeout), cmp.Or(req.Deliverable, contracts.OrNull(t.Deliverable))
 	}
 	if t.Owns != nil && !t.Sandbox && (!resumes || req.Constraint != nil) {
-		req.Constraint = append(req.Constraint, ownsRule(t.Owns))
+		req.Constraint = append(req.Constraint, engine.OwnsRule(t.Owns))
 	}
 	for given, own := range map[*[]string][]string{
 		&req.HarnessArg: agent.HarnessArgs, &req.Verify: t.Verify, &req.AllowWrite: t.AllowWrite, &req.KeepEnv: t.KeepEnv, &req.Constraint: t.Constraints,

@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine"
 )
 
 // mergeGate judges a successful attempt by what git measured.
 func (s *state) mergeGate(a *attempt) (m contracts.Mark) {
 	t, out := a.task, a.outcome
-	outside := outsideOwns(t.Owns, out.Paths)
+	outside := engine.OutsideOwns(t.Owns, out.Paths)
 	switch {
 	case out.BrokeReadOnly || t.Sandbox && len(out.Paths) > 0:
 		m = blocked(contracts.OwnershipViolation, "it is read-only, yet it changed %s", listPaths(out.Paths, "HEAD or the staged set"))

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/plan"
 )
 
 // simulation drives the state machine as a supervisor does, in a world that
@@ -257,7 +258,7 @@ func TestEveryFlowKeepsTheRulesAndEnds(t *testing.T) {
 
 func TestCandidatesThatAreVoidedTogetherStartAgain(t *testing.T) {
 	s := newState(&contracts.FlowMeta{Plan: mustLoad(t, "concurrency: 3\ntasks: {a: {argv: 'true', candidates: 3}}")})
-	p := powers{schedules: true, installed: installed}
+	p := powers{schedules: true, installed: plan.Installed}
 	for i := range 3 {
 		e := s.next(p)
 		e.Dispatch.RunID = fmt.Sprint(i)

@@ -15,6 +15,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/plan"
 )
 
 // outboxLock keeps a worker's own processes from writing its outbox at once.
@@ -104,7 +105,7 @@ func (f *Flow) vet(a *attempt, e contracts.MailEntry) contracts.MailEntry {
 	case e.Step == contracts.MailDelivered || e.Step == contracts.MailAcked || e.Step == contracts.MailRead:
 		return contracts.MailEntry{Step: e.Step, Box: a.task.Name, Delivery: e.Delivery, IDs: e.IDs}
 	case e.Step != contracts.MailPosted || m == nil || !slices.Contains(append(senderTypes(), contracts.MailQuestion), m.Type),
-		len(m.ID) > 40 || !strings.HasPrefix(m.ID, f.messagePrefix()) || checkName(m.ID) != "" || checkMessage(m.Subject, m.Body, m.Options) != nil:
+		len(m.ID) > 40 || !strings.HasPrefix(m.ID, f.messagePrefix()) || plan.CheckName(m.ID) != "" || checkMessage(m.Subject, m.Body, m.Options) != nil:
 		return contracts.MailEntry{Step: contracts.MailRejected}
 	}
 	recipients := slices.DeleteFunc(e.Recipients, func(name string) bool { return name != contracts.Coordinator && f.byName[name] == nil })

@@ -92,7 +92,7 @@ func (f *Flow) context(ctx context.Context, t *task, d *contracts.Dispatch) (dat
 				// It has been reopened since this round began, and none of its work is here.
 				m = contracts.Mark{State: contracts.TaskFailed, Detail: "it had not completed when this task began"}
 			}
-			text = fmt.Sprintf(`{"state": %s, "reason": %s, "detail": %s}`, quote(string(m.State)), quote(m.Reason), quote(m.Detail))
+			text = fmt.Sprintf(`{"state": %q, "reason": %s, "detail": %s}`, m.State, jsonString(m.Reason), jsonString(m.Detail))
 		case won == nil:
 			text = `{"state": "completed", "skipped": true}`
 		default:
@@ -243,4 +243,9 @@ func (f *Flow) coordination(t *task, d *contracts.Dispatch) string {
 - Read your mail, between steps and before you finish: DELEGATE inbox. Exit 3 means none. Acknowledge a batch with DELEGATE inbox --ack DELIVERY_ID.
 
 Do not send word that you have finished: your final message does that.`, remote.SelfWord, self)
+}
+
+func jsonString(s string) string {
+	text, _ := json.Marshal(s) // A string always encodes.
+	return string(text)
 }

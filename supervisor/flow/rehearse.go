@@ -11,12 +11,13 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/flow/plan"
 )
 
 // Rehearse checks a plan and walks the real scheduler through it, with every
 // handoff made up. It starts nothing and stores nothing.
 func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowRequest) (*contracts.Flow, error) {
-	p, err := loadPlan(&req)
+	p, err := plan.Load(&req)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +33,7 @@ func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowReques
 	r.FlowID, r.DryRun, r.State, r.Paths, r.StartedAt, r.ElapsedS = nil, true, contracts.Rehearsed, nil, contracts.Time{}, 0
 	r.Rehearsal = &contracts.Rehearsal{
 		Order: []string{}, Waves: walk(newState(m)), MissingCLIs: []string{},
-		Warnings: slices.Concat([]string{}, p.warnings, budgetWarnings(&m.Plan)),
+		Warnings: slices.Concat([]string{}, p.Warnings, budgetWarnings(&m.Plan)),
 		Note:     "This was a dry run: nothing was executed or stored, and every handoff was simulated. It proves nothing about logins or models.",
 	}
 	listed := map[string]bool{}
@@ -44,7 +45,7 @@ func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowReques
 	here := m.Plan
 	here.Tasks = slices.DeleteFunc(slices.Clone(here.Tasks), func(t contracts.Task) bool { return t.Host != "" })
 	for _, h := range harnessesOf(&here) {
-		if !installed(h.Name) {
+		if !plan.Installed(h.Name) {
 			r.MissingCLIs = append(r.MissingCLIs, h.Name)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/proc"
 )
 
@@ -122,7 +123,7 @@ func lookOnce() func(string) bool {
 	known := map[string]bool{}
 	return func(harness string) bool {
 		if _, asked := known[harness]; !asked {
-			known[harness] = installed(harness)
+			known[harness] = plan.Installed(harness)
 		}
 		return known[harness]
 	}

@@ -13,6 +13,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
 )
@@ -22,7 +23,7 @@ const SuperviseCommand = "__flow"
 
 // Start creates a flow from a plan and returns once its supervisor has taken it over.
 func Start(ctx context.Context, store journal.Store, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
-	p, err := loadPlan(&req)
+	p, err := plan.Load(&req)
 	if err != nil {
 		return nil, err
 	}
@@ -31,31 +32,23 @@ func Start(ctx context.Context, store journal.Store, req contracts.FlowRequest) 
 
 // New creates a flow with no tasks and no process, for a coordinator to drive.
 // settings holds the plan's top-level keys.
-func New(ctx context.Context, store journal.Store, settings Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
-	p := newPlanner(".")
-	p.literal = true
-	if _, inGit := gitstate.Locate(cmp.Or(req.Cwd, ".")); !inGit && settings["workspace"] == nil {
-		p.plan.Workspace = contracts.Shared
-		p.warnings = append(p.warnings, "this is no git repository, so tasks will work in place, as with --workspace shared")
-	}
-	if err := p.readSettings(settings.node("flow new"), &req); err != nil {
+func New(ctx context.Context, store journal.Store, settings plan.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
+	p, err := plan.ReadNew(settings, &req)
+	if err != nil {
 		return nil, err
-	}
-	if p.plan.Objective == "" {
-		return nil, contracts.Refusef("a flow needs --objective TEXT, which every task is told")
 	}
 	return create(ctx, store, p, &req, true)
 }
 
 // newMeta checks where a flow is to run.
-func newMeta(ctx context.Context, store journal.Store, p *planner, req *contracts.FlowRequest) (*contracts.FlowMeta, error) {
+func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest) (*contracts.FlowMeta, error) {
 	caller, err := local.FindCaller(store)
 	if err != nil {
 		return nil, err
 	}
 	m := &contracts.FlowMeta{
 		Format: contracts.FlowFormat, FlowID: journal.NewID(journal.FlowKind, time.Now()), StartedAt: contracts.Now(),
-		CallerRunID: caller.RunID, CallerDepth: caller.Depth, Plan: p.plan,
+		CallerRunID: caller.RunID, CallerDepth: caller.Depth, Plan: p.Plan,
 	}
 	if m.Cwd, err = local.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
@@ -63,9 +56,9 @@ func newMeta(ctx context.Context, store journal.Store, p *planner, req *contract
 	checkout, inGit := gitstate.Locate(m.Cwd)
 	m.Checkout = checkout.Root
 	switch {
-	case !inGit && p.plan.Against != "":
+	case !inGit && p.Plan.Against != "":
 		return nil, contracts.Refusef("--against needs a git repository, and %s is in none", m.Cwd)
-	case p.plan.Workspace == contracts.Shared:
+	case p.Plan.Workspace == contracts.Shared:
 		return m, checkCaller(store, m)
 	case !inGit:
 		return nil, contracts.Refusef("tasks work in spaces, which need a git repository, and %s is in none; run inside one, or set `workspace: shared`", m.Cwd)
@@ -78,7 +71,7 @@ func newMeta(ctx context.Context, store journal.Store, p *planner, req *contract
 		return nil, contracts.Refusef("--base %q names no commit; give a branch, tag or commit of %s", req.Base, m.Checkout)
 	case commits[0] == "":
 		return nil, contracts.Refusef("spaces start from a commit, and %s has none yet; commit first, or set `workspace: shared`", m.Checkout)
-	case req.Base != "" && p.plan.Against != "":
+	case req.Base != "" && p.Plan.Against != "":
 		return nil, contracts.Refusef("--against reviews the tree that you see, which --base would leave out; drop --base")
 	}
 	m.Base = commits[0]
@@ -112,7 +105,7 @@ func saveChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta,
 	return err
 }
 
-func create(ctx context.Context, store journal.Store, p *planner, req *contracts.FlowRequest, byHand bool) (*contracts.FlowStarted, error) {
+func create(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest, byHand bool) (*contracts.FlowStarted, error) {
 	m, err := newMeta(ctx, store, p, req)
 	if err != nil {
 		return nil, err
@@ -140,7 +133,7 @@ func create(ctx context.Context, store journal.Store, p *planner, req *contracts
 		dropBase(context.WithoutCancel(ctx), m)
 		return nil, err
 	}
-	started := &contracts.FlowStarted{FlowID: m.FlowID, State: contracts.Open, FlowDir: string(draft.Folder), Warnings: append(p.warnings, gaps...)}
+	started := &contracts.FlowStarted{FlowID: m.FlowID, State: contracts.Open, FlowDir: string(draft.Folder), Warnings: append(p.Warnings, gaps...)}
 	if byHand {
 		return started, nil
 	}

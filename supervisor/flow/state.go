@@ -345,3 +345,26 @@ func (s *state) ancestors(t *task, without []string) (found []*task) {
 	}
 	return found
 }
+
+// inDependencyOrder sorts tasks so that each follows its needs, and otherwise
+// keeps the plan's order.
+func inDependencyOrder(tasks []*task) (order []*task) {
+	waiting := map[*task]int{}
+	for _, t := range tasks {
+		waiting[t] = len(t.needs)
+	}
+	for first := 0; first < len(tasks); {
+		t := tasks[first]
+		if waiting[t] != 0 {
+			first++
+			continue
+		}
+		order, waiting[t] = append(order, t), -1
+		for _, dependent := range t.dependents {
+			if waiting[dependent]--; waiting[dependent] == 0 {
+				first = min(first, dependent.index)
+			}
+		}
+	}
+	return order
+}

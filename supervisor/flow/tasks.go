@@ -3,102 +3,37 @@ package flow
 import (
 	"cmp"
 	"context"
-	"maps"
 	"os"
 	"slices"
 	"strings"
-	"unicode"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
 	"delegate/supervisor/space"
 )
 
-// Values are a plan's keys as flags gave them. They are read as a plan file's are.
-type Values map[string][]string
-
-// node returns the values as the mapping that a plan file would have.
-func (v Values) node(command string) *node {
-	shapes := map[string]Shape{}
-	for _, key := range append(SettingKeys(), TaskKeys()...) {
-		shapes[key.Name] = key.Shape
-	}
-	n := &node{kind: mapNode, where: command}
-	for _, name := range slices.Sorted(maps.Keys(v)) {
-		where := "--" + strings.ReplaceAll(name, "_", "-")
-		value := &node{kind: listNode, where: where}
-		texts, shape := v[name], shapes[name]
-		switch {
-		case name == "owns":
-			texts = splitGlobs(texts)
-		case name == "candidates" && strings.ContainsFunc(strings.Join(texts, ""), unicode.IsLetter):
-			texts, shape = SplitNames(texts...), Names
-		// Items that are given one by one may hold commas.
-		case shape == Names, name == "for_each" && len(texts) == 1:
-			texts = SplitNames(texts...)
-		}
-		for _, text := range texts {
-			value.items = append(value.items, &node{text: text, where: where})
-		}
-		if len(texts) > 0 && (shape == One || shape == Switch) {
-			value = value.items[len(texts)-1]
-		}
-		n.keys, n.items = append(n.keys, &node{text: name, where: where}), append(n.items, value)
-	}
-	return n
-}
-
-// splitGlobs reads "api/**,docs/**" as two globs, and "*.{c,h}" as one.
-func splitGlobs(lists []string) (globs []string) {
-	for _, list := range lists {
-		start, depth := 0, 0
-		for i := 0; i < len(list); i++ {
-			switch c := list[i]; {
-			case c == '\\':
-				i++
-			case c == '{' || c == '[':
-				depth++
-			case c == '}' || c == ']':
-				depth--
-			case c == ',' && depth == 0:
-				globs, start = append(globs, strings.TrimSpace(list[start:i])), i+1
-			}
-		}
-		globs = append(globs, strings.TrimSpace(list[start:]))
-	}
-	return globs
-}
-
 // AddTask adds a task, or with for_each several. options are those of its gate.
-func (f *Flow) AddTask(ctx context.Context, name string, keys Values, options []string) (added []contracts.TaskReport, warnings []string, err error) {
+func (f *Flow) AddTask(ctx context.Context, name string, keys plan.Values, options []string) (added []contracts.TaskReport, warnings []string, err error) {
 	var tasks []contracts.Task
 	err = f.coordinate(ctx, "add a task", func() (err error) {
 		if err := f.mustBeUnfinished("add a task"); err != nil {
 			return err
 		}
-		p := newPlanner(".")
-		p.plan, p.turn, p.literal = f.Meta.Plan, len(f.tasks), true
 		var existing []string
 		for _, t := range f.tasks {
 			existing = append(existing, t.Name)
 		}
-		mapping := &node{kind: mapNode, keys: []*node{{text: name, where: "task add"}}, items: []*node{keys.node("task add")}}
-		if tasks, err = p.readTasks(mapping, existing); err != nil {
+		p, err := plan.ReadAdded(f.Meta.Plan, existing, name, keys, options)
+		if err != nil {
 			return err
 		}
-		if len(options) > 0 && tasks[0].Gate == nil {
-			return contracts.Refusef("--gate-options are the answers to --gate, which is not given; add it")
-		}
-		for _, t := range tasks {
-			if len(options) > 0 {
-				t.Gate.Options = options
-			}
-		}
+		tasks = p.Plan.Tasks
 		// By hand the CLI can still be chosen when the task is started.
 		if f.scheduled() {
-			warnings = p.warnings
+			warnings = p.Warnings
 		}
 		return f.commit(contracts.FlowEntry{Step: contracts.TaskAdded, Tasks: tasks})
 	})

@@ -6,6 +6,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/plan"
 )
 
 type inboxInput struct {
@@ -22,7 +23,7 @@ func (s *server) inbox(ctx context.Context, in inboxInput) (json.RawMessage, err
 	if err != nil {
 		return nil, err
 	}
-	delivery, err := s.service.Inbox(ctx, id, in.Wait.Duration(), flow.InboxOptions{Types: flow.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All})
+	delivery, err := s.service.Inbox(ctx, id, in.Wait.Duration(), flow.InboxOptions{Types: plan.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All})
 	if err == nil && in.All {
 		delivery.Messages = newest(delivery.Messages, 50)
 	}

@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"cmp"
@@ -15,15 +15,15 @@ import (
 	"delegate/supervisor/local"
 )
 
-// planner turns what a user wrote into a contracts.Plan.
-type planner struct {
-	plan contracts.Plan
+// Checked turns what a user wrote into a contracts.Plan.
+type Checked struct {
+	Plan contracts.Plan
 	// dir is where files that the plan names are looked for.
 	dir string
 	// turn counts the tasks that took one of the default harnesses, and text the
 	// bytes of the tasks after expansion.
 	turn, text int
-	warnings   []string
+	Warnings   []string
 	// schemas holds those that have been checked, which is slow.
 	schemas    map[string]bool
 	schemaTime time.Duration
@@ -31,8 +31,8 @@ type planner struct {
 	literal bool
 }
 
-func newPlanner(dir string) *planner {
-	return &planner{dir: dir, schemas: map[string]bool{}, plan: contracts.Plan{
+func newPlanner(dir string) *Checked {
+	return &Checked{dir: dir, schemas: map[string]bool{}, Plan: contracts.Plan{
 		Workspace: contracts.Isolated, Concurrency: 2, ContextBytes: 65536, Vars: map[string]string{}, Tasks: []contracts.Task{},
 	}}
 }
@@ -67,8 +67,8 @@ func readFile(path, what string) (string, error) {
 	return text, nil
 }
 
-// loadPlan reads, checks and expands the plan that a request names.
-func loadPlan(req *contracts.FlowRequest) (*planner, error) {
+// Load reads, checks and expands the plan that a request names.
+func Load(req *contracts.FlowRequest) (*Checked, error) {
 	name, text, dir, err := planSource(req)
 	if err != nil {
 		return nil, err
@@ -85,9 +85,9 @@ func loadPlan(req *contracts.FlowRequest) (*planner, error) {
 	if tasks == nil || tasks.kind != mapNode || len(tasks.keys) == 0 {
 		return nil, root.at("tasks").refusef("the plan needs `tasks`: a mapping from each task's name to its keys, such as {fix: {prompt: …}}")
 	}
-	p.plan.Tasks, err = p.readTasks(tasks, nil)
+	p.Plan.Tasks, err = p.readTasks(tasks, nil)
 	if req.Task != nil && !strings.Contains(text, "task}}") && !strings.Contains(text, "task }}") && root.get("objective") != nil {
-		p.warnings = append(p.warnings, "the plan has no {{task}}, so no agent is told what --task says")
+		p.Warnings = append(p.Warnings, "the plan has no {{task}}, so no agent is told what --task says")
 	}
 	return p, err
 }
@@ -102,8 +102,8 @@ func keysOf(fields []field) (keys []Key) {
 	return keys
 }
 
-func (p *planner) settingFields() []field {
-	plan := &p.plan
+func (p *Checked) settingFields() []field {
+	plan := &p.Plan
 	ignored := func(name string) field { return field{Key{name, FileOnly, ""}, func(*node) error { return nil }} }
 	fileOnly := func(f field) field { f.Shape = FileOnly; return f }
 	return []field{
@@ -143,8 +143,8 @@ func (p *planner) settingFields() []field {
 }
 
 // readSettings reads the top-level keys, and lays the request's flags over them.
-func (p *planner) readSettings(root *node, req *contracts.FlowRequest) (err error) {
-	plan := &p.plan
+func (p *Checked) readSettings(root *node, req *contracts.FlowRequest) (err error) {
+	plan := &p.Plan
 	if err := readFields(root, "the plan", p.settingFields()); err != nil {
 		return err
 	}
@@ -176,16 +176,16 @@ func (p *planner) readSettings(root *node, req *contracts.FlowRequest) (err erro
 	return p.readHarnesses(req.Harness)
 }
 
-func (p *planner) readVars(req *contracts.FlowRequest) error {
+func (p *Checked) readVars(req *contracts.FlowRequest) error {
 	for _, pair := range req.Set {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok || !isVariable(name) {
 			return contracts.Refusef("--set %q is not NAME=VALUE; a name has letters, digits, _ and -", plaintext.Cut(pair, 60))
 		}
-		p.plan.Vars[name] = value
+		p.Plan.Vars[name] = value
 	}
 	if req.Against != "" {
-		p.plan.Vars["against"] = req.Against
+		p.Plan.Vars["against"] = req.Against
 	}
 	if req.Task == nil {
 		return nil
@@ -193,12 +193,12 @@ func (p *planner) readVars(req *contracts.FlowRequest) error {
 	if strings.TrimSpace(*req.Task) == "" || strings.ContainsRune(*req.Task, 0) {
 		return contracts.Refusef("the task is empty or holds a NUL byte; say in plain text what is to be done")
 	}
-	p.plan.Vars["task"] = *req.Task
+	p.Plan.Vars["task"] = *req.Task
 	return nil
 }
 
-func (p *planner) readHarnesses(given []string) error {
-	plan := &p.plan
+func (p *Checked) readHarnesses(given []string) error {
+	plan := &p.Plan
 	for _, name := range SplitNames(given...) {
 		h, err := local.FindHarness(name)
 		if err != nil {
@@ -217,19 +217,19 @@ func (p *planner) readHarnesses(given []string) error {
 
 // defaultHarness is the nth of the flow's CLIs, in a ring. A flow that names
 // none gets the first that is installed.
-func (p *planner) defaultHarness(n int) string {
-	plan := &p.plan
+func (p *Checked) defaultHarness(n int) string {
+	plan := &p.Plan
 	if len(plan.Harnesses) == 0 {
 		all := adapters.Agents()
-		name := all[max(0, slices.IndexFunc(all, func(h *adapters.Harness) bool { return installed(h.Name) }))].Name
+		name := all[max(0, slices.IndexFunc(all, func(h *adapters.Harness) bool { return Installed(h.Name) }))].Name
 		plan.Harnesses, plan.Agent.Harness = []string{name}, name
-		p.warnings = append(p.warnings, "no harness is named, so tasks use "+name+"; choose with --harness")
+		p.Warnings = append(p.Warnings, "no harness is named, so tasks use "+name+"; choose with --harness")
 	}
 	return plan.Harnesses[n%len(plan.Harnesses)]
 }
 
-// installed reports whether a harness's CLI can be found here.
-func installed(name string) bool {
+// Installed reports whether a harness's CLI can be found here.
+func Installed(name string) bool {
 	h, err := local.FindHarness(name)
 	if err == nil && !h.TakesCommand {
 		_, err = local.Executable(h)

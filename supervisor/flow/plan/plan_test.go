@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"encoding/json"
@@ -17,8 +17,8 @@ import (
 	"delegate/contracts"
 )
 
-func load(text string) (*planner, error) {
-	return loadPlan(&contracts.FlowRequest{PlanText: text, Harness: []string{"claude"}})
+func load(text string) (*Checked, error) {
+	return Load(&contracts.FlowRequest{PlanText: text, Harness: []string{"claude"}})
 }
 
 func mustLoad(t *testing.T, text string) contracts.Plan {
@@ -27,7 +27,7 @@ func mustLoad(t *testing.T, text string) contracts.Plan {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return p.plan
+	return p.Plan
 }
 
 // numbered repeats a format with one %d.
@@ -58,8 +58,8 @@ func TestAPlanReadsTheSameHoweverItIsSaved(t *testing.T) {
 	} {
 		if p, err := load(text); err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if !reflect.DeepEqual(p.plan, want) {
-			t.Errorf("%s reads as %+v, want %+v", name, p.plan, want)
+		} else if !reflect.DeepEqual(p.Plan, want) {
+			t.Errorf("%s reads as %+v, want %+v", name, p.Plan, want)
 		}
 	}
 }
@@ -108,20 +108,8 @@ func TestABadPlanIsRefusedWithItsLineAndCause(t *testing.T) {
 	}
 }
 
-func TestTheLargestPlansAreWalked(t *testing.T) {
-	half := "[" + numbered("%d, ", 500) + "]"
-	for name, text := range map[string]string{
-		"1 MiB": "tasks:\n" + numbered("  t%d:\n    prompt: "+strings.Repeat("word ", 204)+"\n", 1000),
-		"dense": "tasks:\n  a: {prompt: x, for_each: " + half + "}\n  b: {prompt: x, needs: a, for_each: " + half + "}",
-	} {
-		if waves := walk(newState(&contracts.FlowMeta{Plan: mustLoad(t, text)})); len(waves) != 500 {
-			t.Errorf("%s takes %d waves of two", name, len(waves))
-		}
-	}
-}
-
 func readContract(t *testing.T, name string) []byte {
-	text, err := os.ReadFile("../../" + name)
+	text, err := os.ReadFile("../../../" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -165,25 +153,12 @@ func TestTheSchemaTheManualAndTheParserAgreeOnTheKeys(t *testing.T) {
 		}
 	}
 	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(manual, -1) {
-		_, err := loadPlan(&contracts.FlowRequest{PlanText: example[1], Task: new("x")})
+		_, err := Load(&contracts.FlowRequest{PlanText: example[1], Task: new("x")})
 		if misfit := fits(example[1]); err != nil || misfit != nil {
 			t.Errorf("an example in docs/flows.md: %v, %v", err, misfit)
 		}
 	}
 	if fits("tasks: {a: {promt: x}}") == nil || fits("tasks: {a: {prompt: x, retries: 6}}") == nil {
 		t.Error("the schema lets a bad plan through")
-	}
-}
-
-func TestTheContractNamesEveryStepReasonAndField(t *testing.T) {
-	page := string(readContract(t, "contracts/flow.md"))
-	names := slices.Concat(contracts.Keys[contracts.TaskReport](), contracts.Keys[contracts.Dispatch](), contracts.Keys[contracts.Rehearsal](), contracts.Keys[contracts.Flow]())
-	for _, constant := range regexp.MustCompile(`(?m)^\t\w+ +(?:\w+ +)?= "(.*)"`).FindAllSubmatch(readContract(t, "contracts/flow.go"), -1) {
-		names = append(names, string(constant[1]))
-	}
-	for _, name := range names {
-		if name != "" && !strings.Contains(page, "`"+name+"`") {
-			t.Errorf("contracts/flow.md lacks %s", name)
-		}
 	}
 }

@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"fmt"
@@ -16,8 +16,8 @@ func isNameRune(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-.", r)
 }
 
-// checkName says what is wrong with a task's name, which is also an address.
-func checkName(name string) (problem string) {
+// CheckName says what is wrong with a task's name, which is also an address.
+func CheckName(name string) (problem string) {
 	_, isID := journal.ParseID(name)
 	switch {
 	case name == "" || len(name) > 100 || name[0] == '-' || name[0] == '.' || strings.ContainsFunc(name, func(r rune) bool { return !isNameRune(r) }):
@@ -39,7 +39,7 @@ func itemName(base, item string, n int, taken map[string]bool) string {
 
 // readTasks reads a mapping of tasks, which may need one another and those that
 // a flow has already.
-func (p *planner) readTasks(mapping *node, existing []string) (tasks []contracts.Task, err error) {
+func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts.Task, err error) {
 	// stands maps a name as it may be written to the tasks that it stands for.
 	stands, taken, written := map[string][]string{}, map[string]bool{}, map[string]*draft{}
 	for _, name := range existing {
@@ -145,27 +145,4 @@ func findCycle(tasks []contracts.Task) []string {
 		}
 	}
 	return nil
-}
-
-// inDependencyOrder sorts tasks so that each follows its needs, and otherwise
-// keeps the plan's order.
-func inDependencyOrder(tasks []*task) (order []*task) {
-	waiting := map[*task]int{}
-	for _, t := range tasks {
-		waiting[t] = len(t.needs)
-	}
-	for first := 0; first < len(tasks); {
-		t := tasks[first]
-		if waiting[t] != 0 {
-			first++
-			continue
-		}
-		order, waiting[t] = append(order, t), -1
-		for _, dependent := range t.dependents {
-			if waiting[dependent]--; waiting[dependent] == 0 {
-				first = min(first, dependent.index)
-			}
-		}
-	}
-	return order
 }

@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"regexp"
@@ -18,7 +18,7 @@ const maxFilledBytes = 64 << 20
 
 // fill replaces each {{name}} in text, once: a value is never read as a template.
 // A backslash keeps one as it is. item is the for_each element, if any.
-func (p *planner) fill(at *node, text string, item *string) (string, error) {
+func (p *Checked) fill(at *node, text string, item *string) (string, error) {
 	var err error
 	// An empty word or value takes time too.
 	p.text += len(text) + 32*(1+strings.Count(text, "{{"))
@@ -28,7 +28,7 @@ func (p *planner) fill(at *node, text string, item *string) (string, error) {
 				return literal
 			}
 			name := strings.Trim(match, "{} ")
-			value, set := p.plan.Vars[name]
+			value, set := p.Plan.Vars[name]
 			if name == "item" && item != nil {
 				value, set = *item, true
 			}
@@ -62,8 +62,8 @@ func howToSet(name string) string {
 }
 
 // warnUnfilled points out a variable in a kind of text in which none is filled.
-func (p *planner) warnUnfilled(at *node, kind string, texts ...string) {
+func (p *Checked) warnUnfilled(at *node, kind string, texts ...string) {
 	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "{{") && placeholder().MatchString(text) }) {
-		p.warnings = append(p.warnings, at.where+": {{…}} is never filled in "+kind+", so it stays as it is written")
+		p.Warnings = append(p.Warnings, at.where+": {{…}} is never filled in "+kind+", so it stays as it is written")
 	}
 }

@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"slices"
@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine"
 )
 
 func TestAHashInAPromptIsTextUnlessItIsAComment(t *testing.T) {
@@ -35,7 +36,7 @@ func TestAHashInAPromptIsTextUnlessItIsAComment(t *testing.T) {
 		for _, end := range []string{"", "\n    retries: 1 #2 at most\n"} {
 			if p, err := load("tasks: #1\n  a:\n    prompt: " + written + end); err != nil {
 				t.Errorf("%q: %v", written, err)
-			} else if got := p.plan.Tasks[0].Agents[0].Prompt; got != want {
+			} else if got := p.Plan.Tasks[0].Agents[0].Prompt; got != want {
 				t.Errorf("%q reads as %q, want %q", written, got, want)
 			}
 		}
@@ -119,24 +120,23 @@ func TestOwns(t *testing.T) {
 		`owns: '!{{item}}', for_each: ['[id]']`: "[id]/p",
 	} {
 		task := mustLoad(t, "tasks: {a: {prompt: x, "+keys+"}}").Tasks[0]
-		if got := strings.Join(outsideOwns(task.Owns, changed), " "); got != outside {
+		if got := strings.Join(engine.OutsideOwns(task.Owns, changed), " "); got != outside {
 			t.Errorf("%s leaves out %q, want %q", keys, got, outside)
 		}
 	}
-	if stored := []string{strings.Repeat("{a,a}", 40)}; len(outsideOwns(stored, []string{strings.Repeat("a", 41)})) != 1 {
+	if stored := []string{strings.Repeat("{a,a}", 40)}; len(engine.OutsideOwns(stored, []string{strings.Repeat("a", 41)})) != 1 {
 		t.Error("a stored glob past the limits covers a path")
 	}
-	if rule := ownsRule([]string{"api", "!api/gen"}); !strings.HasSuffix(rule, ": api; but none that match these: api/gen") {
+	if rule := engine.OwnsRule([]string{"api", "!api/gen"}); !strings.HasSuffix(rule, ": api; but none that match these: api/gen") {
 		t.Errorf("the agent is told %q", rule)
 	}
 }
 
 func TestBracesExpandAsTheMatcherReadsThem(t *testing.T) {
-	seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		parts := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "?", "{a,b}", "{a,{b,ab}}", "{,a}", "[ab]", `\{`, ","}), 1, 4).Draw(t, "glob")
 		glob, name := strings.Join(parts, ""), rapid.StringMatching(`[ab{,]{1,4}`).Draw(t, "name")
-		if got, want := len(outsideOwns([]string{glob}, []string{name})) == 0, doublestar.MatchUnvalidated(glob, name); got != want {
+		if got, want := len(engine.OutsideOwns([]string{glob}, []string{name})) == 0, doublestar.MatchUnvalidated(glob, name); got != want {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})

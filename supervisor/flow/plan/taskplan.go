@@ -1,4 +1,4 @@
-package flow
+package plan
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/status/schema"
+	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
 )
@@ -65,7 +66,7 @@ func agentFields(a *contracts.Agent) []field {
 	}
 }
 
-func (p *planner) taskFields(d *draft) []field {
+func (p *Checked) taskFields(d *draft) []field {
 	return append(agentFields(&d.agent),
 		listField("needs", Names, "the `TASKS` that come first, separated by commas", &d.Needs),
 		choiceField("fan_in", "`MODE`: fail-fast, or collect-all to go on if any need completed", &d.FanIn, contracts.FailFast, contracts.CollectAll),
@@ -105,7 +106,7 @@ func (p *planner) taskFields(d *draft) []field {
 	)
 }
 
-func (p *planner) readSchema(n *node) (json.RawMessage, error) {
+func (p *Checked) readSchema(n *node) (json.RawMessage, error) {
 	text := n.json()
 	if n.kind == scalarNode && strings.HasPrefix(strings.TrimSpace(n.text), "{") {
 		text = n.text
@@ -128,7 +129,7 @@ func (p *planner) readSchema(n *node) (json.RawMessage, error) {
 }
 
 // path resolves a name in the plan against the plan's own folder.
-func (p *planner) path(name string) string {
+func (p *Checked) path(name string) string {
 	if !filepath.IsAbs(name) {
 		name, _ = filepath.Abs(filepath.Join(p.dir, name))
 	}
@@ -168,11 +169,11 @@ func (d *draft) readGate(n *node) (err error) {
 }
 
 // readTask reads one task and checks that its keys make sense together.
-func (p *planner) readTask(name, n *node) (*draft, error) {
+func (p *Checked) readTask(name, n *node) (*draft, error) {
 	d := &draft{at: n, Task: contracts.Task{
-		Name: name.text, FanIn: contracts.FailFast, ContextBytes: p.plan.ContextBytes, VerifyTimeout: p.plan.VerifyTimeout,
+		Name: name.text, FanIn: contracts.FailFast, ContextBytes: p.Plan.ContextBytes, VerifyTimeout: p.Plan.VerifyTimeout,
 	}}
-	if problem := checkName(d.Name); problem != "" {
+	if problem := CheckName(d.Name); problem != "" {
 		return nil, name.refusef("the task name %q %s", plaintext.Cut(d.Name, 80), problem)
 	}
 	if err := readFields(n, "the task "+d.Name, p.taskFields(d)); err != nil {
@@ -181,7 +182,7 @@ func (p *planner) readTask(name, n *node) (*draft, error) {
 	p.warnUnfilled(n.at("verify"), "a shell command", d.Verify...)
 	p.warnUnfilled(n, "a gate, a constraint or a deliverable", append([]string{d.Deliverable, contracts.Value(d.Gate).Question}, d.Constraints...)...)
 	if d.flowVerify {
-		d.Verify = slices.Concat(d.Verify, p.plan.Verify)
+		d.Verify = slices.Concat(d.Verify, p.Plan.Verify)
 	}
 	for i, dir := range d.AllowWrite {
 		if dir == "" {
@@ -191,7 +192,7 @@ func (p *planner) readTask(name, n *node) (*draft, error) {
 			d.AllowWrite[i] = p.path(dir)
 		}
 	}
-	shared := p.plan.Workspace == contracts.Shared
+	shared := p.Plan.Workspace == contracts.Shared
 	kind, field, _ := strings.Cut(d.Select, ":")
 	switch {
 	case d.Race && shared:
@@ -222,7 +223,7 @@ func (p *planner) readTask(name, n *node) (*draft, error) {
 }
 
 // instance is the draft as one task, with its variables filled in.
-func (p *planner) instance(d *draft, name string, item *string) (t contracts.Task, err error) {
+func (p *Checked) instance(d *draft, name string, item *string) (t contracts.Task, err error) {
 	// Each instance is stored whole, so all its text counts.
 	p.text += d.at.bytes + d.at.nodes + len(d.OutputSchema) + len(strings.Join(d.Verify, ""))
 	if _, err := p.fill(d.at, "", nil); err != nil {
@@ -249,31 +250,31 @@ func (p *planner) instance(d *draft, name string, item *string) (t contracts.Tas
 	return t, nil
 }
 
-func (p *planner) fillOwns(written []string, item *string) (globs []string, err error) {
+func (p *Checked) fillOwns(written []string, item *string) (globs []string, err error) {
 	globs = slices.Clone(written)
-	escaped, size := escapeGlob(contracts.Value(item)), 0
+	escaped, size := engine.EscapeGlob(contracts.Value(item)), 0
 	for i, glob := range globs {
-		if size += len(glob) + strings.Count(glob, "{{item}}")*len(escaped); size > maxOwnsBytes {
-			return nil, errOwnsTooLarge
+		if size += len(glob) + strings.Count(glob, "{{item}}")*len(escaped); size > engine.MaxOwnsBytes {
+			return nil, engine.ErrOwnsTooLarge
 		}
 		if item != nil {
 			glob = strings.ReplaceAll(glob, "{{item}}", escaped)
 		}
-		if globs[i], err = cleanGlob(glob); err != nil {
+		if globs[i], err = engine.CleanGlob(glob); err != nil {
 			return nil, err
 		}
 	}
-	o, err := newOwnership(globs)
+	o, err := engine.NewOwnership(globs)
 	if err != nil {
 		return nil, err
 	}
-	p.text += o.bytes
+	p.text += o.Bytes
 	return globs, nil
 }
 
 // agent lays the nth candidate's overrides over the task's keys and the plan's defaults.
-func (p *planner) agent(d *draft, a contracts.Agent, n int, item *string) (contracts.Agent, error) {
-	own, defaults := d.agent, &p.plan.Agent
+func (p *Checked) agent(d *draft, a contracts.Agent, n int, item *string) (contracts.Agent, error) {
+	own, defaults := d.agent, &p.Plan.Agent
 	if a.Argv == nil {
 		a.Argv = own.Argv
 	}
@@ -301,13 +302,13 @@ func (p *planner) agent(d *draft, a contracts.Agent, n int, item *string) (contr
 	if adapters.Named(a.Harness).HasModel && (defaults.Harness == "" || defaults.Harness == a.Harness) {
 		a.Model = cmp.Or(a.Model, defaults.Model)
 	}
-	if a.Effort == "" && takesEffort(a.Harness, defaults.Effort) {
+	if a.Effort == "" && TakesEffort(a.Harness, defaults.Effort) {
 		a.Effort = defaults.Effort
 	}
 	return p.fillAgent(d, a, item)
 }
 
-func (p *planner) fillAgent(d *draft, a contracts.Agent, item *string) (_ contracts.Agent, err error) {
+func (p *Checked) fillAgent(d *draft, a contracts.Agent, item *string) (_ contracts.Agent, err error) {
 	if adapters.Named(a.Harness).TakesCommand && len(a.Argv) == 0 {
 		return a, d.at.refusef("the task %s uses exec, which needs an `argv`", d.Name)
 	}
@@ -336,6 +337,6 @@ func tryLaunch(a contracts.Agent, sandbox bool) error {
 	return err
 }
 
-func takesEffort(harness, effort string) bool {
+func TakesEffort(harness, effort string) bool {
 	return effort != "" && adapters.Named(harness).HasModel && tryLaunch(contracts.Agent{Harness: harness, Effort: effort}, false) == nil
 }

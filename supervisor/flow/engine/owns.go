@@ -1,4 +1,4 @@
-package flow
+package engine
 
 import (
 	"errors"
@@ -14,18 +14,18 @@ import (
 
 // The limits of one task's owns. They are matched under the flow's lock.
 const (
-	maxOwnsBytes = 1 << 20
+	MaxOwnsBytes = 1 << 20
 	maxWildcards = 500
 	maxGlobBytes = 512
 )
 
-var errOwnsTooLarge = errors.New("owns comes to over 1 MiB once its {braces} are expanded; name folders, or use * in their place")
+var ErrOwnsTooLarge = errors.New("owns comes to over 1 MiB once its {braces} are expanded; name folders, or use * in their place")
 
 // ownership is a task's owns, ready for matching.
 type ownership struct {
 	included, excluded globSet
-	// bytes counts all that was written while braces were expanded.
-	bytes int
+	// Bytes counts all that was written while braces were expanded.
+	Bytes int
 }
 
 // globSet holds globs without braces, which the matcher tries in exponential time.
@@ -34,8 +34,8 @@ type globSet struct {
 	wildcards []string
 }
 
-// cleanGlob gives a glob, or an exclusion, its usual spelling.
-func cleanGlob(written string) (string, error) {
+// CleanGlob gives a glob, or an exclusion, its usual spelling.
+func CleanGlob(written string) (string, error) {
 	glob, excludes := strings.CutPrefix(written, "!")
 	glob = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), "/")
 	if glob == "" || glob[0] == ' ' || strings.Contains(glob, "{{") || strings.HasPrefix(glob, "../") || !doublestar.ValidatePattern(glob) {
@@ -50,14 +50,14 @@ func cleanGlob(written string) (string, error) {
 	return glob, nil
 }
 
-func escapeGlob(text string) string {
+func EscapeGlob(text string) string {
 	for _, special := range `\*?[{},!` {
 		text = strings.ReplaceAll(text, string(special), `\`+string(special))
 	}
 	return text
 }
 
-func newOwnership(globs []string) (*ownership, error) {
+func NewOwnership(globs []string) (*ownership, error) {
 	o := &ownership{included: globSet{names: map[string]bool{}}, excluded: globSet{names: map[string]bool{}}}
 	for _, glob := range globs {
 		set := &o.included
@@ -76,8 +76,8 @@ func newOwnership(globs []string) (*ownership, error) {
 }
 
 func (o *ownership) add(set *globSet, glob string) error {
-	if o.bytes += len(glob) + 1; o.bytes > maxOwnsBytes {
-		return errOwnsTooLarge
+	if o.Bytes += len(glob) + 1; o.Bytes > MaxOwnsBytes {
+		return ErrOwnsTooLarge
 	}
 	if before, choices, after := cutBraces(glob); choices != nil {
 		for _, choice := range choices {
@@ -153,21 +153,21 @@ func (o *ownership) covers(changed string) bool {
 	return included && !o.excluded.names["."]
 }
 
-// outsideOwns returns the changed paths that a task with these globs may not
+// OutsideOwns returns the changed paths that a task with these globs may not
 // change. Stored globs that are past the limits cover nothing.
-func outsideOwns(globs, changed []string) []string {
+func OutsideOwns(globs, changed []string) []string {
 	if globs == nil {
 		return nil
 	}
-	o, err := newOwnership(globs)
+	o, err := NewOwnership(globs)
 	if err != nil {
 		return changed
 	}
 	return slices.DeleteFunc(slices.Clone(changed), o.covers)
 }
 
-// ownsRule tells an agent what it may change.
-func ownsRule(globs []string) string {
+// OwnsRule tells an agent what it may change.
+func OwnsRule(globs []string) string {
 	var included, excluded []string
 	for _, glob := range globs {
 		if rest, excludes := strings.CutPrefix(glob, "!"); excludes {

@@ -1,24 +1,22 @@
-package flow
+package plan
 
 import (
 	"slices"
-	"strings"
 
 	"delegate/adapters"
 	"delegate/contracts"
-	"delegate/journal"
 )
 
 // CheckReadOnly refuses a plan that would run anything but read-only agents.
 func CheckReadOnly(req contracts.FlowRequest) error {
-	p, err := loadPlan(&req)
+	p, err := Load(&req)
 	if err != nil {
 		return err
 	}
-	return checkReadOnly(&p.plan, p.plan.Tasks)
+	return CheckTasksReadOnly(&p.Plan, p.Plan.Tasks)
 }
 
-func checkReadOnly(plan *contracts.Plan, tasks []contracts.Task) error {
+func CheckTasksReadOnly(plan *contracts.Plan, tasks []contracts.Task) error {
 	const rule = "only read-only agent runs are allowed here"
 	if plan.Setup+plan.Teardown != "" || len(plan.Verify) > 0 {
 		return contracts.Refusef("%s, and the flow has a setup, a teardown or checks, which are shell commands", rule)
@@ -30,28 +28,4 @@ func checkReadOnly(plan *contracts.Plan, tasks []contracts.Task) error {
 		}
 	}
 	return nil
-}
-
-// CheckReadOnlyOwner refuses a gate's or a message's id if it may be of a flow that can write.
-func CheckReadOnlyOwner(store journal.Store, id string) error {
-	_, rest, _ := strings.Cut(id, "-")
-	suffix, _, _ := strings.Cut(rest, "-")
-	ids, err := store.Flows()
-	for _, flowID := range ids {
-		if !strings.HasSuffix(flowID, "-"+suffix) {
-			continue
-		}
-		f, err := Open(store.Folder(flowID))
-		if err != nil {
-			return err
-		}
-		var tasks []contracts.Task
-		for _, t := range f.tasks {
-			tasks = append(tasks, t.Task)
-		}
-		if err := checkReadOnly(&f.Meta.Plan, tasks); err != nil {
-			return err
-		}
-	}
-	return err
 }

@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+)
+
+// Values are a plan's keys as flags gave them. They are read as a plan file's are.
+type Values map[string][]string
+
+// node returns the values as the mapping that a plan file would have.
+func (v Values) node(command string) *node {
+	shapes := map[string]Shape{}
+	for _, key := range append(SettingKeys(), TaskKeys()...) {
+		shapes[key.Name] = key.Shape
+	}
+	n := &node{kind: mapNode, where: command}
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		where := "--" + strings.ReplaceAll(name, "_", "-")
+		value := &node{kind: listNode, where: where}
+		texts, shape := v[name], shapes[name]
+		switch {
+		case name == "owns":
+			texts = splitGlobs(texts)
+		case name == "candidates" && strings.ContainsFunc(strings.Join(texts, ""), unicode.IsLetter):
+			texts, shape = SplitNames(texts...), Names
+		// Items that are given one by one may hold commas.
+		case shape == Names, name == "for_each" && len(texts) == 1:
+			texts = SplitNames(texts...)
+		}
+		for _, text := range texts {
+			value.items = append(value.items, &node{text: text, where: where})
+		}
+		if len(texts) > 0 && (shape == One || shape == Switch) {
+			value = value.items[len(texts)-1]
+		}
+		n.keys, n.items = append(n.keys, &node{text: name, where: where}), append(n.items, value)
+	}
+	return n
+}
+
+// splitGlobs reads "api/**,docs/**" as two globs, and "*.{c,h}" as one.
+func splitGlobs(lists []string) (globs []string) {
+	for _, list := range lists {
+		start, depth := 0, 0
+		for i := 0; i < len(list); i++ {
+			switch c := list[i]; {
+			case c == '\\':
+				i++
+			case c == '{' || c == '[':
+				depth++
+			case c == '}' || c == ']':
+				depth--
+			case c == ',' && depth == 0:
+				globs, start = append(globs, strings.TrimSpace(list[start:i])), i+1
+			}
+		}
+		globs = append(globs, strings.TrimSpace(list[start:]))
+	}
+	return globs
+}
+
+// ReadNew reads the flags of `flow new`, which are a plan with no tasks.
+func ReadNew(settings Values, req *contracts.FlowRequest) (*Checked, error) {
+	p := newPlanner(".")
+	p.literal = true
+	if _, inGit := gitstate.Locate(cmp.Or(req.Cwd, ".")); !inGit && settings["workspace"] == nil {
+		p.Plan.Workspace = contracts.Shared
+		p.Warnings = append(p.Warnings, "this is no git repository, so tasks will work in place, as with --workspace shared")
+	}
+	if err := p.readSettings(settings.node("flow new"), req); err != nil {
+		return nil, err
+	}
+	if p.Plan.Objective == "" {
+		return nil, contracts.Refusef("a flow needs --objective TEXT, which every task is told")
+	}
+	return p, nil
+}
+
+// ReadAdded reads the flags of `task add`. The plan that it returns has only the
+// new tasks. answers are the options of their gate.
+func ReadAdded(stored contracts.Plan, existing []string, name string, keys Values, answers []string) (*Checked, error) {
+	p := newPlanner(".")
+	p.Plan, p.turn, p.literal = stored, len(existing), true
+	mapping := &node{kind: mapNode, keys: []*node{{text: name, where: "task add"}}, items: []*node{keys.node("task add")}}
+	tasks, err := p.readTasks(mapping, existing)
+	if err != nil {
+		return nil, err
+	}
+	if len(answers) > 0 && tasks[0].Gate == nil {
+		return nil, contracts.Refusef("--gate-options are the answers to --gate, which is not given; add it")
+	}
+	for _, t := range tasks {
+		if len(answers) > 0 {
+			t.Gate.Options = answers
+		}
+	}
+	p.Plan.Tasks = tasks
+	return p, nil
+}
