@@ -58,6 +58,8 @@ type Waited struct {
 	Accepted  bool    `json:"accepted"`
 	Shortfall *string `json:"shortfall"`
 	Summary   string  `json:"summary"`
+	// Headline is the sentence that opens its page, once it has ended.
+	Headline *string `json:"headline"`
 	// ExitCode is what `wait` would exit with for this one alone.
 	ExitCode int `json:"exit_code"`
 }

@@ -124,6 +124,11 @@ type Outcome struct {
 	Shortfall string
 }
 
+// Headline says in a sentence what came of the work.
+func (o *Outcome) Headline() string {
+	return status.Headline(status.Work{Run: o.Run, Flow: o.Flow, Shortfall: o.Shortfall})
+}
+
 // Forever is the wait that has no bound.
 const Forever = time.Duration(-1)
 

@@ -65,6 +65,7 @@ func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (
 	} else if err != nil {
 		return row, err
 	}
+	row.Headline = new(outcome.Headline())
 	if f := outcome.Flow; f != nil {
 		row.Status, row.Summary = f.Status, plaintext.OneLine(cmp.Or(f.StatusReason, f.Objective), 300)
 	} else {

@@ -20,7 +20,8 @@ import (
 func agentSection() section {
 	return section{"For agents", []command{
 		{"mcp", "", "Serve MCP over stdio", "claude mcp add delegate -- delegate mcp", mcpCommand},
-		{"skill install", "", "Install a guide for a calling agent, as a SKILL.md folder", "delegate skill install --dir .claude/skills", skillInstallCommand},
+		{"skill install", "", "Install a guide for a calling agent, as a SKILL.md folder",
+			"delegate skill install --dir .claude/skills", skillInstallCommand},
 		{"skill", "", "Print that guide", "delegate skill --full", skillCommand},
 	}}
 }

@@ -114,10 +114,22 @@ func printJSON[T any](c *call, v T) error {
 
 // show prints v as JSON for an agent, or as page draws it for a person.
 func show[T any](c *call, v T, page func(view.Style, T) string) error {
-	if c.json {
+	if c.json || page == nil {
 		return printJSON(c, v)
 	}
 	return c.write([]byte(page(c.stdout.Style, v)))
+}
+
+// prints makes a command of a function that gets one value. page draws it for a
+// person, and where page is nil everybody gets JSON.
+func prints[T any](page func(view.Style, T) string, get func(*call, *supervisor.Service) (T, error)) func(*call) error {
+	return withService(func(c *call, service *supervisor.Service) error {
+		v, err := get(c, service)
+		if err != nil {
+			return err
+		}
+		return show(c, v, page)
+	})
 }
 
 // notify tells the user of something beside the result.

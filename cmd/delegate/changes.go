@@ -2,11 +2,9 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -29,20 +27,16 @@ func diffCommand(flags *pflag.FlagSet) func(*call) error {
 		// Into a pipe or a file a patch goes byte for byte, or git could not apply it.
 		if !c.json && !*stat && !c.stdout.Terminal {
 			out := bufio.NewWriter(c.stdout)
-			return cmp.Or(set.WritePatch(c.ctx, out), out.Flush())
+			if err := set.WritePatch(c.ctx, out); err != nil {
+				return err
+			}
+			return out.Flush()
 		}
-		write := set.WritePatch
-		if *stat {
-			write = set.WriteStat
-		}
-		var text strings.Builder
-		if err := write(c.ctx, &text); err != nil {
+		patch, _, err := set.Text(c.ctx, c.args[0], *stat, 0)
+		if err != nil {
 			return err
 		}
-		return show(c, contracts.Patch{
-			ID: c.args[0], Paths: set.Paths(), Omitted: append([]string{}, set.Omitted()...), Gaps: append([]string{}, set.Gaps...),
-			Warnings: append([]string{}, set.Warnings...), Text: text.String(),
-		}, view.Patch)
+		return show(c, patch, view.Patch)
 	})
 }
 
@@ -73,33 +67,21 @@ func applyCommand(flags *pflag.FlagSet) func(*call) error {
 
 func spaceListCommand(flags *pflag.FlagSet) func(*call) error {
 	all := flags.Bool("all", false, "list the spaces of every repository")
-	return func(c *call) error {
-		spaces, err := supervisor.Spaces(c.ctx, *all)
-		if err != nil {
-			return err
-		}
-		return show(c, spaces, view.Spaces)
-	}
+	return prints(view.Spaces, func(c *call, _ *supervisor.Service) ([]contracts.ListedSpace, error) {
+		return supervisor.Spaces(c.ctx, *all)
+	})
 }
 
 func spaceRetainCommand(flags *pflag.FlagSet) func(*call) error {
 	off := flags.Bool("off", false, "let it be pruned again")
-	return func(c *call) error {
-		space, err := supervisor.RetainSpace(c.ctx, c.args[0], !*off)
-		if err != nil {
-			return err
-		}
-		return show(c, space, view.Retained)
-	}
+	return prints(view.Retained, func(c *call, _ *supervisor.Service) (contracts.ListedSpace, error) {
+		return supervisor.RetainSpace(c.ctx, c.args[0], !*off)
+	})
 }
 
 func spaceReleaseCommand(flags *pflag.FlagSet) func(*call) error {
 	force := flags.Bool("force", false, "remove it whatever it holds, and say what was given up")
-	return func(c *call) error {
-		released, err := supervisor.ReleaseSpace(c.ctx, c.args[0], *force)
-		if err != nil {
-			return err
-		}
-		return show(c, released, view.Released)
-	}
+	return prints(view.Released, func(c *call, _ *supervisor.Service) (supervisor.ReleasedSpace, error) {
+		return supervisor.ReleaseSpace(c.ctx, c.args[0], *force)
+	})
 }

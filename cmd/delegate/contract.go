@@ -9,8 +9,8 @@ import (
 	"delegate/adapters"
 	"delegate/cmd/delegate/mcpserver"
 	"delegate/contracts"
+	"delegate/supervisor"
 	"delegate/supervisor/flow/plan"
-	"delegate/supervisor/space"
 )
 
 func contractCommand(*pflag.FlagSet) func(*call) error {
@@ -108,9 +108,9 @@ func fields() map[string][]string {
 		"skill":             contracts.Keys[contracts.Skill](),
 		"skill_install":     contracts.Keys[contracts.InstalledSkill](),
 		"version":           contracts.Keys[contracts.Build](),
-		"space_release":     contracts.Keys[space.Released](),
 		"plan":              keyNames(plan.SettingKeys()),
 		"plan_task":         keyNames(plan.TaskKeys()),
+		"space_release":     contracts.Keys[supervisor.ReleasedSpace](),
 	}
 }
 

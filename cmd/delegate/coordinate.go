@@ -10,7 +10,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
-	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/plan"
 )
 
@@ -38,20 +37,19 @@ func flowNewCommand(flags *pflag.FlagSet) func(*call) error {
 	var o flowOptions
 	settings := keyFlags(flags, plan.SettingKeys())
 	o.declarePlace(flags)
-	return withService(func(c *call, service *supervisor.Service) error {
+	return prints(nil, func(c *call, service *supervisor.Service) (*contracts.FlowStarted, error) {
 		c.careful.Store(true)
-		started, err := service.NewFlow(c.ctx, settings, o.FlowRequest)
-		return printStarted(c, started, err)
+		return c.warned(service.NewFlow(c.ctx, settings, o.FlowRequest))
 	})
 }
 
 func flowCloseCommand(*pflag.FlagSet) func(*call) error {
-	return withFlow(func(c *call, f *flow.Flow) error {
+	return changesFlow(func(c *call, f *supervisor.Flow) error {
 		err := f.Close(c.ctx)
 		if err == nil {
 			_, err = f.Collect(c.ctx, true, nil)
 		}
-		return showFlow(c, f, err)
+		return err
 	})
 }
 
@@ -60,13 +58,13 @@ func flowResetCommand(flags *pflag.FlagSet) func(*call) error {
 	messages := flags.Bool("messages", false, "abandon its mail")
 	all := flags.Bool("all", false, "abandon both")
 	yes := flags.Bool("yes", false, "really do it")
-	return withFlow(func(c *call, f *flow.Flow) error {
+	return changesFlow(func(c *call, f *supervisor.Flow) error {
 		if !*tasks && !*messages && !*all {
 			return contracts.Refusef("say what to abandon: --tasks, --messages or --all")
 		} else if !*yes {
 			return contracts.Refusef("a reset abandons that state of %s for good; add --yes", f.ID())
 		}
-		return showFlow(c, f, f.Reset(c.ctx, *tasks || *all, *messages || *all))
+		return f.Reset(c.ctx, *tasks || *all, *messages || *all)
 	})
 }
 
@@ -75,7 +73,11 @@ func taskAddCommand(flags *pflag.FlagSet) func(*call) error {
 	keys := keyFlags(flags, plan.TaskKeys())
 	textFlag(flags, &promptFile, "prompt-file", "", "read the prompt from `FILE`; - is stdin")
 	options := flags.StringArray("gate-options", nil, "the `ANSWERS` that --gate takes, separated by commas")
-	return withFlow(func(c *call, f *flow.Flow) error {
+	return withService(func(c *call, service *supervisor.Service) error {
+		f, err := service.Flow(c.args[0])
+		if err != nil {
+			return err
+		}
 		var given *string
 		if prompts := keys["prompt"]; len(prompts) > 0 {
 			given = &prompts[len(prompts)-1]
@@ -96,7 +98,7 @@ func taskAddCommand(flags *pflag.FlagSet) func(*call) error {
 		}
 		c.warn(warnings)
 		if keys["for_each"] == nil {
-			return show(c, added[0], view.Task)
+			return show(c, &added[0], view.Task)
 		}
 		return show(c, added, view.Tasks)
 	})
@@ -104,46 +106,33 @@ func taskAddCommand(flags *pflag.FlagSet) func(*call) error {
 
 func taskListCommand(flags *pflag.FlagSet) func(*call) error {
 	ready := flags.Bool("ready", false, "list only the tasks that can be started")
-	return withFlow(func(c *call, f *flow.Flow) error {
+	return printsOfFlow(view.Tasks, func(c *call, f *supervisor.Flow) ([]contracts.TaskReport, error) {
 		report, err := f.Status(c.ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		tasks := slices.DeleteFunc(report.Tasks, func(t contracts.TaskReport) bool { return *ready && t.State != contracts.TaskReady })
-		return show(c, tasks, view.Tasks)
+		return slices.DeleteFunc(report.Tasks, func(t contracts.TaskReport) bool { return *ready && t.State != contracts.TaskReady }), nil
 	})
 }
 
 func taskShowCommand(*pflag.FlagSet) func(*call) error {
-	return withFlow(func(c *call, f *flow.Flow) error {
-		detail, err := f.ShowTask(c.ctx, c.args[1])
-		if err != nil {
-			return err
-		}
-		return show(c, detail, view.TaskDetail)
+	return printsOfFlow(view.TaskDetail, func(c *call, f *supervisor.Flow) (*contracts.TaskDetail, error) {
+		return f.ShowTask(c.ctx, c.args[1])
 	})
 }
 
 func taskUpdateCommand(flags *pflag.FlagSet) func(*call) error {
 	state := flags.String("state", "", "the new `STATE`: pending, blocked or failed; a live attempt is cancelled")
 	reason := flags.String("reason", "", "why, as `TEXT`")
-	return withFlow(func(c *call, f *flow.Flow) error {
-		task, err := f.UpdateTask(c.ctx, c.args[1], contracts.TaskState(*state), *reason)
-		if err != nil {
-			return err
-		}
-		return show(c, *task, view.Task)
+	return printsOfFlow(view.Task, func(c *call, f *supervisor.Flow) (*contracts.TaskReport, error) {
+		return f.UpdateTask(c.ctx, c.args[1], contracts.TaskState(*state), *reason)
 	})
 }
 
 func gateListCommand(flags *pflag.FlagSet) func(*call) error {
 	all := flags.Bool("all", false, "list the answered ones too")
-	return withFlow(func(c *call, f *flow.Flow) error {
-		gates, err := f.Gates(c.ctx, *all)
-		if err != nil {
-			return err
-		}
-		return show(c, gates, view.Gates)
+	return printsOfFlow(view.Gates, func(c *call, f *supervisor.Flow) ([]contracts.Gate, error) {
+		return f.Gates(c.ctx, *all)
 	})
 }
 
@@ -158,23 +147,15 @@ func questionFlags(flags *pflag.FlagSet) func() contracts.Question {
 
 func gateOpenCommand(flags *pflag.FlagSet) func(*call) error {
 	question := questionFlags(flags)
-	return withFlow(func(c *call, f *flow.Flow) error {
-		gate, err := f.OpenGate(c.ctx, c.args[1], question())
-		if err != nil {
-			return err
-		}
-		return printJSON(c, gate)
+	return printsOfFlow(nil, func(c *call, f *supervisor.Flow) (*contracts.Gate, error) {
+		return f.OpenGate(c.ctx, c.args[1], question())
 	})
 }
 
 func gateResolveCommand(flags *pflag.FlagSet) func(*call) error {
 	resolution := flags.String("resolution", "", "the decision, as `TEXT`; it goes into the task's prompt")
 	reject := flags.Bool("reject", false, "fail the task instead")
-	return withService(func(c *call, service *supervisor.Service) error {
-		gate, err := service.ResolveGate(c.ctx, c.args[0], *resolution, *reject)
-		if err != nil {
-			return err
-		}
-		return show(c, *gate, func(style view.Style, g contracts.Gate) string { return view.Gates(style, []contracts.Gate{g}) })
+	return prints(view.Gate, func(c *call, service *supervisor.Service) (*contracts.Gate, error) {
+		return service.ResolveGate(c.ctx, c.args[0], *resolution, *reject)
 	})
 }

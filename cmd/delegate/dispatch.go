@@ -20,7 +20,8 @@ func find(args []string) (command, []string, error) {
 		if len(args) >= len(words) && slices.Equal(args[:len(words)], words) {
 			return cmd, args[len(words):], nil
 		}
-		if names = append(names, words[0]); words[0] == args[0] {
+		names = append(names, words[0])
+		if words[0] == args[0] {
 			group = append(group, words[1])
 		}
 	}
@@ -128,8 +129,9 @@ func checkValues(flags *pflag.FlagSet, args []string) (err error) {
 			continue
 		}
 		i++
-		if swallowed := flagNamed(flags, args[i]); swallowed != nil && strings.HasPrefix(args[i], "--") && !slices.Contains(takeFlags, flag.Name) {
-			return contracts.Refusef("--%s has no value, for %s is a flag; write --%[1]s=%[2]s if that is the text that you mean", flag.Name, args[i])
+		if flagNamed(flags, args[i]) != nil && strings.HasPrefix(args[i], "--") && !slices.Contains(takeFlags, flag.Name) {
+			return contracts.Refusef(
+				"--%s has no value, for %s is a flag; write --%[1]s=%[2]s if that is the text that you mean", flag.Name, args[i])
 		}
 	}
 	flags.Visit(func(flag *pflag.Flag) {

@@ -6,7 +6,6 @@ import (
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/supervisor"
-	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/plan"
 )
 
@@ -57,21 +56,21 @@ func (o *flowOptions) start(c *call, service *supervisor.Service) (_ *contracts.
 	return started, err
 }
 
-// printStarted prints a flow's id, which scripts read, and its warnings.
-func printStarted(c *call, started *contracts.FlowStarted, err error) error {
-	if err != nil || started == nil {
-		return err
-	}
-	c.warn(started.Warnings)
-	return printJSON(c, started)
+// warned passes on a flow that has started, after telling of its warnings.
+func (c *call) warned(started *contracts.FlowStarted, err error) (*contracts.FlowStarted, error) {
+	c.warn(contracts.Value(started).Warnings)
+	return started, err
 }
 
 func flowStartCommand(flags *pflag.FlagSet) func(*call) error {
 	var o flowOptions
 	o.declare(flags)
 	return withService(func(c *call, service *supervisor.Service) error {
-		started, err := o.start(c, service)
-		return printStarted(c, started, err)
+		started, err := c.warned(o.start(c, service))
+		if err != nil || started == nil {
+			return err
+		}
+		return printJSON(c, started)
 	})
 }
 
@@ -97,12 +96,8 @@ func flowRunCommand(flags *pflag.FlagSet) func(*call) error {
 
 func flowListCommand(flags *pflag.FlagSet) func(*call) error {
 	here := flags.Bool("here", false, "list only this repository's flows")
-	return withService(func(c *call, service *supervisor.Service) error {
-		rows, err := service.Flows(*here)
-		if err != nil {
-			return err
-		}
-		return show(c, rows, view.Flows)
+	return prints(view.Flows, func(c *call, service *supervisor.Service) ([]contracts.ListedFlow, error) {
+		return service.Flows(*here)
 	})
 }
 
@@ -119,14 +114,24 @@ func flowBlueprintsCommand(*pflag.FlagSet) func(*call) error {
 	}
 }
 
-// withFlow gives a command the flow that its first argument names.
-func withFlow(do func(*call, *flow.Flow) error) func(*call) error {
-	return withService(func(c *call, service *supervisor.Service) error {
+// printsOfFlow is prints for a command whose first argument names a flow.
+func printsOfFlow[T any](page func(view.Style, T) string, get func(*call, *supervisor.Flow) (T, error)) func(*call) error {
+	return prints(page, func(c *call, service *supervisor.Service) (none T, err error) {
 		f, err := service.Flow(c.args[0])
 		if err != nil {
-			return err
+			return none, err
 		}
-		return do(c, f)
+		return get(c, f)
+	})
+}
+
+// changesFlow makes a command that changes a flow, and then prints it.
+func changesFlow(change func(*call, *supervisor.Flow) error) func(*call) error {
+	return printsOfFlow(view.Flow, func(c *call, f *supervisor.Flow) (*contracts.Flow, error) {
+		if err := change(c, f); err != nil {
+			return nil, err
+		}
+		return f.Report()
 	})
 }
 
@@ -134,42 +139,27 @@ const liveUsage = "let the scheduler spend tokens on a flow that was driven by h
 
 func flowResumeCommand(flags *pflag.FlagSet) func(*call) error {
 	live := flags.Bool("live", false, liveUsage)
-	return withFlow(func(c *call, f *flow.Flow) error {
-		started, err := f.Resume(c.ctx, *live)
-		return printStarted(c, started, err)
+	return printsOfFlow(nil, func(c *call, f *supervisor.Flow) (*contracts.FlowStarted, error) {
+		return c.warned(f.Resume(c.ctx, *live))
 	})
 }
 
 func flowRetryCommand(flags *pflag.FlagSet) func(*call) error {
 	live := flags.Bool("live", false, liveUsage)
-	return withFlow(func(c *call, f *flow.Flow) error {
+	return printsOfFlow(nil, func(c *call, f *supervisor.Flow) (*contracts.FlowStarted, error) {
 		if len(c.args) == 1 {
-			started, err := f.RetryChecks(c.ctx, *live)
-			return printStarted(c, started, err)
+			return c.warned(f.RetryChecks(c.ctx, *live))
 		}
-		started, err := f.Retry(c.ctx, c.args[1], *live)
-		return printStarted(c, started, err)
+		return c.warned(f.Retry(c.ctx, c.args[1], *live))
 	})
-}
-
-// showFlow prints a flow after a command has changed it.
-func showFlow(c *call, f *flow.Flow, err error) error {
-	if err != nil {
-		return err
-	}
-	report, err := f.Report()
-	if err != nil {
-		return err
-	}
-	return show(c, report, view.Flow)
 }
 
 func flowDiscardCommand(flags *pflag.FlagSet) func(*call) error {
 	yes := flags.Bool("yes", false, "really do it")
-	return withFlow(func(c *call, f *flow.Flow) error {
+	return changesFlow(func(c *call, f *supervisor.Flow) error {
 		if !*yes {
 			return contracts.Refusef("this removes the spaces of %s with all that they hold, and lets prune take its patch; add --yes", f.ID())
 		}
-		return showFlow(c, f, f.Discard(c.ctx))
+		return f.Discard(c.ctx)
 	})
 }

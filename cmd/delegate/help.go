@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -18,8 +17,8 @@ func helpCommand(*pflag.FlagSet) func(*call) error {
 			return printOverview(c.stdout, "")
 		}
 		cmd, _, err := find(c.args)
-		if group := c.args[0] + " "; err != nil && slices.ContainsFunc(commands(), func(cmd command) bool { return strings.HasPrefix(cmd.name, group) }) {
-			return printOverview(c.stdout, group)
+		if err != nil && len(commandOffers(c.args[:1])) > 0 {
+			return printOverview(c.stdout, c.args[0]+" ")
 		} else if err != nil {
 			return err
 		}
@@ -37,7 +36,8 @@ func printOverview(screen *view.Screen, prefix string) error {
 		for _, cmd := range s.commands {
 			if strings.HasPrefix(cmd.name, prefix) {
 				fmt.Fprintf(&page, "%s  %-16s %s\n", title, cmd.name, cmd.summary)
-				title, example = "", cmp.Or(example, cmd.example)
+				title = ""
+				example = cmp.Or(example, cmd.example)
 			}
 		}
 	}

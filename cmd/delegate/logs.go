@@ -30,7 +30,8 @@ func logsCommand(flags *pflag.FlagSet) func(*call) error {
 		page, empty := view.Transcript{Style: c.stdout.Style}, true
 		o.Tag = page.Expect
 		err := service.Logs(c.ctx, c.args[0], o, func(line contracts.LogLine) (err error) {
-			switch empty = false; {
+			empty = false
+			switch {
 			case c.json:
 				err = writeJSONLine(out, line)
 			// Into a pipe or a file the records go byte for byte.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/supervisor"
 	"delegate/supervisor/flow"
@@ -15,18 +16,9 @@ import (
 
 // beatWhileWaiting shows a caller that would time a silent command out that we are alive.
 func beatWhileWaiting(c *call) (stop func()) {
-	ctx, stop := context.WithCancel(c.ctx)
-	go func() {
-		for began, tick := time.Now(), time.Tick(15*time.Second); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-tick:
-				fmt.Fprintf(c.stderr, "{\"heartbeat\":true,\"waited_s\":%.0f}\n", time.Since(began).Seconds())
-			}
-		}
-	}()
-	return stop
+	return view.Repeat(15*time.Second, 15*time.Second, func(waited time.Duration) {
+		fmt.Fprintf(c.stderr, "{\"heartbeat\":true,\"waited_s\":%.0f}\n", waited.Seconds())
+	})
 }
 
 func inboxCommand(flags *pflag.FlagSet) func(*call) error {
@@ -64,7 +56,8 @@ func bodyFlags(flags *pflag.FlagSet) func(*call) (string, error) {
 
 func sendCommand(flags *pflag.FlagSet) func(*call) error {
 	id := flags.String("flow", "", "the flow's `ID`; a worker gives none")
-	to := flags.String("to", contracts.Coordinator, "an `ADDRESS`: coordinator (the default), a task, a run id, @all, @idle, @HARNESS or @space:NAME")
+	to := flags.String("to", contracts.Coordinator,
+		"an `ADDRESS`: coordinator (the default), a task, a run id, @all, @idle, @HARNESS or @space:NAME")
 	kind := flags.String("type", contracts.MailStatus, "its `TYPE`: status (the default), escalation or heartbeat")
 	subject := flags.String("subject", "", "a line of `TEXT`")
 	readBody := bodyFlags(flags)
@@ -111,7 +104,8 @@ func askCommand(flags *pflag.FlagSet) func(*call) error {
 			err = printJSON(c, asked)
 		}
 		if err == nil && asked.Answer == nil {
-			return contracts.Errorf[contracts.Pending]("no answer yet; the question stays open, so wait again with `delegate ask --resume %s`", asked.MessageID)
+			return contracts.Errorf[contracts.Pending](
+				"no answer yet; the question stays open, so wait again with `delegate ask --resume %s`", asked.MessageID)
 		}
 		return err
 	})
@@ -119,15 +113,11 @@ func askCommand(flags *pflag.FlagSet) func(*call) error {
 
 func replyCommand(flags *pflag.FlagSet) func(*call) error {
 	readBody := bodyFlags(flags)
-	return withService(func(c *call, service *supervisor.Service) error {
+	return prints(nil, func(c *call, service *supervisor.Service) (*contracts.Sent, error) {
 		body, err := readBody(c)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		sent, err := service.Reply(c.ctx, c.args[0], body)
-		if err != nil {
-			return err
-		}
-		return printJSON(c, sent)
+		return service.Reply(c.ctx, c.args[0], body)
 	})
 }

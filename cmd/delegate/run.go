@@ -68,32 +68,14 @@ func follow(c *call, service *supervisor.Service, id string) (*supervisor.Outcom
 			fmt.Fprintln(c.stderr, view.TaskProgress(c.stderr.Style, t))
 		})
 	}
-	defer showActivity(c, service, id)()
-	return service.Collect(c.ctx, id, supervisor.Forever)
-}
-
-// showActivity keeps a live line on a terminal until hide is called.
-func showActivity(c *call, service *supervisor.Service, id string) (hide func()) {
-	if !c.stderr.Terminal {
-		return func() {}
-	}
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		defer c.stderr.Redraw("")
-		for tick := time.After(100 * time.Millisecond); ; tick = time.After(time.Second) {
-			select {
-			case <-stop:
-				return
-			case <-tick:
-			}
+	if c.stderr.Terminal {
+		stop := view.Repeat(100*time.Millisecond, time.Second, func(time.Duration) {
 			if standing, err := service.Offline().Status(c.ctx, id); err == nil {
-				c.stderr.Redraw(view.Activity(standing.Run))
+				c.stderr.Redraw(view.Seconds(standing.Run.ElapsedS) + "  " + cmp.Or(view.Activity(standing.Run), "working"))
 			}
-		}
-	}()
-	return func() {
-		close(stop)
-		<-stopped
+		})
+		defer c.stderr.Redraw("")
+		defer stop()
 	}
+	return service.Collect(c.ctx, id, supervisor.Forever)
 }

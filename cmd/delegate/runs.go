@@ -9,12 +9,8 @@ import (
 )
 
 func statusCommand(*pflag.FlagSet) func(*call) error {
-	return withService(func(c *call, service *supervisor.Service) error {
-		report, err := service.Status(c.ctx, c.args[0])
-		if err != nil {
-			return err
-		}
-		return printJSON(c, report)
+	return prints(nil, func(c *call, service *supervisor.Service) (supervisor.Standing, error) {
+		return service.Status(c.ctx, c.args[0])
 	})
 }
 
@@ -36,46 +32,35 @@ func waitCommand(flags *pflag.FlagSet) func(*call) error {
 
 func cancelCommand(flags *pflag.FlagSet) func(*call) error {
 	force := flags.Bool("force", false, "give up a run whose host does not answer; it may go on there")
-	return withService(func(c *call, service *supervisor.Service) error {
-		cancel := service.Cancel
+	return prints(view.Cancelled, func(c *call, service *supervisor.Service) (supervisor.Standing, error) {
 		if *force {
-			cancel = service.GiveUp
+			return service.GiveUp(c.ctx, c.args[0])
 		}
-		report, err := cancel(c.ctx, c.args[0])
-		if err != nil {
-			return err
-		}
-		return show(c, report, view.Cancelled)
+		return service.Cancel(c.ctx, c.args[0])
 	})
 }
 
 func listCommand(flags *pflag.FlagSet) func(*call) error {
 	here := flags.Bool("here", false, "list only this repository's runs")
-	return withService(func(c *call, service *supervisor.Service) error {
+	return prints(view.List, func(c *call, service *supervisor.Service) ([]contracts.Listed, error) {
 		rows, err := service.List(*here)
-		if err != nil {
-			return err
-		}
-		if len(rows) == 0 && !c.json && c.stderr.Terminal {
+		if err == nil && len(rows) == 0 && !c.json && c.stderr.Terminal {
 			c.notify("no runs")
 		}
-		return show(c, rows, view.List)
+		return rows, err
 	})
 }
 
 func pruneCommand(flags *pflag.FlagSet) func(*call) error {
 	var limits supervisor.Limits
 	countFlag(flags, &limits.Keep, "keep", "keep the newest `N` finished runs")
-	daysFlag(flags, &limits.Days, "older-than", "take only runs that ended over `AGE` ago: days, or a time such as 12h (30 days if no limit is given)")
+	daysFlag(flags, &limits.Days, "older-than",
+		"take only runs that ended over `AGE` ago: days, or a time such as 12h (30 days if no limit is given)")
 	yes := flags.Bool("yes", false, "remove them; without this they are only listed")
-	return withService(func(c *call, service *supervisor.Service) error {
+	return prints(view.Pruned, func(c *call, service *supervisor.Service) (*contracts.Pruned, error) {
 		if limits.Keep == nil && limits.Days == nil {
 			limits.Days = new(float64(supervisor.DefaultPruneDays))
 		}
-		pruned, err := service.Prune(c.ctx, limits, *yes)
-		if err != nil {
-			return err
-		}
-		return show(c, pruned, view.Pruned)
+		return service.Prune(c.ctx, limits, *yes)
 	})
 }

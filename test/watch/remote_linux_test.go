@@ -27,7 +27,7 @@ func TestTheDashboardNeverConnects(t *testing.T) {
 	other.press("r", "brings it home")
 	r.Want(0, "wait", id)
 	term.expect(`successful`, `Bash: echo later`)
-	other.expect(`Status +successful`)
+	other.expect(`finished \(\w+\)\s+Changed`)
 	term.press("q")
 	term.end()
 }

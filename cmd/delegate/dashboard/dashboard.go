@@ -1,5 +1,5 @@
 // Package dashboard is `delegate watch`. Outside text passes through safe or
-// contracts.Printable on its way to the screen.
+// plaintext.Printable on its way to the screen.
 //
 // It styles with view.Style and not with lipgloss, which runs `tmux info` as it
 // is initialised, and so would in every delegate command.
@@ -25,9 +25,9 @@ import (
 
 // model is the whole screen. Only bubbletea's goroutine touches it.
 type model struct {
-	ctx  context.Context
+	ctx     context.Context
 	service *supervisor.Service
-	send func(tea.Msg)
+	send    func(tea.Msg)
 	// nudge asks for a refresh now, and busy counts the changes and loadings under way.
 	nudge chan struct{}
 	busy  sync.WaitGroup
@@ -124,9 +124,13 @@ func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 	case tea.WindowSizeMsg:
 		m.width, m.height, m.dock.lines = msg.Width, msg.Height, nil
 	case tea.BackgroundColorMsg:
-		m.background = map[bool]background{true: dark, false: light}[msg.IsDark()]
+		m.background = light
+		if msg.IsDark() {
+			m.background = dark
+		}
 	case refreshed:
-		if m.loaded, m.trouble = true, msg.err; msg.err == nil {
+		m.loaded, m.trouble = true, msg.err
+		if msg.err == nil {
 			m.rows = msg.rows
 			m.unfold()
 		}

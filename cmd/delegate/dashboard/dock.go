@@ -3,7 +3,6 @@ package dashboard
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -88,7 +87,7 @@ func (m *model) redock() {
 	row := it.row()
 	wanted := subject{key: it.key(), tab: d.tab}
 	if row != nil {
-		// Following would settle what is lost or adrift, which a look must not do.
+		// Following would recover what is lost or adrift, which a look must not do.
 		orphan := row.State == contracts.Lost || row.State == contracts.Adrift
 		wanted.run, wanted.done, wanted.live = row.ID, row.State == contracts.Done, row.State.Unfinished() && !orphan
 		wanted.away = row.Away
@@ -176,12 +175,14 @@ func loadTranscript(ctx context.Context, service *supervisor.Service, s subject,
 		if len(l.Text) > mostEntryBytes {
 			l.Text = strings.ToValidUTF8(l.Text[:mostEntryBytes], "") + "…"
 		}
-		entries, fresh = append(entries[max(0, len(entries)+1-mostEntries):], l), true
+		entries = append(entries[max(0, len(entries)+1-mostEntries):], l)
+		fresh = true
 		return nil
 	}
 	err := service.Logs(ctx, s.run, o, keep)
 	// A CLI that could not start has said why only there.
-	if o.Stderr = true; err == nil && len(entries) == 0 {
+	if err == nil && len(entries) == 0 {
+		o.Stderr = true
 		err = service.Logs(ctx, s.run, o, keep)
 	}
 	return err
@@ -207,31 +208,17 @@ func transcript(entries []contracts.LogLine) page {
 	}
 }
 
-// head keeps the start of what is written to it, and then stops the writer.
-type head struct {
-	text []byte
-	full bool
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	n := min(len(p), mostPatchBytes-len(h.text))
-	if h.text, h.full = append(h.text, p[:n]...), n < len(p); h.full {
-		return n, errors.New("the dock is full")
-	}
-	return n, nil
-}
-
 func loadDiff(ctx context.Context, service *supervisor.Service, id string, show func(page)) error {
 	set, err := service.Changes(ctx, id, true)
 	if err != nil {
 		return err
 	}
-	var patch head
-	if err := set.WritePatch(ctx, &patch); err != nil && !patch.full {
+	patch, partial, err := set.Text(ctx, id, false, mostPatchBytes)
+	if err != nil {
 		return err
 	}
-	warnings := slices.Concat(set.Warnings, set.Gaps)
-	if patch.full {
+	warnings := slices.Concat(patch.Warnings, patch.Gaps)
+	if partial {
 		warnings = append(warnings, "This is only the start; `delegate diff "+id+" --cumulative` prints it all.")
 	}
 	show(func(style view.Style) string {
@@ -239,7 +226,7 @@ func loadDiff(ctx context.Context, service *supervisor.Service, id string, show 
 		for _, warning := range warnings {
 			text += paragraph(warning, style.Width, style.Warn) + "\n"
 		}
-		return cmp.Or(text+view.Patch(style, contracts.Patch{Text: string(patch.text)}), style.Dim("No changes."))
+		return cmp.Or(text+view.Patch(style, patch), style.Dim("No changes."))
 	})
 	return nil
 }

@@ -72,9 +72,11 @@ func (m *model) View() tea.View {
 	}
 	lines = append(lines, rule)
 	for i := 0; len(lines) < m.height-1; i++ {
-		if lines = append(lines, ""); i < len(body) {
-			lines[len(lines)-1] = " " + cut(body[i], m.width-1) + reset
+		text := ""
+		if i < len(body) {
+			text = " " + cut(body[i], m.width-1) + reset
 		}
+		lines = append(lines, text)
 	}
 	v.Content = strings.Join(append(lines, cut(" "+m.footer(), m.width)), "\n")
 	if m.background == light {
@@ -113,7 +115,8 @@ func (m *model) list() []string {
 	m.first = max(0, min(m.first, m.cursor, len(m.items)-height), m.cursor-height+1)
 	lines := make([]string, 1+height)
 	if len(m.items) == 0 {
-		if lines = append(lines, "", ""); m.loaded {
+		lines = append(lines, "", "")
+		if m.loaded {
 			lines[1] = cut(" No runs here yet. This starts one:", m.width)
 			lines[2] = cut(m.style.Dim(`   delegate start -H codex -t "Fix the flaky test"`), m.width)
 		}
@@ -151,8 +154,10 @@ func (m *model) drawItem(it item, selected bool) string {
 		c.name = s.Dim(it.branch) + c.name + s.Dim(" ← "+c.needs)
 	case it.part != nil:
 		c.name = s.Dim(it.branch) + c.name
+	case it.top.Flow != nil && m.isOpen(it.top):
+		c.name = "▾ " + s.Bold(c.name)
 	case it.top.Flow != nil:
-		c.name = map[bool]string{true: "▾ ", false: "▸ "}[m.isOpen(it.top)] + s.Bold(c.name)
+		c.name = "▸ " + s.Bold(c.name)
 	}
 	if c.state != string(contracts.NeedsReply) && c.state != string(contracts.NeedsDecision) || it.part == nil {
 		c.activity = s.Dim(c.activity)
@@ -162,11 +167,11 @@ func (m *model) drawItem(it item, selected bool) string {
 	if !selected {
 		return " " + text
 	}
-	mark := ""
+	highlight := ""
 	if s.Colour {
-		mark = [...]string{unknown: "\x1b[1m", dark: "\x1b[48;5;237m", light: "\x1b[48;5;254m"}[m.background]
+		highlight = [...]string{unknown: "\x1b[1m", dark: "\x1b[48;5;237m", light: "\x1b[48;5;254m"}[m.background]
 	}
-	return mark + strings.ReplaceAll(s.Active("▌")+text, reset, reset+mark) + reset
+	return highlight + strings.ReplaceAll(s.Active("▌")+text, reset, reset+highlight) + reset
 }
 
 // badge gives each kind of state a sign of its own, which tells without colour.
@@ -202,7 +207,8 @@ func (m *model) rule(title, detail string) string {
 func (m *model) dockRule(top, last int) string {
 	names := []string{"transcript", "result", "diff"}
 	for i, name := range names {
-		if names[i] = m.style.Dim(" " + name + " "); tab(i) == m.dock.tab {
+		names[i] = m.style.Dim(" " + name + " ")
+		if tab(i) == m.dock.tab {
 			names[i] = m.style.Bold("[" + name + "]")
 		}
 	}
@@ -217,7 +223,8 @@ func (m *model) dockRule(top, last int) string {
 func (m *model) banner() (lines []string) {
 	it := m.selected()
 	var texts []string
-	if row := it.row(); row != nil && m.dock.tab == transcriptTab && (row.Flow == nil || row.State == contracts.Lost) && row.Why != "" {
+	row := it.row()
+	if row != nil && m.dock.tab == transcriptTab && (row.Flow == nil || row.State == contracts.Lost) && row.Why != "" {
 		texts = append(texts, row.Why)
 	}
 	for _, a := range it.asks() {

@@ -57,7 +57,8 @@ func (it item) row() *supervisor.Row {
 // unfold appends the rows to items, with the tasks of each flow that is open.
 func unfold(items []item, rows []*supervisor.Row, open func(*supervisor.Row) bool) []item {
 	for _, row := range rows {
-		if items = append(items, item{top: row}); row.Flow == nil || !open(row) {
+		items = append(items, item{top: row})
+		if row.Flow == nil || !open(row) {
 			continue
 		}
 		tasks := inGraphOrder(row.Flow.Tasks)
@@ -155,7 +156,10 @@ func (it item) cells() cells {
 		it.describeTask(&c)
 	}
 	if asks := it.asks(); len(asks) > 0 && it.part != nil {
-		c.state, c.activity = map[bool]string{true: "gate", false: "question"}[asks[0].gate], asks[0].Question.Question
+		c.state, c.activity = "question", asks[0].Question.Question
+		if asks[0].gate {
+			c.state = "gate"
+		}
 	}
 	c.state, c.name, c.needs, c.activity = safe(c.state), safe(c.name), safe(c.needs), safe(c.activity)
 	return c

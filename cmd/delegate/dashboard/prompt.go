@@ -12,7 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"delegate/contracts"
+	"delegate/cmd/delegate/view"
 )
 
 // prompt takes the dock's place while the user confirms or answers. It names its
@@ -43,14 +43,15 @@ func (m *model) beginAnswer(it item) {
 		return
 	}
 	a := asks[0]
-	m.prompt = &prompt{title: a.title(), body: a.Question.Question, options: a.Options, do: func(ctx context.Context, answer string) (_ string, err error) {
+	m.prompt = &prompt{title: a.title(), body: a.Question.Question, options: a.Options}
+	m.prompt.do = func(ctx context.Context, answer string) (_ string, err error) {
 		if a.gate {
 			_, err = m.service.ResolveGate(ctx, a.id, answer, false)
 		} else {
 			_, err = m.service.Reply(ctx, a.id, answer)
 		}
 		return "Answered " + a.task + ": " + answer, err
-	}}
+	}
 }
 
 func (a ask) title() string {
@@ -68,10 +69,11 @@ func (m *model) beginReject(it item) {
 		return
 	}
 	a := asks[i]
-	m.prompt = &prompt{title: "Reject the gate, and so fail " + a.task + "?", body: a.Question.Question, confirm: true, do: func(ctx context.Context, _ string) (string, error) {
+	m.prompt = &prompt{title: "Reject the gate, and so fail " + a.task + "?", body: a.Question.Question, confirm: true}
+	m.prompt.do = func(ctx context.Context, _ string) (string, error) {
 		_, err := m.service.ResolveGate(ctx, a.id, "", true)
 		return "Rejected the gate of " + a.task + ".", err
-	}}
+	}
 }
 
 func (m *model) beginCancel(it item) {
@@ -84,13 +86,14 @@ func (m *model) beginCancel(it item) {
 	if row.Flow != nil {
 		what = "This stops every run of the flow. Their changes stay."
 	}
-	m.prompt = &prompt{title: "Cancel " + row.ID + "?", body: it.cells().name + "\n\n" + what, confirm: true, do: func(ctx context.Context, _ string) (string, error) {
+	m.prompt = &prompt{title: "Cancel " + row.ID + "?", body: it.cells().name + "\n\n" + what, confirm: true}
+	m.prompt.do = func(ctx context.Context, _ string) (string, error) {
 		standing, err := m.service.Cancel(ctx, row.ID)
-		if contracts.Value(contracts.Value(standing.Run).Provenance) != contracts.ByRelayAborted && contracts.Value(contracts.Value(standing.Flow).Status) != contracts.Abandoned {
+		if !view.WasCancelled(standing) {
 			return row.ID + " had already ended.", err
 		}
 		return "Cancelled " + row.ID + ".", err
-	}}
+	}
 }
 
 func (p *prompt) typed() bool { return !p.confirm && len(p.options) == 0 }
@@ -103,8 +106,10 @@ func (p *prompt) insert(text string) {
 
 func (m *model) pressInPrompt(k tea.KeyPressMsg) {
 	switch p, name := m.prompt, k.String(); {
-	case name == "pgup" || name == "pgdown":
-		p.scrolled = max(0, p.scrolled+map[string]int{"pgup": -3, "pgdown": 3}[name])
+	case name == "pgup":
+		p.scrolled = max(0, p.scrolled-3)
+	case name == "pgdown":
+		p.scrolled += 3
 	case p.confirm && strings.EqualFold(name, "y"):
 		m.act("")
 	case p.confirm || name == "esc":
@@ -148,7 +153,8 @@ func (m *model) act(answer string) {
 }
 
 func (m *model) conclude(a acted) {
-	if m.notice = (notice{text: a.said}); a.err != nil {
+	m.notice = notice{text: a.said}
+	if a.err != nil {
 		m.notice = notice{a.err.Error(), true}
 		// What was typed is not lost.
 		if a.prompt.typed() && m.prompt == nil {
@@ -183,7 +189,8 @@ func (m *model) drawPrompt(height int) (lines []string) {
 	room := max(1, height-len(input)-1)
 	p.scrolled = min(p.scrolled, max(0, len(lines)-room))
 	gap := ""
-	if lines = lines[p.scrolled:]; len(lines) > room {
+	lines = lines[p.scrolled:]
+	if len(lines) > room {
 		lines, gap = lines[:room], m.style.Dim("… PgDn shows more")
 	}
 	return slices.Concat(lines, []string{gap}, input)

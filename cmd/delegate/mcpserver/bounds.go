@@ -3,7 +3,6 @@ package mcpserver
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 	"slices"
 
 	"delegate/contracts"
@@ -31,6 +30,7 @@ type bounds struct {
 
 // verdict is what the exit code of `wait` says, for a caller that sees none.
 type verdict struct {
+	Headline  string  `json:"headline"`
 	Accepted  bool    `json:"accepted"`
 	Shortfall *string `json:"shortfall"`
 }
@@ -95,19 +95,4 @@ func reply[T any](b bounds, v T, err error) (json.RawMessage, error) {
 		return nil, err
 	}
 	return b.fit(object)
-}
-
-// head keeps the start of a long text, and stops its writer there.
-type head struct {
-	text []byte
-	full bool
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	n := min(len(p), maxText-len(h.text))
-	if h.text = append(h.text, p[:n]...); n < len(p) {
-		h.full = true
-		return n, io.ErrShortWrite
-	}
-	return n, nil
 }

@@ -17,6 +17,8 @@ type target struct {
 	ID string `json:"id" jsonschema:"a run's or a flow's id, or its last six hex digits"`
 }
 
+func (t target) givenID() string { return t.ID }
+
 type collectInput struct {
 	target
 	Wait     contracts.Seconds `json:"wait,omitempty"`
@@ -26,10 +28,9 @@ type collectInput struct {
 	MaxItems int               `json:"max_items,omitempty"`
 }
 
-func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage, error) {
+func (s *server) collect(ctx context.Context, id string, in collectInput) (json.RawMessage, error) {
 	b := bounds{chars: cmp.Or(in.MaxChars, usual.chars), items: cmp.Or(in.MaxItems, usual.items)}
-	id, err := s.service.Resolve(in.ID, true)
-	if err := cmp.Or(err, status.CheckBounds(b.chars, b.items)); err != nil {
+	if err := status.CheckBounds(b.chars, b.items); err != nil {
 		return nil, err
 	}
 	outcome, err := s.service.Collect(ctx, id, in.Wait.Duration())
@@ -44,7 +45,7 @@ func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage,
 		return nil, err
 	}
 	if err == nil {
-		b.verdict = &verdict{Accepted: outcome.Shortfall == "", Shortfall: contracts.OrNull(outcome.Shortfall)}
+		b.verdict = &verdict{Headline: outcome.Headline(), Accepted: outcome.Shortfall == "", Shortfall: contracts.OrNull(outcome.Shortfall)}
 	}
 	switch {
 	case in.Answer:
@@ -56,19 +57,11 @@ func (s *server) collect(ctx context.Context, in collectInput) (json.RawMessage,
 	return b.fit(outcome.JSON)
 }
 
-func (s *server) status(ctx context.Context, in target) (json.RawMessage, error) {
-	id, err := s.service.Resolve(in.ID, true)
-	if err != nil {
-		return nil, err
-	}
+func (s *server) status(ctx context.Context, id string, _ target) (json.RawMessage, error) {
 	return usual.standing(s.service.Status(ctx, id))
 }
 
-func (s *server) cancel(ctx context.Context, in target) (json.RawMessage, error) {
-	id, err := s.service.Resolve(in.ID, false)
-	if err != nil {
-		return nil, err
-	}
+func (s *server) cancel(ctx context.Context, id string, _ target) (json.RawMessage, error) {
 	return usual.standing(s.service.Cancel(context.WithoutCancel(ctx), id))
 }
 
@@ -107,28 +100,13 @@ type patch struct {
 	Truncated bool `json:"truncated"`
 }
 
-func (s *server) diff(ctx context.Context, in diffInput) (json.RawMessage, error) {
-	id, err := s.service.Resolve(in.ID, true)
-	if err != nil {
-		return nil, err
-	}
+func (s *server) diff(ctx context.Context, id string, in diffInput) (json.RawMessage, error) {
 	set, err := s.service.Changes(ctx, id, in.Cumulative)
 	if err != nil {
 		return nil, err
 	}
-	write := set.WritePatch
-	if in.Stat {
-		write = set.WriteStat
-	}
-	var text head
-	err = write(ctx, &text)
-	out := patch{Truncated: text.full, Patch: contracts.Patch{
-		ID: id, Paths: set.Paths(), Omitted: append([]string{}, set.Omitted()...), Gaps: append([]string{}, set.Gaps...),
-		Warnings: append([]string{}, set.Warnings...), Text: string(text.text),
-	}}
-	if out.Truncated {
-		err = nil
-	}
+	var out patch
+	out.Patch, out.Truncated, err = set.Text(ctx, id, in.Stat, maxText)
 	b := bounds{chars: maxText, items: 100}
 	cut, err := reply(b, out, err)
 	if !out.Truncated && gjson.GetBytes(cut, `projection.omissions.#(path=="text")`).Exists() {
@@ -149,19 +127,16 @@ type transcript struct {
 	Lines []contracts.LogLine `json:"lines"`
 }
 
-func (s *server) logs(ctx context.Context, in logsInput) (json.RawMessage, error) {
-	id, err := s.service.Resolve(in.ID, true)
-	if err != nil {
-		return nil, err
-	}
-	out, limit := transcript{Lines: []contracts.LogLine{}}, max(1, min(cmp.Or(in.Limit, 50), 200))
-	err = s.service.Logs(ctx, id, supervisor.LogOptions{Limit: limit, Raw: in.Raw, Stderr: in.Stderr}, func(line contracts.LogLine) error {
+func (s *server) logs(ctx context.Context, id string, in logsInput) (json.RawMessage, error) {
+	out := transcript{Lines: []contracts.LogLine{}}
+	o := supervisor.LogOptions{Limit: max(1, min(cmp.Or(in.Limit, 50), 200)), Raw: in.Raw, Stderr: in.Stderr}
+	err := s.service.Logs(ctx, id, o, func(line contracts.LogLine) error {
 		out.Lines = append(out.Lines, line)
 		return nil
 	})
 	// The end of a transcript matters most, and a projection would keep the start.
 	for {
-		cut, err := reply(bounds{chars: usual.chars, items: limit, whole: true}, out, err)
+		cut, err := reply(bounds{chars: usual.chars, items: o.Limit, whole: true}, out, err)
 		if len(cut) <= maxReply || len(out.Lines) < 2 {
 			return cut, err
 		}
@@ -178,12 +153,9 @@ type applyInput struct {
 	Cwd    string `json:"cwd,omitempty"`
 }
 
-func (s *server) apply(ctx context.Context, in applyInput) (json.RawMessage, error) {
-	id, err := s.service.Resolve(in.ID, false)
-	if err != nil {
-		return nil, err
-	}
-	applied, err := s.service.Apply(ctx, id, supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo, Revert: in.Revert, Cwd: in.Cwd})
+func (s *server) apply(ctx context.Context, id string, in applyInput) (json.RawMessage, error) {
+	o := supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo, Revert: in.Revert, Cwd: in.Cwd}
+	applied, err := s.service.Apply(ctx, id, o)
 	return reply(usual, applied, err)
 }
 

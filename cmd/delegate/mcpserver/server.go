@@ -1,4 +1,4 @@
-// Package mcpserver serves delegate's front door as MCP tools.
+// Package mcpserver serves delegate's Service as MCP tools.
 package mcpserver
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
@@ -33,14 +34,15 @@ Agents may write anything unless you give sandbox. Give space to keep the user's
 // Serve answers on stdin and stdout until the client goes or ctx ends.
 func Serve(ctx context.Context, service *supervisor.Service, o Options) error {
 	s := &server{service: service, Options: o}
-	mcpServer := mcp.NewServer(&mcp.Implementation{Name: "delegate", Version: contracts.ThisBuild().Version}, &mcp.ServerOptions{Instructions: instructions})
+	about := &mcp.Implementation{Name: "delegate", Version: contracts.ThisBuild().Version}
+	mcpServer := mcp.NewServer(about, &mcp.ServerOptions{Instructions: instructions})
 	for _, t := range s.tools() {
 		if err := s.add(mcpServer, t); err != nil {
 			return fmt.Errorf("the tool %s: %w", t.name, err)
 		}
 	}
 	mcpServer.AddReceivingMiddleware(survive)
-	return mcpServer.Run(ctx, &stdio{})
+	return mcpServer.Run(ctx, stdio(ctx))
 }
 
 // survive keeps a panic to the request that caused it, since others may be waiting.
@@ -98,6 +100,18 @@ func typed[In any](t tool, handle func(context.Context, In) (json.RawMessage, er
 	return t
 }
 
+// targeted is typed for a tool that acts on one run or flow, whose full id the handler
+// gets. Only a tool that reads takes `last`.
+func targeted[In interface{ givenID() string }](s *server, t tool, handle func(context.Context, string, In) (json.RawMessage, error)) tool {
+	return typed(t, func(ctx context.Context, in In) (json.RawMessage, error) {
+		id, err := s.service.Resolve(in.givenID(), t.readOnly)
+		if err != nil {
+			return nil, err
+		}
+		return handle(ctx, id, in)
+	})
+}
+
 func (s *server) add(to *mcp.Server, t tool) error {
 	input, err := t.inputSchema(s.Usage)
 	if err != nil {
@@ -118,7 +132,8 @@ func (s *server) add(to *mcp.Server, t tool) error {
 			reply, err = t.call(ctx, arguments)
 		}
 		if err != nil {
-			return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: plaintext.OneLine(err.Error(), 4000)}}}, nil
+			text := &mcp.TextContent{Text: plaintext.OneLine(err.Error(), 4000)}
+			return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{text}}, nil
 		}
 		return &mcp.CallToolResult{StructuredContent: reply, Content: []mcp.Content{&mcp.TextContent{Text: string(reply)}}}, nil
 	})
@@ -132,25 +147,10 @@ func reportProgress(ctx context.Context, req *mcp.CallToolRequest) (stop func())
 	if token == nil {
 		return func() {}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for began, pause := time.Now(), 250*time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(pause):
-			}
-			waited := time.Since(began).Seconds()
-			// A client that has gone ends the call too.
-			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
-				ProgressToken: token, Progress: waited, Message: fmt.Sprintf("%s has waited %.0f s", req.Params.Name, waited),
-			})
-		}
-	}()
-	return func() {
-		cancel()
-		<-stopped
-	}
+	return view.Repeat(250*time.Millisecond, 5*time.Second, func(waited time.Duration) {
+		// A client that has gone ends the call too.
+		_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+			ProgressToken: token, Progress: waited.Seconds(), Message: fmt.Sprintf("%s has waited %.0f s", req.Params.Name, waited.Seconds()),
+		})
+	})
 }

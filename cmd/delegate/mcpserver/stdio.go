@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -23,50 +22,39 @@ import (
 // maxLine holds the longest task, also from a client that escapes all but ASCII.
 const maxLine = 64 << 20
 
-const notJSON = "stdin is not JSON-RPC, one message to a line; an MCP client is to start this command, as after `claude mcp add delegate -- delegate mcp`"
+const notJSON = "stdin is not JSON-RPC, one message to a line; " +
+	"an MCP client is to start this command, as after `claude mcp add delegate -- delegate mcp`"
 
-// stdio is MCP's transport, except that a bad line gets an error. The SDK's own ends the session.
-type stdio struct {
-	messages chan jsonrpc.Message
-	// ended is why messages was closed.
-	ended  error
-	closed chan struct{}
-	close  sync.Once
-	// mu keeps the lines of stdout whole.
-	mu sync.Mutex
-}
-
-func (s *stdio) Connect(ctx context.Context) (mcp.Connection, error) {
-	s.messages, s.closed = make(chan jsonrpc.Message), make(chan struct{})
+// stdio is the SDK's transport behind a filter that answers a bad line with an
+// error. The SDK alone would end the session.
+func stdio(ctx context.Context) mcp.Transport {
+	messages, passed := io.Pipe()
 	// A signal then ends the calls as a client that has gone does.
-	context.AfterFunc(ctx, func() { _ = s.Close() })
-	// A read of stdin cannot be broken off.
-	go func() {
-		s.ended = s.listen(bufio.NewReaderSize(os.Stdin, 64<<10))
-		close(s.messages)
-	}()
-	return s, nil
+	context.AfterFunc(ctx, func() { passed.Close() })
+	// A read of stdin cannot be broken off. An os.File keeps the writes of the SDK and of the filter apart.
+	go func() { passed.CloseWithError(filter(bufio.NewReaderSize(os.Stdin, 64<<10), passed)) }()
+	return &mcp.IOTransport{Reader: messages, Writer: os.Stdout, MaxLineLength: -1}
 }
 
-func (s *stdio) listen(in *bufio.Reader) error {
+func filter(in *bufio.Reader, passed io.Writer) error {
 	var good, bad bool
 	for {
-		line, tooLong, err := readLine(in)
-		if len(bytes.TrimSpace(line)) > 0 {
-			if message, refusal := decode(line, tooLong); refusal == nil {
-				good = true
-				select {
-				case s.messages <- message:
-				case <-s.closed:
-				}
+		line, tooLong, readErr := readLine(in)
+		var err error
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
+			if fault := check(line, tooLong); fault != nil {
+				bad = true
+				err = refuse(line, fault)
 			} else {
-				bad, err = true, cmp.Or(s.refuse(line, refusal), err)
+				good = true
+				_, err = passed.Write(append(line, '\n'))
 			}
 		}
-		if errors.Is(err, io.EOF) && bad && !good {
+		if errors.Is(readErr, io.EOF) && bad && !good {
 			return contracts.Refusef("%s", notJSON)
-		} else if err != nil {
-			return err
+		} else if err != nil || readErr != nil {
+			return cmp.Or(err, readErr)
 		}
 	}
 }
@@ -76,7 +64,8 @@ func readLine(in *bufio.Reader) (line []byte, tooLong bool, err error) {
 	const end = 1 << 10
 	for {
 		part, err := in.ReadSlice('\n')
-		if line = append(line, part...); len(line) > maxLine {
+		line = append(line, part...)
+		if len(line) > maxLine {
 			line, tooLong = append(line[:end], line[len(line)-end:]...), true
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
@@ -85,25 +74,25 @@ func readLine(in *bufio.Reader) (line []byte, tooLong bool, err error) {
 	}
 }
 
-func decode(line []byte, tooLong bool) (jsonrpc.Message, *jsonrpc.Error) {
+// check says what is wrong with a line, or returns nil.
+func check(line []byte, tooLong bool) *jsonrpc.Error {
 	invalid := func(why string) *jsonrpc.Error { return &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: why} }
 	switch {
 	case tooLong:
-		return nil, invalid("the request is over 64 MiB; put the material in a file and name that file in the task")
+		return invalid("the request is over 64 MiB; put the material in a file and name that file in the task")
 	case !json.Valid(line): // This also bounds its depth.
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: notJSON}
-	case bytes.TrimSpace(line)[0] == '[':
-		return nil, invalid("MCP has no batches; send one message to a line")
+		return &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: notJSON}
+	case line[0] == '[':
+		return invalid("MCP has no batches; send one message to a line")
 	}
-	message, err := jsonrpc.DecodeMessage(line)
-	if err != nil {
-		return nil, invalid(plaintext.OneLine(err.Error(), 300))
+	if _, err := jsonrpc.DecodeMessage(line); err != nil {
+		return invalid(plaintext.OneLine(err.Error(), 300))
 	}
-	return message, nil
+	return nil
 }
 
 // refuse answers a bad line under its id, if that can be found, so that its sender need not wait.
-func (s *stdio) refuse(line []byte, why *jsonrpc.Error) error {
+func refuse(line []byte, why *jsonrpc.Error) error {
 	id := json.RawMessage(gjson.GetBytes(line, "id").Raw)
 	if last := regexp.MustCompile(`"id": ?(\d+|"[^"]*")}\s*$`).FindSubmatch(line[max(0, len(line)-256):]); last != nil {
 		id = last[1]
@@ -116,44 +105,8 @@ func (s *stdio) refuse(line []byte, why *jsonrpc.Error) error {
 		ID      json.RawMessage `json:"id"`
 		Error   *jsonrpc.Error  `json:"error"`
 	}{"2.0", id, why})
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = os.Stdout.Write(append(data, '\n'))
 	}
-	return s.writeLine(data)
-}
-
-func (s *stdio) Read(ctx context.Context) (jsonrpc.Message, error) {
-	select {
-	case message, open := <-s.messages:
-		if !open {
-			return nil, s.ended
-		}
-		return message, nil
-	case <-s.closed:
-		return nil, io.EOF
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (s *stdio) Write(_ context.Context, message jsonrpc.Message) error {
-	data, err := jsonrpc.EncodeMessage(message)
-	if err != nil {
-		return err
-	}
-	return s.writeLine(data)
-}
-
-func (s *stdio) writeLine(data []byte) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_, err := os.Stdout.Write(append(data, '\n'))
 	return err
 }
-
-func (s *stdio) Close() error {
-	s.close.Do(func() { close(s.closed) })
-	return nil
-}
-
-func (*stdio) SessionID() string { return "" }

@@ -17,60 +17,64 @@ func (s *server) tools() []tool {
 	standing := shapes(schemaOf[contracts.Report], schemaOf[contracts.Flow])
 	start := typed(tool{
 		name: "start", command: "start", output: shapes(schemaOf[contracts.Started]),
-		description: "Hand a task to a coding agent. Returns a run_id at once; the run goes on by itself, so call collect next. " +
-			"The agent knows only what task says. It may write anywhere unless you give sandbox (read-only) or keep it in a worktree with space. " +
-			"verify makes success mean that your check passed. resume continues an earlier run's session.",
+		description: "Hand a task to a coding agent. Returns a run_id at once; the run goes on by itself, so call collect next. The " +
+			"agent knows only what task says. It may write anywhere unless you give sandbox (read-only) or keep it in a worktree with " +
+			"space. verify makes success mean that your check passed. resume continues an earlier run's session.",
 	}, s.start)
 	flowStart := typed(tool{
 		name: "flow_start", command: "flow start", output: shapes(schemaOf[contracts.FlowStarted], schemaOf[contracts.Flow]),
-		description: "Start many agents on one piece of work, from a plan or a blueprint (feature, bugfix, refactor, security, pr-review, best-of). " +
-			"Give live to spend tokens, or dry_run to check the plan. Returns a flow_id for collect, diff and apply.",
+		description: "Start many agents on one piece of work, from a plan or a blueprint (feature, bugfix, refactor, security, " +
+			"pr-review, best-of). Give live to spend tokens, or dry_run to check the plan. Returns a flow_id for collect, diff and " +
+			"apply.",
 	}, s.flowStart)
 	if s.SandboxOnly {
 		start.allowed = readOnlyArguments
-		start.description = "Hand a read-only task to a coding agent; this server starts no other kind. Returns a run_id at once, so call collect next. " +
-			"The agent knows only what task says. resume continues an earlier run's session."
+		start.description = "Hand a read-only task to a coding agent; this server starts no other kind. Returns a run_id at once, so " +
+			"call collect next. The agent knows only what task says. resume continues an earlier run's session."
 		flowStart.description += " This server takes only plans whose every task is a read-only agent, with no checks."
 	}
 	tools := []tool{
 		start,
-		typed(tool{
-			name: "collect", command: "collect", readOnly: true, output: append(shapes(schemaOf[verdict], schemaOf[contracts.Result], schemaOf[contracts.Answer]), standing...),
-			description: "Get the result of a run or a flow, waiting up to wait seconds for it. If it has not ended, the reply has its state and a null status: call again. " +
-				"Go by accepted: it is false, with a shortfall, also for a successful run whose answer was cut off or that wrote though read-only. " +
-				"status, status_provenance, verify and dirty_paths_changed are measured; summary is the agent's claim. answer gives the agent's whole final message.",
+		targeted(s, tool{
+			name: "collect", command: "collect", readOnly: true,
+			output: append(shapes(schemaOf[verdict], schemaOf[contracts.Result], schemaOf[contracts.Answer]), standing...),
+			description: "Get the result of a run or a flow, waiting up to wait seconds for it. If it has not ended, the reply has its " +
+				"state and a null status: call again. Go by accepted: it is false, with a shortfall, also for a successful run whose " +
+				"answer was cut off or that wrote though read-only. status, status_provenance, verify and dirty_paths_changed are " +
+				"measured; summary is the agent's claim. answer gives the agent's whole final message.",
 		}, s.collect),
-		typed(tool{
+		targeted(s, tool{
 			name: "status", command: "status", readOnly: true, output: standing,
-			description: "See where a run or a flow is right now, without waiting: its state, its last activity, and any open gates and questions.",
+			description: "See where a run or a flow is right now, without waiting: its state, its last activity, and any open gates and " +
+				"questions.",
 		}, s.status),
 		typed(tool{
 			name: "list", command: "list", readOnly: true, output: shapes(schemaOf[listing]),
 			description: "List the newest runs and flows, oldest first.",
 		}, s.list),
-		typed(tool{
+		targeted(s, tool{
 			name: "cancel", command: "cancel", output: standing,
 			description: "Stop a run or a flow, with every process that it started. What it changed stays. Repeating this is harmless.",
 		}, s.cancel),
-		typed(tool{
+		targeted(s, tool{
 			name: "diff", command: "diff", readOnly: true, output: shapes(schemaOf[patch]),
-			description: "Get the patch of exactly what a finished run or flow changed. Before apply, review it with cumulative, which is what apply brings. " +
-				"A long one is cut, so begin with stat.",
+			description: "Get the patch of exactly what a finished run or flow changed. Before apply, review it with cumulative, which " +
+				"is what apply brings. A long one is cut, so begin with stat.",
 		}, s.diff),
-		typed(tool{
+		targeted(s, tool{
 			name: "logs", command: "logs", readOnly: true, output: shapes(schemaOf[transcript]),
 			description: "Read the end of a run's or a flow's transcript: messages, tool calls and errors, with secrets masked.",
 		}, s.logs),
-		typed(tool{
+		targeted(s, tool{
 			name: "apply", command: "apply", output: shapes(schemaOf[contracts.Applied]),
-			description: "Bring the work of a run in a space, or of a flow, into the user's working tree, unstaged. It is all or nothing: a conflict is an error that names the paths. " +
-				"Tell the user of its warnings. revert takes it back.",
+			description: "Bring the work of a run in a space, or of a flow, into the user's working tree, unstaged. It is all or " +
+				"nothing: a conflict is an error that names the paths. Tell the user of its warnings. revert takes it back.",
 		}, s.apply),
 		flowStart,
 		typed(tool{
 			name: "inbox", command: "inbox", output: shapes(schemaOf[contracts.Delivery]),
-			description: "Get a flow's oldest mail that you have not acknowledged: finished workers, questions, gates and reports. " +
-				"You get the same batch until you pass its delivery_id as ack. No messages means that there is none.",
+			description: "Get a flow's oldest mail that you have not acknowledged: finished workers, questions, gates and reports. You " +
+				"get the same batch until you pass its delivery_id as ack. No messages means that there is none.",
 		}, s.inbox),
 		typed(tool{
 			name: "reply", command: "reply", output: shapes(schemaOf[contracts.Sent]),

@@ -6,7 +6,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/space"
+	"delegate/supervisor"
 )
 
 // Patch draws a patch, or its summary, for reading.
@@ -31,12 +31,14 @@ func Patch(style Style, p contracts.Patch) string {
 
 // Applied says what an apply did, or would do.
 func Applied(style Style, a *contracts.Applied) string {
-	if len(a.Kept) == 0 {
-		return appliedLine(style, a)
-	} else if a.Undo {
-		return appliedLine(style, a) + style.Warn("kept your changes") + " since in " + names(a.Kept) + "\n"
+	text, kept := appliedLine(style, a), style.Warn("kept your changes")
+	switch {
+	case len(a.Kept) == 0:
+		return text
+	case a.Undo:
+		return text + kept + " since in " + names(a.Kept) + "\n"
 	}
-	return appliedLine(style, a) + style.Warn("kept your changes") + " to what was applied before in " + names(a.Kept) + "; to get all of it again, restore those files first\n"
+	return text + kept + " to what was applied before in " + names(a.Kept) + "; to get all of it again, restore those files first\n"
 }
 
 func appliedLine(style Style, a *contracts.Applied) string {
@@ -70,8 +72,7 @@ func appliedLine(style Style, a *contracts.Applied) string {
 
 // Spaces draws one line a space.
 func Spaces(style Style, spaces []contracts.ListedSpace) string {
-	var table [][]string
-	for _, s := range spaces {
+	return tabulate(spaces, func(s contracts.ListedSpace) []string {
 		state := "nothing unapplied"
 		switch {
 		case s.InUse:
@@ -84,9 +85,8 @@ func Spaces(style Style, spaces []contracts.ListedSpace) string {
 		if s.Retained {
 			state += ", retained"
 		}
-		table = append(table, []string{line(s.Name), state, plural(len(s.Runs), "run"), line(s.Branch), style.Dim(line(s.Path))})
-	}
-	return Table(table)
+		return []string{line(s.Name), state, plural(len(s.Runs), "run"), line(s.Branch), style.Dim(line(s.Path))}
+	})
 }
 
 // Retained says whether a space is kept from pruning.
@@ -98,7 +98,7 @@ func Retained(_ Style, s contracts.ListedSpace) string {
 }
 
 // Released says what a release removed.
-func Released(_ Style, r space.Released) string {
+func Released(_ Style, r supervisor.ReleasedSpace) string {
 	page := "released the space " + line(r.Name) + "\n"
 	if r.BranchKept {
 		page += "kept the branch " + line(r.Branch) + ": it has commits of its own, or is checked out\n"

@@ -29,13 +29,12 @@ func Doctor(style Style, d contracts.Doctor) string {
 	for _, h := range d.Harnesses {
 		condition := program(style, h.Program)
 		if h.LoggedIn != nil {
-			condition += ", " + map[bool]string{true: style.Good("logged in"), false: style.Warn("not logged in")}[*h.LoggedIn]
+			condition += ", " + either(*h.LoggedIn, style.Good("logged in"), style.Warn("not logged in"))
 		} else if h.Condition == contracts.Installed {
 			condition += ", login unknown"
 		}
-		resume := map[bool]string{true: "yes", false: "no"}[h.Resume]
 		p.add(Cut(line(h.Harness), labelWidth-1), condition, problem(style, h.Program),
-			style.Dim(line(fmt.Sprintf("tier: %s; tested with %s; resume: %s", h.Tier, h.Tested, resume))),
+			style.Dim(line(fmt.Sprintf("tier: %s; tested with %s; resume: %s", h.Tier, h.Tested, either(h.Resume, "yes", "no")))),
 			style.Dim("--sandbox: "+line(h.Sandbox)))
 	}
 	p.add("git", program(style, d.Git), problem(style, d.Git))
@@ -45,7 +44,7 @@ func Doctor(style Style, d contracts.Doctor) string {
 	if runs.FreeBytes != nil {
 		health += fmt.Sprintf("; %.1f GiB free", float64(*runs.FreeBytes)/(1<<30))
 	}
-	writable := map[bool]string{true: style.Good("writable"), false: style.Bad("not writable")}[runs.Writable]
+	writable := either(runs.Writable, style.Good("writable"), style.Bad("not writable"))
 	p.add("runs", line(runs.Dir)+", "+writable, health, style.Bad(line(contracts.Value(runs.Problem))))
 	return p.text.String()
 }

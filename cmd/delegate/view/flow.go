@@ -8,6 +8,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/status"
 )
 
 // TaskState shows a task's state.
@@ -22,7 +23,7 @@ func (s Style) TaskState(t contracts.TaskReport) string {
 	case t.State == contracts.TaskBlocked:
 		return s.Warn(word)
 	case t.State == contracts.TaskDispatched:
-		return s.paint("36", word)
+		return s.Active(word)
 	default:
 		return word
 	}
@@ -56,54 +57,68 @@ func TaskProgress(style Style, t contracts.TaskReport) string {
 }
 
 // Task draws one task's line.
-func Task(style Style, t contracts.TaskReport) string { return Tasks(style, []contracts.TaskReport{t}) }
+func Task(style Style, t *contracts.TaskReport) string {
+	return Tasks(style, []contracts.TaskReport{*t})
+}
 
 // Tasks draws one line a task, with its name first.
 func Tasks(style Style, tasks []contracts.TaskReport) string {
-	var table [][]string
-	for _, t := range tasks {
-		table = append(table, []string{line(t.Name), style.TaskState(t), style.Dim(cmp.Or(contracts.Value(t.RunID), "-")), TaskNote(t)})
-	}
-	return style.fit(Table(table))
+	return style.fit(tabulate(tasks, func(t contracts.TaskReport) []string {
+		return []string{line(t.Name), style.TaskState(t), style.Dim(cmp.Or(contracts.Value(t.RunID), "-")), TaskNote(t)}
+	}))
 }
 
 // attempts draws a task's runs side by side.
 func attempts(style Style, t contracts.TaskReport) string {
-	var table [][]string
-	for _, a := range t.Attempts {
-		row := []string{a.RunID, style.Standing(contracts.Running, nil)}
-		if len(t.Harnesses) > 1 {
-			row[0] = fmt.Sprintf("%d  %s", a.Candidate, a.RunID)
+	race := len(t.Harnesses) > 1
+	return tabulate(t.Attempts, func(a contracts.Attempt) []string {
+		id := a.RunID
+		if race {
+			id = fmt.Sprintf("%d  %s", a.Candidate, a.RunID)
 		}
-		if out := a.Outcome; out != nil {
-			size := plural(len(out.Paths), "path")
-			if out.Lines != nil {
-				size += ", " + plural(*out.Lines, "line")
-			}
-			spent := ""
-			if out.Tokens.Fidelity != contracts.Unavailable {
-				spent = Count(out.Tokens.Total) + " tokens"
-			}
-			if out.CostUSD != nil {
-				spent += ", " + Dollars(*out.CostUSD)
-			}
-			note := plaintext.OneLine(out.StatusReason, 120)
-			if a.Won && len(t.Harnesses) > 1 {
-				note = style.Good("won")
-			}
-			row = append(row[:1], style.Standing(contracts.Done, &out.Status), size, spent, note)
+		if a.Outcome == nil {
+			return []string{id, style.Standing(contracts.Running, nil)}
 		}
-		table = append(table, row)
-	}
-	return Table(table)
+		size, spent, note := plural(len(a.Paths), "path"), "", plaintext.OneLine(a.StatusReason, 120)
+		if a.Lines != nil {
+			size += ", " + plural(*a.Lines, "line")
+		}
+		if a.Tokens.Fidelity != contracts.Unavailable {
+			spent = Count(a.Tokens.Total) + " tokens"
+		}
+		if a.CostUSD != nil {
+			spent = commas(spent, Dollars(*a.CostUSD))
+		}
+		if a.Won && race {
+			note = style.Good("won")
+		}
+		return []string{id, style.Standing(contracts.Done, &a.Status), size, spent, note}
+	})
 }
 
 // Flow draws a flow's result, or how it stands.
 func Flow(style Style, f *contracts.Flow) string {
-	p, id := &page{Style: style}, contracts.Value(f.FlowID)
-	p.add("Flow", id+"  "+p.Dim(Seconds(f.ElapsedS)), plaintext.OneLine(f.Objective, 300))
-	p.add("Status", p.Standing(f.State, f.Status))
-	p.add("Because", prose(f.StatusReason))
+	p := &page{Style: style}
+	p.headline(status.Headline(status.Work{Flow: f}), f.Status == nil || *f.Status == contracts.Successful)
+	changed := cmp.Or(names(f.Paths), "nothing")
+	if f.Paths == nil {
+		changed = "unknown (not a git repository)"
+	}
+	p.add("Changed", changed)
+	if len(f.LeftInTree) > 0 {
+		p.add("Left", style.Warn("in your tree by tasks that did not complete")+": "+names(f.LeftInTree))
+	}
+	if len(f.Dropped) > 0 {
+		p.add("Dropped", "these ignored files went with the spaces: "+names(f.Dropped))
+	}
+	p.add("Checks", checks(style, f.Verify)...)
+	p.warnings(f.Warnings)
+	p.add("Next", flowSteps(f)...)
+	p.gap()
+	// The headline has room for one line of it, and a check has said its own.
+	if reason := prose(f.StatusReason); !checkFailed(f) && plaintext.OneLine(reason, 400) != reason {
+		p.add("Reason", reason)
+	}
 	p.addTable("Tasks", Tasks(Style{Colour: style.Colour}, f.Tasks))
 	for _, t := range f.Tasks {
 		if len(t.Attempts) > 1 {
@@ -123,28 +138,17 @@ func Flow(style Style, f *contracts.Flow) string {
 			p.add("Report", report(style, t)...)
 		}
 	}
-	changed := cmp.Or(names(f.Paths), "none")
-	if f.Paths == nil {
-		changed = "unknown (not a git repository)"
-	}
-	p.add("Changes", changed)
-	if len(f.LeftInTree) > 0 {
-		p.add("Left", style.Warn("in your tree by tasks that did not complete")+": "+names(f.LeftInTree))
-	}
-	if f.State == contracts.Done {
-		p.warnings(f.Warnings)
-	}
-	if len(f.Dropped) > 0 {
-		p.add("Dropped", "these ignored files went with the spaces: "+names(f.Dropped))
-	}
-	p.add("Checks", checks(style, f.Verify)...)
 	spent := tokens(f.Tokens, f.CostUSD)
 	if f.CostUSD == nil && f.KnownCostUSD > 0 {
-		spent += ", at least " + Dollars(f.KnownCostUSD)
+		spent = commas(spent, "at least "+Dollars(f.KnownCostUSD))
 	}
 	p.add("Tokens", spent)
-	p.add("Next", flowSteps(f)...)
+	p.add("Flow", contracts.Value(f.FlowID)+"  "+commas(p.Standing(f.State, f.Status), Seconds(f.ElapsedS)), plaintext.OneLine(f.Objective, 300))
 	return p.text.String()
+}
+
+func checkFailed(f *contracts.Flow) bool {
+	return slices.ContainsFunc(f.Verify, func(check contracts.Check) bool { return check.Failure != nil })
 }
 
 // addTable appends rows under a label, cut rather than wrapped.
@@ -158,16 +162,17 @@ func (p *page) addTable(label, table string) {
 func flowSteps(f *contracts.Flow) (steps []string) {
 	id := contracts.Value(f.FlowID)
 	steps = append(steps, line(f.Why))
-	if i := slices.IndexFunc(f.Tasks, func(t contracts.TaskReport) bool {
+	i := slices.IndexFunc(f.Tasks, func(t contracts.TaskReport) bool {
 		return t.RunID != nil && t.Reason != nil && *t.Reason != contracts.Cancelled && *t.Reason != contracts.Dependency
-	}); i >= 0 && contracts.Value(f.Status) == contracts.Failed {
+	})
+	if i >= 0 && contracts.Value(f.Status) == contracts.Failed {
 		steps = append(steps, fmt.Sprintf("look with `delegate collect %s`", *f.Tasks[i].RunID))
 		// A spent budget lets nothing start. --live is for a flow that was driven by hand, and harms no other.
 		if !slices.ContainsFunc(f.Tasks, func(t contracts.TaskReport) bool { return contracts.Value(t.Reason) == contracts.OverBudget }) {
 			steps = append(steps, fmt.Sprintf("try again with `delegate flow retry %s %s --live`", id, line(f.Tasks[i].Name)))
 		}
 	}
-	if slices.ContainsFunc(f.Verify, func(check contracts.Check) bool { return check.Failure != nil }) {
+	if checkFailed(f) {
 		steps = append(steps, fmt.Sprintf("see the checks' output with `delegate collect %s`", contracts.Value(f.VerifyRunID)),
 			fmt.Sprintf("if the cause lay outside the tree, repeat them with `delegate flow retry %s --live`", id))
 		if len(f.Paths) > 0 && f.Workspace != contracts.Shared {
@@ -203,30 +208,22 @@ func Rehearsal(style Style, f *contracts.Flow) string {
 	if len(f.MissingCLIs) > 0 {
 		p.add("Missing", p.Bad(strings.Join(f.MissingCLIs, ", "))+": not installed; see `delegate doctor`")
 	}
-	for _, warning := range f.Warnings {
-		p.add("Warning", p.Warn(line(warning)))
-	}
+	p.warnings(f.Warnings)
 	p.add("Note", f.Note)
 	return p.text.String()
 }
 
 // Flows draws one line a flow.
 func Flows(style Style, rows []contracts.ListedFlow) string {
-	var table [][]string
-	for _, row := range rows {
-		table = append(table, []string{
+	return style.fit(tabulate(rows, func(row contracts.ListedFlow) []string {
+		return []string{
 			row.FlowID, style.Standing(row.State, row.Status), fmt.Sprintf("%d/%d", row.Completed, row.Tasks), Seconds(row.ElapsedS),
 			plaintext.OneLine(cmp.Or(row.Objective, row.Why), 80),
-		})
-	}
-	return style.fit(Table(table))
+		}
+	}))
 }
 
 // Blueprints draws one line a built-in plan.
 func Blueprints(_ Style, all []contracts.Blueprint) string {
-	var table [][]string
-	for _, b := range all {
-		table = append(table, []string{b.Name, b.Description})
-	}
-	return Table(table)
+	return tabulate(all, func(b contracts.Blueprint) []string { return []string{b.Name, b.Description} })
 }

@@ -13,8 +13,7 @@ import (
 
 // List draws one line a run. It has no header, so that the first column is always an id.
 func List(style Style, rows []contracts.Listed) string {
-	table := make([][]string, len(rows))
-	for i, row := range rows {
+	return style.fit(tabulate(rows, func(row contracts.Listed) []string {
 		status := "-"
 		if row.Status != nil {
 			status = style.Standing(row.State, row.Status)
@@ -27,45 +26,44 @@ func List(style Style, rows []contracts.Listed) string {
 		if row.Host != "" {
 			task = style.Dim("on "+line(row.Host)+":") + " " + task
 		}
-		table[i] = []string{row.RunID, state, status, Seconds(row.ElapsedS), task}
-	}
-	return style.fit(Table(table))
+		return []string{row.RunID, state, status, Seconds(row.ElapsedS), task}
+	}))
 }
 
 // Waited draws how each run stands after a wait.
 func Waited(style Style, rows []contracts.Waited) string {
-	var table [][]string
-	for _, row := range rows {
-		note := line(row.Summary)
-		if !row.Accepted && contracts.Value(row.Status) == contracts.Successful {
-			note = style.Warn("not accepted: " + line(contracts.Value(row.Shortfall)))
+	return tabulate(rows, func(row contracts.Waited) []string {
+		note := cmp.Or(contracts.Value(row.Headline), line(row.Summary))
+		if row.Accepted {
+			note += "  " + style.Dim(line(row.Summary))
 		}
-		table = append(table, []string{row.ID, style.Standing(row.State, row.Status), note})
-	}
-	return Table(table)
+		return []string{row.ID, style.Standing(row.State, row.Status), note}
+	})
 }
 
 // Cancelled says what a cancel came to.
 func Cancelled(style Style, s supervisor.Standing) string {
-	if f := s.Flow; f != nil && contracts.Value(f.Status) == contracts.Abandoned {
-		return fmt.Sprintf("%s is cancelled: %s\n", *f.FlowID, style.Standing(f.State, f.Status))
-	} else if f != nil {
-		return fmt.Sprintf("%s had already ended: %s\n", *f.FlowID, style.Standing(f.State, f.Status))
+	what, rule := "had already ended", ""
+	if WasCancelled(s) {
+		what, rule = "is cancelled", " ("+string(contracts.ByRelayAborted)+")"
 	}
-	r := s.Run
-	primary := contracts.Value(r.Provenance)
-	if primary == contracts.ByRelayAborted {
-		return fmt.Sprintf("%s is cancelled: %s (%s)\n", r.RunID, style.Standing(r.State, r.Status), primary)
+	if f := s.Flow; f != nil {
+		return fmt.Sprintf("%s %s: %s\n", *f.FlowID, what, style.Standing(f.State, f.Status))
 	}
-	return fmt.Sprintf("%s had already ended: %s\n", r.RunID, style.Standing(r.State, r.Status))
+	return fmt.Sprintf("%s %s: %s%s\n", s.Run.RunID, what, style.Standing(s.Run.State, s.Run.Status), rule)
+}
+
+// WasCancelled tells a run or a flow that a cancel ended from one that had ended by itself.
+func WasCancelled(s supervisor.Standing) bool {
+	if s.Flow != nil {
+		return contracts.Value(s.Flow.Status) == contracts.Abandoned
+	}
+	return contracts.Value(contracts.Value(s.Run).Provenance) == contracts.ByRelayAborted
 }
 
 // Pruned lists what `prune` removes and keeps.
 func Pruned(style Style, p *contracts.Pruned) string {
-	verb := "would remove"
-	if p.Removed {
-		verb = "removed"
-	}
+	verb := either(p.Removed, "removed", "would remove")
 	var page strings.Builder
 	for _, id := range slices.Concat(p.Flows, p.Runs) {
 		fmt.Fprintf(&page, "%s %s\n", verb, id)
@@ -89,16 +87,4 @@ func Pruned(style Style, p *contracts.Pruned) string {
 		fmt.Fprintf(&page, "%s in all; add --yes to remove\n", plural(len(p.Runs), "run"))
 	}
 	return page.String()
-}
-
-// Activity says in a line what a run is doing.
-func Activity(r *contracts.Report) string {
-	e := contracts.Value(r.Execution)
-	waiting := map[contracts.ProgressState]string{
-		contracts.ProgressQueued:    "queued behind another run",
-		contracts.ProgressPreparing: "preparing",
-		contracts.ProgressHeartbeat: "waiting for output",
-		contracts.ProgressStalled:   "no event yet",
-	}[e.ProgressState]
-	return Seconds(r.ElapsedS) + "  " + line(cmp.Or(r.Why, contracts.Value(e.Retry), contracts.Value(e.Activity), waiting, "working"))
 }

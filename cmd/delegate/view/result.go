@@ -7,40 +7,47 @@ import (
 	"strings"
 
 	"delegate/adapters"
+	"delegate/adapters/envelope"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/status"
 )
 
 // Result draws a run's result. shortfall says why it is not accepted, or is empty.
+// What is empty or as usual is left to --json.
 func Result(style Style, r *contracts.Result, shortfall string) string {
 	p := &page{Style: style}
-	about := []string{cmp.Or(r.HarnessLabel, r.Harness), contracts.Value(r.Model)}
-	if r.DurationMS != nil {
-		about = append(about, Seconds(float64(*r.DurationMS)/1000))
-	}
-	p.add("Run", line(r.RunID)+"  "+p.Dim(line(strings.Join(slices.DeleteFunc(about, func(s string) bool { return s == "" }), ", "))))
-	standing := p.Standing(contracts.Done, &r.Status)
-	if r.Status == contracts.Successful && shortfall != "" {
-		standing += p.Bad(", but not accepted: " + line(shortfall))
-	}
-	p.add("Status", standing)
-	p.add("Because", because(style, r)...)
-	p.add("Summary", prose(r.Summary), p.Warn(selfReportNote(r)))
-	p.add("Changes", changes(style, r)...)
+	p.headline(status.Headline(status.Work{Run: r, Shortfall: shortfall}), shortfall == "")
+	p.add("Changed", changes(style, r)...)
 	p.add("Checks", checks(style, r.Verify)...)
 	p.warnings(r.Warnings)
+	p.add("Next", nextSteps(r, shortfall == "")...)
+	p.gap()
+	// The headline has room for one line of it.
+	if reason := prose(r.StatusReason); r.Provenance.Primary != contracts.ByVerifyFailed && plaintext.OneLine(reason, 400) != reason {
+		p.add("Reason", reason)
+	}
+	if r.Summary != envelope.Summary("") {
+		p.add("Summary", prose(r.Summary))
+	}
+	if missing := status.MissingReport(r); missing != "" && shortfall == "" {
+		p.add("Report", p.Warn("The agent left "+missing+"."))
+	}
 	if r.HasOutput() {
 		p.add("Output", plaintext.OneLine(string(r.Output), 600))
 	}
+	p.add("Also", remarks(style, r)...)
 	p.add("Host", line(contracts.Value(r.Host)))
 	if r.Space != nil {
 		p.add("Space", line(fmt.Sprintf("%s, on the branch %s", r.Space.Name, r.Space.Branch)), p.Dim(line(r.Space.Path)))
 	}
 	p.add("Permission", permission(style, r)...)
 	p.add("Tokens", tokens(r.Tokens, r.CostUSD))
-	p.add("Files", p.Dim(line(r.Artifacts.Dir)))
-	p.add("Next", nextSteps(r, shortfall == "")...)
+	took := ""
+	if r.DurationMS != nil {
+		took = Seconds(float64(*r.DurationMS) / 1000)
+	}
+	p.add("Run", line(r.RunID)+"  "+commas(p.Standing(contracts.Done, &r.Status), line(contracts.Value(r.Model)), took))
 	return p.text.String()
 }
 
@@ -52,34 +59,25 @@ func (p *page) warnings(all []string) {
 	p.add("Warnings", lines...)
 }
 
-func because(style Style, r *contracts.Result) []string {
-	reason := prose(r.StatusReason)
-	switch {
-	case reason != "":
-	case r.Provenance.Primary == contracts.ByExitCode:
-		reason = "the command exited 0"
-	case r.Provenance.Primary == contracts.ByHarnessTelemetry:
-		reason = "the CLI reported that it finished, and no rule spoke against it"
-	}
-	lines := []string{strings.TrimSuffix(line(string(r.Provenance.Primary))+": "+reason, ": ")}
+// routine is how the evidence begins that every run has, or that the page gives elsewhere.
+var routine = []string{
+	"harness telemetry: ", "telemetry: incomplete", "exit_code: 0", "exit_code: null", "signal: ", "self_report: successful",
+	"self_report: absent", "self_report: unreadable", "self_report remark: ", "output: valid", "verify: `", "git: not a repository",
+}
+
+// remarks is the evidence that is out of the ordinary.
+func remarks(style Style, r *contracts.Result) (lines []string) {
+	said := append([]string{string(r.Provenance.Primary) + ": "}, routine...)
 	for _, seen := range r.Provenance.Evidence {
-		// The reason has just said it.
-		if r.StatusReason == "" || !strings.HasSuffix(seen, ": "+r.StatusReason) {
-			lines = append(lines, style.Dim("- "+plaintext.OneLine(seen, 400)))
+		if !slices.ContainsFunc(said, func(start string) bool { return strings.HasPrefix(seen, start) }) {
+			lines = append(lines, style.Dim(plaintext.OneLine(seen, 400)))
 		}
 	}
 	return lines
 }
 
-func selfReportNote(r *contracts.Result) string {
-	if status.MissingReport(r) == "" {
-		return ""
-	}
-	return "There was no self-report: the agent left " + status.MissingReport(r) + "."
-}
-
 func changes(style Style, r *contracts.Result) []string {
-	measured := cmp.Or(names(r.DirtyPathsChanged), "none")
+	measured := cmp.Or(names(r.DirtyPathsChanged), "nothing")
 	switch {
 	case r.DirtyPathsChanged == nil && r.RepoRoot == nil && r.PermissionModeApplied != nil:
 		measured = "unknown (not a git repository)"
@@ -88,15 +86,14 @@ func changes(style Style, r *contracts.Result) []string {
 	case !r.CoverageComplete:
 		measured += style.Warn(" (incomplete: this is not an all-clear)")
 	}
+	lines := []string{measured}
+	// A claim is news where it differs from what git measured, or git could not check it.
 	claimed := line(contracts.Value(r.FilesClaimed))
-	if claimed == "" && (r.SelfReport != nil || r.FilesMismatch != nil) {
-		claimed = "none"
-	}
-	claimed = cmp.Or(claimed, "nothing stated")
 	if contracts.Value(r.FilesMismatch) {
-		claimed += style.Warn(" (differs from what git measured)")
+		lines = append(lines, style.Warn("but the agent says that it changed "+cmp.Or(claimed, "nothing")))
+	} else if r.FilesMismatch == nil && claimed != "" {
+		lines = append(lines, "the agent says that it changed "+claimed)
 	}
-	lines := []string{"measured  " + measured, "claimed   " + claimed}
 	if len(r.ConcurrentRuns) > 0 {
 		lines = append(lines, style.Warn("shared the checkout with "+names(r.ConcurrentRuns)))
 	}
@@ -105,51 +102,55 @@ func changes(style Style, r *contracts.Result) []string {
 
 func checks(style Style, all []contracts.Check) (lines []string) {
 	for _, check := range all {
-		verdict := style.Good("passed")
-		if check.Failure != nil {
-			verdict = style.Bad("failed")
+		about := plaintext.OneLine(check.Command, 200) + "  " + style.Dim(Seconds(float64(check.DurationMS)/1000))
+		if check.Failure == nil {
+			lines = append(lines, style.Good("passed")+"  "+about)
+		} else {
+			lines = append(lines, style.Bad("failed")+"  "+about, prose(*check.Failure))
 		}
-		lines = append(lines, fmt.Sprintf("%s  %s  %s", verdict, plaintext.OneLine(check.Command, 200), style.Dim(Seconds(float64(check.DurationMS)/1000))))
 	}
 	return lines
 }
 
+// permission says how a run was held in. It is empty for one that could write anywhere.
 func permission(style Style, r *contracts.Result) []string {
-	requested := cmp.Or(line(r.PermissionRequested), "unknown")
-	if r.PermissionModeApplied != nil {
-		requested += "  " + style.Dim(line(*r.PermissionModeApplied))
-	}
 	evidence := line(r.ContainmentEvidence)
-	if contracts.Value(r.ReadOnlyViolation) {
+	switch {
+	case evidence == status.CouldWrite || evidence == status.NeverLaunched:
+		return nil
+	case contracts.Value(r.ReadOnlyViolation):
 		evidence = style.Bad("read-only was violated: " + evidence)
-	} else if evidence == status.CouldWrite {
-		evidence = ""
 	}
-	return []string{requested, evidence}
+	return []string{strings.TrimSpace(line(r.PermissionRequested) + "  " + style.Dim(line(contracts.Value(r.PermissionModeApplied)))), evidence}
 }
 
+// tokens is empty where nothing was counted.
 func tokens(t contracts.Tokens, cost *float64) string {
-	text := "unavailable"
-	if t.Fidelity != contracts.Unavailable && (t.Fidelity != "" || t.Total > 0) {
-		text = fmt.Sprintf("%s (%s in, %s of them cached; %s out)", Count(t.Total), Count(t.InputTotal), Count(t.CacheRead), Count(t.OutputTotal))
+	var parts []string
+	if t.Total > 0 {
+		parts = append(parts, fmt.Sprintf("%s (%s in, %s of them cached; %s out)",
+			Count(t.Total), Count(t.InputTotal), Count(t.CacheRead), Count(t.OutputTotal)))
 	}
 	if t.Fidelity == contracts.Partial {
-		text += ", partial"
+		parts = append(parts, "partial")
 	}
-	if cost != nil {
-		text += ", " + Dollars(*cost)
+	if contracts.Value(cost) > 0 {
+		parts = append(parts, Dollars(*cost))
 	}
-	return text
+	return commas(parts...)
 }
 
 // nextSteps says what the caller can do now.
 func nextSteps(r *contracts.Result, accepted bool) []string {
 	id := line(r.RunID)
-	if accepted {
-		// A resume that changed nothing more still has its parent's work to bring in.
-		if r.Space != nil && (len(r.DirtyPathsChanged)+len(r.BroughtAlong) > 0 || r.ParentRunID != nil) {
-			return []string{"review it with `delegate diff " + id + " --cumulative`", "bring it in with `delegate apply " + id + "`"}
-		}
+	changed := len(r.DirtyPathsChanged)+len(r.BroughtAlong) > 0
+	switch {
+	// A resume that changed nothing more still has its parent's work to bring in.
+	case accepted && r.Space != nil && (changed || r.ParentRunID != nil):
+		return []string{"review it with `delegate diff " + id + " --cumulative`", "bring it in with `delegate apply " + id + "`"}
+	case accepted && changed:
+		return []string{"review it with `delegate diff " + id + "`"}
+	case accepted:
 		return nil
 	}
 	h, _ := adapters.Lookup(r.Harness)
@@ -165,7 +166,11 @@ func nextSteps(r *contracts.Result, accepted bool) []string {
 		contracts.FailUsage:     "the CLI refused to start as asked: mend what it says, and see `delegate doctor`",
 	}[kind]
 	steps := []string{remedy}
-	if r.FlowID == nil && r.SessionID != nil && r.PermissionModeApplied != nil && kind != contracts.FailContext && kind != contracts.FailUsage {
+	launched := r.PermissionModeApplied != nil
+	if launched && remedy == "" {
+		steps = append(steps, "see what it did with `delegate logs "+id+"`")
+	}
+	if launched && r.FlowID == nil && r.SessionID != nil && kind != contracts.FailContext && kind != contracts.FailUsage {
 		steps = append(steps, "resume with `delegate run --resume "+id+` --task "Continue"`+"`")
 	}
 	return steps

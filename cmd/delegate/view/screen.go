@@ -1,5 +1,5 @@
 // Package view draws results for people. Whatever came from a user or an agent
-// passes through contracts.Printable here, so no control sequence reaches a terminal.
+// passes through plaintext.Printable here, so no control sequence reaches a terminal.
 package view
 
 import (
@@ -69,12 +69,15 @@ func (s Style) Bad(text string) string { return s.paint("31", text) }
 // Warn marks what needs a look.
 func (s Style) Warn(text string) string { return s.paint("33", text) }
 
+// Active marks what is under way.
+func (s Style) Active(text string) string { return s.paint("36", text) }
+
 // Standing shows a status, or the state of what has none yet.
 func (s Style) Standing(state contracts.State, status *contracts.Status) string {
 	word := line(string(contracts.Value(status)))
 	switch {
 	case status == nil && (state == contracts.Running || state == contracts.Starting):
-		return s.paint("36", string(state))
+		return s.Active(string(state))
 	case status == nil:
 		return s.Warn(line(string(state)))
 	case *status == contracts.Successful:

@@ -19,7 +19,8 @@ func TaskDetail(style Style, t *contracts.TaskDetail) string {
 	p.addTable("Attempts", attempts(style, t.TaskReport))
 	p.add("Report", report(style, t.TaskReport)...)
 	title, prompt := "The prompt that was sent", contracts.Value(t.Prompt)
-	if agent := t.Spec.Agents[0]; prompt == "" {
+	if prompt == "" {
+		agent := t.Spec.Agents[0]
 		title, prompt = "What it is to do", cmp.Or(agent.Prompt, strings.Join(agent.Argv, " "))
 	}
 	return p.text.String() + "\n" + style.Bold(title) + "\n" + strings.TrimRight(plaintext.Printable(prompt), "\n") + "\n"
@@ -29,10 +30,10 @@ func TaskDetail(style Style, t *contracts.TaskDetail) string {
 func report(style Style, t contracts.TaskReport) (lines []string) {
 	const most = 20
 	output := gjson.ParseBytes(t.Output)
-	for _, key := range []string{"findings", "open_questions"} {
-		items := output.Get(key).Array()
+	for _, list := range []struct{ key, bullet string }{{"findings", "- "}, {"open_questions", "? "}} {
+		items := output.Get(list.key).Array()
 		for _, item := range items[:min(len(items), most)] {
-			lines = append(lines, map[string]string{"findings": "- ", "open_questions": "? "}[key]+finding(item))
+			lines = append(lines, list.bullet+finding(item))
 		}
 		if len(items) > most {
 			lines = append(lines, style.Dim("and "+plural(len(items)-most, "other")+"; --json has them all"))
@@ -57,10 +58,12 @@ func finding(item gjson.Result) string {
 	return plaintext.OneLine(item.Get("severity").String()+" "+where+" "+problem, 600)
 }
 
+// Gate draws one gate's line.
+func Gate(style Style, g *contracts.Gate) string { return Gates(style, []contracts.Gate{*g}) }
+
 // Gates draws one line a gate.
 func Gates(style Style, gates []contracts.Gate) string {
-	var table [][]string
-	for _, g := range gates {
+	return tabulate(gates, func(g contracts.Gate) []string {
 		answer := ""
 		switch {
 		case g.Rejected:
@@ -70,7 +73,6 @@ func Gates(style Style, gates []contracts.Gate) string {
 		case len(g.Options) > 0:
 			answer = "[" + line(strings.Join(g.Options, ", ")) + "]"
 		}
-		table = append(table, []string{g.GateID, line(g.Task), line(g.Question.Question), answer})
-	}
-	return Table(table)
+		return []string{g.GateID, line(g.Task), line(g.Question.Question), answer}
+	})
 }

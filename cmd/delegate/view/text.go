@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -32,13 +33,23 @@ func Table(rows [][]string) string {
 	for _, row := range rows {
 		var text string
 		for i, cell := range row {
-			if text += cell; i < len(row)-1 {
+			text += cell
+			if i < len(row)-1 {
 				text += strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
 			}
 		}
 		table.WriteString(strings.TrimRight(text, " ") + "\n")
 	}
 	return table.String()
+}
+
+// tabulate draws one row an item.
+func tabulate[T any](items []T, row func(T) []string) string {
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	return Table(rows)
 }
 
 // fit cuts each line of a page to the terminal's width.
@@ -60,6 +71,19 @@ type page struct {
 }
 
 const labelWidth = 12
+
+// headline opens the page with a sentence.
+func (p *page) headline(sentence string, good bool) {
+	for text := range strings.SplitSeq(ansi.Wordwrap(sentence, p.Width, ""), "\n") {
+		if !good {
+			text = p.Bad(text)
+		}
+		p.text.WriteString(p.Bold(text) + "\n")
+	}
+	p.gap()
+}
+
+func (p *page) gap() { p.text.WriteString("\n") }
 
 // add appends safe paragraphs under a label, leaving out the empty ones.
 func (p *page) add(label string, paragraphs ...string) {
@@ -102,6 +126,11 @@ func names(paths []string) string {
 	return strings.Join(shown, ", ")
 }
 
+// commas joins the parts that are not empty.
+func commas(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
 // Count writes a number with its thousands apart.
 func Count(n int64) string {
 	digits := strconv.FormatInt(n, 10)
@@ -136,4 +165,11 @@ func plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func either(holds bool, yes, no string) string {
+	if holds {
+		return yes
+	}
+	return no
 }

@@ -124,6 +124,3 @@ func (t *Transcript) paragraph(tag, label, text string, dress func(string) strin
 	}
 	return out.String()
 }
-
-// Active marks what is under way.
-func (s Style) Active(text string) string { return s.paint("36", text) }

@@ -30,13 +30,14 @@ func Usage(style Style, u *contracts.UsageReport) string {
 	for _, g := range u.Groups {
 		key := line(contracts.Value(g.Key))
 		if g.Key == nil {
-			key = map[bool]string{true: "(unknown)", false: "(none)"}[u.By == "model"]
+			key = either(u.By == "model", "(unknown)", "(none)")
 		}
 		// The end of a path says the most.
 		if over := ansi.StringWidth(key) - max(26, style.Width-70); over > 0 && style.Width > 0 {
 			key = ansi.TruncateLeft(key, over+1, "…")
 		}
-		rows, most = append(rows, usageRow(style, key, g)), max(most, g.Runs)
+		rows = append(rows, usageRow(style, key, g))
+		most = max(most, g.Runs)
 	}
 	lines := alignFigures(append(rows, usageRow(style, "total", u.Total)))
 	room := min(40, style.Width-ansi.StringWidth(lines[0])-2)
@@ -49,8 +50,10 @@ func Usage(style Style, u *contracts.UsageReport) string {
 		lines[i] = strings.TrimRight(lines[i], " ")
 	}
 	lines[0], lines[len(lines)-1] = style.Dim(lines[0]), style.Bold(lines[len(lines)-1])
-	if lines = append(lines, ""); room >= 5 {
-		lines = append(lines, fmt.Sprintf("%s successful  %s failed  %s abandoned  %s unfinished", style.Good("█"), style.Bad("▓"), style.Warn("▒"), style.Dim("░")))
+	lines = append(lines, "")
+	if room >= 5 {
+		lines = append(lines, fmt.Sprintf("%s successful  %s failed  %s abandoned  %s unfinished",
+			style.Good("█"), style.Bad("▓"), style.Warn("▒"), style.Dim("░")))
 	}
 	for _, note := range notes {
 		lines = append(lines, style.Dim(note))
@@ -112,5 +115,6 @@ func bar(style Style, g contracts.UsageGroup, cellsPerRun float64) string {
 		drawn += cells
 		return strings.Repeat(shade, cells)
 	}
-	return style.Good(part(g.Successful, "█")) + style.Bad(part(g.Failed, "▓")) + style.Warn(part(g.Abandoned, "▒")) + style.Dim(part(g.Unfinished, "░"))
+	return style.Good(part(g.Successful, "█")) + style.Bad(part(g.Failed, "▓")) +
+		style.Warn(part(g.Abandoned, "▒")) + style.Dim(part(g.Unfinished, "░"))
 }

@@ -1,0 +1,148 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+)
+
+// Work is what a headline describes: a finished run, or a flow in any state.
+type Work struct {
+	Run  *contracts.Result
+	Flow *contracts.Flow
+	// Shortfall says why it is not accepted, or is empty. For a run it may come from its flow.
+	Shortfall string
+}
+
+// sentence is a headline in parts. The reason is shown only for work that is not accepted.
+type sentence struct {
+	happened, reason, rule string
+	// finished is true when the agents came to their end, whatever became of the work.
+	finished, refused bool
+	checks            []contracts.Check
+}
+
+// Headline says what came of some work, as a person would, with the deciding
+// rule in brackets. Every view opens with it. It is one line, safe for a terminal.
+func Headline(w Work) string {
+	var s sentence
+	if w.Flow != nil {
+		s = flowSentence(w.Flow)
+	} else {
+		s = runSentence(w.Run, w.Shortfall)
+	}
+	text := s.happened
+	switch {
+	case s.refused && s.finished:
+		text += ", but the work is not accepted"
+	case s.refused:
+		text += ", so the work is not accepted"
+	case len(s.checks) == 1:
+		text += ", and " + quoteCommand(s.checks[0]) + " passed"
+	case len(s.checks) > 1:
+		text += fmt.Sprintf(", and all %d checks passed", len(s.checks))
+	}
+	if s.refused && s.reason != "" {
+		text += ": " + plaintext.OneLine(s.reason, 400)
+	}
+	if s.rule != "" {
+		text += " (" + s.rule + ")"
+	}
+	return plaintext.OneLine(text, 800)
+}
+
+// endings says what became of a CLI, for the rules by which it did not finish.
+var endings = map[contracts.Primary]string{
+	contracts.ByRelayAborted:        "was cancelled",
+	contracts.ByTimeout:             "ran out of time",
+	contracts.ByStartupTimeout:      "never got going",
+	contracts.ByIdleTimeout:         "fell silent",
+	contracts.ByOutputOverflow:      "printed too much",
+	contracts.BySupervisorLost:      "lost its supervisor",
+	contracts.BySetupFailed:         "was not started",
+	contracts.BySpawnError:          "could not start",
+	contracts.BySignal:              "was killed",
+	contracts.ByExitCode:            "failed",
+	contracts.ByParseError:          "could not be understood",
+	contracts.ByTelemetryIncomplete: "broke off",
+	contracts.ByHarnessTelemetry:    "did not finish",
+	contracts.ByLegacy:              "did not finish",
+}
+
+func runSentence(r *contracts.Result, shortfall string) sentence {
+	name := cmp.Or(r.HarnessLabel, r.Harness)
+	if h, known := adapters.Lookup(r.Harness); known && h.TakesCommand {
+		name = "The command"
+	}
+	rule := r.Provenance.Primary
+	s := sentence{happened: name + " finished", finished: true, rule: string(rule), checks: r.Verify}
+	no := Accept(r)
+	s.refused = no != nil || shortfall != ""
+	switch {
+	case no == nil && shortfall != "":
+		s.reason, s.rule = shortfall, ""
+	case no == nil:
+	case r.Status == contracts.Successful:
+		s.reason, s.rule = no.Reason, no.Code
+	case endings[rule] == "":
+		s.reason = cmp.Or(failedCheck(r.Verify), r.StatusReason)
+	default:
+		s.happened, s.finished = name+" "+endings[rule], false
+		s.reason = withoutRepetition(r.StatusReason, name)
+	}
+	return s
+}
+
+// withoutRepetition drops from a reason what the start of the sentence has said.
+func withoutRepetition(reason, name string) string {
+	if reason == "cancelled" {
+		return ""
+	}
+	if len(reason) > len(name) && strings.EqualFold(reason[:len(name)+1], name+" ") {
+		return "it" + reason[len(name):]
+	}
+	return reason
+}
+
+func flowSentence(f *contracts.Flow) sentence {
+	completed := 0
+	for _, t := range f.Tasks {
+		if t.State == contracts.TaskCompleted {
+			completed++
+		}
+	}
+	tasks := fmt.Sprintf("%d of its %d tasks", completed, len(f.Tasks))
+	if len(f.Tasks) == 1 {
+		tasks = fmt.Sprintf("%d of 1 task", completed)
+	}
+	switch {
+	case f.Status == nil:
+		return sentence{happened: fmt.Sprintf("The flow is %s, with %s done", f.State, tasks)}
+	case *f.Status == contracts.Successful:
+		return sentence{happened: "The flow finished " + tasks, checks: f.Verify}
+	case *f.Status == contracts.Abandoned:
+		return sentence{happened: "The flow was cancelled after " + tasks, refused: true}
+	}
+	s := sentence{happened: "The flow finished " + tasks, finished: completed == len(f.Tasks), refused: true, reason: f.StatusReason}
+	if check := failedCheck(f.Verify); check != "" && s.finished {
+		s.reason, s.rule = "on the merged result, "+check, string(contracts.ByVerifyFailed)
+	}
+	return s
+}
+
+// failedCheck names the first check that failed, without its output, or is empty.
+func failedCheck(checks []contracts.Check) string {
+	i := slices.IndexFunc(checks, func(c contracts.Check) bool { return c.Failure != nil })
+	if i < 0 {
+		return ""
+	}
+	how, _, _ := strings.Cut(*checks[i].Failure, ":")
+	return quoteCommand(checks[i]) + " " + how
+}
+
+func quoteCommand(c contracts.Check) string { return "`" + plaintext.OneLine(c.Command, 100) + "`" }
