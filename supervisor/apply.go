@@ -9,8 +9,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
-	"delegate/supervisor/local"
-	"delegate/supervisor/remote"
 	"delegate/supervisor/space"
 )
 
@@ -131,17 +129,8 @@ func (w *work) mark(ctx context.Context, applied *contracts.Applied, in bool) {
 		err = w.flow.MarkApplied(ctx)
 	case w.flow != nil:
 		err = w.flow.MarkReverted(ctx)
-	case w.Run.Host != nil:
-		if r := remote.Open(w.run.Folder); r != nil {
-			err = r.MarkTaken(in)
-		}
-	case w.Run.Space != nil && in:
-		err = space.MarkApplied(ctx, w.Run.Space.Path, *w.set)
-	case w.Run.Space != nil:
-		err = space.MarkApplied(ctx, w.Run.Space.Path, gitstate.ChangeSet{})
-	}
-	if w.run != nil && !in {
-		local.UnmarkReleased(w.run.Folder)
+	default:
+		err = w.run.SetApplied(ctx, in)
 	}
 	if err != nil {
 		applied.Warnings = append(applied.Warnings, "the files were written, but that could not be noted: "+err.Error())

@@ -27,7 +27,7 @@ func (w *work) runs() (results []*contracts.Result) {
 		}
 		ids = append(ids, contracts.Value(w.Flow.VerifyRunID))
 	} else {
-		ids = append(earlierRuns(w.run.Folder), w.id)
+		ids = append(earlierRuns(w.service.store.Folder(w.id)), w.id)
 	}
 	for _, id := range ids {
 		if stored, err := run.ReadResult(w.service.store.Folder(id)); err == nil && id != "" {
@@ -75,7 +75,7 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 			objections = append(objections, fmt.Sprintf("has been reworked in %s by later runs of its space, whose work `delegate apply %s` brings", plaintext.Some(paths), later.ID()))
 		} else if all.Digest() != w.set.Digest() {
 			warnings = append(warnings, fmt.Sprintf("the work of later runs in its space is left out; `delegate apply %s` brings it", later.ID()))
-		} else if failed := failedCheck(later.Folder); failed != "" {
+		} else if failed := failedCheck(w.service.store.Folder(later.ID())); failed != "" {
 			objections = append(objections, fmt.Sprintf("has since failed the check `%s` in %s", plaintext.OneLine(failed, 200), later.ID()))
 		}
 		break
@@ -108,7 +108,7 @@ func ran(command string) func(*contracts.Result) bool {
 }
 
 // laterRuns returns, in order, the runs that went on from this one in its space, which may be gone by now.
-func (w *work) laterRuns() (later []*local.Run) {
+func (w *work) laterRuns() (later []run.Handle) {
 	ids, _ := w.service.store.Runs()
 	own, _ := journal.ParseID(w.id)
 	depth := map[string]int{}
@@ -126,7 +126,7 @@ func (w *work) laterRuns() (later []*local.Run) {
 			}
 		}
 	}
-	slices.SortFunc(later, func(a, b *local.Run) int { return depth[a.ID()] - depth[b.ID()] })
+	slices.SortFunc(later, func(a, b run.Handle) int { return depth[a.ID()] - depth[b.ID()] })
 	return later
 }
 

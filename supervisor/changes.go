@@ -10,7 +10,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/supervisor/flow"
-	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // Patch is work as it is shown for review.
@@ -57,9 +57,9 @@ func (d *Service) Changes(ctx context.Context, id string, cumulative bool) (p Pa
 type work struct {
 	*Outcome
 	service *Service
-	id   string
+	id      string
 	// One of run and flow is set.
-	run  *local.Run
+	run  run.Handle
 	flow *flow.Flow
 	// origin is the checkout that it came from. base is the commit that it started from, unless it worked in place.
 	origin, base string

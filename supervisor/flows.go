@@ -10,14 +10,14 @@ import (
 	"delegate/journal"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/plan"
-	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // Flow opens a flow. With no id it is the one that our environment names, so
 // that a worker passes none.
 func (d *Service) Flow(id string) (*flow.Flow, error) {
 	if id == "" {
-		if id = os.Getenv(local.FlowIDVar); id == "" {
+		if id = os.Getenv(run.FlowIDVar); id == "" {
 			return nil, contracts.Refusef("there is no flow: this is not one of a flow's runs, so give the flow's id")
 		}
 	}
@@ -33,10 +33,8 @@ func (d *Service) Flow(id string) (*flow.Flow, error) {
 func (d *Service) flowFor(req *contracts.Request) (*flow.Flow, error) {
 	if req.Resume != "" && req.Flow == "" {
 		var parent contracts.Meta
-		if r := d.away(req.Resume); r != nil {
-			parent = r.Meta.Meta
-		} else if r, err := d.open(req.Resume); err == nil {
-			parent = *r.Meta
+		if h, err := d.open(req.Resume); err == nil {
+			parent = *h.Metadata()
 		}
 		if parent.FlowID != nil && flow.Describe(d.store.Folder(*parent.FlowID)).State.Unfinished() {
 			req.Flow, req.TaskID = *parent.FlowID, contracts.Value(parent.TaskID)

@@ -9,8 +9,8 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
-	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -111,7 +111,7 @@ func (d *Service) nestedElsewhere(id string) bool {
 // describe gives a flow the row of a run, with its objective for a task.
 func (d *Service) describe(id string) contracts.Listed {
 	if !journal.IsFlow(id) {
-		return local.Describe(d.store.Folder(id))
+		return run.Describe(d.store.Folder(id))
 	}
 	f := flow.Describe(d.store.Folder(id))
 	return contracts.Listed{

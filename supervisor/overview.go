@@ -76,7 +76,7 @@ func (o *Overview) Refresh() ([]*Row, error) {
 	}
 	for _, e := range o.order {
 		if e.row.Harness != journal.FlowKind && (e.row.State != contracts.Done || e.row.Away) {
-			away := e.row.Away && o.service.away(e.row.ID) != nil
+			away := e.row.Away && !run.Finished(o.service.store.Folder(e.row.ID))
 			e.row = o.runRow(o.service.describe(e.row.ID))
 			e.row.Away = away
 		}

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -87,7 +89,7 @@ func (d *Service) prune(ctx context.Context, due []string, oldFlow func(journal.
 	pruned := &contracts.Pruned{Removed: remove, Runs: []string{}, Flows: []string{}, Spaces: []string{}, Dropped: []string{}, Kept: []contracts.Kept{}}
 	keeps := map[journal.Folder]string{}
 	for _, id := range due {
-		keeps[d.store.Folder(id)] = d.keepsAway(id)
+		keeps[d.store.Folder(id)] = d.keeps(id)
 	}
 	p := &pruning{Service: d, keeps: keeps, pruned: pruned, released: map[string]bool{}, vouched: map[string]bool{}}
 	unread, err := p.pruneFlows(ctx, oldFlow)
@@ -97,7 +99,7 @@ func (d *Service) prune(ctx context.Context, due []string, oldFlow func(journal.
 	if err := p.pruneSpaces(ctx); err != nil {
 		return nil, err
 	}
-	pruneAway(ctx, keeps, pruned)
+	p.pruneHosts(ctx)
 	for _, id := range due {
 		folder := d.store.Folder(id)
 		if remove && keeps[folder] == "" {
@@ -130,6 +132,34 @@ type pruning struct {
 	released, vouched map[string]bool
 }
 
+// keeps says why a run must outlive a prune, or is empty.
+func (d *Service) keeps(id string) string {
+	h, err := d.open(id)
+	switch {
+	case contracts.Is[contracts.NewerFormat](err):
+		return run.TooNew
+	case err != nil:
+		return run.Unreadable(d.store.Folder(id), "its meta.json")
+	}
+	return h.Keeps()
+}
+
+// pruneHosts removes from other machines the runs that nothing here keeps. One
+// that stays there stays here too, or nobody would know of it.
+func (p *pruning) pruneHosts(ctx context.Context) {
+	var due []journal.Folder
+	for folder, why := range p.keeps {
+		if why == "" {
+			due = append(due, folder)
+		}
+	}
+	spaces, kept := run.Release(ctx, due, run.Terms{Runs: true, DryRun: !p.pruned.Removed})
+	for _, released := range spaces {
+		p.pruned.AddSpace(released.Name, released.Dropped)
+	}
+	maps.Copy(p.keeps, kept)
+}
+
 func stampOf(id string) string {
 	parsed, _ := journal.ParseID(id)
 	return parsed.Stamp
@@ -150,7 +180,7 @@ func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (un
 		f, err := d.Flow(id)
 		if err != nil {
 			if keepRunsOf(id, keeps); old(parsed) {
-				unread = append(unread, contracts.Kept{RunID: id, Why: local.Unreadable(d.store.Folder(id), "it")})
+				unread = append(unread, contracts.Kept{RunID: id, Why: run.Unreadable(d.store.Folder(id), "it")})
 			}
 			continue
 		}
@@ -183,7 +213,7 @@ func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (un
 // keepRunsOf keeps the runs of a flow that cannot be read, for they may hold its only work.
 func keepRunsOf(flowID string, keeps map[journal.Folder]string) {
 	for folder, why := range keeps {
-		if why == "" && stampOf(folder.ID()) >= stampOf(flowID) && contracts.Value(local.Describe(folder).FlowID) == flowID {
+		if why == "" && stampOf(folder.ID()) >= stampOf(flowID) && contracts.Value(run.Describe(folder).FlowID) == flowID {
 			keeps[folder] = "its flow " + flowID + " cannot be read; `delegate flow list` says why"
 		}
 	}
@@ -221,6 +251,7 @@ func PruneDays() (float64, error) { return local.Setting("DELEGATE_PRUNE_DAYS", 
 // hour, waits for no other prune, and leaves alone the runs of other hosts.
 func (d *Service) AutoPrune(ctx context.Context, collected string, days float64) {
 	const batch, large = 100, 500
+	d = d.Offline()
 	stamp := d.store.Work("pruned")
 	if info, err := os.Stat(stamp); days == 0 || err == nil && time.Since(info.ModTime()).Hours() < min(1, days*24) {
 		return
@@ -241,10 +272,10 @@ func (d *Service) AutoPrune(ctx context.Context, collected string, days float64)
 		if alone == batch || !old(id) {
 			break
 		}
-		if row := local.Describe(d.store.Folder(id)); id != collected && row.State == contracts.Done && row.Host == "" && olderThan(row, days) {
+		if row := run.Describe(d.store.Folder(id)); id != collected && row.State == contracts.Done && olderThan(row, days) {
 			// A flow's or a space's runs go together or not at all, so a batch must not fill up with them.
 			folder := d.store.Folder(id)
-			if due = append(due, id); row.FlowID == nil && spaceOf(folder) == nil && local.Keeps(folder) == "" {
+			if due = append(due, id); row.FlowID == nil && spaceOf(folder) == nil && d.keeps(id) == "" {
 				alone++
 			}
 		}

@@ -21,16 +21,11 @@ import (
 // spaceOf returns the space on this machine that a run was given. The run knows
 // where that is, whatever XDG_STATE_HOME says now.
 func spaceOf(folder journal.Folder) *contracts.Space {
-	if folder.Has(local.SentFile) {
+	h, err := run.Open(folder)
+	if err != nil {
 		return nil
 	}
-	if r, err := local.Open(folder); err == nil && r.Meta.Format != "" {
-		return r.Meta.Space
-	}
-	if stored, err := run.ReadResult(folder); err == nil {
-		return stored.Space
-	}
-	return nil
+	return h.Worktree()
 }
 
 // folderOf finds a run that a space names in our runs folder, which may have been

@@ -59,18 +59,30 @@ func (d *Service) Start(ctx context.Context, req contracts.Request) (*contracts.
 		return nil, err
 	} else if f != nil {
 		return f.Dispatch(ctx, req)
-	} else if remote.Wanted(d.store, &req) {
-		return remote.Start(ctx, d.store, req)
 	}
-	return local.Start(ctx, d.store, req, local.Assignment{})
+	return run.Start(ctx, d.store, req, run.Assignment{})
 }
 
-func (d *Service) open(id string) (*local.Run, error) {
+func (d *Service) open(id string) (run.Handle, error) {
 	folder, err := d.store.Find(id)
 	if err != nil {
 		return nil, err
 	}
-	return local.Open(folder)
+	h, err := run.Open(folder)
+	if err == nil && d.offline {
+		h = h.Offline()
+	}
+	return h, err
+}
+
+// report says how a run stands.
+func (d *Service) report(ctx context.Context, id string) (report *contracts.Report, flowID *string, err error) {
+	h, err := d.open(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	report, err = h.Status(ctx)
+	return report, h.Metadata().FlowID, err
 }
 
 // Standing is how a run or a flow stands. One of its fields is set.
@@ -146,7 +158,7 @@ func (d *Service) Collect(ctx context.Context, id string, wait time.Duration) (*
 	if journal.IsFlow(id) {
 		return d.CollectFlow(ctx, id, wait, nil)
 	}
-	r, err := d.openAny(id)
+	r, err := d.open(id)
 	if err != nil {
 		return nil, err
 	}
@@ -186,38 +198,45 @@ func (d *Service) Answer(id string) (string, error) {
 	if journal.IsFlow(id) {
 		return "", contracts.Refusef("a flow has no answer of its own; give the id of one of its runs, which `delegate task list %s` shows", id)
 	}
-	r, err := d.open(id)
+	folder, err := d.store.Find(id)
+	if err != nil {
+		return "", err
+	}
+	r, err := local.Open(folder)
 	if err != nil {
 		return "", err
 	}
 	return r.Answer()
 }
 
-// stoppable is a run or a flow.
-type stoppable interface{ Cancel(context.Context) error }
-
-func (d *Service) find(id string) (stoppable, error) {
-	if journal.IsFlow(id) {
-		return d.Flow(id)
-	}
-	return d.openAny(id)
-}
-
 // Cancel stops a run or a flow, waits for its result, and reports on it.
 func (d *Service) Cancel(ctx context.Context, id string) (Standing, error) {
-	target, err := d.find(id)
-	if err == nil {
-		err = target.Cancel(ctx)
-	}
+	cancel, err := d.canceller(id)
 	if err != nil {
+		return Standing{}, err
+	}
+	if err := cancel(ctx); err != nil {
 		return Standing{}, err
 	}
 	return d.Offline().Status(ctx, id)
 }
 
+// canceller opens a run or a flow, and returns its Cancel.
+func (d *Service) canceller(id string) (func(context.Context) error, error) {
+	if journal.IsFlow(id) {
+		f, err := d.Flow(id)
+		return f.Cancel, err
+	}
+	h, err := d.open(id)
+	if err != nil {
+		return nil, err
+	}
+	return h.Cancel, nil
+}
+
 // List describes the runs, oldest first. With here, only this repository's.
 func (d *Service) List(here bool) ([]contracts.Listed, error) {
-	rows, err := local.List(d.store)
+	rows, err := run.List(d.store)
 	if here {
 		isHere := Here()
 		rows = slices.DeleteFunc(rows, func(row contracts.Listed) bool { return !isHere(row.Checkout, row.Cwd) })

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/run"
 )
 
 // Wait waits for up to bound for all the ids, or with first for any one of them,
@@ -16,7 +18,7 @@ import (
 // ended a wait for any, the others are left out.
 func (d *Service) Wait(ctx context.Context, ids []string, first bool, bound time.Duration) ([]contracts.Waited, int, error) {
 	for _, id := range ids {
-		if _, err := d.find(id); err != nil {
+		if _, err := d.canceller(id); err != nil {
 			return nil, 0, err
 		}
 	}
@@ -58,7 +60,7 @@ func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (
 	if pending(row) || row.ExitCode == contracts.ExitNeedsAnswer {
 		row.Summary = err.Error()
 		standing, err := d.Offline().Status(context.WithoutCancel(ctx), id)
-		if row.State = standing.State(); row.State == contracts.Done && d.away(id) == nil {
+		if row.State = standing.State(); row.State == contracts.Done && (journal.IsFlow(id) || run.Finished(d.store.Folder(id))) {
 			return d.waitFor(ctx, id, 0)
 		}
 		return row, err

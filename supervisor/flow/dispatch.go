@@ -16,12 +16,13 @@ import (
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
 )
 
 // dispatchDue starts an attempt that next has asked for. A refusal ends that
 // lane, not the flow.
 func (f *Flow) dispatchDue(ctx context.Context, e *contracts.FlowEntry) error {
-	caller := &local.Caller{RunID: f.Meta.CallerRunID, Depth: f.Meta.CallerDepth}
+	caller := &run.Caller{RunID: f.Meta.CallerRunID, Depth: f.Meta.CallerDepth}
 	_, err := f.startAttempt(ctx, e, contracts.Request{}, caller)
 	switch {
 	case contracts.Is[contracts.BadInput](err):
@@ -35,7 +36,7 @@ func (f *Flow) dispatchDue(ctx context.Context, e *contracts.FlowEntry) error {
 // startAttempt starts the run that a dispatched entry describes. What req gives
 // wins over the task's own keys. The entry, after any others, is journalled once
 // the request is known to be sound and before anything starts. It needs the lock.
-func (f *Flow) startAttempt(ctx context.Context, e *contracts.FlowEntry, req contracts.Request, caller *local.Caller, before ...contracts.FlowEntry) (*contracts.Started, error) {
+func (f *Flow) startAttempt(ctx context.Context, e *contracts.FlowEntry, req contracts.Request, caller *run.Caller, before ...contracts.FlowEntry) (*contracts.Started, error) {
 	t, d := f.named(e.Task), e.Dispatch
 	d.RunID = journal.NewID(d.Harness, time.Now())
 	if d.Host = cmp.Or(req.On, t.Host); d.InPlace {
@@ -43,7 +44,7 @@ func (f *Flow) startAttempt(ctx context.Context, e *contracts.FlowEntry, req con
 	}
 	agent := agentFor(t, d)
 	var mail []*contracts.Message
-	assignment := local.Assignment{
+	assignment := run.Assignment{
 		RunID: d.RunID, FlowID: f.ID(), Task: t.Name, Caller: caller,
 		Announce: func() error {
 			if err := f.commit(append(before, *e)...); err != nil {
@@ -120,7 +121,7 @@ func fillRequest(req *contracts.Request, t *task, agent contracts.Agent) {
 }
 
 // place says where an attempt works, and what it starts from.
-func (f *Flow) place(req *contracts.Request, assignment *local.Assignment, t *task, d *contracts.Dispatch) {
+func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *task, d *contracts.Dispatch) {
 	earlier := f.byRun[contracts.Value(d.RetryOf)]
 	req.Cwd = f.Meta.Cwd
 	if d.Resumed {

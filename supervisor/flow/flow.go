@@ -12,8 +12,8 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // The files of a flow's folder, beside those that it shares with a run's.
@@ -148,8 +148,8 @@ func (f *Flow) worker() (*attempt, error) {
 	if a := f.byRun[id]; a != nil {
 		return a, nil
 	}
-	if os.Getenv(local.FlowIDVar) == f.ID() && os.Getenv(local.TaskIDVar) != "" {
-		return nil, contracts.Refusef("%s=%q names no attempt of %s; unset %s to act as the coordinator", proc.RunIDVar, plaintext.Cut(id, 80), f.ID(), local.TaskIDVar)
+	if os.Getenv(run.FlowIDVar) == f.ID() && os.Getenv(run.TaskIDVar) != "" {
+		return nil, contracts.Refusef("%s=%q names no attempt of %s; unset %s to act as the coordinator", proc.RunIDVar, plaintext.Cut(id, 80), f.ID(), run.TaskIDVar)
 	}
 	return nil, nil
 }

@@ -22,12 +22,16 @@ import (
 func OpenRemote(folder journal.Folder) *remote.Run {
 	r := remote.Open(folder)
 	if r != nil && r.Meta.FlowID != nil {
-		flow := folder.Store().Folder(*r.Meta.FlowID)
-		e := &excerpt{flow: flow, task: contracts.Value(r.Meta.TaskID), lines: map[string][]json.RawMessage{}}
-		e.log.Path, e.mail.Path = flow.Path(journal.JournalFile), flow.Path(mailFile)
-		r.Post = e
+		r.Post = Excerpt(folder.Store().Folder(*r.Meta.FlowID), contracts.Value(r.Meta.TaskID))
 	}
 	return r
+}
+
+// Excerpt is what every connection to the host of a task carries of its flow.
+func Excerpt(flow journal.Folder, task string) remote.Post {
+	e := &excerpt{flow: flow, task: task, lines: map[string][]json.RawMessage{}}
+	e.log.Path, e.mail.Path = flow.Path(journal.JournalFile), flow.Path(mailFile)
+	return e
 }
 
 // excerpt is a flow as a worker on another host sees it: who is in it and how

@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/run"
 )
 
 // tenant is an unfinished run's entry in the index of live runs, which spares
@@ -64,7 +65,7 @@ func (t tenant) live(store journal.Store) bool {
 	if t.Host != "" {
 		return folder.Has(journal.MetaFile) && !folder.Has(journal.ResultFile)
 	}
-	if journal.Held(folder.Path(journal.StartLock)) || journal.Held(folder.Path(journal.AliveLock)) {
+	if run.Supervised(folder) {
 		return !folder.Has(journal.ResultFile)
 	}
 	r, err := Open(folder)
@@ -193,3 +194,17 @@ func (r *Run) noteOverlaps() {
 		}
 	}
 }
+
+// IndexRemote lets the run that a remote one was started from find it.
+func IndexRemote(store journal.Store, m *contracts.RemoteMeta) error {
+	if m.CallerRunID == nil {
+		return nil
+	}
+	if err := os.MkdirAll(store.Work(liveDir), journal.DirMode); err != nil {
+		return err
+	}
+	return tenant{Version: 1, RunID: m.RunID, Caller: *m.CallerRunID, Host: m.Host}.save(store)
+}
+
+// LeaveIndex undoes IndexRemote.
+func LeaveIndex(folder journal.Folder) { leaveCheckout(folder) }

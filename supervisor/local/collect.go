@@ -69,12 +69,7 @@ func (r *Run) awaitSupervisor(ctx context.Context, f *status.Facts) {
 		proc.AwaitExit(ctx, r.supervisor(f))
 		return
 	}
-	for _, lock := range []string{journal.StartLock, journal.AliveLock} {
-		select {
-		case <-journal.Released(r.Path(lock)):
-		case <-ctx.Done():
-		}
-	}
+	run.AwaitSupervisor(ctx, r.Folder)
 }
 
 // settle publishes a run that has no supervisor. It stops an adrift CLI only for

@@ -15,6 +15,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/logs"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // Doctor examines the CLIs, git and the runs folder, all at once. It spends no token.
@@ -90,7 +91,7 @@ func examineStore() (health contracts.RunsHealth) {
 	if free, err := proc.FreeSpace(dir); err == nil {
 		health.FreeBytes = &free
 	}
-	rows, listErr := List(store)
+	rows, listErr := run.List(store)
 	if err = errors.Join(err, listErr); err != nil {
 		health.Problem = new(err.Error())
 	}

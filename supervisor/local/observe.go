@@ -2,13 +2,14 @@ package local
 
 import (
 	"cmp"
-	"math"
+	"context"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // sighting is a run as it was at one moment.
@@ -52,8 +53,20 @@ func (r *Run) supervisor(f *status.Facts) contracts.Process {
 	return r.identity(f.Supervisor)
 }
 
+func (r *Run) Look() contracts.Listed {
+	row := run.Row(r.Meta)
+	seen, err := r.observe()
+	if err != nil {
+		row.State, row.Why = contracts.Damaged, err.Error()
+		return row
+	}
+	row.State, row.Why = seen.state, seen.why
+	row.Checkout = cmp.Or(row.Checkout, contracts.OrNull(contracts.Value(seen.Baseline).Root))
+	return row
+}
+
 // Status reports on a run and changes nothing.
-func (r *Run) Status() (*contracts.Report, error) {
+func (r *Run) Status(context.Context) (*contracts.Report, error) {
 	seen, err := r.observe()
 	// `start` has just said "running"; let the few milliseconds to the launch pass.
 	for settled := r.Meta.StartedAt.Add(250 * time.Millisecond); err == nil && seen.state == contracts.Starting && !seen.Queued &&
@@ -68,7 +81,7 @@ func (r *Run) Status() (*contracts.Report, error) {
 		RunID: r.ID(), State: seen.state, Harness: r.Meta.Harness, Why: seen.why,
 		SessionID: cmp.Or(contracts.OrNull(seen.Session), r.Meta.ResumeSession),
 		ChildPID:  contracts.OrNull(contracts.Value(seen.Child).PID),
-		ElapsedS:  elapsed(r.Meta.StartedAt, contracts.Now()),
+		ElapsedS:  run.Elapsed(r.Meta.StartedAt, contracts.Now()),
 	}
 	if !r.legacy() {
 		now := time.Now()
@@ -83,14 +96,7 @@ func (r *Run) Status() (*contracts.Report, error) {
 			return nil, err
 		}
 		report.Harness, report.Status, report.Provenance = result.Harness, &result.Status, &result.Provenance.Primary
-		report.SessionID, report.ElapsedS = result.SessionID, elapsed(result.StartedAt, result.EndedAt)
+		report.SessionID, report.ElapsedS = result.SessionID, run.Elapsed(result.StartedAt, result.EndedAt)
 	}
 	return report, nil
-}
-
-func elapsed(from, to contracts.Time) float64 {
-	if from.IsZero() {
-		return 0
-	}
-	return math.Round(max(0, to.Sub(from.Time).Seconds())*10) / 10
 }

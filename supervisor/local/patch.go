@@ -18,12 +18,7 @@ func (r *Run) Changes(ctx context.Context, cumulative bool) (gitstate.ChangeSet,
 		return gitstate.ChangeSet{}, err
 	}
 	var runs []string
-	if r.Meta.Format == contracts.RemoteFormat {
-		// Its journal names the host's folders, so the host has joined their changes.
-		if cumulative && r.Has(CumulativeDir) {
-			return gitstate.Load(r.Path(CumulativeDir))
-		}
-	} else if cumulative {
+	if cumulative {
 		for _, folder := range contracts.Value(f.Space).Earlier {
 			// The runs folder may have been moved since.
 			if beside := r.Store().Folder(filepath.Base(folder)); journal.Exists(string(beside)) {
@@ -71,8 +66,6 @@ func changesOf(folder journal.Folder) (none gitstate.ChangeSet, err error) {
 		return none, err
 	case r.legacy():
 		return none, contracts.Refusef("%s has no patch: the Node driver, which ran it, kept none", r.ID())
-	case r.Has(SentFile) && f.Cancel != nil && f.Supervisor == nil:
-		return none, contracts.Refusef("%s has no patch here: it was given up without an answer from its host, where any work of it remains", r.ID())
 	case !f.Launched():
 		return none, nil
 	case contracts.Value(f.Baseline).Root == "":

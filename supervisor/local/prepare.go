@@ -15,6 +15,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // order is what `start` tells the supervisor beyond meta.json. It holds the
@@ -38,10 +39,10 @@ type prepared struct {
 	meta       *contracts.Meta
 	launch     adapters.Launch
 	order      order
-	assignment Assignment
+	assignment run.Assignment
 }
 
-func prepare(ctx context.Context, store journal.Store, req *contracts.Request, a Assignment) (*prepared, error) {
+func prepare(ctx context.Context, store journal.Store, req *contracts.Request, a run.Assignment) (*prepared, error) {
 	m := &contracts.Meta{Format: contracts.RunFormat, Options: defaultOptions(), StartedAt: contracts.Now(), Nonce: journal.RandomHex(4)}
 	h, err := harnessAndPlace(ctx, store, req, m)
 	if err != nil {
@@ -55,7 +56,7 @@ func prepare(ctx context.Context, store journal.Store, req *contracts.Request, a
 		return nil, err
 	}
 	m.RunID, m.Harness, m.HarnessLabel, m.Tier = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time)), h.Name, h.Label, h.Tier
-	if err := a.apply(store, m); err != nil {
+	if err := assign(a, store, m); err != nil {
 		return nil, err
 	}
 	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))

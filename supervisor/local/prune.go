@@ -9,57 +9,50 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/supervisor/run"
 )
 
-// Keeps says why a run must outlive `prune`, or is empty.
-func Keeps(folder journal.Folder) string {
-	if !folder.Has(journal.ResultFile) && (journal.Held(folder.Path(journal.StartLock)) || journal.Held(folder.Path(journal.AliveLock))) {
-		return "it is still running"
-	}
-	if folder.Has(GuestFile) {
-		return "the machine that started it has not collected it; remove " + folder.Path(GuestFile) + " if it never will"
-	}
-	if folder.Has(OrderFile) && !folder.Has(journal.ResultFile) || folder.Has(SentFile) {
-		return "it is on another host"
-	}
-	r, err := Open(folder)
-	if contracts.Is[contracts.NewerFormat](err) {
-		return "a newer release of delegate made it"
-	} else if err != nil {
-		return Unreadable(folder, "its meta.json")
+// GuestFile is in the folder of a run that another machine started and has yet to collect.
+const GuestFile = "guest"
+
+func (r *Run) Keeps() string {
+	if r.Has(GuestFile) && (run.Finished(r.Folder) || !run.Supervised(r.Folder)) {
+		return "the machine that started it has not collected it; remove " + r.Path(GuestFile) + " if it never will"
 	}
 	if seen, err := r.observe(); err == nil && seen.state.Live() {
 		return "it is still " + string(seen.state)
 	}
-	return r.unread()
+	if r.Meta.Format != contracts.RunFormat && !r.legacy() {
+		return run.TooNew
+	}
+	return Damage(r.Folder)
 }
 
-// unread says which part of a run this build cannot read, and so cannot judge.
-func (r *Run) unread() string {
-	ours := r.Meta.Format == contracts.RunFormat
-	_, err := run.ReadResult(r.Folder)
+// Damage says which part of a run this build cannot read, and so cannot judge.
+func Damage(folder journal.Folder) string {
+	r, err := Open(folder)
+	if err != nil {
+		return run.Unreadable(folder, "its meta.json")
+	}
+	stored, err := run.ReadResult(folder)
 	finished := !errors.Is(err, fs.ErrNotExist)
 	switch {
-	case contracts.Is[contracts.NewerFormat](err) || !ours && !r.legacy() && r.Meta.Format != contracts.RemoteFormat:
-		return "a newer release of delegate made it"
+	case contracts.Is[contracts.NewerFormat](err):
+		return run.TooNew
 	case finished && err != nil:
-		return Unreadable(r.Folder, "its result.json")
+		return run.Unreadable(folder, "its result.json")
+	case finished && stored.Host != nil && r.Meta.Format == "":
+		// Without it, nobody could remove what that host keeps.
+		return run.Unreadable(folder, "its meta.json")
 	}
-	if f, err := r.replay(); err != nil || ours && finished && f.Terminal == nil {
-		return Unreadable(r.Folder, "its journal")
+	if f, err := r.replay(); err != nil || r.Meta.Format == contracts.RunFormat && finished && f.Terminal == nil {
+		return run.Unreadable(folder, "its journal")
 	}
 	if _, err := gitstate.Load(r.Path(journal.GitDir)); err != nil && !errors.Is(err, gitstate.ErrUnmeasured) {
-		return Unreadable(r.Folder, "its patch")
+		return run.Unreadable(r.Folder, "its patch")
 	}
 	return ""
-}
-
-// Unreadable is the reason to keep a run or a flow of which some part cannot be read.
-func Unreadable(folder journal.Folder, part string) string {
-	return part + " cannot be read; `rm -r " + plaintext.ShellWord(string(folder)) + "` gives it up"
 }
 
 // Remove deletes a run that nothing keeps.

@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -35,7 +36,7 @@ func ReleaseSpace(ctx context.Context, path string, terms space.Terms) (space.Re
 			}
 		}
 	}
-	inFlow := func(folder string) bool { return Describe(journal.Folder(folder)).FlowID != nil }
+	inFlow := func(folder string) bool { return run.Describe(journal.Folder(folder)).FlowID != nil }
 	// A flow's patch lacks what was done in its space after it.
 	if terms.PatchKept && slices.ContainsFunc(record.Runs, inFlow) && !inFlow(record.Runs[len(record.Runs)-1]) {
 		terms.PatchKept = false

@@ -12,6 +12,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // SuperviseCommand is the hidden command that runs Supervise.
@@ -19,7 +20,7 @@ const SuperviseCommand = "__supervise"
 
 // Start creates a run and returns once its supervisor has taken it over. After
 // a refusal nothing has been stored.
-func Start(ctx context.Context, store journal.Store, req contracts.Request, a Assignment) (*contracts.Started, error) {
+func Start(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (*contracts.Started, error) {
 	p, err := prepare(ctx, store, &req, a)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // tree is the run's processes as someone other than its supervisor finds them.
@@ -15,7 +16,7 @@ func (r *Run) tree(child *contracts.Entry) proc.Tree {
 	return proc.Tree{RunID: r.ID(), Leader: r.identity(child), Nested: func(m proc.Tag) bool {
 		folder, err := journal.Store(m.RunsDir).Find(m.RunID)
 		if err == nil && journal.IsFlow(m.RunID) {
-			return journal.Held(folder.Path(journal.StartLock)) || journal.Held(folder.Path(journal.AliveLock))
+			return run.Supervised(folder)
 		}
 		return err == nil && !folder.Has(journal.ResultFile)
 	}}
@@ -91,16 +92,8 @@ func cancelAll(folders []journal.Folder) (ids []string) {
 	var all sync.WaitGroup
 	for _, folder := range folders {
 		ids = append(ids, folder.ID())
-		all.Go(func() {
-			// One that will not be cancelled is listed afterwards as left running.
-			if journal.IsFlow(folder.ID()) {
-				cancelFlow(ctx, folder)
-			} else if nested, err := Open(folder); err == nil {
-				_ = nested.Cancel(ctx)
-			} else if ReadRemote(folder) != nil {
-				cancelRemote(ctx, folder)
-			}
-		})
+		// One that will not be cancelled is listed afterwards as left running.
+		all.Go(func() { _ = run.Stop(ctx, folder) })
 	}
 	all.Wait()
 	return ids

@@ -18,7 +18,6 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
-	"delegate/supervisor/local"
 )
 
 // launch sends a new run to its host, and asks again if the reply is cut off. It
@@ -44,9 +43,9 @@ func (r *Run) launch(ctx context.Context) (started *contracts.Started, err error
 	switch {
 	case r.Home():
 		return r.started(contracts.Done), nil
-	case err == nil || !r.Has(local.OrderFile):
+	case err == nil || !r.Has(orderFile):
 		return cmp.Or(started, r.started(contracts.Running)), err
-	case r.Has(local.SentFile):
+	case r.Has(sentFile):
 		r.note(nil, err)
 		return r.started(contracts.Unreachable), contracts.Errorf[contracts.OutOfReach]("%s may have started, but no reply came: %v. Do not start it again: `delegate wait %[1]s` sees that it runs once, and `delegate cancel %[1]s` withdraws it", r.ID(), err)
 	case errors.As(err, &u) && u.noBinary:
@@ -66,7 +65,7 @@ func setName(i int) string { return "set" + strconv.Itoa(i) }
 // deliver sends the order, which does no harm if the host has it already. If it
 // returns with no sent file, the run has certainly not begun.
 func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) {
-	order, err := journal.ReadJSON[contracts.RemoteUnsent](r.Path(local.OrderFile))
+	order, err := journal.ReadJSON[contracts.RemoteUnsent](r.Path(orderFile))
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +90,7 @@ func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) 
 		}
 	}
 	if err == nil {
-		err = r.mark(local.SentFile)
+		err = r.mark(sentFile)
 	}
 	if err != nil && ctx.Err() != nil {
 		return nil, c.fail(err)
@@ -102,7 +101,7 @@ func (r *Run) deliver(ctx context.Context, c *conn) (*contracts.Started, error) 
 	got, err := c.call(req, files, nil)
 	if got.Unknown && err != nil {
 		// The host refused it, and will refuse any copy that is still on its way.
-		return nil, cmp.Or(removeIfThere(r.Path(local.SentFile)), err)
+		return nil, cmp.Or(removeIfThere(r.Path(sentFile)), err)
 	} else if got.Started == nil && err == nil {
 		return nil, c.fail(errGarbled)
 	} else if got.Started == nil {
@@ -140,7 +139,7 @@ func (r *Run) started(state contracts.State) *contracts.Started {
 
 // accepted notes that the host has the run. If that fails, it is only asked again.
 func (r *Run) accepted() {
-	if removeIfThere(r.Path(local.OrderFile)) == nil && journal.Sync(string(r.Folder)) == nil {
+	if removeIfThere(r.Path(orderFile)) == nil && journal.Sync(string(r.Folder)) == nil {
 		_ = os.RemoveAll(r.Path(startDir))
 	}
 }

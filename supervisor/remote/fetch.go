@@ -17,7 +17,6 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
-	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 )
 
@@ -38,7 +37,7 @@ func largeName(sum string) (name string, ok bool) {
 func isArtifact(name string) bool {
 	large, ok := largeName(filepath.Base(name))
 	return ok && name == large || isPlainArtifact(name) ||
-		slices.Contains([]string{journal.ResultFile, earlierFile, gitstate.StoreFile(journal.GitDir), gitstate.StoreFile(local.CumulativeDir)}, name)
+		slices.Contains([]string{journal.ResultFile, earlierFile, gitstate.StoreFile(journal.GitDir), gitstate.StoreFile(cumulativeDir)}, name)
 }
 
 // fetch brings a finished run home. Nothing is in its place until all has come and
@@ -162,7 +161,7 @@ func (r *Run) checkPatches(in journal.Folder, result *contracts.Result) error {
 			return fmt.Errorf("its patch changes %q, which its result does not list", path)
 		}
 	}
-	if _, err := r.rewrite(in, local.CumulativeDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := r.rewrite(in, cumulativeDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("its cumulative patch is unfit: %w", err)
 	}
 	return nil

@@ -14,7 +14,6 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
-	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 )
 
@@ -173,11 +172,11 @@ func (r *Run) visit(ctx context.Context, e errand) error {
 // unlessSent ends a run that its host cannot have. The start lock keeps anybody
 // from sending it meanwhile.
 func (r *Run) unlessSent(why contracts.Entry) error {
-	if r.Has(local.SentFile) {
+	if r.Has(sentFile) {
 		return nil
 	}
 	return r.sending(func() error {
-		if r.Has(local.SentFile) {
+		if r.Has(sentFile) {
 			return nil
 		}
 		return r.conclude(why, false)
@@ -191,7 +190,7 @@ func (r *Run) sending(do func() error) error {
 		return r.busy(err)
 	}
 	defer lock.Release()
-	if r.Home() || !r.Has(local.OrderFile) {
+	if r.Home() || !r.Has(orderFile) {
 		return nil
 	}
 	return do()
@@ -206,7 +205,7 @@ func (r *Run) converse(ctx context.Context, c *conn, e errand) error {
 			return err
 		}
 		// Asked first, for another process may send it while we wait for the reply.
-		more, unsent := false, r.Has(local.OrderFile)
+		more, unsent := false, r.Has(orderFile)
 		got, err := c.call(req, nil, func(files []file) (err error) {
 			more, err = r.extend(c, req.Tails, files)
 			return err
@@ -256,8 +255,8 @@ func (r *Run) unknown(ctx context.Context, c *conn, unsent, withdrawn bool) erro
 	case unsent:
 		return r.sending(func() error {
 			// If the host has it, whatever went wrong there is in its result.
-			if _, err := r.deliver(ctx, c); r.Has(local.OrderFile) {
-				return cmp.Or(err, fmt.Errorf("%s cannot be removed", r.Path(local.OrderFile)))
+			if _, err := r.deliver(ctx, c); r.Has(orderFile) {
+				return cmp.Or(err, fmt.Errorf("%s cannot be removed", r.Path(orderFile)))
 			}
 			return nil
 		})

@@ -11,7 +11,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -67,15 +66,11 @@ func (r *Run) Space() *contracts.Space {
 
 // Holds says what work of a run that is at home would be lost with it, or is empty.
 func (r *Run) Holds(ctx context.Context) string {
-	if r.Has(takenFile) || !r.Has(local.SentFile) {
+	if r.Has(takenFile) || !r.Has(sentFile) {
 		return ""
 	}
-	local, err := local.Open(r.Folder)
-	if err != nil {
-		return err.Error()
-	}
 	remedy := "; apply it, or drop it with " + releaseCommand(r.Meta.Checkout, contracts.Value(r.Space()).Name)
-	set, err := local.Changes(ctx, true)
+	set, err := r.Changes(ctx, true)
 	if err != nil && !r.Has(journal.GitDir) || err == nil && len(set.Paths()) == 0 {
 		// There is nothing here to lose, and the host guards what it has.
 		return ""
@@ -131,12 +126,6 @@ func release(ctx context.Context, runs []*Run, t terms) (released, error) {
 	return contracts.Value(got.Released), err
 }
 
-// Prune has their hosts remove runs that are at home, with their spaces. It returns
-// those spaces, and why any of the runs must stay at home too.
-func Prune(ctx context.Context, runs []*Run, remove bool) (spaces []space.Released, keeps map[journal.Folder]string) {
-	return releaseEach(ctx, runs, terms{Remove: true, DryRun: !remove})
-}
-
 // ReleaseAll removes the spaces of runs whose work is taken, as far as it can.
 func ReleaseAll(ctx context.Context, runs []*Run, force bool) []space.Released {
 	spaces, _ := releaseEach(ctx, runs, terms{Force: force})
@@ -148,7 +137,7 @@ func releaseEach(ctx context.Context, runs []*Run, t terms) (spaces []space.Rele
 	keeps = map[journal.Folder]string{}
 	byHost := map[address][]*Run{}
 	for _, r := range runs {
-		if keeps[r.Folder] = r.Holds(ctx); keeps[r.Folder] == "" && r.Has(local.SentFile) {
+		if keeps[r.Folder] = r.Holds(ctx); keeps[r.Folder] == "" && r.Has(sentFile) {
 			byHost[r.address()] = append(byHost[r.address()], r)
 		}
 	}

@@ -13,8 +13,12 @@ import (
 	"delegate/supervisor/local"
 )
 
-// The files that only a remote run's folder has, beside those that package run names.
+// The files that only a remote run's folder has. contracts/remote.md describes them.
 const (
+	orderFile     = "order.json"
+	sentFile      = "sent"
+	seenFile      = "seen.json"
+	cumulativeDir = "cumulative"
 	// cancelFile is a cancel that each connection carries until there is a result.
 	cancelFile = "cancel"
 	// takenFile says that the run's work has been applied, or is not wanted.
@@ -45,14 +49,6 @@ type Post interface {
 	Journals() (map[string][]json.RawMessage, error)
 }
 
-// Open returns nil unless the folder is a remote run's.
-func Open(folder journal.Folder) *Run {
-	if meta := local.ReadRemote(folder); meta != nil {
-		return &Run{Folder: folder, Meta: meta}
-	}
-	return nil
-}
-
 // Home reports whether the result is at home, so that the host is no longer needed.
 func (r *Run) Home() bool { return r.Has(journal.ResultFile) }
 
@@ -64,16 +60,13 @@ func (r *Run) mark(name string) error { return journal.WriteDurably(r.Path(name)
 func (r *Run) note(report *contracts.Report, trouble error) {
 	seen := contracts.RemoteSeen{At: contracts.Now(), Report: report}
 	if trouble != nil {
-		seen, _ = journal.ReadJSON[contracts.RemoteSeen](r.Path(local.SeenFile))
+		seen, _ = journal.ReadJSON[contracts.RemoteSeen](r.Path(seenFile))
 		seen.Trouble = trouble.Error()
 	}
 	if !r.Home() {
-		_ = journal.Replace(r.Path(local.SeenFile), seen) // A list is then only out of date.
+		_ = journal.Replace(r.Path(seenFile), seen) // A list is then only out of date.
 	}
 }
-
-// Glance reports on a run that has no result at home, without connecting.
-func (r *Run) Glance() *contracts.Report { return local.LastSeen(r.Folder, r.Meta) }
 
 // conclude gives a result to a run that its host will not report on. unknown
 // says that it may have run all the same.
@@ -87,11 +80,11 @@ func (r *Run) conclude(why contracts.Entry, unknown bool) error {
 		result := status.Result(facts, r.Folder, why.T)
 		if result.Host = &r.Meta.Host; unknown {
 			result.ContainmentEvidence, result.ConcurrentRuns, result.SparedRuns = "unknown: the host gave no result", nil, nil
-		} else if err := removeIfThere(r.Path(local.SentFile)); err != nil {
+		} else if err := removeIfThere(r.Path(sentFile)); err != nil {
 			return err
 		}
 		// A fetch that was killed may have left some of the host's files.
-		for _, name := range []string{journal.JournalFile, journal.GitDir, local.CumulativeDir} {
+		for _, name := range []string{journal.JournalFile, journal.GitDir, cumulativeDir} {
 			if err := os.RemoveAll(r.Path(name)); err != nil {
 				return err
 			}
@@ -113,7 +106,7 @@ func (r *Run) publish(result *contracts.Result) error {
 	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
 		return err
 	}
-	for _, name := range []string{local.OrderFile, local.SeenFile, cancelFile, startDir, incomingDir} {
+	for _, name := range []string{orderFile, seenFile, cancelFile, startDir, incomingDir} {
 		_ = os.RemoveAll(r.Path(name)) // Nothing reads them any more.
 	}
 	local.LeaveIndex(r.Folder)

@@ -46,7 +46,7 @@ func (s *server) follow(folder journal.Folder, req *request) (answer reply, file
 		}
 	}
 	if err == nil {
-		answer.Report, err = r.Status()
+		answer.Report, err = r.Status(context.Background())
 	}
 	// A finished run's files are about to be fetched whole.
 	if err != nil || req.Settle && answer.Report.State == contracts.Done {
@@ -91,10 +91,10 @@ func (s *server) pack(folder journal.Folder) (files []file, err error) {
 			all, _ = r.Changes(s.ctx, false)
 			all.Gaps, earlier = append(all.Gaps, "it lacks the work of the earlier runs of its space: "+err.Error()), nil
 		}
-		if err := cmp.Or(all.Save(folder.Path(local.CumulativeDir)), writeJSON(folder.Path(earlierFile), earlier)); err != nil {
+		if err := cmp.Or(all.Save(folder.Path(cumulativeDir)), writeJSON(folder.Path(earlierFile), earlier)); err != nil {
 			return nil, err
 		}
-		names, changes = append(names, gitstate.StoreFile(local.CumulativeDir), earlierFile), append(changes, all.Changes...)
+		names, changes = append(names, gitstate.StoreFile(cumulativeDir), earlierFile), append(changes, all.Changes...)
 	}
 	for _, name := range names {
 		if f, ok := fileAt(name, folder.Path(name), 0); ok {

@@ -18,6 +18,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // luggageDir holds a run's starting tree until its home has collected it.
@@ -114,8 +115,8 @@ func begin(ctx context.Context, folder journal.Folder, req *request, luggage str
 	}
 	// Home's copy of the order has been indented, which would only lengthen the prompt.
 	order.Request.OutputSchema = compact(order.Request.OutputSchema)
-	a := local.Assignment{
-		RunID: folder.ID(), FlowID: order.FlowID, Task: order.TaskID, Caller: &local.Caller{RunID: order.CallerRunID, Depth: order.CallerDepth},
+	a := run.Assignment{
+		RunID: folder.ID(), FlowID: order.FlowID, Task: order.TaskID, Caller: &run.Caller{RunID: order.CallerRunID, Depth: order.CallerDepth},
 		Coordination: strings.ReplaceAll(order.Coordination, SelfWord, Self()),
 		Furnish:      func(draft journal.Folder) error { return furnish(draft, req, luggage) },
 	}

@@ -20,6 +20,7 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/schema"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // Wanted reports whether a request is for another host, by --on or by its parent.
@@ -31,13 +32,13 @@ func Wanted(store journal.Store, req *contracts.Request) bool {
 // Start begins a run on its host. With an error and no run, nothing was started
 // and nothing is stored. A run that may have started comes with an error too.
 func Start(ctx context.Context, store journal.Store, req contracts.Request) (*contracts.Started, error) {
-	r, done, err := create(ctx, store, req, local.Assignment{})
+	r, done, err := create(ctx, store, req, run.Assignment{})
 	if err != nil {
 		return nil, err
 	}
 	defer done()
 	started, err := r.launch(ctx)
-	if started == nil && !r.Has(local.SentFile) {
+	if started == nil && !r.Has(sentFile) {
 		local.LeaveIndex(r.Folder)
 		if isUnreachable(err) {
 			err = fmt.Errorf("nothing was started, for %w", err)
@@ -48,7 +49,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request) (*co
 }
 
 // Create stores a run without connecting. Whoever next asks after it sends it.
-func Create(ctx context.Context, store journal.Store, req contracts.Request, a local.Assignment) (*contracts.Started, error) {
+func Create(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (*contracts.Started, error) {
 	r, done, err := create(ctx, store, req, a)
 	if err != nil {
 		return nil, err
@@ -61,7 +62,7 @@ func Create(ctx context.Context, store journal.Store, req contracts.Request, a l
 func (r *Run) Send(ctx context.Context) (*contracts.Started, error) {
 	started := r.started(contracts.Running)
 	err := r.sending(func() (err error) {
-		if started, err = r.launch(ctx); started == nil && !r.Has(local.SentFile) {
+		if started, err = r.launch(ctx); started == nil && !r.Has(sentFile) {
 			err = fmt.Errorf("%s is published as failed, for %w", r.ID(), errors.Join(err, r.conclude(contracts.Entry{Step: contracts.SpawnFailed, Detail: err.Error()}, false)))
 		}
 		return err
@@ -74,7 +75,7 @@ func (r *Run) Send(ctx context.Context) (*contracts.Started, error) {
 }
 
 // create makes the folder durable, with its start lock held until done is called.
-func create(ctx context.Context, store journal.Store, req contracts.Request, a local.Assignment) (r *Run, done func(), err error) {
+func create(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (r *Run, done func(), err error) {
 	meta, order, err := prepare(ctx, store, req, a)
 	if err == nil {
 		err = local.PrepareStore(ctx, store)
@@ -104,7 +105,7 @@ func create(ctx context.Context, store journal.Store, req contracts.Request, a l
 		err = start.SaveListing(draft.Path(journal.StartFile))
 	}
 	if err == nil {
-		err = errors.Join(writeJSON(draft.Path(journal.MetaFile), meta), writeJSON(draft.Path(local.OrderFile), order),
+		err = errors.Join(writeJSON(draft.Path(journal.MetaFile), meta), writeJSON(draft.Path(orderFile), order),
 			draft.Write(journal.StdoutLog, nil), draft.Write(journal.StderrLog, nil))
 	}
 	if err == nil && a.FlowID != "" {
@@ -133,7 +134,7 @@ func writeJSON[T any](path string, v T) error {
 }
 
 // prepare checks what only home can. The host checks the rest as its own `start` would.
-func prepare(ctx context.Context, store journal.Store, req contracts.Request, a local.Assignment) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
+func prepare(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
 	m = &contracts.RemoteMeta{Meta: contracts.Meta{Format: contracts.RemoteFormat, StartedAt: contracts.Now()}, Host: req.On}
 	order = &contracts.RemoteUnsent{Start: a.Start, Sets: a.Sets}
 	if req.Resume != "" {

@@ -1,7 +1,8 @@
-package local
+package run
 
 import (
 	"cmp"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -45,24 +46,36 @@ func Describe(folder journal.Folder) contracts.Listed {
 	if describeDone(folder, &row) {
 		return row
 	}
-	r, err := Open(folder)
-	var seen sighting
-	if err == nil {
-		seen, err = r.observe()
-	}
-	switch {
-	case err != nil && describeRemote(folder, &row):
-	case err != nil:
+	h, err := Open(folder)
+	if err != nil {
 		row.Why = err.Error()
-	case seen.state != contracts.Done:
-		m := r.Meta
-		row.State, row.Why, row.StartedAt, row.ElapsedS = seen.state, seen.why, cmp.Or(m.StartedAt, row.StartedAt), elapsed(m.StartedAt, contracts.Now())
-		row.Cwd, row.Model, row.Checkout = m.Cwd, m.Model, contracts.OrNull(cmp.Or(m.Checkout, contracts.Value(seen.Baseline).Root))
-		row.FlowID, row.Task = m.FlowID, title(m.Task, contracts.Value(m.Launched).Argv, m.FlowID, m.TaskID)
-	case !describeDone(folder, &row):
+		return row
+	}
+	if seen := h.Look(); !Finished(folder) {
+		return seen
+	}
+	if !describeDone(folder, &row) {
 		row.Why = "its result.json cannot be read"
 	}
 	return row
+}
+
+// Row is the part of an unfinished run's row that its meta.json gives.
+func Row(m *contracts.Meta) contracts.Listed {
+	id, _ := journal.ParseID(m.RunID)
+	return contracts.Listed{
+		RunID: m.RunID, Harness: id.Kind, Model: m.Model, Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), FlowID: m.FlowID,
+		StartedAt: cmp.Or(m.StartedAt, contracts.Time{Time: id.Time()}), ElapsedS: Elapsed(m.StartedAt, contracts.Now()),
+		Task: title(m.Task, contracts.Value(m.Launched).Argv, m.FlowID, m.TaskID),
+	}
+}
+
+// Elapsed is the time between two moments, in seconds to one decimal.
+func Elapsed(from, to contracts.Time) float64 {
+	if from.IsZero() {
+		return 0
+	}
+	return math.Round(max(0, to.Sub(from.Time).Seconds())*10) / 10
 }
 
 // title is a run's task, or else its command, on one short line. A flow's runs
@@ -141,7 +154,7 @@ func describeDone(folder journal.Folder, row *contracts.Listed) bool {
 			argv = append(argv, word.Str)
 		}
 	}
-	row.State, row.ElapsedS, row.Task = contracts.Done, elapsed(row.StartedAt, ended), strings.Clone(title(task, argv, row.FlowID, taskID))
+	row.State, row.ElapsedS, row.Task = contracts.Done, Elapsed(row.StartedAt, ended), strings.Clone(title(task, argv, row.FlowID, taskID))
 	row.Provenance = cmp.Or(row.Provenance, new(contracts.ByLegacy))
 	return true
 }

@@ -1,0 +1,75 @@
+package local
+
+import (
+	"context"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+)
+
+// Backend executes runs on this machine. It takes every request and opens every
+// folder, so it is asked last.
+type Backend struct{}
+
+func (Backend) Takes(journal.Store, *contracts.Request) bool { return true }
+
+func (Backend) Start(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (*contracts.Started, error) {
+	return Start(ctx, store, req, a)
+}
+
+func (Backend) Open(folder journal.Folder) (run.Handle, error) {
+	r, err := Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Release has nothing to do: spaces on this machine go by ReleaseSpace.
+func (Backend) Release(context.Context, []journal.Folder, run.Terms) ([]space.Released, map[journal.Folder]string) {
+	return nil, nil
+}
+
+func (r *Run) Metadata() *contracts.Meta { return r.Meta }
+
+// These have work to do only where there is a connection.
+
+func (r *Run) Offline() run.Handle           { return r }
+func (r *Run) Refresh(context.Context) error { return nil }
+func (r *Run) GiveUp() error                 { return nil }
+func (r *Run) Disown() error                 { return nil }
+
+func (r *Run) Launch(_ context.Context, started *contracts.Started) (*contracts.Started, error) {
+	return started, nil
+}
+
+// Worktree goes by the run's own files, whatever XDG_STATE_HOME says now.
+func (r *Run) Worktree() *contracts.Space {
+	if r.Meta.Format != "" {
+		return r.Meta.Space
+	}
+	if stored, err := run.ReadResult(r.Folder); err == nil && stored.Host == nil {
+		return stored.Space
+	}
+	return nil
+}
+
+func (r *Run) SetApplied(ctx context.Context, applied bool) (err error) {
+	var set gitstate.ChangeSet
+	if !applied {
+		UnmarkReleased(r.Folder)
+	}
+	worktree := r.Worktree()
+	if worktree == nil {
+		return nil
+	}
+	if applied {
+		if set, err = r.Changes(ctx, true); err != nil {
+			return err
+		}
+	}
+	return space.MarkApplied(ctx, worktree.Path, set)
+}
