@@ -3,7 +3,6 @@
 package journal
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -65,17 +64,11 @@ func Replay[T any](path string) ([]T, error) {
 	return decode[T](f)
 }
 
-// decode skips lines that are not whole entries.
+// decode skips lines that are not whole entries. The last needs no newline.
 func decode[T any](r io.Reader) (entries []T, err error) {
-	for lines := bufio.NewReader(r); err == nil; {
-		var line []byte
-		line, err = lines.ReadBytes('\n')
-		if entry, whole := parseEntry[T](line); whole {
-			entries = append(entries, entry)
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
+	last, err := new(Tail[T]).scan(r, func(entry T) { entries = append(entries, entry) })
+	if entry, whole := parseEntry[T](last); whole {
+		entries = append(entries, entry)
 	}
 	return entries, err
 }

@@ -16,14 +16,21 @@ import (
 // and the garbage collector when nothing refers to it: defer Release.
 type Lock struct{ file *flock.Flock }
 
-// Acquire waits for the lock at path, creating its file, until ctx ends.
-func Acquire(ctx context.Context, path string) (*Lock, error) {
-	lock := &Lock{flock.New(path, flock.SetPermissions(FileMode))}
-	if ok, err := lock.file.TryLock(); err != nil {
+// TryAcquire takes the lock at path, creating its file. It returns nil if another holds it.
+func TryAcquire(path string) (*Lock, error) {
+	file := flock.New(path, flock.SetPermissions(FileMode))
+	if taken, err := file.TryLock(); !taken {
 		return nil, err
-	} else if ok {
-		return lock, nil
 	}
+	return &Lock{file}, nil
+}
+
+// Acquire is TryAcquire that waits for the lock until ctx ends.
+func Acquire(ctx context.Context, path string) (*Lock, error) {
+	if lock, err := TryAcquire(path); lock != nil || err != nil {
+		return lock, err
+	}
+	lock := &Lock{flock.New(path, flock.SetPermissions(FileMode))}
 	// The library's own context calls poll, so block beside it.
 	acquired := make(chan error)
 	go func() {
@@ -42,16 +49,19 @@ func Acquire(ctx context.Context, path string) (*Lock, error) {
 	}
 }
 
+// Held reports whether the lock is yet to be released.
+func (l *Lock) Held() bool { return l.file.Locked() }
+
 // Release may be repeated.
 func (l *Lock) Release() { _ = l.file.Unlock() }
 
-// watcher opens a lock without creating it: looking leaves a folder as it was.
-func watcher(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
+// readOnly opens a lock without creating it: looking leaves a folder as it was.
+func readOnly(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
 
 // Probe reports whether a live process holds the lock at path. Nobody holds one
 // that has no file.
 func Probe(path string) (held bool, err error) {
-	lock := watcher(path)
+	lock := readOnly(path)
 	free, err := lock.TryRLock()
 	_ = lock.Unlock()
 	if absent(err) {
@@ -79,7 +89,7 @@ func Released(path string) <-chan struct{} {
 	released := shared.(chan struct{})
 	if !waiting {
 		go func() {
-			lock := watcher(path)
+			lock := readOnly(path)
 			for err := lock.RLock(); err != nil && !absent(err); err = lock.RLock() {
 				time.Sleep(100 * time.Millisecond)
 			}

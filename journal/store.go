@@ -33,7 +33,7 @@ func StateDir() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", contracts.Refusef("there is nowhere to keep runs: set HOME, XDG_STATE_HOME or %s", RunsDirVar)
+		return "", contracts.Refusef("there is nowhere to keep runs and spaces: set HOME or XDG_STATE_HOME, or for runs alone %s", RunsDirVar)
 	}
 	return filepath.Join(home, ".local", "state", "delegate"), nil
 }
@@ -199,17 +199,20 @@ func (s Store) Tidy() {
 	}
 }
 
-// RemoveTree is os.RemoveAll that also takes read-only folders, such as a
-// module cache that an agent left in its temp folder.
-func RemoveTree(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(dir string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(dir, DirMode)
+// RemoveTree is os.RemoveAll that also takes read-only folders, such as Go's module
+// cache makes, and tries again while a dying process still writes there.
+func RemoveTree(path string) (err error) {
+	for attempt := range 5 {
+		if err = os.RemoveAll(path); err == nil {
+			break
 		}
-		return nil
-	})
-	return os.RemoveAll(path)
+		_ = filepath.WalkDir(path, func(dir string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				_ = os.Chmod(dir, DirMode)
+			}
+			return nil
+		})
+		time.Sleep(time.Duration(attempt) * 50 * time.Millisecond)
+	}
+	return err
 }

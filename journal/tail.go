@@ -33,22 +33,27 @@ func (t *Tail[T]) Read(each func(T)) error {
 		return err
 	}
 	defer f.Close()
-	var line []byte
-	length := 0
-	for lines := bufio.NewReader(io.NewSectionReader(f, t.Offset, info.Size()-t.Offset)); ; {
+	_, err = t.scan(io.NewSectionReader(f, t.Offset, info.Size()-t.Offset), each)
+	return err
+}
+
+// scan returns what follows the last newline.
+func (t *Tail[T]) scan(r io.Reader, each func(T)) (line []byte, _ error) {
+	lines := bufio.NewReader(r)
+	for length := 0; ; {
 		piece, err := lines.ReadSlice('\n')
-		if length += len(piece); t.MaxLine > 0 && length > t.MaxLine {
-			line = nil
-		} else {
-			line = append(line, piece...)
+		length += len(piece)
+		line = append(line, piece...)
+		if t.MaxLine > 0 && length > t.MaxLine {
+			line = line[:0]
 		}
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		case errors.Is(err, io.EOF):
-			return nil
+			return line, nil
 		case err != nil:
-			return err
+			return nil, err
 		}
 		t.Offset += int64(length)
 		if entry, whole := parseEntry[T](line); whole {

@@ -3,33 +3,75 @@ package journal
 import (
 	"context"
 	"time"
+
+	"github.com/fsnotify/fsnotify"
 )
 
 // Watch returns a channel that gets a value after any of the files, or anything
 // in the folders, has changed, until ctx ends. Values may be spurious.
 func Watch(ctx context.Context, paths ...string) <-chan struct{} {
-	bell := NewWatcher(ctx, paths...)
-	bell.Resume()
-	return bell.Changed
+	w := NewWatcher(ctx, paths...)
+	w.Resume()
+	return w.Changed
 }
 
-// poll stands in when watches have run out; 128 for each user is a common limit.
-func poll(ctx context.Context, changed chan<- struct{}) {
-	tick := time.NewTicker(100 * time.Millisecond)
-	defer tick.Stop()
-	for {
-		select {
-		case <-tick.C:
-			notify(ctx, changed)
-		case <-ctx.Done():
-			return
+// Watcher is Watch for a command that may exit as soon as it is woken. A process
+// that exits with watches still set waits for the kernel to free them, often for
+// 15 ms. One that paused its Watcher a moment before does not.
+type Watcher struct {
+	// Changed gets a value after a change made while the Watcher was not paused.
+	Changed <-chan struct{}
+	// kernel is nil when instances have run out; 128 for each user is a common limit.
+	kernel *fsnotify.Watcher
+	paths  []string
+	// poll runs only once the kernel has refused a watch.
+	poll *time.Ticker
+}
+
+const pollEvery = 100 * time.Millisecond
+
+// NewWatcher returns a paused Watcher, which lasts until ctx ends.
+func NewWatcher(ctx context.Context, paths ...string) *Watcher {
+	changed := make(chan struct{})
+	w := &Watcher{Changed: changed, paths: paths, poll: time.NewTicker(pollEvery)}
+	var events <-chan fsnotify.Event
+	var overflows <-chan error
+	if kernel, err := fsnotify.NewWatcher(); err == nil {
+		w.poll.Stop()
+		w.kernel, events, overflows = kernel, kernel.Events, kernel.Errors
+		context.AfterFunc(ctx, func() { _ = kernel.Close() })
+	}
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case <-events:
+			case <-overflows: // Events may have been lost, which is a change too.
+			case <-w.poll.C:
+			case <-ctx.Done():
+			}
+			select {
+			case changed <- struct{}{}:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return w
+}
+
+// Resume reports changes from now on. Look at the files once more afterwards.
+func (w *Watcher) Resume() {
+	for _, path := range w.paths {
+		if w.kernel != nil && w.kernel.Add(path) != nil {
+			w.poll.Reset(pollEvery)
 		}
 	}
 }
 
-func notify(ctx context.Context, changed chan<- struct{}) {
-	select {
-	case changed <- struct{}{}:
-	case <-ctx.Done():
+// Pause undoes Resume.
+func (w *Watcher) Pause() {
+	for _, path := range w.paths {
+		if w.kernel != nil {
+			_ = w.kernel.Remove(path) // It may never have been added.
+		}
 	}
 }

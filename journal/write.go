@@ -63,6 +63,15 @@ func Replace[T any](path string, v T) error {
 	return swapIn(path, data, false)
 }
 
+// WriteJSON is WriteDurably for a JSON value.
+func WriteJSON[T any](path string, v T) error {
+	data, err := Encode(v)
+	if err != nil {
+		return err
+	}
+	return WriteDurably(path, data)
+}
+
 // WriteDurably swaps in a file that is whole and on disk when it returns.
 func WriteDurably(path string, data []byte) error {
 	if err := swapIn(path, data, true); err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"delegate/adapters/envelope"
+	"delegate/journal/disk"
 )
 
 // mismatch reports whether a claim of changed files differs from the measured
@@ -46,10 +47,10 @@ func covered(name string, measured []string, root, cwd string) []string {
 // spellings returns what a name could mean, relative to root. The working
 // directory may have been reached through a link, and root never is.
 func spellings(name, root, cwd string) []string {
-	realCwd := resolved(cwd)
+	realCwd := disk.RealPath(cwd)
 	candidates := []string{filepath.Join(realCwd, name), filepath.Join(root, name)}
 	if filepath.IsAbs(name) {
-		candidates = []string{name, filepath.Join(resolved(filepath.Dir(name)), filepath.Base(name))}
+		candidates = []string{name, filepath.Join(disk.RealPath(filepath.Dir(name)), filepath.Base(name))}
 	}
 	var paths []string
 	for _, candidate := range candidates {
@@ -58,14 +59,4 @@ func spellings(name, root, cwd string) []string {
 		}
 	}
 	return paths
-}
-
-// resolved follows the links in as much of dir as still exists.
-func resolved(dir string) string {
-	if target, err := filepath.EvalSymlinks(dir); err == nil {
-		return target
-	} else if parent := filepath.Dir(dir); parent != dir {
-		return filepath.Join(resolved(parent), filepath.Base(dir))
-	}
-	return dir
 }

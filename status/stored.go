@@ -59,11 +59,6 @@ func Decode(folder journal.Folder, data []byte) (*Stored, error) {
 // removes its key.
 type fields map[string]string
 
-func quote(s string) string {
-	text, _ := json.Marshal(s) // A string always encodes.
-	return string(text)
-}
-
 // fromV1 says how a v1 result's fields are shown.
 func fromV1(stored gjson.Result, folder journal.Folder) fields {
 	claim := stored.Get("files_changed")
@@ -73,10 +68,10 @@ func fromV1(stored gjson.Result, folder journal.Folder) fields {
 	}
 	claimed := "null"
 	if text := strings.Join(names, ", "); text != "" && !strings.EqualFold(text, "none") {
-		claimed = quote(text)
+		claimed = plaintext.JSONString(text)
 	}
 	return fields{
-		"schema": quote(contracts.ResultSchemaV1), "legacy": "true", "run_id": quote(folder.ID()),
+		"schema": plaintext.JSONString(contracts.ResultSchemaV1), "legacy": "true", "run_id": plaintext.JSONString(folder.ID()),
 		"status_provenance":    `{"primary": "legacy", "evidence": ["a v1 result, which records no evidence"]}`,
 		"files_claimed":        claimed,
 		"permission_requested": cmp.Or(stored.Get("permission").Raw, "null"),
@@ -92,9 +87,9 @@ func fromEvidence(stored gjson.Result) fields {
 		switch topic, said, _ := strings.Cut(line.Str, ": "); {
 		case topic == "self_report":
 			block := map[string]contracts.Block{"absent": contracts.BlockMissing, "unreadable": contracts.BlockHedged}[said]
-			found["result_block"] = quote(string(cmp.Or(block, contracts.BlockClear)))
+			found["result_block"] = plaintext.JSONString(string(cmp.Or(block, contracts.BlockClear)))
 		case topic == "self_report remark":
-			found["result_block"] = quote(string(unreadBlock(said)))
+			found["result_block"] = plaintext.JSONString(string(unreadBlock(said)))
 		case line.Str == "git: the repository could be read before the run, and not after it":
 			found["repository_lost"] = "true"
 		}
@@ -126,7 +121,7 @@ func complete(data []byte, overrides fields) ([]byte, error) {
 	var members []string
 	for _, key := range append(keys, storedKeys...) {
 		if values[key] != "" {
-			members = append(members, quote(key)+":"+values[key])
+			members = append(members, plaintext.JSONString(key)+":"+values[key])
 			delete(values, key)
 		}
 	}

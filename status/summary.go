@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 )
 
 // The defaults of `collect --summary`.
@@ -55,7 +56,7 @@ func (p *projector) project(v gjson.Result, path string) string {
 	case v.Type == gjson.String && len(v.Str) > p.MaxChars:
 		if runes := []rune(v.Str); len(runes) > p.MaxChars {
 			p.omit(path, "chars", len(runes), p.MaxChars)
-			return quote(string(runes[:p.MaxChars]))
+			return plaintext.JSONString(string(runes[:p.MaxChars]))
 		}
 	case v.IsArray():
 		items := v.Array()

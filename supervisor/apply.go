@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/supervisor/space"
@@ -102,7 +103,7 @@ func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 // cameFrom reports whether a checkout is of the repository that the work was done in.
 func (w *work) cameFrom(ctx context.Context, checkout gitstate.Checkout, byDefault bool) (bool, error) {
 	// Once the checkout's own .git is gone, its path lies in whichever repository is around it.
-	if byDefault && checkout.Root != realPath(w.origin) {
+	if byDefault && checkout.Root != disk.RealPath(w.origin) {
 		return false, nil
 	}
 	if w.base != "" {

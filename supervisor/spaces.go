@@ -5,13 +5,14 @@ import (
 	"path/filepath"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/supervisor/local"
 	"delegate/supervisor/space"
 )
 
 // Spaces lists the spaces of the repository that we are in, or with all of every one.
 func Spaces(ctx context.Context, all bool) ([]contracts.ListedSpace, error) {
-	dir := realPath(".")
+	dir := disk.RealPath(".")
 	if all {
 		dir = ""
 	}
@@ -39,7 +40,7 @@ func describeSpace(ctx context.Context, record space.Record) contracts.ListedSpa
 
 // RetainSpace sets whether `prune` must keep a space of this repository.
 func RetainSpace(ctx context.Context, name string, retained bool) (contracts.ListedSpace, error) {
-	record, err := space.Find(realPath("."), name)
+	record, err := space.Find(disk.RealPath("."), name)
 	if err != nil {
 		return contracts.ListedSpace{}, err
 	}
@@ -49,7 +50,7 @@ func RetainSpace(ctx context.Context, name string, retained bool) (contracts.Lis
 
 // ReleaseSpace removes a space of this repository.
 func ReleaseSpace(ctx context.Context, name string, force bool) (space.Released, error) {
-	record, err := space.Find(realPath("."), name)
+	record, err := space.Find(disk.RealPath("."), name)
 	if err != nil {
 		return releaseRemote(ctx, name, force, err)
 	}

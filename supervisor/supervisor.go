@@ -5,12 +5,12 @@ package supervisor
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/flow"
@@ -250,26 +250,18 @@ func Here() func(checkout *string, cwd string) bool {
 	repositories := map[string]string{}
 	repository := func(dir string) string {
 		if _, known := repositories[dir]; !known {
-			repositories[dir] = realPath(dir)
+			repositories[dir] = disk.RealPath(dir)
 			if checkout, ok := gitstate.Locate(dir); ok && journal.Exists(dir) {
 				repositories[dir] = checkout.CommonDir
 			}
 		}
 		return repositories[dir]
 	}
-	here := repository(realPath("."))
+	here := repository(disk.RealPath("."))
 	return func(checkout *string, cwd string) bool {
 		dir := cmp.Or(contracts.Value(checkout), cwd)
 		return dir != "" && repository(dir) == here
 	}
-}
-
-func realPath(dir string) string {
-	dir, _ = filepath.Abs(dir)
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		return resolved
-	}
-	return dir
 }
 
 // Doctor examines the CLIs, git and the runs folder.

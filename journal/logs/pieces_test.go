@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"delegate/journal/plaintext"
 )
 
 // testPieces reads {"a":"…"} as a piece of speaker a's, and {"a":0} as its end.
@@ -35,11 +37,11 @@ func inPieces(rng *rand.Rand) string {
 			texts[speaker] = []rune(strings.Repeat("word ", 1+rng.IntN(200)) + secret + " end ")
 		}
 		n := min(1+rng.IntN(12), len(texts[speaker]))
-		fmt.Fprintf(&out, "{%q:%s}\n%s", speaker, quote(string(texts[speaker][:n])), strings.Repeat("[0]\n", rng.IntN(2)))
+		fmt.Fprintf(&out, "{%q:%s}\n%s", speaker, plaintext.JSONString(string(texts[speaker][:n])), strings.Repeat("[0]\n", rng.IntN(2)))
 		texts[speaker] = texts[speaker][n:]
 	}
 	for _, speaker := range []string{"a", "b"} {
-		fmt.Fprintf(&out, "{%q:%s}\n", speaker, quote(string(texts[speaker])))
+		fmt.Fprintf(&out, "{%q:%s}\n", speaker, plaintext.JSONString(string(texts[speaker])))
 	}
 	return out.String()
 }

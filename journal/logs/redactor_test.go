@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"delegate/journal/plaintext"
 )
 
 // Tokens are put together here so that no scanner takes this file for a leak.
@@ -26,11 +28,6 @@ const (
 
 func testSecrets() []string {
 	return []string{plain, awkward, twoLines, "1234567890", "nightly-9", `k":"v1234`, "abc123"}
-}
-
-func quote(s string) string {
-	b, _ := json.Marshal(s)
-	return string(b)
 }
 
 func TestMasking(t *testing.T) {
@@ -70,7 +67,7 @@ func TestMasking(t *testing.T) {
 			want = c.in
 		}
 		// Each case must also hold inside a JSON string, and inside JSON within that.
-		for in, wantLog, depth := c.in, want, 0; depth < 3; in, wantLog, depth = quote(in), quote(wantLog), depth+1 {
+		for in, wantLog, depth := c.in, want, 0; depth < 3; in, wantLog, depth = plaintext.JSONString(in), plaintext.JSONString(wantLog), depth+1 {
 			if got := r.Log(in); got != wantLog {
 				t.Errorf("Log(%s)\n got %s\nwant %s", in, got, wantLog)
 			}
@@ -127,7 +124,7 @@ func TestMaskedJSONStaysValid(t *testing.T) {
 		`{"a":"TOKEN=","b":"c"}`:               `{"a":"TOKEN=","b":"c"}`,
 		`{"a":"TOKEN=\"open","b":"c"}`:         `{"a":"TOKEN=\"#","b":"c"}`,
 		`{"a":"TOKEN='open","b":"it's"}`:       `{"a":"TOKEN='#","b":"it's"}`,
-		quote(twoLines):                        `"#"`,
+		plaintext.JSONString(twoLines):         `"#"`,
 	} {
 		if got := r.Log(in); got != strings.ReplaceAll(want, "#", Mask) {
 			t.Errorf("%s: got %s, want %s", in, got, want)
@@ -164,7 +161,7 @@ func TestFingerprintsFindTheSecretsAgain(t *testing.T) {
 	}
 	// The padding moves the secrets across the seam between two reads.
 	for pad := 256<<10 - 120; pad < 256<<10+200; pad += 11 {
-		raw := strings.Repeat(".", pad) + quote(quote(awkward)) + "\n" + plain + "\nsecond-line-2 abc123"
+		raw := strings.Repeat(".", pad) + plaintext.JSONString(plaintext.JSONString(awkward)) + "\n" + plain + "\nsecond-line-2 abc123"
 		found, err := f.Find(iotest.HalfReader(strings.NewReader(raw)))
 		if want := []string{awkward, plain, "second-line-2", "abc123"}; err != nil || !slices.Equal(found, want) {
 			t.Fatalf("at %d: got %q, %v", pad, found, err)
@@ -185,7 +182,7 @@ func FuzzRedactor(f *testing.F) {
 	}
 	r := NewRedactor(testSecrets())
 	f.Fuzz(func(t *testing.T, s string) {
-		for _, in := range []string{s, quote(s), `{"a":` + quote(quote(s)) + "}"} {
+		for _, in := range []string{s, plaintext.JSONString(s), `{"a":` + plaintext.JSONString(plaintext.JSONString(s)) + "}"} {
 			if got := r.Log(in); !strings.Contains(in, "\n") && isJSON([]byte(in)) && !json.Valid([]byte(got)) {
 				t.Fatalf("%s became %s", in, got)
 			} else if strings.Count(got, "\n") != strings.Count(in, "\n") {
@@ -193,7 +190,7 @@ func FuzzRedactor(f *testing.F) {
 			}
 		}
 		in := s + plain + s + " " + aws + " " + s
-		for _, got := range []string{r.Log(in), r.Answer(in), r.Log(quote(in))} {
+		for _, got := range []string{r.Log(in), r.Answer(in), r.Log(plaintext.JSONString(in))} {
 			if strings.Contains(got, plain) || strings.Contains(got, " "+aws+" ") {
 				t.Fatalf("%q became %q", in, got)
 			}

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"delegate/journal/plaintext"
 )
 
 const noCap = 1 << 40
@@ -93,8 +95,8 @@ func TestCapAndTail(t *testing.T) {
 
 func randomStream(rng *rand.Rand) string {
 	parts := []string{
-		"\n", "\n", "\r\n", " word ", " " + github + " ", plain, "abc123", " TOKEN=s3cr3t ", "\n" + key + "\n", quote(key), "\n" + begin + "\n",
-		quote(awkward), strings.Repeat("x ", 100), strings.Repeat(" "+aws+" y", 150),
+		"\n", "\n", "\r\n", " word ", " " + github + " ", plain, "abc123", " TOKEN=s3cr3t ", "\n" + key + "\n", plaintext.JSONString(key), "\n" + begin + "\n",
+		plaintext.JSONString(awkward), strings.Repeat("x ", 100), strings.Repeat(" "+aws+" y", 150),
 	}
 	var in strings.Builder
 	for range rng.IntN(80) {
@@ -209,7 +211,7 @@ func events(size int) []byte {
 			`"cache_creation_input_tokens":0,"cache_read_input_tokens":18231,"output_tokens":%d}},"session_id":"%x"}`+"\n",
 			rng.Uint64(), rng.IntN(9999), rng.IntN(999), rng.Uint64())
 		b = fmt.Appendf(b, `{"type":"user","message":{"content":[{"tool_use_id":"toolu_%x","type":"tool_result","content":%s}]}}`+"\n",
-			rng.Uint64(), quote(strings.Repeat(code, rng.IntN(8))))
+			rng.Uint64(), plaintext.JSONString(strings.Repeat(code, rng.IntN(8))))
 	}
 	return b
 }

@@ -1,6 +1,7 @@
 package plaintext
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 )
@@ -27,4 +28,10 @@ func ShellWord(word string) string {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// JSONString quotes s as JSON.
+func JSONString(s string) string {
+	text, _ := json.Marshal(s) // A string always encodes.
+	return string(text)
 }

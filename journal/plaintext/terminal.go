@@ -1,46 +1,56 @@
 package plaintext
 
 import (
-	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
 )
+
+// forStrip spells the controls that open and close a sequence as ansi.Strip knows them. It
+// also cancels any sequence at a newline, so that one with no end hides only its own line.
+var forStrip = strings.NewReplacer("\n", "\x18\n", "\u0090", "\x1bP", "\u0098", "\x1bX", "\u009b", "\x1b[",
+	"\u009c", "\x1b\\", "\u009d", "\x1b]", "\u009e", "\x1b^", "\u009f", "\x1b_")
 
 // Printable makes s safe for a terminal. It drops escape sequences, control
 // characters other than newline and tab, and bidirectional overrides.
 func Printable(s string) string {
-	var out strings.Builder
-	out.Grow(len(s))
-	for r := range printableRunes(s) {
-		if r != '\r' {
-			out.WriteRune(r)
-		}
+	s = strings.ToValidUTF8(s, "\ufffd")
+	if !strings.ContainsFunc(s, obeyed) {
+		return s
 	}
-	return out.String()
+	// This filter alone is what protects the terminal. Strip only spares the reader the rest of each sequence.
+	return strings.Map(func(r rune) rune {
+		if obeyed(r) {
+			return -1
+		}
+		return r
+	}, ansi.Strip(forStrip.Replace(s)))
+}
+
+// obeyed reports whether a terminal would act on r instead of showing it.
+func obeyed(r rune) bool {
+	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= 0x202a && r <= 0x202e || r >= 0x2066 && r <= 0x2069
 }
 
 // OneLine is Printable with white space folded, cut to width runes of which the
-// last is then an ellipsis. It reads no more of s than it needs.
+// last is then an ellipsis. It reads little more of s than it needs.
 func OneLine(s string, width int) string {
 	if width <= 0 {
 		return ""
 	}
-	var out []rune
-	space := false
-	for r := range printableRunes(s) {
-		if unicode.IsSpace(r) {
-			space = len(out) > 0
-			continue
-		}
-		if space {
-			out, space = append(out, ' '), false
-		}
-		if out = append(out, r); len(out) > width {
-			return strings.TrimRight(string(out[:width-1]), " ") + "…"
+	for read := min(width, len(s)) + 64; ; read *= 4 {
+		words := strings.Fields(Printable(strings.ReplaceAll(s[:min(read, len(s))], "\r", " ")))
+		line := strings.Join(words, " ")
+		// The last rune may have been cut in two, so it does not count.
+		if read >= len(s) || utf8.RuneCountInString(line)-1 > width {
+			if cut := Cut(line, width); cut != line {
+				return strings.TrimRight(strings.TrimSuffix(cut, "…"), " ") + "…"
+			}
+			return line
 		}
 	}
-	return string(out)
 }
 
 // Cut returns at most width runes, ending a cut with an ellipsis. With %q it suits a
@@ -54,53 +64,4 @@ func Cut(s string, width int) string {
 		last = i
 	}
 	return s
-}
-
-// printableRunes also yields carriage returns, which separate words.
-func printableRunes(s string) iter.Seq[rune] {
-	return func(yield func(rune) bool) {
-		for rest := s; rest != ""; {
-			r, n := utf8.DecodeRuneInString(rest)
-			rest = rest[n:]
-			switch {
-			case r == 0x1b && rest != "" && rest[0] >= '@' && rest[0] <= '_':
-				rest = afterSequence(rune(rest[0])+0x40, rest[1:])
-			case r == 0x1b:
-				rest = afterFinal(rest, '/')
-			case r >= 0x80 && r <= 0x9f:
-				rest = afterSequence(r, rest)
-			case r < ' ' && r != '\n' && r != '\t' && r != '\r', r == 0x7f:
-			case r >= 0x202a && r <= 0x202e, r >= 0x2066 && r <= 0x2069:
-			case !yield(r):
-				return
-			}
-		}
-	}
-}
-
-// afterSequence skips what belongs to the C1 control that came before s.
-func afterSequence(control rune, s string) string {
-	switch control {
-	case 0x9b: // CSI
-		return afterFinal(s, '?')
-	case 0x90, 0x98, 0x9d, 0x9e, 0x9f: // DCS, SOS, OSC, PM, APC
-		// One that is never terminated hides no more than its own line.
-		if i := strings.IndexAny(s, "\a\x1b\u009c\n"); i >= 0 {
-			return s[i:]
-		}
-		return ""
-	}
-	return s
-}
-
-// afterFinal skips parameter bytes, which go up to last, and one final byte.
-func afterFinal(s string, last byte) string {
-	i := 0
-	for i < len(s) && s[i] >= ' ' && s[i] <= last {
-		i++
-	}
-	if i < len(s) && s[i] > last && s[i] <= '~' {
-		i++
-	}
-	return s[i:]
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/disk"
 )
 
@@ -59,7 +60,7 @@ func Begin(ctx context.Context, dir, store string, exclude []string, follow ...N
 	go func() { identity <- c.identity(ctx) }()
 	dirty, err := recording{dir: dir, exclude: exclude, follow: follow}.write(ctx, c, store)
 	if err == nil {
-		err = syncDir(filepath.Dir(store))
+		err = journal.Sync(filepath.Dir(store))
 	}
 	return contracts.Baseline{Root: c.Root, RepoID: <-identity, Dirty: dirty}, err
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal"
 )
 
 // Change is what happened to one path.
@@ -188,7 +189,7 @@ func (s ChangeSet) save(store string, take func(Version) bool) error {
 	if err := pack.finish(m); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(store))
+	return journal.Sync(filepath.Dir(store))
 }
 
 // Paths returns every changed path as results show it, sorted. It is never nil.

@@ -72,27 +72,19 @@ func redirectsGit(variable string) bool {
 // output runs cmd. Its stdout is returned unless the caller has directed it.
 func output(ctx context.Context, cmd *exec.Cmd) (stdout, stderr string, err error) {
 	var out strings.Builder
-	var complaints head
+	complaints := plaintext.Head{Limit: 64 << 10, Drain: true}
 	if cmd.Stdout == nil {
 		cmd.Stdout = &out
 	}
 	cmd.Stderr = &complaints
 	// A filter's background child may keep a pipe open after git has succeeded.
 	if err = cmd.Run(); err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return out.String(), string(complaints), nil
+		return out.String(), complaints.String(), nil
 	}
 	if ctx.Err() != nil {
 		return "", "", fmt.Errorf("git did not finish: %w", ctx.Err())
 	}
-	return "", "", &gitError{err, string(complaints)}
-}
-
-// head keeps the start of a stream.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), 64<<10-len(*h))]...)
-	return len(p), nil
+	return "", "", &gitError{err, complaints.String()}
 }
 
 type gitError struct {

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"delegate/journal"
 )
 
 const (
@@ -54,7 +56,7 @@ func (c Checkout) identity(ctx context.Context) string {
 		walk, _ := c.Git(ctx, "rev-list", "--first-parent", "--parents", "--max-count="+strconv.Itoa(longestWalk), "HEAD", "--")
 		oldest = walk[strings.LastIndexByte(walk, '\n')+1:]
 		if cache != "" && strings.Count(walk, "\n") > longestQuick && os.MkdirAll(filepath.Dir(cache), 0o700) == nil {
-			_ = WriteFile(cache, []byte(oldest+"\n")) // a cache: failing costs only time
+			_ = journal.WriteDurably(cache, []byte(oldest+"\n")) // a cache: failing costs only time
 		}
 	}
 	if !isObjectID(oldest) { // it has parents

@@ -14,6 +14,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"delegate/journal"
 )
 
 // A pack is one file: a header, contents end to end, a JSON manifest, and the
@@ -189,32 +191,7 @@ func publish(f *os.File, path string) error {
 	if err := os.Rename(f.Name(), path); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(path))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
-}
-
-// WriteFile replaces a private file, atomically and durably.
-func WriteFile(path string, data []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
-	if err != nil {
-		return err
-	}
-	if _, err = f.Write(data); err == nil {
-		err = publish(f, path)
-	}
-	if err != nil {
-		f.Close()
-		os.Remove(f.Name())
-	}
-	return err
+	return journal.Sync(filepath.Dir(path))
 }
 
 var errDamaged = errors.New("is damaged, or was written by a newer delegate")

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -112,12 +111,12 @@ func (f *Flow) context(ctx context.Context, t *task, d *contracts.Dispatch) (dat
 	if err != nil || len(set.Paths()) == 0 {
 		return data, err
 	}
-	patch := &limitedBuffer{limit: t.ContextBytes}
-	if err := set.WritePatch(ctx, patch); err != nil && !patch.full {
+	patch := &plaintext.Head{Limit: t.ContextBytes}
+	if err := set.WritePatch(ctx, patch); err != nil && !patch.Full {
 		return nil, err
 	}
 	title := "The patch so far, which changes " + listPaths(set.Paths(), "")
-	return append(data, datum{title: plaintext.OneLine(title, 400), text: patch.text.String(), more: patch.full}), nil
+	return append(data, datum{title: plaintext.OneLine(title, 400), text: patch.String(), more: patch.Full}), nil
 }
 
 // compose joins stored patches. One that is gone or damaged is a refusal, for
@@ -138,22 +137,6 @@ func compose(ctx context.Context, stores []string) (set gitstate.ChangeSet, err 
 func passing(err error) bool {
 	var io *fs.PathError
 	return errors.As(err, &io) && !errors.Is(err, fs.ErrNotExist)
-}
-
-// limitedBuffer fails once it is full, which ends the writing of a long patch.
-type limitedBuffer struct {
-	text  bytes.Buffer
-	limit int
-	full  bool
-}
-
-func (b *limitedBuffer) Write(p []byte) (int, error) {
-	n, _ := b.text.Write(p[:min(len(p), b.limit-b.text.Len())])
-	if n < len(p) {
-		b.full = true
-		return n, errors.New("full")
-	}
-	return n, nil
 }
 
 const (

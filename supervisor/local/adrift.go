@@ -10,6 +10,7 @@ import (
 	"delegate/adapters/envelope"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/status"
 	"delegate/supervisor/proc"
@@ -105,7 +106,7 @@ type spooled struct {
 func (r *Run) spooled() (s spooled) {
 	for name, size := range map[string]*int64{journal.StdoutSpool: &s.stdout, journal.StderrSpool: &s.stderr} {
 		if info, err := os.Stat(r.Path(name)); err == nil && info.Size() > 0 {
-			*size, s.disk, s.written = info.Size(), s.disk+proc.DiskUsed(info), later(s.written, info.ModTime())
+			*size, s.disk, s.written = info.Size(), s.disk+disk.Used(info), later(s.written, info.ModTime())
 		}
 	}
 	return s

@@ -10,6 +10,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
 )
@@ -85,18 +86,11 @@ func repositoryOf(m *contracts.Meta) []string {
 
 // holds reports whether dir is one of the paths, or lies above one.
 func holds(dir string, paths []string) bool {
-	dir = resolved(dir)
+	dir = disk.RealPath(dir)
 	return slices.ContainsFunc(paths, func(path string) bool {
-		rel, err := filepath.Rel(dir, resolved(path))
+		rel, err := filepath.Rel(dir, disk.RealPath(path))
 		return err == nil && filepath.IsLocal(rel)
 	})
-}
-
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
 }
 
 // around returns dir, less the read-only paths in it. The kernel's rules can only
@@ -105,7 +99,7 @@ func around(dir string, readOnly []string) (paths []string) {
 	if !holds(dir, readOnly) {
 		return []string{dir}
 	}
-	if dir = resolved(dir); slices.Contains(readOnly, dir) {
+	if dir = disk.RealPath(dir); slices.Contains(readOnly, dir) {
 		return nil
 	}
 	entries, _ := os.ReadDir(dir)

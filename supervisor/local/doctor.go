@@ -13,6 +13,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
@@ -84,11 +85,11 @@ func examineStore() (health contracts.RunsHealth) {
 	}
 	// It is made at the first run, inside the nearest folder that exists.
 	dir := health.Dir
-	for err = proc.Writable(dir); errors.Is(err, fs.ErrNotExist); err = proc.Writable(dir) {
+	for err = disk.Writable(dir); errors.Is(err, fs.ErrNotExist); err = disk.Writable(dir) {
 		dir = filepath.Dir(dir)
 	}
 	health.Writable = err == nil
-	if free, err := proc.FreeSpace(dir); err == nil {
+	if free, err := disk.FreeSpace(dir); err == nil {
 		health.FreeBytes = &free
 	}
 	rows, listErr := run.List(store)

@@ -11,9 +11,9 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
-	"delegate/supervisor/proc"
 )
 
 // output reads a CLI's two spools: as they grow in the supervisor, or all at
@@ -148,8 +148,8 @@ func (o *output) free() error {
 	}
 	failpoint.At("checkpointed")
 	if max(o.stdout.offset, o.stderr.offset) > o.run.Meta.MaxLogBytes {
-		proc.Free(o.stdout.raw, point.Stdout.Consumed)
-		proc.Free(o.stderr.raw, point.Stderr.Consumed)
+		disk.Free(o.stdout.raw, point.Stdout.Consumed)
+		disk.Free(o.stderr.raw, point.Stderr.Consumed)
 	}
 	failpoint.At("freed")
 	return nil

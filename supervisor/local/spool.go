@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
-	"delegate/supervisor/proc"
 )
 
 // spool follows one raw output file into its capped, redacted log.
@@ -67,7 +67,7 @@ func (s *spool) read(buf []byte, most int64) (err error) {
 	}
 	// The result of a run with a long log would else wait for all of it to be synced.
 	if unsent := s.writer.Checkpoint().Written - s.sent; unsent >= readSlice {
-		proc.WriteBack(s.log, s.sent, unsent)
+		disk.WriteBack(s.log, s.sent, unsent)
 		s.sent += unsent
 	}
 	if errors.Is(err, io.EOF) {

@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"delegate/journal/plaintext"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -14,7 +16,8 @@ import (
 // output. Its whole process group is gone when Probe returns.
 func Probe(ctx context.Context, argv, env []string) (code int, stdout, stderr string, err error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	var out, errs head
+	out := plaintext.Head{Limit: 64 << 10, Drain: true}
+	errs := out
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, "/", &out, &errs
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
@@ -30,24 +33,5 @@ func Probe(ctx context.Context, argv, env []string) (code int, stdout, stderr st
 	if errors.As(err, &exit) || errors.Is(err, exec.ErrWaitDelay) {
 		err = ctx.Err()
 	}
-	return cmd.ProcessState.ExitCode(), string(out), string(errs), err
+	return cmd.ProcessState.ExitCode(), out.String(), errs.String(), err
 }
-
-// head keeps the first bytes that are written to it.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	const limit = 64 << 10
-	*h = append(*h, p[:min(len(p), limit-len(*h))]...)
-	return len(p), nil
-}
-
-// FreeSpace returns the bytes that an ordinary user can still write under dir.
-func FreeSpace(dir string) (uint64, error) {
-	var fs unix.Statfs_t
-	err := unix.Statfs(dir, &fs)
-	return fs.Bavail * uint64(fs.Bsize), err
-}
-
-// Writable reports whether this user may create files in dir.
-func Writable(dir string) error { return unix.Access(dir, unix.W_OK|unix.X_OK) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -68,17 +67,3 @@ func adopt() bool { return false }
 func (t Tree) scanBelow() ([]Info, []Tag) { return t.scanTable() }
 
 func closeRangeOnExec() bool { return false }
-
-// Free gives back the disk blocks of a file's first n bytes and keeps its
-// offsets. A file system that cannot do so just keeps them.
-func Free(f *os.File, n int64) {
-	const block = 4096
-	hole := struct {
-		flags, reserved uint32
-		offset, length  int64
-	}{length: n / block * block}
-	_, _, _ = unix.Syscall(unix.SYS_FCNTL, f.Fd(), unix.F_PUNCHHOLE, uintptr(unsafe.Pointer(&hole))) //nolint:staticcheck // x/sys has no wrapper that takes this pointer.
-}
-
-// WriteBack is only a hint, and macOS has no call that takes it.
-func WriteBack(*os.File, int64, int64) {}

@@ -110,15 +110,3 @@ func awaitExit(ctx context.Context, p contracts.Process) bool {
 func closeRangeOnExec() bool {
 	return unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil
 }
-
-// Free gives back the disk blocks of a file's first n bytes and keeps its
-// offsets. A file system that cannot do so just keeps them.
-func Free(f *os.File, n int64) {
-	_ = unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, 0, n)
-}
-
-// WriteBack starts a stretch of a file on its way to the disk, so that a later Sync
-// has less to wait for. That Sync reports any failure.
-func WriteBack(f *os.File, from, n int64) {
-	_ = unix.SyncFileRange(int(f.Fd()), from, n, unix.SYNC_FILE_RANGE_WRITE)
-}

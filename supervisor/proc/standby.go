@@ -77,6 +77,3 @@ func BecomeGuard() {
 	nameSelf()
 	closeInheritedOnExec()
 }
-
-// DiskUsed is the space that a file takes, which is less than its size once part of it was freed.
-func DiskUsed(info os.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Blocks * 512 }

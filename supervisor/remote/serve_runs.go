@@ -91,7 +91,7 @@ func (s *server) pack(folder journal.Folder) (files []file, err error) {
 			all, _ = r.Changes(s.ctx, false)
 			all.Gaps, earlier = append(all.Gaps, "it lacks the work of the earlier runs of its space: "+err.Error()), nil
 		}
-		if err := cmp.Or(all.Save(folder.Path(cumulativeDir)), writeJSON(folder.Path(earlierFile), earlier)); err != nil {
+		if err := cmp.Or(all.Save(folder.Path(cumulativeDir)), journal.WriteJSON(folder.Path(earlierFile), earlier)); err != nil {
 			return nil, err
 		}
 		names, changes = append(names, gitstate.StoreFile(cumulativeDir), earlierFile), append(changes, all.Changes...)

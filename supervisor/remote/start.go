@@ -105,7 +105,7 @@ func create(ctx context.Context, store journal.Store, req contracts.Request, a r
 		err = start.SaveListing(draft.Path(journal.StartFile))
 	}
 	if err == nil {
-		err = errors.Join(writeJSON(draft.Path(journal.MetaFile), meta), writeJSON(draft.Path(orderFile), order),
+		err = errors.Join(journal.WriteJSON(draft.Path(journal.MetaFile), meta), journal.WriteJSON(draft.Path(orderFile), order),
 			draft.Write(journal.StdoutLog, nil), draft.Write(journal.StderrLog, nil))
 	}
 	if err == nil && a.FlowID != "" {
@@ -123,14 +123,6 @@ func create(ctx context.Context, store journal.Store, req contracts.Request, a r
 	}
 	failpoint.At("remote_created")
 	return r, draft.Close, nil
-}
-
-func writeJSON[T any](path string, v T) error {
-	data, err := journal.Encode(v)
-	if err != nil {
-		return err
-	}
-	return journal.WriteDurably(path, data)
 }
 
 // prepare checks what only home can. The host checks the rest as its own `start` would.

@@ -22,7 +22,6 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/proc"
 )
 
 // protocol changes only when an older side would misread a frame. What is merely
@@ -252,7 +251,7 @@ func (w *wire) copyFile(to io.Writer, f file) error {
 // saveFiles writes a frame's files into dir. No name is a path until allowed has
 // passed it, and nothing is read unless all of it fits on the disk.
 func (w *wire) saveFiles(dir string, files []file, allowed func(name string) bool) error {
-	free, err := proc.FreeSpace(dir)
+	free, err := disk.FreeSpace(dir)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 )
 
@@ -110,7 +111,7 @@ func (r Record) editsTaken(ctx context.Context) error {
 // node_modules. Brought home, it would point at itself.
 func (r Record) staysInside(c gitstate.Change) bool {
 	return c.Before.Exists() || c.After.Mode != gitstate.Symlink ||
-		realPath(filepath.Join(r.Path, string(c.Path))) != realPath(filepath.Join(string(r.Origin), string(c.Path)))
+		disk.RealPath(filepath.Join(r.Path, string(c.Path))) != disk.RealPath(filepath.Join(string(r.Origin), string(c.Path)))
 }
 
 // notFromRuns leaves out the paths at which all that was uncommitted is the work of earlier runs.

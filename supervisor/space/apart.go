@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 )
 
@@ -99,7 +100,7 @@ func (r Record) Reach(ctx context.Context, env []string) string {
 // folderReach looks at an untracked folder or a link, and depth levels below it, as
 // far as node_modules/@scope/package.
 func (r Record) folderReach(ctx context.Context, path string, depth int) string {
-	real := realPath(path)
+	real := disk.RealPath(path)
 	if name, ok := nameIn(string(r.Origin), real); ok && r.isSource(ctx, name) {
 		return fmt.Sprintf("%q leads to the checkout's %q", path, real)
 	}

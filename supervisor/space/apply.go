@@ -85,7 +85,7 @@ func withTarget(ctx context.Context, dir string, use func(target) error) error {
 	if err != nil {
 		return err
 	}
-	defer held.Close()
+	defer held.Release()
 	return use(t)
 }
 

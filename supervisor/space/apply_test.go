@@ -10,13 +10,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 )
 
 // elsewhere measures script in a copy of repo.
 func elsewhere(t *testing.T, repo, script string) (set gitstate.ChangeSet, store, dir string) {
 	t.Helper()
-	dir = filepath.Join(realPath(t.TempDir()), "copy")
+	dir = filepath.Join(disk.RealPath(t.TempDir()), "copy")
 	sh(t, repo, "cp -a . '"+dir+"'")
 	set, store = work(t, dir, script)
 	return set, store, dir

@@ -121,7 +121,7 @@ func (t target) writeNote(b backup, n backupNote) error {
 	if err = errors.Join(err, os.MkdirAll(b.folder, 0o700)); err != nil {
 		return err
 	}
-	return gitstate.WriteFile(filepath.Join(b.folder, "backup.json"), data)
+	return journal.WriteDurably(filepath.Join(b.folder, "backup.json"), data)
 }
 
 func (t target) head(ctx context.Context) string {

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status/gitstate"
 )
@@ -61,7 +62,7 @@ func (e entry) path() gitstate.Name {
 func readInclusion(ctx context.Context, c gitstate.Checkout, o Order) (in *inclusion, err error) {
 	in = &inclusion{from: c, space: o.Path}
 	for _, folder := range o.Exclude {
-		in.exclude = append(in.exclude, realPath(folder))
+		in.exclude = append(in.exclude, disk.RealPath(folder))
 	}
 	patterns, err := readPatterns(c.Root)
 	if err != nil {
@@ -70,7 +71,7 @@ func readInclusion(ctx context.Context, c gitstate.Checkout, o Order) (in *inclu
 	if in.hooks, err = hooksPath(ctx, c); err != nil {
 		return nil, err
 	}
-	always := unasked(c.Root, filepath.Join(realPath(o.Dir), o.Below), o.SearchPath)
+	always := unasked(c.Root, filepath.Join(disk.RealPath(o.Dir), o.Below), o.SearchPath)
 	if gitstate.Name(in.hooks).Safe() {
 		always = append(always, gitstate.Name(in.hooks))
 	}
@@ -236,7 +237,7 @@ func (in *inclusion) detachRepository(ctx context.Context, e entry) error {
 	} {
 		if _, err := c.Git(ctx, args...); err != nil {
 			in.note(fmt.Sprintf("%q came without its repository (%v)", dir, err))
-			return errors.Join(ctx.Err(), removeTree(filepath.Join(c.Root, ".git")))
+			return errors.Join(ctx.Err(), journal.RemoveTree(filepath.Join(c.Root, ".git")))
 		}
 	}
 	// With its HEAD and index it shows the same changes.

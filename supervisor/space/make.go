@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
@@ -49,7 +48,7 @@ type Made struct {
 	Warnings []string
 
 	record Record
-	held   *flock.Flock
+	held   *journal.Lock
 }
 
 // Make makes the space, or joins it if it exists, waiting for another maker of
@@ -84,7 +83,8 @@ func Make(ctx context.Context, o Order) (*Made, error) {
 		return nil, errors.Join(err, m.Discard())
 	}
 	if m.Space = m.record.Space; !m.Fresh {
-		return m, held.Close()
+		held.Release()
+		return m, nil
 	}
 	return m, nil
 }
@@ -114,7 +114,7 @@ func (m *Made) TearDown(ctx context.Context) error {
 
 // Ready makes a fresh space last.
 func (m *Made) Ready() error {
-	if !m.Fresh || !m.held.Locked() {
+	if !m.Fresh || !m.held.Held() {
 		return nil
 	}
 	// A record that is both ready and unready counts as ready.
@@ -122,14 +122,15 @@ func (m *Made) Ready() error {
 		return err
 	}
 	os.Remove(beside(m.record.Path, making))
-	return m.held.Close()
+	m.held.Release()
+	return nil
 }
 
 // Discard removes a fresh space that is not ready, and otherwise does nothing,
 // so it can be deferred.
 func (m *Made) Discard() error {
-	defer m.held.Close()
-	if !m.Fresh || !m.held.Locked() {
+	defer m.held.Release()
+	if !m.Fresh || !m.held.Held() {
 		return nil
 	}
 	return removeUnready(context.Background(), m.record.Path)
@@ -268,7 +269,7 @@ func (m *Made) register(ctx context.Context, c gitstate.Checkout) error {
 	if err != nil {
 		return err
 	}
-	defer held.Close()
+	defer held.Release()
 	commits, err := c.Resolve(ctx, rivals(r.Branch)...)
 	if err == nil {
 		err = checkFree(r.Branch, commits)

@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/status/gitstate"
 )
@@ -114,7 +115,7 @@ func sameFolder(c gitstate.Checkout, dir, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	rel, err := filepath.Rel(c.Root, realPath(dir))
+	rel, err := filepath.Rel(c.Root, disk.RealPath(dir))
 	if err != nil || rel != "." && !gitstate.Name(rel).Safe() {
 		return "", contracts.Refusef("%q is not in the work tree; give --cwd a folder that is", dir)
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"delegate/journal/disk"
+
 	"pgregory.net/rapid"
 )
 
@@ -26,7 +28,7 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 	t.Parallel()
 	origin := newRepo(t, seed+"; rm -r .git/hooks")
 	rapid.Check(t, func(rt *rapid.T) {
-		parent := realPath(t.TempDir())
+		parent := disk.RealPath(t.TempDir())
 		agent, user, idle := filepath.Join(parent, "agent"), filepath.Join(parent, "user"), filepath.Join(parent, "idle")
 		sh(rt, parent, "cp -a '"+origin+"' agent; cd agent; "+edits(rt, "dirt", 0)+"; cp -a . ../user; cp -a . ../idle")
 		set, _ := work(t, agent, edits(rt, "agent", 1))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"delegate/journal"
 	"delegate/status/gitstate"
 )
 
@@ -113,5 +114,5 @@ func (t target) writeReceipts(old, added []receipt) error {
 	if err != nil {
 		return err
 	}
-	return gitstate.WriteFile(filepath.Join(t.state, "receipts.json"), data)
+	return journal.WriteDurably(filepath.Join(t.state, "receipts.json"), data)
 }

@@ -18,9 +18,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 )
 
@@ -75,23 +75,8 @@ func (r Record) Unmeasured() (paths []string) {
 // stateDir is real once it exists, and before that as far as it exists, so that
 // a planned path equals the one that git reports.
 func stateDir() (string, error) {
-	base := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(base) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", contracts.Refusef("there is no folder for spaces; set HOME or XDG_STATE_HOME")
-		}
-		base = filepath.Join(home, ".local", "state")
-	}
-	return realPath(filepath.Join(base, "delegate")), nil
-}
-
-func realPath(path string) string {
-	real, err := filepath.EvalSymlinks(path)
-	if parent := filepath.Dir(path); err != nil && parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return real
+	dir, err := journal.StateDir()
+	return disk.RealPath(dir), err
 }
 
 // shelf is the folder of one repository's spaces. Beside the worktrees stand
@@ -122,34 +107,21 @@ func beside(path, folder string) string {
 
 // lockSpace guards a space's record. Its maker holds it until Ready or Discard,
 // so an unready record whose lock is free was abandoned.
-func lockSpace(ctx context.Context, path string) (*flock.Flock, error) {
+func lockSpace(ctx context.Context, path string) (*journal.Lock, error) {
 	return lock(ctx, beside(path, locks))
 }
 
 // lockRepository is held briefly: git fails when it meets another git's
 // half-written worktree entry. It is taken after a space's lock, never before.
-func lockRepository(ctx context.Context, path string) (*flock.Flock, error) {
+func lockRepository(ctx context.Context, path string) (*journal.Lock, error) {
 	return lock(ctx, filepath.Join(filepath.Dir(path), locks, ".repository"))
 }
 
-func lock(ctx context.Context, path string) (*flock.Flock, error) {
+func lock(ctx context.Context, path string) (*journal.Lock, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	l := flock.New(path)
-	taken := make(chan error, 1)
-	go func() { taken <- l.Lock() }()
-	select {
-	case err := <-taken:
-		return l, err
-	case <-ctx.Done():
-		go func() {
-			if <-taken == nil {
-				l.Close()
-			}
-		}()
-		return nil, ctx.Err()
-	}
+	return journal.Acquire(ctx, path)
 }
 
 func readRecord(path, folder string) (Record, error) {
@@ -176,7 +148,7 @@ func (r Record) write(folder string) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	return gitstate.WriteFile(file, append(data, '\n'))
+	return journal.WriteDurably(file, append(data, '\n'))
 }
 
 // ErrNoSpace is matched by the refusal for a space that does not exist.
@@ -290,7 +262,7 @@ func withRecord(ctx context.Context, path string, use func(*Record) error) error
 	if err != nil {
 		return err
 	}
-	defer held.Close()
+	defer held.Release()
 	r, err := Open(path)
 	if err != nil {
 		return err

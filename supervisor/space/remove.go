@@ -3,15 +3,13 @@ package space
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"delegate/journal"
 	"delegate/status/gitstate"
 )
 
@@ -30,10 +28,9 @@ func Sweep(ctx context.Context) error {
 
 func (s shelf) sweep(ctx context.Context) (err error) {
 	for _, path := range s.paths(making) {
-		l := flock.New(beside(path, locks))
-		if free, _ := l.TryLock(); free {
+		if l, _ := journal.TryAcquire(beside(path, locks)); l != nil {
 			err = errors.Join(err, removeUnready(ctx, path))
-			l.Close()
+			l.Release()
 		}
 	}
 	return err
@@ -58,14 +55,14 @@ func removeUnready(ctx context.Context, path string) error {
 
 // remove takes away an unready space, its record last, so that it can be repeated.
 func (r Record) remove(ctx context.Context) (branchKept bool, err error) {
-	if err := errors.Join(removeTree(r.Path), os.RemoveAll(beside(r.Path, marks))); err != nil {
+	if err := errors.Join(journal.RemoveTree(r.Path), os.RemoveAll(beside(r.Path, marks))); err != nil {
 		return false, err
 	}
 	held, err := lockRepository(ctx, r.Path)
 	if err != nil {
 		return false, err
 	}
-	defer held.Close()
+	defer held.Release()
 	if err := r.unregister(); err != nil {
 		return false, err
 	}
@@ -100,7 +97,7 @@ func (r Record) entries() (found []string) {
 // would also forget the user's worktrees on disks that are not mounted.
 func (r Record) unregister() error {
 	for _, entry := range r.entries() {
-		if err := removeTree(entry); err != nil {
+		if err := journal.RemoveTree(entry); err != nil {
 			return err
 		}
 	}
@@ -130,22 +127,4 @@ func (r Record) dropBranch(ctx context.Context) (kept bool, err error) {
 	}
 	_, err = git("branch", "--quiet", "-D", "--", r.Branch)
 	return err != nil, ctx.Err()
-}
-
-// removeTree also removes folders without write permission, as Go's module
-// cache makes, and outlasts a dead maker's git that is still writing.
-func removeTree(path string) (err error) {
-	for attempt := range 5 {
-		if err = os.RemoveAll(path); err == nil {
-			return nil
-		}
-		_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				_ = os.Chmod(path, 0o700)
-			}
-			return nil
-		})
-		time.Sleep(time.Duration(attempt) * 50 * time.Millisecond)
-	}
-	return fmt.Errorf("removing the space: %w", err)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 )
 
@@ -120,7 +121,7 @@ const seed = `git init -q; seq 1 20 >a; echo b >b; mkdir d; echo c >d/c; printf 
 
 func newRepo(t testing.TB, script string) string {
 	t.Helper()
-	dir := filepath.Join(realPath(t.TempDir()), "repo")
+	dir := filepath.Join(disk.RealPath(t.TempDir()), "repo")
 	check(t, os.Mkdir(dir, 0o755))
 	sh(t, dir, script)
 	return dir

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/journal"
 	"delegate/status/gitstate"
 )
 
@@ -75,7 +76,7 @@ func (s submodule) fill(ctx context.Context) (warnings []string, err error) {
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, removeTree(c.Root), removeTree(c.GitDir), os.Mkdir(c.Root, 0o777))
+			err = errors.Join(err, journal.RemoveTree(c.Root), journal.RemoveTree(c.GitDir), os.Mkdir(c.Root, 0o777))
 		}
 	}()
 	if err := s.clone(ctx, c, start.Commit); err != nil {

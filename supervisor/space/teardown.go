@@ -33,7 +33,7 @@ func (r *Record) TearDown(ctx context.Context) error {
 			defer os.Remove(dir)
 		}
 	}
-	var output lastBytes
+	var output plaintext.Tail
 	if err := r.runTeardown(ctx, dir, &output); err != nil {
 		redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 		said := redactor.Answer(string(output))
@@ -49,7 +49,7 @@ func (r *Record) TearDown(ctx context.Context) error {
 	return r.write(making)
 }
 
-func (r *Record) runTeardown(ctx context.Context, dir string, output *lastBytes) (err error) {
+func (r *Record) runTeardown(ctx context.Context, dir string, output *plaintext.Tail) (err error) {
 	// It is marked as the run that did the setup, which may have named things after that.
 	run := append(slices.Clone(r.Runs), r.Path)[0]
 	mark := proc.Tag{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
@@ -96,13 +96,4 @@ func (r *Record) teardownEnv(mark proc.Tag, dir string) []string {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(unset, name) || getenv(ours, name) != ""
 	}), ours...)
-}
-
-// lastBytes keeps the end of a stream: more than is shown, so that a secret is masked whole.
-type lastBytes []byte
-
-func (l *lastBytes) Write(p []byte) (int, error) {
-	*l = append(*l, p...)
-	*l = (*l)[max(0, len(*l)-64<<10):]
-	return len(p), nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/proc"
+	"delegate/journal/disk"
 )
 
 func TestLimitsHoldWithNobodyWatching(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAnAdriftRunsSpoolIsFreed(t *testing.T) {
 	end.reached()
 	l.Until("the spool is freed", func() bool {
 		info, err := os.Stat(l.file(id, journal.StdoutSpool))
-		return err == nil && info.Size() == 5e6 && proc.DiskUsed(info) < 1e6
+		return err == nil && info.Size() == 5e6 && disk.Used(info) < 1e6
 	})
 	end.open()
 	result := l.ends(id, contracts.Abandoned, contracts.BySupervisorLost)

@@ -262,7 +262,7 @@ func (n *node) json() string {
 	var members []string
 	for i, item := range n.items {
 		if members = append(members, item.json()); n.kind == mapNode {
-			members[i] = quote(n.keys[i].text) + ":" + members[i]
+			members[i] = plaintext.JSONString(n.keys[i].text) + ":" + members[i]
 		}
 	}
 	switch {
@@ -275,10 +275,5 @@ func (n *node) json() string {
 	case n.bare != "":
 		return n.bare
 	}
-	return quote(n.text)
-}
-
-func quote(s string) string {
-	text, _ := json.Marshal(s) // A string always encodes.
-	return string(text)
+	return plaintext.JSONString(n.text)
 }

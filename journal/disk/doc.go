@@ -1,2 +1,0 @@
-// Package disk holds what each system does in its own way with files.
-package disk
