@@ -12,6 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/local"
+	"delegate/supervisor/options"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -243,7 +244,7 @@ func dueAmong(keeps map[journal.Folder]string, runs []string, folderOf func(stri
 }
 
 // PruneDays reads the age past which a collect removes other runs; 0 is never.
-func PruneDays() (float64, error) { return local.Setting("DELEGATE_PRUNE_DAYS", DefaultPruneDays, 0) }
+func PruneDays() (float64, error) { return options.Setting("DELEGATE_PRUNE_DAYS", DefaultPruneDays, 0) }
 
 // AutoPrune removes finished runs, other than the one just collected, that are
 // older than days. A collect must not slow down as runs gather, so it takes a

@@ -15,6 +15,7 @@ import (
 	"delegate/status/gitstate"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/local"
+	"delegate/supervisor/local/doctor"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/remote"
 	"delegate/supervisor/run"
@@ -266,7 +267,7 @@ func Here() func(checkout *string, cwd string) bool {
 
 // Doctor examines the CLIs, git and the runs folder.
 func Doctor(ctx context.Context) contracts.Doctor {
-	report := local.Doctor(ctx)
+	report := doctor.Examine(ctx)
 	report.Version = contracts.ThisBuild().Version
 	return report
 }

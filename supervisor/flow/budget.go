@@ -5,7 +5,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
-	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // spending sums up the agents' attempts that have ended.
@@ -56,7 +56,7 @@ func (f *Flow) countStreamed() {
 		return
 	}
 	for _, a := range f.unsettled {
-		a.streamed = local.Spent(f.Store().Folder(a.RunID))
+		a.streamed = run.Spent(f.Store().Folder(a.RunID))
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
 )
 
 // companion does a flow's part in the supervisor of one of its runs: it takes in
@@ -24,15 +24,15 @@ type companion struct {
 }
 
 // Accompany joins a run's supervisor to its flow.
-func Accompany(ctx context.Context, r *local.Run) local.Companion {
-	c := &companion{run: r.Folder, flow: r.Store().Folder(*r.Meta.FlowID)}
+func Accompany(ctx context.Context, folder journal.Folder, flowID string) run.Companion {
+	c := &companion{run: folder, flow: folder.Store().Folder(flowID)}
 	// On another host than its flow, the mail is fetched from home.
-	if excerpt := remote.PostFolder(r.Folder, *r.Meta.FlowID); excerpt.Has(journal.MetaFile) {
+	if excerpt := remote.PostFolder(folder, flowID); excerpt.Has(journal.MetaFile) {
 		c.flow, c.guest = excerpt, true
 		return c
 	}
 	// A cancelled worker may still have last words.
-	go c.relay(journal.Watch(context.WithoutCancel(ctx), r.Path(journal.OutboxDir)))
+	go c.relay(journal.Watch(context.WithoutCancel(ctx), folder.Path(journal.OutboxDir)))
 	return c
 }
 

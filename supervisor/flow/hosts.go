@@ -14,6 +14,7 @@ import (
 	"delegate/journal"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -28,7 +29,7 @@ func OpenRemote(folder journal.Folder) *remote.Run {
 }
 
 // Excerpt is what every connection to the host of a task carries of its flow.
-func Excerpt(flow journal.Folder, task string) remote.Post {
+func Excerpt(flow journal.Folder, task string) run.Excerpt {
 	e := &excerpt{flow: flow, task: task, lines: map[string][]json.RawMessage{}}
 	e.log.Path, e.mail.Path = flow.Path(journal.JournalFile), flow.Path(mailFile)
 	return e

@@ -15,7 +15,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
-	"delegate/supervisor/remote"
+	"delegate/supervisor/run"
 )
 
 // datum is something in a prompt that another agent or a tool wrote.
@@ -215,9 +215,9 @@ func (f *Flow) coordination(t *task, d *contracts.Dispatch) string {
 		return "You are read-only, so you cannot send messages. Go as far as you can, and put what you would have asked in `open_questions` in your typed output."
 	}
 	// Another host fills in where the program is there.
-	self := remote.SelfWord
+	self := run.SelfWord
 	if d.Host == "" {
-		self = remote.Self()
+		self = run.Self()
 	}
 	return strings.ReplaceAll(`A coordinator is following this work. Reach it by running these in your shell; they need no ids.
 
@@ -225,7 +225,7 @@ func (f *Flow) coordination(t *task, d *contracts.Dispatch) string {
 - Report without waiting: DELEGATE send --type status --subject "…" --body "…" (--type escalation for trouble that it must hear of at once).
 - Read your mail, between steps and before you finish: DELEGATE inbox. Exit 3 means none. Acknowledge a batch with DELEGATE inbox --ack DELIVERY_ID.
 
-Do not send word that you have finished: your final message does that.`, remote.SelfWord, self)
+Do not send word that you have finished: your final message does that.`, run.SelfWord, self)
 }
 
 func jsonString(s string) string {

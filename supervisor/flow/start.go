@@ -16,6 +16,8 @@ import (
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
+	"delegate/supervisor/run/program"
 )
 
 // SuperviseCommand is the hidden command that runs Supervise.
@@ -42,7 +44,7 @@ func New(ctx context.Context, store journal.Store, settings plan.Values, req con
 
 // newMeta checks where a flow is to run.
 func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest) (*contracts.FlowMeta, error) {
-	caller, err := local.FindCaller(store)
+	caller, err := run.FindCaller(store)
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +113,8 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 		return nil, err
 	}
 	m.ByHand = byHand
-	if err = local.PrepareStore(ctx, store); err == nil && m.Checkout != "" {
-		err = local.CheckGit(ctx, store)
+	if err = run.PrepareStore(ctx, store); err == nil && m.Checkout != "" {
+		err = program.CheckGit(ctx, store)
 	}
 	if err != nil {
 		return nil, err
@@ -180,7 +182,7 @@ func writeFiles(m *contracts.FlowMeta, draft *journal.Draft) error {
 
 // spawn starts a flow's supervisor. The caller holds the start lock.
 func spawn(folder journal.Folder) error {
-	child, err := local.SpawnSupervisor(SuperviseCommand, folder, folder.Store())
+	child, err := run.SpawnSupervisor(SuperviseCommand, folder, folder.Store())
 	if err == nil {
 		err = proc.Instruct(child, folder)
 	}

@@ -14,6 +14,7 @@ import (
 	"delegate/journal/logs"
 	"delegate/status"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // GuardCommand is the hidden command that runs Guard.
@@ -30,14 +31,14 @@ const (
 // Guard is started by a run's standby when the supervisor has died, with the
 // supervisor's environment. It holds the CLI to its limits as a waiter does, and
 // stops what the CLI leaves behind.
-func Guard(join func(context.Context, *Run) Companion) error {
+func Guard(join run.Join) error {
 	id := os.Getenv(proc.RunIDVar)
 	if _, ok := journal.ParseID(id); !ok {
 		return contracts.Refusef("this command is internal to delegate; see `delegate help`")
 	}
 	proc.BecomeGuard()
 	ctx, folder := context.Background(), journal.Store(os.Getenv(journal.RunsDirVar)).Folder(id)
-	var companion Companion
+	var companion run.Companion
 	for folder.Has(journal.MetaFile) && folder.Has(journal.JournalFile) {
 		var seen sighting
 		r, err := Open(folder)
@@ -50,7 +51,7 @@ func Guard(join func(context.Context, *Run) Companion) error {
 			return nil
 		case seen.state == contracts.Adrift:
 			if companion == nil && r.Meta.FlowID != nil {
-				companion = join(ctx, r)
+				companion = join(ctx, r.Folder, *r.Meta.FlowID)
 			}
 			err = r.awaitAdrift(ctx, seen, companion)
 		case seen.state == contracts.Lost:
@@ -123,7 +124,7 @@ func (r *Run) lastLines() adapters.Parser {
 }
 
 // activity reads from the spools what a supervisor would have seen as it came.
-func (r *Run) activity(f *status.Facts, companion Companion) activity {
+func (r *Run) activity(f *status.Facts, companion run.Companion) activity {
 	s, last := r.spooled(), r.lastLines()
 	grace, _ := exitGrace() // `start` has refused a bad value.
 	return activity{
@@ -135,7 +136,7 @@ func (r *Run) activity(f *status.Facts, companion Companion) activity {
 
 // awaitAdrift stands in for the supervisor for a while: it stops a CLI that is
 // past a limit, and takes in its output. Only a guard has a companion.
-func (r *Run) awaitAdrift(ctx context.Context, seen sighting, companion Companion) error {
+func (r *Run) awaitAdrift(ctx context.Context, seen sighting, companion run.Companion) error {
 	if r.Meta.TimeoutMS <= 0 {
 		proc.AwaitExit(ctx, seen.cli)
 		return nil
@@ -179,7 +180,7 @@ func (r *Run) awaitAdrift(ctx context.Context, seen sighting, companion Companio
 			return nil
 		}
 	}
-	if companion != nil && Spent(r.Folder) != (contracts.Spent{}) && !r.lastLines().Progress().Terminal {
+	if companion != nil && run.Spent(r.Folder) != (contracts.Spent{}) && !r.lastLines().Progress().Terminal {
 		if spent := companion.OverBudget(); spent != "" {
 			return stop(contracts.ByRelayAborted, spent)
 		}

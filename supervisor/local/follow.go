@@ -8,6 +8,7 @@ import (
 	"delegate/adapters"
 	"delegate/adapters/envelope"
 	"delegate/contracts"
+	"delegate/supervisor/run"
 )
 
 // maxAhead is how far a CLI's output may outrun the reader.
@@ -32,7 +33,7 @@ type activity struct {
 	started, answered bool
 	exitGrace         time.Duration
 	// companion is nil outside a flow.
-	companion Companion
+	companion run.Companion
 }
 
 func (s *supervision) nextLimit(c *cli, began time.Time) limit {

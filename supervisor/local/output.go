@@ -14,6 +14,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
+	"delegate/supervisor/run"
 )
 
 // output reads a CLI's two spools: as they grow in the supervisor, or all at
@@ -177,12 +178,12 @@ func (o *output) progressDue() <-chan time.Time {
 
 func (o *output) saveProgress(p contracts.Progress) {
 	o.progressTimer = nil
-	_ = journal.Replace(o.run.Path(journal.ProgressFile), savedProgress{p, o.seen.Spent}) // The next one makes up for it.
+	_ = journal.Replace(o.run.Path(journal.ProgressFile), run.Progress{Progress: p, Spent: o.seen.Spent}) // The next one makes up for it.
 }
 
 // overBudget says why a run that has reported new usage must stop, or is empty.
 // One that has answered spends no more, and its work is paid for.
-func (o *output) overBudget(flow Companion) string {
+func (o *output) overBudget(flow run.Companion) string {
 	if flow == nil || o.seen.Spent == o.counted || o.seen.Terminal {
 		return ""
 	}

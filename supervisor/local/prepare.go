@@ -14,8 +14,10 @@ import (
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/program"
 )
 
 // order is what `start` tells the supervisor beyond meta.json. It holds the
@@ -105,8 +107,8 @@ func harnessAndPlace(ctx context.Context, store journal.Store, req *contracts.Re
 }
 
 func (p *prepared) readSettings() error {
-	maxLog, err1 := Setting("DELEGATE_MAX_LOG_BYTES", 32<<20, 1)
-	tail, err2 := Setting("DELEGATE_LOG_TAIL_BYTES", 512<<10, 0)
+	maxLog, err1 := options.Setting("DELEGATE_MAX_LOG_BYTES", 32<<20, 1)
+	tail, err2 := options.Setting("DELEGATE_LOG_TAIL_BYTES", 512<<10, 0)
 	grace, err3 := exitGrace()
 	p.meta.MaxLogBytes, p.meta.LogTailBytes = int64(maxLog), int64(tail)
 	p.order.ExitGrace = grace
@@ -114,7 +116,7 @@ func (p *prepared) readSettings() error {
 }
 
 func exitGrace() (time.Duration, error) {
-	seconds, err := Setting("DELEGATE_EXIT_GRACE", 30, 0)
+	seconds, err := options.Setting("DELEGATE_EXIT_GRACE", 30, 0)
 	return time.Duration(min(seconds, contracts.MaxSeconds) * float64(time.Second)), err
 }
 
@@ -150,10 +152,13 @@ func (p *prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	p.order.Shell = proc.Command{Env: env, Dir: m.Cwd}
 	command := proc.Command{Argv: p.launch.Args, Env: withEnv(env, p.launch.Env...), Dir: m.Cwd}
-	if h.TakesCommand {
-		command.Path, err = commandPath(argv[0], m)
-	} else {
+	switch {
+	case !h.TakesCommand:
 		err = p.useExecutable(h, &command)
+	case m.Space != nil && program.IsRelative(argv[0]):
+		command.Path = argv[0] // The space has yet to be made.
+	default:
+		command.Path, err = program.Command(argv[0], m.Cwd)
 	}
 	if err != nil {
 		return err
@@ -169,12 +174,12 @@ func (p *prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 }
 
 func (p *prepared) useExecutable(h *adapters.Harness, command *proc.Command) error {
-	executable, err := Executable(h)
+	executable, err := program.Executable(h)
 	if err != nil {
 		return err
 	}
 	command.Path, command.Argv = executable[0], slices.Concat(executable, command.Argv)
-	version, ok := cachedVersion(versionCache(p.order.Folder.Store(), executable))
+	version, ok := program.CachedVersion(p.order.Folder.Store(), executable)
 	if p.meta.HarnessVersion = contracts.OrNull(version); !ok {
 		p.order.AskVersion = executable
 	}

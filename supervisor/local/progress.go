@@ -18,27 +18,6 @@ import (
 // glanceBytes bounds how much of a spool one `status` parses.
 const glanceBytes = 256 << 10
 
-// savedProgress is progress.json.
-type savedProgress struct {
-	contracts.Progress
-	Spent contracts.Spent `json:"spent,omitzero"`
-}
-
-// Spent is the usage that a run's CLI has reported so far.
-func Spent(folder journal.Folder) contracts.Spent {
-	if p, err := journal.ReadJSON[savedProgress](folder.Path(journal.ProgressFile)); err == nil {
-		return p.Spent
-	}
-	// Publication removes that file, once the journal has the totals.
-	r, err := Open(folder)
-	if err != nil {
-		return contracts.Spent{}
-	}
-	_, _ = r.replay() // A journal that cannot be read shows no usage.
-	used := contracts.Value(r.known().Output).Telemetry.Usage
-	return contracts.Spent{Tokens: used.Tokens.Total, USD: contracts.Value(used.CostUSD)}
-}
-
 // progress is what the supervisor last saved. The spools themselves are newer,
 // and go on growing when it has died.
 func (r *Run) progress(f *status.Facts) contracts.Progress {

@@ -18,6 +18,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run/program"
 	"delegate/supervisor/space"
 )
 
@@ -95,23 +96,10 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 	}
 	// `start` looked the program up before there was a space.
 	if h.TakesCommand && !strings.Contains(command.Argv[0], "/") {
-		command.Path = cmp.Or(findProgram(command.Env, command.Argv[0]), command.Path)
+		command.Path = cmp.Or(program.Search(envValue(command.Env, "PATH"), command.Argv[0]), command.Path)
 	}
 	s.note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
 	return nil
-}
-
-// findProgram searches the PATH of env, up to its first relative folder.
-func findProgram(env []string, name string) string {
-	for _, dir := range filepath.SplitList(envValue(env, "PATH")) {
-		if !filepath.IsAbs(dir) {
-			break
-		}
-		if path, err := lookPath(filepath.Join(dir, name)); err == nil {
-			return path
-		}
-	}
-	return ""
 }
 
 // makeOrJoin gives the making of the space the run's timeout, and its setup the same again.

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,9 +9,9 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/failpoint"
-	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/program"
 )
 
 // SuperviseCommand is the hidden command that runs Supervise.
@@ -29,11 +28,11 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 	if err := checkQueue(store, m); err != nil {
 		return nil, err
 	}
-	if err := PrepareStore(ctx, store); err != nil {
+	if err := run.PrepareStore(ctx, store); err != nil {
 		return nil, err
 	}
 	if m.Checkout != "" {
-		if err := CheckGit(ctx, store); err != nil {
+		if err := program.CheckGit(ctx, store); err != nil {
 			return nil, err
 		}
 	}
@@ -49,7 +48,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 	defer draft.Close()
 
 	// The supervisor loads while the files are written, and waits for its order.
-	child, spawnErr := SpawnSupervisor(SuperviseCommand, draft.Folder, store)
+	child, spawnErr := run.SpawnSupervisor(SuperviseCommand, draft.Folder, store)
 	if spawnErr == nil {
 		m.SupervisorPID = child.PID()
 	}
@@ -73,18 +72,6 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 		ParentRunID: contracts.Value(m.ParentRunID), ResumedSession: contracts.Value(m.ResumeSession),
 		Space: m.Space, FlowID: a.FlowID, TaskID: a.Task, Warnings: warnings,
 	}, nil
-}
-
-// SpawnSupervisor starts the detached process of a run or a flow. It carries the
-// mark of what it supervises, so that a caller's sweep leaves it alone.
-func SpawnSupervisor(command string, folder journal.Folder, store journal.Store) (*proc.Child, error) {
-	crashLog, err := os.OpenFile(folder.Path(journal.CrashLog), os.O_WRONLY|os.O_APPEND|os.O_CREATE, journal.FileMode)
-	if err != nil {
-		return nil, err
-	}
-	defer crashLog.Close()
-	mark := proc.Tag{RunID: folder.ID(), RunsDir: string(store)}
-	return proc.Spawn([]string{command, folder.ID()}, withEnv(os.Environ(), mark.Env()...), proc.Stdio{Err: crashLog})
 }
 
 // create writes the run's files and makes it visible.
@@ -144,32 +131,4 @@ func publishUnacknowledged(ctx context.Context, folder journal.Folder, cause err
 		return fmt.Errorf("%s, and %s could not be published: %w", detail, folder.ID(), err)
 	}
 	return contracts.Errorf[contracts.NoSupervisor]("%s; %s is published as failed and nothing was launched, so start it again", detail, folder.ID())
-}
-
-// PrepareStore makes the runs folder fit for use. Inside a repository it must
-// hide itself from git, which would also hide a project's own new files.
-func PrepareStore(ctx context.Context, store journal.Store) error {
-	dir := string(store)
-	existed := journal.Exists(dir)
-	if err := os.MkdirAll(dir, journal.DirMode); err != nil {
-		return fmt.Errorf("cannot create the runs folder (set %s to use another): %w", journal.RunsDirVar, err)
-	}
-	checkout, inside := gitstate.Locate(dir)
-	if !inside {
-		return nil
-	}
-	if existed {
-		resolved, _ := filepath.EvalSymlinks(dir)
-		if tracked, _ := gitstate.Tracked(ctx, dir); tracked || resolved == checkout.Root {
-			return contracts.Refusef("the runs folder %s holds files that git tracks, or is a repository's root; set %s to a folder of its own", dir, journal.RunsDirVar)
-		}
-	}
-	ignore := filepath.Join(dir, ".gitignore")
-	if _, err := os.Stat(ignore); !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	if name := store.ForeignEntry(); name != "" && !checkout.Ignores(ctx, dir) {
-		return contracts.Refusef("the runs folder %s holds %q, which would be hidden from git along with the runs; set %s to a folder of its own", dir, name, journal.RunsDirVar)
-	}
-	return journal.WriteDurably(ignore, []byte("*\n"))
 }

@@ -17,6 +17,7 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -33,12 +34,12 @@ type supervision struct {
 	// checkWrites is what the checks had written when the last one passed.
 	checkWrites space.Writes
 	// companion is nil outside a flow.
-	companion Companion
+	companion run.Companion
 }
 
 // Supervise is the detached process of a run. Whatever it cannot record is left
 // to the next `collect`, which finds the run lost.
-func Supervise(join func(context.Context, *Run) Companion) error {
+func Supervise(join run.Join) error {
 	// One long line would otherwise double the heap that the collector aims for.
 	debug.SetMemoryLimit(26 << 20)
 	signals := proc.BecomeSupervisor()
@@ -73,7 +74,7 @@ func Supervise(join func(context.Context, *Run) Companion) error {
 	s := &supervision{Run: r, order: order, secrets: logs.Secrets(os.Environ())}
 	s.redactor = logs.NewRedactor(s.secrets)
 	if r.Meta.FlowID != nil {
-		s.companion = join(ctx, r)
+		s.companion = join(ctx, r.Folder, *r.Meta.FlowID)
 		defer func() {
 			alive.Release()
 			s.companion.Ended()

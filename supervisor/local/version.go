@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/supervisor/run/program"
 )
 
 // learnVersion asks the CLI for its version beside the run. The function that it
@@ -18,13 +19,13 @@ func (s *supervision) learnVersion(ctx context.Context) (await func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		version, err := askVersion(probe, s.order.AskVersion, s.order.Shell.Env)
+		version, err := program.AskVersion(probe, s.order.AskVersion, s.order.Shell.Env)
 		if err == nil {
 			version = s.redactor.Answer(version)
 			s.note(contracts.Entry{Step: contracts.VersionSeen, Detail: version})
 		}
 		if ctx.Err() == nil {
-			rememberVersion(versionCache(s.Store(), s.order.AskVersion), version)
+			program.RememberVersion(s.Store(), s.order.AskVersion, version)
 		}
 	}()
 	return func() {

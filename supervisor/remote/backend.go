@@ -18,7 +18,7 @@ import (
 // Backend executes runs on other hosts, over ssh.
 type Backend struct {
 	// Post gives what a flow's task on another host is to see of that flow.
-	Post func(flow journal.Folder, task string) Post
+	Post func(flow journal.Folder, task string) run.Excerpt
 }
 
 func (Backend) Takes(store journal.Store, req *contracts.Request) bool { return Wanted(store, req) }

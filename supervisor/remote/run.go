@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/status"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 )
 
 // The files that only a remote run's folder has. contracts/remote.md describes them.
@@ -37,16 +37,7 @@ type Run struct {
 	journal.Folder
 	Meta *contracts.RemoteMeta
 	// Post is set for an attempt in a flow.
-	Post Post
-}
-
-// Post is what a flow has its worker on another host see of it.
-type Post interface {
-	// Meta is the flow's meta.json, as far as the worker needs it.
-	Meta() ([]byte, error)
-	// Journals returns the lines of the flow's journals, by name, as far as the
-	// worker needs them. Each call returns what the last did, and perhaps more.
-	Journals() (map[string][]json.RawMessage, error)
+	Post run.Excerpt
 }
 
 // Home reports whether the result is at home, so that the host is no longer needed.

@@ -14,6 +14,8 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/local"
+	"delegate/supervisor/local/doctor"
+	"delegate/supervisor/run"
 )
 
 // idleBound ends a server whose home has vanished without closing the connection.
@@ -90,7 +92,7 @@ func (s *server) answer(got frame[request]) (answer reply, files []file, err err
 	case req.Protocol != protocol:
 		return answer, nil, contracts.Refusef("the request is in protocol %d, not %d; install the same release on both machines", req.Protocol, protocol)
 	case req.Op == opDoctor:
-		return reply{Doctor: new(local.Doctor(s.ctx))}, nil, nil
+		return reply{Doctor: new(doctor.Examine(s.ctx))}, nil, nil
 	case req.Op == opTips:
 		mirror, err := openMirror(s.ctx, req.Tree)
 		if err == nil {
@@ -133,7 +135,7 @@ func guestFolder(id string) (journal.Folder, error) {
 
 // admit calls do while no other connection can start or withdraw a run.
 func admit(ctx context.Context, store journal.Store, do func() error) error {
-	if err := cmp.Or(local.PrepareStore(ctx, store), os.MkdirAll(store.Work(withdrawnDir), journal.DirMode)); err != nil {
+	if err := cmp.Or(run.PrepareStore(ctx, store), os.MkdirAll(store.Work(withdrawnDir), journal.DirMode)); err != nil {
 		return err
 	}
 	lock, err := journal.Acquire(ctx, store.Work("guests.lock"))

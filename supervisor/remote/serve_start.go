@@ -64,7 +64,7 @@ func (s *server) start(folder journal.Folder, req *request, files []file) (answe
 // lock while it reads, for the connection may hang.
 func (s *server) unload(ctx context.Context, store journal.Store, req *request, files []file) (dir string, err error) {
 	// Store.Tidy removes what a kill leaves there, once it is unlocked.
-	if err = cmp.Or(local.PrepareStore(ctx, store), os.MkdirAll(store.Work("new"), journal.DirMode)); err == nil {
+	if err = cmp.Or(run.PrepareStore(ctx, store), os.MkdirAll(store.Work("new"), journal.DirMode)); err == nil {
 		dir, err = os.MkdirTemp(store.Work("new"), luggageDir)
 	}
 	allowed := map[string]bool{packFile: true, postMeta: true, gitstate.StoreFile(startDir): true}
@@ -117,7 +117,7 @@ func begin(ctx context.Context, folder journal.Folder, req *request, luggage str
 	order.Request.OutputSchema = compact(order.Request.OutputSchema)
 	a := run.Assignment{
 		RunID: folder.ID(), FlowID: order.FlowID, Task: order.TaskID, Caller: &run.Caller{RunID: order.CallerRunID, Depth: order.CallerDepth},
-		Coordination: strings.ReplaceAll(order.Coordination, SelfWord, Self()),
+		Coordination: strings.ReplaceAll(order.Coordination, run.SelfWord, run.Self()),
 		Furnish:      func(draft journal.Folder) error { return furnish(draft, req, luggage) },
 	}
 	if tree := order.Tree; tree != nil {
@@ -202,17 +202,4 @@ func compact(text []byte) []byte {
 		return text
 	}
 	return line.Bytes()
-}
-
-// SelfWord stands for Self in a text that a worker on some host is to read.
-const SelfWord = "DELEGATE"
-
-// Self is this program as a word of the shell's. Some CLIs run commands in a
-// login shell, which loses PATH.
-func Self() string {
-	self, err := os.Executable()
-	if err != nil {
-		return "delegate"
-	}
-	return shellWord(self)
 }

@@ -20,7 +20,9 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/schema"
 	"delegate/supervisor/local"
+	"delegate/supervisor/options"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/program"
 )
 
 // Wanted reports whether a request is for another host, by --on or by its parent.
@@ -78,10 +80,10 @@ func (r *Run) Send(ctx context.Context) (*contracts.Started, error) {
 func create(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (r *Run, done func(), err error) {
 	meta, order, err := prepare(ctx, store, req, a)
 	if err == nil {
-		err = local.PrepareStore(ctx, store)
+		err = run.PrepareStore(ctx, store)
 	}
 	if err == nil {
-		err = local.CheckGit(ctx, store)
+		err = program.CheckGit(ctx, store)
 	}
 	if err == nil && a.Announce != nil {
 		err = a.Announce()
@@ -143,7 +145,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	}
 	caller := contracts.Value(a.Caller)
 	if a.Caller == nil {
-		if caller, err = local.FindCaller(store); err != nil {
+		if caller, err = run.FindCaller(store); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -162,7 +164,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	req.Harness, req.On, req.Cwd, req.Flow, req.TaskID, req.RetryOf = h.Name, "", "", "", "", ""
 	order.Request, order.DropSchema = req, req.OutputSchema != nil && len(req.OutputSchema) == 0
 	order.CallerRunID, order.CallerDepth, order.FlowID, order.TaskID, order.Coordination = caller.RunID, caller.Depth, a.FlowID, a.Task, a.Coordination
-	if limit, err := local.Setting(maxDepthVar, -1, 0); err == nil && limit >= 0 {
+	if limit, err := options.Setting(maxDepthVar, -1, 0); err == nil && limit >= 0 {
 		order.MaxDepth = strconv.Itoa(int(limit))
 	}
 	return m, order, nil

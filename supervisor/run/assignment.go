@@ -1,13 +1,21 @@
 package run
 
 import (
+	"os"
+	"strconv"
+
+	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/options"
+	"delegate/supervisor/proc"
 )
 
-// The variables that tell a worker its flow and its task.
+// The variables that tell a run where it stands among others.
 const (
-	FlowIDVar = "DELEGATE_FLOW_ID"
-	TaskIDVar = "DELEGATE_TASK_ID"
+	DepthVar    = "DELEGATE_DEPTH"
+	MaxDepthVar = "DELEGATE_MAX_DEPTH"
+	FlowIDVar   = "DELEGATE_FLOW_ID"
+	TaskIDVar   = "DELEGATE_TASK_ID"
 )
 
 // Assignment is what a flow decides for an attempt beyond its request. The zero
@@ -36,4 +44,24 @@ type Assignment struct {
 type Caller struct {
 	RunID string
 	Depth int
+}
+
+// FindCaller reads the caller from the environment, and refuses one that is as
+// deep as runs may go.
+func FindCaller(store journal.Store) (Caller, error) {
+	var caller Caller
+	caller.Depth, _ = strconv.Atoi(os.Getenv(DepthVar))
+	caller.Depth = max(caller.Depth, 0)
+	id := os.Getenv(proc.RunIDVar)
+	if _, ok := journal.ParseID(id); ok && !journal.IsFlow(id) {
+		caller.RunID, caller.Depth = id, max(caller.Depth, 1)
+		if h, err := Open(store.Folder(id)); err == nil {
+			caller.Depth = max(caller.Depth, h.Metadata().Depth)
+		}
+	}
+	limit, err := options.Setting(MaxDepthVar, 3, 0)
+	if err == nil && float64(caller.Depth+1) > limit {
+		err = contracts.Refusef("this run would be at depth %d, past %s=%v; do the work in the calling run, or raise the limit", caller.Depth+1, MaxDepthVar, limit)
+	}
+	return caller, err
 }

@@ -3,8 +3,10 @@ package run
 import (
 	"context"
 
+	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/status"
 )
 
 // Finished reports whether a run's result is in its folder.
@@ -41,4 +43,30 @@ const TooNew = "a newer release of delegate made it"
 // Unreadable is the reason to keep a run or a flow of which some part cannot be read.
 func Unreadable(folder journal.Folder, part string) string {
 	return part + " cannot be read; `rm -r " + plaintext.ShellWord(string(folder)) + "` gives it up"
+}
+
+// Exists tells a run that was never created, or has been removed, from a damaged one.
+func Exists(folder journal.Folder) bool { return journal.Exists(string(folder)) }
+
+// Outbox is the folder to which a flow's worker writes its mail.
+func Outbox(folder journal.Folder) string { return folder.Path(journal.OutboxDir) }
+
+// PatchStore is where a finished run's own changes are, for gitstate.Load.
+func PatchStore(folder journal.Folder) string { return folder.Path(journal.GitDir) }
+
+// Progress is progress.json, which a live run's supervisor keeps up to date.
+type Progress struct {
+	contracts.Progress
+	Spent contracts.Spent `json:"spent,omitzero"`
+}
+
+// Spent is the usage that a run's CLI has reported so far.
+func Spent(folder journal.Folder) contracts.Spent {
+	if p, err := journal.ReadJSON[Progress](folder.Path(journal.ProgressFile)); err == nil {
+		return p.Spent
+	}
+	// Publication removes that file, once the journal has the totals.
+	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
+	used := contracts.Value(status.Fold(&contracts.Meta{}, entries).Output).Telemetry.Usage
+	return contracts.Spent{Tokens: used.Tokens.Total, USD: contracts.Value(used.CostUSD)}
 }

@@ -13,6 +13,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run/program"
 )
 
 // Checked turns what a user wrote into a contracts.Plan.
@@ -232,7 +233,7 @@ func (p *Checked) defaultHarness(n int) string {
 func Installed(name string) bool {
 	h, err := local.FindHarness(name)
 	if err == nil && !h.TakesCommand {
-		_, err = local.Executable(h)
+		_, err = program.Executable(h)
 	}
 	return err == nil
 }

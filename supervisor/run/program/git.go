@@ -1,4 +1,4 @@
-package local
+package program
 
 import (
 	"context"
@@ -20,23 +20,22 @@ func CheckGit(ctx context.Context, store journal.Store) error {
 	if err != nil {
 		return nil
 	}
-	cache := versionCache(store, []string{path})
-	if _, passed := cachedVersion(cache); passed {
+	if _, passed := CachedVersion(store, []string{path}); passed {
 		return nil
 	}
-	version, err := askVersion(ctx, []string{path}, os.Environ())
+	version, err := AskVersion(ctx, []string{path}, os.Environ())
 	if err != nil {
 		return ctx.Err()
 	}
-	if err := checkGitVersion(path, version); err != nil {
+	if err := CheckGitVersion(path, version); err != nil {
 		return err
 	}
-	rememberVersion(cache, version)
+	RememberVersion(store, []string{path}, version)
 	return nil
 }
 
-// checkGitVersion passes a version that it cannot read.
-func checkGitVersion(path, version string) error {
+// CheckGitVersion passes a version that it cannot read.
+func CheckGitVersion(path, version string) error {
 	var major, minor int
 	read, _ := fmt.Sscanf(version, "git version %d.%d", &major, &minor)
 	if read == 2 && (major < leastGitMajor || major == leastGitMajor && minor < leastGitMinor) {

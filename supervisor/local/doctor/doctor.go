@@ -1,4 +1,5 @@
-package local
+// Package doctor examines whether this machine is fit for runs.
+package doctor
 
 import (
 	"context"
@@ -17,10 +18,11 @@ import (
 	"delegate/journal/logs"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/program"
 )
 
-// Doctor examines the CLIs, git and the runs folder, all at once. It spends no token.
-func Doctor(ctx context.Context) contracts.Doctor {
+// Examine looks at the CLIs, git and the runs folder, all at once. It spends no token.
+func Examine(ctx context.Context) contracts.Doctor {
 	var report contracts.Doctor
 	var all sync.WaitGroup
 	clis := adapters.Agents()
@@ -32,7 +34,7 @@ func Doctor(ctx context.Context) contracts.Doctor {
 		report.Git = contracts.Program{Condition: contracts.NotInstalled, Problem: new("without git no run is fully measured, and there are no spaces or patches")}
 		if path, err := exec.LookPath("git"); err == nil {
 			report.Git = examine(ctx, []string{path})
-			if err := checkGitVersion(path, contracts.Value(report.Git.Version)); err != nil {
+			if err := program.CheckGitVersion(path, contracts.Value(report.Git.Version)); err != nil {
 				report.Git.Condition, report.Git.Problem = contracts.Broken, new(err.Error())
 			}
 		}
@@ -48,10 +50,10 @@ func Doctor(ctx context.Context) contracts.Doctor {
 
 func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
 	health := contracts.CLIHealth{Harness: h.Name, Label: h.Label, Tested: h.Tested, Tier: h.Tier, Resume: h.SessionCapture != "", Sandbox: h.ReadOnly}
-	executable, err := Executable(h)
+	executable, err := program.Executable(h)
 	if err != nil {
 		health.Program = contracts.Program{Condition: contracts.NotInstalled, Problem: new(err.Error())}
-		if override := os.Getenv(BinVar(h)); override != "" && journal.Exists(override) {
+		if override := os.Getenv(program.BinVar(h)); override != "" && journal.Exists(override) {
 			health.Condition, health.Path = contracts.Broken, &override
 		}
 		return health
@@ -60,7 +62,7 @@ func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
 		return health
 	}
 	// After the version, not beside it: some CLIs set themselves up on first use.
-	ctx, cancel := context.WithTimeout(ctx, probeBound/2)
+	ctx, cancel := context.WithTimeout(ctx, program.ProbeTimeout/2)
 	defer cancel()
 	if code, stdout, stderr, err := proc.Probe(ctx, slices.Concat(executable, h.LoginArgs), os.Environ()); err == nil {
 		health.LoggedIn = h.LoggedIn(code, stdout+stderr, os.Environ())
@@ -69,12 +71,12 @@ func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
 }
 
 func examine(ctx context.Context, executable []string) contracts.Program {
-	program := contracts.Program{Condition: contracts.Installed, Path: &executable[len(executable)-1]}
-	version, err := askVersion(ctx, executable, os.Environ())
-	if program.Version = contracts.OrNull(version); err != nil {
-		program.Condition, program.Problem = contracts.Broken, new(logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error()))
+	version, err := program.AskVersion(ctx, executable, os.Environ())
+	found := contracts.Program{Condition: contracts.Installed, Path: &executable[len(executable)-1], Version: contracts.OrNull(version)}
+	if err != nil {
+		found.Condition, found.Problem = contracts.Broken, new(logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error()))
 	}
-	return program
+	return found
 }
 
 func examineStore() (health contracts.RunsHealth) {

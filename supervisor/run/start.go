@@ -1,0 +1,54 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate"
+	"delegate/supervisor/proc"
+)
+
+// SpawnSupervisor starts the detached process of a run or a flow. It carries the
+// mark of what it supervises, so that a caller's sweep leaves it alone.
+func SpawnSupervisor(command string, folder journal.Folder, store journal.Store) (*proc.Child, error) {
+	crashLog, err := os.OpenFile(folder.Path(journal.CrashLog), os.O_WRONLY|os.O_APPEND|os.O_CREATE, journal.FileMode)
+	if err != nil {
+		return nil, err
+	}
+	defer crashLog.Close()
+	mark := proc.Tag{RunID: folder.ID(), RunsDir: string(store)}
+	return proc.Spawn([]string{command, folder.ID()}, append(os.Environ(), mark.Env()...), proc.Stdio{Err: crashLog})
+}
+
+// PrepareStore makes the runs folder fit for use. Inside a repository it must
+// hide itself from git, which would also hide a project's own new files.
+func PrepareStore(ctx context.Context, store journal.Store) error {
+	dir := string(store)
+	existed := journal.Exists(dir)
+	if err := os.MkdirAll(dir, journal.DirMode); err != nil {
+		return fmt.Errorf("cannot create the runs folder (set %s to use another): %w", journal.RunsDirVar, err)
+	}
+	checkout, inside := gitstate.Locate(dir)
+	if !inside {
+		return nil
+	}
+	if existed {
+		resolved, _ := filepath.EvalSymlinks(dir)
+		if tracked, _ := gitstate.Tracked(ctx, dir); tracked || resolved == checkout.Root {
+			return contracts.Refusef("the runs folder %s holds files that git tracks, or is a repository's root; set %s to a folder of its own", dir, journal.RunsDirVar)
+		}
+	}
+	ignore := filepath.Join(dir, ".gitignore")
+	if _, err := os.Stat(ignore); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if name := store.ForeignEntry(); name != "" && !checkout.Ignores(ctx, dir) {
+		return contracts.Refusef("the runs folder %s holds %q, which would be hidden from git along with the runs; set %s to a folder of its own", dir, name, journal.RunsDirVar)
+	}
+	return journal.WriteDurably(ignore, []byte("*\n"))
+}
