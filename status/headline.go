@@ -100,9 +100,8 @@ func runSentence(r *contracts.Result, shortfall string) sentence {
 
 // withoutRepetition drops from a reason what the start of the sentence has said.
 func withoutRepetition(reason, name string) string {
-	if reason == "cancelled" {
-		return ""
-	}
+	reason = strings.TrimPrefix(strings.TrimPrefix(reason, "cancelled"), ": ")
+	reason = strings.Replace(reason, " (--timeout)", "", 1)
 	if len(reason) > len(name) && strings.EqualFold(reason[:len(name)+1], name+" ") {
 		return "it" + reason[len(name):]
 	}

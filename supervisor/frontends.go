@@ -1,7 +1,15 @@
 package supervisor
 
 import (
+	"context"
+
+	"delegate/contracts"
+	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/overview"
+	"delegate/supervisor/flow/plan"
+	"delegate/supervisor/flow/transcript"
+	"delegate/supervisor/remote"
 	"delegate/supervisor/space"
 )
 
@@ -9,6 +17,58 @@ import (
 type (
 	// Flow is an open flow.
 	Flow = flow.Flow
+	// InboxOptions are the flags of `inbox`.
+	InboxOptions = flow.InboxOptions
+	// LogOptions are the flags of `logs`.
+	LogOptions = transcript.Options
+	// Overview is the model of `watch`.
+	Overview = overview.Overview
+	// Row is a run or a flow in it.
+	Row = overview.Row
 	// ReleasedSpace says what went with a space.
 	ReleasedSpace = space.Released
 )
+
+// Overview begins to follow this repository's runs and flows, or with all every one's.
+func (d *Service) Overview(all bool) *Overview {
+	if all {
+		return overview.New(d.store, nil)
+	}
+	return overview.New(d.store, Here())
+}
+
+// Logs passes on the transcript of a run or a flow.
+func (d *Service) Logs(ctx context.Context, id string, o LogOptions, each func(contracts.LogLine) error) (err error) {
+	from := transcript.Source{Store: d.store, ID: id, Open: d.open}
+	if journal.IsFlow(id) {
+		from.Flow, err = d.Flow(id)
+	} else {
+		_, err = d.store.Find(id)
+	}
+	if err != nil {
+		return err
+	}
+	return transcript.Read(ctx, from, o, each)
+}
+
+// Summarize is a flow's JSON with its long strings and lists cut.
+func Summarize(f *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
+	return flow.Summarize(f, maxChars, maxItems)
+}
+
+// Blueprints lists the built-in plans.
+func Blueprints() []contracts.Blueprint { return plan.Blueprints() }
+
+// FindBlueprint returns one of them.
+func FindBlueprint(name string) (contracts.Blueprint, error) { return plan.FindBlueprint(name) }
+
+// SplitNames reads lists that are separated by commas, as a plan does.
+func SplitNames(lists ...string) []string { return plan.SplitNames(lists...) }
+
+// ShellCall returns the entry point for a command line by which ssh calls us in place of a shell, or nil.
+func ShellCall(args []string) func() error {
+	if !remote.IsShellCall(args) {
+		return nil
+	}
+	return func() error { return remote.PassToShell(args[1]) }
+}

@@ -1,11 +1,9 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"delegate/contracts"
 	"delegate/supervisor/flow"
@@ -35,20 +33,6 @@ func (d *Service) GiveUp(ctx context.Context, id string) (Standing, error) {
 		}
 	}
 	return d.Cancel(ctx, id)
-}
-
-// refreshLogs brings home what runs on other hosts have logged so far. If it cannot,
-// it says why, and the logs are as they were.
-func (d *Service) refreshLogs(ctx context.Context, ids []string) error {
-	errs := make([]error, len(ids))
-	var all sync.WaitGroup
-	for i, id := range ids {
-		if h, err := d.open(id); err == nil {
-			all.Go(func() { errs[i] = h.Refresh(ctx) })
-		}
-	}
-	all.Wait()
-	return cmp.Or(errs...)
 }
 
 // DoctorOn examines another host, and the way to it.

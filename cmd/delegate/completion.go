@@ -10,8 +10,8 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/status/usage"
 	"delegate/supervisor"
-	"delegate/supervisor/flow/plan"
 )
 
 // completeCommand is what the scripts call at each Tab, with the words up to the
@@ -149,8 +149,8 @@ func offers(before []string, word string) (all []offer) {
 		return argOffers(cmd, args, word)
 	}
 	flags.VisitAll(func(flag *pflag.Flag) {
-		_, usage := pflag.UnquoteUsage(flag)
-		all = append(all, offer{"--" + flag.Name, usage})
+		_, meaning := pflag.UnquoteUsage(flag)
+		all = append(all, offer{"--" + flag.Name, meaning})
 	})
 	return all
 }
@@ -182,7 +182,7 @@ func valueOffers(cmd command, flag *pflag.Flag, word string) (all []offer) {
 	case value == "DIR":
 		return plain(wantDirs)
 	case flag.Name == "by":
-		return plain(supervisor.Groupings()...)
+		return plain(usage.Groupings()...)
 	case flag.Name == "blueprint":
 		return blueprintOffers()
 	case flag.Name == "harness":
@@ -214,7 +214,7 @@ func argOffers(cmd command, args []string, word string) []offer {
 }
 
 func blueprintOffers() (all []offer) {
-	for _, b := range plan.Blueprints() {
+	for _, b := range supervisor.Blueprints() {
 		all = append(all, offer{b.Name, b.Description})
 	}
 	return all

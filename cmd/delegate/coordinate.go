@@ -92,7 +92,7 @@ func taskAddCommand(flags *pflag.FlagSet) func(*call) error {
 		} else if len(command) > 0 {
 			keys["argv"] = append(keys["argv"], command...)
 		}
-		added, warnings, err := f.AddTask(c.ctx, c.args[1], keys, plan.SplitNames(*options...))
+		added, warnings, err := f.AddTask(c.ctx, c.args[1], keys, supervisor.SplitNames(*options...))
 		if err != nil {
 			return err
 		}
@@ -141,7 +141,7 @@ func questionFlags(flags *pflag.FlagSet) func() contracts.Question {
 	question := flags.String("question", "", "what to ask, as `TEXT`")
 	options := flags.StringArray("options", nil, "the only `ANSWERS` that are taken, separated by commas")
 	return func() contracts.Question {
-		return contracts.Question{Question: *question, Options: plan.SplitNames(*options...)}
+		return contracts.Question{Question: *question, Options: supervisor.SplitNames(*options...)}
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/supervisor"
-	"delegate/supervisor/flow/plan"
 )
 
 // flowOptions are the flags of `flow start` and `flow run`.
@@ -104,9 +103,9 @@ func flowListCommand(flags *pflag.FlagSet) func(*call) error {
 func flowBlueprintsCommand(*pflag.FlagSet) func(*call) error {
 	return func(c *call) error {
 		if len(c.args) == 0 {
-			return show(c, plan.Blueprints(), view.Blueprints)
+			return show(c, supervisor.Blueprints(), view.Blueprints)
 		}
-		blueprint, err := plan.FindBlueprint(c.args[0])
+		blueprint, err := supervisor.FindBlueprint(c.args[0])
 		if err != nil {
 			return err
 		}

@@ -10,8 +10,6 @@ import (
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/supervisor"
-	"delegate/supervisor/flow"
-	"delegate/supervisor/flow/plan"
 )
 
 // beatWhileWaiting shows a caller that would time a silent command out that we are alive.
@@ -22,7 +20,7 @@ func beatWhileWaiting(c *call) (stop func()) {
 }
 
 func inboxCommand(flags *pflag.FlagSet) func(*call) error {
-	var o flow.InboxOptions
+	var o supervisor.InboxOptions
 	var wait *contracts.Seconds
 	timeFlag(flags, &wait, "wait", "wait for up to `TIME` for mail")
 	types := flags.StringArray("types", nil, "only these `TYPES` end a wait, separated by commas")
@@ -31,7 +29,7 @@ func inboxCommand(flags *pflag.FlagSet) func(*call) error {
 	flags.BoolVar(&o.All, "all", false, "show all mail ever received, without taking any")
 	return withService(func(c *call, service *supervisor.Service) error {
 		defer beatWhileWaiting(c)()
-		o.Types = plan.SplitNames(*types...)
+		o.Types = supervisor.SplitNames(*types...)
 		delivery, err := service.Inbox(c.ctx, append(c.args, "")[0], seconds(wait, 0), o)
 		if err == nil {
 			err = printJSON(c, delivery)

@@ -9,14 +9,13 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
-	"delegate/supervisor/remote"
 )
 
 func main() {
 	args := os.Args[1:]
 	var err error
-	if remote.IsShellCall(args) {
-		err = remote.PassToShell(args[1])
+	if shell := supervisor.ShellCall(args); shell != nil {
+		err = shell()
 	} else if len(args) > 0 && supervisor.Hidden(args[0]) != nil {
 		err = supervisor.Hidden(args[0])()
 	} else {

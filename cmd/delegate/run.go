@@ -11,6 +11,7 @@ import (
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status"
 	"delegate/supervisor"
 )
 
@@ -71,7 +72,7 @@ func follow(c *call, service *supervisor.Service, id string) (*supervisor.Outcom
 	if c.stderr.Terminal {
 		stop := view.Repeat(100*time.Millisecond, time.Second, func(time.Duration) {
 			if standing, err := service.Offline().Status(c.ctx, id); err == nil {
-				c.stderr.Redraw(view.Seconds(standing.Run.ElapsedS) + "  " + cmp.Or(view.Activity(standing.Run), "working"))
+				c.stderr.Redraw(view.Seconds(standing.Run.ElapsedS) + "  " + cmp.Or(status.Activity(standing.Run), "working"))
 			}
 		})
 		defer c.stderr.Redraw("")

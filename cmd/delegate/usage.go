@@ -9,6 +9,7 @@ import (
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/status/usage"
 	"delegate/supervisor"
 )
 
@@ -17,22 +18,24 @@ func usageCommand(flags *pflag.FlagSet) func(*call) error {
 	textFlag(flags, &since, "since", "", "count from `WHEN`: an age such as 90m, 12h, 7d or 2w, or a date such as 2026-01-31")
 	by := flags.String("by", "harness", "group by `KEY`: harness (the default), model, day, flow or repo")
 	here := flags.Bool("here", false, "count only this repository's runs")
-	return withService(func(c *call, service *supervisor.Service) (err error) {
-		var from time.Time
-		if since != nil {
-			if from, err = parseSince(*since); err != nil {
-				return err
-			}
-		}
-		report, err := service.Usage(from, *by, *here)
+	return prints(view.Usage, func(_ *call, service *supervisor.Service) (*contracts.UsageReport, error) {
+		from, err := parseSince(since)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return show(c, report, view.Usage)
+		rows, err := service.List(*here)
+		if err != nil {
+			return nil, err
+		}
+		return usage.Totals(rows, from, *by)
 	})
 }
 
-func parseSince(text string) (time.Time, error) {
+func parseSince(given *string) (time.Time, error) {
+	if given == nil {
+		return time.Time{}, nil
+	}
+	text := *given
 	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
 		return day, nil
 	}
@@ -40,5 +43,6 @@ func parseSince(text string) (time.Time, error) {
 	if age, err := contracts.ParseSeconds(text); err == nil && strings.ContainsAny(text, "smhdw") {
 		return time.Now().Add(-age.Duration()), nil
 	}
-	return time.Time{}, contracts.Refusef("--since is %q; give an age such as 90m, 12h, 7d or 2w, or a date such as 2026-01-31", plaintext.Cut(text, 60))
+	return time.Time{}, contracts.Refusef("--since is %q; give an age such as 90m, 12h, 7d or 2w, or a date such as 2026-01-31",
+		plaintext.Cut(text, 60))
 }

@@ -51,9 +51,9 @@ type page func(view.Style) string
 // subject is all that decides what the dock loads.
 type subject struct {
 	key
-	tab              tab
-	run              string
-	done, live, away bool
+	tab                   tab
+	run                   string
+	done, live, hasResult bool
 }
 
 type docked struct {
@@ -90,7 +90,7 @@ func (m *model) redock() {
 		// Following would recover what is lost or adrift, which a look must not do.
 		orphan := row.State == contracts.Lost || row.State == contracts.Adrift
 		wanted.run, wanted.done, wanted.live = row.ID, row.State == contracts.Done, row.State.Unfinished() && !orphan
-		wanted.away = row.Away
+		wanted.hasResult = row.HasResult
 	}
 	if wanted != d.shows {
 		if d.stop != nil {

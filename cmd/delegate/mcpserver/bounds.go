@@ -9,7 +9,6 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor"
-	"delegate/supervisor/flow"
 )
 
 const (
@@ -44,7 +43,7 @@ func (b bounds) fit(object []byte) (json.RawMessage, error) {
 
 // fitFlow is fit for a flow, of which the tasks that went wrong are kept first.
 func (b bounds) fitFlow(report *contracts.Flow) (json.RawMessage, error) {
-	return b.fitBy(func(chars, items int) ([]byte, error) { return flow.Summarize(report, chars, items) })
+	return b.fitBy(func(chars, items int) ([]byte, error) { return supervisor.Summarize(report, chars, items) })
 }
 
 func (b bounds) standing(s supervisor.Standing, err error) (json.RawMessage, error) {

@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 
 	"delegate/contracts"
-	"delegate/supervisor/flow"
-	"delegate/supervisor/flow/plan"
+	"delegate/supervisor"
 )
 
 type inboxInput struct {
@@ -23,7 +22,8 @@ func (s *server) inbox(ctx context.Context, in inboxInput) (json.RawMessage, err
 	if err != nil {
 		return nil, err
 	}
-	delivery, err := s.service.Inbox(ctx, id, in.Wait.Duration(), flow.InboxOptions{Types: plan.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All})
+	o := supervisor.InboxOptions{Types: supervisor.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All}
+	delivery, err := s.service.Inbox(ctx, id, in.Wait.Duration(), o)
 	if err == nil && in.All {
 		delivery.Messages = newest(delivery.Messages, 50)
 	}

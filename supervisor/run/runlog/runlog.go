@@ -1,4 +1,5 @@
-package supervisor
+// Package runlog reads a run's masked log as the lines of a transcript.
+package runlog
 
 import (
 	"bufio"
@@ -21,21 +22,22 @@ import (
 	"delegate/journal"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/run"
 )
 
-// openLog is the transcript's only way to a run's log.
-func (d *Service) openLog(id string, stderr bool) (*os.File, error) {
-	name := journal.StdoutLog
-	if stderr {
-		name = journal.StderrLog
-	}
-	return os.Open(d.store.Folder(id).Path(name))
+// Options say how a log is read.
+type Options struct {
+	// Follow expects more to come, until the run has a result.
+	Follow bool
+	// Raw gives each record of the log as a text, and Stderr does so for stderr.log.
+	Raw, Stderr bool
 }
 
-// runLog turns one run's log into transcript lines, a stretch at a time.
-type runLog struct {
-	id, task string
-	LogOptions
+// Reader turns one run's log into transcript lines, a stretch at a time.
+type Reader struct {
+	Options
+	folder     journal.Folder
+	path, task string
 	// transcribe is nil where the log is shown as it is.
 	transcribe func([]byte) []contracts.Event
 	// offset is the end of the last record that was read. Recovery may cut the log
@@ -54,36 +56,41 @@ type runLog struct {
 	calls  map[string]contracts.Event
 }
 
-func newRunLog(id, task string, began time.Time, o LogOptions) *runLog {
-	l := &runLog{id: id, task: task, LogOptions: o, at: began, calls: map[string]contracts.Event{}}
-	parsed, _ := journal.ParseID(id)
-	if h, known := adapters.Lookup(parsed.Kind); known && !o.Raw && !o.Stderr && h.HasEvents {
+// New makes a reader whose lines are tagged with task, for a run that began then.
+func New(folder journal.Folder, task string, began time.Time, o Options) *Reader {
+	l := &Reader{Options: o, folder: folder, path: folder.Path(journal.StdoutLog), task: task, at: began, calls: map[string]contracts.Event{}}
+	if o.Stderr {
+		l.path = folder.Path(journal.StderrLog)
+	}
+	id, _ := journal.ParseID(folder.ID())
+	if h, known := adapters.Lookup(id.Kind); known && !o.Raw && !o.Stderr && h.HasEvents {
 		l.transcribe = h.Transcribe
 	}
 	return l
 }
 
-// measure begins a stretch with whatever has been written since the last.
-func (l *runLog) measure(d *Service) error {
-	l.ended = d.store.Folder(l.id).Has(journal.ResultFile)
-	file, err := d.openLog(l.id, l.Stderr)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
+// At estimates when the next record was written.
+func (l *Reader) At() time.Time { return l.at }
+
+// Drained reports whether the log is whole, and has been read.
+func (l *Reader) Drained() bool { return l.drained }
+
+// Begin begins a stretch with whatever has been written since the last.
+func (l *Reader) Begin() error {
+	l.ended = run.Finished(l.folder)
+	info, err := os.Stat(l.path)
 	if err == nil {
 		l.size, l.until = info.Size(), info.ModTime()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return err
+	return nil
 }
 
-// step passes on the lines of one record, and reports whether the stretch has more.
-func (l *runLog) step(d *Service, emit func(contracts.LogLine)) (more bool, err error) {
+// Step passes on the lines of one record, and reports whether the stretch has more.
+func (l *Reader) Step(emit func(contracts.LogLine)) (more bool, err error) {
 	if l.offset < l.size && l.file == nil {
-		if l.file, err = d.openLog(l.id, l.Stderr); err != nil {
+		if l.file, err = os.Open(l.path); err != nil {
 			return false, err
 		}
 		left := l.size - l.offset
@@ -104,30 +111,32 @@ func (l *runLog) step(d *Service, emit func(contracts.LogLine)) (more bool, err 
 			}
 		}
 	}
-	l.close()
-	if l.drained = l.ended; l.ended || !l.Follow {
+	l.Close()
+	l.drained = l.ended
+	if l.ended || !l.Follow {
 		l.joinDeltas(emit)
 	}
 	return false, nil
 }
 
-func (l *runLog) close() {
+// Close ends a stretch.
+func (l *Reader) Close() {
 	if l.file != nil {
 		l.file.Close()
 		l.file, l.records = nil, nil
 	}
 }
 
-func (l *runLog) line(e contracts.Event) contracts.LogLine {
-	return contracts.LogLine{RunID: l.id, Task: l.task, Event: e}
+func (l *Reader) line(e contracts.Event) contracts.LogLine {
+	return contracts.LogLine{RunID: l.folder.ID(), Task: l.task, Event: e}
 }
 
-func (l *runLog) read(record []byte, emit func(contracts.LogLine)) {
+func (l *Reader) read(record []byte, emit func(contracts.LogLine)) {
 	switch {
 	case !l.Raw && bytes.HasPrefix(record, []byte(`{"delegate":"log_capped"`)):
 		l.joinDeltas(emit)
 		dropped := gjson.GetBytes(record, "records_dropped").Int()
-		gap := l.line(contracts.Event{Kind: contracts.EventGap, Text: fmt.Sprintf("the log reached its cap; records dropped here: %d", dropped)})
+		gap := l.line(contracts.Event{Kind: contracts.EventGap, Text: fmt.Sprint("the log reached its cap; records dropped here: ", dropped)})
 		gap.Omitted = dropped
 		emit(gap)
 	case l.transcribe == nil:
@@ -151,7 +160,7 @@ var ownRedactor = sync.OnceValue(func() *logs.Redactor { return logs.NewRedactor
 var masks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(" + regexp.QuoteMeta(logs.Mask) + ")+") })
 
 // joinDeltas masks again, for an older log holds a secret's pieces as they came.
-func (l *runLog) joinDeltas(emit func(contracts.LogLine)) {
+func (l *Reader) joinDeltas(emit func(contracts.LogLine)) {
 	if l.deltas.Len() > 0 {
 		text := ownRedactor().Answer(masks().ReplaceAllLiteralString(l.deltas.String(), logs.Mask))
 		emit(l.line(contracts.Event{Kind: contracts.EventMessage, Text: text}))
@@ -163,7 +172,7 @@ func (l *runLog) joinDeltas(emit func(contracts.LogLine)) {
 const resultBytes = 2000
 
 // pair remembers a call, or tells a result what it answers.
-func (l *runLog) pair(e contracts.Event) contracts.LogLine {
+func (l *Reader) pair(e contracts.Event) contracts.LogLine {
 	line := l.line(e)
 	switch e.Kind {
 	case contracts.EventTool, contracts.EventEdit:
@@ -172,7 +181,8 @@ func (l *runLog) pair(e contracts.Event) contracts.LogLine {
 	case contracts.EventToolResult:
 		call := l.calls[e.CallID]
 		delete(l.calls, e.CallID)
-		if line.Tool, line.Call = cmp.Or(e.Tool, call.Tool), call.Text; line.Paths == nil {
+		line.Tool, line.Call = cmp.Or(e.Tool, call.Tool), call.Text
+		if line.Paths == nil {
 			line.Paths = call.Paths
 		}
 		if over := len(e.Text) - resultBytes; over > 0 {

@@ -1,7 +1,7 @@
-package supervisor
+// Package usage totals the time, tokens and cost of runs.
+package usage
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"path/filepath"
@@ -18,15 +18,10 @@ import (
 // Groupings are the values of `usage --by`.
 func Groupings() []string { return []string{"harness", "model", "day", "flow", "repo"} }
 
-// Usage totals the runs that started at or after since, in groups. With here,
-// only this repository's.
-func (d *Service) Usage(since time.Time, by string, here bool) (*contracts.UsageReport, error) {
+// Totals sums the runs that started at or after since, in groups.
+func Totals(rows []contracts.Listed, since time.Time, by string) (*contracts.UsageReport, error) {
 	if !slices.Contains(Groupings(), by) {
 		return nil, contracts.Refusef("--by is %q; give one of %s", plaintext.Cut(by, 60), strings.Join(Groupings(), ", "))
-	}
-	rows, err := d.List(here)
-	if err != nil {
-		return nil, err
 	}
 	report := &contracts.UsageReport{
 		Since: contracts.Time{Time: since}, By: by, Groups: []contracts.UsageGroup{},
@@ -102,14 +97,12 @@ func count(g *contracts.UsageGroup, row contracts.Listed) {
 	if row.Tokens == nil {
 		g.TokensUnknown++
 	} else {
-		g.Tokens = cmp.Or(g.Tokens, new(int64))
-		*g.Tokens += *row.Tokens
+		g.Tokens = new(contracts.Value(g.Tokens) + *row.Tokens)
 	}
 	if row.CostUSD == nil {
 		g.CostUnknown++
 	} else {
-		g.CostUSD = cmp.Or(g.CostUSD, new(float64))
-		*g.CostUSD += *row.CostUSD
+		g.CostUSD = new(contracts.Value(g.CostUSD) + *row.CostUSD)
 	}
 }
 
@@ -118,7 +111,8 @@ func rounded(g contracts.UsageGroup) contracts.UsageGroup {
 	if finished := g.Runs - g.Unfinished; finished > 0 {
 		g.SuccessRate = new(float64(g.Successful) / float64(finished))
 	}
-	if g.ElapsedS = math.Round(g.ElapsedS*10) / 10; g.CostUSD != nil {
+	g.ElapsedS = math.Round(g.ElapsedS*10) / 10
+	if g.CostUSD != nil {
 		g.CostUSD = new(math.Round(*g.CostUSD*1e9) / 1e9)
 	}
 	return g

@@ -1,0 +1,162 @@
+package overview
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/plaintext"
+	"delegate/status"
+	"delegate/supervisor/flow"
+	"delegate/supervisor/run"
+)
+
+func (o *Overview) readRun(id string) *Row {
+	// Asked first, so that a row which is never read again is made from the result.
+	finished := run.Finished(o.store.Folder(id))
+	row := o.runRow(run.Describe(o.store.Folder(id)))
+	row.HasResult = finished
+	return row
+}
+
+func (o *Overview) runRow(l contracts.Listed) *Row {
+	r := &Row{Why: l.Why, Watched: contracts.Watched{
+		ID: l.RunID, State: l.State, Status: l.Status, Harness: l.Harness, Task: l.Task, Activity: l.Why,
+		StartedAt: l.StartedAt, ElapsedS: l.ElapsedS, Tokens: l.Tokens, CostUSD: l.CostUSD, Checkout: l.Checkout,
+	}}
+	switch l.State {
+	case contracts.Stalled, contracts.Adrift, contracts.Lost, contracts.Unreachable:
+		r.Attention = new(contracts.Attention(l.State))
+	case contracts.Starting, contracts.Running:
+		r.Activity = o.activity(l.RunID)
+	case contracts.Done:
+		o.judge(r, contracts.Value(l.Provenance))
+	}
+	return r
+}
+
+// judge says what came of a run that has ended. Only news is worth reading a whole
+// result for, so an older run that did not succeed shows just its rule.
+func (o *Overview) judge(r *Row, rule contracts.Primary) {
+	accepted := contracts.Value(r.Status) == contracts.Successful
+	if !accepted {
+		r.Activity = string(rule)
+	}
+	if isNews(r, time.Now()) {
+		if stored, err := run.ReadResult(o.store.Folder(r.ID)); err == nil {
+			accepted = status.Accept(&stored.Result) == nil
+			r.Activity = status.Headline(status.Work{Run: &stored.Result})
+		}
+	}
+	if !accepted && rule != contracts.ByRelayAborted {
+		r.Why, r.Attention = r.Activity, new(contracts.HasFailed)
+	}
+}
+
+func (o *Overview) activity(id string) string {
+	h, err := run.Open(o.store.Folder(id))
+	if err != nil {
+		return err.Error()
+	}
+	report, err := h.Offline().Status(context.Background())
+	if err != nil {
+		return err.Error()
+	}
+	return status.Activity(report)
+}
+
+func (o *Overview) refreshFlow(e *entry) {
+	folder := o.store.Folder(e.row.ID)
+	info, err := os.Stat(folder.Path(journal.JournalFile))
+	if err == nil && e.row.State == contracts.Done && info.Size() == e.journalSize {
+		return
+	} else if err == nil {
+		e.journalSize = info.Size()
+	}
+	report, err := e.report(folder)
+	if err != nil {
+		e.row = o.runRow(contracts.Listed{
+			RunID: e.row.ID, Harness: journal.FlowKind, State: contracts.Damaged, StartedAt: e.row.StartedAt, Why: err.Error(),
+		})
+	} else {
+		e.row = o.flowRow(report, e.flow.Rejection)
+	}
+	if !e.row.State.Unfinished() {
+		e.flow = nil
+	}
+}
+
+func (e *entry) report(folder journal.Folder) (_ *contracts.Flow, err error) {
+	if e.flow == nil {
+		if e.flow, err = flow.Open(folder); err != nil {
+			return nil, err
+		}
+	}
+	return e.flow.Report()
+}
+
+func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) string) *Row {
+	r := &Row{Flow: f, Why: f.Why, Runs: map[string]*Row{}, Watched: contracts.Watched{
+		ID: *f.FlowID, State: f.State, Status: f.Status, Harness: journal.FlowKind, Task: plaintext.OneLine(f.Objective, 120),
+		StartedAt: f.StartedAt, ElapsedS: f.ElapsedS, CostUSD: f.CostUSD, Checkout: f.Checkout,
+	}}
+	if f.Tokens.Fidelity != contracts.Unavailable {
+		r.Tokens = &f.Tokens.Total
+	}
+	raise := func(when bool, a contracts.Attention) {
+		if when && urgency(&a) < urgency(r.Attention) {
+			r.Attention = &a
+		}
+	}
+	completed := 0
+	for _, t := range f.Tasks {
+		if t.State == contracts.TaskCompleted {
+			completed++
+		}
+		raise(f.State != contracts.Done && t.State == contracts.TaskBlocked, contracts.IsBlocked)
+		raise(f.State != contracts.Done && t.State == contracts.TaskFailed, contracts.HasFailed)
+		for _, a := range t.Attempts {
+			if row := o.attemptRow(a, rejection); row != nil {
+				r.Runs[a.RunID] = row
+				raise(row.State != contracts.Done && row.Attention != nil, contracts.Value(row.Attention))
+			}
+		}
+	}
+	raise(contracts.Value(f.Status) == contracts.Failed, contracts.HasFailed)
+	raise(f.State == contracts.Lost, contracts.IsLost)
+	raise(len(f.Gates) > 0, contracts.NeedsDecision)
+	raise(len(f.Questions) > 0, contracts.NeedsReply)
+	r.Activity = fmt.Sprintf("%d of %d done", completed, len(f.Tasks))
+	if f.State == contracts.Done {
+		r.Activity = status.Headline(status.Work{Flow: f})
+	}
+	return r
+}
+
+// attemptRow is a run's row as its flow judges it, or nil if the run is not stored.
+func (o *Overview) attemptRow(a contracts.Attempt, rejection func(runID string) string) *Row {
+	e := o.entries[a.RunID]
+	if e == nil || e.row == nil {
+		return nil
+	}
+	// It may have ended since the runs were looked at, and the flow with it.
+	if a.Outcome != nil && e.row.State != contracts.Done {
+		e.row = o.readRun(a.RunID)
+	}
+	if a.Outcome == nil || a.Status != contracts.Successful || a.Won || e.row.Attention != nil {
+		return e.row
+	}
+	why := rejection(a.RunID)
+	if why == "" {
+		return e.row
+	}
+	if stored, err := run.ReadResult(o.store.Folder(a.RunID)); err == nil {
+		why = status.Headline(status.Work{Run: &stored.Result, Shortfall: why})
+	}
+	row := *e.row
+	row.Activity, row.Why, row.Attention = why, why, new(contracts.IsBlocked)
+	return &row
+}
