@@ -9,8 +9,9 @@ import (
 	"delegate/contracts"
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate"
-	"delegate/supervisor/space"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/apply"
 )
 
 // ApplyOptions are the flags of `apply`.
@@ -48,9 +49,9 @@ func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contra
 		return nil, err
 	}
 	applied.Gaps, applied.Empty = append(applied.Gaps, w.set.Gaps...), len(w.set.Paths()) == 0
-	done, err := space.Apply(ctx, id, w.without(held), applied.Checkout, o.Check)
+	done, err := apply.Apply(ctx, id, w.without(held), applied.Checkout, o.Check)
 	// A file that was held back may have the only copy of the agent's edit to it.
-	edited := slices.ContainsFunc(held, func(path gitstate.Name) bool { c, _ := w.set.Find(path); return c.After.Exists() })
+	edited := slices.ContainsFunc(held, func(path git.Name) bool { c, _ := w.set.Find(path); return c.After.Exists() })
 	if err == nil && !o.Check && !edited {
 		w.mark(ctx, applied, true)
 	}
@@ -63,8 +64,8 @@ func (w *work) refuse(why string) error {
 
 // review refuses work that must not go into the checkout, adds the warnings for
 // work that may, and returns the paths that are to stay as the user has them.
-func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOptions) (held []gitstate.Name, err error) {
-	checkout, ok := gitstate.Locate(applied.Checkout)
+func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOptions) (held []git.Name, err error) {
+	checkout, ok := git.Locate(applied.Checkout)
 	if !ok {
 		return nil, contracts.Refusef("%q is not in a git repository; name the checkout that is to get the change with --cwd", applied.Checkout)
 	}
@@ -87,10 +88,10 @@ func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 	if held, err = w.destroyed(ctx, checkout); err != nil {
 		return nil, err
 	} else if len(held) > 0 && o.Force {
-		warnings = append(warnings, "it deletes or reverts what you had not committed in "+plaintext.Some(gitstate.Report(held))+"; `delegate apply "+w.id+" --revert` brings that back")
+		warnings = append(warnings, "it deletes or reverts what you had not committed in "+plaintext.Some(git.Report(held))+"; `delegate apply "+w.id+" --revert` brings that back")
 		held = nil
 	} else if len(held) > 0 {
-		applied.Held, warnings = gitstate.Report(held), append(warnings, heldWarning(held))
+		applied.Held, warnings = git.Report(held), append(warnings, heldWarning(held))
 	}
 	for _, warning := range append(warnings, w.moved(ctx, checkout, runs)...) {
 		if !slices.Contains(applied.Warnings, warning) {
@@ -101,7 +102,7 @@ func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 }
 
 // cameFrom reports whether a checkout is of the repository that the work was done in.
-func (w *work) cameFrom(ctx context.Context, checkout gitstate.Checkout, byDefault bool) (bool, error) {
+func (w *work) cameFrom(ctx context.Context, checkout git.Checkout, byDefault bool) (bool, error) {
 	// Once the checkout's own .git is gone, its path lies in whichever repository is around it.
 	if byDefault && checkout.Root != disk.RealPath(w.origin) {
 		return false, nil
@@ -116,9 +117,9 @@ func (w *work) cameFrom(ctx context.Context, checkout gitstate.Checkout, byDefau
 		return true, nil
 	}
 	// A clone, or a repository that was moved, has the same first commit in another git folder.
-	was, is := contracts.Value(runs[0].RepoID), gitstate.Identity(ctx, checkout.Root)
+	was, is := contracts.Value(runs[0].RepoID), git.Identity(ctx, checkout.Root)
 	root := was[strings.LastIndexByte(was, '|')+1:]
-	return root != "" && strings.HasSuffix(is, "|"+root) || w.base == "" && gitstate.SameRepository(was, is) || w.base != "" && root == "" && was == is, nil
+	return root != "" && strings.HasSuffix(is, "|"+root) || w.base == "" && git.SameRepository(was, is) || w.base != "" && root == "" && was == is, nil
 }
 
 // mark notes whether the work is in the user's tree. The files are written by now, so a failure is a warning.
@@ -140,7 +141,7 @@ func (w *work) mark(ctx context.Context, applied *contracts.Applied, in bool) {
 
 // takeBack is --undo and --revert. Both work from the backup, so also once the run has been pruned.
 func (d *Service) takeBack(ctx context.Context, applied *contracts.Applied, o ApplyOptions) (*contracts.Applied, error) {
-	last, err := space.AppliedTo(applied.ID)
+	last, err := apply.AppliedTo(applied.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -152,14 +153,14 @@ func (d *Service) takeBack(ctx context.Context, applied *contracts.Applied, o Ap
 	}
 	applied.Checkout = cmp.Or(o.Cwd, last)
 	if o.Undo {
-		var set gitstate.ChangeSet
+		var set change.Set
 		if gone == nil && w.load(ctx) == nil {
 			set = *w.set
 		}
-		done, err := space.Undo(ctx, applied.ID, set, applied.Checkout)
+		done, err := apply.Undo(ctx, applied.ID, set, applied.Checkout)
 		return report(applied, done, err)
 	}
-	done, found, err := space.Revert(ctx, applied.ID, applied.Checkout, o.Check, o.Force)
+	done, found, err := apply.Revert(ctx, applied.ID, applied.Checkout, o.Check, o.Force)
 	if err == nil && !found {
 		err = contracts.Errorf[contracts.Rejected]("there is no apply of %s to revert in %s: it was never applied there, was reverted already, or is over 30 days old", applied.ID, applied.Checkout)
 	}
@@ -169,7 +170,7 @@ func (d *Service) takeBack(ctx context.Context, applied *contracts.Applied, o Ap
 	return report(applied, done, err)
 }
 
-func report(applied *contracts.Applied, done space.Outcome, err error) (*contracts.Applied, error) {
+func report(applied *contracts.Applied, done apply.Report, err error) (*contracts.Applied, error) {
 	if err != nil && len(done.Conflicts) == 0 {
 		return nil, err
 	}

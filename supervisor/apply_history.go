@@ -12,6 +12,8 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 )
@@ -67,9 +69,9 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 			warnings = append(warnings, "the work of "+later.ID()+", a later run in its space, is left out")
 			continue
 		}
-		reworked := w.set.Only(func(c gitstate.Change) bool {
+		reworked := w.set.Only(func(c change.File) bool {
 			now, _ := all.Find(c.Path)
-			return !c.Undone() && !c.Derived && !gitstate.Absorbs(ctx, now.After, c.Before, c.After)
+			return !c.Undone() && !c.Derived && !change.Absorbs(ctx, now.After, c.Before, c.After)
 		})
 		if paths := reworked.Paths(); len(paths) > 0 {
 			objections = append(objections, fmt.Sprintf("has been reworked in %s by later runs of its space, whose work `delegate apply %s` brings", plaintext.Some(paths), later.ID()))
@@ -131,7 +133,7 @@ func (w *work) laterRuns() (later []run.Handle) {
 }
 
 // moved warns when the checkout is no longer what checked work was done on.
-func (w *work) moved(ctx context.Context, checkout gitstate.Checkout, runs []*contracts.Result) []string {
+func (w *work) moved(ctx context.Context, checkout git.Checkout, runs []*contracts.Result) []string {
 	if w.base == "" || !slices.ContainsFunc(runs, func(r *contracts.Result) bool { return len(r.Verify) > 0 }) {
 		return nil
 	}
@@ -141,12 +143,12 @@ func (w *work) moved(ctx context.Context, checkout gitstate.Checkout, runs []*co
 		return []string{fmt.Sprintf("%sHEAD is at %.10s, and the work was done on %.10s", moved, commits[0], base)}
 	}
 	listing := w.service.store.Folder(runs[0].RunID).Path(journal.StartFile)
-	touched, err := checkout.MovedSince(ctx, base, listing, []string{string(w.service.store)})
+	touched, err := gitstate.MovedSince(ctx, checkout, base, listing, []string{string(w.service.store)})
 	if err != nil {
 		return []string{"it cannot be told whether the checkout has moved since the checks ran: " + err.Error()}
 	}
-	tree := gitstate.NewTree(checkout.Root)
-	touched = slices.DeleteFunc(touched, func(path gitstate.Name) bool {
+	tree := change.NewTree(checkout.Root)
+	touched = slices.DeleteFunc(touched, func(path git.Name) bool {
 		c, ours := w.set.Find(path)
 		if !ours {
 			return false
@@ -157,5 +159,5 @@ func (w *work) moved(ctx context.Context, checkout gitstate.Checkout, runs []*co
 	if len(touched) == 0 {
 		return nil
 	}
-	return []string{moved + plaintext.Some(gitstate.Report(touched)) + " changed"}
+	return []string{moved + plaintext.Some(git.Report(touched)) + " changed"}
 }

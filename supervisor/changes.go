@@ -9,13 +9,15 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/run"
 )
 
 // Patch is work as it is shown for review.
 type Patch struct {
-	gitstate.ChangeSet
+	change.Set
 	// Warnings say what it lacks, and how it differs from what `apply` would bring.
 	Warnings []string
 }
@@ -31,16 +33,16 @@ func (d *Service) Changes(ctx context.Context, id string, cumulative bool) (p Pa
 		if err := w.load(ctx); err != nil {
 			return p, err
 		}
-	} else if p.ChangeSet, err = w.run.Changes(ctx, false); err != nil {
+	} else if p.Set, err = w.run.Changes(ctx, false); err != nil {
 		return p, err
 	}
-	var held []gitstate.Name
-	if checkout, ok := gitstate.Locate(w.origin); ok && (w.set != nil || w.load(ctx) == nil) {
+	var held []git.Name
+	if checkout, ok := git.Locate(w.origin); ok && (w.set != nil || w.load(ctx) == nil) {
 		// A patch can be read without its repository.
 		held, _ = w.destroyed(ctx, checkout)
 	}
 	if cumulative || w.Flow != nil {
-		p.ChangeSet = w.without(held)
+		p.Set = w.without(held)
 	} else if w.set != nil && w.without(held).Digest() != p.Digest() {
 		p.Warnings = append(p.Warnings, "this is one run's change; `delegate diff "+id+" --cumulative` shows what `apply` would bring")
 	}
@@ -64,7 +66,7 @@ type work struct {
 	// origin is the checkout that it came from. base is the commit that it started from, unless it worked in place.
 	origin, base string
 	// set is all of its work, once load has been called.
-	set *gitstate.ChangeSet
+	set *change.Set
 }
 
 func (d *Service) work(ctx context.Context, id string) (w *work, err error) {
@@ -84,7 +86,7 @@ func (d *Service) work(ctx context.Context, id string) (w *work, err error) {
 }
 
 func (w *work) load(ctx context.Context) (err error) {
-	var set gitstate.ChangeSet
+	var set change.Set
 	if w.flow != nil {
 		set, err = w.flow.Changes()
 	} else {
@@ -97,7 +99,7 @@ func (w *work) load(ctx context.Context) (err error) {
 }
 
 // destroyed names the paths at which the work deletes or reverts what the user had not committed when it began.
-func (w *work) destroyed(ctx context.Context, checkout gitstate.Checkout) ([]gitstate.Name, error) {
+func (w *work) destroyed(ctx context.Context, checkout git.Checkout) ([]git.Name, error) {
 	if w.base == "" || len(w.set.Changes) == 0 {
 		return nil, nil
 	}
@@ -105,13 +107,13 @@ func (w *work) destroyed(ctx context.Context, checkout gitstate.Checkout) ([]git
 	if err != nil || cmp.Or(commits...) == "" {
 		return nil, err
 	}
-	return checkout.Destroyed(ctx, *w.set, cmp.Or(commits...))
+	return gitstate.Destroyed(ctx, checkout, *w.set, cmp.Or(commits...))
 }
 
-func (w *work) without(paths []gitstate.Name) gitstate.ChangeSet {
-	return w.set.Only(func(c gitstate.Change) bool { _, found := slices.BinarySearch(paths, c.Path); return !found })
+func (w *work) without(paths []git.Name) change.Set {
+	return w.set.Only(func(c change.File) bool { _, found := slices.BinarySearch(paths, c.Path); return !found })
 }
 
-func heldWarning(held []gitstate.Name) string {
-	return "the work deletes or reverts what you had not committed in " + plaintext.Some(gitstate.Report(held)) + "; `apply` leaves that as you have it, unless you add --force"
+func heldWarning(held []git.Name) string {
+	return "the work deletes or reverts what you had not committed in " + plaintext.Some(git.Report(held)) + "; `apply` leaves that as you have it, unless you add --force"
 }

@@ -11,7 +11,7 @@ import (
 	"delegate/supervisor/flow"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
-	"delegate/supervisor/space"
+	"delegate/supervisor/space/apply"
 )
 
 // Last stands for this repository's newest run or flow.
@@ -55,7 +55,7 @@ func (d *Service) ResolveAs(kind IDKind, id string, readOnly bool) (string, erro
 	other := func(full string) bool { return !strings.HasSuffix(full, id) }
 	// An apply can be reverted after its run has been pruned.
 	if ids = slices.DeleteFunc(ids, other); len(ids) == 0 && kind == AnyID {
-		ids = slices.DeleteFunc(space.BackedUp(), other)
+		ids = slices.DeleteFunc(apply.BackedUp(), other)
 	}
 	switch len(ids) {
 	case 0:

@@ -15,6 +15,7 @@ import (
 	"delegate/supervisor/options"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
+	"delegate/supervisor/space/apply"
 )
 
 // Limits say which runs `prune` takes: those past every limit that is given.
@@ -117,7 +118,7 @@ func (d *Service) prune(ctx context.Context, due []string, oldFlow func(journal.
 	pruned.Kept = append(pruned.Kept, unread...)
 	slices.Sort(pruned.Spaces)
 	slices.Sort(pruned.Dropped)
-	expired, err := space.ExpireBackups(time.Now(), !remove)
+	expired, err := apply.ExpireBackups(time.Now(), !remove)
 	pruned.Backups = append([]string{}, expired...)
 	return pruned, err
 }

@@ -12,10 +12,11 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
+	"delegate/supervisor/space/apply"
 )
 
 // spaceOf returns the space on this machine that a run was given. The run knows
@@ -73,7 +74,7 @@ func (p *pruning) pruneSpaces(ctx context.Context) error {
 func (p *pruning) pruneSpace(ctx context.Context, record space.Record) {
 	due, why := dueAmong(p.keeps, record.Runs, p.folderOf, "its space "+record.Name+" has other runs that stay")
 	if len(due) > 0 && why == "" {
-		released, err := local.ReleaseSpace(ctx, record.Path, space.Terms{Only: record.Runs, KeepRetained: true, DryRun: !p.pruned.Removed})
+		released, err := local.ReleaseSpace(ctx, record.Path, space.ReleaseOptions{Only: record.Runs, KeepRetained: true, DryRun: !p.pruned.Removed})
 		if err == nil {
 			p.pruned.AddSpace(released.Name, released.Dropped)
 		} else {
@@ -139,7 +140,7 @@ func onlyCopy(ctx context.Context, last journal.Folder, family []journal.Folder)
 	for _, folder := range family {
 		giveUp += " " + plaintext.ShellWord(string(folder))
 	}
-	var set gitstate.ChangeSet
+	var set change.Set
 	r, err := local.Open(last)
 	if err == nil {
 		set, err = r.Changes(ctx, true)
@@ -147,7 +148,7 @@ func onlyCopy(ctx context.Context, last journal.Folder, family []journal.Folder)
 	switch {
 	case err != nil:
 		return fmt.Sprintf("its space is gone, and its work cannot be read (%v); `%s` gives it up", err, giveUp)
-	case len(set.Paths()) == 0 || space.Arrived(ctx, r.Meta.Checkout, set):
+	case len(set.Paths()) == 0 || apply.Delivered(ctx, r.Meta.Checkout, set):
 		return ""
 	}
 	return fmt.Sprintf("its space is gone, so it has the only copy of unapplied work; `delegate diff %s --cumulative` shows that, and `%s` gives it up", last.ID(), giveUp)

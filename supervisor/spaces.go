@@ -54,5 +54,5 @@ func ReleaseSpace(ctx context.Context, name string, force bool) (space.Released,
 	if err != nil {
 		return releaseRemote(ctx, name, force, err)
 	}
-	return local.ReleaseSpace(ctx, record.Path, space.Terms{Force: force})
+	return local.ReleaseSpace(ctx, record.Path, space.ReleaseOptions{Force: force})
 }

@@ -12,7 +12,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/local"
 	"delegate/supervisor/local/doctor"
@@ -252,7 +252,7 @@ func Here() func(checkout *string, cwd string) bool {
 	repository := func(dir string) string {
 		if _, known := repositories[dir]; !known {
 			repositories[dir] = disk.RealPath(dir)
-			if checkout, ok := gitstate.Locate(dir); ok && journal.Exists(dir) {
+			if checkout, ok := git.Locate(dir); ok && journal.Exists(dir) {
 				repositories[dir] = checkout.CommonDir
 			}
 		}

@@ -1,3 +1,6 @@
+// Package gitstate measures what changed in a git work tree, and keeps the
+// change as a value from which patches are made. It never writes to the
+// repository that it measures. contracts/git.md is its specification.
 package gitstate
 
 import (
@@ -11,11 +14,12 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 const (
 	baselineFile = "baseline.pack"
-	changesFile  = "changes.pack"
 	// A dirty file larger than this is known by its stamp alone, so that a
 	// data set in the tree does not delay every run.
 	maxHashed = 1 << 30
@@ -23,15 +27,15 @@ const (
 
 // baseline is the manifest of a baseline pack.
 type baseline struct {
-	Root    Name        `json:"root"`
-	Exclude []Name      `json:"exclude,omitempty"`
-	Parts   []part      `json:"parts"`
-	Index   Version     `json:"index"`
-	Loose   []looseFile `json:"loose,omitempty"`
-	Ignored []Name      `json:"ignored,omitempty"`
+	Root    git.Name       `json:"root"`
+	Exclude []git.Name     `json:"exclude,omitempty"`
+	Parts   []git.Part     `json:"parts"`
+	Index   change.Version `json:"index"`
+	Loose   []looseFile    `json:"loose,omitempty"`
+	Ignored []git.Name     `json:"ignored,omitempty"`
 	// Rules is the file info/exclude, hashed.
-	Rules     string `json:"rules"`
-	RulesFile Name   `json:"rules_file"`
+	Rules     string   `json:"rules"`
+	RulesFile git.Name `json:"rules_file"`
 	// Taken is the file systems' clock just before any file was read.
 	Taken int64    `json:"taken"`
 	Gaps  []string `json:"gaps,omitempty"`
@@ -42,8 +46,8 @@ type baseline struct {
 }
 
 type looseFile struct {
-	Path Name `json:"path"`
-	Version
+	Path git.Name `json:"path"`
+	change.Version
 	Stamp disk.FileStamp `json:"stamp"`
 }
 
@@ -51,13 +55,13 @@ type looseFile struct {
 // durably. The absolute folders in exclude never count. What git cannot read is
 // no error: Measure reports it as a gap. Outside a repository nothing is stored.
 // The files in follow, if they exist now, count even where a rule ignores them.
-func Begin(ctx context.Context, dir, store string, exclude []string, follow ...Name) (contracts.Baseline, error) {
-	c, ok := Locate(dir)
+func Begin(ctx context.Context, dir, store string, exclude []string, follow ...git.Name) (contracts.Baseline, error) {
+	c, ok := git.Locate(dir)
 	if !ok {
 		return contracts.Baseline{}, ctx.Err()
 	}
 	identity := make(chan string, 1)
-	go func() { identity <- c.identity(ctx) }()
+	go func() { identity <- c.Identity(ctx) }()
 	dirty, err := recording{dir: dir, exclude: exclude, follow: follow}.write(ctx, c, store)
 	if err == nil {
 		err = journal.Sync(filepath.Dir(store))
@@ -69,23 +73,24 @@ func Begin(ctx context.Context, dir, store string, exclude []string, follow ...N
 type recording struct {
 	dir     string
 	exclude []string
-	follow  []Name
-	known   []Name // as in a survey
+	follow  []git.Name
+	known   []git.Name // as in a survey
+	cache   *StatusCache
 }
 
-func (r recording) write(ctx context.Context, c Checkout, store string) (dirty int, err error) {
-	pack, err := newPack(filepath.Join(store, baselineFile))
+func (r recording) write(ctx context.Context, c git.Checkout, store string) (dirty int, err error) {
+	pack, err := change.NewPack(filepath.Join(store, baselineFile))
 	if err != nil {
 		return 0, err
 	}
-	defer pack.discard()
+	defer pack.Discard()
 	base := baseline{
-		Root:      Name(c.Root),
+		Root:      git.Name(c.Root),
 		Exclude:   inside(c.Root, append(slices.Clone(r.exclude), store)...),
-		RulesFile: Name(filepath.Join(c.CommonDir, "info", "exclude")),
+		RulesFile: git.Name(filepath.Join(c.CommonDir, "info", "exclude")),
 	}
-	base.Rules = Sum(readSmall(string(base.RulesFile)))
-	snap, err := survey{root: c.Root, exclude: base.Exclude, known: r.known, sizes: true, filtered: true}.take(ctx, c.GitDir)
+	base.Rules = git.Sum(git.ReadSmall(string(base.RulesFile)))
+	snap, err := survey{root: c.Root, exclude: base.Exclude, known: r.known, cache: r.cache, sizes: true, filtered: true}.take(ctx, c.GitDir)
 	if err != nil {
 		return 0, err
 	}
@@ -93,26 +98,20 @@ func (r recording) write(ctx context.Context, c Checkout, store string) (dirty i
 	base.Merging = snap.openMerge() != ""
 	for _, here := range inside(c.Root, r.dir) {
 		if slices.ContainsFunc(base.Ignored, here.Under) || slices.ContainsFunc(base.Exclude, here.Under) {
-			base.Gaps = append(base.Gaps, "the working directory "+porcelain(here)+" is ignored, so changes in it cannot be seen")
+			base.Gaps = append(base.Gaps, "the working directory "+git.Quoted(here)+" is ignored, so changes in it cannot be seen")
 		}
 	}
-	// File times come from a coarser clock than time.Now, so ask that clock.
-	if err := pack.out.Flush(); err != nil {
+	if base.Taken, err = pack.Now(); err != nil {
 		return 0, err
 	}
-	info, err := pack.file.Stat()
-	if err != nil {
-		return 0, err
-	}
-	base.Taken = disk.StampOf(info).Changed
 
-	tree := NewTree(c.Root)
+	tree := change.NewTree(c.Root)
 	for _, path := range r.follow {
 		_, loose := snap.loose[path]
 		if _, tracked := findTracked(snap.tracked, path); loose || tracked || !path.Safe() || slices.ContainsFunc(base.Exclude, path.Under) {
 			continue
 		}
-		if info, _ := tree.Lstat(path); modeOf(info) != 0 {
+		if info, _ := tree.Lstat(path); change.ModeOf(info) != 0 {
 			snap.loose[path] = 0
 		}
 	}
@@ -120,10 +119,10 @@ func (r recording) write(ctx context.Context, c Checkout, store string) (dirty i
 		file := looseFile{Path: path}
 		info, err := tree.Lstat(path)
 		if err != nil {
-			file.Mode = Regular
-		} else if file.Mode = modeOf(info); file.Exists() {
+			file.Mode = change.Regular
+		} else if file.Mode = change.ModeOf(info); file.Exists() {
 			if file.Stamp = disk.StampOf(info); info.Size() <= maxHashed {
-				file.Version, err = tree.read(ctx, path, info, pack, info.Size() <= MaxPatched)
+				file.Version, err = tree.ReadInto(ctx, path, info, pack, info.Size() <= change.MaxPatched)
 				file.From = ""
 			}
 		}
@@ -136,24 +135,24 @@ func (r recording) write(ctx context.Context, c Checkout, store string) (dirty i
 	for _, file := range snap.tracked {
 		index = appendIndex(index, file)
 	}
-	if base.Index, err = pack.add(ctx, Regular, bytes.NewReader(index), true); err != nil {
+	if base.Index, err = pack.Add(ctx, change.Regular, bytes.NewReader(index), true); err != nil {
 		return 0, err
 	}
-	return len(snap.visible), pack.finish(base)
+	return len(snap.visible), pack.Finish(base)
 }
 
 func loadBaseline(store string) (*baseline, error) {
 	path := filepath.Join(store, baselineFile)
 	var base baseline
-	if err := readManifest(path, &base); err != nil {
+	if err := change.ReadManifest(path, &base); err != nil {
 		return nil, err
 	}
 	if len(base.Parts) == 0 {
-		return nil, errDamaged
+		return nil, change.ErrDamaged
 	}
-	base.Index.pack = path
+	base.Index = base.Index.InPack(path)
 	for i := range base.Loose {
-		base.Loose[i].pack = path
+		base.Loose[i].Version = base.Loose[i].InPack(path)
 	}
 	return &base, nil
 }

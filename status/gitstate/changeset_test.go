@@ -11,17 +11,19 @@ import (
 	"testing/iotest"
 
 	"delegate/contracts"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
-func setOf(t *testing.T, dir, script string) ChangeSet {
+func setOf(t *testing.T, dir, script string) change.Set {
 	t.Helper()
 	_, store := measured(t, dir, script)
-	set, err := Load(store)
+	set, err := change.Load(store)
 	check(t, err)
 	return set
 }
 
-func patchOf(t *testing.T, set ChangeSet) string {
+func patchOf(t *testing.T, set change.Set) string {
 	t.Helper()
 	var patch strings.Builder
 	check(t, set.WritePatch(background, &patch))
@@ -34,7 +36,7 @@ func TestComposeLeavesOutWhatOthersWrote(t *testing.T) {
 	first := setOf(t, dir, edit+"edit 2s/.*/first/; echo tmp >n")
 	sh(t, dir, edit+"edit '2s/.*/formatted/; 10s/.*/check/; 18s/.*/check/'; echo check >report")
 	second := setOf(t, dir, edit+"edit '2s/.*/second/; 14s/.*/second/'; rm n")
-	all, err := Compose(background, first, second)
+	all, err := change.Compose(background, first, second)
 	check(t, err)
 	store := t.TempDir()
 	check(t, all.Save(store))
@@ -42,7 +44,7 @@ func TestComposeLeavesOutWhatOthersWrote(t *testing.T) {
 	if got, want := sh(t, dir, "cd ../copy; git status --porcelain; cat a"), " M a\n"+sh(t, dir, "seq 20 | sed '2s/.*/second/; 14s/.*/second/'"); got != want {
 		t.Errorf("got\n%s", got)
 	}
-	saved, err := Load(store)
+	saved, err := change.Load(store)
 	check(t, err)
 	added, removed, err := saved.Lines(background)
 	if added != 2 || removed != 2 || err != nil || strings.Join(saved.Paths(), " ") != "a" || saved.Digest() != all.Digest() || all.Digest() == first.Digest() {
@@ -51,7 +53,7 @@ func TestComposeLeavesOutWhatOthersWrote(t *testing.T) {
 }
 
 func TestPatchShowsRenamesAndOmitsLargeFiles(t *testing.T) {
-	grow := fmt.Sprintf("dd if=/dev/zero bs=1 count=1 seek=%d", MaxPatched)
+	grow := fmt.Sprintf("dd if=/dev/zero bs=1 count=1 seek=%d", change.MaxPatched)
 	set := setOf(t, newRepo(t, seed+"; git config diff.noprefix true; "+grow+" of=old"), "mv a z; touch old; "+grow+" of=b")
 	var stat strings.Builder
 	check(t, set.WriteStat(background, &stat))
@@ -65,13 +67,13 @@ func TestPatchShowsRenamesAndOmitsLargeFiles(t *testing.T) {
 
 func TestDamagedContentIsNoPatch(t *testing.T) {
 	_, store := measured(t, newRepo(t, seed), "echo unique >n")
-	data, err := os.ReadFile(StoreFile(store))
+	data, err := os.ReadFile(change.StoreFile(store))
 	check(t, err)
-	check(t, os.WriteFile(StoreFile(store), bytes.Replace(data, []byte("unique"), []byte("UNIQUE"), 1), 0o600))
-	set, err := Load(store)
+	check(t, os.WriteFile(change.StoreFile(store), bytes.Replace(data, []byte("unique"), []byte("UNIQUE"), 1), 0o600))
+	set, err := change.Load(store)
 	check(t, err)
 	var patch strings.Builder
-	if err := set.WritePatch(background, &patch); !errors.Is(err, ErrContentGone) || patch.Len() > 0 {
+	if err := set.WritePatch(background, &patch); !errors.Is(err, change.ErrContentGone) || patch.Len() > 0 {
 		t.Errorf("%v\n%s", err, &patch)
 	}
 }
@@ -99,9 +101,9 @@ func TestBatchContentsEndAtTheirMark(t *testing.T) {
 		content := strings.Repeat("\nM", size)[:size]
 		answer := "MARK 1\n" + content + "\n"
 		in := bufio.NewReaderSize(iotest.HalfReader(strings.NewReader(answer+answer+files[2].id+" missing\n"+answer)), 128)
-		got := map[Name]Version{}
-		check(t, (&delta{pack: &packWriter{}}).readBatch(background, in, "MARK", files, got))
-		if want := Sum(content); len(got) != 3 || got["1"].Sum != want || got["2"].Sum != want || got["3"].Sum != want {
+		got := map[git.Name]change.Version{}
+		check(t, (&delta{pack: &change.Pack{}}).readBatch(background, in, "MARK", files, got))
+		if want := git.Sum(content); len(got) != 3 || got["1"].Sum != want || got["2"].Sum != want || got["3"].Sum != want {
 			t.Fatalf("size %d: %+v", size, got)
 		}
 	}

@@ -5,16 +5,19 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"delegate/journal"
+	"delegate/status/gitstate/git"
 )
 
 func TestLinkedWorktree(t *testing.T) {
 	repo := newRepo(t, seed+"; git worktree add -q ../linked; ln -s linked/d ../short")
 	dir := filepath.Dir(repo)
-	want := Checkout{dir + "/linked", repo + "/.git/worktrees/linked", repo + "/.git"}
-	if got, _ := Locate(dir + "/short"); got != want {
+	want := git.Checkout{Root: dir + "/linked", GitDir: repo + "/.git/worktrees/linked", CommonDir: repo + "/.git"}
+	if got, _ := git.Locate(dir + "/short"); got != want {
 		t.Errorf("%+v", got)
 	}
-	if got := Identity(background, dir+"/short"); got+"\n" != repo+"/.git|"+sh(t, repo, "git rev-parse HEAD") {
+	if got := git.Identity(background, dir+"/short"); got+"\n" != repo+"/.git|"+sh(t, repo, "git rev-parse HEAD") {
 		t.Errorf("identity %q", got)
 	}
 	// Pointing .git elsewhere does not lead the measurement away.
@@ -27,18 +30,18 @@ func TestLinkedWorktree(t *testing.T) {
 func TestIdentity(t *testing.T) {
 	const long = `for i in $(seq 600); do printf 'commit refs/heads/main\ncommitter T <> %s +0000\ndata 0\n' $((i + $1)); done | git fast-import --quiet`
 	dir := newRepo(t, "git init -q")
-	unborn := Identity(background, dir)
+	unborn := git.Identity(background, dir)
 	var seen []string
 	for _, start := range []string{"1000", "2000"} {
 		root := sh(t, dir, "rm -rf .git; git init -q; set -- "+start+"; "+long+"; git rev-list --max-parents=0 HEAD")
 		for range 2 { // the second comes from the cache
-			if got := Identity(background, dir); got+"\n" != dir+"/.git|"+root {
+			if got := git.Identity(background, dir); got+"\n" != dir+"/.git|"+root {
 				t.Errorf("got %s, want root %s", got, root)
 			}
 		}
-		seen = append(seen, Identity(background, dir))
+		seen = append(seen, git.Identity(background, dir))
 	}
-	if !SameRepository(unborn, seen[0]) || SameRepository(seen[0], seen[1]) || SameRepository("", seen[0]) || Identity(background, t.TempDir()) != "" {
+	if !git.SameRepository(unborn, seen[0]) || git.SameRepository(seen[0], seen[1]) || git.SameRepository("", seen[0]) || git.Identity(background, t.TempDir()) != "" {
 		t.Errorf("%q and %q", unborn, seen)
 	}
 }
@@ -61,7 +64,7 @@ func TestMeasuringLeavesTheRepositoryAlone(t *testing.T) {
 	base, err := Begin(background, dir, store, []string{dir + "/runs"})
 	check(t, err)
 	sh(t, dir, "echo x >>b; echo 1 >runs/1/log")
-	got, err := Measure(background, store)
+	got, err := Measure(background, store, nil)
 	check(t, err)
 	if base.Dirty != 1 || !got.Complete || strings.Join(got.Paths, " ") != "b" || len(got.Visible) != 2 {
 		t.Errorf("%+v %+v", base, got)
@@ -70,7 +73,7 @@ func TestMeasuringLeavesTheRepositoryAlone(t *testing.T) {
 		t.Errorf("of %d files in .git, these changed: %q", len(before), changed)
 	}
 	sh(t, dir, "echo later >n")
-	if again, err := Measure(background, store); err != nil || !reflect.DeepEqual(again, got) {
+	if again, err := Measure(background, store, nil); err != nil || !reflect.DeepEqual(again, got) {
 		t.Errorf("the second time: %+v, %v", again, err)
 	}
 }
@@ -79,7 +82,7 @@ func TestFiltersOfANestedRepositoryDoNotRun(t *testing.T) {
 	dir := newRepo(t, seed+"; git init -q n; cd n; echo 1 >f; git add .; git commit -qm n")
 	got, _ := measured(t, dir, `for way in clean smudge; do git -C n config filter.a=b.$way "touch '$PWD/../ran'; cat"; done
 		git -C n config filter.a=b.required true; echo '* filter=a=b' >n/.git/info/attributes; echo 2 >n/f`)
-	if !got.Complete || strings.Join(got.Paths, " ") != "n/f" || exists(dir+"/../ran") {
-		t.Errorf("%+v; the filter ran: %v", got, exists(dir+"/../ran"))
+	if !got.Complete || strings.Join(got.Paths, " ") != "n/f" || journal.Exists(dir+"/../ran") {
+		t.Errorf("%+v; the filter ran: %v", got, journal.Exists(dir+"/../ran"))
 	}
 }

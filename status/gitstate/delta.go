@@ -9,6 +9,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/disk"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // delta finds the changes between a baseline and a snapshot. Git only names the
@@ -16,17 +18,17 @@ import (
 type delta struct {
 	base  *baseline
 	now   *snapshot
-	pack  *packWriter
+	pack  *change.Pack
 	limit int64 // the largest content to keep
 	gaps  []string
 
-	tree    *Tree
-	loose   map[Name]looseFile
-	ignored map[Name]bool
+	tree    *change.Tree
+	loose   map[git.Name]looseFile
+	ignored map[git.Name]bool
 }
 
-func (d *delta) run(ctx context.Context) (manifest, error) {
-	d.tree, d.loose, d.ignored = NewTree(string(d.base.Root)), make(map[Name]looseFile, len(d.base.Loose)), map[Name]bool{}
+func (d *delta) run(ctx context.Context) (change.Manifest, error) {
+	d.tree, d.loose, d.ignored = change.NewTree(string(d.base.Root)), make(map[git.Name]looseFile, len(d.base.Loose)), map[git.Name]bool{}
 	for _, file := range d.base.Loose {
 		d.loose[file.Path] = file
 	}
@@ -50,34 +52,34 @@ func (d *delta) run(ctx context.Context) (manifest, error) {
 	}
 	before, after := d.fetch(ctx, d.base.Parts, wasClean), d.fetch(ctx, d.now.parts, leftOut)
 
-	var found manifest
+	var found change.Manifest
 	for _, path := range suspects {
-		change, changed := d.compare(ctx, path, before, after)
+		ch, changed := d.compare(ctx, path, before, after)
 		if err := ctx.Err(); err != nil {
 			return found, err
 		}
 		if !changed {
 			continue
 		}
-		if change.Before.At > 0 && change.Before.pack != d.pack.path {
+		if ch.Before.At > 0 {
 			var err error
-			if change.Before, err = d.pack.adopt(change.Before); err != nil {
-				change.Before.At, d.gaps = 0, append(d.gaps, "the baseline of "+unreadable(path, err))
+			if ch.Before, err = d.pack.Adopt(ch.Before); err != nil {
+				ch.Before.At, d.gaps = 0, append(d.gaps, "the baseline of "+unreadable(path, err))
 			}
 		}
-		found.Changes = append(found.Changes, change)
+		found.Changes = append(found.Changes, ch)
 	}
 	// The length of an object id tells the repository's hash.
 	commit, _, _ := strings.Cut(d.now.parts[0].Head, " ")
-	found.SHA256 = len(commit) == 64 || !isObjectID(commit) &&
-		strings.Contains(strings.ToLower(readSmall(string(d.now.parts[0].GitDir)+"/config")), "objectformat = sha256")
-	set := ChangeSet{Changes: found.Changes}
+	found.SHA256 = len(commit) == 64 || !git.IsObjectID(commit) &&
+		strings.Contains(strings.ToLower(git.ReadSmall(string(d.now.parts[0].GitDir)+"/config")), "objectformat = sha256")
+	set := change.Set{Changes: found.Changes}
 	found.Measured = contracts.Changes{Visible: d.now.visible, Paths: set.Paths(), Omitted: set.Omitted()}
 	return found, ctx.Err()
 }
 
 // suspects returns, sorted, every path that was or is loose or whose index entry differs.
-func (d *delta) suspects() []Name {
+func (d *delta) suspects() []git.Name {
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(d.loose)), maps.Keys(d.now.loose))
 	for was, is := d.base.tracked, d.now.tracked; len(was)+len(is) > 0; {
 		switch {
@@ -95,82 +97,82 @@ func (d *delta) suspects() []Name {
 	// Nothing is known of what a part held that could not be read at the baseline.
 	for _, p := range d.base.Parts {
 		if p.Head == "" {
-			paths = slices.DeleteFunc(paths, func(n Name) bool { return n.Under(p.Path) })
+			paths = slices.DeleteFunc(paths, func(n git.Name) bool { return n.Under(p.Path) })
 		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
 
-func (d *delta) compare(ctx context.Context, path Name, fetched, leftOut map[Name]Version) (Change, bool) {
+func (d *delta) compare(ctx context.Context, path git.Name, fetched, leftOut map[git.Name]change.Version) (change.File, bool) {
 	was, wasLoose := d.loose[path]
 	before, wasClean := fetched[path]
 	if wasLoose {
 		before = was.Version
 	}
 	if after, ok := leftOut[path]; ok {
-		return Change{Path: path, Before: before, After: after}, !before.Same(after)
+		return change.File{Path: path, Before: before, After: after}, !before.Same(after)
 	}
 	info, err := d.tree.Lstat(path)
 	if err != nil {
 		d.gaps = append(d.gaps, unreadable(path, err))
-		return Change{}, false
+		return change.File{}, false
 	}
-	if modeOf(info) == 0 {
-		return Change{Path: path, Before: before}, before.Exists()
+	if change.ModeOf(info) == 0 {
+		return change.File{Path: path, Before: before}, before.Exists()
 	}
-	stamp, mode := disk.StampOf(info), modeOf(info)
+	stamp, mode := disk.StampOf(info), change.ModeOf(info)
 	switch {
 	case wasLoose:
 		if stamp == was.Stamp && (d.base.predates(stamp) || before.Sum == "") {
-			return Change{}, false
+			return change.File{}, false
 		}
 	case wasClean:
 		mode = d.gitMode(path, info)
 	case d.wasIgnored(path):
 		// It may only have come into view, through a new ignore rule or `git add -f`.
 		if d.base.predates(stamp) {
-			return Change{}, false
+			return change.File{}, false
 		}
 		if d.ignored[path] {
-			before = Version{Mode: mode}
+			before = change.Version{Mode: mode}
 		}
 	}
 	if before.Mode == mode && before.Sum != "" && before.Size == info.Size() {
 		// Often merely touched: do not store it before knowing.
-		if now, err := d.tree.read(ctx, path, info, d.pack, false); err == nil && now.Sum == before.Sum {
-			return Change{}, false
+		if now, err := d.tree.ReadInto(ctx, path, info, d.pack, false); err == nil && now.Sum == before.Sum {
+			return change.File{}, false
 		}
 	}
 	if wasClean && before.Sum == "" && before.Mode == mode && d.matchesObject(path, info) {
-		return Change{}, false
+		return change.File{}, false
 	}
-	after, err := d.tree.read(ctx, path, info, d.pack, info.Size() <= d.limit)
+	after, err := d.tree.ReadInto(ctx, path, info, d.pack, info.Size() <= d.limit)
 	if err != nil {
 		d.gaps = append(d.gaps, unreadable(path, err))
 		if wasClean && d.base.predates(stamp) {
-			return Change{}, false
+			return change.File{}, false
 		}
 	}
 	after.Mode = mode
-	return Change{Path: path, Before: before, After: after}, true
+	return change.File{Path: path, Before: before, After: after}, true
 }
 
 // gitMode is the mode that git sees, which differs from the file's own under
 // core.fileMode=false and core.symlinks=false.
-func (d *delta) gitMode(path Name, info fs.FileInfo) Mode {
+func (d *delta) gitMode(path git.Name, info fs.FileInfo) change.Mode {
 	mode, loose := d.now.loose[path]
 	if !loose {
 		file, _ := findTracked(d.now.tracked, path)
 		mode = file.mode
 	}
 	if mode == 0 || !info.Mode().IsRegular() {
-		return modeOf(info)
+		return change.ModeOf(info)
 	}
 	return mode
 }
 
-func (d *delta) wasIgnored(path Name) bool {
+func (d *delta) wasIgnored(path git.Name) bool {
 	for parent := range path.Parents() {
 		if d.ignored[parent] {
 			return true

@@ -10,18 +10,20 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"delegate/status/gitstate/git"
 )
 
 var filterAttribute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\sfilter=([\w-]+)`) })
 
 // lossilyFiltered lists the files under a clean filter that may drop content, as
 // one that strips a notebook's outputs does. Git calls them clean, yet has no copy of them.
-func (p part) lossilyFiltered(ctx context.Context, s survey, index []tracked) (paths []Name) {
+func lossilyFiltered(ctx context.Context, p git.Part, s survey, index []tracked) (paths []git.Name) {
 	settings := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
-	rules := "\n" + readSmall(commonDir(string(p.GitDir))+"/info/attributes") + "\n" + readSmall(settings+"/git/attributes")
+	rules := "\n" + git.ReadSmall(git.CommonDirOf(string(p.GitDir))+"/info/attributes") + "\n" + git.ReadSmall(settings+"/git/attributes")
 	for _, file := range index {
 		if path.Base(string(file.path)) == ".gitattributes" {
-			rules += "\n" + readSmall(filepath.Join(s.root, string(p.Path), string(file.path)))
+			rules += "\n" + git.ReadSmall(filepath.Join(s.root, string(p.Path), string(file.path)))
 		}
 	}
 	var specs []string
@@ -34,20 +36,11 @@ func (p part) lossilyFiltered(ctx context.Context, s survey, index []tracked) (p
 	if slices.Sort(specs); len(specs) == 0 {
 		return nil
 	}
-	git, err := p.open(ctx, s.root, slices.Contains(s.known, p.GitDir))
+	run, err := p.Open(ctx, s.root, slices.Contains(s.known, p.GitDir))
 	if err != nil {
 		return nil
 	}
 	// Without the list, such a file's old side is git's copy.
-	out, _, _ := output(ctx, git(append([]string{"ls-files", "-z", "--"}, slices.Compact(specs)...)...))
-	return splitNames(out)
-}
-
-func splitNames(out string) (names []Name) {
-	for name := range strings.SplitSeq(out, "\x00") {
-		if name != "" {
-			names = append(names, Name(name))
-		}
-	}
-	return names
+	out, _, _ := git.Output(ctx, run(append([]string{"ls-files", "-z", "--"}, slices.Compact(specs)...)...))
+	return git.SplitNames(out)
 }

@@ -4,11 +4,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"delegate/journal"
+	"delegate/status/gitstate/git"
 )
 
 func TestAFailureGivesGitsOwnCause(t *testing.T) {
 	t.Parallel()
-	c, _ := Locate(newRepo(t, seed+`; git config filter.f.clean 'echo the key is locked >&2; false'
+	c, _ := git.Locate(newRepo(t, seed+`; git config filter.f.clean 'echo the key is locked >&2; false'
 		git config filter.f.required true; echo 'b filter=f' >.gitattributes; echo more >>b`))
 	for cause, args := range map[string][]string{
 		"the key is locked":        {"add", "b"},
@@ -30,8 +33,8 @@ func TestNoFilterRunsFromAnySettingsOfANestedRepository(t *testing.T) {
 			git config extensions.worktreeConfig true; git config include.path included`)
 		got, _ := measured(t, dir, `cd n; for way in clean smudge; do git config `+where+` filter.a.$way "touch '$PWD/../../ran'; cat"; done
 			git config `+where+` filter.a.required true; echo '* filter=a' >.git/info/attributes; echo 2 >f`)
-		if !slices.Equal(got.Paths, []string{"n/f"}) || exists(dir+"/../ran") {
-			t.Errorf("%s: %+v; the filter ran: %v", where, got, exists(dir+"/../ran"))
+		if !slices.Equal(got.Paths, []string{"n/f"}) || journal.Exists(dir+"/../ran") {
+			t.Errorf("%s: %+v; the filter ran: %v", where, got, journal.Exists(dir+"/../ran"))
 		}
 	}
 }

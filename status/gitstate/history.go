@@ -10,18 +10,21 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // openMerge describes what git is in the middle of, or is empty.
 func (snap *snapshot) openMerge() string {
 	if len(snap.unmerged) > 0 {
-		return "unresolved conflicts in " + plaintext.Some(Report(snap.unmerged))
+		return "unresolved conflicts in " + plaintext.Some(git.Report(snap.unmerged))
 	}
 	for _, sign := range [][2]string{
 		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
 	} {
-		if exists(string(snap.parts[0].GitDir) + "/" + sign[0]) {
+		if journal.Exists(string(snap.parts[0].GitDir) + "/" + sign[0]) {
 			return "an unfinished " + sign[1]
 		}
 	}
@@ -30,8 +33,8 @@ func (snap *snapshot) openMerge() string {
 
 // Leftovers describes the merge, rebase or conflict that is open in the checkout, if
 // any, and lists what it ignores. The caller vouches for its git folder.
-func (c Checkout) Leftovers(ctx context.Context) (openMerge string, ignored []Name, err error) {
-	snap, err := survey{root: c.Root, known: []Name{Name(c.GitDir)}}.take(ctx, c.GitDir)
+func Leftovers(ctx context.Context, c git.Checkout, cache *StatusCache) (openMerge string, ignored []git.Name, err error) {
+	snap, err := survey{root: c.Root, cache: cache, known: []git.Name{git.Name(c.GitDir)}}.take(ctx, c.GitDir)
 	return snap.openMerge(), snap.ignored, err
 }
 
@@ -43,17 +46,17 @@ func (b *baseline) noteHistory(ctx context.Context, now *snapshot, d *delta, mea
 	}
 	from, _, _ := strings.Cut(b.Parts[0].Head, " ")
 	to, _, _ := strings.Cut(now.parts[0].Head, " ")
-	if from == to || !isObjectID(to) {
+	if from == to || !git.IsObjectID(to) {
 		return
 	}
-	if isObjectID(from) {
+	if git.IsObjectID(from) {
 		measured.From, measured.To = from, to
 	}
-	out, err := now.parts[0].checkout(string(b.Root)).committedSince(ctx, measured.From, to, b.Taken/int64(time.Second))
+	out, err := committedSince(ctx, now.parts[0].Checkout(string(b.Root)), measured.From, to, b.Taken/int64(time.Second))
 	if err != nil {
 		d.gaps = append(d.gaps, fmt.Sprintf("its commits could not be listed (%v)", err))
 	}
-	theirs := slices.DeleteFunc(splitNames(out), func(path Name) bool {
+	theirs := slices.DeleteFunc(git.SplitNames(out), func(path git.Name) bool {
 		if was, loose := d.loose[path]; loose {
 			file, tracked := findTracked(b.tracked, path)
 			return tracked && hashesTo(was.Version, file.id)
@@ -61,7 +64,7 @@ func (b *baseline) noteHistory(ctx context.Context, now *snapshot, d *delta, mea
 		return !d.wasIgnored(path)
 	})
 	if slices.Sort(theirs); len(theirs) > 0 {
-		measured.Committed = Report(slices.Compact(theirs))
+		measured.Committed = git.Report(slices.Compact(theirs))
 	}
 }
 
@@ -70,8 +73,8 @@ var makesCommit = regexp.MustCompile(`^(commit|cherry-pick|revert|am)\b|^[^:]*\(
 
 // madeHere returns the commits that were made in this work tree since HEAD stood at
 // from before a Unix time, or ever if from is empty. It is nil without a reflog.
-func (c Checkout) madeHere(ctx context.Context, from string, since int64) (map[string]bool, error) {
-	log, _, err := output(ctx, c.command(ctx, true, "log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"))
+func madeHere(ctx context.Context, c git.Checkout, from string, since int64) (map[string]bool, error) {
+	log, _, err := git.Output(ctx, c.Cmd(ctx, true, "log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"))
 	if log == "" {
 		return nil, err
 	}
@@ -91,22 +94,22 @@ func (c Checkout) madeHere(ctx context.Context, from string, since int64) (map[s
 }
 
 // committedSince lists the paths of the commits after from, up to to, that were made in this work tree.
-func (c Checkout) committedSince(ctx context.Context, from, to string, since int64) (string, error) {
-	made, err := c.madeHere(ctx, from, since)
+func committedSince(ctx context.Context, c git.Checkout, from, to string, since int64) (string, error) {
+	made, err := madeHere(ctx, c, from, since)
 	if err != nil {
 		return "", err
 	}
 	if from != "" {
 		to = from + ".." + to
 	}
-	all, _, err := output(ctx, c.command(ctx, true, "rev-list", to, "--"))
+	all, _, err := git.Output(ctx, c.Cmd(ctx, true, "rev-list", to, "--"))
 	own := slices.DeleteFunc(strings.Fields(all), func(id string) bool { return made != nil && !made[id] })
 	if len(own) == 0 {
 		return "", err
 	}
-	cmd := c.command(ctx, true, "diff-tree", "--stdin", "--no-commit-id", "--name-only", "--no-renames", "--root", "-r", "-c", "-z")
+	cmd := c.Cmd(ctx, true, "diff-tree", "--stdin", "--no-commit-id", "--name-only", "--no-renames", "--root", "-r", "-c", "-z")
 	cmd.Stdin = strings.NewReader(strings.Join(own, "\n") + "\n")
-	out, _, err := output(ctx, cmd)
+	out, _, err := git.Output(ctx, cmd)
 	return out, err
 }
 
@@ -116,7 +119,7 @@ var upstreams = []string{"HEAD", "@{upstream}", "refs/remotes/origin/HEAD", "ref
 // takenIn returns the newest commit of c's upstreams that a space took in as its HEAD
 // went from one commit to another, if any. What was made in the space stays its work
 // wherever it was pushed, so neither that nor a commit on top of it counts.
-func (c Checkout) takenIn(ctx context.Context, space Checkout, from, to string) (newest string, err error) {
+func takenIn(ctx context.Context, c git.Checkout, space git.Checkout, from, to string) (newest string, err error) {
 	args := []string{"merge-base", "--all", to}
 	for _, name := range upstreams {
 		if tip, err := c.Git(ctx, "rev-parse", "--verify", "--quiet", name); err == nil {
@@ -127,7 +130,7 @@ func (c Checkout) takenIn(ctx context.Context, space Checkout, from, to string) 
 	if bases == "" { // Unrelated histories have none, and then all is the run's work.
 		return "", ctx.Err()
 	}
-	own, err := space.madeHere(ctx, "", 0)
+	own, err := madeHere(ctx, space, "", 0)
 	if err != nil {
 		return "", err
 	}
@@ -144,22 +147,16 @@ func (c Checkout) takenIn(ctx context.Context, space Checkout, from, to string) 
 	return newest, err
 }
 
-// Lacks reports whether a commit is missing from the history of HEAD.
-func (c Checkout) Lacks(ctx context.Context, commit string) bool {
-	_, err := c.Git(ctx, "merge-base", "--is-ancestor", commit, "HEAD")
-	return err != nil
-}
-
 // Rebase takes out of a space's set what came with the commits of the user's checkout c,
 // or of its upstreams, as HEAD went from set.From to set.To. earlier and later are
 // the space's work before and since. Call done once the set is saved.
-func (c Checkout) Rebase(ctx context.Context, space Checkout, earlier, set, later ChangeSet) (_ ChangeSet, done func(), err error) {
+func Rebase(ctx context.Context, c git.Checkout, space git.Checkout, earlier, set, later change.Set) (_ change.Set, done func(), err error) {
 	done = func() {}
 	from, to := set.From, set.To
 	if set.From, set.To = "", ""; from == "" {
 		return set, done, nil
 	}
-	is, err := c.takenIn(ctx, space, from, to)
+	is, err := takenIn(ctx, c, space, from, to)
 	if is == "" || err != nil {
 		return set, done, err
 	}
@@ -171,18 +168,18 @@ func (c Checkout) Rebase(ctx context.Context, space Checkout, earlier, set, late
 	if err != nil {
 		return set, done, err
 	}
-	paths := splitNames(out)
-	commits, done, err := c.Committed(ctx, paths, was, is)
+	paths := git.SplitNames(out)
+	commits, done, err := Committed(ctx, c, paths, was, is)
 	if err != nil {
 		return set, done, err
 	}
-	var rebased ChangeSet
-	tree := NewTree(space.Root)
+	var rebased change.Set
+	tree := change.NewTree(space.Root)
 	for _, path := range paths {
 		own, changed := set.Find(path)
 		first, changedEarlier := earlier.Find(path)
 		if next, changedLater := later.Find(path); !changed && changedLater {
-			own, changed = Change{Before: next.Before, After: next.Before}, true
+			own, changed = change.File{Before: next.Before, After: next.Before}, true
 		} else if !changed {
 			// The run may have kept its own side of a conflict.
 			if own.After, err = tree.Read(ctx, path); err != nil {
@@ -194,22 +191,22 @@ func (c Checkout) Rebase(ctx context.Context, space Checkout, earlier, set, late
 			first = own
 		}
 		// What the space would have started from today: the user's uncommitted work on the newer commit.
-		before, clean, err := Merge(ctx, commits[0][path], first.Before, commits[1][path])
+		before, clean, err := change.Merge(ctx, commits[0][path], first.Before, commits[1][path])
 		if err != nil {
 			return set, done, err
 		} else if !clean {
 			before = commits[1][path]
 		}
-		if !changed && own.After.Exists() && own.After.Size <= MaxPatched {
+		if !changed && own.After.Exists() && own.After.Size <= change.MaxPatched {
 			content, err := own.After.Bytes()
 			if err != nil {
 				return set, done, err
 			}
-			own.After = Content(own.After.Mode, content)
+			own.After = change.Content(own.After.Mode, content)
 		}
-		rebased.Changes = append(rebased.Changes, Change{Path: path, Before: before, After: own.After, Rebased: true})
+		rebased.Changes = append(rebased.Changes, change.File{Path: path, Before: before, After: own.After, Rebased: true})
 	}
 	rebased.Upstream = is
-	set, err = Compose(ctx, set, rebased)
-	return set.Only(func(c Change) bool { _, replaces := earlier.Find(c.Path); return !c.Undone() || replaces }), done, err
+	set, err = change.Compose(ctx, set, rebased)
+	return set.Only(func(c change.File) bool { _, replaces := earlier.Find(c.Path); return !c.Undone() || replaces }), done, err
 }

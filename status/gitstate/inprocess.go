@@ -3,20 +3,25 @@ package gitstate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 
-	"github.com/go-git/go-git/v5"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+
+	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-func openInProcess(c Checkout) (*git.Repository, error) {
-	return git.PlainOpenWithOptions(c.Root, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
+func openInProcess(c git.Checkout) (*gogit.Repository, error) {
+	return gogit.PlainOpenWithOptions(c.Root, &gogit.PlainOpenOptions{EnableDotGitCommonDir: true})
 }
 
 // askInProcess answers as git would, for a machine without git. go-git cannot
 // be interrupted, so it is left behind when ctx ends.
-func askInProcess(ctx context.Context, c Checkout) (statusReport, []tracked, error) {
+func askInProcess(ctx context.Context, c git.Checkout) (statusReport, []tracked, error) {
 	var report statusReport
 	var index []tracked
 	done := make(chan error, 1)
@@ -38,7 +43,7 @@ func askInProcess(ctx context.Context, c Checkout) (statusReport, []tracked, err
 	}
 }
 
-func readInProcess(c Checkout) (report statusReport, files []tracked, err error) {
+func readInProcess(c git.Checkout) (report statusReport, files []tracked, err error) {
 	repo, err := openInProcess(c)
 	if err != nil {
 		return report, nil, err
@@ -56,7 +61,7 @@ func readInProcess(c Checkout) (report statusReport, files []tracked, err error)
 		return report, nil, err
 	}
 	for _, entry := range index.Entries {
-		file := tracked{path: Name(entry.Name), id: entry.Hash.String(), mode: Mode(entry.Mode), tag: 'H'}
+		file := tracked{path: git.Name(entry.Name), id: entry.Hash.String(), mode: change.Mode(entry.Mode), tag: 'H'}
 		if entry.SkipWorktree {
 			file.tag = 'S'
 		}
@@ -69,7 +74,7 @@ func readInProcess(c Checkout) (report statusReport, files []tracked, err error)
 	}
 	status, err := worktree.Status()
 	for path, state := range status {
-		line := statusLine{code: string([]byte{byte(state.Staging), byte(state.Worktree)}), path: Name(path)}
+		line := statusLine{code: string([]byte{byte(state.Staging), byte(state.Worktree)}), path: git.Name(path)}
 		if line.code != "??" {
 			file, _ := findTracked(files, line.path)
 			line.staged = fmt.Sprintf("%06o %s", file.mode, file.id)
@@ -82,7 +87,7 @@ func readInProcess(c Checkout) (report statusReport, files []tracked, err error)
 	return report, files, err
 }
 
-func trackedInProcess(c Checkout, dir string) bool {
+func trackedInProcess(c git.Checkout, dir string) bool {
 	repo, err := openInProcess(c)
 	if err != nil {
 		return false
@@ -93,9 +98,29 @@ func trackedInProcess(c Checkout, dir string) bool {
 	}
 	below := append(inside(c.Root, dir), "")[0]
 	for _, entry := range index.Entries {
-		if Name(entry.Name).Under(below) {
+		if git.Name(entry.Name).Under(below) {
 			return true
 		}
 	}
 	return false
+}
+
+// Tracked reports whether git tracks any file under dir. A repository that git
+// cannot read, like a machine without git, tracks none.
+func Tracked(ctx context.Context, dir string) (bool, error) {
+	c, ok := git.Locate(dir)
+	if !ok {
+		return false, nil
+	}
+	dir, err := git.RealPath(dir)
+	if err != nil {
+		return false, err
+	}
+	bounded, cancel := context.WithTimeout(ctx, git.ProbeLimit)
+	defer cancel()
+	out, err := c.Git(bounded, "--literal-pathspecs", "ls-files", "-z", "--", dir)
+	if errors.Is(err, exec.ErrNotFound) {
+		return trackedInProcess(c, dir), nil
+	}
+	return out != "", ctx.Err()
 }

@@ -1,10 +1,8 @@
 package gitstate
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,40 +11,41 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
-
-const maxGaps = 20
 
 // Measure takes the closing snapshot of the run that Begin recorded in store,
 // and leaves the change set there for Load. The first call that finishes is
 // final: later ones return what it found. An error means that our own I/O
 // failed or ctx ended, and the call can be repeated.
-func Measure(ctx context.Context, store string) (contracts.Changes, error) {
+func Measure(ctx context.Context, store string, cache *StatusCache) (contracts.Changes, error) {
 	base, err := loadBaseline(store)
 	// Looked at second: a finishing Measure publishes this and then removes that.
-	path := StoreFile(store)
-	if exists(path) {
-		var done manifest
-		if err = readManifest(path, &done); err == nil {
+	path := change.StoreFile(store)
+	if journal.Exists(path) {
+		var done change.Manifest
+		if err = change.ReadManifest(path, &done); err == nil {
 			return done.Measured, nil
 		}
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return contracts.Changes{}, nil
-	case errors.Is(err, errDamaged):
+	case errors.Is(err, change.ErrDamaged):
 		return contracts.Changes{Gaps: []string{err.Error()}}, nil
 	case err != nil:
 		return contracts.Changes{}, err
 	}
-	pack, err := newPack(path)
+	pack, err := change.NewPack(path)
 	if err != nil {
 		return contracts.Changes{}, err
 	}
-	defer pack.discard()
-	found, _, err := base.measure(ctx, pack)
+	defer pack.Discard()
+	found, _, err := base.measure(ctx, pack, cache)
 	if err == nil {
-		err = pack.finish(found)
+		err = pack.Finish(found)
 	}
 	if err != nil {
 		return contracts.Changes{}, err
@@ -62,10 +61,10 @@ func Measure(ctx context.Context, store string) (contracts.Changes, error) {
 }
 
 // measure compares the baseline with the tree as it is now.
-func (b *baseline) measure(ctx context.Context, pack *packWriter) (manifest, *snapshot, error) {
+func (b *baseline) measure(ctx context.Context, pack *change.Pack, cache *StatusCache) (change.Manifest, *snapshot, error) {
 	var loading errgroup.Group
 	loading.Go(b.loadIndex)
-	s := survey{root: string(b.Root), exclude: b.Exclude}
+	s := survey{root: string(b.Root), exclude: b.Exclude, cache: cache}
 	for _, p := range b.Parts {
 		if p.Head != "" {
 			s.known = append(s.known, p.GitDir)
@@ -73,12 +72,12 @@ func (b *baseline) measure(ctx context.Context, pack *packWriter) (manifest, *sn
 	}
 	now, err := s.take(ctx, string(b.Parts[0].GitDir))
 	if loadErr := loading.Wait(); err != nil {
-		return manifest{}, nil, err
+		return change.Manifest{}, nil, err
 	} else if loadErr != nil {
-		return manifest{Measured: contracts.Changes{Gaps: []string{"the baseline is damaged: " + loadErr.Error()}}}, now, nil
+		return change.Manifest{Measured: contracts.Changes{Gaps: []string{"the baseline is damaged: " + loadErr.Error()}}}, now, nil
 	}
-	d := &delta{base: b, now: now, pack: pack, limit: MaxPatched, gaps: slices.Concat(b.Gaps, now.gaps)}
-	var found manifest
+	d := &delta{base: b, now: now, pack: pack, limit: change.MaxPatched, gaps: slices.Concat(b.Gaps, now.gaps)}
+	var found change.Manifest
 	if now.parts[0].Head != "" {
 		found.Measured.Visible = now.visible
 	} else {
@@ -91,11 +90,11 @@ func (b *baseline) measure(ctx context.Context, pack *packWriter) (manifest, *sn
 		head, staged := b.moved(now)
 		found.Measured.HeadChanged, found.Measured.IndexChanged = &head, &staged
 		b.noteHistory(ctx, now, d, &found.Measured)
-		if Sum(readSmall(string(b.RulesFile))) != b.Rules && slices.ContainsFunc(now.ignored, func(n Name) bool { return !d.wasIgnored(n) }) {
+		if git.Sum(git.ReadSmall(string(b.RulesFile))) != b.Rules && slices.ContainsFunc(now.ignored, func(n git.Name) bool { return !d.wasIgnored(n) }) {
 			d.gaps = append(d.gaps, "the repository's info/exclude changed, and may hide new files")
 		}
 	}
-	found.Measured.Gaps, found.Measured.Complete = bound(d.gaps), len(d.gaps) == 0
+	found.Measured.Gaps, found.Measured.Complete = change.LimitGaps(d.gaps), len(d.gaps) == 0
 	return found, now, nil
 }
 
@@ -109,12 +108,4 @@ func (b *baseline) moved(now *snapshot) (head, staged bool) {
 		}
 	}
 	return head, staged
-}
-
-func bound(gaps []string) []string {
-	slices.SortStableFunc(gaps, cmp.Compare)
-	if gaps = slices.Compact(gaps); len(gaps) > maxGaps {
-		return append(gaps[:maxGaps:maxGaps], fmt.Sprintf("%d more paths or probes could not be read", len(gaps)-maxGaps))
-	}
-	return gaps
 }

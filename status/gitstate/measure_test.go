@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 const (
@@ -109,7 +112,7 @@ func TestDelta(t *testing.T) {
 
 func gitApply(t fataler, store, dir string) {
 	t.Helper()
-	set, err := Load(store)
+	set, err := change.Load(store)
 	check(t, err)
 	var patch bytes.Buffer
 	check(t, set.WritePatch(background, &patch))
@@ -145,13 +148,13 @@ func walk(t fataler, root string) map[string]string {
 }
 
 func differing(a, b map[string]string) []string {
-	var names []Name
+	var names []git.Name
 	for _, files := range []map[string]string{a, b} {
 		for path := range files {
 			if a[path] != b[path] {
-				names = append(names, Name(path))
+				names = append(names, git.Name(path))
 			}
 		}
 	}
-	return slices.Clip(Report(names))
+	return slices.Clip(git.Report(names))
 }

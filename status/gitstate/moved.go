@@ -8,6 +8,9 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 const startSchema = "delegate-task.start.v1"
@@ -19,8 +22,8 @@ type startListing struct {
 }
 
 type startFile struct {
-	Path Name   `json:"path"`
-	Sum  string `json:"sum"` // empty for a deleted file
+	Path git.Name `json:"path"`
+	Sum  string   `json:"sum"` // empty for a deleted file
 }
 
 // SaveListing records in file what was uncommitted at the start, for MovedSince.
@@ -37,7 +40,7 @@ func (s Start) SaveListing(file string) error {
 }
 
 // MovedSince names the files that differ from commit plus the listing in file. Without a listing it names none.
-func (c Checkout) MovedSince(ctx context.Context, commit, file string, exclude []string) ([]Name, error) {
+func MovedSince(ctx context.Context, c git.Checkout, commit, file string, exclude []string) ([]git.Name, error) {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -46,22 +49,22 @@ func (c Checkout) MovedSince(ctx context.Context, commit, file string, exclude [
 	}
 	var listing startListing
 	if json.Unmarshal(data, &listing) != nil || listing.Schema != startSchema {
-		return nil, errDamaged
+		return nil, change.ErrDamaged
 	}
-	dir, err := newScratch(false)
+	dir, err := git.NewScratch(false)
 	if err != nil {
 		return nil, err
 	}
-	defer dir.remove()
-	now, err := compareCommit(ctx, c, c.startSurvey("", exclude), commit, string(dir), 0)
+	defer dir.Remove()
+	now, err := compareCommit(ctx, c, startSurvey(c, "", exclude), commit, string(dir), 0)
 	if err != nil {
 		return nil, err
 	}
-	moved := map[Name]bool{}
-	for _, change := range now.Changes {
-		moved[change.Path] = true
+	moved := map[git.Name]bool{}
+	for _, ch := range now.Changes {
+		moved[ch.Path] = true
 	}
-	tree := NewTree(c.Root)
+	tree := change.NewTree(c.Root)
 	for _, was := range listing.Files {
 		if is, err := tree.Read(ctx, was.Path); err == nil && is.Sum == was.Sum {
 			delete(moved, was.Path)

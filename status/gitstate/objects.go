@@ -15,6 +15,9 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // maxRespelled is the largest file whose line endings are matched to its known size.
@@ -22,12 +25,12 @@ const maxRespelled = 4 << 20
 
 // fetch copies tracked files out of git's object store, as they would stand in
 // the work tree. A file that git cannot produce has a mode and no Sum.
-func (d *delta) fetch(ctx context.Context, parts []part, files []tracked) map[Name]Version {
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+func (d *delta) fetch(ctx context.Context, parts []git.Part, files []tracked) map[git.Name]change.Version {
+	ctx, cancel := context.WithTimeout(ctx, git.ProbeLimit)
 	defer cancel()
-	versions, byPart := map[Name]Version{}, make([][]tracked, len(parts))
+	versions, byPart := map[git.Name]change.Version{}, make([][]tracked, len(parts))
 	for _, file := range files {
-		versions[file.path] = Version{Mode: file.mode}
+		versions[file.path] = change.Version{Mode: file.mode}
 		for i := len(parts) - 1; i >= 0; i-- {
 			if file.path != parts[i].Path && file.path.Under(parts[i].Path) {
 				byPart[i] = append(byPart[i], file)
@@ -41,7 +44,7 @@ func (d *delta) fetch(ctx context.Context, parts []part, files []tracked) map[Na
 		for _, filtered := range []bool{true, false} {
 			var wanted []tracked
 			for _, file := range files {
-				if versions[file.path].Sum == "" && (!filtered || file.mode != Symlink) {
+				if versions[file.path].Sum == "" && (!filtered || file.mode != change.Symlink) {
 					wanted = append(wanted, file)
 				}
 			}
@@ -52,7 +55,7 @@ func (d *delta) fetch(ctx context.Context, parts []part, files []tracked) map[Na
 		for _, file := range files {
 			if versions[file.path].Sum == "" {
 				if err == nil {
-					err = ErrContentGone
+					err = change.ErrContentGone
 				}
 				d.gaps = append(d.gaps, "git's copy of "+unreadable(file.path, err))
 			}
@@ -63,14 +66,14 @@ func (d *delta) fetch(ctx context.Context, parts []part, files []tracked) map[Na
 
 // catFile reads all files through one process. Under --filters git announces
 // the size before filtering, so each content ends at a random mark instead.
-func (d *delta) catFile(ctx context.Context, p part, files []tracked, filtered bool, versions map[Name]Version) error {
+func (d *delta) catFile(ctx context.Context, p git.Part, files []tracked, filtered bool, versions map[git.Name]change.Version) error {
 	mark := rand.Text()
 	args := []string{"cat-file", "--buffer", "--batch=" + mark + " %(objectsize)"}
 	var request bytes.Buffer
 	for _, file := range files {
 		request.WriteString(file.id)
 		if filtered { // the path only selects attributes
-			path := printable(strings.TrimPrefix(string(file.path[len(p.Path):]), "/"))
+			path := git.Printable(strings.TrimPrefix(string(file.path[len(p.Path):]), "/"))
 			if path[0] == ' ' {
 				path = "_" + path
 			}
@@ -81,16 +84,16 @@ func (d *delta) catFile(ctx context.Context, p part, files []tracked, filtered b
 	if filtered {
 		args = append(args, "--filters")
 	}
-	git, err := p.open(ctx, string(d.base.Root), true)
+	run, err := p.Open(ctx, string(d.base.Root), true)
 	if err != nil {
 		return err
 	}
-	cmd := git(args...)
+	cmd := run(args...)
 	reader, writer := io.Pipe()
 	cmd.Stdin, cmd.Stdout = &request, writer
 	done := make(chan struct{})
 	go func() {
-		_, _, err := output(ctx, cmd)
+		_, _, err := git.Output(ctx, cmd)
 		writer.CloseWithError(err)
 		close(done)
 	}()
@@ -100,7 +103,7 @@ func (d *delta) catFile(ctx context.Context, p part, files []tracked, filtered b
 	return err
 }
 
-func (d *delta) readBatch(ctx context.Context, in *bufio.Reader, mark string, files []tracked, versions map[Name]Version) error {
+func (d *delta) readBatch(ctx context.Context, in *bufio.Reader, mark string, files []tracked, versions map[git.Name]change.Version) error {
 	for i, file := range files {
 		header, err := in.ReadString('\n')
 		if err != nil {
@@ -116,7 +119,7 @@ func (d *delta) readBatch(ctx context.Context, in *bufio.Reader, mark string, fi
 			body.missing = []byte("\n" + files[i+1].id + " missing\n")
 		}
 		var content io.Reader = body
-		if file.size > 0 && file.size <= maxRespelled && file.mode != Symlink {
+		if file.size > 0 && file.size <= maxRespelled && file.mode != change.Symlink {
 			start, err := io.ReadAll(io.LimitReader(body, 2*maxRespelled+1))
 			if err != nil {
 				return err
@@ -126,7 +129,7 @@ func (d *delta) readBatch(ctx context.Context, in *bufio.Reader, mark string, fi
 			}
 			content = io.MultiReader(bytes.NewReader(start), body)
 		}
-		v, err := d.pack.add(ctx, file.mode, content, max(size, int64(file.size)) <= d.limit)
+		v, err := d.pack.Add(ctx, file.mode, content, max(size, int64(file.size)) <= d.limit)
 		if err != nil {
 			return err
 		}
@@ -180,7 +183,7 @@ func (b *batchBody) Read(p []byte) (int, error) {
 func respell(text []byte, size int) []byte {
 	if len(text) != size {
 		for _, crlf := range []bool{false, true} {
-			if other := withEndings(text, crlf); len(other) == size {
+			if other := change.WithEndings(text, crlf); len(other) == size {
 				return other
 			}
 		}
@@ -188,21 +191,14 @@ func respell(text []byte, size int) []byte {
 	return text
 }
 
-func withEndings(text []byte, crlf bool) []byte {
-	if text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")); crlf {
-		return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-	}
-	return text
-}
-
 // matchesObject compares a file with the id that it had at the baseline, for
 // when git cannot produce that content.
-func (d *delta) matchesObject(path Name, info fs.FileInfo) bool {
+func (d *delta) matchesObject(path git.Name, info fs.FileInfo) bool {
 	file, _ := findTracked(d.base.tracked, path)
 	hash := objectHash(file.id, info.Size())
-	if target, err := os.Readlink(d.tree.path(path)); err == nil {
+	if target, err := os.Readlink(d.tree.Abs(path)); err == nil {
 		hash.Write([]byte(target))
-	} else if f, err := openRegular(d.tree.path(path)); err == nil {
+	} else if f, err := git.OpenRegular(d.tree.Abs(path)); err == nil {
 		defer f.Close()
 		_, _ = io.Copy(hash, io.LimitReader(f, info.Size())) // a short read fails the comparison
 	}
@@ -210,7 +206,7 @@ func (d *delta) matchesObject(path Name, info fs.FileInfo) bool {
 }
 
 // hashesTo reports whether v is exactly the object of that id.
-func hashesTo(v Version, id string) bool {
+func hashesTo(v change.Version, id string) bool {
 	hash := objectHash(id, v.Size)
 	return v.Exists() && v.Copy(hash) == nil && hex.EncodeToString(hash.Sum(nil)) == id
 }

@@ -1,31 +1,19 @@
 package gitstate
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
+
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
-
-// Mode is a git file mode. Zero is a path with nothing at it.
-type Mode uint32
-
-// The modes of a change set.
-const (
-	Regular    Mode = 0o100644
-	Executable Mode = 0o100755
-	Symlink    Mode = 0o120000
-	gitlink    Mode = 0o160000
-)
-
-// IsFile reports whether m is a regular file, executable or not.
-func (m Mode) IsFile() bool { return m == Regular || m == Executable }
 
 // statusLine is one record of `git status --porcelain=v2 -z`.
 type statusLine struct {
 	code       string // the two letters of porcelain v1
-	path, from Name
-	mode       Mode   // in the work tree
-	staged     string // what the index holds
+	path, from git.Name
+	mode       change.Mode // in the work tree
+	staged     string      // what the index holds
 }
 
 type statusReport struct {
@@ -38,7 +26,7 @@ func parseStatus(out string) (statusReport, error) {
 	for out != "" {
 		record, rest, ok := strings.Cut(out, "\x00")
 		if out = rest; !ok || len(record) < 3 || record[1] != ' ' {
-			return report, malformed("status", record)
+			return report, git.Malformed("status", record)
 		}
 		var line statusLine
 		switch kind := record[0]; kind {
@@ -50,14 +38,14 @@ func parseStatus(out string) (statusReport, error) {
 			}
 			continue
 		case '?', '!':
-			line = statusLine{code: record[:1] + record[:1], path: Name(record[2:])}
+			line = statusLine{code: record[:1] + record[:1], path: git.Name(record[2:])}
 		case '1', '2', 'u':
 			count := 9 + strings.IndexByte("12u", kind)
 			f := strings.SplitN(record, " ", count)
 			if len(f) != count || len(f[1]) != 2 {
-				return report, malformed("status", record)
+				return report, git.Malformed("status", record)
 			}
-			line = statusLine{code: strings.ReplaceAll(f[1], ".", " "), path: Name(f[count-1])}
+			line = statusLine{code: strings.ReplaceAll(f[1], ".", " "), path: git.Name(f[count-1])}
 			if kind == 'u' {
 				line.mode, line.staged = parseMode(f[6]), strings.Join(f[7:10], " ")
 			} else {
@@ -66,27 +54,27 @@ func parseStatus(out string) (statusReport, error) {
 			if kind == '2' {
 				var from string
 				if from, out, ok = strings.Cut(out, "\x00"); !ok || from == "" {
-					return report, malformed("status", record)
+					return report, git.Malformed("status", record)
 				}
-				line.from = Name(from)
+				line.from = git.Name(from)
 			}
 		}
 		if line.path == "" {
-			return report, malformed("status", record)
+			return report, git.Malformed("status", record)
 		}
 		report.lines = append(report.lines, line)
 	}
 	if report.commit == "" {
-		return report, malformed("status", "no HEAD")
+		return report, git.Malformed("status", "no HEAD")
 	}
 	return report, nil
 }
 
 // tracked is a file whose content git knows.
 type tracked struct {
-	path Name
+	path git.Name
 	id   string
-	mode Mode
+	mode change.Mode
 	size uint32 // in the work tree when git last looked; 0 if unknown
 	tag  byte   // of `git ls-files -v`
 	// The seconds of the file's times when git last looked.
@@ -104,10 +92,10 @@ func parseIndex(out string) ([]tracked, error) {
 	for out != "" {
 		record, rest, ended := strings.Cut(out, "\x00")
 		info, path, _ := strings.Cut(record, "\t")
-		if !ended || path == "" || len(info) < 12 || info[0] <= ' ' || parseMode(info[2:8]) < 0o100000 || !isObjectID(info[9:len(info)-2]) {
-			return nil, malformed("ls-files", record)
+		if !ended || path == "" || len(info) < 12 || info[0] <= ' ' || parseMode(info[2:8]) < 0o100000 || !git.IsObjectID(info[9:len(info)-2]) {
+			return nil, git.Malformed("ls-files", record)
 		}
-		file := tracked{path: Name(path), tag: info[0], mode: parseMode(info[2:8]), id: info[9 : len(info)-2]}
+		file := tracked{path: git.Name(path), tag: info[0], mode: parseMode(info[2:8]), id: info[9 : len(info)-2]}
 		for out = rest; strings.HasPrefix(out, "  "); {
 			var line string
 			line, out, _ = strings.Cut(out, "\n")
@@ -145,10 +133,10 @@ func parseTree(out string) ([]tracked, error) {
 		record, rest, ended := strings.Cut(out, "\x00")
 		info, path, _ := strings.Cut(record, "\t")
 		id := info[strings.LastIndexByte(info, ' ')+1:]
-		if !ended || path == "" || !isObjectID(id) {
-			return nil, malformed("ls-tree", record)
+		if !ended || path == "" || !git.IsObjectID(id) {
+			return nil, git.Malformed("ls-tree", record)
 		}
-		files, out = append(files, tracked{path: Name(path), tag: 'H', mode: parseMode(info[:6]), id: id}), rest
+		files, out = append(files, tracked{path: git.Name(path), tag: 'H', mode: parseMode(info[:6]), id: id}), rest
 	}
 	return files, nil
 }
@@ -160,11 +148,7 @@ func leadingNumber(s string) (n uint32) {
 	return n
 }
 
-func parseMode(s string) Mode {
+func parseMode(s string) change.Mode {
 	n, _ := strconv.ParseUint(s, 8, 32)
-	return Mode(n)
-}
-
-func malformed(command, record string) error {
-	return fmt.Errorf("git %s printed something unexpected: %.80q", command, record)
+	return change.Mode(n)
 }

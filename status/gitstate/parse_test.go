@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"delegate/status/gitstate/git"
 )
 
 func FuzzGitOutput(f *testing.F) {
@@ -17,7 +19,7 @@ func FuzzGitOutput(f *testing.F) {
 	f.Fuzz(func(t *testing.T, out string) {
 		if report, err := parseStatus(out); err == nil {
 			for _, line := range report.lines {
-				if len(line.code) != 2 || line.path == "" || !strings.Contains(out, string(line.path)+"\x00") || strings.ContainsAny(porcelain(line.path), "\n\x1b") {
+				if len(line.code) != 2 || line.path == "" || !strings.Contains(out, string(line.path)+"\x00") || strings.ContainsAny(git.Quoted(line.path), "\n\x1b") {
 					t.Errorf("%+v", line)
 				}
 			}
@@ -35,8 +37,8 @@ func FuzzGitOutput(f *testing.F) {
 				t.Errorf("%+v became %+v: %v", files, again, err)
 			}
 		}
-		var back Name
-		if data, err := json.Marshal(Name(out)); err != nil || json.Unmarshal(data, &back) != nil || back != Name(out) {
+		var back git.Name
+		if data, err := json.Marshal(git.Name(out)); err != nil || json.Unmarshal(data, &back) != nil || back != git.Name(out) {
 			t.Errorf("the name came back as %q", back)
 		}
 	})

@@ -40,7 +40,7 @@ func TestDeltaEqualsAWalkAndThePatchRebuildsTheTree(t *testing.T) {
 		_, err := Begin(background, dir, store, nil)
 		check(rt, err)
 		sh(rt, dir, edits(rt, "run"))
-		got, err := Measure(background, store)
+		got, err := Measure(background, store, nil)
 		check(rt, err)
 		after := walk(rt, dir)
 		if want := differing(before, after); !got.Complete || !slices.Equal(got.Paths, want) {

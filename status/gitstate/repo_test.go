@@ -76,7 +76,7 @@ func measured(t testing.TB, dir, script string) (contracts.Changes, string) {
 	_, err := Begin(background, dir, store, nil)
 	check(t, err)
 	sh(t, dir, script)
-	changes, err := Measure(background, store)
+	changes, err := Measure(background, store, nil)
 	check(t, err)
 	return changes, store
 }

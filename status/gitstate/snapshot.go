@@ -13,41 +13,48 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"delegate/journal"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // snapshot is git's view of a work tree, with every part's paths relative to
 // the outermost root. A file is what tracked says unless it is loose.
 type snapshot struct {
-	parts    []part // outermost first
+	parts    []git.Part // outermost first
 	tracked  []tracked
-	loose    map[Name]Mode // with the mode that git sees, if it says
-	ignored  []Name        // files and whole folders
+	loose    map[git.Name]change.Mode // with the mode that git sees, if it says
+	ignored  []git.Name               // files and whole folders
 	visible  []string
 	gaps     []string
-	unmerged []Name
+	unmerged []git.Name
 }
 
-func (snap *snapshot) suspect(n Name, mode Mode) { snap.loose[n] = cmp.Or(snap.loose[n], mode) }
+func (snap *snapshot) suspect(n git.Name, mode change.Mode) {
+	snap.loose[n] = cmp.Or(snap.loose[n], mode)
+}
 
 // survey says how to take a snapshot.
 type survey struct {
 	root    string
-	exclude []Name
-	known   []Name // git folders that were read before, and so are named to git
-	sizes   bool   // learn the sizes of tracked files
-	common  Name   // the outermost checkout's common git folder; by default, root's
+	exclude []git.Name
+	known   []git.Name // git folders that were read before, and so are named to git
+	sizes   bool       // learn the sizes of tracked files
+	common  git.Name   // the outermost checkout's common git folder; by default, root's
 	// filtered counts as loose the files that git could not write again as they stand.
 	filtered bool
+	cache    *StatusCache
 	// skip leaves out inner parts.
-	skip func(inner Checkout, submodule bool) bool
+	skip func(inner git.Checkout, submodule bool) bool
 }
 
 // take fails only when ctx ends. The top part is unread if git failed.
 func (s survey) take(ctx context.Context, gitDir string) (*snapshot, error) {
-	bounded, cancel := context.WithTimeout(ctx, probeLimit)
+	bounded, cancel := context.WithTimeout(ctx, git.ProbeLimit)
 	defer cancel()
-	top := part{GitDir: Name(gitDir), Foreign: s.common != "" && !Name(gitDir).Under(s.common)}
-	s.common = cmp.Or(s.common, Name(commonDir(gitDir)))
+	top := git.Part{GitDir: git.Name(gitDir), Foreign: s.common != "" && !git.Name(gitDir).Under(s.common)}
+	s.common = cmp.Or(s.common, git.Name(git.CommonDirOf(gitDir)))
 	snap := s.visit(bounded, top)
 	if len(snap.parts) > 1 {
 		sortTracked(snap.tracked)
@@ -59,8 +66,8 @@ func sortTracked(files []tracked) {
 	slices.SortStableFunc(files, func(a, b tracked) int { return cmp.Compare(a.path, b.path) })
 }
 
-func findTracked(files []tracked, n Name) (tracked, bool) {
-	i, ok := slices.BinarySearchFunc(files, n, func(t tracked, n Name) int { return cmp.Compare(t.path, n) })
+func findTracked(files []tracked, n git.Name) (tracked, bool) {
+	i, ok := slices.BinarySearchFunc(files, n, func(t tracked, n git.Name) int { return cmp.Compare(t.path, n) })
 	if !ok {
 		return tracked{}, false
 	}
@@ -68,8 +75,8 @@ func findTracked(files []tracked, n Name) (tracked, bool) {
 }
 
 // ask runs the two git processes that a part costs, side by side.
-func (s survey) ask(ctx context.Context, p part) (report statusReport, index []tracked, gaps []string, err error) {
-	git, err := p.open(ctx, s.root, slices.Contains(s.known, p.GitDir))
+func (s survey) ask(ctx context.Context, p git.Part) (report statusReport, index []tracked, gaps []string, err error) {
+	run, err := p.Open(ctx, s.root, slices.Contains(s.known, p.GitDir))
 	if err != nil && !errors.Is(err, exec.ErrNotFound) {
 		return report, nil, nil, err
 	}
@@ -79,47 +86,47 @@ func (s survey) ask(ctx context.Context, p part) (report statusReport, index []t
 		if s.sizes {
 			args = append(args, "--debug")
 		}
-		out, _, err := output(ctx, git(args...))
+		out, _, err := git.Output(ctx, run(args...))
 		if err == nil {
 			index, err = parseIndex(out)
 		}
 		return err
 	})
-	out, warnings, err := outputAtRest(ctx, git("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
+	out, warnings, err := s.cache.output(ctx, run("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
 		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty", "--renames"))
 	if err == nil {
 		report, err = parseStatus(out)
 	}
 	if err = cmp.Or(err, listing.Wait()); errors.Is(err, exec.ErrNotFound) {
-		report, index, err = askInProcess(ctx, p.checkout(s.root))
+		report, index, err = askInProcess(ctx, p.Checkout(s.root))
 		gaps = append(gaps, "git is not installed, and the built-in reader can miss changes")
 	}
 	// git succeeds even when it could not look everywhere.
 	for line := range strings.Lines(warnings) {
 		if strings.Contains(line, "could not open directory") || strings.HasPrefix(line, "error: ") ||
 			!strings.HasPrefix(line, "warning: ") && strings.HasSuffix(line, ": Permission denied\n") {
-			gaps = append(gaps, "git could not look everywhere: "+printable(strings.TrimSpace(line)))
+			gaps = append(gaps, "git could not look everywhere: "+git.Printable(strings.TrimSpace(line)))
 		}
 	}
 	return report, index, gaps, err
 }
 
-func (s survey) visit(ctx context.Context, p part) *snapshot {
+func (s survey) visit(ctx context.Context, p git.Part) *snapshot {
 	report, index, gaps, err := s.ask(ctx, p)
-	snap := &snapshot{parts: []part{p}, loose: map[Name]Mode{}, visible: []string{}, gaps: gaps}
+	snap := &snapshot{parts: []git.Part{p}, loose: map[git.Name]change.Mode{}, visible: []string{}, gaps: gaps}
 	if err != nil {
-		snap.gaps = append(snap.gaps, fmt.Sprintf("the repository at %s could not be read (%v)", printable(p.checkout(s.root).Root), err))
+		snap.gaps = append(snap.gaps, fmt.Sprintf("the repository at %s could not be read (%v)", git.Printable(p.Checkout(s.root).Root), err))
 		return snap
 	}
-	var prefix Name
+	var prefix git.Name
 	if p.Path != "" {
 		prefix = p.Path + "/"
 	}
-	var inner []part
+	var inner []git.Part
 	var staged []string
 	for _, line := range report.lines {
 		name, isFolder := strings.CutSuffix(string(prefix+line.path), "/")
-		path := Name(name)
+		path := git.Name(name)
 		if line.code[0] != ' ' && line.staged != "" || line.code == " A" || line.code == " R" {
 			staged = append(staged, line.staged+" "+string(line.path)+"\x00"+string(line.from))
 		}
@@ -130,8 +137,8 @@ func (s survey) visit(ctx context.Context, p part) *snapshot {
 			snap.ignored = append(snap.ignored, path)
 			continue
 		case isFolder:
-			inner = append(inner, part{Path: path})
-		case line.mode == gitlink:
+			inner = append(inner, git.Part{Path: path})
+		case line.mode == change.Gitlink:
 			snap.loose[path] = 0
 		case line.code[1] != ' ' || line.code[0] == 'D':
 			snap.suspect(path, line.mode)
@@ -139,37 +146,37 @@ func (s survey) visit(ctx context.Context, p part) *snapshot {
 		if strings.Contains(line.code, "U") || line.code == "AA" || line.code == "DD" {
 			snap.unmerged = append(snap.unmerged, path)
 		}
-		shown := porcelain(line.path)
+		shown := git.Quoted(line.path)
 		if line.from != "" {
-			shown = porcelain(line.from) + " -> " + shown
+			shown = git.Quoted(line.from) + " -> " + shown
 			snap.suspect(prefix+line.from, 0)
 		}
 		snap.visible = append(snap.visible, line.code+" "+shown)
 	}
-	snap.parts[0].Head, snap.parts[0].Staged = report.commit+" "+report.branch, Sum(strings.Join(staged, "\x00"))
+	snap.parts[0].Head, snap.parts[0].Staged = report.commit+" "+report.branch, git.Sum(strings.Join(staged, "\x00"))
 
 	if s.filtered {
-		for _, path := range p.lossilyFiltered(ctx, s, index) {
-			if path = prefix + path; !s.excluded(path) && exists(s.root+"/"+string(path)) {
+		for _, path := range lossilyFiltered(ctx, p, s, index) {
+			if path = prefix + path; !s.excluded(path) && journal.Exists(s.root+"/"+string(path)) {
 				snap.suspect(path, 0)
 			}
 		}
 	}
-	tree, began := NewTree(s.root), time.Now().Unix()
+	tree, began := change.NewTree(s.root), time.Now().Unix()
 	snap.tracked = index[:0]
 	for _, file := range index {
 		file.path = prefix + file.path
 		if s.excluded(file.path) {
 			continue
 		}
-		if file.mode == gitlink {
-			inner = append(inner, part{Path: file.path, Submodule: true})
+		if file.mode == change.Gitlink {
+			inner = append(inner, git.Part{Path: file.path, Submodule: true})
 			continue
 		}
 		// Git lists no repository that has taken a tracked file's place.
-		if mode, loose := snap.loose[file.path]; loose && mode == 0 && exists(tree.path(file.path+"/.git")) &&
-			!slices.Contains(inner, part{Path: file.path}) {
-			inner = append(inner, part{Path: file.path})
+		if mode, loose := snap.loose[file.path]; loose && mode == 0 && journal.Exists(tree.Abs(file.path+"/.git")) &&
+			!slices.Contains(inner, git.Part{Path: file.path}) {
+			inner = append(inner, git.Part{Path: file.path})
 		}
 		// Git compares whole seconds, and distrusts only a recent mtime. It would
 		// miss an edit that keeps a backdated mtime within the second of the last one.
@@ -189,7 +196,7 @@ func (s survey) visit(ctx context.Context, p part) *snapshot {
 }
 
 // descend adds the inner parts to snap.
-func (s survey) descend(ctx context.Context, snap *snapshot, tree *Tree, prefix Name, inner []part) {
+func (s survey) descend(ctx context.Context, snap *snapshot, tree *change.Tree, prefix git.Name, inner []git.Part) {
 	found := make([]*snapshot, len(inner))
 	var group errgroup.Group
 	group.SetLimit(4)
@@ -197,7 +204,7 @@ func (s survey) descend(ctx context.Context, snap *snapshot, tree *Tree, prefix 
 		if info, _ := tree.Lstat(p.Path); info == nil || !info.IsDir() {
 			continue
 		}
-		c, ok := checkoutAt(tree.path(p.Path))
+		c, ok := git.At(tree.Abs(p.Path))
 		if s.skip != nil && s.skip(c, p.Submodule) {
 			continue
 		}
@@ -205,7 +212,7 @@ func (s survey) descend(ctx context.Context, snap *snapshot, tree *Tree, prefix 
 			s.walk(snap, tree, p.Path)
 			continue
 		}
-		p.GitDir, p.Foreign = Name(c.GitDir), !Name(c.GitDir).Under(s.common)
+		p.GitDir, p.Foreign = git.Name(c.GitDir), !git.Name(c.GitDir).Under(s.common)
 		group.Go(func() error { found[i] = s.visit(ctx, p); return nil })
 	}
 	_ = group.Wait() // failures are gaps
@@ -224,7 +231,7 @@ func (s survey) descend(ctx context.Context, snap *snapshot, tree *Tree, prefix 
 			snap.loose[path] = mode
 		}
 		if inner[i].Submodule && len(sub.visible) > 0 {
-			snap.showModified(porcelain(inner[i].Path[len(prefix):]))
+			snap.showModified(git.Quoted(inner[i].Path[len(prefix):]))
 		}
 	}
 }
@@ -247,9 +254,9 @@ func (snap *snapshot) showModified(shown string) {
 }
 
 // walk covers the folder of a submodule that is not checked out, where git never looks.
-func (s survey) walk(snap *snapshot, tree *Tree, dir Name) {
-	_ = filepath.WalkDir(tree.path(dir), func(path string, entry fs.DirEntry, err error) error {
-		name := Name(path[len(tree.root)+1:])
+func (s survey) walk(snap *snapshot, tree *change.Tree, dir git.Name) {
+	_ = filepath.WalkDir(tree.Abs(dir), func(path string, entry fs.DirEntry, err error) error {
+		name := git.Name(path[len(s.root)+1:])
 		switch {
 		case err != nil:
 			snap.gaps = append(snap.gaps, unreadable(name, err))
@@ -262,22 +269,22 @@ func (s survey) walk(snap *snapshot, tree *Tree, dir Name) {
 	})
 }
 
-func (s survey) excluded(n Name) bool { return slices.ContainsFunc(s.exclude, n.Under) }
+func (s survey) excluded(n git.Name) bool { return slices.ContainsFunc(s.exclude, n.Under) }
 
 // inside returns those of the absolute folders that lie strictly inside root, relative to it.
-func inside(root string, folders ...string) []Name {
-	var names []Name
+func inside(root string, folders ...string) []git.Name {
+	var names []git.Name
 	for _, folder := range folders {
-		if rel, err := filepath.Rel(root, resolve(root, folder)); err == nil && rel != "." && filepath.IsLocal(rel) {
-			names = append(names, Name(rel))
+		if rel, err := filepath.Rel(root, git.Real(root, folder)); err == nil && rel != "." && filepath.IsLocal(rel) {
+			names = append(names, git.Name(rel))
 		}
 	}
 	return names
 }
 
-func unreadable(n Name, err error) string {
+func unreadable(n git.Name, err error) string {
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
-	return fmt.Sprintf("%s could not be read (%v)", porcelain(n), err)
+	return fmt.Sprintf("%s could not be read (%v)", git.Quoted(n), err)
 }

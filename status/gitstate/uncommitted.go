@@ -6,41 +6,38 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // Committed returns, for each commit, what it has at the paths, as a checkout
 // would write it. The content can be read until done is called.
-func (c Checkout) Committed(ctx context.Context, paths []Name, commits ...string) (all []map[Name]Version, done func(), err error) {
-	dir, err := newScratch(false)
+func Committed(ctx context.Context, c git.Checkout, paths []git.Name, commits ...string) (all []map[git.Name]change.Version, done func(), err error) {
+	pack, err := change.NewTempPack()
 	if err != nil {
 		return nil, func() {}, err
 	}
-	pack, err := newPack(filepath.Join(string(dir), changesFile))
-	if err != nil {
-		return nil, dir.remove, err
-	}
-	defer pack.file.Close()
-	pack.path = pack.file.Name()
-	wanted := map[Name]bool{}
+	wanted := map[git.Name]bool{}
 	for _, path := range paths {
 		wanted[path] = true
 		for parent := range path.Parents() {
 			wanted[parent] = true
 		}
 	}
-	d := &delta{base: &baseline{Root: Name(c.Root)}, pack: pack, limit: MaxPatched}
+	d := &delta{base: &baseline{Root: git.Name(c.Root)}, pack: pack, limit: change.MaxPatched}
 	for _, commit := range commits {
-		parts := []part{{GitDir: Name(c.GitDir)}}
+		parts := []git.Part{{GitDir: git.Name(c.GitDir)}}
 		listed, err := listCommit(ctx, c, false, commit)
 		var files []tracked
 		for i := 0; i < len(listed) && err == nil; i++ { // grows by the files of submodules
 			file := listed[i]
 			if !wanted[file.path] {
 				continue
-			} else if file.mode != gitlink {
+			} else if file.mode != change.Gitlink {
 				files = append(files, file)
-			} else if sub, ok := checkoutAt(filepath.Join(c.Root, string(file.path))); ok {
-				parts = append(parts, part{Path: file.path, GitDir: Name(sub.GitDir), Foreign: !Name(sub.GitDir).Under(Name(c.CommonDir))})
+			} else if sub, ok := git.At(filepath.Join(c.Root, string(file.path))); ok {
+				parts = append(parts, git.Part{Path: file.path, GitDir: git.Name(sub.GitDir), Foreign: !git.Name(sub.GitDir).Under(git.Name(c.CommonDir))})
 				inner, _ := listCommit(ctx, sub, true, file.id) // Without that commit, its files count as uncommitted.
 				for _, f := range inner {
 					f.path = file.path + "/" + f.path
@@ -49,22 +46,22 @@ func (c Checkout) Committed(ctx context.Context, paths []Name, commits ...string
 			}
 		}
 		if err != nil {
-			return nil, dir.remove, err
+			return nil, pack.Discard, err
 		}
 		all = append(all, d.fetch(ctx, parts, files))
 	}
-	return all, dir.remove, errors.Join(pack.out.Flush(), ctx.Err())
+	return all, pack.Discard, errors.Join(pack.Flush(), ctx.Err())
 }
 
 // Destroyed names the paths at which set deletes or reverts what had not been
 // committed to base, and the checkout does not already stand as set leaves it.
-func (c Checkout) Destroyed(ctx context.Context, set ChangeSet, base string) (paths []Name, err error) {
+func Destroyed(ctx context.Context, c git.Checkout, set change.Set, base string) (paths []git.Name, err error) {
 	moved := map[string]bool{}
-	for _, change := range set.Changes {
-		if change.After.Exists() && !change.Before.Exists() {
-			moved[change.After.Sum] = true
+	for _, ch := range set.Changes {
+		if ch.After.Exists() && !ch.Before.Exists() {
+			moved[ch.After.Sum] = true
 		}
-		paths = append(paths, change.Path)
+		paths = append(paths, ch.Path)
 	}
 	commits := []string{base}
 	if set.Began != "" {
@@ -72,32 +69,32 @@ func (c Checkout) Destroyed(ctx context.Context, set ChangeSet, base string) (pa
 			commits = append(commits, began[0])
 		}
 	}
-	committed, done, err := c.Committed(ctx, paths, commits...)
+	committed, done, err := Committed(ctx, c, paths, commits...)
 	defer done()
 	if err != nil {
 		return nil, err
 	}
-	tree := NewTree(c.Root)
+	tree := change.NewTree(c.Root)
 	paths = nil
-	for _, change := range set.Changes {
-		renamed := change.Before.Size > 0 && !change.After.Exists() && moved[change.Before.Sum]
-		builds := func(commit map[Name]Version) bool {
-			old := commit[change.Path]
-			return !destroys(ctx, change, old, slices.Contains(set.Discarded, change.Path) || !old.Exists() && slices.Contains(set.Cleaned, change.Path))
+	for _, ch := range set.Changes {
+		renamed := ch.Before.Size > 0 && !ch.After.Exists() && moved[ch.Before.Sum]
+		builds := func(commit map[git.Name]change.Version) bool {
+			old := commit[ch.Path]
+			return !destroys(ctx, ch, old, slices.Contains(set.Discarded, ch.Path) || !old.Exists() && slices.Contains(set.Cleaned, ch.Path))
 		}
 		// Upstream lacks what the user committed on a branch of their own.
-		if change.Undone() || renamed || builds(committed[0]) || len(committed) > 1 && !change.Rebased && builds(committed[1]) {
+		if ch.Undone() || renamed || builds(committed[0]) || len(committed) > 1 && !ch.Rebased && builds(committed[1]) {
 			continue
 		}
-		if now, err := tree.Read(ctx, change.Path); err != nil || !now.Same(change.After) {
-			paths = append(paths, change.Path)
+		if now, err := tree.Read(ctx, ch.Path); err != nil || !now.Same(ch.After) {
+			paths = append(paths, ch.Path)
 		}
 	}
 	return paths, ctx.Err()
 }
 
 // destroys tells the loss of uncommitted work from an edit that builds on it.
-func destroys(ctx context.Context, c Change, committed Version, discards bool) bool {
+func destroys(ctx context.Context, c change.File, committed change.Version, discards bool) bool {
 	committed, was, is := plain(committed), plain(c.Before), plain(c.After)
 	switch {
 	case was.Same(committed):
@@ -108,37 +105,37 @@ func destroys(ctx context.Context, c Change, committed Version, discards bool) b
 		return discards || !sameWords(was, is)
 	}
 	// Uncommitted lines that can be put back without a conflict were taken out, not reworked.
-	if restored, clean, err := Merge(ctx, committed, is, was); err == nil && clean {
+	if restored, clean, err := change.Merge(ctx, committed, is, was); err == nil && clean {
 		return !sameWords(restored, is)
 	}
 	if !discards {
 		return false
 	}
 	known := map[string]bool{}
-	for _, v := range []Version{committed, is} {
-		for line := range bytes.Lines(v.data) {
+	for _, v := range []change.Version{committed, is} {
+		for line := range bytes.Lines(v.Data()) {
 			known[string(bytes.TrimSpace(line))] = true
 		}
 	}
-	return was.data == nil || slices.ContainsFunc(bytes.Split(was.data, []byte("\n")), func(line []byte) bool {
+	return was.Data() == nil || slices.ContainsFunc(bytes.Split(was.Data(), []byte("\n")), func(line []byte) bool {
 		line = bytes.TrimSpace(line)
 		return len(line) > 0 && !known[string(line)]
 	})
 }
 
 // sameWords reports whether two plain versions differ in white space at most.
-func sameWords(a, b Version) bool {
-	return a.Same(b) || a.data != nil && b.data != nil && slices.EqualFunc(bytes.Fields(a.data), bytes.Fields(b.data), bytes.Equal)
+func sameWords(a, b change.Version) bool {
+	return a.Same(b) || a.Data() != nil && b.Data() != nil && slices.EqualFunc(bytes.Fields(a.Data()), bytes.Fields(b.Data()), bytes.Equal)
 }
 
 // plain sets aside what a checkout's settings may change: line endings and the executable bit.
-func plain(v Version) Version {
+func plain(v change.Version) change.Version {
 	if !v.Mode.IsFile() {
 		return v
 	}
-	if v.Mode = Regular; v.Kept() {
+	if v.Mode = change.Regular; v.Kept() {
 		if content, err := v.Bytes(); err == nil {
-			return Content(Regular, withEndings(content, false))
+			return change.Content(change.Regular, change.WithEndings(content, false))
 		}
 	}
 	return v

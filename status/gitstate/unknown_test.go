@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 func wantGap(t *testing.T, got contracts.Changes, words string) {
@@ -48,8 +50,8 @@ func TestUnknownIsNeverClean(t *testing.T) {
 			if !reflect.DeepEqual(got.Paths, c.paths) || (got.HeadChanged == nil) != (c.paths == nil) {
 				t.Errorf("%+v", got)
 			}
-			set, err := Load(store)
-			if errors.Is(err, ErrUnmeasured) != (c.paths == nil) || len(set.Gaps) == 0 {
+			set, err := change.Load(store)
+			if errors.Is(err, change.ErrUnmeasured) != (c.paths == nil) || len(set.Gaps) == 0 {
 				t.Errorf("Load: %v, gaps %q", err, set.Gaps)
 			}
 			if c.name == "object lost" && !reflect.DeepEqual(got.Omitted, []string{"b"}) {
@@ -78,12 +80,12 @@ func TestGitThatHangs(t *testing.T) {
 	sh(t, dir, "mkfifo d/.gitignore")
 	ctx, cancel := context.WithTimeout(background, 50*time.Millisecond)
 	defer cancel()
-	if _, err := Measure(ctx, store); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := Measure(ctx, store, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Skipf("this git does not wait on a FIFO: %v", err)
 	}
-	defer func(limit time.Duration) { probeLimit = limit }(probeLimit)
-	probeLimit = 50 * time.Millisecond
-	got, err := Measure(background, store)
+	defer func(limit time.Duration) { git.ProbeLimit = limit }(git.ProbeLimit)
+	git.ProbeLimit = 50 * time.Millisecond
+	got, err := Measure(background, store, nil)
 	check(t, err)
 	wantGap(t, got, "did not finish")
 }
@@ -94,7 +96,7 @@ func TestWithoutGit(t *testing.T) {
 	base, err := Begin(background, dir, store, nil)
 	check(t, err)
 	check(t, errors.Join(os.WriteFile(dir+"/a", nil, 0o644), os.WriteFile(dir+"/n", nil, 0o644)))
-	got, err := Measure(background, store)
+	got, err := Measure(background, store, nil)
 	check(t, err)
 	wantGap(t, got, "git is not installed")
 	if tracked, _ := Tracked(background, dir+"/d"); !tracked || base.Dirty != 2 || strings.Join(got.Paths, " ") != "a n" || *got.HeadChanged || *got.IndexChanged {
@@ -107,7 +109,7 @@ func TestDamagedStore(t *testing.T) {
 	_, err := Begin(background, newRepo(t, seed), store, nil)
 	check(t, err)
 	check(t, os.Truncate(filepath.Join(store, baselineFile), 40))
-	got, err := Measure(background, store)
+	got, err := Measure(background, store, nil)
 	check(t, err)
 	wantGap(t, got, "damaged")
 }

@@ -12,7 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 // Groupings are the values of `usage --by`.
@@ -70,7 +70,7 @@ func groupKey(by string) func(contracts.Listed) string {
 		if _, known := repositories[dir]; !known && dir != "" {
 			repositories[dir] = dir
 			// A repository's work trees count as one.
-			if checkout, ok := gitstate.Locate(dir); ok && journal.Exists(dir) && filepath.Base(checkout.CommonDir) == ".git" {
+			if checkout, ok := git.Locate(dir); ok && journal.Exists(dir) && filepath.Base(checkout.CommonDir) == ".git" {
 				repositories[dir] = filepath.Dir(checkout.CommonDir)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/run"
 )
 
@@ -121,16 +121,16 @@ func (f *Flow) context(ctx context.Context, t *task, d *contracts.Dispatch) (dat
 
 // compose joins stored patches. One that is gone or damaged is a refusal, for
 // trying again would not help.
-func compose(ctx context.Context, stores []string) (set gitstate.ChangeSet, err error) {
-	sets := make([]gitstate.ChangeSet, len(stores))
+func compose(ctx context.Context, stores []string) (set change.Set, err error) {
+	sets := make([]change.Set, len(stores))
 	for i, store := range stores {
-		if sets[i], err = gitstate.Load(store); passing(err) {
+		if sets[i], err = change.Load(store); passing(err) {
 			return set, fmt.Errorf("reading the patch in %s: %w", store, err)
 		} else if err != nil {
 			return set, contracts.Refusef("the patch in %s is gone or damaged (%v)", store, err)
 		}
 	}
-	return gitstate.Compose(ctx, sets...)
+	return change.Compose(ctx, sets...)
 }
 
 // passing reports whether a read failed for a cause that may pass, not for what the file holds.

@@ -9,7 +9,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
 	"delegate/supervisor/run"
@@ -59,7 +60,7 @@ func (f *Flow) mergedStores() []string {
 func baseRef(id string) string { return "refs/delegate/flows/" + id }
 
 func keepBase(ctx context.Context, m *contracts.FlowMeta) (err error) {
-	if c, ok := gitstate.Locate(m.Checkout); ok && m.Base != "" {
+	if c, ok := git.Locate(m.Checkout); ok && m.Base != "" {
 		_, err = c.Git(ctx, "update-ref", baseRef(m.FlowID), m.Base)
 	}
 	return err
@@ -67,7 +68,7 @@ func keepBase(ctx context.Context, m *contracts.FlowMeta) (err error) {
 
 // dropBase is for a flow that will make no more spaces.
 func dropBase(ctx context.Context, m *contracts.FlowMeta) {
-	if c, ok := gitstate.Locate(m.Checkout); ok && m.Base != "" {
+	if c, ok := git.Locate(m.Checkout); ok && m.Base != "" {
 		_, _ = c.Git(ctx, "update-ref", "-d", baseRef(m.FlowID)) // A ref that stays costs only room.
 	}
 }
@@ -79,7 +80,7 @@ func (f *Flow) releaseMerged(ctx context.Context, away []*remote.Run, end *contr
 		end.Dropped = append(end.Dropped, released.Dropped...)
 	}
 	for _, path := range slices.Sorted(maps.Keys(f.spaces())) {
-		released, err := local.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: true})
+		released, err := local.ReleaseSpace(ctx, path, space.ReleaseOptions{PatchKept: true, KeepRetained: true})
 		if end.Dropped = append(end.Dropped, released.Dropped...); err != nil {
 			end.Warnings = append(end.Warnings, err.Error())
 		}
@@ -118,11 +119,11 @@ func (f *Flow) spaces() map[string]*attempt {
 }
 
 // Changes returns the merged patch of a finished flow's completed tasks.
-func (f *Flow) Changes() (gitstate.ChangeSet, error) {
+func (f *Flow) Changes() (change.Set, error) {
 	if f.Meta.Checkout == "" {
-		return gitstate.ChangeSet{}, contracts.Refusef("%s has no patch: it did not run in a git repository", f.ID())
+		return change.Set{}, contracts.Refusef("%s has no patch: it did not run in a git repository", f.ID())
 	}
-	return gitstate.Load(f.Path(journal.GitDir))
+	return change.Load(f.Path(journal.GitDir))
 }
 
 // MarkApplied notes that the merged patch is in the user's tree.
@@ -159,7 +160,7 @@ func (f *Flow) markSpacesApplied(ctx context.Context) error {
 			continue // Work that cannot be read goes on counting as unapplied.
 		}
 		if set, err := r.Changes(ctx, true); err == nil {
-			if err := space.MarkApplied(ctx, path, set); err != nil {
+			if err := space.RecordApplied(ctx, path, set); err != nil {
 				return err
 			}
 		}
@@ -175,7 +176,7 @@ func (f *Flow) Discard(ctx context.Context) error {
 		}
 		discarded := contracts.FlowEntry{Step: contracts.FlowDiscarded}
 		for path := range f.spaces() {
-			released, err := local.ReleaseSpace(ctx, path, space.Terms{Force: true, PatchKept: true})
+			released, err := local.ReleaseSpace(ctx, path, space.ReleaseOptions{Force: true, PatchKept: true})
 			if err != nil {
 				return err
 			}
@@ -232,7 +233,7 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.Released, keeps string) {
 	for path, a := range f.spaces() {
 		merged := a.task.completed() || f.terminal.Status == contracts.Successful
-		released, err := local.ReleaseSpace(ctx, path, space.Terms{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
+		released, err := local.ReleaseSpace(ctx, path, space.ReleaseOptions{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
 		if err != nil {
 			if dryRun {
 				spaces = nil

@@ -10,7 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 )
@@ -136,11 +136,11 @@ func (f *Flow) measure(ctx context.Context, a *attempt, out *contracts.Outcome) 
 		return nil
 	}
 	// A set that cannot be read is a gap in the measurement, not a fault of the flow.
-	load := func(store string, paths []string) gitstate.ChangeSet {
+	load := func(store string, paths []string) change.Set {
 		if len(paths) == 0 {
-			return gitstate.ChangeSet{}
+			return change.Set{}
 		}
-		set, err := gitstate.Load(store)
+		set, err := change.Load(store)
 		out.Measured = out.Measured && err == nil
 		return set
 	}
@@ -153,7 +153,7 @@ func (f *Flow) measure(ctx context.Context, a *attempt, out *contracts.Outcome) 
 			out.Measured = false
 		}
 		var err error
-		if set, err = gitstate.Compose(ctx, before, set); err != nil {
+		if set, err = change.Compose(ctx, before, set); err != nil {
 			return err
 		}
 		out.Composed = true
@@ -163,7 +163,7 @@ func (f *Flow) measure(ctx context.Context, a *attempt, out *contracts.Outcome) 
 		}
 	}
 	// A task answers for all that its patch holds, but for what checks wrote.
-	set = set.Only(func(c gitstate.Change) bool { return !c.Derived })
+	set = set.Only(func(c change.File) bool { return !c.Derived })
 	if continues || out.Measured {
 		out.Paths = set.Paths()
 	}
@@ -178,9 +178,9 @@ func (f *Flow) measure(ctx context.Context, a *attempt, out *contracts.Outcome) 
 
 // stillInTree drops from an earlier round's changes those that the user has since
 // taken back, unless the new attempt changed the path too.
-func stillInTree(ctx context.Context, set gitstate.ChangeSet, root string, changedAgain []string) gitstate.ChangeSet {
-	tree := gitstate.NewTree(root)
-	set.Changes = slices.DeleteFunc(slices.Clone(set.Changes), func(c gitstate.Change) bool {
+func stillInTree(ctx context.Context, set change.Set, root string, changedAgain []string) change.Set {
+	tree := change.NewTree(root)
+	set.Changes = slices.DeleteFunc(slices.Clone(set.Changes), func(c change.File) bool {
 		now, err := tree.Read(ctx, c.Path)
 		undone := err == nil && (now.Same(c.Before) || !now.Exists() && !c.Before.Exists())
 		return undone && !slices.Contains(changedAgain, c.Path.Reported())

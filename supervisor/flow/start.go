@@ -13,6 +13,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
 	"delegate/supervisor/proc"
@@ -55,7 +56,7 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 	if m.Cwd, err = local.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
 	}
-	checkout, inGit := gitstate.Locate(m.Cwd)
+	checkout, inGit := git.Locate(m.Cwd)
 	m.Checkout = checkout.Root
 	switch {
 	case !inGit && p.Plan.Against != "":

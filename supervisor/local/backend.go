@@ -5,7 +5,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -58,7 +58,7 @@ func (r *Run) Worktree() *contracts.Space {
 }
 
 func (r *Run) SetApplied(ctx context.Context, applied bool) (err error) {
-	var set gitstate.ChangeSet
+	var set change.Set
 	if !applied {
 		UnmarkReleased(r.Folder)
 	}
@@ -71,5 +71,5 @@ func (r *Run) SetApplied(ctx context.Context, applied bool) (err error) {
 			return err
 		}
 	}
-	return space.MarkApplied(ctx, worktree.Path, set)
+	return space.RecordApplied(ctx, worktree.Path, set)
 }

@@ -11,7 +11,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/proc"
 )
 
@@ -75,7 +75,7 @@ func (p *prepared) confine(h *adapters.Harness) error {
 // repositoryOf lists what a read-only run must not write to, whatever lies above it.
 func repositoryOf(m *contracts.Meta) []string {
 	paths := []string{m.Cwd}
-	if checkout, ok := gitstate.Locate(m.Checkout); ok && m.Checkout != "" {
+	if checkout, ok := git.Locate(m.Checkout); ok && m.Checkout != "" {
 		paths = []string{checkout.Root, checkout.CommonDir}
 	}
 	if m.Space != nil {

@@ -6,6 +6,7 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/space"
 )
 
@@ -18,9 +19,9 @@ func followEarlier(ctx context.Context, path string, runs []string) error {
 }
 
 // measuredSets loads the patches of runs. One that is live, or was not measured, has none.
-func measuredSets(runs []string) (sets []gitstate.ChangeSet) {
+func measuredSets(runs []string) (sets []change.Set) {
 	for _, folder := range runs {
-		if set, err := gitstate.Load(journal.Folder(folder).Path(journal.GitDir)); err == nil && len(set.Changes) > 0 {
+		if set, err := change.Load(journal.Folder(folder).Path(journal.GitDir)); err == nil && len(set.Changes) > 0 {
 			sets = append(sets, set)
 		}
 	}
@@ -29,9 +30,9 @@ func measuredSets(runs []string) (sets []gitstate.ChangeSet) {
 
 // leaveSpace notes that the run and its checks are over, so that later edits in
 // the space can be told from theirs. If that fails, a release asks for --force.
-func (r *Run) leaveSpace(ctx context.Context) {
+func (r *Run) leaveSpace(ctx context.Context, cache *gitstate.StatusCache) {
 	if r.Meta.Space != nil {
-		_ = space.Settle(ctx, r.Meta.Space.Path, string(r.Folder))
+		_ = space.Leave(ctx, r.Meta.Space.Path, string(r.Folder), cache)
 	}
 }
 
@@ -45,7 +46,7 @@ func (r *Run) abandonSpace(f *status.Facts) {
 		_ = space.Sweep(context.Background()) // The next space made here sweeps again.
 	}
 	if f.After == nil {
-		r.leaveSpace(context.Background())
+		r.leaveSpace(context.Background(), nil)
 	} else if f.Checking {
 		_ = space.AbandonChecks(context.Background(), r.Meta.Space.Path, r.Meta.FlowID != nil)
 	}

@@ -14,6 +14,9 @@ import (
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/shared"
 	"delegate/supervisor/space"
 )
 
@@ -25,7 +28,7 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 	defer cancel()
 	s.noteOverlaps()
 	exclude := []string{string(s.Store())}
-	var follow []gitstate.Name
+	var follow []git.Name
 	var sharing errgroup.Group
 	if s.Meta.Space != nil {
 		record, err := space.Open(s.Meta.Space.Path)
@@ -33,7 +36,7 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 			return err
 		}
 		exclude, follow = append(exclude, record.Unmeasured()...), record.Followed
-		s.order.Command.Env = withEnv(s.order.Command.Env, gitstate.TraceEnv(s.Path(journal.TraceFile))...)
+		s.order.Command.Env = withEnv(s.order.Command.Env, shared.TraceEnv(s.Path(journal.TraceFile))...)
 		sharing.Go(func() error { return s.watchShared(ctx) })
 	}
 	baseline, err := gitstate.Begin(ctx, s.Meta.Cwd, s.Path(journal.GitDir), exclude, follow...)
@@ -46,22 +49,22 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 
 // watchShared records what the space shares with the user, and has git log the CLI's commands.
 func (s *supervision) watchShared(ctx context.Context) error {
-	tree, _ := gitstate.Locate(s.Meta.Space.Path)
-	return cmp.Or(tree.SaveShared(ctx, s.Path(journal.SharedFile)), os.WriteFile(s.Path(journal.TraceFile), nil, journal.FileMode))
+	tree, _ := git.Locate(s.Meta.Space.Path)
+	return cmp.Or(shared.Record(ctx, tree, s.Path(journal.SharedFile)), os.WriteFile(s.Path(journal.TraceFile), nil, journal.FileMode))
 }
 
 // measure takes the closing snapshot.
-func (r *Run) measure(ctx context.Context, late bool) error {
+func (r *Run) measure(ctx context.Context, late bool, cache *gitstate.StatusCache) error {
 	ctx, cancel := context.WithTimeout(ctx, gitBound)
 	defer cancel()
-	changes, err := gitstate.Measure(ctx, r.Path(journal.GitDir))
+	changes, err := gitstate.Measure(ctx, r.Path(journal.GitDir), cache)
 	if ctx.Err() != nil {
 		changes = contracts.Changes{Gaps: []string{fmt.Sprintf("the closing snapshot took over %v and was given up", gitBound)}}
 	} else if err != nil {
 		return fmt.Errorf("taking the closing snapshot: %w", err)
 	}
 	if r.Meta.Space != nil && changes.Paths != nil {
-		if err := r.measureSpace(ctx, &changes); err != nil {
+		if err := r.measureSpace(ctx, &changes, cache); err != nil {
 			changes.Complete, changes.Gaps = false, append(changes.Gaps, fmt.Sprintf("its space could not be measured (%v)", err))
 		}
 	}
@@ -74,31 +77,31 @@ func (r *Run) measure(ctx context.Context, late bool) error {
 }
 
 // measureSpace adds what only a space has: its earlier runs, its ignored files, and the git that it shares.
-func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes) error {
+func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes, cache *gitstate.StatusCache) error {
 	record, err := space.Open(r.Meta.Space.Path)
 	if err != nil {
 		return err
 	}
-	trace := gitstate.ReadTrace(r.Path(journal.TraceFile), string(record.Repository))
-	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: setupEnd(record.Runs), Trace: trace}
+	trace := shared.ReadTrace(r.Path(journal.TraceFile), string(record.Repository))
+	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: setupEnd(record.Runs), Trace: trace, Cache: cache}
 	if changes.From != "" || record.HasEdits() {
-		m.Earlier, err = gitstate.Compose(ctx, measuredSets(contracts.Value(r.known().Space).Earlier)...)
+		m.Earlier, err = change.Compose(ctx, measuredSets(contracts.Value(r.known().Space).Earlier)...)
 	}
-	var left []gitstate.Name
+	var left []git.Name
 	if err == nil {
-		left, err = space.Account(ctx, record.Path, m)
+		left, err = space.AmendPatch(ctx, record.Path, m)
 	}
 	if len(left) > 0 {
-		changes.Left = gitstate.Report(left)
+		changes.Left = git.Report(left)
 	}
 	if err != nil || !r.Has(journal.SharedFile) {
 		return err
 	}
-	tree, _ := gitstate.Locate(record.Path)
-	shared, warnings, err := tree.CompareShared(ctx, r.Path(journal.SharedFile), record.Branch, trace, r.Path(journal.OldHooksDir))
+	tree, _ := git.Locate(record.Path)
+	changed, warnings, err := shared.Compare(ctx, tree, r.Path(journal.SharedFile), record.Branch, trace, r.Path(journal.OldHooksDir))
 	// A remote's address may hold a password.
 	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
-	for _, c := range shared {
+	for _, c := range changed {
 		changes.Shared = append(changes.Shared, contracts.SharedChange{What: c.What, Restore: redactor.Answer(c.Restore)})
 	}
 	changes.Warnings = append(changes.Warnings, warnings...)

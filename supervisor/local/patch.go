@@ -7,15 +7,15 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 )
 
 // Changes returns what a finished run changed; with cumulative, together with
 // the earlier runs of its space.
-func (r *Run) Changes(ctx context.Context, cumulative bool) (gitstate.ChangeSet, error) {
+func (r *Run) Changes(ctx context.Context, cumulative bool) (change.Set, error) {
 	f, err := r.replay()
 	if err != nil {
-		return gitstate.ChangeSet{}, err
+		return change.Set{}, err
 	}
 	var runs []string
 	if cumulative {
@@ -31,29 +31,29 @@ func (r *Run) Changes(ctx context.Context, cumulative bool) (gitstate.ChangeSet,
 }
 
 // Compose joins the changes of finished runs, given in order by their folders.
-func Compose(ctx context.Context, runs []string) (gitstate.ChangeSet, error) {
-	sets := make([]gitstate.ChangeSet, len(runs))
+func Compose(ctx context.Context, runs []string) (change.Set, error) {
+	sets := make([]change.Set, len(runs))
 	for i, folder := range runs {
 		var err error
 		if sets[i], err = changesOf(journal.Folder(folder)); err != nil {
-			return gitstate.ChangeSet{}, err
+			return change.Set{}, err
 		}
 	}
 	if len(sets) == 1 {
 		return sets[0], nil
 	}
-	return gitstate.Compose(ctx, sets...)
+	return change.Compose(ctx, sets...)
 }
 
-func changesOf(folder journal.Folder) (none gitstate.ChangeSet, err error) {
+func changesOf(folder journal.Folder) (none change.Set, err error) {
 	if !journal.Exists(string(folder)) {
 		return none, contracts.Refusef("the run %s, whose changes are part of this patch, has been removed; `delegate diff` without --cumulative shows one run's", filepath.Base(string(folder)))
 	}
 	if !folder.Has(journal.ResultFile) {
 		return none, contracts.Errorf[contracts.Pending]("%s has no result yet; `delegate wait %[1]s` waits for it", folder.ID())
 	}
-	set, err := gitstate.Load(folder.Path(journal.GitDir))
-	if !errors.Is(err, gitstate.ErrUnmeasured) {
+	set, err := change.Load(folder.Path(journal.GitDir))
+	if !errors.Is(err, change.ErrUnmeasured) {
 		return set, err
 	}
 	r, err := Open(folder)

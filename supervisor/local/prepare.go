@@ -13,7 +13,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
@@ -100,7 +100,7 @@ func harnessAndPlace(ctx context.Context, store journal.Store, req *contracts.Re
 	case !h.TakesCommand && len(req.Argv) > 0:
 		return nil, contracts.Refusef("unexpected argument %q: only exec takes a command; give the task with --task, in quotes", plaintext.Cut(req.Argv[0], 60))
 	}
-	if checkout, ok := gitstate.Locate(m.Cwd); ok && m.Checkout == "" {
+	if checkout, ok := git.Locate(m.Cwd); ok && m.Checkout == "" {
 		m.Checkout = checkout.Root
 	}
 	return h, nil

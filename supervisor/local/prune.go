@@ -9,7 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/run"
 )
 
@@ -49,7 +49,7 @@ func Damage(folder journal.Folder) string {
 	if f, err := r.replay(); err != nil || r.Meta.Format == contracts.RunFormat && finished && f.Terminal == nil {
 		return run.Unreadable(folder, "its journal")
 	}
-	if _, err := gitstate.Load(r.Path(journal.GitDir)); err != nil && !errors.Is(err, gitstate.ErrUnmeasured) {
+	if _, err := change.Load(r.Path(journal.GitDir)); err != nil && !errors.Is(err, change.ErrUnmeasured) {
 		return run.Unreadable(r.Folder, "its patch")
 	}
 	return ""

@@ -32,7 +32,7 @@ func (r *Run) recoverAndPublish() error {
 			err = r.recoverOutput()
 		}
 		if f.Launched() && f.After == nil && err == nil {
-			err = r.measure(context.Background(), true)
+			err = r.measure(context.Background(), true, nil)
 		}
 		r.abandonSpace(f)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -22,7 +22,7 @@ func SpaceInUse(path string, runs []string) bool {
 }
 
 // ReleaseSpace removes a space, if its runs and the terms allow it.
-func ReleaseSpace(ctx context.Context, path string, terms space.Terms) (space.Released, error) {
+func ReleaseSpace(ctx context.Context, path string, terms space.ReleaseOptions) (space.Released, error) {
 	record, err := space.Open(path)
 	if err != nil {
 		return space.Released{}, err
@@ -30,7 +30,7 @@ func ReleaseSpace(ctx context.Context, path string, terms space.Terms) (space.Re
 	// A lost run's work is unmeasured until it is collected. A prune does not
 	// collect, for its preview could not.
 	if !terms.DryRun && !terms.KeepRetained {
-		for _, folder := range record.Unsettled {
+		for _, folder := range record.Active {
 			if r, err := Open(journal.Folder(folder)); err == nil {
 				_, _ = r.Collect(ctx, false)
 			}
@@ -44,7 +44,7 @@ func ReleaseSpace(ctx context.Context, path string, terms space.Terms) (space.Re
 	var runs []string
 	terms.Prepared = setupEnd(record.Runs)
 	terms.InUse = func(now []string) bool { runs = now; return SpaceInUse(path, runs) }
-	terms.Changes = func(runs []string) (gitstate.ChangeSet, error) { return Compose(ctx, runs) }
+	terms.Changes = func(runs []string) (change.Set, error) { return Compose(ctx, runs) }
 	released, err := space.Release(ctx, path, terms)
 	if err == nil && !terms.DryRun {
 		for _, folder := range runs {

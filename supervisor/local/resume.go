@@ -12,7 +12,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/space"
 )
 
@@ -68,7 +68,7 @@ func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m
 			return refuse("its space %q was released, and another has taken the name; start a new run", s.Name)
 		}
 	}
-	if !result.Legacy && result.PermissionModeApplied != nil && !gitstate.SameRepository(contracts.Value(result.RepoID), gitstate.Identity(ctx, m.Cwd)) {
+	if !result.Legacy && result.PermissionModeApplied != nil && !git.SameRepository(contracts.Value(result.RepoID), git.Identity(ctx, m.Cwd)) {
 		return refuse("%s is no longer the same repository; start a new run", m.Cwd)
 	}
 	defaults := m.Options

@@ -9,6 +9,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/space"
 )
 
@@ -34,8 +35,8 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	closing = gitstate.AtRest(closing)
-	brought, err := space.EndChecks(closing, me.Place, bring)
+	cache := &gitstate.StatusCache{}
+	brought, err := space.EndChecks(closing, me.Place, bring, cache)
 	if err != nil {
 		return err
 	}
@@ -45,12 +46,12 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 		extras.Left = slices.DeleteFunc(slices.Clone(extras.Left), func(path string) bool { return slices.Contains(brought, path) })
 	}
 	s.note(contracts.Entry{Step: contracts.ChecksEnded, Extras: &extras})
-	s.leaveSpace(closing)
+	s.leaveSpace(closing, cache)
 	return nil
 }
 
 // rounds runs the checks up to three times, and says what the last round needs in the patch.
-func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Extras) (bring space.Bring, err error) {
+func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Extras) (bring space.Additions, err error) {
 	round := func(why string) (passed bool) {
 		s.note(contracts.Entry{Step: contracts.ChecksBegun, Detail: why})
 		err = s.verify(ctx)
@@ -68,7 +69,7 @@ func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Ext
 		return bring, nil
 	case len(extras.Left) > 0:
 		var fresh []string
-		if fresh, err = space.SetAside(closing, path, gitstate.Names(extras.Left)); err != nil {
+		if fresh, err = space.SetAside(closing, path, git.ParseNames(extras.Left)); err != nil {
 			return bring, err
 		}
 		failpoint.At("set_aside")

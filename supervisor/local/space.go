@@ -16,7 +16,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run/program"
 	"delegate/supervisor/space"
@@ -24,7 +24,7 @@ import (
 
 // spaceOrder is how the supervisor is to make a space.
 type spaceOrder struct {
-	// Dir and Below are as in a space.Order.
+	// Dir and Below are as in a space.MakeOptions.
 	Dir      string
 	Below    string
 	Clean    bool
@@ -136,12 +136,12 @@ func (s *supervision) makeOrJoin(ctx context.Context) (warnings []string, err er
 
 func (s *supervision) makeSpace(ctx context.Context) (*space.Made, error) {
 	o := s.order.Space
-	order := space.Order{
+	order := space.MakeOptions{
 		Space: *s.Meta.Space, Dir: o.Dir, Below: o.Below, Run: string(s.Folder), Clean: o.Clean, Start: o.Start,
 		Exclude: []string{string(s.Store())}, SearchPath: os.Getenv("PATH"), Port: s.port,
 	}
 	for _, store := range o.Sets {
-		set, err := gitstate.Load(store)
+		set, err := change.Load(store)
 		if err != nil {
 			return nil, fmt.Errorf("an earlier task's patch cannot be read: %w", err)
 		}

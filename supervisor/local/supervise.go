@@ -83,7 +83,7 @@ func Supervise(join run.Join) error {
 	if err := s.work(ctx); err != nil {
 		return err
 	}
-	r.leaveSpace(context.Background())
+	r.leaveSpace(context.Background(), nil)
 	lock, err := journal.Acquire(context.Background(), r.Path(journal.PublishLock))
 	if err != nil {
 		return err
@@ -148,12 +148,13 @@ func (s *supervision) work(ctx context.Context) error {
 	var reading sync.WaitGroup
 	reading.Go(func() { readErr = cli.finish(len(s.kept) > 0) })
 	// A cancel does not cut the closing snapshot short.
-	closing := gitstate.AtRest(context.WithoutCancel(ctx))
+	closing := context.WithoutCancel(ctx)
+	cache := &gitstate.StatusCache{}
 	if len(s.Meta.Verify) == 0 {
 		// Nothing more will be written, so the space's mark need not wait its turn.
-		reading.Go(func() { s.leaveSpace(closing) })
+		reading.Go(func() { s.leaveSpace(closing, cache) })
 	}
-	err = s.measure(closing, false)
+	err = s.measure(closing, false, cache)
 	reading.Wait()
 	if err := errors.Join(err, readErr); err != nil {
 		return err

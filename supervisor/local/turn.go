@@ -9,7 +9,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 // turnVar, with a repository's hash after it, names the folder of the run whose
@@ -23,11 +23,11 @@ func namesTurn(pair string) bool { return strings.HasPrefix(pair, turnVar) }
 // returns the variables that the checks need. The locks are on folders that exist
 // anyway, so every runs folder sees them, and nothing is written to the repository.
 func (s *supervision) takeCheckTurn(ctx context.Context) (env []string, release func(), err error) {
-	c, ok := gitstate.Locate(s.Meta.Checkout)
+	c, ok := git.Locate(s.Meta.Checkout)
 	if s.Meta.VerifyOverlap || s.Meta.Checkout == "" || !ok {
 		return nil, func() {}, nil
 	}
-	name := turnVar + gitstate.Sum(c.CommonDir)[:12]
+	name := turnVar + git.Sum(c.CommonDir)[:12]
 	folder := filepath.Join(c.CommonDir, "objects")
 	if holder := journal.Folder(os.Getenv(name)); holder != "" && journal.Held(holder.Path(journal.AliveLock)) {
 		folder = string(holder)
@@ -48,7 +48,7 @@ func (s *supervision) takeCheckTurn(ctx context.Context) (env []string, release 
 		}
 	}
 	// NFS locks no folders.
-	file, err := journal.Acquire(ctx, s.Store().Work("checks-"+gitstate.Sum(folder)[:12]+".lock"))
+	file, err := journal.Acquire(ctx, s.Store().Work("checks-"+git.Sum(folder)[:12]+".lock"))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -62,7 +62,7 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 	}
 	searching, cancel := context.WithTimeout(ctx, reachBound)
 	defer cancel()
-	if reach := record.Reach(searching, shell.Env); ctx.Err() != nil {
+	if reach := record.CheckoutLeak(searching, shell.Env); ctx.Err() != nil {
 		s.noteCancel(ctx)
 	} else if reach != "" {
 		check.Failure = new("exited 0, but may have tested the checkout and not the space: " + s.redactor.Answer(reach))

@@ -9,7 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -170,12 +170,12 @@ func (r *Run) Glance() *contracts.Report {
 
 // Changes returns what the finished run changed. Its journal names the host's
 // folders, so the host has joined the changes of the earlier runs in its space.
-func (r *Run) Changes(ctx context.Context, cumulative bool) (gitstate.ChangeSet, error) {
+func (r *Run) Changes(ctx context.Context, cumulative bool) (change.Set, error) {
 	if cumulative && r.Has(cumulativeDir) {
-		return gitstate.Load(r.Path(cumulativeDir))
+		return change.Load(r.Path(cumulativeDir))
 	}
-	if _, err := gitstate.Load(r.Path(journal.GitDir)); errors.Is(err, gitstate.ErrUnmeasured) && r.givenUp() {
-		return gitstate.ChangeSet{}, contracts.Refusef(
+	if _, err := change.Load(r.Path(journal.GitDir)); errors.Is(err, change.ErrUnmeasured) && r.givenUp() {
+		return change.Set{}, contracts.Refusef(
 			"%s has no patch here: it was given up without an answer from its host, where any work of it remains", r.ID())
 	}
 	return local.Compose(ctx, []string{string(r.Folder)})

@@ -17,7 +17,8 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/failpoint"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // launch sends a new run to its host, and asks again if the reply is cut off. It
@@ -171,7 +172,7 @@ func (r *Run) luggage(ctx context.Context, c *conn, order *contracts.RemoteUnsen
 	}
 	paths := map[string]string{}
 	if !slices.Contains(got.Tips, order.Tree.Commit) {
-		checkout, ok := gitstate.Locate(r.Meta.Checkout)
+		checkout, ok := git.Locate(r.Meta.Checkout)
 		if !ok {
 			return nil, contracts.Refusef("%s is no longer a git repository", r.Meta.Checkout)
 		}
@@ -181,14 +182,14 @@ func (r *Run) luggage(ctx context.Context, c *conn, order *contracts.RemoteUnsen
 		paths[packFile] = scratch.Name()
 	}
 	if order.Start != "" {
-		paths[gitstate.StoreFile(startDir)] = gitstate.StoreFile(order.Start)
+		paths[change.StoreFile(startDir)] = change.StoreFile(order.Start)
 	}
 	for i, store := range order.Sets {
 		// A file that a patch leaves out is in a work tree here, which the host cannot read.
-		if set, err := gitstate.Load(store); err == nil && len(set.Omitted()) > 0 {
+		if set, err := change.Load(store); err == nil && len(set.Omitted()) > 0 {
 			return nil, contracts.Refusef("an earlier task's patch leaves out %s, which is over 64 MiB, so it cannot travel; run this task at home", strings.Join(set.Omitted(), ", "))
 		}
-		paths[gitstate.StoreFile(setName(i))] = gitstate.StoreFile(store)
+		paths[change.StoreFile(setName(i))] = change.StoreFile(store)
 	}
 	for name, path := range paths {
 		f, ok := fileAt(name, path, 0)

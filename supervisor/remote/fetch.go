@@ -16,7 +16,8 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/run"
 )
 
@@ -37,7 +38,7 @@ func largeName(sum string) (name string, ok bool) {
 func isArtifact(name string) bool {
 	large, ok := largeName(filepath.Base(name))
 	return ok && name == large || isPlainArtifact(name) ||
-		slices.Contains([]string{journal.ResultFile, earlierFile, gitstate.StoreFile(journal.GitDir), gitstate.StoreFile(cumulativeDir)}, name)
+		slices.Contains([]string{journal.ResultFile, earlierFile, change.StoreFile(journal.GitDir), change.StoreFile(cumulativeDir)}, name)
 }
 
 // fetch brings a finished run home. Nothing is in its place until all has come and
@@ -169,24 +170,24 @@ func (r *Run) checkPatches(in journal.Folder, result *contracts.Result) error {
 
 // rewrite stores a change set anew, which checks each content against its sum.
 // What it keeps names no file outside the run's folder.
-func (r *Run) rewrite(in journal.Folder, store string) (set gitstate.ChangeSet, err error) {
-	room := sizeOf(gitstate.StoreFile(in.Path(store)))
+func (r *Run) rewrite(in journal.Folder, store string) (set change.Set, err error) {
+	room := sizeOf(change.StoreFile(in.Path(store)))
 	if !in.Has(store) {
 		return set, fs.ErrNotExist
 	}
-	if set, err = gitstate.Load(in.Path(store)); err != nil {
+	if set, err = change.Load(in.Path(store)); err != nil {
 		return set, err
 	}
 	for i := range set.Changes {
 		c := &set.Changes[i]
-		versions := []*gitstate.Version{&c.Before, &c.After}
+		versions := []*change.Version{&c.Before, &c.After}
 		for j := range c.Earlier {
 			versions = append(versions, &c.Earlier[j])
 		}
 		for _, v := range versions {
 			v.From, v.Perm = "", 0
 			if name, ok := largeName(v.Sum); !v.Kept() && ok && in.Has(name) {
-				v.From = gitstate.Name(r.Path(name))
+				v.From = git.Name(r.Path(name))
 			} else if v.Kept() && v.Exists() {
 				if room -= v.Size; room < 0 {
 					return set, errors.New("it lists more content than it holds")

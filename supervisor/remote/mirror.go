@@ -14,7 +14,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 // A mirror is a host's copy of one repository: a checkout with no files, which
@@ -30,9 +30,9 @@ func isCommit(s string) bool {
 }
 
 // describeTree says, at home, where a commit of a checkout goes.
-func describeTree(ctx context.Context, c gitstate.Checkout, commit, cwd string, namedSpace bool) (*contracts.RemoteTree, error) {
+func describeTree(ctx context.Context, c git.Checkout, commit, cwd string, namedSpace bool) (*contracts.RemoteTree, error) {
 	dir, err := filepath.Rel(c.Root, cwd)
-	if err != nil || dir != "." && !gitstate.Name(dir).Safe() {
+	if err != nil || dir != "." && !git.Name(dir).Safe() {
 		return nil, contracts.Refusef("%q is not in the work tree; give --cwd a folder that is", cwd)
 	}
 	boundary, err := os.ReadFile(filepath.Join(c.CommonDir, "shallow"))
@@ -56,12 +56,12 @@ func describeTree(ctx context.Context, c gitstate.Checkout, commit, cwd string, 
 		owner = c.GitDir
 	}
 	// A tip stands for all that is behind it, which holds only while the boundary does.
-	tree.Mirror = fmt.Sprintf("%.32s-%.12s", cmp.Or(label, "repository"), gitstate.Sum(fmt.Sprint(owner, "\x00", len(commit), "\x00", string(boundary))))
+	tree.Mirror = fmt.Sprintf("%.32s-%.12s", cmp.Or(label, "repository"), git.Sum(fmt.Sprint(owner, "\x00", len(commit), "\x00", string(boundary))))
 	return tree, nil
 }
 
 // writePack writes, at home, what a mirror with these tips lacks of a commit.
-func writePack(ctx context.Context, c gitstate.Checkout, tree *contracts.RemoteTree, tips []string, to io.Writer) error {
+func writePack(ctx context.Context, c git.Checkout, tree *contracts.RemoteTree, tips []string, to io.Writer) error {
 	var revisions strings.Builder
 	for _, commit := range tree.Shallow {
 		fmt.Fprintln(&revisions, "--shallow", commit)
@@ -89,8 +89,8 @@ func writePack(ctx context.Context, c gitstate.Checkout, tree *contracts.RemoteT
 }
 
 // openMirror finds a mirror on the host, or makes it.
-func openMirror(ctx context.Context, tree *contracts.RemoteTree) (none gitstate.Checkout, err error) {
-	if tree == nil || !allPlain(tree.Mirror, "-") || !isCommit(tree.Commit) || tree.Dir != "." && !gitstate.Name(tree.Dir).Safe() ||
+func openMirror(ctx context.Context, tree *contracts.RemoteTree) (none git.Checkout, err error) {
+	if tree == nil || !allPlain(tree.Mirror, "-") || !isCommit(tree.Commit) || tree.Dir != "." && !git.Name(tree.Dir).Safe() ||
 		slices.ContainsFunc(tree.Shallow, func(commit string) bool { return !isCommit(commit) }) {
 		return none, contracts.Refusef("the request names no sound starting tree")
 	}
@@ -105,7 +105,7 @@ func openMirror(ctx context.Context, tree *contracts.RemoteTree) (none gitstate.
 		}
 	}
 	// Without this, a damaged mirror would lead to a repository above it.
-	if c, ok := gitstate.Locate(root); ok && journal.Exists(filepath.Join(root, ".git", "HEAD")) {
+	if c, ok := git.Locate(root); ok && journal.Exists(filepath.Join(root, ".git", "HEAD")) {
 		return c, nil
 	}
 	return none, contracts.Refusef("%s is damaged; remove it, and the next run sends it again", root)
@@ -122,7 +122,7 @@ func makeMirror(ctx context.Context, root string, sha256 bool) error {
 	}
 	defer os.RemoveAll(draft)
 	create := func(options ...string) error {
-		_, err := gitstate.Checkout{Root: draft}.Git(ctx, append([]string{"init", "--quiet", "--template="}, options...)...)
+		_, err := git.Checkout{Root: draft}.Git(ctx, append([]string{"init", "--quiet", "--template="}, options...)...)
 		return err
 	}
 	err = create("--object-format=" + map[bool]string{false: "sha1", true: "sha256"}[sha256])
@@ -137,7 +137,7 @@ func makeMirror(ctx context.Context, root string, sha256 bool) error {
 }
 
 // mirrorTips lists whole commits of a mirror: the wanted one, or else the newest.
-func mirrorTips(ctx context.Context, c gitstate.Checkout, wanted string) ([]string, error) {
+func mirrorTips(ctx context.Context, c git.Checkout, wanted string) ([]string, error) {
 	out, err := c.Git(ctx, "for-each-ref", "--format=%(objectname)", "--sort=-committerdate", tipRefs)
 	tips := strings.Fields(out)
 	if slices.Contains(tips, wanted) {
@@ -148,7 +148,7 @@ func mirrorTips(ctx context.Context, c gitstate.Checkout, wanted string) ([]stri
 
 // receivePack adds a commit to a mirror. Its ref is made only once all that it
 // needs is there.
-func receivePack(ctx context.Context, c gitstate.Checkout, tree *contracts.RemoteTree, path string) error {
+func receivePack(ctx context.Context, c git.Checkout, tree *contracts.RemoteTree, path string) error {
 	pack, err := os.Open(path)
 	if err != nil {
 		return err

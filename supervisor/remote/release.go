@@ -13,6 +13,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
+	"delegate/supervisor/space/apply"
 )
 
 // releaseBound ends a release on a host that answers and gets nowhere. A teardown may take five minutes.
@@ -78,7 +79,7 @@ func (r *Run) Holds(ctx context.Context) string {
 		return "it holds work that cannot be read (" + err.Error() + ")" + remedy
 	}
 	// The user may have brought it over some other way.
-	if due, err := space.Apply(ctx, r.ID(), set, r.Meta.Checkout, true); err != nil || len(due.Changed) > 0 {
+	if due, err := apply.Apply(ctx, r.ID(), set, r.Meta.Checkout, true); err != nil || len(due.Changed) > 0 {
 		return "it holds unapplied work" + remedy
 	}
 	return ""

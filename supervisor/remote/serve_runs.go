@@ -11,7 +11,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
 	"delegate/supervisor/space"
 )
@@ -78,9 +79,9 @@ func (s *server) pack(folder journal.Folder) (files []file, err error) {
 			names = append(names, entry.Name())
 		}
 	}
-	var changes []gitstate.Change
-	if own, err := gitstate.Load(folder.Path(journal.GitDir)); err == nil {
-		names, changes = append(names, gitstate.StoreFile(journal.GitDir)), own.Changes
+	var changes []change.File
+	if own, err := change.Load(folder.Path(journal.GitDir)); err == nil {
+		names, changes = append(names, change.StoreFile(journal.GitDir)), own.Changes
 	}
 	if earlier := earlierRuns(folder); len(earlier) > 0 {
 		all, err := r.Changes(s.ctx, true)
@@ -94,7 +95,7 @@ func (s *server) pack(folder journal.Folder) (files []file, err error) {
 		if err := cmp.Or(all.Save(folder.Path(cumulativeDir)), journal.WriteJSON(folder.Path(earlierFile), earlier)); err != nil {
 			return nil, err
 		}
-		names, changes = append(names, gitstate.StoreFile(cumulativeDir), earlierFile), append(changes, all.Changes...)
+		names, changes = append(names, change.StoreFile(cumulativeDir), earlierFile), append(changes, all.Changes...)
 	}
 	for _, name := range names {
 		if f, ok := fileAt(name, folder.Path(name), 0); ok {
@@ -115,7 +116,7 @@ func earlierRuns(folder journal.Folder) (ids []string) {
 }
 
 // largeFiles offers the content that a patch leaves in the work tree, while it is there.
-func largeFiles(changes []gitstate.Change) (files []file) {
+func largeFiles(changes []change.File) (files []file) {
 	for _, c := range changes {
 		name, ok := largeName(c.After.Sum)
 		if !ok || c.After.Kept() || slices.ContainsFunc(files, func(f file) bool { return f.Name == name }) {
@@ -181,12 +182,12 @@ func releaseSpace(ctx context.Context, path string, t *terms, done *released) (o
 	if set, err := local.Compose(ctx, record.Runs); !home && !t.Force && (err != nil || len(set.Paths()) > 0) {
 		return "its space holds work that never came home; save what you need from " + path + ", then run " + releaseCommand(string(record.Origin), record.Name) + " there"
 	}
-	gone, err := local.ReleaseSpace(ctx, path, space.Terms{PatchKept: true, KeepRetained: !t.Force, Force: t.Force, DryRun: t.DryRun})
+	gone, err := local.ReleaseSpace(ctx, path, space.ReleaseOptions{PatchKept: true, KeepRetained: !t.Force, Force: t.Force, DryRun: t.DryRun})
 	if err != nil {
 		return err.Error()
 	}
 	done.Spaces = append(done.Spaces, gone)
-	if mirror, ok := gitstate.Locate(string(record.Origin)); ok && !t.DryRun {
+	if mirror, ok := git.Locate(string(record.Origin)); ok && !t.DryRun {
 		// Each commit came in a pack of its own. If this fails, they only cost time.
 		_, _ = mirror.Git(ctx, "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 	}

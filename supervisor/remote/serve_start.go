@@ -16,7 +16,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 )
@@ -67,9 +67,9 @@ func (s *server) unload(ctx context.Context, store journal.Store, req *request, 
 	if err = cmp.Or(run.PrepareStore(ctx, store), os.MkdirAll(store.Work("new"), journal.DirMode)); err == nil {
 		dir, err = os.MkdirTemp(store.Work("new"), luggageDir)
 	}
-	allowed := map[string]bool{packFile: true, postMeta: true, gitstate.StoreFile(startDir): true}
+	allowed := map[string]bool{packFile: true, postMeta: true, change.StoreFile(startDir): true}
 	for i := range min(req.Sets, maxFiles) {
-		allowed[gitstate.StoreFile(setName(i))] = true
+		allowed[change.StoreFile(setName(i))] = true
 	}
 	var held *journal.Lock
 	if err == nil {

@@ -18,6 +18,7 @@ import (
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 	"delegate/status/schema"
 	"delegate/supervisor/local"
 	"delegate/supervisor/options"
@@ -194,7 +195,7 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta,
 	if m.Cwd, err = local.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
 	}
-	c, ok := gitstate.Locate(m.Cwd)
+	c, ok := git.Locate(m.Cwd)
 	if !ok {
 		return nil, contracts.Refusef("--on sends a git repository, and %q is in none; run inside one", m.Cwd)
 	}

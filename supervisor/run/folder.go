@@ -51,7 +51,7 @@ func Exists(folder journal.Folder) bool { return journal.Exists(string(folder)) 
 // Outbox is the folder to which a flow's worker writes its mail.
 func Outbox(folder journal.Folder) string { return folder.Path(journal.OutboxDir) }
 
-// PatchStore is where a finished run's own changes are, for gitstate.Load.
+// PatchStore is where a finished run's own changes are, for change.Load.
 func PatchStore(folder journal.Folder) string { return folder.Path(journal.GitDir) }
 
 // Progress is progress.json, which a live run's supervisor keeps up to date.

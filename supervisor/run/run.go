@@ -8,7 +8,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/supervisor/space"
 )
 
@@ -72,7 +72,7 @@ type Execution interface {
 type Work interface {
 	// Changes returns what the finished run changed; with cumulative, together
 	// with the earlier runs of its space.
-	Changes(ctx context.Context, cumulative bool) (gitstate.ChangeSet, error)
+	Changes(ctx context.Context, cumulative bool) (change.Set, error)
 	// Worktree returns the run's space if that is on this machine, or else nil.
 	Worktree() *contracts.Space
 	// SetApplied notes whether the cumulative changes are in the user's tree.

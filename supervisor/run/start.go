@@ -10,6 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/proc"
 )
 
@@ -33,7 +34,7 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 	if err := os.MkdirAll(dir, journal.DirMode); err != nil {
 		return fmt.Errorf("cannot create the runs folder (set %s to use another): %w", journal.RunsDirVar, err)
 	}
-	checkout, inside := gitstate.Locate(dir)
+	checkout, inside := git.Locate(dir)
 	if !inside {
 		return nil
 	}

@@ -11,8 +11,13 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/shared"
 )
 
 // Measured is a run in a space whose closing snapshot has been taken.
@@ -21,46 +26,47 @@ type Measured struct {
 	Store   string
 	Changes *contracts.Changes
 	// Earlier is the work of the space's runs before it, and Prepared when the space's setup was over.
-	Earlier  gitstate.ChangeSet
+	Earlier  change.Set
 	Prepared time.Time
-	Trace    gitstate.Trace
+	Trace    shared.Trace
+	Cache    *gitstate.StatusCache
 }
 
 // HasEdits reports whether edits made between runs wait for a patch to take them.
-func (r Record) HasEdits() bool { return exists(r.editsStore()) }
+func (r Record) HasEdits() bool { return journal.Exists(r.editsStore()) }
 
-// Account makes a run's patch the work that its space holds: without what came from
+// AmendPatch makes a run's patch the work that its space holds: without what came from
 // upstream or leads back into the checkout, and with what was edited there since the
 // run before. It returns the ignored files that were written there and are in no patch.
-func Account(ctx context.Context, path string, m Measured) (left []gitstate.Name, err error) {
+func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, err error) {
 	r, err := Open(path)
 	if err != nil || !r.intact() {
 		return nil, err
 	}
-	measured, err := gitstate.Load(m.Store)
+	measured, err := change.Load(m.Store)
 	if err != nil {
 		return nil, err
 	}
-	edits, err := gitstate.Load(r.editsStore())
-	if err != nil && !errors.Is(err, gitstate.ErrUnmeasured) {
+	edits, err := change.Load(r.editsStore())
+	if err != nil && !errors.Is(err, change.ErrUnmeasured) {
 		return nil, err
 	}
 	edits = edits.Only(r.staysInside)
 	own, changes := measured.Only(r.staysInside), m.Changes
 	own.Discarded, own.Cleaned = m.Trace.Discards(r.Path, own)
-	tree, _ := gitstate.Locate(r.Path)
-	if origin, found := gitstate.Locate(string(r.Origin)); found && cmp.Or(edits.From, own.From) != "" {
+	tree, _ := git.Locate(r.Path)
+	if origin, found := git.Locate(string(r.Origin)); found && cmp.Or(edits.From, own.From) != "" {
 		var done func()
-		edits, done, err = origin.Rebase(ctx, tree, m.Earlier, edits, own)
+		edits, done, err = gitstate.Rebase(ctx, origin, tree, m.Earlier, edits, own)
 		defer done()
 		if err != nil {
 			return nil, err
 		}
-		earlier, err := gitstate.Compose(ctx, m.Earlier, edits)
+		earlier, err := change.Compose(ctx, m.Earlier, edits)
 		if err != nil {
 			return nil, err
 		}
-		own, done, err = origin.Rebase(ctx, tree, earlier, own, gitstate.ChangeSet{})
+		own, done, err = gitstate.Rebase(ctx, origin, tree, earlier, own, change.Set{})
 		defer done()
 		if err != nil {
 			return nil, err
@@ -79,56 +85,56 @@ func Account(ctx context.Context, path string, m Measured) (left []gitstate.Name
 		}
 	}
 	if changes.Brought = edits.Paths(); len(changes.Brought) > 0 {
-		changes.Warnings = append(changes.Warnings, "its patch includes what was edited in the space before it began: "+some(changes.Brought))
+		changes.Warnings = append(changes.Warnings, "its patch includes what was edited in the space before it began: "+plaintext.Some(changes.Brought))
 	}
 	if r.HasEdits() {
 		if err := r.editsTaken(ctx); err != nil {
 			return nil, err
 		}
 	}
-	for _, stray := range r.Stray {
+	for _, stray := range r.Unpatched {
 		if stray != editsPending {
 			changes.Warnings = append(changes.Warnings, "the space holds "+stray)
 		}
 	}
 	// All of a space's work goes home together, so a merge that an earlier run left open counts too.
-	var ignoredNames []gitstate.Name
-	if changes.OpenMerge, ignoredNames, err = tree.Leftovers(ctx); err != nil || len(ignoredNames)+len(r.Exposed) == 0 {
+	var ignoredNames []git.Name
+	if changes.OpenMerge, ignoredNames, err = gitstate.Leftovers(ctx, tree, m.Cache); err != nil || len(ignoredNames)+len(r.Exposed) == 0 {
 		return nil, err
 	}
-	written := r.search(ctx, ignoredNames, gitstate.ChangeSet{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}, m.Prepared)
+	written := r.search(ctx, ignoredNames, change.Set{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}, m.Prepared)
 	return append(written.files, written.empty...), nil
 }
 
 func (r Record) editsTaken(ctx context.Context) error {
 	return withRecord(ctx, r.Path, func(r *Record) error {
-		r.Stray = slices.DeleteFunc(r.Stray, func(stray string) bool { return stray == editsPending })
+		r.Unpatched = slices.DeleteFunc(r.Unpatched, func(stray string) bool { return stray == editsPending })
 		return errors.Join(r.write(records), os.RemoveAll(r.editsStore()))
 	})
 }
 
 // staysInside is false for a new link to the same path in the checkout, as to its
 // node_modules. Brought home, it would point at itself.
-func (r Record) staysInside(c gitstate.Change) bool {
-	return c.Before.Exists() || c.After.Mode != gitstate.Symlink ||
+func (r Record) staysInside(c change.File) bool {
+	return c.Before.Exists() || c.After.Mode != change.Symlink ||
 		disk.RealPath(filepath.Join(r.Path, string(c.Path))) != disk.RealPath(filepath.Join(string(r.Origin), string(c.Path)))
 }
 
 // notFromRuns leaves out the paths at which all that was uncommitted is the work of earlier runs.
-func (r Record) notFromRuns(ctx context.Context, origin gitstate.Checkout, paths []string, earlier gitstate.ChangeSet) []string {
-	var names []gitstate.Name
-	earlier = earlier.Only(func(c gitstate.Change) bool { return slices.Contains(paths, c.Path.Reported()) })
+func (r Record) notFromRuns(ctx context.Context, origin git.Checkout, paths []string, earlier change.Set) []string {
+	var names []git.Name
+	earlier = earlier.Only(func(c change.File) bool { return slices.Contains(paths, c.Path.Reported()) })
 	for _, c := range earlier.Changes {
 		names = append(names, c.Path)
 	}
 	if len(names) == 0 {
 		return paths
 	}
-	committed, done, err := origin.Committed(ctx, names, cmp.Or(earlier.Upstream, r.Base))
+	committed, done, err := gitstate.Committed(ctx, origin, names, cmp.Or(earlier.Upstream, r.Base))
 	defer done()
 	if err != nil {
 		return paths
 	}
-	theirs := earlier.Only(func(c gitstate.Change) bool { return c.Before.Same(committed[0][c.Path]) }).Paths()
+	theirs := earlier.Only(func(c change.File) bool { return c.Before.Same(committed[0][c.Path]) }).Paths()
 	return slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(theirs, path) })
 }

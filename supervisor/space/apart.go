@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/journal"
 	"delegate/journal/disk"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 // searchPaths are the variables that say where programs and modules are found.
@@ -23,7 +24,7 @@ var searchPaths = []string{
 // counterpart returns the space's own copy of a path in the checkout, or else the path.
 func (r Record) counterpart(path string) string {
 	name, ok := nameIn(string(r.Origin), path)
-	if own := filepath.Join(r.Path, string(name)); ok && exists(own) {
+	if own := filepath.Join(r.Path, string(name)); ok && journal.Exists(own) {
 		return own
 	}
 	return path
@@ -70,18 +71,18 @@ func getenv(env []string, name string) string {
 	return ""
 }
 
-func isVirtualenv(dir string) bool { return exists(filepath.Join(dir, "pyvenv.cfg")) }
+func isVirtualenv(dir string) bool { return journal.Exists(filepath.Join(dir, "pyvenv.cfg")) }
 
-// Reach says how a check with this environment could test the checkout's code in
+// CheckoutLeak says how a check with this environment could test the checkout's code in
 // place of the space's, and what to do about it. It is "" if no way is found.
-func (r Record) Reach(ctx context.Context, env []string) string {
+func (r Record) CheckoutLeak(ctx context.Context, env []string) string {
 	if reach := r.pythonReach(getenv(env, "PATH"), getenv(env, "HOME")); reach != "" {
 		return reach + "; keep the virtualenv inside the checkout, or make the space its own .venv with --setup"
 	}
 	if !r.intact() {
 		return ""
 	}
-	c, _ := gitstate.Locate(r.Path)
+	c, _ := git.Locate(r.Path)
 	out, err := c.Git(ctx, "ls-files", "-z", "--others", "--directory")
 	if err != nil {
 		return fmt.Sprintf("the space could not be searched for links into the checkout (%v)", err)
@@ -123,17 +124,17 @@ func (r Record) folderReach(ctx context.Context, path string, depth int) string 
 }
 
 // isSource tells the checkout's own files from what it ignores, which a setup may well share.
-func (r Record) isSource(ctx context.Context, name gitstate.Name) bool {
+func (r Record) isSource(ctx context.Context, name git.Name) bool {
 	if slices.Contains(strings.Split(string(name), "/"), "node_modules") {
 		return false // That spares a git process for each package.
 	}
-	return !gitstate.Checkout{Root: string(r.Origin)}.Ignores(ctx, filepath.Join(string(r.Origin), string(name)))
+	return !git.Checkout{Root: string(r.Origin)}.Ignores(ctx, filepath.Join(string(r.Origin), string(name)))
 }
 
 // pythonReach looks at the first Python on path.
 func (r Record) pythonReach(path, home string) string {
 	for _, bin := range filepath.SplitList(path) {
-		if !filepath.IsAbs(bin) || !exists(bin+"/python3") && !exists(bin+"/python") {
+		if !filepath.IsAbs(bin) || !journal.Exists(bin+"/python3") && !journal.Exists(bin+"/python") {
 			continue
 		}
 		prefix := filepath.Dir(bin)

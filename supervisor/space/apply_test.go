@@ -10,12 +10,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/disk"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/apply"
 )
 
 // elsewhere measures script in a copy of repo.
-func elsewhere(t *testing.T, repo, script string) (set gitstate.ChangeSet, store, dir string) {
+func elsewhere(t *testing.T, repo, script string) (set change.Set, store, dir string) {
 	t.Helper()
 	dir = filepath.Join(disk.RealPath(t.TempDir()), "copy")
 	sh(t, repo, "cp -a . '"+dir+"'")
@@ -61,7 +64,7 @@ func TestApply(t *testing.T) {
 				want = tree(t, dir)
 			}
 			for round, dry := range []bool{true, false, false} {
-				out, err := Apply(background, "id", set, repo+"/.", dry)
+				out, err := apply.Apply(background, "id", set, repo+"/.", dry)
 				if equal(t, strings.Join(out.Conflicts, " "), c.conflicts); c.conflicts != "" {
 					refused(t, err, contracts.ExitNegative, out.Conflicts[0])
 				} else if check(t, err); (len(out.Changed) > 0) != (round < 2 && want != before) {
@@ -83,12 +86,12 @@ func TestApplyAfterAnEarlierRunWasApplied(t *testing.T) {
 	repo := newRepo(t, seed)
 	first, _, dir := elsewhere(t, repo, "edit 2s/.*/draft/ a; echo tmp >n")
 	second, _ := work(t, dir, "edit 2s/.*/final/ a; rm n")
-	all, err := gitstate.Compose(background, first, second)
+	all, err := change.Compose(background, first, second)
 	check(t, err)
-	_, err = Apply(background, "id", first, repo, false)
+	_, err = apply.Apply(background, "id", first, repo, false)
 	check(t, err)
 	sh(t, repo, "echo mine >>a")
-	_, err = Apply(background, "id", all, repo, false)
+	_, err = apply.Apply(background, "id", all, repo, false)
 	check(t, err)
 	sh(t, dir, "echo mine >>a")
 	equal(t, tree(t, repo), tree(t, dir))
@@ -98,14 +101,14 @@ func TestApplyRefusesPathsOutsideTheWorkTree(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t, strings.Replace(seed, "init -q", "init -q --separate-git-dir meta; echo meta >meta/info/exclude", 1))
 	before := tree(t, filepath.Dir(repo))
-	for _, path := range []gitstate.Name{"../x", gitstate.Name(repo) + "/../x", "d/../../x", ".git", ".GiT/config", "d/.git/x", ".git./x", "git~1/x", ".g\u200cit/x", "meta/hooks/x", ""} {
-		set := gitstate.ChangeSet{Changes: []gitstate.Change{{Path: path, After: gitstate.Content(gitstate.Regular, []byte("x"))}}}
-		_, err := Apply(background, "id", set, repo, false)
+	for _, path := range []git.Name{"../x", git.Name(repo) + "/../x", "d/../../x", ".git", ".GiT/config", "d/.git/x", ".git./x", "git~1/x", ".g\u200cit/x", "meta/hooks/x", ""} {
+		set := change.Set{Changes: []change.File{{Path: path, After: change.Content(change.Regular, []byte("x"))}}}
+		_, err := apply.Apply(background, "id", set, repo, false)
 		refused(t, err, contracts.ExitNegative, "nothing was changed")
 	}
-	link := gitstate.Change{Path: "l", After: gitstate.Content(gitstate.Symlink, []byte(".."))}
-	through := gitstate.Change{Path: "l/x", After: gitstate.Content(gitstate.Regular, nil)}
-	_, err := Apply(background, "id", gitstate.ChangeSet{Changes: []gitstate.Change{link, through}}, repo, false)
+	link := change.File{Path: "l", After: change.Content(change.Symlink, []byte(".."))}
+	through := change.File{Path: "l/x", After: change.Content(change.Regular, nil)}
+	_, err := apply.Apply(background, "id", change.Set{Changes: []change.File{link, through}}, repo, false)
 	refused(t, err, contracts.ExitNegative, "l/x")
 	equal(t, tree(t, filepath.Dir(repo)), before)
 }
@@ -113,16 +116,16 @@ func TestApplyRefusesPathsOutsideTheWorkTree(t *testing.T) {
 func TestApplyTakesLargeFilesFromTheirSource(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t, seed)
-	set, _, dir := elsewhere(t, repo, fmt.Sprintf("echo x >>a; dd if=/dev/zero of=big bs=1 count=1 seek=%d", gitstate.MaxPatched))
+	set, _, dir := elsewhere(t, repo, fmt.Sprintf("echo x >>a; dd if=/dev/zero of=big bs=1 count=1 seek=%d", change.MaxPatched))
 	equal(t, strings.Join(set.Omitted(), " "), "big")
 	check(t, os.Rename(dir+"/big", dir+"/away"))
 	for _, dry := range []bool{true, false} {
-		_, err := Apply(background, "id", set, repo, dry)
+		_, err := apply.Apply(background, "id", set, repo, dry)
 		refused(t, err, contracts.ExitNegative, "big")
 	}
 	equal(t, sh(t, repo, "git status --porcelain"), "")
 	check(t, os.Rename(dir+"/away", dir+"/big"))
-	_, err := Apply(background, "id", set, repo, false)
+	_, err := apply.Apply(background, "id", set, repo, false)
 	check(t, err)
 	sh(t, repo, "cmp big '"+dir+"/big'")
 }
@@ -132,9 +135,9 @@ func TestApplyThatFailsHalfWayIsTakenBack(t *testing.T) {
 	repo := newRepo(t, seed+"; chmod 600 b")
 	set, _, _ := elsewhere(t, repo, "echo x >>a; rm b; mkdir n; echo 1 >n/x")
 	// No link can have an empty target.
-	set.Changes = append(set.Changes, gitstate.Change{Path: "z/z", After: gitstate.Content(gitstate.Symlink, nil)})
+	set.Changes = append(set.Changes, change.File{Path: "z/z", After: change.Content(change.Symlink, nil)})
 	before := tree(t, repo) + sh(t, repo, "ls -A")
-	if _, err := Apply(background, "id", set, repo, false); err == nil || !strings.Contains(err.Error(), "nothing was changed") {
+	if _, err := apply.Apply(background, "id", set, repo, false); err == nil || !strings.Contains(err.Error(), "nothing was changed") {
 		t.Fatalf("got %v", err)
 	}
 	equal(t, tree(t, repo)+sh(t, repo, "ls -A"), before)
@@ -148,7 +151,7 @@ func TestKilledApplyIsUndoneOrFinished(t *testing.T) {
 	interrupt := func() {
 		for range 20 {
 			killWhen(t, repo+"/n/101", "apply", repo, store, func() {})
-			if out, _ := Apply(background, "id", gitstate.ChangeSet{}, repo, true); out.Interrupted {
+			if out, _ := apply.Apply(background, "id", change.Set{}, repo, true); out.Interrupted {
 				return
 			}
 			sh(t, repo, "git checkout -q .; rm -r n") // it was too quick
@@ -156,15 +159,15 @@ func TestKilledApplyIsUndoneOrFinished(t *testing.T) {
 		t.Fatal("the apply always finished")
 	}
 	interrupt()
-	out, err := Undo(background, "id", set, repo)
-	if check(t, err); !out.Interrupted || exists(repo+"/n") {
+	out, err := apply.Undo(background, "id", set, repo)
+	if check(t, err); !out.Interrupted || journal.Exists(repo+"/n") {
 		t.Fatalf("%+v", out)
 	}
 	equal(t, tree(t, repo), before)
 	interrupt()
-	_, err = Apply(background, "id", set, repo, false)
+	_, err = apply.Apply(background, "id", set, repo, false)
 	check(t, err)
-	out, err = Undo(background, "id", set, repo)
+	out, err = apply.Undo(background, "id", set, repo)
 	if check(t, err); out.Interrupted {
 		t.Fatal("a finished apply was undone")
 	}
@@ -174,14 +177,14 @@ func TestKilledApplyIsUndoneOrFinished(t *testing.T) {
 func TestAppliesAtOnceLoseNothing(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t, seed)
-	var sets []gitstate.ChangeSet
+	var sets []change.Set
 	for line := 2; line < 20; line += 4 {
 		set, _, _ := elsewhere(t, repo, fmt.Sprintf("edit %ds/.*/done/ a", line))
 		sets = append(sets, set)
 	}
 	var group errgroup.Group
 	for _, set := range sets {
-		group.Go(func() error { _, err := Apply(background, "id", set, repo, false); return err })
+		group.Go(func() error { _, err := apply.Apply(background, "id", set, repo, false); return err })
 	}
 	check(t, group.Wait())
 	equal(t, sh(t, repo, "grep -c done a"), "5\n")

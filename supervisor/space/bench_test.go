@@ -31,7 +31,7 @@ func BenchmarkMake(b *testing.B) {
 				start := time.Now()
 				check(b, cmd.Run())
 				middle := time.Now()
-				ready(b, Request{Dir: repo}, Order{})
+				ready(b, Request{Dir: repo}, MakeOptions{})
 				git, ours = git+middle.Sub(start), ours+time.Since(middle)
 			}
 			b.ReportMetric(float64(ours)/float64(git), "x-worktree-add")

@@ -12,7 +12,12 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/apply"
 )
 
 // What passing checks write joins the run's patch. What failing ones write is in no
@@ -20,10 +25,10 @@ import (
 // to look, until the next run joins.
 
 // checksStore holds a baseline while a run's checks are under way, and then what they wrote.
-func (r Record) checksStore() string { return filepath.Join(beside(r.Path, marks), "checks") }
+func (r Record) checksStore() string { return filepath.Join(beside(r.Path, baselines), "checks") }
 
 // asideStore holds the ignored files that are out of the space for a round of checks.
-func (r Record) asideStore() string { return filepath.Join(beside(r.Path, marks), "aside") }
+func (r Record) asideStore() string { return filepath.Join(beside(r.Path, baselines), "aside") }
 
 // BeginChecks records the space as a run has left it. alone is asked while no run
 // can join: beside another run, nothing tells the checks' writes from its work.
@@ -36,7 +41,7 @@ func BeginChecks(ctx context.Context, path string, alone func() bool) error {
 		if err := os.MkdirAll(r.checksStore(), 0o700); err != nil || !alone() {
 			return err
 		}
-		return gitstate.Mark(ctx, path, r.checksStore(), r.Unmeasured(), r.Followed...)
+		return gitstate.SaveBaseline(ctx, path, r.checksStore(), nil, r.Unmeasured(), r.Followed...)
 	})
 }
 
@@ -71,22 +76,22 @@ func CheckWrites(ctx context.Context, path, store string) (w Writes, err error) 
 
 // undone names the paths at which checks took the run's or the user's work away,
 // as `git stash` and `git clean` do. Nothing tells whether the tests ran before or after.
-func (r Record) undone(ctx context.Context, wrote gitstate.ChangeSet, store string) ([]string, error) {
-	own, err := gitstate.Load(store)
-	if err != nil && !errors.Is(err, gitstate.ErrUnmeasured) {
+func (r Record) undone(ctx context.Context, wrote change.Set, store string) ([]string, error) {
+	own, err := change.Load(store)
+	if err != nil && !errors.Is(err, change.ErrUnmeasured) {
 		return nil, err
 	}
-	var names []gitstate.Name
+	var names []git.Name
 	for _, c := range wrote.Changes {
 		names = append(names, c.Path)
 	}
-	tree, _ := gitstate.Locate(r.Path)
-	committed, done, err := tree.Committed(ctx, names, cmp.Or(own.Upstream, r.Base))
+	tree, _ := git.Locate(r.Path)
+	committed, done, err := gitstate.Committed(ctx, tree, names, cmp.Or(own.Upstream, r.Base))
 	defer done()
 	if err != nil {
 		return nil, err
 	}
-	return wrote.Only(func(c gitstate.Change) bool {
+	return wrote.Only(func(c change.File) bool {
 		ours, isOurs := own.Find(c.Path)
 		switch {
 		case c.Before.Exists() && !isOurs && !r.follows(c.Path, false):
@@ -99,7 +104,7 @@ func (r Record) undone(ctx context.Context, wrote gitstate.ChangeSet, store stri
 }
 
 // reformatted reports whether a change is to white space alone.
-func reformatted(c gitstate.Change) bool {
+func reformatted(c change.File) bool {
 	if !c.Before.Exists() || c.Omitted() {
 		return false
 	}
@@ -109,9 +114,9 @@ func reformatted(c gitstate.Change) bool {
 }
 
 // worthBringing is false for the caches and logs that a project has forgotten to ignore.
-func worthBringing(c gitstate.Change) bool { return c.Before.Exists() || !isByProduct(c.Path) }
+func worthBringing(c change.File) bool { return c.Before.Exists() || !isByProduct(c.Path) }
 
-func isByProduct(name gitstate.Name) bool {
+func isByProduct(name git.Name) bool {
 	folders := strings.Split(path.Dir(string(name)), "/")
 	return hasOutputEnding(name) || folders[0] == "target" || slices.ContainsFunc(folders, func(folder string) bool {
 		return folder == "node_modules" || listed(outputFolders, folder) && strings.ContainsAny(folder[:1], "._")
@@ -120,12 +125,12 @@ func isByProduct(name gitstate.Name) bool {
 
 // SetAside takes ignored files out of the space, or for included ones puts the
 // checkout's in their place. It returns the names of the new ones.
-func SetAside(ctx context.Context, path string, names []gitstate.Name) (fresh []string, err error) {
+func SetAside(ctx context.Context, path string, names []git.Name) (fresh []string, err error) {
 	err = withRecord(ctx, path, func(r *Record) error {
-		var set gitstate.ChangeSet
-		tree, checkout := gitstate.NewTree(r.Path), gitstate.NewTree(string(r.Origin))
+		var set change.Set
+		tree, checkout := change.NewTree(r.Path), change.NewTree(string(r.Origin))
 		for _, name := range slices.Sorted(slices.Values(names)) {
-			c := gitstate.Change{Path: name}
+			c := change.File{Path: name}
 			if c.After, err = tree.Read(ctx, name); err == nil && slices.ContainsFunc(r.Included, name.Under) {
 				c.Before, err = checkout.Read(ctx, name)
 			}
@@ -138,16 +143,16 @@ func SetAside(ctx context.Context, path string, names []gitstate.Name) (fresh []
 		if err := set.SaveWhole(r.asideStore()); err != nil {
 			return err
 		}
-		if set, err = gitstate.Load(r.asideStore()); err != nil {
+		if set, err = change.Load(r.asideStore()); err != nil {
 			return err
 		}
 		fresh = set.Only(isNew).Paths()
-		return writer{}.write(ctx, r.Path, set.Reversed().Changes)
+		return apply.WriteFiles(ctx, r.Path, set.Reversed().Changes)
 	})
 	return fresh, err
 }
 
-func isNew(c gitstate.Change) bool { return !c.Before.Exists() }
+func isNew(c change.File) bool { return !c.Before.Exists() }
 
 // PutBackNew returns to the space the new files among those that were set aside.
 func PutBackNew(ctx context.Context, path string) error {
@@ -157,18 +162,18 @@ func PutBackNew(ctx context.Context, path string) error {
 	})
 }
 
-func (r Record) putBack(ctx context.Context, wanted func(gitstate.Change) bool) (gitstate.ChangeSet, error) {
-	set, err := gitstate.Load(r.asideStore())
-	if errors.Is(err, gitstate.ErrUnmeasured) {
+func (r Record) putBack(ctx context.Context, wanted func(change.File) bool) (change.Set, error) {
+	set, err := change.Load(r.asideStore())
+	if errors.Is(err, change.ErrUnmeasured) {
 		return set, nil
 	} else if err != nil {
 		return set, err
 	}
-	return set, writer{}.write(ctx, r.Path, set.Only(wanted).Changes)
+	return set, apply.WriteFiles(ctx, r.Path, set.Only(wanted).Changes)
 }
 
-// Bring says what joins a run's patch when its checks are over.
-type Bring struct {
+// Additions says what joins a run's patch when its checks are over.
+type Additions struct {
 	// Store is the run's, and empty if the checks did not pass.
 	Store string
 	// Ignored is true when they passed only with the new ignored files.
@@ -177,14 +182,14 @@ type Bring struct {
 
 // EndChecks puts back what was set aside, and stores what has been written since
 // BeginChecks, unless a run has joined meanwhile. It returns the paths that it brought.
-func EndChecks(ctx context.Context, path string, bring Bring) (brought []string, err error) {
+func EndChecks(ctx context.Context, path string, bring Additions, cache *gitstate.StatusCache) (brought []string, err error) {
 	err = withRecord(ctx, path, func(r *Record) error {
-		aside, err := r.putBack(ctx, func(c gitstate.Change) bool { return !bring.Ignored || !isNew(c) })
+		aside, err := r.putBack(ctx, func(c change.File) bool { return !bring.Ignored || !isNew(c) })
 		if err == nil {
-			_, err = gitstate.Measure(ctx, r.checksStore())
+			_, err = gitstate.Measure(ctx, r.checksStore(), cache)
 		}
 		if err == nil && bring.Store != "" {
-			brought, err = r.bring(ctx, bring.Store, aside.Only(func(c gitstate.Change) bool { return bring.Ignored && isNew(c) }))
+			brought, err = r.bring(ctx, bring.Store, aside.Only(func(c change.File) bool { return bring.Ignored && isNew(c) }))
 		}
 		if err != nil {
 			return err
@@ -201,21 +206,21 @@ func AbandonChecks(ctx context.Context, path string, theirs bool) error {
 	return withRecord(ctx, path, func(r *Record) error {
 		err := r.endAside(ctx)
 		if err == nil && theirs {
-			_, err = gitstate.Measure(ctx, r.checksStore())
+			_, err = gitstate.Measure(ctx, r.checksStore(), nil)
 		}
 		return err
 	})
 }
 
 func (r Record) endAside(ctx context.Context) error {
-	if _, err := r.putBack(ctx, func(gitstate.Change) bool { return true }); err != nil {
+	if _, err := r.putBack(ctx, func(change.File) bool { return true }); err != nil {
 		return err
 	}
 	return os.RemoveAll(r.asideStore())
 }
 
-func (r Record) bring(ctx context.Context, store string, ignored gitstate.ChangeSet) ([]string, error) {
-	wrote, err := gitstate.Load(r.checksStore())
+func (r Record) bring(ctx context.Context, store string, ignored change.Set) ([]string, error) {
+	wrote, err := change.Load(r.checksStore())
 	if err != nil {
 		return nil, err
 	}
@@ -229,19 +234,19 @@ func (r Record) bring(ctx context.Context, store string, ignored gitstate.Change
 	if len(derived.Changes)+len(ignored.Changes) == 0 {
 		return nil, nil
 	}
-	own, err := gitstate.Load(store)
+	own, err := change.Load(store)
 	if err == nil {
 		err = saveJoined(ctx, store, own, ignored, derived)
 	}
 	if err == nil {
-		err = wrote.Only(func(c gitstate.Change) bool { return !worthBringing(c) }).Save(r.checksStore())
+		err = wrote.Only(func(c change.File) bool { return !worthBringing(c) }).Save(r.checksStore())
 	}
 	return slices.Concat(ignored.Paths(), derived.Paths()), err
 }
 
 // saveJoined stores sets as the work of one run, of which no part was ever applied alone.
-func saveJoined(ctx context.Context, store string, sets ...gitstate.ChangeSet) error {
-	all, err := gitstate.Compose(ctx, sets...)
+func saveJoined(ctx context.Context, store string, sets ...change.Set) error {
+	all, err := change.Compose(ctx, sets...)
 	if err != nil {
 		return err
 	}
@@ -254,35 +259,34 @@ func saveJoined(ctx context.Context, store string, sets ...gitstate.ChangeSet) e
 // undoChecks merges what the last checks wrote back out of the space, so it keeps
 // what anyone has done since. It returns what they wrote, and says what it could not take back.
 // A person may have written while they ran, so the folder keep gets a copy of what goes.
-func (r Record) undoChecks(ctx context.Context, keep string) (wrote gitstate.ChangeSet, warnings []string, err error) {
-	if err := r.endAside(ctx); err != nil || !exists(r.checksStore()) {
+func (r Record) undoChecks(ctx context.Context, keep string) (wrote change.Set, warnings []string, err error) {
+	if err := r.endAside(ctx); err != nil || !journal.Exists(r.checksStore()) {
 		return wrote, nil, err
 	}
-	if wrote, err = gitstate.Load(r.checksStore()); errors.Is(err, gitstate.ErrUnmeasured) {
+	if wrote, err = change.Load(r.checksStore()); errors.Is(err, change.ErrUnmeasured) {
 		return wrote, []string{"it may still hold what earlier checks wrote, which no patch does"}, nil
 	} else if err != nil {
 		return wrote, nil, errors.Join(err, os.RemoveAll(r.checksStore()))
 	}
-	p, err := planWrites(ctx, r.Path, wrote.Only(func(c gitstate.Change) bool { return c.Before.Kept() }).Reversed(), history{})
+	p, err := apply.PlanReversal(ctx, r.Path, wrote.Only(func(c change.File) bool { return c.Before.Kept() }))
 	if err != nil {
 		return wrote, nil, err
 	}
-	writes := slices.DeleteFunc(p.writes, func(c gitstate.Change) bool { return slices.Contains(p.conflicts, c.Path) })
-	copies := gitstate.ChangeSet{Changes: writes}.Reversed().Only(func(c gitstate.Change) bool { return c.After.Exists() && !isByProduct(c.Path) })
+	copies := change.Set{Changes: p.Writes}.Reversed().Only(func(c change.File) bool { return c.After.Exists() && !isByProduct(c.Path) })
 	if len(copies.Changes) > 0 {
 		if err := os.MkdirAll(keep, 0o700); err != nil {
 			return wrote, nil, err
 		}
-		if err := (writer{}).write(ctx, keep, copies.Changes); err != nil {
+		if err := apply.WriteFiles(ctx, keep, copies.Changes); err != nil {
 			return wrote, nil, err
 		}
-		warnings = append(warnings, fmt.Sprintf("what was written to %s during the last checks was taken back; %s has a copy", some(copies.Paths()), keep))
+		warnings = append(warnings, fmt.Sprintf("what was written to %s during the last checks was taken back; %s has a copy", plaintext.Some(copies.Paths()), keep))
 	}
-	if err := (writer{stamps: p.stamps}).write(ctx, r.Path, writes); err != nil {
+	if err := p.Write(ctx); err != nil {
 		return wrote, nil, err
 	}
-	if left := append(wrote.Only(func(c gitstate.Change) bool { return !c.Before.Kept() }).Paths(), gitstate.Report(p.conflicts)...); len(left) > 0 {
-		warnings = append(warnings, fmt.Sprintf("what earlier checks wrote to %s could not be taken back", some(left)))
+	if left := append(wrote.Only(func(c change.File) bool { return !c.Before.Kept() }).Paths(), git.Report(p.Conflicts)...); len(left) > 0 {
+		warnings = append(warnings, fmt.Sprintf("what earlier checks wrote to %s could not be taken back", plaintext.Some(left)))
 	}
 	return wrote, warnings, nil
 }

@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 // heldByGit describes what the repository knows of the space and would forget with it.
 func (r Record) heldByGit(ctx context.Context) (held []string) {
 	if _, err := os.Stat(filepath.Join(string(r.Repository), "HEAD")); err != nil {
-		return []string{"work that cannot be checked, for its repository is not to be found at " + some([]string{string(r.Repository)})}
+		return []string{"work that cannot be checked, for its repository is not to be found at " + plaintext.Some([]string{string(r.Repository)})}
 	}
 	for _, entry := range r.entries() {
 		if reason, err := os.ReadFile(filepath.Join(entry, "locked")); err == nil {
@@ -28,7 +28,7 @@ func (r Record) heldByGit(ctx context.Context) (held []string) {
 			held = append(held, fmt.Sprintf("commits that cannot be listed (%v)", err))
 		} else if len(commits) > 0 {
 			held = append(held, fmt.Sprintf("commits that no branch holds (%s; `git --git-dir=%s branch saved-%s %[3]s` keeps the first)",
-				some(commits), plaintext.ShellWord(string(r.Repository)), commits[0]))
+				plaintext.Some(commits), plaintext.ShellWord(string(r.Repository)), commits[0]))
 		}
 	}
 	return held
@@ -42,21 +42,21 @@ var heldElsewhere = []string{"--not", "--exclude=refs/worktree/*", "--exclude=re
 func (r Record) looseCommits(ctx context.Context, entry string) (tips []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, gitPatience)
 	defer cancel()
-	git := func(input []string, args ...string) (string, error) {
+	run := func(input []string, args ...string) (string, error) {
 		var out strings.Builder
-		err := gitstate.Checkout{Root: string(r.Repository)}.Pipe(ctx, strings.NewReader(strings.Join(input, "\n")), &out,
+		err := git.Checkout{Root: string(r.Repository)}.Pipe(ctx, strings.NewReader(strings.Join(input, "\n")), &out,
 			slices.Concat([]string{"--git-dir=" + entry}, args)...)
 		return out.String(), err
 	}
 	list := func(revisions []string, args ...string) (string, error) {
-		return git(append(revisions, "^"+r.Base), slices.Concat(args, []string{"--ignore-missing", "--stdin"}, heldElsewhere)...)
+		return run(append(revisions, "^"+r.Base), slices.Concat(args, []string{"--ignore-missing", "--stdin"}, heldElsewhere)...)
 	}
 	current, err := list(nil, "rev-list", "--parents", "--ignore-missing", "HEAD", "--glob=refs/worktree/*")
 	if err != nil {
 		return nil, err
 	}
 	tips = tipsOf(current)
-	reflog, err := git(nil, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+	reflog, err := run(nil, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
 	made, rewritten := readReflog(reflog)
 	if err != nil || len(made) == 0 {
 		return abbreviate(tips), err
@@ -134,19 +134,19 @@ func (r Record) hasFilesOf(ctx context.Context, changes string) bool {
 	seen := map[string]bool{}
 	for fields := strings.Split(changes, "\x00"); len(fields) > 1; fields = fields[2:] {
 		// The fields are the two modes, the two blobs and the kind of change.
-		change, path := strings.Fields(fields[0]), fields[1]
-		if len(change) != 5 {
+		ch, path := strings.Fields(fields[0]), fields[1]
+		if len(ch) != 5 {
 			return false
 		}
-		if change[4] == "D" || seen[path] {
+		if ch[4] == "D" || seen[path] {
 			continue
 		}
 		if info, err := os.Lstat(filepath.Join(r.Path, path)); err != nil || !info.Mode().IsRegular() {
 			return false
 		}
-		seen[path], paths, blobs = true, append(paths, path), append(blobs, change[3])
+		seen[path], paths, blobs = true, append(paths, path), append(blobs, ch[3])
 	}
 	var hashes strings.Builder
-	err := gitstate.Checkout{Root: r.Path}.Pipe(ctx, strings.NewReader(strings.Join(paths, "\n")), &hashes, "hash-object", "--stdin-paths")
+	err := git.Checkout{Root: r.Path}.Pipe(ctx, strings.NewReader(strings.Join(paths, "\n")), &hashes, "hash-object", "--stdin-paths")
 	return err == nil && slices.Equal(strings.Fields(hashes.String()), blobs)
 }

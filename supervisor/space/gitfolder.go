@@ -8,7 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"delegate/status/gitstate"
+	"delegate/journal"
+	"delegate/status/gitstate/git"
 )
 
 // hooksFile, in a space's git folder, sets core.hooksPath where the user's own
@@ -18,7 +19,7 @@ const hooksFile = "delegate-hooks"
 // pinWorkTree keeps git in the space. Under extensions.worktreeConfig a shared
 // core.worktree holds in every worktree, and would turn git on the user's files.
 // Without that extension git reads neither it nor this file.
-func pinWorkTree(c gitstate.Checkout) error {
+func pinWorkTree(c git.Checkout) error {
 	file := filepath.Join(c.GitDir, "config.worktree")
 	inherited, err := os.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -33,9 +34,9 @@ func configValue(s string) string {
 
 // copyKeys unlocks git-crypt, which looks in each worktree's own git folder. A link
 // would let `git-crypt lock` in the space delete the user's keys.
-func copyKeys(from gitstate.Checkout, gitDir string) error {
+func copyKeys(from git.Checkout, gitDir string) error {
 	for _, source := range []string{from.GitDir, from.CommonDir} {
-		if keys := filepath.Join(source, "git-crypt", "keys"); exists(keys) {
+		if keys := filepath.Join(source, "git-crypt", "keys"); journal.Exists(keys) {
 			if err := os.Mkdir(filepath.Join(gitDir, "git-crypt"), 0o700); err != nil {
 				return err
 			}
@@ -46,7 +47,7 @@ func copyKeys(from gitstate.Checkout, gitDir string) error {
 }
 
 // hooksPath returns the user's core.hooksPath if it is relative: any other holds in a space as it is.
-func hooksPath(ctx context.Context, c gitstate.Checkout) (string, error) {
+func hooksPath(ctx context.Context, c git.Checkout) (string, error) {
 	out, err := c.Git(ctx, "config", "-z", "--path", "--get-all", "core.hooksPath")
 	// The last value is the one by which Git turns hooks off.
 	values := strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
@@ -61,7 +62,7 @@ func hooksPath(ctx context.Context, c gitstate.Checkout) (string, error) {
 }
 
 // redirectHooks serves a hooks folder that is not in the work tree, such as ../hooks or .git/hooks.
-func redirectHooks(made gitstate.Checkout, folder string) error {
+func redirectHooks(made git.Checkout, folder string) error {
 	return os.WriteFile(filepath.Join(made.GitDir, hooksFile), []byte("[core]\n\thooksPath = "+configValue(folder)+"\n"), 0o666)
 }
 
@@ -69,9 +70,9 @@ func redirectHooks(made gitstate.Checkout, folder string) error {
 // this space alone, or "". Git has no other setting for one worktree that leaves
 // the user's configuration as it is.
 func (r Record) hooksSetting() string {
-	c, _ := gitstate.Locate(r.Path)
+	c, _ := git.Locate(r.Path)
 	file := filepath.Join(c.GitDir, hooksFile)
-	if !exists(file) {
+	if !journal.Exists(file) {
 		return ""
 	}
 	pattern := strings.NewReplacer("=", "?", "*", "?", "[", "?", `\`, "?", "\n", "?").Replace(c.GitDir)

@@ -13,8 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"delegate/journal"
 	"delegate/journal/disk"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // What tools make again goes with a space. A name that people also use for their own
@@ -40,7 +42,7 @@ func listed(list, name string) bool {
 	return name != "" && !strings.Contains(name, " ") && strings.Contains(list, " "+name+" ")
 }
 
-func hasOutputEnding(name gitstate.Name) bool {
+func hasOutputEnding(name git.Name) bool {
 	ending := path.Ext(string(name))
 	isFixture := listed(" .log .out ", ending) && slices.ContainsFunc(strings.Split(string(name), "/"), func(folder string) bool { return listed(fixtureFolders, folder) })
 	return listed(outputEndings, ending) && !isFixture
@@ -59,24 +61,24 @@ const (
 // search looks through a space for what no patch holds and no tool would make again.
 type search struct {
 	Record
-	ignored map[gitstate.Name]bool
-	patched map[gitstate.Name]gitstate.Version
+	ignored map[git.Name]bool
+	patched map[git.Name]change.Version
 	// prepared is when the setup was over. What has not changed since was brought along, or made by it.
 	prepared       time.Time
-	tree, checkout *gitstate.Tree
+	tree, checkout *change.Tree
 
-	files, repositories, unreadable []gitstate.Name
+	files, repositories, unreadable []git.Name
 	// empty files lose nobody's work, but a check may need them.
-	empty []gitstate.Name
+	empty []git.Name
 	// edited holds included dependencies that differ from the checkout's. They count unless an installer ran.
-	edited    []gitstate.Name
+	edited    []git.Name
 	installed bool
 }
 
-func (r Record) search(ctx context.Context, ignoredNames []gitstate.Name, set gitstate.ChangeSet, prepared time.Time) *search {
+func (r Record) search(ctx context.Context, ignoredNames []git.Name, set change.Set, prepared time.Time) *search {
 	s := &search{
-		Record: r, ignored: map[gitstate.Name]bool{}, patched: map[gitstate.Name]gitstate.Version{},
-		prepared: prepared, tree: gitstate.NewTree(r.Path), checkout: gitstate.NewTree(string(r.Origin)),
+		Record: r, ignored: map[git.Name]bool{}, patched: map[git.Name]change.Version{},
+		prepared: prepared, tree: change.NewTree(r.Path), checkout: change.NewTree(string(r.Origin)),
 	}
 	for _, name := range slices.Concat(ignoredNames, r.Exposed) {
 		s.ignored[name] = true
@@ -88,9 +90,9 @@ func (r Record) search(ctx context.Context, ignoredNames []gitstate.Name, set gi
 	return s
 }
 
-func (s *search) abs(name gitstate.Name) string { return filepath.Join(s.Path, string(name)) }
+func (s *search) abs(name git.Name) string { return filepath.Join(s.Path, string(name)) }
 
-func (s *search) visit(ctx context.Context, dir gitstate.Name, in area) {
+func (s *search) visit(ctx context.Context, dir git.Name, in area) {
 	entries, err := os.ReadDir(s.abs(dir))
 	if err != nil || ctx.Err() != nil {
 		s.unreadable = append(s.unreadable, cmp.Or(dir, "."))
@@ -107,13 +109,13 @@ func (s *search) visit(ctx context.Context, dir gitstate.Name, in area) {
 	}
 	// A rule such as dist/*, or a .gitignore that ignores all beside it, names no folder.
 	outer, allIgnored := in, dir != "" && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-		return !s.ignored[dir+"/"+gitstate.Name(e.Name())] && !listed(" .gitignore .gitkeep .keep ", e.Name())
+		return !s.ignored[dir+"/"+git.Name(e.Name())] && !listed(" .gitignore .gitkeep .keep ", e.Name())
 	})
 	if kind := s.areaOf(dir, in, has); in != measured || allIgnored && kind != ignored {
 		in = max(in, kind)
 	}
 	for _, entry := range entries {
-		name, here := gitstate.Name(path.Join(string(dir), entry.Name())), in
+		name, here := git.Name(path.Join(string(dir), entry.Name())), in
 		if s.ignored[name] {
 			here = max(here, ignored)
 		}
@@ -134,7 +136,7 @@ func (s *search) visit(ctx context.Context, dir gitstate.Name, in area) {
 }
 
 // areaOf tells the kind of an ignored folder from its name, its place and its entries.
-func (s *search) areaOf(dir gitstate.Name, in area, has func(entry string) bool) area {
+func (s *search) areaOf(dir git.Name, in area, has func(entry string) bool) area {
 	switch name := path.Base(string(dir)); {
 	case listed(dependencyFolders, name) || has("pyvenv.cfg"):
 		return dependencies
@@ -149,20 +151,20 @@ func (s *search) areaOf(dir gitstate.Name, in area, has func(entry string) bool)
 	return ignored
 }
 
-func (s *search) inProjectRoot(name gitstate.Name) bool {
+func (s *search) inProjectRoot(name git.Name) bool {
 	parent := path.Dir(string(name))
-	entries, _ := os.ReadDir(s.abs(gitstate.Name(parent)))
+	entries, _ := os.ReadDir(s.abs(git.Name(parent)))
 	return parent == "." || slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return listed(projectFiles, e.Name()) || listed(projectFiles, path.Ext(e.Name()))
 	})
 }
 
 // holdsWork reports whether the repository at dir would take anything with it.
-func (s *search) holdsWork(ctx context.Context, dir gitstate.Name, in area) bool {
-	inner, ok := gitstate.Checkout{Root: s.Path}.Inner(dir)
+func (s *search) holdsWork(ctx context.Context, dir git.Name, in area) bool {
+	inner, ok := git.Checkout{Root: s.Path}.Inner(dir)
 	if in == measured {
 		// Submodules are asked for their own commits when the space is measured.
-		return ok && !slices.ContainsFunc(s.entries(), func(entry string) bool { return gitstate.Name(inner.GitDir).Under(gitstate.Name(entry)) })
+		return ok && !slices.ContainsFunc(s.entries(), func(entry string) bool { return git.Name(inner.GitDir).Under(git.Name(entry)) })
 	}
 	touched := filepath.WalkDir(s.abs(dir), func(file string, entry fs.DirEntry, err error) error {
 		// Looking at a repository refreshes its index.
@@ -175,7 +177,7 @@ func (s *search) holdsWork(ctx context.Context, dir gitstate.Name, in area) bool
 	}) != nil
 	// Build tools clone what they depend on.
 	if touched && ok && in >= dependencies && inner.GitDir == s.abs(dir+"/.git") {
-		return !inner.Pristine(ctx)
+		return !inner.IsPlainClone(ctx)
 	}
 	return touched
 }
@@ -189,7 +191,7 @@ func (s *search) changed(info fs.FileInfo) bool {
 }
 
 // judge notes an ignored file if the space has the only copy of what someone wrote in it.
-func (s *search) judge(ctx context.Context, name gitstate.Name, in area) {
+func (s *search) judge(ctx context.Context, name git.Name, in area) {
 	info, err := os.Lstat(s.abs(name))
 	if err != nil {
 		s.unreadable = append(s.unreadable, name)
@@ -222,7 +224,7 @@ func (s *search) judge(ctx context.Context, name gitstate.Name, in area) {
 }
 
 // copied reports whether the patch or the checkout has the same content at the same path.
-func (s *search) copied(ctx context.Context, name gitstate.Name, sameSize bool) bool {
+func (s *search) copied(ctx context.Context, name git.Name, sameSize bool) bool {
 	patched := s.patched[name]
 	if !sameSize && !patched.Exists() {
 		return false
@@ -251,12 +253,12 @@ func isProgram(file string) bool {
 
 // newAmong returns what is in no patch and did not come from the user's checkout,
 // given the space's ignored files and folders.
-func (r Record) newAmong(ignored []gitstate.Name) (fresh []gitstate.Name) {
+func (r Record) newAmong(ignored []git.Name) (fresh []git.Name) {
 	for _, top := range slices.Concat(ignored, r.Exposed) {
 		included := slices.Contains(r.Included, top)
 		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
-			name := gitstate.Name(path[len(r.Path)+1:])
-			if err != nil || r.follows(name, entry.IsDir()) || included && (name == top || exists(filepath.Join(string(r.Origin), string(name)))) {
+			name := git.Name(path[len(r.Path)+1:])
+			if err != nil || r.follows(name, entry.IsDir()) || included && (name == top || journal.Exists(filepath.Join(string(r.Origin), string(name)))) {
 				return nil //nolint:nilerr // What cannot be listed cannot be named.
 			}
 			if fresh = append(fresh, name); entry.IsDir() {
@@ -269,7 +271,7 @@ func (r Record) newAmong(ignored []gitstate.Name) (fresh []gitstate.Name) {
 }
 
 // follows reports whether a file is followed, or a folder holds one that is.
-func (r Record) follows(n gitstate.Name, folder bool) bool {
+func (r Record) follows(n git.Name, folder bool) bool {
 	if folder {
 		n += "/"
 	}

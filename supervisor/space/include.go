@@ -17,6 +17,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 const (
@@ -26,32 +27,32 @@ const (
 
 // inclusion brings ignored files along into a space.
 type inclusion struct {
-	from    gitstate.Checkout
+	from    git.Checkout
 	space   string
 	exclude []string
 	// hooks is the user's core.hooksPath, if that is relative.
 	hooks   string
-	ignored []gitstate.Name
+	ignored []git.Name
 	wanted  []entry
 	// copied names those of ignored from which something was brought.
-	copied []gitstate.Name
+	copied []git.Name
 
 	mu       sync.Mutex // guards the rest
 	warnings []string
 	// targets are what the copies point at in the checkout.
-	targets []gitstate.Name
+	targets []git.Name
 }
 
 // entry is a file, link or folder at or below top, which git ignores.
 type entry struct {
-	name, top gitstate.Name
+	name, top git.Name
 	mode      fs.FileMode
 	// unreadable is why a folder could not be listed.
 	unreadable error
 }
 
 // path ends a folder's name with a slash.
-func (e entry) path() gitstate.Name {
+func (e entry) path() git.Name {
 	if e.mode.IsDir() {
 		return e.name + "/"
 	}
@@ -59,7 +60,7 @@ func (e entry) path() gitstate.Name {
 }
 
 // readInclusion finds what is to come along, and writes nothing to the space.
-func readInclusion(ctx context.Context, c gitstate.Checkout, o Order) (in *inclusion, err error) {
+func readInclusion(ctx context.Context, c git.Checkout, o MakeOptions) (in *inclusion, err error) {
 	in = &inclusion{from: c, space: o.Path}
 	for _, folder := range o.Exclude {
 		in.exclude = append(in.exclude, disk.RealPath(folder))
@@ -72,8 +73,8 @@ func readInclusion(ctx context.Context, c gitstate.Checkout, o Order) (in *inclu
 		return nil, err
 	}
 	always := unasked(c.Root, filepath.Join(disk.RealPath(o.Dir), o.Below), o.SearchPath)
-	if gitstate.Name(in.hooks).Safe() {
-		always = append(always, gitstate.Name(in.hooks))
+	if git.Name(in.hooks).Safe() {
+		always = append(always, git.Name(in.hooks))
 	}
 	// A folder may hide its files by rules that hide themselves too.
 	for _, name := range always {
@@ -84,35 +85,35 @@ func readInclusion(ctx context.Context, c gitstate.Checkout, o Order) (in *inclu
 	if len(patterns)+len(always) == 0 {
 		return in, nil
 	}
-	if in.ignored, err = c.Ignored(ctx, o.Exclude); err != nil {
+	if in.ignored, err = gitstate.Ignored(ctx, c, o.Exclude); err != nil {
 		return nil, err
 	}
 	if len(patterns) == 0 {
 		in.wanted, err = in.list(ctx, always)
 		return in, err
 	}
-	all, err := in.list(ctx, []gitstate.Name{""})
+	all, err := in.list(ctx, []git.Name{""})
 	if err != nil {
 		return nil, err
 	}
-	matched, err := match(ctx, c, patterns, all, filepath.Join(beside(o.Path, marks), "match"))
+	matched, err := match(ctx, c, patterns, all, filepath.Join(beside(o.Path, baselines), "match"))
 	in.wanted = slices.DeleteFunc(all, func(e entry) bool { return !matched[e.path()] && !related(e.name, always) })
 	return in, err
 }
 
 // related reports whether n lies under one of the names, or on the way to one.
-func related(n gitstate.Name, names []gitstate.Name) bool {
-	return slices.ContainsFunc(names, func(other gitstate.Name) bool { return n.Under(other) || other.Under(n) })
+func related(n git.Name, names []git.Name) bool {
+	return slices.ContainsFunc(names, func(other git.Name) bool { return n.Under(other) || other.Under(n) })
 }
 
 // list returns the ignored entries that are related to the names. It leaves out the
 // repository's other worktrees, which hold other work, and a nested repository's
 // list of its worktrees, through which git would act on the real ones.
-func (in *inclusion) list(ctx context.Context, names []gitstate.Name) (entries []entry, err error) {
+func (in *inclusion) list(ctx context.Context, names []git.Name) (entries []entry, err error) {
 	root := in.from.Root
 	for _, top := range in.ignored {
 		err := filepath.WalkDir(filepath.Join(root, string(top)), func(path string, d fs.DirEntry, err error) error {
-			name := gitstate.Name(path[len(root)+1:])
+			name := git.Name(path[len(root)+1:])
 			switch {
 			case d == nil:
 			case !related(name, names) || d.IsDir() && (slices.Contains(in.exclude, path) || strings.HasSuffix(path, "/.git/worktrees") || in.isWorktree(path)):
@@ -132,26 +133,26 @@ func (in *inclusion) list(ctx context.Context, names []gitstate.Name) (entries [
 }
 
 func (in *inclusion) isWorktree(dir string) bool {
-	if !exists(filepath.Join(dir, ".git")) {
+	if !journal.Exists(filepath.Join(dir, ".git")) {
 		return false
 	}
-	c, _ := gitstate.Locate(dir)
+	c, _ := git.Locate(dir)
 	return c.Root == dir && c.CommonDir == in.from.CommonDir
 }
 
 // bring copies what is wanted, and then the ignored files that those copies point at.
 func (in *inclusion) bring(ctx context.Context) (err error) {
-	followed := map[gitstate.Name]bool{}
+	followed := map[git.Name]bool{}
 	for entries := in.wanted; len(entries) > 0 && err == nil; {
 		if err := in.copy(ctx, entries); err != nil {
 			return err
 		}
-		var missing []gitstate.Name
+		var missing []git.Name
 		for _, target := range in.targets {
 			// A program needs the rest of its installation.
 			prefix, _, _ := strings.Cut(string(target), "/bin/")
-			if !followed[target] && !exists(filepath.Join(in.space, string(target))) {
-				missing = append(missing, gitstate.Name(prefix))
+			if !followed[target] && !journal.Exists(filepath.Join(in.space, string(target))) {
+				missing = append(missing, git.Name(prefix))
 			}
 			followed[target] = true
 		}
@@ -167,7 +168,7 @@ func (in *inclusion) copy(ctx context.Context, entries []entry) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(1 + 2*runtime.GOMAXPROCS(0))
 	group.Go(func() error {
-		folders := map[gitstate.Name]bool{}
+		folders := map[git.Name]bool{}
 		for _, e := range entries {
 			if err := errors.Join(ctx.Err(), in.warn(e.name, e.unreadable)); err != nil {
 				return err
@@ -225,9 +226,9 @@ func (in *inclusion) copyEntry(ctx context.Context, e entry) error {
 // detachRepository gives a folder whose .git points elsewhere a repository of its own.
 func (in *inclusion) detachRepository(ctx context.Context, e entry) error {
 	dir := filepath.Dir(string(e.name))
-	source, ok := in.from.Inner(gitstate.Name(dir))
-	c := gitstate.Checkout{Root: filepath.Join(in.space, dir)}
-	if !ok || exists(filepath.Join(c.Root, ".git")) {
+	source, ok := in.from.Inner(git.Name(dir))
+	c := git.Checkout{Root: filepath.Join(in.space, dir)}
+	if !ok || journal.Exists(filepath.Join(c.Root, ".git")) {
 		return nil
 	}
 	for _, args := range [][]string{
@@ -254,16 +255,16 @@ func (in *inclusion) detachRepository(ctx context.Context, e entry) error {
 
 // exposed returns what was copied into the space and is not ignored there. Only
 // what was absent before counts: any other folder holds the project's own files.
-func exposed(ctx context.Context, space string, copied, absent []gitstate.Name) ([]gitstate.Name, error) {
-	c, _ := gitstate.Locate(space)
-	ignored, err := c.Ignored(ctx, nil)
-	return slices.DeleteFunc(slices.Clone(copied), func(n gitstate.Name) bool {
+func exposed(ctx context.Context, space string, copied, absent []git.Name) ([]git.Name, error) {
+	c, _ := git.Locate(space)
+	ignored, err := gitstate.Ignored(ctx, c, nil)
+	return slices.DeleteFunc(slices.Clone(copied), func(n git.Name) bool {
 		return !slices.Contains(absent, n) || slices.ContainsFunc(ignored, n.Under)
 	}), err
 }
 
 // makeParents reports false when something other than a folder is in the way.
-func makeParents(root string, n gitstate.Name, folders map[gitstate.Name]bool) (bool, error) {
+func makeParents(root string, n git.Name, folders map[git.Name]bool) (bool, error) {
 	for parent := range n.Parents() {
 		if _, known := folders[parent]; !known {
 			path := filepath.Join(root, string(parent))
@@ -281,7 +282,7 @@ func makeParents(root string, n gitstate.Name, folders map[gitstate.Name]bool) (
 }
 
 // warn turns a file that cannot be read into a warning, and passes on other errors.
-func (in *inclusion) warn(name gitstate.Name, err error) error {
+func (in *inclusion) warn(name git.Name, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist):
 		return nil

@@ -15,10 +15,13 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/apply"
 )
 
-// Order says what a planned space is to hold.
-type Order struct {
+// MakeOptions says what a planned space is to hold.
+type MakeOptions struct {
 	contracts.Space        // from Plan
 	Dir             string // the working directory in the user's checkout
 	Below           string // a folder under Dir to work in instead, which the checkout may lack
@@ -28,7 +31,7 @@ type Order struct {
 	Clean bool
 	Start string
 	// Sets are merged into the starting tree, in order and uncommitted.
-	Sets []gitstate.ChangeSet
+	Sets []change.Set
 	// Exclude lists absolute folders that are never copied, such as the runs folder.
 	Exclude []string
 	// SearchPath is the run's PATH. A virtualenv on it that lies in the checkout comes along.
@@ -53,8 +56,8 @@ type Made struct {
 
 // Make makes the space, or joins it if it exists, waiting for another maker of
 // the same name. On an error, or when ctx ends, nothing is left behind.
-func Make(ctx context.Context, o Order) (*Made, error) {
-	c, ok := gitstate.Locate(o.Dir)
+func Make(ctx context.Context, o MakeOptions) (*Made, error) {
+	c, ok := git.Locate(o.Dir)
 	if !ok {
 		return nil, fmt.Errorf("%q is no longer in a git repository", o.Dir)
 	}
@@ -77,14 +80,13 @@ func Make(ctx context.Context, o Order) (*Made, error) {
 	}
 	if err == nil {
 		// An empty or ignored folder is in no commit and no change set.
-		err = within(o.Path, func(root *os.Root) error { return root.MkdirAll("."+strings.TrimPrefix(dir, o.Path), 0o777) })
+		err = apply.Within(o.Path, func(root *os.Root) error { return root.MkdirAll("."+strings.TrimPrefix(dir, o.Path), 0o777) })
 	}
 	if err != nil {
 		return nil, errors.Join(err, m.Discard())
 	}
 	if m.Space = m.record.Space; !m.Fresh {
 		held.Release()
-		return m, nil
 	}
 	return m, nil
 }
@@ -99,7 +101,7 @@ func (m *Made) SetTeardown(command string) error {
 		return nil
 	}
 	m.record.Teardown = command
-	m.record.SetupDir = gitstate.Name(strings.TrimPrefix(m.Dir[len(m.record.Path):], "/"))
+	m.record.SetupDir = git.Name(strings.TrimPrefix(m.Dir[len(m.record.Path):], "/"))
 	return m.record.write(making)
 }
 
@@ -136,7 +138,7 @@ func (m *Made) Discard() error {
 	return removeUnready(context.Background(), m.record.Path)
 }
 
-func (m *Made) build(ctx context.Context, c gitstate.Checkout, o Order) error {
+func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 	var start gitstate.Start
 	var err error
 	if o.Start != "" {
@@ -148,22 +150,22 @@ func (m *Made) build(ctx context.Context, c gitstate.Checkout, o Order) error {
 	if err := removeUnready(ctx, o.Path); err != nil {
 		return err
 	}
-	_ = shelf(filepath.Dir(o.Path)).sweep(ctx) // another space's trouble is not this one's
-	if exists(o.Path) {
+	_ = repoFolder(filepath.Dir(o.Path)).sweep(ctx) // another space's trouble is not this one's
+	if journal.Exists(o.Path) {
 		return fmt.Errorf("%q exists but is no space; move it away, or choose another name", o.Path)
 	}
 	m.record = Record{
-		Schema: recordSchema, Space: o.Space, Origin: gitstate.Name(c.Root), Repository: gitstate.Name(c.CommonDir),
-		Created: time.Now().UTC(), Runs: []string{o.Run}, Unsettled: []string{o.Run}, Port: o.Port,
+		Schema: recordSchema, Space: o.Space, Origin: git.Name(c.Root), Repository: git.Name(c.CommonDir),
+		Created: time.Now().UTC(), Runs: []string{o.Run}, Active: []string{o.Run}, Port: o.Port,
 	}
 	// The user's tree is read while git checks out.
 	var rules *inclusion
-	var made gitstate.Checkout
+	var made git.Checkout
 	store := o.Start
-	defer os.RemoveAll(beside(o.Path, marks))
+	defer os.RemoveAll(beside(o.Path, baselines))
 	group, groupCtx := errgroup.WithContext(ctx)
 	if o.Start == "" && !o.Clean {
-		store = filepath.Join(beside(o.Path, marks), "start")
+		store = filepath.Join(beside(o.Path, baselines), "start")
 		group.Go(func() (err error) {
 			start, err = gitstate.CaptureWithSubmodules(groupCtx, c.Root, o.Base, store, o.Exclude)
 			return err
@@ -185,28 +187,28 @@ func (m *Made) build(ctx context.Context, c gitstate.Checkout, o Order) error {
 		return err
 	}
 	m.Warnings = slices.Concat(start.Set.Gaps, unfilled)
-	if err := mergeInto(ctx, o.Path, o.Sets...); err != nil {
+	if err := apply.MergeInto(ctx, o.Path, o.Sets...); err != nil {
 		return err
 	}
-	m.record.follow(append([]gitstate.ChangeSet{start.Set}, o.Sets...)...)
+	m.record.follow(append([]change.Set{start.Set}, o.Sets...)...)
 	return m.include(ctx, rules, made, o.Clean || o.Start != "")
 }
 
 // include brings the ignored files. With otherRules the space may ignore other files than the checkout does.
-func (m *Made) include(ctx context.Context, in *inclusion, made gitstate.Checkout, otherRules bool) error {
-	if in.hooks != "" && !gitstate.Name(in.hooks).Safe() {
+func (m *Made) include(ctx context.Context, in *inclusion, made git.Checkout, otherRules bool) error {
+	if in.hooks != "" && !git.Name(in.hooks).Safe() {
 		if err := redirectHooks(made, filepath.Join(in.from.Root, in.hooks)); err != nil {
 			return err
 		}
 	}
-	var absent []gitstate.Name
-	left := map[gitstate.Name]bool{}
+	var absent []git.Name
+	left := map[git.Name]bool{}
 	for _, top := range in.ignored {
-		if left[top] = inEmptySubmodule(in.from.Root, made.Root, top); !exists(filepath.Join(made.Root, string(top))) {
+		if left[top] = inEmptySubmodule(in.from.Root, made.Root, top); !journal.Exists(filepath.Join(made.Root, string(top))) {
 			absent = append(absent, top)
 		}
 	}
-	in.ignored = slices.DeleteFunc(in.ignored, func(top gitstate.Name) bool { return left[top] })
+	in.ignored = slices.DeleteFunc(in.ignored, func(top git.Name) bool { return left[top] })
 	in.wanted = slices.DeleteFunc(in.wanted, func(e entry) bool { return left[e.top] })
 	err := in.bring(ctx)
 	m.record.Included, m.Warnings = in.copied, append(m.Warnings, in.warnings...)
@@ -218,24 +220,24 @@ func (m *Made) include(ctx context.Context, in *inclusion, made gitstate.Checkou
 
 // restore puts the user's uncommitted work into a fresh checkout. What they have
 // staged against an ignore rule is marked as to be added, or git would see no edit to it.
-func restore(ctx context.Context, c gitstate.Checkout, start gitstate.Start) error {
-	if err := overwrite(ctx, c.Root, start.Set); err != nil || !start.Staged {
+func restore(ctx context.Context, c git.Checkout, start gitstate.Start) error {
+	if err := apply.Overwrite(ctx, c.Root, start.Set); err != nil || !start.Staged {
 		return err
 	}
-	ignored, err := c.Ignored(ctx, nil)
+	ignored, err := gitstate.Ignored(ctx, c, nil)
 	if err != nil {
 		return err
 	}
 	var names []string
-	for _, change := range start.Set.Changes {
-		if change.After.Exists() && change.After.Kept() && slices.ContainsFunc(ignored, change.Path.Under) {
-			names = append(names, string(change.Path))
+	for _, ch := range start.Set.Changes {
+		if ch.After.Exists() && ch.After.Kept() && slices.ContainsFunc(ignored, ch.Path.Under) {
+			names = append(names, string(ch.Path))
 		}
 	}
 	return intendToAdd(ctx, c, names)
 }
 
-func intendToAdd(ctx context.Context, c gitstate.Checkout, names []string) error {
+func intendToAdd(ctx context.Context, c git.Checkout, names []string) error {
 	for some := range slices.Chunk(names, 200) {
 		if _, err := c.Git(ctx, append([]string{"--literal-pathspecs", "add", "--intent-to-add", "--force", "--"}, some...)...); err != nil {
 			return err
@@ -246,11 +248,11 @@ func intendToAdd(ctx context.Context, c gitstate.Checkout, names []string) error
 
 var checkOutHead = []string{"--work-tree=.", "-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"}
 
-func (m *Made) checkOut(ctx context.Context, c gitstate.Checkout) (made gitstate.Checkout, err error) {
+func (m *Made) checkOut(ctx context.Context, c git.Checkout) (made git.Checkout, err error) {
 	if err := m.register(ctx, c); err != nil {
 		return made, err
 	}
-	made, ok := gitstate.Locate(m.record.Path)
+	made, ok := git.Locate(m.record.Path)
 	if !ok || made.Root != m.record.Path {
 		return made, fmt.Errorf("git made no worktree at %q", m.record.Path)
 	}
@@ -263,7 +265,7 @@ func (m *Made) checkOut(ctx context.Context, c gitstate.Checkout) (made gitstate
 
 // register writes the record before git makes anything, and only once the branch
 // is known to be free: whatever an unready record names is ours to remove.
-func (m *Made) register(ctx context.Context, c gitstate.Checkout) error {
+func (m *Made) register(ctx context.Context, c git.Checkout) error {
 	r := m.record
 	held, err := lockRepository(ctx, r.Path)
 	if err != nil {
@@ -283,9 +285,4 @@ func (m *Made) register(ctx context.Context, c gitstate.Checkout) error {
 	}
 	_, err = c.Git(ctx, "worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", r.Branch, r.Path, r.Base)
 	return err
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

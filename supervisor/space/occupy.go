@@ -10,7 +10,10 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // Join adds a run to the ready space at path, as a resume does, and takes back
@@ -34,13 +37,13 @@ func (r *Record) join(ctx context.Context, run string) (warnings []string, err e
 	if err != nil {
 		return nil, fmt.Errorf("what earlier checks wrote in the space %q could not be taken back (%w); mend that and try again, or start in a new space", r.Name, err)
 	}
-	if len(r.Unsettled) == 0 {
+	if len(r.Active) == 0 {
 		r.keepEdits(ctx, wrote)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r.Runs, r.Unsettled = append(r.Runs, run), append(r.Unsettled, run)
+	r.Runs, r.Active = append(r.Runs, run), append(r.Active, run)
 	if err := r.write(records); err != nil {
 		return nil, err
 	}
@@ -48,48 +51,48 @@ func (r *Record) join(ctx context.Context, run string) (warnings []string, err e
 }
 
 // editsStore holds what was edited in the space between runs, until a run's patch takes it over.
-func (r Record) editsStore() string { return filepath.Join(beside(r.Path, marks), "edits") }
+func (r Record) editsStore() string { return filepath.Join(beside(r.Path, baselines), "edits") }
 
 // editsPending stands in Stray for as long as there is an editsStore.
 const editsPending = "edits made between its runs"
 
 // keepEdits stores how the space has changed since its last run ended. That mark
 // has what its checks wrote, which has been taken back since.
-func (r *Record) keepEdits(ctx context.Context, wrote gitstate.ChangeSet) {
+func (r *Record) keepEdits(ctx context.Context, wrote change.Set) {
 	since := r.editsStore() + ".now"
 	defer os.RemoveAll(since)
-	set, err := gitstate.SaveSince(ctx, beside(r.Path, marks), since)
-	waiting, _ := gitstate.Load(r.editsStore()) // Only a run that never began leaves any.
+	set, err := gitstate.SaveSince(ctx, beside(r.Path, baselines), since)
+	waiting, _ := change.Load(r.editsStore()) // Only a run that never began leaves any.
 	if err == nil {
-		set, err = gitstate.Compose(ctx, waiting, wrote, set)
+		set, err = change.Compose(ctx, waiting, wrote, set)
 	}
-	set = set.Only(func(c gitstate.Change) bool { return !c.Undone() && !slices.ContainsFunc(r.Exposed, c.Path.Under) })
-	whole := set.Only(func(c gitstate.Change) bool { return !c.Omitted() })
+	set = set.Only(func(c change.File) bool { return !c.Undone() && !slices.ContainsFunc(r.Exposed, c.Path.Under) })
+	whole := set.Only(func(c change.File) bool { return !c.Omitted() })
 	if whole.Gaps = nil; err == nil && len(whole.Changes)+len(waiting.Changes) > 0 {
-		if err = saveJoined(ctx, r.editsStore(), whole); !slices.Contains(r.Stray, editsPending) {
-			r.Stray = append(r.Stray, editsPending)
+		if err = saveJoined(ctx, r.editsStore(), whole); !slices.Contains(r.Unpatched, editsPending) {
+			r.Unpatched = append(r.Unpatched, editsPending)
 		}
 	}
 	switch {
 	case err != nil:
-		r.Stray = append(r.Stray, fmt.Sprintf("files that cannot be compared with the end of an earlier run (%v)", err))
+		r.Unpatched = append(r.Unpatched, fmt.Sprintf("files that cannot be compared with the end of an earlier run (%v)", err))
 	case len(set.Gaps) > 0:
-		r.Stray = append(r.Stray, "files that cannot be compared with the end of an earlier run ("+set.Gaps[0]+")")
+		r.Unpatched = append(r.Unpatched, "files that cannot be compared with the end of an earlier run ("+set.Gaps[0]+")")
 	case len(set.Omitted()) > 0:
-		r.Stray = append(r.Stray, "edits made between its runs that no patch can hold ("+some(set.Omitted())+")")
+		r.Unpatched = append(r.Unpatched, "edits made between its runs that no patch can hold ("+plaintext.Some(set.Omitted())+")")
 	}
 }
 
 // Follow keeps the files that sets wrote, in this order, measured in the space at path.
-func Follow(ctx context.Context, path string, sets []gitstate.ChangeSet) error {
+func Follow(ctx context.Context, path string, sets []change.Set) error {
 	return withRecord(ctx, path, func(r *Record) error {
 		r.follow(sets...)
 		return r.write(records)
 	})
 }
 
-func (r *Record) follow(sets ...gitstate.ChangeSet) {
-	files := map[gitstate.Name]bool{}
+func (r *Record) follow(sets ...change.Set) {
+	files := map[git.Name]bool{}
 	for _, name := range r.Followed {
 		files[name] = true
 	}
@@ -103,28 +106,28 @@ func (r *Record) follow(sets ...gitstate.ChangeSet) {
 	r.Followed = slices.Sorted(maps.Keys(files))
 }
 
-// Settle notes that a run has wholly ended, checks and all. Whatever changes in
+// Leave notes that a run has wholly ended, checks and all. Whatever changes in
 // the space from now on is an edit that Release will not drop unasked. A second
 // call for a run, or one for a space that is gone, does nothing.
-func Settle(ctx context.Context, path, run string) error {
+func Leave(ctx context.Context, path, run string, cache *gitstate.StatusCache) error {
 	return unlessGone(withRecord(ctx, path, func(r *Record) error {
-		at := slices.Index(r.Unsettled, run)
+		at := slices.Index(r.Active, run)
 		if at < 0 {
 			return nil
 		}
 		var err error
 		if r.intact() {
-			err = gitstate.Mark(ctx, path, beside(path, marks), nil, r.Followed...)
+			err = gitstate.SaveBaseline(ctx, path, beside(path, baselines), cache, nil, r.Followed...)
 		} else {
-			err = os.RemoveAll(beside(path, marks))
+			err = os.RemoveAll(beside(path, baselines))
 		}
 		if err != nil {
 			return err
 		}
-		r.Unsettled = slices.Delete(r.Unsettled, at, at+1)
+		r.Active = slices.Delete(r.Active, at, at+1)
 		// Of runs that overlap, the last to end saw what stayed, so its patch goes on top.
-		r.Runs = slices.DeleteFunc(r.Runs, func(other string) bool { return other == run || slices.Contains(r.Unsettled, other) })
-		r.Runs = slices.Concat(r.Runs, []string{run}, r.Unsettled)
+		r.Runs = slices.DeleteFunc(r.Runs, func(other string) bool { return other == run || slices.Contains(r.Active, other) })
+		r.Runs = slices.Concat(r.Runs, []string{run}, r.Active)
 		return r.write(records)
 	}))
 }
@@ -132,6 +135,6 @@ func Settle(ctx context.Context, path, run string) error {
 // intact reports whether the space's .git still leads to its repository. An
 // agent can point it at a git folder whose settings would run its programs.
 func (r Record) intact() bool {
-	c, ok := gitstate.Locate(r.Path)
-	return ok && c.Root == r.Path && gitstate.Name(c.GitDir).Under(r.Repository+"/worktrees")
+	c, ok := git.Locate(r.Path)
+	return ok && c.Root == r.Path && git.Name(c.GitDir).Under(r.Repository+"/worktrees")
 }

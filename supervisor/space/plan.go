@@ -12,9 +12,10 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/logs"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 // DefaultBranch is the template for a space's branch.
@@ -40,7 +41,7 @@ type Request struct {
 // nothing made. Base is a commit. A named space that exists keeps its own branch
 // and base. It also returns the folder in the space that matches r.Dir.
 func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, err error) {
-	c, ok := gitstate.Locate(r.Dir)
+	c, ok := git.Locate(r.Dir)
 	if !ok {
 		return space, "", contracts.Refusef("a space needs a git repository, and %q is in none; run inside one, or drop --space", r.Dir)
 	}
@@ -51,12 +52,12 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 	if space.Branch, err = fillBranch(r); err != nil {
 		return space, "", err
 	}
-	s, err := shelfOf(c)
+	s, err := repoFolderOf(c)
 	if err != nil {
 		return space, "", err
 	}
 	space.Path = filepath.Join(string(s), space.Name)
-	if space.Path != c.Root && gitstate.Name(space.Path).Under(gitstate.Name(c.Root)) {
+	if space.Path != c.Root && git.Name(space.Path).Under(git.Name(c.Root)) {
 		return space, "", contracts.Refusef("the space would lie inside the checkout %q; set XDG_STATE_HOME to a folder outside it", c.Root)
 	}
 	if dir, err = sameFolder(c, r.Dir, space.Path); err != nil {
@@ -78,7 +79,7 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 		space.Branch, commits[2] = strings.Replace(space.Branch, "/", "-", 1), ""
 	}
 	// In this order, a space that becomes ready meanwhile is seen by one of them.
-	underway := exists(beside(space.Path, making))
+	underway := journal.Exists(beside(space.Path, making))
 	switch old, err := Open(space.Path); {
 	case err == nil && old.checkOrigin(c) != nil:
 		return space, "", old.checkOrigin(c)
@@ -102,7 +103,7 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 
 // checkOrigin refuses a space to any checkout but its own and the one that it came
 // from: another would be checked on the wrong tree, and get the wrong work.
-func (r Record) checkOrigin(c gitstate.Checkout) error {
+func (r Record) checkOrigin(c git.Checkout) error {
 	if c.Root == string(r.Origin) || c.Root == r.Path {
 		return nil
 	}
@@ -110,13 +111,13 @@ func (r Record) checkOrigin(c gitstate.Checkout) error {
 }
 
 // sameFolder maps dir in the checkout c into the space at path.
-func sameFolder(c gitstate.Checkout, dir, path string) (string, error) {
+func sameFolder(c git.Checkout, dir, path string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
 	}
 	rel, err := filepath.Rel(c.Root, disk.RealPath(dir))
-	if err != nil || rel != "." && !gitstate.Name(rel).Safe() {
+	if err != nil || rel != "." && !git.Name(rel).Safe() {
 		return "", contracts.Refusef("%q is not in the work tree; give --cwd a folder that is", dir)
 	}
 	return filepath.Join(path, rel), nil
@@ -126,7 +127,7 @@ func sameFolder(c gitstate.Checkout, dir, path string) (string, error) {
 // cannot also be a folder of branches.
 func rivals(branch string) []string {
 	refs := []string{"refs/heads/" + branch}
-	for parent := range gitstate.Name(branch).Parents() {
+	for parent := range git.Name(branch).Parents() {
 		refs = append(refs, "refs/heads/"+string(parent))
 	}
 	return refs

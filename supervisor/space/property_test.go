@@ -8,6 +8,8 @@ import (
 	"delegate/journal/disk"
 
 	"pgregory.net/rapid"
+
+	"delegate/supervisor/space/apply"
 )
 
 // edits draws a script of edits. Few names make two scripts collide.
@@ -32,20 +34,20 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 		agent, user, idle := filepath.Join(parent, "agent"), filepath.Join(parent, "user"), filepath.Join(parent, "idle")
 		sh(rt, parent, "cp -a '"+origin+"' agent; cd agent; "+edits(rt, "dirt", 0)+"; cp -a . ../user; cp -a . ../idle")
 		set, _ := work(t, agent, edits(rt, "agent", 1))
-		_, err := Apply(background, "id", set, idle, false)
+		_, err := apply.Apply(background, "id", set, idle, false)
 		check(rt, err)
 		equal(rt, tree(rt, idle), tree(rt, agent))
 
 		sh(rt, user, edits(rt, "user", 1))
 		before := tree(rt, user)
-		foreseen, _ := Apply(background, "id", set, user, true)
-		out, err := Apply(background, "id", set, user, false)
+		foreseen, _ := apply.Apply(background, "id", set, user, true)
+		out, err := apply.Apply(background, "id", set, user, false)
 		equal(rt, fmt.Sprint(out), fmt.Sprint(foreseen))
 		after := tree(rt, user)
 		if (err != nil) != (len(out.Conflicts) > 0) || (after != before) != (len(out.Changed) > 0) || err != nil && after != before {
 			rt.Fatalf("%+v, %v\nbefore\n%s\nafter\n%s", out, err, before, after)
 		}
-		again, _ := Apply(background, "id", set, user, false)
+		again, _ := apply.Apply(background, "id", set, user, false)
 		equal(rt, fmt.Sprint(again.Conflicts, tree(rt, user)), fmt.Sprint(out.Conflicts, after))
 	})
 }

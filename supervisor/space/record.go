@@ -1,5 +1,5 @@
-// Package space makes and removes the git worktrees in which runs work, and
-// applies change sets to checkouts. It knows a run only as a folder's name.
+// Package space makes and removes the git worktrees in which runs work.
+// It knows a run only as a folder's name.
 //
 // A space's life: Plan, at once and with nothing made; Make, then Ready or
 // Discard; Settle after each run, and Join before each later one; Release.
@@ -21,7 +21,9 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
-	"delegate/status/gitstate"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 const recordSchema = "delegate-task.space.v1"
@@ -31,35 +33,35 @@ type Record struct {
 	Schema string `json:"schema"`
 	contracts.Space
 	// Origin is the root of the checkout that the space was made from.
-	Origin     gitstate.Name `json:"origin"`
-	Repository gitstate.Name `json:"repository"` // its common git folder
-	Created    time.Time     `json:"created"`
+	Origin     git.Name  `json:"origin"`
+	Repository git.Name  `json:"repository"` // its common git folder
+	Created    time.Time `json:"created"`
 	// Runs holds the folders of the runs that used the space, in the order of their
 	// ends, and Unsettled those for which Settle has not been called.
-	Runs      []string `json:"runs"`
-	Unsettled []string `json:"unsettled,omitempty"`
-	Retained  bool     `json:"retained"`
+	Runs     []string `json:"runs"`
+	Active   []string `json:"unsettled,omitempty"`
+	Retained bool     `json:"retained"`
 	// Applied is the digest of the change set that was applied last.
 	Applied string `json:"applied,omitempty"`
-	// Stray says what changed between runs, and is in no patch.
-	Stray []string `json:"stray,omitempty"`
+	// Unpatched says what changed between runs, and is in no patch.
+	Unpatched []string `json:"stray,omitempty"`
 	// Included names the ignored files and folders that were brought along.
-	Included []gitstate.Name `json:"included,omitempty"`
+	Included []git.Name `json:"included,omitempty"`
 	// Exposed names those of them that the space's own rules do not ignore.
-	Exposed []gitstate.Name `json:"exposed,omitempty"`
+	Exposed []git.Name `json:"exposed,omitempty"`
 	// Followed names, sorted, the files that its starting tree and its earlier runs
 	// wrote. They stay measured whatever ignores them, or later edits would be lost.
-	Followed []gitstate.Name `json:"followed,omitempty"`
+	Followed []git.Name `json:"followed,omitempty"`
 	// Teardown is the shell command that undoes the setup, and Port the first of the space's ports.
 	Teardown string `json:"teardown,omitempty"`
 	Port     int    `json:"port,omitempty"`
 	// SetupDir is the folder of the space in which the setup and the teardown run.
-	SetupDir gitstate.Name `json:"setup_dir,omitempty"`
+	SetupDir git.Name `json:"setup_dir,omitempty"`
 }
 
 // Holds reports whether set, the space's cumulative change, is work that has
 // not been marked as applied.
-func (r Record) Holds(set gitstate.ChangeSet) bool {
+func (r Record) Holds(set change.Set) bool {
 	return len(set.Paths()) > 0 && set.Digest() != r.Applied
 }
 
@@ -72,28 +74,21 @@ func (r Record) Unmeasured() (paths []string) {
 	return paths
 }
 
-// stateDir is real once it exists, and before that as far as it exists, so that
-// a planned path equals the one that git reports.
-func stateDir() (string, error) {
-	dir, err := journal.StateDir()
-	return disk.RealPath(dir), err
-}
-
-// shelf is the folder of one repository's spaces. Beside the worktrees stand
+// repoFolder is the folder of one repository's spaces. Beside the worktrees stand
 // these folders, which no space can be named.
-type shelf string
+type repoFolder string
 
 const (
-	records = ".records"
-	making  = ".making" // the records of spaces that are not ready
-	marks   = ".marks"  // each space's state when its last run ended
-	locks   = ".locks"
+	records   = ".records"
+	making    = ".making" // the records of spaces that are not ready
+	baselines = ".marks"  // each space's state when its last run ended
+	locks     = ".locks"
 )
 
-func shelfOf(c gitstate.Checkout) (shelf, error) {
+func repoFolderOf(c git.Checkout) (repoFolder, error) {
 	state, err := stateDir()
 	label := slug(filepath.Base(strings.TrimSuffix(c.CommonDir, "/.git")))
-	return shelf(filepath.Join(state, "spaces", label+"-"+gitstate.Sum(c.CommonDir)[:12])), err
+	return repoFolder(filepath.Join(state, "spaces", label+"-"+git.Sum(c.CommonDir)[:12])), err
 }
 
 // beside returns a space's entry in one of the shelf's folders.
@@ -115,13 +110,6 @@ func lockSpace(ctx context.Context, path string) (*journal.Lock, error) {
 // half-written worktree entry. It is taken after a space's lock, never before.
 func lockRepository(ctx context.Context, path string) (*journal.Lock, error) {
 	return lock(ctx, filepath.Join(filepath.Dir(path), locks, ".repository"))
-}
-
-func lock(ctx context.Context, path string) (*journal.Lock, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	return journal.Acquire(ctx, path)
 }
 
 func readRecord(path, folder string) (Record, error) {
@@ -171,14 +159,14 @@ func Open(path string) (Record, error) {
 // a repository, a name that only one space has is enough. A space's path names it
 // from anywhere, even when its repository has been moved or deleted.
 func Find(dir, name string) (Record, error) {
-	c, inRepository := gitstate.Locate(dir)
+	c, inRepository := git.Locate(dir)
 	byPath := filepath.IsAbs(name)
 	if err := checkName(name); err != nil && !byPath {
 		return Record{}, err
 	}
 	missing := contracts.Refusef("there is no space %q; see `delegate space list --all`", name)
 	if inRepository && !byPath {
-		s, err := shelfOf(c)
+		s, err := repoFolderOf(c)
 		if err != nil {
 			return Record{}, err
 		}
@@ -202,13 +190,13 @@ func Find(dir, name string) (Record, error) {
 	for _, r := range all {
 		paths = append(paths, r.Path)
 	}
-	return Record{}, noSpace{contracts.Refusef("the name %q is not enough here, outside its repository; give its path instead: %s", name, some(paths))}
+	return Record{}, noSpace{contracts.Refusef("the name %q is not enough here, outside its repository; give its path instead: %s", name, plaintext.Some(paths))}
 }
 
 // List returns, oldest first, the ready spaces of the repository that holds dir,
 // or of every repository if dir is "" or in none. It skips damaged records.
 func List(dir string) ([]Record, error) {
-	all, err := shelves(dir)
+	all, err := repoFolders(dir)
 	found := []Record{}
 	for _, s := range all {
 		for _, path := range s.paths(records) {
@@ -221,10 +209,10 @@ func List(dir string) ([]Record, error) {
 	return found, err
 }
 
-func shelves(dir string) ([]shelf, error) {
-	if c, ok := gitstate.Locate(dir); ok && dir != "" {
-		s, err := shelfOf(c)
-		return []shelf{s}, err
+func repoFolders(dir string) ([]repoFolder, error) {
+	if c, ok := git.Locate(dir); ok && dir != "" {
+		s, err := repoFolderOf(c)
+		return []repoFolder{s}, err
 	}
 	state, err := stateDir()
 	if err != nil {
@@ -234,15 +222,15 @@ func shelves(dir string) ([]shelf, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("listing spaces: %w", err)
 	}
-	var all []shelf
+	var all []repoFolder
 	for _, entry := range entries {
-		all = append(all, shelf(filepath.Join(state, "spaces", entry.Name())))
+		all = append(all, repoFolder(filepath.Join(state, "spaces", entry.Name())))
 	}
 	return all, nil
 }
 
 // paths returns the spaces that have a record in folder.
-func (s shelf) paths(folder string) (paths []string) {
+func (s repoFolder) paths(folder string) (paths []string) {
 	entries, _ := os.ReadDir(filepath.Join(string(s), folder))
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok && checkName(name) == nil {
@@ -278,9 +266,9 @@ func Retain(ctx context.Context, path string, retained bool) error {
 	})
 }
 
-// MarkApplied notes that set, the space's cumulative change, has been applied; an empty one, that nothing is.
+// RecordApplied notes that set, the space's cumulative change, has been applied; an empty one, that nothing is.
 // For a space that is gone it does nothing.
-func MarkApplied(ctx context.Context, path string, set gitstate.ChangeSet) error {
+func RecordApplied(ctx context.Context, path string, set change.Set) error {
 	return unlessGone(withRecord(ctx, path, func(r *Record) error {
 		r.Applied = set.Digest()
 		return r.write(records)
@@ -292,4 +280,17 @@ func unlessGone(err error) error {
 		return nil
 	}
 	return err
+}
+
+// stateDir resolves links, so that a planned path equals the one that git reports.
+func stateDir() (string, error) {
+	dir, err := journal.StateDir()
+	return disk.RealPath(dir), err
+}
+
+func lock(ctx context.Context, path string) (*journal.Lock, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return journal.Acquire(ctx, path)
 }

@@ -10,18 +10,22 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/space/apply"
 )
 
-// Terms says how to release a space. Its functions are given the space's runs,
+// ReleaseOptions says how to release a space. Its functions are given the space's runs,
 // and are called while no other run can join.
-type Terms struct {
+type ReleaseOptions struct {
 	InUse func(runs []string) bool
 	// Changes returns the runs' cumulative change. An error counts as work that
 	// may be unapplied.
-	Changes func(runs []string) (gitstate.ChangeSet, error)
+	Changes func(runs []string) (change.Set, error)
 	// Prepared is when the space's setup was over, if that is known.
 	Prepared time.Time
 	// Only, if set, refuses a space that any run but these has used.
@@ -52,7 +56,7 @@ type Released struct {
 // Release removes the space at path: its worktree, its record and, unless that
 // has commits of its own, its branch. A refusal is a contracts.BadInput
 // that names every obstacle.
-func Release(ctx context.Context, path string, t Terms) (Released, error) {
+func Release(ctx context.Context, path string, t ReleaseOptions) (Released, error) {
 	var done Released
 	err := withRecord(ctx, path, func(r *Record) error {
 		if t.InUse(r.Runs) || t.Only != nil && !slices.Equal(t.Only, r.Runs) {
@@ -68,7 +72,7 @@ func Release(ctx context.Context, path string, t Terms) (Released, error) {
 		if !t.Force && len(obstacles) > 0 {
 			return contracts.Refusef("the space %q holds %s; save what you need from %s, or drop it with `delegate space release %s --force`", r.Name, strings.Join(obstacles, ", and "), r.Path, r.word())
 		}
-		if done = (Released{Space: r.Space, Dropped: gitstate.Report(dropped), GaveUp: append([]string{}, obstacles...)}); t.DryRun {
+		if done = (Released{Space: r.Space, Dropped: git.Report(dropped), GaveUp: append([]string{}, obstacles...)}); t.DryRun {
 			return nil
 		}
 		if err := r.TearDown(ctx); err != nil && (!t.Force || ctx.Err() != nil) {
@@ -93,10 +97,10 @@ func Release(ctx context.Context, path string, t Terms) (Released, error) {
 }
 
 // obstacles describes all that keeps the space, and names the new ignored files that would go with it.
-func (r Record) obstacles(ctx context.Context, t Terms) (held []string, dropped []gitstate.Name) {
+func (r Record) obstacles(ctx context.Context, t ReleaseOptions) (held []string, dropped []git.Name) {
 	add := func(what string, names []string) {
 		if len(names) > 0 {
-			held = append(held, what+" ("+some(names)+")")
+			held = append(held, what+" ("+plaintext.Some(names)+")")
 		}
 	}
 	set, err := t.Changes(r.Runs)
@@ -104,7 +108,7 @@ func (r Record) obstacles(ctx context.Context, t Terms) (held []string, dropped 
 		held = append(held, fmt.Sprintf("work that was not measured (%v)", err))
 	}
 	// The user may have brought it over some other way.
-	if !t.PatchKept && r.Holds(set) && !contains(ctx, string(r.Origin), set) {
+	if !t.PatchKept && r.Holds(set) && !apply.Contains(ctx, string(r.Origin), set) {
 		add("unapplied work", set.Paths())
 	}
 	add("files that its patch leaves out", set.Omitted())
@@ -112,42 +116,18 @@ func (r Record) obstacles(ctx context.Context, t Terms) (held []string, dropped 
 		held = append(held, "work that may be missing from its patch ("+set.Gaps[0]+")")
 	}
 	drift, edits := r.drift(ctx)
-	held = slices.Concat(held, r.Stray, edits, r.heldByGit(ctx))
-	if !exists(r.Path) {
+	held = slices.Concat(held, r.Unpatched, edits, r.heldByGit(ctx))
+	if !journal.Exists(r.Path) {
 		return held, nil
 	}
 	found := r.search(ctx, drift.Ignored, set, t.Prepared)
 	repositories := slices.Concat(drift.Repositories, found.repositories)
 	slices.Sort(repositories)
-	add("repositories whose history no patch holds", gitstate.Report(slices.Compact(repositories)))
-	add("ignored files that were written there and have no other copy", gitstate.Report(found.files))
-	add("files that cannot be read", gitstate.Report(found.unreadable))
+	add("repositories whose history no patch holds", git.Report(slices.Compact(repositories)))
+	add("ignored files that were written there and have no other copy", git.Report(found.files))
+	add("files that cannot be read", git.Report(found.unreadable))
 	add("processes that still work in it", proc.Describe(proc.Within(r.Path)))
 	return held, r.newAmong(drift.Ignored)
-}
-
-// Arrived reports whether the checkout at root has a change, or got it by an apply.
-func Arrived(ctx context.Context, root string, set gitstate.ChangeSet) bool {
-	state, err := stateDir()
-	if err != nil {
-		return contains(ctx, root, set)
-	}
-	applied := map[string]bool{}
-	for _, r := range (target{state: filepath.Join(state, "applies", gitstate.Sum(root)[:16])}).readReceipts() {
-		applied[r.Change] = true
-	}
-	lacksReceipt := func(c gitstate.Change) bool { return !c.Undone() && !applied[receiptKey(c.Path, c.Before, c.After)] }
-	return !slices.ContainsFunc(set.Changes, lacksReceipt) || contains(ctx, root, set)
-}
-
-// contains reports whether the checkout at root has all of a change.
-func contains(ctx context.Context, root string, set gitstate.ChangeSet) bool {
-	// A folder that is gone would seem to have every deletion.
-	if _, ok := gitstate.Locate(root); !ok {
-		return false
-	}
-	p, err := planWrites(ctx, root, set, history{})
-	return err == nil && len(p.writes)+len(p.conflicts) == 0
 }
 
 // word is how a command that is typed in our working folder names the space.
@@ -163,20 +143,18 @@ func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string
 	if _, err := os.Lstat(r.Path); os.IsNotExist(err) {
 		return drift, nil
 	}
-	drift, err := gitstate.Since(ctx, beside(r.Path, marks))
+	drift, err := gitstate.Since(ctx, beside(r.Path, baselines))
 	switch {
-	case len(r.Unsettled) > 0:
-		return drift, []string{"whatever was written after " + filepath.Base(r.Unsettled[0]) + ", whose end was never recorded (`delegate collect " + filepath.Base(r.Unsettled[0]) + "` records a lost run's)"}
+	case len(r.Active) > 0:
+		return drift, []string{"whatever was written after " + filepath.Base(r.Active[0]) + ", whose end was never recorded (`delegate collect " + filepath.Base(r.Active[0]) + "` records a lost run's)"}
 	case err != nil:
 		return drift, []string{fmt.Sprintf("files that cannot be compared with the end of its last run (%v)", err)}
 	}
 	if len(drift.Paths) > 0 {
-		edits = append(edits, "edits made after "+filepath.Base(r.Runs[len(r.Runs)-1])+" ended ("+some(drift.Paths)+")")
+		edits = append(edits, "edits made after "+filepath.Base(r.Runs[len(r.Runs)-1])+" ended ("+plaintext.Some(drift.Paths)+")")
 	}
 	if !drift.Complete {
 		edits = append(edits, "files that cannot be compared with the end of its last run ("+drift.Gaps[0]+")")
 	}
 	return drift, edits
 }
-
-var some = plaintext.Some

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 // maxRelocated bounds the files that are searched for the checkout's path.
@@ -19,12 +19,12 @@ const maxRelocated = 1 << 20
 
 // nameIn says where an absolute path enters the checkout at root, also by way of
 // links. It follows none from there on. The root's own name is "".
-func nameIn(root, path string) (gitstate.Name, bool) {
+func nameIn(root, path string) (git.Name, bool) {
 	if !filepath.IsAbs(path) {
 		return "", false
 	}
 	path = filepath.Clean(path) + "/"
-	for prefix := range gitstate.Name(path).Parents() {
+	for prefix := range git.Name(path).Parents() {
 		if prefix == "" {
 			continue
 		}
@@ -32,8 +32,8 @@ func nameIn(root, path string) (gitstate.Name, bool) {
 		if err != nil {
 			break
 		}
-		if gitstate.Name(real).Under(gitstate.Name(root)) {
-			return gitstate.Name(strings.Trim(real[len(root):]+path[len(prefix):], "/")), true
+		if git.Name(real).Under(git.Name(root)) {
+			return git.Name(strings.Trim(real[len(root):]+path[len(prefix):], "/")), true
 		}
 	}
 	return "", false
@@ -41,14 +41,14 @@ func nameIn(root, path string) (gitstate.Name, bool) {
 
 // copyLink makes a link into the checkout lead to the same place in the space, and
 // any other to where it led before.
-func (in *inclusion) copyLink(name gitstate.Name) error {
+func (in *inclusion) copyLink(name git.Name) error {
 	from := filepath.Join(in.from.Root, string(name))
 	target, err := os.Readlink(from)
 	if err != nil {
 		return err
 	}
 	if local := filepath.Join(filepath.Dir(string(name)), target); !filepath.IsAbs(target) && filepath.IsLocal(local) {
-		in.pointsAt(gitstate.Name(local))
+		in.pointsAt(git.Name(local))
 	} else {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(filepath.Dir(from), target)
@@ -61,14 +61,14 @@ func (in *inclusion) copyLink(name gitstate.Name) error {
 	return os.Symlink(target, filepath.Join(in.space, string(name)))
 }
 
-func (in *inclusion) pointsAt(name gitstate.Name) {
+func (in *inclusion) pointsAt(name git.Name) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.targets = append(in.targets, name)
 }
 
 // namesPaths picks the files in which installers write down absolute paths.
-func namesPaths(name gitstate.Name) bool {
+func namesPaths(name git.Name) bool {
 	file, folder := filepath.Base(string(name)), filepath.Base(filepath.Dir(string(name)))
 	return folder == "bin" || folder == ".bin" || folder == ".git" && file == "config" ||
 		file == "pyvenv.cfg" || file == "direct_url.json" || isImportHook(string(name))
@@ -81,7 +81,7 @@ func isImportHook(path string) bool {
 }
 
 // copyRelocated copies a file with the space in the place of the checkout.
-func (in *inclusion) copyRelocated(name gitstate.Name, perm fs.FileMode) error {
+func (in *inclusion) copyRelocated(name git.Name, perm fs.FileMode) error {
 	data, err := os.ReadFile(filepath.Join(in.from.Root, string(name)))
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (in *inclusion) relocate(text string, follow bool) string {
 // mention is an absolute path in a text that leads into the checkout.
 type mention struct {
 	start, end int
-	name       gitstate.Name
+	name       git.Name
 	url        bool
 }
 

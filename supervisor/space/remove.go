@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 // gitPatience bounds the short git commands that are not to be interrupted.
@@ -19,14 +19,14 @@ const gitPatience = time.Minute
 // Sweep removes, in every repository, the half-made and half-released spaces of
 // processes that died. Make does the same for its own repository.
 func Sweep(ctx context.Context) error {
-	all, err := shelves("")
+	all, err := repoFolders("")
 	for _, s := range all {
 		err = errors.Join(err, s.sweep(ctx))
 	}
 	return err
 }
 
-func (s shelf) sweep(ctx context.Context) (err error) {
+func (s repoFolder) sweep(ctx context.Context) (err error) {
 	for _, path := range s.paths(making) {
 		if l, _ := journal.TryAcquire(beside(path, locks)); l != nil {
 			err = errors.Join(err, removeUnready(ctx, path))
@@ -44,7 +44,7 @@ func removeUnready(ctx context.Context, path string) error {
 		return nil
 	case err != nil:
 		return err
-	case exists(beside(path, records)):
+	case journal.Exists(beside(path, records)):
 		return os.Remove(beside(path, making))
 	}
 	// A setup that failed or was killed may have got far enough to need it. There is no space to keep.
@@ -55,7 +55,7 @@ func removeUnready(ctx context.Context, path string) error {
 
 // remove takes away an unready space, its record last, so that it can be repeated.
 func (r Record) remove(ctx context.Context) (branchKept bool, err error) {
-	if err := errors.Join(journal.RemoveTree(r.Path), os.RemoveAll(beside(r.Path, marks))); err != nil {
+	if err := errors.Join(journal.RemoveTree(r.Path), os.RemoveAll(beside(r.Path, baselines))); err != nil {
 		return false, err
 	}
 	held, err := lockRepository(ctx, r.Path)
@@ -66,7 +66,7 @@ func (r Record) remove(ctx context.Context) (branchKept bool, err error) {
 	if err := r.unregister(); err != nil {
 		return false, err
 	}
-	if exists(string(r.Repository)) {
+	if journal.Exists(string(r.Repository)) {
 		if branchKept, err = r.dropBranch(ctx); err != nil {
 			return false, err
 		}
@@ -111,20 +111,20 @@ func (r Record) dropBranch(ctx context.Context) (kept bool, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gitPatience)
 	defer cancel()
 	// The checkout that the space came from may be gone.
-	repo := gitstate.Checkout{Root: string(r.Repository)}
-	git := func(args ...string) (string, error) {
+	repo := git.Checkout{Root: string(r.Repository)}
+	run := func(args ...string) (string, error) {
 		return repo.Git(ctx, append([]string{"--git-dir=."}, args...)...)
 	}
 	ref := "refs/heads/" + r.Branch
-	tip, err := git("for-each-ref", "--format=%(objectname)", ref)
+	tip, err := run("for-each-ref", "--format=%(objectname)", ref)
 	if err != nil || tip == "" {
 		return false, ctx.Err()
 	}
 	if tip != r.Base {
-		if own, err := git("rev-list", "--max-count=1", ref, "^"+r.Base, "--"); err != nil || own != "" {
+		if own, err := run("rev-list", "--max-count=1", ref, "^"+r.Base, "--"); err != nil || own != "" {
 			return true, ctx.Err()
 		}
 	}
-	_, err = git("branch", "--quiet", "-D", "--", r.Branch)
+	_, err = run("branch", "--quiet", "-D", "--", r.Branch)
 	return err != nil, ctx.Err()
 }

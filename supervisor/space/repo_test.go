@@ -14,8 +14,11 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/supervisor/space/apply"
 )
 
 var background = context.Background()
@@ -50,13 +53,13 @@ func TestMain(m *testing.M) {
 
 func victim(job, dir, arg string) error {
 	if job == "apply" {
-		set, err := gitstate.Load(arg)
+		set, err := change.Load(arg)
 		if err == nil {
-			_, err = Apply(background, "id", set, dir, false)
+			_, err = apply.Apply(background, "id", set, dir, false)
 		}
 		return err
 	}
-	made, err := planAndMake(Request{Dir: dir, Name: "victim"}, Order{})
+	made, err := planAndMake(Request{Dir: dir, Name: "victim"}, MakeOptions{})
 	if err != nil {
 		return err
 	}
@@ -72,7 +75,7 @@ func killWhen(t *testing.T, file, job, dir, arg string, meanwhile func()) {
 	cmd.Env, cmd.Stdout = append(os.Environ(), "SPACE_TEST_JOB="+job), os.Stdout
 	check(t, cmd.Start())
 	defer func() { _ = cmd.Process.Kill(); _ = cmd.Wait() }()
-	for deadline := time.Now().Add(time.Minute); !exists(file); time.Sleep(200 * time.Microsecond) {
+	for deadline := time.Now().Add(time.Minute); !journal.Exists(file); time.Sleep(200 * time.Microsecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%s never appeared", file)
 		}
@@ -129,7 +132,7 @@ func newRepo(t testing.TB, script string) string {
 
 var ids atomic.Int64
 
-func planAndMake(r Request, o Order) (made *Made, err error) {
+func planAndMake(r Request, o MakeOptions) (made *Made, err error) {
 	r.ID = fmt.Sprint("run-", ids.Add(1))
 	if o.Space, _, err = Plan(background, r); err != nil {
 		return nil, err
@@ -141,7 +144,7 @@ func planAndMake(r Request, o Order) (made *Made, err error) {
 	return Make(background, o)
 }
 
-func ready(t testing.TB, r Request, o Order) *Made {
+func ready(t testing.TB, r Request, o MakeOptions) *Made {
 	t.Helper()
 	made, err := planAndMake(r, o)
 	check(t, err)
@@ -150,15 +153,15 @@ func ready(t testing.TB, r Request, o Order) *Made {
 }
 
 // work measures script in dir, and returns the change and its store.
-func work(t testing.TB, dir, script string) (gitstate.ChangeSet, string) {
+func work(t testing.TB, dir, script string) (change.Set, string) {
 	t.Helper()
 	store := t.TempDir()
 	_, err := gitstate.Begin(background, dir, store, nil)
 	check(t, err)
 	sh(t, dir, script)
-	_, err = gitstate.Measure(background, store)
+	_, err = gitstate.Measure(background, store, nil)
 	check(t, err)
-	set, err := gitstate.Load(store)
+	set, err := change.Load(store)
 	check(t, err)
 	return set, store
 }

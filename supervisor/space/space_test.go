@@ -11,22 +11,26 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/apply"
 )
 
 const dirt = `; echo more >>a; git add a; echo again >>a; rm b; mkdir -p u/v; echo 1 >u/v/w; chmod +x d/c; ln -s a link`
 
-var force = Terms{
+var force = ReleaseOptions{
 	InUse:   func([]string) bool { return false },
-	Changes: func([]string) (gitstate.ChangeSet, error) { return gitstate.ChangeSet{}, nil },
+	Changes: func([]string) (change.Set, error) { return change.Set{}, nil },
 	Force:   true,
 }
 
 func noTrace(t *testing.T, repo string) {
 	t.Helper()
 	equal(t, sh(t, repo, `git branch --format='%(refname)'; ls .git/worktrees 2>/dev/null || true; find .git -name '*.lock'`), "refs/heads/main\n")
-	c, _ := gitstate.Locate(repo)
-	s, err := shelfOf(c)
+	c, _ := git.Locate(repo)
+	s, err := repoFolderOf(c)
 	check(t, err)
 	equal(t, sh(t, string(s), `find . -mindepth 1 -name .locks -prune -o ! -name '.*' -print`), "")
 }
@@ -37,7 +41,7 @@ func TestPlan(t *testing.T) {
 	space, dir, err := Plan(background, Request{Dir: repo + "/d", ID: "x-1", Task: "Fix the $(parser): it drops 한글 and other long words"})
 	check(t, err)
 	equal(t, space.Name+" "+space.Branch+" "+space.Base+"\n", "x-1 delegate/fix-the-parser-it-drops-and-x-1 "+sh(t, repo, "git rev-parse HEAD"))
-	if dir != space.Path+"/d" || exists(filepath.Dir(space.Path)) {
+	if dir != space.Path+"/d" || journal.Exists(filepath.Dir(space.Path)) {
 		t.Errorf("dir %s; or Plan made something", dir)
 	}
 	for words, r := range map[string]Request{
@@ -67,7 +71,7 @@ func TestSixteenAtOnceStartFromWhatTheUserSees(t *testing.T) {
 	spaces := make([]*Made, 16)
 	for i := range spaces {
 		group.Go(func() (err error) {
-			if spaces[i], err = planAndMake(Request{Dir: repo}, Order{}); err != nil {
+			if spaces[i], err = planAndMake(Request{Dir: repo}, MakeOptions{}); err != nil {
 				return err
 			}
 			return spaces[i].Ready()
@@ -91,10 +95,10 @@ func TestCleanBaseAndInclusion(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t, seed+`; echo 2 >b; git commit -qam two; echo dirt >u; mkdir -p deps/x deps/cache deps/runs empty; echo s >.env; echo l >x.log
 		echo m >deps/x/m; echo c >deps/cache/c; echo r >deps/runs/r; ln -s x/m deps/l; chmod 600 .env; printf '\357\273\277.env\r\n# x\r\ndeps/*\r\n!deps/cache\r\nu\r\n' >.worktreeinclude`)
-	made := ready(t, Request{Dir: repo + "/empty", Base: "HEAD~"}, Order{Exclude: []string{repo + "/deps/runs"}})
+	made := ready(t, Request{Dir: repo + "/empty", Base: "HEAD~"}, MakeOptions{Exclude: []string{repo + "/deps/runs"}})
 	equal(t, sh(t, made.Dir, "cd ..; git status --porcelain; cat b; ls -l .env | cut -c1-10; find deps *.log ! -type d 2>/dev/null | sort"), "b\n-rw-------\ndeps/l\ndeps/x/m\n")
 	sh(t, made.Path, "echo 1 >new.log")
-	check(t, Settle(background, made.Path, made.record.Runs[0]))
+	check(t, Leave(background, made.Path, made.record.Runs[0], nil))
 	done, err := Release(background, made.Path, force)
 	check(t, err)
 	equal(t, strings.Join(done.Dropped, " "), "new.log")
@@ -103,19 +107,22 @@ func TestCleanBaseAndInclusion(t *testing.T) {
 func TestNamedSpaceIsMadeOnce(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t, seed)
-	first, err := planAndMake(Request{Dir: repo, Name: "n"}, Order{})
+	first, err := planAndMake(Request{Dir: repo, Name: "n"}, MakeOptions{})
 	check(t, err)
 	var second *Made
 	var group errgroup.Group
-	group.Go(func() (err error) { second, err = planAndMake(Request{Dir: repo, Name: "n"}, Order{}); return err })
+	group.Go(func() (err error) {
+		second, err = planAndMake(Request{Dir: repo, Name: "n"}, MakeOptions{})
+		return err
+	})
 	sh(t, first.Path, "echo setup >s")
 	check(t, errors.Join(first.Ready(), first.Discard(), group.Wait(), second.Discard()))
 	r, err := Find(first.Path, "n")
 	check(t, err)
-	if !first.Fresh || second.Fresh || second.Space != first.Space || len(r.Runs) != 2 || !exists(first.Path+"/s") {
+	if !first.Fresh || second.Fresh || second.Space != first.Space || len(r.Runs) != 2 || !journal.Exists(first.Path+"/s") {
 		t.Errorf("first %+v, second %+v, record %+v", first, second, r)
 	}
-	if other := ready(t, Request{Dir: newRepo(t, seed), Name: "n"}, Order{}); !other.Fresh {
+	if other := ready(t, Request{Dir: newRepo(t, seed), Name: "n"}, MakeOptions{}); !other.Fresh {
 		t.Error("a name reached across repositories")
 	}
 }
@@ -123,15 +130,15 @@ func TestNamedSpaceIsMadeOnce(t *testing.T) {
 func TestHalfMadeSpacesAreRemoved(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t, seed)
-	made, err := planAndMake(Request{Dir: repo}, Order{})
+	made, err := planAndMake(Request{Dir: repo}, MakeOptions{})
 	check(t, err)
 	sh(t, made.Path, "mkdir -p locked/in; chmod 500 locked")
 	check(t, made.Discard())
 	noTrace(t, repo)
 
-	signal, home := filepath.Join(t.TempDir(), "made"), shelf(filepath.Dir(made.Path))
+	signal, home := filepath.Join(t.TempDir(), "made"), repoFolder(filepath.Dir(made.Path))
 	killWhen(t, signal, "make", repo, signal, func() {
-		if check(t, home.sweep(background)); !exists(string(home) + "/victim/a") {
+		if check(t, home.sweep(background)); !journal.Exists(string(home) + "/victim/a") {
 			t.Error("a living maker's space was swept")
 		}
 	})
@@ -146,7 +153,7 @@ func TestHalfMadeSpacesAreRemoved(t *testing.T) {
 	ctx, cancel := context.WithCancel(background)
 	defer cancel()
 	go func() { sh(t, repo, "until [ -e '"+signal+"2' ]; do sleep 0.01; done"); cancel() }()
-	if _, err := Make(ctx, Order{Space: space, Dir: repo, Clean: true}); !errors.Is(err, context.Canceled) {
+	if _, err := Make(ctx, MakeOptions{Space: space, Dir: repo, Clean: true}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	noTrace(t, repo)
@@ -158,7 +165,7 @@ func TestBranchMadeAfterThePlanIsLeftAlone(t *testing.T) {
 	space, _, err := Plan(background, Request{Dir: repo, ID: "x", Branch: "mine"})
 	check(t, err)
 	sh(t, repo, "git branch mine")
-	_, err = Make(background, Order{Space: space, Dir: repo})
+	_, err = Make(background, MakeOptions{Space: space, Dir: repo})
 	refused(t, err, contracts.ExitUsage, "exists")
 	sh(t, repo, "git rev-parse --verify mine")
 }
@@ -170,12 +177,12 @@ func TestStartingTreeOutlivesEditsAndTravels(t *testing.T) {
 	check(t, err)
 	want := tree(t, repo)
 	sh(t, repo, "git clone -q . ../far; rm -rf inner u; git commit -qam later")
-	check(t, os.Rename(gitstate.StoreFile(store), gitstate.StoreFile(far)))
-	first := ready(t, Request{Dir: repo + "/../far"}, Order{Start: far})
+	check(t, os.Rename(change.StoreFile(store), change.StoreFile(far)))
+	first := ready(t, Request{Dir: repo + "/../far"}, MakeOptions{Start: far})
 	equal(t, tree(t, first.Path), want)
 
 	set, _ := work(t, first.Path, "edit 1s/.*/one/ a; rm link")
-	second := ready(t, Request{Dir: repo}, Order{Start: far, Sets: []gitstate.ChangeSet{set}})
+	second := ready(t, Request{Dir: repo}, MakeOptions{Start: far, Sets: []change.Set{set}})
 	equal(t, tree(t, second.Path)+second.Base, tree(t, first.Path)+first.Base)
 }
 
@@ -202,30 +209,30 @@ func TestRelease(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			repo := newRepo(t, seed+dirt)
-			made := ready(t, Request{Dir: repo}, Order{})
+			made := ready(t, Request{Dir: repo}, MakeOptions{})
 			set, _ := work(t, made.Path, c.run)
 			sh(t, made.Path, c.checks)
 			if !c.unsettled {
-				check(t, Settle(background, made.Path, made.record.Runs[0]))
+				check(t, Leave(background, made.Path, made.record.Runs[0], nil))
 				sh(t, made.Path, c.later)
-				check(t, Settle(background, made.Path, made.record.Runs[0]))
+				check(t, Leave(background, made.Path, made.record.Runs[0], nil))
 			}
 			if c.rejoin {
 				_, err := Join(background, made.Path, "next")
-				check(t, errors.Join(err, Settle(background, made.Path, "next")))
+				check(t, errors.Join(err, Leave(background, made.Path, "next", nil)))
 			}
 			if c.apply {
-				_, err := Apply(background, "id", set, repo, false)
-				check(t, errors.Join(err, MarkApplied(background, made.Path, set)))
+				_, err := apply.Apply(background, "id", set, repo, false)
+				check(t, errors.Join(err, RecordApplied(background, made.Path, set)))
 				sh(t, repo, "echo rewritten >a")
 			}
-			_, err := Release(background, made.Path, Terms{InUse: func([]string) bool { return true }, Force: true})
+			_, err := Release(background, made.Path, ReleaseOptions{InUse: func([]string) bool { return true }, Force: true})
 			refused(t, err, contracts.ExitUsage, "in use")
 			check(t, Retain(background, made.Path, true))
-			_, err = Release(background, made.Path, Terms{InUse: force.InUse, KeepRetained: true})
+			_, err = Release(background, made.Path, ReleaseOptions{InUse: force.InUse, KeepRetained: true})
 			refused(t, err, contracts.ExitUsage, "retained")
 
-			done, err := Release(background, made.Path, Terms{InUse: force.InUse, Changes: func([]string) (gitstate.ChangeSet, error) { return set, nil }})
+			done, err := Release(background, made.Path, ReleaseOptions{InUse: force.InUse, Changes: func([]string) (change.Set, error) { return set, nil }})
 			if c.refusal != "" {
 				refused(t, err, contracts.ExitUsage, c.refusal)
 				done, err = Release(background, made.Path, force)

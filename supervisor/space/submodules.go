@@ -13,17 +13,19 @@ import (
 
 	"delegate/journal"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // fillSubmodules checks out in into, at any depth, the submodules that the user has
 // checked out in from: as store has them, or with no store at the commits that into
 // names. One that fails stays empty, and gets a warning.
-func fillSubmodules(ctx context.Context, from, into gitstate.Checkout, store, common string) (warnings []string, err error) {
-	paths, err := from.Submodules(ctx)
+func fillSubmodules(ctx context.Context, from, into git.Checkout, store, common string) (warnings []string, err error) {
+	paths, err := gitstate.Submodules(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	pinned, err := into.Submodules(ctx)
+	pinned, err := gitstate.Submodules(ctx, into)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +35,7 @@ func fillSubmodules(ctx context.Context, from, into gitstate.Checkout, store, co
 		var seen bool
 		if s.source, seen = from.Inner(path); store != "" {
 			s.store = gitstate.SubmoduleStore(store, path)
-			seen = exists(gitstate.StoreFile(s.store))
+			seen = journal.Exists(change.StoreFile(s.store))
 		}
 		if !seen || store == "" && s.commit == "" {
 			continue
@@ -50,8 +52,8 @@ func fillSubmodules(ctx context.Context, from, into gitstate.Checkout, store, co
 }
 
 type submodule struct {
-	source, into gitstate.Checkout
-	path         gitstate.Name
+	source, into git.Checkout
+	path         git.Name
 	// commit is empty for one that the user has added and not committed.
 	commit, store string
 	// common is the git folder of the user's outermost checkout.
@@ -69,8 +71,8 @@ func (s submodule) fill(ctx context.Context) (warnings []string, err error) {
 		}
 	}
 	// Its git folder lies where git would put it, and so goes with the space.
-	c := gitstate.Checkout{Root: filepath.Join(s.into.Root, string(s.path)), GitDir: filepath.Join(s.into.GitDir, "modules", string(s.path))}
-	folder, err := makeParents(s.into.Root, s.path+"/", map[gitstate.Name]bool{})
+	c := git.Checkout{Root: filepath.Join(s.into.Root, string(s.path)), GitDir: filepath.Join(s.into.GitDir, "modules", string(s.path))}
+	folder, err := makeParents(s.into.Root, s.path+"/", map[git.Name]bool{})
 	if entries, _ := os.ReadDir(c.Root); !folder || len(entries) > 0 {
 		return nil, errors.Join(err, errors.New("something else is in its place"))
 	}
@@ -94,7 +96,7 @@ func (s submodule) fill(ctx context.Context) (warnings []string, err error) {
 // clone links the user's objects, which needs no network and outlasts their `git gc`.
 // A worktree of the submodule would not do: `git submodule update` in it points the
 // user's own submodule at the space. A mirror keeps their refs under the same names.
-func (s submodule) clone(ctx context.Context, c gitstate.Checkout, commit string) error {
+func (s submodule) clone(ctx context.Context, c git.Checkout, commit string) error {
 	local, remotes, err := s.settings(ctx)
 	if err != nil {
 		return err
@@ -119,7 +121,7 @@ func (s submodule) clone(ctx context.Context, c gitstate.Checkout, commit string
 	if err != nil {
 		return err
 	}
-	return c.MarkInherited(ctx)
+	return c.RecordInherited(ctx)
 }
 
 // carried matches the settings of a submodule that say what its files look like, who
@@ -131,7 +133,7 @@ var carried = regexp.MustCompile(`^(core\.(autocrlf|eol|excludesfile|attributesf
 func (s submodule) settings(ctx context.Context) (local, remotes [][]string, err error) {
 	own, err := s.source.OwnSettings(ctx)
 	// A confined agent may have written the settings of a git folder in the work tree.
-	foreign := !gitstate.Name(s.source.GitDir).Under(gitstate.Name(s.common))
+	foreign := !git.Name(s.source.GitDir).Under(git.Name(s.common))
 	for _, setting := range own {
 		key, value := setting.Key, setting.Value
 		switch step := []string{"config", "--add", "--", key, value}; {
@@ -160,9 +162,9 @@ func copyInfo(from, to, name string) error {
 
 // inEmptySubmodule reports whether a path of the user's lies in a submodule that the
 // space lacks. A file there would stop git from checking it out.
-func inEmptySubmodule(from, into string, n gitstate.Name) bool {
+func inEmptySubmodule(from, into string, n git.Name) bool {
 	for parent := range n.Parents() {
-		if exists(filepath.Join(from, string(parent), ".git")) && !exists(filepath.Join(into, string(parent), ".git")) {
+		if journal.Exists(filepath.Join(from, string(parent), ".git")) && !journal.Exists(filepath.Join(into, string(parent), ".git")) {
 			return true
 		}
 	}

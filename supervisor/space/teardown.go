@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"delegate/journal"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
@@ -43,7 +44,7 @@ func (r *Record) TearDown(ctx context.Context) error {
 		return fmt.Errorf("the teardown `%s` %w", plaintext.OneLine(redactor.Answer(r.Teardown), 200), err)
 	}
 	r.Teardown = ""
-	if exists(beside(r.Path, records)) {
+	if journal.Exists(beside(r.Path, records)) {
 		return r.write(records)
 	}
 	return r.write(making)

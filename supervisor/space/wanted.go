@@ -13,7 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"delegate/status/gitstate"
+	"delegate/journal"
+	"delegate/status/gitstate/git"
 )
 
 const (
@@ -37,9 +38,9 @@ var agentSettings = []string{
 
 // unasked lists what comes along from the checkout at root without a .worktreeinclude,
 // if git ignores it: the CLIs' settings from dir upwards, and the virtualenvs on path.
-func unasked(root, dir, path string) (names []gitstate.Name) {
+func unasked(root, dir, path string) (names []git.Name) {
 	var paths []string
-	for ; gitstate.Name(dir).Under(gitstate.Name(root)); dir = filepath.Dir(dir) {
+	for ; git.Name(dir).Under(git.Name(root)); dir = filepath.Dir(dir) {
 		for _, name := range agentSettings {
 			paths = append(paths, filepath.Join(dir, name))
 		}
@@ -53,8 +54,8 @@ func unasked(root, dir, path string) (names []gitstate.Name) {
 		}
 	}
 	for _, path := range paths {
-		if name, ok := strings.CutPrefix(path, root+"/"); ok && exists(path) {
-			names = append(names, gitstate.Name(name))
+		if name, ok := strings.CutPrefix(path, root+"/"); ok && journal.Exists(path) {
+			names = append(names, git.Name(name))
 		}
 	}
 	return names
@@ -77,7 +78,7 @@ func readPatterns(root string) ([]byte, error) {
 
 // match asks git which of the entries the patterns pick. It does so in a new
 // repository at scratch, where they are the only ignore rules.
-func match(ctx context.Context, c gitstate.Checkout, patterns []byte, entries []entry, scratch string) (map[gitstate.Name]bool, error) {
+func match(ctx context.Context, c git.Checkout, patterns []byte, entries []entry, scratch string) (map[git.Name]bool, error) {
 	if err := os.MkdirAll(scratch, 0o700); err != nil {
 		return nil, err
 	}
@@ -86,7 +87,7 @@ func match(ctx context.Context, c gitstate.Checkout, patterns []byte, entries []
 	if err != nil {
 		return nil, err
 	}
-	empty := gitstate.Checkout{Root: scratch}
+	empty := git.Checkout{Root: scratch}
 	if _, err := empty.Git(ctx, "init", "--quiet", "--template="); err != nil {
 		return nil, err
 	}
@@ -104,9 +105,9 @@ func match(ctx context.Context, c gitstate.Checkout, patterns []byte, entries []
 	if exit := (*exec.ExitError)(nil); err != nil && (!errors.As(err, &exit) || exit.ExitCode() != 1) {
 		return nil, err
 	}
-	matched := map[gitstate.Name]bool{}
+	matched := map[git.Name]bool{}
 	for path := range strings.SplitSeq(answer.String(), "\x00") {
-		matched[gitstate.Name(strings.TrimPrefix(path, "./"))] = true
+		matched[git.Name(strings.TrimPrefix(path, "./"))] = true
 	}
 	return matched, nil
 }

@@ -15,11 +15,12 @@ import (
 	"sync"
 	"time"
 
+	"delegate/status/gitstate/git"
+
 	tea "charm.land/bubbletea/v2"
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
-	"delegate/status/gitstate"
 	"delegate/supervisor"
 )
 
@@ -94,7 +95,7 @@ func place(all bool) string {
 		return "all repositories"
 	}
 	dir, _ := os.Getwd() // Without it there is only no name to show.
-	if checkout, ok := gitstate.Locate(dir); ok {
+	if checkout, ok := git.Locate(dir); ok {
 		dir = checkout.Root
 	}
 	return safe(filepath.Base(dir))

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"delegate/contracts"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/git"
 )
 
 // Values are a plan's keys as flags gave them. They are read as a plan file's are.
@@ -70,7 +70,7 @@ func splitGlobs(lists []string) (globs []string) {
 func ReadNew(settings Values, req *contracts.FlowRequest) (*Checked, error) {
 	p := newPlanner(".")
 	p.literal = true
-	if _, inGit := gitstate.Locate(cmp.Or(req.Cwd, ".")); !inGit && settings["workspace"] == nil {
+	if _, inGit := git.Locate(cmp.Or(req.Cwd, ".")); !inGit && settings["workspace"] == nil {
 		p.Plan.Workspace = contracts.Shared
 		p.Warnings = append(p.Warnings, "this is no git repository, so tasks will work in place, as with --workspace shared")
 	}

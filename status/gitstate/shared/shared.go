@@ -1,4 +1,6 @@
-package gitstate
+// Package shared tells what a run in a space did to the stash, refs, config and hooks that the space shares
+// with the user's checkout. Git's trace of the run's commands tells that from what the user did meanwhile.
+package shared
 
 import (
 	"bytes"
@@ -17,12 +19,13 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/status/gitstate/git"
 )
 
 const sharedSchema = "delegate-task.shared.v1"
 
-// shared is what a linked worktree has in common with the user's checkout.
-type shared struct {
+// state is what a linked worktree has in common with the user's checkout.
+type state struct {
 	Schema string `json:"schema"`
 	// Own is the ref that the worktree had checked out, and Log the length of its HEAD's reflog.
 	Own    string              `json:"own"`
@@ -34,15 +37,15 @@ type shared struct {
 }
 
 // readShared starts no process unless withGit.
-func (c Checkout) readShared(ctx context.Context, withGit bool) (s shared, err error) {
-	s = shared{
-		Schema: sharedSchema, Own: strings.TrimPrefix(readSmall(c.GitDir+"/HEAD"), "ref: "), Log: len(readSmall(c.GitDir + "/logs/HEAD")),
+func readShared(ctx context.Context, c git.Checkout, withGit bool) (s state, err error) {
+	s = state{
+		Schema: sharedSchema, Own: strings.TrimPrefix(git.ReadSmall(c.GitDir+"/HEAD"), "ref: "), Log: len(git.ReadSmall(c.GitDir + "/logs/HEAD")),
 		Refs: map[string]string{}, Config: map[string][]string{}, Hooks: map[string][]byte{},
 	}
 	hooks, _ := os.ReadDir(c.CommonDir + "/hooks")
 	for _, hook := range hooks {
 		if name := hook.Name(); !strings.HasSuffix(name, ".sample") {
-			s.Hooks[name] = []byte(readSmall(resolve(c.CommonDir, "hooks/"+name)) + "\n")
+			s.Hooks[name] = []byte(git.ReadSmall(git.Real(c.CommonDir, "hooks/"+name)) + "\n")
 		}
 	}
 	if !withGit {
@@ -62,16 +65,16 @@ func (c Checkout) readShared(ctx context.Context, withGit bool) (s shared, err e
 	if err != nil {
 		return s, err
 	}
-	settings, err := listSettings(ctx, func(args ...string) *exec.Cmd { return c.command(ctx, false, args...) }, "--local")
+	settings, err := git.ListSettings(ctx, func(args ...string) *exec.Cmd { return c.Cmd(ctx, false, args...) }, "--local")
 	for _, setting := range settings {
 		s.Config[setting.Key] = append(s.Config[setting.Key], setting.Value)
 	}
 	return s, err
 }
 
-// SaveShared records in file the stash, branches, tags, config and hooks that the worktree shares.
-func (c Checkout) SaveShared(ctx context.Context, file string) error {
-	s, err := c.readShared(ctx, true)
+// Record records in file the stash, branches, tags, config and hooks that the worktree shares.
+func Record(ctx context.Context, c git.Checkout, file string) error {
+	s, err := readShared(ctx, c, true)
 	if err != nil {
 		return err
 	}
@@ -82,11 +85,11 @@ func (c Checkout) SaveShared(ctx context.Context, file string) error {
 	return os.WriteFile(file, data, 0o600)
 }
 
-// CompareShared returns what the traced commands have done to what SaveShared recorded.
+// Compare returns what the traced commands have done to what SaveShared recorded.
 // What was stashed on the space's branch is the space's own.
 // Nothing tells who wrote a hook, so those give warnings, and their old text goes in the folder keep.
-func (c Checkout) CompareShared(ctx context.Context, file, branch string, trace Trace, keep string) (changes []contracts.SharedChange, warnings []string, err error) {
-	var was shared
+func Compare(ctx context.Context, c git.Checkout, file, branch string, trace Trace, keep string) (changes []contracts.SharedChange, warnings []string, err error) {
+	var was state
 	data, err := os.ReadFile(file)
 	if err == nil {
 		err = json.Unmarshal(data, &was)
@@ -94,7 +97,7 @@ func (c Checkout) CompareShared(ctx context.Context, file, branch string, trace 
 	if err != nil {
 		return nil, nil, err
 	}
-	is, err := c.readShared(ctx, len(trace) > 0)
+	is, err := readShared(ctx, c, len(trace) > 0)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -110,13 +113,13 @@ func (c Checkout) CompareShared(ctx context.Context, file, branch string, trace 
 	if unknown {
 		add("took an entry that was stashed while it ran, in place of its own; `git stash store ID` restores it from this list", listLostStashes)
 	}
-	log := readSmall(c.GitDir + "/logs/HEAD")
+	log := git.ReadSmall(c.GitDir + "/logs/HEAD")
 	log = log[min(was.Log, len(log)):] + "\n"
 	for _, ref := range slices.Sorted(maps.Keys(was.Refs)) {
 		if len(trace) == 0 || is.Refs[ref] == was.Refs[ref] || ref == was.Own {
 			continue
 		}
-		if verb := map[bool]string{true: "deleted ", false: "moved "}[is.Refs[ref] == ""]; trace.moves(ref, c.Root) || c.movedWhileOn(ref, was.Refs[ref], log, trace) {
+		if verb := map[bool]string{true: "deleted ", false: "moved "}[is.Refs[ref] == ""]; trace.moves(ref, c.Root) || movedWhileOn(c, ref, was.Refs[ref], log, trace) {
 			add(verb+ref, "git update-ref "+word(ref)+" "+was.Refs[ref])
 		}
 	}
@@ -156,7 +159,7 @@ const listLostStashes = `git fsck --unreachable | awk '$2 == "commit" {print $3}
 
 // droppedStash returns the user's entries that the run took off the stash. unknown is
 // true when it took one that was made after s was recorded.
-func (s shared) droppedStash(now shared, branch string, trace Trace) (dropped []string, unknown bool) {
+func (s state) droppedStash(now state, branch string, trace Trace) (dropped []string, unknown bool) {
 	onBranch := regexp.MustCompile(`^\S+ (WIP on|On) ` + regexp.QuoteMeta(branch) + `: `).MatchString
 	gone := slices.DeleteFunc(slices.Clone(s.Stash), func(entry string) bool { return slices.Contains(now.Stash, entry) })
 	dropped = slices.DeleteFunc(slices.Clone(gone), onBranch)
@@ -177,13 +180,13 @@ func (s shared) droppedStash(now shared, branch string, trace Trace) (dropped []
 
 // movedWhileOn reports whether the worktree moved a branch from old while it had it checked
 // out, going by log, the new part of its HEAD's reflog.
-func (c Checkout) movedWhileOn(ref, old, log string, trace Trace) bool {
+func movedWhileOn(c git.Checkout, ref, old, log string, trace Trace) bool {
 	name, isBranch := strings.CutPrefix(ref, "refs/heads/")
 	if !isBranch {
 		return false
 	}
 	var refLog []byte
-	if f, err := openRegular(c.CommonDir + "/logs/" + ref); err == nil {
+	if f, err := git.OpenRegular(c.CommonDir + "/logs/" + ref); err == nil {
 		defer f.Close()
 		refLog, _ = io.ReadAll(f)
 	}

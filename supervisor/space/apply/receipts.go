@@ -1,4 +1,4 @@
-package space
+package apply
 
 import (
 	"context"
@@ -9,7 +9,8 @@ import (
 	"slices"
 
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 const (
@@ -28,11 +29,11 @@ type receipt struct {
 	Reworked bool `json:"reworked,omitempty"`
 }
 
-func receiptKey(path gitstate.Name, before, after gitstate.Version) string {
-	return gitstate.Sum(string(path) + "\x00" + versionKey(before) + versionKey(after))[:32]
+func receiptKey(path git.Name, before, after change.Version) string {
+	return git.Sum(string(path) + "\x00" + versionKey(before) + versionKey(after))[:32]
 }
 
-func versionKey(v gitstate.Version) string { return fmt.Sprintf("%o:%.32s", v.Mode, v.Sum) }
+func versionKey(v change.Version) string { return fmt.Sprintf("%o:%.32s", v.Mode, v.Sum) }
 
 // history is what is known of a checkout's past applies. The zero value knows of none.
 type history struct {
@@ -42,20 +43,20 @@ type history struct {
 
 func (t target) history(receipts []receipt) history {
 	head, _ := os.ReadFile(filepath.Join(t.GitDir, "HEAD"))
-	h := history{byChange: map[string]receipt{}, head: gitstate.Sum(head)[:12]}
+	h := history{byChange: map[string]receipt{}, head: git.Sum(head)[:12]}
 	for _, r := range receipts {
 		h.byChange[r.Change] = r
 	}
 	return h
 }
 
-func (h history) of(c gitstate.Change, v gitstate.Version) (receipt, bool) {
+func (h history) of(c change.File, v change.Version) (receipt, bool) {
 	r, ok := h.byChange[receiptKey(c.Path, c.Before, v)]
 	return r, ok
 }
 
 // merge returns what a file is to hold once c is applied to it.
-func (h history) merge(ctx context.Context, c gitstate.Change, now gitstate.Version) (gitstate.Version, bool, error) {
+func (h history) merge(ctx context.Context, c change.File, now change.Version) (change.Version, bool, error) {
 	if r, _ := h.of(c, c.After); now.Same(c.After) || !now.Same(c.Before) && r.Result == versionKey(now) {
 		return now, true, nil
 	}
@@ -65,30 +66,30 @@ func (h history) merge(ctx context.Context, c gitstate.Change, now gitstate.Vers
 		if !ok && (c.Undone() || !now.Same(earlier)) || now.Same(c.Before) {
 			continue
 		}
-		if r.Result == versionKey(now) || gitstate.Absorbs(ctx, now, c.Before, earlier) {
-			return gitstate.Merge(ctx, earlier, now, c.After)
+		if r.Result == versionKey(now) || change.Absorbs(ctx, now, c.Before, earlier) {
+			return change.Merge(ctx, earlier, now, c.After)
 		}
 	}
-	return gitstate.Merge(ctx, c.Before, now, c.After)
+	return change.Merge(ctx, c.Before, now, c.After)
 }
 
 // reworked returns the version of c that was applied last, if the user has since
 // changed part of that work. An apply that has left no trace was taken back, and
 // is due again; and on another branch the file may never have had it.
-func (h history) reworked(ctx context.Context, c gitstate.Change, now gitstate.Version) (gitstate.Version, bool) {
+func (h history) reworked(ctx context.Context, c change.File, now change.Version) (change.Version, bool) {
 	if now.Same(c.Before) || now.Same(c.After) {
 		return now, false
 	}
-	applied := []gitstate.Version{c.Before}
+	applied := []change.Version{c.Before}
 	for _, v := range append(slices.Clone(c.Earlier), c.After) {
 		if r, ok := h.of(c, v); ok && r.Head == h.head {
 			applied = append(applied, v)
 		}
 	}
 	for i := len(applied) - 1; i > 0; i-- {
-		if v := applied[i]; !gitstate.Absorbs(ctx, now, v, applied[i-1]) {
+		if v := applied[i]; !change.Absorbs(ctx, now, v, applied[i-1]) {
 			r, _ := h.of(c, v)
-			return v, (r.Reworked || r.Result != versionKey(now)) && !gitstate.Absorbs(ctx, now, c.Before, v)
+			return v, (r.Reworked || r.Result != versionKey(now)) && !change.Absorbs(ctx, now, c.Before, v)
 		}
 	}
 	return now, false
@@ -115,4 +116,28 @@ func (t target) writeReceipts(old, added []receipt) error {
 		return err
 	}
 	return journal.WriteDurably(filepath.Join(t.state, "receipts.json"), data)
+}
+
+// Delivered reports whether the checkout at root has a change, or got it by an apply.
+func Delivered(ctx context.Context, root string, set change.Set) bool {
+	state, err := journal.StateDir()
+	if err != nil {
+		return Contains(ctx, root, set)
+	}
+	applied := map[string]bool{}
+	for _, r := range (target{state: filepath.Join(state, "applies", git.Sum(root)[:16])}).readReceipts() {
+		applied[r.Change] = true
+	}
+	lacksReceipt := func(c change.File) bool { return !c.Undone() && !applied[receiptKey(c.Path, c.Before, c.After)] }
+	return !slices.ContainsFunc(set.Changes, lacksReceipt) || Contains(ctx, root, set)
+}
+
+// Contains reports whether the checkout at root has all of a change.
+func Contains(ctx context.Context, root string, set change.Set) bool {
+	// A folder that is gone would seem to have every deletion.
+	if _, ok := git.Locate(root); !ok {
+		return false
+	}
+	p, err := planWrites(ctx, root, set, history{})
+	return err == nil && len(p.Writes)+len(p.Conflicts) == 0
 }

@@ -9,20 +9,20 @@ import (
 	"testing"
 )
 
-func TestAMarkAndAMeasureAtRestShareOneStatus(t *testing.T) {
+func TestABaselineAndAMeasureShareOneStatus(t *testing.T) {
 	dir, store, mark, bin := newRepo(t, seed), t.TempDir(), t.TempDir(), t.TempDir()
 	_, err := Begin(background, dir, store, nil)
 	check(t, err)
 	// The mark asks first, so it must look where the measure would.
 	sh(t, dir, `cp -R . ../decoy; git config core.worktree "$PWD/../decoy"; echo 1 >>a`)
 
-	git, err := exec.LookPath("git")
+	program, err := exec.LookPath("git")
 	check(t, err)
-	check(t, os.WriteFile(filepath.Join(bin, "git"), []byte("#!/bin/sh\necho \"$@\" >>\"$0.calls\"\nexec '"+git+"' \"$@\"\n"), 0o755))
+	check(t, os.WriteFile(filepath.Join(bin, "git"), []byte("#!/bin/sh\necho \"$@\" >>\"$0.calls\"\nexec '"+program+"' \"$@\"\n"), 0o755))
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	rest := AtRest(background)
-	check(t, Mark(rest, dir, mark, nil))
-	changes, err := Measure(rest, store)
+	cache := &StatusCache{}
+	check(t, SaveBaseline(background, dir, mark, cache, nil))
+	changes, err := Measure(background, store, cache)
 	check(t, err)
 	if asked := strings.Count(sh(t, bin, "cat git.calls"), " status "); asked != 1 || !slices.Equal(changes.Paths, []string{"a"}) {
 		t.Errorf("%d calls of git status measured %q", asked, changes.Paths)

@@ -1,4 +1,4 @@
-package space
+package apply
 
 import (
 	"context"
@@ -12,32 +12,35 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/disk"
-	"delegate/status/gitstate"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
-// writePlan is a change set merged with a tree, which it has not touched.
-type writePlan struct {
-	// writes go from what the tree holds to what it is to hold.
-	writes    []gitstate.Change
-	conflicts []gitstate.Name
+// WritePlan is a change set merged with a tree, which it has not touched.
+type WritePlan struct {
+	root string
+	// Writes go from what the tree holds to what it is to hold.
+	Writes    []change.File
+	Conflicts []git.Name
 	// missing holds those of the conflicts where the tree has no file to edit.
-	missing []gitstate.Name
+	missing []git.Name
 	// kept names the files where the user has changed what an earlier apply wrote.
-	kept []gitstate.Name
+	kept []git.Name
 	// yielded names the files that only checks wrote, where the tree's own version stays.
-	yielded []gitstate.Name
+	yielded []git.Name
 	// stamps tell whether a file changed after it was read.
-	stamps   map[gitstate.Name]disk.FileStamp
+	stamps   map[git.Name]disk.FileStamp
 	receipts []receipt
 }
 
 // planWrites merges set with the tree at root.
-func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, past history) (*writePlan, error) {
+func planWrites(ctx context.Context, root string, set change.Set, past history) (*WritePlan, error) {
 	if err := set.CheckPaths(); err != nil {
 		return nil, err
 	}
-	p, tree := &writePlan{stamps: map[gitstate.Name]disk.FileStamp{}}, gitstate.NewTree(root)
-	removed := map[string]gitstate.Name{}
+	p, tree := &WritePlan{root: root, stamps: map[git.Name]disk.FileStamp{}}, change.NewTree(root)
+	removed := map[string]git.Name{}
 	for _, c := range set.Changes {
 		if c.Before.Exists() && !c.After.Exists() {
 			removed[strings.ToLower(string(c.Path))] = c.Path
@@ -45,36 +48,36 @@ func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, past h
 	}
 	for _, c := range set.Changes {
 		info, err := tree.Lstat(c.Path)
-		var now gitstate.Version
+		var now change.Version
 		if err == nil && info != nil && !info.IsDir() && !renamedByCase(tree, c, info, removed) {
 			p.stamps[c.Path] = disk.StampOf(info)
 			now, err = tree.Read(ctx, c.Path)
 		}
 		if err != nil { // what cannot be read cannot be merged with
-			p.conflicts = append(p.conflicts, c.Path)
+			p.Conflicts = append(p.Conflicts, c.Path)
 			continue
 		}
 		base, reworked := past.reworked(ctx, c, now)
-		var result gitstate.Version
+		var result change.Version
 		var clean bool
 		if reworked {
-			result, clean, err = gitstate.Merge(ctx, base, now, c.After)
+			result, clean, err = change.Merge(ctx, base, now, c.After)
 		} else {
 			result, clean, err = past.merge(ctx, c, now)
 		}
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", some([]string{c.Path.Reported()}), err)
+			return nil, fmt.Errorf("%s: %w", plaintext.Some([]string{c.Path.Reported()}), err)
 		case !clean && c.Derived:
 			p.yielded = append(p.yielded, c.Path)
 			continue
 		case !clean:
-			if p.conflicts = append(p.conflicts, c.Path); info == nil {
+			if p.Conflicts = append(p.Conflicts, c.Path); info == nil {
 				p.missing = append(p.missing, c.Path)
 			}
 			continue
 		case !result.Same(now):
-			p.writes = append(p.writes, gitstate.Change{Path: c.Path, Before: now, After: result})
+			p.Writes = append(p.Writes, change.File{Path: c.Path, Before: now, After: result})
 		}
 		if reworked {
 			p.kept = append(p.kept, c.Path)
@@ -87,7 +90,7 @@ func planWrites(ctx context.Context, root string, set gitstate.ChangeSet, past h
 
 // renamedByCase spots, on a file system that folds case, the old spelling of a
 // file answering to its new one.
-func renamedByCase(tree *gitstate.Tree, c gitstate.Change, info fs.FileInfo, removed map[string]gitstate.Name) bool {
+func renamedByCase(tree *change.Tree, c change.File, info fs.FileInfo, removed map[string]git.Name) bool {
 	old, ok := removed[strings.ToLower(string(c.Path))]
 	if !ok || c.Before.Exists() {
 		return false
@@ -97,18 +100,18 @@ func renamedByCase(tree *gitstate.Tree, c gitstate.Change, info fs.FileInfo, rem
 }
 
 // findBlocked adds the writes that a file, a link or a folder stands in the way of.
-func (p *writePlan) findBlocked(root string, tree *gitstate.Tree) {
-	stays := map[gitstate.Name]bool{}
-	for _, w := range p.writes {
+func (p *WritePlan) findBlocked(root string, tree *change.Tree) {
+	stays := map[git.Name]bool{}
+	for _, w := range p.Writes {
 		stays[w.Path] = w.After.Exists()
 	}
-	blocks := func(n gitstate.Name, info fs.FileInfo) bool {
+	blocks := func(n git.Name, info fs.FileInfo) bool {
 		if after, planned := stays[n]; planned {
 			return after
 		}
 		return info != nil && !info.IsDir()
 	}
-	for _, w := range p.writes {
+	for _, w := range p.Writes {
 		if !w.After.Exists() {
 			continue
 		}
@@ -119,7 +122,7 @@ func (p *writePlan) findBlocked(root string, tree *gitstate.Tree) {
 		}
 		if info, _ := tree.Lstat(w.Path); info != nil && info.IsDir() {
 			_ = filepath.Walk(filepath.Join(root, string(w.Path)), func(path string, info fs.FileInfo, err error) error {
-				name := gitstate.Name(path[len(root)+1:])
+				name := git.Name(path[len(root)+1:])
 				if blocked = blocked || err != nil || name != w.Path && blocks(name, info); blocked {
 					return fs.SkipAll
 				}
@@ -127,50 +130,69 @@ func (p *writePlan) findBlocked(root string, tree *gitstate.Tree) {
 			})
 		}
 		if blocked {
-			p.conflicts = append(p.conflicts, w.Path)
+			p.Conflicts = append(p.Conflicts, w.Path)
 		}
 	}
 }
 
-// mergeInto merges sets, in order, into a space that nobody uses yet.
-func mergeInto(ctx context.Context, root string, sets ...gitstate.ChangeSet) error {
-	derived := map[gitstate.Name]bool{}
+// MergeInto merges sets, in order, into a space that nobody uses yet.
+func MergeInto(ctx context.Context, root string, sets ...change.Set) error {
+	derived := map[git.Name]bool{}
 	for _, set := range sets {
 		p, err := planWrites(ctx, root, set, history{})
 		if err != nil {
 			return err
 		}
-		for _, path := range p.conflicts {
+		for _, path := range p.Conflicts {
 			// What an earlier task's checks wrote gives way to a task's own work.
 			c, _ := set.Find(path)
-			if p.writes = append(p.writes, c); !derived[path] {
-				return contracts.Errorf[contracts.Rejected]("the changes that the space starts from conflict in %s", some(gitstate.Report(p.conflicts)))
+			if p.Writes = append(p.Writes, c); !derived[path] {
+				return contracts.Errorf[contracts.Rejected]("the changes that the space starts from conflict in %s", plaintext.Some(git.Report(p.Conflicts)))
 			}
 		}
 		for _, c := range set.Changes {
 			was, seen := derived[c.Path]
 			derived[c.Path] = c.Derived && (was || !seen)
 		}
-		if err := (writer{}).write(ctx, root, p.writes); err != nil {
+		if err := WriteFiles(ctx, root, p.Writes); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// overwrite lays a starting tree over its commit, less the files that could not be read.
-func overwrite(ctx context.Context, root string, set gitstate.ChangeSet) error {
+// Overwrite lays a starting tree over its commit, less the files that could not be read.
+func Overwrite(ctx context.Context, root string, set change.Set) error {
 	if err := set.CheckPaths(); err != nil {
 		return err
 	}
-	readable := slices.DeleteFunc(slices.Clone(set.Changes), func(c gitstate.Change) bool { return !c.After.Kept() })
-	return writer{}.write(ctx, root, readable)
+	readable := slices.DeleteFunc(slices.Clone(set.Changes), func(c change.File) bool { return !c.After.Kept() })
+	return WriteFiles(ctx, root, readable)
 }
 
-func within(root string, use func(*os.Root) error) error {
+func Within(root string, use func(*os.Root) error) error {
 	opened, err := os.OpenRoot(root)
 	if err != nil {
 		return err
 	}
 	return errors.Join(use(opened), opened.Close())
+}
+
+// PlanReversal plans to merge set back out of the tree at root, except where that conflicts.
+func PlanReversal(ctx context.Context, root string, set change.Set) (*WritePlan, error) {
+	p, err := planWrites(ctx, root, set.Reversed(), history{})
+	if err == nil {
+		p.Writes = slices.DeleteFunc(p.Writes, func(c change.File) bool { return slices.Contains(p.Conflicts, c.Path) })
+	}
+	return p, err
+}
+
+// Write carries out the plan, with no backup. It stops at a file that has changed since it was read.
+func (p *WritePlan) Write(ctx context.Context) error {
+	return writer{stamps: p.stamps}.write(ctx, p.root, p.Writes)
+}
+
+// WriteFiles gives each file its After version, in a tree that is not the user's.
+func WriteFiles(ctx context.Context, root string, files []change.File) error {
+	return writer{}.write(ctx, root, files)
 }

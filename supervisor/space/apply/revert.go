@@ -1,4 +1,4 @@
-package space
+package apply
 
 import (
 	"context"
@@ -7,16 +7,20 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // Undo takes back an apply of id that was killed half-way in the checkout that
 // holds dir. With none, it does nothing and Interrupted is false. set is that work, if it is still known.
-func Undo(ctx context.Context, id string, set gitstate.ChangeSet, dir string) (out Outcome, err error) {
+func Undo(ctx context.Context, id string, set change.Set, dir string) (out Report, err error) {
 	err = withTarget(ctx, dir, func(t target) error {
 		t.claimOldPending(id, set)
 		done, err := t.undo(ctx, id, false, &out)
-		out.Changed, out.Kept = gitstate.Report(done.restored), gitstate.Report(done.left)
+		out.Changed, out.Kept = git.Report(done.restored), git.Report(done.left)
 		return err
 	})
 	return out, err
@@ -25,20 +29,20 @@ func Undo(ctx context.Context, id string, set gitstate.ChangeSet, dir string) (o
 // undone is what came of taking back unfinished writes.
 type undone struct {
 	stage          stage
-	restored, left []gitstate.Name
+	restored, left []git.Name
 	// reworked holds those of left that are known to have been written before the user changed them.
-	reworked []gitstate.Name
+	reworked []git.Name
 }
 
 // undo takes back what a killed command for id wrote. It can itself be killed and repeated.
-func (t target) undo(ctx context.Context, id string, check bool, out *Outcome) (done undone, err error) {
+func (t target) undo(ctx context.Context, id string, check bool, out *Report) (done undone, err error) {
 	t.adoptBackups(ctx, id)
 	for _, b := range t.backups(id) {
 		if !b.unfinished() {
 			continue
 		}
-		set, err := gitstate.Load(b.folder)
-		if errors.Is(err, gitstate.ErrUnmeasured) {
+		set, err := change.Load(b.folder)
+		if errors.Is(err, change.ErrUnmeasured) {
 			_ = b.remove() // It was killed before its first write.
 			continue
 		}
@@ -55,13 +59,13 @@ func (t target) undo(ctx context.Context, id string, check bool, out *Outcome) (
 }
 
 // uncommitted leaves out the writes that the user has since committed.
-func (t target) uncommitted(ctx context.Context, b backup, set gitstate.ChangeSet) (gitstate.ChangeSet, error) {
+func (t target) uncommitted(ctx context.Context, b backup, set change.Set) (change.Set, error) {
 	note, err := b.note()
 	head := t.head(ctx)
 	if err != nil || head == "" || head == note.Head {
 		return set, err
 	}
-	var paths []gitstate.Name
+	var paths []git.Name
 	for _, c := range set.Changes {
 		paths = append(paths, c.Path)
 	}
@@ -69,12 +73,12 @@ func (t target) uncommitted(ctx context.Context, b backup, set gitstate.ChangeSe
 	if note.Head != "" {
 		commits = append(commits, note.Head)
 	}
-	committed, done, err := t.Committed(ctx, paths, commits...)
+	committed, done, err := gitstate.Committed(ctx, t.Checkout, paths, commits...)
 	defer done()
 	if err != nil {
 		return set, ctx.Err() // The old commit may be gone, and git has a copy of whatever this undoes.
 	}
-	return set.Only(func(c gitstate.Change) bool {
+	return set.Only(func(c change.File) bool {
 		is := committed[0][c.Path]
 		return !is.Same(c.After) || len(committed) == 1 && !is.Exists() || len(committed) == 2 && is.Same(committed[1][c.Path])
 	}), nil
@@ -82,10 +86,10 @@ func (t target) uncommitted(ctx context.Context, b backup, set gitstate.ChangeSe
 
 // takeBack restores the files that still hold what set wrote. Where the user has
 // saved another version, that stays, and so does the backup of the old one.
-func (t target) takeBack(ctx context.Context, b backup, set gitstate.ChangeSet) (done undone, err error) {
+func (t target) takeBack(ctx context.Context, b backup, set change.Set) (done undone, err error) {
 	done.stage = b.stage
-	tree, last := gitstate.NewTree(t.Root), gitstate.Name("")
-	ours := set.Only(func(c gitstate.Change) bool {
+	tree, last := change.NewTree(t.Root), git.Name("")
+	ours := set.Only(func(c change.File) bool {
 		now, err := tree.Read(ctx, c.Path)
 		if err != nil || !now.Same(c.After) && !now.Same(c.Before) {
 			done.left = append(done.left, c.Path)
@@ -96,22 +100,21 @@ func (t target) takeBack(ctx context.Context, b backup, set gitstate.ChangeSet) 
 		}
 		return now.Same(c.After)
 	})
-	p, err := planWrites(ctx, t.Root, ours.Reversed(), history{})
+	p, err := PlanReversal(ctx, t.Root, ours)
 	if err != nil {
 		return done, err
 	}
-	done.left = append(done.left, p.conflicts...)
-	writes := slices.DeleteFunc(p.writes, func(c gitstate.Change) bool { return slices.Contains(p.conflicts, c.Path) })
-	if err := (writer{stamps: p.stamps}).write(ctx, t.Root, writes); err != nil {
+	done.left = append(done.left, p.Conflicts...)
+	if err := p.Write(ctx); err != nil {
 		return done, err
 	}
-	for _, c := range writes {
+	for _, c := range p.Writes {
 		done.restored = append(done.restored, c.Path)
 	}
 	if len(done.left) == 0 {
 		return done, b.remove()
 	}
-	left := set.Only(func(c gitstate.Change) bool { return slices.Contains(done.left, c.Path) })
+	left := set.Only(func(c change.File) bool { return slices.Contains(done.left, c.Path) })
 	for _, c := range left.Changes {
 		// Files are written in the order of their paths.
 		if b.stage == applying && c.After.Exists() && c.Path < last {
@@ -125,8 +128,8 @@ func (t target) takeBack(ctx context.Context, b backup, set gitstate.ChangeSet) 
 }
 
 // removePartials removes the half-written file and the empty folders that a kill may have left.
-func removePartials(dir string, set gitstate.ChangeSet) {
-	_ = within(dir, func(root *os.Root) error {
+func removePartials(dir string, set change.Set) {
+	_ = Within(dir, func(root *os.Root) error {
 		for _, c := range set.Changes {
 			if folder, err := openParent(root, c.Path, false); err == nil {
 				_ = folder.Remove(partialName)
@@ -159,14 +162,14 @@ const conflictSuffix = ".before-revert"
 // Revert merges the last apply of id back out of the checkout that holds dir, as
 // Apply merges work in. With force, a file that conflicts gets its old version,
 // and its present one is put beside it. found is false when there is nothing to revert.
-func Revert(ctx context.Context, id, dir string, check, force bool) (out Outcome, found bool, err error) {
+func Revert(ctx context.Context, id, dir string, check, force bool) (out Report, found bool, err error) {
 	err = withTarget(ctx, dir, func(t target) error {
 		done, err := t.undo(ctx, id, check, &out)
 		if found = out.Interrupted; err != nil {
 			return err
 		}
 		// A killed apply is reverted once it is undone, but for the files that the user has changed since.
-		restored := gitstate.Report(done.restored)
+		restored := git.Report(done.restored)
 		all := slices.DeleteFunc(t.backups(id), func(b backup) bool { return b.stage != applied && b.stage != applying })
 		if len(all) == 0 || done.stage == applying && len(done.left) == 0 {
 			out.Changed = restored
@@ -191,7 +194,7 @@ func Revert(ctx context.Context, id, dir string, check, force bool) (out Outcome
 	return out, found, err
 }
 
-func (t target) revert(ctx context.Context, b backup, check, force bool, out *Outcome) error {
+func (t target) revert(ctx context.Context, b backup, check, force bool, out *Report) error {
 	note, err := b.note()
 	if err != nil {
 		return err
@@ -199,26 +202,26 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Ou
 	if !force && !t.has(ctx, note.Head) {
 		return contracts.Refusef("%s lacks the commit on which %s was applied, so it may be another repository; name the right one with --cwd, or add --force", t.Root, b.id)
 	}
-	set, err := gitstate.Load(b.folder)
+	set, err := change.Load(b.folder)
 	if err != nil {
 		return err
 	}
 	set = set.Reversed()
 	p, err := t.plan(ctx, set, history{}, out)
 	if len(out.Conflicts) > 0 && force {
-		if set, err = t.overruling(ctx, set, p.conflicts, out); err == nil {
+		if set, err = t.overruling(ctx, set, p.Conflicts, out); err == nil {
 			p, err = t.plan(ctx, set, history{}, out)
 		}
 	}
 	if len(out.Conflicts) > 0 && force {
-		return contracts.Errorf[contracts.Rejected]("something stands in the way of %s; move it aside. Nothing was changed", some(out.Conflicts))
+		return contracts.Errorf[contracts.Rejected]("something stands in the way of %s; move it aside. Nothing was changed", plaintext.Some(out.Conflicts))
 	} else if len(out.Conflicts) > 0 {
 		return contracts.Errorf[contracts.Rejected]("%s changed since, on what the apply wrote, so nothing was changed; "+
-			"`delegate apply %s --revert --force` restores the old version, and puts yours beside it as NAME%s", some(out.Conflicts), b.id, conflictSuffix)
+			"`delegate apply %s --revert --force` restores the old version, and puts yours beside it as NAME%s", plaintext.Some(out.Conflicts), b.id, conflictSuffix)
 	} else if err != nil {
 		return err
 	}
-	if err := t.carryOut(ctx, b.id, reverting, p, check, out); err != nil || check || len(p.writes) == 0 {
+	if err := t.carryOut(ctx, b.id, reverting, p, check, out); err != nil || check || len(p.Writes) == 0 {
 		return err
 	}
 	given := map[string]bool{}
@@ -232,8 +235,8 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Ou
 }
 
 // overruling makes set replace the files that conflict, and keep a copy of each.
-func (t target) overruling(ctx context.Context, set gitstate.ChangeSet, conflicts []gitstate.Name, out *Outcome) (gitstate.ChangeSet, error) {
-	tree := gitstate.NewTree(t.Root)
+func (t target) overruling(ctx context.Context, set change.Set, conflicts []git.Name, out *Report) (change.Set, error) {
+	tree := change.NewTree(t.Root)
 	for i, c := range set.Changes {
 		if !slices.Contains(conflicts, c.Path) {
 			continue
@@ -244,12 +247,12 @@ func (t target) overruling(ctx context.Context, set gitstate.ChangeSet, conflict
 		}
 		if set.Changes[i].Before = now; now.Exists() {
 			name := c.Path + conflictSuffix
-			for exists(t.Root + "/" + string(name)) {
+			for journal.Exists(t.Root + "/" + string(name)) {
 				name += "~"
 			}
-			set.Changes = append(set.Changes, gitstate.Change{Path: name, After: now})
-			out.Warnings = append(out.Warnings, "your version of "+some([]string{c.Path.Reported()})+" goes to "+some([]string{name.Reported()}))
+			set.Changes = append(set.Changes, change.File{Path: name, After: now})
+			out.Warnings = append(out.Warnings, "your version of "+plaintext.Some([]string{c.Path.Reported()})+" goes to "+plaintext.Some([]string{name.Reported()}))
 		}
 	}
-	return gitstate.Compose(ctx, set)
+	return change.Compose(ctx, set)
 }

@@ -1,4 +1,4 @@
-package gitstate
+package change
 
 import (
 	"bytes"
@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"delegate/status/gitstate/git"
 )
 
 // Merge carries the change from base to theirs over to ours, away from any work
@@ -54,7 +56,7 @@ func merge(ctx context.Context, base, ours, theirs Version, theyWin bool) (Versi
 	}
 	// Two checkouts of one commit may differ in every line ending.
 	if is, was := endings(texts[0]), endings(texts[1]); is != "" && was != "" && is != was {
-		texts[1], texts[2] = withEndings(texts[1], is == "\r\n"), withEndings(texts[2], is == "\r\n")
+		texts[1], texts[2] = WithEndings(texts[1], is == "\r\n"), WithEndings(texts[2], is == "\r\n")
 	}
 	merged, clean, err := mergeLines(ctx, texts, theyWin)
 	return Content(mode, merged), clean, err
@@ -72,11 +74,11 @@ func endings(text []byte) string {
 }
 
 func mergeLines(ctx context.Context, texts [3][]byte, theyWin bool) ([]byte, bool, error) {
-	dir, err := newScratch(false)
+	dir, err := git.NewScratch(false)
 	if err != nil {
 		return nil, false, err
 	}
-	defer dir.remove()
+	defer dir.Remove()
 	args := []string{"merge-file", "--stdout"}
 	if theyWin {
 		args = append(args, "--theirs")
@@ -87,10 +89,17 @@ func mergeLines(ctx context.Context, texts [3][]byte, theyWin bool) ([]byte, boo
 		}
 		args = append(args, name)
 	}
-	out, _, err := output(ctx, dir.command(ctx, args...))
+	out, _, err := git.Output(ctx, dir.Command(ctx, args...))
 	// The exit code counts the conflicts.
 	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && exit.ExitCode() > 0 && exit.ExitCode() < 128 {
 		return nil, false, nil
 	}
-	return []byte(out), err == nil, needsGit(err)
+	return []byte(out), err == nil, git.NeedsGit(err)
+}
+
+func WithEndings(text []byte, crlf bool) []byte {
+	if text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")); crlf {
+		return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
+	}
+	return text
 }

@@ -1,4 +1,4 @@
-package space
+package apply
 
 import (
 	"context"
@@ -12,7 +12,9 @@ import (
 	"delegate/contracts"
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
-	"delegate/status/gitstate"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // partialName is the file that is renamed into place. One name is enough under
@@ -24,14 +26,14 @@ const partialName = ".delegate-partial"
 type writer struct {
 	// stamps is set for a user's tree. Each file must then be as it was read, and
 	// is replaced atomically and durably.
-	stamps map[gitstate.Name]disk.FileStamp
+	stamps map[git.Name]disk.FileStamp
 	// written, if not nil, is given each path that has been replaced or removed.
-	written map[gitstate.Name]bool
+	written map[git.Name]bool
 }
 
 // write removes first, since a file may take a folder's place or the reverse.
-func (w writer) write(ctx context.Context, dir string, writes []gitstate.Change) error {
-	return within(dir, func(root *os.Root) error {
+func (w writer) write(ctx context.Context, dir string, writes []change.File) error {
+	return Within(dir, func(root *os.Root) error {
 		for _, removing := range []bool{true, false} {
 			for _, c := range writes {
 				if c.After.Exists() == removing {
@@ -41,7 +43,7 @@ func (w writer) write(ctx context.Context, dir string, writes []gitstate.Change)
 					return err
 				}
 				if err := w.one(root, c); err != nil {
-					return fmt.Errorf("writing %s: %w", some([]string{c.Path.Reported()}), err)
+					return fmt.Errorf("writing %s: %w", plaintext.Some([]string{c.Path.Reported()}), err)
 				}
 				if w.written != nil {
 					w.written[c.Path] = true
@@ -57,8 +59,8 @@ func (w writer) write(ctx context.Context, dir string, writes []gitstate.Change)
 }
 
 // syncFolders makes the new names durable, where a folder is still there and can be synced.
-func syncFolders(root *os.Root, writes []gitstate.Change) {
-	folders := map[gitstate.Name]bool{}
+func syncFolders(root *os.Root, writes []change.File) {
+	folders := map[git.Name]bool{}
 	for _, c := range writes {
 		folders["."] = true
 		for parent := range c.Path.Parents() {
@@ -73,7 +75,7 @@ func syncFolders(root *os.Root, writes []gitstate.Change) {
 	}
 }
 
-func (w writer) one(root *os.Root, c gitstate.Change) error {
+func (w writer) one(root *os.Root, c change.File) error {
 	folder, err := openParent(root, c.Path, c.After.Exists())
 	if err != nil {
 		if !c.After.Exists() && errors.Is(err, fs.ErrNotExist) {
@@ -126,8 +128,8 @@ func (w writer) one(root *os.Root, c gitstate.Change) error {
 	return nil
 }
 
-func (w writer) create(folder *os.Root, name string, c gitstate.Change) error {
-	if c.After.Mode == gitstate.Symlink {
+func (w writer) create(folder *os.Root, name string, c change.File) error {
+	if c.After.Mode == change.Symlink {
 		target, err := c.After.Bytes()
 		if err != nil {
 			return err
@@ -149,14 +151,14 @@ func (w writer) create(folder *os.Root, name string, c gitstate.Change) error {
 }
 
 // permissions keeps a private file private. A new file's are left to the umask.
-func permissions(c gitstate.Change) (perm fs.FileMode, exact bool) {
+func permissions(c change.File) (perm fs.FileMode, exact bool) {
 	if perm = c.After.Perm; perm == 0 {
 		perm = c.Before.Perm
 	}
 	if exact = perm != 0; !exact {
 		perm = 0o666
 	}
-	switch executable := c.After.Mode == gitstate.Executable; {
+	switch executable := c.After.Mode == change.Executable; {
 	case executable == (perm&0o100 != 0):
 	case executable:
 		perm |= perm&0o444>>2 | 0o100
@@ -167,7 +169,7 @@ func permissions(c gitstate.Change) (perm fs.FileMode, exact bool) {
 }
 
 // openParent opens the folder that holds n. What lies beyond a link does not exist.
-func openParent(root *os.Root, n gitstate.Name, create bool) (*os.Root, error) {
+func openParent(root *os.Root, n git.Name, create bool) (*os.Root, error) {
 	folder, err := root.OpenRoot(".")
 	parts := strings.Split(string(n), "/")
 	for _, part := range parts[:len(parts)-1] {
@@ -212,7 +214,7 @@ func removeEmpty(root *os.Root, name string) error {
 }
 
 // removeEmptyParents needs parents that are no links.
-func removeEmptyParents(root *os.Root, n gitstate.Name) {
+func removeEmptyParents(root *os.Root, n git.Name) {
 	for dir := path.Dir(string(n)); dir != "."; dir = path.Dir(dir) {
 		if root.Remove(dir) != nil {
 			return

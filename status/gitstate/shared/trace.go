@@ -1,4 +1,4 @@
-package gitstate
+package shared
 
 import (
 	"bufio"
@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // TraceEnv has git log to file each command that it runs, which tells a run's
@@ -57,7 +60,7 @@ type Trace []*traced
 
 // ReadTrace reads what TraceEnv logged, less the commands for other repositories than that of common.
 func ReadTrace(file, common string) (trace Trace) {
-	f, err := openRegular(file)
+	f, err := git.OpenRegular(file)
 	if err != nil {
 		return nil
 	}
@@ -103,7 +106,7 @@ func ReadTrace(file, common string) (trace Trace) {
 		if _, gone := os.Stat(t.worktree); gone != nil && t.worktree != "" {
 			t.added = ours.adder(t.worktree)
 		}
-		if c, _ := checkoutAt(t.worktree); t.worktree == "" || t.added != nil || c.CommonDir == common {
+		if c, _ := git.At(t.worktree); t.worktree == "" || t.added != nil || c.CommonDir == common {
 			ours = append(ours, t)
 		}
 	}
@@ -157,7 +160,7 @@ func (trace Trace) dropsStash(earlier int) bool {
 
 // Discards returns the paths of set whose uncommitted work the run told git to throw away
 // in the worktree at root, and those that it told git to delete if they were untracked.
-func (trace Trace) Discards(root string, set ChangeSet) (discarded, cleaned []Name) {
+func (trace Trace) Discards(root string, set change.Set) (discarded, cleaned []git.Name) {
 	var discards, cleans []string
 	var stash [][]string // for each entry that the run pushed, what it has not applied since
 	for _, t := range trace {
@@ -181,7 +184,7 @@ func (trace Trace) Discards(root string, set ChangeSet) (discarded, cleaned []Na
 			discards = append(discards, "")
 		}
 	}
-	return set.named(append(discards, slices.Concat(stash...)...)), set.named(cleans)
+	return named(set, append(discards, slices.Concat(stash...)...)), named(set, cleans)
 }
 
 // pathspecs returns the command's paths without what leads up to them. An empty one stands
@@ -201,7 +204,7 @@ func (t *traced) pathspecs(words []string) (specs []string) {
 }
 
 // named returns the changed paths that any of specs names, from whichever folder it was given.
-func (s ChangeSet) named(specs []string) (names []Name) {
+func named(s change.Set, specs []string) (names []git.Name) {
 	for _, c := range s.Changes {
 		if slices.ContainsFunc(specs, func(spec string) bool { return spec == "" || strings.Contains("/"+string(c.Path)+"/", "/"+spec+"/") }) {
 			names = append(names, c.Path)
@@ -258,8 +261,8 @@ func (trace Trace) moves(ref, own string) bool {
 			if t.added != nil {
 				return names(trace.branchOf(t))
 			}
-			c, ok := checkoutAt(t.worktree)
-			return ok && readSmall(c.GitDir+"/HEAD") == "ref: "+ref
+			c, ok := git.At(t.worktree)
+			return ok && git.ReadSmall(c.GitDir+"/HEAD") == "ref: "+ref
 		}
 		return false
 	})

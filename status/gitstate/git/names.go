@@ -1,6 +1,8 @@
-package gitstate
+package git
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"iter"
 	"slices"
@@ -16,7 +18,7 @@ type Name string
 // MarshalText quotes a name that is not UTF-8, or that would read as quoted.
 func (n Name) MarshalText() ([]byte, error) {
 	if !utf8.ValidString(string(n)) || strings.HasPrefix(string(n), `"`) {
-		return []byte(quote(string(n))), nil
+		return []byte(QuoteC(string(n))), nil
 	}
 	return []byte(n), nil
 }
@@ -36,7 +38,7 @@ func (n Name) Reported() string {
 	if utf8.ValidString(string(n)) {
 		return string(n)
 	}
-	return quote(string(n))
+	return QuoteC(string(n))
 }
 
 // Under reports whether n is dir or lies below it. Everything is under "".
@@ -90,7 +92,7 @@ func Report(names []Name) []string {
 
 // quote writes s in git's C style, which strconv.Unquote reads too.
 // Names is the reverse of Report.
-func Names(reported []string) []Name {
+func ParseNames(reported []string) []Name {
 	names := make([]Name, len(reported))
 	for i, path := range reported {
 		if names[i].UnmarshalText([]byte(path)) != nil {
@@ -100,7 +102,7 @@ func Names(reported []string) []Name {
 	return names
 }
 
-func quote(s string) string { return quoteBytes(s, true) }
+func QuoteC(s string) string { return quoteBytes(s, true) }
 
 func quoteBytes(s string, high bool) string {
 	out := []byte{'"'}
@@ -117,8 +119,8 @@ func quoteBytes(s string, high bool) string {
 	return string(append(out, '"'))
 }
 
-// porcelain spells a path as `git -c core.quotePath=false status --porcelain` does.
-func porcelain(n Name) string {
+// Quoted spells a path as `git -c core.quotePath=false status --porcelain` does.
+func Quoted(n Name) string {
 	s := string(n)
 	if valid := utf8.ValidString(s); !valid || strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r == 0x7f || r == '"' || r == '\\' }) {
 		return quoteBytes(s, !valid)
@@ -126,12 +128,18 @@ func porcelain(n Name) string {
 	return s
 }
 
-// printable makes text that holds paths fit for a sentence.
-func printable(s string) string {
+// Printable makes text that holds paths fit for a sentence.
+func Printable(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return '?'
 		}
 		return r
 	}, s)
+}
+
+// Sum returns the SHA-256 of data in hexadecimal.
+func Sum[T ~string | ~[]byte](data T) string {
+	sum := sha256.Sum256([]byte(data))
+	return hex.EncodeToString(sum[:])
 }

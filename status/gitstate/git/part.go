@@ -1,4 +1,4 @@
-package gitstate
+package git
 
 import (
 	"context"
@@ -6,11 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"delegate/journal"
 )
 
-// part is one repository within a work tree: the checkout itself, a submodule,
+// Part is one repository within a work tree: the checkout itself, a submodule,
 // or a repository that merely lies inside it.
-type part struct {
+type Part struct {
 	Path      Name `json:"path"`
 	GitDir    Name `json:"git_dir"`
 	Submodule bool `json:"submodule,omitempty"`
@@ -22,29 +24,29 @@ type part struct {
 	Staged string `json:"staged"`
 }
 
-func (p part) checkout(root string) Checkout {
+func (p Part) Checkout(root string) Checkout {
 	return Checkout{Root: filepath.Join(root, string(p.Path)), GitDir: string(p.GitDir)}
 }
 
-// open returns a maker of git commands for the part. Those for a foreign part
+// Open returns a maker of git commands for the part. Those for a foreign part
 // run no program that its own settings name: we are not confined as the agent is.
-func (p part) open(ctx context.Context, root string, pinned bool) (func(args ...string) *exec.Cmd, error) {
-	c := p.checkout(root)
-	if pinned && !exists(c.Root) { // a submodule's objects outlive its folder
+func (p Part) Open(ctx context.Context, root string, pinned bool) (func(args ...string) *exec.Cmd, error) {
+	c := p.Checkout(root)
+	if pinned && !journal.Exists(c.Root) { // a submodule's objects outlive its folder
 		c.Root = root
 	}
 	var options []string
-	git := func(args ...string) *exec.Cmd {
-		cmd := c.command(ctx, pinned, slices.Concat(options, args)...)
+	run := func(args ...string) *exec.Cmd {
+		cmd := c.Cmd(ctx, pinned, slices.Concat(options, args)...)
 		if p.Foreign {
 			cmd.Env = append(cmd.Env, "DELEGATE_UNSET=", "GIT_ALLOW_PROTOCOL=none")
 		}
 		return cmd
 	}
 	if !p.Foreign {
-		return git, nil
+		return run, nil
 	}
-	settings, err := ownSettings(ctx, git)
+	settings, err := ownSettings(ctx, run)
 	for _, s := range settings {
 		switch {
 		case !strings.HasPrefix(s.Key, "filter."):
@@ -55,7 +57,7 @@ func (p part) open(ctx context.Context, root string, pinned bool) (func(args ...
 			options = append(options, "-c", s.Key+"=")
 		}
 	}
-	return git, err
+	return run, err
 }
 
 // Setting is one line of git's configuration.
@@ -63,27 +65,27 @@ type Setting struct{ Key, Value string }
 
 // OwnSettings lists the settings of the repository itself, and of the files that they include.
 func (c Checkout) OwnSettings(ctx context.Context) ([]Setting, error) {
-	return ownSettings(ctx, func(args ...string) *exec.Cmd { return c.command(ctx, false, args...) })
+	return ownSettings(ctx, func(args ...string) *exec.Cmd { return c.Cmd(ctx, false, args...) })
 }
 
 // ownSettings does without --show-scope, which would need git 2.26.
-func ownSettings(ctx context.Context, git func(args ...string) *exec.Cmd) ([]Setting, error) {
-	local, err := listSettings(ctx, git, "--local")
+func ownSettings(ctx context.Context, run func(args ...string) *exec.Cmd) ([]Setting, error) {
+	local, err := ListSettings(ctx, run, "--local")
 	if err != nil || !slices.ContainsFunc(local, func(s Setting) bool { return s.Key == "extensions.worktreeconfig" }) {
 		return local, err
 	}
 	// --worktree fails where the file is missing.
-	gitDir, _, err := output(ctx, git("rev-parse", "--absolute-git-dir"))
+	gitDir, _, err := Output(ctx, run("rev-parse", "--absolute-git-dir"))
 	file := filepath.Join(strings.TrimSuffix(gitDir, "\n"), "config.worktree")
-	if err != nil || !exists(file) {
+	if err != nil || !journal.Exists(file) {
 		return local, err
 	}
-	more, err := listSettings(ctx, git, "--file="+file)
+	more, err := ListSettings(ctx, run, "--file="+file)
 	return append(local, more...), err
 }
 
-func listSettings(ctx context.Context, git func(args ...string) *exec.Cmd, source string) (settings []Setting, err error) {
-	out, _, err := output(ctx, git("config", source, "--includes", "--list", "-z"))
+func ListSettings(ctx context.Context, run func(args ...string) *exec.Cmd, source string) (settings []Setting, err error) {
+	out, _, err := Output(ctx, run("config", source, "--includes", "--list", "-z"))
 	for entry := range strings.SplitSeq(out, "\x00") {
 		if key, value, valued := strings.Cut(entry, "\n"); valued {
 			settings = append(settings, Setting{key, value})

@@ -1,4 +1,4 @@
-package space
+package apply
 
 import (
 	"context"
@@ -15,7 +15,8 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // BackupLife is how long what an apply replaced is kept.
@@ -45,8 +46,8 @@ const (
 
 // backupNote is backup.json.
 type backupNote struct {
-	Schema   string        `json:"schema"`
-	Checkout gitstate.Name `json:"checkout"`
+	Schema   string   `json:"schema"`
+	Checkout git.Name `json:"checkout"`
 	// Head is the checkout's commit at the time.
 	Head string `json:"head"`
 	// Receipts are the keys of those that the apply gave.
@@ -55,7 +56,7 @@ type backupNote struct {
 
 // findBackups returns, newest first, the backups in the folders that a pattern matches.
 func findBackups(checkouts, id string) (all []backup) {
-	state, err := stateDir()
+	state, err := journal.StateDir()
 	if err != nil {
 		return nil
 	}
@@ -96,7 +97,7 @@ func (b backup) finish() error {
 
 // remove takes the pack first: a backup without one has written nothing.
 func (b backup) remove() error {
-	_ = os.Remove(gitstate.StoreFile(b.folder))
+	_ = os.Remove(change.StoreFile(b.folder))
 	return os.RemoveAll(b.folder)
 }
 
@@ -116,7 +117,7 @@ func (t target) newBackup(id string, stage stage) backup {
 }
 
 func (t target) writeNote(b backup, n backupNote) error {
-	n.Schema, n.Checkout = backupSchema, gitstate.Name(t.Root)
+	n.Schema, n.Checkout = backupSchema, git.Name(t.Root)
 	data, err := json.Marshal(n)
 	if err = errors.Join(err, os.MkdirAll(b.folder, 0o700)); err != nil {
 		return err
@@ -144,7 +145,7 @@ func (t target) has(ctx context.Context, commit string) bool {
 func (t target) adoptBackups(ctx context.Context, id string) {
 	for _, b := range findBackups("*", id) {
 		note, err := b.note()
-		if err != nil || note.Head == "" || exists(string(note.Checkout)+"/.git") || !t.has(ctx, note.Head) {
+		if err != nil || note.Head == "" || journal.Exists(string(note.Checkout)+"/.git") || !t.has(ctx, note.Head) {
 			continue
 		}
 		if t.writeNote(b, note) == nil {
@@ -154,16 +155,16 @@ func (t target) adoptBackups(ctx context.Context, id string) {
 }
 
 // beginBackup stores a plan's writes, and returns them as stored.
-func (t target) beginBackup(ctx context.Context, id string, stage stage, p *writePlan) (b backup, saved gitstate.ChangeSet, err error) {
+func (t target) beginBackup(ctx context.Context, id string, stage stage, p *WritePlan) (b backup, saved change.Set, err error) {
 	b, n := t.newBackup(id, stage), backupNote{Head: t.head(ctx)}
 	for _, r := range p.receipts {
 		n.Receipts = append(n.Receipts, r.Change)
 	}
 	if err = t.writeNote(b, n); err == nil {
-		err = gitstate.ChangeSet{Changes: p.writes}.SaveWhole(b.folder)
+		err = change.Set{Changes: p.Writes}.SaveWhole(b.folder)
 	}
 	if err == nil {
-		saved, err = gitstate.Load(b.folder)
+		saved, err = change.Load(b.folder)
 	}
 	if err != nil {
 		return b, saved, errors.Join(err, b.remove())
@@ -173,10 +174,10 @@ func (t target) beginBackup(ctx context.Context, id string, stage stage, p *writ
 
 // claimOldPending turns the nameless store in which the last release left a killed
 // apply into a backup of id, if it can be of that work.
-func (t target) claimOldPending(id string, set gitstate.ChangeSet) {
+func (t target) claimOldPending(id string, set change.Set) {
 	old := filepath.Join(t.state, "pending")
-	pending, err := gitstate.Load(old)
-	if err != nil || slices.ContainsFunc(pending.Changes, func(c gitstate.Change) bool { _, ours := set.Find(c.Path); return !ours }) {
+	pending, err := change.Load(old)
+	if err != nil || slices.ContainsFunc(pending.Changes, func(c change.File) bool { _, ours := set.Find(c.Path); return !ours }) {
 		return
 	}
 	if t.writeNote(backup{folder: old}, backupNote{}) == nil {

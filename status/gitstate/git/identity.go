@@ -1,4 +1,4 @@
-package gitstate
+package git
 
 import (
 	"context"
@@ -25,7 +25,7 @@ func Identity(ctx context.Context, dir string) string {
 	if !ok {
 		return ""
 	}
-	return c.identity(ctx)
+	return c.Identity(ctx)
 }
 
 // SameRepository compares two identities. An unknown root commit matches any,
@@ -38,16 +38,16 @@ func SameRepository(a, b string) bool {
 	return a[:i] == b[:j] && (a[i:] == b[j:] || a[i:] == "|" || b[j:] == "|")
 }
 
-func (c Checkout) identity(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+func (c Checkout) Identity(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, ProbeLimit)
 	defer cancel()
 	var cache string
 	if dir, err := os.UserCacheDir(); err == nil {
 		cache = filepath.Join(dir, "delegate", "roots.v1", Sum(c.CommonDir)[:32])
 	}
 	// The oldest commit seen is still there unless another repository took this path.
-	oldest := readSmall(cache)
-	if commit, _, _ := strings.Cut(oldest, " "); !isObjectID(commit) {
+	oldest := ReadSmall(cache)
+	if commit, _, _ := strings.Cut(oldest, " "); !IsObjectID(commit) {
 		oldest = ""
 	} else if _, err := c.Git(ctx, "cat-file", "-e", commit); err != nil {
 		oldest = ""
@@ -59,13 +59,13 @@ func (c Checkout) identity(ctx context.Context) string {
 			_ = journal.WriteDurably(cache, []byte(oldest+"\n")) // a cache: failing costs only time
 		}
 	}
-	if !isObjectID(oldest) { // it has parents
+	if !IsObjectID(oldest) { // it has parents
 		oldest = ""
 	}
 	return c.CommonDir + "|" + oldest
 }
 
-func isObjectID(s string) bool {
+func IsObjectID(s string) bool {
 	if len(s) != 40 && len(s) != 64 {
 		return false
 	}

@@ -1,4 +1,6 @@
-package gitstate
+// Package change holds a change to a work tree as a value, with the content before and after.
+// It stores, composes and merges such values, and prints them as patches.
+package change
 
 import (
 	"cmp"
@@ -13,13 +15,14 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status/gitstate/git"
 )
 
-// Change is what happened to one path.
-type Change struct {
-	Path   Name    `json:"path"`
-	Before Version `json:"before,omitzero"`
-	After  Version `json:"after,omitzero"`
+// File is what happened to one path.
+type File struct {
+	Path   git.Name `json:"path"`
+	Before Version  `json:"before,omitzero"`
+	After  Version  `json:"after,omitzero"`
 	// Earlier holds, oldest first, what composed sets left at the path on the
 	// way to After. One of them may have been applied already.
 	Earlier []Version `json:"earlier,omitempty"`
@@ -31,16 +34,16 @@ type Change struct {
 
 // Undone reports whether a later set took back what an earlier one did. Such a
 // change is in no list and no patch.
-func (c Change) Undone() bool { return c.Before.Same(c.After) }
+func (c File) Undone() bool { return c.Before.Same(c.After) }
 
 // Omitted reports whether the change is left out of patches.
-func (c Change) Omitted() bool { return !c.Before.Kept() || !c.After.Kept() }
+func (c File) Omitted() bool { return !c.Before.Kept() || !c.After.Kept() }
 
-// ChangeSet is a change to a work tree, with the content before and after. It
+// Set is a change to a work tree, with the content before and after. It
 // reads that content from the stores it was loaded from, and needs nothing else:
 // neither the repository nor the machine. The zero value changes nothing.
-type ChangeSet struct {
-	Changes []Change // sorted by path
+type Set struct {
+	Changes []File // sorted by path
 	// Gaps says, in sentences, why the set may lack changes.
 	Gaps []string
 	Origin
@@ -58,8 +61,8 @@ type Origin struct {
 	To   string `json:"to,omitempty"`
 	// Discarded names the paths whose uncommitted work git was told to throw away,
 	// and Cleaned those that it was told to delete if they were untracked.
-	Discarded []Name `json:"discarded,omitempty"`
-	Cleaned   []Name `json:"cleaned,omitempty"`
+	Discarded []git.Name `json:"discarded,omitempty"`
+	Cleaned   []git.Name `json:"cleaned,omitempty"`
 }
 
 // then joins the origins of two sets that happened in this order.
@@ -72,35 +75,35 @@ func (o Origin) then(next Origin) Origin {
 }
 
 // Only returns the set with just the wanted changes.
-func (s ChangeSet) Only(wanted func(Change) bool) ChangeSet {
-	s.Changes = slices.DeleteFunc(slices.Clone(s.Changes), func(c Change) bool { return !wanted(c) })
+func (s Set) Only(wanted func(File) bool) Set {
+	s.Changes = slices.DeleteFunc(slices.Clone(s.Changes), func(c File) bool { return !wanted(c) })
 	return s
 }
 
 // Reversed returns the set that takes s back.
-func (s ChangeSet) Reversed() (back ChangeSet) {
+func (s Set) Reversed() (back Set) {
 	for _, c := range s.Changes {
-		back.Changes = append(back.Changes, Change{Path: c.Path, Before: c.After, After: c.Before})
+		back.Changes = append(back.Changes, File{Path: c.Path, Before: c.After, After: c.Before})
 	}
 	return back
 }
 
 // Find returns the change to a path.
-func (s ChangeSet) Find(path Name) (Change, bool) {
-	i, found := slices.BinarySearchFunc(s.Changes, path, func(c Change, n Name) int { return cmp.Compare(c.Path, n) })
+func (s Set) Find(path git.Name) (File, bool) {
+	i, found := slices.BinarySearchFunc(s.Changes, path, func(c File, n git.Name) int { return cmp.Compare(c.Path, n) })
 	if !found {
-		return Change{}, false
+		return File{}, false
 	}
 	return s.Changes[i], true
 }
 
-// manifest is the manifest of a changes pack.
-type manifest struct {
+// Manifest is the manifest of a changes pack.
+type Manifest struct {
 	Measured contracts.Changes `json:"measured"`
 	SHA256   bool              `json:"sha256,omitempty"`
 	// Commit is what the changes start from, in a starting tree.
-	Commit  string   `json:"commit,omitempty"`
-	Changes []Change `json:"changes"`
+	Commit  string `json:"commit,omitempty"`
+	Changes []File `json:"changes"`
 	Origin
 }
 
@@ -109,48 +112,48 @@ type manifest struct {
 var ErrUnmeasured = errors.New("git measured no changes")
 
 // Load reads the change set that Measure, Save, Against or Capture left in store.
-func Load(store string) (ChangeSet, error) {
-	m, err := load(store)
-	return m.set(), err
+func Load(store string) (Set, error) {
+	m, err := LoadManifest(store)
+	return m.Set(), err
 }
 
 // StoreFile is the one file of a finished store. Copying it copies the store.
 func StoreFile(store string) string { return filepath.Join(store, changesFile) }
 
-func load(store string) (manifest, error) {
+func LoadManifest(store string) (Manifest, error) {
 	path, err := filepath.Abs(StoreFile(store))
 	if err != nil {
-		return manifest{}, err
+		return Manifest{}, err
 	}
-	var m manifest
-	if err := readManifest(path, &m); errors.Is(err, fs.ErrNotExist) {
-		return manifest{}, ErrUnmeasured
+	var m Manifest
+	if err := ReadManifest(path, &m); errors.Is(err, fs.ErrNotExist) {
+		return Manifest{}, ErrUnmeasured
 	} else if err != nil {
-		return manifest{}, err
+		return Manifest{}, err
 	}
 	if m.Measured.Paths == nil {
-		return manifest{Measured: m.Measured}, fmt.Errorf("%w: %s", ErrUnmeasured, strings.Join(m.Measured.Gaps, "; "))
+		return Manifest{Measured: m.Measured}, fmt.Errorf("%w: %s", ErrUnmeasured, strings.Join(m.Measured.Gaps, "; "))
 	}
 	for i := range m.Changes {
 		c := &m.Changes[i]
 		if i > 0 && m.Changes[i-1].Path >= c.Path {
-			return manifest{}, fmt.Errorf("%s %w", path, errDamaged)
+			return Manifest{}, fmt.Errorf("%s %w", path, ErrDamaged)
 		}
 		for _, v := range c.versions() {
 			if v.pack = path; v.Size < 0 || v.At < 0 || v.Exists() && !v.Mode.IsFile() && v.Mode != Symlink {
-				return manifest{}, fmt.Errorf("%s %w", path, errDamaged)
+				return Manifest{}, fmt.Errorf("%s %w", path, ErrDamaged)
 			}
 		}
 	}
 	return m, nil
 }
 
-func (m manifest) set() ChangeSet {
+func (m Manifest) Set() Set {
 	m.From, m.To = cmp.Or(m.From, m.Measured.From), cmp.Or(m.To, m.Measured.To)
-	return ChangeSet{Changes: m.Changes, Gaps: m.Measured.Gaps, Origin: m.Origin, sha256: m.SHA256}
+	return Set{Changes: m.Changes, Gaps: m.Measured.Gaps, Origin: m.Origin, sha256: m.SHA256}
 }
 
-func (c *Change) versions() []*Version {
+func (c *File) versions() []*Version {
 	all := []*Version{&c.Before, &c.After}
 	for i := range c.Earlier {
 		all = append(all, &c.Earlier[i])
@@ -159,20 +162,20 @@ func (c *Change) versions() []*Version {
 }
 
 // Save writes the set durably as a store of its own, for Load.
-func (s ChangeSet) Save(store string) error { return s.save(store, Version.Kept) }
+func (s Set) Save(store string) error { return s.save(store, Version.Kept) }
 
 // SaveWhole is Save that also takes in the content that is still in a work tree.
-func (s ChangeSet) SaveWhole(store string) error {
+func (s Set) SaveWhole(store string) error {
 	return s.save(store, func(Version) bool { return true })
 }
 
-func (s ChangeSet) save(store string, take func(Version) bool) error {
-	pack, err := newPack(StoreFile(store))
+func (s Set) save(store string, take func(Version) bool) error {
+	pack, err := NewPack(StoreFile(store))
 	if err != nil {
 		return err
 	}
-	defer pack.discard()
-	m := manifest{SHA256: s.sha256, Origin: s.Origin, Changes: slices.Clone(s.Changes)}
+	defer pack.Discard()
+	m := Manifest{SHA256: s.sha256, Origin: s.Origin, Changes: slices.Clone(s.Changes)}
 	for i := range m.Changes {
 		c := &m.Changes[i]
 		c.Earlier = slices.Clone(c.Earlier)
@@ -180,56 +183,56 @@ func (s ChangeSet) save(store string, take func(Version) bool) error {
 			if !take(*v) {
 				continue
 			}
-			if *v, err = pack.adopt(*v); err != nil {
-				return fmt.Errorf("%s: %w", porcelain(c.Path), err)
+			if *v, err = pack.Adopt(*v); err != nil {
+				return fmt.Errorf("%s: %w", git.Quoted(c.Path), err)
 			}
 		}
 	}
-	m.Measured = contracts.Changes{Paths: s.Paths(), Omitted: m.set().Omitted(), Gaps: s.Gaps, Complete: len(s.Gaps) == 0}
-	if err := pack.finish(m); err != nil {
+	m.Measured = contracts.Changes{Paths: s.Paths(), Omitted: m.Set().Omitted(), Gaps: s.Gaps, Complete: len(s.Gaps) == 0}
+	if err := pack.Finish(m); err != nil {
 		return err
 	}
 	return journal.Sync(filepath.Dir(store))
 }
 
 // Paths returns every changed path as results show it, sorted. It is never nil.
-func (s ChangeSet) Paths() []string { return s.report(func(Change) bool { return true }) }
+func (s Set) Paths() []string { return s.report(func(File) bool { return true }) }
 
 // Omitted returns the changed paths that the patch leaves out, or nil.
-func (s ChangeSet) Omitted() []string {
-	if paths := s.report(Change.Omitted); len(paths) > 0 {
+func (s Set) Omitted() []string {
+	if paths := s.report(File.Omitted); len(paths) > 0 {
 		return paths
 	}
 	return nil
 }
 
-func (s ChangeSet) report(wanted func(Change) bool) []string {
-	var names []Name
+func (s Set) report(wanted func(File) bool) []string {
+	var names []git.Name
 	for _, c := range s.Changes {
 		if !c.Undone() && wanted(c) {
 			names = append(names, c.Path)
 		}
 	}
-	return Report(names)
+	return git.Report(names)
 }
 
 // Digest is equal for sets that make the same changes.
-func (s ChangeSet) Digest() string {
+func (s Set) Digest() string {
 	var all []byte
 	for _, c := range s.Changes {
 		if !c.Undone() {
 			all = fmt.Appendf(all, "%s\x00%o %s %o %s\n", c.Path, c.Before.Mode, c.Before.Sum, c.After.Mode, c.After.Sum)
 		}
 	}
-	return Sum(all)
+	return git.Sum(all)
 }
 
 // Compose joins sets that happened in this order. What someone else wrote to a
 // file between two of them stays out, except on lines that the later set changed
 // again, and in a file that cannot be merged by lines.
-func Compose(ctx context.Context, sets ...ChangeSet) (ChangeSet, error) {
-	var all ChangeSet
-	byPath := map[Name]Change{}
+func Compose(ctx context.Context, sets ...Set) (Set, error) {
+	var all Set
+	byPath := map[git.Name]File{}
 	for _, set := range sets {
 		all.Gaps, all.sha256 = append(all.Gaps, set.Gaps...), all.sha256 || set.sha256
 		all.Origin = all.then(set.Origin)
@@ -241,7 +244,7 @@ func Compose(ctx context.Context, sets ...ChangeSet) (ChangeSet, error) {
 			}
 			after, clean, err := merge(ctx, next.Before, sofar.After, next.After, !next.Derived)
 			if err != nil {
-				return ChangeSet{}, fmt.Errorf("%s: %w", porcelain(next.Path), err)
+				return Set{}, fmt.Errorf("%s: %w", git.Quoted(next.Path), err)
 			}
 			if !clean && next.Derived {
 				continue
@@ -253,7 +256,19 @@ func Compose(ctx context.Context, sets ...ChangeSet) (ChangeSet, error) {
 			byPath[next.Path] = sofar
 		}
 	}
-	all.Gaps = bound(all.Gaps)
-	all.Changes = slices.SortedFunc(maps.Values(byPath), func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
+	all.Gaps = LimitGaps(all.Gaps)
+	all.Changes = slices.SortedFunc(maps.Values(byPath), func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
 	return all, nil
 }
+
+func LimitGaps(gaps []string) []string {
+	slices.SortStableFunc(gaps, cmp.Compare)
+	if gaps = slices.Compact(gaps); len(gaps) > maxGaps {
+		return append(gaps[:maxGaps:maxGaps], fmt.Sprintf("%d more paths or probes could not be read", len(gaps)-maxGaps))
+	}
+	return gaps
+}
+
+const maxGaps = 20
+
+const changesFile = "changes.pack"

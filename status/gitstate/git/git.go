@@ -1,4 +1,4 @@
-package gitstate
+package git
 
 import (
 	"context"
@@ -15,28 +15,28 @@ import (
 	"delegate/journal/plaintext"
 )
 
-// probeLimit bounds a look at a repository: git waits for ever on a .gitignore
+// ProbeLimit bounds a look at a repository: git waits for ever on a .gitignore
 // that is a FIFO, or on a filter that hangs.
-var probeLimit = 2 * time.Minute
+var ProbeLimit = 2 * time.Minute
 
 // Git runs git in the checkout, without hooks, and returns its output less the
 // last newline.
 func (c Checkout) Git(ctx context.Context, args ...string) (string, error) {
-	out, _, err := output(ctx, c.command(ctx, false, args...))
+	out, _, err := Output(ctx, c.Cmd(ctx, false, args...))
 	return strings.TrimSuffix(out, "\n"), err
 }
 
 // Pipe is Git for a command that reads in and writes out.
 func (c Checkout) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
-	cmd := c.command(ctx, false, args...)
+	cmd := c.Cmd(ctx, false, args...)
 	cmd.Stdin, cmd.Stdout = in, out
-	_, _, err := output(ctx, cmd)
+	_, _, err := Output(ctx, cmd)
 	return err
 }
 
-// command prepares git for the checkout. Naming the git folder (pinned) skips
+// Cmd prepares git for the checkout. Naming the git folder (pinned) skips
 // git's ownership check, so it is only for a folder that has passed it before.
-func (c Checkout) command(ctx context.Context, pinned bool, args ...string) *exec.Cmd {
+func (c Checkout) Cmd(ctx context.Context, pinned bool, args ...string) *exec.Cmd {
 	all := []string{
 		"-c", "core.fsmonitor=", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.untrackedCache=false",
 		"-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.safecrlf=false",
@@ -69,8 +69,8 @@ func redirectsGit(variable string) bool {
 		func(kept string) bool { return strings.HasPrefix(variable, kept) })
 }
 
-// output runs cmd. Its stdout is returned unless the caller has directed it.
-func output(ctx context.Context, cmd *exec.Cmd) (stdout, stderr string, err error) {
+// Output runs cmd. Its stdout is returned unless the caller has directed it.
+func Output(ctx context.Context, cmd *exec.Cmd) (stdout, stderr string, err error) {
 	var out strings.Builder
 	complaints := plaintext.Head{Limit: 64 << 10, Drain: true}
 	if cmd.Stdout == nil {
@@ -112,5 +112,5 @@ func (e *gitError) Error() string {
 	} else if len(said) > 8 {
 		said = slices.Concat(said[:3], []string{"…"}, said[len(said)-4:])
 	}
-	return "git: " + printable(strings.Join(said, "; "))
+	return "git: " + Printable(strings.Join(said, "; "))
 }

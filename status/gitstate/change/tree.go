@@ -1,4 +1,4 @@
-package gitstate
+package change
 
 import (
 	"context"
@@ -10,32 +10,31 @@ import (
 	"syscall"
 
 	"delegate/journal/disk"
+	"delegate/status/gitstate/git"
 )
 
 // MaxPatched is the size of the largest file that enters a patch.
 const MaxPatched = 64 << 20
 
-var errSpecial = errors.New("it is neither a file nor a link")
-
 // Tree reads a work tree as git sees it: nothing lies beyond a symbolic link.
 // It remembers which folders exist, so it serves one pass.
 type Tree struct {
 	root    string
-	folders map[Name]bool
-	hasher  packWriter
+	folders map[git.Name]bool
+	hasher  Pack
 }
 
 // NewTree starts a pass over the tree at root.
-func NewTree(root string) *Tree { return &Tree{root: root, folders: map[Name]bool{}} }
+func NewTree(root string) *Tree { return &Tree{root: root, folders: map[git.Name]bool{}} }
 
-func (t *Tree) path(n Name) string { return t.root + "/" + string(n) }
+func (t *Tree) Abs(n git.Name) string { return t.root + "/" + string(n) }
 
 // Lstat returns nil when nothing is at the path.
-func (t *Tree) Lstat(n Name) (fs.FileInfo, error) {
+func (t *Tree) Lstat(n git.Name) (fs.FileInfo, error) {
 	for parent := range n.Parents() {
 		isFolder, known := t.folders[parent]
 		if !known {
-			info, err := lstat(t.path(parent))
+			info, err := lstat(t.Abs(parent))
 			if err != nil {
 				return nil, err
 			}
@@ -46,7 +45,7 @@ func (t *Tree) Lstat(n Name) (fs.FileInfo, error) {
 			return nil, nil
 		}
 	}
-	return lstat(t.path(n))
+	return lstat(t.Abs(n))
 }
 
 func lstat(path string) (fs.FileInfo, error) {
@@ -58,14 +57,14 @@ func lstat(path string) (fs.FileInfo, error) {
 }
 
 // Read hashes what is at the path now. A folder counts as nothing.
-func (t *Tree) Read(ctx context.Context, n Name) (Version, error) {
+func (t *Tree) Read(ctx context.Context, n git.Name) (Version, error) {
 	info, err := t.Lstat(n)
 	if err != nil {
 		return Version{}, err
 	}
-	v, err := t.read(ctx, n, info, &t.hasher, false)
+	v, err := t.ReadInto(ctx, n, info, &t.hasher, false)
 	if err == nil && v.Mode == Symlink {
-		target, err := os.Readlink(t.path(n))
+		target, err := os.Readlink(t.Abs(n))
 		return Content(Symlink, []byte(target)), err
 	}
 	if v.Exists() {
@@ -74,34 +73,34 @@ func (t *Tree) Read(ctx context.Context, n Name) (Version, error) {
 	return v, err
 }
 
-func (t *Tree) read(ctx context.Context, n Name, info fs.FileInfo, pack *packWriter, keep bool) (Version, error) {
-	mode := modeOf(info)
+func (t *Tree) ReadInto(ctx context.Context, n git.Name, info fs.FileInfo, pack *Pack, keep bool) (Version, error) {
+	mode := ModeOf(info)
 	switch {
 	case mode == 0:
 		return Version{}, nil
 	case mode == Symlink:
-		target, err := os.Readlink(t.path(n))
+		target, err := os.Readlink(t.Abs(n))
 		if err != nil {
 			return Version{Mode: mode}, err
 		}
-		return pack.add(ctx, mode, strings.NewReader(target), keep)
+		return pack.Add(ctx, mode, strings.NewReader(target), keep)
 	case !info.Mode().IsRegular():
-		return Version{Mode: mode}, errSpecial
+		return Version{Mode: mode}, git.ErrSpecial
 	}
-	f, err := disk.OpenPlain(t.path(n))
+	f, err := disk.OpenPlain(t.Abs(n))
 	if err != nil {
 		return Version{Mode: mode}, err
 	}
 	defer f.Close()
 	// The limit ends the reading of a file that keeps growing, and ReadAt fails on a FIFO.
-	v, err := pack.add(ctx, mode, io.NewSectionReader(f, 0, info.Size()), keep)
+	v, err := pack.Add(ctx, mode, io.NewSectionReader(f, 0, info.Size()), keep)
 	if v.At == 0 {
-		v.From = Name(t.path(n))
+		v.From = git.Name(t.Abs(n))
 	}
 	return v, err
 }
 
-func modeOf(info fs.FileInfo) Mode {
+func ModeOf(info fs.FileInfo) Mode {
 	switch {
 	case info == nil || info.IsDir():
 		return 0
@@ -111,16 +110,4 @@ func modeOf(info fs.FileInfo) Mode {
 		return Executable
 	}
 	return Regular
-}
-
-func openRegular(path string) (*os.File, error) {
-	f, err := disk.OpenPlain(path)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		f.Close()
-		return nil, &fs.PathError{Op: "open", Path: path, Err: errSpecial}
-	}
-	return f, nil
 }

@@ -1,20 +1,26 @@
-package space
+// Package apply merges change sets into work trees. In a checkout of the user's it is all or nothing,
+// and keeps a backup from which it can be reverted.
+package apply
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
-	"delegate/status/gitstate"
+	"delegate/journal"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
-// Outcome says what an apply, an undo or a revert did, or under check would do.
-type Outcome struct {
+// Report says what an apply, an undo or a revert did, or under check would do.
+type Report struct {
 	// Changed is empty when the tree holds the change already, or on a conflict.
 	Changed   []string
 	Conflicts []string
@@ -31,7 +37,7 @@ type Outcome struct {
 // everything. It is all or nothing, also when ctx ends: a conflict fills
 // Outcome.Conflicts, and like an omitted file whose source is gone gives a
 // contracts.Rejected. After a kill, the same call finishes the job.
-func Apply(ctx context.Context, id string, set gitstate.ChangeSet, dir string, check bool) (out Outcome, err error) {
+func Apply(ctx context.Context, id string, set change.Set, dir string, check bool) (out Report, err error) {
 	err = withTarget(ctx, dir, func(t target) error {
 		t.claimOldPending(id, set)
 		for _, b := range t.backups("*") {
@@ -43,7 +49,7 @@ func Apply(ctx context.Context, id string, set gitstate.ChangeSet, dir string, c
 		if err != nil {
 			return err
 		}
-		set = set.Only(func(c gitstate.Change) bool { return !slices.Contains(undone.reworked, c.Path) })
+		set = set.Only(func(c change.File) bool { return !slices.Contains(undone.reworked, c.Path) })
 		receipts := t.readReceipts()
 		p, err := t.plan(ctx, set, t.history(receipts), &out)
 		if out.Interrupted && !check && err != nil {
@@ -51,9 +57,9 @@ func Apply(ctx context.Context, id string, set gitstate.ChangeSet, dir string, c
 		} else if err != nil {
 			return err
 		}
-		out.Kept = gitstate.Report(slices.Concat(p.kept, undone.reworked))
+		out.Kept = git.Report(slices.Concat(p.kept, undone.reworked))
 		if len(p.yielded) > 0 {
-			out.Warnings = append(out.Warnings, "what the checks wrote to "+some(gitstate.Report(p.yielded))+" conflicts with your version, which stays")
+			out.Warnings = append(out.Warnings, "what the checks wrote to "+plaintext.Some(git.Report(p.yielded))+" conflicts with your version, which stays")
 		}
 		if err := t.carryOut(ctx, id, applying, p, check, &out); err != nil || check {
 			return err
@@ -67,21 +73,24 @@ func Apply(ctx context.Context, id string, set gitstate.ChangeSet, dir string, c
 
 // target is a checkout whose lock is held, with the folder of its applies.
 type target struct {
-	gitstate.Checkout
+	git.Checkout
 	state string
 }
 
 func withTarget(ctx context.Context, dir string, use func(target) error) error {
-	c, ok := gitstate.Locate(dir)
+	c, ok := git.Locate(dir)
 	if !ok {
 		return contracts.Refusef("%q is not in a git repository; name the checkout that is to get the change with --cwd", dir)
 	}
-	state, err := stateDir()
+	state, err := journal.StateDir()
 	if err != nil {
 		return err
 	}
-	t := target{c, filepath.Join(state, "applies", gitstate.Sum(c.Root)[:16])}
-	held, err := lock(ctx, filepath.Join(t.state, "lock"))
+	t := target{c, filepath.Join(state, "applies", git.Sum(c.Root)[:16])}
+	if err := os.MkdirAll(t.state, journal.DirMode); err != nil {
+		return err
+	}
+	held, err := journal.Acquire(ctx, filepath.Join(t.state, "lock"))
 	if err != nil {
 		return err
 	}
@@ -90,10 +99,10 @@ func withTarget(ctx context.Context, dir string, use func(target) error) error {
 }
 
 // plan merges set with the tree, and fails on a conflict.
-func (t target) plan(ctx context.Context, set gitstate.ChangeSet, past history, out *Outcome) (*writePlan, error) {
+func (t target) plan(ctx context.Context, set change.Set, past history, out *Report) (*WritePlan, error) {
 	for _, c := range set.Changes {
 		// A git folder need not be named .git.
-		if path := gitstate.Name(t.Root) + "/" + c.Path; path.Under(gitstate.Name(t.GitDir)) && !gitstate.Name(t.Root).Under(gitstate.Name(t.GitDir)) {
+		if path := git.Name(t.Root) + "/" + c.Path; path.Under(git.Name(t.GitDir)) && !git.Name(t.Root).Under(git.Name(t.GitDir)) {
 			return nil, contracts.Errorf[contracts.Rejected]("the change writes to %q, inside the git folder; nothing was changed", c.Path)
 		}
 	}
@@ -101,37 +110,37 @@ func (t target) plan(ctx context.Context, set gitstate.ChangeSet, past history, 
 	if err != nil {
 		return nil, contentGone(err)
 	}
-	if out.Conflicts = gitstate.Report(p.conflicts); len(out.Conflicts) > 0 {
+	if out.Conflicts = git.Report(p.Conflicts); len(out.Conflicts) > 0 {
 		return p, p.conflict()
 	}
 	return p, nil
 }
 
 // conflict is the error for a plan with conflicts, with the remedy for each kind.
-func (p *writePlan) conflict() error {
+func (p *WritePlan) conflict() error {
 	var causes []string
-	if differing := slices.DeleteFunc(slices.Clone(p.conflicts), func(n gitstate.Name) bool { return slices.Contains(p.missing, n) }); len(differing) > 0 {
-		causes = append(causes, "conflicts with the work tree in "+some(gitstate.Report(differing))+
+	if differing := slices.DeleteFunc(slices.Clone(p.Conflicts), func(n git.Name) bool { return slices.Contains(p.missing, n) }); len(differing) > 0 {
+		causes = append(causes, "conflicts with the work tree in "+plaintext.Some(git.Report(differing))+
 			" (set your edits there aside, or repeat what the space's setup wrote there)")
 	}
 	if len(p.missing) > 0 {
-		causes = append(causes, "edits "+some(gitstate.Report(p.missing))+
+		causes = append(causes, "edits "+plaintext.Some(git.Report(p.missing))+
 			", which the work tree lacks (restore it, run the setup that makes it, or widen your sparse checkout)")
 	}
 	return contracts.Errorf[contracts.Rejected]("the change %s; nothing was changed. You can also merge the patch by hand", strings.Join(causes, ", and "))
 }
 
 // carryOut makes the planned writes, once all that they replace is in a backup.
-func (t target) carryOut(ctx context.Context, id string, stage stage, p *writePlan, check bool, out *Outcome) error {
-	writes := gitstate.ChangeSet{Changes: p.writes}
+func (t target) carryOut(ctx context.Context, id string, stage stage, p *WritePlan, check bool, out *Report) error {
+	writes := change.Set{Changes: p.Writes}
 	if check {
-		for _, w := range p.writes {
+		for _, w := range p.Writes {
 			if err := w.After.Copy(io.Discard); err != nil {
 				return contentGone(fmt.Errorf("%q: %w", w.Path, err))
 			}
 		}
 	}
-	if check || len(p.writes) == 0 {
+	if check || len(p.Writes) == 0 {
 		out.Changed = writes.Paths()
 		return nil
 	}
@@ -139,14 +148,14 @@ func (t target) carryOut(ctx context.Context, id string, stage stage, p *writePl
 	if err != nil {
 		return contentGone(err)
 	}
-	w := writer{stamps: p.stamps, written: map[gitstate.Name]bool{}}
+	w := writer{stamps: p.stamps, written: map[git.Name]bool{}}
 	if err = w.write(ctx, t.Root, saved.Changes); err == nil {
 		if err = b.finish(); err == nil {
 			out.Changed = writes.Paths()
 			return nil
 		}
 	}
-	written := saved.Only(func(c gitstate.Change) bool { return w.written[c.Path] })
+	written := saved.Only(func(c change.File) bool { return w.written[c.Path] })
 	removePartials(t.Root, saved)
 	if _, undoErr := t.takeBack(context.WithoutCancel(ctx), b, written); undoErr != nil {
 		return fmt.Errorf("%v; and the files already written could not be put back (%v); mend that, then run `delegate apply %s --undo`", err, undoErr, id) //nolint:errorlint // Files have changed, whatever its exit code.
@@ -155,7 +164,7 @@ func (t target) carryOut(ctx context.Context, id string, stage stage, p *writePl
 }
 
 func contentGone(err error) error {
-	if errors.Is(err, gitstate.ErrContentGone) {
+	if errors.Is(err, change.ErrContentGone) {
 		return contracts.Errorf[contracts.Rejected]("cannot apply %v. A file that the patch leaves out must still be where the run left it; nothing was changed", err)
 	}
 	return err

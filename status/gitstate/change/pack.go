@@ -1,0 +1,169 @@
+package change
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"delegate/journal"
+	"delegate/journal/disk"
+	"delegate/status/gitstate/git"
+)
+
+// A pack is one file: a header, contents end to end, a JSON manifest, and the
+// manifest's offset. One file costs one sync and appears all at once.
+const (
+	packHeader  = "delegate-git-pack 1\n"
+	packTrailer = len("\n") + 16 + len("\n")
+)
+
+// Pack builds a pack beside its final name. A failed write is remembered
+// and reported by finish, so callers see only the errors of what they read.
+// One with no file only hashes.
+type Pack struct {
+	path    string
+	file    *os.File
+	out     *bufio.Writer
+	at      int64
+	scratch []byte
+}
+
+func NewPack(path string) (*Pack, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return nil, err
+	}
+	p := &Pack{path: path, file: file, out: bufio.NewWriterSize(file, 64<<10)}
+	_, _ = p.Write([]byte(packHeader))
+	return p, nil
+}
+
+func (p *Pack) Write(data []byte) (int, error) {
+	_, _ = p.out.Write(data)
+	p.at += int64(len(data))
+	return len(data), nil
+}
+
+// Add hashes r and, if keep, stores it.
+func (p *Pack) Add(ctx context.Context, mode Mode, r io.Reader, keep bool) (Version, error) {
+	v, hash := Version{Mode: mode}, sha256.New()
+	if keep = keep && p.file != nil; keep {
+		v.At, v.pack = p.at, p.path
+	}
+	if p.scratch == nil {
+		p.scratch = make([]byte, 64<<10)
+	}
+	for ctx.Err() == nil {
+		n, err := r.Read(p.scratch)
+		hash.Write(p.scratch[:n])
+		if v.Size += int64(n); keep {
+			_, _ = p.Write(p.scratch[:n])
+		}
+		if err == io.EOF {
+			v.Sum = hex.EncodeToString(hash.Sum(nil))
+			return v, nil
+		} else if err != nil {
+			return Version{Mode: mode}, err
+		}
+	}
+	return Version{Mode: mode}, ctx.Err()
+}
+
+// Adopt copies content that is kept elsewhere into this pack.
+func (p *Pack) Adopt(v Version) (Version, error) {
+	if p.file == nil || !v.Exists() || v.pack == p.path {
+		return v, nil
+	}
+	at := p.at
+	err := v.Copy(p)
+	return Version{Mode: v.Mode, Size: v.Size, Sum: v.Sum, Perm: v.Perm, At: at, pack: p.path}, err
+}
+
+func (p *Pack) Finish(manifest any) error {
+	data, err := json.Marshal(manifest)
+	if err != nil {
+		return err
+	}
+	_, _ = p.Write(fmt.Appendf(data, "\n%016x\n", p.at))
+	if err := p.out.Flush(); err != nil {
+		return err
+	}
+	return publish(p.file, p.path)
+}
+
+// Discard is harmless after finish.
+func (p *Pack) Discard() {
+	p.file.Close()
+	os.Remove(p.file.Name())
+}
+
+func publish(f *os.File, path string) error {
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(f.Name(), path); err != nil {
+		return err
+	}
+	return journal.Sync(filepath.Dir(path))
+}
+
+var ErrDamaged = errors.New("is damaged, or was written by a newer delegate")
+
+func ReadManifest(path string, manifest any) error {
+	f, err := git.OpenRegular(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	end, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	end -= int64(packTrailer)
+	header, trailer := make([]byte, len(packHeader)), make([]byte, packTrailer)
+	_, headerErr := f.ReadAt(header, 0)
+	_, trailerErr := f.ReadAt(trailer, end)
+	at, err := strconv.ParseInt(string(trailer[1:packTrailer-1]), 16, 64)
+	if errors.Join(headerErr, trailerErr, err) != nil || string(header) != packHeader || at < 0 || at > end ||
+		json.NewDecoder(io.NewSectionReader(f, at, end-at)).Decode(manifest) != nil {
+		return fmt.Errorf("%s %w", path, ErrDamaged)
+	}
+	return nil
+}
+
+// Now returns the time by the file system's clock, which is coarser than that of time.Now.
+func (p *Pack) Now() (int64, error) {
+	if err := p.out.Flush(); err != nil {
+		return 0, err
+	}
+	info, err := p.file.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return disk.StampOf(info).Changed, nil
+}
+
+// NewTempPack returns a pack that is never finished. What it holds can be read after Flush, and until Discard.
+func NewTempPack() (*Pack, error) {
+	_ = os.MkdirAll(os.TempDir(), 0o700) // A finished run's TMPDIR is gone.
+	p, err := NewPack(filepath.Join(os.TempDir(), "delegate-git"))
+	if err != nil {
+		return nil, fmt.Errorf("%w; set TMPDIR to a folder that can be written", err)
+	}
+	p.path = p.file.Name()
+	return p, nil
+}
+
+// Flush writes out what has been added.
+func (p *Pack) Flush() error { return p.out.Flush() }
