@@ -1,10 +1,12 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
-	"io"
+	"math"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 // Text gives the patch as it is printed, or with stat its summary. With most above
@@ -14,28 +16,12 @@ func (p Patch) Text(ctx context.Context, id string, stat bool, most int) (_ cont
 	if stat {
 		write = p.WriteStat
 	}
-	text := head{most: most}
-	if err := write(ctx, &text); err != nil && !text.full {
+	text := plaintext.Head{Limit: cmp.Or(most, math.MaxInt)}
+	if err := write(ctx, &text); err != nil && !text.Full {
 		return contracts.Patch{}, false, err
 	}
 	return contracts.Patch{
 		ID: id, Paths: p.Paths(), Omitted: append([]string{}, p.Omitted()...), Gaps: append([]string{}, p.Gaps...),
-		Warnings: append([]string{}, p.Warnings...), Text: string(text.text),
-	}, text.full, nil
-}
-
-// head keeps the start of a long text, and stops its writer there.
-type head struct {
-	text []byte
-	most int
-	full bool
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	if room := h.most - len(h.text); h.most > 0 && len(p) > room {
-		h.text, h.full = append(h.text, p[:room]...), true
-		return room, io.ErrShortWrite
-	}
-	h.text = append(h.text, p...)
-	return len(p), nil
+		Warnings: append([]string{}, p.Warnings...), Text: text.String(),
+	}, text.Full, nil
 }
