@@ -7,7 +7,7 @@ import (
 	"delegate/contracts"
 )
 
-const execReadOnly = "nothing is passed; --sandbox confines it where there is Landlock, and arms the tripwire"
+const execReadOnly = "nothing is passed; --sandbox confines it where there is Landlock, and any change is reported"
 
 // Command is the harness that supervises any command.
 var Command = &Harness{

@@ -13,7 +13,7 @@ const (
 	ExitRunning       = 3
 	ExitNeedsAnswer   = 4
 	ExitNoSupervisor  = 5
-	ExitUnsettled     = 6
+	ExitOutOfReach    = 6
 	ExitPublishing    = 7
 	ExitUnknownSchema = 8
 	ExitIO            = 9
@@ -86,7 +86,7 @@ func ExitCode(err error) int {
 	case Is[NoSupervisor](err):
 		return ExitNoSupervisor
 	case Is[OutOfReach](err):
-		return ExitUnsettled
+		return ExitOutOfReach
 	case Is[Publishing](err):
 		return ExitPublishing
 	case Is[NewerFormat](err):

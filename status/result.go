@@ -166,7 +166,7 @@ func containment(f *Facts, r *contracts.Result) string {
 		return f.Child.Detail + "; " + said
 	}
 	if r.PermissionRequested == contracts.Sandbox && !f.harness().HasReadOnlyMode {
-		return "tripwire only, nothing stopped the command from writing; " + said
+		return "nothing stopped the command from writing; " + said
 	}
 	return said
 }

@@ -42,7 +42,7 @@ func (d *Service) Wait(ctx context.Context, ids []string, first bool, bound time
 	if ended := slices.DeleteFunc(slices.Clone(rows), pending); first && len(ended) > 0 {
 		rows = ended
 	}
-	for _, code := range []int{contracts.ExitNeedsAnswer, contracts.ExitUnsettled, contracts.ExitRunning, contracts.ExitNegative} {
+	for _, code := range []int{contracts.ExitNeedsAnswer, contracts.ExitOutOfReach, contracts.ExitRunning, contracts.ExitNegative} {
 		if slices.ContainsFunc(rows, func(row contracts.Waited) bool { return row.ExitCode == code }) {
 			return rows, code, nil
 		}
@@ -51,7 +51,7 @@ func (d *Service) Wait(ctx context.Context, ids []string, first bool, bound time
 }
 
 func pending(row contracts.Waited) bool {
-	return row.ExitCode == contracts.ExitRunning || row.ExitCode == contracts.ExitUnsettled
+	return row.ExitCode == contracts.ExitRunning || row.ExitCode == contracts.ExitOutOfReach
 }
 
 func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (contracts.Waited, error) {

@@ -37,7 +37,7 @@ func contract() contracts.Contract {
 		ExitCodes: map[string]int{
 			"ok": contracts.ExitDone, "negative_outcome": contracts.ExitNegative, "usage_or_start_refused": contracts.ExitUsage,
 			"collect_still_running": contracts.ExitRunning, "waiting_for_answer": contracts.ExitNeedsAnswer,
-			"supervisor_start_failed": contracts.ExitNoSupervisor, "adrift_or_stalled": contracts.ExitUnsettled,
+			"supervisor_start_failed": contracts.ExitNoSupervisor, "adrift_or_stalled": contracts.ExitOutOfReach,
 			"publication_busy": contracts.ExitPublishing, "unknown_result_schema": contracts.ExitUnknownSchema,
 			"io_failure": contracts.ExitIO, "interrupted": contracts.ExitInterrupted,
 		},

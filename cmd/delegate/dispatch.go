@@ -26,7 +26,8 @@ func find(args []string) (command, []string, error) {
 		}
 	}
 	if len(group) > 0 {
-		return command{}, nil, contracts.Refusef("`delegate %s` takes one of: %s; see `delegate help %[1]s`", args[0], strings.Join(group, ", "))
+		return command{}, nil, contracts.Refusef("`delegate %s` takes one of: %s; see `delegate help %[1]s`",
+			args[0], strings.Join(group, ", "))
 	}
 	if near := plaintext.Nearest(args[0], names); near != "" {
 		return command{}, nil, contracts.Refusef("unknown command %q; did you mean %s?", args[0], near)

@@ -157,7 +157,8 @@ func flowDiscardCommand(flags *pflag.FlagSet) func(*call) error {
 	yes := flags.Bool("yes", false, "really do it")
 	return changesFlow(func(c *call, f *supervisor.Flow) error {
 		if !*yes {
-			return contracts.Refusef("this removes the spaces of %s with all that they hold, and lets prune take its patch; add --yes", f.ID())
+			return contracts.Refusef(
+				"this removes the spaces of %s with all that they hold, and lets prune take its patch; add --yes", f.ID())
 		}
 		return f.Discard(c.ctx)
 	})

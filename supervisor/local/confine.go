@@ -25,7 +25,7 @@ func (p *prepared) confine(h *adapters.Harness) error {
 	case lacking == nil:
 	// With --confine the options have been refused already.
 	case !h.HasReadOnlyMode:
-		o.Containment = fmt.Sprintf("tripwire only, nothing stopped the command from writing (no kernel confinement: %v)", lacking)
+		o.Containment = fmt.Sprintf("nothing stopped the command from writing (no kernel confinement: %v)", lacking)
 		return nil
 	default:
 		o.Containment = fmt.Sprintf("only %s's own read-only mode held (no kernel confinement: %v)", h.Label, lacking)

@@ -32,7 +32,7 @@ func TestWithoutLandlockTheResultSaysWhatHeld(t *testing.T) {
 	l := newLab(t)
 	l.withoutLandlock()
 	for held, args := range map[string][]string{
-		"tripwire only": command.args("touch by-command", "--sandbox"),
+		"nothing stopped the command from writing":   command.args("touch by-command", "--sandbox"),
 		"only Claude Code's own read-only mode held": {"-H", "claude", "--sandbox", "-t", "fake: sh touch by-hook"},
 	} {
 		result := l.Collect(l.Start(args...))

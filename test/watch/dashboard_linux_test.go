@@ -41,7 +41,7 @@ tasks:
 	}
 	term.press(left, `^▌✓ successful +flow +▸`, `!└ ship`)
 	term.press("d", `\[diff\]`, `\+ +"answer": "레디스 and q"`)
-	term.press("r", `\[result\]`, `finished \(\w+\)\s+Changed`)
+	term.press("r", `\[result\]`, `The flow finished 2 of its 2 tasks\s+Changed`)
 	term.press(right, `└ ship`)
 	if term.press("q"); term.end() != 0 || term.emulator.IsAltScreen() {
 		t.Errorf("after q: %q", term.written())

@@ -123,7 +123,8 @@ func (m *model) Init() tea.Cmd {
 func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		m.width, m.height, m.dock.lines = msg.Width, msg.Height, nil
+		m.width, m.height = msg.Width, msg.Height
+		m.dock.lines = nil
 	case tea.BackgroundColorMsg:
 		m.background = light
 		if msg.IsDark() {
@@ -184,7 +185,8 @@ func (m *model) unfold() {
 }
 
 func (m *model) press(k tea.KeyPressMsg) tea.Cmd {
-	m.pinned, m.notice = len(m.items) > 0, notice{}
+	m.pinned = len(m.items) > 0
+	m.notice = notice{}
 	switch name := k.String(); {
 	case name == "ctrl+c":
 		return tea.Interrupt

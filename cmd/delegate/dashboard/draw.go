@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,18 +29,6 @@ const (
 	leastWidth, leastHeight = 40, 10
 )
 
-func cut(text string, width int) string { return ansi.Truncate(text, max(0, width), "…") }
-
-// left and right fit text to exactly width cells.
-func left(text string, width int) string {
-	text = cut(text, width)
-	return text + strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
-}
-
-func right(text string, width int) string {
-	return left(strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))+text, width)
-}
-
 func (m *model) listHeight() int {
 	if m.zoomed {
 		return 1
@@ -52,7 +41,7 @@ func (m *model) dockHeight() int { return m.height - chrome - m.listHeight() }
 func (m *model) View() tea.View {
 	v := tea.View{AltScreen: true}
 	if m.width < leastWidth || m.height < leastHeight {
-		v.Content = cut(fmt.Sprintf("Needs %d×%d; q quits.", leastWidth, leastHeight), m.width)
+		v.Content = view.Cut(fmt.Sprintf("Needs %d×%d; q quits.", leastWidth, leastHeight), m.width)
 		return v
 	}
 	lines := slices.Concat([]string{m.title()}, m.list())
@@ -74,11 +63,11 @@ func (m *model) View() tea.View {
 	for i := 0; len(lines) < m.height-1; i++ {
 		text := ""
 		if i < len(body) {
-			text = " " + cut(body[i], m.width-1) + reset
+			text = " " + view.Cut(body[i], m.width-1) + reset
 		}
 		lines = append(lines, text)
 	}
-	v.Content = strings.Join(append(lines, cut(" "+m.footer(), m.width)), "\n")
+	v.Content = strings.Join(append(lines, view.Cut(" "+m.footer(), m.width)), "\n")
 	if m.background == light {
 		// Most light themes leave yellow and cyan too pale to read.
 		v.Content = strings.NewReplacer("\x1b[33m", "\x1b[38;5;130m", "\x1b[36m", "\x1b[38;5;25m").Replace(v.Content)
@@ -106,7 +95,7 @@ func (m *model) title() string {
 	}
 	counts = append(counts, m.style.Dim(view.Count(int64(len(m.rows)))+" in all"))
 	summary := strings.Join(counts, m.style.Dim(" · ")) + " "
-	return cut(left(" "+m.style.Bold("delegate")+"  "+m.place, m.width-ansi.StringWidth(summary)-1)+" "+summary, m.width)
+	return view.Cut(view.Left(" "+m.style.Bold("delegate")+"  "+m.place, m.width-ansi.StringWidth(summary)-1)+" "+summary, m.width)
 }
 
 // list returns the column heads and the rows in sight.
@@ -117,8 +106,8 @@ func (m *model) list() []string {
 	if len(m.items) == 0 {
 		lines = append(lines, "", "")
 		if m.loaded {
-			lines[1] = cut(" No runs here yet. This starts one:", m.width)
-			lines[2] = cut(m.style.Dim(`   delegate start -H codex -t "Fix the flaky test"`), m.width)
+			lines[1] = view.Cut(" No runs here yet. This starts one:", m.width)
+			lines[2] = view.Cut(m.style.Dim(`   delegate start -H codex -t "Fix the flaky test"`), m.width)
 		}
 		return lines
 	}
@@ -132,19 +121,19 @@ func (m *model) list() []string {
 
 // columns lays a row out. A narrow screen drops the id, and then the figures.
 func (m *model) columns(state string, c cells) string {
-	before, after := left(state, 13), " "+right(c.time, 6)+" "
+	before, after := view.Left(state, 13), " "+view.Right(c.time, 6)+" "
 	if m.width >= 110 {
-		before += left(c.id, 8)
+		before += view.Left(c.id, 8)
 	}
 	if m.width >= 70 {
-		before, after = before+left(c.cli, 9), after+right(c.tokens, 6)+" "+right(c.cost, 7)+" "
+		before, after = before+view.Left(c.cli, 9), after+view.Right(c.tokens, 6)+" "+view.Right(c.cost, 7)+" "
 	}
 	room := m.width - 1 - ansi.StringWidth(before+after)
 	if c.activity == "" || room < 30 {
-		return before + left(c.name, room) + after
+		return before + view.Left(c.name, room) + after
 	}
 	name := min(room/2, 60)
-	return before + left(c.name, name) + " " + left(c.activity, room-name-1) + after
+	return before + view.Left(c.name, name) + " " + view.Left(c.activity, room-name-1) + after
 }
 
 func (m *model) drawItem(it item, selected bool) string {
@@ -162,6 +151,10 @@ func (m *model) drawItem(it item, selected bool) string {
 	if c.state != string(contracts.NeedsReply) && c.state != string(contracts.NeedsDecision) || it.part == nil {
 		c.activity = s.Dim(c.activity)
 	}
+	// On a narrow screen the task says more than that it went well.
+	if c.state == string(contracts.Successful) && m.width < 110 {
+		c.activity = ""
+	}
 	c.id = s.Dim(c.id[max(0, len(c.id)-6):])
 	text := m.columns(m.badge(c.state), c)
 	if !selected {
@@ -176,24 +169,21 @@ func (m *model) drawItem(it item, selected bool) string {
 
 // badge gives each kind of state a sign of its own, which tells without colour.
 func (m *model) badge(state string) string {
-	switch s := m.style; state {
-	case "question", "gate":
-		return s.Warn(s.Bold("? " + state))
-	case "running", "starting", "open":
-		return s.Active("● " + state)
-	case "successful", "completed":
-		return s.Good("✓ " + state)
-	case "failed", "lost", "damaged":
-		return s.Bad("✗ " + state)
-	case "pending", "ready", "skipped":
-		return s.Dim("○ " + state)
-	default:
-		return s.Warn("! " + state)
+	if state == "question" || state == "gate" {
+		return m.style.Warn(m.style.Bold("? " + state))
 	}
+	return m.style.State(state, cmp.Or(signs[state], "!")+" "+state)
+}
+
+var signs = map[string]string{
+	"running": "●", "starting": "●", "open": "●",
+	"successful": "✓", "completed": "✓",
+	"failed": "✗", "lost": "✗", "damaged": "✗",
+	"pending": "○", "ready": "○", "skipped": "○",
 }
 
 func (m *model) rule(title, detail string) string {
-	title = cut(m.style.Dim("─ ")+title+" ", m.width)
+	title = view.Cut(m.style.Dim("─ ")+title+" ", m.width)
 	room := m.width - ansi.StringWidth(title)
 	if detail != "" {
 		detail = " " + detail + " ─"

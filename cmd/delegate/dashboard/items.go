@@ -131,8 +131,10 @@ func safe(text string) string { return plaintext.OneLine(text, 300) }
 func (it item) cells() cells {
 	var c cells
 	if r := it.row(); r != nil {
-		c = cells{state: string(r.State), id: r.ID, cli: r.Harness, name: r.Task, activity: r.Activity, time: clock(r.ElapsedS)}
-		if r.Status != nil {
+		c = cells{state: string(r.State), id: r.ID, cli: r.Harness, name: r.Task, activity: r.Activity, time: view.Seconds(r.ElapsedS)}
+		if contracts.Value(r.Status) == contracts.Successful && r.Attention != nil {
+			c.state = "unaccepted"
+		} else if r.Status != nil {
 			c.state = string(*r.Status)
 		} else if r.Attention != nil && *r.Attention != contracts.HasFailed {
 			c.state = string(*r.Attention)
@@ -191,20 +193,6 @@ func taskNames(tasks []contracts.TaskReport) string {
 	return strings.Join(names, ", ")
 }
 
-// clock writes a length of time in at most six cells.
-func clock(seconds float64) string {
-	switch s := int(seconds); {
-	case s < 60:
-		return fmt.Sprintf("%ds", s)
-	case s < 3600:
-		return fmt.Sprintf("%dm%02ds", s/60, s%60)
-	case s < 100*3600:
-		return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
-	default:
-		return fmt.Sprintf("%dd", s/86400)
-	}
-}
-
 // short writes a count in at most six cells.
 func short(n int64) string {
 	value, unit := float64(n), ""
@@ -239,7 +227,7 @@ func Table(rows []*supervisor.Row) string {
 		}
 		table = append(table, []string{
 			cmp.Or(c.id, "-"), c.state, c.cli, cmp.Or(c.time, "-"), cmp.Or(c.tokens, "-"), cmp.Or(c.cost, "-"),
-			cut(c.name, 50), cut(c.activity, 100),
+			view.Cut(c.name, 50), view.Cut(c.activity, 100),
 		})
 	}
 	return view.Table(table)

@@ -45,7 +45,7 @@ func (s *server) collect(ctx context.Context, id string, in collectInput) (json.
 		return nil, err
 	}
 	if err == nil {
-		b.verdict = &verdict{Headline: outcome.Headline(), Accepted: outcome.Shortfall == "", Shortfall: contracts.OrNull(outcome.Shortfall)}
+		b.verdict = &verdict{outcome.Headline(), outcome.Shortfall == "", contracts.OrNull(outcome.Shortfall)}
 	}
 	switch {
 	case in.Answer:

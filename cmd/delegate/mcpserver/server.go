@@ -150,7 +150,8 @@ func reportProgress(ctx context.Context, req *mcp.CallToolRequest) (stop func())
 	return view.Repeat(250*time.Millisecond, 5*time.Second, func(waited time.Duration) {
 		// A client that has gone ends the call too.
 		_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
-			ProgressToken: token, Progress: waited.Seconds(), Message: fmt.Sprintf("%s has waited %.0f s", req.Params.Name, waited.Seconds()),
+			ProgressToken: token, Progress: waited.Seconds(),
+			Message: fmt.Sprintf("%s has waited %.0f s", req.Params.Name, waited.Seconds()),
 		})
 	})
 }

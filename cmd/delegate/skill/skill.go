@@ -39,7 +39,8 @@ func Install(dir string) (contracts.InstalledSkill, error) {
 		dir = filepath.Join(home, ".claude", "skills")
 	}
 	// A skill's folder must have the skill's name.
-	if installed.Dir, _ = filepath.Abs(dir); filepath.Base(installed.Dir) != "delegate" {
+	installed.Dir, _ = filepath.Abs(dir)
+	if filepath.Base(installed.Dir) != "delegate" {
 		installed.Dir = filepath.Join(installed.Dir, "delegate")
 	}
 	if err := os.MkdirAll(installed.Dir, 0o755); err != nil {
@@ -53,7 +54,8 @@ func Install(dir string) (contracts.InstalledSkill, error) {
 		} else if err == nil && string(old) != file.text {
 			// Someone may have edited it.
 			aside := freeName(path + ".old")
-			installed.Kept, err = append(installed.Kept, aside), os.Rename(path, aside)
+			installed.Kept = append(installed.Kept, aside)
+			err = os.Rename(path, aside)
 		}
 		if err == nil {
 			err = os.WriteFile(path, []byte(file.text), 0o644)

@@ -91,10 +91,7 @@ func Spaces(style Style, spaces []contracts.ListedSpace) string {
 
 // Retained says whether a space is kept from pruning.
 func Retained(_ Style, s contracts.ListedSpace) string {
-	if s.Retained {
-		return "the space " + line(s.Name) + " is retained: prune will keep it\n"
-	}
-	return "the space " + line(s.Name) + " is no longer retained\n"
+	return "the space " + line(s.Name) + either(s.Retained, " is retained: prune will keep it\n", " is no longer retained\n")
 }
 
 // Released says what a release removed.

@@ -13,20 +13,8 @@ import (
 
 // TaskState shows a task's state.
 func (s Style) TaskState(t contracts.TaskReport) string {
-	switch word := string(t.State); {
-	case t.Skipped:
-		return s.Dim("skipped")
-	case t.State == contracts.TaskCompleted:
-		return s.Good(word)
-	case t.State == contracts.TaskFailed:
-		return s.Bad(word)
-	case t.State == contracts.TaskBlocked:
-		return s.Warn(word)
-	case t.State == contracts.TaskDispatched:
-		return s.Active(word)
-	default:
-		return word
-	}
+	word := either(t.Skipped, "skipped", string(t.State))
+	return s.State(word, word)
 }
 
 // TaskNote says in a line why a task is where it is, or what it did.
@@ -115,10 +103,7 @@ func Flow(style Style, f *contracts.Flow) string {
 	p.warnings(f.Warnings)
 	p.add("Next", flowSteps(f)...)
 	p.gap()
-	// The headline has room for one line of it, and a check has said its own.
-	if reason := prose(f.StatusReason); !checkFailed(f) && plaintext.OneLine(reason, 400) != reason {
-		p.add("Reason", reason)
-	}
+	p.reason(f.StatusReason, f.Verify)
 	p.addTable("Tasks", Tasks(Style{Colour: style.Colour}, f.Tasks))
 	for _, t := range f.Tasks {
 		if len(t.Attempts) > 1 {
@@ -143,12 +128,13 @@ func Flow(style Style, f *contracts.Flow) string {
 		spent = commas(spent, "at least "+Dollars(f.KnownCostUSD))
 	}
 	p.add("Tokens", spent)
-	p.add("Flow", contracts.Value(f.FlowID)+"  "+commas(p.Standing(f.State, f.Status), Seconds(f.ElapsedS)), plaintext.OneLine(f.Objective, 300))
+	p.add("Flow", contracts.Value(f.FlowID)+"  "+commas(p.Standing(f.State, f.Status), Seconds(f.ElapsedS)),
+		plaintext.OneLine(f.Objective, 300))
 	return p.text.String()
 }
 
-func checkFailed(f *contracts.Flow) bool {
-	return slices.ContainsFunc(f.Verify, func(check contracts.Check) bool { return check.Failure != nil })
+func anyFailed(checks []contracts.Check) bool {
+	return slices.ContainsFunc(checks, func(check contracts.Check) bool { return check.Failure != nil })
 }
 
 // addTable appends rows under a label, cut rather than wrapped.
@@ -172,7 +158,7 @@ func flowSteps(f *contracts.Flow) (steps []string) {
 			steps = append(steps, fmt.Sprintf("try again with `delegate flow retry %s %s --live`", id, line(f.Tasks[i].Name)))
 		}
 	}
-	if checkFailed(f) {
+	if anyFailed(f.Verify) {
 		steps = append(steps, fmt.Sprintf("see the checks' output with `delegate collect %s`", contracts.Value(f.VerifyRunID)),
 			fmt.Sprintf("if the cause lay outside the tree, repeat them with `delegate flow retry %s --live`", id))
 		if len(f.Paths) > 0 && f.Workspace != contracts.Shared {
@@ -192,18 +178,13 @@ func flowSteps(f *contracts.Flow) (steps []string) {
 func Rehearsal(style Style, f *contracts.Flow) string {
 	p := &page{Style: style}
 	p.add("Dry run", cmp.Or(plaintext.OneLine(f.Objective, 300), "the plan is valid"))
-	var graph, order [][]string
-	for _, t := range f.Tasks {
-		needs := ""
-		if len(t.Needs) > 0 {
-			needs = "needs " + names(t.Needs)
-		}
-		graph = append(graph, []string{line(t.Name), strings.Join(t.Harnesses, " | "), needs})
-	}
+	p.addTable("Graph", tabulate(f.Tasks, func(t contracts.TaskReport) []string {
+		return []string{line(t.Name), strings.Join(t.Harnesses, " | "), either(len(t.Needs) > 0, "needs "+names(t.Needs), "")}
+	}))
+	var order [][]string
 	for i, wave := range f.Waves {
 		order = append(order, []string{fmt.Sprintf("%d.", i+1), line(strings.Join(wave, ", "))})
 	}
-	p.addTable("Graph", Table(graph))
 	p.addTable("Order", Table(order))
 	if len(f.MissingCLIs) > 0 {
 		p.add("Missing", p.Bad(strings.Join(f.MissingCLIs, ", "))+": not installed; see `delegate doctor`")

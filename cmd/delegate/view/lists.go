@@ -14,19 +14,12 @@ import (
 // List draws one line a run. It has no header, so that the first column is always an id.
 func List(style Style, rows []contracts.Listed) string {
 	return style.fit(tabulate(rows, func(row contracts.Listed) []string {
-		status := "-"
-		if row.Status != nil {
-			status = style.Standing(row.State, row.Status)
-		}
-		state := style.Standing(row.State, nil)
-		if row.State == contracts.Done {
-			state = style.Dim(string(row.State))
-		}
+		status := either(row.Status == nil, "-", style.Standing(row.State, row.Status))
 		task := plaintext.OneLine(cmp.Or(row.Task, row.Why), 80)
 		if row.Host != "" {
 			task = style.Dim("on "+line(row.Host)+":") + " " + task
 		}
-		return []string{row.RunID, state, status, Seconds(row.ElapsedS), task}
+		return []string{row.RunID, style.Standing(row.State, nil), status, Seconds(row.ElapsedS), task}
 	}))
 }
 

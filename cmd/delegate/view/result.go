@@ -23,10 +23,7 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	p.warnings(r.Warnings)
 	p.add("Next", nextSteps(r, shortfall == "")...)
 	p.gap()
-	// The headline has room for one line of it.
-	if reason := prose(r.StatusReason); r.Provenance.Primary != contracts.ByVerifyFailed && plaintext.OneLine(reason, 400) != reason {
-		p.add("Reason", reason)
-	}
+	p.reason(r.StatusReason, r.Verify)
 	if r.Summary != envelope.Summary("") {
 		p.add("Summary", prose(r.Summary))
 	}
@@ -49,6 +46,13 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	}
 	p.add("Run", line(r.RunID)+"  "+commas(p.Standing(contracts.Done, &r.Status), line(contracts.Value(r.Model)), took))
 	return p.text.String()
+}
+
+// reason gives in full what the headline had to put on one line. A failed check has shown its own.
+func (p *page) reason(text string, checks []contracts.Check) {
+	if whole := prose(text); !anyFailed(checks) && plaintext.OneLine(whole, 400) != whole {
+		p.add("Reason", whole)
+	}
 }
 
 func (p *page) warnings(all []string) {
@@ -121,7 +125,8 @@ func permission(style Style, r *contracts.Result) []string {
 	case contracts.Value(r.ReadOnlyViolation):
 		evidence = style.Bad("read-only was violated: " + evidence)
 	}
-	return []string{strings.TrimSpace(line(r.PermissionRequested) + "  " + style.Dim(line(contracts.Value(r.PermissionModeApplied)))), evidence}
+	mode := style.Dim(line(contracts.Value(r.PermissionModeApplied)))
+	return []string{strings.TrimSpace(line(r.PermissionRequested) + "  " + mode), evidence}
 }
 
 // tokens is empty where nothing was counted.

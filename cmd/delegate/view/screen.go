@@ -3,6 +3,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -35,7 +36,7 @@ func NewScreen(f *os.File) *Screen {
 }
 
 // Redraw replaces the terminal's current line, on a terminal that can erase one.
-func (s *Screen) Redraw(line string) {
+func (s *Screen) Redraw(text string) {
 	if os.Getenv("TERM") == "dumb" {
 		return
 	}
@@ -43,7 +44,7 @@ func (s *Screen) Redraw(line string) {
 	if width < 2 {
 		width = 80
 	}
-	fmt.Fprintf(s, "\r%s\x1b[K", s.Dim(Cut(line, width-1)))
+	fmt.Fprintf(s, "\r%s\x1b[K", s.Dim(Cut(line(text), width-1)))
 }
 
 // The terminal's own palette suits light and dark backgrounds alike.
@@ -72,18 +73,23 @@ func (s Style) Warn(text string) string { return s.paint("33", text) }
 // Active marks what is under way.
 func (s Style) Active(text string) string { return s.paint("36", text) }
 
+// State colours a status, or the state of a run, a flow or a task. text is shown in the word's colour.
+func (s Style) State(word, text string) string {
+	switch word {
+	case "starting", "running", "open", "dispatched":
+		return s.Active(text)
+	case "successful", "completed":
+		return s.Good(text)
+	case "failed", "lost", "damaged":
+		return s.Bad(text)
+	case "pending", "ready", "skipped", "done":
+		return s.Dim(text)
+	}
+	return s.Warn(text)
+}
+
 // Standing shows a status, or the state of what has none yet.
 func (s Style) Standing(state contracts.State, status *contracts.Status) string {
-	word := line(string(contracts.Value(status)))
-	switch {
-	case status == nil && (state == contracts.Running || state == contracts.Starting):
-		return s.Active(string(state))
-	case status == nil:
-		return s.Warn(line(string(state)))
-	case *status == contracts.Successful:
-		return s.Good(word)
-	case *status == contracts.Failed:
-		return s.Bad(word)
-	}
-	return s.Warn(word)
+	word := line(cmp.Or(string(contracts.Value(status)), string(state)))
+	return s.State(word, word)
 }

@@ -15,17 +15,29 @@ import (
 // line makes outside text safe for one line.
 func line(text string) string { return plaintext.OneLine(text, 1000) }
 
-// Cut makes outside text safe for one line of at most width cells.
-func Cut(text string, width int) string { return ansi.Truncate(line(text), width, "…") }
+// Cut keeps at most width cells of safe text.
+func Cut(text string, width int) string { return ansi.Truncate(text, max(0, width), "…") }
 
-// Table aligns rows in columns. Its cells are safe already, and may be coloured.
+// Left fits safe text to exactly width cells.
+func Left(text string, width int) string {
+	text = Cut(text, width)
+	return text + padding(text, width)
+}
+
+// Right does so with the text at the right.
+func Right(text string, width int) string { return Left(padding(text, width)+text, width) }
+
+func padding(text string, width int) string {
+	return strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
+}
+
+// Table aligns rows in columns. Its cells are safe already, and may be coloured,
+// which text/tabwriter cannot measure.
 func Table(rows [][]string) string {
-	var widths []int
+	// A row's last cell may run on.
+	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row[:max(0, len(row)-1)] {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
 			widths[i] = max(widths[i], ansi.StringWidth(cell))
 		}
 	}
@@ -33,10 +45,7 @@ func Table(rows [][]string) string {
 	for _, row := range rows {
 		var text string
 		for i, cell := range row {
-			text += cell
-			if i < len(row)-1 {
-				text += strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
-			}
+			text += cell + padding(cell, widths[i]+2)
 		}
 		table.WriteString(strings.TrimRight(text, " ") + "\n")
 	}
@@ -59,7 +68,7 @@ func (s Style) fit(page string) string {
 	}
 	lines := strings.Split(page, "\n")
 	for i := range lines {
-		lines[i] = ansi.Truncate(lines[i], s.Width, "…")
+		lines[i] = Cut(lines[i], s.Width)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -95,7 +104,7 @@ func (p *page) add(label string, paragraphs ...string) {
 			paragraph = ansi.Wordwrap(paragraph, p.Width-labelWidth, "")
 		}
 		for text := range strings.SplitSeq(paragraph, "\n") {
-			p.text.WriteString(strings.TrimRight(p.Bold(label)+strings.Repeat(" ", labelWidth-len(label))+text, " ") + "\n")
+			p.text.WriteString(strings.TrimRight(Left(p.Bold(label), labelWidth)+text, " ") + "\n")
 			label = ""
 		}
 	}

@@ -30,7 +30,8 @@ const (
 
 // Line draws one entry, with its line breaks.
 func (t *Transcript) Line(l contracts.LogLine) string {
-	tag, call := t.tag(l.Task), l.RunID+" "+l.CallID
+	tag := t.tag(l.Task)
+	call := l.RunID + " " + l.CallID
 	text := plaintext.Printable(l.Text)
 	var label string
 	dress := func(s string) string { return s }
@@ -42,9 +43,11 @@ func (t *Transcript) Line(l contracts.LogLine) string {
 	case contracts.EventThinking:
 		label, dress = t.Dim("thinking"), t.Dim
 	case contracts.EventTool:
-		label, text, t.call = t.Active("tool"), firstLines(strings.TrimSuffix(line(l.Tool)+": "+text, ": "), callLines), call
+		label, text = t.Active("tool"), firstLines(strings.TrimSuffix(line(l.Tool)+": "+text, ": "), callLines)
+		t.call = call
 	case contracts.EventEdit:
-		label, text, t.call = t.paint("35", "edit"), cmp.Or(names(l.Paths), line(l.Tool)), call
+		label, text = t.paint("35", "edit"), cmp.Or(names(l.Paths), line(l.Tool))
+		t.call = call
 	case contracts.EventToolResult:
 		label, text = t.outcome(l, text, follows)
 		dress = t.Dim
@@ -57,7 +60,7 @@ func (t *Transcript) Line(l contracts.LogLine) string {
 	default:
 		return t.paragraph(tag, "", text, dress)
 	}
-	return t.paragraph(tag, label+strings.Repeat(" ", kindWidth-ansi.StringWidth(label)), strings.Trim(text, "\n"), dress)
+	return t.paragraph(tag, Left(label, kindWidth), strings.Trim(text, "\n"), dress)
 }
 
 func (t *Transcript) outcome(l contracts.LogLine, output string, follows bool) (label, text string) {
@@ -107,8 +110,9 @@ func (t *Transcript) tag(task string) string {
 		t.tasks = append(t.tasks, task)
 		t.Expect(task)
 	}
-	colours, name := [...]string{"36", "35", "32", "33", "34"}, line(task)
-	return t.paint(colours[slices.Index(t.tasks, task)%len(colours)], name+strings.Repeat(" ", max(0, t.tagWidth-ansi.StringWidth(name)))+" |") + " "
+	colours := []string{"36", "35", "32", "33", "34"}
+	name := line(task)
+	return t.paint(colours[slices.Index(t.tasks, task)%len(colours)], name+padding(name, t.tagWidth)+" |") + " "
 }
 
 // paragraph puts the tag on every line, and the label on the first.

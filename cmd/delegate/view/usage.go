@@ -62,12 +62,7 @@ func Usage(style Style, u *contracts.UsageReport) string {
 }
 
 func usageRow(style Style, key string, g contracts.UsageGroup) []string {
-	unknown := func(n int) string {
-		if n == 0 {
-			return ""
-		}
-		return style.Warn(fmt.Sprintf("+%d?", n))
-	}
+	unknown := func(n int) string { return either(n == 0, "", style.Warn(fmt.Sprintf("+%d?", n))) }
 	row := []string{key, Count(int64(g.Runs)), "-", Seconds(g.ElapsedS), "-", unknown(g.TokensUnknown), "-", unknown(g.CostUnknown)}
 	if g.SuccessRate != nil {
 		// Rounding up would show 100% beside a failure.
@@ -92,14 +87,14 @@ func alignFigures(rows [][]string) []string {
 			width = max(width, ansi.StringWidth(row[column]))
 		}
 		for i, row := range rows {
-			switch gap := strings.Repeat(" ", width-ansi.StringWidth(row[column])); {
+			switch {
 			case width == 0:
 			case column == 0:
-				lines[i] = row[column] + gap
+				lines[i] = Left(row[column], width)
 			case heading == "":
-				lines[i] += " " + row[column] + gap
+				lines[i] += " " + Left(row[column], width)
 			default:
-				lines[i] += "  " + gap + row[column]
+				lines[i] += Right(row[column], width+2)
 			}
 		}
 	}

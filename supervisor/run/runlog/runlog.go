@@ -58,7 +58,8 @@ type Reader struct {
 
 // New makes a reader whose lines are tagged with task, for a run that began then.
 func New(folder journal.Folder, task string, began time.Time, o Options) *Reader {
-	l := &Reader{Options: o, folder: folder, path: folder.Path(journal.StdoutLog), task: task, at: began, calls: map[string]contracts.Event{}}
+	l := &Reader{Options: o, folder: folder, task: task, at: began, calls: map[string]contracts.Event{}}
+	l.path = folder.Path(journal.StdoutLog)
 	if o.Stderr {
 		l.path = folder.Path(journal.StderrLog)
 	}
@@ -136,8 +137,8 @@ func (l *Reader) read(record []byte, emit func(contracts.LogLine)) {
 	case !l.Raw && bytes.HasPrefix(record, []byte(`{"delegate":"log_capped"`)):
 		l.joinDeltas(emit)
 		dropped := gjson.GetBytes(record, "records_dropped").Int()
-		gap := l.line(contracts.Event{Kind: contracts.EventGap, Text: fmt.Sprint("the log reached its cap; records dropped here: ", dropped)})
-		gap.Omitted = dropped
+		gap := l.line(contracts.Event{Kind: contracts.EventGap})
+		gap.Text, gap.Omitted = fmt.Sprint("the log reached its cap; records dropped here: ", dropped), dropped
 		emit(gap)
 	case l.transcribe == nil:
 		emit(l.line(contracts.Event{Kind: contracts.EventText, Text: string(record)}))

@@ -1,6 +1,10 @@
 package contracts
 
-import "runtime/debug"
+import (
+	"reflect"
+	"runtime/debug"
+	"strings"
+)
 
 // DriverContract names the command-line interface.
 const DriverContract = "delegate-task.driver.v1"
@@ -62,4 +66,27 @@ type Waited struct {
 	Headline *string `json:"headline"`
 	// ExitCode is what `wait` would exit with for this one alone.
 	ExitCode int `json:"exit_code"`
+}
+
+// Skill is what `skill --json` prints.
+type Skill struct {
+	Text string `json:"text"`
+}
+
+// InstalledSkill is what `skill install --json` prints. Kept names where the
+// files that it replaced are now.
+type InstalledSkill struct {
+	Dir  string   `json:"dir"`
+	Kept []string `json:"kept"`
+}
+
+// Keys lists the JSON keys of a struct type, in order.
+func Keys[T any]() []string {
+	var keys []string
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
