@@ -13,6 +13,7 @@ import (
 	"delegate/journal"
 	"delegate/supervisor/local"
 	"delegate/supervisor/options"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 	"delegate/supervisor/space/apply"
@@ -53,7 +54,8 @@ func (d *Service) Prune(ctx context.Context, limits Limits, remove bool) (*contr
 	}
 	slices.Reverse(due)
 	if remove {
-		local.Tidy(d.store)
+		d.store.Tidy()
+		queue.Of(d.store).Tidy()
 		_ = space.Sweep(ctx) // What it cannot remove now, it tries again next time.
 	}
 	// A flow with no runs has only its own age to go by.

@@ -16,6 +16,8 @@ import (
 	"delegate/supervisor/flow"
 	"delegate/supervisor/local"
 	"delegate/supervisor/local/doctor"
+	"delegate/supervisor/local/facts"
+	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/remote"
 	"delegate/supervisor/run"
@@ -203,11 +205,11 @@ func (d *Service) Answer(id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r, err := local.Open(folder)
+	j, err := facts.Open(folder)
 	if err != nil {
 		return "", err
 	}
-	return r.Answer()
+	return output.Answer(j)
 }
 
 // Cancel stops a run or a flow, waits for its result, and reports on it.

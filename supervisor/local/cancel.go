@@ -7,6 +7,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // cancelBound is how long a supervisor gets to stop its run, and the runs nested
@@ -27,7 +28,7 @@ func (r *Run) Cancel(ctx context.Context) error {
 		switch {
 		case err != nil || seen.state == contracts.Done:
 		case seen.state == contracts.Adrift || seen.state == contracts.Lost:
-			err = r.settle(ctx, &stop)
+			err = r.recover(ctx, &stop)
 		default:
 			err = r.cancelSupervised(ctx, seen, stop)
 		}
@@ -38,11 +39,11 @@ func (r *Run) Cancel(ctx context.Context) error {
 	return nil
 }
 
-func (r *Run) cancelSupervised(ctx context.Context, seen sighting, stop contracts.Entry) error {
-	supervisor := r.supervisor(seen.Facts)
+func (r *Run) cancelSupervised(ctx context.Context, seen observation, stop contracts.Entry) error {
+	supervisor := r.Supervisor(seen.Facts)
 	if !proc.Alive(supervisor) {
 		// It is about to name itself, or about to let go of its lock.
-		pause(ctx, 10*time.Millisecond)
+		run.Pause(ctx, 10*time.Millisecond)
 		if again, err := r.observe(); err == nil && again.Supervisor != nil && again.state.Live() && time.Since(again.Supervisor.T.Time) > time.Second &&
 			journal.Held(r.Path(journal.AliveLock)) && !r.awaitRelease(ctx, again, proc.Grace) {
 			return contracts.Errorf[contracts.OutOfReach]("the supervisor of %s (pid %d) cannot be seen from here, as from another container; cancel it where it was started", r.ID(), supervisor.PID)
@@ -57,7 +58,7 @@ func (r *Run) cancelSupervised(ctx context.Context, seen sighting, stop contract
 	if r.awaitRelease(ctx, seen, patience) || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	r.note(stop)
+	r.Note(stop)
 	proc.Kill(supervisor)
 	if !r.awaitRelease(ctx, seen, proc.Grace) {
 		return contracts.Errorf[contracts.OutOfReach]("the supervisor of %s (pid %d) does not end even when killed; it may be another user's, or stuck in the kernel", r.ID(), supervisor.PID)
@@ -66,9 +67,9 @@ func (r *Run) cancelSupervised(ctx context.Context, seen sighting, stop contract
 }
 
 // awaitRelease reports whether the supervisor ended within the bound.
-func (r *Run) awaitRelease(ctx context.Context, seen sighting, bound time.Duration) bool {
+func (r *Run) awaitRelease(ctx context.Context, seen observation, bound time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, bound)
 	defer cancel()
-	r.awaitSupervisor(ctx, seen.Facts)
+	r.AwaitSupervisor(ctx, seen.Facts)
 	return ctx.Err() == nil
 }

@@ -6,7 +6,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
-	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
 
@@ -24,7 +23,7 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 		switch {
 		case err != nil:
 		case seen.state == contracts.Lost:
-			err = r.settle(ctx, nil)
+			err = r.recover(ctx, nil)
 		case seen.state == contracts.Stalled || seen.state == contracts.Adrift:
 			err = contracts.Errorf[contracts.OutOfReach]("%s is %s: %s", r.ID(), seen.state, seen.why)
 		case seen.state.Live():
@@ -48,11 +47,11 @@ func (r *Run) Await(ctx context.Context) error {
 		switch {
 		case err != nil || seen.state == contracts.Done:
 		case seen.state == contracts.Lost:
-			err = r.settle(ctx, nil)
+			err = r.recover(ctx, nil)
 		case seen.state == contracts.Adrift:
 			err = r.awaitAdrift(ctx, seen, nil)
 		default:
-			r.awaitSupervisor(ctx, seen.Facts)
+			r.AwaitSupervisor(ctx, seen.Facts)
 		}
 		if err != nil && !contracts.Is[contracts.Publishing](err) {
 			return err
@@ -64,24 +63,16 @@ func (r *Run) Await(ctx context.Context) error {
 	return nil
 }
 
-func (r *Run) awaitSupervisor(ctx context.Context, f *status.Facts) {
-	if r.legacy() {
-		proc.AwaitExit(ctx, r.supervisor(f))
-		return
-	}
-	run.AwaitSupervisor(ctx, r.Folder)
-}
-
-// settle publishes a run that has no supervisor. It stops an adrift CLI only for
+// recover publishes a run that has no supervisor. It stops an adrift CLI only for
 // a reason: the given one, or one that is already in the journal.
-func (r *Run) settle(ctx context.Context, stop *contracts.Entry) error {
+func (r *Run) recover(ctx context.Context, stop *contracts.Entry) error {
 	return r.underPublishLock(ctx, func() error {
 		seen, err := r.observe()
 		switch {
 		case err != nil:
 			return err
 		case seen.state == contracts.Adrift && stop != nil:
-			if err := r.commit(*stop); err != nil {
+			if err := r.Commit(*stop); err != nil {
 				// A full disk must not keep a run from being stopped.
 				r.tree(seen.Child).Stop()
 				return err

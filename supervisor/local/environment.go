@@ -8,6 +8,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/queue"
 )
 
 // basicEnv is what --clean-env lets through unasked.
@@ -31,7 +32,7 @@ const (
 
 // setEnv gives the run's commands what only its supervisor knows.
 func (s *supervision) setEnv() {
-	ours := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !namesTurn(pair) })
+	ours := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !queue.NamesTurn(pair) })
 	ours = append(ours, portVar+"="+strconv.Itoa(s.port))
 	if s.Meta.Checkout != "" {
 		ours = append(ours, checkoutVar+"="+s.Meta.Checkout)

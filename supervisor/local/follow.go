@@ -38,9 +38,9 @@ type activity struct {
 
 func (s *supervision) nextLimit(c *cli, began time.Time) limit {
 	return nextLimit(s.Meta, activity{
-		began: began, lastOutput: c.lastOutput, exitGrace: s.order.ExitGrace, companion: s.companion,
-		started:  c.seen.Events > 0 || !adapters.Named(s.Meta.Harness).HasEvents && !c.lastOutput.IsZero(),
-		answered: c.seen.Terminal && c.blockless != c.seen.Events,
+		began: began, lastOutput: c.LastOutput, exitGrace: s.order.ExitGrace, companion: s.companion,
+		started:  c.Seen.Events > 0 || !adapters.Named(s.Meta.Harness).HasEvents && !c.LastOutput.IsZero(),
+		answered: c.Seen.Terminal && c.blockless != c.Seen.Events,
 	})
 }
 
@@ -66,13 +66,6 @@ func nextLimit(m *contracts.Meta, a activity) limit {
 	return next
 }
 
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
 // follow reads the CLI's output until it, and all that it left behind, has ended.
 func (s *supervision) follow(ctx context.Context, c *cli) {
 	began := time.Now()
@@ -91,12 +84,12 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 		}()
 	}
 	stop := func(reason contracts.Primary, detail string) {
-		s.note(contracts.Entry{Step: contracts.StopRequested, Primary: reason, Detail: detail})
+		s.Note(contracts.Entry{Step: contracts.StopRequested, Primary: reason, Detail: detail})
 		sweep()
 	}
 	ended := func(exit contracts.Exit) {
 		exited = nil
-		s.note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
+		s.Note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
 		if swept == nil {
 			sweep()
 		}
@@ -104,7 +97,7 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 	always := make(chan struct{})
 	close(always)
 	for {
-		ahead := c.read()
+		ahead := c.Read()
 		more := c.written
 		if ahead > 0 {
 			more = always
@@ -116,20 +109,20 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 		}
 		select {
 		case <-more:
-		case <-c.progressDue():
-			c.saveProgress(c.progress())
-			if spent := c.overBudget(s.companion); spent != "" && swept == nil {
+		case <-c.ProgressDue():
+			c.SaveProgress()
+			if spent := c.OverBudget(s.companion); spent != "" && swept == nil {
 				stop(contracts.ByRelayAborted, spent)
 			}
 		case <-cancelled:
 			stop(contracts.ByRelayAborted, context.Cause(ctx).Error())
 		case <-timer.C:
 			// Output may have come since the timer was set.
-			c.read()
+			c.Read()
 			if due := s.nextLimit(c, began); time.Now().Before(due.at) {
 				continue
-			} else if due.reason == contracts.Lingered && envelope.ReadBlock(c.parser.Answer()) == nil {
-				c.blockless = c.seen.Events
+			} else if due.reason == contracts.Lingered && envelope.ReadBlock(c.Answer()) == nil {
+				c.blockless = c.Seen.Events
 			} else if exit, over := c.Ended(); over {
 				// We were late, and a limit must not take the place of its own verdict.
 				ended(exit)
@@ -153,7 +146,14 @@ func (s *supervision) awaitExit(exited <-chan contracts.Exit) {
 	}
 	select {
 	case exit := <-exited:
-		s.note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
+		s.Note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
 	case <-time.After(time.Second):
 	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

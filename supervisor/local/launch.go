@@ -13,15 +13,16 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
+	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
 )
 
 // cli is a launched CLI with its output.
 type cli struct {
 	*proc.Launcher
-	*output
-	// ctx ends at a cancel, which must reach the validation of the answer.
-	ctx context.Context
+	*output.Reader
+	// blockless is the count of events at which the answer had no result block.
+	blockless int64
 	// written fires when a spool may have grown.
 	written <-chan struct{}
 	// unwatch makes written fall silent.
@@ -39,15 +40,15 @@ func (s *supervision) launch(ctx context.Context) (*cli, error) {
 	if err := s.revise(&started); err != nil {
 		return nil, err
 	}
-	c := &cli{ctx: ctx}
+	c := &cli{}
 	var baselineErr error
 	var measuring sync.WaitGroup
 	measuring.Go(func() { baselineErr = s.takeBaseline(ctx) })
-	err := s.openGate(c)
+	err := s.openStreams(c)
 	measuring.Wait()
 	if err = errors.Join(err, baselineErr, ctx.Err()); err == nil {
 		started.Process, started.Prior = c.Process, s.joinSession()
-		err = s.commit(started)
+		err = s.Commit(started)
 	}
 	if err == nil {
 		makeWritable(s.order.Command)
@@ -96,8 +97,8 @@ func (s *supervision) revise(started *contracts.Entry) error {
 	return journal.WriteDurably(s.Path(journal.PromptFile), []byte(l.Prompt))
 }
 
-// openGate sets up the CLI's streams and its process, still idle.
-func (s *supervision) openGate(c *cli) error {
+// openStreams sets up the CLI's streams and its process, still idle.
+func (s *supervision) openStreams(c *cli) error {
 	flags := os.O_WRONLY | os.O_CREATE
 	// A pipe cannot be spliced into a file that appends. Its standby shares our position.
 	if !adapters.Named(s.Meta.Harness).TakesCommand {
@@ -128,7 +129,7 @@ func (s *supervision) openGate(c *cli) error {
 	if c.Launcher, err = proc.NewLauncher(stdio); err != nil {
 		return err
 	}
-	if c.output, err = s.openOutput(s.redactor); err != nil {
+	if c.Reader, err = output.OpenReader(s.Journal, s.redactor); err != nil {
 		return err
 	}
 	if len(s.secrets) > 0 {
@@ -185,14 +186,4 @@ func (c *cli) disconnect(inUse bool) (err error) {
 		_ = spool.Close()
 	}
 	return err
-}
-
-// finish reads what is left once the CLI has ended.
-func (c *cli) finish(inUse bool) error {
-	lost := c.disconnect(inUse)
-	if err := c.drain(); err != nil {
-		return err
-	}
-	c.unreadable = errors.Join(c.unreadable, lost)
-	return c.record(c.ctx)
 }

@@ -17,6 +17,7 @@ import (
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/status/gitstate/shared"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/space"
 )
 
@@ -43,7 +44,7 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 	if err = cmp.Or(err, sharing.Wait()); err != nil {
 		return fmt.Errorf("the baseline could not be stored: %w", err)
 	}
-	s.note(contracts.Entry{Step: contracts.GitBaseline, Baseline: &baseline})
+	s.Note(contracts.Entry{Step: contracts.GitBaseline, Baseline: &baseline})
 	return nil
 }
 
@@ -72,7 +73,7 @@ func (r *Run) measure(ctx context.Context, late bool, cache *gitstate.StatusCach
 		changes.Warnings = append(changes.Warnings, "its commits include "+plaintext.Some(changes.Committed)+
 			", where you had uncommitted or ignored work before it began; look before you push them")
 	}
-	r.note(contracts.Entry{Step: contracts.GitAfter, Changes: &changes, Late: late})
+	r.Note(contracts.Entry{Step: contracts.GitAfter, Changes: &changes, Late: late})
 	return nil
 }
 
@@ -85,7 +86,7 @@ func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes, cach
 	trace := shared.ReadTrace(r.Path(journal.TraceFile), string(record.Repository))
 	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: setupEnd(record.Runs), Trace: trace, Cache: cache}
 	if changes.From != "" || record.HasEdits() {
-		m.Earlier, err = change.Compose(ctx, measuredSets(contracts.Value(r.known().Space).Earlier)...)
+		m.Earlier, err = change.Compose(ctx, measuredSets(contracts.Value(r.Known().Space).Earlier)...)
 	}
 	var left []git.Name
 	if err == nil {
@@ -106,4 +107,17 @@ func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes, cach
 	}
 	changes.Warnings = append(changes.Warnings, warnings...)
 	return err
+}
+
+// noteOverlaps tells this run's journal, and theirs, of the runs at work in the
+// same tree. Each is indexed before it looks, so one of any two sees the other.
+func (r *Run) noteOverlaps() {
+	if r.Meta.Checkout == "" {
+		return
+	}
+	for _, id := range queue.Of(r.Store()).Sharing(r.Meta) {
+		r.Note(contracts.Entry{Step: contracts.Overlap, RunID: id})
+		theirs := r.Store().Folder(id).Path(journal.JournalFile)
+		_ = journal.Append(theirs, contracts.Entry{T: contracts.Now(), Step: contracts.Overlap, RunID: r.ID()})
+	}
 }

@@ -8,12 +8,12 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
-	"delegate/supervisor/proc"
+	"delegate/supervisor/local/output"
 	"delegate/supervisor/run"
 )
 
-// sighting is a run as it was at one moment.
-type sighting struct {
+// observation is a run as it was at one moment.
+type observation struct {
 	*status.Facts
 	state contracts.State
 	why   string
@@ -24,7 +24,7 @@ type sighting struct {
 // observe looks at the signs in the order in which a run hands them on: start
 // lock, alive lock, result. One that is let go has a later one in its place, so
 // a run in motion is never seen with none.
-func (r *Run) observe() (seen sighting, err error) {
+func (r *Run) observe() (seen observation, err error) {
 	signs := status.Signs{Now: time.Now()}
 	if signs.Starter, err = journal.Probe(r.Path(journal.StartLock)); err != nil {
 		return seen, err
@@ -32,25 +32,16 @@ func (r *Run) observe() (seen sighting, err error) {
 	if signs.Supervisor, err = journal.Probe(r.Path(journal.AliveLock)); err != nil {
 		return seen, err
 	}
-	if seen.Facts, err = r.replay(); err != nil {
+	if seen.Facts, err = r.Replay(); err != nil {
 		return seen, err
 	}
-	if r.legacy() {
-		signs.Supervisor = proc.Alive(r.supervisor(seen.Facts))
-	}
+	signs.Supervisor = signs.Supervisor || r.SupervisedWithoutLock(seen.Facts)
 	signs.Published = r.Has(journal.ResultFile)
 	if !signs.Published && !signs.Supervisor && seen.Launched() && seen.Exited == nil && seen.Terminal == nil {
 		seen.cli, signs.CLI = r.liveCLI(seen.Facts)
 	}
 	seen.state, seen.why = status.State(seen.Facts, signs)
 	return seen, nil
-}
-
-func (r *Run) supervisor(f *status.Facts) contracts.Process {
-	if r.legacy() && f.Supervisor == nil {
-		return proc.IdentifyAt(r.Meta.SupervisorPID, r.Meta.StartedAt.Time)
-	}
-	return r.identity(f.Supervisor)
 }
 
 func (r *Run) Look() contracts.Listed {
@@ -83,12 +74,12 @@ func (r *Run) Status(context.Context) (*contracts.Report, error) {
 		ChildPID:  contracts.OrNull(contracts.Value(seen.Child).PID),
 		ElapsedS:  run.Elapsed(r.Meta.StartedAt, contracts.Now()),
 	}
-	if !r.legacy() {
+	if r.Detailed() {
 		now := time.Now()
 		if seen.Terminal != nil {
 			now = seen.Terminal.T.Time
 		}
-		report.Execution = status.Execution(seen.Facts, r.progress(seen.Facts), now)
+		report.Execution = status.Execution(seen.Facts, output.Progress(r.Journal, seen.Facts), now)
 	}
 	if seen.state == contracts.Done {
 		result, err := r.Result()

@@ -13,7 +13,7 @@ import (
 // Changes returns what a finished run changed; with cumulative, together with
 // the earlier runs of its space.
 func (r *Run) Changes(ctx context.Context, cumulative bool) (change.Set, error) {
-	f, err := r.replay()
+	f, err := r.Replay()
 	if err != nil {
 		return change.Set{}, err
 	}
@@ -60,11 +60,11 @@ func changesOf(folder journal.Folder) (none change.Set, err error) {
 	if err != nil {
 		return none, err
 	}
-	f, err := r.replay()
+	f, err := r.Replay()
 	switch {
 	case err != nil:
 		return none, err
-	case r.legacy():
+	case !r.Detailed():
 		return none, contracts.Refusef("%s has no patch: the Node driver, which ran it, kept none", r.ID())
 	case !f.Launched():
 		return none, nil

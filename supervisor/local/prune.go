@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
-	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/change"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 )
 
@@ -23,7 +22,7 @@ func (r *Run) Keeps() string {
 	if seen, err := r.observe(); err == nil && seen.state.Live() {
 		return "it is still " + string(seen.state)
 	}
-	if r.Meta.Format != contracts.RunFormat && !r.legacy() {
+	if !r.KnownFormat() {
 		return run.TooNew
 	}
 	return Damage(r.Folder)
@@ -46,7 +45,7 @@ func Damage(folder journal.Folder) string {
 		// Without it, nobody could remove what that host keeps.
 		return run.Unreadable(folder, "its meta.json")
 	}
-	if f, err := r.replay(); err != nil || r.Meta.Format == contracts.RunFormat && finished && f.Terminal == nil {
+	if f, err := r.Replay(); err != nil || r.Meta.Format == contracts.RunFormat && finished && f.Terminal == nil {
 		return run.Unreadable(folder, "its journal")
 	}
 	if _, err := change.Load(r.Path(journal.GitDir)); err != nil && !errors.Is(err, change.ErrUnmeasured) {
@@ -60,22 +59,8 @@ func Remove(ctx context.Context, folder journal.Folder) error {
 	if r, err := Open(folder); err == nil && !r.Has(journal.ResultFile) {
 		// A lost run may have left processes. Its result is not needed, so a full
 		// disk is no obstacle.
-		_ = r.settle(ctx, nil)
+		_ = r.recover(ctx, nil)
 	}
-	leaveCheckout(folder)
+	queue.Of(folder.Store()).Leave(folder.ID())
 	return folder.Store().Remove(folder)
-}
-
-// Tidy removes what killed processes left in the store's working area.
-func Tidy(store journal.Store) {
-	store.Tidy()
-	for _, t := range tenants(store) {
-		folder := store.Folder(t.RunID)
-		_, err := os.Stat(string(folder))
-		// A run is indexed a moment before its folder appears.
-		id, _ := journal.ParseID(t.RunID)
-		if folder.Has(journal.ResultFile) || errors.Is(err, fs.ErrNotExist) && time.Since(id.Time()) > time.Minute {
-			leaveCheckout(folder)
-		}
-	}
 }

@@ -11,7 +11,8 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/status"
-	"delegate/supervisor/proc"
+	"delegate/supervisor/queue"
+	"delegate/supervisor/run"
 )
 
 // publishPatience is how long we wait for another process to publish.
@@ -35,46 +36,31 @@ func (r *Run) underPublishLock(ctx context.Context, do func() error) error {
 		return err
 	}
 	defer lock.Release()
-	if r.legacy() {
-		if claimant := r.legacyClaimant(); proc.Alive(claimant) {
-			if proc.AwaitExit(patience, claimant); !r.Has(journal.ResultFile) && patience.Err() != nil {
-				return r.errPublishing()
-			}
-		}
-	}
-	if r.Has(journal.ResultFile) {
+	free := r.AwaitClaimant(patience)
+	switch {
+	case run.Finished(r.Folder):
 		return nil
+	case !free:
+		return r.errPublishing()
 	}
 	return do()
 }
 
-// legacyClaimant is the Node process that has claimed the right to publish.
-func (r *Run) legacyClaimant() contracts.Process {
-	claim, _ := journal.ReadJSON[struct {
-		PID int   `json:"pid"`
-		T   int64 `json:"t"`
-	}](r.Path(journal.ResultFile + ".claim"))
-	return proc.IdentifyAt(claim.PID, time.UnixMilli(claim.T))
-}
-
 // publish turns the journal into result.json. It needs the publish lock.
 func (r *Run) publish() error {
-	r.mu.Lock()
-	err := r.flush(journal.Append)
-	r.mu.Unlock()
-	if err != nil {
+	if err := r.Flush(); err != nil {
 		return err
 	}
 	// Other runs add to the journal too, so the file is what counts.
-	f, err := r.replay()
+	f, err := r.Replay()
 	if err != nil {
 		return err
 	}
 	verdict := status.Decide(f)
-	if err := r.commit(contracts.Entry{Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary}); err != nil {
+	if err := r.Commit(contracts.Entry{Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary}); err != nil {
 		return err
 	}
-	f = r.known()
+	f = r.Known()
 	data, err := journal.Encode(status.Result(f, r.Folder, f.Terminal.T))
 	if err != nil {
 		return err
@@ -86,7 +72,7 @@ func (r *Run) publish() error {
 		return err
 	}
 	failpoint.At("published")
-	leaveCheckout(r.Folder)
+	queue.Of(r.Store()).Leave(r.ID())
 	return nil
 }
 

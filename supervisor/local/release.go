@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/change"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -16,8 +17,7 @@ import (
 // SpaceInUse reports whether any run is live in the space at path.
 func SpaceInUse(path string, runs []string) bool {
 	return slices.ContainsFunc(runs, func(folder string) bool {
-		store := journal.Folder(folder).Store()
-		return slices.ContainsFunc(tenants(store), func(t tenant) bool { return t.Place == path && t.live(store) })
+		return queue.Of(journal.Folder(folder).Store()).InUse(path)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/local/output"
 	"delegate/supervisor/space"
 )
 
@@ -73,7 +74,7 @@ func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m
 	}
 	defaults := m.Options
 	m.Options, m.Checkout, m.Space = parent.Meta.Options, parent.Meta.Checkout, parent.Meta.Space
-	if parent.legacy() {
+	if !parent.Detailed() {
 		m.NoOutputAfterMS, m.VerifyTimeoutMS = defaults.NoOutputAfterMS, defaults.VerifyTimeoutMS
 		if m.TimeoutMS <= 0 {
 			m.TimeoutMS = defaults.TimeoutMS
@@ -131,14 +132,14 @@ func sessionUsage(folder journal.Folder) (usage *contracts.Usage, launched bool)
 	if err != nil || !r.Has(journal.ResultFile) {
 		return nil, true
 	}
-	if r.legacy() {
-		parser, err := r.parseLog()
+	if !r.Detailed() {
+		parser, err := output.ParseLog(r.Journal)
 		if err != nil {
 			return nil, true
 		}
 		return parser.Finish(adapters.End{}).SessionUsage, true
 	}
-	f, err := r.replay()
+	f, err := r.Replay()
 	if err != nil {
 		return nil, true
 	}

@@ -10,33 +10,30 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/space"
 )
 
 // verifyWatched is verify. In a space, the checks pass only on the tree that the
 // patch will give, so they are run again if the first round saw another.
 func (s *supervision) verifyWatched(ctx context.Context) error {
-	if s.Meta.Space == nil || !s.known().ChecksDue() {
+	if s.Meta.Space == nil || !s.Known().ChecksDue() {
 		return s.verify(ctx)
 	}
 	// A cancel ends the checks, and not the bookkeeping around them.
 	closing := context.WithoutCancel(ctx)
-	store, me := s.Store(), tenantOf(s.Meta)
-	err := space.BeginChecks(closing, me.Place, func() bool {
-		return !slices.ContainsFunc(tenants(store), func(t tenant) bool {
-			return t.RunID != me.RunID && t.Place == me.Place && t.Ticket == 0 && t.live(store)
-		})
-	})
+	path := s.Meta.Space.Path
+	err := space.BeginChecks(closing, path, func() bool { return len(queue.Of(s.Store()).Sharing(s.Meta)) == 0 })
 	if err != nil {
 		return err
 	}
-	extras := s.known().After.Changes.Extras
+	extras := s.Known().After.Changes.Extras
 	bring, err := s.rounds(ctx, closing, &extras)
 	if err != nil {
 		return err
 	}
 	cache := &gitstate.StatusCache{}
-	brought, err := space.EndChecks(closing, me.Place, bring, cache)
+	brought, err := space.EndChecks(closing, path, bring, cache)
 	if err != nil {
 		return err
 	}
@@ -45,7 +42,7 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 		extras.Brought = slices.Compact(slices.Sorted(slices.Values(slices.Concat(extras.Brought, brought))))
 		extras.Left = slices.DeleteFunc(slices.Clone(extras.Left), func(path string) bool { return slices.Contains(brought, path) })
 	}
-	s.note(contracts.Entry{Step: contracts.ChecksEnded, Extras: &extras})
+	s.Note(contracts.Entry{Step: contracts.ChecksEnded, Extras: &extras})
 	s.leaveSpace(closing, cache)
 	return nil
 }
@@ -53,13 +50,13 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 // rounds runs the checks up to three times, and says what the last round needs in the patch.
 func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Extras) (bring space.Additions, err error) {
 	round := func(why string) (passed bool) {
-		s.note(contracts.Entry{Step: contracts.ChecksBegun, Detail: why})
+		s.Note(contracts.Entry{Step: contracts.ChecksBegun, Detail: why})
 		err = s.verify(ctx)
-		return err == nil && s.known().Passed()
+		return err == nil && s.Known().Passed()
 	}
 	path := s.Meta.Space.Path
 	// Nothing of a read-only run's goes home.
-	if !round("") || s.Meta.Permission == contracts.Sandbox || !s.known().After.Changes.Complete {
+	if !round("") || s.Meta.Permission == contracts.Sandbox || !s.Known().After.Changes.Complete {
 		return bring, err
 	}
 	passed := true

@@ -1,128 +1,90 @@
-// Package local is a run on this machine: start, supervise, cancel, collect, prune.
+// Package local executes runs on this machine: it starts, supervises, cancels and
+// recovers them.
 package local
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"slices"
-	"sync"
+	"context"
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/failpoint"
-	"delegate/status"
-	"delegate/supervisor/proc"
+	"delegate/status/gitstate/change"
+	"delegate/supervisor/local/facts"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
 )
 
-// Run is a run's folder, opened.
-type Run struct {
-	journal.Folder
-	Meta *contracts.Meta
-
-	// mu guards facts and unwritten.
-	mu    sync.Mutex
-	facts *status.Facts
-	// unwritten holds the entries that a full disk has refused so far.
-	unwritten []contracts.Entry
-}
+// Run is a run on this machine. It is a run.Handle.
+type Run struct{ *facts.Journal }
 
 // Open reads a run's meta.json. A finished run opens without one.
 func Open(folder journal.Folder) (*Run, error) {
-	meta, err := journal.ReadJSON[contracts.Meta](folder.Path(journal.MetaFile))
-	known := meta.Format == "" || meta.Format == contracts.RunFormat
-	switch {
-	case (err != nil || !known) && folder.Has(journal.ResultFile):
-	case !known:
-		return nil, contracts.Errorf[contracts.NewerFormat]("run %s has the format %q, which this build does not know; upgrade delegate", folder.ID(), meta.Format)
-	case errors.Is(err, fs.ErrNotExist) || isJSONError(err):
-		return nil, contracts.Refusef("run %s is damaged: its meta.json cannot be read (%v); its files are in %s", folder.ID(), err, folder)
-	case err != nil:
-		return nil, err
-	}
-	meta.RunID = folder.ID()
-	return &Run{Folder: folder, Meta: &meta, facts: status.Fold(&meta, nil)}, nil
-}
-
-func isJSONError(err error) bool {
-	var path *fs.PathError
-	return err != nil && !errors.As(err, &path)
-}
-
-// legacy reports whether the Node driver made the run. It has no locks, no
-// spools and no stored baseline.
-func (r *Run) legacy() bool { return r.Meta.Format == "" }
-
-// replay reads the journal afresh.
-func (r *Run) replay() (*status.Facts, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	entries, err := journal.Replay[contracts.Entry](r.Path(journal.JournalFile))
+	j, err := facts.Open(folder)
 	if err != nil {
 		return nil, err
 	}
-	// The Node driver's terminal entry has none of the facts before it that a result
-	// is made of, so only one that follows our own sweep counts.
-	if r.legacy() {
-		swept := false
-		entries = slices.DeleteFunc(entries, func(e contracts.Entry) bool {
-			swept = swept || e.Step == contracts.Swept
-			return e.Step == contracts.Terminal && !swept
-		})
-	}
-	r.facts = status.Fold(r.Meta, entries)
-	return new(*r.facts), nil
+	return &Run{j}, nil
 }
 
-// known returns the facts as this process last had them.
-func (r *Run) known() *status.Facts {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return new(*r.facts)
+// Backend executes runs on this machine. It takes every request and opens every
+// folder, so it is asked last.
+type Backend struct{}
+
+func (Backend) Takes(journal.Store, *contracts.Request) bool { return true }
+
+func (Backend) Start(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (*contracts.Started, error) {
+	return Start(ctx, store, req, a)
 }
 
-// note records a fact. If the journal cannot take it now it is tried again with
-// the next, since an agent must not go unwatched for want of disk space.
-func (r *Run) note(e contracts.Entry) { _ = r.record(e, journal.Append) }
-
-// commit records a fact, and all before it, durably.
-func (r *Run) commit(e contracts.Entry) error { return r.record(e, journal.Commit) }
-
-func (r *Run) record(e contracts.Entry, write func(string, ...contracts.Entry) error) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.facts.Terminal != nil {
-		return nil
+func (Backend) Open(folder journal.Folder) (run.Handle, error) {
+	r, err := Open(folder)
+	if err != nil {
+		return nil, err
 	}
-	e.T = contracts.Now()
-	r.facts.Add(e)
-	r.unwritten = append(r.unwritten, e)
-	if err := r.flush(write); err != nil {
-		return err
+	return r, nil
+}
+
+// Release has nothing to do: spaces on this machine go by ReleaseSpace.
+func (Backend) Release(context.Context, []journal.Folder, run.Terms) ([]space.Released, map[journal.Folder]string) {
+	return nil, nil
+}
+
+func (r *Run) Metadata() *contracts.Meta { return r.Meta }
+
+// These have work to do only where there is a connection.
+
+func (r *Run) Offline() run.Handle           { return r }
+func (r *Run) Refresh(context.Context) error { return nil }
+func (r *Run) GiveUp() error                 { return nil }
+func (r *Run) Disown() error                 { return nil }
+
+func (r *Run) Launch(_ context.Context, started *contracts.Started) (*contracts.Started, error) {
+	return started, nil
+}
+
+// Worktree goes by the run's own files, whatever XDG_STATE_HOME says now.
+func (r *Run) Worktree() *contracts.Space {
+	if r.Meta.Format != "" {
+		return r.Meta.Space
 	}
-	failpoint.At(string(e.Step))
+	if stored, err := run.ReadResult(r.Folder); err == nil && stored.Host == nil {
+		return stored.Space
+	}
 	return nil
 }
 
-// flush needs mu.
-func (r *Run) flush(write func(string, ...contracts.Entry) error) error {
-	if len(r.unwritten) == 0 {
+func (r *Run) SetApplied(ctx context.Context, applied bool) (err error) {
+	var set change.Set
+	if !applied {
+		UnmarkReleased(r.Folder)
+	}
+	worktree := r.Worktree()
+	if worktree == nil {
 		return nil
 	}
-	if err := write(r.Path(journal.JournalFile), r.unwritten...); err != nil {
-		return fmt.Errorf("writing the journal: %w", err)
+	if applied {
+		if set, err = r.Changes(ctx, true); err != nil {
+			return err
+		}
 	}
-	r.unwritten = nil
-	return nil
-}
-
-// identity returns the process that an entry names.
-func (r *Run) identity(e *contracts.Entry) contracts.Process {
-	switch {
-	case e == nil:
-		return contracts.Process{}
-	case r.legacy():
-		return proc.IdentifyAt(e.PID, e.T.Time)
-	}
-	return e.Process
+	return space.RecordApplied(ctx, worktree.Path, set)
 }

@@ -98,7 +98,7 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 	if h.TakesCommand && !strings.Contains(command.Argv[0], "/") {
 		command.Path = cmp.Or(program.Search(envValue(command.Env, "PATH"), command.Argv[0]), command.Path)
 	}
-	s.note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
+	s.Note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 )
@@ -25,7 +26,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 		return nil, err
 	}
 	m := p.meta
-	if err := checkQueue(store, m); err != nil {
+	if err := queue.Of(store).CheckDeadlock(m); err != nil {
 		return nil, err
 	}
 	if err := run.PrepareStore(ctx, store); err != nil {
@@ -52,14 +53,14 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 	if spawnErr == nil {
 		m.SupervisorPID = child.PID()
 	}
-	warnings, err := p.create(draft)
-	if err != nil {
+	if err := p.create(draft); err != nil {
 		if spawnErr == nil {
 			child.Dismiss()
 		}
-		leaveCheckout(p.order.Folder)
+		queue.Of(store).Leave(m.RunID)
 		return nil, fmt.Errorf("cannot create a run in %s: %w", store, err)
 	}
+	warnings := queue.Of(store).Warnings(m)
 	failpoint.At("revealed")
 	if spawnErr == nil {
 		spawnErr = proc.Instruct(child, p.order)
@@ -74,11 +75,26 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 	}, nil
 }
 
+func publishUnacknowledged(ctx context.Context, folder journal.Folder, cause error) error {
+	detail := fmt.Sprintf("the supervisor never acknowledged the run: %v", cause)
+	r, err := Open(folder)
+	if err == nil {
+		err = r.Commit(contracts.Entry{Step: contracts.SpawnFailed, Detail: detail})
+	}
+	if err == nil {
+		err = r.underPublishLock(ctx, r.recoverAndPublish)
+	}
+	if err != nil {
+		return fmt.Errorf("%s, and %s could not be published: %w", detail, folder.ID(), err)
+	}
+	return contracts.Errorf[contracts.NoSupervisor]("%s; %s is published as failed and nothing was launched, so start it again", detail, folder.ID())
+}
+
 // create writes the run's files and makes it visible.
-func (p *prepared) create(draft *journal.Draft) (warnings []string, err error) {
+func (p *prepared) create(draft *journal.Draft) error {
 	meta, err := journal.Encode(p.meta)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	files := map[string][]byte{
 		journal.MetaFile: meta, journal.PromptFile: []byte(p.launch.Prompt), journal.StdoutLog: nil, journal.StderrLog: nil,
@@ -94,41 +110,26 @@ func (p *prepared) create(draft *journal.Draft) (warnings []string, err error) {
 		files[filepath.Join(journal.ScratchDir, name)] = []byte(text)
 	}
 	if err := os.Mkdir(draft.Path(journal.ScratchDir), journal.DirMode); err != nil {
-		return nil, err
+		return err
 	}
 	if p.meta.FlowID != nil {
 		if err := os.Mkdir(draft.Path(journal.OutboxDir), journal.DirMode); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for name, data := range files {
 		if err := draft.Write(name, data); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if furnish := p.assignment.Furnish; furnish != nil {
 		if err := furnish(draft.Folder); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if err := journal.Append(draft.Path(journal.JournalFile), entries...); err != nil {
-		return nil, err
+		return err
 	}
 	failpoint.At("drafted")
-	return enterCheckout(p.order.Folder, p.meta, draft.Reveal)
-}
-
-func publishUnacknowledged(ctx context.Context, folder journal.Folder, cause error) error {
-	detail := fmt.Sprintf("the supervisor never acknowledged the run: %v", cause)
-	r, err := Open(folder)
-	if err == nil {
-		err = r.commit(contracts.Entry{Step: contracts.SpawnFailed, Detail: detail})
-	}
-	if err == nil {
-		err = r.underPublishLock(ctx, r.recoverAndPublish)
-	}
-	if err != nil {
-		return fmt.Errorf("%s, and %s could not be published: %w", detail, folder.ID(), err)
-	}
-	return contracts.Errorf[contracts.NoSupervisor]("%s; %s is published as failed and nothing was launched, so start it again", detail, folder.ID())
+	return queue.Of(p.order.Folder.Store()).Enter(p.meta, draft.Reveal)
 }

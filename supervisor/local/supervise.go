@@ -17,6 +17,7 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -67,7 +68,7 @@ func Supervise(join run.Join) error {
 			if _, err := os.Stat(string(r.Folder)); errors.Is(err, fs.ErrNotExist) {
 				cancel(errors.New("cancelled: the run's folder was removed"))
 			}
-			r.note(contracts.Entry{Step: contracts.Heartbeat})
+			r.Note(contracts.Entry{Step: contracts.Heartbeat})
 		}
 	}()
 
@@ -103,12 +104,12 @@ func takeOver(folder journal.Folder) (r *Run, alive *journal.Lock, err error) {
 	}
 	// If `start` was killed a moment ago, a collector may have found the run lost.
 	err = r.underPublishLock(context.Background(), func() error {
-		if _, err := r.replay(); err != nil {
+		if _, err := r.Replay(); err != nil {
 			return err
 		}
-		return r.record(contracts.Entry{Step: contracts.SupervisorStarted, Process: proc.Identify(os.Getpid())}, journal.Append)
+		return r.Record(contracts.Entry{Step: contracts.SupervisorStarted, Process: proc.Identify(os.Getpid())}, journal.Append)
 	})
-	if err == nil && r.known().Supervisor == nil {
+	if err == nil && r.Known().Supervisor == nil {
 		err = errors.New("the run has already been collected")
 	}
 	return r, alive, err
@@ -117,14 +118,15 @@ func takeOver(folder journal.Folder) (r *Run, alive *journal.Lock, err error) {
 // work takes the run from the queue to its last check. ctx ends at a cancel.
 func (s *supervision) work(ctx context.Context) error {
 	if s.Meta.Queue {
-		if err := s.awaitTurn(ctx); err != nil {
+		if err := queue.Of(s.Store()).AwaitTurn(ctx, s.ID()); err != nil {
 			return s.neverLaunched(ctx, contracts.SpawnFailed, err)
 		}
+		s.Note(contracts.Entry{Step: contracts.Admitted})
 	}
 	if s.Meta.Queue || s.Meta.Space != nil {
 		s.collectLost(ctx)
 	}
-	port, releasePorts, err := reservePorts(s.spacePort())
+	port, releasePorts, err := queue.ReservePorts(s.spacePort())
 	if err != nil {
 		return s.neverLaunched(ctx, contracts.SpawnFailed, err)
 	}
@@ -146,7 +148,7 @@ func (s *supervision) work(ctx context.Context) error {
 	s.follow(ctx, cli)
 	var readErr error
 	var reading sync.WaitGroup
-	reading.Go(func() { readErr = cli.finish(len(s.kept) > 0) })
+	reading.Go(func() { readErr = cli.Finish(ctx, cli.disconnect(len(s.kept) > 0)) })
 	// A cancel does not cut the closing snapshot short.
 	closing := context.WithoutCancel(ctx)
 	cache := &gitstate.StatusCache{}
@@ -166,12 +168,8 @@ func (s *supervision) work(ctx context.Context) error {
 // itself. Their leftovers may still be writing, and a closing snapshot taken any
 // later would charge them with our work.
 func (s *supervision) collectLost(ctx context.Context) {
-	place := tenantOf(s.Meta).Place
-	for _, t := range tenants(s.Store()) {
-		if t.Place != place || t.live(s.Store()) {
-			continue
-		}
-		if lost, err := Open(s.Store().Folder(t.RunID)); err == nil {
+	for _, id := range queue.Of(s.Store()).Dead(queue.Place(s.Meta)) {
+		if lost, err := Open(s.Store().Folder(id)); err == nil {
 			_, _ = lost.Collect(ctx, false) // Its own collector will meet the same error.
 		}
 	}
@@ -183,9 +181,9 @@ func (s *supervision) neverLaunched(ctx context.Context, step contracts.Step, ca
 		s.noteCancel(ctx)
 		return nil
 	}
-	return s.commit(contracts.Entry{Step: step, Detail: s.redactor.Log(cause.Error())})
+	return s.Commit(contracts.Entry{Step: step, Detail: s.redactor.Log(cause.Error())})
 }
 
 func (s *supervision) noteCancel(ctx context.Context) {
-	s.note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
+	s.Note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
 }

@@ -8,12 +8,13 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 )
 
 // tree is the run's processes as someone other than its supervisor finds them.
 func (r *Run) tree(child *contracts.Entry) proc.Tree {
-	return proc.Tree{RunID: r.ID(), Leader: r.identity(child), Nested: func(m proc.Tag) bool {
+	return proc.Tree{RunID: r.ID(), Leader: r.Process(child), Nested: func(m proc.Tag) bool {
 		folder, err := journal.Store(m.RunsDir).Find(m.RunID)
 		if err == nil && journal.IsFlow(m.RunID) {
 			return run.Supervised(folder)
@@ -23,14 +24,14 @@ func (r *Run) tree(child *contracts.Entry) proc.Tree {
 }
 
 func (s *supervision) ownTree() proc.Tree {
-	tree := s.tree(s.known().Child)
+	tree := s.tree(s.Known().Child)
 	tree.Supervised = true
 	return tree
 }
 
 // sweepUp ends what the CLI has left running, and the CLI if it has not ended.
 func (s *supervision) sweepUp() {
-	f := s.known()
+	f := s.Known()
 	s.kept = s.sweep(s.ownTree(), f.Interrupted(), s.Meta.KeepBackground && !f.Interrupted())
 }
 
@@ -63,10 +64,10 @@ func (r *Run) sweep(tree proc.Tree, interrupted, keep bool) (kept []proc.Info) {
 		found.Spared = append(found.Spared, folder.ID())
 	}
 	// The CLI is no leftover, though a lost run's check is.
-	child := r.identity(r.known().Child)
+	child := r.Process(r.Known().Child)
 	found.Stopped = len(slices.DeleteFunc(stopped, func(p proc.Info) bool { return p.Process == child }))
 	found.Survivors, found.Kept = proc.Describe(survivors), proc.Describe(kept)
-	r.note(contracts.Entry{Step: contracts.Swept, Sweep: &found})
+	r.Note(contracts.Entry{Step: contracts.Swept, Sweep: &found})
 	return kept
 }
 
@@ -77,10 +78,8 @@ func (r *Run) nested(tree proc.Tree) (folders []journal.Folder) {
 	for _, mark := range marks {
 		folders = append(folders, journal.Store(mark.RunsDir).Folder(mark.RunID))
 	}
-	for _, t := range tenants(r.Store()) {
-		if t.Caller == r.ID() && t.live(r.Store()) {
-			folders = append(folders, r.Store().Folder(t.RunID))
-		}
+	for _, id := range queue.Of(r.Store()).StartedBy(r.ID()) {
+		folders = append(folders, r.Store().Folder(id))
 	}
 	slices.Sort(folders)
 	return slices.Compact(folders)

@@ -13,32 +13,38 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/space"
 )
 
 // verify runs each check of a run that would otherwise be successful.
 func (s *supervision) verify(ctx context.Context) error {
-	if !s.known().ChecksDue() {
+	if !s.Known().ChecksDue() {
 		return nil
 	}
-	turn, release, err := s.takeCheckTurn(ctx)
-	if err == nil {
-		defer release()
-	} else if ctx.Err() == nil {
-		return fmt.Errorf("waiting for other runs' checks: %w", err)
+	var turn []string
+	if !s.Meta.VerifyOverlap {
+		env, release, err := queue.TakeCheckTurn(ctx, s.Folder, s.Meta.Checkout)
+		if err == nil {
+			defer release()
+		} else if ctx.Err() == nil {
+			return fmt.Errorf("waiting for other runs' checks: %w", err)
+		}
+		turn = env
 	}
-	for s.known().ChecksDue() {
+	for s.Known().ChecksDue() {
 		if ctx.Err() != nil {
 			s.noteCancel(ctx)
 			return nil
 		}
-		i := len(s.known().Checks)
+		i := len(s.Known().Checks)
 		check, err := s.check(ctx, i, turn)
-		if err != nil || ctx.Err() != nil && s.known().Cancel != nil {
+		if err != nil || ctx.Err() != nil && s.Known().Cancel != nil {
 			return err
 		}
-		s.note(contracts.Entry{Step: contracts.Checked, Index: i, Check: &check})
+		s.Note(contracts.Entry{Step: contracts.Checked, Index: i, Check: &check})
 	}
 	return nil
 }
@@ -101,7 +107,7 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 	check.ExitCode, failure = s.await(ctx, base.Shell(script), pipe, bound)
 	check.DurationMS = time.Since(began).Milliseconds()
 
-	tree, interrupted := s.ownTree(), s.known().Interrupted()
+	tree, interrupted := s.ownTree(), s.Known().Interrupted()
 	if !interrupted {
 		tree.Spared = s.kept
 	}
@@ -110,7 +116,7 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 		return check, fmt.Errorf("writing %s: %w", logPath, err)
 	}
 	if failure != "" {
-		if end := strings.TrimSpace(plaintext.Printable(tail(logPath, 1500))); end != "" {
+		if end := strings.TrimSpace(plaintext.Printable(output.Tail(logPath, 1500))); end != "" {
 			failure += ": " + end
 		}
 		check.Failure = &failure
@@ -121,18 +127,18 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 // await starts a command and says how it failed, if it did. The caller stops it.
 func (s *supervision) await(ctx context.Context, command proc.Command, pipe *proc.Pipe, bound time.Duration) (code *int, failure string) {
 	makeWritable(command)
-	gate, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
+	launcher, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
 		// If we die, this finds one that has cleared its environment.
-		s.note(contracts.Entry{Step: contracts.CommandStarted, Process: gate.Process})
-		err = gate.Launch(command)
+		s.Note(contracts.Entry{Step: contracts.CommandStarted, Process: launcher.Process})
+		err = launcher.Launch(command)
 	}
 	if err != nil {
 		return nil, fmt.Sprintf("could not start: %v", err)
 	}
 	failpoint.At("shell_started")
 	select {
-	case exit := <-gate.Exited:
+	case exit := <-launcher.Exited:
 		if exit.Code == nil {
 			return nil, "died of " + exit.Signal
 		} else if *exit.Code != 0 {

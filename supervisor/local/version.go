@@ -22,7 +22,7 @@ func (s *supervision) learnVersion(ctx context.Context) (await func()) {
 		version, err := program.AskVersion(probe, s.order.AskVersion, s.order.Shell.Env)
 		if err == nil {
 			version = s.redactor.Answer(version)
-			s.note(contracts.Entry{Step: contracts.VersionSeen, Detail: version})
+			s.Note(contracts.Entry{Step: contracts.VersionSeen, Detail: version})
 		}
 		if ctx.Err() == nil {
 			program.RememberVersion(s.Store(), s.order.AskVersion, version)

@@ -9,7 +9,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/status"
-	"delegate/supervisor/local"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 )
 
@@ -100,7 +100,7 @@ func (r *Run) publish(result *contracts.Result) error {
 	for _, name := range []string{orderFile, seenFile, cancelFile, startDir, incomingDir} {
 		_ = os.RemoveAll(r.Path(name)) // Nothing reads them any more.
 	}
-	local.LeaveIndex(r.Folder)
+	queue.Of(r.Store()).Leave(r.ID())
 	return nil
 }
 

@@ -22,6 +22,7 @@ import (
 	"delegate/status/schema"
 	"delegate/supervisor/local"
 	"delegate/supervisor/options"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 )
@@ -42,7 +43,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request) (*co
 	defer done()
 	started, err := r.launch(ctx)
 	if started == nil && !r.Has(sentFile) {
-		local.LeaveIndex(r.Folder)
+		queue.Of(r.Store()).Leave(r.ID())
 		if isUnreachable(err) {
 			err = fmt.Errorf("nothing was started, for %w", err)
 		}
@@ -115,7 +116,7 @@ func create(ctx context.Context, store journal.Store, req contracts.Request, a r
 		err = os.Mkdir(draft.Path(journal.OutboxDir), journal.DirMode)
 	}
 	if err == nil {
-		err = local.IndexRemote(store, meta)
+		err = queue.Of(store).EnterElsewhere(&meta.Meta, meta.Host)
 	}
 	if err == nil {
 		err = cmp.Or(draft.Reveal(), journal.Sync(string(store)))

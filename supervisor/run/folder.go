@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -69,4 +70,12 @@ func Spent(folder journal.Folder) contracts.Spent {
 	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
 	used := contracts.Value(status.Fold(&contracts.Meta{}, entries).Output).Telemetry.Usage
 	return contracts.Spent{Tokens: used.Tokens.Total, USD: contracts.Value(used.CostUSD)}
+}
+
+// Pause waits for d, or until ctx ends.
+func Pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
 }

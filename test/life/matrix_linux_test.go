@@ -249,7 +249,7 @@ func (m *matrix) sideRoads(t *testing.T) {
 // namedSteps reads the steps from the source, so that a new one cannot be missed.
 func namedSteps(t *testing.T) (steps []string) {
 	named := regexp.MustCompile(`failpoint\.At\("(\w+)"\)|\bStep = "(\w+)"`)
-	for _, pattern := range []string{"supervisor/local/*.go", "journal/*.go", "contracts/entry.go"} {
+	for _, pattern := range []string{"supervisor/local/*.go", "supervisor/local/*/*.go", "journal/*.go", "contracts/entry.go"} {
 		files, _ := filepath.Glob("../../" + pattern)
 		if len(files) == 0 {
 			t.Errorf("no source matches %s", pattern)

@@ -1,4 +1,4 @@
-package local
+package output
 
 import (
 	"bytes"
@@ -6,21 +6,24 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status"
+	"delegate/supervisor/local/facts"
 )
 
-// glanceBytes bounds how much of a spool one `status` parses.
-const glanceBytes = 256 << 10
+// GlanceBytes bounds how much of a spool one `status` parses.
+const GlanceBytes = 256 << 10
 
-// progress is what the supervisor last saved. The spools themselves are newer,
+// Progress is what the supervisor last saved. The spools themselves are newer,
 // and go on growing when it has died.
-func (r *Run) progress(f *status.Facts) contracts.Progress {
+func Progress(r *facts.Journal, f *status.Facts) contracts.Progress {
 	if f.Output != nil {
 		return f.Output.Progress
 	}
@@ -41,7 +44,7 @@ func (r *Run) progress(f *status.Facts) contracts.Progress {
 	if p.StdoutBytes == reported {
 		return p
 	}
-	if seen, redactor := r.glance(max(reported, p.StdoutBytes-glanceBytes), p.StdoutBytes); seen.Events > 0 {
+	if seen, redactor := glance(r, max(reported, p.StdoutBytes-GlanceBytes), p.StdoutBytes); seen.Events > 0 {
 		p.Activity, p.Retry = cmp.Or(phrase(redactor, seen.Activity), p.Activity), phrase(redactor, seen.Retry)
 		if adapters.Named(r.Meta.Harness).HasEvents && printed.After(p.LastEventAt.Time) {
 			p.LastEventAt = printed
@@ -52,13 +55,13 @@ func (r *Run) progress(f *status.Facts) contracts.Progress {
 
 // glance returns what a stretch of the stdout spool shows, and a redactor for its
 // words. It only diagnoses, so on any error it has seen nothing.
-func (r *Run) glance(from, to int64) (none adapters.Progress, _ *logs.Redactor) {
+func glance(r *facts.Journal, from, to int64) (none adapters.Progress, _ *logs.Redactor) {
 	// First, since publication removes them after the spool.
-	prints, err := r.fingerprints()
+	prints, err := fingerprints(r)
 	if err != nil {
 		return none, nil
 	}
-	parser, text, err := r.parseSpool(from, to)
+	parser, text, err := parseSpool(r, from, to)
 	if err != nil {
 		return none, nil
 	}
@@ -71,7 +74,7 @@ func (r *Run) glance(from, to int64) (none adapters.Progress, _ *logs.Redactor) 
 }
 
 // parseSpool gives a new parser the whole lines in a stretch of the stdout spool.
-func (r *Run) parseSpool(from, to int64) (adapters.Parser, []byte, error) {
+func parseSpool(r *facts.Journal, from, to int64) (adapters.Parser, []byte, error) {
 	raw, err := os.Open(r.Path(journal.StdoutSpool))
 	if err != nil {
 		return nil, nil, err
@@ -87,7 +90,7 @@ func (r *Run) parseSpool(from, to int64) (adapters.Parser, []byte, error) {
 	if from > 0 {
 		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}
-	parser, err := r.newParser()
+	parser, err := newParser(r)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -100,4 +103,33 @@ func (r *Run) parseSpool(from, to int64) (adapters.Parser, []byte, error) {
 // phrase makes a parser's words fit to show.
 func phrase(redactor *logs.Redactor, words string) *string {
 	return contracts.OrNull(plaintext.OneLine(redactor.Phrase(words), 160))
+}
+
+// Spools is how the two spools stand.
+type Spools struct {
+	Stdout, Stderr, Disk int64
+	Written              time.Time
+}
+
+func Stat(r *facts.Journal) (s Spools) {
+	for name, size := range map[string]*int64{journal.StdoutSpool: &s.Stdout, journal.StderrSpool: &s.Stderr} {
+		if info, err := os.Stat(r.Path(name)); err == nil && info.Size() > 0 {
+			*size = info.Size()
+			s.Disk += disk.Used(info)
+			if info.ModTime().After(s.Written) {
+				s.Written = info.ModTime()
+			}
+		}
+	}
+	return s
+}
+
+// LastLines parses the end of the stream. If it cannot be read, it shows nothing.
+func LastLines(r *facts.Journal) adapters.Parser {
+	end := Stat(r).Stdout
+	parser, _, err := parseSpool(r, max(0, end-GlanceBytes), end)
+	if err != nil {
+		return adapters.Command.NewParser()
+	}
+	return parser
 }

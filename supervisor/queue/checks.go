@@ -1,4 +1,4 @@
-package local
+package queue
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"delegate/journal"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/run"
 )
 
 // turnVar, with a repository's hash after it, names the folder of the run whose
@@ -17,22 +18,24 @@ import (
 // cannot wait for it, and take turns among themselves.
 const turnVar = "DELEGATE_TURN_"
 
-func namesTurn(pair string) bool { return strings.HasPrefix(pair, turnVar) }
+// NamesTurn picks those variables out of an environment.
+func NamesTurn(pair string) bool { return strings.HasPrefix(pair, turnVar) }
 
-// takeCheckTurn waits until no other run of the repository is in its checks, and
+// TakeCheckTurn waits until no other run of the repository is in its checks, and
 // returns the variables that the checks need. The locks are on folders that exist
 // anyway, so every runs folder sees them, and nothing is written to the repository.
-func (s *supervision) takeCheckTurn(ctx context.Context) (env []string, release func(), err error) {
-	c, ok := git.Locate(s.Meta.Checkout)
-	if s.Meta.VerifyOverlap || s.Meta.Checkout == "" || !ok {
+func TakeCheckTurn(ctx context.Context, own journal.Folder, checkout string) (env []string, release func(), err error) {
+	c, ok := git.Locate(checkout)
+	if checkout == "" || !ok {
 		return nil, func() {}, nil
 	}
 	name := turnVar + git.Sum(c.CommonDir)[:12]
 	folder := filepath.Join(c.CommonDir, "objects")
-	if holder := journal.Folder(os.Getenv(name)); holder != "" && journal.Held(holder.Path(journal.AliveLock)) {
+	holder := journal.Folder(os.Getenv(name))
+	if holder != "" && run.Supervised(holder) {
 		folder = string(holder)
 	}
-	env = []string{name + "=" + string(s.Folder)}
+	env = []string{name + "=" + string(own)}
 	lock := flock.New(folder, flock.SetFlag(os.O_RDONLY))
 	for {
 		taken, err := lock.TryLock()
@@ -48,7 +51,7 @@ func (s *supervision) takeCheckTurn(ctx context.Context) (env []string, release 
 		}
 	}
 	// NFS locks no folders.
-	file, err := journal.Acquire(ctx, s.Store().Work("checks-"+git.Sum(folder)[:12]+".lock"))
+	file, err := journal.Acquire(ctx, own.Store().Work("checks-"+git.Sum(folder)[:12]+".lock"))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,4 +1,4 @@
-package local
+package output
 
 import (
 	"bytes"
@@ -18,15 +18,16 @@ import (
 	"delegate/journal"
 	"delegate/journal/logs"
 	"delegate/status/schema"
+	"delegate/supervisor/local/facts"
 )
 
-// recordOutput stores the answer and journals what the streams came to.
-func (r *Run) recordOutput(ctx context.Context, out contracts.Output, parser adapters.Parser, redactor *logs.Redactor) error {
-	f := r.known()
+// recordAnswer stores the answer and journals what the streams came to.
+func recordAnswer(ctx context.Context, r *facts.Journal, out contracts.Output, parser adapters.Parser, redactor *logs.Redactor) error {
+	f := r.Known()
 	t := parser.Finish(adapters.End{
 		ExitCode: contracts.Value(contracts.Value(f.Exited).Exit).Code,
-		Stdout:   tail(r.Path(journal.StdoutLog), 16<<10),
-		Stderr:   tail(r.Path(journal.StderrLog), 16<<10), Scratch: r.Path(journal.ScratchDir),
+		Stdout:   Tail(r.Path(journal.StdoutLog), 16<<10),
+		Stderr:   Tail(r.Path(journal.StderrLog), 16<<10), Scratch: r.Path(journal.ScratchDir),
 		Resume: contracts.Value(r.Meta.ResumeSession), Prior: contracts.Value(f.Child).Prior,
 	})
 	t.Message, t.Model = redactor.Phrase(t.Message), redactor.Answer(t.Model)
@@ -44,20 +45,20 @@ func (r *Run) recordOutput(ctx context.Context, out contracts.Output, parser ada
 	}
 	if len(r.Meta.OutputSchema) > 0 {
 		var invalid error
-		if out.Typed, invalid = r.typedOutput(ctx, answer, len(unmasked) > wholeAnswer); invalid != nil {
+		if out.Typed, invalid = typedOutput(ctx, r, answer, len(unmasked) > wholeAnswer); invalid != nil {
 			out.TypedError = invalid.Error()
 		} else if err := journal.WriteDurably(r.Path(journal.OutputFile), append(bytes.Clone(out.Typed), '\n')); err != nil {
 			return err
 		}
 	}
-	r.note(contracts.Entry{Step: contracts.OutputRead, Output: &out})
+	r.Note(contracts.Entry{Step: contracts.OutputRead, Output: &out})
 	return nil
 }
 
 // wholeAnswer is the length past which a parser may have kept only an answer's end.
 const wholeAnswer = 4<<20 - utf8.UTFMax
 
-func (r *Run) typedOutput(ctx context.Context, answer string, cut bool) (json.RawMessage, error) {
+func typedOutput(ctx context.Context, r *facts.Journal, answer string, cut bool) (json.RawMessage, error) {
 	text, found := envelope.ReadOutput(answer)
 	switch {
 	// The end of a longer text might parse, as a value that was never given.
@@ -69,7 +70,7 @@ func (r *Run) typedOutput(ctx context.Context, answer string, cut bool) (json.Ra
 	case !found:
 		return nil, errors.New("the answer has no <<<DELEGATION_OUTPUT>>> block")
 	}
-	return r.validate(ctx, text)
+	return validate(ctx, r, text)
 }
 
 // Validation gets the run's timeout, within these bounds. A cancel leaves it the
@@ -79,21 +80,21 @@ const (
 	mostValidation  = 10 * time.Second
 )
 
-func (r *Run) validate(ctx context.Context, text string) (json.RawMessage, error) {
+func validate(ctx context.Context, r *facts.Journal, text string) (json.RawMessage, error) {
 	limit := min(max(contracts.Millis(r.Meta.TimeoutMS), leastValidation), mostValidation)
 	bounded, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	defer time.AfterFunc(limit, func() { stop(fmt.Errorf("it took over %v; simplify the schema", limit)) }).Stop()
 	defer time.AfterFunc(leastValidation, func() { context.AfterFunc(ctx, func() { stop(context.Cause(ctx)) }) }).Stop()
 	typed, err := schema.Validate(bounded, r.Meta.OutputSchema, text)
-	if err != nil && ctx.Err() != nil && r.known().Cancel == nil {
-		r.note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
+	if err != nil && ctx.Err() != nil && r.Known().Cancel == nil {
+		r.Note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
 	}
 	return typed, err
 }
 
-// tail returns up to n bytes from the end of a file, starting at a line if it can.
-func tail(path string, n int64) string {
+// Tail returns up to n bytes from the end of a file, starting at a line if it can.
+func Tail(path string, n int64) string {
 	f, err := os.Open(path)
 	if err != nil {
 		return ""
@@ -107,9 +108,9 @@ func tail(path string, n int64) string {
 	return string(bytes.ToValidUTF8(text, nil))
 }
 
-// parseLog reads the stream of a run that has no spool, as the Node driver's have not.
-func (r *Run) parseLog() (adapters.Parser, error) {
-	parser, err := r.newParser()
+// ParseLog reads the stream of a run that has no spool, as the Node driver's have not.
+func ParseLog(r *facts.Journal) (adapters.Parser, error) {
+	parser, err := newParser(r)
 	if err != nil {
 		return nil, err
 	}
@@ -126,12 +127,12 @@ func (r *Run) parseLog() (adapters.Parser, error) {
 }
 
 // Answer returns a finished run's whole final answer.
-func (r *Run) Answer() (string, error) {
+func Answer(r *facts.Journal) (string, error) {
 	answer, err := os.ReadFile(r.Path(journal.AnswerFile))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return string(answer), err
 	}
-	parser, err := r.parseLog()
+	parser, err := ParseLog(r)
 	if err != nil {
 		return "", err
 	}

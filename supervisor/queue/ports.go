@@ -1,4 +1,4 @@
-package local
+package queue
 
 import (
 	"errors"
@@ -16,10 +16,10 @@ const (
 	portsPerRun = 10
 )
 
-// reservePorts returns the first of ten ports, which no other supervisor gets until
+// ReservePorts returns the first of ten ports, which no other supervisor gets until
 // release: those from preferred if it can. The reservation is a UDP socket on the
 // port after them, so it holds across users and state folders, and ends with us.
-func reservePorts(preferred int) (first int, release func(), err error) {
+func ReservePorts(preferred int) (first int, release func(), err error) {
 	// Whatever listens on a space's old ports is likely what its setup started.
 	if preferred != 0 {
 		if release, ok := reserve(preferred); ok {
@@ -30,11 +30,14 @@ func reservePorts(preferred int) (first int, release func(), err error) {
 	start := rand.IntN(portBlocks)
 	for i := range portBlocks {
 		first := firstPort + (start+i)%portBlocks*portStride
-		if release, ok := reserve(first); ok && unused(first) {
-			return first, release, nil
-		} else if ok {
-			release()
+		release, ok := reserve(first)
+		if !ok {
+			continue
 		}
+		if unused(first) {
+			return first, release, nil
+		}
+		release()
 	}
 	return 0, nil, fmt.Errorf("no %d ports from %d on are free; wait for other runs to end", portsPerRun, firstPort)
 }

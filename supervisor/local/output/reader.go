@@ -1,4 +1,4 @@
-package local
+package output
 
 import (
 	"context"
@@ -14,23 +14,22 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
+	"delegate/supervisor/local/facts"
 	"delegate/supervisor/run"
 )
 
-// output reads a CLI's two spools: as they grow in the supervisor, or all at
+// Reader reads a CLI's two spools: as they grow in the supervisor, or all at
 // once in a collector that recovers the run.
-type output struct {
-	run            *Run
+type Reader struct {
+	run            *facts.Journal
 	parser         adapters.Parser
 	redactor       *logs.Redactor
 	stdout, stderr *spool
 	buf            []byte
 
-	seen                  adapters.Progress
-	lastOutput, lastEvent time.Time
-	// blockless is the count of events at which the answer had no result block.
-	blockless int64
-	capped    bool
+	Seen                  adapters.Progress
+	LastOutput, lastEvent time.Time
+	capped                bool
 	// counted is the usage that was last held against the flow's budget.
 	counted    contracts.Spent
 	unreadable error
@@ -52,22 +51,22 @@ const (
 	freeEvery = 64 << 20
 )
 
-func (r *Run) newParser() (adapters.Parser, error) {
-	h, err := FindHarness(r.Meta.Harness)
-	if err != nil {
-		return nil, err
+func newParser(r *facts.Journal) (adapters.Parser, error) {
+	h, known := adapters.Lookup(r.Meta.Harness)
+	if !known {
+		return nil, contracts.Refusef("unknown harness %q; upgrade delegate", r.Meta.Harness)
 	}
 	return h.NewParser(), nil
 }
 
 // pieces is nil for a CLI whose events are whole.
-func (r *Run) pieces() logs.Pieces {
+func pieces(r *facts.Journal) logs.Pieces {
 	h, _ := adapters.Lookup(r.Meta.Harness)
 	return contracts.Value(h).Pieces
 }
 
-func (r *Run) openOutput(redactor *logs.Redactor) (*output, error) {
-	parser, err := r.newParser()
+func OpenReader(r *facts.Journal, redactor *logs.Redactor) (*Reader, error) {
+	parser, err := newParser(r)
 	if err != nil {
 		return nil, err
 	}
@@ -78,26 +77,26 @@ func (r *Run) openOutput(redactor *logs.Redactor) (*output, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the checkpoint: %w", err)
 	}
-	o := &output{run: r, parser: parser, redactor: redactor, buf: make([]byte, 128<<10), capped: from.Stdout.Stats.Truncated || from.Stderr.Stats.Truncated}
+	o := &Reader{run: r, parser: parser, redactor: redactor, buf: make([]byte, 128<<10), capped: from.Stdout.Stats.Truncated || from.Stderr.Stats.Truncated}
 	limits := logs.Limits{Max: r.Meta.MaxLogBytes, Tail: r.Meta.LogTailBytes}
 	if o.stdout, err = openSpool(r.Path(journal.StdoutSpool), r.Path(journal.StdoutLog), redactor, limits, from.Stdout, parser.Line); err != nil {
 		return nil, err
 	}
-	o.stdout.writer.JoinPieces(r.pieces())
+	o.stdout.writer.JoinPieces(pieces(r))
 	if o.stderr, err = openSpool(r.Path(journal.StderrSpool), r.Path(journal.StderrLog), redactor, limits, from.Stderr, nil); err != nil {
 		return nil, errors.Join(err, o.stdout.close())
 	}
 	return o, nil
 }
 
-// read takes in a slice of what is new, and returns how much is still unread.
-func (o *output) read() (ahead int64) {
+// Read takes in a slice of what is new, and returns how much is still unread.
+func (o *Reader) Read() (ahead int64) {
 	for _, s := range []*spool{o.stdout, o.stderr} {
 		if s.ahead() == 0 || o.unreadable != nil {
 			continue
 		}
 		o.unreadable = s.read(o.buf, readSlice)
-		o.lastOutput = time.Now()
+		o.LastOutput = time.Now()
 		o.took(s)
 		ahead += s.ahead()
 	}
@@ -105,21 +104,21 @@ func (o *output) read() (ahead int64) {
 }
 
 // took follows up a read from s.
-func (o *output) took(s *spool) {
+func (o *Reader) took(s *spool) {
 	now := o.parser.Progress()
-	if now.Events > o.seen.Events {
-		o.lastEvent = o.lastOutput
+	if now.Events > o.Seen.Events {
+		o.lastEvent = o.LastOutput
 	}
-	if now.Session != o.seen.Session && now.Session != o.run.known().Session {
-		o.run.note(contracts.Entry{Step: contracts.Session, SessionID: now.Session})
+	if now.Session != o.Seen.Session && now.Session != o.run.Known().Session {
+		o.run.Note(contracts.Entry{Step: contracts.Session, SessionID: now.Session})
 	}
-	o.seen = now
+	o.Seen = now
 	if o.progressTimer == nil {
 		o.progressTimer = time.NewTimer(100 * time.Millisecond)
 	}
 	if s.writer.Stats().Truncated && !o.capped {
 		o.capped = true
-		o.run.note(contracts.Entry{Step: contracts.OutputCapped})
+		o.run.Note(contracts.Entry{Step: contracts.OutputCapped})
 	}
 	if s.offset > o.run.Meta.MaxLogBytes && s.offset-s.freed > freeEvery {
 		_ = o.free() // The spools stay whole, and the next try comes later.
@@ -127,7 +126,7 @@ func (o *output) took(s *spool) {
 }
 
 // free saves a checkpoint, and only then gives back the spools' disk space.
-func (o *output) free() error {
+func (o *Reader) free() error {
 	if o.stdout.rewound || o.stderr.rewound {
 		return errors.New("a spool was truncated")
 	}
@@ -156,11 +155,11 @@ func (o *output) free() error {
 	return nil
 }
 
-func (o *output) progress() contracts.Progress {
+func (o *Reader) progress() contracts.Progress {
 	p := contracts.Progress{
-		LastEventAt: contracts.Time{Time: o.lastEvent}, LastOutputAt: contracts.Time{Time: o.lastOutput},
+		LastEventAt: contracts.Time{Time: o.lastEvent}, LastOutputAt: contracts.Time{Time: o.LastOutput},
 		StdoutBytes: o.stdout.offset, StderrBytes: o.stderr.offset,
-		Activity: phrase(o.redactor, o.seen.Activity), Retry: phrase(o.redactor, o.seen.Retry),
+		Activity: phrase(o.redactor, o.Seen.Activity), Retry: phrase(o.redactor, o.Seen.Retry),
 	}
 	if !adapters.Named(o.run.Meta.Harness).HasEvents {
 		p.LastEventAt = contracts.Time{}
@@ -168,36 +167,52 @@ func (o *output) progress() contracts.Progress {
 	return p
 }
 
-// progressDue fires when progress.json is due to be written.
-func (o *output) progressDue() <-chan time.Time {
+// ProgressDue fires when progress.json is due to be written.
+func (o *Reader) ProgressDue() <-chan time.Time {
 	if o.progressTimer == nil {
 		return nil
 	}
 	return o.progressTimer.C
 }
 
-func (o *output) saveProgress(p contracts.Progress) {
+// SaveProgress writes progress.json.
+func (o *Reader) SaveProgress() { o.saveProgress(o.progress()) }
+
+// Answer is the answer so far, unmasked.
+func (o *Reader) Answer() string { return o.parser.Answer() }
+
+func (o *Reader) saveProgress(p contracts.Progress) {
 	o.progressTimer = nil
-	_ = journal.Replace(o.run.Path(journal.ProgressFile), run.Progress{Progress: p, Spent: o.seen.Spent}) // The next one makes up for it.
+	_ = journal.Replace(o.run.Path(journal.ProgressFile), run.Progress{Progress: p, Spent: o.Seen.Spent}) // The next one makes up for it.
 }
 
-// overBudget says why a run that has reported new usage must stop, or is empty.
+// OverBudget says why a run that has reported new usage must stop, or is empty.
 // One that has answered spends no more, and its work is paid for.
-func (o *output) overBudget(flow run.Companion) string {
-	if flow == nil || o.seen.Spent == o.counted || o.seen.Terminal {
+func (o *Reader) OverBudget(flow run.Companion) string {
+	if flow == nil || o.Seen.Spent == o.counted || o.Seen.Terminal {
 		return ""
 	}
-	o.counted = o.seen.Spent
+	o.counted = o.Seen.Spent
 	return flow.OverBudget()
 }
 
+// Finish reads what is left once the CLI has ended, and journals it. lost is any
+// failure to get the output into the spools. A cancel of ctx cuts validation short.
+func (o *Reader) Finish(ctx context.Context, lost error) error {
+	if err := o.drain(); err != nil {
+		return err
+	}
+	o.unreadable = errors.Join(o.unreadable, lost)
+	return o.record(ctx)
+}
+
 // drain reads the rest and ends the logs.
-func (o *output) drain() error {
+func (o *Reader) drain() error {
 	// A process left in the background could write for ever, so the end is fixed now.
 	for _, s := range []*spool{o.stdout, o.stderr} {
 		for left := s.ahead(); left > 0 && o.unreadable == nil; left -= readSlice {
 			o.unreadable = s.read(o.buf, min(left, readSlice))
-			o.lastOutput = time.Now()
+			o.LastOutput = time.Now()
 			o.took(s)
 		}
 	}
@@ -210,7 +225,7 @@ func (o *output) drain() error {
 }
 
 // record journals what the drained streams came to.
-func (o *output) record(ctx context.Context) error {
+func (o *Reader) record(ctx context.Context) error {
 	out, errs := o.stdout.writer.Stats(), o.stderr.writer.Stats()
 	read := contracts.Output{
 		Truncated: out.Truncated || errs.Truncated, Dropped: out.Dropped + errs.Dropped, Oversized: out.Oversized + errs.Oversized,
@@ -221,5 +236,5 @@ func (o *output) record(ctx context.Context) error {
 	} else if o.run.Has(journal.GapFile) {
 		read.Unreadable = "part of it could not be stored, as on a full disk"
 	}
-	return o.run.recordOutput(ctx, read, o.parser, o.redactor)
+	return recordAnswer(ctx, o.run, read, o.parser, o.redactor)
 }

@@ -1,0 +1,127 @@
+// Package queue says whose turn it is: in a work tree, at a repository's checks,
+// and on ports.
+package queue
+
+import (
+	"cmp"
+	"os"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/supervisor/run"
+)
+
+// entry is an unfinished run's file in the index.
+type entry struct {
+	Version int    `json:"v"`
+	RunID   string `json:"run_id"`
+	Caller  string `json:"caller,omitempty"`
+	// Place is empty for a run that has no tree on this machine.
+	Place  string `json:"place"`
+	Writer bool   `json:"writer"`
+	// Ticket is the run's position in the queue, and zero once it is at work.
+	Ticket int64 `json:"ticket,omitempty"`
+	// Host is what earlier releases go by in place of an empty Place.
+	Host string `json:"host,omitempty"`
+}
+
+const indexDir = "live"
+
+// Place is the real root of a run's work tree, or outside git its directory.
+func Place(m *contracts.Meta) string { return cmp.Or(contracts.Value(m.Space).Path, m.Checkout, m.Cwd) }
+
+func entryOf(m *contracts.Meta) entry {
+	return entry{Version: 1, RunID: m.RunID, Caller: contracts.Value(m.CallerRunID), Place: Place(m), Writer: m.Permission != contracts.Sandbox}
+}
+
+// Index lists a store's unfinished runs, so that a start need not read every run.
+type Index struct {
+	store journal.Store
+	// live reports whether something of an entry's run is executing.
+	live func(entry) bool
+}
+
+// Of returns the index of a store.
+func Of(store journal.Store) Index {
+	return Index{store, func(e entry) bool {
+		folder := store.Folder(e.RunID)
+		if e.Place == "" || run.Supervised(folder) {
+			return run.Exists(folder) && !run.Finished(folder)
+		}
+		h, err := run.Open(folder)
+		return err == nil && h.Look().State.Live()
+	}}
+}
+
+func (x Index) save(e entry) error {
+	if err := os.MkdirAll(x.store.Work(indexDir), journal.DirMode); err != nil {
+		return err
+	}
+	return journal.Replace(x.store.Work(indexDir, e.RunID), e)
+}
+
+func (x Index) entries() (all []entry) {
+	files, _ := os.ReadDir(x.store.Work(indexDir))
+	for _, file := range files {
+		e, err := journal.ReadJSON[entry](x.store.Work(indexDir, file.Name()))
+		if err == nil && e.RunID == file.Name() {
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+// ids returns the runs whose entries match.
+func (x Index) ids(match func(entry) bool) (ids []string) {
+	for _, e := range x.entries() {
+		if match(e) {
+			ids = append(ids, e.RunID)
+		}
+	}
+	return ids
+}
+
+// EnterElsewhere indexes a run on another machine, so that its caller can find it.
+func (x Index) EnterElsewhere(m *contracts.Meta, host string) error {
+	if m.CallerRunID == nil {
+		return nil
+	}
+	return x.save(entry{Version: 1, RunID: m.RunID, Caller: *m.CallerRunID, Host: host})
+}
+
+// Leave takes a run out of the index.
+func (x Index) Leave(id string) { _ = os.Remove(x.store.Work(indexDir, id)) }
+
+// Sharing returns the other runs that are at work in a run's place.
+func (x Index) Sharing(m *contracts.Meta) []string {
+	return x.ids(func(e entry) bool { return e.RunID != m.RunID && e.Place == Place(m) && e.Ticket == 0 && x.live(e) })
+}
+
+// InUse reports whether any run is at work in a place, or waits for it.
+func (x Index) InUse(place string) bool {
+	return len(x.ids(func(e entry) bool { return e.Place == place && x.live(e) })) > 0
+}
+
+// Dead returns the runs of a place that have stopped without leaving it.
+func (x Index) Dead(place string) []string {
+	return x.ids(func(e entry) bool { return e.Place == place && !x.live(e) })
+}
+
+// StartedBy returns the live runs that were started from inside a run.
+func (x Index) StartedBy(id string) []string {
+	return x.ids(func(e entry) bool { return e.Caller == id && x.live(e) })
+}
+
+// Tidy removes the entries that killed processes left.
+func (x Index) Tidy() {
+	for _, e := range x.entries() {
+		folder := x.store.Folder(e.RunID)
+		id, _ := journal.ParseID(e.RunID)
+		_, err := os.Stat(string(folder))
+		// A run is indexed a moment before its folder appears.
+		if run.Finished(folder) || os.IsNotExist(err) && time.Since(id.Time()) > time.Minute {
+			x.Leave(e.RunID)
+		}
+	}
+}
