@@ -5,11 +5,19 @@ run:
 
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, misspell, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]
+  enable: [bodyclose, depguard, errorlint, forbidigo, misspell, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]
   exclusions:
     # Unchecked Close, Remove and Fprint calls; durable writes check their own.
     presets: [std-error-handling]
+    rules:
+      # forbidigo has no scope of its own, and its one rule is for the engine.
+      - linters: [forbidigo]
+        path-except: supervisor/flow/engine/
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)|contracts\.Now)$
+          msg: the engine takes the time as an argument, and answers with WakeAt
     # Imports point only down the list in docs/architecture.md. A rule covers a folder
     # and all that is in it, and names what it may import. "$" ends an exact path.
     depguard:
@@ -47,7 +55,7 @@ linters:
         flow:
           files: ["**/supervisor/flow/**"]
           list-mode: lax
-          allow: [delegate/supervisor/flow, delegate/supervisor/remote, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          allow: [delegate/supervisor/flow, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         remote:
           files: ["**/supervisor/remote/**"]
@@ -99,6 +107,11 @@ linters:
           list-mode: lax
           allow: [delegate/supervisor/flow/engine]
           deny: [{pkg: delegate/supervisor/flow, desc: *down}]
+        engine-is-pure:
+          files: ["**/supervisor/flow/engine/**", "!$test"]
+          list-mode: strict
+          allow: [cmp$, errors$, fmt$, maps$, math$, path$, slices$, strings$, time$, delegate/adapters$, delegate/contracts$,
+            delegate/journal/plaintext$, github.com/bmatcuk/doublestar, github.com/tidwall/gjson]
         gitstate:
           files: ["**/status/gitstate/**"]
           list-mode: lax

@@ -16,7 +16,7 @@ type FlowMeta struct {
 	// Checkout is empty outside a repository. Base is the commit that spaces start from.
 	Checkout string `json:"checkout"`
 	Base     string `json:"base,omitempty"`
-	// ByHand marks a flow that was made by `flow new`.
+	// ByHand is set for a flow that was made by `flow new`.
 	ByHand      bool   `json:"by_hand"`
 	CallerRunID string `json:"caller_run_id,omitempty"`
 	CallerDepth int    `json:"caller_depth"`
@@ -36,8 +36,8 @@ const (
 	Refused        FlowStep = "refused"
 	Voided         FlowStep = "voided"
 	Stopping       FlowStep = "stopping"
-	Settled        FlowStep = "settled"
-	Marked         FlowStep = "marked"
+	Recorded       FlowStep = "settled"
+	Decided        FlowStep = "marked"
 	Reopened       FlowStep = "reopened"
 	GateOpened     FlowStep = "gate_opened"
 	GateResolved   FlowStep = "gate_resolved"
@@ -56,19 +56,19 @@ type FlowEntry struct {
 	T    Time     `json:"t"`
 	Step FlowStep `json:"state"`
 	Process
-	Task     string    `json:"task,omitempty"`
-	RunID    string    `json:"run_id,omitempty"`
-	Tasks    []Task    `json:"tasks,omitempty"`
-	Dispatch *Dispatch `json:"dispatch,omitempty"`
-	Outcome  *Outcome  `json:"outcome,omitempty"`
-	Mark     *Mark     `json:"mark,omitempty"`
-	Gate     *Gate     `json:"gate,omitempty"`
-	Status   Status    `json:"status,omitempty"`
-	Detail   string    `json:"detail,omitempty"`
-	Paths    []string  `json:"paths,omitzero"`
-	Dropped  []string  `json:"dropped_ignored,omitempty"`
-	Warnings []string  `json:"warnings,omitempty"`
-	// Shortage marks a dispatch that was voided for want of disk space or the like.
+	Task     string         `json:"task,omitempty"`
+	RunID    string         `json:"run_id,omitempty"`
+	Tasks    []Task         `json:"tasks,omitempty"`
+	Dispatch *Dispatch      `json:"dispatch,omitempty"`
+	Result   *AttemptResult `json:"outcome,omitempty"`
+	Decision *Decision      `json:"mark,omitempty"`
+	Gate     *Gate          `json:"gate,omitempty"`
+	Status   Status         `json:"status,omitempty"`
+	Detail   string         `json:"detail,omitempty"`
+	Paths    []string       `json:"paths,omitzero"`
+	Dropped  []string       `json:"dropped_ignored,omitempty"`
+	Warnings []string       `json:"warnings,omitempty"`
+	// Shortage is set for a dispatch that was voided for want of disk space or the like.
 	Shortage bool `json:"shortage,omitempty"`
 }
 
@@ -101,8 +101,8 @@ const (
 	StartRefused       = "start_refused"
 )
 
-// Mark is a decision about a task.
-type Mark struct {
+// Decision is the state that a task was given, and why.
+type Decision struct {
 	State  TaskState `json:"state"`
 	Reason string    `json:"reason,omitempty"`
 	Detail string    `json:"detail,omitempty"`
@@ -133,8 +133,8 @@ type Dispatch struct {
 	Without []string `json:"without,omitempty"`
 }
 
-// Outcome is what a flow takes from an attempt's result.
-type Outcome struct {
+// AttemptResult is what a flow takes from an attempt's result.
+type AttemptResult struct {
 	Status       Status          `json:"status"`
 	Primary      Primary         `json:"primary"`
 	StatusReason string          `json:"status_reason"`
@@ -163,10 +163,10 @@ type Outcome struct {
 	SpendingCap bool `json:"spending_cap,omitempty"`
 }
 
-// Attempt is one run of a task. It has no Outcome while it is live.
+// Attempt is one run of a task. It has no result while it is live.
 type Attempt struct {
 	Dispatch
-	*Outcome
+	*AttemptResult
 	Won bool `json:"won"`
 }
 

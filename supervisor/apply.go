@@ -126,12 +126,9 @@ func (w *work) cameFrom(ctx context.Context, checkout git.Checkout, byDefault bo
 func (w *work) mark(ctx context.Context, applied *contracts.Applied, in bool) {
 	ctx = context.WithoutCancel(ctx)
 	var err error
-	switch {
-	case w.flow != nil && in:
-		err = w.flow.MarkApplied(ctx)
-	case w.flow != nil:
-		err = w.flow.MarkReverted(ctx)
-	default:
+	if w.flow != nil {
+		err = w.flow.SetApplied(ctx, in)
+	} else {
 		err = w.run.SetApplied(ctx, in)
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote"
 	"delegate/supervisor/run"
@@ -10,7 +11,7 @@ import (
 // This is the only list of backends. The first that takes a request gets it.
 func init() {
 	run.Register(flow.Stop,
-		remote.Backend{Post: flow.Excerpt},
+		remote.Backend{Post: mail.Excerpt},
 		local.Backend{},
 	)
 }

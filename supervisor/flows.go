@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/run"
 )
@@ -112,7 +113,7 @@ func (d *Service) Reply(ctx context.Context, id, body string) (*contracts.Sent, 
 }
 
 // Inbox returns the caller's oldest mail in a flow, after waiting for some for up to wait.
-func (d *Service) Inbox(ctx context.Context, id string, wait time.Duration, o flow.InboxOptions) (*contracts.Delivery, error) {
+func (d *Service) Inbox(ctx context.Context, id string, wait time.Duration, o mail.InboxOptions) (*contracts.Delivery, error) {
 	f, err := d.Flow(id)
 	if err != nil {
 		return nil, err

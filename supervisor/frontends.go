@@ -6,6 +6,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/overview"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/flow/transcript"
@@ -18,7 +19,7 @@ type (
 	// Flow is an open flow.
 	Flow = flow.Flow
 	// InboxOptions are the flags of `inbox`.
-	InboxOptions = flow.InboxOptions
+	InboxOptions = mail.InboxOptions
 	// LogOptions are the flags of `logs`.
 	LogOptions = transcript.Options
 	// Overview is the model of `watch`.

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/plan"
 )
 
@@ -18,7 +19,7 @@ func TestTheLargestPlansAreWalked(t *testing.T) {
 		"1 MiB": "tasks:\n" + repeated("  t%d:\n    prompt: "+strings.Repeat("word ", 204)+"\n", 1000),
 		"dense": "tasks:\n  a: {prompt: x, for_each: " + half + "}\n  b: {prompt: x, needs: a, for_each: " + half + "}",
 	} {
-		if waves := walk(newState(&contracts.FlowMeta{Plan: mustLoad(t, text)})); len(waves) != 500 {
+		if waves := engine.Waves(&contracts.FlowMeta{Plan: mustLoad(t, text)}); len(waves) != 500 {
 			t.Errorf("%s takes %d waves of two", name, len(waves))
 		}
 	}

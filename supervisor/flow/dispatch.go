@@ -1,134 +1,169 @@
 package flow
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"slices"
 	"strings"
 	"time"
 
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/flow/engine"
-	"delegate/supervisor/flow/plan"
+	"delegate/supervisor/flow/prompt"
 	"delegate/supervisor/local"
-	"delegate/supervisor/remote"
 	"delegate/supervisor/run"
+	"delegate/supervisor/space"
 )
 
-// dispatchDue starts an attempt that next has asked for. A refusal ends that
-// lane, not the flow.
-func (f *Flow) dispatchDue(ctx context.Context, e *contracts.FlowEntry) error {
+// dispatch starts an attempt that the engine has asked for. A refusal ends that
+// candidate, not the flow.
+func (f *Flow) dispatch(ctx context.Context, e *contracts.FlowEntry) error {
 	caller := &run.Caller{RunID: f.Meta.CallerRunID, Depth: f.Meta.CallerDepth}
-	_, err := f.startAttempt(ctx, e, contracts.Request{}, caller)
+	_, err := f.startAttempt(ctx, []contracts.FlowEntry{*e}, contracts.Request{}, caller)
 	switch {
 	case contracts.Is[contracts.BadInput](err):
 		return f.commit(contracts.FlowEntry{Step: contracts.Refused, Task: e.Task, Dispatch: e.Dispatch, Detail: err.Error()})
 	case contracts.Is[contracts.NoSupervisor](err):
-		return nil // That run has a result, which settles it like any other.
+		return nil // That run has a result, which is recorded like any other.
 	}
 	return err
 }
 
-// startAttempt starts the run that a dispatched entry describes. What req gives
-// wins over the task's own keys. The entry, after any others, is journalled once
-// the request is known to be sound and before anything starts. It needs the lock.
-func (f *Flow) startAttempt(ctx context.Context, e *contracts.FlowEntry, req contracts.Request, caller *run.Caller, before ...contracts.FlowEntry) (*contracts.Started, error) {
-	t, d := f.named(e.Task), e.Dispatch
+// Dispatch starts a task by hand, with the options in req on top of its own.
+func (f *Flow) Dispatch(ctx context.Context, req contracts.Request) (started *contracts.Started, err error) {
+	err = f.coordinate(ctx, "start a task", func() error {
+		t, err := f.state.FindTask(req.TaskID)
+		if err != nil {
+			return err
+		}
+		if err := f.checkFlags(t, &req); err != nil {
+			return err
+		}
+		entries, err := f.state.StartByHand(t, req.RetryOf, req.Resume)
+		if err != nil {
+			return err
+		}
+		if req.Harness != "" {
+			h, err := local.FindHarness(req.Harness)
+			if err != nil {
+				return err
+			}
+			if t.Agents[0].Prompt == "" && !h.TakesCommand {
+				return contracts.Refusef("%s is a command, with no prompt for an agent; drop --harness", t.Name)
+			}
+			entries[len(entries)-1].Dispatch.Harness = h.Name
+		}
+		started, err = f.startAttempt(ctx, entries, req, nil)
+		return err
+	})
+	if err != nil {
+		return started, err
+	}
+	// Another host is asked only now, without the lock.
+	h, err := run.Open(journal.Folder(started.RunDir))
+	if err != nil {
+		return started, err
+	}
+	return h.Launch(ctx, started)
+}
+
+// checkFlags refuses a `start` that would undo what the flow decides.
+func (f *Flow) checkFlags(t *engine.Task, req *contracts.Request) error {
+	if err := f.state.MustBeUnfinished("start a task"); err != nil {
+		return err
+	}
+	_, noSuchSpace := space.Find(f.Meta.Checkout, req.SpaceName)
+	switch {
+	case req.Cwd != "" && disk.RealPath(req.Cwd) != f.Meta.Cwd:
+		return contracts.Refusef("the tasks of %s work in %s; drop --cwd", f.ID(), f.Meta.Cwd)
+	case f.state.Scheduled():
+		return contracts.Refusef("the scheduler has %s, and starts its tasks itself; if %s has failed, %s reopens it",
+			f.ID(), t.Name, f.state.Command("retry", t.Name))
+	case t.Race:
+		return contracts.Refusef("%s has candidates, which only the scheduler races; hand it over with %s", t.Name, f.state.Command("resume"))
+	case req.Task != nil && req.Resume == "":
+		return contracts.Refusef("%s is started with its stored prompt; drop --task, "+
+			"and add to it with `delegate send --flow %s --to %[1]s --body TEXT`", t.Name, f.ID())
+	case req.Raw || req.Base+req.Branch+req.Setup+req.Teardown != "" || req.OutputSchema != nil || contracts.Value(req.AllowCommit):
+		return contracts.Refusef("the flow decides --raw, --base, --branch, --setup, --teardown, --output-schema and --allow-commit " +
+			"for its tasks; drop them")
+	case t.Sandbox && req.Sandbox != nil && !*req.Sandbox:
+		return contracts.Refusef("%s is read-only; drop --bypass", t.Name)
+	case f.state.Shared() && (req.Space || req.SpaceName != "" || req.On != ""):
+		return contracts.Refusef("%s has a shared workspace; drop --space and --on", f.ID())
+	case req.SpaceName != "" && req.Resume == "" && noSuchSpace == nil:
+		return contracts.Refusef("the space %q exists, and a task starts in a new one; choose another name", req.SpaceName)
+	}
+	return nil
+}
+
+// startAttempt starts the run that the last of the entries dispatches. What req
+// gives wins over the task's own keys. The entries are journalled once the request
+// is known to be sound, and before anything starts. It needs the lock.
+func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, req contracts.Request, caller *run.Caller) (*contracts.Started, error) {
+	e := &entries[len(entries)-1]
+	t, d := f.state.TaskOf(e), e.Dispatch
 	d.RunID = journal.NewID(d.Harness, time.Now())
-	if d.Host = cmp.Or(req.On, t.Host); d.InPlace {
-		d.Host = cmp.Or(req.On, f.byRun[contracts.Value(d.RetryOf)].Host)
+	d.Host = cmp.Or(req.On, t.Host)
+	if d.InPlace {
+		d.Host = cmp.Or(req.On, f.state.Previous(d).Host)
 	}
 	agent := agentFor(t, d)
-	var mail []*contracts.Message
+	var messages []*contracts.Message
 	assignment := run.Assignment{
 		RunID: d.RunID, FlowID: f.ID(), Task: t.Name, Caller: caller,
 		Announce: func() error {
-			if err := f.commit(append(before, *e)...); err != nil {
+			if err := f.commit(entries...); err != nil {
 				return err
 			}
-			return f.notePrompted(t, d, mail)
+			return f.mail.Prompted(t.Name, d.RunID, messages)
 		},
 	}
 	if agent.Prompt != "" || !adapters.Named(d.Harness).TakesCommand {
-		mail = f.mailFor(t, d)
-		prompt, err := f.prompt(ctx, t, d, cmp.Or(agent.Prompt, "Do this task."), contracts.Value(req.Task), mail)
+		messages = f.mail.ForPrompt(t.Name, d.Candidate)
+		patch, err := compose(ctx, f.patchesToReview(t, d))
 		if err != nil {
 			return nil, err
 		}
-		req.Task, assignment.Coordination = &prompt, f.coordination(t, d)
+		text, err := prompt.Build(ctx, f.state, t, d, prompt.Extra{FollowUp: contracts.Value(req.Task), Mail: messages, Patch: patch})
+		if err != nil {
+			return nil, err
+		}
+		req.Task = &text
+		assignment.Coordination = prompt.Coordination(f.Meta, t, d.Harness)
 	}
 	f.place(&req, &assignment, t, d)
 	fillRequest(&req, t, agent)
 	if f.Meta.Plan.VerifyOverlap {
 		req.VerifyOverlap = new(true)
 	}
-	if req.On = d.Host; d.Host != "" {
-		return remote.Create(ctx, f.Store(), req, assignment)
-	}
-	return local.Start(ctx, f.Store(), req, assignment)
+	req.On = d.Host
+	return run.Start(ctx, f.Store(), req, assignment)
 }
 
-// agentFor is the task's agent as it runs on the dispatch's CLI, which may be
-// another than its own.
-func agentFor(t *task, d *contracts.Dispatch) contracts.Agent {
-	agent := t.Agents[d.Candidate-1]
-	if agent.Harness != d.Harness {
-		agent.Harness, agent.Model, agent.HarnessArgs, agent.Argv = d.Harness, "", nil, nil
-		if !plan.TakesEffort(d.Harness, agent.Effort) {
-			agent.Effort = ""
-		}
+// patchesToReview returns where the patches are that go into a read-only task's first prompt.
+func (f *Flow) patchesToReview(t *engine.Task, d *contracts.Dispatch) (stores []string) {
+	if !t.Sandbox || d.Resumed || f.Meta.Checkout == "" {
+		return nil
 	}
-	return agent
-}
-
-func fillRequest(req *contracts.Request, t *task, agent contracts.Agent) {
-	req.Harness = agent.Harness
-	if len(req.Argv) == 0 {
-		req.Argv = agent.Argv
+	if f.Meta.Plan.Against != "" {
+		stores = []string{f.Path(againstDir)}
 	}
-	// A resume inherits what it does not give. Its parent's options hold the task's already.
-	resumes := req.Resume != ""
-	if !resumes {
-		req.Model, req.Effort = cmp.Or(req.Model, contracts.OrNull(agent.Model)), cmp.Or(req.Effort, contracts.OrNull(agent.Effort))
-		req.Timeout, req.IdleTimeout = cmp.Or(req.Timeout, agent.Timeout), cmp.Or(req.IdleTimeout, t.IdleTimeout)
-		req.VerifyTimeout, req.Deliverable = cmp.Or(req.VerifyTimeout, t.VerifyTimeout), cmp.Or(req.Deliverable, contracts.OrNull(t.Deliverable))
-	}
-	if t.Owns != nil && !t.Sandbox && (!resumes || req.Constraint != nil) {
-		req.Constraint = append(req.Constraint, engine.OwnsRule(t.Owns))
-	}
-	for given, own := range map[*[]string][]string{
-		&req.HarnessArg: agent.HarnessArgs, &req.Verify: t.Verify, &req.AllowWrite: t.AllowWrite, &req.KeepEnv: t.KeepEnv, &req.Constraint: t.Constraints,
-	} {
-		if !resumes || *given != nil {
-			*given = slices.Concat(own, *given)
-		}
-	}
-	// A flag can add a protection, and never take the task's away.
-	for flag, set := range map[**bool]bool{&req.Sandbox: t.Sandbox, &req.Confine: t.Confine, &req.CleanEnv: t.CleanEnv} {
-		if set {
-			*flag = new(true)
-		}
-	}
-	// meta.json has indented it, which would only lengthen the prompt.
-	var schema bytes.Buffer
-	if json.Compact(&schema, t.OutputSchema) == nil {
-		req.OutputSchema = schema.Bytes()
-	}
+	return append(stores, f.patchesBefore(t, d.Without)...)
 }
 
 // place says where an attempt works, and what it starts from.
-func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *task, d *contracts.Dispatch) {
-	earlier := f.byRun[contracts.Value(d.RetryOf)]
+func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *engine.Task, d *contracts.Dispatch) {
+	earlier := f.state.Previous(d)
 	req.Cwd = f.Meta.Cwd
 	if d.Resumed {
-		req.Resume, req.Cwd = earlier.RunID, ""
+		req.Resume = earlier.RunID
+		req.Cwd = ""
 	}
 	switch {
-	case f.shared():
+	case f.state.Shared():
 		req.Queue = new(true)
 		return
 	case d.InPlace:
@@ -141,33 +176,19 @@ func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *task
 		return
 	}
 	// The user may have switched to a branch that lacks the folder.
-	req.Cwd, assignment.Below = f.Meta.Checkout, strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
-	// A space that has gone is made anew, with the work that it held.
-	req.Space, req.Base, req.Setup, req.Teardown = true, f.Meta.Base, f.Meta.Plan.Setup, f.Meta.Plan.Teardown
+	req.Cwd = f.Meta.Checkout
+	assignment.Below = strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
+	req.Space = true
+	req.Base = f.Meta.Base
+	req.Setup, req.Teardown = f.Meta.Plan.Setup, f.Meta.Plan.Teardown
 	// A flow that was given --base starts clean, and has no starting tree.
 	if f.Has(startDir) {
 		assignment.Start = f.Path(startDir)
 	}
-	assignment.Sets = f.stores(f.ancestors(t, d.Without))
+	assignment.Sets = f.patchesBefore(t, d.Without)
+	// A space that has gone is made anew, with the work that it held.
 	if d.InPlace {
-		req.SpaceName, assignment.Sets = *d.Space, append(assignment.Sets, f.storeOf(earlier))
+		req.SpaceName = *d.Space
+		assignment.Sets = append(assignment.Sets, f.patchOf(earlier))
 	}
-}
-
-// stores returns where the patches of completed tasks are, leaving out empty ones.
-func (f *Flow) stores(tasks []*task) (stores []string) {
-	for _, t := range tasks {
-		if won := f.winner(t); won != nil && len(won.outcome.Paths)+len(won.outcome.Brought) > 0 {
-			stores = append(stores, f.storeOf(won))
-		}
-	}
-	return stores
-}
-
-// storeOf is where an attempt's patch is, with those of the attempts that it went on from.
-func (f *Flow) storeOf(a *attempt) string {
-	if a.outcome.Composed {
-		return f.Path(patchesDir + "/" + a.RunID)
-	}
-	return f.Store().Folder(a.RunID).Path(journal.GitDir)
 }

@@ -3,147 +3,45 @@ package flow
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"math"
 	"slices"
+	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/run"
 )
 
-// report describes the flow as far as its journal does.
-func (s *state) report() *contracts.Flow {
-	m, all, sum := s.meta, s.standings(), s.spending()
-	r := &contracts.Flow{
-		Schema: contracts.FlowSchema, FlowID: &m.FlowID, State: contracts.Running, Objective: m.Plan.Objective,
-		Dropped: append([]string{}, s.dropped...), Warnings: append([]string{}, contracts.Value(s.terminal).Warnings...), Tokens: sum.tokens, KnownCostUSD: sum.usd, Tasks: []contracts.TaskReport{}, Verify: []contracts.Check{},
-		Gates: []contracts.Gate{}, Questions: []contracts.Message{}, Workspace: m.Plan.Workspace, Applied: s.applied,
-		Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), StartedAt: m.StartedAt, LeftInTree: s.leftInTree(),
+// observe reads the flow afresh, with what the engine must be told of its supervisor and its mail.
+func (f *Flow) observe() (seen engine.Observation, err error) {
+	// Asked before and after the journal is read, so that a flow which ends or is resumed meanwhile is not taken for lost.
+	seen.Supervised = run.Supervised(f.Folder)
+	if err := f.refresh(); err != nil || f.state.End != nil {
+		return seen, err
 	}
-	if sum.unknown == 0 && sum.costs > 0 {
-		r.CostUSD = &sum.usd
-	}
-	if m.Checkout != "" {
-		r.Paths = []string{}
-	}
-	for _, t := range s.tasks {
-		task := s.taskReport(t, all[t.index])
-		if r.Tasks = append(r.Tasks, task); t.completed() {
-			r.Paths = append(r.Paths, task.Paths...)
-		}
-		for _, g := range t.gates {
-			if g.open() && atGate(all[t.index]) {
-				r.Gates = append(r.Gates, g.Gate)
-			}
+	seen.Supervised = seen.Supervised || run.Supervised(f.Folder)
+	seen.Unreachable = map[string]string{}
+	for _, h := range f.unattended() {
+		if row := h.Look(); row.State == contracts.Unreachable {
+			seen.Unreachable[contracts.Value(h.Metadata().TaskID)] = row.Why
 		}
 	}
-	r.Paths = distinct(r.Paths)
-	if checked := s.final.latest(); checked != nil {
-		r.VerifyRunID, r.Verify = &checked.RunID, append(r.Verify, contracts.Value(checked.outcome).Verify...)
-	}
-	end := contracts.Now()
-	switch {
-	case s.terminal != nil:
-		end = s.terminal.T
-		r.State, r.Status, r.StatusReason, r.EndedAt, r.Paths = contracts.Done, &s.terminal.Status, s.terminal.Detail, end, s.terminal.Paths
-	case !s.scheduled() && !s.closed && !s.cancelled:
-		r.State = contracts.Open
-	case s.waiting(all):
-		r.State = contracts.Waiting
-	}
-	r.ElapsedS = math.Round(max(0, end.Sub(m.StartedAt.Time).Seconds())*10) / 10
-	return r
+	err = f.mail.Refresh()
+	seen.Questions = f.mail.OpenQuestions()
+	return seen, err
 }
 
-// leftInTree returns the paths that were changed in a shared workspace, and not as
-// the work of a completed task. An attempt's paths cover its task's earlier ones.
-func (s *state) leftInTree() []string {
-	paths, seen := []string{}, map[*task]bool{s.final: true}
-	if !s.shared() {
-		return paths
-	}
-	for _, a := range slices.Backward(s.attempts) {
-		if a.live() || seen[a.task] {
-			continue
-		}
-		if seen[a.task] = true; s.byName[a.task.Name] != a.task || s.winner(a.task) != a {
-			paths = append(paths, a.outcome.Paths...)
-		}
-	}
-	return distinct(paths)
-}
-
-// distinct sorts paths in place, and leaves each once.
-func distinct(paths []string) []string {
-	slices.Sort(paths)
-	return slices.Compact(paths)
-}
-
-func (s *state) taskReport(t *task, m contracts.Mark) contracts.TaskReport {
-	r := contracts.TaskReport{
-		Name: t.Name, State: m.State, Reason: contracts.OrNull(m.Reason), Detail: contracts.OrNull(m.Detail), Skipped: m.Skipped,
-		Needs: append([]string{}, t.Needs...), Attempts: []contracts.Attempt{},
-	}
-	for _, agent := range t.Agents {
-		r.Harnesses = append(r.Harnesses, agent.Harness)
-	}
-	won, shown := s.winner(t), s.byRun[m.RunID]
-	for _, a := range t.attempts {
-		r.Attempts = append(r.Attempts, contracts.Attempt{Dispatch: a.Dispatch, Outcome: a.outcome, Won: a == won})
-	}
-	if shown == nil && len(t.attempts) > 0 && !m.Skipped {
-		shown = t.attempts[len(t.attempts)-1]
-	}
-	if shown != nil {
-		out := contracts.Value(shown.outcome)
-		r.RunID, r.Paths, r.Output = &shown.RunID, out.Paths, out.Output
-	} else if m.Skipped {
-		r.Paths = []string{}
-	}
-	return r
-}
-
-// Report describes the flow as it was last read, and changes nothing.
+// Report describes the flow, and changes nothing.
 func (f *Flow) Report() (*contracts.Flow, error) {
-	// Asked before the journal is read, so that a flow that ends meanwhile is not taken for lost.
-	supervised := f.supervised()
-	if err := f.refresh(); err != nil {
+	seen, err := f.observe()
+	if err != nil {
 		return nil, err
 	}
-	r := f.report()
-	if r.State == contracts.Done {
-		return r, nil
-	}
-	if err := f.refreshMail(); err != nil {
-		return nil, err
-	}
-	r.Questions = append(r.Questions, f.openQuestions()...)
-	unreachable := f.unreachable()
-	for i, t := range r.Tasks {
-		r.Tasks[i].Detail = cmp.Or(t.Detail, contracts.OrNull(unreachable[t.Name]))
-	}
-	switch {
-	case f.scheduled() && !f.cancelled && !supervised && !f.supervised():
-		r.State, r.Why = contracts.Lost, fmt.Sprintf("its supervisor is gone; any runs go on, and `delegate flow resume %s` finishes it", f.ID())
-	case len(r.Questions) > 0:
-		q := r.Questions[0]
-		r.Why = fmt.Sprintf("%s asks: %s%s; answer with `delegate reply %s --body TEXT`", q.From, plaintext.OneLine(q.Body, 500), offering(q.Options), q.ID)
-	case len(r.Gates) > 0 && f.waiting(f.standings()):
-		g := r.Gates[0]
-		r.Why = fmt.Sprintf("%s waits at a gate: %s%s; answer with `delegate gate resolve %s --resolution TEXT`", g.Task, plaintext.OneLine(g.Question.Question, 500), offering(g.Options), g.GateID)
-	}
-	return r, nil
+	return f.state.Report(seen, time.Now()), nil
 }
 
-func offering(options []string) string {
-	if len(options) == 0 {
-		return ""
-	}
-	return " [" + plaintext.OneLine(listPaths(options, ""), 300) + "]"
-}
-
-// Status settles what has finished, and describes the flow.
+// Status records what has finished, and describes the flow.
 func (f *Flow) Status(ctx context.Context) (*contracts.Flow, error) {
 	if err := f.Sync(ctx); err != nil {
 		return nil, err
@@ -154,47 +52,74 @@ func (f *Flow) Status(ctx context.Context) (*contracts.Flow, error) {
 // Collect returns the flow's JSON, after waiting if asked for as long as ctx
 // lasts. For a flow that has not ended it also returns the error for its state.
 // progress, if any, is told of each task that changes state meanwhile.
-func (f *Flow) Collect(ctx context.Context, wait bool, progress func(contracts.TaskReport)) (r *contracts.Flow, err error) {
-	type news struct {
-		state    contracts.TaskState
-		attempts int
+func (f *Flow) Collect(ctx context.Context, wait bool, progress func(contracts.TaskReport)) (*contracts.Flow, error) {
+	var seen engine.Observation
+	var condition engine.Condition
+	told := map[*engine.Task]taskNews{}
+	err := f.until(ctx, func() (done bool, err error) {
+		seen, err = f.observe()
+		if progress != nil {
+			f.tellChanges(told, progress)
+		}
+		condition = f.state.Condition(seen)
+		return !wait || condition.AtRest(), err
+	})
+	if err != nil {
+		return nil, err
 	}
-	told := map[*task]news{}
-	err = f.until(ctx, func() (bool, error) {
-		all := f.standings()
-		for _, t := range f.tasks {
-			if m := all[t.index]; progress != nil && m.State != contracts.TaskPending && m.State != contracts.TaskReady {
-				if now := (news{m.State, len(t.attempts)}); told[t] != now {
-					told[t] = now
-					progress(f.taskReport(t, m))
-				}
+	return f.state.Report(seen, time.Now()), condition.Err
+}
+
+type taskNews struct {
+	state    contracts.TaskState
+	attempts int
+}
+
+func (f *Flow) tellChanges(told map[*engine.Task]taskNews, progress func(contracts.TaskReport)) {
+	all := f.state.TaskStates()
+	for _, t := range f.state.Tasks {
+		news := taskNews{all.Of(t).State, len(t.Attempts)}
+		if news.state != contracts.TaskPending && news.state != contracts.TaskReady && told[t] != news {
+			told[t] = news
+			progress(f.state.ReportTask(t, all))
+		}
+	}
+}
+
+// Rejection says why the work of a successful attempt was thrown out, or is empty.
+func (f *Flow) Rejection(runID string) string { return f.state.Rejection(runID) }
+
+// ShowTask describes one task, with the exact prompts that were sent.
+func (f *Flow) ShowTask(ctx context.Context, name string) (*contracts.TaskDetail, error) {
+	if err := f.Sync(ctx); err != nil {
+		return nil, err
+	}
+	t, err := f.state.FindTask(name)
+	if err != nil {
+		return nil, err
+	}
+	detail := &contracts.TaskDetail{TaskReport: f.state.ReportTask(t, f.state.TaskStates()), Spec: t.Task, Prompts: map[string]string{}}
+	for _, a := range t.Attempts {
+		if sent, err := run.Prompt(f.runFolder(a)); err == nil {
+			detail.Prompt = &sent
+			detail.Prompts[a.RunID] = sent
+		}
+	}
+	return detail, nil
+}
+
+// Gates returns the gates that await an answer, or with all the answered ones too.
+func (f *Flow) Gates(ctx context.Context, all bool) ([]contracts.Gate, error) {
+	gates := []contracts.Gate{}
+	err := f.Sync(ctx)
+	for _, t := range f.state.Tasks {
+		for _, g := range t.Gates {
+			if all || g.Open() && f.state.End == nil {
+				gates = append(gates, g.Gate)
 			}
 		}
-		busy := f.terminal == nil && !f.waiting(all) && len(f.openQuestions()) == 0 && (f.supervised() || !f.scheduled() || f.cancelled)
-		if wait && busy && ctx.Err() == nil {
-			return false, nil
-		}
-		r, err = f.Report()
-		return !wait || err != nil || r.State == contracts.Done || r.Why != "", err
-	})
-	if r == nil && err == nil {
-		r, err = f.Report()
 	}
-	switch {
-	case err != nil:
-		return nil, err
-	case r.State == contracts.Done:
-		return r, nil
-	case r.State == contracts.Lost:
-		return r, contracts.Errorf[contracts.OutOfReach]("%s is lost: %s", f.ID(), r.Why)
-	case r.Why != "":
-		return r, contracts.Errorf[contracts.NeedsAnswer]("%s", r.Why)
-	case f.errUnreachable() != nil:
-		return r, f.errUnreachable()
-	case r.State == contracts.Open:
-		return r, contracts.Errorf[contracts.Pending]("%s is still open; `delegate flow close %[1]s` ends it", f.ID())
-	}
-	return r, contracts.Errorf[contracts.Pending]("%s is still running; `delegate wait %[1]s` waits for it", f.ID())
+	return gates, err
 }
 
 // List describes every flow, oldest first, and changes nothing.
@@ -210,20 +135,19 @@ func List(store journal.Store) ([]contracts.ListedFlow, error) {
 
 // Describe returns one flow's row.
 func Describe(folder journal.Folder) contracts.ListedFlow {
-	id, _ := journal.ParseID(folder.ID())
-	row := contracts.ListedFlow{FlowID: folder.ID(), State: contracts.Damaged, StartedAt: contracts.Time{Time: id.Time()}}
 	f, err := Open(folder)
 	var r *contracts.Flow
 	if err == nil {
 		r, err = f.Report()
 	}
 	if err != nil {
-		row.Why = err.Error()
-		return row
+		id, _ := journal.ParseID(folder.ID())
+		return contracts.ListedFlow{FlowID: folder.ID(), State: contracts.Damaged, StartedAt: contracts.Time{Time: id.Time()}, Why: err.Error()}
 	}
-	row.State, row.Status, row.Why, row.Objective = r.State, r.Status, cmp.Or(r.Why, r.StatusReason), plaintext.OneLine(r.Objective, 120)
-	row.StartedAt, row.ElapsedS, row.Cwd, row.Checkout = r.StartedAt, r.ElapsedS, r.Cwd, r.Checkout
-	row.Tasks, row.Waiting = len(r.Tasks), len(r.Gates)+len(r.Questions)
+	row := contracts.ListedFlow{
+		FlowID: folder.ID(), State: r.State, Status: r.Status, Why: cmp.Or(r.Why, r.StatusReason), Objective: plaintext.OneLine(r.Objective, 120),
+		StartedAt: r.StartedAt, ElapsedS: r.ElapsedS, Cwd: r.Cwd, Checkout: r.Checkout, Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),
+	}
 	for _, t := range r.Tasks {
 		if t.State == contracts.TaskCompleted {
 			row.Completed++

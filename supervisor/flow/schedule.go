@@ -11,9 +11,26 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
+
+// SuperviseCommand is the hidden command that runs Supervise.
+const SuperviseCommand = "__flow"
+
+// spawn starts a flow's supervisor. The caller holds the start lock.
+func spawn(folder journal.Folder) error {
+	child, err := run.SpawnSupervisor(SuperviseCommand, folder, folder.Store())
+	if err == nil {
+		err = proc.Instruct(child, folder)
+	}
+	if err != nil {
+		return contracts.Errorf[contracts.NoSupervisor]("the supervisor never acknowledged %s: %v; try `delegate flow resume %[1]s`", folder.ID(), err)
+	}
+	return nil
+}
 
 // Supervise is the detached process of a flow. If it dies the runs go on, and a
 // new one takes up the journal where this one left it.
@@ -35,25 +52,19 @@ func Supervise() error {
 			return f.commit(contracts.FlowEntry{Step: contracts.FlowSupervised, Process: proc.Identify(os.Getpid())})
 		})
 	}
-	if reply.Send(err); err != nil {
+	reply.Send(err)
+	if err != nil {
 		return err
 	}
 	return f.schedule(ctx, alive, signals)
 }
 
-// A step that fails is tried again: for a moment, or for long if the machine is
-// short of something. The runs go on meanwhile.
-const (
-	briefPatience    = time.Second
-	shortagePatience = time.Hour
-)
-
 func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan os.Signal) error {
-	w := f.newWatcher(ctx, f.log.Path)
+	w := f.newWatcher(ctx)
+	written := journal.Watch(ctx, f.log.Path)
 	cancelling := false
-	var failingSince time.Time
 	for {
-		f.collectLost(ctx)
+		f.collect(ctx)
 		err := f.locked(ctx, func() error {
 			if cancelling {
 				if err := f.commit(contracts.FlowEntry{Step: contracts.FlowCancelled}); err != nil {
@@ -63,48 +74,44 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 			}
 			return f.step(ctx, alive)
 		})
-		if f.terminal != nil {
+		changed, woken := written, w.woken
+		switch {
+		case f.state.End != nil:
 			return err
-		}
-		w.follow()
-		changed, ended := w.changed, w.ended
-		var again <-chan time.Time
-		if err == nil {
-			failingSince = time.Time{}
-		} else {
-			if failingSince.IsZero() {
-				failingSince = time.Now()
-			}
-			failing := time.Since(failingSince)
-			if f.removed() || failing > shortagePatience || failing > briefPatience && (cancelling || !shortage(err)) {
-				return err
-			}
+		case err == nil:
+			f.state.ForgetFailures()
+		case f.removed() || !f.state.StepFailed(time.Now(), shortage(err) && !cancelling):
+			return err
+		default:
 			// The failed step's own writes must not wake it.
-			changed, ended, again = nil, nil, time.After(min(100*time.Millisecond+failing/4, 10*time.Second))
+			changed, woken = nil, nil
 		}
 		select {
+		case <-w.startJobs():
 		case <-changed:
-		case <-ended:
-		case <-again:
+		case <-woken:
 		case <-signals:
 			cancelling = true
+			f.state.ForgetFailures()
 		}
 	}
 }
 
 // step does all that is due. It needs the lock.
 func (f *Flow) step(ctx context.Context, alive *journal.Lock) error {
-	err := f.advance(ctx, powers{schedules: true, installed: lookOnce()})
+	f.state.Scheduler = &engine.Scheduler{Installed: installedOnce()}
+	err := f.advance(ctx)
 	// Letting go under the lock tells a `flow retry` for certain that it needs a new supervisor.
-	if f.terminal != nil {
+	if f.state.End != nil {
 		alive.Release()
 	}
 	if err == nil || !shortage(err) {
 		return err
 	}
-	for _, a := range f.live() {
-		if !journal.Exists(string(f.Store().Folder(a.RunID))) {
-			return errors.Join(err, f.commit(contracts.FlowEntry{Step: contracts.Voided, RunID: a.RunID, Detail: err.Error(), Shortage: true}))
+	for _, a := range f.state.Live() {
+		if !run.Exists(f.runFolder(a)) {
+			voided := f.commit(contracts.FlowEntry{Step: contracts.Voided, RunID: a.RunID, Detail: err.Error(), Shortage: true})
+			return errors.Join(err, voided)
 		}
 	}
 	return err
@@ -114,12 +121,13 @@ func (f *Flow) step(ctx context.Context, alive *journal.Lock) error {
 // goes by the system's words, which are all that git passes on.
 func shortage(err error) bool {
 	said := strings.ToLower(err.Error())
-	lacks := []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN, syscall.ENOLCK, syscall.EIO}
-	return slices.ContainsFunc(lacks, func(lack syscall.Errno) bool { return strings.Contains(said, lack.Error()) })
+	return slices.ContainsFunc([]syscall.Errno{
+		syscall.ENOSPC, syscall.EDQUOT, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN, syscall.ENOLCK, syscall.EIO,
+	}, func(lack syscall.Errno) bool { return strings.Contains(said, lack.Error()) })
 }
 
-// lookOnce is installed with a memory, for it is asked of every ready task at every step.
-func lookOnce() func(string) bool {
+// installedOnce looks for each CLI only once, since the engine asks for every ready task at every step.
+func installedOnce() func(string) bool {
 	known := map[string]bool{}
 	return func(harness string) bool {
 		if _, asked := known[harness]; !asked {
@@ -127,4 +135,18 @@ func lookOnce() func(string) bool {
 		}
 		return known[harness]
 	}
+}
+
+// Stop cancels a flow through its scheduler, and waits for that to end. It is
+// for a run that is being stopped, and had started the flow.
+func Stop(ctx context.Context, folder journal.Folder) error {
+	run.AwaitStarter(ctx, folder)
+	entries, err := journal.Replay[contracts.FlowEntry](folder.Path(journal.JournalFile))
+	for _, e := range entries {
+		if e.Step == contracts.FlowSupervised {
+			proc.Terminate(e.Process)
+		}
+	}
+	run.AwaitSupervisor(ctx, folder)
+	return err
 }

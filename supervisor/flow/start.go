@@ -14,15 +14,12 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
-	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 )
-
-// SuperviseCommand is the hidden command that runs Supervise.
-const SuperviseCommand = "__flow"
 
 // Start creates a flow from a plan and returns once its supervisor has taken it over.
 func Start(ctx context.Context, store journal.Store, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
@@ -87,12 +84,15 @@ func checkCaller(store journal.Store, m *contracts.FlowMeta) error {
 	if m.CallerRunID == "" {
 		return nil
 	}
-	caller, err := local.Open(store.Folder(m.CallerRunID))
-	if err != nil || caller.Has(journal.ResultFile) {
-		return nil //nolint:nilerr // A caller that is not in this store holds no place in its queue.
+	folder := store.Folder(m.CallerRunID)
+	h, _ := run.Open(folder) // A caller that is not in this store holds no place in its queue.
+	if h == nil || run.Finished(folder) {
+		return nil
 	}
-	place := cmp.Or(contracts.Value(caller.Meta.Space).Path, caller.Meta.Checkout, caller.Meta.Cwd)
-	writes := caller.Meta.Permission != contracts.Sandbox || len(m.Plan.Verify) > 0 || slices.ContainsFunc(m.Plan.Tasks, func(t contracts.Task) bool { return !t.Sandbox })
+	caller := h.Metadata()
+	place := cmp.Or(contracts.Value(caller.Space).Path, caller.Checkout, caller.Cwd)
+	taskWrites := slices.ContainsFunc(m.Plan.Tasks, func(t contracts.Task) bool { return !t.Sandbox })
+	writes := caller.Permission != contracts.Sandbox || len(m.Plan.Verify) > 0 || taskWrites
 	if writes && place == cmp.Or(m.Checkout, m.Cwd) {
 		return contracts.Refusef("the tasks of a shared workspace would wait for ever for %s, the run that is calling; set `workspace: isolated`", m.CallerRunID)
 	}
@@ -114,7 +114,8 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 		return nil, err
 	}
 	m.ByHand = byHand
-	if err = run.PrepareStore(ctx, store); err == nil && m.Checkout != "" {
+	err = run.PrepareStore(ctx, store)
+	if err == nil && m.Checkout != "" {
 		err = program.CheckGit(ctx, store)
 	}
 	if err != nil {
@@ -130,7 +131,9 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 		err = keepBase(ctx, m)
 	}
 	if err == nil {
-		err = writeFiles(m, draft)
+		if err = writeFiles(m, draft); err != nil {
+			err = fmt.Errorf("cannot create the flow: %w", err)
+		}
 	}
 	if err != nil {
 		dropBase(context.WithoutCancel(ctx), m)
@@ -141,7 +144,8 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 		return started, nil
 	}
 	failpoint.At("flow_revealed")
-	started.State, started.Warnings = contracts.Running, append(started.Warnings, budgetWarnings(&m.Plan)...)
+	started.State = contracts.Running
+	started.Warnings = append(started.Warnings, budgetWarnings(&m.Plan)...)
 	return started, spawn(draft.Folder)
 }
 
@@ -160,35 +164,37 @@ func saveTrees(ctx context.Context, store journal.Store, m *contracts.FlowMeta, 
 }
 
 func writeFiles(m *contracts.FlowMeta, draft *journal.Draft) error {
-	meta, err := journal.Encode(m)
-	if err == nil {
-		err = cmp.Or(
-			os.Mkdir(draft.Path(patchesDir), journal.DirMode),
-			draft.Write(mailFile, nil),
-			journal.Append(draft.Path(journal.JournalFile), contracts.FlowEntry{T: m.StartedAt, Step: contracts.FlowCreated}),
-			journal.WriteDurably(draft.Path(journal.MetaFile), meta),
-		)
+	if err := os.Mkdir(draft.Path(patchesDir), journal.DirMode); err != nil {
+		return err
 	}
-	if err == nil {
-		err = draft.Reveal()
+	if err := draft.Write(mail.File, nil); err != nil {
+		return err
 	}
-	if err == nil {
-		err = journal.Sync(filepath.Dir(string(draft.Folder)))
+	if err := journal.Append(draft.Path(journal.JournalFile), contracts.FlowEntry{T: m.StartedAt, Step: contracts.FlowCreated}); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("cannot create the flow: %w", err)
+	if err := journal.WriteJSON(draft.Path(journal.MetaFile), m); err != nil {
+		return err
 	}
-	return nil
+	if err := draft.Reveal(); err != nil {
+		return err
+	}
+	return journal.Sync(filepath.Dir(string(draft.Folder)))
 }
 
-// spawn starts a flow's supervisor. The caller holds the start lock.
-func spawn(folder journal.Folder) error {
-	child, err := run.SpawnSupervisor(SuperviseCommand, folder, folder.Store())
-	if err == nil {
-		err = proc.Instruct(child, folder)
+// baseRef keeps the commit that the flow's spaces start from out of git's garbage.
+func baseRef(id string) string { return "refs/delegate/flows/" + id }
+
+func keepBase(ctx context.Context, m *contracts.FlowMeta) (err error) {
+	if c, ok := git.Locate(m.Checkout); ok && m.Base != "" {
+		_, err = c.Git(ctx, "update-ref", baseRef(m.FlowID), m.Base)
 	}
-	if err != nil {
-		return contracts.Errorf[contracts.NoSupervisor]("the supervisor never acknowledged %s: %v; try `delegate flow resume %[1]s`", folder.ID(), err)
+	return err
+}
+
+// dropBase is for a flow that will make no more spaces.
+func dropBase(ctx context.Context, m *contracts.FlowMeta) {
+	if c, ok := git.Locate(m.Checkout); ok && m.Base != "" {
+		_, _ = c.Git(ctx, "update-ref", "-d", baseRef(m.FlowID)) // A ref that stays costs only room.
 	}
-	return nil
 }

@@ -15,7 +15,7 @@ import (
 func TestASummaryIsBoundedAndShowsWhatWentWrong(t *testing.T) {
 	long := strings.Repeat("x", 3000)
 	output := json.RawMessage(`{"findings": ["` + strings.Join(slices.Repeat([]string{long}, 10), `", "`) + `"]}`)
-	attempt := contracts.Attempt{Outcome: &contracts.Outcome{Summary: long, Output: output}}
+	attempt := contracts.Attempt{AttemptResult: &contracts.AttemptResult{Summary: long, Output: output}}
 	report := &contracts.Flow{}
 	for i := range 1000 {
 		report.Tasks = append(report.Tasks, contracts.TaskReport{Name: fmt.Sprint("t", i), Output: output, Attempts: []contracts.Attempt{attempt}})

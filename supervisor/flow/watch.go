@@ -1,83 +1,83 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"delegate/journal"
+	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/mail"
+	"delegate/supervisor/run"
 )
 
-// watcher wakes its owner when a flow's files change or one of its runs ends.
+// watcher does the engine's jobs in the background, and wakes its owner when one ends.
 type watcher struct {
-	flow    *Flow
-	ctx     context.Context
-	changed <-chan struct{}
-	ended   chan struct{}
-	// awaited and stopped hold the runs that a goroutine is seeing to.
-	awaited, stopped sync.Map
+	flow  *Flow
+	ctx   context.Context
+	woken chan struct{}
+	// jobs maps each engine.Job that has been started to whether it has failed.
+	jobs sync.Map
 }
 
-func (f *Flow) newWatcher(ctx context.Context, paths ...string) *watcher {
-	return &watcher{flow: f, ctx: ctx, changed: journal.Watch(ctx, paths...), ended: make(chan struct{}, 1)}
+func (f *Flow) newWatcher(ctx context.Context) *watcher {
+	return &watcher{flow: f, ctx: ctx, woken: make(chan struct{}, 1)}
 }
 
 func (w *watcher) wake() {
 	select {
-	case w.ended <- struct{}{}:
+	case w.woken <- struct{}{}:
 	default:
 	}
 }
 
-// follow waits for each live attempt, and cancels those that are to stop.
-func (w *watcher) follow() {
-	for _, a := range w.flow.live() {
-		folder := w.flow.Store().Folder(a.RunID)
-		w.once(&w.awaited, folder, func(r attemptRun) error {
-			ctx, cancel := context.WithCancel(w.ctx)
-			defer cancel()
-			go w.followOutbox(ctx, folder)
-			return r.Await(ctx)
-		})
-		if a.stopping != "" {
-			w.once(&w.stopped, folder, func(r attemptRun) error { return r.Cancel(w.ctx) })
+// startJobs starts the jobs that are due. Its channel fires when the engine wants to be asked again.
+func (w *watcher) startJobs() <-chan time.Time {
+	now := time.Now()
+	for job, failed := range w.jobs.Range {
+		if failed == true {
+			w.flow.state.JobFailed(job.(engine.Job), now)
+			w.jobs.Delete(job)
 		}
 	}
+	step := engine.Next(w.flow.state, now)
+	for _, job := range step.Jobs {
+		if _, started := w.jobs.LoadOrStore(job, false); !started {
+			go func() {
+				w.jobs.Store(job, w.do(job) != nil)
+				w.wake()
+			}()
+		}
+	}
+	if step.WakeAt.IsZero() {
+		return nil
+	}
+	return time.After(step.WakeAt.Sub(now))
 }
 
-// once does something to a run in the background. After a failure, such as a
-// full disk, it is done again in a while.
-func (w *watcher) once(busy *sync.Map, folder journal.Folder, do func(attemptRun) error) {
-	if _, already := busy.LoadOrStore(folder, true); already {
-		return
+func (w *watcher) do(job engine.Job) error {
+	folder := w.flow.Store().Folder(job.RunID)
+	if job.Cancel {
+		return run.Stop(w.ctx, folder)
 	}
-	go func() {
-		r, err := openRun(folder)
-		if err == nil {
-			err = do(r)
-		}
-		if err != nil {
-			select {
-			case <-w.ctx.Done():
-			case <-time.After(2 * time.Second):
-			}
-			busy.Delete(folder)
-		}
-		w.wake()
-	}()
+	h, err := run.Open(folder)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(w.ctx)
+	defer cancel()
+	go w.followOutbox(ctx, folder)
+	return h.Await(ctx)
 }
 
 // followOutbox stands in for a run's supervisor, which takes in its mail, once that has died.
 func (w *watcher) followOutbox(ctx context.Context, folder journal.Folder) {
-	select {
-	case <-journal.Released(folder.Path(journal.AliveLock)):
-	case <-ctx.Done():
-	}
-	if ctx.Err() != nil || folder.Has(journal.ResultFile) {
+	run.AwaitSupervisor(ctx, folder)
+	if ctx.Err() != nil || run.Finished(folder) {
 		return
 	}
-	for written := journal.Watch(ctx, folder.Path(journal.OutboxDir)); ctx.Err() == nil; {
+	written := journal.Watch(ctx, run.Outbox(folder))
+	for ctx.Err() == nil {
 		w.wake()
 		select {
 		case <-written:
@@ -87,20 +87,20 @@ func (w *watcher) followOutbox(ctx context.Context, folder journal.Folder) {
 }
 
 // until looks at the flow whenever it may have changed, until done is true or
-// ctx ends. While no supervisor is there, it does what anybody may for the flow.
+// ctx ends. While the flow has no supervisor, it takes the steps that anybody may.
 func (f *Flow) until(ctx context.Context, done func() (bool, error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	worker, _ := f.worker()
-	var w *watcher
-	var bell *journal.Watcher
-	for set := false; ; {
+	w := f.newWatcher(ctx)
+	var files *journal.Watcher
+	watching := false
+	for {
 		var err error
-		onlyLooks := worker != nil || w != nil && f.supervised()
+		onlyLooks := f.inWorker() || files != nil && run.Supervised(f.Folder)
 		if onlyLooks {
-			err = cmp.Or(f.refresh(), f.refreshMail())
+			err = f.look()
 		} else {
-			// The end of a wait is no reason to leave a run half settled.
+			// The end of a wait is no reason to leave a run half recorded.
 			err = f.sync(context.WithoutCancel(ctx))
 		}
 		if err != nil {
@@ -109,41 +109,44 @@ func (f *Flow) until(ctx context.Context, done func() (bool, error)) error {
 		if over, err := done(); over || err != nil || ctx.Err() != nil {
 			return err
 		}
-		if w == nil {
-			w = &watcher{flow: f, ctx: ctx, ended: make(chan struct{}, 1)}
-			bell = journal.NewWatcher(ctx, f.log.Path, f.mailLog.Path)
+		if files == nil {
+			files = journal.NewWatcher(ctx, f.log.Path, f.Path(mail.File))
 		}
-		if !set {
-			// Whatever changed while the bell was mute is seen by looking once more.
-			bell.Resume()
-			set = true
+		if !watching {
+			// Whatever changed while the watch was paused is seen by looking once more.
+			files.Resume()
+			watching = true
 			continue
 		}
-		var gone <-chan struct{}
-		if worker == nil {
-			if gone = w.standBy(); gone == nil && onlyLooks {
+		var wakeAt <-chan time.Time
+		var supervisorGone <-chan struct{}
+		if !f.inWorker() {
+			supervisorGone = f.supervisorGone()
+		}
+		if !f.inWorker() && supervisorGone == nil {
+			if onlyLooks {
 				continue // The supervisor went while we looked.
 			}
+			wakeAt = w.startJobs()
 		}
 		select {
-		case <-bell.Changed:
-		case <-w.ended:
-		case <-gone:
+		case <-files.Changed:
+		case <-w.woken:
+		case <-wakeAt:
+		case <-supervisorGone:
 		case <-ctx.Done():
 		}
-		bell.Pause()
-		set = false
+		files.Pause()
+		watching = false
 	}
 }
 
-// standBy returns a channel that closes when the flow's supervisor goes. If it
-// has none, the watcher follows the runs itself.
-func (w *watcher) standBy() <-chan struct{} {
-	for _, lock := range []string{journal.StartLock, journal.AliveLock} {
-		if path := w.flow.Path(lock); journal.Held(path) {
-			return journal.Released(path)
+// supervisorGone returns a channel that closes when the flow's supervisor goes, or nil if it has none.
+func (f *Flow) supervisorGone() <-chan struct{} {
+	for _, lock := range []string{f.Path(journal.StartLock), f.Path(journal.AliveLock)} {
+		if journal.Held(lock) {
+			return journal.Released(lock)
 		}
 	}
-	w.follow()
 	return nil
 }

@@ -72,6 +72,10 @@ func (r *Run) Worktree() *contracts.Space {
 	return nil
 }
 
+func (r *Run) ReleaseSpace(ctx context.Context, o space.ReleaseOptions) (space.Released, error) {
+	return ReleaseSpace(ctx, r.Worktree().Path, o)
+}
+
 func (r *Run) SetApplied(ctx context.Context, applied bool) (err error) {
 	var set change.Set
 	if !applied {

@@ -62,6 +62,10 @@ func (h handle) Offline() run.Handle        { return offline{h} }
 func (h handle) Worktree() *contracts.Space { return nil }
 func (h handle) Disown() error              { return h.MarkTaken(true) }
 
+func (h handle) ReleaseSpace(context.Context, space.ReleaseOptions) (space.Released, error) {
+	return space.Released{}, nil
+}
+
 func (h handle) SetApplied(_ context.Context, applied bool) error { return h.MarkTaken(applied) }
 
 func (h handle) Launch(ctx context.Context, _ *contracts.Started) (*contracts.Started, error) {

@@ -127,12 +127,6 @@ func release(ctx context.Context, runs []*Run, t terms) (released, error) {
 	return contracts.Value(got.Released), err
 }
 
-// ReleaseAll removes the spaces of runs whose work is taken, as far as it can.
-func ReleaseAll(ctx context.Context, runs []*Run, force bool) []space.Released {
-	spaces, _ := releaseEach(ctx, runs, terms{Force: force})
-	return spaces
-}
-
 // releaseEach asks all the runs' hosts at once, each in one connection.
 func releaseEach(ctx context.Context, runs []*Run, t terms) (spaces []space.Released, keeps map[journal.Folder]string) {
 	keeps = map[journal.Folder]string{}

@@ -14,6 +14,7 @@ import (
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -33,7 +34,7 @@ func (s *server) follow(folder journal.Folder, req *request) (answer reply, file
 	}
 	r, err := local.Open(folder)
 	if err == nil && r.Meta.FlowID != nil && !r.Has(journal.ResultFile) {
-		answer.Posted, err = takePost(PostFolder(folder, *r.Meta.FlowID), req.Post)
+		answer.Posted, err = takePost(run.ExcerptFolder(folder, *r.Meta.FlowID), req.Post)
 	}
 	switch {
 	case err != nil:

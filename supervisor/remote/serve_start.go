@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -117,7 +116,7 @@ func begin(ctx context.Context, folder journal.Folder, req *request, luggage str
 	order.Request.OutputSchema = compact(order.Request.OutputSchema)
 	a := run.Assignment{
 		RunID: folder.ID(), FlowID: order.FlowID, Task: order.TaskID, Caller: &run.Caller{RunID: order.CallerRunID, Depth: order.CallerDepth},
-		Coordination: strings.ReplaceAll(order.Coordination, run.SelfWord, run.Self()),
+		Coordination: order.Coordination,
 		Furnish:      func(draft journal.Folder) error { return furnish(draft, req, luggage) },
 	}
 	if tree := order.Tree; tree != nil {
@@ -145,7 +144,7 @@ func begin(ctx context.Context, folder journal.Folder, req *request, luggage str
 // furnish gives a new run's folder what came with its order.
 func furnish(draft journal.Folder, req *request, luggage string) error {
 	if req.Order.FlowID != "" {
-		post := PostFolder(draft, req.Order.FlowID)
+		post := run.ExcerptFolder(draft, req.Order.FlowID)
 		if err := cmp.Or(os.Mkdir(string(post), journal.DirMode), os.Rename(filepath.Join(luggage, postMeta), post.Path(journal.MetaFile))); err != nil {
 			return err
 		}
@@ -154,12 +153,6 @@ func furnish(draft journal.Folder, req *request, luggage string) error {
 		}
 	}
 	return cmp.Or(os.WriteFile(draft.Path(local.GuestFile), nil, journal.FileMode), os.Rename(luggage, draft.Path(luggageDir)))
-}
-
-// PostFolder is where a run on a host has its view of a flow at home. It lies as
-// deep in the runs folder as a flow's own, so it opens as one.
-func PostFolder(guest journal.Folder, flowID string) journal.Folder {
-	return journal.Folder(guest.Path(flowID))
 }
 
 // takePost adds the lines that a worker's journals lack, and counts what they hold.

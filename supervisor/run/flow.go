@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"strings"
 	"time"
 
 	"delegate/journal"
@@ -33,15 +34,18 @@ type Excerpt interface {
 	Journals() (map[string][]json.RawMessage, error)
 }
 
-// SelfWord stands for Self in a text that a worker on some host is to read.
-const SelfWord = "DELEGATE"
+// ExcerptFolder is where a run on another machine than its flow has the Excerpt. It
+// lies as deep in the runs folder as a flow's own, so it opens as one.
+func ExcerptFolder(run journal.Folder, flowID string) journal.Folder {
+	return journal.Folder(run.Path(flowID))
+}
 
-// Self is this program as a word of the shell's. Some CLIs run commands in a
-// login shell, which loses PATH.
-func Self() string {
+// CoordinationHere is Coordination with this program's path in the place of DELEGATE.
+// Some CLIs run commands in a login shell, which loses PATH.
+func (a *Assignment) CoordinationHere() string {
 	self, err := os.Executable()
 	if err != nil {
-		return "delegate"
+		self = "delegate"
 	}
-	return plaintext.ShellWord(self)
+	return strings.ReplaceAll(a.Coordination, "DELEGATE", plaintext.ShellWord(self))
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"delegate/contracts"
@@ -51,6 +52,12 @@ func Exists(folder journal.Folder) bool { return journal.Exists(string(folder)) 
 
 // Outbox is the folder to which a flow's worker writes its mail.
 func Outbox(folder journal.Folder) string { return folder.Path(journal.OutboxDir) }
+
+// Prompt is exactly what a run's agent was sent.
+func Prompt(folder journal.Folder) (string, error) {
+	text, err := os.ReadFile(folder.Path(journal.PromptFile))
+	return string(text), err
+}
 
 // PatchStore is where a finished run's own changes are, for change.Load.
 func PatchStore(folder journal.Folder) string { return folder.Path(journal.GitDir) }

@@ -75,6 +75,8 @@ type Work interface {
 	Changes(ctx context.Context, cumulative bool) (change.Set, error)
 	// Worktree returns the run's space if that is on this machine, or else nil.
 	Worktree() *contracts.Space
+	// ReleaseSpace removes that space, which must not be nil, if its runs and the options allow it.
+	ReleaseSpace(ctx context.Context, o space.ReleaseOptions) (space.Released, error)
 	// SetApplied notes whether the cumulative changes are in the user's tree.
 	SetApplied(ctx context.Context, applied bool) error
 	// Disown notes that a flow's patch has the work, or that it is not wanted, so

@@ -64,7 +64,7 @@ func attempts(style Style, t contracts.TaskReport) string {
 		if race {
 			id = fmt.Sprintf("%d  %s", a.Candidate, a.RunID)
 		}
-		if a.Outcome == nil {
+		if a.AttemptResult == nil {
 			return []string{id, style.Standing(contracts.Running, nil)}
 		}
 		size, spent, note := plural(len(a.Paths), "path"), "", plaintext.OneLine(a.StatusReason, 120)

@@ -143,10 +143,10 @@ func (o *Overview) attemptRow(a contracts.Attempt, rejection func(runID string) 
 		return nil
 	}
 	// It may have ended since the runs were looked at, and the flow with it.
-	if a.Outcome != nil && e.row.State != contracts.Done {
+	if a.AttemptResult != nil && e.row.State != contracts.Done {
 		e.row = o.readRun(a.RunID)
 	}
-	if a.Outcome == nil || a.Status != contracts.Successful || a.Won || e.row.Attention != nil {
+	if a.AttemptResult == nil || a.Status != contracts.Successful || a.Won || e.row.Attention != nil {
 		return e.row
 	}
 	why := rejection(a.RunID)

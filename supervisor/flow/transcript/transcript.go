@@ -150,7 +150,7 @@ func (t *transcript) addAttempts(ctx context.Context) (over bool, err error) {
 	for _, task := range report.Tasks {
 		t.announce(task.Name)
 		for i, a := range task.Attempts {
-			tags[a.RunID], live[a.RunID] = task.Name, a.Outcome == nil
+			tags[a.RunID], live[a.RunID] = task.Name, a.AttemptResult == nil
 			if i > 0 {
 				tags[a.RunID] += fmt.Sprint("#", i+1)
 			}

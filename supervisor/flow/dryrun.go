@@ -11,6 +11,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/plan"
 )
 
@@ -29,17 +30,17 @@ func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowReques
 		return nil, err
 	}
 	// The tasks are shown as they are before the walk, so that none passes for done.
-	r := newState(m).report()
-	r.FlowID, r.DryRun, r.State, r.Paths, r.StartedAt, r.ElapsedS = nil, true, contracts.Rehearsed, nil, contracts.Time{}, 0
+	r := engine.New(m).Report(engine.Observation{Supervised: true}, m.StartedAt.Time)
+	r.DryRun, r.State = true, contracts.Rehearsed
+	r.FlowID, r.Paths, r.StartedAt = nil, nil, contracts.Time{}
 	r.Rehearsal = &contracts.Rehearsal{
-		Order: []string{}, Waves: walk(newState(m)), MissingCLIs: []string{},
+		Order: []string{}, Waves: engine.Waves(m), MissingCLIs: []string{},
 		Warnings: slices.Concat([]string{}, p.Warnings, budgetWarnings(&m.Plan)),
 		Note:     "This was a dry run: nothing was executed or stored, and every handoff was simulated. It proves nothing about logins or models.",
 	}
-	listed := map[string]bool{}
 	for _, name := range slices.Concat(r.Waves...) {
-		if !listed[name] {
-			r.Order, listed[name] = append(r.Order, name), true
+		if !slices.Contains(r.Order, name) {
+			r.Order = append(r.Order, name)
 		}
 	}
 	here := m.Plan
@@ -59,44 +60,6 @@ func checkChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta
 	}
 	defer os.RemoveAll(scratch)
 	return saveChange(ctx, store, m, filepath.Join(scratch, againstDir))
-}
-
-// walk returns the tasks that would start together, if all took equally long and
-// every gate were answered.
-func walk(s *state) (waves [][]string) {
-	p := powers{schedules: true, rehearsal: true, installed: func(string) bool { return true }}
-	var wave []string
-	for n := 0; s.terminal == nil; n++ {
-		e := s.next(p)
-		switch {
-		case e == nil && len(wave) > 0:
-			waves, wave = append(waves, slices.Compact(wave)), nil
-			fallthrough
-		case e == nil:
-			simulate(s)
-			continue
-		case e.Step == contracts.Dispatched:
-			if e.Dispatch.RunID = fmt.Sprint(n); e.Task != finalName {
-				wave = append(wave, e.Task)
-			}
-		}
-		s.apply(*e)
-	}
-	return waves
-}
-
-// simulate answers the open gates, and lets the live attempts pass.
-func simulate(s *state) {
-	for _, g := range s.gates {
-		if g.open() {
-			s.apply(contracts.FlowEntry{Step: contracts.GateResolved, Gate: &contracts.Gate{GateID: g.GateID, Resolution: new("simulated")}})
-		}
-	}
-	for _, a := range s.live() {
-		// With no output to select on, the first candidate wins.
-		a.task.Select, a.task.Owns = "", nil
-		s.apply(contracts.FlowEntry{Step: contracts.Settled, RunID: a.RunID, Outcome: &contracts.Outcome{Status: contracts.Successful, Measured: true}})
-	}
 }
 
 // harnessesOf returns the agent CLIs that a plan may use.

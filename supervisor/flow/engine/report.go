@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+)
+
+// Observation is what a flow's state depends on beyond its journal.
+type Observation struct {
+	// Supervised is true if the flow's supervisor is alive, or being started.
+	Supervised bool
+	// Questions are the workers' that await a reply.
+	Questions []contracts.Message
+	// Unreachable says, by task, why its attempt's host does not answer.
+	Unreachable map[string]string
+}
+
+// Condition is where a flow is as a whole.
+type Condition struct {
+	State contracts.State
+	// Why is set when the flow waits for a person.
+	Why string
+	// Err stands in for the result of a flow that has not ended. Its type says what it waits for.
+	Err error
+}
+
+// AtRest reports whether waiting is of no use: the flow has ended, is lost, or needs an answer.
+func (c Condition) AtRest() bool {
+	return c.State == contracts.Done || c.State == contracts.Lost || contracts.Is[contracts.NeedsAnswer](c.Err)
+}
+
+// Condition is the one place that decides a flow's state.
+func (s *State) Condition(seen Observation) Condition {
+	id := s.Meta.FlowID
+	if s.End != nil {
+		return Condition{State: contracts.Done}
+	}
+	if s.Scheduled() && !s.cancelled && !seen.Supervised {
+		why := "its supervisor is gone; any runs go on, and `delegate flow resume " + id + "` finishes it"
+		return Condition{contracts.Lost, why, contracts.OutOfReach(id + " is lost: " + why)}
+	}
+	all := s.TaskStates()
+	gates := s.openGates(all)
+	onlyGatesRemain := len(gates) > 0 && len(s.live) == 0 && !slices.ContainsFunc(all, active)
+	c := Condition{State: contracts.Running, Err: contracts.Errorf[contracts.Pending]("%s is still running; `delegate wait %[1]s` waits for it", id)}
+	if !s.Scheduled() && !s.closed && !s.cancelled {
+		c = Condition{State: contracts.Open, Err: contracts.Errorf[contracts.Pending]("%s is still open; `delegate flow close %[1]s` ends it", id)}
+	} else if onlyGatesRemain {
+		c.State = contracts.Waiting
+	}
+	unreachable := slices.IndexFunc(s.Tasks, func(t *Task) bool { return seen.Unreachable[t.Name] != "" })
+	switch {
+	case len(seen.Questions) > 0:
+		q := seen.Questions[0]
+		c.Why = fmt.Sprintf("%s asks: %s; answer with `delegate reply %s --body TEXT`", q.From, question(q.Body, q.Options), q.ID)
+		c.Err = contracts.NeedsAnswer(c.Why)
+	case onlyGatesRemain:
+		g := gates[0]
+		c.Why = fmt.Sprintf("%s waits at a gate: %s; answer with `delegate gate resolve %s --resolution TEXT`",
+			g.Task, question(g.Question.Question, g.Options), g.GateID)
+		c.Err = contracts.NeedsAnswer(c.Why)
+	case unreachable >= 0:
+		name := s.Tasks[unreachable].Name
+		c.Err = contracts.Errorf[contracts.OutOfReach]("%s waits for its task %s: %s", id, name, seen.Unreachable[name])
+	}
+	return c
+}
+
+func question(text string, options []string) string {
+	if len(options) == 0 {
+		return plaintext.OneLine(text, 500)
+	}
+	return plaintext.OneLine(text, 500) + " [" + plaintext.OneLine(List(options, ""), 300) + "]"
+}
+
+// openGates returns the gates that hold a task up.
+func (s *State) openGates(all TaskStates) []contracts.Gate {
+	gates := []contracts.Gate{}
+	for _, t := range s.Tasks {
+		for _, g := range t.Gates {
+			if g.Open() && atGate(all.Of(t)) {
+				gates = append(gates, g.Gate)
+			}
+		}
+	}
+	return gates
+}
+
+// Report returns the flow's JSON.
+func (s *State) Report(seen Observation, now time.Time) *contracts.Flow {
+	m := s.Meta
+	all := s.TaskStates()
+	condition := s.Condition(seen)
+	r := &contracts.Flow{
+		Schema: contracts.FlowSchema, FlowID: &m.FlowID, State: condition.State, Why: condition.Why, Objective: m.Plan.Objective,
+		Paths: s.Paths(), LeftInTree: s.leftInTree(), Dropped: append([]string{}, s.dropped...), Applied: s.Applied,
+		Tokens: s.spent.tokens, KnownCostUSD: s.spent.usd, Tasks: []contracts.TaskReport{}, Verify: []contracts.Check{},
+		Gates: s.openGates(all), Questions: append([]contracts.Message{}, seen.Questions...),
+		Workspace: m.Plan.Workspace, Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), StartedAt: m.StartedAt,
+		Warnings: append([]string{}, contracts.Value(s.End).Warnings...),
+	}
+	r.Tokens.Fidelity = cmp.Or(r.Tokens.Fidelity, contracts.Unavailable)
+	if s.spent.runs > 0 && s.spent.withCost == s.spent.runs {
+		r.CostUSD = new(s.spent.usd)
+	}
+	for _, t := range s.Tasks {
+		task := s.ReportTask(t, all)
+		task.Detail = cmp.Or(task.Detail, contracts.OrNull(seen.Unreachable[t.Name]))
+		r.Tasks = append(r.Tasks, task)
+	}
+	if checks := s.Final.Latest(); checks != nil {
+		r.VerifyRunID = &checks.RunID
+		r.Verify = append(r.Verify, contracts.Value(checks.Result).Verify...)
+	}
+	if s.End != nil {
+		now = s.End.T.Time
+		r.Status, r.StatusReason = &s.End.Status, s.End.Detail
+		r.EndedAt = s.End.T
+		r.Paths = s.End.Paths
+	}
+	r.ElapsedS = math.Round(max(0, now.Sub(m.StartedAt.Time).Seconds())*10) / 10
+	return r
+}
+
+// Paths returns what the completed tasks changed. Outside git it is nil.
+func (s *State) Paths() (paths []string) {
+	if s.Meta.Checkout != "" {
+		paths = []string{}
+	}
+	for _, t := range s.Tasks {
+		if won := s.Winner(t); won != nil {
+			paths = append(paths, won.Result.Paths...)
+		}
+	}
+	return Distinct(paths)
+}
+
+// leftInTree returns the paths that were changed in a shared workspace, and not as
+// the work of a completed task. An attempt's paths cover its task's earlier ones.
+func (s *State) leftInTree() []string {
+	paths := []string{}
+	seen := map[*Task]bool{s.Final: true}
+	for _, a := range slices.Backward(s.Attempts) {
+		if !s.Shared() || a.Live() || seen[a.Task] {
+			continue
+		}
+		seen[a.Task] = true
+		if !s.Won(a) {
+			paths = append(paths, a.Result.Paths...)
+		}
+	}
+	return Distinct(paths)
+}
+
+// ReportTask returns one task's part of the flow's JSON.
+func (s *State) ReportTask(t *Task, all TaskStates) contracts.TaskReport {
+	d := all.Of(t)
+	r := contracts.TaskReport{
+		Name: t.Name, State: d.State, Reason: contracts.OrNull(d.Reason), Detail: contracts.OrNull(d.Detail), Skipped: d.Skipped,
+		Needs: append([]string{}, t.Needs...), Attempts: []contracts.Attempt{},
+	}
+	for _, agent := range t.Agents {
+		r.Harnesses = append(r.Harnesses, agent.Harness)
+	}
+	for _, a := range t.Attempts {
+		r.Attempts = append(r.Attempts, contracts.Attempt{Dispatch: a.Dispatch, AttemptResult: a.Result, Won: a == s.Winner(t)})
+	}
+	if d.Skipped {
+		r.Paths = []string{}
+	} else if len(t.Attempts) > 0 {
+		shown := cmp.Or(s.byRun[d.RunID], t.Attempts[len(t.Attempts)-1])
+		result := contracts.Value(shown.Result)
+		r.RunID, r.Paths, r.Output = &shown.RunID, result.Paths, result.Output
+	}
+	return r
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+)
+
+// TaskStates holds each task's state. What is not a decision in the journal is
+// derived, so that it lifts by itself when its cause does.
+type TaskStates []contracts.Decision
+
+// Of returns one task's state.
+func (all TaskStates) Of(t *Task) contracts.Decision { return all[t.index] }
+
+// Stuck reports whether a task will not complete unless someone steps in.
+func Stuck(d contracts.Decision) bool {
+	return d.State == contracts.TaskFailed || d.State == contracts.TaskBlocked && !atGate(d)
+}
+
+func atGate(d contracts.Decision) bool {
+	return d.State == contracts.TaskBlocked && d.Reason == contracts.AtGate && !d.ByHand
+}
+
+func active(d contracts.Decision) bool {
+	return d.State == contracts.TaskReady || d.State == contracts.TaskDispatched
+}
+
+func unfinished(d contracts.Decision) bool { return d.State != contracts.TaskCompleted && !Stuck(d) }
+
+func blocked(reason, detail string) contracts.Decision {
+	return contracts.Decision{State: contracts.TaskBlocked, Reason: reason, Detail: detail}
+}
+
+func failed(reason, detail string) contracts.Decision {
+	return contracts.Decision{State: contracts.TaskFailed, Reason: reason, Detail: detail}
+}
+
+func describe(d contracts.Decision) string {
+	if d.Detail == "" {
+		return string(d.State)
+	}
+	return string(d.State) + " (" + plaintext.OneLine(d.Detail, 300) + ")"
+}
+
+// TaskStates returns the state of every task.
+func (s *State) TaskStates() TaskStates {
+	all := make(TaskStates, len(s.Tasks))
+	overBudget := s.OverBudget()
+	anyStuck := false
+	for _, t := range s.order {
+		all[t.index] = s.taskState(t, all, overBudget, anyStuck)
+		anyStuck = anyStuck || Stuck(all.Of(t))
+	}
+	return all
+}
+
+// taskState is the table of task states in contracts/flow.md. The first row that holds decides.
+func (s *State) taskState(t *Task, all TaskStates, overBudget string, anyStuck bool) contracts.Decision {
+	if t.decision != nil {
+		return *t.decision
+	}
+	var open *Gate
+	for _, g := range t.Gates {
+		switch {
+		case g.Rejected && contracts.Value(g.Resolution) != "":
+			return failed(contracts.AtGate, g.GateID+" was rejected: "+*g.Resolution)
+		case g.Rejected:
+			return failed(contracts.AtGate, g.GateID+" was rejected")
+		case g.Open() && open == nil:
+			open = g
+		}
+	}
+	met := t.unmet == 0
+	var blocker *Task
+	if !met && anyStuck {
+		met, blocker = t.needsMet(all)
+	}
+	switch {
+	case open == nil && (t.Latest() != nil || len(t.refused) > 0):
+		return contracts.Decision{State: contracts.TaskDispatched}
+	case blocker != nil && all.Of(blocker).Reason == contracts.OverBudget:
+		return blocked(contracts.OverBudget, overBudget)
+	case blocker != nil:
+		return blocked(contracts.Dependency, fmt.Sprintf("it needs %s, which is %s", blocker.Name, all.Of(blocker).State))
+	case s.cancelled:
+		return blocked(contracts.Cancelled, "the flow was cancelled first")
+	case s.closed:
+		return blocked(contracts.Cancelled, "the flow was closed first")
+	case met && overBudget != "" && !s.skippable(t):
+		return blocked(contracts.OverBudget, overBudget)
+	case open != nil:
+		return blocked(contracts.AtGate, open.GateID+" asks: "+open.Question.Question)
+	case !met:
+		return contracts.Decision{State: contracts.TaskPending}
+	}
+	return contracts.Decision{State: contracts.TaskReady}
+}
+
+// needsMet reports whether t may start, or names the need that keeps it from ever starting.
+func (t *Task) needsMet(all TaskStates) (met bool, blocker *Task) {
+	completed, waiting := 0, 0
+	for _, need := range t.Needed {
+		switch {
+		case need.Completed():
+			completed++
+		case !Stuck(all.Of(need)):
+			waiting++
+		// The need that failed says more than one that was stopped for it.
+		case blocker == nil || all.Of(blocker).Collateral:
+			blocker = need
+		}
+	}
+	if t.FanIn == contracts.CollectAll && waiting+completed > 0 {
+		blocker = nil
+	}
+	return blocker == nil && waiting == 0, blocker
+}
+
+// skippable reports whether all that t needs has measurably changed nothing.
+func (s *State) skippable(t *Task) bool {
+	if !t.SkipIfUnchanged || t.unmet > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(s.Ancestors(t, nil), func(earlier *Task) bool {
+		won := s.Winner(earlier)
+		return won != nil && (!won.Result.Measured || len(won.Result.Paths) > 0)
+	})
+}

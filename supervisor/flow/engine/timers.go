@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"cmp"
+	"time"
+)
+
+// A step that fails is tried again: for a moment, or for long if the machine is
+// short of something. The runs go on meanwhile.
+const (
+	retryBriefly    = time.Second
+	retryInShortage = time.Hour
+	// jobPause follows a job that failed, as on a full disk.
+	jobPause = 2 * time.Second
+)
+
+// Job is something slow that is done to a live run, outside the flow's lock:
+// waiting for its result, or cancelling it.
+type Job struct {
+	RunID  string
+	Cancel bool
+}
+
+// timers is what this process has failed at. The journal does not hold it, since
+// writing the journal may be what fails.
+type timers struct {
+	failingSince, retryAt time.Time
+	pausedUntil           map[Job]time.Time
+}
+
+// StepFailed has Next hold back its steps for a while, which grows with the time
+// that they have been failing. It returns false when it is time to give up.
+func (t *timers) StepFailed(now time.Time, shortage bool) (retry bool) {
+	if t.failingSince.IsZero() {
+		t.failingSince = now
+	}
+	failing := now.Sub(t.failingSince)
+	t.retryAt = now.Add(min(100*time.Millisecond+failing/4, 10*time.Second))
+	return failing <= retryBriefly || shortage && failing <= retryInShortage
+}
+
+// ForgetFailures undoes StepFailed.
+func (t *timers) ForgetFailures() { t.failingSince, t.retryAt = time.Time{}, time.Time{} }
+
+// JobFailed has Next leave a job out for a while.
+func (t *timers) JobFailed(job Job, now time.Time) {
+	if t.pausedUntil == nil {
+		t.pausedUntil = map[Job]time.Time{}
+	}
+	t.pausedUntil[job] = now.Add(jobPause)
+}
+
+// wait returns the jobs that are due, and when to wake.
+func (s *State) wait(now time.Time) (step Step) {
+	for _, a := range s.live {
+		jobs := []Job{{RunID: a.RunID}}
+		if a.Stopping {
+			jobs = append(jobs, Job{RunID: a.RunID, Cancel: true})
+		}
+		for _, job := range jobs {
+			until := s.pausedUntil[job]
+			if !now.Before(until) {
+				step.Jobs = append(step.Jobs, job)
+			} else if step.WakeAt.IsZero() || until.Before(step.WakeAt) {
+				step.WakeAt = until
+			}
+		}
+	}
+	// Until a failed step may be tried again, there is nothing to wake for.
+	step.WakeAt = cmp.Or(s.retryAt, step.WakeAt)
+	return step
+}

@@ -1,0 +1,82 @@
+package mail
+
+import (
+	"encoding/json"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/supervisor/run"
+)
+
+// excerpt is a flow as a worker on another host sees it: its tasks with their
+// states, and the worker's own mail. There it opens like any flow.
+type excerpt struct {
+	flow  journal.Folder
+	task  string
+	log   journal.Tail[contracts.FlowEntry]
+	mail  journal.Tail[contracts.MailEntry]
+	lines map[string][]json.RawMessage
+}
+
+// Excerpt is what every connection to the host of a task carries of its flow.
+func Excerpt(flow journal.Folder, task string) run.Excerpt {
+	x := &excerpt{flow: flow, task: task, lines: map[string][]json.RawMessage{}}
+	x.log.Path, x.mail.Path = flow.Path(journal.JournalFile), flow.Path(File)
+	return x
+}
+
+func (x *excerpt) Meta() ([]byte, error) {
+	m, err := journal.ReadJSON[contracts.FlowMeta](x.flow.Path(journal.MetaFile))
+	if err != nil {
+		return nil, err
+	}
+	return journal.Encode(contracts.FlowMeta{
+		Format: m.Format, FlowID: m.FlowID, ByHand: true, StartedAt: m.StartedAt,
+		Plan: contracts.Plan{Workspace: m.Plan.Workspace, Tasks: outline(m.Plan.Tasks)},
+	})
+}
+
+// outline keeps only what an address can name.
+func outline(tasks []contracts.Task) (bare []contracts.Task) {
+	for _, t := range tasks {
+		agents := make([]contracts.Agent, len(t.Agents))
+		for i, a := range t.Agents {
+			agents[i].Harness = a.Harness
+		}
+		bare = append(bare, contracts.Task{Name: t.Name, Needs: t.Needs, FanIn: t.FanIn, Race: t.Race, Agents: agents})
+	}
+	return bare
+}
+
+func (x *excerpt) Journals() (map[string][]json.RawMessage, error) {
+	if err := x.log.Read(x.addStep); err != nil {
+		return x.lines, err
+	}
+	return x.lines, x.mail.Read(x.addMail)
+}
+
+func (x *excerpt) addStep(e contracts.FlowEntry) {
+	// No supervisor is there, which would make the flow read as lost.
+	if e.Step == contracts.FlowSupervised {
+		return
+	}
+	bare := contracts.FlowEntry{T: e.T, Step: e.Step, Task: e.Task, RunID: e.RunID, Tasks: outline(e.Tasks), Dispatch: e.Dispatch, Status: e.Status}
+	if r := e.Result; r != nil {
+		bare.Result = &contracts.AttemptResult{Status: r.Status, Primary: r.Primary}
+	}
+	if d := e.Decision; d != nil {
+		bare.Decision = &contracts.Decision{State: d.State, RunID: d.RunID, Skipped: d.Skipped, Collateral: d.Collateral, ByHand: d.ByHand}
+	}
+	line, _ := json.Marshal(bare) // It was read from JSON.
+	x.lines[journal.JournalFile] = append(x.lines[journal.JournalFile], line)
+}
+
+func (x *excerpt) addMail(e contracts.MailEntry) {
+	// The news of a task's end or gate bears its name, and is the coordinator's.
+	own := contracts.Value(e.Message).From == x.task && e.Outbox != ""
+	if own || e.Box == x.task || e.Step == contracts.MailReset || slices.Contains(e.Recipients, x.task) {
+		line, _ := json.Marshal(e) // It was read from JSON.
+		x.lines[File] = append(x.lines[File], line)
+	}
+}

@@ -1,0 +1,141 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/plaintext"
+	"delegate/status"
+	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/run"
+)
+
+func (f *Flow) runFolder(a *engine.Attempt) journal.Folder { return f.Store().Folder(a.RunID) }
+
+// unattended opens the live attempts that no process here will give a result:
+// those that are lost, and those on other hosts.
+func (f *Flow) unattended() (runs []run.Handle) {
+	for _, a := range f.state.Live() {
+		if run.Supervised(f.runFolder(a)) || run.Finished(f.runFolder(a)) {
+			continue
+		}
+		if h, err := run.Open(f.runFolder(a)); err == nil {
+			runs = append(runs, h)
+		}
+	}
+	return runs
+}
+
+// collect recovers the attempts that are lost. It also exchanges mail and results
+// with other hosts, unless a scheduler is doing so. That can take seconds, so it
+// comes before the lock is taken. Whatever fails is tried again next time.
+func (f *Flow) collect(ctx context.Context) {
+	var all sync.WaitGroup
+	for _, h := range f.unattended() {
+		all.Go(func() {
+			ctx := ctx
+			if f.offline || run.Supervised(f.Folder) {
+				h = h.Offline()
+			} else if h.Look().State == contracts.Unreachable {
+				// A host that is down must not hold up every command for long.
+				var cancel func()
+				ctx, cancel = context.WithTimeout(ctx, time.Second)
+				defer cancel()
+			}
+			_, _ = h.Collect(ctx, false)
+		})
+	}
+	all.Wait()
+	f.offline = true
+}
+
+// readUsage tells the engine what the live attempts have used so far.
+func (f *Flow) readUsage() {
+	if f.Meta.Plan.Budget == (contracts.Budget{}) {
+		return
+	}
+	for _, a := range f.state.Live() {
+		a.Streamed = run.Spent(f.runFolder(a))
+	}
+}
+
+// recordOne journals the result of the attempt that finished first, if any has. It needs the lock.
+func (f *Flow) recordOne(ctx context.Context) (recorded bool, err error) {
+	var first *engine.Attempt
+	var result *contracts.Result
+	for _, a := range f.state.Live() {
+		folder := f.runFolder(a)
+		var stored *status.Stored
+		var err error
+		switch {
+		case run.Finished(folder):
+			stored, err = run.ReadResult(folder)
+		case run.Supervised(folder):
+		case run.Exists(folder):
+			_, err = run.Open(folder)
+		default:
+			// Runs are started under the lock, so whoever was starting this one has died.
+			return true, f.commit(contracts.FlowEntry{Step: contracts.Voided, RunID: a.RunID, Detail: "its run was never created"})
+		}
+		switch {
+		case transient(err) || contracts.Is[contracts.NewerFormat](err):
+			return false, err
+		case err != nil:
+			return true, f.record(ctx, a, damaged(err))
+		case stored != nil && (first == nil || stored.EndedAt.Before(result.EndedAt.Time)):
+			first, result = a, &stored.Result
+		}
+	}
+	if first == nil {
+		return false, nil
+	}
+	return true, f.record(ctx, first, attemptResult(result))
+}
+
+func (f *Flow) record(ctx context.Context, a *engine.Attempt, r *contracts.AttemptResult) error {
+	// Its last words come before the news of its end.
+	if err := f.mail.TakeIn(a); err != nil {
+		return err
+	}
+	if !r.Launched && r.Primary == contracts.BySupervisorLost && f.state.Scheduled() {
+		return f.commit(contracts.FlowEntry{Step: contracts.Voided, RunID: a.RunID, Detail: r.StatusReason})
+	}
+	if err := f.measure(ctx, a, r); err != nil {
+		return fmt.Errorf("recording the result of %s: %w", a.RunID, err)
+	}
+	return f.commit(contracts.FlowEntry{Step: contracts.Recorded, Task: a.Task.Name, RunID: a.RunID, Result: r})
+}
+
+// damaged is for an attempt whose run cannot be read. It has failed, and may have done anything.
+func damaged(err error) *contracts.AttemptResult {
+	r := &contracts.AttemptResult{Status: contracts.Failed, Primary: contracts.ByParseError, StatusReason: err.Error(), Launched: true}
+	r.Tokens.Fidelity = contracts.Unavailable
+	return r
+}
+
+// attemptResult takes what a flow needs from a run's result.
+func attemptResult(result *contracts.Result) *contracts.AttemptResult {
+	const maxSummary = 4000
+	launched := result.Launched != nil
+	r := &contracts.AttemptResult{
+		Status: result.Status, Primary: result.Provenance.Primary, StatusReason: result.StatusReason, FailureKind: result.FailureKind,
+		Summary: result.Summary, Verify: result.Verify, Paths: result.DirtyPathsChanged, Brought: result.BroughtAlong,
+		Measured: result.CoverageComplete, BrokeReadOnly: contracts.Value(result.ReadOnlyViolation),
+		SpendingCap: result.SpendingCap, Launched: launched, Resumable: launched && result.SessionID != nil,
+		Usage: contracts.Usage{Tokens: result.Tokens, CostUSD: result.CostUSD}, DurationMS: result.DurationMS,
+	}
+	if result.Status == contracts.Successful {
+		r.Shortfall = status.Accept(result)
+	}
+	if len(r.Summary) > maxSummary {
+		r.Summary = plaintext.OneLine(r.Summary, maxSummary)
+	}
+	if result.HasOutput() {
+		r.Output = result.Output
+	}
+	return r
+}
