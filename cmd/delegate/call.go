@@ -25,8 +25,8 @@ type call struct {
 	stdout, stderr *view.Screen
 	args           []string
 	json           bool
-	// careful is set by a command that must tidy up after a Ctrl-C: ctx then
-	// ends, where otherwise the process would.
+	// careful is set by a command that must tidy up after a Ctrl-C. The first one
+	// then ends ctx instead of the process.
 	careful    atomic.Bool
 	interrupts chan os.Signal
 }

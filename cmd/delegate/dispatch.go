@@ -48,7 +48,8 @@ func (cmd command) flags(c *call) (*pflag.FlagSet, func(*call) error) {
 func dispatch(c *call, args []string) error {
 	switch {
 	case len(args) == 0:
-		return errors.Join(printOverview(c.stderr, ""), contracts.Refusef("give a command"))
+		_ = printOverview(c.stderr, "") // The refusal says enough.
+		return contracts.Refusef("give a command")
 	case args[0] == completeCommand:
 		return complete(c, args[1:])
 	case args[0] == "--help" || args[0] == "-h":

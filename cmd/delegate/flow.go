@@ -89,7 +89,7 @@ func flowRunCommand(flags *pflag.FlagSet) func(*call) error {
 		}
 		c.notify("%s", started.FlowID)
 		c.warn(started.Warnings)
-		return seeThrough(c, service, started.FlowID, &format)
+		return awaitAndPrint(c, service, started.FlowID, &format)
 	})
 }
 

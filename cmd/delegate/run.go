@@ -32,13 +32,13 @@ func runCommand(flags *pflag.FlagSet) func(*call) error {
 		}
 		c.notify("%s", started.RunID)
 		c.warn(started.Warnings)
-		return seeThrough(c, service, started.RunID, &format)
+		return awaitAndPrint(c, service, started.RunID, &format)
 	})
 }
 
-// seeThrough waits for what was just started and prints its result. Ctrl-C
+// awaitAndPrint waits for what was just started and prints its result. Ctrl-C
 // cancels it; other signals end only this process.
-func seeThrough(c *call, service *supervisor.Service, id string, format *resultFormat) error {
+func awaitAndPrint(c *call, service *supervisor.Service, id string, format *resultFormat) error {
 	outcome, err := follow(c, service, id)
 	interrupted := c.ctx.Err() != nil
 	if interrupted {

@@ -28,12 +28,14 @@ func logsCommand(flags *pflag.FlagSet) func(*call) error {
 	flags.BoolVar(&o.Raw, "raw", false, "print the CLI's own records, masked")
 	flags.BoolVar(&o.Stderr, "stderr", false, "print its stderr instead")
 	return withService(func(c *call, service *supervisor.Service) error {
-		if o.Limit = contracts.Value(limit); limit != nil && o.Limit == 0 {
+		o.Limit = contracts.Value(limit)
+		if limit != nil && o.Limit == 0 {
 			return contracts.Refusef("--limit is 0; give 1 or more, or leave it out to print everything")
 		}
 		out := bufio.NewWriterSize(c.stdout, 64<<10)
 		o.CaughtUp = out.Flush
-		page, empty := view.Transcript{Style: c.stdout.Style}, true
+		page := view.Transcript{Style: c.stdout.Style}
+		empty := true
 		o.Tag = page.Expect
 		err := service.Logs(c.ctx, c.args[0], o, func(line contracts.LogLine) (err error) {
 			empty = false
@@ -51,7 +53,9 @@ func logsCommand(flags *pflag.FlagSet) func(*call) error {
 		if err == nil && empty && !o.Stderr && !c.json {
 			c.notify("nothing in the transcript; `delegate logs %s --stderr` shows what went to stderr", c.args[0])
 		}
-		return cmp.Or(err, out.Flush())
+		// What was read before an error is still printed.
+		flushErr := out.Flush()
+		return cmp.Or(err, flushErr)
 	})
 }
 

@@ -40,9 +40,9 @@ type model struct {
 
 	rows   []*supervisor.Row
 	loaded bool
-	// trouble is why the last refresh failed.
-	trouble error
-	items   []item
+	// refreshErr is why the last refresh failed.
+	refreshErr error
+	items      []item
 	// opened overrides, by a flow's id, whether it shows its tasks.
 	opened map[string]bool
 	// The cursor stays on the first row, the most pressing, until a key pins it to an item.
@@ -131,15 +131,15 @@ func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 			m.background = dark
 		}
 	case refreshed:
-		m.loaded, m.trouble = true, msg.err
+		m.loaded, m.refreshErr = true, msg.err
 		if msg.err == nil {
 			m.rows = msg.rows
 			m.unfold()
 		}
-	case docked:
+	case loaded:
 		m.dock.receive(msg)
 	case acted:
-		m.conclude(msg)
+		m.showActed(msg)
 	case tea.PasteMsg:
 		if m.prompt != nil {
 			m.prompt.insert(msg.Content)
@@ -147,7 +147,7 @@ func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 	case tea.KeyPressMsg:
 		cmd = m.press(msg)
 	}
-	m.redock()
+	m.loadDock()
 	return m, cmd
 }
 

@@ -39,7 +39,7 @@ type dock struct {
 	load int
 	stop context.CancelFunc
 	draw page
-	// lines caches the drawing, and top is the first in sight unless atEnd.
+	// lines caches the drawing, and top is the first visible one unless atEnd.
 	lines []string
 	top   int
 	atEnd bool
@@ -56,12 +56,13 @@ type subject struct {
 	done, live, hasResult bool
 }
 
-type docked struct {
+// loaded is a page that a loading has produced.
+type loaded struct {
 	load int
 	draw page
 }
 
-func (d *dock) receive(msg docked) {
+func (d *dock) receive(msg loaded) {
 	if msg.load == d.load {
 		d.draw, d.lines = msg.draw, nil
 	}
@@ -81,15 +82,15 @@ func paragraph(text string, width int, dress func(string) string) string {
 	return strings.Join(lines, "\n")
 }
 
-// redock loads what the selection calls for, if that has changed.
-func (m *model) redock() {
+// loadDock loads what the selection calls for, if that has changed.
+func (m *model) loadDock() {
 	d, it := &m.dock, m.selected()
 	row := it.row()
 	wanted := subject{key: it.key(), tab: d.tab}
 	if row != nil {
 		// Following would recover what is lost or adrift, which a look must not do.
-		orphan := row.State == contracts.Lost || row.State == contracts.Adrift
-		wanted.run, wanted.done, wanted.live = row.ID, row.State == contracts.Done, row.State.Unfinished() && !orphan
+		unsupervised := row.State == contracts.Lost || row.State == contracts.Adrift
+		wanted.run, wanted.done, wanted.live = row.ID, row.State == contracts.Done, row.State.Unfinished() && !unsupervised
 		wanted.hasResult = row.HasResult
 	}
 	if wanted != d.shows {
@@ -99,21 +100,22 @@ func (m *model) redock() {
 		if wanted.key != d.shows.key || wanted.tab != d.shows.tab {
 			d.draw, d.lines, d.top, d.atEnd = nil, nil, 0, d.tab == transcriptTab
 		}
-		d.shows, d.load = wanted, d.load+1
-		if inHand(it, d.tab) == nil {
+		d.shows = wanted
+		d.load++
+		if readyPage(it, d.tab) == nil {
 			ctx, stop := context.WithCancel(m.ctx)
 			load := d.load
 			d.stop = stop
 			m.busy.Go(func() { m.load(ctx, wanted, load) })
 		}
 	}
-	if draw := inHand(it, d.tab); draw != nil {
-		d.receive(docked{d.load, draw})
+	if draw := readyPage(it, d.tab); draw != nil {
+		d.receive(loaded{d.load, draw})
 	}
 }
 
-// inHand returns the page for an item if it needs no loading.
-func inHand(it item, t tab) page {
+// readyPage returns the page for an item if it needs no loading.
+func readyPage(it item, t tab) page {
 	switch row := it.row(); {
 	case it.top == nil:
 		return note("")
@@ -131,7 +133,7 @@ func inHand(it item, t tab) page {
 
 // load runs beside the model, and touches only its fields that never change.
 func (m *model) load(ctx context.Context, s subject, load int) {
-	show := func(draw page) { m.send(docked{load, draw}) }
+	show := func(draw page) { m.send(loaded{load, draw}) }
 	// A held arrow key passes over rows; only the one where it stops is read.
 	err := pause(ctx, 40*time.Millisecond)
 	switch {
@@ -241,8 +243,8 @@ func (m *model) content() []string {
 	return m.dock.lines
 }
 
-// sight returns the first line in sight, and the last that can be the first.
-func (m *model) sight() (top, last int) {
+// scrollPosition returns the index of the top visible line, and the largest that it can be.
+func (m *model) scrollPosition() (top, last int) {
 	last = max(0, len(m.content())-(m.dockHeight()-len(m.banner())))
 	if m.dock.atEnd {
 		return last, last
@@ -251,7 +253,7 @@ func (m *model) sight() (top, last int) {
 }
 
 func (m *model) scroll(by int) {
-	top, last := m.sight()
+	top, last := m.scrollPosition()
 	m.dock.top = max(0, min(top+by, last))
 	m.dock.atEnd = m.dock.top == last && m.dock.tab == transcriptTab
 }

@@ -56,7 +56,7 @@ func (m *model) View() tea.View {
 			v.Cursor = tea.NewCursor(1+ansi.StringWidth(body[len(body)-1]), len(lines)+len(body))
 		}
 	case len(m.items) > 0:
-		top, last := m.sight()
+		top, last := m.scrollPosition()
 		rule, body = m.dockRule(top, last), append(m.banner(), m.content()[top:min(len(m.content()), top+m.height)]...)
 	}
 	lines = append(lines, rule)
@@ -98,7 +98,7 @@ func (m *model) title() string {
 	return view.Cut(view.Left(" "+m.style.Bold("delegate")+"  "+m.place, m.width-ansi.StringWidth(summary)-1)+" "+summary, m.width)
 }
 
-// list returns the column heads and the rows in sight.
+// list returns the column heads and the visible rows.
 func (m *model) list() []string {
 	height := m.listHeight()
 	m.first = max(0, min(m.first, m.cursor, len(m.items)-height), m.cursor-height+1)
@@ -242,8 +242,8 @@ func (m *model) footer() string {
 		keys = []string{"enter send", "esc back"}
 	case p != nil:
 		keys = []string{"↑↓ choose", "enter send", "esc back"}
-	case m.trouble != nil:
-		return m.style.Bad("Not up to date: " + safe(m.trouble.Error()))
+	case m.refreshErr != nil:
+		return m.style.Bad("Not up to date: " + safe(m.refreshErr.Error()))
 	default:
 		asks := it.asks()
 		if len(asks) > 0 {

@@ -152,7 +152,7 @@ func (m *model) act(answer string) {
 	})
 }
 
-func (m *model) conclude(a acted) {
+func (m *model) showActed(a acted) {
 	m.notice = notice{text: a.said}
 	if a.err != nil {
 		m.notice = notice{a.err.Error(), true}

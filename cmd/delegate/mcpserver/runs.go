@@ -83,9 +83,12 @@ func newest[T any](rows []T, n int) []T { return append([]T{}, rows[max(0, len(r
 func (s *server) list(_ context.Context, in listInput) (json.RawMessage, error) {
 	limit := max(1, min(cmp.Or(in.Limit, 20), 50))
 	runs, err := s.service.List(in.Here)
-	flows, flowErr := s.service.Flows(in.Here)
+	if err != nil {
+		return nil, err
+	}
+	flows, err := s.service.Flows(in.Here)
 	return reply(bounds{chars: usual.chars, items: limit, whole: true},
-		listing{newest(runs, limit), newest(flows, limit), len(runs), len(flows)}, cmp.Or(err, flowErr))
+		listing{newest(runs, limit), newest(flows, limit), len(runs), len(flows)}, err)
 }
 
 type diffInput struct {
