@@ -26,6 +26,10 @@ type (
 	Overview = overview.Overview
 	// Row is a run or a flow in it.
 	Row = overview.Row
+	// PlanKey is a key of a plan, which `flow new` and `task add` take as a flag.
+	PlanKey = plan.Key
+	// PlanValues is what such flags gave.
+	PlanValues = plan.Values
 	// ReleasedSpace says what went with a space.
 	ReleasedSpace = space.Released
 )
@@ -56,6 +60,18 @@ func (d *Service) Logs(ctx context.Context, id string, o LogOptions, each func(c
 func Summarize(f *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
 	return flow.Summarize(f, maxChars, maxItems)
 }
+
+// The shapes of a PlanKey that are no ordinary flag.
+const (
+	FileOnlyKey = plan.FileOnly
+	SwitchKey   = plan.Switch
+)
+
+// SettingKeys lists a plan's top-level keys.
+func SettingKeys() []PlanKey { return plan.SettingKeys() }
+
+// TaskKeys lists the keys of a task.
+func TaskKeys() []PlanKey { return plan.TaskKeys() }
 
 // Blueprints lists the built-in plans.
 func Blueprints() []contracts.Blueprint { return plan.Blueprints() }

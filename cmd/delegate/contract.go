@@ -10,7 +10,6 @@ import (
 	"delegate/cmd/delegate/mcpserver"
 	"delegate/contracts"
 	"delegate/supervisor"
-	"delegate/supervisor/flow/plan"
 )
 
 func contractCommand(*pflag.FlagSet) func(*call) error {
@@ -108,13 +107,13 @@ func fields() map[string][]string {
 		"skill":             contracts.Keys[contracts.Skill](),
 		"skill_install":     contracts.Keys[contracts.InstalledSkill](),
 		"version":           contracts.Keys[contracts.Build](),
-		"plan":              keyNames(plan.SettingKeys()),
-		"plan_task":         keyNames(plan.TaskKeys()),
+		"plan":              keyNames(supervisor.SettingKeys()),
+		"plan_task":         keyNames(supervisor.TaskKeys()),
 		"space_release":     contracts.Keys[supervisor.ReleasedSpace](),
 	}
 }
 
-func keyNames(keys []plan.Key) (names []string) {
+func keyNames(keys []supervisor.PlanKey) (names []string) {
 	for _, key := range keys {
 		names = append(names, key.Name)
 	}

@@ -10,12 +10,11 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
-	"delegate/supervisor/flow/plan"
 )
 
 // keyFlags declares a flag for each of a plan's keys, and returns where their values go.
-func keyFlags(flags *pflag.FlagSet, keys []plan.Key) plan.Values {
-	values := plan.Values{}
+func keyFlags(flags *pflag.FlagSet, keys []supervisor.PlanKey) supervisor.PlanValues {
+	values := supervisor.PlanValues{}
 	for _, key := range keys {
 		name := strings.ReplaceAll(key.Name, "_", "-")
 		add := func(text string) error {
@@ -23,8 +22,8 @@ func keyFlags(flags *pflag.FlagSet, keys []plan.Key) plan.Values {
 			return nil
 		}
 		switch key.Shape {
-		case plan.FileOnly:
-		case plan.Switch:
+		case supervisor.FileOnlyKey:
+		case supervisor.SwitchKey:
 			flags.BoolFunc(name, key.Usage, add)
 		default:
 			flags.FuncP(name, map[string]string{"harness": "H", "model": "m"}[name], key.Usage, add)
@@ -35,7 +34,7 @@ func keyFlags(flags *pflag.FlagSet, keys []plan.Key) plan.Values {
 
 func flowNewCommand(flags *pflag.FlagSet) func(*call) error {
 	var o flowOptions
-	settings := keyFlags(flags, plan.SettingKeys())
+	settings := keyFlags(flags, supervisor.SettingKeys())
 	o.declarePlace(flags)
 	return prints(nil, func(c *call, service *supervisor.Service) (*contracts.FlowStarted, error) {
 		c.careful.Store(true)
@@ -70,7 +69,7 @@ func flowResetCommand(flags *pflag.FlagSet) func(*call) error {
 
 func taskAddCommand(flags *pflag.FlagSet) func(*call) error {
 	var promptFile *string
-	keys := keyFlags(flags, plan.TaskKeys())
+	keys := keyFlags(flags, supervisor.TaskKeys())
 	textFlag(flags, &promptFile, "prompt-file", "", "read the prompt from `FILE`; - is stdin")
 	options := flags.StringArray("gate-options", nil, "the `ANSWERS` that --gate takes, separated by commas")
 	return withService(func(c *call, service *supervisor.Service) error {
