@@ -226,7 +226,6 @@ type Rehearsal struct {
 	Order       []string   `json:"order"`
 	Waves       [][]string `json:"waves"`
 	MissingCLIs []string   `json:"missing_clis"`
-	Warnings    []string   `json:"warnings"`
 	Note        string     `json:"note"`
 }
 

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,19 +32,19 @@ func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowReques
 	r := engine.New(m).Report(engine.Observation{Supervised: true}, m.StartedAt.Time)
 	r.DryRun, r.State = true, contracts.Rehearsed
 	r.FlowID, r.Paths, r.StartedAt = nil, nil, contracts.Time{}
+	r.Warnings = append(r.Warnings, slices.Concat(p.Warnings, budgetWarnings(&m.Plan))...)
 	r.Rehearsal = &contracts.Rehearsal{
 		Order: []string{}, Waves: engine.Waves(m), MissingCLIs: []string{},
-		Warnings: slices.Concat([]string{}, p.Warnings, budgetWarnings(&m.Plan)),
-		Note:     "This was a dry run: nothing was executed or stored, and every handoff was simulated. It proves nothing about logins or models.",
+		Note: "This was a dry run: nothing was executed or stored, and every handoff was simulated. " +
+			"It proves nothing about logins or models.",
 	}
 	for _, name := range slices.Concat(r.Waves...) {
 		if !slices.Contains(r.Order, name) {
 			r.Order = append(r.Order, name)
 		}
 	}
-	here := m.Plan
-	here.Tasks = slices.DeleteFunc(slices.Clone(here.Tasks), func(t contracts.Task) bool { return t.Host != "" })
-	for _, h := range harnessesOf(&here) {
+	here := slices.DeleteFunc(slices.Clone(m.Plan.Tasks), func(t contracts.Task) bool { return t.Host != "" })
+	for _, h := range harnessesOf(here) {
 		if !plan.Installed(h.Name) {
 			r.MissingCLIs = append(r.MissingCLIs, h.Name)
 		}
@@ -62,18 +61,21 @@ func checkChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta
 	return saveChange(ctx, store, m, filepath.Join(scratch, againstDir))
 }
 
-// harnessesOf returns the agent CLIs that a plan may use.
-func harnessesOf(plan *contracts.Plan) []*adapters.Harness {
-	return slices.DeleteFunc(adapters.Agents(), func(h *adapters.Harness) bool {
-		return !slices.ContainsFunc(plan.Tasks, func(t contracts.Task) bool {
-			return slices.Contains(t.Fallback, h.Name) || slices.ContainsFunc(t.Agents, func(a contracts.Agent) bool { return a.Harness == h.Name })
-		})
-	})
+// harnessesOf returns the agent CLIs that some tasks may use.
+func harnessesOf(tasks []contracts.Task) []*adapters.Harness {
+	var names []string
+	for _, t := range tasks {
+		names = append(names, t.Fallback...)
+		for _, agent := range t.Agents {
+			names = append(names, agent.Harness)
+		}
+	}
+	return slices.DeleteFunc(adapters.Agents(), func(h *adapters.Harness) bool { return !slices.Contains(names, h.Name) })
 }
 
 func budgetWarnings(plan *contracts.Plan) []string {
 	var silent []string
-	for _, h := range harnessesOf(plan) {
+	for _, h := range harnessesOf(plan.Tasks) {
 		if !h.CostReported {
 			silent = append(silent, h.Name)
 		}
@@ -81,5 +83,6 @@ func budgetWarnings(plan *contracts.Plan) []string {
 	if plan.Budget.USD == nil || len(silent) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("the cost of runs on %s is unknown, for none is reported, so the budget in usd cannot count them; budget.tokens can", strings.Join(silent, " and "))}
+	return []string{"the cost of runs on " + strings.Join(silent, " and ") + " is unknown, for none is reported, " +
+		"so the budget in usd cannot count them; budget.tokens can"}
 }
