@@ -8,7 +8,6 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/disk"
-	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/space/apply"
@@ -88,7 +87,7 @@ func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 	if held, err = w.destroyed(ctx, checkout); err != nil {
 		return nil, err
 	} else if len(held) > 0 && o.Force {
-		warnings = append(warnings, "it deletes or reverts what you had not committed in "+plaintext.Some(git.Report(held))+"; `delegate apply "+w.id+" --revert` brings that back")
+		warnings = append(warnings, "it deletes or reverts what you had not committed in "+git.Some(held...)+"; `delegate apply "+w.id+" --revert` brings that back")
 		held = nil
 	} else if len(held) > 0 {
 		applied.Held, warnings = git.Report(held), append(warnings, heldWarning(held))

@@ -159,5 +159,5 @@ func (w *work) moved(ctx context.Context, checkout git.Checkout, runs []*contrac
 	if len(touched) == 0 {
 		return nil
 	}
-	return []string{moved + plaintext.Some(git.Report(touched)) + " changed"}
+	return []string{moved + git.Some(touched...) + " changed"}
 }

@@ -7,7 +7,6 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
@@ -115,5 +114,5 @@ func (w *work) without(paths []git.Name) change.Set {
 }
 
 func heldWarning(held []git.Name) string {
-	return "the work deletes or reverts what you had not committed in " + plaintext.Some(git.Report(held)) + "; `apply` leaves that as you have it, unless you add --force"
+	return "the work deletes or reverts what you had not committed in " + git.Some(held...) + "; `apply` leaves that as you have it, unless you add --force"
 }

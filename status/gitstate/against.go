@@ -3,10 +3,7 @@ package gitstate
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -31,77 +28,19 @@ func Against(ctx context.Context, dir, ref, store string, exclude []string) (cha
 	if err != nil {
 		return change.Set{}, err
 	}
-	commits, err := c.Resolve(ctx, ref)
+	commit, err := c.Commit(ctx, ref)
 	if err != nil {
 		return change.Set{}, err
 	}
-	commit := commits[0]
 	if commit == "" {
 		return change.Set{}, contracts.Refusef("%q names no commit in %s; give a branch, tag or commit", ref, git.Printable(c.Root))
 	}
 	if fork, err := c.Git(ctx, "merge-base", commit, "HEAD"); err == nil {
 		commit = fork
 	}
-	s := survey{root: c.Root, exclude: inside(c.Root, append(slices.Clone(exclude), store)...), sizes: true}
-	s.skip = func(_ git.Checkout, submodule bool) bool { return !submodule }
+	s := survey{root: c.Root, exclude: inside(c.Root, append(slices.Clone(exclude), store)...), sizes: true, skip: notSubmodule}
 	m, err := compareCommit(ctx, c, s, commit, store, change.MaxPatched)
 	return m.Set(), err
-}
-
-// Start is what a user saw at one moment: a commit, and the uncommitted and
-// untracked work on top of it. Set holds files of any size. Its Gaps name what
-// could not be read.
-type Start struct {
-	Commit string
-	Set    change.Set
-	// Staged is true if the index tracks files that HEAD does not.
-	Staged bool
-}
-
-func startOf(m change.Manifest) Start {
-	staged := slices.ContainsFunc(m.Measured.Visible, func(line string) bool { return strings.ContainsAny(line[:min(2, len(line))], "ARC") })
-	return Start{Commit: m.Commit, Set: m.Set(), Staged: staged}
-}
-
-// Capture saves in store, durably, the starting tree of the checkout that holds
-// dir, on top of commit, or of HEAD if commit is "". The commit and StoreFile
-// are all that another machine needs. Submodules and linked worktrees inside the
-// checkout are left out; another repository inside it counts as plain files.
-func Capture(ctx context.Context, dir, commit, store string, exclude []string) (Start, error) {
-	c, err := locateOrRefuse(dir)
-	if err != nil {
-		return Start{}, err
-	}
-	return capture(ctx, c, "", commit, store, exclude)
-}
-
-// capture takes, for a submodule, the common git folder of the outermost checkout.
-func capture(ctx context.Context, c git.Checkout, common git.Name, commit, store string, exclude []string) (Start, error) {
-	if commit == "" {
-		commits, err := c.Resolve(ctx, "HEAD")
-		if err != nil {
-			return Start{}, err
-		}
-		if commit = commits[0]; commit == "" {
-			return Start{}, contracts.Refusef("%s has no commit yet; make one first", git.Printable(c.Root))
-		}
-	}
-	m, err := compareCommit(ctx, c, startSurvey(c, common, append(slices.Clone(exclude), store)), commit, store, math.MaxInt64)
-	return startOf(m), err
-}
-
-func startSurvey(c git.Checkout, common git.Name, exclude []string) survey {
-	skip := func(inner git.Checkout, submodule bool) bool { return submodule || inner.GitDir != inner.CommonDir }
-	return survey{root: c.Root, exclude: inside(c.Root, exclude...), common: common, filtered: true, skip: skip}
-}
-
-// LoadStart reads what Capture saved.
-func LoadStart(store string) (Start, error) {
-	m, err := change.LoadManifest(store)
-	if err == nil && !git.IsObjectID(m.Commit) {
-		err = fmt.Errorf("%s holds no starting tree", store)
-	}
-	return startOf(m), err
 }
 
 // compareCommit measures the tree against a baseline made of a commit.
@@ -113,13 +52,13 @@ func compareCommit(ctx context.Context, c git.Checkout, s survey, commit, store 
 	defer pack.Discard()
 	var files []tracked
 	var listing errgroup.Group
-	listing.Go(func() (err error) { files, err = listCommit(ctx, c, false, commit); return err })
+	listing.Go(func() (err error) { files, err = listCommit(ctx, git.In(c.Root), commit, ""); return err })
 	now, err := s.take(ctx, c.GitDir)
 	if err = errors.Join(err, listing.Wait()); err != nil {
-		return change.Manifest{}, git.NeedsGit(err)
+		return change.Manifest{}, err
 	}
-	if now.parts[0].Head == "" {
-		return change.Manifest{}, errors.New(strings.Join(now.gaps, "; "))
+	if err := now.readable(); err != nil {
+		return change.Manifest{}, err
 	}
 	base := &baseline{Root: git.Name(c.Root), Parts: slices.Clone(now.parts)}
 	for i := 0; i < len(files); i++ { // grows by the files of submodules
@@ -132,14 +71,12 @@ func compareCommit(ctx context.Context, c git.Checkout, s survey, commit, store 
 				base.tracked = append(base.tracked, file)
 			}
 		} else if at := slices.IndexFunc(base.Parts, func(p git.Part) bool { return p.Path == file.path }); at >= 0 {
-			inner, err := listCommit(ctx, base.Parts[at].Checkout(c.Root), true, file.id)
+			inner, err := listCommit(ctx, base.Parts[at].Checkout(c.Root).Pinned(), file.id, file.path+"/")
 			if err != nil {
-				base.Parts[at].Head, now.gaps = "", append(now.gaps, "the submodule "+unreadable(file.path, err))
+				base.Parts[at].Head = ""
+				now.gaps = append(now.gaps, "the submodule "+unreadable(file.path, err))
 			}
-			for _, f := range inner {
-				f.path = file.path + "/" + f.path
-				files = append(files, f)
-			}
+			files = append(files, inner...)
 		}
 	}
 	sortTracked(base.tracked)
@@ -148,14 +85,20 @@ func compareCommit(ctx context.Context, c git.Checkout, s survey, commit, store 
 	if err != nil {
 		return change.Manifest{}, err
 	}
-	m.Commit, m.Measured.Gaps, m.Measured.Complete = commit, change.LimitGaps(d.gaps), len(d.gaps) == 0
+	m.Commit = commit
+	m.Measured.Gaps, m.Measured.Complete = change.LimitGaps(d.gaps), len(d.gaps) == 0
 	return m, pack.Finish(m)
 }
 
-func listCommit(ctx context.Context, c git.Checkout, pinned bool, commit string) ([]tracked, error) {
-	out, _, err := git.Output(ctx, c.Cmd(ctx, pinned, "ls-tree", "-r", "-z", commit))
+// listCommit returns the files of a commit, with prefix before each path.
+func listCommit(ctx context.Context, run git.Runner, commit string, prefix git.Name) ([]tracked, error) {
+	out, err := run.Git(ctx, "ls-tree", "-r", "-z", commit)
 	if err != nil {
 		return nil, err
 	}
-	return parseTree(out)
+	files, err := parseTree(out)
+	for i := range files {
+		files[i].path = prefix + files[i].path
+	}
+	return files, err
 }

@@ -1,11 +1,12 @@
 // Package gitstate measures what changed in a git work tree, and keeps the
-// change as a value from which patches are made. It never writes to the
+// change as a change.Set. It never writes to the
 // repository that it measures. contracts/git.md is its specification.
 package gitstate
 
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -61,7 +62,7 @@ func Begin(ctx context.Context, dir, store string, exclude []string, follow ...g
 		return contracts.Baseline{}, ctx.Err()
 	}
 	identity := make(chan string, 1)
-	go func() { identity <- c.Identity(ctx) }()
+	go func() { identity <- git.Identity(ctx, c.Root) }()
 	dirty, err := recording{dir: dir, exclude: exclude, follow: follow}.write(ctx, c, store)
 	if err == nil {
 		err = journal.Sync(filepath.Dir(store))
@@ -108,7 +109,8 @@ func (r recording) write(ctx context.Context, c git.Checkout, store string) (dir
 	tree := change.NewTree(c.Root)
 	for _, path := range r.follow {
 		_, loose := snap.loose[path]
-		if _, tracked := findTracked(snap.tracked, path); loose || tracked || !path.Safe() || slices.ContainsFunc(base.Exclude, path.Under) {
+		_, tracked := findTracked(snap.tracked, path)
+		if loose || tracked || !path.Safe() || slices.ContainsFunc(base.Exclude, path.Under) {
 			continue
 		}
 		if info, _ := tree.Lstat(path); change.ModeOf(info) != 0 {
@@ -118,10 +120,12 @@ func (r recording) write(ctx context.Context, c git.Checkout, store string) (dir
 	for _, path := range slices.Sorted(maps.Keys(snap.loose)) {
 		file := looseFile{Path: path}
 		info, err := tree.Lstat(path)
+		file.Mode = change.ModeOf(info)
 		if err != nil {
 			file.Mode = change.Regular
-		} else if file.Mode = change.ModeOf(info); file.Exists() {
-			if file.Stamp = disk.StampOf(info); info.Size() <= maxHashed {
+		} else if file.Exists() {
+			file.Stamp = disk.StampOf(info)
+			if info.Size() <= maxHashed {
 				file.Version, err = tree.ReadInto(ctx, path, info, pack, info.Size() <= change.MaxPatched)
 				file.From = ""
 			}
@@ -172,4 +176,15 @@ func (b *baseline) predates(stamp disk.FileStamp) bool {
 		return stamp.Changed+int64(2*time.Second) < b.Taken
 	}
 	return stamp.Changed < b.Taken
+}
+
+// SaveBaseline records in store the state of the checkout at root, for Since. It is
+// Begin for a checkout whose git folder the caller trusts, and it replaces an earlier baseline.
+func SaveBaseline(ctx context.Context, root, store string, cache *StatusCache, exclude []string, follow ...git.Name) error {
+	c, ok := git.At(root)
+	if !ok {
+		return fmt.Errorf("%s is no longer a git work tree", git.Printable(root))
+	}
+	_, err := recording{dir: root, exclude: exclude, follow: follow, cache: cache, known: []git.Name{git.Name(c.GitDir)}}.write(ctx, c, store)
+	return err
 }

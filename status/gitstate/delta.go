@@ -14,7 +14,7 @@ import (
 )
 
 // delta finds the changes between a baseline and a snapshot. Git only names the
-// suspects; the bytes in the work tree decide.
+// paths that may have changed; the bytes in the work tree decide.
 type delta struct {
 	base  *baseline
 	now   *snapshot
@@ -28,16 +28,18 @@ type delta struct {
 }
 
 func (d *delta) run(ctx context.Context) (change.Manifest, error) {
-	d.tree, d.loose, d.ignored = change.NewTree(string(d.base.Root)), make(map[git.Name]looseFile, len(d.base.Loose)), map[git.Name]bool{}
+	d.tree = change.NewTree(string(d.base.Root))
+	d.loose = make(map[git.Name]looseFile, len(d.base.Loose))
+	d.ignored = map[git.Name]bool{}
 	for _, file := range d.base.Loose {
 		d.loose[file.Path] = file
 	}
 	for _, path := range d.base.Ignored {
 		d.ignored[path] = true
 	}
-	suspects := d.suspects()
+	candidates := d.candidates()
 	var wasClean, leftOut []tracked
-	for _, path := range suspects {
+	for _, path := range candidates {
 		if _, dirty := d.loose[path]; dirty {
 			continue
 		}
@@ -53,7 +55,7 @@ func (d *delta) run(ctx context.Context) (change.Manifest, error) {
 	before, after := d.fetch(ctx, d.base.Parts, wasClean), d.fetch(ctx, d.now.parts, leftOut)
 
 	var found change.Manifest
-	for _, path := range suspects {
+	for _, path := range candidates {
 		ch, changed := d.compare(ctx, path, before, after)
 		if err := ctx.Err(); err != nil {
 			return found, err
@@ -64,7 +66,8 @@ func (d *delta) run(ctx context.Context) (change.Manifest, error) {
 		if ch.Before.At > 0 {
 			var err error
 			if ch.Before, err = d.pack.Adopt(ch.Before); err != nil {
-				ch.Before.At, d.gaps = 0, append(d.gaps, "the baseline of "+unreadable(path, err))
+				ch.Before.At = 0
+				d.gaps = append(d.gaps, "the baseline of "+unreadable(path, err))
 			}
 		}
 		found.Changes = append(found.Changes, ch)
@@ -78,8 +81,8 @@ func (d *delta) run(ctx context.Context) (change.Manifest, error) {
 	return found, ctx.Err()
 }
 
-// suspects returns, sorted, every path that was or is loose or whose index entry differs.
-func (d *delta) suspects() []git.Name {
+// candidates returns, sorted, every path that was or is loose or whose index entry differs.
+func (d *delta) candidates() []git.Name {
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(d.loose)), maps.Keys(d.now.loose))
 	for was, is := d.base.tracked, d.now.tracked; len(was)+len(is) > 0; {
 		switch {

@@ -9,12 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"delegate/status/gitstate/git"
 )
 
-var filterAttribute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\sfilter=([\w-]+)`) })
+var filterAttribute = regexp.MustCompile(`\sfilter=([\w-]+)`)
 
 // lossilyFiltered lists the files under a clean filter that may drop content, as
 // one that strips a notebook's outputs does. Git calls them clean, yet has no copy of them.
@@ -27,13 +26,14 @@ func lossilyFiltered(ctx context.Context, p git.Part, s survey, index []tracked)
 		}
 	}
 	var specs []string
-	for _, found := range filterAttribute().FindAllStringSubmatch(rules, -1) {
+	for _, found := range filterAttribute.FindAllStringSubmatch(rules, -1) {
 		// These give back exactly what they took, and their files can be huge.
 		if name := found[1]; name != "lfs" && name != "annex" && !strings.HasPrefix(name, "git-crypt") {
 			specs = append(specs, ":(attr:filter="+name+")")
 		}
 	}
-	if slices.Sort(specs); len(specs) == 0 {
+	slices.Sort(specs)
+	if len(specs) == 0 {
 		return nil
 	}
 	run, err := p.Open(ctx, s.root, slices.Contains(s.known, p.GitDir))
@@ -41,6 +41,6 @@ func lossilyFiltered(ctx context.Context, p git.Part, s survey, index []tracked)
 		return nil
 	}
 	// Without the list, such a file's old side is git's copy.
-	out, _, _ := git.Output(ctx, run(append([]string{"ls-files", "-z", "--"}, slices.Compact(specs)...)...))
+	out, _ := run.With("ls-files", "-z", "--").Git(ctx, slices.Compact(specs)...)
 	return git.SplitNames(out)
 }

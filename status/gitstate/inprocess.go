@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 
+	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 
@@ -15,8 +15,24 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-func openInProcess(c git.Checkout) (*gogit.Repository, error) {
-	return gogit.PlainOpenWithOptions(c.Root, &gogit.PlainOpenOptions{EnableDotGitCommonDir: true})
+func openInProcess(c git.Checkout) (repo *gogit.Repository, files []tracked, err error) {
+	repo, err = gogit.PlainOpenWithOptions(c.Root, &gogit.PlainOpenOptions{EnableDotGitCommonDir: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	index, err := repo.Storer.Index()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, entry := range index.Entries {
+		file := tracked{path: git.Name(entry.Name), id: entry.Hash.String(), mode: change.Mode(entry.Mode), tag: 'H'}
+		if entry.SkipWorktree {
+			file.tag = 'S'
+		}
+		files = append(files, file)
+	}
+	sortTracked(files)
+	return repo, files, nil
 }
 
 // askInProcess answers as git would, for a machine without git. go-git cannot
@@ -44,7 +60,7 @@ func askInProcess(ctx context.Context, c git.Checkout) (statusReport, []tracked,
 }
 
 func readInProcess(c git.Checkout) (report statusReport, files []tracked, err error) {
-	repo, err := openInProcess(c)
+	repo, files, err := openInProcess(c)
 	if err != nil {
 		return report, nil, err
 	}
@@ -56,18 +72,6 @@ func readInProcess(c git.Checkout) (report statusReport, files []tracked, err er
 	if head, err = repo.Head(); err == nil {
 		report.commit = head.Hash().String()
 	}
-	index, err := repo.Storer.Index()
-	if err != nil {
-		return report, nil, err
-	}
-	for _, entry := range index.Entries {
-		file := tracked{path: git.Name(entry.Name), id: entry.Hash.String(), mode: change.Mode(entry.Mode), tag: 'H'}
-		if entry.SkipWorktree {
-			file.tag = 'S'
-		}
-		files = append(files, file)
-	}
-	sortTracked(files)
 	worktree, err := repo.Worktree()
 	if err != nil {
 		return report, nil, err
@@ -87,40 +91,20 @@ func readInProcess(c git.Checkout) (report statusReport, files []tracked, err er
 	return report, files, err
 }
 
-func trackedInProcess(c git.Checkout, dir string) bool {
-	repo, err := openInProcess(c)
-	if err != nil {
-		return false
-	}
-	index, err := repo.Storer.Index()
-	if err != nil {
-		return false
-	}
-	below := append(inside(c.Root, dir), "")[0]
-	for _, entry := range index.Entries {
-		if git.Name(entry.Name).Under(below) {
-			return true
-		}
-	}
-	return false
-}
-
-// Tracked reports whether git tracks any file under dir. A repository that git
-// cannot read, like a machine without git, tracks none.
+// Tracked reports whether git tracks any file under dir. A repository that git cannot read tracks none.
 func Tracked(ctx context.Context, dir string) (bool, error) {
 	c, ok := git.Locate(dir)
 	if !ok {
 		return false, nil
 	}
-	dir, err := git.RealPath(dir)
-	if err != nil {
-		return false, err
-	}
+	dir = disk.RealPath(dir)
 	bounded, cancel := context.WithTimeout(ctx, git.ProbeLimit)
 	defer cancel()
 	out, err := c.Git(bounded, "--literal-pathspecs", "ls-files", "-z", "--", dir)
-	if errors.Is(err, exec.ErrNotFound) {
-		return trackedInProcess(c, dir), nil
+	if !errors.Is(err, git.ErrMissing) {
+		return out != "", ctx.Err()
 	}
-	return out != "", ctx.Err()
+	_, index, _ := openInProcess(c)
+	below := cmp.Or(inside(c.Root, dir)...)
+	return slices.ContainsFunc(index, func(file tracked) bool { return file.path.Under(below) }), nil
 }

@@ -22,7 +22,7 @@ import (
 // failed or ctx ended, and the call can be repeated.
 func Measure(ctx context.Context, store string, cache *StatusCache) (contracts.Changes, error) {
 	base, err := loadBaseline(store)
-	// Looked at second: a finishing Measure publishes this and then removes that.
+	// The order matters: another Measure stores the changes, and only then removes the baseline.
 	path := change.StoreFile(store)
 	if journal.Exists(path) {
 		var done change.Manifest
@@ -38,15 +38,7 @@ func Measure(ctx context.Context, store string, cache *StatusCache) (contracts.C
 	case err != nil:
 		return contracts.Changes{}, err
 	}
-	pack, err := change.NewPack(path)
-	if err != nil {
-		return contracts.Changes{}, err
-	}
-	defer pack.Discard()
-	found, _, err := base.measure(ctx, pack, cache)
-	if err == nil {
-		err = pack.Finish(found)
-	}
+	found, err := base.saveChanges(ctx, store, cache)
 	if err != nil {
 		return contracts.Changes{}, err
 	}
@@ -58,6 +50,20 @@ func Measure(ctx context.Context, store string, cache *StatusCache) (contracts.C
 		}
 	}
 	return found.Measured, nil
+}
+
+// saveChanges stores how the tree differs from the baseline.
+func (b *baseline) saveChanges(ctx context.Context, store string, cache *StatusCache) (change.Manifest, error) {
+	pack, err := change.NewPack(change.StoreFile(store))
+	if err != nil {
+		return change.Manifest{}, err
+	}
+	defer pack.Discard()
+	found, _, err := b.measure(ctx, pack, cache)
+	if err != nil {
+		return found, err
+	}
+	return found, pack.Finish(found)
 }
 
 // measure compares the baseline with the tree as it is now.
@@ -90,7 +96,8 @@ func (b *baseline) measure(ctx context.Context, pack *change.Pack, cache *Status
 		head, staged := b.moved(now)
 		found.Measured.HeadChanged, found.Measured.IndexChanged = &head, &staged
 		b.noteHistory(ctx, now, d, &found.Measured)
-		if git.Sum(git.ReadSmall(string(b.RulesFile))) != b.Rules && slices.ContainsFunc(now.ignored, func(n git.Name) bool { return !d.wasIgnored(n) }) {
+		newlyIgnored := func(n git.Name) bool { return !d.wasIgnored(n) }
+		if git.Sum(git.ReadSmall(string(b.RulesFile))) != b.Rules && slices.ContainsFunc(now.ignored, newlyIgnored) {
 			d.gaps = append(d.gaps, "the repository's info/exclude changed, and may hide new files")
 		}
 	}
@@ -103,9 +110,52 @@ func (b *baseline) moved(now *snapshot) (head, staged bool) {
 	for _, was := range b.Parts {
 		for _, is := range now.parts {
 			if was.Path == is.Path && (was.Path == "" || was.Submodule) && was.Head != "" && is.Head != "" {
-				head, staged = head || was.Head != is.Head, staged || was.Staged != is.Staged
+				head = head || was.Head != is.Head
+				staged = staged || was.Staged != is.Staged
 			}
 		}
 	}
 	return head, staged
+}
+
+// SaveSince stores in into, and returns, how a tree differs from the baseline in store.
+func SaveSince(ctx context.Context, store, into string) (change.Set, error) {
+	base, err := loadBaseline(store)
+	if err == nil {
+		_, err = base.saveChanges(ctx, into, nil)
+	}
+	if err != nil {
+		return change.Set{}, err
+	}
+	return change.Load(into)
+}
+
+// Drift is how a tree differs from its baseline, and what it holds that no change
+// set can.
+type Drift struct {
+	contracts.Changes
+	Ignored      []git.Name // files and whole folders
+	Repositories []git.Name // inside the tree; a submodule only if it has commits of its own
+}
+
+// Since compares a tree with its baseline. It stores nothing, so it can be repeated.
+func Since(ctx context.Context, store string) (Drift, error) {
+	base, err := loadBaseline(store)
+	if err != nil {
+		return Drift{}, err
+	}
+	found, now, err := base.measure(ctx, &change.Pack{}, nil)
+	if err != nil {
+		return Drift{}, err
+	}
+	drift := Drift{Changes: found.Measured, Ignored: now.ignored}
+	removed := slices.DeleteFunc(git.KeptModules(string(now.parts[0].GitDir), ""), func(kept git.Part) bool {
+		return slices.ContainsFunc(now.parts, func(p git.Part) bool { return p.GitDir == kept.GitDir })
+	})
+	for _, p := range slices.Concat(now.parts[1:], removed) {
+		if !p.Submodule || p.HasOwnCommits(ctx, string(base.Root)) {
+			drift.Repositories = append(drift.Repositories, p.Path)
+		}
+	}
+	return drift, nil
 }

@@ -3,6 +3,7 @@ package gitstate
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha1"
@@ -13,15 +14,17 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 )
 
-// maxRespelled is the largest file whose line endings are matched to its known size.
-const maxRespelled = 4 << 20
+// maxMatched is the largest file whose line endings are matched to its known size.
+const maxMatched = 4 << 20
 
 // fetch copies tracked files out of git's object store, as they would stand in
 // the work tree. A file that git cannot produce has a mode and no Sum.
@@ -42,22 +45,16 @@ func (d *delta) fetch(ctx context.Context, parts []git.Part, files []tracked) ma
 		// Links are never filtered, and a filter that fails leaves the stored form.
 		var err error
 		for _, filtered := range []bool{true, false} {
-			var wanted []tracked
-			for _, file := range files {
-				if versions[file.path].Sum == "" && (!filtered || file.mode != change.Symlink) {
-					wanted = append(wanted, file)
-				}
-			}
+			wanted := slices.DeleteFunc(slices.Clone(files), func(file tracked) bool {
+				return versions[file.path].Sum != "" || filtered && file.mode == change.Symlink
+			})
 			if len(wanted) > 0 {
 				err = d.catFile(ctx, parts[i], wanted, filtered, versions)
 			}
 		}
 		for _, file := range files {
 			if versions[file.path].Sum == "" {
-				if err == nil {
-					err = change.ErrContentGone
-				}
-				d.gaps = append(d.gaps, "git's copy of "+unreadable(file.path, err))
+				d.gaps = append(d.gaps, "git's copy of "+unreadable(file.path, cmp.Or(err, change.ErrContentGone)))
 			}
 		}
 	}
@@ -65,10 +62,10 @@ func (d *delta) fetch(ctx context.Context, parts []git.Part, files []tracked) ma
 }
 
 // catFile reads all files through one process. Under --filters git announces
-// the size before filtering, so each content ends at a random mark instead.
+// the size before filtering, so each content ends at a random separator instead.
 func (d *delta) catFile(ctx context.Context, p git.Part, files []tracked, filtered bool, versions map[git.Name]change.Version) error {
-	mark := rand.Text()
-	args := []string{"cat-file", "--buffer", "--batch=" + mark + " %(objectsize)"}
+	separator := rand.Text()
+	args := []string{"cat-file", "--buffer", "--batch=" + separator + " %(objectsize)"}
 	var request bytes.Buffer
 	for _, file := range files {
 		request.WriteString(file.id)
@@ -88,44 +85,40 @@ func (d *delta) catFile(ctx context.Context, p git.Part, files []tracked, filter
 	if err != nil {
 		return err
 	}
-	cmd := run(args...)
 	reader, writer := io.Pipe()
-	cmd.Stdin, cmd.Stdout = &request, writer
-	done := make(chan struct{})
-	go func() {
-		_, _, err := git.Output(ctx, cmd)
+	var running sync.WaitGroup
+	running.Go(func() {
+		_, err := run.Pipe(ctx, &request, writer, args...)
 		writer.CloseWithError(err)
-		close(done)
-	}()
-	err = d.readBatch(ctx, bufio.NewReaderSize(reader, 64<<10), mark, files, versions)
-	reader.Close()
-	<-done
-	return err
+	})
+	defer running.Wait()
+	defer reader.Close()
+	return d.readBatch(ctx, bufio.NewReaderSize(reader, 64<<10), separator, files, versions)
 }
 
-func (d *delta) readBatch(ctx context.Context, in *bufio.Reader, mark string, files []tracked, versions map[git.Name]change.Version) error {
+func (d *delta) readBatch(ctx context.Context, in *bufio.Reader, separator string, files []tracked, versions map[git.Name]change.Version) error {
 	for i, file := range files {
 		header, err := in.ReadString('\n')
 		if err != nil {
 			return err
 		}
-		announced, ok := strings.CutPrefix(strings.TrimSpace(header), mark+" ")
+		announced, ok := strings.CutPrefix(strings.TrimSpace(header), separator+" ")
 		if !ok {
 			continue // missing
 		}
 		size, _ := strconv.ParseInt(announced, 10, 64)
-		body := &batchBody{in: in, mark: []byte("\n" + mark)}
+		body := &batchBody{in: in, separator: []byte("\n" + separator)}
 		if i+1 < len(files) {
 			body.missing = []byte("\n" + files[i+1].id + " missing\n")
 		}
 		var content io.Reader = body
-		if file.size > 0 && file.size <= maxRespelled && file.mode != change.Symlink {
-			start, err := io.ReadAll(io.LimitReader(body, 2*maxRespelled+1))
+		if file.size > 0 && file.size <= maxMatched && file.mode != change.Symlink {
+			start, err := io.ReadAll(io.LimitReader(body, 2*maxMatched+1))
 			if err != nil {
 				return err
 			}
-			if len(start) <= 2*maxRespelled {
-				start = respell(start, int(file.size))
+			if len(start) <= 2*maxMatched {
+				start = matchEndings(start, int(file.size))
 			}
 			content = io.MultiReader(bytes.NewReader(start), body)
 		}
@@ -140,19 +133,19 @@ func (d *delta) readBatch(ctx context.Context, in *bufio.Reader, mark string, fi
 
 // batchBody reads one content, up to the line that answers the next request.
 type batchBody struct {
-	in            *bufio.Reader
-	mark, missing []byte
-	ended         bool
+	in                 *bufio.Reader
+	separator, missing []byte
+	ended              bool
 }
 
 func (b *batchBody) Read(p []byte) (int, error) {
 	if b.ended {
 		return 0, io.EOF
 	}
-	overlap := max(len(b.mark), len(b.missing))
+	overlap := max(len(b.separator), len(b.missing))
 	_, err := b.in.Peek(2 * overlap)
 	window, _ := b.in.Peek(b.in.Buffered())
-	end := bytes.Index(window, b.mark)
+	end := bytes.Index(window, b.separator)
 	if end >= 0 {
 		window = window[:end+1]
 	}
@@ -170,17 +163,18 @@ func (b *batchBody) Read(p []byte) (int, error) {
 		return b.in.Read(p[:min(len(p), len(window)-overlap)])
 	}
 	n := copy(p, window[:end])
-	if b.ended = n == end; b.ended {
-		_, err = b.in.Discard(n + 1)
-	} else {
-		_, err = b.in.Discard(n)
+	b.ended = n == end
+	used := n
+	if b.ended {
+		used++ // the newline that git adds
 	}
+	_, err = b.in.Discard(used)
 	return n, err
 }
 
-// respell gives text the line endings with which it has the size that git saw:
+// matchEndings gives text the line endings with which it has the size that git saw:
 // git calls a file clean with either kind when it converts them.
-func respell(text []byte, size int) []byte {
+func matchEndings(text []byte, size int) []byte {
 	if len(text) != size {
 		for _, crlf := range []bool{false, true} {
 			if other := change.WithEndings(text, crlf); len(other) == size {

@@ -25,7 +25,8 @@ func parseStatus(out string) (statusReport, error) {
 	var report statusReport
 	for out != "" {
 		record, rest, ok := strings.Cut(out, "\x00")
-		if out = rest; !ok || len(record) < 3 || record[1] != ' ' {
+		out = rest
+		if !ok || len(record) < 3 || record[1] != ' ' {
 			return report, git.Malformed("status", record)
 		}
 		var line statusLine
@@ -92,7 +93,8 @@ func parseIndex(out string) ([]tracked, error) {
 	for out != "" {
 		record, rest, ended := strings.Cut(out, "\x00")
 		info, path, _ := strings.Cut(record, "\t")
-		if !ended || path == "" || len(info) < 12 || info[0] <= ' ' || parseMode(info[2:8]) < 0o100000 || !git.IsObjectID(info[9:len(info)-2]) {
+		if !ended || path == "" || len(info) < 12 || info[0] <= ' ' ||
+			parseMode(info[2:8]) < 0o100000 || !git.IsObjectID(info[9:len(info)-2]) {
 			return nil, git.Malformed("ls-files", record)
 		}
 		file := tracked{path: git.Name(path), tag: info[0], mode: parseMode(info[2:8]), id: info[9 : len(info)-2]}
@@ -136,7 +138,8 @@ func parseTree(out string) ([]tracked, error) {
 		if !ended || path == "" || !git.IsObjectID(id) {
 			return nil, git.Malformed("ls-tree", record)
 		}
-		files, out = append(files, tracked{path: git.Name(path), tag: 'H', mode: parseMode(info[:6]), id: id}), rest
+		files = append(files, tracked{path: git.Name(path), tag: 'H', mode: parseMode(info[:6]), id: id})
+		out = rest
 	}
 	return files, nil
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os/exec"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +20,8 @@ import (
 )
 
 // snapshot is git's view of a work tree, with every part's paths relative to
-// the outermost root. A file is what tracked says unless it is loose.
+// the outermost root. A file holds what tracked says, unless it is loose:
+// untracked, modified, or for some other reason not to be taken from git's index.
 type snapshot struct {
 	parts    []git.Part // outermost first
 	tracked  []tracked
@@ -31,8 +32,16 @@ type snapshot struct {
 	unmerged []git.Name
 }
 
-func (snap *snapshot) suspect(n git.Name, mode change.Mode) {
+func (snap *snapshot) addLoose(n git.Name, mode change.Mode) {
 	snap.loose[n] = cmp.Or(snap.loose[n], mode)
+}
+
+// readable returns why the outermost part could not be read, or nil.
+func (snap *snapshot) readable() error {
+	if snap.parts[0].Head == "" {
+		return errors.New(strings.Join(snap.gaps, "; "))
+	}
+	return nil
 }
 
 // survey says how to take a snapshot.
@@ -77,7 +86,7 @@ func findTracked(files []tracked, n git.Name) (tracked, bool) {
 // ask runs the two git processes that a part costs, side by side.
 func (s survey) ask(ctx context.Context, p git.Part) (report statusReport, index []tracked, gaps []string, err error) {
 	run, err := p.Open(ctx, s.root, slices.Contains(s.known, p.GitDir))
-	if err != nil && !errors.Is(err, exec.ErrNotFound) {
+	if err != nil && !errors.Is(err, git.ErrMissing) {
 		return report, nil, nil, err
 	}
 	var listing errgroup.Group
@@ -86,23 +95,24 @@ func (s survey) ask(ctx context.Context, p git.Part) (report statusReport, index
 		if s.sizes {
 			args = append(args, "--debug")
 		}
-		out, _, err := git.Output(ctx, run(args...))
+		out, err := run.Git(ctx, args...)
 		if err == nil {
 			index, err = parseIndex(out)
 		}
 		return err
 	})
-	out, warnings, err := s.cache.output(ctx, run("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
-		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty", "--renames"))
+	out, err := s.cache.status(ctx, run)
 	if err == nil {
-		report, err = parseStatus(out)
+		report, err = parseStatus(out.stdout)
 	}
-	if err = cmp.Or(err, listing.Wait()); errors.Is(err, exec.ErrNotFound) {
+	listErr := listing.Wait()
+	err = cmp.Or(err, listErr)
+	if errors.Is(err, git.ErrMissing) {
 		report, index, err = askInProcess(ctx, p.Checkout(s.root))
 		gaps = append(gaps, "git is not installed, and the built-in reader can miss changes")
 	}
 	// git succeeds even when it could not look everywhere.
-	for line := range strings.Lines(warnings) {
+	for line := range strings.Lines(out.stderr) {
 		if strings.Contains(line, "could not open directory") || strings.HasPrefix(line, "error: ") ||
 			!strings.HasPrefix(line, "warning: ") && strings.HasSuffix(line, ": Permission denied\n") {
 			gaps = append(gaps, "git could not look everywhere: "+git.Printable(strings.TrimSpace(line)))
@@ -141,7 +151,7 @@ func (s survey) visit(ctx context.Context, p git.Part) *snapshot {
 		case line.mode == change.Gitlink:
 			snap.loose[path] = 0
 		case line.code[1] != ' ' || line.code[0] == 'D':
-			snap.suspect(path, line.mode)
+			snap.addLoose(path, line.mode)
 		}
 		if strings.Contains(line.code, "U") || line.code == "AA" || line.code == "DD" {
 			snap.unmerged = append(snap.unmerged, path)
@@ -149,20 +159,23 @@ func (s survey) visit(ctx context.Context, p git.Part) *snapshot {
 		shown := git.Quoted(line.path)
 		if line.from != "" {
 			shown = git.Quoted(line.from) + " -> " + shown
-			snap.suspect(prefix+line.from, 0)
+			snap.addLoose(prefix+line.from, 0)
 		}
 		snap.visible = append(snap.visible, line.code+" "+shown)
 	}
-	snap.parts[0].Head, snap.parts[0].Staged = report.commit+" "+report.branch, git.Sum(strings.Join(staged, "\x00"))
+	snap.parts[0].Head = report.commit + " " + report.branch
+	snap.parts[0].Staged = git.Sum(strings.Join(staged, "\x00"))
 
 	if s.filtered {
 		for _, path := range lossilyFiltered(ctx, p, s, index) {
-			if path = prefix + path; !s.excluded(path) && journal.Exists(s.root+"/"+string(path)) {
-				snap.suspect(path, 0)
+			path = prefix + path
+			if !s.excluded(path) && journal.Exists(s.root+"/"+string(path)) {
+				snap.addLoose(path, 0)
 			}
 		}
 	}
-	tree, began := change.NewTree(s.root), time.Now().Unix()
+	tree := change.NewTree(s.root)
+	began := time.Now().Unix()
 	snap.tracked = index[:0]
 	for _, file := range index {
 		file.path = prefix + file.path
@@ -181,7 +194,7 @@ func (s survey) visit(ctx context.Context, p git.Part) *snapshot {
 		// Git compares whole seconds, and distrusts only a recent mtime. It would
 		// miss an edit that keeps a backdated mtime within the second of the last one.
 		if file.modified < file.changed && int64(file.changed) >= began-1 {
-			snap.suspect(file.path, 0)
+			snap.addLoose(file.path, 0)
 		}
 		if file.unwatched() {
 			// A file that a sparse checkout leaves out has not been deleted.
@@ -226,10 +239,9 @@ func (s survey) descend(ctx context.Context, snap *snapshot, tree *change.Tree, 
 		snap.parts = append(snap.parts, sub.parts...)
 		snap.tracked = append(snap.tracked, sub.tracked...)
 		snap.ignored = append(snap.ignored, sub.ignored...)
-		snap.gaps, snap.unmerged = append(snap.gaps, sub.gaps...), append(snap.unmerged, sub.unmerged...)
-		for path, mode := range sub.loose {
-			snap.loose[path] = mode
-		}
+		snap.gaps = append(snap.gaps, sub.gaps...)
+		snap.unmerged = append(snap.unmerged, sub.unmerged...)
+		maps.Copy(snap.loose, sub.loose)
 		if inner[i].Submodule && len(sub.visible) > 0 {
 			snap.showModified(git.Quoted(inner[i].Path[len(prefix):]))
 		}
@@ -283,8 +295,17 @@ func inside(root string, folders ...string) []git.Name {
 }
 
 func unreadable(n git.Name, err error) string {
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	return fmt.Sprintf("%s could not be read (%v)", git.Quoted(n), err)
+}
+
+func notSubmodule(_ git.Checkout, submodule bool) bool { return !submodule }
+
+// Ignored lists the ignored files of the checkout and its submodules, with a folder
+// that an ignore rule names standing for all that it holds.
+func Ignored(ctx context.Context, c git.Checkout, exclude []string) ([]git.Name, error) {
+	snap, err := survey{root: c.Root, exclude: inside(c.Root, exclude...), skip: notSubmodule}.take(ctx, c.GitDir)
+	return snap.ignored, cmp.Or(err, snap.readable())
 }

@@ -2,7 +2,6 @@ package gitstate
 
 import (
 	"context"
-	"os/exec"
 	"strings"
 	"sync"
 
@@ -13,15 +12,18 @@ import (
 // one `git status`, which in a fresh checkout reads every file. A nil one shares nothing.
 type StatusCache struct{ calls sync.Map }
 
-func (c *StatusCache) output(ctx context.Context, cmd *exec.Cmd) (stdout, stderr string, err error) {
+type statusOutput struct{ stdout, stderr string }
+
+func (c *StatusCache) status(ctx context.Context, run git.Runner) (statusOutput, error) {
+	call := sync.OnceValues(func() (statusOutput, error) {
+		var out strings.Builder
+		warnings, err := run.Pipe(ctx, nil, &out, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
+			"--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty", "--renames")
+		return statusOutput{out.String(), warnings}, err
+	})
 	if c == nil {
-		return git.Output(ctx, cmd)
+		return call()
 	}
-	type reply struct{ stdout, stderr string }
-	ask, _ := c.calls.LoadOrStore(cmd.Dir+"\x00"+strings.Join(cmd.Args, "\x00"), sync.OnceValues(func() (r reply, err error) {
-		r.stdout, r.stderr, err = git.Output(ctx, cmd)
-		return r, err
-	}))
-	r, err := ask.(func() (reply, error))()
-	return r.stdout, r.stderr, err
+	first, _ := c.calls.LoadOrStore(run.String(), call)
+	return first.(func() (statusOutput, error))()
 }

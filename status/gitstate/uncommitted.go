@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -13,44 +14,50 @@ import (
 
 // Committed returns, for each commit, what it has at the paths, as a checkout
 // would write it. The content can be read until done is called.
-func Committed(ctx context.Context, c git.Checkout, paths []git.Name, commits ...string) (all []map[git.Name]change.Version, done func(), err error) {
-	pack, err := change.NewTempPack()
+func Committed(
+	ctx context.Context, c git.Checkout, paths []git.Name, commits ...string,
+) (all []map[git.Name]change.Version, done func(), err error) {
+	dir, err := git.TempDir()
+	done = func() { os.RemoveAll(dir) }
 	if err != nil {
-		return nil, func() {}, err
+		return nil, done, err
 	}
+	pack, err := change.NewTempPack(dir)
+	if err != nil {
+		return nil, done, err
+	}
+	defer pack.Close()
 	wanted := map[git.Name]bool{}
 	for _, path := range paths {
-		wanted[path] = true
-		for parent := range path.Parents() {
-			wanted[parent] = true
+		for name := range (path + "/").Parents() {
+			wanted[name] = true
 		}
 	}
 	d := &delta{base: &baseline{Root: git.Name(c.Root)}, pack: pack, limit: change.MaxPatched}
 	for _, commit := range commits {
 		parts := []git.Part{{GitDir: git.Name(c.GitDir)}}
-		listed, err := listCommit(ctx, c, false, commit)
+		listed, err := listCommit(ctx, git.In(c.Root), commit, "")
+		if err != nil {
+			return nil, done, err
+		}
 		var files []tracked
-		for i := 0; i < len(listed) && err == nil; i++ { // grows by the files of submodules
+		for i := 0; i < len(listed); i++ { // grows by the files of submodules
 			file := listed[i]
 			if !wanted[file.path] {
 				continue
 			} else if file.mode != change.Gitlink {
 				files = append(files, file)
 			} else if sub, ok := git.At(filepath.Join(c.Root, string(file.path))); ok {
-				parts = append(parts, git.Part{Path: file.path, GitDir: git.Name(sub.GitDir), Foreign: !git.Name(sub.GitDir).Under(git.Name(c.CommonDir))})
-				inner, _ := listCommit(ctx, sub, true, file.id) // Without that commit, its files count as uncommitted.
-				for _, f := range inner {
-					f.path = file.path + "/" + f.path
-					listed = append(listed, f)
-				}
+				gitDir := git.Name(sub.GitDir)
+				parts = append(parts, git.Part{Path: file.path, GitDir: gitDir, Foreign: !gitDir.Under(git.Name(c.CommonDir))})
+				// Without that commit, its files count as uncommitted.
+				inner, _ := listCommit(ctx, sub.Pinned(), file.id, file.path+"/")
+				listed = append(listed, inner...)
 			}
-		}
-		if err != nil {
-			return nil, pack.Discard, err
 		}
 		all = append(all, d.fetch(ctx, parts, files))
 	}
-	return all, pack.Discard, errors.Join(pack.Flush(), ctx.Err())
+	return all, done, errors.Join(pack.Close(), ctx.Err())
 }
 
 // Destroyed names the paths at which set deletes or reverts what had not been
@@ -61,26 +68,25 @@ func Destroyed(ctx context.Context, c git.Checkout, set change.Set, base string)
 		if ch.After.Exists() && !ch.Before.Exists() {
 			moved[ch.After.Sum] = true
 		}
-		paths = append(paths, ch.Path)
 	}
 	commits := []string{base}
 	if set.Began != "" {
-		if began, err := c.Resolve(ctx, set.Began); err == nil && began[0] != "" {
-			commits = append(commits, began[0])
+		if began, err := c.Commit(ctx, set.Began); err == nil && began != "" {
+			commits = append(commits, began)
 		}
 	}
-	committed, done, err := Committed(ctx, c, paths, commits...)
+	committed, done, err := Committed(ctx, c, set.Names(), commits...)
 	defer done()
 	if err != nil {
 		return nil, err
 	}
 	tree := change.NewTree(c.Root)
-	paths = nil
 	for _, ch := range set.Changes {
 		renamed := ch.Before.Size > 0 && !ch.After.Exists() && moved[ch.Before.Sum]
 		builds := func(commit map[git.Name]change.Version) bool {
 			old := commit[ch.Path]
-			return !destroys(ctx, ch, old, slices.Contains(set.Discarded, ch.Path) || !old.Exists() && slices.Contains(set.Cleaned, ch.Path))
+			discarded := slices.Contains(set.Discarded, ch.Path) || !old.Exists() && slices.Contains(set.Cleaned, ch.Path)
+			return !destroys(ctx, ch, old, discarded)
 		}
 		// Upstream lacks what the user committed on a branch of their own.
 		if ch.Undone() || renamed || builds(committed[0]) || len(committed) > 1 && !ch.Rebased && builds(committed[1]) {
@@ -133,7 +139,8 @@ func plain(v change.Version) change.Version {
 	if !v.Mode.IsFile() {
 		return v
 	}
-	if v.Mode = change.Regular; v.Kept() {
+	v.Mode = change.Regular
+	if v.Kept() {
 		if content, err := v.Bytes(); err == nil {
 			return change.Content(change.Regular, change.WithEndings(content, false))
 		}

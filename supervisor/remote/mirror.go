@@ -85,7 +85,8 @@ func writePack(ctx context.Context, c git.Checkout, tree *contracts.RemoteTree, 
 	if len(tree.Shallow) > 0 {
 		args = append(args, "--shallow")
 	}
-	return c.Pipe(ctx, strings.NewReader(revisions.String()), to, args...)
+	_, err := git.In(c.Root).Pipe(ctx, strings.NewReader(revisions.String()), to, args...)
+	return err
 }
 
 // openMirror finds a mirror on the host, or makes it.
@@ -159,7 +160,7 @@ func receivePack(ctx context.Context, c git.Checkout, tree *contracts.RemoteTree
 		return err
 	}
 	defer lock.Release()
-	if err := c.Pipe(ctx, pack, io.Discard, "index-pack", "--stdin", "--fix-thin"); err != nil {
+	if _, err := git.In(c.Root).Pipe(ctx, pack, nil, "index-pack", "--stdin", "--fix-thin"); err != nil {
 		return err
 	}
 	if len(tree.Shallow) > 0 {

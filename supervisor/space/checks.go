@@ -64,8 +64,9 @@ func CheckWrites(ctx context.Context, path, store string) (w Writes, err error) 
 		} else if err != nil {
 			return err
 		}
-		set = set.Only(worthBringing)
-		w.Watched, w.Paths = true, set.Paths()
+		set = set.Only(belongsInPatch)
+		w.Watched = true
+		w.Paths = set.Paths()
 		if len(w.Paths) > 0 {
 			w.Undone, err = r.undone(ctx, set, store)
 		}
@@ -77,16 +78,12 @@ func CheckWrites(ctx context.Context, path, store string) (w Writes, err error) 
 // undone names the paths at which checks took the run's or the user's work away,
 // as `git stash` and `git clean` do. Nothing tells whether the tests ran before or after.
 func (r Record) undone(ctx context.Context, wrote change.Set, store string) ([]string, error) {
-	own, err := change.Load(store)
-	if err != nil && !errors.Is(err, change.ErrUnmeasured) {
+	own, err := change.LoadIfAny(store)
+	if err != nil {
 		return nil, err
 	}
-	var names []git.Name
-	for _, c := range wrote.Changes {
-		names = append(names, c.Path)
-	}
 	tree, _ := git.Locate(r.Path)
-	committed, done, err := gitstate.Committed(ctx, tree, names, cmp.Or(own.Upstream, r.Base))
+	committed, done, err := gitstate.Committed(ctx, tree, wrote.Names(), cmp.Or(own.Upstream, r.Base))
 	defer done()
 	if err != nil {
 		return nil, err
@@ -113,8 +110,8 @@ func reformatted(c change.File) bool {
 	return errBefore == nil && errAfter == nil && bytes.Equal(bytes.Join(bytes.Fields(before), nil), bytes.Join(bytes.Fields(after), nil))
 }
 
-// worthBringing is false for the caches and logs that a project has forgotten to ignore.
-func worthBringing(c change.File) bool { return c.Before.Exists() || !isByProduct(c.Path) }
+// belongsInPatch is false for the caches and logs that a project has forgotten to ignore.
+func belongsInPatch(c change.File) bool { return c.Before.Exists() || !isByProduct(c.Path) }
 
 func isByProduct(name git.Name) bool {
 	folders := strings.Split(path.Dir(string(name)), "/")
@@ -163,10 +160,8 @@ func PutBackNew(ctx context.Context, path string) error {
 }
 
 func (r Record) putBack(ctx context.Context, wanted func(change.File) bool) (change.Set, error) {
-	set, err := change.Load(r.asideStore())
-	if errors.Is(err, change.ErrUnmeasured) {
-		return set, nil
-	} else if err != nil {
+	set, err := change.LoadIfAny(r.asideStore())
+	if err != nil || len(set.Changes) == 0 {
 		return set, err
 	}
 	return set, apply.WriteFiles(ctx, r.Path, set.Only(wanted).Changes)
@@ -181,27 +176,27 @@ type Additions struct {
 }
 
 // EndChecks puts back what was set aside, and stores what has been written since
-// BeginChecks, unless a run has joined meanwhile. It returns the paths that it brought.
-func EndChecks(ctx context.Context, path string, bring Additions, cache *gitstate.StatusCache) (brought []string, err error) {
+// BeginChecks, unless a run has joined meanwhile. It returns the paths that it added.
+func EndChecks(ctx context.Context, path string, add Additions, cache *gitstate.StatusCache) (added []string, err error) {
 	err = withRecord(ctx, path, func(r *Record) error {
-		aside, err := r.putBack(ctx, func(c change.File) bool { return !bring.Ignored || !isNew(c) })
+		aside, err := r.putBack(ctx, func(c change.File) bool { return !add.Ignored || !isNew(c) })
 		if err == nil {
 			_, err = gitstate.Measure(ctx, r.checksStore(), cache)
 		}
-		if err == nil && bring.Store != "" {
-			brought, err = r.bring(ctx, bring.Store, aside.Only(func(c change.File) bool { return bring.Ignored && isNew(c) }))
+		if err == nil && add.Store != "" {
+			added, err = r.addToPatch(ctx, add.Store, aside.Only(func(c change.File) bool { return add.Ignored && isNew(c) }))
 		}
 		if err != nil {
 			return err
 		}
 		return os.RemoveAll(r.asideStore())
 	})
-	return brought, err
+	return added, err
 }
 
 // AbandonChecks puts back what was set aside for checks whose supervisor has died.
-// With theirs, all that has been written since is taken for the checks' writes:
-// a flow's spaces are nobody's to edit, and its retry must not pass on those.
+// With theirs, all that has been written since counts as the checks' writes:
+// nobody edits a flow's spaces, and a retry must not pass because of those writes.
 func AbandonChecks(ctx context.Context, path string, theirs bool) error {
 	return withRecord(ctx, path, func(r *Record) error {
 		err := r.endAside(ctx)
@@ -219,12 +214,12 @@ func (r Record) endAside(ctx context.Context) error {
 	return os.RemoveAll(r.asideStore())
 }
 
-func (r Record) bring(ctx context.Context, store string, ignored change.Set) ([]string, error) {
+func (r Record) addToPatch(ctx context.Context, store string, ignored change.Set) ([]string, error) {
 	wrote, err := change.Load(r.checksStore())
 	if err != nil {
 		return nil, err
 	}
-	derived := wrote.Only(worthBringing)
+	derived := wrote.Only(belongsInPatch)
 	for i := range derived.Changes {
 		derived.Changes[i].Derived = true
 	}
@@ -239,7 +234,7 @@ func (r Record) bring(ctx context.Context, store string, ignored change.Set) ([]
 		err = saveJoined(ctx, store, own, ignored, derived)
 	}
 	if err == nil {
-		err = wrote.Only(func(c change.File) bool { return !worthBringing(c) }).Save(r.checksStore())
+		err = wrote.Only(func(c change.File) bool { return !belongsInPatch(c) }).Save(r.checksStore())
 	}
 	return slices.Concat(ignored.Paths(), derived.Paths()), err
 }
@@ -272,7 +267,8 @@ func (r Record) undoChecks(ctx context.Context, keep string) (wrote change.Set, 
 	if err != nil {
 		return wrote, nil, err
 	}
-	copies := change.Set{Changes: p.Writes}.Reversed().Only(func(c change.File) bool { return c.After.Exists() && !isByProduct(c.Path) })
+	copies := change.Set{Changes: p.Writes}.Reversed()
+	copies = copies.Only(func(c change.File) bool { return c.After.Exists() && !isByProduct(c.Path) })
 	if len(copies.Changes) > 0 {
 		if err := os.MkdirAll(keep, 0o700); err != nil {
 			return wrote, nil, err
@@ -285,7 +281,8 @@ func (r Record) undoChecks(ctx context.Context, keep string) (wrote change.Set, 
 	if err := p.Write(ctx); err != nil {
 		return wrote, nil, err
 	}
-	if left := append(wrote.Only(func(c change.File) bool { return !c.Before.Kept() }).Paths(), git.Report(p.Conflicts)...); len(left) > 0 {
+	left := append(wrote.Only(func(c change.File) bool { return !c.Before.Kept() }).Paths(), git.Report(p.Conflicts)...)
+	if len(left) > 0 {
 		warnings = append(warnings, fmt.Sprintf("what earlier checks wrote to %s could not be taken back", plaintext.Some(left)))
 	}
 	return wrote, warnings, nil

@@ -16,7 +16,7 @@ import (
 // heldByGit describes what the repository knows of the space and would forget with it.
 func (r Record) heldByGit(ctx context.Context) (held []string) {
 	if _, err := os.Stat(filepath.Join(string(r.Repository), "HEAD")); err != nil {
-		return []string{"work that cannot be checked, for its repository is not to be found at " + plaintext.Some([]string{string(r.Repository)})}
+		return []string{"work that cannot be checked, for its repository is not to be found at " + git.Some(r.Repository)}
 	}
 	for _, entry := range r.entries() {
 		if reason, err := os.ReadFile(filepath.Join(entry, "locked")); err == nil {
@@ -35,28 +35,26 @@ func (r Record) heldByGit(ctx context.Context) (held []string) {
 }
 
 // heldElsewhere are the arguments of rev-list that leave out what outlives a worktree.
-var heldElsewhere = []string{"--not", "--exclude=refs/worktree/*", "--exclude=refs/bisect/*", "--exclude=refs/rewritten/*", "--glob=refs/*", "--"}
+var heldElsewhere = []string{
+	"--not", "--exclude=refs/worktree/*", "--exclude=refs/bisect/*", "--exclude=refs/rewritten/*", "--glob=refs/*", "--",
+}
 
 // looseCommits returns the tips of the work that only a worktree's entry leads to: from
 // its HEAD or its own refs, or from its reflog unless the space's files hold that work.
 func (r Record) looseCommits(ctx context.Context, entry string) (tips []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, gitPatience)
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	run := func(input []string, args ...string) (string, error) {
-		var out strings.Builder
-		err := git.Checkout{Root: string(r.Repository)}.Pipe(ctx, strings.NewReader(strings.Join(input, "\n")), &out,
-			slices.Concat([]string{"--git-dir=" + entry}, args)...)
-		return out.String(), err
-	}
+	run := git.In(string(r.Repository)).With("--git-dir=" + entry)
 	list := func(revisions []string, args ...string) (string, error) {
-		return run(append(revisions, "^"+r.Base), slices.Concat(args, []string{"--ignore-missing", "--stdin"}, heldElsewhere)...)
+		input := strings.Join(append(revisions, "^"+r.Base), "\n")
+		return run.With(args...).With("--ignore-missing", "--stdin").Feed(ctx, input, heldElsewhere...)
 	}
 	current, err := list(nil, "rev-list", "--parents", "--ignore-missing", "HEAD", "--glob=refs/worktree/*")
 	if err != nil {
 		return nil, err
 	}
 	tips = tipsOf(current)
-	reflog, err := run(nil, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+	reflog, err := run.Git(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
 	made, rewritten := readReflog(reflog)
 	if err != nil || len(made) == 0 {
 		return abbreviate(tips), err
@@ -69,7 +67,8 @@ func (r Record) looseCommits(ctx context.Context, entry string) (tips []string, 
 		return nil, err
 	}
 	for _, tip := range tipsOf(left) {
-		changes, err := list([]string{tip}, "log", "--no-show-signature", "--format=", "--raw", "-z", "--root", "--no-abbrev", "--no-renames", "--topo-order")
+		changes, err := list([]string{tip}, "log", "--no-show-signature", "--format=", "--raw", "-z", "--root",
+			"--no-abbrev", "--no-renames", "--topo-order")
 		if err != nil {
 			return nil, err
 		}
@@ -134,19 +133,19 @@ func (r Record) hasFilesOf(ctx context.Context, changes string) bool {
 	seen := map[string]bool{}
 	for fields := strings.Split(changes, "\x00"); len(fields) > 1; fields = fields[2:] {
 		// The fields are the two modes, the two blobs and the kind of change.
-		ch, path := strings.Fields(fields[0]), fields[1]
-		if len(ch) != 5 {
+		entry, path := strings.Fields(fields[0]), fields[1]
+		if len(entry) != 5 {
 			return false
 		}
-		if ch[4] == "D" || seen[path] {
+		if entry[4] == "D" || seen[path] {
 			continue
 		}
 		if info, err := os.Lstat(filepath.Join(r.Path, path)); err != nil || !info.Mode().IsRegular() {
 			return false
 		}
-		seen[path], paths, blobs = true, append(paths, path), append(blobs, ch[3])
+		seen[path] = true
+		paths, blobs = append(paths, path), append(blobs, entry[3])
 	}
-	var hashes strings.Builder
-	err := git.Checkout{Root: r.Path}.Pipe(ctx, strings.NewReader(strings.Join(paths, "\n")), &hashes, "hash-object", "--stdin-paths")
-	return err == nil && slices.Equal(strings.Fields(hashes.String()), blobs)
+	hashes, err := git.In(r.Path).Feed(ctx, strings.Join(paths, "\n"), "hash-object", "--stdin-paths")
+	return err == nil && slices.Equal(strings.Fields(hashes), blobs)
 }

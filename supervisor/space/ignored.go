@@ -26,16 +26,18 @@ const (
 		" __pycache__ .cache .gradle .next .nuxt .svelte-kit .turbo .vite .vite-temp .parcel-cache .angular .nyc_output .hypothesis" +
 		" .dart_tool .terraform .zig-cache zig-out .stack-work dist-newstyle "
 	dependencyFolders = " node_modules bower_components _deps Pods .venv venv .tox .nox .yarn .pnpm-store site-packages "
-	outputEndings     = " .o .a .so .dylib .dll .exe .pyc .pyo .class .beam .log .out .prof .lcov .pid .tsbuildinfo .egg-info .coverage .eslintcache .DS_Store "
+	outputEndings     = " .o .a .so .dylib .dll .exe .pyc .pyo .class .beam .log .out .prof .lcov .pid" +
+		" .tsbuildinfo .egg-info .coverage .eslintcache .DS_Store "
 	// In these, a .log or an .out is what a test reads.
 	fixtureFolders = " testdata fixtures __fixtures__ golden expected snapshots __snapshots__ test tests spec "
 	// These names are also given to source folders, so they count only where a project has its root.
 	projectOutput       = " build dist target obj coverage "
 	projectDependencies = " vendor deps "
-	projectFiles        = " package.json Cargo.toml pom.xml build.gradle build.gradle.kts build.sbt go.mod pyproject.toml setup.py Makefile" +
-		" CMakeLists.txt meson.build mix.exs Gemfile composer.json pubspec.yaml .csproj .fsproj .vcxproj "
+	projectFiles        = " package.json Cargo.toml pom.xml build.gradle build.gradle.kts build.sbt go.mod pyproject.toml setup.py" +
+		" Makefile CMakeLists.txt meson.build mix.exs Gemfile composer.json pubspec.yaml .csproj .fsproj .vcxproj "
 	// installerFiles change whenever a package manager writes to a dependency folder.
-	installerFiles = " package.json .package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml RECORD modules.txt installed.json Manifest.lock .hex "
+	installerFiles = " package.json .package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml RECORD" +
+		" modules.txt installed.json Manifest.lock .hex "
 )
 
 func listed(list, name string) bool {
@@ -44,7 +46,8 @@ func listed(list, name string) bool {
 
 func hasOutputEnding(name git.Name) bool {
 	ending := path.Ext(string(name))
-	isFixture := listed(" .log .out ", ending) && slices.ContainsFunc(strings.Split(string(name), "/"), func(folder string) bool { return listed(fixtureFolders, folder) })
+	holdsFixtures := func(folder string) bool { return listed(fixtureFolders, folder) }
+	isFixture := listed(" .log .out ", ending) && slices.ContainsFunc(strings.Split(string(name), "/"), holdsFixtures)
 	return listed(outputEndings, ending) && !isFixture
 }
 
@@ -63,7 +66,7 @@ type search struct {
 	Record
 	ignored map[git.Name]bool
 	patched map[git.Name]change.Version
-	// prepared is when the setup was over. What has not changed since was brought along, or made by it.
+	// prepared is when the setup was over. What has not changed since was copied from the checkout, or made by it.
 	prepared       time.Time
 	tree, checkout *change.Tree
 
@@ -108,14 +111,16 @@ func (s *search) visit(ctx context.Context, dir git.Name, in area) {
 		}
 	}
 	// A rule such as dist/*, or a .gitignore that ignores all beside it, names no folder.
-	outer, allIgnored := in, dir != "" && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+	outer := in
+	allIgnored := dir != "" && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return !s.ignored[dir+"/"+git.Name(e.Name())] && !listed(" .gitignore .gitkeep .keep ", e.Name())
 	})
 	if kind := s.areaOf(dir, in, has); in != measured || allIgnored && kind != ignored {
 		in = max(in, kind)
 	}
 	for _, entry := range entries {
-		name, here := git.Name(path.Join(string(dir), entry.Name())), in
+		name := git.Name(path.Join(string(dir), entry.Name()))
+		here := in
 		if s.ignored[name] {
 			here = max(here, ignored)
 		}
@@ -164,7 +169,8 @@ func (s *search) holdsWork(ctx context.Context, dir git.Name, in area) bool {
 	inner, ok := git.Checkout{Root: s.Path}.Inner(dir)
 	if in == measured {
 		// Submodules are asked for their own commits when the space is measured.
-		return ok && !slices.ContainsFunc(s.entries(), func(entry string) bool { return git.Name(inner.GitDir).Under(git.Name(entry)) })
+		holdsGitDir := func(entry string) bool { return git.Name(inner.GitDir).Under(git.Name(entry)) }
+		return ok && !slices.ContainsFunc(s.entries(), holdsGitDir)
 	}
 	touched := filepath.WalkDir(s.abs(dir), func(file string, entry fs.DirEntry, err error) error {
 		// Looking at a repository refreshes its index.
@@ -259,9 +265,10 @@ func (r Record) newAmong(ignored []git.Name) (fresh []git.Name) {
 		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
 			name := git.Name(path[len(r.Path)+1:])
 			if err != nil || r.follows(name, entry.IsDir()) || included && (name == top || journal.Exists(filepath.Join(string(r.Origin), string(name)))) {
-				return nil //nolint:nilerr // What cannot be listed cannot be named.
+				return nil // What cannot be listed cannot be named.
 			}
-			if fresh = append(fresh, name); entry.IsDir() {
+			fresh = append(fresh, name)
+			if entry.IsDir() {
 				return fs.SkipDir
 			}
 			return nil

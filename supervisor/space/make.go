@@ -14,10 +14,12 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/space/apply"
+	"delegate/supervisor/space/include"
 )
 
 // MakeOptions says what a planned space is to hold.
@@ -85,7 +87,8 @@ func Make(ctx context.Context, o MakeOptions) (*Made, error) {
 	if err != nil {
 		return nil, errors.Join(err, m.Discard())
 	}
-	if m.Space = m.record.Space; !m.Fresh {
+	m.Space = m.record.Space
+	if !m.Fresh {
 		held.Release()
 	}
 	return m, nil
@@ -114,7 +117,7 @@ func (m *Made) TearDown(ctx context.Context) error {
 	return nil
 }
 
-// Ready makes a fresh space last.
+// Ready keeps a fresh space, and lets other runs join it.
 func (m *Made) Ready() error {
 	if !m.Fresh || !m.held.Held() {
 		return nil
@@ -150,7 +153,7 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 	if err := removeUnready(ctx, o.Path); err != nil {
 		return err
 	}
-	_ = repoFolder(filepath.Dir(o.Path)).sweep(ctx) // another space's trouble is not this one's
+	_ = repoFolder(filepath.Dir(o.Path)).sweep(ctx) // A failure to remove another space does not stop this one.
 	if journal.Exists(o.Path) {
 		return fmt.Errorf("%q exists but is no space; move it away, or choose another name", o.Path)
 	}
@@ -159,7 +162,7 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 		Created: time.Now().UTC(), Runs: []string{o.Run}, Active: []string{o.Run}, Port: o.Port,
 	}
 	// The user's tree is read while git checks out.
-	var rules *inclusion
+	var ignored *include.Plan
 	var made git.Checkout
 	store := o.Start
 	defer os.RemoveAll(beside(o.Path, baselines))
@@ -171,7 +174,11 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 			return err
 		})
 	}
-	group.Go(func() (err error) { rules, err = readInclusion(groupCtx, c, o); return err })
+	group.Go(func() (err error) {
+		dir := filepath.Join(disk.RealPath(o.Dir), o.Below)
+		ignored, err = include.Read(groupCtx, c, o.Path, dir, o.SearchPath, filepath.Join(beside(o.Path, baselines), "match"), o.Exclude)
+		return err
+	})
 	group.Go(func() (err error) { made, err = m.checkOut(groupCtx, c); return err })
 	if err := group.Wait(); err != nil {
 		return err
@@ -191,62 +198,11 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 		return err
 	}
 	m.record.follow(append([]change.Set{start.Set}, o.Sets...)...)
-	return m.include(ctx, rules, made, o.Clean || o.Start != "")
-}
-
-// include brings the ignored files. With otherRules the space may ignore other files than the checkout does.
-func (m *Made) include(ctx context.Context, in *inclusion, made git.Checkout, otherRules bool) error {
-	if in.hooks != "" && !git.Name(in.hooks).Safe() {
-		if err := redirectHooks(made, filepath.Join(in.from.Root, in.hooks)); err != nil {
-			return err
-		}
-	}
-	var absent []git.Name
-	left := map[git.Name]bool{}
-	for _, top := range in.ignored {
-		if left[top] = inEmptySubmodule(in.from.Root, made.Root, top); !journal.Exists(filepath.Join(made.Root, string(top))) {
-			absent = append(absent, top)
-		}
-	}
-	in.ignored = slices.DeleteFunc(in.ignored, func(top git.Name) bool { return left[top] })
-	in.wanted = slices.DeleteFunc(in.wanted, func(e entry) bool { return left[e.top] })
-	err := in.bring(ctx)
-	m.record.Included, m.Warnings = in.copied, append(m.Warnings, in.warnings...)
-	if err == nil && len(in.copied) > 0 && otherRules {
-		m.record.Exposed, err = exposed(ctx, made.Root, in.copied, absent)
-	}
+	err = ignored.Copy(ctx, made, o.Clean || o.Start != "")
+	m.record.Included, m.record.Exposed = ignored.Copied, ignored.Exposed
+	m.Warnings = append(m.Warnings, ignored.Warnings...)
 	return err
 }
-
-// restore puts the user's uncommitted work into a fresh checkout. What they have
-// staged against an ignore rule is marked as to be added, or git would see no edit to it.
-func restore(ctx context.Context, c git.Checkout, start gitstate.Start) error {
-	if err := apply.Overwrite(ctx, c.Root, start.Set); err != nil || !start.Staged {
-		return err
-	}
-	ignored, err := gitstate.Ignored(ctx, c, nil)
-	if err != nil {
-		return err
-	}
-	var names []string
-	for _, ch := range start.Set.Changes {
-		if ch.After.Exists() && ch.After.Kept() && slices.ContainsFunc(ignored, ch.Path.Under) {
-			names = append(names, string(ch.Path))
-		}
-	}
-	return intendToAdd(ctx, c, names)
-}
-
-func intendToAdd(ctx context.Context, c git.Checkout, names []string) error {
-	for some := range slices.Chunk(names, 200) {
-		if _, err := c.Git(ctx, append([]string{"--literal-pathspecs", "add", "--intent-to-add", "--force", "--"}, some...)...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-var checkOutHead = []string{"--work-tree=.", "-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"}
 
 func (m *Made) checkOut(ctx context.Context, c git.Checkout) (made git.Checkout, err error) {
 	if err := m.register(ctx, c); err != nil {
@@ -272,7 +228,7 @@ func (m *Made) register(ctx context.Context, c git.Checkout) error {
 		return err
 	}
 	defer held.Release()
-	commits, err := c.Resolve(ctx, rivals(r.Branch)...)
+	commits, err := c.Resolve(ctx, blockingRefs(r.Branch)...)
 	if err == nil {
 		err = checkFree(r.Branch, commits)
 	}

@@ -53,10 +53,10 @@ func (r *Record) join(ctx context.Context, run string) (warnings []string, err e
 // editsStore holds what was edited in the space between runs, until a run's patch takes it over.
 func (r Record) editsStore() string { return filepath.Join(beside(r.Path, baselines), "edits") }
 
-// editsPending stands in Stray for as long as there is an editsStore.
+// editsPending stands in Unpatched for as long as there is an editsStore.
 const editsPending = "edits made between its runs"
 
-// keepEdits stores how the space has changed since its last run ended. That mark
+// keepEdits stores how the space has changed since its last run ended. That baseline
 // has what its checks wrote, which has been taken back since.
 func (r *Record) keepEdits(ctx context.Context, wrote change.Set) {
 	since := r.editsStore() + ".now"
@@ -68,8 +68,10 @@ func (r *Record) keepEdits(ctx context.Context, wrote change.Set) {
 	}
 	set = set.Only(func(c change.File) bool { return !c.Undone() && !slices.ContainsFunc(r.Exposed, c.Path.Under) })
 	whole := set.Only(func(c change.File) bool { return !c.Omitted() })
-	if whole.Gaps = nil; err == nil && len(whole.Changes)+len(waiting.Changes) > 0 {
-		if err = saveJoined(ctx, r.editsStore(), whole); !slices.Contains(r.Unpatched, editsPending) {
+	whole.Gaps = nil
+	if err == nil && len(whole.Changes)+len(waiting.Changes) > 0 {
+		err = saveJoined(ctx, r.editsStore(), whole)
+		if !slices.Contains(r.Unpatched, editsPending) {
 			r.Unpatched = append(r.Unpatched, editsPending)
 		}
 	}
@@ -85,10 +87,7 @@ func (r *Record) keepEdits(ctx context.Context, wrote change.Set) {
 
 // Follow keeps the files that sets wrote, in this order, measured in the space at path.
 func Follow(ctx context.Context, path string, sets []change.Set) error {
-	return withRecord(ctx, path, func(r *Record) error {
-		r.follow(sets...)
-		return r.write(records)
-	})
+	return update(ctx, path, func(r *Record) { r.follow(sets...) })
 }
 
 func (r *Record) follow(sets ...change.Set) {
@@ -98,7 +97,8 @@ func (r *Record) follow(sets ...change.Set) {
 	}
 	for _, set := range sets {
 		for _, c := range set.Changes {
-			if files[c.Path] = true; !c.After.Exists() {
+			files[c.Path] = true
+			if !c.After.Exists() {
 				delete(files, c.Path)
 			}
 		}

@@ -63,11 +63,12 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 	if dir, err = sameFolder(c, r.Dir, space.Path); err != nil {
 		return space, "", err
 	}
-	commits, err := c.Resolve(ctx, append([]string{cmp.Or(r.Base, "HEAD")}, rivals(space.Branch)...)...)
+	commits, err := c.Resolve(ctx, append([]string{cmp.Or(r.Base, "HEAD")}, blockingRefs(space.Branch)...)...)
 	if err != nil {
 		return space, "", err
 	}
-	switch space.Base = commits[0]; {
+	space.Base = commits[0]
+	switch {
 	case space.Base != "":
 	case r.Base == "":
 		return space, "", contracts.Refusef("a space starts from a commit, and %q has none yet; commit first, or drop --space", c.Root)
@@ -76,7 +77,8 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 	}
 	// A branch named delegate leaves no room for a folder of that name.
 	if r.Branch == "" && commits[2] != "" {
-		space.Branch, commits[2] = strings.Replace(space.Branch, "/", "-", 1), ""
+		space.Branch = strings.Replace(space.Branch, "/", "-", 1)
+		commits[2] = ""
 	}
 	// In this order, a space that becomes ready meanwhile is seen by one of them.
 	underway := journal.Exists(beside(space.Path, making))
@@ -123,9 +125,9 @@ func sameFolder(c git.Checkout, dir, path string) (string, error) {
 	return filepath.Join(path, rel), nil
 }
 
-// rivals returns the refs that would keep git from making the branch: a branch
+// blockingRefs returns the refs that would keep git from making the branch: a branch
 // cannot also be a folder of branches.
-func rivals(branch string) []string {
+func blockingRefs(branch string) []string {
 	refs := []string{"refs/heads/" + branch}
 	for parent := range git.Name(branch).Parents() {
 		refs = append(refs, "refs/heads/"+string(parent))
@@ -134,7 +136,7 @@ func rivals(branch string) []string {
 }
 
 func checkFree(branch string, commits []string) error {
-	for i, ref := range rivals(branch) {
+	for i, ref := range blockingRefs(branch) {
 		if commits[i] != "" {
 			return errBranchInTheWay(branch, ref)
 		}
@@ -149,7 +151,7 @@ func errBranchInTheWay(branch, ref string) error {
 func checkName(name string) error {
 	ok := name != "" && len(name) <= maxName && !strings.Contains(name, "..")
 	for i, c := range name {
-		ok = ok && (isWordly(c) || i > 0 && strings.ContainsRune("._-", c))
+		ok = ok && (isAlphanumeric(c) || i > 0 && strings.ContainsRune("._-", c))
 	}
 	if !ok {
 		return contracts.Refusef("%.120q cannot name a space; use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", name, maxName)
@@ -157,7 +159,7 @@ func checkName(name string) error {
 	return nil
 }
 
-func isWordly(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
+func isAlphanumeric(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
 
 func fillBranch(r Request) (string, error) {
 	template := cmp.Or(r.Branch, DefaultBranch)
@@ -178,10 +180,12 @@ func masked(task string) string {
 
 // slug makes a few lower-case ASCII words of the start of text.
 func slug(text string) string {
-	words := strings.FieldsFunc(strings.ToLower(text[:min(len(text), 1024)]), func(c rune) bool { return c > unicode.MaxASCII || !isWordly(c) })
+	separates := func(c rune) bool { return c > unicode.MaxASCII || !isAlphanumeric(c) }
+	words := strings.FieldsFunc(strings.ToLower(text[:min(len(text), 1024)]), separates)
 	s := strings.Join(words, "-")
 	if len(s) > maxSlug {
-		if s = s[:maxSlug+1]; strings.Contains(s, "-") {
+		s = s[:maxSlug+1]
+		if strings.Contains(s, "-") {
 			return s[:strings.LastIndexByte(s, '-')]
 		}
 		return s[:maxSlug]

@@ -2,7 +2,7 @@
 // It knows a run only as a folder's name.
 //
 // A space's life: Plan, at once and with nothing made; Make, then Ready or
-// Discard; Settle after each run, and Join before each later one; Release.
+// Discard; Leave after each run, and Join before each later one; Release.
 package space
 
 import (
@@ -24,6 +24,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/include"
 )
 
 const recordSchema = "delegate-task.space.v1"
@@ -37,15 +38,15 @@ type Record struct {
 	Repository git.Name  `json:"repository"` // its common git folder
 	Created    time.Time `json:"created"`
 	// Runs holds the folders of the runs that used the space, in the order of their
-	// ends, and Unsettled those for which Settle has not been called.
+	// ends, and Active those for which Leave has not been called.
 	Runs     []string `json:"runs"`
 	Active   []string `json:"unsettled,omitempty"`
 	Retained bool     `json:"retained"`
 	// Applied is the digest of the change set that was applied last.
 	Applied string `json:"applied,omitempty"`
 	// Unpatched says what changed between runs, and is in no patch.
-	Unpatched []string `json:"stray,omitempty"`
-	// Included names the ignored files and folders that were brought along.
+	Unpatched []string `json:"what,omitempty"`
+	// Included names the ignored files and folders that were copied from the checkout.
 	Included []git.Name `json:"included,omitempty"`
 	// Exposed names those of them that the space's own rules do not ignore.
 	Exposed []git.Name `json:"exposed,omitempty"`
@@ -59,8 +60,13 @@ type Record struct {
 	SetupDir git.Name `json:"setup_dir,omitempty"`
 }
 
+// HasRun reports whether the run with this id has used the space.
+func (r Record) HasRun(id string) bool {
+	return slices.ContainsFunc(r.Runs, func(folder string) bool { return filepath.Base(folder) == id })
+}
+
 // Holds reports whether set, the space's cumulative change, is work that has
-// not been marked as applied.
+// not been recorded as applied.
 func (r Record) Holds(set change.Set) bool {
 	return len(set.Paths()) > 0 && set.Digest() != r.Applied
 }
@@ -91,7 +97,7 @@ func repoFolderOf(c git.Checkout) (repoFolder, error) {
 	return repoFolder(filepath.Join(state, "spaces", label+"-"+git.Sum(c.CommonDir)[:12])), err
 }
 
-// beside returns a space's entry in one of the shelf's folders.
+// beside returns a space's entry in one of the repoFolder's folders.
 func beside(path, folder string) string {
 	name := filepath.Base(path)
 	if folder == records || folder == making {
@@ -128,15 +134,11 @@ func readRecord(path, folder string) (Record, error) {
 }
 
 func (r Record) write(folder string) error {
-	data, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
-	}
 	file := beside(r.Path, folder)
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	return journal.WriteDurably(file, append(data, '\n'))
+	return journal.WriteJSON(file, r)
 }
 
 // ErrNoSpace is matched by the refusal for a space that does not exist.
@@ -258,21 +260,23 @@ func withRecord(ctx context.Context, path string, use func(*Record) error) error
 	return use(&r)
 }
 
-// Retain sets whether the space is kept from pruning.
-func Retain(ctx context.Context, path string, retained bool) error {
+// update changes the record of the space at path, under its lock.
+func update(ctx context.Context, path string, edit func(*Record)) error {
 	return withRecord(ctx, path, func(r *Record) error {
-		r.Retained = retained
+		edit(r)
 		return r.write(records)
 	})
+}
+
+// Retain sets whether the space is kept from pruning.
+func Retain(ctx context.Context, path string, retained bool) error {
+	return update(ctx, path, func(r *Record) { r.Retained = retained })
 }
 
 // RecordApplied notes that set, the space's cumulative change, has been applied; an empty one, that nothing is.
 // For a space that is gone it does nothing.
 func RecordApplied(ctx context.Context, path string, set change.Set) error {
-	return unlessGone(withRecord(ctx, path, func(r *Record) error {
-		r.Applied = set.Digest()
-		return r.write(records)
-	}))
+	return unlessGone(update(ctx, path, func(r *Record) { r.Applied = set.Digest() }))
 }
 
 func unlessGone(err error) error {
@@ -293,4 +297,19 @@ func lock(ctx context.Context, path string) (*journal.Lock, error) {
 		return nil, err
 	}
 	return journal.Acquire(ctx, path)
+}
+
+// Env returns the variables that a command in the space's folder dir needs in place of those in env.
+func (r Record) Env(env []string, dir string) []string {
+	return include.Space{Path: r.Path, Origin: string(r.Origin)}.Env(env, dir)
+}
+
+// CheckoutLeak says how a check with this environment could test the checkout's code in
+// place of the space's, and what to do about it. It is "" if no way is found.
+func (r Record) CheckoutLeak(ctx context.Context, env []string) string {
+	s := include.Space{Path: r.Path, Origin: string(r.Origin)}
+	if leak := s.PythonLeak(env); leak != "" || !r.intact() {
+		return leak
+	}
+	return s.FolderLeak(ctx)
 }

@@ -56,27 +56,28 @@ type Released struct {
 // Release removes the space at path: its worktree, its record and, unless that
 // has commits of its own, its branch. A refusal is a contracts.BadInput
 // that names every obstacle.
-func Release(ctx context.Context, path string, t ReleaseOptions) (Released, error) {
+func Release(ctx context.Context, path string, o ReleaseOptions) (Released, error) {
 	var done Released
 	err := withRecord(ctx, path, func(r *Record) error {
-		if t.InUse(r.Runs) || t.Only != nil && !slices.Equal(t.Only, r.Runs) {
+		if o.InUse(r.Runs) || o.Only != nil && !slices.Equal(o.Only, r.Runs) {
 			return contracts.Refusef("the space %q is in use; wait for its run, or cancel it", r.Name)
 		}
-		if t.KeepRetained && r.Retained {
-			return contracts.Refusef("the space %q is retained; `delegate space retain %s --off` lets it go", r.Name, r.word())
+		if o.KeepRetained && r.Retained {
+			return contracts.Refusef("the space %q is retained; `delegate space retain %s --off` lets it go", r.Name, r.argument())
 		}
-		obstacles, dropped := r.obstacles(ctx, t)
+		obstacles, dropped := r.obstacles(ctx, o)
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if !t.Force && len(obstacles) > 0 {
-			return contracts.Refusef("the space %q holds %s; save what you need from %s, or drop it with `delegate space release %s --force`", r.Name, strings.Join(obstacles, ", and "), r.Path, r.word())
+		if !o.Force && len(obstacles) > 0 {
+			return contracts.Refusef("the space %q holds %s; save what you need from %s, or drop it with `delegate space release %s --force`", r.Name, strings.Join(obstacles, ", and "), r.Path, r.argument())
 		}
-		if done = (Released{Space: r.Space, Dropped: git.Report(dropped), GaveUp: append([]string{}, obstacles...)}); t.DryRun {
+		done = Released{Space: r.Space, Dropped: git.Report(dropped), GaveUp: append([]string{}, obstacles...)}
+		if o.DryRun {
 			return nil
 		}
-		if err := r.TearDown(ctx); err != nil && (!t.Force || ctx.Err() != nil) {
-			return contracts.Refusef("the space %q stays, for %v; mend that and release it again, or go on regardless with `delegate space release %s --force`", r.Name, err, r.word())
+		if err := r.TearDown(ctx); err != nil && (!o.Force || ctx.Err() != nil) {
+			return contracts.Refusef("the space %q stays, for %v; mend that and release it again, or go on regardless with `delegate space release %s --force`", r.Name, err, r.argument())
 		} else if err != nil {
 			done.GaveUp = append(done.GaveUp, "whatever its setup made elsewhere, for "+err.Error())
 		}
@@ -97,18 +98,18 @@ func Release(ctx context.Context, path string, t ReleaseOptions) (Released, erro
 }
 
 // obstacles describes all that keeps the space, and names the new ignored files that would go with it.
-func (r Record) obstacles(ctx context.Context, t ReleaseOptions) (held []string, dropped []git.Name) {
+func (r Record) obstacles(ctx context.Context, o ReleaseOptions) (held []string, dropped []git.Name) {
 	add := func(what string, names []string) {
 		if len(names) > 0 {
 			held = append(held, what+" ("+plaintext.Some(names)+")")
 		}
 	}
-	set, err := t.Changes(r.Runs)
+	set, err := o.Changes(r.Runs)
 	if err != nil {
 		held = append(held, fmt.Sprintf("work that was not measured (%v)", err))
 	}
 	// The user may have brought it over some other way.
-	if !t.PatchKept && r.Holds(set) && !apply.Contains(ctx, string(r.Origin), set) {
+	if !o.PatchKept && r.Holds(set) && !apply.Contains(ctx, string(r.Origin), set) {
 		add("unapplied work", set.Paths())
 	}
 	add("files that its patch leaves out", set.Omitted())
@@ -120,7 +121,7 @@ func (r Record) obstacles(ctx context.Context, t ReleaseOptions) (held []string,
 	if !journal.Exists(r.Path) {
 		return held, nil
 	}
-	found := r.search(ctx, drift.Ignored, set, t.Prepared)
+	found := r.search(ctx, drift.Ignored, set, o.Prepared)
 	repositories := slices.Concat(drift.Repositories, found.repositories)
 	slices.Sort(repositories)
 	add("repositories whose history no patch holds", git.Report(slices.Compact(repositories)))
@@ -130,8 +131,8 @@ func (r Record) obstacles(ctx context.Context, t ReleaseOptions) (held []string,
 	return held, r.newAmong(drift.Ignored)
 }
 
-// word is how a command that is typed in our working folder names the space.
-func (r Record) word() string {
+// argument is how a command that is typed in our working folder names the space.
+func (r Record) argument() string {
 	if found, err := Find(".", r.Name); err == nil && found.Path == r.Path {
 		return r.Name
 	}
@@ -146,7 +147,8 @@ func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string
 	drift, err := gitstate.Since(ctx, beside(r.Path, baselines))
 	switch {
 	case len(r.Active) > 0:
-		return drift, []string{"whatever was written after " + filepath.Base(r.Active[0]) + ", whose end was never recorded (`delegate collect " + filepath.Base(r.Active[0]) + "` records a lost run's)"}
+		return drift, []string{fmt.Sprintf("whatever was written after %s, whose end was never recorded "+
+			"(`delegate collect %[1]s` records a lost run's)", filepath.Base(r.Active[0]))}
 	case err != nil:
 		return drift, []string{fmt.Sprintf("files that cannot be compared with the end of its last run (%v)", err)}
 	}

@@ -13,8 +13,8 @@ import (
 	"delegate/status/gitstate/git"
 )
 
-// gitPatience bounds the short git commands that are not to be interrupted.
-const gitPatience = time.Minute
+// gitTimeout bounds the short git commands that are not to be interrupted.
+const gitTimeout = time.Minute
 
 // Sweep removes, in every repository, the half-made and half-released spaces of
 // processes that died. Make does the same for its own repository.
@@ -108,23 +108,20 @@ func (r Record) unregister() error {
 // dropBranch keeps a branch that has commits of its own, or that git will not
 // delete because it is checked out elsewhere.
 func (r Record) dropBranch(ctx context.Context) (kept bool, err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gitPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gitTimeout)
 	defer cancel()
 	// The checkout that the space came from may be gone.
-	repo := git.Checkout{Root: string(r.Repository)}
-	run := func(args ...string) (string, error) {
-		return repo.Git(ctx, append([]string{"--git-dir=."}, args...)...)
-	}
+	repo := git.In(string(r.Repository)).With("--git-dir=.")
 	ref := "refs/heads/" + r.Branch
-	tip, err := run("for-each-ref", "--format=%(objectname)", ref)
+	tip, err := repo.Git(ctx, "for-each-ref", "--format=%(objectname)", ref)
 	if err != nil || tip == "" {
 		return false, ctx.Err()
 	}
 	if tip != r.Base {
-		if own, err := run("rev-list", "--max-count=1", ref, "^"+r.Base, "--"); err != nil || own != "" {
+		if own, err := repo.Git(ctx, "rev-list", "--max-count=1", ref, "^"+r.Base, "--"); err != nil || own != "" {
 			return true, ctx.Err()
 		}
 	}
-	_, err = run("branch", "--quiet", "-D", "--", r.Branch)
+	_, err = repo.Git(ctx, "branch", "--quiet", "-D", "--", r.Branch)
 	return err != nil, ctx.Err()
 }

@@ -15,6 +15,7 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/include"
 )
 
 // fillSubmodules checks out in into, at any depth, the submodules that the user has
@@ -33,7 +34,8 @@ func fillSubmodules(ctx context.Context, from, into git.Checkout, store, common 
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		s := submodule{into: into, path: path, commit: pinned[path], common: common}
 		var seen bool
-		if s.source, seen = from.Inner(path); store != "" {
+		s.source, seen = from.Inner(path)
+		if store != "" {
 			s.store = gitstate.SubmoduleStore(store, path)
 			seen = journal.Exists(change.StoreFile(s.store))
 		}
@@ -72,7 +74,7 @@ func (s submodule) fill(ctx context.Context) (warnings []string, err error) {
 	}
 	// Its git folder lies where git would put it, and so goes with the space.
 	c := git.Checkout{Root: filepath.Join(s.into.Root, string(s.path)), GitDir: filepath.Join(s.into.GitDir, "modules", string(s.path))}
-	folder, err := makeParents(s.into.Root, s.path+"/", map[git.Name]bool{})
+	folder, err := include.MakeParents(s.into.Root, s.path+"/", map[git.Name]bool{})
 	if entries, _ := os.ReadDir(c.Root); !folder || len(entries) > 0 {
 		return nil, errors.Join(err, errors.New("something else is in its place"))
 	}
@@ -101,24 +103,22 @@ func (s submodule) clone(ctx context.Context, c git.Checkout, commit string) err
 	if err != nil {
 		return err
 	}
-	if _, err := s.into.Git(ctx, "-c", "clone.defaultRemoteName=origin", "clone", "--quiet", "--mirror", "--", s.source.CommonDir, c.GitDir); err != nil {
+	if _, err := s.into.Git(ctx, git.CloneMirror(s.source.CommonDir, c.GitDir)...); err != nil {
 		return err
 	}
 	err = errors.Join(
 		os.WriteFile(filepath.Join(c.Root, ".git"), []byte("gitdir: "+c.GitDir+"\n"), 0o666),
 		copyInfo(s.source.CommonDir, c.GitDir, "exclude"), copyInfo(s.source.CommonDir, c.GitDir, "attributes"),
 		copyInfo(s.source.GitDir, c.GitDir, "sparse-checkout"), copyKeys(s.source, c.GitDir))
+	if err != nil {
+		return err
+	}
 	// Until the checkout is over, origin is the user's copy, where Git LFS finds its files.
 	steps := slices.Concat([][]string{
 		{"config", "core.bare", "false"}, {"config", "core.logAllRefUpdates", "true"},
 		{"update-ref", "-d", "refs/stash"}, {"update-ref", "--no-deref", "HEAD", commit},
 	}, local, [][]string{checkOutHead, {"config", "--remove-section", "remote.origin"}}, remotes)
-	for _, args := range steps {
-		if err == nil {
-			_, err = c.Git(ctx, append([]string{"--git-dir=" + c.GitDir}, args...)...)
-		}
-	}
-	if err != nil {
+	if err := git.In(c.Root).With("--git-dir="+c.GitDir).Steps(ctx, steps...); err != nil {
 		return err
 	}
 	return c.RecordInherited(ctx)
@@ -126,12 +126,12 @@ func (s submodule) clone(ctx context.Context, c git.Checkout, commit string) err
 
 // carried matches the settings of a submodule that say what its files look like, who
 // commits in it, and where its remotes are.
-var carried = regexp.MustCompile(`^(core\.(autocrlf|eol|excludesfile|attributesfile|sparsecheckout|sparsecheckoutcone)|user\.(name|email)|filter\..*|` +
-	`branch\..*\.(remote|merge)|remote\..*\.(url|pushurl|fetch|promisor|partialclonefilter))$`)
+var carried = regexp.MustCompile(`^(core\.(autocrlf|eol|excludesfile|attributesfile|sparsecheckout|sparsecheckoutcone)|` +
+	`user\.(name|email)|filter\..*|branch\..*\.(remote|merge)|remote\..*\.(url|pushurl|fetch|promisor|partialclonefilter))$`)
 
 // settings returns the git commands that give a clone those of the user's submodule.
 func (s submodule) settings(ctx context.Context) (local, remotes [][]string, err error) {
-	own, err := s.source.OwnSettings(ctx)
+	own, err := git.In(s.source.Root).OwnSettings(ctx)
 	// A confined agent may have written the settings of a git folder in the work tree.
 	foreign := !git.Name(s.source.GitDir).Under(git.Name(s.common))
 	for _, setting := range own {
@@ -157,16 +157,8 @@ func copyInfo(from, to, name string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.WriteFile(to, data, 0o666))
-}
-
-// inEmptySubmodule reports whether a path of the user's lies in a submodule that the
-// space lacks. A file there would stop git from checking it out.
-func inEmptySubmodule(from, into string, n git.Name) bool {
-	for parent := range n.Parents() {
-		if journal.Exists(filepath.Join(from, string(parent), ".git")) && !journal.Exists(filepath.Join(into, string(parent), ".git")) {
-			return true
-		}
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
 	}
-	return false
+	return os.WriteFile(to, data, 0o666)
 }

@@ -15,6 +15,7 @@ import (
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/space/include"
 )
 
 // teardownLimit bounds a teardown, which runs with the space locked.
@@ -30,7 +31,8 @@ func (r *Record) TearDown(ctx context.Context) error {
 	// would be no place to run instead: a teardown removes things.
 	dir := r.Path
 	for part := range strings.SplitSeq("/"+string(r.SetupDir), "/") {
-		if dir = filepath.Join(dir, part); os.Mkdir(dir, 0o700) == nil {
+		dir = filepath.Join(dir, part)
+		if os.Mkdir(dir, 0o700) == nil {
 			defer os.Remove(dir)
 		}
 	}
@@ -38,7 +40,8 @@ func (r *Record) TearDown(ctx context.Context) error {
 	if err := r.runTeardown(ctx, dir, &output); err != nil {
 		redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 		said := redactor.Answer(string(output))
-		if said = strings.TrimSpace(plaintext.Printable(strings.ToValidUTF8(said[max(0, len(said)-1500):], ""))); said != "" {
+		said = strings.TrimSpace(plaintext.Printable(strings.ToValidUTF8(said[max(0, len(said)-1500):], "")))
+		if said != "" {
 			err = fmt.Errorf("%w: %s", err, said)
 		}
 		return fmt.Errorf("the teardown `%s` %w", plaintext.OneLine(redactor.Answer(r.Teardown), 200), err)
@@ -51,10 +54,10 @@ func (r *Record) TearDown(ctx context.Context) error {
 }
 
 func (r *Record) runTeardown(ctx context.Context, dir string, output *plaintext.Tail) (err error) {
-	// It is marked as the run that did the setup, which may have named things after that.
+	// It is tagged as the run that did the setup, which may have named things after that.
 	run := append(slices.Clone(r.Runs), r.Path)[0]
-	mark := proc.Tag{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
-	tree := proc.Tree{RunID: mark.RunID, Nested: func(proc.Tag) bool { return true }}
+	tag := proc.Tag{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
+	tree := proc.Tree{RunID: tag.RunID, Nested: func(proc.Tag) bool { return true }}
 	tree.Spared, _ = tree.Scan()
 
 	pipe, err := proc.NewPipe(output, func(error) {})
@@ -62,17 +65,17 @@ func (r *Record) runTeardown(ctx context.Context, dir string, output *plaintext.
 		return fmt.Errorf("could not start: %w", err)
 	}
 	defer func() { _ = pipe.Finish() }() // Writing to memory cannot fail.
-	gate, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
+	launcher, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
-		err = gate.Launch(proc.Command{Env: r.teardownEnv(mark, dir), Dir: dir}.Shell(r.Teardown))
+		err = launcher.Launch(proc.Command{Env: r.teardownEnv(tag, dir), Dir: dir}.Shell(r.Teardown))
 	}
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)
 	}
-	tree.Leader = gate.Process
+	tree.Leader = launcher.Process
 	defer tree.Stop()
 	select {
-	case exit := <-gate.Exited:
+	case exit := <-launcher.Exited:
 		if exit.Code == nil {
 			return errors.New("died of " + exit.Signal)
 		} else if *exit.Code != 0 {
@@ -86,8 +89,8 @@ func (r *Record) runTeardown(ctx context.Context, dir string, output *plaintext.
 	}
 }
 
-func (r *Record) teardownEnv(mark proc.Tag, dir string) []string {
-	ours := slices.Concat(r.Env(os.Environ(), dir), mark.Env(), []string{"PWD=" + dir, "DELEGATE_CHECKOUT=" + string(r.Origin)})
+func (r *Record) teardownEnv(tag proc.Tag, dir string) []string {
+	ours := slices.Concat(r.Env(os.Environ(), dir), tag.Env(), []string{"PWD=" + dir, "DELEGATE_CHECKOUT=" + string(r.Origin)})
 	if r.Port != 0 {
 		ours = append(ours, "DELEGATE_PORT="+strconv.Itoa(r.Port))
 	}
@@ -95,6 +98,6 @@ func (r *Record) teardownEnv(mark proc.Tag, dir string) []string {
 	unset := []string{"DELEGATE_PORT", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 	return append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(unset, name) || getenv(ours, name) != ""
+		return slices.Contains(unset, name) || include.Getenv(ours, name) != ""
 	}), ours...)
 }

@@ -26,7 +26,7 @@ type File struct {
 	// Earlier holds, oldest first, what composed sets left at the path on the
 	// way to After. One of them may have been applied already.
 	Earlier []Version `json:"earlier,omitempty"`
-	// Derived is true when only checks wrote it. It gives way where it conflicts.
+	// Derived is true when only checks wrote it. In a conflict the other side wins.
 	Derived bool `json:"derived,omitempty"`
 	// Rebased is true when Before is upstream's version, so that it replaces the changes before it.
 	Rebased bool `json:"rebased,omitempty"`
@@ -117,9 +117,19 @@ func Load(store string) (Set, error) {
 	return m.Set(), err
 }
 
+// LoadIfAny is Load that takes a store with no change set for an empty one.
+func LoadIfAny(store string) (Set, error) {
+	set, err := Load(store)
+	if errors.Is(err, ErrUnmeasured) {
+		return set, nil
+	}
+	return set, err
+}
+
 // StoreFile is the one file of a finished store. Copying it copies the store.
 func StoreFile(store string) string { return filepath.Join(store, changesFile) }
 
+// LoadManifest is Load with all that the pack records.
 func LoadManifest(store string) (Manifest, error) {
 	path, err := filepath.Abs(StoreFile(store))
 	if err != nil {
@@ -140,7 +150,8 @@ func LoadManifest(store string) (Manifest, error) {
 			return Manifest{}, fmt.Errorf("%s %w", path, ErrDamaged)
 		}
 		for _, v := range c.versions() {
-			if v.pack = path; v.Size < 0 || v.At < 0 || v.Exists() && !v.Mode.IsFile() && v.Mode != Symlink {
+			v.pack = path
+			if v.Size < 0 || v.At < 0 || v.Exists() && !v.Mode.IsFile() && v.Mode != Symlink {
 				return Manifest{}, fmt.Errorf("%s %w", path, ErrDamaged)
 			}
 		}
@@ -148,6 +159,7 @@ func LoadManifest(store string) (Manifest, error) {
 	return m, nil
 }
 
+// Set returns the changes that the manifest lists.
 func (m Manifest) Set() Set {
 	m.From, m.To = cmp.Or(m.From, m.Measured.From), cmp.Or(m.To, m.Measured.To)
 	return Set{Changes: m.Changes, Gaps: m.Measured.Gaps, Origin: m.Origin, sha256: m.SHA256}
@@ -195,26 +207,30 @@ func (s Set) save(store string, take func(Version) bool) error {
 	return journal.Sync(filepath.Dir(store))
 }
 
+// Names returns the path of every change, also of one that is Undone.
+func (s Set) Names() (names []git.Name) {
+	for _, c := range s.Changes {
+		names = append(names, c.Path)
+	}
+	return names
+}
+
+// Without returns the set less the changes to these paths.
+func (s Set) Without(paths []git.Name) Set {
+	paths = slices.Sorted(slices.Values(paths))
+	return s.Only(func(c File) bool {
+		_, found := slices.BinarySearch(paths, c.Path)
+		return !found
+	})
+}
+
 // Paths returns every changed path as results show it, sorted. It is never nil.
-func (s Set) Paths() []string { return s.report(func(File) bool { return true }) }
+func (s Set) Paths() []string {
+	return git.Report(s.Only(func(c File) bool { return !c.Undone() }).Names())
+}
 
 // Omitted returns the changed paths that the patch leaves out, or nil.
-func (s Set) Omitted() []string {
-	if paths := s.report(File.Omitted); len(paths) > 0 {
-		return paths
-	}
-	return nil
-}
-
-func (s Set) report(wanted func(File) bool) []string {
-	var names []git.Name
-	for _, c := range s.Changes {
-		if !c.Undone() && wanted(c) {
-			names = append(names, c.Path)
-		}
-	}
-	return git.Report(names)
-}
+func (s Set) Omitted() []string { return append([]string(nil), s.Only(File.Omitted).Paths()...) }
 
 // Digest is equal for sets that make the same changes.
 func (s Set) Digest() string {
@@ -234,7 +250,8 @@ func Compose(ctx context.Context, sets ...Set) (Set, error) {
 	var all Set
 	byPath := map[git.Name]File{}
 	for _, set := range sets {
-		all.Gaps, all.sha256 = append(all.Gaps, set.Gaps...), all.sha256 || set.sha256
+		all.Gaps = append(all.Gaps, set.Gaps...)
+		all.sha256 = all.sha256 || set.sha256
 		all.Origin = all.then(set.Origin)
 		for _, next := range set.Changes {
 			sofar, seen := byPath[next.Path]
@@ -261,9 +278,11 @@ func Compose(ctx context.Context, sets ...Set) (Set, error) {
 	return all, nil
 }
 
+// LimitGaps sorts gaps, and replaces all but the first few by their count.
 func LimitGaps(gaps []string) []string {
-	slices.SortStableFunc(gaps, cmp.Compare)
-	if gaps = slices.Compact(gaps); len(gaps) > maxGaps {
+	slices.Sort(gaps)
+	gaps = slices.Compact(gaps)
+	if len(gaps) > maxGaps {
 		return append(gaps[:maxGaps:maxGaps], fmt.Sprintf("%d more paths or probes could not be read", len(gaps)-maxGaps))
 	}
 	return gaps

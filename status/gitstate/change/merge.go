@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	"delegate/status/gitstate/git"
@@ -74,31 +73,35 @@ func endings(text []byte) string {
 }
 
 func mergeLines(ctx context.Context, texts [3][]byte, theyWin bool) ([]byte, bool, error) {
-	dir, err := git.NewScratch(false)
+	dir, err := git.TempDir()
 	if err != nil {
 		return nil, false, err
 	}
-	defer dir.Remove()
-	args := []string{"merge-file", "--stdout"}
+	defer os.RemoveAll(dir)
+	run, err := git.Scratch(dir, false)
+	run = run.With("merge-file", "--stdout")
 	if theyWin {
-		args = append(args, "--theirs")
+		run = run.With("--theirs")
 	}
-	for i, name := range []string{"ours", "base", "theirs"} {
-		if err := os.WriteFile(filepath.Join(string(dir), name), texts[i], 0o600); err != nil {
-			return nil, false, err
-		}
-		args = append(args, name)
+	names := []string{"ours", "base", "theirs"}
+	for i, name := range names {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), texts[i], 0o600))
 	}
-	out, _, err := git.Output(ctx, dir.Command(ctx, args...))
-	// The exit code counts the conflicts.
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && exit.ExitCode() > 0 && exit.ExitCode() < 128 {
+	if err != nil {
+		return nil, false, err
+	}
+	var out bytes.Buffer
+	_, err = run.Pipe(ctx, nil, &out, names...)
+	if conflicts := git.ExitCode(err); conflicts > 0 && conflicts < 128 {
 		return nil, false, nil
 	}
-	return []byte(out), err == nil, git.NeedsGit(err)
+	return out.Bytes(), err == nil, err
 }
 
+// WithEndings gives every line of text the ending CRLF, or else LF.
 func WithEndings(text []byte, crlf bool) []byte {
-	if text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")); crlf {
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	if crlf {
 		return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
 	return text

@@ -26,7 +26,7 @@ const (
 )
 
 // Pack builds a pack beside its final name. A failed write is remembered
-// and reported by finish, so callers see only the errors of what they read.
+// and reported by Finish, so callers see only the errors of what they read.
 // One with no file only hashes.
 type Pack struct {
 	path    string
@@ -36,6 +36,7 @@ type Pack struct {
 	scratch []byte
 }
 
+// NewPack begins the pack that Finish puts at path.
 func NewPack(path string) (*Pack, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
@@ -58,7 +59,8 @@ func (p *Pack) Write(data []byte) (int, error) {
 // Add hashes r and, if keep, stores it.
 func (p *Pack) Add(ctx context.Context, mode Mode, r io.Reader, keep bool) (Version, error) {
 	v, hash := Version{Mode: mode}, sha256.New()
-	if keep = keep && p.file != nil; keep {
+	keep = keep && p.file != nil
+	if keep {
 		v.At, v.pack = p.at, p.path
 	}
 	if p.scratch == nil {
@@ -67,7 +69,8 @@ func (p *Pack) Add(ctx context.Context, mode Mode, r io.Reader, keep bool) (Vers
 	for ctx.Err() == nil {
 		n, err := r.Read(p.scratch)
 		hash.Write(p.scratch[:n])
-		if v.Size += int64(n); keep {
+		v.Size += int64(n)
+		if keep {
 			_, _ = p.Write(p.scratch[:n])
 		}
 		if err == io.EOF {
@@ -90,6 +93,7 @@ func (p *Pack) Adopt(v Version) (Version, error) {
 	return Version{Mode: v.Mode, Size: v.Size, Sum: v.Sum, Perm: v.Perm, At: at, pack: p.path}, err
 }
 
+// Finish adds the manifest and puts the pack in place, durably.
 func (p *Pack) Finish(manifest any) error {
 	data, err := json.Marshal(manifest)
 	if err != nil {
@@ -99,27 +103,25 @@ func (p *Pack) Finish(manifest any) error {
 	if err := p.out.Flush(); err != nil {
 		return err
 	}
-	return publish(p.file, p.path)
+	if err := errors.Join(p.file.Sync(), p.file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(p.file.Name(), p.path); err != nil {
+		return err
+	}
+	return journal.Sync(filepath.Dir(p.path))
 }
 
-// Discard is harmless after finish.
+// Discard is harmless after Finish.
 func (p *Pack) Discard() {
 	p.file.Close()
 	os.Remove(p.file.Name())
 }
 
-func publish(f *os.File, path string) error {
-	if err := errors.Join(f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	return journal.Sync(filepath.Dir(path))
-}
-
+// ErrDamaged follows the name of a file that cannot be decoded.
 var ErrDamaged = errors.New("is damaged, or was written by a newer delegate")
 
+// ReadManifest decodes the manifest of the pack at path.
 func ReadManifest(path string, manifest any) error {
 	f, err := git.OpenRegular(path)
 	if err != nil {
@@ -154,16 +156,14 @@ func (p *Pack) Now() (int64, error) {
 	return disk.StampOf(info).Changed, nil
 }
 
-// NewTempPack returns a pack that is never finished. What it holds can be read after Flush, and until Discard.
-func NewTempPack() (*Pack, error) {
-	_ = os.MkdirAll(os.TempDir(), 0o700) // A finished run's TMPDIR is gone.
-	p, err := NewPack(filepath.Join(os.TempDir(), "delegate-git"))
-	if err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder that can be written", err)
+// NewTempPack returns a pack in dir that is never finished. What it holds can be read after Close.
+func NewTempPack(dir string) (*Pack, error) {
+	p, err := NewPack(StoreFile(dir))
+	if err == nil {
+		p.path = p.file.Name()
 	}
-	p.path = p.file.Name()
-	return p, nil
+	return p, err
 }
 
-// Flush writes out what has been added.
-func (p *Pack) Flush() error { return p.out.Flush() }
+// Close ends a pack of NewTempPack.
+func (p *Pack) Close() error { return errors.Join(p.out.Flush(), p.file.Close()) }

@@ -2,14 +2,15 @@ package change
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"os"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
@@ -41,38 +42,36 @@ func (s Set) Lines(ctx context.Context) (added, removed int, err error) {
 
 // diff has git compare the two sides as commits of a scratch repository.
 func (s Set) diff(ctx context.Context, w io.Writer, format ...string) error {
-	changes := slices.DeleteFunc(slices.Clone(s.Changes), func(c File) bool { return c.Undone() || c.Omitted() })
+	changes := s.Only(func(c File) bool { return !c.Undone() && !c.Omitted() }).Changes
 	if len(changes) == 0 {
 		return nil
 	}
 	if err := s.CheckPaths(); err != nil {
 		return err
 	}
-	dir, err := git.NewScratch(s.sha256)
+	dir, err := git.TempDir()
 	if err != nil {
 		return err
 	}
-	defer dir.Remove()
-	reader, writer := io.Pipe()
-	fed := make(chan error, 1)
-	go func() {
-		err := writeCommits(writer, changes)
-		writer.Close()
-		fed <- err
-	}()
-	load := dir.Command(ctx, "fast-import", "--quiet", "--done", "--depth=0")
-	load.Stdin = reader
-	_, _, err = git.Output(ctx, load)
-	reader.Close()
-	if feedErr := <-fed; !errors.Is(feedErr, io.ErrClosedPipe) {
-		err = cmp.Or(feedErr, err)
-	}
+	defer os.RemoveAll(dir)
+	run, err := git.Scratch(dir, s.sha256)
 	if err != nil {
-		return git.NeedsGit(err)
+		return err
 	}
-	cmd := dir.Command(ctx, slices.Concat([]string{"diff-tree", "-r", renames(changes)}, format, []string{"before", "after", "--"})...)
-	cmd.Stdout = w
-	_, _, err = git.Output(ctx, cmd)
+	reader, writer := io.Pipe()
+	var feeding errgroup.Group
+	feeding.Go(func() error {
+		defer writer.Close()
+		return writeCommits(writer, changes)
+	})
+	_, err = run.Pipe(ctx, reader, nil, "fast-import", "--quiet", "--done", "--depth=0")
+	reader.Close()
+	if feedErr := feeding.Wait(); feedErr != nil && !errors.Is(feedErr, io.ErrClosedPipe) {
+		return feedErr
+	} else if err != nil {
+		return err
+	}
+	_, err = run.With("diff-tree", "-r", renames(changes)).With(format...).Pipe(ctx, nil, w, "before", "after", "--")
 	return err
 }
 

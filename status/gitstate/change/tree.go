@@ -27,6 +27,7 @@ type Tree struct {
 // NewTree starts a pass over the tree at root.
 func NewTree(root string) *Tree { return &Tree{root: root, folders: map[git.Name]bool{}} }
 
+// Abs returns the absolute path of n.
 func (t *Tree) Abs(n git.Name) string { return t.root + "/" + string(n) }
 
 // Lstat returns nil when nothing is at the path.
@@ -73,6 +74,7 @@ func (t *Tree) Read(ctx context.Context, n git.Name) (Version, error) {
 	return v, err
 }
 
+// ReadInto hashes the file that info describes and, if keep, stores it in pack.
 func (t *Tree) ReadInto(ctx context.Context, n git.Name, info fs.FileInfo, pack *Pack, keep bool) (Version, error) {
 	mode := ModeOf(info)
 	switch {
@@ -100,6 +102,7 @@ func (t *Tree) ReadInto(ctx context.Context, n git.Name, info fs.FileInfo, pack 
 	return v, err
 }
 
+// ModeOf returns the git mode of a file. That of a folder, or of nil, is zero.
 func ModeOf(info fs.FileInfo) Mode {
 	switch {
 	case info == nil || info.IsDir():

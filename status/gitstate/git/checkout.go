@@ -18,24 +18,19 @@ type Checkout struct{ Root, GitDir, CommonDir string }
 
 // Locate finds the checkout that holds dir, without starting a process.
 func Locate(dir string) (Checkout, bool) {
-	dir, err := RealPath(dir)
-	if err != nil {
+	dir = disk.RealPath(dir)
+	if _, err := os.Stat(dir); err != nil {
 		return Checkout{}, false
 	}
-	for {
-		if c, ok := At(dir); ok {
-			return c, true
+	for ; ; dir = filepath.Dir(dir) {
+		if c, ok := At(dir); ok || dir == filepath.Dir(dir) {
+			return c, ok
 		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return Checkout{}, false
-		}
-		dir = parent
 	}
 }
 
-// At recognises a damaged repository too: taking it for a plain folder
-// would measure the wrong repository, or hide the reason for measuring none.
+// At returns the checkout whose root this is. It recognises a damaged repository too:
+// taking it for a plain folder would measure the wrong repository, or hide the reason for measuring none.
 func At(root string) (Checkout, bool) {
 	gitDir := filepath.Join(root, ".git")
 	info, err := os.Stat(gitDir)
@@ -57,6 +52,7 @@ func At(root string) (Checkout, bool) {
 	return Checkout{Root: root, GitDir: gitDir, CommonDir: CommonDirOf(gitDir)}, true
 }
 
+// CommonDirOf returns the folder that a git folder shares with its repository's other worktrees.
 func CommonDirOf(gitDir string) string {
 	if common := ReadSmall(filepath.Join(gitDir, "commondir")); common != "" {
 		return Real(gitDir, common)
@@ -64,35 +60,21 @@ func CommonDirOf(gitDir string) string {
 	return gitDir
 }
 
-func RealPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
-}
-
-// Real makes path absolute from base, and real if it exists.
+// Real makes path absolute from base, and follows its links.
 func Real(base, path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(base, path)
 	}
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	return filepath.Clean(path)
+	return disk.RealPath(path)
 }
 
 // ReadSmall returns a small file without its last line ending, or nothing.
 func ReadSmall(path string) string {
-	f, err := disk.OpenPlain(path)
+	f, err := OpenRegular(path)
 	if err != nil {
 		return ""
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
 	data, _ := io.ReadAll(io.LimitReader(f, 1<<20))
 	return strings.TrimRight(string(data), "\r\n")
 }
@@ -108,6 +90,7 @@ func (c Checkout) Inner(path Name) (Checkout, bool) {
 	return At(filepath.Join(c.Root, string(path)))
 }
 
+// OpenRegular opens a file for reading, unless it is a link or a special file.
 func OpenRegular(path string) (*os.File, error) {
 	f, err := disk.OpenPlain(path)
 	if err != nil {

@@ -5,8 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"delegate/journal"
 )
@@ -33,15 +31,14 @@ func (p Part) HasOwnCommits(ctx context.Context, root string) bool {
 	}
 	inherited, _ := os.ReadFile(filepath.Join(string(p.GitDir), inheritedFile))
 	beyond := func(commits string, revisions ...string) bool {
-		cmd := run(slices.Concat([]string{"rev-list", "--max-count=1", "--ignore-missing", "--stdin"}, revisions, []string{"--remotes", "FETCH_HEAD", "--"})...)
-		cmd.Stdin = strings.NewReader(commits + string(inherited))
-		own, _, err := Output(ctx, cmd)
+		list := run.With("rev-list", "--max-count=1", "--ignore-missing", "--stdin").With(revisions...)
+		own, err := list.Feed(ctx, commits+string(inherited), "--remotes", "FETCH_HEAD", "--")
 		return own != "" || err != nil
 	}
 	// Only the reflog tells a tag made here from a fetched one, and knows what a detached HEAD left behind.
-	made, _, err := Output(ctx, run("rev-list", "--walk-reflogs", "--extended-regexp",
-		"--grep-reflog=^(commit|merge|pull|rebase|cherry-pick|revert|am)", "HEAD", "--"))
-	return err != nil || beyond("", "HEAD", "--branches", "refs/stash", "--not", "--tags") || made != "" && beyond(made, "--not")
+	made, err := run.Git(ctx, "rev-list", "--walk-reflogs", "--extended-regexp",
+		"--grep-reflog=^(commit|merge|pull|rebase|cherry-pick|revert|am)", "HEAD", "--")
+	return err != nil || beyond("", "HEAD", "--branches", "refs/stash", "--not", "--tags") || made != "" && beyond(made+"\n", "--not")
 }
 
 // KeptModules lists the git folders of submodules under gitDir, at any depth. They
@@ -69,6 +66,11 @@ func (c Checkout) IsPlainClone(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	changes, _, err := Output(ctx, run("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"))
+	changes, err := run.Git(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty")
 	return err == nil && changes == "" && !p.HasOwnCommits(ctx, c.Root)
+}
+
+// CloneMirror returns the arguments that clone a git folder, with its refs under the same names.
+func CloneMirror(from, to string) []string {
+	return []string{"-c", "clone.defaultRemoteName=origin", "clone", "--quiet", "--mirror", "--", from, to}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"delegate/contracts"
 	"delegate/journal/plaintext"
 )
 
@@ -19,72 +20,106 @@ import (
 // that is a FIFO, or on a filter that hangs.
 var ProbeLimit = 2 * time.Minute
 
-// Git runs git in the checkout, without hooks, and returns its output less the
-// last newline.
-func (c Checkout) Git(ctx context.Context, args ...string) (string, error) {
-	out, _, err := Output(ctx, c.Cmd(ctx, false, args...))
-	return strings.TrimSuffix(out, "\n"), err
+// ErrMissing is the error of every command on a machine without git.
+var ErrMissing = contracts.Refusef("patches and spaces need git, which is not on PATH; install it")
+
+// Runner runs git in one folder, with fixed options and variables.
+type Runner struct {
+	dir          string
+	options, env []string
 }
 
-// Pipe is Git for a command that reads in and writes out.
-func (c Checkout) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
-	cmd := c.Cmd(ctx, false, args...)
-	cmd.Stdin, cmd.Stdout = in, out
-	_, _, err := Output(ctx, cmd)
-	return err
+func environment(more ...string) []string {
+	fixed := []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_FLUSH=0", "LC_ALL=C"}
+	return slices.Concat(slices.DeleteFunc(os.Environ(), redirectsGit), fixed, more)
 }
 
-// Cmd prepares git for the checkout. Naming the git folder (pinned) skips
-// git's ownership check, so it is only for a folder that has passed it before.
-func (c Checkout) Cmd(ctx context.Context, pinned bool, args ...string) *exec.Cmd {
-	all := []string{
+// In returns a Runner for the repository whose root, or whose git folder, is dir. It runs no hooks.
+func In(dir string) Runner {
+	return Runner{dir: dir, env: environment("GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)), options: []string{
 		"-c", "core.fsmonitor=", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.untrackedCache=false",
 		"-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.safecrlf=false",
-	}
-	if pinned {
-		all = append(all, "--git-dir="+c.GitDir, "--work-tree="+c.Root)
-	}
-	cmd := command(ctx, c.Root, append(all, args...)...)
-	cmd.Env = append(cmd.Env, "GIT_CEILING_DIRECTORIES="+filepath.Dir(c.Root))
-	return cmd
+	}}
 }
 
-func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = dir
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), redirectsGit),
-		"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_FLUSH=0", "LC_ALL=C")
-	stopWithFilters(cmd)
+// Pinned returns a Runner that names the git folder. That skips git's ownership
+// check, so it is only for a folder that has passed it before.
+func (c Checkout) Pinned() Runner {
+	return In(c.Root).With("--git-dir="+c.GitDir, "--work-tree="+c.Root)
+}
+
+// Git is Runner.Git in the checkout.
+func (c Checkout) Git(ctx context.Context, args ...string) (string, error) {
+	return In(c.Root).Git(ctx, args...)
+}
+
+// With returns a Runner whose commands all begin with these words.
+func (r Runner) With(words ...string) Runner {
+	r.options = slices.Concat(r.options, words)
+	return r
+}
+
+// String is equal for Runners that run the same commands.
+func (r Runner) String() string { return fmt.Sprintf("%q %q", r.dir, r.options) }
+
+// Git returns the output of a command, less the last newline.
+func (r Runner) Git(ctx context.Context, args ...string) (string, error) {
+	return r.Feed(ctx, "", args...)
+}
+
+// Feed is Git for a command that reads input.
+func (r Runner) Feed(ctx context.Context, input string, args ...string) (string, error) {
+	var out strings.Builder
+	if _, err := r.Pipe(ctx, strings.NewReader(input), &out, args...); err != nil {
+		return "", err
+	}
+	return strings.TrimSuffix(out.String(), "\n"), nil
+}
+
+// Steps runs commands in order, until one fails.
+func (r Runner) Steps(ctx context.Context, steps ...[]string) error {
+	for _, args := range steps {
+		if _, err := r.Git(ctx, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Pipe runs a command that reads in and writes out, and returns the warnings that it printed.
+func (r Runner) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...string) (stderr string, err error) {
+	said := plaintext.Head{Limit: 64 << 10, Drain: true}
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(r.options, args)...)
+	cmd.Dir, cmd.Env = r.dir, r.env
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &said
 	cmd.WaitDelay = 2 * time.Second
-	return cmd
+	stopWithFilters(cmd)
+	switch err := cmd.Run(); {
+	case err == nil || errors.Is(err, exec.ErrWaitDelay): // A filter's background child may keep a pipe open.
+		return said.String(), nil
+	case ctx.Err() != nil:
+		return "", fmt.Errorf("git did not finish: %w", ctx.Err())
+	case errors.Is(err, exec.ErrNotFound):
+		return "", ErrMissing
+	default:
+		return "", &gitError{err, said.String()}
+	}
+}
+
+// ExitCode returns the code with which a failed git exited, or -1 for any other error.
+func ExitCode(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	}
+	return -1
 }
 
 // redirectsGit picks the variables that could point git at another repository
 // or alter its output, as they do when we are called from a hook.
 func redirectsGit(variable string) bool {
-	if !strings.HasPrefix(variable, "GIT_") {
-		return false
-	}
-	return !slices.ContainsFunc([]string{"GIT_CONFIG_", "GIT_EXEC_PATH=", "GIT_SSH", "GIT_SSL_", "GIT_LFS_", "GIT_ASKPASS="},
-		func(kept string) bool { return strings.HasPrefix(variable, kept) })
-}
-
-// Output runs cmd. Its stdout is returned unless the caller has directed it.
-func Output(ctx context.Context, cmd *exec.Cmd) (stdout, stderr string, err error) {
-	var out strings.Builder
-	complaints := plaintext.Head{Limit: 64 << 10, Drain: true}
-	if cmd.Stdout == nil {
-		cmd.Stdout = &out
-	}
-	cmd.Stderr = &complaints
-	// A filter's background child may keep a pipe open after git has succeeded.
-	if err = cmd.Run(); err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return out.String(), complaints.String(), nil
-	}
-	if ctx.Err() != nil {
-		return "", "", fmt.Errorf("git did not finish: %w", ctx.Err())
-	}
-	return "", "", &gitError{err, complaints.String()}
+	kept := []string{"GIT_CONFIG_", "GIT_EXEC_PATH=", "GIT_SSH", "GIT_SSL_", "GIT_LFS_", "GIT_ASKPASS="}
+	starts := func(prefix string) bool { return strings.HasPrefix(variable, prefix) }
+	return starts("GIT_") && !slices.ContainsFunc(kept, starts)
 }
 
 type gitError struct {

@@ -25,20 +25,6 @@ func Identity(ctx context.Context, dir string) string {
 	if !ok {
 		return ""
 	}
-	return c.Identity(ctx)
-}
-
-// SameRepository compares two identities. An unknown root commit matches any,
-// so that a repository stays itself across its first commit.
-func SameRepository(a, b string) bool {
-	i, j := strings.LastIndexByte(a, '|'), strings.LastIndexByte(b, '|')
-	if i < 0 || j < 0 {
-		return a == b
-	}
-	return a[:i] == b[:j] && (a[i:] == b[j:] || a[i:] == "|" || b[j:] == "|")
-}
-
-func (c Checkout) Identity(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, ProbeLimit)
 	defer cancel()
 	var cache string
@@ -65,14 +51,17 @@ func (c Checkout) Identity(ctx context.Context) string {
 	return c.CommonDir + "|" + oldest
 }
 
+// IsObjectID reports whether s is a whole SHA-1 or SHA-256 id.
 func IsObjectID(s string) bool {
-	if len(s) != 40 && len(s) != 64 {
-		return false
+	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+// SameRepository compares two identities. An unknown root commit matches any,
+// so that a repository stays itself across its first commit.
+func SameRepository(a, b string) bool {
+	i, j := strings.LastIndexByte(a, '|'), strings.LastIndexByte(b, '|')
+	if i < 0 || j < 0 {
+		return a == b
 	}
-	for i := range len(s) {
-		if c := s[i]; (c < '0' || c > '9') && (c < 'a' || c > 'f') {
-			return false
-		}
-	}
-	return true
+	return a[:i] == b[:j] && (a[i:] == b[j:] || a[i:] == "|" || b[j:] == "|")
 }

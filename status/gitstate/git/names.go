@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"delegate/journal/plaintext"
 )
 
 // Name is a path as the file system spells it. It survives JSON whatever its bytes.
@@ -73,7 +75,8 @@ func (n Name) Safe() bool {
 		if i := strings.IndexAny(part, `:\`); i >= 0 {
 			part = part[:i]
 		}
-		if part = strings.TrimRight(part, ". "); part == ".git" || part == "git~1" {
+		part = strings.TrimRight(part, ". ")
+		if part == ".git" || part == "git~1" {
 			return false
 		}
 	}
@@ -90,8 +93,10 @@ func Report(names []Name) []string {
 	return slices.Compact(out)
 }
 
-// quote writes s in git's C style, which strconv.Unquote reads too.
-// Names is the reverse of Report.
+// Some spells the first few names for a sentence.
+func Some(names ...Name) string { return plaintext.Some(Report(names)) }
+
+// ParseNames is the reverse of Report.
 func ParseNames(reported []string) []Name {
 	names := make([]Name, len(reported))
 	for i, path := range reported {
@@ -102,6 +107,7 @@ func ParseNames(reported []string) []Name {
 	return names
 }
 
+// QuoteC writes s in git's C style, which strconv.Unquote reads too.
 func QuoteC(s string) string { return quoteBytes(s, true) }
 
 func quoteBytes(s string, high bool) string {
@@ -122,7 +128,8 @@ func quoteBytes(s string, high bool) string {
 // Quoted spells a path as `git -c core.quotePath=false status --porcelain` does.
 func Quoted(n Name) string {
 	s := string(n)
-	if valid := utf8.ValidString(s); !valid || strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r == 0x7f || r == '"' || r == '\\' }) {
+	valid := utf8.ValidString(s)
+	if !valid || strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r == 0x7f || r == '"' || r == '\\' }) {
 		return quoteBytes(s, !valid)
 	}
 	return s

@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,68 +23,63 @@ type Part struct {
 	Staged string `json:"staged"`
 }
 
+// Checkout returns the part's work tree, given the outermost one.
 func (p Part) Checkout(root string) Checkout {
 	return Checkout{Root: filepath.Join(root, string(p.Path)), GitDir: string(p.GitDir)}
 }
 
-// Open returns a maker of git commands for the part. Those for a foreign part
-// run no program that its own settings name: we are not confined as the agent is.
-func (p Part) Open(ctx context.Context, root string, pinned bool) (func(args ...string) *exec.Cmd, error) {
+// Open returns a Runner for the part. That of a foreign part runs no program that
+// its own settings name: we are not confined as the agent is.
+func (p Part) Open(ctx context.Context, root string, pinned bool) (Runner, error) {
 	c := p.Checkout(root)
-	if pinned && !journal.Exists(c.Root) { // a submodule's objects outlive its folder
-		c.Root = root
-	}
-	var options []string
-	run := func(args ...string) *exec.Cmd {
-		cmd := c.Cmd(ctx, pinned, slices.Concat(options, args)...)
-		if p.Foreign {
-			cmd.Env = append(cmd.Env, "DELEGATE_UNSET=", "GIT_ALLOW_PROTOCOL=none")
+	r := In(c.Root)
+	if pinned {
+		if !journal.Exists(c.Root) { // a submodule's objects outlive its folder
+			c.Root = root
 		}
-		return cmd
+		r = c.Pinned()
 	}
 	if !p.Foreign {
-		return run, nil
+		return r, nil
 	}
-	settings, err := ownSettings(ctx, run)
+	r.env = append(r.env, "DELEGATE_UNSET=", "GIT_ALLOW_PROTOCOL=none")
+	settings, err := r.OwnSettings(ctx)
 	for _, s := range settings {
 		switch {
 		case !strings.HasPrefix(s.Key, "filter."):
 		case strings.Contains(s.Key, "="):
 			// -c would end the key there. A git before 2.31 fails on this, and so runs no filter.
-			options = append(options, "--config-env="+s.Key+"=DELEGATE_UNSET")
+			r = r.With("--config-env=" + s.Key + "=DELEGATE_UNSET")
 		default:
-			options = append(options, "-c", s.Key+"=")
+			r = r.With("-c", s.Key+"=")
 		}
 	}
-	return run, err
+	return r, err
 }
 
 // Setting is one line of git's configuration.
 type Setting struct{ Key, Value string }
 
 // OwnSettings lists the settings of the repository itself, and of the files that they include.
-func (c Checkout) OwnSettings(ctx context.Context) ([]Setting, error) {
-	return ownSettings(ctx, func(args ...string) *exec.Cmd { return c.Cmd(ctx, false, args...) })
-}
-
-// ownSettings does without --show-scope, which would need git 2.26.
-func ownSettings(ctx context.Context, run func(args ...string) *exec.Cmd) ([]Setting, error) {
-	local, err := ListSettings(ctx, run, "--local")
+// It does without --show-scope, which would need git 2.26.
+func (r Runner) OwnSettings(ctx context.Context) ([]Setting, error) {
+	local, err := r.Settings(ctx, "--local")
 	if err != nil || !slices.ContainsFunc(local, func(s Setting) bool { return s.Key == "extensions.worktreeconfig" }) {
 		return local, err
 	}
 	// --worktree fails where the file is missing.
-	gitDir, _, err := Output(ctx, run("rev-parse", "--absolute-git-dir"))
-	file := filepath.Join(strings.TrimSuffix(gitDir, "\n"), "config.worktree")
+	gitDir, err := r.Git(ctx, "rev-parse", "--absolute-git-dir")
+	file := filepath.Join(gitDir, "config.worktree")
 	if err != nil || !journal.Exists(file) {
 		return local, err
 	}
-	more, err := ListSettings(ctx, run, "--file="+file)
+	more, err := r.Settings(ctx, "--file="+file)
 	return append(local, more...), err
 }
 
-func ListSettings(ctx context.Context, run func(args ...string) *exec.Cmd, source string) (settings []Setting, err error) {
-	out, _, err := Output(ctx, run("config", source, "--includes", "--list", "-z"))
+// Settings lists the settings of one source, such as --local.
+func (r Runner) Settings(ctx context.Context, source string) (settings []Setting, err error) {
+	out, err := r.Git(ctx, "config", source, "--includes", "--list", "-z")
 	for entry := range strings.SplitSeq(out, "\x00") {
 		if key, value, valued := strings.Cut(entry, "\n"); valued {
 			settings = append(settings, Setting{key, value})
@@ -94,4 +88,9 @@ func ListSettings(ctx context.Context, run func(args ...string) *exec.Cmd, sourc
 		}
 	}
 	return settings, err
+}
+
+// ConfigValue quotes a value for a config file.
+func ConfigValue(s string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(s) + `"`
 }

@@ -1,12 +1,14 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 )
 
 // Resolve returns the commit that each revision names, or "" for one that names none.
@@ -17,15 +19,14 @@ func (c Checkout) Resolve(ctx context.Context, revisions ...string) ([]string, e
 	for _, revision := range revisions {
 		request.WriteString(Printable(revision) + "^{commit}\n")
 	}
-	cmd := c.Cmd(ctx, false, "cat-file", "--batch-check=%(objectname)")
-	cmd.Stdin = strings.NewReader(request.String())
-	out, _, err := Output(ctx, cmd)
-	if failed := (*gitError)(nil); errors.As(NeedsGit(err), &failed) {
-		return nil, contracts.Refusef("cannot look up %q in %s (%v); check that `git status` works there", revisions[0], Printable(c.Root), err)
+	out, err := In(c.Root).Feed(ctx, request.String(), "cat-file", "--batch-check=%(objectname)")
+	if _, failed := errors.AsType[*gitError](err); failed {
+		return nil, contracts.Refusef("cannot look up %q in %s (%v); check that `git status` works there",
+			revisions[0], Printable(c.Root), err)
 	} else if err != nil {
-		return nil, NeedsGit(err)
+		return nil, err
 	}
-	commits := strings.Split(strings.TrimSuffix(out, "\n"), "\n")
+	commits := strings.Split(out, "\n")
 	if len(commits) != len(revisions) {
 		return nil, Malformed("cat-file", out)
 	}
@@ -35,6 +36,12 @@ func (c Checkout) Resolve(ctx context.Context, revisions ...string) ([]string, e
 		}
 	}
 	return commits, nil
+}
+
+// Commit is Resolve for one revision.
+func (c Checkout) Commit(ctx context.Context, revision string) (string, error) {
+	commits, err := c.Resolve(ctx, revision)
+	return cmp.Or(commits...), err
 }
 
 // Lacks reports whether a commit is missing from the history of HEAD.
@@ -47,17 +54,16 @@ func (c Checkout) Lacks(ctx context.Context, commit string) bool {
 func (c Checkout) Ignores(ctx context.Context, path string) bool {
 	ctx, cancel := context.WithTimeout(ctx, ProbeLimit)
 	defer cancel()
-	path, err := RealPath(path)
-	if err == nil {
-		_, err = c.Git(ctx, "check-ignore", "-q", "--", path)
-	}
+	_, err := c.Git(ctx, "check-ignore", "-q", "--", disk.RealPath(path))
 	return err == nil
 }
 
+// Malformed is the error for output that cannot be parsed.
 func Malformed(command, record string) error {
 	return fmt.Errorf("git %s printed something unexpected: %.80q", command, record)
 }
 
+// SplitNames reads the paths that git prints under -z.
 func SplitNames(out string) (names []Name) {
 	for name := range strings.SplitSeq(out, "\x00") {
 		if name != "" {

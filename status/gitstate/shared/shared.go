@@ -4,20 +4,18 @@ package shared
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
 )
@@ -36,10 +34,11 @@ type state struct {
 	Hooks  map[string][]byte   `json:"hooks"`
 }
 
-// readShared starts no process unless withGit.
-func readShared(ctx context.Context, c git.Checkout, withGit bool) (s state, err error) {
+// readState starts no process unless withGit.
+func readState(ctx context.Context, c git.Checkout, withGit bool) (s state, err error) {
 	s = state{
-		Schema: sharedSchema, Own: strings.TrimPrefix(git.ReadSmall(c.GitDir+"/HEAD"), "ref: "), Log: len(git.ReadSmall(c.GitDir + "/logs/HEAD")),
+		Schema: sharedSchema, Own: strings.TrimPrefix(git.ReadSmall(c.GitDir+"/HEAD"), "ref: "),
+		Log:  len(git.ReadSmall(c.GitDir + "/logs/HEAD")),
 		Refs: map[string]string{}, Config: map[string][]string{}, Hooks: map[string][]byte{},
 	}
 	hooks, _ := os.ReadDir(c.CommonDir + "/hooks")
@@ -65,7 +64,7 @@ func readShared(ctx context.Context, c git.Checkout, withGit bool) (s state, err
 	if err != nil {
 		return s, err
 	}
-	settings, err := git.ListSettings(ctx, func(args ...string) *exec.Cmd { return c.Cmd(ctx, false, args...) }, "--local")
+	settings, err := git.In(c.Root).Settings(ctx, "--local")
 	for _, setting := range settings {
 		s.Config[setting.Key] = append(s.Config[setting.Key], setting.Value)
 	}
@@ -74,30 +73,24 @@ func readShared(ctx context.Context, c git.Checkout, withGit bool) (s state, err
 
 // Record records in file the stash, branches, tags, config and hooks that the worktree shares.
 func Record(ctx context.Context, c git.Checkout, file string) error {
-	s, err := readShared(ctx, c, true)
+	s, err := readState(ctx, c, true)
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(s)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(file, data, 0o600)
+	return journal.Replace(file, s)
 }
 
-// Compare returns what the traced commands have done to what SaveShared recorded.
+// Compare returns what the traced commands have done to what Record recorded.
 // What was stashed on the space's branch is the space's own.
 // Nothing tells who wrote a hook, so those give warnings, and their old text goes in the folder keep.
-func Compare(ctx context.Context, c git.Checkout, file, branch string, trace Trace, keep string) (changes []contracts.SharedChange, warnings []string, err error) {
-	var was state
-	data, err := os.ReadFile(file)
-	if err == nil {
-		err = json.Unmarshal(data, &was)
-	}
+func Compare(
+	ctx context.Context, c git.Checkout, file, branch string, trace Trace, keep string,
+) (changes []contracts.SharedChange, warnings []string, err error) {
+	was, err := journal.ReadJSON[state](file)
 	if err != nil {
 		return nil, nil, err
 	}
-	is, err := readShared(ctx, c, len(trace) > 0)
+	is, err := readState(ctx, c, len(trace) > 0)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -111,7 +104,8 @@ func Compare(ctx context.Context, c git.Checkout, file, branch string, trace Tra
 		add(fmt.Sprintf("dropped the stash %q", plaintext.Cut(message, 80)), "git stash store -m "+word(message)+" "+id)
 	}
 	if unknown {
-		add("took an entry that was stashed while it ran, in place of its own; `git stash store ID` restores it from this list", listLostStashes)
+		add("took an entry that was stashed while it ran, in place of its own; `git stash store ID` restores it from this list",
+			listLostStashes)
 	}
 	log := git.ReadSmall(c.GitDir + "/logs/HEAD")
 	log = log[min(was.Log, len(log)):] + "\n"
@@ -119,7 +113,11 @@ func Compare(ctx context.Context, c git.Checkout, file, branch string, trace Tra
 		if len(trace) == 0 || is.Refs[ref] == was.Refs[ref] || ref == was.Own {
 			continue
 		}
-		if verb := map[bool]string{true: "deleted ", false: "moved "}[is.Refs[ref] == ""]; trace.moves(ref, c.Root) || movedWhileOn(c, ref, was.Refs[ref], log, trace) {
+		if trace.moves(ref, c.Root) || movedWhileOn(c, ref, was.Refs[ref], log, trace) {
+			verb := "moved "
+			if is.Refs[ref] == "" {
+				verb = "deleted "
+			}
 			add(verb+ref, "git update-ref "+word(ref)+" "+was.Refs[ref])
 		}
 	}
@@ -145,7 +143,10 @@ func Compare(ctx context.Context, c git.Checkout, file, branch string, trace Tra
 		hook, old := filepath.Join(c.CommonDir, "hooks", name), filepath.Join(keep, name)
 		restore := "rm " + word(hook)
 		if was.Hooks[name] != nil {
-			if err := cmp.Or(os.MkdirAll(keep, 0o700), os.WriteFile(old, was.Hooks[name], 0o700)); err != nil {
+			if err := os.MkdirAll(keep, 0o700); err != nil {
+				return nil, nil, err
+			}
+			if err := os.WriteFile(old, was.Hooks[name], 0o700); err != nil {
 				return nil, nil, err
 			}
 			restore = "cp " + word(old) + " " + word(hook)
@@ -196,7 +197,8 @@ func movedWhileOn(c git.Checkout, ref, old, log string, trace Trace) bool {
 		case strings.Contains(line, "\tcheckout: moving from "):
 			visited = strings.HasSuffix(line, " to "+name+"\n")
 		case strings.HasSuffix(line, "returning to "+ref+"\n"):
-			if visited = true; !strings.Contains(line, " "+old+" ") {
+			visited = true
+			if !strings.Contains(line, " "+old+" ") {
 				return true
 			}
 		case !visited:

@@ -44,6 +44,9 @@ func (t *traced) has(letters string, long ...string) bool {
 	})
 }
 
+// does reports whether the command's first word, its subcommand, is one of these.
+func (t *traced) does(verbs ...string) bool { return slices.Contains(verbs, t.word(0)) }
+
 func (t *traced) word(i int) string {
 	if i >= len(t.words) {
 		return ""
@@ -87,7 +90,8 @@ func ReadTrace(file, common string) (trace Trace) {
 		case event == "cmd_mode":
 			t.mode = gjson.Get(line, "name").Str
 		case event == "cmd_name" && t.name == "":
-			if t.name = gjson.Get(line, "name").Str; strings.Contains(writers, " "+t.name+" ") {
+			t.name = gjson.Get(line, "name").Str
+			if strings.Contains(writers, " "+t.name+" ") {
 				args := t.words[slices.Index(t.words, t.name)+1:]
 				if at := slices.Index(args, "--"); at >= 0 {
 					args, t.paths = args[:at], args[at+1:]
@@ -116,7 +120,8 @@ func ReadTrace(file, common string) (trace Trace) {
 // adder finds the last command that added a worktree by this name. The trace has no working directories.
 func (trace Trace) adder(worktree string) *traced {
 	for _, t := range slices.Backward(trace) {
-		if t.is("worktree") && t.word(0) == "add" && !t.failed && slices.ContainsFunc(t.words[1:], func(word string) bool { return path.Base(word) == path.Base(worktree) }) {
+		sameName := func(word string) bool { return path.Base(word) == path.Base(worktree) }
+		if t.is("worktree") && t.does("add") && !t.failed && slices.ContainsFunc(t.words[1:], sameName) {
 			return t
 		}
 	}
@@ -125,11 +130,11 @@ func (trace Trace) adder(worktree string) *traced {
 
 // pushes reports whether the command put an entry on the stash, and pops whether it took one off.
 func (t *traced) pushes() bool {
-	return t.is("stash") && !t.failed && (t.word(0) == "store" || t.spawned && !t.pops() && !slices.Contains([]string{"apply", "list", "show", "create"}, t.word(0)))
+	return t.is("stash") && !t.failed && (t.does("store") || t.spawned && !t.pops() && !t.does("apply", "list", "show", "create"))
 }
 
 func (t *traced) pops() bool {
-	return t.is("stash") && !t.failed && slices.Contains([]string{"pop", "drop", "branch"}, t.word(0))
+	return t.is("stash") && !t.failed && t.does("pop", "drop", "branch")
 }
 
 // stashed counts the entries that the run pushed on the stash, less those that it took
@@ -151,10 +156,10 @@ func (trace Trace) stashed() (net, lowest int) {
 func (trace Trace) dropsStash(earlier int) bool {
 	_, lowest := trace.stashed()
 	return lowest < -earlier || slices.ContainsFunc(trace, func(t *traced) bool {
-		removes := t.word(0) == "pop" || t.word(0) == "drop"
+		removes := t.does("pop", "drop")
 		below := strings.Trim(strings.TrimPrefix(t.word(1), "stash@"), "{0}") != ""
-		return t.is("stash") && !t.failed && (t.word(0) == "clear" || removes && below) ||
-			!t.parent.is("stash") && (t.is("reflog") && (t.word(0) == "delete" || t.word(0) == "expire") || t.is("update-ref") && slices.Contains(t.words, "refs/stash"))
+		return t.is("stash") && !t.failed && (t.does("clear") || removes && below) ||
+			!t.parent.is("stash") && (t.is("reflog") && t.does("delete", "expire") || t.is("update-ref") && slices.Contains(t.words, "refs/stash"))
 	})
 }
 
@@ -169,11 +174,11 @@ func (trace Trace) Discards(root string, set change.Set) (discarded, cleaned []g
 		case t.pushes():
 			stash = append(stash, t.pathspecs(t.paths))
 		case t.pops() && top >= 0:
-			if t.word(0) == "drop" {
+			if t.does("drop") {
 				discards = append(discards, stash[top]...)
 			}
 			stash = stash[:top]
-		case t.is("stash") && t.word(0) == "apply" && top >= 0:
+		case t.is("stash") && t.does("apply") && top >= 0:
 			stash[top] = nil
 		case t.is("clean") && !t.has("nX", "--dry-run"):
 			cleans = append(cleans, t.pathspecs(t.words)...)
@@ -190,7 +195,8 @@ func (trace Trace) Discards(root string, set change.Set) (discarded, cleaned []g
 // pathspecs returns the command's paths without what leads up to them. An empty one stands
 // for every file, and for a pattern or an option that makes the words no plain list.
 func (t *traced) pathspecs(words []string) (specs []string) {
-	if len(words) == 0 || t.has("", "--patch", "--pathspec-from-file") || slices.Contains(t.flags, "-p") || t.is("clean") && t.has("e", "--exclude") && len(t.paths) == 0 {
+	if len(words) == 0 || t.has("", "--patch", "--pathspec-from-file") || slices.Contains(t.flags, "-p") ||
+		t.is("clean") && t.has("e", "--exclude") && len(t.paths) == 0 {
 		return []string{""}
 	}
 	for _, word := range words {
@@ -204,13 +210,14 @@ func (t *traced) pathspecs(words []string) (specs []string) {
 }
 
 // named returns the changed paths that any of specs names, from whichever folder it was given.
-func named(s change.Set, specs []string) (names []git.Name) {
+func named(s change.Set, specs []string) (paths []git.Name) {
 	for _, c := range s.Changes {
-		if slices.ContainsFunc(specs, func(spec string) bool { return spec == "" || strings.Contains("/"+string(c.Path)+"/", "/"+spec+"/") }) {
-			names = append(names, c.Path)
+		names := func(spec string) bool { return spec == "" || strings.Contains("/"+string(c.Path)+"/", "/"+spec+"/") }
+		if slices.ContainsFunc(specs, names) {
+			paths = append(paths, c.Path)
 		}
 	}
-	return names
+	return paths
 }
 
 // branchOf returns what a worktree that is gone had checked out when t ran there.
@@ -257,7 +264,8 @@ func (trace Trace) moves(ref, own string) bool {
 				_, to, _ := strings.Cut(spec, ":")
 				return names(to) || strings.HasSuffix(to, "*") && strings.HasPrefix(ref, strings.TrimSuffix(to, "*"))
 			})
-		case t.is("commit", "reset", "merge", "rebase", "cherry-pick", "revert", "am", "pull") && t.worktree != own && !t.parent.is("worktree", "stash"):
+		case t.is("commit", "reset", "merge", "rebase", "cherry-pick", "revert", "am", "pull") &&
+			t.worktree != own && !t.parent.is("worktree", "stash"):
 			if t.added != nil {
 				return names(trace.branchOf(t))
 			}
@@ -273,14 +281,17 @@ func (trace Trace) sets(key string) bool {
 	return slices.ContainsFunc(trace, func(t *traced) bool {
 		switch {
 		case t.is("remote"):
-			return (strings.HasPrefix(key, "remote.") || strings.HasPrefix(key, "branch.")) && slices.Contains([]string{"add", "set-url", "set-branches", "remove", "rm", "rename"}, t.word(0))
+			return (strings.HasPrefix(key, "remote.") || strings.HasPrefix(key, "branch.")) &&
+				t.does("add", "set-url", "set-branches", "remove", "rm", "rename")
 		case t.is("branch"):
-			return t.has("u", "--set-upstream-to", "--unset-upstream") && slices.ContainsFunc(t.words, func(name string) bool { return strings.HasPrefix(key, "branch."+name+".") })
-		case !t.is("config") || t.has("l", "--get", "--get-all", "--get-regexp", "--list", "--global", "--system") || t.word(0) == "get":
+			return t.has("u", "--set-upstream-to", "--unset-upstream") &&
+				slices.ContainsFunc(t.words, func(name string) bool { return strings.HasPrefix(key, "branch."+name+".") })
+		case !t.is("config") || t.has("l", "--get", "--get-all", "--get-regexp", "--list", "--global", "--system") || t.does("get"):
 			return false
 		}
-		at := slices.IndexFunc(t.words, func(word string) bool { return strings.HasPrefix(strings.ToLower(key)+".", strings.ToLower(word)+".") })
-		removes := t.has("", "--unset", "--unset-all", "--remove-section") || t.word(0) == "unset" || t.word(0) == "remove-section"
+		covers := func(word string) bool { return strings.HasPrefix(strings.ToLower(key)+".", strings.ToLower(word)+".") }
+		at := slices.IndexFunc(t.words, covers)
+		removes := t.has("", "--unset", "--unset-all", "--remove-section") || t.does("unset", "remove-section")
 		return t.has("e", "--edit") || at >= 0 && (removes || at < len(t.words)-1)
 	})
 }

@@ -14,7 +14,6 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 )
@@ -35,7 +34,7 @@ type Report struct {
 // Apply merges set, the work of the run or flow id, three ways into the work tree
 // of the checkout that holds dir. It leaves the index alone, and with check
 // everything. It is all or nothing, also when ctx ends: a conflict fills
-// Outcome.Conflicts, and like an omitted file whose source is gone gives a
+// Report.Conflicts, and like an omitted file whose source is gone gives a
 // contracts.Rejected. After a kill, the same call finishes the job.
 func Apply(ctx context.Context, id string, set change.Set, dir string, check bool) (out Report, err error) {
 	err = withTarget(ctx, dir, func(t target) error {
@@ -49,7 +48,7 @@ func Apply(ctx context.Context, id string, set change.Set, dir string, check boo
 		if err != nil {
 			return err
 		}
-		set = set.Only(func(c change.File) bool { return !slices.Contains(undone.reworked, c.Path) })
+		set = set.Without(undone.reworked)
 		receipts := t.readReceipts()
 		p, err := t.plan(ctx, set, t.history(receipts), &out)
 		if out.Interrupted && !check && err != nil {
@@ -59,9 +58,9 @@ func Apply(ctx context.Context, id string, set change.Set, dir string, check boo
 		}
 		out.Kept = git.Report(slices.Concat(p.kept, undone.reworked))
 		if len(p.yielded) > 0 {
-			out.Warnings = append(out.Warnings, "what the checks wrote to "+plaintext.Some(git.Report(p.yielded))+" conflicts with your version, which stays")
+			out.Warnings = append(out.Warnings, "what the checks wrote to "+git.Some(p.yielded...)+" conflicts with your version, which stays")
 		}
-		if err := t.carryOut(ctx, id, applying, p, check, &out); err != nil || check {
+		if err := t.writeWithBackup(ctx, id, applying, p, check, &out); err != nil || check {
 			return err
 		}
 		// Without its receipts an apply is still whole; only a repeat is less sure.
@@ -77,16 +76,20 @@ type target struct {
 	state string
 }
 
+func targetOf(c git.Checkout) (target, error) {
+	state, err := journal.StateDir()
+	return target{c, filepath.Join(state, "applies", git.Sum(c.Root)[:16])}, err
+}
+
 func withTarget(ctx context.Context, dir string, use func(target) error) error {
 	c, ok := git.Locate(dir)
 	if !ok {
 		return contracts.Refusef("%q is not in a git repository; name the checkout that is to get the change with --cwd", dir)
 	}
-	state, err := journal.StateDir()
+	t, err := targetOf(c)
 	if err != nil {
 		return err
 	}
-	t := target{c, filepath.Join(state, "applies", git.Sum(c.Root)[:16])}
 	if err := os.MkdirAll(t.state, journal.DirMode); err != nil {
 		return err
 	}
@@ -102,7 +105,8 @@ func withTarget(ctx context.Context, dir string, use func(target) error) error {
 func (t target) plan(ctx context.Context, set change.Set, past history, out *Report) (*WritePlan, error) {
 	for _, c := range set.Changes {
 		// A git folder need not be named .git.
-		if path := git.Name(t.Root) + "/" + c.Path; path.Under(git.Name(t.GitDir)) && !git.Name(t.Root).Under(git.Name(t.GitDir)) {
+		path := git.Name(t.Root) + "/" + c.Path
+		if path.Under(git.Name(t.GitDir)) && !git.Name(t.Root).Under(git.Name(t.GitDir)) {
 			return nil, contracts.Errorf[contracts.Rejected]("the change writes to %q, inside the git folder; nothing was changed", c.Path)
 		}
 	}
@@ -110,7 +114,8 @@ func (t target) plan(ctx context.Context, set change.Set, past history, out *Rep
 	if err != nil {
 		return nil, contentGone(err)
 	}
-	if out.Conflicts = git.Report(p.Conflicts); len(out.Conflicts) > 0 {
+	out.Conflicts = git.Report(p.Conflicts)
+	if len(out.Conflicts) > 0 {
 		return p, p.conflict()
 	}
 	return p, nil
@@ -119,19 +124,20 @@ func (t target) plan(ctx context.Context, set change.Set, past history, out *Rep
 // conflict is the error for a plan with conflicts, with the remedy for each kind.
 func (p *WritePlan) conflict() error {
 	var causes []string
-	if differing := slices.DeleteFunc(slices.Clone(p.Conflicts), func(n git.Name) bool { return slices.Contains(p.missing, n) }); len(differing) > 0 {
-		causes = append(causes, "conflicts with the work tree in "+plaintext.Some(git.Report(differing))+
+	differing := slices.DeleteFunc(slices.Clone(p.Conflicts), func(n git.Name) bool { return slices.Contains(p.missing, n) })
+	if len(differing) > 0 {
+		causes = append(causes, "conflicts with the work tree in "+git.Some(differing...)+
 			" (set your edits there aside, or repeat what the space's setup wrote there)")
 	}
 	if len(p.missing) > 0 {
-		causes = append(causes, "edits "+plaintext.Some(git.Report(p.missing))+
+		causes = append(causes, "edits "+git.Some(p.missing...)+
 			", which the work tree lacks (restore it, run the setup that makes it, or widen your sparse checkout)")
 	}
 	return contracts.Errorf[contracts.Rejected]("the change %s; nothing was changed. You can also merge the patch by hand", strings.Join(causes, ", and "))
 }
 
-// carryOut makes the planned writes, once all that they replace is in a backup.
-func (t target) carryOut(ctx context.Context, id string, stage stage, p *WritePlan, check bool, out *Report) error {
+// writeWithBackup makes the planned writes, once all that they replace is in a backup.
+func (t target) writeWithBackup(ctx context.Context, id string, stage stage, p *WritePlan, check bool, out *Report) error {
 	writes := change.Set{Changes: p.Writes}
 	if check {
 		for _, w := range p.Writes {
@@ -158,7 +164,9 @@ func (t target) carryOut(ctx context.Context, id string, stage stage, p *WritePl
 	written := saved.Only(func(c change.File) bool { return w.written[c.Path] })
 	removePartials(t.Root, saved)
 	if _, undoErr := t.takeBack(context.WithoutCancel(ctx), b, written); undoErr != nil {
-		return fmt.Errorf("%v; and the files already written could not be put back (%v); mend that, then run `delegate apply %s --undo`", err, undoErr, id) //nolint:errorlint // Files have changed, whatever its exit code.
+		// Files have changed, so the first error's type must not decide the exit code.
+		return fmt.Errorf("%s; and the files already written could not be put back (%s); mend that, then run `delegate apply %s --undo`",
+			err.Error(), undoErr.Error(), id)
 	}
 	return fmt.Errorf("%w; nothing was changed", err)
 }

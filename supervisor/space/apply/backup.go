@@ -64,7 +64,8 @@ func findBackups(checkouts, id string) (all []backup) {
 	folders, _ := fs.Glob(os.DirFS(applies), checkouts+"/*.*.*")
 	for _, folder := range folders {
 		parts := strings.Split(filepath.Base(folder), ".")
-		if nanos, err := strconv.ParseInt(parts[1], 10, 64); err == nil && len(parts) == 3 && (id == "*" || id == parts[0]) && parts[2] != "tmp" {
+		nanos, err := strconv.ParseInt(parts[1], 10, 64)
+		if err == nil && len(parts) == 3 && (id == "*" || id == parts[0]) && parts[2] != "tmp" {
 			all = append(all, backup{filepath.Join(applies, folder), parts[0], time.Unix(0, nanos), stage(parts[2])})
 		}
 	}
@@ -118,18 +119,15 @@ func (t target) newBackup(id string, stage stage) backup {
 
 func (t target) writeNote(b backup, n backupNote) error {
 	n.Schema, n.Checkout = backupSchema, git.Name(t.Root)
-	data, err := json.Marshal(n)
-	if err = errors.Join(err, os.MkdirAll(b.folder, 0o700)); err != nil {
+	if err := os.MkdirAll(b.folder, journal.DirMode); err != nil {
 		return err
 	}
-	return journal.WriteDurably(filepath.Join(b.folder, "backup.json"), data)
+	return journal.WriteJSON(filepath.Join(b.folder, "backup.json"), n)
 }
 
 func (t target) head(ctx context.Context) string {
-	if commits, err := t.Resolve(ctx, "HEAD"); err == nil {
-		return commits[0]
-	}
-	return ""
+	commit, _ := t.Commit(ctx, "HEAD")
+	return commit
 }
 
 // has reports whether the repository holds a commit. Any holds the empty one.
@@ -137,8 +135,8 @@ func (t target) has(ctx context.Context, commit string) bool {
 	if commit == "" {
 		return true
 	}
-	commits, err := t.Resolve(ctx, commit)
-	return err == nil && commits[0] != ""
+	found, _ := t.Commit(ctx, commit)
+	return found != ""
 }
 
 // adoptBackups takes over the backups of id that were made before the checkout was moved.
@@ -149,14 +147,16 @@ func (t target) adoptBackups(ctx context.Context, id string) {
 			continue
 		}
 		if t.writeNote(b, note) == nil {
-			_ = os.Rename(b.folder, filepath.Join(t.state, filepath.Base(b.folder))) // If it stays, the command finds no backup and says so.
+			// If it stays, the command finds no backup and says so.
+			_ = os.Rename(b.folder, filepath.Join(t.state, filepath.Base(b.folder)))
 		}
 	}
 }
 
 // beginBackup stores a plan's writes, and returns them as stored.
 func (t target) beginBackup(ctx context.Context, id string, stage stage, p *WritePlan) (b backup, saved change.Set, err error) {
-	b, n := t.newBackup(id, stage), backupNote{Head: t.head(ctx)}
+	b = t.newBackup(id, stage)
+	n := backupNote{Head: t.head(ctx)}
 	for _, r := range p.receipts {
 		n.Receipts = append(n.Receipts, r.Change)
 	}
@@ -177,7 +177,7 @@ func (t target) beginBackup(ctx context.Context, id string, stage stage, p *Writ
 func (t target) claimOldPending(id string, set change.Set) {
 	old := filepath.Join(t.state, "pending")
 	pending, err := change.Load(old)
-	if err != nil || slices.ContainsFunc(pending.Changes, func(c change.File) bool { _, ours := set.Find(c.Path); return !ours }) {
+	if err != nil || len(pending.Without(set.Names()).Changes) > 0 {
 		return
 	}
 	if t.writeNote(backup{folder: old}, backupNote{}) == nil {
@@ -201,7 +201,8 @@ func ExpireBackups(now time.Time, dryRun bool) (ids []string, err error) {
 		if b.unfinished() || now.Sub(b.made) <= BackupLife {
 			continue
 		}
-		if ids = append(ids, b.id); !dryRun {
+		ids = append(ids, b.id)
+		if !dryRun {
 			err = errors.Join(err, b.remove())
 		}
 	}

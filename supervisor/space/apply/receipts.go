@@ -101,9 +101,8 @@ type receiptsFile struct {
 }
 
 func (t target) readReceipts() []receipt {
-	var file receiptsFile
-	data, _ := os.ReadFile(filepath.Join(t.state, "receipts.json"))
-	if json.Unmarshal(data, &file) != nil || file.Schema != receiptsSchema {
+	file, err := journal.ReadJSON[receiptsFile](filepath.Join(t.state, "receipts.json"))
+	if err != nil || file.Schema != receiptsSchema {
 		return nil
 	}
 	return file.Receipts
@@ -120,12 +119,12 @@ func (t target) writeReceipts(old, added []receipt) error {
 
 // Delivered reports whether the checkout at root has a change, or got it by an apply.
 func Delivered(ctx context.Context, root string, set change.Set) bool {
-	state, err := journal.StateDir()
+	t, err := targetOf(git.Checkout{Root: root})
 	if err != nil {
 		return Contains(ctx, root, set)
 	}
 	applied := map[string]bool{}
-	for _, r := range (target{state: filepath.Join(state, "applies", git.Sum(root)[:16])}).readReceipts() {
+	for _, r := range t.readReceipts() {
 		applied[r.Change] = true
 	}
 	lacksReceipt := func(c change.File) bool { return !c.Undone() && !applied[receiptKey(c.Path, c.Before, c.After)] }

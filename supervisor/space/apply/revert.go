@@ -46,7 +46,8 @@ func (t target) undo(ctx context.Context, id string, check bool, out *Report) (d
 			_ = b.remove() // It was killed before its first write.
 			continue
 		}
-		if out.Interrupted = true; err != nil || check {
+		out.Interrupted = true
+		if err != nil || check {
 			return done, err
 		}
 		removePartials(t.Root, set)
@@ -65,15 +66,11 @@ func (t target) uncommitted(ctx context.Context, b backup, set change.Set) (chan
 	if err != nil || head == "" || head == note.Head {
 		return set, err
 	}
-	var paths []git.Name
-	for _, c := range set.Changes {
-		paths = append(paths, c.Path)
-	}
 	commits := []string{head}
 	if note.Head != "" {
 		commits = append(commits, note.Head)
 	}
-	committed, done, err := gitstate.Committed(ctx, t.Checkout, paths, commits...)
+	committed, done, err := gitstate.Committed(ctx, t.Checkout, set.Names(), commits...)
 	defer done()
 	if err != nil {
 		return set, ctx.Err() // The old commit may be gone, and git has a copy of whatever this undoes.
@@ -88,7 +85,8 @@ func (t target) uncommitted(ctx context.Context, b backup, set change.Set) (chan
 // saved another version, that stays, and so does the backup of the old one.
 func (t target) takeBack(ctx context.Context, b backup, set change.Set) (done undone, err error) {
 	done.stage = b.stage
-	tree, last := change.NewTree(t.Root), git.Name("")
+	tree := change.NewTree(t.Root)
+	var last git.Name
 	ours := set.Only(func(c change.File) bool {
 		now, err := tree.Read(ctx, c.Path)
 		if err != nil || !now.Same(c.After) && !now.Same(c.Before) {
@@ -108,9 +106,7 @@ func (t target) takeBack(ctx context.Context, b backup, set change.Set) (done un
 	if err := p.Write(ctx); err != nil {
 		return done, err
 	}
-	for _, c := range p.Writes {
-		done.restored = append(done.restored, c.Path)
-	}
+	done.restored = change.Set{Changes: p.Writes}.Names()
 	if len(done.left) == 0 {
 		return done, b.remove()
 	}
@@ -165,7 +161,8 @@ const conflictSuffix = ".before-revert"
 func Revert(ctx context.Context, id, dir string, check, force bool) (out Report, found bool, err error) {
 	err = withTarget(ctx, dir, func(t target) error {
 		done, err := t.undo(ctx, id, check, &out)
-		if found = out.Interrupted; err != nil {
+		found = out.Interrupted
+		if err != nil {
 			return err
 		}
 		// A killed apply is reverted once it is undone, but for the files that the user has changed since.
@@ -221,14 +218,15 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Re
 	} else if err != nil {
 		return err
 	}
-	if err := t.carryOut(ctx, b.id, reverting, p, check, out); err != nil || check || len(p.Writes) == 0 {
+	if err := t.writeWithBackup(ctx, b.id, reverting, p, check, out); err != nil || check || len(p.Writes) == 0 {
 		return err
 	}
 	given := map[string]bool{}
 	for _, key := range note.Receipts {
 		given[key] = true
 	}
-	if err := errors.Join(t.writeReceipts(slices.DeleteFunc(t.readReceipts(), func(r receipt) bool { return given[r.Change] }), nil), b.moveTo(reverted)); err != nil {
+	remaining := slices.DeleteFunc(t.readReceipts(), func(r receipt) bool { return given[r.Change] })
+	if err := errors.Join(t.writeReceipts(remaining, nil), b.moveTo(reverted)); err != nil {
 		out.Warnings = append(out.Warnings, "the revert could not be noted: "+err.Error())
 	}
 	return nil
@@ -245,13 +243,14 @@ func (t target) overruling(ctx context.Context, set change.Set, conflicts []git.
 		if err != nil {
 			return set, err
 		}
-		if set.Changes[i].Before = now; now.Exists() {
+		set.Changes[i].Before = now
+		if now.Exists() {
 			name := c.Path + conflictSuffix
 			for journal.Exists(t.Root + "/" + string(name)) {
 				name += "~"
 			}
 			set.Changes = append(set.Changes, change.File{Path: name, After: now})
-			out.Warnings = append(out.Warnings, "your version of "+plaintext.Some([]string{c.Path.Reported()})+" goes to "+plaintext.Some([]string{name.Reported()}))
+			out.Warnings = append(out.Warnings, "your version of "+git.Some(c.Path)+" goes to "+git.Some(name))
 		}
 	}
 	return change.Compose(ctx, set)

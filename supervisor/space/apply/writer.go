@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
-	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 )
@@ -43,7 +43,7 @@ func (w writer) write(ctx context.Context, dir string, writes []change.File) err
 					return err
 				}
 				if err := w.one(root, c); err != nil {
-					return fmt.Errorf("writing %s: %w", plaintext.Some([]string{c.Path.Reported()}), err)
+					return fmt.Errorf("writing %s: %w", git.Some(c.Path), err)
 				}
 				if w.written != nil {
 					w.written[c.Path] = true
@@ -105,7 +105,8 @@ func (w writer) one(root *os.Root, c change.File) error {
 	}
 	// Writing to one name of a hard-linked file moves the other's ctime.
 	was := w.stamps[c.Path]
-	if stamp.Changed = was.Changed; w.stamps != nil && stamp != was {
+	stamp.Changed = was.Changed
+	if w.stamps != nil && stamp != was {
 		return contracts.Errorf[contracts.Rejected]("it changed meanwhile; try again")
 	}
 	switch {
@@ -152,10 +153,9 @@ func (w writer) create(folder *os.Root, name string, c change.File) error {
 
 // permissions keeps a private file private. A new file's are left to the umask.
 func permissions(c change.File) (perm fs.FileMode, exact bool) {
-	if perm = c.After.Perm; perm == 0 {
-		perm = c.Before.Perm
-	}
-	if exact = perm != 0; !exact {
+	perm = cmp.Or(c.After.Perm, c.Before.Perm)
+	exact = perm != 0
+	if !exact {
 		perm = 0o666
 	}
 	switch executable := c.After.Mode == change.Executable; {

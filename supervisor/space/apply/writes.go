@@ -12,7 +12,6 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/disk"
-	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 )
@@ -39,7 +38,8 @@ func planWrites(ctx context.Context, root string, set change.Set, past history) 
 	if err := set.CheckPaths(); err != nil {
 		return nil, err
 	}
-	p, tree := &WritePlan{root: root, stamps: map[git.Name]disk.FileStamp{}}, change.NewTree(root)
+	p := &WritePlan{root: root, stamps: map[git.Name]disk.FileStamp{}}
+	tree := change.NewTree(root)
 	removed := map[string]git.Name{}
 	for _, c := range set.Changes {
 		if c.Before.Exists() && !c.After.Exists() {
@@ -67,12 +67,13 @@ func planWrites(ctx context.Context, root string, set change.Set, past history) 
 		}
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", plaintext.Some([]string{c.Path.Reported()}), err)
+			return nil, fmt.Errorf("%s: %w", git.Some(c.Path), err)
 		case !clean && c.Derived:
 			p.yielded = append(p.yielded, c.Path)
 			continue
 		case !clean:
-			if p.Conflicts = append(p.Conflicts, c.Path); info == nil {
+			p.Conflicts = append(p.Conflicts, c.Path)
+			if info == nil {
 				p.missing = append(p.missing, c.Path)
 			}
 			continue
@@ -123,7 +124,8 @@ func (p *WritePlan) findBlocked(root string, tree *change.Tree) {
 		if info, _ := tree.Lstat(w.Path); info != nil && info.IsDir() {
 			_ = filepath.Walk(filepath.Join(root, string(w.Path)), func(path string, info fs.FileInfo, err error) error {
 				name := git.Name(path[len(root)+1:])
-				if blocked = blocked || err != nil || name != w.Path && blocks(name, info); blocked {
+				blocked = blocked || err != nil || name != w.Path && blocks(name, info)
+				if blocked {
 					return fs.SkipAll
 				}
 				return nil
@@ -146,8 +148,9 @@ func MergeInto(ctx context.Context, root string, sets ...change.Set) error {
 		for _, path := range p.Conflicts {
 			// What an earlier task's checks wrote gives way to a task's own work.
 			c, _ := set.Find(path)
-			if p.Writes = append(p.Writes, c); !derived[path] {
-				return contracts.Errorf[contracts.Rejected]("the changes that the space starts from conflict in %s", plaintext.Some(git.Report(p.Conflicts)))
+			p.Writes = append(p.Writes, c)
+			if !derived[path] {
+				return contracts.Errorf[contracts.Rejected]("the changes that the space starts from conflict in %s", git.Some(p.Conflicts...))
 			}
 		}
 		for _, c := range set.Changes {
@@ -166,10 +169,10 @@ func Overwrite(ctx context.Context, root string, set change.Set) error {
 	if err := set.CheckPaths(); err != nil {
 		return err
 	}
-	readable := slices.DeleteFunc(slices.Clone(set.Changes), func(c change.File) bool { return !c.After.Kept() })
-	return WriteFiles(ctx, root, readable)
+	return WriteFiles(ctx, root, set.Only(func(c change.File) bool { return c.After.Kept() }).Changes)
 }
 
+// Within calls use with the folder root opened, so that nothing outside it can be written.
 func Within(root string, use func(*os.Root) error) error {
 	opened, err := os.OpenRoot(root)
 	if err != nil {

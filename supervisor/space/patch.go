@@ -22,7 +22,7 @@ import (
 
 // Measured is a run in a space whose closing snapshot has been taken.
 type Measured struct {
-	// Store holds its change set, and Changes is what the snapshot found. Account amends both.
+	// Store holds its change set, and Changes is what the snapshot found. AmendPatch amends both.
 	Store   string
 	Changes *contracts.Changes
 	// Earlier is the work of the space's runs before it, and Prepared when the space's setup was over.
@@ -47,12 +47,13 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 	if err != nil {
 		return nil, err
 	}
-	edits, err := change.Load(r.editsStore())
-	if err != nil && !errors.Is(err, change.ErrUnmeasured) {
+	edits, err := change.LoadIfAny(r.editsStore())
+	if err != nil {
 		return nil, err
 	}
 	edits = edits.Only(r.staysInside)
-	own, changes := measured.Only(r.staysInside), m.Changes
+	own := measured.Only(r.staysInside)
+	changes := m.Changes
 	own.Discarded, own.Cleaned = m.Trace.Discards(r.Path, own)
 	tree, _ := git.Locate(r.Path)
 	if origin, found := git.Locate(string(r.Origin)); found && cmp.Or(edits.From, own.From) != "" {
@@ -72,7 +73,8 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 			return nil, err
 		}
 		if upstream := cmp.Or(own.Upstream, edits.Upstream); upstream != "" {
-			if own.Began = r.Base; origin.Lacks(ctx, upstream) {
+			own.Began = r.Base
+			if origin.Lacks(ctx, upstream) {
 				changes.Warnings = append(changes.Warnings, fmt.Sprintf("its work builds on commit %.10s, which your checkout lacks and its patch leaves out; pull or merge that first", upstream))
 			}
 		}
@@ -84,7 +86,8 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 			return nil, err
 		}
 	}
-	if changes.Brought = edits.Paths(); len(changes.Brought) > 0 {
+	changes.Brought = edits.Paths()
+	if len(changes.Brought) > 0 {
 		changes.Warnings = append(changes.Warnings, "its patch includes what was edited in the space before it began: "+plaintext.Some(changes.Brought))
 	}
 	if r.HasEdits() {
@@ -92,29 +95,30 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 			return nil, err
 		}
 	}
-	for _, stray := range r.Unpatched {
-		if stray != editsPending {
-			changes.Warnings = append(changes.Warnings, "the space holds "+stray)
+	for _, what := range r.Unpatched {
+		if what != editsPending {
+			changes.Warnings = append(changes.Warnings, "the space holds "+what)
 		}
 	}
-	// All of a space's work goes home together, so a merge that an earlier run left open counts too.
+	// All of a space's work is applied together, so a merge that an earlier run left open counts too.
 	var ignoredNames []git.Name
 	if changes.OpenMerge, ignoredNames, err = gitstate.Leftovers(ctx, tree, m.Cache); err != nil || len(ignoredNames)+len(r.Exposed) == 0 {
 		return nil, err
 	}
-	written := r.search(ctx, ignoredNames, change.Set{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}, m.Prepared)
+	all := change.Set{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}
+	written := r.search(ctx, ignoredNames, all, m.Prepared)
 	return append(written.files, written.empty...), nil
 }
 
 func (r Record) editsTaken(ctx context.Context) error {
 	return withRecord(ctx, r.Path, func(r *Record) error {
-		r.Unpatched = slices.DeleteFunc(r.Unpatched, func(stray string) bool { return stray == editsPending })
+		r.Unpatched = slices.DeleteFunc(r.Unpatched, func(what string) bool { return what == editsPending })
 		return errors.Join(r.write(records), os.RemoveAll(r.editsStore()))
 	})
 }
 
 // staysInside is false for a new link to the same path in the checkout, as to its
-// node_modules. Brought home, it would point at itself.
+// node_modules. Once applied, it would point at itself.
 func (r Record) staysInside(c change.File) bool {
 	return c.Before.Exists() || c.After.Mode != change.Symlink ||
 		disk.RealPath(filepath.Join(r.Path, string(c.Path))) != disk.RealPath(filepath.Join(string(r.Origin), string(c.Path)))
@@ -122,15 +126,11 @@ func (r Record) staysInside(c change.File) bool {
 
 // notFromRuns leaves out the paths at which all that was uncommitted is the work of earlier runs.
 func (r Record) notFromRuns(ctx context.Context, origin git.Checkout, paths []string, earlier change.Set) []string {
-	var names []git.Name
 	earlier = earlier.Only(func(c change.File) bool { return slices.Contains(paths, c.Path.Reported()) })
-	for _, c := range earlier.Changes {
-		names = append(names, c.Path)
-	}
-	if len(names) == 0 {
+	if len(earlier.Changes) == 0 {
 		return paths
 	}
-	committed, done, err := gitstate.Committed(ctx, origin, names, cmp.Or(earlier.Upstream, r.Base))
+	committed, done, err := gitstate.Committed(ctx, origin, earlier.Names(), cmp.Or(earlier.Upstream, r.Base))
 	defer done()
 	if err != nil {
 		return paths

@@ -1,12 +1,9 @@
-package space
+package include
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -36,9 +33,9 @@ var agentSettings = []string{
 	".pi",
 }
 
-// unasked lists what comes along from the checkout at root without a .worktreeinclude,
+// alwaysIncluded lists what comes along from the checkout at root without a .worktreeinclude,
 // if git ignores it: the CLIs' settings from dir upwards, and the virtualenvs on path.
-func unasked(root, dir, path string) (names []git.Name) {
+func alwaysIncluded(root, dir, path string) (names []git.Name) {
 	var paths []string
 	for ; git.Name(dir).Under(git.Name(root)); dir = filepath.Dir(dir) {
 		for _, name := range agentSettings {
@@ -87,7 +84,7 @@ func match(ctx context.Context, c git.Checkout, patterns []byte, entries []entry
 	if err != nil {
 		return nil, err
 	}
-	empty := git.Checkout{Root: scratch}
+	empty := git.In(scratch)
 	if _, err := empty.Git(ctx, "init", "--quiet", "--template="); err != nil {
 		return nil, err
 	}
@@ -95,18 +92,18 @@ func match(ctx context.Context, c git.Checkout, patterns []byte, entries []entry
 	if err := os.WriteFile(rules, patterns, 0o600); err != nil {
 		return nil, err
 	}
-	var asked, answer bytes.Buffer
+	var asked strings.Builder
 	for _, e := range entries {
 		// "./" keeps a leading colon from being read as pathspec magic.
 		asked.WriteString("./" + string(e.path()) + "\x00")
 	}
-	err = empty.Pipe(ctx, &asked, &answer, "-c", "core.excludesFile="+rules, "-c", "core.ignoreCase="+foldCase, "check-ignore", "--no-index", "-z", "--stdin")
-	// It exits 1 when nothing matches.
-	if exit := (*exec.ExitError)(nil); err != nil && (!errors.As(err, &exit) || exit.ExitCode() != 1) {
+	empty = empty.With("-c", "core.excludesFile="+rules, "-c", "core.ignoreCase="+foldCase)
+	answer, err := empty.Feed(ctx, asked.String(), "check-ignore", "--no-index", "-z", "--stdin")
+	if err != nil && git.ExitCode(err) != 1 { // 1 says that nothing matches.
 		return nil, err
 	}
 	matched := map[git.Name]bool{}
-	for path := range strings.SplitSeq(answer.String(), "\x00") {
+	for path := range strings.SplitSeq(answer, "\x00") {
 		matched[git.Name(strings.TrimPrefix(path, "./"))] = true
 	}
 	return matched, nil

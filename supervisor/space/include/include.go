@@ -1,4 +1,6 @@
-package space
+// Package include copies into a space the ignored files that its runs need, and points their absolute paths,
+// and the runs' environment, at the space. It also finds what still leads back to the checkout.
+package include
 
 import (
 	"context"
@@ -20,13 +22,10 @@ import (
 	"delegate/status/gitstate/git"
 )
 
-const (
-	maxWarnings = 20
-	hugeFile    = 16 << 20
-)
+const maxWarnings = 20
 
-// inclusion brings ignored files along into a space.
-type inclusion struct {
+// Plan is the ignored files that are to be copied into a space.
+type Plan struct {
 	from    git.Checkout
 	space   string
 	exclude []string
@@ -34,11 +33,11 @@ type inclusion struct {
 	hooks   string
 	ignored []git.Name
 	wanted  []entry
-	// copied names those of ignored from which something was brought.
-	copied []git.Name
+	// Copied names those of ignored from which something was copied, and Exposed those of them that the space does not ignore.
+	Copied, Exposed []git.Name
 
 	mu       sync.Mutex // guards the rest
-	warnings []string
+	Warnings []string
 	// targets are what the copies point at in the checkout.
 	targets []git.Name
 }
@@ -59,10 +58,11 @@ func (e entry) path() git.Name {
 	return e.name
 }
 
-// readInclusion finds what is to come along, and writes nothing to the space.
-func readInclusion(ctx context.Context, c git.Checkout, o MakeOptions) (in *inclusion, err error) {
-	in = &inclusion{from: c, space: o.Path}
-	for _, folder := range o.Exclude {
+// Read finds what is to be copied from c, for a run in its folder dir with searchPath as its PATH.
+// The absolute folders in exclude are left out. It works in the folder scratch, and writes nothing to the space.
+func Read(ctx context.Context, c git.Checkout, space, dir, searchPath, scratch string, exclude []string) (in *Plan, err error) {
+	in = &Plan{from: c, space: space}
+	for _, folder := range exclude {
 		in.exclude = append(in.exclude, disk.RealPath(folder))
 	}
 	patterns, err := readPatterns(c.Root)
@@ -72,7 +72,7 @@ func readInclusion(ctx context.Context, c git.Checkout, o MakeOptions) (in *incl
 	if in.hooks, err = hooksPath(ctx, c); err != nil {
 		return nil, err
 	}
-	always := unasked(c.Root, filepath.Join(disk.RealPath(o.Dir), o.Below), o.SearchPath)
+	always := alwaysIncluded(c.Root, dir, searchPath)
 	if git.Name(in.hooks).Safe() {
 		always = append(always, git.Name(in.hooks))
 	}
@@ -85,7 +85,7 @@ func readInclusion(ctx context.Context, c git.Checkout, o MakeOptions) (in *incl
 	if len(patterns)+len(always) == 0 {
 		return in, nil
 	}
-	if in.ignored, err = gitstate.Ignored(ctx, c, o.Exclude); err != nil {
+	if in.ignored, err = gitstate.Ignored(ctx, c, exclude); err != nil {
 		return nil, err
 	}
 	if len(patterns) == 0 {
@@ -96,7 +96,7 @@ func readInclusion(ctx context.Context, c git.Checkout, o MakeOptions) (in *incl
 	if err != nil {
 		return nil, err
 	}
-	matched, err := match(ctx, c, patterns, all, filepath.Join(beside(o.Path, baselines), "match"))
+	matched, err := match(ctx, c, patterns, all, scratch)
 	in.wanted = slices.DeleteFunc(all, func(e entry) bool { return !matched[e.path()] && !related(e.name, always) })
 	return in, err
 }
@@ -109,14 +109,14 @@ func related(n git.Name, names []git.Name) bool {
 // list returns the ignored entries that are related to the names. It leaves out the
 // repository's other worktrees, which hold other work, and a nested repository's
 // list of its worktrees, through which git would act on the real ones.
-func (in *inclusion) list(ctx context.Context, names []git.Name) (entries []entry, err error) {
+func (in *Plan) list(ctx context.Context, names []git.Name) (entries []entry, err error) {
 	root := in.from.Root
 	for _, top := range in.ignored {
 		err := filepath.WalkDir(filepath.Join(root, string(top)), func(path string, d fs.DirEntry, err error) error {
 			name := git.Name(path[len(root)+1:])
 			switch {
 			case d == nil:
-			case !related(name, names) || d.IsDir() && (slices.Contains(in.exclude, path) || strings.HasSuffix(path, "/.git/worktrees") || in.isWorktree(path)):
+			case !related(name, names) || d.IsDir() && in.leavesOut(path):
 				if d.IsDir() {
 					return fs.SkipDir
 				}
@@ -132,16 +132,38 @@ func (in *inclusion) list(ctx context.Context, names []git.Name) (entries []entr
 	return entries, nil
 }
 
-func (in *inclusion) isWorktree(dir string) bool {
-	if !journal.Exists(filepath.Join(dir, ".git")) {
-		return false
-	}
-	c, _ := git.Locate(dir)
-	return c.Root == dir && c.CommonDir == in.from.CommonDir
+func (in *Plan) leavesOut(dir string) bool {
+	c, isRoot := git.At(dir)
+	return slices.Contains(in.exclude, dir) || strings.HasSuffix(dir, "/.git/worktrees") || isRoot && c.CommonDir == in.from.CommonDir
 }
 
-// bring copies what is wanted, and then the ignored files that those copies point at.
-func (in *inclusion) bring(ctx context.Context) (err error) {
+// Copy carries out the plan. With otherRules the space may ignore other files than the checkout does.
+func (in *Plan) Copy(ctx context.Context, made git.Checkout, otherRules bool) error {
+	if in.hooks != "" && !git.Name(in.hooks).Safe() {
+		if err := redirectHooks(made, filepath.Join(in.from.Root, in.hooks)); err != nil {
+			return err
+		}
+	}
+	existed, skipped := map[git.Name]bool{}, map[git.Name]bool{}
+	for _, top := range in.ignored {
+		existed[top] = journal.Exists(filepath.Join(made.Root, string(top)))
+		skipped[top] = inEmptySubmodule(in.from.Root, made.Root, top)
+	}
+	in.ignored = slices.DeleteFunc(in.ignored, func(top git.Name) bool { return skipped[top] })
+	in.wanted = slices.DeleteFunc(in.wanted, func(e entry) bool { return skipped[e.top] })
+	if err := in.copyWanted(ctx); err != nil || len(in.Copied) == 0 || !otherRules {
+		return err
+	}
+	// A folder that existed holds the project's own files.
+	ignored, err := gitstate.Ignored(ctx, made, nil)
+	in.Exposed = slices.DeleteFunc(slices.Clone(in.Copied), func(n git.Name) bool {
+		return existed[n] || slices.ContainsFunc(ignored, n.Under)
+	})
+	return err
+}
+
+// copyWanted copies what is wanted, and then the ignored files that those copies point at.
+func (in *Plan) copyWanted(ctx context.Context) (err error) {
 	followed := map[git.Name]bool{}
 	for entries := in.wanted; len(entries) > 0 && err == nil; {
 		if err := in.copy(ctx, entries); err != nil {
@@ -158,13 +180,13 @@ func (in *inclusion) bring(ctx context.Context) (err error) {
 		}
 		entries, err = in.list(ctx, missing)
 	}
-	slices.Sort(in.copied)
-	in.copied = slices.Compact(in.copied)
+	slices.Sort(in.Copied)
+	in.Copied = slices.Compact(in.Copied)
 	return err
 }
 
 // copy never replaces what the space holds, and never writes through a link in it.
-func (in *inclusion) copy(ctx context.Context, entries []entry) error {
+func (in *Plan) copy(ctx context.Context, entries []entry) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(1 + 2*runtime.GOMAXPROCS(0))
 	group.Go(func() error {
@@ -173,13 +195,13 @@ func (in *inclusion) copy(ctx context.Context, entries []entry) error {
 			if err := errors.Join(ctx.Err(), in.warn(e.name, e.unreadable)); err != nil {
 				return err
 			}
-			if ok, err := makeParents(in.space, e.path(), folders); err != nil {
+			if ok, err := MakeParents(in.space, e.path(), folders); err != nil {
 				return err
 			} else if !ok {
 				continue
 			}
-			if len(in.copied) == 0 || in.copied[len(in.copied)-1] != e.top {
-				in.copied = append(in.copied, e.top)
+			if len(in.Copied) == 0 || in.Copied[len(in.Copied)-1] != e.top {
+				in.Copied = append(in.Copied, e.top)
 			}
 			if !e.mode.IsDir() {
 				group.Go(func() error { return in.warn(e.name, in.copyEntry(ctx, e)) })
@@ -190,7 +212,7 @@ func (in *inclusion) copy(ctx context.Context, entries []entry) error {
 	return group.Wait()
 }
 
-func (in *inclusion) copyEntry(ctx context.Context, e entry) error {
+func (in *Plan) copyEntry(ctx context.Context, e entry) error {
 	from, to := filepath.Join(in.from.Root, string(e.name)), filepath.Join(in.space, string(e.name))
 	info, err := os.Lstat(from)
 	switch {
@@ -204,10 +226,8 @@ func (in *inclusion) copyEntry(ctx context.Context, e entry) error {
 		return nil
 	case namesPaths(e.name) && info.Size() <= maxRelocated:
 		err = in.copyRelocated(e.name, info.Mode().Perm())
-	case info.Size() < hugeFile:
-		err = disk.CloneFile(from, to, info.Mode().Perm())
 	default:
-		// The kernel cannot be called off a huge file. It then fills one that has been removed.
+		// The kernel cannot be interrupted while it copies a huge file, so a cancel leaves that copy behind to finish.
 		done := make(chan error, 1)
 		go func() { done <- disk.CloneFile(from, to, info.Mode().Perm()) }()
 		select {
@@ -224,22 +244,19 @@ func (in *inclusion) copyEntry(ctx context.Context, e entry) error {
 }
 
 // detachRepository gives a folder whose .git points elsewhere a repository of its own.
-func (in *inclusion) detachRepository(ctx context.Context, e entry) error {
+func (in *Plan) detachRepository(ctx context.Context, e entry) error {
 	dir := filepath.Dir(string(e.name))
 	source, ok := in.from.Inner(git.Name(dir))
 	c := git.Checkout{Root: filepath.Join(in.space, dir)}
 	if !ok || journal.Exists(filepath.Join(c.Root, ".git")) {
 		return nil
 	}
-	for _, args := range [][]string{
-		{"-c", "clone.defaultRemoteName=origin", "clone", "--quiet", "--mirror", "--", source.CommonDir, ".git"},
-		{"--git-dir=.git", "config", "core.bare", "false"},
-		{"--git-dir=.git", "config", "--remove-section", "remote.origin"},
-	} {
-		if _, err := c.Git(ctx, args...); err != nil {
-			in.note(fmt.Sprintf("%q came without its repository (%v)", dir, err))
-			return errors.Join(ctx.Err(), journal.RemoveTree(filepath.Join(c.Root, ".git")))
-		}
+	err := git.In(c.Root).Steps(ctx, git.CloneMirror(source.CommonDir, ".git"),
+		[]string{"--git-dir=.git", "config", "core.bare", "false"},
+		[]string{"--git-dir=.git", "config", "--remove-section", "remote.origin"})
+	if err != nil {
+		in.note(fmt.Sprintf("%q came without its repository (%v)", dir, err))
+		return errors.Join(ctx.Err(), journal.RemoveTree(filepath.Join(c.Root, ".git")))
 	}
 	// With its HEAD and index it shows the same changes.
 	shared, _ := fs.Glob(os.DirFS(source.GitDir), "sharedindex.*")
@@ -253,18 +270,8 @@ func (in *inclusion) detachRepository(ctx context.Context, e entry) error {
 	return nil
 }
 
-// exposed returns what was copied into the space and is not ignored there. Only
-// what was absent before counts: any other folder holds the project's own files.
-func exposed(ctx context.Context, space string, copied, absent []git.Name) ([]git.Name, error) {
-	c, _ := git.Locate(space)
-	ignored, err := gitstate.Ignored(ctx, c, nil)
-	return slices.DeleteFunc(slices.Clone(copied), func(n git.Name) bool {
-		return !slices.Contains(absent, n) || slices.ContainsFunc(ignored, n.Under)
-	}), err
-}
-
-// makeParents reports false when something other than a folder is in the way.
-func makeParents(root string, n git.Name, folders map[git.Name]bool) (bool, error) {
+// MakeParents makes the folders above n, and notes them in folders. It reports false when something other than a folder is in the way.
+func MakeParents(root string, n git.Name, folders map[git.Name]bool) (bool, error) {
 	for parent := range n.Parents() {
 		if _, known := folders[parent]; !known {
 			path := filepath.Join(root, string(parent))
@@ -282,7 +289,7 @@ func makeParents(root string, n git.Name, folders map[git.Name]bool) (bool, erro
 }
 
 // warn turns a file that cannot be read into a warning, and passes on other errors.
-func (in *inclusion) warn(name git.Name, err error) error {
+func (in *Plan) warn(name git.Name, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist):
 		return nil
@@ -293,10 +300,21 @@ func (in *inclusion) warn(name git.Name, err error) error {
 	return nil
 }
 
-func (in *inclusion) note(warning string) {
+func (in *Plan) note(warning string) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if len(in.warnings) < maxWarnings {
-		in.warnings = append(in.warnings, warning)
+	if len(in.Warnings) < maxWarnings {
+		in.Warnings = append(in.Warnings, warning)
 	}
+}
+
+// inEmptySubmodule reports whether a path of the user's lies in a submodule that the
+// space lacks. A file there would stop git from checking it out.
+func inEmptySubmodule(from, into string, n git.Name) bool {
+	for parent := range n.Parents() {
+		if journal.Exists(filepath.Join(from, string(parent), ".git")) && !journal.Exists(filepath.Join(into, string(parent), ".git")) {
+			return true
+		}
+	}
+	return false
 }

@@ -1,4 +1,4 @@
-package space
+package include
 
 import (
 	"bytes"
@@ -41,7 +41,7 @@ func nameIn(root, path string) (git.Name, bool) {
 
 // copyLink makes a link into the checkout lead to the same place in the space, and
 // any other to where it led before.
-func (in *inclusion) copyLink(name git.Name) error {
+func (in *Plan) copyLink(name git.Name) error {
 	from := filepath.Join(in.from.Root, string(name))
 	target, err := os.Readlink(from)
 	if err != nil {
@@ -61,7 +61,7 @@ func (in *inclusion) copyLink(name git.Name) error {
 	return os.Symlink(target, filepath.Join(in.space, string(name)))
 }
 
-func (in *inclusion) pointsAt(name git.Name) {
+func (in *Plan) pointsAt(name git.Name) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.targets = append(in.targets, name)
@@ -81,7 +81,7 @@ func isImportHook(path string) bool {
 }
 
 // copyRelocated copies a file with the space in the place of the checkout.
-func (in *inclusion) copyRelocated(name git.Name, perm fs.FileMode) error {
+func (in *Plan) copyRelocated(name git.Name, perm fs.FileMode) error {
 	data, err := os.ReadFile(filepath.Join(in.from.Root, string(name)))
 	if err != nil {
 		return err
@@ -97,8 +97,8 @@ func (in *inclusion) copyRelocated(name git.Name, perm fs.FileMode) error {
 	return errors.Join(err, out.Close())
 }
 
-// relocate with follow also has what the text names come along.
-func (in *inclusion) relocate(text string, follow bool) string {
+// relocate puts the space in place of the checkout in text. With follow, the files that it names are copied too.
+func (in *Plan) relocate(text string, follow bool) string {
 	var out strings.Builder
 	done := 0
 	for _, m := range mentions(in.from.Root, text) {
@@ -115,7 +115,8 @@ func (in *inclusion) relocate(text string, follow bool) string {
 			path = "/bin/sh\n'''exec' " + shellWord(path) + " \"$0\" \"$@\"\n' ''' #"
 		}
 		out.WriteString(path)
-		if done = m.end; follow {
+		done = m.end
+		if follow {
 			in.pointsAt(m.name)
 		}
 	}

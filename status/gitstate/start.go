@@ -1,0 +1,183 @@
+package gitstate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+)
+
+// Start is what a user saw at one moment: a commit, and the uncommitted and
+// untracked work on top of it. Set holds files of any size. Its Gaps name what
+// could not be read.
+type Start struct {
+	Commit string
+	Set    change.Set
+	// Staged is true if the index tracks files that HEAD does not.
+	Staged bool
+}
+
+func startOf(m change.Manifest) Start {
+	adds := func(line string) bool { return strings.ContainsAny(line[:min(2, len(line))], "ARC") }
+	return Start{Commit: m.Commit, Set: m.Set(), Staged: slices.ContainsFunc(m.Measured.Visible, adds)}
+}
+
+// Capture saves in store, durably, the starting tree of the checkout that holds
+// dir, on top of commit, or of HEAD if commit is "". The commit and StoreFile
+// are all that another machine needs. Submodules and linked worktrees inside the
+// checkout are left out; another repository inside it counts as plain files.
+func Capture(ctx context.Context, dir, commit, store string, exclude []string) (Start, error) {
+	return capture(ctx, dir, "", commit, store, exclude)
+}
+
+// capture takes, for a submodule, the common git folder of the outermost checkout.
+func capture(ctx context.Context, dir string, common git.Name, commit, store string, exclude []string) (Start, error) {
+	c, err := locateOrRefuse(dir)
+	if err == nil && commit == "" {
+		commit, err = c.Commit(ctx, "HEAD")
+	}
+	if err != nil {
+		return Start{}, err
+	} else if commit == "" {
+		return Start{}, contracts.Refusef("%s has no commit yet; make one first", git.Printable(c.Root))
+	}
+	m, err := compareCommit(ctx, c, startSurvey(c, common, append(slices.Clone(exclude), store)), commit, store, math.MaxInt64)
+	return startOf(m), err
+}
+
+func startSurvey(c git.Checkout, common git.Name, exclude []string) survey {
+	skip := func(inner git.Checkout, submodule bool) bool { return submodule || inner.GitDir != inner.CommonDir }
+	return survey{root: c.Root, exclude: inside(c.Root, exclude...), common: common, filtered: true, skip: skip}
+}
+
+// LoadStart reads what Capture saved.
+func LoadStart(store string) (Start, error) {
+	m, err := change.LoadManifest(store)
+	if err == nil && !git.IsObjectID(m.Commit) {
+		err = fmt.Errorf("%s holds no starting tree", store)
+	}
+	return startOf(m), err
+}
+
+// Submodules maps the path of each submodule in the index to its commit. It starts
+// no process in a checkout that has no .gitmodules.
+func Submodules(ctx context.Context, c git.Checkout) (map[git.Name]string, error) {
+	commits := map[git.Name]string{}
+	if !journal.Exists(filepath.Join(c.Root, ".gitmodules")) {
+		return commits, nil
+	}
+	out, err := c.Git(ctx, "ls-files", "-z", "-v", "--stage")
+	if err != nil {
+		return nil, err
+	}
+	index, err := parseIndex(out)
+	for _, file := range index {
+		if file.mode == change.Gitlink {
+			commits[file.path] = file.id
+		}
+	}
+	return commits, err
+}
+
+// SubmoduleStore returns where a starting tree keeps that of its submodule.
+func SubmoduleStore(store string, path git.Name) string {
+	return filepath.Join(store, "submodules", git.Sum(string(path)))
+}
+
+// CaptureWithSubmodules is Capture that also stores the starting tree of each
+// submodule that is checked out, at any depth. The Gaps that it returns cover those too.
+func CaptureWithSubmodules(ctx context.Context, dir, commit, store string, exclude []string) (Start, error) {
+	return captureDeep(ctx, dir, "", commit, store, exclude)
+}
+
+func captureDeep(ctx context.Context, dir string, common git.Name, commit, store string, exclude []string) (Start, error) {
+	start, err := capture(ctx, dir, common, commit, store, exclude)
+	if err != nil {
+		return start, err
+	}
+	c, _ := git.Locate(dir)
+	commits, err := Submodules(ctx, c)
+	if err != nil {
+		return start, err
+	}
+	for _, path := range slices.Sorted(maps.Keys(commits)) {
+		inner, ok := c.Inner(path)
+		if !ok {
+			continue
+		}
+		sub, err := captureDeep(ctx, inner.Root, cmp.Or(common, git.Name(c.CommonDir)), "", SubmoduleStore(store, path), exclude)
+		if err != nil {
+			sub.Set.Gaps = append(sub.Set.Gaps, err.Error())
+		}
+		for _, gap := range sub.Set.Gaps {
+			start.Set.Gaps = append(start.Set.Gaps, fmt.Sprintf("in the submodule %s, %s", git.Quoted(path), gap))
+		}
+	}
+	return start, ctx.Err()
+}
+
+const startSchema = "delegate-task.start.v1"
+
+// startListing is a Start without the files' content.
+type startListing struct {
+	Schema string      `json:"schema"`
+	Files  []startFile `json:"files"`
+}
+
+type startFile struct {
+	Path git.Name `json:"path"`
+	Sum  string   `json:"sum"` // empty for a deleted file
+}
+
+// SaveListing records in file what was uncommitted at the start, for MovedSince.
+func (s Start) SaveListing(file string) error {
+	listing := startListing{Schema: startSchema}
+	for _, c := range s.Set.Changes {
+		listing.Files = append(listing.Files, startFile{c.Path, c.After.Sum})
+	}
+	return journal.Replace(file, listing)
+}
+
+// MovedSince names the files that differ from commit plus the listing in file. Without a listing it names none.
+func MovedSince(ctx context.Context, c git.Checkout, commit, file string, exclude []string) ([]git.Name, error) {
+	listing, err := journal.ReadJSON[startListing](file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil || listing.Schema != startSchema {
+		return nil, fmt.Errorf("%s %w", file, change.ErrDamaged)
+	}
+	dir, err := git.TempDir()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	now, err := compareCommit(ctx, c, startSurvey(c, "", exclude), commit, dir, 0)
+	if err != nil {
+		return nil, err
+	}
+	moved := map[git.Name]bool{}
+	for _, ch := range now.Changes {
+		moved[ch.Path] = true
+	}
+	tree := change.NewTree(c.Root)
+	for _, was := range listing.Files {
+		if is, err := tree.Read(ctx, was.Path); err == nil && is.Sum == was.Sum {
+			delete(moved, was.Path)
+		} else {
+			moved[was.Path] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(moved)), nil
+}

@@ -1,0 +1,71 @@
+package include
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/journal"
+)
+
+// Space is a space's folder, and the root of the checkout that it was made from.
+type Space struct{ Path, Origin string }
+
+// searchPaths are the variables that say where programs and modules are found.
+var searchPaths = []string{
+	"PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "BUNDLE_GEMFILE", "PERL5LIB",
+	"CLASSPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH",
+}
+
+// counterpart returns the space's own copy of a path in the checkout, or else the path.
+func (s Space) counterpart(path string) string {
+	name, ok := nameIn(s.Origin, path)
+	if own := filepath.Join(s.Path, string(name)); ok && journal.Exists(own) {
+		return own
+	}
+	return path
+}
+
+// Env returns the variables that a command in the space's folder dir needs in place
+// of those in env, so that it finds the space's files and the user's hooks.
+func (s Space) Env(env []string, dir string) (pairs []string) {
+	values := map[string]string{}
+	for _, name := range searchPaths {
+		paths := filepath.SplitList(Getenv(env, name))
+		for i, path := range paths {
+			paths[i] = s.counterpart(path)
+		}
+		values[name] = strings.Join(paths, ":")
+	}
+	// A Python that imports the checkout gives way to the space's own, if it has one.
+	if s.pythonLeak(values["PATH"], Getenv(env, "HOME")) != "" {
+		for _, own := range []string{dir + "/.venv", dir + "/venv", s.Path + "/.venv", s.Path + "/venv"} {
+			if isVirtualenv(own) {
+				rest := slices.DeleteFunc(filepath.SplitList(values["PATH"]), func(bin string) bool { return isVirtualenv(filepath.Dir(bin)) })
+				values["PATH"], values["VIRTUAL_ENV"] = own+"/bin:"+strings.Join(rest, ":"), own
+				break
+			}
+		}
+	}
+	for _, name := range searchPaths {
+		if values[name] != Getenv(env, name) {
+			pairs = append(pairs, name+"="+values[name])
+		}
+	}
+	if setting := s.hooksSetting(); setting != "" {
+		pairs = append(pairs, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(Getenv(env, "GIT_CONFIG_PARAMETERS")+" "+setting))
+	}
+	return pairs
+}
+
+// Getenv is os.Getenv for a list of variables.
+func Getenv(env []string, name string) string {
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func isVirtualenv(dir string) bool { return journal.Exists(filepath.Join(dir, "pyvenv.cfg")) }

@@ -1,0 +1,125 @@
+package include
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/journal"
+	"delegate/journal/disk"
+	"delegate/status/gitstate/git"
+)
+
+// PythonLeak says how the Python of this environment imports the checkout's code, and what to do about it, or is "".
+func (s Space) PythonLeak(env []string) string {
+	if leak := s.pythonLeak(Getenv(env, "PATH"), Getenv(env, "HOME")); leak != "" {
+		return leak + "; keep the virtualenv inside the checkout, or make the space its own .venv with --setup"
+	}
+	return ""
+}
+
+// FolderLeak says how an untracked folder of the space leads to the checkout's code, and what to do about it, or is "".
+func (s Space) FolderLeak(ctx context.Context) string {
+	out, err := git.In(s.Path).Git(ctx, "ls-files", "-z", "--others", "--directory")
+	if err != nil {
+		return fmt.Sprintf("the space could not be searched for links into the checkout (%v)", err)
+	}
+	for name := range strings.SplitSeq(out, "\x00") {
+		// A link to a single file is no way to a module, unless it stands among packages.
+		if path := filepath.Join(s.Path, name); name != "" && isDir(path) {
+			if leak := s.folderLeak(ctx, path, 2); leak != "" {
+				return leak + "; have --setup make it afresh in the space"
+			}
+		}
+	}
+	return ""
+}
+
+// folderLeak looks at an untracked folder or a link, and depth levels below it, as
+// far as node_modules/@scope/package.
+func (s Space) folderLeak(ctx context.Context, path string, depth int) string {
+	real := disk.RealPath(path)
+	if name, ok := nameIn(s.Origin, real); ok && s.isSource(ctx, name) {
+		return fmt.Sprintf("%q leads to the checkout's %q", path, real)
+	}
+	entries, _ := os.ReadDir(path)
+	for _, e := range entries {
+		below, leak := filepath.Join(path, e.Name()), ""
+		switch {
+		case e.Name() == "pyvenv.cfg":
+			leak = s.importLeak(path)
+		case e.Name() == "CMakeCache.txt":
+			leak = s.fileLeak(below, "CMAKE_HOME_DIRECTORY:")
+		case depth > 0 && (e.Type()&fs.ModeSymlink != 0 || e.IsDir() && e.Name()[0] == '@'):
+			leak = s.folderLeak(ctx, below, depth-1)
+		}
+		if leak != "" {
+			return leak
+		}
+	}
+	return ""
+}
+
+// isSource tells the checkout's own files from what it ignores, which a setup may well share.
+func (s Space) isSource(ctx context.Context, name git.Name) bool {
+	if slices.Contains(strings.Split(string(name), "/"), "node_modules") {
+		return false // That spares a git process for each package.
+	}
+	return !git.Checkout{Root: s.Origin}.Ignores(ctx, filepath.Join(s.Origin, string(name)))
+}
+
+// pythonLeak looks at the first Python on path.
+func (s Space) pythonLeak(path, home string) string {
+	for _, bin := range filepath.SplitList(path) {
+		if !filepath.IsAbs(bin) || !journal.Exists(bin+"/python3") && !journal.Exists(bin+"/python") {
+			continue
+		}
+		prefix := filepath.Dir(bin)
+		if leak := s.importLeak(prefix); leak != "" || isVirtualenv(prefix) {
+			return leak
+		}
+		// Where pip installs for a system's Python, and with --user.
+		return cmp.Or(s.importLeak(filepath.Join(prefix, "local")), s.importLeak(filepath.Join(home, ".local")))
+	}
+	return ""
+}
+
+// importLeak looks for an editable install of the checkout in a Python installation.
+func (s Space) importLeak(prefix string) string {
+	for _, pattern := range []string{"*.pth", "*.egg-link", "*editable*.py"} {
+		hooks, _ := fs.Glob(os.DirFS(prefix), "lib/*/*-packages/"+pattern)
+		for _, hook := range hooks {
+			if leak := s.fileLeak(filepath.Join(prefix, hook), ""); leak != "" {
+				return leak
+			}
+		}
+	}
+	return ""
+}
+
+// fileLeak looks for the checkout in those lines of a file that begin with key.
+func (s Space) fileLeak(path, key string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxRelocated {
+		return ""
+	}
+	text, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(text)) {
+		if !strings.HasPrefix(line, key) {
+			continue
+		}
+		if found := mentions(s.Origin, line); len(found) > 0 {
+			return fmt.Sprintf("%q names the checkout's %q", path, filepath.Join(s.Origin, string(found[0].name)))
+		}
+	}
+	return ""
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
