@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -17,10 +18,9 @@ import (
 // Flow opens a flow. With no id it is the one that our environment names, so
 // that a worker passes none.
 func (d *Service) Flow(id string) (*flow.Flow, error) {
+	id = cmp.Or(id, os.Getenv(run.FlowIDVar))
 	if id == "" {
-		if id = os.Getenv(run.FlowIDVar); id == "" {
-			return nil, contracts.Refusef("there is no flow: this is not one of a flow's runs, so give the flow's id")
-		}
+		return nil, contracts.Refusef("there is no flow: this is not one of a flow's runs, so give the flow's id")
 	}
 	f, err := flow.Find(d.store, id)
 	if err == nil && d.offline {
@@ -86,7 +86,8 @@ func (d *Service) CollectFlow(ctx context.Context, id string, wait time.Duration
 	if outcome.JSON, err = journal.Encode(report); err != nil {
 		return nil, err
 	}
-	if status := contracts.Value(report.Status); status != contracts.Successful {
+	status := contracts.Value(report.Status)
+	if status != contracts.Successful {
 		outcome.Shortfall = "it ended as " + string(status)
 	}
 	return outcome, pending

@@ -41,8 +41,11 @@ func (f *Flow) carryOut(e *contracts.FlowEntry, refusal error) error {
 	return f.commit(*e)
 }
 
+// command is one of the engine's commands.
+type command func() (*contracts.FlowEntry, error)
+
 // restart carries out a command that needs the scheduler, and starts one if none is alive.
-func (f *Flow) restart(ctx context.Context, act string, live bool, command func() (*contracts.FlowEntry, error)) (*contracts.FlowStarted, error) {
+func (f *Flow) restart(ctx context.Context, act string, live bool, do command) (*contracts.FlowStarted, error) {
 	if !f.inWorker() {
 		// Held until the new supervisor acknowledges, so that there is only one.
 		start, err := journal.Acquire(ctx, f.Path(journal.StartLock))
@@ -54,9 +57,10 @@ func (f *Flow) restart(ctx context.Context, act string, live bool, command func(
 	needed := false
 	err := f.coordinate(ctx, act, func() error {
 		if !f.state.Scheduled() && !live {
-			return contracts.Refusef("%s has been driven by hand, and the scheduler starts agents and spends tokens; add --live to hand it over", f.ID())
+			return contracts.Refusef("%s has been driven by hand, and the scheduler starts agents and spends tokens; "+
+				"add --live to hand it over", f.ID())
 		}
-		err := f.carryOut(command())
+		err := f.carryOut(do())
 		needed = f.state.End == nil && !journal.Held(f.Path(journal.AliveLock))
 		return err
 	})

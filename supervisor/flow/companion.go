@@ -23,7 +23,8 @@ type companion struct {
 
 // Accompany joins a run's supervisor to its flow.
 func Accompany(ctx context.Context, folder journal.Folder, flowID string) run.Companion {
-	if excerpt := run.ExcerptFolder(folder, flowID); excerpt.Has(journal.MetaFile) {
+	excerpt := run.ExcerptFolder(folder, flowID)
+	if excerpt.Has(journal.MetaFile) {
 		return &companion{run: folder, folder: excerpt, excerpt: true}
 	}
 	c := &companion{run: folder, folder: folder.Store().Folder(flowID)}

@@ -82,7 +82,8 @@ func (f *Flow) checkFlags(t *engine.Task, req *contracts.Request) error {
 		return contracts.Refusef("the scheduler has %s, and starts its tasks itself; if %s has failed, %s reopens it",
 			f.ID(), t.Name, f.state.Command("retry", t.Name))
 	case t.Race:
-		return contracts.Refusef("%s has candidates, which only the scheduler races; hand it over with %s", t.Name, f.state.Command("resume"))
+		return contracts.Refusef("%s has candidates, which only the scheduler races; hand it over with %s",
+			t.Name, f.state.Command("resume"))
 	case req.Task != nil && req.Resume == "":
 		return contracts.Refusef("%s is started with its stored prompt; drop --task, "+
 			"and add to it with `delegate send --flow %s --to %[1]s --body TEXT`", t.Name, f.ID())
@@ -102,7 +103,8 @@ func (f *Flow) checkFlags(t *engine.Task, req *contracts.Request) error {
 // startAttempt starts the run that the last of the entries dispatches. What req
 // gives wins over the task's own keys. The entries are journalled once the request
 // is known to be sound, and before anything starts. It needs the lock.
-func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, req contracts.Request, caller *run.Caller) (*contracts.Started, error) {
+func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, req contracts.Request,
+	caller *run.Caller) (*contracts.Started, error) {
 	e := &entries[len(entries)-1]
 	t, d := f.state.TaskOf(e), e.Dispatch
 	d.RunID = journal.NewID(d.Harness, time.Now())

@@ -117,7 +117,8 @@ func compose(ctx context.Context, stores []string) (set change.Set, err error) {
 // checks wrote, and gives the flow's last entry its paths.
 func (f *Flow) saveMerged(ctx context.Context, end *contracts.FlowEntry) error {
 	stores := f.patchesBefore(f.state.Final, nil)
-	if checks := f.state.Final.Latest(); checks != nil && len(contracts.Value(checks.Result).Brought) > 0 {
+	checks := f.state.Final.Latest()
+	if checks != nil && len(contracts.Value(checks.Result).Brought) > 0 {
 		stores = append(stores, f.patchOf(checks))
 	}
 	merged, err := compose(ctx, stores)

@@ -23,7 +23,8 @@ func (f *Flow) observe() (seen engine.Observation, err error) {
 	seen.Supervised = seen.Supervised || run.Supervised(f.Folder)
 	seen.Unreachable = map[string]string{}
 	for _, h := range f.unattended() {
-		if row := h.Look(); row.State == contracts.Unreachable {
+		row := h.Look()
+		if row.State == contracts.Unreachable {
 			seen.Unreachable[contracts.Value(h.Metadata().TaskID)] = row.Why
 		}
 	}
@@ -142,11 +143,12 @@ func Describe(folder journal.Folder) contracts.ListedFlow {
 	}
 	if err != nil {
 		id, _ := journal.ParseID(folder.ID())
-		return contracts.ListedFlow{FlowID: folder.ID(), State: contracts.Damaged, StartedAt: contracts.Time{Time: id.Time()}, Why: err.Error()}
+		r = &contracts.Flow{State: contracts.Damaged, StartedAt: contracts.Time{Time: id.Time()}, Why: err.Error()}
 	}
 	row := contracts.ListedFlow{
-		FlowID: folder.ID(), State: r.State, Status: r.Status, Why: cmp.Or(r.Why, r.StatusReason), Objective: plaintext.OneLine(r.Objective, 120),
-		StartedAt: r.StartedAt, ElapsedS: r.ElapsedS, Cwd: r.Cwd, Checkout: r.Checkout, Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),
+		FlowID: folder.ID(), State: r.State, Status: r.Status, Why: cmp.Or(r.Why, r.StatusReason),
+		Objective: plaintext.OneLine(r.Objective, 120), Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),
+		StartedAt: r.StartedAt, ElapsedS: r.ElapsedS, Cwd: r.Cwd, Checkout: r.Checkout,
 	}
 	for _, t := range r.Tasks {
 		if t.State == contracts.TaskCompleted {

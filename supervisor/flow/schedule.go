@@ -27,7 +27,8 @@ func spawn(folder journal.Folder) error {
 		err = proc.Instruct(child, folder)
 	}
 	if err != nil {
-		return contracts.Errorf[contracts.NoSupervisor]("the supervisor never acknowledged %s: %v; try `delegate flow resume %[1]s`", folder.ID(), err)
+		return contracts.Errorf[contracts.NoSupervisor]("the supervisor never acknowledged %s: %v; try `delegate flow resume %[1]s`",
+			folder.ID(), err)
 	}
 	return nil
 }

@@ -61,7 +61,8 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 	case p.Plan.Workspace == contracts.Shared:
 		return m, checkCaller(store, m)
 	case !inGit:
-		return nil, contracts.Refusef("tasks work in spaces, which need a git repository, and %s is in none; run inside one, or set `workspace: shared`", m.Cwd)
+		return nil, contracts.Refusef("tasks work in spaces, which need a git repository, and %s is in none; run inside one, "+
+			"or set `workspace: shared`", m.Cwd)
 	}
 	commits, err := checkout.Resolve(ctx, cmp.Or(req.Base, "HEAD"))
 	switch {
@@ -70,7 +71,8 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 	case commits[0] == "" && req.Base != "":
 		return nil, contracts.Refusef("--base %q names no commit; give a branch, tag or commit of %s", req.Base, m.Checkout)
 	case commits[0] == "":
-		return nil, contracts.Refusef("spaces start from a commit, and %s has none yet; commit first, or set `workspace: shared`", m.Checkout)
+		return nil, contracts.Refusef("spaces start from a commit, and %s has none yet; commit first, or set `workspace: shared`",
+			m.Checkout)
 	case req.Base != "" && p.Plan.Against != "":
 		return nil, contracts.Refusef("--against reviews the tree that you see, which --base would leave out; drop --base")
 	}
@@ -94,7 +96,8 @@ func checkCaller(store journal.Store, m *contracts.FlowMeta) error {
 	taskWrites := slices.ContainsFunc(m.Plan.Tasks, func(t contracts.Task) bool { return !t.Sandbox })
 	writes := caller.Permission != contracts.Sandbox || len(m.Plan.Verify) > 0 || taskWrites
 	if writes && place == cmp.Or(m.Checkout, m.Cwd) {
-		return contracts.Refusef("the tasks of a shared workspace would wait for ever for %s, the run that is calling; set `workspace: isolated`", m.CallerRunID)
+		return contracts.Refusef("the tasks of a shared workspace would wait for ever for %s, the run that is calling; "+
+			"set `workspace: isolated`", m.CallerRunID)
 	}
 	return nil
 }
@@ -103,12 +106,14 @@ func checkCaller(store journal.Store, m *contracts.FlowMeta) error {
 func saveChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta, dir string) error {
 	set, err := gitstate.Against(ctx, m.Cwd, m.Plan.Against, dir, []string{string(store)})
 	if err == nil && len(set.Paths()) == 0 {
-		return contracts.Refusef("there is nothing to review: the change since %q is empty; name an earlier ref with --against", m.Plan.Against)
+		return contracts.Refusef("there is nothing to review: the change since %q is empty; name an earlier ref with --against",
+			m.Plan.Against)
 	}
 	return err
 }
 
-func create(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest, byHand bool) (*contracts.FlowStarted, error) {
+func create(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest,
+	byHand bool) (*contracts.FlowStarted, error) {
 	m, err := newMeta(ctx, store, p, req)
 	if err != nil {
 		return nil, err
@@ -139,7 +144,8 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 		dropBase(context.WithoutCancel(ctx), m)
 		return nil, err
 	}
-	started := &contracts.FlowStarted{FlowID: m.FlowID, State: contracts.Open, FlowDir: string(draft.Folder), Warnings: append(p.Warnings, gaps...)}
+	started := &contracts.FlowStarted{FlowID: m.FlowID, State: contracts.Open, FlowDir: string(draft.Folder)}
+	started.Warnings = append(p.Warnings, gaps...)
 	if byHand {
 		return started, nil
 	}
@@ -149,8 +155,9 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 	return started, spawn(draft.Folder)
 }
 
-// saveTrees keeps what the user sees now, so that no later edit changes what a task starts from.
-func saveTrees(ctx context.Context, store journal.Store, m *contracts.FlowMeta, draft *journal.Draft, clean bool) (gaps []string, err error) {
+// saveTrees keeps what the user sees now, so that no later edit changes what a
+// task starts from. It returns what could not be kept.
+func saveTrees(ctx context.Context, store journal.Store, m *contracts.FlowMeta, draft *journal.Draft, clean bool) ([]string, error) {
 	if m.Plan.Against != "" {
 		if err := saveChange(ctx, store, m, draft.Path(againstDir)); err != nil {
 			return nil, err
@@ -170,7 +177,8 @@ func writeFiles(m *contracts.FlowMeta, draft *journal.Draft) error {
 	if err := draft.Write(mail.File, nil); err != nil {
 		return err
 	}
-	if err := journal.Append(draft.Path(journal.JournalFile), contracts.FlowEntry{T: m.StartedAt, Step: contracts.FlowCreated}); err != nil {
+	created := contracts.FlowEntry{T: m.StartedAt, Step: contracts.FlowCreated}
+	if err := journal.Append(draft.Path(journal.JournalFile), created); err != nil {
 		return err
 	}
 	if err := journal.WriteJSON(draft.Path(journal.MetaFile), m); err != nil {

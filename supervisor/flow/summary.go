@@ -37,7 +37,8 @@ func withTasks(report contracts.Flow, kept int) contracts.Flow {
 		return report
 	}
 	rank := func(t contracts.TaskReport) int {
-		switch reason := contracts.Value(t.Reason); {
+		reason := contracts.Value(t.Reason)
+		switch {
 		case reason != "" && reason != contracts.Dependency && reason != contracts.Cancelled:
 			return 0
 		case t.State == contracts.TaskDispatched:

@@ -16,12 +16,13 @@ type watcher struct {
 	flow  *Flow
 	ctx   context.Context
 	woken chan struct{}
-	// jobs maps each engine.Job that has been started to whether it has failed.
-	jobs sync.Map
+	mu    sync.Mutex // guards failed
+	// failed has each job that has been started.
+	failed map[engine.Job]bool
 }
 
 func (f *Flow) newWatcher(ctx context.Context) *watcher {
-	return &watcher{flow: f, ctx: ctx, woken: make(chan struct{}, 1)}
+	return &watcher{flow: f, ctx: ctx, woken: make(chan struct{}, 1), failed: map[engine.Job]bool{}}
 }
 
 func (w *watcher) wake() {
@@ -33,21 +34,28 @@ func (w *watcher) wake() {
 
 // startJobs starts the jobs that are due. Its channel fires when the engine wants to be asked again.
 func (w *watcher) startJobs() <-chan time.Time {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	now := time.Now()
-	for job, failed := range w.jobs.Range {
-		if failed == true {
-			w.flow.state.JobFailed(job.(engine.Job), now)
-			w.jobs.Delete(job)
+	for job, failed := range w.failed {
+		if failed {
+			w.flow.state.JobFailed(job, now)
+			delete(w.failed, job)
 		}
 	}
 	step := engine.Next(w.flow.state, now)
 	for _, job := range step.Jobs {
-		if _, started := w.jobs.LoadOrStore(job, false); !started {
-			go func() {
-				w.jobs.Store(job, w.do(job) != nil)
-				w.wake()
-			}()
+		if _, started := w.failed[job]; started {
+			continue
 		}
+		w.failed[job] = false
+		go func() {
+			err := w.do(job)
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.failed[job] = err != nil
+			w.wake()
+		}()
 	}
 	if step.WakeAt.IsZero() {
 		return nil
@@ -119,14 +127,12 @@ func (f *Flow) until(ctx context.Context, done func() (bool, error)) error {
 			continue
 		}
 		var wakeAt <-chan time.Time
-		var supervisorGone <-chan struct{}
-		if !f.inWorker() {
-			supervisorGone = f.supervisorGone()
-		}
-		if !f.inWorker() && supervisorGone == nil {
-			if onlyLooks {
-				continue // The supervisor went while we looked.
-			}
+		supervisorGone := f.supervisorGone()
+		switch {
+		case supervisorGone != nil || f.inWorker():
+		case onlyLooks:
+			continue // The supervisor went while we looked.
+		default:
 			wakeAt = w.startJobs()
 		}
 		select {
@@ -141,10 +147,11 @@ func (f *Flow) until(ctx context.Context, done func() (bool, error)) error {
 	}
 }
 
-// supervisorGone returns a channel that closes when the flow's supervisor goes, or nil if it has none.
+// supervisorGone returns a channel that closes when the flow's supervisor goes. It is
+// nil if there is none, and for a worker, which never stands in for it.
 func (f *Flow) supervisorGone() <-chan struct{} {
 	for _, lock := range []string{f.Path(journal.StartLock), f.Path(journal.AliveLock)} {
-		if journal.Held(lock) {
+		if !f.inWorker() && journal.Held(lock) {
 			return journal.Released(lock)
 		}
 	}

@@ -46,16 +46,14 @@ func (s *State) candidate(t *Task, n int) (*contracts.Dispatch, *contracts.Decis
 	case last != nil && last.Result.Status == contracts.Successful && !s.mayClarify(last, retries):
 		return nil, new(s.mergeGate(last))
 	}
-	var start *contracts.Dispatch
 	var end contracts.Decision
+	start := s.firstInstalled(t, n, 0)
 	if last != nil {
 		start = s.retry(last, retries)
 		end = s.failure(last)
-	} else {
-		start = s.firstInstalled(t, n, 0)
-		if start == nil {
-			end = blocked(contracts.CLIMissing, strings.Join(t.harnesses(n), " or ")+" is not installed; `delegate doctor` says how to install it")
-		}
+	} else if start == nil {
+		missing := strings.Join(t.harnesses(n), " or ")
+		end = blocked(contracts.CLIMissing, missing+" is not installed; `delegate doctor` says how to install it")
 	}
 	overBudget := s.OverBudget()
 	switch {

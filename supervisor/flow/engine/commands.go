@@ -41,7 +41,8 @@ func (s *State) Resume() (*contracts.FlowEntry, error) {
 }
 
 func (s *State) cutShort() bool {
-	return s.cancelled || s.closed && slices.ContainsFunc(s.TaskStates(), func(d contracts.Decision) bool { return d.Reason == contracts.Cancelled })
+	stopped := func(d contracts.Decision) bool { return d.Reason == contracts.Cancelled }
+	return s.cancelled || s.closed && slices.ContainsFunc(s.TaskStates(), stopped)
 }
 
 // Retry reopens a task, and with it all that it blocked.
@@ -174,7 +175,8 @@ func (s *State) StartByHand(t *Task, retryOf, resume string) (entries []contract
 		return nil, contracts.Refusef("%s is not the latest attempt at %s, which is %s; name that one",
 			plaintext.OneLine(named, 80), t.Name, last.RunID)
 	case last != nil && named == "" && (state.State == contracts.TaskReady || Stuck(state) && t.decision != nil):
-		return nil, contracts.Refusef("%s has been tried already and is %s; a new attempt needs --retry-of %s", t.Name, describe(state), last.RunID)
+		return nil, contracts.Refusef("%s has been tried already and is %s; a new attempt needs --retry-of %s",
+			t.Name, describe(state), last.RunID)
 	case state.State == contracts.TaskPending || reopens && !met:
 		return nil, contracts.Refusef("%s is not ready: it needs %s first", t.Name, List(d.Without, ""))
 	case state.State != contracts.TaskReady && !reopens || last != nil && last.Live() || held:
@@ -200,7 +202,8 @@ func (s *State) StartByHand(t *Task, retryOf, resume string) (entries []contract
 func (t *Task) mustBeUnused() error {
 	for _, d := range t.dependents {
 		if t.Completed() && d.builtOnNeeds() {
-			return contracts.Refusef("%s has completed, and %s has built on its work; set that to pending first, or add a new task", t.Name, d.Name)
+			return contracts.Refusef("%s has completed, and %s has built on its work; set that to pending first, or add a new task",
+				t.Name, d.Name)
 		}
 	}
 	return nil
@@ -217,8 +220,8 @@ func (s *State) MustBeUnfinished(act string) error {
 // MustBeIdle refuses an act on a flow that has live runs.
 func (s *State) MustBeIdle(act string) error {
 	if len(s.live) > 0 {
-		return contracts.Refusef("cannot %s %s while it has live runs, such as %s; wait for them, or stop that one with `delegate cancel %[3]s`",
-			act, s.Meta.FlowID, s.live[0].RunID)
+		return contracts.Refusef("cannot %s %s while it has live runs, such as %s; "+
+			"wait for them, or stop that one with `delegate cancel %[3]s`", act, s.Meta.FlowID, s.live[0].RunID)
 	}
 	return nil
 }

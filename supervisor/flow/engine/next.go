@@ -73,7 +73,8 @@ func (s *State) prepareReady(all TaskStates) *contracts.FlowEntry {
 		case t.Gate != nil && !slices.ContainsFunc(t.Gates, func(g *Gate) bool { return g.Origin == gateOfPlan }):
 			return s.gateOpened(t, *t.Gate, gateOfPlan)
 		case !contracts.Value(s.Scheduler).dryRun && s.skippable(t):
-			return decided(t, contracts.Decision{State: contracts.TaskCompleted, Skipped: true, Detail: "nothing that it needs changed anything"})
+			const why = "nothing that it needs changed anything"
+			return decided(t, contracts.Decision{State: contracts.TaskCompleted, Skipped: true, Detail: why})
 		}
 	}
 	return nil
@@ -136,7 +137,8 @@ func (s *State) failFast(all TaskStates) *contracts.FlowEntry {
 			continue
 		}
 		first := t.dependents[0]
-		why := fmt.Sprintf("given up, for only %s needs it, and that cannot go ahead: %s", first.Name, plaintext.OneLine(all.Of(first).Detail, 200))
+		why := fmt.Sprintf("given up, for only %s needs it, and that cannot go ahead: %s",
+			first.Name, plaintext.OneLine(all.Of(first).Detail, 200))
 		d := blocked(contracts.Dependency, why)
 		if all.Of(t).State == contracts.TaskDispatched {
 			d = failed(contracts.Cancelled, why)

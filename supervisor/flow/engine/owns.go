@@ -76,10 +76,12 @@ func NewOwnership(globs []string) (*ownership, error) {
 }
 
 func (o *ownership) add(set *globSet, glob string) error {
-	if o.Bytes += len(glob) + 1; o.Bytes > MaxOwnsBytes {
+	o.Bytes += len(glob) + 1
+	if o.Bytes > MaxOwnsBytes {
 		return ErrOwnsTooLarge
 	}
-	if before, choices, after := cutBraces(glob); choices != nil {
+	before, choices, after := cutBraces(glob)
+	if choices != nil {
 		for _, choice := range choices {
 			if err := o.add(set, before+choice+after); err != nil {
 				return err
@@ -93,7 +95,8 @@ func (o *ownership) add(set *globSet, glob string) error {
 	}
 	set.wildcards = append(set.wildcards, glob)
 	if len(glob) > maxGlobBytes || len(o.included.wildcards)+len(o.excluded.wildcards) > maxWildcards {
-		return fmt.Errorf("owns may have %d globs with wildcards, of %d bytes each, once its {braces} are expanded; name folders in their place", maxWildcards, maxGlobBytes)
+		return fmt.Errorf("owns may have %d globs with wildcards, of %d bytes each, once its {braces} are expanded; "+
+			"name folders in their place", maxWildcards, maxGlobBytes)
 	}
 	return nil
 }
@@ -108,11 +111,13 @@ func cutBraces(glob string) (before string, choices []string, after string) {
 		case inClass || c == '[':
 			inClass = c != ']'
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				before, start = glob[:i], i+1
 			}
 		case c == ',' && depth == 1:
-			choices, start = append(choices, glob[start:i]), i+1
+			choices = append(choices, glob[start:i])
+			start = i + 1
 		case c == '}' && depth == 1:
 			return before, append(choices, glob[start:i]), glob[i+1:]
 		case c == '}':

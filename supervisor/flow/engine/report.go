@@ -48,9 +48,9 @@ func (s *State) Condition(seen Observation) Condition {
 	all := s.TaskStates()
 	gates := s.openGates(all)
 	onlyGatesRemain := len(gates) > 0 && len(s.live) == 0 && !slices.ContainsFunc(all, active)
-	c := Condition{State: contracts.Running, Err: contracts.Errorf[contracts.Pending]("%s is still running; `delegate wait %[1]s` waits for it", id)}
+	c := Condition{State: contracts.Running, Err: contracts.Pending(id + " is still running; `delegate wait " + id + "` waits for it")}
 	if !s.Scheduled() && !s.closed && !s.cancelled {
-		c = Condition{State: contracts.Open, Err: contracts.Errorf[contracts.Pending]("%s is still open; `delegate flow close %[1]s` ends it", id)}
+		c = Condition{State: contracts.Open, Err: contracts.Pending(id + " is still open; `delegate flow close " + id + "` ends it")}
 	} else if onlyGatesRemain {
 		c.State = contracts.Waiting
 	}

@@ -61,7 +61,8 @@ func (x *excerpt) addStep(e contracts.FlowEntry) {
 	if e.Step == contracts.FlowSupervised {
 		return
 	}
-	bare := contracts.FlowEntry{T: e.T, Step: e.Step, Task: e.Task, RunID: e.RunID, Tasks: outline(e.Tasks), Dispatch: e.Dispatch, Status: e.Status}
+	bare := contracts.FlowEntry{T: e.T, Step: e.Step, Task: e.Task, RunID: e.RunID, Dispatch: e.Dispatch, Status: e.Status}
+	bare.Tasks = outline(e.Tasks)
 	if r := e.Result; r != nil {
 		bare.Result = &contracts.AttemptResult{Status: r.Status, Primary: r.Primary}
 	}

@@ -78,7 +78,7 @@ func (m *Mail) PostNews() error {
 	var entries []contracts.MailEntry
 	tell := func(news *contracts.Message) {
 		news.Task = news.From
-		entries = append(entries, contracts.MailEntry{Step: contracts.MailPosted, Message: news, Recipients: []string{contracts.Coordinator}})
+		entries = append(entries, contracts.MailEntry{Step: contracts.MailPosted, Message: news, Recipients: []string{news.To}})
 	}
 	for _, a := range m.state.Attempts {
 		if !a.Live() && a.Task != m.state.Final && m.announced[a.RunID] == 0 {
@@ -97,7 +97,8 @@ func (m *Mail) PostNews() error {
 
 func (m *Mail) workerDone(a *engine.Attempt) *contracts.Message {
 	verdict := m.state.Judge(a)
-	done := &contracts.WorkerDone{Outcome: "failed", Reason: contracts.OrNull(verdict.Reason), Summary: a.Result.Summary, Paths: a.Result.Paths}
+	r := a.Result
+	done := &contracts.WorkerDone{Outcome: "failed", Reason: contracts.OrNull(verdict.Reason), Summary: r.Summary, Paths: r.Paths}
 	if verdict.State == contracts.TaskCompleted {
 		done.Outcome = "succeeded"
 	}

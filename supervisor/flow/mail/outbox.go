@@ -19,6 +19,9 @@ import (
 // outboxLock keeps a worker's own processes from writing its outbox at once.
 const outboxLock = "outbox.lock"
 
+// maxLine has room for a subject, a body and options, each of which escaping can make six times as long.
+const maxLine = 16 * contracts.MaxBodyBytes
+
 // Written reports whether a run has put anything in its outbox.
 func Written(folder journal.Folder) bool { return journal.Exists(outboxFile(folder)) }
 
@@ -29,8 +32,7 @@ func (m *Mail) runFolder(a *engine.Attempt) journal.Folder { return m.folder.Sto
 // readOutbox passes on each line of a run's outbox that has not been taken in,
 // vetted, with the offset of its end.
 func (m *Mail) readOutbox(a *engine.Attempt, each func(e contracts.MailEntry, upto int64)) error {
-	// A line holds at most a subject, a body and options, each of which escaping can make six times as long.
-	outbox := journal.Tail[contracts.MailEntry]{Path: outboxFile(m.runFolder(a)), Offset: m.taken[a.RunID], MaxLine: 16 * contracts.MaxBodyBytes}
+	outbox := journal.Tail[contracts.MailEntry]{Path: outboxFile(m.runFolder(a)), Offset: m.taken[a.RunID], MaxLine: maxLine}
 	return outbox.Read(func(e contracts.MailEntry) { each(m.vet(a, e), outbox.Offset) })
 }
 

@@ -88,7 +88,8 @@ func (s *Session) Answer(id string) (*string, error) {
 	q, reply := s.messages[id], s.answers[id]
 	switch {
 	case q == nil || q.Type != contracts.MailQuestion || q.From != s.name:
-		return nil, contracts.Refusef("unknown message %q: it is no question of the task %s; ask again with --question", plaintext.Cut(id, 80), s.name)
+		return nil, contracts.Refusef("unknown message %q: it is no question of the task %s; ask again with --question",
+			plaintext.Cut(id, 80), s.name)
 	case reply != nil:
 		return &reply.Body, s.write(contracts.MailEntry{Step: contracts.MailRead, Box: s.name, IDs: []string{reply.ID}})
 	case q.RunID != s.worker.RunID:
@@ -119,7 +120,8 @@ func (m *Mail) Reply(id, body string) (*contracts.Sent, error) {
 	case earlier != nil && earlier.Body == body:
 		return &contracts.Sent{ID: earlier.ID, FlowID: m.folder.ID(), Recipients: []string{asked.From}}, nil
 	case earlier != nil && asked.Type == contracts.MailQuestion:
-		return nil, contracts.Refusef("%s has been answered already, with %q; to add something, use "+send, id, plaintext.Cut(earlier.Body, 200), asked.From)
+		return nil, contracts.Refusef("%s has been answered already, with %q; to add something, use "+send,
+			id, plaintext.Cut(earlier.Body, 200), asked.From)
 	}
 	reply := m.newMessage(contracts.MailReply, contracts.Coordinator, asked.From, "Re: "+plaintext.OneLine(asked.Subject, 200), body)
 	reply.ReplyTo = id

@@ -59,8 +59,8 @@ func mask(text string) string {
 // Send posts a message. It reads none of the mail, so it costs the same however much there is.
 func (s *Session) Send(to, kind, subject, body string) (*contracts.Sent, error) {
 	if !slices.Contains(senderTypes, kind) {
-		return nil, contracts.Refusef("--type is %q; use status, escalation or heartbeat (`ask` asks, and only a run's result posts worker_done)",
-			plaintext.Cut(kind, 60))
+		return nil, contracts.Refusef("--type is %q; use status, escalation or heartbeat "+
+			"(`ask` asks, and only a run's result posts worker_done)", plaintext.Cut(kind, 60))
 	}
 	if err := checkMessage(&contracts.Message{Subject: subject, Body: body}); err != nil {
 		return nil, err
@@ -99,7 +99,8 @@ func (m *Mail) isBox(name string) bool {
 
 // recipients returns the boxes that an address stands for now.
 func (s *Session) recipients(address string) ([]string, error) {
-	if a := s.state.Attempt(address); a != nil && s.state.Has(a.Task) {
+	a := s.state.Attempt(address)
+	if a != nil && s.state.Has(a.Task) {
 		address = a.Task.Name
 	}
 	if s.isBox(address) {
@@ -107,8 +108,8 @@ func (s *Session) recipients(address string) ([]string, error) {
 	}
 	member := s.group(address)
 	if member == nil {
-		return nil, contracts.Refusef("unknown address %q in %s; use coordinator, one of its tasks or runs, @all, @idle, @HARNESS or @space:NAME",
-			plaintext.Cut(address, 80), s.folder.ID())
+		return nil, contracts.Refusef("unknown address %q in %s; use coordinator, one of its tasks or runs, "+
+			"@all, @idle, @HARNESS or @space:NAME", plaintext.Cut(address, 80), s.folder.ID())
 	}
 	names := []string{}
 	for _, t := range s.state.Tasks {

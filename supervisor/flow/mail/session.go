@@ -40,7 +40,8 @@ func (s *Session) Exclusive(ctx context.Context, do func(*Session) error) (late 
 	}
 	lock, err := journal.Acquire(context.WithoutCancel(ctx), filepath.Join(run.Outbox(folder), outboxLock))
 	if err != nil {
-		return false, fmt.Errorf("this run's outbox cannot be written to, as under a CLI's read-only sandbox; say it in your final answer: %w", err)
+		return false, fmt.Errorf("this run's outbox cannot be written to, as under a CLI's read-only sandbox; "+
+			"say it in your final answer: %w", err)
 	}
 	defer lock.Release()
 	err = do(s)

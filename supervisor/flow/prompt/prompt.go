@@ -37,7 +37,8 @@ func Build(ctx context.Context, s *engine.State, t *engine.Task, d *contracts.Di
 		data = whatWentWrong(earlier.Result, t.ContextBytes)
 	}
 	if d.Resumed {
-		parts = append(parts, cmp.Or(extra.FollowUp, "Your last attempt at this task did not pass. Mend what went wrong, and finish the task."))
+		const again = "Your last attempt at this task did not pass. Mend what went wrong, and finish the task."
+		parts = append(parts, cmp.Or(extra.FollowUp, again))
 	} else {
 		if s.Meta.Plan.Objective != "" {
 			parts = append(parts, "You have one task in a larger piece of work, whose objective is:\n\n"+s.Meta.Plan.Objective)
@@ -46,7 +47,8 @@ func Build(ctx context.Context, s *engine.State, t *engine.Task, d *contracts.Di
 		parts = append(parts, "### Your task: "+t.Name+"\n\n"+strings.TrimSpace(own))
 		data = append(data, handoffs(s, t, d)...)
 	}
-	if paths := extra.Patch.Paths(); len(paths) > 0 {
+	paths := extra.Patch.Paths()
+	if len(paths) > 0 {
 		patch := &plaintext.Head{Limit: t.ContextBytes}
 		if err := extra.Patch.WritePatch(ctx, patch); err != nil && !patch.Full {
 			return "", err
@@ -104,7 +106,8 @@ func handoffs(s *engine.State, t *engine.Task, d *contracts.Dispatch) (data []da
 			}
 			text = fmt.Sprintf(`{"state": %q, "reason": %s, "detail": %s}`, state.State, encode(state.Reason), encode(state.Detail))
 		} else if won != nil {
-			text = fmt.Sprintf(`{"state": "completed", "output": %s, "paths": %s}`, cmp.Or(string(won.Result.Output), "null"), encode(won.Result.Paths))
+			output := cmp.Or(string(won.Result.Output), "null")
+			text = fmt.Sprintf(`{"state": "completed", "output": %s, "paths": %s}`, output, encode(won.Result.Paths))
 		}
 		data = append(data, datum{title: "From the task " + need.Name, text: text})
 	}
