@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -47,6 +48,31 @@ func Acquire(ctx context.Context, path string) (*Lock, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// WithLock calls do with the lock at path held.
+func WithLock(ctx context.Context, path string, do func() error) error {
+	lock, err := Acquire(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return do()
+}
+
+// ErrBusy is how WithLockSoon gives up.
+var ErrBusy = errors.New("another process holds the lock")
+
+// WithLockSoon is WithLock that waits five seconds, however short the caller's own wait.
+func WithLockSoon(path string, do func() error) error {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), 5*time.Second, &fs.PathError{Op: "lock", Path: path, Err: ErrBusy})
+	defer cancel()
+	lock, err := Acquire(ctx, path)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	defer lock.Release()
+	return do()
 }
 
 // Held reports whether the lock is yet to be released.

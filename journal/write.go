@@ -112,6 +112,20 @@ func swapIn(path string, data []byte, durable bool) error {
 	return err
 }
 
+// MoveDurably puts a file on disk and then in its place, whose folder it makes.
+func MoveDurably(from, to string) error {
+	if err := Sync(from); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(to), DirMode); err != nil {
+		return err
+	}
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return Sync(filepath.Dir(to))
+}
+
 // Sync puts files, or the entries of folders, on disk.
 func Sync(paths ...string) error {
 	for _, path := range paths {

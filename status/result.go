@@ -205,3 +205,13 @@ func evidenceLine(r *contracts.Result, prefix string) string {
 	}
 	return ""
 }
+
+// Conclude returns the entry that ends a run's journal, and the run's result. If a
+// publisher has died after journalling that entry, its time stands.
+func Conclude(f *Facts, folder journal.Folder, now contracts.Time) (contracts.Entry, contracts.Result) {
+	if f.Terminal != nil {
+		now = f.Terminal.T
+	}
+	verdict := Decide(f)
+	return contracts.Entry{T: now, Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary}, Result(f, folder, now)
+}

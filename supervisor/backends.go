@@ -11,7 +11,7 @@ import (
 // This is the only list of backends. The first that takes a request gets it.
 func init() {
 	run.Register(flow.Stop,
-		remote.Backend{Post: mail.Excerpt},
+		remote.Backend{Excerpt: mail.Excerpt},
 		local.Backend{},
 	)
 }

@@ -10,7 +10,7 @@ import (
 	"delegate/supervisor/flow/overview"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/flow/transcript"
-	"delegate/supervisor/remote"
+	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/space"
 )
 
@@ -84,8 +84,8 @@ func SplitNames(lists ...string) []string { return plan.SplitNames(lists...) }
 
 // ShellCall returns the entry point for a command line by which ssh calls us in place of a shell, or nil.
 func ShellCall(args []string) func() error {
-	if !remote.IsShellCall(args) {
+	if !ssh.IsShellCall(args) {
 		return nil
 	}
-	return func() error { return remote.PassToShell(args[1]) }
+	return func() error { return ssh.PassToShell(args[1]) }
 }

@@ -51,8 +51,8 @@ func releaseRemote(ctx context.Context, name string, force bool, missing error) 
 		if row.Host == "" {
 			continue
 		}
-		if r := remote.Open(d.store.Folder(row.RunID)); r != nil && contracts.Value(r.Space()).Name == name {
-			return r.Release(ctx, force)
+		if r := remote.Open(d.store.Folder(row.RunID)); r != nil && r.Space().Name == name {
+			return r.DropSpace(ctx, force)
 		}
 	}
 	return space.Released{}, missing

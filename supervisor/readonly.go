@@ -16,7 +16,7 @@ const readOnlyRule = "only read-only agent runs are allowed here"
 // agent. It refuses, rather than drops, whatever a resume would inherit beyond that.
 func (d *Service) StartReadOnly(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
 	// Only its host knows what a remote parent would hand down.
-	if remote.Wanted(d.store, &req) {
+	if (remote.Backend{}).Takes(d.store, &req) {
 		return nil, contracts.Refusef("%s, and on this machine only; start a new run", readOnlyRule)
 	}
 	parent := &contracts.Meta{}

@@ -19,7 +19,8 @@ import (
 	"delegate/supervisor/local/facts"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
-	"delegate/supervisor/remote"
+	"delegate/supervisor/remote/serve"
+	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 )
 
@@ -46,8 +47,8 @@ func Hidden(command string) func() error {
 		return func() error { return local.Guard(flow.Accompany) }
 	case flow.SuperviseCommand:
 		return flow.Supervise
-	case remote.ServeCommand:
-		return remote.Serve
+	case wire.ServeCommand:
+		return serve.Serve
 	case proc.LauncherCommand:
 		return proc.RunLauncher
 	}

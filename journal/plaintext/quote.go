@@ -22,12 +22,17 @@ func Some(paths []string) string {
 	return strings.Join(names, ", ")
 }
 
-// ShellWord quotes a word for a command that a message suggests.
+// Alphanumeric reports whether s is one or more ASCII letters, digits or characters of extra.
+func Alphanumeric(s, extra string) bool {
+	return s != "" && strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"+extra) == ""
+}
+
+// ShellWord quotes for any login shell. Even in single quotes, fish reads a backslash and tcsh a "!".
 func ShellWord(word string) string {
-	if word != "" && strings.Trim(strings.ToLower(word), "abcdefghijklmnopqrstuvwxyz0123456789_./-") == "" {
+	if Alphanumeric(word, "._-/@:") {
 		return word
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`, `!`, `'\!'`).Replace(word) + "'"
 }
 
 // JSONString quotes s as JSON.

@@ -56,12 +56,11 @@ func (r *Run) publish() error {
 	if err != nil {
 		return err
 	}
-	verdict := status.Decide(f)
-	if err := r.Commit(contracts.Entry{Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary}); err != nil {
+	terminal, result := status.Conclude(f, r.Folder, contracts.Now())
+	if err := r.Commit(terminal); err != nil {
 		return err
 	}
-	f = r.Known()
-	data, err := journal.Encode(status.Result(f, r.Folder, f.Terminal.T))
+	data, err := journal.Encode(result)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,8 @@ func StartSession(argv, env []string, stderr io.Writer) (*Session, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, inR, outW, stderr
 	// A daemon that it leaves, such as ssh's control master, may keep stderr open.
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 100*time.Millisecond
+	cmd.WaitDelay = 100 * time.Millisecond
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	closeInheritedOnExec()
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, inW.Close(), outR.Close())
@@ -53,7 +54,19 @@ func (s *Session) Kill() {
 	if !s.ended {
 		_ = unix.Kill(-s.cmd.Process.Pid, unix.SIGKILL)
 	}
-	_, _ = s.In.Close(), s.Out.Close()
+	s.ClosePipes()
+}
+
+// ClosePipes ends every read and write.
+func (s *Session) ClosePipes() {
+	_ = s.In.Close()
+	_ = s.Out.Close()
+}
+
+// SetDeadline has later reads and writes fail with os.ErrDeadlineExceeded. Closed pipes fail anyway.
+func (s *Session) SetDeadline(t time.Time) {
+	_ = s.In.SetDeadline(t)
+	_ = s.Out.SetDeadline(t)
 }
 
 // End closes its stdin, and kills it after patience. The rest of its group is
@@ -66,7 +79,8 @@ func (s *Session) End(patience time.Duration) {
 	s.mu.Lock()
 	s.ended = true
 	s.mu.Unlock()
-	_, _ = s.cmd.Process.Kill(), s.Out.Close()
+	_ = s.cmd.Process.Kill()
+	s.ClosePipes()
 	_ = s.cmd.Wait()
 }
 

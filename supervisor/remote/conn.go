@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,311 +13,206 @@ import (
 	"time"
 
 	"delegate/contracts"
-	"delegate/journal/logs"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/proc"
+	"delegate/supervisor/remote/ssh"
+	"delegate/supervisor/remote/wire"
 )
 
-// The host beats this often while it works. lastCall is the silence that is borne
-// once the caller's own time is up.
-const (
-	beatEvery = 500 * time.Millisecond
-	lastCall  = 3 * time.Second
-)
+// timeoutVar says how long a connection may be silent before it counts as lost.
+const timeoutVar = "DELEGATE_SSH_TIMEOUT"
+
+// finalReadTimeout bounds a read after the caller's deadline has passed.
+const finalReadTimeout = 3 * time.Second
 
 // unreachable is a failure of the connection, which says nothing of any run.
 type unreachable struct {
-	host, cause string
-	// noBinary says that the host answered, and has no delegate that serves.
-	noBinary bool
+	host string
+	ssh.Failure
 }
 
-func (u *unreachable) Error() string { return u.host + " is unreachable: " + u.cause }
-
-func (u *unreachable) Unwrap() error {
-	return contracts.OutOfReach(u.Error())
-}
-
-// lasting reports whether the host answered and turned us away, which waiting does not mend.
-func (u *unreachable) lasting() bool {
-	return u.noBinary || strings.Contains(u.cause, "Permission denied (") || strings.Contains(u.cause, "Host key verification failed")
-}
+func (u *unreachable) Error() string { return u.host + " is unreachable: " + u.Cause }
+func (u *unreachable) Unwrap() error { return contracts.OutOfReach(u.Error()) }
 
 func isUnreachable(err error) bool { return errors.As(err, new(*unreachable)) }
 
+var errOverdue = errors.New("it was still busy when the time to wait was up")
+
 // conn is a connection to a host, for one goroutine at a time.
 type conn struct {
-	address
-	*wire
-	hello    hello
-	ssh      *proc.Session
-	said     lastWords
-	patience time.Duration
-	// deadline is when the caller's time is up, or zero.
+	*wire.Conn
+	stream *ssh.Stream
+	// hello is nil until the host has spoken. interrupt reads it from other goroutines.
+	hello atomic.Pointer[wire.Hello]
+	// timeout is the longest silence, and allowed what the latest read or write was given.
+	timeout, allowed time.Duration
+	// deadline is the caller's, or zero.
 	deadline time.Time
-	// greeted says that the hello has come.
-	greeted atomic.Bool
-	// heard is when bytes last moved, in Unix nanoseconds, or zero while nothing is due.
-	heard   atomic.Int64
-	silence atomic.Int64
-	closed  chan struct{}
-	once    sync.Once
+	// close may be repeated.
+	close func()
 }
 
-// silenceLimit is how long a connection may be silent before it counts as lost.
-func silenceLimit() (time.Duration, error) {
+// dial connects. A cancel of ctx breaks the connection. Its deadline only shortens
+// the timeout, so that a short wait still gets what is on its way.
+func dial(ctx context.Context, a ssh.Address) (*conn, error) {
 	text := cmp.Or(strings.TrimSpace(os.Getenv(timeoutVar)), "15")
 	seconds, err := contracts.ParseSeconds(text)
 	if err != nil || seconds < 1 {
-		return 0, contracts.Refusef("%s is %q; set it to a time of at least a second, such as 30 or 2m, or unset it", timeoutVar, text)
+		return nil, contracts.Refusef("%s is %q; set it to a time of at least a second, such as 30 or 2m, or unset it", timeoutVar, text)
 	}
-	return min(seconds.Duration(), time.Hour), nil
-}
-
-// dial connects. A cancel of ctx breaks the connection. Its deadline only
-// shortens our patience, so that a short wait still gets what is on its way.
-func dial(ctx context.Context, a address) (*conn, error) {
-	patience, err := silenceLimit()
-	if err = cmp.Or(CheckHost(a.host), err, ctx.Err()); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+	if cancelled(ctx) {
+		return nil, ctx.Err()
+	}
+	c := &conn{timeout: min(seconds.Duration(), time.Hour)}
+	if c.stream, err = ssh.Open(a, wire.ServeCommand, c.timeout); err != nil {
 		return nil, err
 	}
-	c := &conn{address: a, patience: patience, closed: make(chan struct{})}
-	if c.ssh, err = proc.StartSession(a.argv(patience), sshEnv(), &c.said); err != nil {
-		return nil, contracts.Refusef("ssh cannot be started (%v); install OpenSSH's client, or set %s", err, sshVar)
-	}
+	c.Conn = wire.NewConn(c, c)
 	c.deadline, _ = ctx.Deadline()
-	c.wire = newWire(moving{c}, moving{c})
-	c.heard.Store(time.Now().UnixNano())
-	go c.watch(ctx, patience)
-	first, err := receive[reply](c.wire)
-	if err == nil && first.Body.Hello == nil {
-		err = errGarbled
+	stopWatching := context.AfterFunc(ctx, func() {
+		if cancelled(ctx) {
+			c.interrupt()
+		}
+	})
+	c.close = sync.OnceFunc(func() {
+		stopWatching()
+		c.stream.End(time.Second)
+	})
+	c.restartTimeout()
+	first, err := wire.Receive[wire.Reply](c.Conn)
+	hello := first.Body.Hello
+	if err != nil || hello == nil {
+		return nil, c.fail(cmp.Or(err, wire.ErrGarbled))
 	}
-	if err != nil {
-		return nil, c.fail(err)
-	}
-	c.hello = *first.Body.Hello
-	c.hello.Version = plaintext.OneLine(c.hello.Version, 60)
-	c.heard.Store(0)
-	c.greeted.Store(true)
-	if c.hello.Protocol != protocol {
+	hello.Version = plaintext.OneLine(hello.Version, 60)
+	c.hello.Store(hello)
+	if hello.Protocol != wire.Protocol {
 		c.close()
 		return nil, contracts.Refusef("delegate %s on %s speaks protocol %d, and this one (%s) speaks %d; install the same release on both",
-			c.hello.Version, a.host, c.hello.Protocol, contracts.ThisBuild().Version, protocol)
+			hello.Version, a.Host, hello.Protocol, contracts.ThisBuild().Version, wire.Protocol)
 	}
 	return c, nil
 }
 
-// moving notes each sign of life. Before the hello, output is no such sign.
-type moving struct{ *conn }
+func cancelled(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
 
-func (m moving) note(n int, err error) (int, error) {
-	if m.greeted.Load() {
-		m.heard.Store(time.Now().UnixNano())
+func (c *conn) greeted() bool { return c.hello.Load() != nil }
+
+func (c *conn) restartTimeout() {
+	c.allowed = c.timeout
+	if !c.deadline.IsZero() {
+		c.allowed = min(c.timeout, max(time.Until(c.deadline), finalReadTimeout))
 	}
-	return n, err
+	c.stream.SetDeadline(time.Now().Add(c.allowed))
 }
 
-func (m moving) Read(p []byte) (int, error) { return m.note(m.ssh.Out.Read(p)) }
+func (c *conn) Read(p []byte) (int, error) {
+	// What a login prints before the hello is no sign of life.
+	if c.greeted() {
+		c.restartTimeout()
+	}
+	return c.stream.Out.Read(p)
+}
 
-func (m moving) Write(p []byte) (written int, err error) {
-	for part := range slices.Chunk(p, 16<<10) {
-		n, err := m.note(m.ssh.In.Write(part))
-		if written += n; err != nil {
-			return written, cutOff{err}
+// Write goes in pieces, so that a slow link does not count as a silent one.
+func (c *conn) Write(p []byte) (written int, _ error) {
+	for piece := range slices.Chunk(p, 16<<10) {
+		c.restartTimeout()
+		n, err := c.stream.In.Write(piece)
+		written += n
+		if err != nil {
+			return written, err
 		}
 	}
 	return written, nil
 }
 
-// watch breaks a connection that has gone silent, whatever carries it.
-func (c *conn) watch(ctx context.Context, patience time.Duration) {
-	tick := time.NewTicker(beatEvery / 2)
-	defer tick.Stop()
-	for done := ctx.Done(); ; {
-		select {
-		case <-c.closed:
-			return
-		case <-done:
-			if done, patience = nil, min(patience, lastCall); errors.Is(ctx.Err(), context.Canceled) {
-				c.interrupt()
-			}
-		case <-tick.C:
-			if heard := c.heard.Load(); heard != 0 && time.Since(time.Unix(0, heard)) > patience {
-				c.silence.Store(int64(patience))
-				c.ssh.Kill()
-			}
-		}
-	}
-}
-
-// interrupt ends every read and write. Once the connection works, nothing is
-// killed for that: a master that a stand-in for ssh made may by now carry the user's sessions.
+// interrupt ends every read and write. Once the connection works, nothing is killed
+// for that: a stand-in for ssh may have made a master that now carries the user's sessions.
 func (c *conn) interrupt() {
-	if !c.greeted.Load() {
-		c.ssh.Kill()
+	if !c.greeted() {
+		c.stream.Kill()
 	}
-	_, _ = c.ssh.In.Close(), c.ssh.Out.Close()
-}
-
-// close may be repeated.
-func (c *conn) close() {
-	c.once.Do(func() {
-		close(c.closed)
-		c.ssh.End(time.Second)
-	})
+	c.stream.ClosePipes()
 }
 
 // fail closes the connection and says what became of it.
 func (c *conn) fail(err error) error {
+	u := &unreachable{host: c.stream.Host}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		c.stream.Kill()
+		u.Cause = fmt.Sprintf("no answer for %v (%s)", c.allowed.Round(100*time.Millisecond), timeoutVar)
+	} else if errors.Is(err, wire.ErrGarbled) || errors.Is(err, errOverdue) {
+		u.Cause = plaintext.OneLine(err.Error(), 300)
+	}
 	c.close()
-	u := &unreachable{host: c.host, cause: cmp.Or(c.said.String(), "the connection was closed")}
-	name := filepath.Base(c.binary)
-	complaint := c.said.about(name)
-	switch code := c.ssh.ExitCode(); {
-	case c.silence.Load() != 0:
-		u.cause = fmt.Sprintf("no answer for %v (%s)", time.Duration(c.silence.Load()), timeoutVar)
-	case errors.Is(err, errGarbled) || errors.Is(err, errOverdue):
-		u.cause = plaintext.OneLine(err.Error(), 300)
-	case c.greeted.Load():
-	case strings.HasPrefix(u.cause, sshVar+":"):
-		u.cause += "; mend " + sshVar
-	// The C shells exit 1, as many a stand-in for ssh does for its own failures.
-	case code == 126 || code == 127 || code == contracts.ExitUsage || code == 1 && strings.Contains(complaint, name+": "):
-		u.noBinary = true
-		u.cause = fmt.Sprintf("%s does not start there, or is too old to serve (%s); install delegate there, or give its path in %s", c.binary, cmp.Or(complaint, u.cause), binaryVar)
-	default:
-		u.cause += "; check that `" + c.trial() + "` works without a prompt"
+	if u.Cause == "" {
+		u.Failure = c.stream.Explain(c.greeted())
 	}
 	return u
 }
 
 // call makes one request. take, if there is one, reads the reply's files. After
 // any error but the host's own the connection is closed.
-func (c *conn) call(req request, files []file, take func([]file) error) (reply, error) {
+func (c *conn) call(req wire.Request, files []wire.File, take func([]wire.File) error) (wire.Reply, error) {
 	if err := c.require(req.Op); err != nil {
-		return reply{}, err
+		return wire.Reply{}, err
 	}
-	c.heard.Store(time.Now().UnixNano())
-	defer c.heard.Store(0)
-	req.Protocol = protocol
-	err := send(c.wire, req, files...)
-	got := frame[reply]{Body: reply{Beat: true}}
-	for err == nil && got.Body.Beat {
-		if got, err = receive[reply](c.wire); err != nil {
-			err = cutOff{err}
-		} else if len(got.Files) > 0 && (take == nil || got.Body.Beat || got.Body.Error != "") {
-			err = errGarbled
-		} else if got.Body.Beat && c.overdue(req.Op) {
-			err = errOverdue
-		}
-	}
-	if err == nil && len(got.Files) > 0 {
-		err = take(got.Files)
-	}
+	reply, err := c.exchange(req, files, take)
 	switch {
-	case errors.As(err, new(cutOff)) || errors.Is(err, errGarbled) || errors.Is(err, errOverdue):
-		return reply{}, c.fail(err)
+	case errors.As(err, new(wire.Broken)) || errors.Is(err, wire.ErrGarbled) || errors.Is(err, errOverdue):
+		return wire.Reply{}, c.fail(err)
 	case err != nil:
 		c.close()
-		return reply{}, err
-	case got.Body.Error != "":
-		return got.Body, hostError(c.host, got.Body)
+		return wire.Reply{}, err
+	case reply.Error != "":
+		return reply, reply.Failure(c.stream.Host)
 	}
-	return got.Body, nil
+	return reply, nil
 }
 
-var errOverdue = errors.New("it was still busy when the time to wait was up")
-
-// overdue reports whether a host that only beats has outlasted the caller's time.
-// A start or a fetch is seen through, or short waits would never finish one.
-func (c *conn) overdue(op string) bool {
-	return (op == opFollow || op == opRelease) && !c.deadline.IsZero() && time.Since(c.deadline) > lastCall
-}
-
-// hostError passes on a failure, which must never come to read as a success.
-func hostError(host string, r reply) error {
-	if r.Code < contracts.ExitUsage || r.Code > contracts.ExitIO || r.Code == contracts.ExitNeedsAnswer {
-		r.Code = contracts.ExitIO
+func (c *conn) exchange(req wire.Request, files []wire.File, take func([]wire.File) error) (none wire.Reply, _ error) {
+	req.Protocol = wire.Protocol
+	if err := wire.Send(c.Conn, req, files...); err != nil {
+		return none, err
 	}
-	return contracts.FromExitCode(r.Code, "on "+host+": "+plaintext.OneLine(r.Error, 2000))
+	// A start or a fetch is seen through, or short waits would never finish one.
+	bounded := (req.Op == wire.OpFollow || req.Op == wire.OpRelease) && !c.deadline.IsZero()
+	for {
+		got, err := wire.Receive[wire.Reply](c.Conn)
+		switch {
+		case err != nil:
+			return none, err
+		case len(got.Files) > 0 && (take == nil || got.Body.Heartbeat || got.Body.Error != ""):
+			return none, wire.ErrGarbled
+		case len(got.Files) > 0:
+			return got.Body, take(got.Files)
+		case !got.Body.Heartbeat:
+			return got.Body, nil
+		case bounded && time.Since(c.deadline) > finalReadTimeout:
+			return none, errOverdue
+		}
+	}
 }
 
 // lacks returns those of some features that the host does not have, as a user knows them.
 func (c *conn) lacks(wanted ...string) []string {
 	names := []string{}
 	for _, feature := range wanted {
-		if slices.Contains(c.hello.Features, feature) {
+		if slices.Contains(c.hello.Load().Features, feature) {
 			continue
 		}
-		if key, ok := strings.CutPrefix(feature, featureOption); ok {
+		if key, ok := strings.CutPrefix(feature, wire.FeatureOption); ok {
 			feature = "--" + strings.ReplaceAll(key, "_", "-")
 		}
-		names = append(names, strings.Replace(feature, featureHarness, "--harness ", 1))
+		names = append(names, strings.Replace(feature, wire.FeatureHarness, "--harness ", 1))
 	}
 	return names
 }
 
 func (c *conn) require(wanted ...string) error {
 	if missing := c.lacks(wanted...); len(missing) > 0 {
-		return contracts.Refusef("delegate %s on %s lacks %s; upgrade it there, or do without", c.hello.Version, c.host, strings.Join(missing, ", "))
+		return contracts.Refusef("delegate %s on %s lacks %s; upgrade it there, or do without",
+			c.hello.Load().Version, c.stream.Host, strings.Join(missing, ", "))
 	}
 	return nil
-}
-
-// lastWords keeps the end of what ssh says, which comes after any banner.
-type lastWords struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (l *lastWords) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.text = append(l.text, p...)
-	l.text = l.text[max(0, len(l.text)-4096):]
-	return len(p), nil
-}
-
-func (l *lastWords) lines() []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return strings.FieldsFunc(logs.NewRedactor(logs.Secrets(os.Environ())).Log(string(l.text)), func(r rune) bool { return r == '\n' || r == '\r' })
-}
-
-func (l *lastWords) String() string {
-	lines := l.lines()
-	return clause(strings.Join(lines[max(0, len(lines)-2):], " "))
-}
-
-// about finds a shell's complaint of a program, after which fish goes on to repeat the command.
-func (l *lastWords) about(program string) string {
-	for _, line := range slices.Backward(l.lines()) {
-		if strings.Contains(line, program) && strings.Contains(line, ": ") && !strings.Contains(line, ServeCommand) {
-			return clause(line)
-		}
-	}
-	return ""
-}
-
-func clause(text string) string { return strings.TrimSuffix(plaintext.OneLine(text, 400), ".") }
-
-// Doctor examines a host, and the way to it.
-func Doctor(ctx context.Context, host string) (contracts.Doctor, error) {
-	began := time.Now()
-	c, err := dial(ctx, addressOf(host, ""))
-	if err != nil {
-		return contracts.Doctor{}, err
-	}
-	defer c.close()
-	health := &contracts.RemoteHealth{
-		Host: host, ConnectMS: time.Since(began).Milliseconds(), LocalVersion: contracts.ThisBuild().Version, Lacks: c.lacks(features()...),
-	}
-	got, err := c.call(request{Op: opDoctor}, nil, nil)
-	if err == nil && got.Doctor == nil {
-		err = c.fail(errGarbled)
-	}
-	report := contracts.Value(got.Doctor)
-	report.Version, report.Remote = c.hello.Version, health
-	return report, err
 }

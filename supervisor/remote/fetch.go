@@ -1,15 +1,12 @@
 package remote
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -18,43 +15,25 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 )
 
-// isPlainArtifact reports whether a run's file travels as it is.
-func isPlainArtifact(name string) bool {
-	number, ok := strings.CutPrefix(strings.TrimSuffix(name, ".log"), "verify-")
-	return ok && strings.HasSuffix(name, ".log") && len(number) < 8 && strings.Trim(number, "0123456789") == "" || slices.Contains([]string{
-		journal.PromptFile, journal.JournalFile, journal.StdoutLog, journal.StderrLog, journal.AnswerFile, journal.OutputFile,
-		journal.SetupLog, journal.CrashLog, outboxFile,
-	}, name)
-}
-
-// largeName is where the content of a file that is too large for a patch goes.
-func largeName(sum string) (name string, ok bool) {
-	return largeDir + "/" + sum, len(sum) == 64 && isCommit(sum)
-}
-
-func isArtifact(name string) bool {
-	large, ok := largeName(filepath.Base(name))
-	return ok && name == large || isPlainArtifact(name) ||
-		slices.Contains([]string{journal.ResultFile, earlierFile, change.StoreFile(journal.GitDir), change.StoreFile(cumulativeDir)}, name)
-}
-
-// fetch brings a finished run home. Nothing is in its place until all has come and
+// fetch brings a finished run's files here. Nothing is in its place until all has come and
 // been checked, and the result is last. It needs the publish lock.
 func (r *Run) fetch(c *conn) error {
 	in := journal.Folder(r.Path(incomingDir))
-	if err := cmp.Or(os.RemoveAll(string(in)), os.Mkdir(string(in), journal.DirMode)); err != nil {
+	if err := os.RemoveAll(string(in)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(string(in), journal.DirMode); err != nil {
 		return err
 	}
 	defer os.RemoveAll(string(in))
-	var names []string
-	_, err := c.call(request{Op: opFetch, RunID: r.ID()}, nil, func(files []file) error {
-		for _, f := range files {
-			names = append(names, f.Name)
-		}
-		return c.saveFiles(string(in), files, isArtifact)
+	var files []wire.File
+	_, err := c.call(wire.Request{Op: wire.OpFetch, RunID: r.ID()}, nil, func(offered []wire.File) error {
+		files = offered
+		return c.SaveFiles(string(in), files, wire.IsFetched)
 	})
 	if err != nil {
 		return err
@@ -66,31 +45,23 @@ func (r *Run) fetch(c *conn) error {
 	if contracts.Is[contracts.NewerFormat](err) {
 		return err
 	} else if err != nil {
-		return fmt.Errorf("what %s sent for %s cannot be taken in: %v; the run stays there, and `delegate cancel %[2]s --force` gives it up", r.Meta.Host, r.ID(), plaintext.OneLine(err.Error(), 400))
+		return fmt.Errorf("what %s sent for %s cannot be taken in: %v; the run stays there, and `delegate cancel %[2]s --force` gives it up",
+			r.Meta.Host, r.ID(), plaintext.OneLine(err.Error(), 400))
 	}
-	if err := r.install(in, names, result); err != nil {
+	if err := r.locked(wire.AppendLock, func() error { return r.install(in, files, result) }); err != nil {
 		return err
 	}
-	// Unheard, this only has the host keep the run until `prune` comes for it.
-	_, _ = c.call(request{Op: opFetched, RunID: r.ID()}, nil, nil)
+	// If this fails, the host only keeps the run until `prune` asks for its removal.
+	_, _ = c.call(wire.Request{Op: wire.OpFetched, RunID: r.ID()}, nil, nil)
 	return nil
 }
 
-func (r *Run) install(in journal.Folder, names []string, result *contracts.Result) error {
-	lock, err := acquireSoon(r.Path(tailsLock))
-	if err != nil {
-		return r.busy(err)
-	}
-	defer lock.Release()
-	for _, name := range names {
-		if name == journal.ResultFile {
+func (r *Run) install(in journal.Folder, files []wire.File, result *contracts.Result) error {
+	for _, f := range files {
+		if f.Name == journal.ResultFile {
 			continue
 		}
-		dir := filepath.Dir(r.Path(name))
-		if err := cmp.Or(journal.Sync(in.Path(name)), os.MkdirAll(dir, journal.DirMode)); err != nil {
-			return err
-		}
-		if err := cmp.Or(os.Rename(in.Path(name), r.Path(name)), journal.Sync(dir)); err != nil {
+		if err := journal.MoveDurably(in.Path(f.Name), r.Path(f.Name)); err != nil {
 			return err
 		}
 	}
@@ -100,25 +71,28 @@ func (r *Run) install(in journal.Folder, names []string, result *contracts.Resul
 	return r.publish(result)
 }
 
-// readResult checks the host's result, and makes its paths and its lineage home's.
+// readResult checks the host's result, and makes its paths and its related runs this machine's.
 func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
-	if sizeOf(in.Path(journal.ResultFile)) > maxLine || sizeOf(in.Path(earlierFile)) > 1<<20 {
+	if sizeOf(in.Path(journal.ResultFile)) > wire.MaxLine || sizeOf(in.Path(wire.EarlierFile)) > 1<<20 {
 		return nil, errors.New("its result is over 128 MiB")
 	}
 	data, err := os.ReadFile(in.Path(journal.ResultFile))
 	if err != nil {
 		return nil, errors.New("it has no result")
 	}
-	if schema := gjson.GetBytes(data, "schema"); gjson.ValidBytes(data) && schema.Str != contracts.ResultSchema {
-		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s on %s has the schema %q, which this build does not know; upgrade delegate", r.ID(), r.Meta.Host, plaintext.Cut(schema.Str, 80))
+	schema := gjson.GetBytes(data, "schema")
+	if gjson.ValidBytes(data) && schema.Str != contracts.ResultSchema {
+		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s on %s has the schema %q, "+
+			"which this build does not know; upgrade delegate", r.ID(), r.Meta.Host, plaintext.Cut(schema.Str, 80))
 	}
-	result, m := &contracts.Result{}, r.Meta
+	m := r.Meta
+	result := &contracts.Result{}
 	switch err := json.Unmarshal(data, result); {
 	case err != nil:
 		return nil, fmt.Errorf("its result is malformed: %w", err)
 	case result.RunID != r.ID() || result.Harness != m.Harness:
 		return nil, errors.New("its result is another run's")
-	case !isStatus(result.Status) || !allPlain(string(result.Provenance.Primary), "_"):
+	case !isStatus(result.Status) || !plaintext.Alphanumeric(string(result.Provenance.Primary), "_"):
 		return nil, errors.New("its result has no known status")
 	case result.PermissionRequested != m.Permission:
 		return nil, fmt.Errorf("it did not run with the permission %s", m.Permission)
@@ -138,8 +112,8 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		return new(r.Path(name))
 	}
 	result.Artifacts = contracts.Artifacts{
-		Dir: string(r.Folder), Stdout: r.Path(journal.StdoutLog), Stderr: r.Path(journal.StderrLog), Journal: r.Path(journal.JournalFile),
-		Answer: ifSent(journal.AnswerFile), Output: ifSent(journal.OutputFile),
+		Dir: string(r.Folder), Stdout: r.Path(journal.StdoutLog), Stderr: r.Path(journal.StderrLog),
+		Journal: r.Path(journal.JournalFile), Answer: ifSent(journal.AnswerFile), Output: ifSent(journal.OutputFile),
 	}
 	for i := range result.Verify {
 		result.Verify[i].Log = r.Path(fmt.Sprintf("verify-%d.log", i+1))
@@ -154,7 +128,7 @@ func (r *Run) checkPatches(in journal.Folder, result *contracts.Result) error {
 		err = nil
 	}
 	if err != nil {
-		return fmt.Errorf("its patch is unfit: %w", err)
+		return fmt.Errorf("its patch is not valid: %w", err)
 	}
 	listed := slices.Sorted(slices.Values(slices.Concat(result.DirtyPathsChanged, result.BroughtAlong)))
 	for _, path := range own.Paths() {
@@ -162,8 +136,8 @@ func (r *Run) checkPatches(in journal.Folder, result *contracts.Result) error {
 			return fmt.Errorf("its patch changes %q, which its result does not list", path)
 		}
 	}
-	if _, err := r.rewrite(in, cumulativeDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("its cumulative patch is unfit: %w", err)
+	if _, err := r.rewrite(in, wire.CumulativeDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("its cumulative patch is not valid: %w", err)
 	}
 	return nil
 }
@@ -186,12 +160,13 @@ func (r *Run) rewrite(in journal.Folder, store string) (set change.Set, err erro
 		}
 		for _, v := range versions {
 			v.From, v.Perm = "", 0
-			if name, ok := largeName(v.Sum); !v.Kept() && ok && in.Has(name) {
+			if name, ok := wire.LargeFile(v.Sum); !v.Kept() && ok && in.Has(name) {
 				v.From = git.Name(r.Path(name))
 			} else if v.Kept() && v.Exists() {
-				if room -= v.Size; room < 0 {
-					return set, errors.New("it lists more content than it holds")
-				}
+				room -= v.Size
+			}
+			if room < 0 {
+				return set, errors.New("it lists more content than it holds")
 			}
 		}
 	}

@@ -1,125 +1,108 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
-	"io/fs"
-	"os"
+	"fmt"
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/failpoint"
-	"delegate/status"
-	"delegate/supervisor/queue"
+	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/run"
 )
 
-// The files that only a remote run's folder has. contracts/remote.md describes them.
+// The files that only a remote run's folder has, beside those that package wire names.
+// contracts/remote.md describes them.
 const (
-	orderFile     = "order.json"
-	sentFile      = "sent"
-	seenFile      = "seen.json"
-	cumulativeDir = "cumulative"
+	orderFile = "order.json"
+	sentFile  = "sent"
+	seenFile  = "seen.json"
 	// cancelFile is a cancel that each connection carries until there is a result.
 	cancelFile = "cancel"
 	// takenFile says that the run's work has been applied, or is not wanted.
-	takenFile = "taken"
-	// earlierFile lists the runs of its space whose work its cumulative patch holds.
-	earlierFile = "earlier.json"
-	startDir    = "start"
+	takenFile   = "taken"
 	incomingDir = "incoming"
-	largeDir    = "large"
-	tailsLock   = "tails.lock"
-	outboxFile  = journal.OutboxDir + "/mail.jsonl"
 )
 
-// Run is the folder at home of a run on another host. It is for one goroutine at a time.
+// Run is the run.Handle of a run on another host, and its folder on this machine.
 type Run struct {
 	journal.Folder
 	Meta *contracts.RemoteMeta
-	// Post is set for an attempt in a flow.
-	Post run.Excerpt
+	// excerpt is set for an attempt in a flow.
+	excerpt run.Excerpt
+	// offline goes by the folder alone, which somebody else must fill.
+	offline bool
 }
 
-// Home reports whether the result is at home, so that the host is no longer needed.
-func (r *Run) Home() bool { return r.Has(journal.ResultFile) }
+// Open returns nil unless the folder is a remote run's.
+func Open(folder journal.Folder) *Run {
+	meta, err := journal.ReadJSON[contracts.RemoteMeta](folder.Path(journal.MetaFile))
+	if err != nil || meta.Format != contracts.RemoteFormat {
+		return nil
+	}
+	meta.RunID = folder.ID()
+	return &Run{Folder: folder, Meta: &meta}
+}
 
-func (r *Run) address() address { return addressOf(r.Meta.Host, r.Meta.Binary) }
+func (r *Run) Metadata() *contracts.Meta { return &r.Meta.Meta }
 
-func (r *Run) mark(name string) error { return journal.WriteDurably(r.Path(name), nil) }
+func (r *Run) Offline() run.Handle {
+	return &Run{Folder: r.Folder, Meta: r.Meta, excerpt: r.excerpt, offline: true}
+}
 
-// note records what a try to reach the host came to, for those who do not connect.
-func (r *Run) note(report *contracts.Report, trouble error) {
+func (r *Run) Look() contracts.Listed {
+	seen := r.lastSeen()
+	row := run.Row(&r.Meta.Meta)
+	row.State, row.Why, row.ElapsedS = seen.State, seen.Why, seen.ElapsedS
+	row.Status, row.Provenance, row.Host = seen.Status, seen.Provenance, r.Meta.Host
+	return row
+}
+
+// finished reports whether the result is here, so that the host is no longer needed.
+func (r *Run) finished() bool { return run.Finished(r.Folder) }
+
+func (r *Run) address() ssh.Address { return ssh.AddressOf(r.Meta.Host, r.Meta.Binary) }
+
+// touch makes an empty file, durably.
+func (r *Run) touch(name string) error { return journal.WriteDurably(r.Path(name), nil) }
+
+// saveSeen records what a try to reach the host came to, for those who do not connect.
+func (r *Run) saveSeen(report *contracts.Report, trouble error) {
 	seen := contracts.RemoteSeen{At: contracts.Now(), Report: report}
 	if trouble != nil {
 		seen, _ = journal.ReadJSON[contracts.RemoteSeen](r.Path(seenFile))
 		seen.Trouble = trouble.Error()
 	}
-	if !r.Home() {
+	if !r.finished() {
 		_ = journal.Replace(r.Path(seenFile), seen) // A list is then only out of date.
 	}
 }
 
-// conclude gives a result to a run that its host will not report on. unknown
-// says that it may have run all the same.
-func (r *Run) conclude(why contracts.Entry, unknown bool) error {
-	return r.publishing(func() error {
-		why.T = contracts.Now()
-		entries := []contracts.Entry{{T: r.Meta.StartedAt, Step: contracts.Created}, why}
-		facts := status.Fold(&r.Meta.Meta, entries)
-		verdict := status.Decide(facts)
-		entries = append(entries, contracts.Entry{T: why.T, Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary})
-		result := status.Result(facts, r.Folder, why.T)
-		if result.Host = &r.Meta.Host; unknown {
-			result.ContainmentEvidence, result.ConcurrentRuns, result.SparedRuns = "unknown: the host gave no result", nil, nil
-		} else if err := removeIfThere(r.Path(sentFile)); err != nil {
-			return err
+// lastSeen reports on a run that has no result here, as it was last heard of.
+func (r *Run) lastSeen() *contracts.Report {
+	seen, _ := journal.ReadJSON[contracts.RemoteSeen](r.Path(seenFile)) // There is none at first.
+	report := cmp.Or(seen.Report, &contracts.Report{State: contracts.Starting})
+	report.RunID, report.Harness, report.Host = r.ID(), r.Meta.Harness, r.Meta.Host
+	if report.State != contracts.Done {
+		report.ElapsedS = run.Elapsed(r.Meta.StartedAt, contracts.Now())
+	}
+	if seen.Trouble != "" {
+		report.State, report.Status, report.Provenance = contracts.Unreachable, nil, nil
+		report.Why = fmt.Sprintf("%s. It may be going on there; `delegate wait %s` keeps trying", seen.Trouble, r.ID())
+	}
+	return report
+}
+
+// locked calls do with one of the run's locks held, unless the run has its result.
+func (r *Run) locked(lock string, do func() error) error {
+	err := journal.WithLockSoon(r.Path(lock), func() error {
+		if r.finished() {
+			return nil
 		}
-		// A fetch that was killed may have left some of the host's files.
-		for _, name := range []string{journal.JournalFile, journal.GitDir, cumulativeDir} {
-			if err := os.RemoveAll(r.Path(name)); err != nil {
-				return err
-			}
-		}
-		if err := journal.Commit(r.Path(journal.JournalFile), entries...); err != nil {
-			return err
-		}
-		return r.publish(&result)
+		return do()
 	})
-}
-
-// publish makes the run an ordinary finished one. It needs the publish lock.
-func (r *Run) publish(result *contracts.Result) error {
-	data, err := journal.Encode(result)
-	if err != nil {
-		return err
+	if errors.Is(err, journal.ErrBusy) {
+		return contracts.Errorf[contracts.Publishing]("another process is exchanging the files of %s with %s; try again", r.ID(), r.Meta.Host)
 	}
-	failpoint.At("remote_fetched")
-	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
-		return err
-	}
-	for _, name := range []string{orderFile, seenFile, cancelFile, startDir, incomingDir} {
-		_ = os.RemoveAll(r.Path(name)) // Nothing reads them any more.
-	}
-	queue.Of(r.Store()).Leave(r.ID())
-	return nil
-}
-
-// publishing calls do as the run's only writer, unless it has a result.
-func (r *Run) publishing(do func() error) error {
-	lock, err := acquireSoon(r.Path(journal.PublishLock))
-	if err != nil {
-		return r.busy(err)
-	}
-	defer lock.Release()
-	if r.Home() {
-		return nil
-	}
-	return do()
-}
-
-func removeIfThere(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return err
 }

@@ -23,63 +23,16 @@ import (
 	"delegate/supervisor/local"
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
+	"delegate/supervisor/remote/ssh"
+	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 )
 
-// Wanted reports whether a request is for another host, by --on or by its parent.
-func Wanted(store journal.Store, req *contracts.Request) bool {
-	parent, err := store.Find(req.Resume)
-	return req.On != "" || err == nil && Open(parent) != nil
-}
-
-// Start begins a run on its host. With an error and no run, nothing was started
-// and nothing is stored. A run that may have started comes with an error too.
-func Start(ctx context.Context, store journal.Store, req contracts.Request) (*contracts.Started, error) {
-	r, done, err := create(ctx, store, req, run.Assignment{})
-	if err != nil {
-		return nil, err
-	}
-	defer done()
-	started, err := r.launch(ctx)
-	if started == nil && !r.Has(sentFile) {
-		queue.Of(r.Store()).Leave(r.ID())
-		if isUnreachable(err) {
-			err = fmt.Errorf("nothing was started, for %w", err)
-		}
-		return nil, errors.Join(err, store.Remove(r.Folder))
-	}
-	return started, err
-}
-
-// Create stores a run without connecting. Whoever next asks after it sends it.
-func Create(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (*contracts.Started, error) {
-	r, done, err := create(ctx, store, req, a)
-	if err != nil {
-		return nil, err
-	}
-	done()
-	return r.started(contracts.Starting), nil
-}
-
-// Send is Start for a run that Create has stored. If it cannot begin, it is published as failed.
-func (r *Run) Send(ctx context.Context) (*contracts.Started, error) {
-	started := r.started(contracts.Running)
-	err := r.sending(func() (err error) {
-		if started, err = r.launch(ctx); started == nil && !r.Has(sentFile) {
-			err = fmt.Errorf("%s is published as failed, for %w", r.ID(), errors.Join(err, r.conclude(contracts.Entry{Step: contracts.SpawnFailed, Detail: err.Error()}, false)))
-		}
-		return err
-	})
-	// Somebody who waits on its flow is sending it.
-	if contracts.Is[contracts.Publishing](err) {
-		err = nil
-	}
-	return started, err
-}
-
-// create makes the folder durable, with its start lock held until done is called.
-func create(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (r *Run, done func(), err error) {
+// Start makes the run's folder and, unless the run is a flow's attempt, sends it. With an error
+// and no run, nothing was started and nothing is stored. A run that may have started comes
+// with an error too.
+func (Backend) Start(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (*contracts.Started, error) {
 	meta, order, err := prepare(ctx, store, req, a)
 	if err == nil {
 		err = run.PrepareStore(ctx, store)
@@ -91,51 +44,72 @@ func create(ctx context.Context, store journal.Store, req contracts.Request, a r
 		err = a.Announce()
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	r = &Run{Folder: store.Folder(meta.RunID), Meta: meta}
-	draft, err := store.NewDraft(meta.RunID)
+	r := &Run{Folder: store.Folder(meta.RunID), Meta: meta}
+	draft, err := store.NewDraft(r.ID())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	var start gitstate.Start
-	if order.Tree != nil && order.Start == "" && req.Base == "" {
-		order.Start = r.Path(startDir)
-		start, err = gitstate.Capture(ctx, meta.Checkout, order.Tree.Commit, draft.Path(startDir), []string{string(store)})
-	} else if order.Tree != nil && order.Start != "" {
-		start, err = gitstate.LoadStart(order.Start)
+	defer draft.Close() // Until then it holds the start lock.
+	if err := r.create(ctx, draft, order); err != nil {
+		return nil, fmt.Errorf("cannot create a run in %s: %w", store, err)
 	}
-	if err == nil && order.Tree != nil {
-		err = start.SaveListing(draft.Path(journal.StartFile))
+	failpoint.At("remote_created")
+	if a.FlowID != "" {
+		return r.started(contracts.Starting), nil
+	}
+	started, err := r.sendWithRetries(ctx)
+	if started != nil || r.Has(sentFile) {
+		return started, err
+	}
+	queue.Of(store).Leave(r.ID())
+	if isUnreachable(err) {
+		err = fmt.Errorf("nothing was started, for %w", err)
+	}
+	return nil, errors.Join(err, store.Remove(r.Folder))
+}
+
+// create fills the run's folder, and makes it visible and durable.
+func (r *Run) create(ctx context.Context, draft *journal.Draft, order *contracts.RemoteUnsent) (err error) {
+	if order.Tree != nil {
+		var start gitstate.Start
+		if order.Start != "" {
+			start, err = gitstate.LoadStart(order.Start)
+		} else if order.Request.Base == "" {
+			order.Start = r.Path(wire.StartDir)
+			start, err = gitstate.Capture(ctx, r.Meta.Checkout, order.Tree.Commit, draft.Path(wire.StartDir), []string{string(r.Store())})
+		}
+		if err == nil {
+			err = start.SaveListing(draft.Path(journal.StartFile))
+		}
 	}
 	if err == nil {
-		err = errors.Join(journal.WriteJSON(draft.Path(journal.MetaFile), meta), journal.WriteJSON(draft.Path(orderFile), order),
+		err = errors.Join(journal.WriteJSON(draft.Path(journal.MetaFile), r.Meta), journal.WriteJSON(draft.Path(orderFile), order),
 			draft.Write(journal.StdoutLog, nil), draft.Write(journal.StderrLog, nil))
 	}
-	if err == nil && a.FlowID != "" {
+	if err == nil && order.FlowID != "" {
 		err = os.Mkdir(draft.Path(journal.OutboxDir), journal.DirMode)
 	}
 	if err == nil {
-		err = queue.Of(store).EnterElsewhere(&meta.Meta, meta.Host)
+		err = queue.Of(r.Store()).EnterElsewhere(&r.Meta.Meta, r.Meta.Host)
 	}
 	if err == nil {
-		err = cmp.Or(draft.Reveal(), journal.Sync(string(store)))
+		err = draft.Reveal()
 	}
 	if err != nil {
-		draft.Close()
-		return nil, nil, fmt.Errorf("cannot create a run in %s: %w", store, err)
+		return err
 	}
-	failpoint.At("remote_created")
-	return r, draft.Close, nil
+	return journal.Sync(string(r.Store()))
 }
 
-// prepare checks what only home can. The host checks the rest as its own `start` would.
+// prepare checks what only this machine can. The host checks the rest as its own `start` would.
 func prepare(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
 	m = &contracts.RemoteMeta{Meta: contracts.Meta{Format: contracts.RemoteFormat, StartedAt: contracts.Now()}, Host: req.On}
 	order = &contracts.RemoteUnsent{Start: a.Start, Sets: a.Sets}
 	if req.Resume != "" {
 		err = inherit(ctx, store, &req, m)
-	} else if err = CheckHost(req.On); err == nil {
+	} else if err = ssh.CheckHost(req.On); err == nil {
 		order.Tree, err = place(ctx, &req, m, a.Below)
 	}
 	if err = cmp.Or(err, checkText(&req)); err != nil {
@@ -153,7 +127,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	}
 	m.RunID, m.Harness, m.HarnessLabel, m.Tier = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time)), h.Name, h.Label, h.Tier
 	m.CallerRunID, m.Depth, m.FlowID, m.TaskID = contracts.OrNull(caller.RunID), caller.Depth+1, contracts.OrNull(a.FlowID), contracts.OrNull(a.Task)
-	m.Binary, m.Model, m.TimeoutMS = addressOf(m.Host, m.Binary).binary, cmp.Or(req.Model, m.Model), int64(contracts.Value(req.Timeout)*1000)
+	m.Binary, m.Model, m.TimeoutMS = ssh.AddressOf(m.Host, m.Binary).Binary, cmp.Or(req.Model, m.Model), int64(contracts.Value(req.Timeout)*1000)
 	if req.Sandbox != nil || m.Permission == "" {
 		m.Permission = map[bool]string{false: contracts.Bypass, true: contracts.Sandbox}[contracts.Value(req.Sandbox)]
 	}
@@ -166,14 +140,11 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	req.Harness, req.On, req.Cwd, req.Flow, req.TaskID, req.RetryOf = h.Name, "", "", "", "", ""
 	order.Request, order.DropSchema = req, req.OutputSchema != nil && len(req.OutputSchema) == 0
 	order.CallerRunID, order.CallerDepth, order.FlowID, order.TaskID, order.Coordination = caller.RunID, caller.Depth, a.FlowID, a.Task, a.Coordination
-	if limit, err := options.Setting(maxDepthVar, -1, 0); err == nil && limit >= 0 {
+	if limit, err := options.Setting(wire.MaxDepthVar, -1, 0); err == nil && limit >= 0 {
 		order.MaxDepth = strconv.Itoa(int(limit))
 	}
 	return m, order, nil
 }
-
-// maxDepthVar travels with an order, or the limit could be shed by changing hosts.
-const maxDepthVar = "DELEGATE_MAX_DEPTH"
 
 // checkText refuses what JSON would alter, or could not carry.
 func checkText(req *contracts.Request) error {
@@ -191,7 +162,7 @@ func checkText(req *contracts.Request) error {
 	return nil
 }
 
-// place settles the commit that a new run starts from.
+// place chooses the commit that a new run starts from.
 func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta, below string) (_ *contracts.RemoteTree, err error) {
 	if m.Cwd, err = local.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err

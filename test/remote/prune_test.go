@@ -49,7 +49,7 @@ func TestPruneKeepsWorkThatNeverCameHome(t *testing.T) {
 	l.Want(0, "cancel", id, "--force")
 	l.up()
 	kept := l.prune().Stdout
-	l.has(kept, "never came home")
+	l.has(kept, "was never collected")
 	l.typeRemedy(l.host, kept, "space release")
 	l.prune()
 	l.wantNothingLeft()

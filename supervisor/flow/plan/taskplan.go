@@ -14,7 +14,7 @@ import (
 	"delegate/status/schema"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/local"
-	"delegate/supervisor/remote"
+	"delegate/supervisor/remote/ssh"
 )
 
 // defaultSchema is what an agent hands back unless its task says otherwise.
@@ -74,7 +74,7 @@ func (p *Checked) taskFields(d *draft) []field {
 		field{Key{"host", One, "run it on `HOST`, over ssh"}, func(n *node) error {
 			if err := textField("host", "", &d.Host).read(n); err != nil {
 				return err
-			} else if err := remote.CheckHost(d.Host); err != nil {
+			} else if err := ssh.CheckHost(d.Host); err != nil {
 				return n.refusef("%v", err)
 			}
 			return nil

@@ -3,6 +3,7 @@
 package facts
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -82,7 +83,7 @@ func (j *Journal) Record(e contracts.Entry, write func(string, ...contracts.Entr
 	if j.facts.Terminal != nil {
 		return nil
 	}
-	e.T = contracts.Now()
+	e.T = cmp.Or(e.T, contracts.Now())
 	j.facts.Add(e)
 	j.unwritten = append(j.unwritten, e)
 	if err := j.flush(write); err != nil {

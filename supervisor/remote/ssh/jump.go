@@ -1,7 +1,8 @@
-package remote
+package ssh
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"os/exec"
 	"regexp"
@@ -17,8 +18,8 @@ const userShellVar = "_DELEGATE_USER_SHELL"
 
 var startsSSH = regexp.MustCompile(`^exec (\S*/)?ssh\s`)
 
-// sshEnv is the environment of ssh, or of what replaces it.
-func sshEnv() []string {
+// environment is the environment of ssh, or of what replaces it.
+func environment() []string {
 	// With no terminal and no askpass, nothing that stands in for ssh can prompt either.
 	env := append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
 	if self, err := os.Executable(); err == nil && isOpenSSH() && os.Getenv(userShellVar) == "" {
@@ -40,7 +41,7 @@ func PassToShell(command string) error {
 	}
 	if start := startsSSH.FindString(command); start != "" {
 		command = start + "-oControlMaster=no " + command[len(start):]
-	} else if err := cmp.Or(os.Setenv("SHELL", shell), os.Unsetenv(userShellVar)); err != nil {
+	} else if err := errors.Join(os.Setenv("SHELL", shell), os.Unsetenv(userShellVar)); err != nil {
 		return err
 	}
 	return syscall.Exec(shell, []string{shell, "-c", command}, os.Environ())

@@ -1,4 +1,4 @@
-package remote
+package wire
 
 import (
 	"bytes"
@@ -15,23 +15,23 @@ import (
 
 func TestFramesSurviveNoise(t *testing.T) {
 	var stream bytes.Buffer
-	out := newWire(nil, &stream)
-	// Neither a long line with the mark inside it, nor a file that holds a frame, is a frame.
-	stream.WriteString(strings.Repeat("x", 64<<10) + frameMark + "{}\nprompt> ")
-	content, long := "\n"+frameMark+"{}\n\x00\xff", strings.Repeat("é", 100_000)
-	if err := send(out, reply{Error: long}, fileOf("a", []byte(content))); err != nil {
+	out := NewConn(nil, &stream)
+	// Neither a long line with the prefix inside it, nor a file that holds a frame, is a frame.
+	stream.WriteString(strings.Repeat("x", 64<<10) + framePrefix + "{}\nprompt> ")
+	content, long := "\n"+framePrefix+"{}\n\x00\xff", strings.Repeat("é", 100_000)
+	if err := Send(out, Reply{Error: long}, FileOf("a", []byte(content))); err != nil {
 		t.Fatal(err)
 	}
 	stream.WriteString("[1]+ Done")
-	if err := send(out, reply{Beat: true}); err != nil {
+	if err := Send(out, Reply{Heartbeat: true}); err != nil {
 		t.Fatal(err)
 	}
-	in := newWire(&stream, nil)
+	in := NewConn(&stream, nil)
 	var copied strings.Builder
-	if first, err := receive[reply](in); err != nil || first.Body.Error != long || in.copyFile(&copied, first.Files[0]) != nil || copied.String() != content {
+	if first, err := Receive[Reply](in); err != nil || first.Body.Error != long || in.CopyFile(&copied, first.Files[0]) != nil || copied.String() != content {
 		t.Fatalf("the first frame: %v, with %q", err, copied.String())
 	}
-	if second, err := receive[reply](in); err != nil || !second.Body.Beat {
+	if second, err := Receive[Reply](in); err != nil || !second.Body.Heartbeat {
 		t.Fatalf("the second frame: %v", err)
 	}
 }
@@ -47,7 +47,7 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestEndlessOutputIsRefused(t *testing.T) {
 	for _, b := range []endless{'x', '\n'} {
-		if _, err := receive[reply](newWire(b, nil)); !errors.Is(err, errGarbled) {
+		if _, err := Receive[Reply](NewConn(b, nil)); !errors.Is(err, ErrGarbled) {
 			t.Errorf("%q without end: %v", byte(b), err)
 		}
 	}
@@ -55,7 +55,7 @@ func TestEndlessOutputIsRefused(t *testing.T) {
 
 func TestAHostsFailureIsNeverASuccess(t *testing.T) {
 	for given, want := range map[int]int{-1: 9, 0: 9, 1: 9, 2: 2, 4: 9, 6: 6, 256: 9} {
-		if err := hostError("h", reply{Code: given, Error: "a\x1b[2J\nb"}); contracts.ExitCode(err) != want || strings.ContainsAny(err.Error(), "\x1b\n") {
+		if err := (Reply{Code: given, Error: "a\x1b[2J\nb"}).Failure("h"); contracts.ExitCode(err) != want || strings.ContainsAny(err.Error(), "\x1b\n") {
 			t.Errorf("code %d gave %#v", given, err)
 		}
 	}
@@ -64,7 +64,7 @@ func TestAHostsFailureIsNeverASuccess(t *testing.T) {
 // FuzzFetchedFiles checks that no reply writes anything but a run's own files.
 func FuzzFetchedFiles(f *testing.F) {
 	for _, name := range []string{"stdout.log", "verify-1.log", "../x", "verify-/../../x.log", "meta.json", "large/" + strings.Repeat("a", 64), "/large/" + strings.Repeat("a", 64)} {
-		f.Add(frameMark + `{"files":[{"name":"` + name + `","size":1}]}` + "\nx")
+		f.Add(framePrefix + `{"files":[{"name":"` + name + `","size":1}]}` + "\nx")
 	}
 	f.Fuzz(func(t *testing.T, stream string) {
 		outer := t.TempDir()
@@ -72,9 +72,9 @@ func FuzzFetchedFiles(f *testing.F) {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			t.Fatal(err)
 		}
-		in := newWire(strings.NewReader(stream), io.Discard)
-		if got, err := receive[reply](in); err == nil {
-			_ = in.saveFiles(dir, got.Files, isArtifact) // A refusal is as good.
+		in := NewConn(strings.NewReader(stream), io.Discard)
+		if got, err := Receive[Reply](in); err == nil {
+			_ = in.SaveFiles(dir, got.Files, IsFetched) // A refusal is as good.
 		}
 		if entries, _ := os.ReadDir(outer); len(entries) != 1 || journal.Exists(filepath.Join(dir, journal.MetaFile)) {
 			t.Fatalf("it wrote %v", entries)

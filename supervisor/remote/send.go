@@ -1,0 +1,254 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/remote/wire"
+)
+
+// Launch sends a flow's attempt. If it cannot begin, it is published as failed.
+func (r *Run) Launch(ctx context.Context, _ *contracts.Started) (*contracts.Started, error) {
+	started := r.started(contracts.Running)
+	err := r.asSender(func() (err error) {
+		started, err = r.sendWithRetries(ctx)
+		if started == nil && !r.Has(sentFile) {
+			return fmt.Errorf("%s is published as failed, for %w", r.ID(), errors.Join(err, r.endHere(failureEntry(err), neverRan)))
+		}
+		return err
+	})
+	if contracts.Is[contracts.Publishing](err) {
+		return started, nil // Somebody who waits on its flow is sending it.
+	}
+	return started, err
+}
+
+// asSender calls do as the only sender of a run that its host may lack.
+func (r *Run) asSender(do func() error) error {
+	return r.locked(journal.StartLock, func() error {
+		if !r.Has(orderFile) {
+			return nil
+		}
+		return do()
+	})
+}
+
+// sendWithRetries sends a new run, and asks again if the reply is cut off. It needs the start lock.
+func (r *Run) sendWithRetries(ctx context.Context) (started *contracts.Started, err error) {
+	for try := 1; ; try++ {
+		var c *conn
+		if c, err = dial(ctx, r.address()); err == nil {
+			if r.Has(cancelFile) {
+				err = r.follow(ctx, c, goal{collect: true, wait: true})
+			} else {
+				started, err = r.send(ctx, c)
+			}
+			c.close()
+		} else if try == 1 {
+			break // A host that has never answered will not a moment later.
+		}
+		if !isUnreachable(err) || try == 3 || !sleep(ctx, time.Duration(try)*250*time.Millisecond) {
+			break
+		}
+	}
+	switch u, lost := errors.AsType[*unreachable](err); {
+	case r.finished():
+		return r.started(contracts.Done), nil
+	case err == nil || !r.Has(orderFile):
+		return cmp.Or(started, r.started(contracts.Running)), err
+	case r.Has(sentFile):
+		r.saveSeen(nil, err)
+		return r.started(contracts.Unreachable), contracts.Errorf[contracts.OutOfReach]("%s may have started, but no reply came: %v. "+
+			"Do not start it again: `delegate wait %[1]s` sees that it runs once, and `delegate cancel %[1]s` withdraws it", r.ID(), err)
+	case lost && u.NoBinary:
+		return nil, contracts.Refusef("on %s: %s", u.host, u.Cause)
+	}
+	return nil, err
+}
+
+// send sends the order, which does no harm if the host has it already. If it
+// returns with no sent file, the run has certainly not begun.
+func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
+	order, err := journal.ReadJSON[contracts.RemoteUnsent](r.Path(orderFile))
+	if err != nil {
+		return nil, err
+	}
+	if err := c.require(featuresOf(&order.RemoteOrder)...); err != nil {
+		return nil, err
+	}
+	ctx, stop := r.untilStopped(ctx, c)
+	defer stop()
+	pack, err := os.CreateTemp(string(r.Folder), journal.TempPattern)
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(pack.Name())
+	defer pack.Close()
+	req := wire.Request{Op: wire.OpStart, RunID: r.ID(), Order: &order.RemoteOrder, Sets: len(order.Sets)}
+	files, err := r.payload(ctx, c, &order, pack)
+	if err == nil && r.excerpt != nil {
+		var meta []byte
+		if meta, err = r.excerpt.Meta(); err == nil {
+			files = append(files, wire.FileOf(wire.FlowMetaFile, meta))
+			req.Excerpt, err = r.excerptAfter(map[string]int{})
+		}
+	}
+	if err == nil {
+		err = r.touch(sentFile)
+	}
+	if err != nil && ctx.Err() != nil {
+		return nil, c.fail(err)
+	} else if err != nil {
+		return nil, err
+	}
+	failpoint.At("remote_sending")
+	got, err := c.call(req, files, nil)
+	switch {
+	case got.Unknown && err != nil:
+		// The host refused it, and will refuse any copy that is still on its way.
+		return nil, cmp.Or(os.RemoveAll(r.Path(sentFile)), err)
+	case got.Started == nil && err == nil:
+		return nil, c.fail(wire.ErrGarbled)
+	case got.Started == nil:
+		return nil, err
+	}
+	failpoint.At("remote_sent")
+	r.dropOrder()
+	started := r.started(contracts.Running)
+	started.ResumedSession, started.Space = got.Started.ResumedSession, got.Started.Space
+	started.Warnings = got.Started.Warnings[:min(len(got.Started.Warnings), 20)]
+	for _, unsent := range unsentFiles {
+		if order.Tree != nil && journal.Exists(filepath.Join(r.Meta.Checkout, unsent.sign)) {
+			started.Warnings = append(started.Warnings, unsent.warning)
+		}
+	}
+	r.saveSeen(&contracts.Report{State: contracts.Running}, nil)
+	return started, err
+}
+
+// unsentFiles is what a space here would have, and one on a host lacks.
+var unsentFiles = []struct{ sign, warning string }{
+	{".worktreeinclude", "the ignored files that .worktreeinclude names do not travel to another host; --setup can make them there"},
+	{".gitmodules", "submodules and your work in them do not travel to another host; --setup 'git submodule update --init' fetches them there"},
+}
+
+func (r *Run) started(state contracts.State) *contracts.Started {
+	m := r.Meta
+	return &contracts.Started{
+		RunID: r.ID(), Harness: m.Harness, State: state, RunDir: string(r.Folder), Host: m.Host,
+		ParentRunID: contracts.Value(m.ParentRunID), FlowID: contracts.Value(m.FlowID), TaskID: contracts.Value(m.TaskID),
+	}
+}
+
+// dropOrder notes that the host has the run. If that fails, the host is only asked again.
+func (r *Run) dropOrder() {
+	if os.RemoveAll(r.Path(orderFile)) == nil && journal.Sync(string(r.Folder)) == nil {
+		_ = os.RemoveAll(r.Path(wire.StartDir))
+	}
+}
+
+// featuresOf lists what an order needs of a host.
+func featuresOf(order *contracts.RemoteOrder) []string {
+	var given map[string]json.RawMessage
+	text, _ := json.Marshal(order.Request) // It was read from JSON.
+	_ = json.Unmarshal(text, &given)
+	wanted := []string{wire.OpStart, wire.OpFollow, wire.OpFetch, wire.FeatureHarness + order.Request.Harness}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		wanted = append(wanted, wire.FeatureOption+key)
+	}
+	if order.FlowID != "" {
+		wanted = append(wanted, wire.FeatureMail)
+	}
+	return wanted
+}
+
+// payload gathers the starting tree: what the host lacks of its commit, which
+// goes into pack, and the changes on top of that.
+func (r *Run) payload(ctx context.Context, c *conn, order *contracts.RemoteUnsent, pack *os.File) (files []wire.File, _ error) {
+	if order.Tree == nil {
+		return nil, nil
+	}
+	got, err := c.call(wire.Request{Op: wire.OpTips, Tree: order.Tree}, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	paths := map[string]string{}
+	if !slices.Contains(got.Tips, order.Tree.Commit) {
+		checkout, ok := git.Locate(r.Meta.Checkout)
+		if !ok {
+			return nil, contracts.Refusef("%s is no longer a git repository", r.Meta.Checkout)
+		}
+		if err := writePack(ctx, checkout, order.Tree, got.Tips, pack); err != nil {
+			return nil, fmt.Errorf("packing the commit %.12s: %w", order.Tree.Commit, err)
+		}
+		paths[wire.PackFile] = pack.Name()
+	}
+	if order.Start != "" {
+		paths[change.StoreFile(wire.StartDir)] = change.StoreFile(order.Start)
+	}
+	for i, store := range order.Sets {
+		// A file that a patch leaves out is in a work tree here, which the host cannot read.
+		if set, err := change.Load(store); err == nil && len(set.Omitted()) > 0 {
+			return nil, contracts.Refusef("an earlier task's patch leaves out %s, which is over 64 MiB, so it cannot travel; "+
+				"run this task on this machine", strings.Join(set.Omitted(), ", "))
+		}
+		paths[change.StoreFile(wire.SetDir(i))] = change.StoreFile(store)
+	}
+	for name, path := range paths {
+		f, ok := wire.FileAt(name, path, 0)
+		if !ok {
+			return nil, fmt.Errorf("%s, part of the starting tree, is gone", path)
+		}
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+// untilStopped breaks off a sending when the run is cancelled, or has used up its timeout;
+// the next connection withdraws it. The caller's cancel does so too, but not its deadline.
+func (r *Run) untilStopped(caller context.Context, c *conn) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		defer cancel()
+		limit := time.Now().Add(max(cmp.Or(contracts.Millis(r.Meta.TimeoutMS), 30*time.Minute), c.timeout))
+		for !r.Has(cancelFile) && !cancelled(caller) {
+			if !sleep(ctx, 100*time.Millisecond) {
+				return
+			}
+			if time.Now().After(limit) {
+				_ = journal.WriteDurably(r.Path(cancelFile), []byte(contracts.ByTimeout)) // It is tried again.
+			}
+		}
+		c.interrupt()
+	})
+	return ctx, func() {
+		cancel()
+		watching.Wait()
+	}
+}
+
+// sleep reports whether ctx outlasted it.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,83 @@
+package ssh
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/proc"
+)
+
+// Stream is the stdin and stdout of a subcommand of delegate on a host.
+type Stream struct {
+	*proc.Session
+	Address
+	subcommand string
+	// stderr keeps the end of what ssh says, which comes after any banner.
+	stderr plaintext.Tail
+}
+
+// Open starts ssh, which by itself gives up on a host that is silent for longer than timeout.
+func Open(a Address, subcommand string, timeout time.Duration) (_ *Stream, err error) {
+	if err := CheckHost(a.Host); err != nil {
+		return nil, err
+	}
+	s := &Stream{Address: a, subcommand: subcommand}
+	if s.Session, err = proc.StartSession(a.argv(subcommand, timeout), environment(), &s.stderr); err != nil {
+		return nil, contracts.Refusef("ssh cannot be started (%v); install OpenSSH's client, or set %s", err, sshVar)
+	}
+	return s, nil
+}
+
+// Failure is why a stream ended.
+type Failure struct {
+	Cause string
+	// NoBinary says that the host answered, and has no delegate that serves.
+	NoBinary bool
+}
+
+// Permanent reports whether the host answered and turned us away, which waiting does not mend.
+func (f Failure) Permanent() bool {
+	return f.NoBinary || strings.Contains(f.Cause, "Permission denied (") || strings.Contains(f.Cause, "Host key verification failed")
+}
+
+// Explain says, after End, what went wrong. If the stream never worked, it adds what to do.
+func (s *Stream) Explain(worked bool) Failure {
+	said := logs.NewRedactor(logs.Secrets(os.Environ())).Log(string(s.stderr))
+	lines := strings.FieldsFunc(said, func(r rune) bool { return r == '\n' || r == '\r' })
+	cause := cmp.Or(clause(strings.Join(lines[max(0, len(lines)-2):], " ")), "the connection was closed")
+	name := filepath.Base(s.Binary)
+	complaint := s.complaintAbout(name, lines)
+	switch code := s.ExitCode(); {
+	case worked:
+	case strings.HasPrefix(cause, sshVar+":"):
+		cause += "; mend " + sshVar
+	// The C shells exit 1, as many a stand-in for ssh does for its own failures.
+	case code == 126 || code == 127 || code == contracts.ExitUsage || code == 1 && strings.Contains(complaint, name+": "):
+		cause = fmt.Sprintf("%s does not start there, or is too old to serve (%s); install delegate there, or give its path in %s",
+			s.Binary, cmp.Or(complaint, cause), binaryVar)
+		return Failure{Cause: cause, NoBinary: true}
+	default:
+		cause += "; check that `" + s.testCommand() + "` works without a prompt"
+	}
+	return Failure{Cause: cause}
+}
+
+// complaintAbout finds a shell's complaint of a program. fish goes on to repeat the command.
+func (s *Stream) complaintAbout(program string, lines []string) string {
+	for _, line := range slices.Backward(lines) {
+		if strings.Contains(line, program) && strings.Contains(line, ": ") && !strings.Contains(line, s.subcommand) {
+			return clause(line)
+		}
+	}
+	return ""
+}
+
+func clause(text string) string { return strings.TrimSuffix(plaintext.OneLine(text, 400), ".") }

@@ -1,0 +1,204 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/plaintext"
+	"delegate/status"
+	"delegate/status/gitstate/change"
+	"delegate/supervisor/local"
+	"delegate/supervisor/remote/ssh"
+	"delegate/supervisor/remote/wire"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+	"delegate/supervisor/space/apply"
+)
+
+// Changes returns what the finished run changed. Its journal names the host's
+// folders, so the host has joined the changes of the earlier runs in its space.
+func (r *Run) Changes(ctx context.Context, cumulative bool) (change.Set, error) {
+	if cumulative && r.Has(wire.CumulativeDir) {
+		return change.Load(r.Path(wire.CumulativeDir))
+	}
+	if _, err := change.Load(r.Path(journal.GitDir)); errors.Is(err, change.ErrUnmeasured) && r.givenUp() {
+		return change.Set{}, contracts.Refusef(
+			"%s has no patch here: it was given up without an answer from its host, where any work of it remains", r.ID())
+	}
+	return local.Compose(ctx, []string{string(r.Folder)})
+}
+
+func (r *Run) givenUp() bool {
+	entries, _ := journal.Replay[contracts.Entry](r.Path(journal.JournalFile))
+	facts := status.Fold(&r.Meta.Meta, entries)
+	return r.finished() && r.Has(sentFile) && facts.Cancel != nil && facts.Supervisor == nil
+}
+
+func (r *Run) Worktree() *contracts.Space { return nil }
+
+func (r *Run) Disown() error { return r.SetApplied(context.Background(), true) }
+
+// SetApplied also covers the earlier runs whose work is in this one's cumulative patch.
+func (r *Run) SetApplied(_ context.Context, applied bool) error {
+	errs := []error{r.setTaken(applied)}
+	earlier, _ := journal.ReadJSON[[]string](r.Path(wire.EarlierFile)) // Most runs have none.
+	for _, id := range earlier {
+		folder, err := r.Store().Find(id)
+		if err != nil {
+			continue
+		}
+		if other := Open(folder); other != nil && other.Meta.Host == r.Meta.Host && other.Meta.Checkout == r.Meta.Checkout {
+			errs = append(errs, other.setTaken(applied))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (r *Run) setTaken(taken bool) error {
+	if taken {
+		return r.touch(takenFile)
+	}
+	if err := os.RemoveAll(r.Path(takenFile)); err != nil {
+		return err
+	}
+	return journal.Sync(string(r.Folder))
+}
+
+func (r *Run) Keeps() string {
+	switch {
+	case r.offline && r.Has(sentFile):
+		return "it is on another host"
+	case !r.finished():
+		return "its result is still on " + r.Meta.Host + "; `delegate collect " + r.ID() + "` fetches it"
+	case r.Has(sentFile):
+		return "" // Release judges it.
+	}
+	return local.Damage(r.Folder)
+}
+
+// Space returns the host's space of a finished run, or else the zero Space.
+func (r *Run) Space() contracts.Space {
+	stored, err := run.ReadResult(r.Folder)
+	if err != nil {
+		return contracts.Space{}
+	}
+	return contracts.Value(stored.Space)
+}
+
+// unsavedWork says what would be lost with a finished run, or is empty.
+func (r *Run) unsavedWork(ctx context.Context) string {
+	if r.Has(takenFile) || !r.Has(sentFile) {
+		return ""
+	}
+	remedy := "; apply it, or drop it with " + wire.DropCommand(r.Meta.Checkout, r.Space().Name)
+	set, err := r.Changes(ctx, true)
+	if err != nil && !r.Has(journal.GitDir) || err == nil && len(set.Paths()) == 0 {
+		// There is nothing here to lose, and the host guards what it has.
+		return ""
+	} else if err != nil {
+		return "it holds work that cannot be read (" + err.Error() + ")" + remedy
+	}
+	// The user may have brought it over some other way.
+	if due, err := apply.Apply(ctx, r.ID(), set, r.Meta.Checkout, true); err != nil || len(due.Changed) > 0 {
+		return "it holds unapplied work" + remedy
+	}
+	return ""
+}
+
+// ReleaseSpace does nothing: Backend.Release frees a space on a host.
+func (r *Run) ReleaseSpace(context.Context, space.ReleaseOptions) (space.Released, error) {
+	return space.Released{}, nil
+}
+
+// DropSpace removes the run's space on its host, as a user asks. Unless forced, its work must have been taken.
+func (r *Run) DropSpace(ctx context.Context, force bool) (space.Released, error) {
+	if why := r.unsavedWork(ctx); why != "" && !force {
+		return space.Released{}, contracts.Refusef("the space of %s on %s stays, for %s", r.ID(), r.Meta.Host, why)
+	}
+	got, err := release(ctx, []*Run{r}, run.Terms{Force: force})
+	if err != nil {
+		return space.Released{}, err
+	}
+	if why := got.Kept[r.ID()]; why != "" {
+		return space.Released{}, contracts.Refusef("on %s: %s", r.Meta.Host, plaintext.OneLine(why, 1000))
+	}
+	if len(got.Spaces) == 0 {
+		return space.Released{Space: r.Space(), Dropped: []string{}}, r.Disown() // It had gone already.
+	}
+	return got.Spaces[0], r.Disown()
+}
+
+// Release asks all the runs' hosts at once, each in one connection.
+func (Backend) Release(ctx context.Context, folders []journal.Folder, t run.Terms) ([]space.Released, map[journal.Folder]string) {
+	keeps := map[journal.Folder]string{}
+	byHost := map[ssh.Address][]*Run{}
+	for _, folder := range folders {
+		if !folder.Has(sentFile) {
+			continue
+		}
+		if r := Open(folder); r != nil {
+			keeps[folder] = r.unsavedWork(ctx)
+			if keeps[folder] == "" {
+				byHost[r.address()] = append(byHost[r.address()], r)
+			}
+		}
+	}
+	var spaces []space.Released
+	var mu sync.Mutex // guards spaces and keeps
+	var all sync.WaitGroup
+	for a, runs := range byHost {
+		all.Go(func() {
+			got, err := release(ctx, runs, t)
+			mu.Lock()
+			defer mu.Unlock()
+			for _, r := range runs {
+				if err != nil {
+					keeps[r.Folder] = err.Error() + "; if the host is gone for good, remove " + string(r.Folder)
+				} else if why := got.Kept[r.ID()]; why != "" {
+					keeps[r.Folder] = "on " + a.Host + ": " + plaintext.OneLine(why, 1000)
+				}
+			}
+			for _, s := range got.Spaces {
+				s.Name = a.Host + ":" + plaintext.OneLine(s.Name, 100)
+				spaces = append(spaces, s)
+			}
+		})
+	}
+	all.Wait()
+	slices.SortFunc(spaces, func(a, b space.Released) int { return cmp.Compare(a.Name, b.Name) })
+	return spaces, keeps
+}
+
+// releaseTimeout ends a release on a host that answers and gets nowhere. A teardown may take five minutes.
+const releaseTimeout = 7 * time.Minute
+
+// release asks the host that some runs share.
+func release(ctx context.Context, runs []*Run, t run.Terms) (wire.Released, error) {
+	req := &wire.Release{Remove: t.Runs, Force: t.Force, DryRun: t.DryRun}
+	for _, r := range runs {
+		req.Runs = append(req.Runs, r.ID())
+		if !r.Has(journal.GitDir) {
+			req.Unfetched = append(req.Unfetched, r.ID())
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer time.AfterFunc(releaseTimeout, cancel).Stop()
+	c, err := dial(ctx, runs[0].address())
+	if err != nil {
+		return wire.Released{}, err
+	}
+	defer c.close()
+	got, err := c.call(wire.Request{Op: wire.OpRelease, Release: req}, nil, nil)
+	if err == nil && got.Released == nil {
+		err = c.fail(wire.ErrGarbled)
+	}
+	return contracts.Value(got.Released), err
+}
