@@ -108,3 +108,17 @@ func TestBatchContentsEndAtTheirMark(t *testing.T) {
 		}
 	}
 }
+
+func TestASetCanBeSavedOverItsOwnStore(t *testing.T) {
+	dir := newRepo(t, seed)
+	_, store := measured(t, dir, "echo x >>a; echo x >>b")
+	set, err := change.Load(store)
+	check(t, err)
+	set = set.Without([]git.Name{"a"})
+	want := patchOf(t, set)
+	check(t, set.Save(store))
+	saved, err := change.Load(store)
+	if check(t, err); patchOf(t, saved) != want {
+		t.Errorf("got\n%s", patchOf(t, saved))
+	}
+}

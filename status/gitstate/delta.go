@@ -63,7 +63,7 @@ func (d *delta) run(ctx context.Context) (change.Manifest, error) {
 		if !changed {
 			continue
 		}
-		if ch.Before.At > 0 {
+		if _, inBaseline := d.loose[path]; inBaseline && ch.Before.At > 0 {
 			var err error
 			if ch.Before, err = d.pack.Adopt(ch.Before); err != nil {
 				ch.Before.At = 0

@@ -85,7 +85,7 @@ func (p *Pack) Add(ctx context.Context, mode Mode, r io.Reader, keep bool) (Vers
 
 // Adopt copies content that is kept elsewhere into this pack.
 func (p *Pack) Adopt(v Version) (Version, error) {
-	if p.file == nil || !v.Exists() || v.pack == p.path {
+	if p.file == nil || !v.Exists() {
 		return v, nil
 	}
 	at := p.at
