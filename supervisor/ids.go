@@ -27,6 +27,13 @@ const (
 	FlowID IDKind = "flow"
 )
 
+// listers says, for an error's hint, which commands show each kind.
+var listers = map[IDKind]string{
+	AnyID:  "`delegate list` and `delegate flow list` show",
+	RunID:  "`delegate list` shows",
+	FlowID: "`delegate flow list` shows",
+}
+
 // Resolve turns six hex digits, or for a caller that only reads `last`, into the
 // id of a run or a flow. Anything else passes through, for its user to judge.
 func (d *Service) Resolve(id string, readOnly bool) (string, error) {
@@ -39,27 +46,28 @@ func (d *Service) ResolveAs(kind IDKind, id string, readOnly bool) (string, erro
 		return id, nil
 	}
 	if id == Last && !readOnly {
-		return "", contracts.Refusef("`last` is only for commands that read, since another %s may have started meanwhile; give the id or its last six digits, which `delegate status last` shows", kind)
+		return "", contracts.Refusef("`last` is only for commands that read, since another %s may have started meanwhile; "+
+			"give the id or its last six digits, which `delegate status last` shows", kind)
 	}
 	ids, err := d.ids(kind)
 	if err != nil {
 		return "", err
 	}
-	lister := map[IDKind]string{AnyID: "`delegate list` and `delegate flow list` show", RunID: "`delegate list` shows", FlowID: "`delegate flow list` shows"}[kind]
 	if id == Last {
 		if newest := d.newest(ids); newest != "" {
 			return newest, nil
 		}
-		return "", contracts.Refusef("there is no last %s in this repository; %s those of every repository", kind, lister)
+		return "", contracts.Refusef("there is no last %s in this repository; %s those of every repository", kind, listers[kind])
 	}
 	other := func(full string) bool { return !strings.HasSuffix(full, id) }
+	ids = slices.DeleteFunc(ids, other)
 	// An apply can be reverted after its run has been pruned.
-	if ids = slices.DeleteFunc(ids, other); len(ids) == 0 && kind == AnyID {
+	if len(ids) == 0 && kind == AnyID {
 		ids = slices.DeleteFunc(apply.BackedUp(), other)
 	}
 	switch len(ids) {
 	case 0:
-		return "", contracts.Refusef("unknown %s %s: no id in %s ends in it; %s them", kind, id, d.store, lister)
+		return "", contracts.Refusef("unknown %s %s: no id in %s ends in it; %s them", kind, id, d.store, listers[kind])
 	case 1:
 		return ids[0], nil
 	}
@@ -93,7 +101,9 @@ func (d *Service) newest(ids []string) (found string) {
 		if found != "" && parsed.Stamp != second {
 			break
 		}
-		if row := d.describe(id); row.FlowID == nil && isHere(row.Checkout, row.Cwd) && (found == "" || row.StartedAt.After(began.Time)) && !d.nestedElsewhere(id) {
+		row := d.describe(id)
+		newer := found == "" || row.StartedAt.After(began.Time)
+		if newer && row.FlowID == nil && isHere(row.Checkout, row.Cwd) && !d.nestedElsewhere(id) {
 			found, began, second = id, row.StartedAt, parsed.Stamp
 		}
 	}

@@ -60,7 +60,9 @@ func (d *Service) Prune(ctx context.Context, limits Limits, remove bool) (*contr
 	}
 	// A flow with no runs has only its own age to go by.
 	oldFlow := func(id journal.ID) bool {
-		return (limits.Days == nil || time.Since(id.Time()).Hours() >= *limits.Days*24) && (contracts.Value(limits.Keep) == 0 || len(due) > 0 && id.Stamp <= stampOf(due[len(due)-1]))
+		pastDays := limits.Days == nil || time.Since(id.Time()).Hours() >= *limits.Days*24
+		pastKeep := contracts.Value(limits.Keep) == 0 || len(due) > 0 && id.Stamp <= stampOf(due[len(due)-1])
+		return pastDays && pastKeep
 	}
 	return d.prune(ctx, due, oldFlow, remove)
 }
@@ -90,12 +92,14 @@ func olderThan(row contracts.Listed, days float64) bool {
 
 // prune takes the runs that are due and that nothing keeps, with their spaces.
 func (d *Service) prune(ctx context.Context, due []string, oldFlow func(journal.ID) bool, remove bool) (*contracts.Pruned, error) {
-	pruned := &contracts.Pruned{Removed: remove, Runs: []string{}, Flows: []string{}, Spaces: []string{}, Dropped: []string{}, Kept: []contracts.Kept{}}
+	pruned := &contracts.Pruned{
+		Removed: remove, Runs: []string{}, Flows: []string{}, Spaces: []string{}, Dropped: []string{}, Kept: []contracts.Kept{},
+	}
 	keeps := map[journal.Folder]string{}
 	for _, id := range due {
 		keeps[d.store.Folder(id)] = d.keeps(id)
 	}
-	p := &pruning{Service: d, keeps: keeps, pruned: pruned, released: map[string]bool{}, vouched: map[string]bool{}}
+	p := &pruning{Service: d, keeps: keeps, pruned: pruned, released: map[string]bool{}, inFlowPatch: map[string]bool{}}
 	unread, err := p.pruneFlows(ctx, oldFlow)
 	if err != nil {
 		return nil, err
@@ -132,8 +136,9 @@ type pruning struct {
 	// keeps has each run that is due, with the reason why it stays, if it does.
 	keeps  map[journal.Folder]string
 	pruned *contracts.Pruned
-	// released holds the paths of the spaces that went with their flows, and vouched the runs whose work those flows covered.
-	released, vouched map[string]bool
+	// released holds the paths of the spaces that went with their flows,
+	// and inFlowPatch the runs whose work those flows covered.
+	released, inFlowPatch map[string]bool
 }
 
 // keeps says why a run must outlive a prune, or is empty.
@@ -183,7 +188,8 @@ func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (un
 		}
 		f, err := d.Flow(id)
 		if err != nil {
-			if keepRunsOf(id, keeps); old(parsed) {
+			keepRunsOf(id, keeps)
+			if old(parsed) {
 				unread = append(unread, contracts.Kept{RunID: id, Why: run.Unreadable(d.store.Folder(id), "it")})
 			}
 			continue
@@ -201,7 +207,7 @@ func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (un
 			} else if why == "" {
 				pruned.Flows = append(pruned.Flows, id)
 				for _, id := range f.Covered() {
-					p.vouched[id] = true
+					p.inFlowPatch[id] = true
 				}
 				continue
 			}
@@ -234,7 +240,8 @@ func anyAsLateAs(keeps map[journal.Folder]string, stamp string) bool {
 
 // dueAmong returns those of some runs that may go, and if any other still
 // exists, the reason that is given.
-func dueAmong(keeps map[journal.Folder]string, runs []string, folderOf func(string) journal.Folder, othersStay string) (due []journal.Folder, why string) {
+func dueAmong(keeps map[journal.Folder]string, runs []string, folderOf func(string) journal.Folder,
+	othersStay string) (due []journal.Folder, why string) {
 	for _, name := range runs {
 		folder := folderOf(name)
 		if reason, isDue := keeps[folder]; isDue && reason == "" {
@@ -279,7 +286,8 @@ func (d *Service) AutoPrune(ctx context.Context, collected string, days float64)
 		if row := run.Describe(d.store.Folder(id)); id != collected && row.State == contracts.Done && olderThan(row, days) {
 			// A flow's or a space's runs go together or not at all, so a batch must not fill up with them.
 			folder := d.store.Folder(id)
-			if due = append(due, id); row.FlowID == nil && spaceOf(folder) == nil && d.keeps(id) == "" {
+			due = append(due, id)
+			if row.FlowID == nil && spaceOf(folder) == nil && d.keeps(id) == "" {
 				alone++
 			}
 		}
@@ -287,7 +295,8 @@ func (d *Service) AutoPrune(ctx context.Context, collected string, days float64)
 	pruned, err := d.prune(ctx, due, func(id journal.ID) bool {
 		return time.Since(id.Time()).Hours() > days*24 && !strings.HasSuffix(collected, id.Suffix)
 	}, true)
-	if err == nil && len(pruned.Runs) < batch && (len(ids) > large || len(pruned.Kept) > 0) && os.MkdirAll(d.store.Work(), journal.DirMode) == nil {
+	caughtUp := err == nil && len(pruned.Runs) < batch
+	if caughtUp && (len(ids) > large || len(pruned.Kept) > 0) && os.MkdirAll(d.store.Work(), journal.DirMode) == nil {
 		_ = journal.Replace(stamp, contracts.Now()) // Without it we only look again.
 	}
 }

@@ -60,7 +60,7 @@ func (p *pruning) pruneSpaces(ctx context.Context) error {
 		for _, folder := range byPath[path] {
 			// Its space may have gone, and another have taken the name.
 			inSpace := slices.ContainsFunc(record.Runs, func(stored string) bool { return filepath.Base(stored) == folder.ID() })
-			if !inSpace && !local.Released(folder) && !p.vouched[folder.ID()] {
+			if !inSpace && !local.Released(folder) && !p.inFlowPatch[folder.ID()] {
 				orphaned[path] = true
 			}
 		}
@@ -102,7 +102,7 @@ func (p *pruning) keepOnlyCopies(ctx context.Context, paths map[string]bool) err
 	for _, id := range ids {
 		folder := p.store.Folder(id)
 		path := contracts.Value(spaceOf(folder)).Path
-		if !paths[path] || local.Released(folder) || p.vouched[id] {
+		if !paths[path] || local.Released(folder) || p.inFlowPatch[id] {
 			continue
 		}
 		if record, _ := space.Open(path); slices.ContainsFunc(record.Runs, func(stored string) bool { return filepath.Base(stored) == id }) {

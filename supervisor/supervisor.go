@@ -1,5 +1,5 @@
-// Package supervisor is the front door: it finds what is behind an id, and is
-// all that the commands, the dashboard and the MCP server call.
+// Package supervisor has the Service, which finds what is behind an id. It is what
+// the commands, the dashboard and the MCP server call.
 package supervisor
 
 import (
@@ -15,7 +15,6 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/local"
-	"delegate/supervisor/local/doctor"
 	"delegate/supervisor/local/facts"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
@@ -36,6 +35,10 @@ func Open() (*Service, error) {
 	store, err := journal.OpenStore()
 	return &Service{store: store}, err
 }
+
+// Offline returns a Service through which a look connects to no other host. A run
+// there is as it was last heard of.
+func (d *Service) Offline() *Service { return &Service{store: d.store, offline: true} }
 
 // Hidden returns the entry point of a process that delegate starts for itself,
 // or nil if command names none.
@@ -79,16 +82,6 @@ func (d *Service) open(id string) (run.Handle, error) {
 	return h, err
 }
 
-// report says how a run stands.
-func (d *Service) report(ctx context.Context, id string) (report *contracts.Report, flowID *string, err error) {
-	h, err := d.open(id)
-	if err != nil {
-		return nil, nil, err
-	}
-	report, err = h.Status(ctx)
-	return report, h.Metadata().FlowID, err
-}
-
 // Standing is how a run or a flow stands. One of its fields is set.
 type Standing struct {
 	Run  *contracts.Report
@@ -117,13 +110,19 @@ func (d *Service) Status(ctx context.Context, id string) (s Standing, err error)
 		}
 		return s, err
 	}
-	var flowID *string
-	if s.Run, flowID, err = d.report(ctx, id); err == nil && flowID != nil && s.Run.State.Live() {
+	h, err := d.open(id)
+	if err != nil {
+		return s, err
+	}
+	if s.Run, err = h.Status(ctx); err != nil {
+		return s, err
+	}
+	if flowID := h.Metadata().FlowID; flowID != nil && s.Run.State.Live() {
 		if f, missing := d.Flow(*flowID); missing == nil {
 			s.Run.Questions, err = f.Questions(id)
 		}
 	}
-	if err == nil && contracts.Value(s.Run.Status) == contracts.Successful {
+	if contracts.Value(s.Run.Status) == contracts.Successful {
 		if stored, unread := run.ReadResult(d.store.Folder(id)); unread == nil {
 			s.Run.Shortfall = d.shortfall(ctx, &stored.Result)
 		}
@@ -200,7 +199,8 @@ func (d *Service) shortfall(ctx context.Context, r *contracts.Result) string {
 // Answer returns the whole final answer of a run that has a result.
 func (d *Service) Answer(id string) (string, error) {
 	if journal.IsFlow(id) {
-		return "", contracts.Refusef("a flow has no answer of its own; give the id of one of its runs, which `delegate task list %s` shows", id)
+		return "", contracts.Refusef("a flow has no answer of its own; give the id of one of its runs, which `delegate task list %s` shows",
+			id)
 	}
 	folder, err := d.store.Find(id)
 	if err != nil {
@@ -211,31 +211,6 @@ func (d *Service) Answer(id string) (string, error) {
 		return "", err
 	}
 	return output.Answer(j)
-}
-
-// Cancel stops a run or a flow, waits for its result, and reports on it.
-func (d *Service) Cancel(ctx context.Context, id string) (Standing, error) {
-	cancel, err := d.canceller(id)
-	if err != nil {
-		return Standing{}, err
-	}
-	if err := cancel(ctx); err != nil {
-		return Standing{}, err
-	}
-	return d.Offline().Status(ctx, id)
-}
-
-// canceller opens a run or a flow, and returns its Cancel.
-func (d *Service) canceller(id string) (func(context.Context) error, error) {
-	if journal.IsFlow(id) {
-		f, err := d.Flow(id)
-		return f.Cancel, err
-	}
-	h, err := d.open(id)
-	if err != nil {
-		return nil, err
-	}
-	return h.Cancel, nil
 }
 
 // List describes the runs, oldest first. With here, only this repository's.
@@ -266,11 +241,4 @@ func Here() func(checkout *string, cwd string) bool {
 		dir := cmp.Or(contracts.Value(checkout), cwd)
 		return dir != "" && repository(dir) == here
 	}
-}
-
-// Doctor examines the CLIs, git and the runs folder.
-func Doctor(ctx context.Context) contracts.Doctor {
-	report := doctor.Examine(ctx)
-	report.Version = contracts.ThisBuild().Version
-	return report
 }

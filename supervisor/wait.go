@@ -36,8 +36,8 @@ func (d *Service) Wait(ctx context.Context, ids []string, first bool, bound time
 		})
 	}
 	all.Wait()
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return nil, 0, errs[i]
+	if err := cmp.Or(errs...); err != nil {
+		return nil, 0, err
 	}
 	if ended := slices.DeleteFunc(slices.Clone(rows), pending); first && len(ended) > 0 {
 		rows = ended
@@ -60,7 +60,9 @@ func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (
 	if pending(row) || row.ExitCode == contracts.ExitNeedsAnswer {
 		row.Summary = err.Error()
 		standing, err := d.Offline().Status(context.WithoutCancel(ctx), id)
-		if row.State = standing.State(); row.State == contracts.Done && (journal.IsFlow(id) || run.Finished(d.store.Folder(id))) {
+		row.State = standing.State()
+		// It may have ended since the wait did.
+		if row.State == contracts.Done && (journal.IsFlow(id) || run.Finished(d.store.Folder(id))) {
 			return d.waitFor(ctx, id, 0)
 		}
 		return row, err
@@ -73,7 +75,9 @@ func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (
 	} else {
 		row.Status, row.Summary = &outcome.Run.Status, plaintext.OneLine(cmp.Or(outcome.Run.StatusReason, outcome.Run.Summary), 300)
 	}
-	if row.Shortfall, row.Accepted = contracts.OrNull(outcome.Shortfall), outcome.Shortfall == ""; !row.Accepted {
+	row.Shortfall = contracts.OrNull(outcome.Shortfall)
+	row.Accepted = row.Shortfall == nil
+	if !row.Accepted {
 		row.ExitCode = contracts.ExitNegative
 	}
 	return row, nil

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"os"
 	"time"
 
 	"delegate/adapters"
@@ -10,74 +9,13 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
-	"delegate/supervisor/local/facts"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
 
-// GuardCommand is the hidden command that runs Guard.
-const GuardCommand = "__guard"
-
-const (
-	// maxUnread is how much disk an adrift run's spools may take beyond the logs' share.
-	maxUnread = 512 << 20
-)
-
-// Guard is started by a run's standby when the supervisor has died, with the
-// supervisor's environment. It holds the CLI to its limits as a waiter does, and
-// stops what the CLI leaves behind.
-func Guard(join run.Join) error {
-	id := os.Getenv(proc.RunIDVar)
-	if _, ok := journal.ParseID(id); !ok {
-		return contracts.Refusef("this command is internal to delegate; see `delegate help`")
-	}
-	proc.BecomeGuard()
-	ctx, folder := context.Background(), journal.Store(os.Getenv(journal.RunsDirVar)).Folder(id)
-	var companion run.Companion
-	for folder.Has(journal.MetaFile) && folder.Has(journal.JournalFile) {
-		var seen observation
-		r, err := Open(folder)
-		if err == nil {
-			seen, err = r.observe()
-		}
-		switch {
-		case err != nil || !folder.Has(journal.JournalFile):
-		case seen.state == contracts.Done:
-			return nil
-		case seen.state == contracts.Adrift:
-			if companion == nil && r.Meta.FlowID != nil {
-				companion = join(ctx, r.Folder, *r.Meta.FlowID)
-			}
-			err = r.awaitAdrift(ctx, seen, companion)
-		case seen.state == contracts.Lost:
-			return r.underPublishLock(ctx, r.stopLeftovers)
-		default:
-			// The supervisor, or a slow `start`, has yet to let go of its lock.
-			r.AwaitSupervisor(ctx, seen.Facts)
-		}
-		if err != nil {
-			// A full disk, or a busy publisher, must not leave the CLI unguarded.
-			time.Sleep(100 * time.Millisecond)
-		}
-	}
-	// With its folder gone, nobody could watch or cancel the agent any more.
-	(&Run{&facts.Journal{Folder: folder}}).tree(nil).Stop()
-	return nil
-}
-
-// stopLeftovers keeps a lost run's helpers from writing until somebody collects it.
-func (r *Run) stopLeftovers() error {
-	f, err := r.Replay()
-	if err != nil || !f.Launched() {
-		return err
-	}
-	tree := r.tree(f.Child)
-	if left, _ := tree.Scan(); len(left) > 0 && (!r.Meta.KeepBackground || f.Interrupted()) {
-		r.sweep(tree, f.Interrupted(), false)
-	}
-	return nil
-}
+// maxUnread is how much disk an adrift run's spools may take beyond the logs' share.
+const maxUnread = 512 << 20
 
 // liveCLI returns a process that shows an unsupervised CLI to be at work. Several
 // agent CLIs are wrappers, so one that has gone lives on in its process group,
@@ -98,9 +36,10 @@ func (r *Run) liveCLI(f *status.Facts) (contracts.Process, bool) {
 func (r *Run) activity(f *status.Facts, companion run.Companion) activity {
 	s, last := output.Stat(r.Journal), output.LastLines(r.Journal)
 	grace, _ := exitGrace() // `start` has refused a bad value.
+	printedText := !adapters.Named(r.Meta.Harness).HasEvents && !s.Written.IsZero()
 	return activity{
 		began: f.Child.T.Time, lastOutput: s.Written, exitGrace: grace, companion: companion,
-		started:  last.Progress().Events > 0 || s.Stdout > output.GlanceBytes || !adapters.Named(r.Meta.Harness).HasEvents && !s.Written.IsZero(),
+		started:  last.Progress().Events > 0 || s.Stdout > output.GlanceBytes || printedText,
 		answered: last.Progress().Terminal && envelope.ReadBlock(last.Answer()) != nil,
 	}
 }
@@ -119,11 +58,8 @@ func (r *Run) awaitAdrift(ctx context.Context, seen observation, companion run.C
 	stop := func(reason contracts.Primary, detail string) error {
 		return r.recover(ctx, &contracts.Entry{Step: contracts.StopRequested, Primary: reason, Detail: detail})
 	}
-	m := *r.Meta
-	if !r.Detailed() {
-		// Without spools there is no output to go by.
-		m.StartupTimeoutMS, m.IdleTimeoutMS = 0, 0
-	} else if m.FlowID != nil && companion == nil {
+	m := r.Limits()
+	if m.FlowID != nil && companion == nil {
 		// A worker that awaits an answer is not idle, which only the guard can see.
 		m.IdleTimeoutMS = 0
 	}
@@ -137,7 +73,8 @@ func (r *Run) awaitAdrift(ctx context.Context, seen observation, companion run.C
 	}
 	before := output.Stat(r.Journal)
 	if before.Disk > 2*(m.MaxLogBytes+m.LogTailBytes)+maxUnread {
-		return stop(contracts.ByOutputOverflow, "with no supervisor, the CLI's output got over 512 MiB ahead of the reader, so it was stopped before it filled the disk")
+		return stop(contracts.ByOutputOverflow,
+			"with no supervisor, the CLI's output got over 512 MiB ahead of the reader, so it was stopped before it filled the disk")
 	}
 	saved, _ := journal.ReadJSON[contracts.Progress](r.Path(journal.ProgressFile))
 	if saved.StdoutBytes != before.Stdout || saved.StderrBytes != before.Stderr {

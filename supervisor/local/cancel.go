@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"delegate/contracts"
-	"delegate/journal"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
@@ -18,11 +17,10 @@ const cancelBound = 60 * time.Second
 // keeps the status that it earned.
 func (r *Run) Cancel(ctx context.Context) error {
 	stop := contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: "cancelled"}
-	for !r.Has(journal.ResultFile) {
-		select {
-		case <-journal.Released(r.Path(journal.StartLock)):
-		case <-ctx.Done():
-			return ctx.Err()
+	for !run.Finished(r.Folder) {
+		run.AwaitStarter(ctx, r.Folder)
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		seen, err := r.observe()
 		switch {
@@ -44,9 +42,13 @@ func (r *Run) cancelSupervised(ctx context.Context, seen observation, stop contr
 	if !proc.Alive(supervisor) {
 		// It is about to name itself, or about to let go of its lock.
 		run.Pause(ctx, 10*time.Millisecond)
-		if again, err := r.observe(); err == nil && again.Supervisor != nil && again.state.Live() && time.Since(again.Supervisor.T.Time) > time.Second &&
-			journal.Held(r.Path(journal.AliveLock)) && !r.awaitRelease(ctx, again, proc.Grace) {
-			return contracts.Errorf[contracts.OutOfReach]("the supervisor of %s (pid %d) cannot be seen from here, as from another container; cancel it where it was started", r.ID(), supervisor.PID)
+		again, err := r.observe()
+		if err != nil || again.Supervisor == nil || !again.state.Live() || time.Since(again.Supervisor.T.Time) <= time.Second {
+			return ctx.Err()
+		}
+		if run.Supervised(r.Folder) && !r.awaitRelease(ctx, again, proc.Grace) {
+			return contracts.Errorf[contracts.OutOfReach]("the supervisor of %s (pid %d) cannot be seen from here, "+
+				"as from another container; cancel it where it was started", r.ID(), supervisor.PID)
 		}
 		return ctx.Err()
 	}
@@ -61,7 +63,8 @@ func (r *Run) cancelSupervised(ctx context.Context, seen observation, stop contr
 	r.Note(stop)
 	proc.Kill(supervisor)
 	if !r.awaitRelease(ctx, seen, proc.Grace) {
-		return contracts.Errorf[contracts.OutOfReach]("the supervisor of %s (pid %d) does not end even when killed; it may be another user's, or stuck in the kernel", r.ID(), supervisor.PID)
+		return contracts.Errorf[contracts.OutOfReach]("the supervisor of %s (pid %d) does not end even when killed; "+
+			"it may be another user's, or stuck in the kernel", r.ID(), supervisor.PID)
 	}
 	return nil
 }

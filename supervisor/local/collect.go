@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"delegate/contracts"
-	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/run"
 )
@@ -18,7 +17,7 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 			return nil, err
 		}
 	}
-	for !r.Has(journal.ResultFile) {
+	for !run.Finished(r.Folder) {
 		seen, err := r.observe()
 		switch {
 		case err != nil:
@@ -33,16 +32,13 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 			return nil, err
 		}
 	}
-	return r.Result()
+	return run.ReadResult(r.Folder)
 }
-
-// Result reads the published result.
-func (r *Run) Result() (*status.Stored, error) { return run.ReadResult(r.Folder) }
 
 // Await returns once the run has a result, or with ctx's error. It blocks on
 // locks and processes, and does for an orphaned run what its supervisor would.
 func (r *Run) Await(ctx context.Context) error {
-	for !r.Has(journal.ResultFile) {
+	for !run.Finished(r.Folder) {
 		seen, err := r.observe()
 		switch {
 		case err != nil || seen.state == contracts.Done:
@@ -56,7 +52,7 @@ func (r *Run) Await(ctx context.Context) error {
 		if err != nil && !contracts.Is[contracts.Publishing](err) {
 			return err
 		}
-		if ctx.Err() != nil && !r.Has(journal.ResultFile) {
+		if ctx.Err() != nil && !run.Finished(r.Folder) {
 			return ctx.Err()
 		}
 	}

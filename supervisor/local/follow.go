@@ -103,7 +103,8 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 			more = always
 		}
 		if swept == nil && ahead > maxAhead {
-			stop(contracts.ByOutputOverflow, "the CLI's output got over 2 GiB ahead of the reader, so it was stopped before it filled the disk")
+			stop(contracts.ByOutputOverflow,
+				"the CLI's output got over 2 GiB ahead of the reader, so it was stopped before it filled the disk")
 		} else if swept == nil {
 			timer.Reset(time.Until(s.nextLimit(c, began).at))
 		}
@@ -119,9 +120,11 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 		case <-timer.C:
 			// Output may have come since the timer was set.
 			c.Read()
-			if due := s.nextLimit(c, began); time.Now().Before(due.at) {
+			due := s.nextLimit(c, began)
+			if time.Now().Before(due.at) {
 				continue
-			} else if due.reason == contracts.Lingered && envelope.ReadBlock(c.Answer()) == nil {
+			}
+			if due.reason == contracts.Lingered && envelope.ReadBlock(c.Answer()) == nil {
 				c.blockless = c.Seen.Events
 			} else if exit, over := c.Ended(); over {
 				// We were late, and a limit must not take the place of its own verdict.

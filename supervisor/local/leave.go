@@ -37,7 +37,7 @@ func (r *Run) leaveSpace(ctx context.Context, cache *gitstate.StatusCache) {
 }
 
 // abandonSpace tidies up for a supervisor that died. Edits since a closing
-// snapshot of its own could be anybody's, so such a space stays unsettled.
+// snapshot of its own could be anybody's, so such a space keeps the run as active.
 func (r *Run) abandonSpace(f *status.Facts) {
 	if r.Meta.Space == nil {
 		return

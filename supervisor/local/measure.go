@@ -41,7 +41,8 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 		sharing.Go(func() error { return s.watchShared(ctx) })
 	}
 	baseline, err := gitstate.Begin(ctx, s.Meta.Cwd, s.Path(journal.GitDir), exclude, follow...)
-	if err = cmp.Or(err, sharing.Wait()); err != nil {
+	sharingErr := sharing.Wait()
+	if err := cmp.Or(err, sharingErr); err != nil {
 		return fmt.Errorf("the baseline could not be stored: %w", err)
 	}
 	s.Note(contracts.Entry{Step: contracts.GitBaseline, Baseline: &baseline})
@@ -51,7 +52,10 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 // watchShared records what the space shares with the user, and has git log the CLI's commands.
 func (s *supervision) watchShared(ctx context.Context) error {
 	tree, _ := git.Locate(s.Meta.Space.Path)
-	return cmp.Or(shared.Record(ctx, tree, s.Path(journal.SharedFile)), os.WriteFile(s.Path(journal.TraceFile), nil, journal.FileMode))
+	if err := shared.Record(ctx, tree, s.Path(journal.SharedFile)); err != nil {
+		return err
+	}
+	return os.WriteFile(s.Path(journal.TraceFile), nil, journal.FileMode)
 }
 
 // measure takes the closing snapshot.

@@ -36,7 +36,7 @@ func (r *Run) observe() (seen observation, err error) {
 		return seen, err
 	}
 	signs.Supervisor = signs.Supervisor || r.SupervisedWithoutLock(seen.Facts)
-	signs.Published = r.Has(journal.ResultFile)
+	signs.Published = run.Finished(r.Folder)
 	if !signs.Published && !signs.Supervisor && seen.Launched() && seen.Exited == nil && seen.Terminal == nil {
 		seen.cli, signs.CLI = r.liveCLI(seen.Facts)
 	}
@@ -58,10 +58,10 @@ func (r *Run) Look() contracts.Listed {
 
 // Status reports on a run and changes nothing.
 func (r *Run) Status(context.Context) (*contracts.Report, error) {
-	seen, err := r.observe()
 	// `start` has just said "running"; let the few milliseconds to the launch pass.
-	for settled := r.Meta.StartedAt.Add(250 * time.Millisecond); err == nil && seen.state == contracts.Starting && !seen.Queued &&
-		time.Until(settled) > 0 && time.Until(settled) < time.Second; {
+	justStarted := func() bool { return time.Since(r.Meta.StartedAt.Time).Abs() < 250*time.Millisecond }
+	seen, err := r.observe()
+	for err == nil && seen.state == contracts.Starting && !seen.Queued && justStarted() {
 		time.Sleep(5 * time.Millisecond)
 		seen, err = r.observe()
 	}
@@ -82,7 +82,7 @@ func (r *Run) Status(context.Context) (*contracts.Report, error) {
 		report.Execution = status.Execution(seen.Facts, output.Progress(r.Journal, seen.Facts), now)
 	}
 	if seen.state == contracts.Done {
-		result, err := r.Result()
+		result, err := run.ReadResult(r.Folder)
 		if err != nil {
 			return nil, err
 		}

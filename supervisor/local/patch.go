@@ -47,7 +47,8 @@ func Compose(ctx context.Context, runs []string) (change.Set, error) {
 
 func changesOf(folder journal.Folder) (none change.Set, err error) {
 	if !journal.Exists(string(folder)) {
-		return none, contracts.Refusef("the run %s, whose changes are part of this patch, has been removed; `delegate diff` without --cumulative shows one run's", filepath.Base(string(folder)))
+		return none, contracts.Refusef("the run %s, whose changes are part of this patch, has been removed; "+
+			"`delegate diff` without --cumulative shows one run's", filepath.Base(string(folder)))
 	}
 	if !folder.Has(journal.ResultFile) {
 		return none, contracts.Errorf[contracts.Pending]("%s has no result yet; `delegate wait %[1]s` waits for it", folder.ID())

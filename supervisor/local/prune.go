@@ -12,12 +12,12 @@ import (
 	"delegate/supervisor/run"
 )
 
-// GuestFile is in the folder of a run that another machine started and has yet to collect.
-const GuestFile = "guest"
+// UncollectedFile is in the folder of a run that another machine started and has yet to collect.
+const UncollectedFile = "guest"
 
 func (r *Run) Keeps() string {
-	if r.Has(GuestFile) && (run.Finished(r.Folder) || !run.Supervised(r.Folder)) {
-		return "the machine that started it has not collected it; remove " + r.Path(GuestFile) + " if it never will"
+	if r.Has(UncollectedFile) && (run.Finished(r.Folder) || !run.Supervised(r.Folder)) {
+		return "the machine that started it has not collected it; remove " + r.Path(UncollectedFile) + " if it never will"
 	}
 	if seen, err := r.observe(); err == nil && seen.state.Live() {
 		return "it is still " + string(seen.state)
@@ -56,7 +56,7 @@ func Damage(folder journal.Folder) string {
 
 // Remove deletes a run that nothing keeps.
 func Remove(ctx context.Context, folder journal.Folder) error {
-	if r, err := Open(folder); err == nil && !r.Has(journal.ResultFile) {
+	if r, err := Open(folder); err == nil && !run.Finished(r.Folder) {
 		// A lost run may have left processes. Its result is not needed, so a full
 		// disk is no obstacle.
 		_ = r.recover(ctx, nil)

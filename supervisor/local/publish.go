@@ -31,7 +31,8 @@ func (r *Run) underPublishLock(ctx context.Context, do func() error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return r.errPublishing()
 	} else if errors.Is(err, fs.ErrNotExist) {
-		return contracts.Refusef("the folder of %s has been removed, as `git clean -x` does inside a repository, so it has no result; its edits stay in %s. Keep %s outside the tree", r.ID(), r.Meta.Cwd, journal.RunsDirVar)
+		return contracts.Refusef("the folder of %s has been removed, as `git clean -x` does inside a repository, so it has no result; "+
+			"its edits stay in %s. Keep %s outside the tree", r.ID(), r.Meta.Cwd, journal.RunsDirVar)
 	} else if err != nil {
 		return err
 	}
@@ -77,7 +78,8 @@ func (r *Run) publish() error {
 
 func (r *Run) removeWorkingFiles() {
 	names, _ := fs.Glob(os.DirFS(string(r.Folder)), journal.TempPattern)
-	names = append(names, journal.StdoutSpool, journal.StderrSpool, journal.CheckpointFile, journal.FingerprintsFile, journal.ProgressFile, journal.GapFile, journal.SharedFile, journal.TraceFile, journal.TempDir)
+	names = append(names, journal.StdoutSpool, journal.StderrSpool, journal.CheckpointFile, journal.FingerprintsFile,
+		journal.ProgressFile, journal.GapFile, journal.SharedFile, journal.TraceFile, journal.TempDir)
 	if info, err := os.Stat(r.Path(journal.CrashLog)); err == nil && info.Size() == 0 {
 		names = append(names, journal.CrashLog)
 	}

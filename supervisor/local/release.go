@@ -54,7 +54,7 @@ func ReleaseSpace(ctx context.Context, path string, terms space.ReleaseOptions) 
 	return released, err
 }
 
-// releasedFile marks a run whose space's work was found to be safe, or was given up.
+// releasedFile is in the folder of a run whose space's work was found to be safe, or was given up.
 const releasedFile = "released"
 
 // MarkReleased notes that a run's patch is not the only copy of wanted work. If that

@@ -14,6 +14,7 @@ import (
 	"delegate/journal"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/local/output"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -39,7 +40,7 @@ func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m
 	if parent.Meta.Format == contracts.RemoteFormat {
 		return refuse("it ran on another host, where its session is")
 	}
-	result, err := parent.Result()
+	result, err := run.ReadResult(parent.Folder)
 	if err != nil {
 		return refuse("%v", err)
 	}
@@ -129,7 +130,7 @@ func (r *Run) joinSession() *contracts.Usage {
 
 func sessionUsage(folder journal.Folder) (usage *contracts.Usage, launched bool) {
 	r, err := Open(folder)
-	if err != nil || !r.Has(journal.ResultFile) {
+	if err != nil || !run.Finished(r.Folder) {
 		return nil, true
 	}
 	if !r.Detailed() {

@@ -38,9 +38,10 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 		return err
 	}
 	if len(brought) > 0 {
-		extras.Warnings = append(slices.Clone(extras.Warnings), "its patch includes what its checks wrote, or needed and git ignores: "+plaintext.Some(brought))
+		extras.Warnings = append(slices.Clone(extras.Warnings),
+			"its patch includes what its checks wrote, or needed and git ignores: "+plaintext.Some(brought))
 		extras.Brought = slices.Compact(slices.Sorted(slices.Values(slices.Concat(extras.Brought, brought))))
-		extras.Left = slices.DeleteFunc(slices.Clone(extras.Left), func(path string) bool { return slices.Contains(brought, path) })
+		extras.Left = without(extras.Left, brought)
 	}
 	s.Note(contracts.Entry{Step: contracts.ChecksEnded, Extras: &extras})
 	s.leaveSpace(closing, cache)
@@ -55,14 +56,15 @@ func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Ext
 		return err == nil && s.Known().Passed()
 	}
 	path := s.Meta.Space.Path
-	// Nothing of a read-only run's goes home.
+	// A read-only run has no patch to add to.
 	if !round("") || s.Meta.Permission == contracts.Sandbox || !s.Known().After.Changes.Complete {
 		return bring, err
 	}
 	passed := true
 	switch wrote := s.checkWrites.Paths; {
 	case !s.checkWrites.Watched:
-		extras.Warnings = append(slices.Clone(extras.Warnings), "another run was in the space during its checks, so they may have seen what its patch lacks")
+		extras.Warnings = append(slices.Clone(extras.Warnings),
+			"another run was in the space during its checks, so they may have seen what its patch lacks")
 		return bring, nil
 	case len(extras.Left) > 0:
 		var fresh []string
@@ -75,7 +77,7 @@ func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Ext
 			break
 		}
 		why := "checked again with the ignored " + plaintext.Some(fresh) + ", without which a check failed"
-		if edited := slices.DeleteFunc(slices.Clone(extras.Left), func(path string) bool { return slices.Contains(fresh, path) }); len(edited) > 0 {
+		if edited := without(extras.Left, fresh); len(edited) > 0 {
 			why = "checked again without the edits to " + plaintext.Some(edited) + ", which git ignores"
 		}
 		if err = space.PutBackNew(closing, path); err == nil {
@@ -89,4 +91,8 @@ func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Ext
 		bring.Store = s.Path(journal.GitDir)
 	}
 	return bring, err
+}
+
+func without(paths, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return slices.Contains(unwanted, path) })
 }

@@ -8,6 +8,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/change"
+	"delegate/supervisor/local/doctor"
 	"delegate/supervisor/local/facts"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -43,9 +44,17 @@ func (Backend) Open(folder journal.Folder) (run.Handle, error) {
 	return r, nil
 }
 
-// Release has nothing to do: spaces on this machine go by ReleaseSpace.
+// Release and ReleaseNamed have nothing to do: spaces on this machine go by ReleaseSpace.
 func (Backend) Release(context.Context, []journal.Folder, run.Terms) ([]space.Released, map[journal.Folder]string) {
 	return nil, nil
+}
+
+func (Backend) ReleaseNamed(context.Context, []journal.Folder, string, bool) (space.Released, error) {
+	return space.Released{}, space.ErrNoSpace
+}
+
+func (Backend) Examine(ctx context.Context, _ string) (contracts.Doctor, error) {
+	return doctor.Examine(ctx), nil
 }
 
 func (r *Run) Metadata() *contracts.Meta { return r.Meta }

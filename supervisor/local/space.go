@@ -34,7 +34,7 @@ type spaceOrder struct {
 	Teardown string
 }
 
-// planSpace settles the space's name and place. The supervisor makes it.
+// planSpace chooses the space's name and place. The supervisor makes it.
 func (p *prepared) planSpace(ctx context.Context, req *contracts.Request) error {
 	m, a := p.meta, p.assignment
 	wanted := req.Space || req.SpaceName != ""
@@ -58,7 +58,10 @@ func (p *prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 	if err != nil {
 		return err
 	}
-	p.order.Space = &spaceOrder{Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets, Setup: req.Setup, Teardown: req.Teardown}
+	p.order.Space = &spaceOrder{
+		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,
+		Setup: req.Setup, Teardown: req.Teardown,
+	}
 	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
 	return nil
 }

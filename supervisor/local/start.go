@@ -87,7 +87,8 @@ func publishUnacknowledged(ctx context.Context, folder journal.Folder, cause err
 	if err != nil {
 		return fmt.Errorf("%s, and %s could not be published: %w", detail, folder.ID(), err)
 	}
-	return contracts.Errorf[contracts.NoSupervisor]("%s; %s is published as failed and nothing was launched, so start it again", detail, folder.ID())
+	return contracts.Errorf[contracts.NoSupervisor]("%s; %s is published as failed and nothing was launched, so start it again",
+		detail, folder.ID())
 }
 
 // create writes the run's files and makes it visible.
@@ -122,8 +123,8 @@ func (p *prepared) create(draft *journal.Draft) error {
 			return err
 		}
 	}
-	if furnish := p.assignment.Furnish; furnish != nil {
-		if err := furnish(draft.Folder); err != nil {
+	if p.assignment.WriteFiles != nil {
+		if err := p.assignment.WriteFiles(draft.Folder); err != nil {
 			return err
 		}
 	}

@@ -153,7 +153,7 @@ func (s *supervision) work(ctx context.Context) error {
 	closing := context.WithoutCancel(ctx)
 	cache := &gitstate.StatusCache{}
 	if len(s.Meta.Verify) == 0 {
-		// Nothing more will be written, so the space's mark need not wait its turn.
+		// Nothing more will be written, so the space's snapshot can be taken beside the run's.
 		reading.Go(func() { s.leaveSpace(closing, cache) })
 	}
 	err = s.measure(closing, false, cache)

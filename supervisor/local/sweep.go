@@ -74,9 +74,9 @@ func (r *Run) sweep(tree proc.Tree, interrupted, keep bool) (kept []proc.Info) {
 // nested returns the live runs and flows that were started from inside this run.
 // The index knows those in this store, and the tree those in any other.
 func (r *Run) nested(tree proc.Tree) (folders []journal.Folder) {
-	_, marks := tree.Scan()
-	for _, mark := range marks {
-		folders = append(folders, journal.Store(mark.RunsDir).Folder(mark.RunID))
+	_, tags := tree.Scan()
+	for _, tag := range tags {
+		folders = append(folders, journal.Store(tag.RunsDir).Folder(tag.RunID))
 	}
 	for _, id := range queue.Of(r.Store()).StartedBy(r.ID()) {
 		folders = append(folders, r.Store().Folder(id))

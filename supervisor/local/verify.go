@@ -75,7 +75,8 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 	} else if i == len(s.Meta.Verify)-1 && s.Meta.Permission != contracts.Sandbox {
 		s.checkWrites, err = space.CheckWrites(context.WithoutCancel(ctx), record.Path, s.Path(journal.GitDir))
 		if undone := s.checkWrites.Undone; len(undone) > 0 {
-			check.Failure = new("exited 0, but the checks undid the work in " + plaintext.Some(undone) + ", and so may not have tested it; use checks that leave it in place")
+			check.Failure = new("exited 0, but the checks undid the work in " + plaintext.Some(undone) + ", " +
+				"and so may not have tested it; use checks that leave it in place")
 		}
 	}
 	return check, err

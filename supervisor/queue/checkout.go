@@ -38,7 +38,8 @@ func (x Index) CheckDeadlock(m *contracts.Meta) error {
 	me := entryOf(m)
 	for _, caller := range me.callers(x.entries()) {
 		if me.clashes(caller) && x.live(caller) {
-			return contracts.Refusef("--queue would wait for ever for %s, the run that is calling; use --space, or drop --queue", caller.RunID)
+			return contracts.Refusef("--queue would wait for ever for %s, the run that is calling; use --space, or drop --queue",
+				caller.RunID)
 		}
 	}
 	return nil

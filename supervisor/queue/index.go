@@ -32,7 +32,10 @@ const indexDir = "live"
 func Place(m *contracts.Meta) string { return cmp.Or(contracts.Value(m.Space).Path, m.Checkout, m.Cwd) }
 
 func entryOf(m *contracts.Meta) entry {
-	return entry{Version: 1, RunID: m.RunID, Caller: contracts.Value(m.CallerRunID), Place: Place(m), Writer: m.Permission != contracts.Sandbox}
+	return entry{
+		Version: 1, RunID: m.RunID, Caller: contracts.Value(m.CallerRunID),
+		Place: Place(m), Writer: m.Permission != contracts.Sandbox,
+	}
 }
 
 // Index lists a store's unfinished runs, so that a start need not read every run.

@@ -8,6 +8,7 @@ package remote
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"delegate/contracts"
@@ -15,6 +16,7 @@ import (
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
+	"delegate/supervisor/space"
 )
 
 // Backend executes runs on other hosts.
@@ -40,8 +42,17 @@ func (b Backend) Open(folder journal.Folder) (run.Handle, error) {
 	return r, nil
 }
 
-// Doctor examines a host, and the way to it.
-func Doctor(ctx context.Context, host string) (contracts.Doctor, error) {
+func (Backend) ReleaseNamed(ctx context.Context, folders []journal.Folder, name string, force bool) (space.Released, error) {
+	for _, folder := range slices.Backward(folders) {
+		if r := Open(folder); r != nil && r.Space().Name == name {
+			return r.DropSpace(ctx, force)
+		}
+	}
+	return space.Released{}, space.ErrNoSpace
+}
+
+// Examine checks a host, and the way to it.
+func (Backend) Examine(ctx context.Context, host string) (contracts.Doctor, error) {
 	began := time.Now()
 	c, err := dial(ctx, ssh.AddressOf(host, ""))
 	if err != nil {

@@ -36,8 +36,8 @@ type Assignment struct {
 	Coordination string
 	// Announce is called once the request is known to be sound, before anything exists.
 	Announce func() error
-	// Furnish adds to the run's folder before that is visible.
-	Furnish func(draft journal.Folder) error
+	// WriteFiles adds to the run's folder before that is visible.
+	WriteFiles func(draft journal.Folder) error
 }
 
 // Caller is the run, if any, from inside which something is started.
@@ -61,7 +61,8 @@ func FindCaller(store journal.Store) (Caller, error) {
 	}
 	limit, err := options.Setting(MaxDepthVar, 3, 0)
 	if err == nil && float64(caller.Depth+1) > limit {
-		err = contracts.Refusef("this run would be at depth %d, past %s=%v; do the work in the calling run, or raise the limit", caller.Depth+1, MaxDepthVar, limit)
+		err = contracts.Refusef("this run would be at depth %d, past %s=%v; do the work in the calling run, or raise the limit",
+			caller.Depth+1, MaxDepthVar, limit)
 	}
 	return caller, err
 }

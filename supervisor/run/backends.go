@@ -2,7 +2,9 @@ package run
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -15,22 +17,27 @@ var (
 	stopFlow func(context.Context, journal.Folder) error
 )
 
-// Register supplies what lies above this package: the backends, in the order in
-// which they are asked, and the way to stop a flow. A run's supervisor needs them
-// all, since an agent may start any kind of run or flow. Package supervisor calls
-// it as the program starts.
+// Register supplies what lies above this package: the way to stop a flow, and the
+// backends in the order in which they are asked. The last must take everything.
+// Package supervisor calls it as the program starts, for every process needs them
+// all: to stop a run is to stop whatever runs and flows its agent has started.
 func Register(stop func(context.Context, journal.Folder) error, all ...Backend) {
 	stopFlow, backends = stop, all
 }
 
-// Start creates a run on the first backend that takes the request.
+// choose returns the first backend that takes the request.
+func choose(store journal.Store, req *contracts.Request) Backend {
+	return backends[slices.IndexFunc(backends, func(b Backend) bool { return b.Takes(store, req) })]
+}
+
+// Start creates a run on the backend that the request asks for.
 func Start(ctx context.Context, store journal.Store, req contracts.Request, a Assignment) (*contracts.Started, error) {
-	for _, b := range backends {
-		if b.Takes(store, &req) {
-			return b.Start(ctx, store, req, a)
-		}
-	}
-	return nil, contracts.Refusef("no backend takes this run")
+	return choose(store, &req).Start(ctx, store, req, a)
+}
+
+// Examine says whether a host, as --on names it, is fit for runs. None is this machine.
+func Examine(ctx context.Context, host string) (contracts.Doctor, error) {
+	return choose("", &contracts.Request{On: host}).Examine(ctx, host)
 }
 
 // Open returns the handle of the run in a folder.
@@ -52,6 +59,16 @@ func Release(ctx context.Context, runs []journal.Folder, terms Terms) (spaces []
 		maps.Copy(keeps, kept)
 	}
 	return spaces, keeps
+}
+
+// ReleaseNamed is Backend.ReleaseNamed for runs of any backends.
+func ReleaseNamed(ctx context.Context, runs []journal.Folder, name string, force bool) (released space.Released, err error) {
+	for _, b := range backends {
+		if released, err = b.ReleaseNamed(ctx, runs, name, force); !errors.Is(err, space.ErrNoSpace) {
+			break
+		}
+	}
+	return released, err
 }
 
 // Stop cancels the run or the flow in a folder.

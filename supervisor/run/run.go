@@ -25,6 +25,11 @@ type Backend interface {
 	// Release frees what other machines hold for those of the finished runs that
 	// are this backend's. It returns the spaces, and why any run must stay.
 	Release(ctx context.Context, runs []journal.Folder, terms Terms) ([]space.Released, map[journal.Folder]string)
+	// ReleaseNamed removes the space of that name on another machine, which the
+	// last such of the runs had. If none did, the error is space.ErrNoSpace.
+	ReleaseNamed(ctx context.Context, runs []journal.Folder, name string, force bool) (space.Released, error)
+	// Examine says whether a host is fit for runs.
+	Examine(ctx context.Context, host string) (contracts.Doctor, error)
 }
 
 // Terms say what a Release removes: by default the spaces whose work is safe.

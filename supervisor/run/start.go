@@ -15,15 +15,15 @@ import (
 )
 
 // SpawnSupervisor starts the detached process of a run or a flow. It carries the
-// mark of what it supervises, so that a caller's sweep leaves it alone.
+// tag of what it supervises, so that a caller's sweep leaves it alone.
 func SpawnSupervisor(command string, folder journal.Folder, store journal.Store) (*proc.Child, error) {
 	crashLog, err := os.OpenFile(folder.Path(journal.CrashLog), os.O_WRONLY|os.O_APPEND|os.O_CREATE, journal.FileMode)
 	if err != nil {
 		return nil, err
 	}
 	defer crashLog.Close()
-	mark := proc.Tag{RunID: folder.ID(), RunsDir: string(store)}
-	return proc.Spawn([]string{command, folder.ID()}, append(os.Environ(), mark.Env()...), proc.Stdio{Err: crashLog})
+	tag := proc.Tag{RunID: folder.ID(), RunsDir: string(store)}
+	return proc.Spawn([]string{command, folder.ID()}, append(os.Environ(), tag.Env()...), proc.Stdio{Err: crashLog})
 }
 
 // PrepareStore makes the runs folder fit for use. Inside a repository it must
@@ -41,7 +41,8 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 	if existed {
 		resolved, _ := filepath.EvalSymlinks(dir)
 		if tracked, _ := gitstate.Tracked(ctx, dir); tracked || resolved == checkout.Root {
-			return contracts.Refusef("the runs folder %s holds files that git tracks, or is a repository's root; set %s to a folder of its own", dir, journal.RunsDirVar)
+			return contracts.Refusef("the runs folder %s holds files that git tracks, or is a repository's root; "+
+				"set %s to a folder of its own", dir, journal.RunsDirVar)
 		}
 	}
 	ignore := filepath.Join(dir, ".gitignore")
@@ -49,7 +50,8 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 		return err
 	}
 	if name := store.ForeignEntry(); name != "" && !checkout.Ignores(ctx, dir) {
-		return contracts.Refusef("the runs folder %s holds %q, which would be hidden from git along with the runs; set %s to a folder of its own", dir, name, journal.RunsDirVar)
+		return contracts.Refusef("the runs folder %s holds %q, which would be hidden from git along with the runs; "+
+			"set %s to a folder of its own", dir, name, journal.RunsDirVar)
 	}
 	return journal.WriteDurably(ignore, []byte("*\n"))
 }

@@ -23,22 +23,14 @@ import (
 
 // Examine looks at the CLIs, git and the runs folder, all at once. It spends no token.
 func Examine(ctx context.Context) contracts.Doctor {
-	var report contracts.Doctor
+	report := contracts.Doctor{Version: contracts.ThisBuild().Version}
 	var all sync.WaitGroup
 	clis := adapters.Agents()
 	report.Harnesses = make([]contracts.CLIHealth, len(clis))
 	for i, h := range clis {
 		all.Go(func() { report.Harnesses[i] = examineCLI(ctx, h) })
 	}
-	all.Go(func() {
-		report.Git = contracts.Program{Condition: contracts.NotInstalled, Problem: new("without git no run is fully measured, and there are no spaces or patches")}
-		if path, err := exec.LookPath("git"); err == nil {
-			report.Git = examine(ctx, []string{path})
-			if err := program.CheckGitVersion(path, contracts.Value(report.Git.Version)); err != nil {
-				report.Git.Condition, report.Git.Problem = contracts.Broken, new(err.Error())
-			}
-		}
-	})
+	all.Go(func() { report.Git = examineGit(ctx) })
 	report.Runs = examineStore()
 	report.Confine, _ = proc.Confinement() // The stricter test below covers its failure.
 	if err := proc.FullConfinement(); err != nil {
@@ -48,8 +40,23 @@ func Examine(ctx context.Context) contracts.Doctor {
 	return report
 }
 
+func examineGit(ctx context.Context) contracts.Program {
+	path, err := exec.LookPath("git")
+	if err != nil {
+		problem := "without git no run is fully measured, and there are no spaces or patches"
+		return contracts.Program{Condition: contracts.NotInstalled, Problem: &problem}
+	}
+	git := examine(ctx, []string{path})
+	if err := program.CheckGitVersion(path, contracts.Value(git.Version)); err != nil {
+		git.Condition, git.Problem = contracts.Broken, new(err.Error())
+	}
+	return git
+}
+
 func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
-	health := contracts.CLIHealth{Harness: h.Name, Label: h.Label, Tested: h.Tested, Tier: h.Tier, Resume: h.SessionCapture != "", Sandbox: h.ReadOnly}
+	health := contracts.CLIHealth{
+		Harness: h.Name, Label: h.Label, Tested: h.Tested, Tier: h.Tier, Resume: h.SessionCapture != "", Sandbox: h.ReadOnly,
+	}
 	executable, err := program.Executable(h)
 	if err != nil {
 		health.Program = contracts.Program{Condition: contracts.NotInstalled, Problem: new(err.Error())}
@@ -58,7 +65,8 @@ func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
 		}
 		return health
 	}
-	if health.Program = examine(ctx, executable); health.Condition != contracts.Installed || h.LoggedIn == nil {
+	health.Program = examine(ctx, executable)
+	if health.Condition != contracts.Installed || h.LoggedIn == nil {
 		return health
 	}
 	// After the version, not beside it: some CLIs set themselves up on first use.
@@ -81,7 +89,8 @@ func examine(ctx context.Context, executable []string) contracts.Program {
 
 func examineStore() (health contracts.RunsHealth) {
 	store, err := journal.OpenStore()
-	if health.Dir = string(store); err != nil {
+	health.Dir = string(store)
+	if err != nil {
 		health.Problem = new(err.Error())
 		return health
 	}

@@ -34,7 +34,8 @@ func Open(folder journal.Folder) (*Journal, error) {
 	switch {
 	case (err != nil || !known) && folder.Has(journal.ResultFile):
 	case !known:
-		return nil, contracts.Errorf[contracts.NewerFormat]("run %s has the format %q, which this build does not know; upgrade delegate", folder.ID(), meta.Format)
+		return nil, contracts.Errorf[contracts.NewerFormat]("run %s has the format %q, which this build does not know; upgrade delegate",
+			folder.ID(), meta.Format)
 	case errors.Is(err, fs.ErrNotExist) || IsJSONError(err):
 		return nil, contracts.Refusef("run %s is damaged: its meta.json cannot be read (%v); its files are in %s", folder.ID(), err, folder)
 	case err != nil:

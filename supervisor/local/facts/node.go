@@ -84,3 +84,13 @@ func (j *Journal) AwaitClaimant(ctx context.Context) bool {
 	proc.AwaitExit(ctx, claimant)
 	return ctx.Err() == nil
 }
+
+// Limits returns a copy of the run's meta with only the time limits that can be
+// enforced. Without spools there is no output to go by.
+func (j *Journal) Limits() contracts.Meta {
+	m := *j.Meta
+	if j.byNode() {
+		m.StartupTimeoutMS, m.IdleTimeoutMS = 0, 0
+	}
+	return m
+}

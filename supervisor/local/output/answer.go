@@ -22,13 +22,13 @@ import (
 )
 
 // recordAnswer stores the answer and journals what the streams came to.
-func recordAnswer(ctx context.Context, r *facts.Journal, out contracts.Output, parser adapters.Parser, redactor *logs.Redactor) error {
-	f := r.Known()
+func recordAnswer(ctx context.Context, j *facts.Journal, out contracts.Output, parser adapters.Parser, redactor *logs.Redactor) error {
+	f := j.Known()
 	t := parser.Finish(adapters.End{
 		ExitCode: contracts.Value(contracts.Value(f.Exited).Exit).Code,
-		Stdout:   Tail(r.Path(journal.StdoutLog), 16<<10),
-		Stderr:   Tail(r.Path(journal.StderrLog), 16<<10), Scratch: r.Path(journal.ScratchDir),
-		Resume: contracts.Value(r.Meta.ResumeSession), Prior: contracts.Value(f.Child).Prior,
+		Stdout:   Tail(j.Path(journal.StdoutLog), 16<<10),
+		Stderr:   Tail(j.Path(journal.StderrLog), 16<<10), Scratch: j.Path(journal.ScratchDir),
+		Resume: contracts.Value(j.Meta.ResumeSession), Prior: contracts.Value(f.Child).Prior,
 	})
 	t.Message, t.Model = redactor.Phrase(t.Message), redactor.Answer(t.Model)
 	for i, note := range t.Notes {
@@ -37,40 +37,40 @@ func recordAnswer(ctx context.Context, r *facts.Journal, out contracts.Output, p
 	unmasked := parser.Answer()
 	answer := redactor.Answer(unmasked)
 	out.Telemetry, out.Summary = t, envelope.Summary(answer)
-	if !r.Meta.Taskless() {
+	if !j.Meta.Taskless() {
 		out.Report = envelope.ReadBlock(answer)
 	}
-	if err := journal.WriteDurably(r.Path(journal.AnswerFile), []byte(answer)); err != nil {
+	if err := journal.WriteDurably(j.Path(journal.AnswerFile), []byte(answer)); err != nil {
 		return err
 	}
-	if len(r.Meta.OutputSchema) > 0 {
+	if len(j.Meta.OutputSchema) > 0 {
 		var invalid error
-		if out.Typed, invalid = typedOutput(ctx, r, answer, len(unmasked) > wholeAnswer); invalid != nil {
+		if out.Typed, invalid = typedOutput(ctx, j, answer, len(unmasked) > wholeAnswer); invalid != nil {
 			out.TypedError = invalid.Error()
-		} else if err := journal.WriteDurably(r.Path(journal.OutputFile), append(bytes.Clone(out.Typed), '\n')); err != nil {
+		} else if err := journal.WriteDurably(j.Path(journal.OutputFile), append(bytes.Clone(out.Typed), '\n')); err != nil {
 			return err
 		}
 	}
-	r.Note(contracts.Entry{Step: contracts.OutputRead, Output: &out})
+	j.Note(contracts.Entry{Step: contracts.OutputRead, Output: &out})
 	return nil
 }
 
 // wholeAnswer is the length past which a parser may have kept only an answer's end.
 const wholeAnswer = 4<<20 - utf8.UTFMax
 
-func typedOutput(ctx context.Context, r *facts.Journal, answer string, cut bool) (json.RawMessage, error) {
+func typedOutput(ctx context.Context, j *facts.Journal, answer string, cut bool) (json.RawMessage, error) {
 	text, found := envelope.ReadOutput(answer)
 	switch {
 	// The end of a longer text might parse, as a value that was never given.
-	case cut && (r.Meta.Taskless() || !found):
+	case cut && (j.Meta.Taskless() || !found):
 		return nil, errors.New("the answer is over the limit of 4 MiB; put bulky data in a file")
 	// With no envelope nobody was told of the markers.
-	case r.Meta.Taskless() || r.Meta.Raw && !found:
+	case j.Meta.Taskless() || j.Meta.Raw && !found:
 		text = answer
 	case !found:
 		return nil, errors.New("the answer has no <<<DELEGATION_OUTPUT>>> block")
 	}
-	return validate(ctx, r, text)
+	return validate(ctx, j, text)
 }
 
 // Validation gets the run's timeout, within these bounds. A cancel leaves it the
@@ -80,15 +80,15 @@ const (
 	mostValidation  = 10 * time.Second
 )
 
-func validate(ctx context.Context, r *facts.Journal, text string) (json.RawMessage, error) {
-	limit := min(max(contracts.Millis(r.Meta.TimeoutMS), leastValidation), mostValidation)
+func validate(ctx context.Context, j *facts.Journal, text string) (json.RawMessage, error) {
+	limit := min(max(contracts.Millis(j.Meta.TimeoutMS), leastValidation), mostValidation)
 	bounded, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	defer time.AfterFunc(limit, func() { stop(fmt.Errorf("it took over %v; simplify the schema", limit)) }).Stop()
 	defer time.AfterFunc(leastValidation, func() { context.AfterFunc(ctx, func() { stop(context.Cause(ctx)) }) }).Stop()
-	typed, err := schema.Validate(bounded, r.Meta.OutputSchema, text)
-	if err != nil && ctx.Err() != nil && r.Known().Cancel == nil {
-		r.Note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
+	typed, err := schema.Validate(bounded, j.Meta.OutputSchema, text)
+	if err != nil && ctx.Err() != nil && j.Known().Cancel == nil {
+		j.Note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
 	}
 	return typed, err
 }
@@ -109,12 +109,12 @@ func Tail(path string, n int64) string {
 }
 
 // ParseLog reads the stream of a run that has no spool, as the Node driver's have not.
-func ParseLog(r *facts.Journal) (adapters.Parser, error) {
-	parser, err := newParser(r)
+func ParseLog(j *facts.Journal) (adapters.Parser, error) {
+	parser, err := newParser(j)
 	if err != nil {
 		return nil, err
 	}
-	log, err := os.Open(r.Path(journal.StdoutLog))
+	log, err := os.Open(j.Path(journal.StdoutLog))
 	if errors.Is(err, fs.ErrNotExist) {
 		return parser, nil
 	} else if err != nil {
@@ -127,12 +127,12 @@ func ParseLog(r *facts.Journal) (adapters.Parser, error) {
 }
 
 // Answer returns a finished run's whole final answer.
-func Answer(r *facts.Journal) (string, error) {
-	answer, err := os.ReadFile(r.Path(journal.AnswerFile))
+func Answer(j *facts.Journal) (string, error) {
+	answer, err := os.ReadFile(j.Path(journal.AnswerFile))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return string(answer), err
 	}
-	parser, err := ParseLog(r)
+	parser, err := ParseLog(j)
 	if err != nil {
 		return "", err
 	}

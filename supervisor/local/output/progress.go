@@ -23,15 +23,15 @@ const GlanceBytes = 256 << 10
 
 // Progress is what the supervisor last saved. The spools themselves are newer,
 // and go on growing when it has died.
-func Progress(r *facts.Journal, f *status.Facts) contracts.Progress {
+func Progress(j *facts.Journal, f *status.Facts) contracts.Progress {
 	if f.Output != nil {
 		return f.Output.Progress
 	}
-	p, _ := journal.ReadJSON[contracts.Progress](r.Path(journal.ProgressFile))
+	p, _ := journal.ReadJSON[contracts.Progress](j.Path(journal.ProgressFile))
 	reported := p.StdoutBytes
 	var printed contracts.Time
 	for name, count := range map[string]*int64{journal.StdoutSpool: &p.StdoutBytes, journal.StderrSpool: &p.StderrBytes} {
-		if info, err := os.Stat(r.Path(name)); err == nil && info.Size() > *count {
+		if info, err := os.Stat(j.Path(name)); err == nil && info.Size() > *count {
 			*count = info.Size()
 			if info.ModTime().After(p.LastOutputAt.Time) {
 				p.LastOutputAt.Time = info.ModTime()
@@ -44,9 +44,9 @@ func Progress(r *facts.Journal, f *status.Facts) contracts.Progress {
 	if p.StdoutBytes == reported {
 		return p
 	}
-	if seen, redactor := glance(r, max(reported, p.StdoutBytes-GlanceBytes), p.StdoutBytes); seen.Events > 0 {
+	if seen, redactor := glance(j, max(reported, p.StdoutBytes-GlanceBytes), p.StdoutBytes); seen.Events > 0 {
 		p.Activity, p.Retry = cmp.Or(phrase(redactor, seen.Activity), p.Activity), phrase(redactor, seen.Retry)
-		if adapters.Named(r.Meta.Harness).HasEvents && printed.After(p.LastEventAt.Time) {
+		if adapters.Named(j.Meta.Harness).HasEvents && printed.After(p.LastEventAt.Time) {
 			p.LastEventAt = printed
 		}
 	}
@@ -55,13 +55,13 @@ func Progress(r *facts.Journal, f *status.Facts) contracts.Progress {
 
 // glance returns what a stretch of the stdout spool shows, and a redactor for its
 // words. It only diagnoses, so on any error it has seen nothing.
-func glance(r *facts.Journal, from, to int64) (none adapters.Progress, _ *logs.Redactor) {
+func glance(j *facts.Journal, from, to int64) (none adapters.Progress, _ *logs.Redactor) {
 	// First, since publication removes them after the spool.
-	prints, err := fingerprints(r)
+	prints, err := fingerprints(j)
 	if err != nil {
 		return none, nil
 	}
-	parser, text, err := parseSpool(r, from, to)
+	parser, text, err := parseSpool(j, from, to)
 	if err != nil {
 		return none, nil
 	}
@@ -70,12 +70,12 @@ func glance(r *facts.Journal, from, to int64) (none adapters.Progress, _ *logs.R
 	if err != nil {
 		return none, nil
 	}
-	return seen, logs.NewRedactor(append(logs.Secrets(os.Environ()), theirs...))
+	return seen, redactorWith(theirs)
 }
 
 // parseSpool gives a new parser the whole lines in a stretch of the stdout spool.
-func parseSpool(r *facts.Journal, from, to int64) (adapters.Parser, []byte, error) {
-	raw, err := os.Open(r.Path(journal.StdoutSpool))
+func parseSpool(j *facts.Journal, from, to int64) (adapters.Parser, []byte, error) {
+	raw, err := os.Open(j.Path(journal.StdoutSpool))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,7 +90,7 @@ func parseSpool(r *facts.Journal, from, to int64) (adapters.Parser, []byte, erro
 	if from > 0 {
 		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}
-	parser, err := newParser(r)
+	parser, err := newParser(j)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -111,23 +111,28 @@ type Spools struct {
 	Written              time.Time
 }
 
-func Stat(r *facts.Journal) (s Spools) {
-	for name, size := range map[string]*int64{journal.StdoutSpool: &s.Stdout, journal.StderrSpool: &s.Stderr} {
-		if info, err := os.Stat(r.Path(name)); err == nil && info.Size() > 0 {
-			*size = info.Size()
-			s.Disk += disk.Used(info)
-			if info.ModTime().After(s.Written) {
-				s.Written = info.ModTime()
-			}
+// Stat looks at the spools without reading them.
+func Stat(j *facts.Journal) (s Spools) {
+	length := func(name string) int64 {
+		info, err := os.Stat(j.Path(name))
+		if err != nil || info.Size() == 0 {
+			return 0
 		}
+		s.Disk += disk.Used(info)
+		if info.ModTime().After(s.Written) {
+			s.Written = info.ModTime()
+		}
+		return info.Size()
 	}
+	s.Stdout = length(journal.StdoutSpool)
+	s.Stderr = length(journal.StderrSpool)
 	return s
 }
 
 // LastLines parses the end of the stream. If it cannot be read, it shows nothing.
-func LastLines(r *facts.Journal) adapters.Parser {
-	end := Stat(r).Stdout
-	parser, _, err := parseSpool(r, max(0, end-GlanceBytes), end)
+func LastLines(j *facts.Journal) adapters.Parser {
+	end := Stat(j).Stdout
+	parser, _, err := parseSpool(j, max(0, end-GlanceBytes), end)
 	if err != nil {
 		return adapters.Command.NewParser()
 	}

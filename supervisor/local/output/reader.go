@@ -1,3 +1,4 @@
+// Package output turns what a CLI writes to its spools into logs, progress and an answer.
 package output
 
 import (
@@ -51,39 +52,34 @@ const (
 	freeEvery = 64 << 20
 )
 
-func newParser(r *facts.Journal) (adapters.Parser, error) {
-	h, known := adapters.Lookup(r.Meta.Harness)
+func newParser(j *facts.Journal) (adapters.Parser, error) {
+	h, known := adapters.Lookup(j.Meta.Harness)
 	if !known {
-		return nil, contracts.Refusef("unknown harness %q; upgrade delegate", r.Meta.Harness)
+		return nil, contracts.Refusef("unknown harness %q; upgrade delegate", j.Meta.Harness)
 	}
 	return h.NewParser(), nil
 }
 
-// pieces is nil for a CLI whose events are whole.
-func pieces(r *facts.Journal) logs.Pieces {
-	h, _ := adapters.Lookup(r.Meta.Harness)
-	return contracts.Value(h).Pieces
-}
-
-func OpenReader(r *facts.Journal, redactor *logs.Redactor) (*Reader, error) {
-	parser, err := newParser(r)
+// OpenReader begins at the run's checkpoint, if it has one.
+func OpenReader(j *facts.Journal, redactor *logs.Redactor) (*Reader, error) {
+	parser, err := newParser(j)
 	if err != nil {
 		return nil, err
 	}
-	from, err := journal.ReadJSON[checkpoint](r.Path(journal.CheckpointFile))
+	from, err := journal.ReadJSON[checkpoint](j.Path(journal.CheckpointFile))
 	if err == nil {
 		err = json.Unmarshal(from.Parser, parser)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the checkpoint: %w", err)
 	}
-	o := &Reader{run: r, parser: parser, redactor: redactor, buf: make([]byte, 128<<10), capped: from.Stdout.Stats.Truncated || from.Stderr.Stats.Truncated}
-	limits := logs.Limits{Max: r.Meta.MaxLogBytes, Tail: r.Meta.LogTailBytes}
-	if o.stdout, err = openSpool(r.Path(journal.StdoutSpool), r.Path(journal.StdoutLog), redactor, limits, from.Stdout, parser.Line); err != nil {
+	o := &Reader{run: j, parser: parser, redactor: redactor, buf: make([]byte, 128<<10)}
+	o.capped = from.Stdout.Stats.Truncated || from.Stderr.Stats.Truncated
+	if o.stdout, err = o.openSpool(journal.StdoutSpool, journal.StdoutLog, from.Stdout, parser.Line); err != nil {
 		return nil, err
 	}
-	o.stdout.writer.JoinPieces(pieces(r))
-	if o.stderr, err = openSpool(r.Path(journal.StderrSpool), r.Path(journal.StderrLog), redactor, limits, from.Stderr, nil); err != nil {
+	o.stdout.writer.JoinPieces(adapters.Named(j.Meta.Harness).Pieces)
+	if o.stderr, err = o.openSpool(journal.StderrSpool, journal.StderrLog, from.Stderr, nil); err != nil {
 		return nil, errors.Join(err, o.stdout.close())
 	}
 	return o, nil
@@ -130,20 +126,21 @@ func (o *Reader) free() error {
 	if o.stdout.rewound || o.stderr.rewound {
 		return errors.New("a spool was truncated")
 	}
-	state, err := json.Marshal(o.parser)
-	point := checkpoint{state, o.stdout.writer.Checkpoint(), o.stderr.writer.Checkpoint()}
-	var data []byte
-	if err == nil {
-		data, err = json.Marshal(point)
-	}
-	if err == nil {
-		err = errors.Join(o.stdout.log.Sync(), o.stderr.log.Sync())
-	}
-	if err == nil {
-		err = journal.WriteDurably(o.run.Path(journal.CheckpointFile), data)
-	}
+	// After a failure too, the next try waits for as much output again.
 	o.stdout.freed, o.stderr.freed = o.stdout.offset, o.stderr.offset
+	state, err := json.Marshal(o.parser)
 	if err != nil {
+		return err
+	}
+	point := checkpoint{state, o.stdout.writer.Checkpoint(), o.stderr.writer.Checkpoint()}
+	data, err := json.Marshal(point)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(o.stdout.log.Sync(), o.stderr.log.Sync()); err != nil {
+		return err
+	}
+	if err := journal.WriteDurably(o.run.Path(journal.CheckpointFile), data); err != nil {
 		return err
 	}
 	failpoint.At("checkpointed")

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
@@ -19,44 +20,49 @@ import (
 // longest line, so each gets further.
 const CatchUpSlice = 2 * logs.MaxLine
 
-func Recover(r *facts.Journal) error {
-	secrets := logs.Secrets(os.Environ())
-	if !r.Has(journal.StdoutSpool) || !r.Has(journal.StderrSpool) {
-		parser, err := ParseLog(r)
+// Recover reads to the end what a dead supervisor left, and journals it.
+func Recover(j *facts.Journal) error {
+	ctx := context.Background()
+	if !j.Has(journal.StdoutSpool) || !j.Has(journal.StderrSpool) {
+		parser, err := ParseLog(j)
 		if err != nil {
 			return err
 		}
-		return recordAnswer(context.Background(), r, contracts.Output{}, parser, logs.NewRedactor(secrets))
+		return recordAnswer(ctx, j, contracts.Output{}, parser, redactorWith(nil))
 	}
-	prints, err := fingerprints(r)
+	prints, err := fingerprints(j)
 	if err != nil {
 		return err
 	}
-	theirs, err := recoverSecrets(r, prints, math.MaxInt64/2)
+	secrets, err := recoverSecrets(j, prints, math.MaxInt64/2)
 	if err != nil {
 		return err
 	}
-	secrets = append(secrets, theirs...)
-	out, err := OpenReader(r, logs.NewRedactor(secrets))
+	out, err := OpenReader(j, redactorWith(secrets))
 	if err != nil {
 		return err
 	}
 	if err := out.drain(); err != nil {
 		return err
 	}
-	// The answer can hold one that the raw bytes do not show: it may have come in
-	// pieces, or from the part of the spool that was freed.
-	theirs, err = prints.Find(strings.NewReader(out.parser.Answer() + "\n" + out.Seen.Activity))
+	// The answer can hold a secret that the raw bytes do not show: it may have come
+	// in pieces, or from the part of the spool that was freed.
+	more, err := prints.Find(strings.NewReader(out.parser.Answer() + "\n" + out.Seen.Activity))
 	if err != nil {
 		return err
 	}
-	out.redactor = logs.NewRedactor(append(secrets, theirs...))
-	return out.record(context.Background())
+	out.redactor = redactorWith(append(secrets, more...))
+	return out.record(ctx)
+}
+
+// redactorWith masks our own secrets, and those found of the run's.
+func redactorWith(theirs []string) *logs.Redactor {
+	return logs.NewRedactor(append(logs.Secrets(os.Environ()), theirs...))
 }
 
 // fingerprints are empty for a run that had no secrets, or did not live to record them.
-func fingerprints(r *facts.Journal) (logs.Fingerprints, error) {
-	prints, err := journal.ReadJSON[logs.Fingerprints](r.Path(journal.FingerprintsFile))
+func fingerprints(j *facts.Journal) (logs.Fingerprints, error) {
+	prints, err := journal.ReadJSON[logs.Fingerprints](j.Path(journal.FingerprintsFile))
 	if errors.Is(err, fs.ErrNotExist) || facts.IsJSONError(err) {
 		err = nil
 	}
@@ -66,10 +72,11 @@ func fingerprints(r *facts.Journal) (logs.Fingerprints, error) {
 // recoverSecrets finds the secrets of the run's environment, which need not be
 // ours, in the raw output: all that the checkpoint has yet to log, and so many
 // more bytes of each spool.
-func recoverSecrets(r *facts.Journal, prints logs.Fingerprints, more int64) (secrets []string, err error) {
-	point, _ := journal.ReadJSON[checkpoint](r.Path(journal.CheckpointFile))
-	for name, read := range map[string]logs.Checkpoint{journal.CheckpointFile: {}, journal.StdoutSpool: point.Stdout, journal.StderrSpool: point.Stderr} {
-		raw, err := os.Open(r.Path(name))
+func recoverSecrets(j *facts.Journal, prints logs.Fingerprints, more int64) (secrets []string, err error) {
+	point, _ := journal.ReadJSON[checkpoint](j.Path(journal.CheckpointFile))
+	files := map[string]logs.Checkpoint{journal.CheckpointFile: {}, journal.StdoutSpool: point.Stdout, journal.StderrSpool: point.Stderr}
+	for name, read := range files {
+		raw, err := os.Open(j.Path(name))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
@@ -79,7 +86,7 @@ func recoverSecrets(r *facts.Journal, prints logs.Fingerprints, more int64) (sec
 		found, err := prints.Find(io.NewSectionReader(raw, read.Consumed, length))
 		if err == nil && name == journal.StdoutSpool {
 			secrets = append(secrets, found...)
-			found, err = prints.FindInPieces(io.NewSectionReader(raw, read.Consumed, length), pieces(r))
+			found, err = prints.FindInPieces(io.NewSectionReader(raw, read.Consumed, length), adapters.Named(j.Meta.Harness).Pieces)
 		}
 		if err = errors.Join(err, raw.Close()); err != nil {
 			return nil, err
@@ -91,22 +98,22 @@ func recoverSecrets(r *facts.Journal, prints logs.Fingerprints, more int64) (sec
 
 // CatchUp reads on from the checkpoint and leaves a new one, so that any process
 // can take the next turn. It needs the publish lock.
-func CatchUp(r *facts.Journal) (behind bool, err error) {
-	f, err := r.Replay()
+func CatchUp(j *facts.Journal) (behind bool, err error) {
+	f, err := j.Replay()
 	if err != nil || f.Output != nil {
 		return false, err
 	}
 	// What comes after the search for secrets must wait for the next.
-	end, shown := Stat(r), Progress(r, f)
-	prints, err := fingerprints(r)
+	end, shown := Stat(j), Progress(j, f)
+	prints, err := fingerprints(j)
 	if err != nil {
 		return false, err
 	}
-	theirs, err := recoverSecrets(r, prints, CatchUpSlice)
+	theirs, err := recoverSecrets(j, prints, CatchUpSlice)
 	if err != nil {
 		return false, err
 	}
-	out, err := OpenReader(r, logs.NewRedactor(append(logs.Secrets(os.Environ()), theirs...)))
+	out, err := OpenReader(j, redactorWith(theirs))
 	if err != nil {
 		return false, err
 	}

@@ -25,12 +25,12 @@ type spool struct {
 }
 
 // openSpool starts, or starts again, from a checkpoint; the zero one is the beginning.
-func openSpool(rawPath, logPath string, redactor *logs.Redactor, limits logs.Limits, from logs.Checkpoint, onLine func([]byte)) (*spool, error) {
-	raw, err := os.OpenFile(rawPath, os.O_RDWR, 0)
+func (o *Reader) openSpool(rawName, logName string, from logs.Checkpoint, onLine func([]byte)) (*spool, error) {
+	raw, err := os.OpenFile(o.run.Path(rawName), os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
-	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_APPEND|os.O_CREATE, journal.FileMode)
+	log, err := os.OpenFile(o.run.Path(logName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, journal.FileMode)
 	if err != nil {
 		return nil, errors.Join(err, raw.Close())
 	}
@@ -41,10 +41,11 @@ func openSpool(rawPath, logPath string, redactor *logs.Redactor, limits logs.Lim
 		}
 	}
 	s := &spool{raw: raw, log: log, offset: from.Consumed, freed: from.Consumed}
+	limits := logs.Limits{Max: o.run.Meta.MaxLogBytes, Tail: o.run.Meta.LogTailBytes}
 	if from.Consumed > 0 {
-		s.writer = logs.Resume(log, redactor, limits, onLine, from)
+		s.writer = logs.Resume(log, o.redactor, limits, onLine, from)
 	} else {
-		s.writer = logs.NewWriter(log, redactor, limits, onLine)
+		s.writer = logs.NewWriter(log, o.redactor, limits, onLine)
 	}
 	return s, nil
 }

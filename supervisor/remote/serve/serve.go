@@ -105,7 +105,7 @@ func answer(ctx context.Context, conn *wire.Conn, got wire.Frame[wire.Request]) 
 	case req.Op == wire.OpFetch:
 		files, err = fetch(ctx, folder)
 	case req.Op == wire.OpFetched:
-		err = os.RemoveAll(folder.Path(local.GuestFile))
+		err = os.RemoveAll(folder.Path(local.UncollectedFile))
 	default:
 		err = contracts.Refusef("unknown operation %q; upgrade delegate", plaintext.Cut(req.Op, 40))
 	}

@@ -101,7 +101,7 @@ func startLocally(ctx context.Context, folder journal.Folder, req *wire.Request,
 		RunID: folder.ID(), FlowID: order.FlowID, Task: order.TaskID,
 		Caller:       &run.Caller{RunID: order.CallerRunID, Depth: order.CallerDepth},
 		Coordination: order.Coordination,
-		Furnish:      func(draft journal.Folder) error { return movePayload(draft, req, payload) },
+		WriteFiles:   func(draft journal.Folder) error { return movePayload(draft, req, payload) },
 	}
 	if tree := order.Tree; tree != nil {
 		mirror, err := openMirror(ctx, tree)
@@ -139,7 +139,7 @@ func movePayload(draft journal.Folder, req *wire.Request, payload string) error 
 			return err
 		}
 	}
-	if err := os.WriteFile(draft.Path(local.GuestFile), nil, journal.FileMode); err != nil {
+	if err := os.WriteFile(draft.Path(local.UncollectedFile), nil, journal.FileMode); err != nil {
 		return err
 	}
 	return os.Rename(payload, draft.Path(payloadDir))

@@ -22,7 +22,8 @@ func Executable(h *adapters.Harness) ([]string, error) {
 	if override == "" {
 		path, err := lookPath(h.Binary)
 		if err != nil {
-			return nil, contracts.Refusef("%s is not installed: `%s` was not found on PATH; install it with `%s`, or set %s", h.Label, h.Binary, h.Install, BinVar(h))
+			return nil, contracts.Refusef("%s is not installed: `%s` was not found on PATH; install it with `%s`, or set %s",
+				h.Label, h.Binary, h.Install, BinVar(h))
 		}
 		return []string{path}, nil
 	}

@@ -39,7 +39,8 @@ func CheckGitVersion(path, version string) error {
 	var major, minor int
 	read, _ := fmt.Sscanf(version, "git version %d.%d", &major, &minor)
 	if read == 2 && (major < leastGitMajor || major == leastGitMajor && minor < leastGitMinor) {
-		return contracts.Refusef("%s is %s, and delegate needs %d.%d or later; put a newer git first on PATH", path, version, leastGitMajor, leastGitMinor)
+		return contracts.Refusef("%s is %s, and delegate needs %d.%d or later; put a newer git first on PATH",
+			path, version, leastGitMajor, leastGitMinor)
 	}
 	return nil
 }

@@ -34,8 +34,8 @@ func AskVersion(ctx context.Context, executable, env []string) (string, error) {
 	}
 	// A banner may come first, and some CLIs answer on stderr.
 	for line := range strings.Lines(stdout + "\n" + stderr) {
-		if line = plaintext.OneLine(line, 120); strings.ContainsAny(line, "0123456789") {
-			return line, nil
+		if strings.ContainsAny(plaintext.OneLine(line, 120), "0123456789") {
+			return plaintext.OneLine(line, 120), nil
 		}
 	}
 	if line := plaintext.OneLine(stdout, 120); line != "" {
