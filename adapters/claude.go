@@ -1,15 +1,16 @@
 package adapters
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"delegate/adapters/envelope"
+
 	"delegate/contracts"
 )
 
@@ -17,26 +18,29 @@ import (
 // away instead, along with MCP servers and hooks, which run code of their own.
 const claudeReadOnly = `--permission-mode dontAsk --tools Read,Grep,Glob --strict-mcp-config --settings {"disableAllHooks":true}`
 
-var claude = &Harness{
-	Name: "claude", Label: "Claude Code", Aliases: []string{"claude-code"}, Capabilities: agentCapabilities,
-	Binary: "claude", Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358", Tier: verified,
+var claude = agentCLI(Harness{
+	Name: "claude", Label: "Claude Code", Aliases: []string{"claude-code"},
+	Binary: "claude", Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358",
 	ReadOnly: claudeReadOnly, LoginHint: "run `claude auth login`, or set ANTHROPIC_API_KEY",
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	Launch:    launchClaude,
-	NewParser: func() Parser { return &claudeParser{stream: stream{transcribe: transcriber(claudeEvents)}} },
+	parser:    func(s stream) Parser { return &claudeParser{stream: s} },
 	LoginArgs: []string{"auth", "status"},
-	LoggedIn: func(_ int, output string, _ []string) *bool {
-		if state := value(output[max(strings.Index(output, "{"), 0):]).get("loggedIn"); state.isTrue() || string(state) == "false" {
-			return new(state.isTrue())
-		}
-		return nil
-	},
+	LoggedIn:  claudeLoggedIn,
 	StateDirs: func(env []string) []string {
 		return absolute(envDir(env, "CLAUDE_CONFIG_DIR", ".claude"),
 			filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "claude-cli-nodejs"))
 	},
 	Transcribe: transcriber(claudeEvents),
 	Pieces:     pieces(claudePiece),
+})
+
+func claudeLoggedIn(_ int, output string, _ []string) *bool {
+	state := gjson.Get(output[max(strings.Index(output, "{"), 0):], "loggedIn")
+	if !state.IsBool() {
+		return nil
+	}
+	return new(state.Bool())
 }
 
 func launchClaude(r Request) (Launch, error) {
@@ -54,20 +58,19 @@ func launchClaude(r Request) (Launch, error) {
 		Prompt: asText(r.Prompt, " "), Permission: applied,
 	}
 	// With work in the background it prints a result before the work is done.
-	if name := "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"; getenv(r.Env, name) == "" {
-		l.Env = append(l.Env, name+"=1")
+	if getenv(r.Env, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS") == "" {
+		l.Env = append(l.Env, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1")
 	}
 	// This variable beats the flag.
-	if name := "CLAUDE_CODE_EFFORT_LEVEL"; r.Effort != "" && getenv(r.Env, name) != "" {
-		l.Env = append(l.Env, name+"="+r.Effort)
+	if r.Effort != "" && getenv(r.Env, "CLAUDE_CODE_EFFORT_LEVEL") != "" {
+		l.Env = append(l.Env, "CLAUDE_CODE_EFFORT_LEVEL="+r.Effort)
 	}
 	return l, nil
 }
 
 type claudeParser struct {
 	stream
-	// Said is the main agent's latest message, and Final the last result's text.
-	Said  reply
+	// Final is the last result's text.
 	Final string
 	// Continued is set once the latest message has been cut off and taken up again.
 	Continued, Joining bool
@@ -79,24 +82,23 @@ type claudeParser struct {
 	// Own sums what the results say of this run with its subagents, Main what they
 	// say of the main agent, and Running is the session's total.
 	Own, Main, Running tally
-	Raw                json.RawMessage `json:",omitempty"`
 	// Interrupted means that a call was broken off before its usage came.
 	Background, Interrupted bool
 }
 
 func (p *claudeParser) Line(line []byte) {
 	event, kind := record(line)
-	switch string(kind) {
+	switch kind {
 	case "assistant":
 		p.assistant(event)
 	case "user":
-		if len(event) < recentBytes && bytes.Contains(event, []byte(`"Output token limit hit`)) && event.get("isSynthetic").isTrue() {
+		if len(line) < recentBytes && strings.Contains(event.Raw, `"Output token limit hit`) && isTrue(event.Get("isSynthetic")) {
 			p.Joining = true
 		}
 	case "system":
 		p.system(event)
 	case "result":
-		if !json.Valid(event) {
+		if !whole(event) {
 			return
 		}
 		p.result(event)
@@ -108,126 +110,85 @@ func (p *claudeParser) Line(line []byte) {
 }
 
 func (p *claudeParser) assistant(event value) {
-	var id, model, content, code, parent value
-	var used tally
-	c := cursor{b: event}
-	for key := range c.members {
-		switch string(key) {
-		case "message":
-			for key := range c.members {
-				switch string(key) {
-				case "id":
-					id = c.take()
-				case "model":
-					model = c.take()
-				case "content":
-					content = c.take()
-				case "usage":
-					used = claudeTokens(&c)
-				}
-			}
-		case "error":
-			code = c.take()
-		case "parent_tool_use_id":
-			parent = c.take()
-		case "session_id":
-			setName(&p.Session, c.take())
-		}
-	}
-	if c.cut {
+	if !whole(event) {
 		return
 	}
-	if code.isString() {
-		if !parent.isString() {
-			p.Fault = newFault(contentText(content), code.text(), event.get("api_error_status").count())
+	setName(&p.Session, event.Get("session_id"))
+	message, subagent := event.Get("message"), isString(event.Get("parent_tool_use_id"))
+	if code := event.Get("error"); isString(code) {
+		if !subagent {
+			p.Fault = newFault(contentText(message.Get("content")), code.Str, count(event.Get("api_error_status")))
 		}
 		return
 	}
 	p.working()
 	p.show(event)
 	p.Final = ""
-	newCall := len(id) == 0 || !bytes.Equal(id, p.Call)
+	id, model := message.Get("id").Raw, message.Get("model")
+	newCall := id == "" || id != string(p.Call)
 	if newCall {
-		p.Call = append(p.Call[:0], id[:min(len(id), maxNameLen)]...)
-		p.Pending.add(used)
+		p.Call = []byte(id[:min(len(id), maxNameLen)])
+		p.Pending.add(claudeUsage.read(message.Get("usage")))
 	}
-	if parent.isString() || model.is("<synthetic>") {
+	if subagent || model.Str == "<synthetic>" {
 		return
 	}
 	setName(&p.Model, model)
 	if newCall {
-		p.Said.Closed, p.Continued, p.Joining = !p.Joining, p.Joining && !p.Said.Closed, false
+		p.Continued = p.Joining && !p.Said.Closed
+		p.Said.Closed = !p.Joining
+		p.Joining = false
 	}
-	c = cursor{b: content}
-	for range c.elements {
-		for key := range c.members {
-			if string(key) == "text" {
-				p.Said.add(c.take(), "")
-			}
-		}
-	}
+	p.Said.add(contentText(message.Get("content")), "")
 }
 
-// claudeTokens reads either spelling of a usage object.
-func claudeTokens(c *cursor) (t tally) {
-	for key := range c.members {
-		switch string(key) {
-		case "input_tokens", "inputTokens":
-			t.Fresh, t.Known = c.take().count(), true
-		case "cache_read_input_tokens", "cacheReadInputTokens":
-			t.Read = c.take().count()
-		case "cache_creation_input_tokens", "cacheCreationInputTokens":
-			t.Write = c.take().count()
-		case "output_tokens", "outputTokens":
-			t.Output, t.Known = c.take().count(), true
-		case "output_tokens_details":
-			t.Reasoning = c.take().get("thinking_tokens").count()
-		case "thinkingTokens":
-			t.Reasoning = c.take().count()
-		case "costUSD":
-			t.price(c.take())
-		}
+var (
+	claudeUsage = usageKeys{
+		input: "input_tokens", cacheRead: "cache_read_input_tokens", cacheWrite: "cache_creation_input_tokens",
+		output: "output_tokens", reasoning: "output_tokens_details.thinking_tokens",
 	}
-	return t
-}
+	claudeModelUsage = usageKeys{
+		input: "inputTokens", cacheRead: "cacheReadInputTokens", cacheWrite: "cacheCreationInputTokens",
+		output: "outputTokens", reasoning: "thinkingTokens", cost: "costUSD",
+	}
+)
 
 func claudeModelTokens(perModel value) (sum tally) {
-	c := cursor{b: perModel}
-	for range c.members {
-		sum.add(claudeTokens(&c))
+	for usage := range perModel.Values() {
+		sum.add(claudeModelUsage.read(usage))
 	}
 	return sum
 }
 
 func (p *claudeParser) system(event value) {
-	switch string(event.get("subtype").word()) {
+	switch event.Get("subtype").Str {
 	case "init":
 		p.working()
-		setName(&p.Session, event.get("session_id"))
-		setName(&p.Model, event.get("model"))
+		setName(&p.Session, event.Get("session_id"))
+		setName(&p.Model, event.Get("model"))
 	case "api_retry":
-		f := newFault(claudeRetry(event), event.get("error").text(), event.get("error_status").count())
+		f := newFault(claudeRetry(event), event.Get("error").Str, count(event.Get("error_status")))
 		if f.Status == 0 && f.classify() == contracts.FailOther {
 			f.Kind = contracts.FailNetwork
 		}
 		p.retry(f.Text, f)
 	case "model_fallback":
-		p.note(cmp.Or(event.get("content").text(), "the CLI fell back to another model"))
+		p.note(cmp.Or(event.Get("content").Str, "the CLI fell back to another model"))
 	case "background_tasks_changed":
-		p.Background = bytes.ContainsRune(event.get("tasks"), '{')
+		p.Background = strings.Contains(event.Get("tasks").Raw, "{")
 	}
 }
 
 func claudeRetry(event value) string {
-	cause := event.get("error").text()
-	if status := event.get("error_status").count(); status > 0 {
+	cause := event.Get("error").Str
+	if status := count(event.Get("error_status")); status > 0 {
 		cause = fmt.Sprintf("HTTP %d %s", status, cause)
 	}
-	return fmt.Sprintf("retry %d of %d after %s", event.get("attempt").count(), event.get("max_retries").count(), cause)
+	return fmt.Sprintf("retry %d of %d after %s", count(event.Get("attempt")), count(event.Get("max_retries")), cause)
 }
 
 func (p *claudeParser) result(event value) {
-	setName(&p.Session, event.get("session_id"))
+	setName(&p.Session, event.Get("session_id"))
 	p.count(event)
 	outcome, f := claudeOutcome(event)
 	if outcome != contracts.Successful {
@@ -240,49 +201,52 @@ func (p *claudeParser) result(event value) {
 	p.end(outcome, f)
 	// After a continuation the result holds only the last piece, and after an
 	// error it holds the error.
-	if p.Final = ""; !p.Continued && (outcome == contracts.Successful || p.Said.Text.Total == 0 && !event.get("terminal_reason").is("api_error")) {
-		p.Final = event.get("result").text()
+	p.Final = ""
+	onlyText := p.Said.Text.Total == 0 && event.Get("terminal_reason").Str != "api_error"
+	if !p.Continued && (outcome == contracts.Successful || onlyText) {
+		p.Final = strings.Clone(event.Get("result").Str)
 	}
 	// The model ended with no text, so what it said earlier was only a remark,
 	// unless it reported there: that may be a report of failure.
-	if outcome == contracts.Successful && string(event.get("result")) == `""` && envelope.ReadBlock(p.Said.Text.String()) == nil {
+	if outcome == contracts.Successful && event.Get("result").Raw == `""` && envelope.ReadBlock(p.Said.Text.String()) == nil {
 		p.Said.Text.reset()
 	}
-	for denial := range event.get("permission_denials").items {
-		p.note("the CLI denied a call of " + denial.get("tool_name").text())
+	for denial := range items(event.Get("permission_denials")) {
+		p.note("the CLI denied a call of " + denial.Get("tool_name").Str)
 	}
 }
 
 func (p *claudeParser) count(result value) {
-	perModel, own := result.get("modelUsage"), result.get("model_usage_since_last_result")
-	p.Pending, p.Interrupted = tally{}, p.Interrupted || result.get("terminal_reason").is("aborted_streaming")
-	if own.isObject() {
+	perModel, own := result.Get("modelUsage"), result.Get("model_usage_since_last_result")
+	p.Pending = tally{}
+	p.Interrupted = p.Interrupted || result.Get("terminal_reason").Str == "aborted_streaming"
+	if own.IsObject() {
 		p.Own.add(claudeModelTokens(own))
 		p.Own.add(tally{Known: true, Priced: p.Own.total() == 0})
 	}
-	p.Main.add(claudeTokens(&cursor{b: result.get("usage")}))
+	p.Main.add(claudeUsage.read(result.Get("usage")))
 	p.Running = claudeModelTokens(perModel)
-	p.Running.price(result.get("total_cost_usd"))
-	p.Raw = rawUsage(result.get("usage"))
-	for name, use := range perModel.fields {
+	p.Running.price(result.Get("total_cost_usd"))
+	p.Raw = rawUsage(result.Get("usage"))
+	for name, use := range perModel.All() {
 		if p.Model == "" {
-			p.Model = oneLine(string(name), maxNameLen)
+			p.Model = oneLine(name.Str, maxNameLen)
 		}
-		if use.get("costBasis").is("unknown") {
-			p.note("the cost is a guess: the CLI has no price for " + string(name))
+		if use.Get("costBasis").Str == "unknown" {
+			p.note("the cost is a guess: the CLI has no price for " + name.Str)
 		}
 	}
 }
 
 func claudeOutcome(result value) (contracts.Status, fault) {
-	subtype, reason, stop := result.get("subtype").text(), result.get("terminal_reason").text(), result.get("stop_reason")
+	subtype, reason, stop := result.Get("subtype").Str, result.Get("terminal_reason").Str, result.Get("stop_reason")
 	var errs []string
-	for e := range result.get("errors").items {
-		errs = append(errs, e.text())
+	for e := range items(result.Get("errors")) {
+		errs = append(errs, e.Str)
 	}
-	text := cmp.Or(strings.Join(errs, "; "), result.get("result").text())
-	f := newFault(text, cmp.Or(reason, subtype), result.get("api_error_status").count())
-	switch isError := result.get("is_error"); {
+	text := cmp.Or(strings.Join(errs, "; "), result.Get("result").Str)
+	f := newFault(text, cmp.Or(reason, subtype), count(result.Get("api_error_status")))
+	switch isError := result.Get("is_error"); {
 	case subtype == "error_max_budget_usd":
 		f.Kind, f.Cap = contracts.FailQuota, true
 		return contracts.Abandoned, f
@@ -291,17 +255,17 @@ func claudeOutcome(result value) (contracts.Status, fault) {
 		return contracts.Abandoned, f
 	case strings.HasPrefix(reason, "aborted"):
 		return contracts.Abandoned, stopped("the CLI was interrupted (" + reason + ")")
-	case isError.isTrue() || subtype != "success" && subtype != "":
+	case isTrue(isError) || subtype != "success" && subtype != "":
 		return contracts.Failed, f
-	case subtype == "" && string(isError) != "false" && !result.get("result").isString():
+	case subtype == "" && isError.Raw != "false" && !isString(result.Get("result")):
 		return "", fault{}
-	case stop.is("max_tokens") || stop.is("model_context_window_exceeded"):
+	case stop.Str == "max_tokens" || stop.Str == "model_context_window_exceeded":
 		return contracts.Abandoned, stopped(lengthStop)
-	case stop.is("refusal"):
+	case stop.Str == "refusal":
 		return contracts.Failed, stopped("the model refused: " + text)
 	case strings.Contains(reason, "hook") || strings.Contains(reason, "deferred"):
 		return contracts.Abandoned, stopped("a hook stopped the agent (" + reason + ")")
-	case string(result.get("num_turns")) == "0":
+	case result.Get("num_turns").Raw == "0":
 		f = newFault("the CLI ended without calling the model, as it does for its own commands. "+text, "", 0)
 		f.Kind = contracts.FailUsage
 		return contracts.Failed, f
@@ -323,22 +287,24 @@ func (p *claudeParser) Answer() string {
 }
 
 func (p *claudeParser) Finish(end End) contracts.Telemetry {
-	t := p.telemetry(end)
+	s := p.stream
+	if p.Final != "" {
+		s.Said = reply{} // It is not the answer, so no note is due on its length.
+	}
+	t := s.telemetry(end)
 	if strings.Contains(t.Message, "cannot be used with root") {
 		t.Kind = contracts.FailUsage
-		t.Message = "Claude Code refuses bypass as root (" + t.Message + "). Run as an ordinary user or use --sandbox; in a throwaway container you can set IS_SANDBOX=1 yourself"
+		t.Message = "Claude Code refuses bypass as root (" + t.Message + "). " +
+			"Run as an ordinary user or use --sandbox; in a throwaway container you can set IS_SANDBOX=1 yourself"
 	}
 	if p.Background {
 		t.Notes = append(t.Notes, "a background task of the agent's had not finished")
 	}
-	if p.Final == "" {
-		t.Notes = append(t.Notes, p.Said.Text.notes()...)
-	}
 	own, exact := p.share(end)
 	own.add(p.Pending)
-	t.Usage, t.UsageRaw = own.usage(exact && !p.Pending.Known && !p.Interrupted), p.Raw
-	if running := p.Running; running.Known || running.Priced {
-		t.SessionUsage = new(running.usage(true))
+	t.Usage = own.usage(exact && !p.Pending.Known && !p.Interrupted)
+	if p.Running.Known || p.Running.Priced {
+		t.SessionUsage = new(p.Running.usage(true))
 	}
 	return t
 }
@@ -357,7 +323,8 @@ func (p *claudeParser) share(end End) (own tally, exact bool) {
 		own.Cost, own.Priced = p.Running.Cost, p.Running.Priced
 		return own, true
 	}
-	if d, ok := p.Running.since(end.Prior); ok && d.total() > own.total() && end.Prior.Tokens.Fidelity == contracts.Exact {
+	d, ok := p.Running.since(end.Prior)
+	if ok && d.total() > own.total() && end.Prior.Tokens.Fidelity == contracts.Exact {
 		own = d
 	}
 	if end.Prior != nil && end.Prior.CostUSD != nil && p.Running.Cost > *end.Prior.CostUSD {
@@ -369,33 +336,51 @@ func (p *claudeParser) share(end End) (own tally, exact bool) {
 func claudeEvents(event value, kind string) (events []contracts.Event) {
 	switch kind {
 	case "assistant", "user":
-		content := event.get("message", "content")
-		if event.get("error").isString() {
+		content := event.Get("message.content")
+		if isString(event.Get("error")) {
 			// The result repeats it.
 			return nil
 		}
-		for block := range content.items {
-			switch block.get("type").text() {
+		for block := range items(content) {
+			switch block.Get("type").Str {
 			case "text":
 				if kind == "assistant" {
-					events = append(events, say(contracts.EventMessage, block.get("text").text())...)
+					events = append(events, say(contracts.EventMessage, block.Get("text").Str)...)
 				}
 			case "thinking":
-				events = append(events, say(contracts.EventThinking, block.get("thinking").text())...)
+				events = append(events, say(contracts.EventThinking, block.Get("thinking").Str)...)
 			case "tool_use":
-				events = append(events, toolCall(block.get("name").text(), block.get("id"), block.get("input")))
+				events = append(events, toolCall(block.Get("name").Str, block.Get("id"), block.Get("input")))
 			case "tool_result":
-				events = append(events, toolResult("", block.get("tool_use_id"), !block.get("is_error").isTrue(), contentText(block.get("content"))))
+				ok := !isTrue(block.Get("is_error"))
+				events = append(events, toolResult("", block.Get("tool_use_id"), ok, contentText(block.Get("content"))))
 			}
 		}
 	case "system":
-		if event.get("subtype").is("api_retry") {
+		if event.Get("subtype").Str == "api_retry" {
 			return say(contracts.EventRetry, claudeRetry(event))
 		}
-		return say(contracts.EventText, event.get("content").text())
+		return say(contracts.EventText, event.Get("content").Str)
 	case "result":
 		_, f := claudeOutcome(event)
 		return say(contracts.EventError, cmp.Or(f.Text, f.Code))
 	}
 	return events
+}
+
+// Claude Code streams pieces only with --include-partial-messages.
+func claudePiece(event value, kind string) piece {
+	switch kind {
+	case "stream_event":
+		p := piece{speaker: event.Get("parent_tool_use_id"), part: event.Get("event.index")}
+		for key, v := range event.Get("event.delta").All() {
+			if key.Str == "text" || key.Str == "thinking" || key.Str == "partial_json" {
+				p.text = v
+			}
+		}
+		return p
+	case "assistant", "result":
+		return piece{speaker: event.Get("parent_tool_use_id"), ends: true}
+	}
+	return piece{}
 }

@@ -2,9 +2,10 @@ package adapters
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
 )
@@ -14,20 +15,20 @@ import (
 const codexReadOnly = `-s read-only -c approval_policy="never" --ignore-rules -c notify=[]` +
 	` -c features.hooks=false -c features.apps=false -c features.plugins=false`
 
-var codex = &Harness{
-	Name: "codex", Label: "Codex", Aliases: []string{"codex-cli"}, Capabilities: agentCapabilities,
-	Binary: "codex", Install: "npm install -g @openai/codex", Tested: "0.177.3", Tier: verified,
+var codex = agentCLI(Harness{
+	Name: "codex", Label: "Codex", Aliases: []string{"codex-cli"},
+	Binary: "codex", Install: "npm install -g @openai/codex", Tested: "0.177.3",
 	ReadOnly:       codexReadOnly + ", and enabled=false for each configured MCP server",
 	LoginHint:      "run `codex login`, or set CODEX_API_KEY",
 	SessionCapture: Streaming,
 	Launch:         launchCodex,
 	Revise:         reviseCodex,
-	NewParser:      func() Parser { return &codexParser{stream: stream{transcribe: transcriber(codexEvents)}} },
+	parser:         func(s stream) Parser { return &codexParser{stream: s} },
 	LoginArgs:      []string{"login", "status"},
 	LoggedIn:       codexLoggedIn,
 	StateDirs:      func(env []string) []string { return absolute(envDir(env, "CODEX_HOME", ".codex")) },
 	Transcribe:     transcriber(codexEvents),
-}
+})
 
 // codexLoggedIn never says no: "Not logged in" is also the reply with a custom
 // provider, which needs no login.
@@ -92,13 +93,14 @@ func checkCodex(r Request) error {
 		key, _, _ := strings.Cut(strings.TrimLeft(setting, `= "'`), "=")
 		top, _, _ := strings.Cut(key, ".")
 		top = strings.Trim(top, ` "'`)
-		if r.Sandbox && (hasPermissionWord(top) || slices.Contains([]string{"features", "profile", "profiles", "projects", "notify", "apps"}, top)) {
+		guarded := []string{"features", "profile", "profiles", "projects", "notify", "apps"}
+		if r.Sandbox && (hasPermissionWord(top) || slices.Contains(guarded, top)) {
 			return refuseUnderSandbox(arg)
 		}
 	}
 	r.Extra = flags
 	return limits{
-		name: "codex", efforts: []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
+		name: "codex", efforts: usualEfforts,
 		guarded: []string{"fullauto", "profile", "enable", "remote", "cloud"}, letters: "sap",
 	}.check(r)
 }
@@ -108,41 +110,39 @@ type codexParser struct {
 	// Message is the latest agent message, still in JSON.
 	Message []byte
 	// Thread is the usage of the whole thread, without subagents.
-	Thread    tally
-	Raw       json.RawMessage `json:",omitempty"`
-	Subagents bool
+	Thread tally
 }
 
 func (p *codexParser) Line(line []byte) {
 	event, kind := record(line)
-	switch string(kind) {
+	switch kind {
 	case "item.started", "item.updated", "item.completed":
-		p.item(event, string(kind) == "item.completed")
+		p.item(event, kind == "item.completed")
 	case "thread.started":
-		setName(&p.Session, event.get("thread_id"))
+		setName(&p.Session, event.Get("thread_id"))
 	case "turn.started":
 		p.working()
 	case "error":
 		// It may yet recover: only the turn's end decides.
-		if f := codexFault(event); strings.HasPrefix(f.Text, "Reconnecting") {
+		f := codexFault(event)
+		if strings.HasPrefix(f.Text, "Reconnecting") {
 			p.retry(f.Text, f)
 		} else if p.Outcome != contracts.Successful {
 			p.Fault, p.Retrying = f, ""
 		}
 	case "turn.failed":
-		f := cmp.Or(codexFault(event.get("error")), p.Fault)
-		if p.end(contracts.Failed, f); strings.Contains(f.Text, "max_output_tokens") {
+		f := cmp.Or(codexFault(event.Get("error")), p.Fault)
+		p.end(contracts.Failed, f)
+		if strings.Contains(f.Text, "max_output_tokens") {
 			p.Outcome, p.Fault.Kind = contracts.Abandoned, contracts.FailOther
 		}
 	case "turn.completed":
-		if !json.Valid(event) {
+		if !whole(event) {
 			return
 		}
 		p.end(contracts.Successful, fault{})
-		if u := event.get("usage"); u.get("input_tokens").isNumber() || u.get("output_tokens").isNumber() {
-			p.Raw = rawUsage(u)
-			p.Thread = inclusive(u.get("input_tokens").count(), u.get("cached_input_tokens").count(),
-				u.get("cache_write_input_tokens").count(), u.get("output_tokens").count(), u.get("reasoning_output_tokens").count())
+		if used := codexUsage.read(event.Get("usage")); used.Known {
+			p.Thread, p.Raw = used, rawUsage(event.Get("usage"))
 		}
 	default:
 		return
@@ -150,13 +150,19 @@ func (p *codexParser) Line(line []byte) {
 	p.Events++
 }
 
+var codexUsage = usageKeys{
+	input: "input_tokens", cacheRead: "cached_input_tokens", cacheWrite: "cache_write_input_tokens", inputHasCache: true,
+	output: "output_tokens", reasoning: "reasoning_output_tokens",
+}
+
 func (p *codexParser) item(event value, completed bool) {
-	switch string(event.get("item", "type").word()) {
+	switch event.Get("item.type").Str {
 	case "error":
 		return
 	case "agent_message":
-		if text := event.get("item", "text"); completed && len(text.word()) > 0 {
-			p.Message = append(p.Message[:0], text...)
+		text := event.Get("item.text")
+		if completed && text.Str != "" {
+			p.Message = append(p.Message[:0], text.Raw...)
 		}
 	case "collab_tool_call":
 		p.Subagents = true
@@ -170,22 +176,18 @@ func (p *codexParser) item(event value, completed bool) {
 
 // codexFault reads an error, whose message may be a server's whole reply.
 func codexFault(e value) fault {
-	text := cmp.Or(e.get("message").text(), e.text())
-	if body := value(text).get("error"); body.get("message").isString() {
-		return newFault(body.get("message").text(), firstText(body, "code", "type"), 0)
+	text := cmp.Or(e.Get("message").Str, e.Str)
+	if body := gjson.Parse(text).Get("error"); isString(body.Get("message")) {
+		return newFault(body.Get("message").Str, firstText(body, "code", "type"), 0)
 	}
 	return newFault(text, "", 0)
 }
 
-func (p *codexParser) Answer() string { return value(p.Message).text() }
+func (p *codexParser) Answer() string { return gjson.ParseBytes(p.Message).Str }
 
 func (p *codexParser) Finish(end End) contracts.Telemetry {
 	t := p.telemetry(end)
-	t.UsageRaw = p.Raw
 	p.reportShare(&t, p.Thread, end, !p.Subagents)
-	if p.Subagents {
-		t.Notes = append(t.Notes, subagentsUncounted)
-	}
 	return t
 }
 
@@ -197,41 +199,41 @@ func codexEvents(event value, kind string) []contracts.Event {
 			return say(contracts.EventRetry, text)
 		}
 	case "turn.failed":
-		return say(contracts.EventError, codexFault(event.get("error")).Text)
+		return say(contracts.EventError, codexFault(event.Get("error")).Text)
 	case "item.started", "item.completed":
-		return codexItem(event.get("item"), kind == "item.completed")
+		return codexItem(event.Get("item"), kind == "item.completed")
 	}
 	return nil
 }
 
 func codexItem(item value, completed bool) []contracts.Event {
-	id, kind := item.get("id"), item.get("type").text()
-	call := contracts.Event{Kind: contracts.EventTool, CallID: id.text()}
+	id, kind := item.Get("id"), item.Get("type").Str
+	call := contracts.Event{Kind: contracts.EventTool, CallID: id.Str}
 	switch kind {
 	case "agent_message":
-		return say(contracts.EventMessage, item.get("text").text())
+		return say(contracts.EventMessage, item.Get("text").Str)
 	case "reasoning":
-		return say(contracts.EventThinking, item.get("text").text())
+		return say(contracts.EventThinking, item.Get("text").Str)
 	case "error":
-		return say(contracts.EventText, item.get("message").text())
+		return say(contracts.EventText, item.Get("message").Str)
 	case "command_execution":
-		call.Tool, call.Text = "shell", item.get("command").text()
+		call.Tool, call.Text = "shell", item.Get("command").Str
 	case "file_change":
 		call.Kind, call.Tool = contracts.EventEdit, "apply_patch"
-		for change := range item.get("changes").items {
-			call.Paths = append(call.Paths, change.get("path").text())
+		for change := range items(item.Get("changes")) {
+			call.Paths = append(call.Paths, change.Get("path").Str)
 		}
 	case "mcp_tool_call", "collab_tool_call", "web_search":
-		call.Tool, call.Text = cmp.Or(item.get("tool").text(), kind), firstText(item, "query", "prompt", "server")
+		call.Tool, call.Text = cmp.Or(item.Get("tool").Str, kind), firstText(item, "query", "prompt", "server")
 	default:
 		return nil
 	}
 	if !completed {
 		return []contracts.Event{call}
 	}
-	status := item.get("status")
-	output := cmp.Or(item.get("aggregated_output").text(), item.get("error", "message").text(), contentText(item.get("result", "content")))
-	result := toolResult(call.Tool, id, status == nil || status.is("completed"), output)
+	status := item.Get("status")
+	output := cmp.Or(firstText(item, "aggregated_output", "error.message"), contentText(item.Get("result.content")))
+	result := toolResult(call.Tool, id, !status.Exists() || status.Str == "completed", output)
 	result.Paths = call.Paths
 	return []contracts.Event{result}
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"delegate/contracts"
 )
 
@@ -22,23 +24,23 @@ const (
 	copilotMaxCuts = 2
 )
 
-var copilot = &Harness{
-	Name: "copilot", Label: "GitHub Copilot CLI", Capabilities: agentCapabilities,
-	Binary: "copilot", Install: "npm install -g @github/copilot", Tested: "1.0.102", Tier: verified,
+var copilot = agentCLI(Harness{
+	Name: "copilot", Label: "GitHub Copilot CLI",
+	Binary: "copilot", Install: "npm install -g @github/copilot", Tested: "1.0.102",
 	ReadOnly: copilotReadOnly, LoginHint: "run `copilot login`, or set COPILOT_GITHUB_TOKEN",
 	SessionCapture: Preassigned, ModelReported: true,
-	Launch:    launchCopilot,
-	NewParser: func() Parser { return &copilotParser{stream: stream{transcribe: transcriber(copilotEvents)}} },
+	Launch: launchCopilot,
+	parser: func(s stream) Parser { return &copilotParser{stream: s} },
 	StateDirs: func(env []string) []string {
 		return absolute(envDir(env, "COPILOT_HOME", ".copilot"), filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "copilot"))
 	},
 	Transcribe: transcriber(copilotEvents),
 	Pieces:     pieces(copilotPiece),
-}
+})
 
 func launchCopilot(r Request) (Launch, error) {
 	err := limits{
-		name: "copilot", efforts: []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
+		name: "copilot", efforts: usualEfforts,
 		guarded: []string{"mode", "plan", "autopilot", "fleet", "acp", "connect", "remote", "share"}, letters: "w",
 	}.check(r)
 	if err != nil {
@@ -81,44 +83,42 @@ type copilotParser struct {
 
 func (p *copilotParser) Line(line []byte) {
 	event, kind := record(line)
-	switch string(kind) {
+	switch kind {
 	case "assistant.message":
 		p.message(event)
 	case "assistant.message_start":
-		p.Open = p.Open || event.get("agentId") == nil
+		p.Open = p.Open || !event.Get("agentId").Exists()
 	case "assistant.turn_start":
 		p.Outcome = ""
 	case "assistant.turn_end":
-		if p.Open && event.get("agentId") == nil {
+		if p.Open && !event.Get("agentId").Exists() {
 			p.Open = false
 			p.Cutting++
 		}
 	case "tool.execution_start":
 		p.show(event)
 	case "model.call_failure":
-		p.Open, p.Fault = false, copilotFault(event.get("data"))
+		p.Open, p.Fault = false, copilotFault(event.Get("data"))
 	case "assistant.turn_retry":
 		p.Open = false
-		p.retry("retrying after "+cmp.Or(p.Fault.Text, event.get("data", "reason").text()), p.Fault)
+		p.retry("retrying after "+cmp.Or(p.Fault.Text, event.Get("data.reason").Str), p.Fault)
 	case "session.error":
-		if event.get("agentId") == nil {
-			p.Halted, p.Fault, p.Retrying = contracts.Failed, copilotFault(event.get("data")), ""
+		if !event.Get("agentId").Exists() {
+			p.Halted, p.Fault, p.Retrying = contracts.Failed, copilotFault(event.Get("data")), ""
 		}
 	case "abort", "assistant.idle":
-		if (string(kind) == "abort" || event.get("data", "aborted").isTrue()) && event.get("agentId") == nil {
+		if (kind == "abort" || isTrue(event.Get("data.aborted"))) && !event.Get("agentId").Exists() {
 			p.Halted = contracts.Abandoned
 			p.Fault = cmp.Or(p.Fault, stopped("the CLI was interrupted"))
 		}
 	case "result":
-		if !json.Valid(event) {
+		if !whole(event) {
 			return
 		}
 		p.result(event)
 	default:
-		family, _, _ := bytes.Cut(kind, []byte("."))
-		switch string(family) {
-		case "assistant", "tool", "model", "session", "user", "subagent":
-		default:
+		family, _, _ := strings.Cut(kind, ".")
+		if !slices.Contains([]string{"assistant", "tool", "model", "session", "user", "subagent"}, family) {
 			return
 		}
 	}
@@ -126,42 +126,25 @@ func (p *copilotParser) Line(line []byte) {
 }
 
 func (p *copilotParser) message(event value) {
-	var content, model value
-	subagent := false
-	c := cursor{b: event}
-	for key := range c.members {
-		switch string(key) {
-		case "agentId":
-			subagent = c.take().isString()
-		case "data":
-			for key := range c.members {
-				switch string(key) {
-				case "content":
-					content = c.take()
-				case "model":
-					model = c.take()
-				}
-			}
-		}
-	}
-	if c.cut || subagent {
+	if !whole(event) || isString(event.Get("agentId")) {
 		return
 	}
 	p.working()
-	setName(&p.Model, model)
-	p.Answered, p.Halted, p.Open, p.Cuts, p.Cutting = true, "", false, p.Cutting, 0
-	if len(content.word()) > 0 {
-		p.Message = append(p.Message[:0], content...)
+	setName(&p.Model, event.Get("data.model"))
+	p.Answered, p.Halted, p.Open = true, "", false
+	p.Cuts, p.Cutting = p.Cutting, 0
+	if content := event.Get("data.content"); content.Str != "" {
+		p.Message = append(p.Message[:0], content.Raw...)
 		p.show(event)
 	}
 }
 
 func (p *copilotParser) result(event value) {
-	setName(&p.Session, event.get("sessionId"))
-	switch code := event.get("exitCode"); {
+	setName(&p.Session, event.Get("sessionId"))
+	switch code := event.Get("exitCode"); {
 	case p.Halted != "":
 		p.end(p.Halted, p.Fault)
-	case code.isNumber() && string(code) != "0":
+	case isNumber(code) && code.Raw != "0":
 		p.end(contracts.Failed, p.Fault)
 	case !p.Answered:
 		p.end(contracts.Failed, cmp.Or(p.Fault, stopped("the CLI ended without an answer from the model")))
@@ -177,59 +160,81 @@ func (p *copilotParser) result(event value) {
 }
 
 func copilotFault(data value) fault {
-	text, status := firstText(data, "message", "errorMessage"), data.get("statusCode").count()
-	text = cmp.Or(value(text).get("message").text(), text)
+	text, status := firstText(data, "message", "errorMessage"), count(data.Get("statusCode"))
+	text = cmp.Or(gjson.Parse(text).Get("message").Str, text)
 	if status > 0 && !strings.Contains(text, fmt.Sprint(status)) {
 		text = fmt.Sprintf("HTTP %d %s", status, text)
 	}
 	return newFault(text, firstText(data, "errorCode", "errorType"), status)
 }
 
-func (p *copilotParser) Answer() string { return value(p.Message).text() }
+func (p *copilotParser) Answer() string { return gjson.ParseBytes(p.Message).Str }
 
 func (p *copilotParser) Finish(end End) contracts.Telemetry {
 	t := p.telemetry(end)
 	metrics := copilotMetrics(end.Scratch)
-	session := tally{Known: metrics.isObject()}
-	for _, model := range metrics.fields {
-		u := model.get("usage")
-		session.add(inclusive(u.get("inputTokens").count(), u.get("cacheReadTokens").count(), u.get("cacheWriteTokens").count(),
-			u.get("outputTokens").count(), u.get("reasoningTokens").count()))
+	session := tally{Known: metrics.IsObject()}
+	for model := range metrics.Values() {
+		session.add(copilotUsage.read(model.Get("usage")))
 	}
 	t.UsageRaw = rawUsage(metrics)
 	p.reportShare(&t, session, end, true)
 	return t
 }
 
+var copilotUsage = usageKeys{
+	input: "inputTokens", cacheRead: "cacheReadTokens", cacheWrite: "cacheWriteTokens", inputHasCache: true,
+	output: "outputTokens", reasoning: "reasoningTokens",
+}
+
 func copilotMetrics(scratch string) value {
 	if scratch == "" {
-		return nil
+		return value{}
 	}
 	data := smallFile(filepath.Join(scratch, copilotUsageFile))
 	if !json.Valid(data) {
-		return nil
+		return value{}
 	}
-	return value(data).get("modelMetrics")
+	return gjson.GetBytes(data, "modelMetrics")
 }
 
 func copilotEvents(event value, kind string) []contracts.Event {
-	data := event.get("data")
+	data := event.Get("data")
 	switch kind {
 	case "assistant.message":
-		return say(contracts.EventMessage, data.get("content").text())
+		return say(contracts.EventMessage, data.Get("content").Str)
 	case "assistant.reasoning":
-		return say(contracts.EventThinking, data.get("content").text())
+		return say(contracts.EventThinking, data.Get("content").Str)
 	case "tool.execution_start":
-		return []contracts.Event{toolCall(data.get("toolName").text(), data.get("toolCallId"), data.get("arguments"))}
+		return []contracts.Event{toolCall(data.Get("toolName").Str, data.Get("toolCallId"), data.Get("arguments"))}
 	case "tool.execution_complete":
-		output := cmp.Or(data.get("error", "message").text(), data.get("result", "content").text())
-		return []contracts.Event{toolResult("", data.get("toolCallId"), data.get("success").isTrue(), output)}
+		output := firstText(data, "error.message", "result.content")
+		return []contracts.Event{toolResult("", data.Get("toolCallId"), isTrue(data.Get("success")), output)}
 	case "assistant.turn_retry":
-		return say(contracts.EventRetry, "retrying after "+data.get("reason").text())
+		return say(contracts.EventRetry, "retrying after "+data.Get("reason").Str)
 	case "session.error":
 		return say(contracts.EventError, copilotFault(data).Text)
 	case "abort":
 		return say(contracts.EventError, "interrupted")
 	}
 	return nil
+}
+
+func copilotPiece(event value, kind string) piece {
+	of := func(id, text string) piece {
+		return piece{speaker: event.Get("agentId"), part: event.Get(id), text: event.Get(text)}
+	}
+	switch kind {
+	case "assistant.message_delta":
+		return of("data.messageId", "data.deltaContent")
+	case "assistant.reasoning_delta":
+		return of("data.reasoningId", "data.deltaContent")
+	case "assistant.tool_call_delta":
+		return of("data.toolCallId", "data.inputDelta")
+	case "tool.execution_partial_result":
+		return of("data.toolCallId", "data.partialOutput")
+	case "assistant.message", "assistant.turn_end", "assistant.turn_retry", "tool.execution_complete", "result":
+		return piece{speaker: event.Get("agentId"), ends: true}
+	}
+	return piece{}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 const execReadOnly = "nothing is passed; --sandbox confines it where there is Landlock, and any change is reported"
@@ -55,7 +56,7 @@ func (p *execParser) Line(line []byte) {
 }
 
 func (p *execParser) Progress() Progress {
-	return Progress{Events: p.Lines, Activity: oneLine(string(p.Recent), activityChars)}
+	return Progress{Events: p.Lines, Activity: plaintext.OneLine(string(p.Recent), activityChars)}
 }
 
 func (p *execParser) Answer() string { return p.Stdout.String() }

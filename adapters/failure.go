@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
 
 	"delegate/contracts"
 )
@@ -49,16 +48,29 @@ var symptoms = sync.OnceValue(func() []symptom {
 	words := func(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
 	return []symptom{
 		{contracts.FailAuth, []int64{401}, nil},
-		{contracts.FailQuota, []int64{402}, words(`usage.limit|insufficient.(quota|credit|balance|funds)|quota.?exceeded|exceeded your.{0,20} quota|exhausted your|daily quota|terminalquota|\bno quota|^quota\b|credit balance|out of (credits|extra usage)|billing.error|hit your.{0,20} limit|(weekly|monthly|hour).{0,4} limit`)},
-		{contracts.FailContext, []int64{413}, words(`context.?(length|window|overflow|limit)|(prompt|input).(is.)?too.(long|large)|maximum context|token count.{0,30} exceeds`)},
+		{contracts.FailQuota, []int64{402}, words(`usage.limit|insufficient.(quota|credit|balance|funds)|quota.?exceeded|` +
+			`exceeded your.{0,20} quota|exhausted your|daily quota|terminalquota|\bno quota|^quota\b|credit balance|` +
+			`out of (credits|extra usage)|billing.error|hit your.{0,20} limit|(weekly|monthly|hour).{0,4} limit`)},
+		{contracts.FailContext, []int64{413}, words(`context.?(length|window|overflow|limit)|(prompt|input).(is.)?too.(long|large)|` +
+			`maximum context|token count.{0,30} exceeds`)},
 		{contracts.FailRateLimit, []int64{429}, words(`rate.?limit|too many requests|resource.exhausted`)},
-		{contracts.FailAuth, []int64{403}, words(`authenticat|unauthori[sz]ed|autherror|auth method|not logged in|/login|(log|sign) ?in again|api.?key|credentials|token.{0,20} (expired|revoked|refreshed)`)},
-		{contracts.FailModel, nil, words(`model.?not.?(found|supported|available)|(unknown|invalid|unsupported|no such) model|\bmodel\b.{0,80}(not found|not exist|not supported|not available)|issue with the selected model|requires a local model provider`)},
-		{contracts.FailUsage, nil, words(`(unknown|unexpected|unrecognized) (option|argument|flag)|invalid value|\busage: |no (conversation|session|rollout|previous session)|session not found|invalid session|session id.{0,50} already|session found in different|requires a valid session|no (prompt|input) provided|must (be provided|provide a message)|trusted directory|requires --`)},
+		{contracts.FailAuth, []int64{403}, words(`authenticat|unauthori[sz]ed|autherror|auth method|not logged in|/login|` +
+			`(log|sign) ?in again|api.?key|credentials|token.{0,20} (expired|revoked|refreshed)`)},
+		{contracts.FailModel, nil, words(`model.?not.?(found|supported|available)|(unknown|invalid|unsupported|no such) model|` +
+			`\bmodel\b.{0,80}(not found|not exist|not supported|not available)|issue with the selected model|` +
+			`requires a local model provider`)},
+		{contracts.FailUsage, nil, words(`(unknown|unexpected|unrecognized) (option|argument|flag)|invalid value|\busage: |` +
+			`no (conversation|session|rollout|previous session)|session not found|invalid session|session id.{0,50} already|` +
+			`session found in different|requires a valid session|no (prompt|input) provided|must (be provided|provide a message)|` +
+			`trusted directory|requires --`)},
 		{contracts.FailModel, []int64{404}, nil},
 		{contracts.FailServer, []int64{500, 502, 503, 504, 529}, nil},
-		{contracts.FailNetwork, []int64{408}, words(`\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|AI_AGAIN|NETUNREACH|HOSTUNREACH)\b|connection.?(error|failed|refused|reset|closed|lost)|(unable to|cannot|could not|failed to) connect|network|fetch failed|socket|error sending request|timed out|stream (disconnected|ended|closed)|(error: |^)terminated|certificate`)},
-		{contracts.FailServer, nil, words(`server.?error|overloaded|high demand|service unavailable|bad gateway|empty response|no response was returned`)},
+		{contracts.FailNetwork, []int64{408}, words(`\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|AI_AGAIN|NETUNREACH|HOSTUNREACH)\b|` +
+			`connection.?(error|failed|refused|reset|closed|lost)|(unable to|cannot|could not|failed to) connect|network|` +
+			`fetch failed|socket|error sending request|timed out|stream (disconnected|ended|closed)|(error: |^)terminated|` +
+			`certificate`)},
+		{contracts.FailServer, nil, words(`server.?error|overloaded|high demand|service unavailable|bad gateway|empty response|` +
+			`no response was returned`)},
 	}
 })
 
@@ -67,7 +79,8 @@ var statusInText = sync.OnceValue(func() *regexp.Regexp {
 })
 
 var capWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)spend(ing)?.(cap|limit)|billing.hard.limit|max(imum)?.budget|budget.(has been |was )?exceeded|exceeded.{0,20} budget`)
+	return regexp.MustCompile(`(?i)spend(ing)?.(cap|limit)|billing.hard.limit|max(imum)?.budget|budget.(has been |was )?exceeded|` +
+		`exceeded.{0,20} budget`)
 })
 
 // capped reports whether a limit that somebody set on the cost was reached.
@@ -82,7 +95,8 @@ func (f fault) classify() contracts.FailureKind {
 	if f.capped() {
 		return contracts.FailQuota
 	}
-	if m := statusInText().FindStringSubmatch(f.Text); m != nil && f.Status == 0 {
+	m := statusInText().FindStringSubmatch(f.Text)
+	if m != nil && f.Status == 0 {
 		f.Status, _ = strconv.ParseInt(m[1], 10, 64)
 	}
 	for _, s := range symptoms() {
@@ -109,12 +123,15 @@ func (f fault) explain() (string, contracts.FailureKind) {
 // stderrNoise matches what CLIs print on good runs too, stack frames, and the
 // false advice that Copilot's launcher gives when its child is killed.
 var stderrNoise = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\s+at .*[\d)>]( \{)?$|.*\.[cm]?js:\d+:\d+\)( \{)?$|\s+status: \d+$|\s+/\S+\.md$|\W*$|(?i:warning):|- To |YOLO mode|Ripgrep is not|Loaded cached|Reading (additional input|prompt)|Approval mode overridden|Error executing tool|\[claude-code:|\(node:\d+\)|Node\.js v|note: run with|For more information|GitHub Copilot CLI: no platform package|\S+ ERROR codex_core::tools)`)
+	return regexp.MustCompile(`^(\s+at .*[\d)>]( \{)?$|.*\.[cm]?js:\d+:\d+\)( \{)?$|\s+status: \d+$|\s+/\S+\.md$|\W*$|(?i:warning):|` +
+		`- To |YOLO mode|Ripgrep is not|Loaded cached|Reading (additional input|prompt)|Approval mode overridden|` +
+		`Error executing tool|\[claude-code:|\(node:\d+\)|Node\.js v|note: run with|For more information|` +
+		`GitHub Copilot CLI: no platform package|\S+ ERROR codex_core::tools)`)
 })
 
 // orStderr fills an empty fault from the meaningful end of stderr.
 func (f fault) orStderr(stderr string) fault {
-	text := string(stripEscapes([]byte(stderr)))
+	text := stripEscapes(stderr)
 	// A parser that rejects a flag gives the reason, if at all, above its help.
 	if strings.Contains(text, "-h, --help") || strings.Contains(text, "\nUsage: ") {
 		reason, _, found := strings.Cut(text, "\nUsage: ")
@@ -131,7 +148,7 @@ func (f fault) orStderr(stderr string) fault {
 // plainEnd returns the text after a stream's last record, whole or broken. A
 // launcher may complain there and not on stderr.
 func plainEnd(stdout string) string {
-	lines := strings.Split(string(stripEscapes([]byte(stdout))), "\n")
+	lines := strings.Split(stripEscapes(stdout), "\n")
 	first := len(lines)
 	for first > 0 && len(lines[first-1]) < messageChars && !strings.HasPrefix(strings.TrimSpace(lines[first-1]), "{") {
 		first--
@@ -149,26 +166,4 @@ func lastLines(lines []string) string {
 		}
 	}
 	return oneLine(strings.Join(lines[first:], " "), messageChars)
-}
-
-// oneLine makes text safe to print on a line, in at most limit characters.
-func oneLine(text string, limit int) string {
-	var out strings.Builder
-	chars, gap := 0, false
-	for _, r := range string(stripEscapes([]byte(text[:min(len(text), 16*limit)]))) {
-		if unicode.IsSpace(r) || unicode.IsControl(r) {
-			gap = chars > 0
-			continue
-		}
-		if gap {
-			out.WriteByte(' ')
-			chars, gap = chars+1, false
-		}
-		if chars >= limit-2 {
-			return out.String() + "…"
-		}
-		out.WriteRune(r)
-		chars++
-	}
-	return out.String()
 }

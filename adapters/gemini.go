@@ -2,7 +2,6 @@ package adapters
 
 import (
 	"cmp"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,13 +27,14 @@ mcpName = "*"
 decision = "deny"
 priority = 999
 `
-	geminiReadOnly = "--approval-mode plan --allowed-mcp-server-names none --policy " + geminiPolicyFile + " --admin-policy " + geminiPolicyFile
-	geminiDenied   = " (denies write_file, replace, run_shell_command, save_memory, MCP tools and leaving plan mode)"
+	geminiReadOnly = "--approval-mode plan --allowed-mcp-server-names none --policy " + geminiPolicyFile +
+		" --admin-policy " + geminiPolicyFile
+	geminiDenied = " (denies write_file, replace, run_shell_command, save_memory, MCP tools and leaving plan mode)"
 )
 
-var gemini = &Harness{
-	Name: "gemini", Label: "Gemini CLI", Aliases: []string{"gemini-cli"}, Capabilities: agentCapabilities,
-	Binary: "gemini", Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", Tier: verified,
+var gemini = agentCLI(Harness{
+	Name: "gemini", Label: "Gemini CLI", Aliases: []string{"gemini-cli"},
+	Binary: "gemini", Install: "npm install -g @google/gemini-cli", Tested: "0.72.0",
 	ReadOnly: geminiReadOnly + geminiDenied, LoginHint: "run `gemini` and sign in, or set GEMINI_API_KEY",
 	SessionCapture: Streaming, ModelReported: true,
 	Launch: launchGemini,
@@ -42,12 +42,12 @@ var gemini = &Harness{
 		l.Prompt = escapeMentions(l.Prompt, r.Cwd)
 		return nil
 	},
-	NewParser:  func() Parser { return &geminiParser{stream: stream{transcribe: transcriber(geminiEvents)}} },
+	parser:     func(s stream) Parser { return &geminiParser{stream: s} },
 	StateDirs:  func(env []string) []string { return absolute(geminiHome(env)) },
 	Transcribe: transcriber(geminiEvents),
 	Pieces:     pieces(geminiPiece),
 	TrustEnv:   geminiTrustEnv,
-}
+})
 
 func geminiHome(env []string) string {
 	return filepath.Join(envDir(env, "GEMINI_CLI_HOME", ""), ".gemini")
@@ -55,7 +55,8 @@ func geminiHome(env []string) string {
 
 func launchGemini(r Request) (Launch, error) {
 	if r.Effort != "" {
-		return Launch{}, contracts.Refusef("gemini has no flag for effort; drop --effort and set thinkingLevel under modelConfigs in its settings.json")
+		return Launch{}, contracts.Refusef("gemini has no flag for effort; " +
+			"drop --effort and set thinkingLevel under modelConfigs in its settings.json")
 	}
 	if err := (limits{name: "gemini", guarded: []string{"acp", "experimentalacp"}, letters: "yswe"}).check(r); err != nil {
 		return Launch{}, err
@@ -65,7 +66,8 @@ func launchGemini(r Request) (Launch, error) {
 	if r.Sandbox {
 		// It would split the path and ignore the halves without a word.
 		if strings.Contains(r.Scratch, ",") {
-			return Launch{}, contracts.Refusef("gemini cannot read a policy from a path with a comma (%s); set DELEGATE_RUNS_DIR to one without", r.Scratch)
+			return Launch{}, contracts.Refusef("gemini cannot read a policy from a path with a comma (%s); "+
+				"set DELEGATE_RUNS_DIR to one without", r.Scratch)
 		}
 		for i, arg := range mode {
 			if arg == geminiPolicyFile {
@@ -75,9 +77,11 @@ func launchGemini(r Request) (Launch, error) {
 		// --policy replaces the user's own policies, which may forbid reads.
 		own := filepath.Join(geminiHome(r.Env), "policies")
 		if _, err := os.Stat(own); err == nil && filepath.IsAbs(own) {
-			mode, applied = append(mode, "--policy", own), applied+" --policy "+own
+			mode = append(mode, "--policy", own)
+			applied += " --policy " + own
 		}
-		l.Files, l.Permission = map[string]string{geminiPolicyFile: geminiPolicy}, applied+geminiDenied
+		l.Files = map[string]string{geminiPolicyFile: geminiPolicy}
+		l.Permission = applied + geminiDenied
 	}
 	l.Args = slices.Concat([]string{"--output-format", "stream-json", "--skip-trust"}, mode,
 		option("-m", r.Model), option("--resume", r.Resume), r.Extra)
@@ -94,7 +98,8 @@ func escapeMentions(prompt, cwd string) string {
 			if end := strings.IndexAny(path, " \t\r\n,;:!?()[]{}"); end >= 0 {
 				path = path[:end]
 			}
-			if path = strings.TrimRight(path, "."); path != "" && !filepath.IsAbs(path) {
+			path = strings.TrimRight(path, ".")
+			if path != "" && !filepath.IsAbs(path) {
 				path = filepath.Join(cwd, path)
 			}
 			if _, err := os.Stat(path); err == nil {
@@ -108,9 +113,7 @@ func escapeMentions(prompt, cwd string) string {
 
 type geminiParser struct {
 	stream
-	Said reply
 	Used tally
-	Raw  json.RawMessage `json:",omitempty"`
 	// Halted is set when an error event has said that the run stops short. The
 	// result may still say success.
 	Halted contracts.Status
@@ -118,18 +121,18 @@ type geminiParser struct {
 
 func (p *geminiParser) Line(line []byte) {
 	event, kind := record(line)
-	switch string(kind) {
+	switch kind {
 	case "init":
-		setName(&p.Session, event.get("session_id"))
-		if model := event.get("model"); !strings.HasPrefix(model.text(), "auto") {
+		setName(&p.Session, event.Get("session_id"))
+		if model := event.Get("model"); !strings.HasPrefix(model.Str, "auto") {
 			setName(&p.Model, model)
 		}
 	case "message":
-		if event.get("role").is("assistant") {
+		if event.Get("role").Str == "assistant" {
 			p.working()
 			p.show(event)
 			p.Halted = ""
-			p.Said.add(event.get("content"), "")
+			p.Said.add(event.Get("content").Str, "")
 		}
 	case "tool_use":
 		p.working()
@@ -139,7 +142,7 @@ func (p *geminiParser) Line(line []byte) {
 	case "error":
 		p.problem(event)
 	case "result":
-		if !json.Valid(event) {
+		if !whole(event) {
 			return
 		}
 		p.result(event)
@@ -150,44 +153,45 @@ func (p *geminiParser) Line(line []byte) {
 }
 
 func (p *geminiParser) problem(event value) {
-	text := event.get("message").text()
+	text := event.Get("message").Str
 	switch lower := strings.ToLower(text); {
 	case strings.Contains(lower, "loop detected") || strings.Contains(lower, "session turns") || strings.Contains(lower, "execution stopped"):
 		p.Halted, p.Fault = contracts.Abandoned, stopped(text)
-	case event.get("severity").is("warning"):
+	case event.Get("severity").Str == "warning":
 		p.note(text)
 	default:
 		p.Halted, p.Fault = contracts.Failed, newFault(text, "", 0)
 	}
 }
 
+var geminiUsage = usageKeys{input: "input_tokens", cacheRead: "cached", inputHasCache: true, output: "output_tokens"}
+
 func (p *geminiParser) result(event value) {
-	code := event.get("error", "type").text()
-	f := cmp.Or(newFault(event.get("error", "message").text(), code, 0), p.Fault)
-	switch status := event.get("status"); {
+	code := event.Get("error.type").Str
+	f := cmp.Or(newFault(event.Get("error.message").Str, code, 0), p.Fault)
+	switch status := event.Get("status"); {
 	case code == "FatalTurnLimitedError" || code == "FatalCancellationError":
 		p.end(contracts.Abandoned, stopped(f.Text))
-	case status.is("success"):
+	case status.Str == "success":
 		p.end(cmp.Or(p.Halted, contracts.Successful), f)
-	case status.isString():
+	case isString(status):
 		p.end(cmp.Or(p.Halted, contracts.Failed), f)
 	}
-	stats := event.get("stats")
-	if input, output := stats.get("input_tokens"), stats.get("output_tokens"); input.isNumber() || output.isNumber() {
+	stats := event.Get("stats")
+	if used := geminiUsage.read(stats); used.Known {
 		// Reasoning shows only as what the total has beyond the other two.
-		reasoning := max(stats.get("total_tokens").count()-input.count()-output.count(), 0)
-		p.Used, p.Raw = inclusive(input.count(), stats.get("cached").count(), 0, output.count()+reasoning, reasoning), rawUsage(stats)
+		used.Reasoning = max(count(stats.Get("total_tokens"))-count(stats.Get("input_tokens"))-used.Output, 0)
+		used.Output += used.Reasoning
+		p.Used, p.Raw = used, rawUsage(stats)
 	}
 	// A routing model is listed too; the one that did the work used the most.
 	var most int64
-	for name, use := range stats.get("models").fields {
-		if n := use.get("total_tokens").count(); n > most {
-			most, p.Model = n, oneLine(string(name), maxNameLen)
+	for name, use := range stats.Get("models").All() {
+		if n := count(use.Get("total_tokens")); n > most {
+			most, p.Model = n, oneLine(name.Str, maxNameLen)
 		}
 	}
 }
-
-func (p *geminiParser) Answer() string { return p.Said.Text.String() }
 
 func (p *geminiParser) Finish(end End) contracts.Telemetry {
 	s := p.stream
@@ -203,31 +207,37 @@ func (p *geminiParser) Finish(end End) contracts.Telemetry {
 		}
 	}
 	t := s.telemetry(end)
-	t.Notes = append(t.Notes, p.Said.Text.notes()...)
 	// When it breaks off, the call in progress is not counted.
-	t.Usage, t.UsageRaw = p.Used.usage(p.Halted != contracts.Abandoned), p.Raw
+	t.Usage = p.Used.usage(p.Halted != contracts.Abandoned)
 	return t
 }
 
 func geminiEvents(event value, kind string) []contracts.Event {
 	switch kind {
 	case "message":
-		if !event.get("role").is("assistant") {
+		if event.Get("role").Str != "assistant" {
 			return nil
 		}
-		if event.get("delta").isTrue() {
-			return say(contracts.EventDelta, event.get("content").text())
+		if isTrue(event.Get("delta")) {
+			return say(contracts.EventDelta, event.Get("content").Str)
 		}
-		return say(contracts.EventMessage, event.get("content").text())
+		return say(contracts.EventMessage, event.Get("content").Str)
 	case "tool_use":
-		return []contracts.Event{toolCall(event.get("tool_name").text(), event.get("tool_id"), event.get("parameters"))}
+		return []contracts.Event{toolCall(event.Get("tool_name").Str, event.Get("tool_id"), event.Get("parameters"))}
 	case "tool_result":
-		output := cmp.Or(event.get("error", "message").text(), event.get("output").text())
-		return []contracts.Event{toolResult("", event.get("tool_id"), !event.get("status").is("error"), output)}
+		output := firstText(event, "error.message", "output")
+		return []contracts.Event{toolResult("", event.Get("tool_id"), event.Get("status").Str != "error", output)}
 	case "error":
-		return say(contracts.EventError, event.get("message").text())
+		return say(contracts.EventError, event.Get("message").Str)
 	case "result":
-		return say(contracts.EventError, event.get("error", "message").text())
+		return say(contracts.EventError, event.Get("error.message").Str)
 	}
 	return nil
+}
+
+func geminiPiece(event value, kind string) piece {
+	if kind == "message" && event.Get("role").Str == "assistant" {
+		return piece{text: event.Get("content")}
+	}
+	return piece{ends: kind == "tool_use" || kind == "tool_result" || kind == "result"}
 }

@@ -54,6 +54,9 @@ type Harness struct {
 	Transcribe func(line []byte) []contracts.Event
 	// Pieces is set for a CLI that streams a text in several events.
 	Pieces logs.Pieces
+
+	// parser builds an agent CLI's parser around the state that they all share.
+	parser func(stream) Parser
 }
 
 // Capabilities are how harnesses differ to the rest of the program, which tests
@@ -73,6 +76,14 @@ type Capabilities struct {
 
 var agentCapabilities = Capabilities{HasEvents: true, HasModel: true, HasReadOnlyMode: true}
 
+// agentCLI fills in what all agent CLIs have in common. Each passes the whole
+// table in test/live, which is what its tier says.
+func agentCLI(h Harness) *Harness {
+	h.Capabilities, h.Tier = agentCapabilities, "verified"
+	h.NewParser = func() Parser { return h.parser(stream{transcribe: h.Transcribe}) }
+	return &h
+}
+
 // The values of Harness.SessionCapture.
 const (
 	// Streaming means that the stream names the session as it begins.
@@ -80,9 +91,6 @@ const (
 	// Preassigned means that Launch.Session names it before the CLI starts.
 	Preassigned = "preassigned"
 )
-
-// verified is the tier of a CLI that passes the whole table in test/live.
-const verified = "verified"
 
 // Agents returns the agent CLIs, in order of preference. A new one is listed here
 // and nowhere else.

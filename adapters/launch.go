@@ -20,7 +20,9 @@ type limits struct {
 	letters string
 }
 
-// permissionWords mark a flag that grants rights or loads code, on any CLI and
+var usualEfforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+
+// permissionWords give away a flag that grants rights or loads code, on any CLI and
 // in versions to come.
 var permissionWords = [...]string{
 	"permission", "allow", "yolo", "danger", "bypass", "sandbox", "approv", "tool", "mcp",
@@ -38,7 +40,8 @@ func (l limits) check(r Request) error {
 		return contracts.Refusef("the session id %q would be read as a flag; start a new run instead", r.Resume)
 	}
 	for _, arg := range r.Extra {
-		if name := flagName(arg); r.Resume != "" && (name == "fork" || name == "forksession") {
+		name := flagName(arg)
+		if r.Resume != "" && (name == "fork" || name == "forksession") {
 			return contracts.Refusef("--harness-arg %q would leave the session that --resume continues; drop it", arg)
 		}
 		if r.Sandbox && l.setsPermissions(arg) {
@@ -129,7 +132,8 @@ func absolute(paths ...string) []string {
 // smallFile reads a file that others control, which may be a FIFO or endless. It
 // returns nil for anything but a readable, regular file of modest size.
 func smallFile(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 16<<20 {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > 16<<20 {
 		return nil
 	}
 	data, _ := os.ReadFile(path)

@@ -75,7 +75,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestLaunchKeepsTheTaskOutOfArgvAndGuardsInPlace(t *testing.T) {
-	for _, h := range agentCLIs() {
+	for _, h := range Agents() {
 		for _, sandbox := range []bool{false, true} {
 			l, err := h.Launch(Request{Prompt: "--task text", Sandbox: sandbox, Scratch: "/scratch"})
 			passed := strings.Join(slices.Concat(l.Args, l.Env), " ")
@@ -129,7 +129,7 @@ func TestGeminiEscapesOnlyMentionsOfFiles(t *testing.T) {
 }
 
 func TestStateDirs(t *testing.T) {
-	for _, h := range agentCLIs() {
+	for _, h := range Agents() {
 		if dirs := h.StateDirs(nil); len(dirs) > 0 {
 			t.Errorf("%s with no HOME: %q", h.Name, dirs)
 		}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"delegate/contracts"
 )
 
@@ -22,24 +24,24 @@ const (
 		" as that agent's permission (in OPENCODE_CONFIG_CONTENT) and as OPENCODE_PERMISSION"
 )
 
-var opencode = &Harness{
-	Name: "opencode", Label: "OpenCode", Capabilities: agentCapabilities,
-	Binary: "opencode", Install: "npm install -g opencode-ai", Tested: "1.19.5", Tier: verified,
+var opencode = agentCLI(Harness{
+	Name: "opencode", Label: "OpenCode",
+	Binary: "opencode", Install: "npm install -g opencode-ai", Tested: "1.19.5",
 	ReadOnly: opencodeReadOnly, LoginHint: "run `opencode auth login`",
 	SessionCapture: Streaming, CostReported: true,
-	Launch:    launchOpencode,
-	NewParser: func() Parser { return &opencodeParser{stream: stream{transcribe: transcriber(opencodeEvents)}} },
+	Launch: launchOpencode,
+	parser: func(s stream) Parser { return &opencodeParser{stream: s} },
 	StateDirs: func(env []string) []string {
 		dir := func(name, underHome string) string { return filepath.Join(envDir(env, name, underHome), "opencode") }
 		return absolute(dir("XDG_DATA_HOME", ".local/share"), dir("XDG_STATE_HOME", ".local/state"),
 			dir("XDG_CACHE_HOME", ".cache"), dir("XDG_CONFIG_HOME", ".config"))
 	},
 	Transcribe: transcriber(opencodeEvents),
-}
+})
 
 func launchOpencode(r Request) (Launch, error) {
 	err := limits{
-		name: "opencode", efforts: []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
+		name: "opencode", efforts: usualEfforts,
 		guarded: []string{"auto", "attach", "command", "nopure", "pure"},
 	}.check(r)
 	if err != nil {
@@ -50,7 +52,8 @@ func launchOpencode(r Request) (Launch, error) {
 	if r.Sandbox {
 		config, err := withReadOnlyAgent(getenv(r.Env, "OPENCODE_CONFIG_CONTENT"))
 		if err != nil {
-			return Launch{}, contracts.Refusef("--sandbox adds an agent to OPENCODE_CONFIG_CONTENT, which is not a plain JSON object; mend it, or move it to a file named by OPENCODE_CONFIG")
+			return Launch{}, contracts.Refusef("--sandbox adds an agent to OPENCODE_CONFIG_CONTENT, which is not a plain JSON object; " +
+				"mend it, or move it to a file named by OPENCODE_CONFIG")
 		}
 		mode, l.Permission = []string{"--agent", opencodeAgent, "--pure"}, "opencode: "+opencodeReadOnly
 		l.Env = []string{"OPENCODE_CONFIG_CONTENT=" + config, "OPENCODE_PERMISSION=" + opencodeDenials}
@@ -90,11 +93,10 @@ func withReadOnlyAgent(config string) (string, error) {
 
 type opencodeParser struct {
 	stream
-	Said  reply
 	Used  tally
 	Steps int64
 	// InStep is true during a model call. Uncounted means that one ended with no usage.
-	InStep, Uncounted, Subagents bool
+	InStep, Uncounted bool
 	// Error is the last error event. The CLI may go on after one, but then it
 	// still exits 1.
 	Error *fault
@@ -102,7 +104,7 @@ type opencodeParser struct {
 
 func (p *opencodeParser) Line(line []byte) {
 	event, kind := record(line)
-	switch string(kind) {
+	switch kind {
 	case "step_start":
 		p.working()
 		p.InStep, p.Said.Closed = true, true
@@ -112,120 +114,71 @@ func (p *opencodeParser) Line(line []byte) {
 		p.show(event)
 	case "tool_use":
 		p.show(event)
-		p.Subagents = p.Subagents || event.get("part", "tool").is("task") && !event.get("part", "state", "status").is("error")
+		p.Subagents = p.Subagents || event.Get("part.tool").Str == "task" && event.Get("part.state.status").Str != "error"
 	case "step_finish":
-		if !p.stepFinish(event) {
+		if !whole(event) {
 			return
 		}
+		p.stepFinish(event.Get("part"))
 	case "error":
 		p.Error = new(opencodeFault(event))
 		// After an overflow it compacts the session and carries on.
-		if p.working(); p.Error.Code != "ContextOverflowError" {
+		p.working()
+		if p.Error.Code != "ContextOverflowError" {
 			p.end(contracts.Failed, *p.Error)
 		}
 	default:
 		return
 	}
-	if p.Events++; p.Session == "" {
-		setName(&p.Session, event.get("sessionID"))
+	p.Events++
+	if p.Session == "" {
+		setName(&p.Session, event.Get("sessionID"))
 	}
 }
 
 func (p *opencodeParser) text(event value) {
-	var text value
-	synthetic := false
-	c := cursor{b: event}
-	for key := range c.members {
-		if string(key) != "part" {
-			continue
-		}
-		for key := range c.members {
-			switch string(key) {
-			case "text":
-				text = c.take()
-			case "synthetic":
-				synthetic = c.take().isTrue()
-			}
-		}
-	}
-	if synthetic {
+	if isTrue(event.Get("part.synthetic")) {
 		// The CLI is prompting the model to go on.
 		p.working()
-	} else if !c.cut {
-		p.Said.add(text, "\n\n")
+	} else if whole(event) {
+		p.Said.add(event.Get("part.text").Str, "\n\n")
 		p.show(event)
 	}
 }
 
-func (p *opencodeParser) stepFinish(event value) bool {
-	var reason value
-	var used tally
-	c := cursor{b: event}
-	for key := range c.members {
-		if string(key) != "part" {
-			continue
-		}
-		for key := range c.members {
-			switch string(key) {
-			case "reason":
-				reason = c.take()
-			case "cost":
-				used.price(c.take())
-			case "tokens":
-				opencodeTokens(&c, &used)
-			}
-		}
-	}
-	goesOn := reason.is("tool-calls") || reason.is("unknown") || reason.is("")
-	if c.cut || !goesOn && !json.Valid(event) {
-		return false
-	}
+var opencodeUsage = usageKeys{input: "input", cacheRead: "cache.read", cacheWrite: "cache.write", output: "output", reasoning: "reasoning"}
+
+func (p *opencodeParser) stepFinish(step value) {
+	used := opencodeUsage.read(step.Get("tokens"))
+	used.Output += used.Reasoning
+	used.price(step.Get("cost"))
 	p.Steps++
 	p.Used.add(used)
-	p.InStep, p.Said.Closed, p.Uncounted = false, true, p.Uncounted || used.total() == 0
-	switch {
-	case goesOn:
+	p.Uncounted = p.Uncounted || used.total() == 0
+	p.InStep, p.Said.Closed = false, true
+	switch reason := step.Get("reason").Str; reason {
+	case "tool-calls", "unknown", "":
 		p.working()
-	case reason.is("stop") || reason.is("end_turn"):
+	case "stop", "end_turn":
 		p.end(contracts.Successful, fault{})
-	case reason.is("length"):
+	case "length":
 		p.end(contracts.Abandoned, stopped(lengthStop))
 	default:
-		p.end(contracts.Failed, stopped("the model stopped for the reason "+reason.text()))
+		p.end(contracts.Failed, stopped("the model stopped for the reason "+reason))
 	}
-	return true
-}
-
-func opencodeTokens(c *cursor, t *tally) {
-	for key := range c.members {
-		switch string(key) {
-		case "input":
-			t.Fresh, t.Known = c.take().count(), true
-		case "output":
-			t.Output, t.Known = c.take().count(), true
-		case "reasoning":
-			t.Reasoning = c.take().count()
-		case "cache":
-			cache := c.take()
-			t.Read, t.Write = cache.get("read").count(), cache.get("write").count()
-		}
-	}
-	t.Output += t.Reasoning
 }
 
 func opencodeFault(event value) fault {
-	e := event.get("error")
-	name := e.get("name").text()
-	f := newFault(cmp.Or(e.get("data", "message").text(), e.get("message").text(), e.text(), name), name, e.get("data", "statusCode").count())
-	if body := value(e.get("data", "responseBody").text()).get("error"); name == "APIError" {
-		f.Code = oneLine(firstText(body, "code", "type"), maxNameLen)
+	e := event.Get("error")
+	code := e.Get("name").Str
+	text := cmp.Or(firstText(e, "data.message", "message"), e.Str, code)
+	if code == "APIError" {
+		code = firstText(gjson.Parse(e.Get("data.responseBody").Str), "error.code", "error.type")
 	}
-	return f
+	return newFault(text, code, count(e.Get("data.statusCode")))
 }
 
 func (p *opencodeParser) Progress() Progress { return p.progressWith(p.Used) }
-
-func (p *opencodeParser) Answer() string { return p.Said.Text.String() }
 
 func (p *opencodeParser) Finish(end End) contracts.Telemetry {
 	s := p.stream
@@ -238,10 +191,6 @@ func (p *opencodeParser) Finish(end End) contracts.Telemetry {
 		s.end(contracts.Failed, f)
 	}
 	t := s.telemetry(end)
-	t.Notes = append(t.Notes, p.Said.Text.notes()...)
-	if p.Subagents {
-		t.Notes = append(t.Notes, subagentsUncounted)
-	}
 	t.Usage = p.Used.usage(!p.InStep && !p.Uncounted && !p.Subagents)
 	if u := p.Used; u.Known {
 		t.UsageRaw = fmt.Appendf(nil, `{"steps":%d,"input":%d,"output":%d,"reasoning":%d,"cache":{"read":%d,"write":%d},"cost":%g}`,
@@ -251,19 +200,19 @@ func (p *opencodeParser) Finish(end End) contracts.Telemetry {
 }
 
 func opencodeEvents(event value, kind string) []contracts.Event {
-	part := event.get("part")
+	part := event.Get("part")
 	switch kind {
 	case "text":
-		if part.get("synthetic").isTrue() {
-			return say(contracts.EventText, part.get("text").text())
+		if isTrue(part.Get("synthetic")) {
+			return say(contracts.EventText, part.Get("text").Str)
 		}
-		return say(contracts.EventMessage, part.get("text").text())
+		return say(contracts.EventMessage, part.Get("text").Str)
 	case "reasoning":
-		return say(contracts.EventThinking, part.get("text").text())
+		return say(contracts.EventThinking, part.Get("text").Str)
 	case "tool_use":
-		name, id, state := part.get("tool").text(), part.get("callID"), part.get("state")
-		ok := !state.get("status").is("error") && state.get("metadata", "exit").count() == 0
-		return []contracts.Event{toolCall(name, id, state.get("input")), toolResult(name, id, ok, firstText(state, "error", "output"))}
+		name, id, state := part.Get("tool").Str, part.Get("callID"), part.Get("state")
+		ok := state.Get("status").Str != "error" && count(state.Get("metadata.exit")) == 0
+		return []contracts.Event{toolCall(name, id, state.Get("input")), toolResult(name, id, ok, firstText(state, "error", "output"))}
 	case "error":
 		return say(contracts.EventError, opencodeFault(event).Text)
 	}

@@ -13,7 +13,7 @@ func BenchmarkParser(b *testing.B) {
 	for _, h := range All() {
 		source := h
 		if h.Binary == "" {
-			source = agentCLIs()[0]
+			source = Agents()[0]
 		}
 		lines := loadRecording(b, source, "write").lines
 		lines = lines[1 : len(lines)-1]

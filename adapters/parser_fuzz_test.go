@@ -14,7 +14,7 @@ import (
 
 // FuzzParsers feeds any stream to every parser.
 func FuzzParsers(f *testing.F) {
-	for _, h := range agentCLIs() {
+	for _, h := range Agents() {
 		for _, name := range []string{"write", "unauthorized"} {
 			for pair := range slices.Chunk(loadRecording(f, h, name).lines, 2) {
 				f.Add(bytes.Join(pair, []byte("\n")), "\x1b[1mError: 401\n")
@@ -25,7 +25,7 @@ func FuzzParsers(f *testing.F) {
 		lines := bytes.Split(stdout, []byte("\n"))
 		anyValid := slices.ContainsFunc(lines, func(line []byte) bool {
 			event, _ := record(line)
-			return json.Valid(event)
+			return json.Valid([]byte(event.Raw))
 		})
 		for _, h := range All() {
 			p := parse(h, lines)
@@ -51,39 +51,6 @@ func FuzzParsers(f *testing.F) {
 			progress := p.Progress()
 			if words := got.Message + progress.Activity + progress.Retry + got.Session; strings.ContainsFunc(words, unicode.IsControl) || !utf8.ValidString(words) {
 				t.Errorf("%s: %q is not safe to print", h.Name, words)
-			}
-		}
-	})
-}
-
-// FuzzScan holds the in-place reader against encoding/json.
-func FuzzScan(f *testing.F) {
-	f.Add([]byte(` {"a" : "x\\\"\u00e9\ud83d\udc4b\ud800\n\\", "b":[1, {"c":"]"},[]],"n":12,"e":{}}`))
-	f.Add([]byte(`{"a":"cut \u00`))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		got := map[string]value{}
-		escapedKey := false
-		for key, v := range value(data).fields {
-			got[string(key)], escapedKey = v, escapedKey || bytes.ContainsRune(key, '\\')
-			v.text()
-			v.count()
-			for range v.items {
-			}
-		}
-		var want map[string]json.RawMessage
-		if json.Unmarshal(data, &want) != nil || !utf8.Valid(data) || escapedKey {
-			return
-		}
-		if len(got) != len(want) {
-			t.Fatalf("%d members, want %d", len(got), len(want))
-		}
-		for key, raw := range want {
-			var text string
-			var items []json.RawMessage
-			_, _ = json.Unmarshal(raw, &text), json.Unmarshal(raw, &items) // Another type leaves them empty.
-			v := got[key]
-			if !bytes.Equal(v, raw) || v.text() != text || len(slices.Collect(v.items)) != len(items) {
-				t.Errorf("%q is %s with text %q, want %s", key, v, v.text(), raw)
 			}
 		}
 	})

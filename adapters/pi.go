@@ -2,7 +2,6 @@ package adapters
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -12,17 +11,17 @@ import (
 // --tools alone keeps MCP tools. --no-approve keeps the project's extensions out.
 const piReadOnly = "--tools read,grep,find,ls --no-mcp --no-approve"
 
-var pi = &Harness{
-	Name: "pi", Label: "Pi", Capabilities: agentCapabilities,
-	Binary: "pi", Install: "npm install -g @earendil-works/pi-coding-agent # needs Node 22", Tested: "1.10.0", Tier: verified,
+var pi = agentCLI(Harness{
+	Name: "pi", Label: "Pi",
+	Binary: "pi", Install: "npm install -g @earendil-works/pi-coding-agent # needs Node 22", Tested: "1.10.0",
 	ReadOnly: piReadOnly, LoginHint: "run `pi` and use /login, or set the provider's API key",
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	Launch:     launchPi,
-	NewParser:  func() Parser { return &piParser{stream: stream{transcribe: transcriber(piEvents)}} },
+	parser:     func(s stream) Parser { return &piParser{stream: s} },
 	StateDirs:  piStateDirs,
 	Transcribe: transcriber(piEvents),
 	Pieces:     pieces(piPiece),
-}
+})
 
 func piStateDirs(env []string) []string {
 	return absolute(envDir(env, "PI_CODING_AGENT_DIR", ".pi/agent"), getenv(env, "PI_CODING_AGENT_SESSION_DIR"))
@@ -51,7 +50,6 @@ func launchPi(r Request) (Launch, error) {
 
 type piParser struct {
 	stream
-	Said  reply
 	Used  tally
 	Calls int64
 	// Stop is why the current turn's model call ended. The CLI exits 0 whatever it is.
@@ -61,28 +59,28 @@ type piParser struct {
 
 func (p *piParser) Line(line []byte) {
 	event, kind := record(line)
-	switch string(kind) {
+	switch kind {
 	case "session":
-		setName(&p.Session, event.get("id"))
+		setName(&p.Session, event.Get("id"))
 	case "agent_start", "turn_start":
 		p.Outcome, p.Stop = "", ""
 	case "message_update":
 		p.InCall = true
 	case "message_end":
-		if event.get("message", "role").is("assistant") {
+		if event.Get("message.role").Str == "assistant" && whole(event) {
 			p.message(event)
 		}
 	case "tool_execution_start":
 		p.show(event)
 	case "auto_retry_start":
-		p.retry(piRetry(event), piFault(event.get("errorMessage").text()))
+		p.retry(piRetry(event), piFault(event.Get("errorMessage").Str))
 	case "compaction_end":
-		p.Used.add(piTokens(&cursor{b: event.get("result", "usage")}))
+		p.Used.add(piUsage.read(event.Get("result.usage")))
 	case "agent_settled":
-		if !json.Valid(event) {
+		if !whole(event) {
 			return
 		}
-		p.settle(event.get("aborted").isTrue())
+		p.conclude(isTrue(event.Get("aborted")))
 	case "message_start", "turn_end", "agent_end", "tool_execution_update", "tool_execution_end", "auto_retry_end", "compaction_start":
 	default:
 		return
@@ -90,81 +88,35 @@ func (p *piParser) Line(line []byte) {
 	p.Events++
 }
 
+var piUsage = usageKeys{
+	input: "input", cacheRead: "cacheRead", cacheWrite: "cacheWrite", output: "output", reasoning: "reasoning", cost: "cost.total",
+}
+
 func (p *piParser) message(event value) {
-	var content, model, served, stop, problem value
-	var used tally
-	c := cursor{b: event}
-	for key := range c.members {
-		if string(key) != "message" {
-			continue
-		}
-		for key := range c.members {
-			switch string(key) {
-			case "content":
-				content = c.take()
-			case "model":
-				model = c.take()
-			case "responseModel":
-				served = c.take()
-			case "stopReason":
-				stop = c.take()
-			case "errorMessage":
-				problem = c.take()
-			case "usage":
-				used = piTokens(&c)
-			}
-		}
-	}
-	if c.cut {
-		return
-	}
+	message := event.Get("message")
 	p.working()
 	p.show(event)
 	p.Calls++
-	p.Used.add(used)
-	if served.isString() {
-		model = served
-	}
-	setName(&p.Model, model)
-	if setName(&p.Stop, stop); stop == nil {
+	p.Used.add(piUsage.read(message.Get("usage")))
+	setName(&p.Model, message.Get("model"))
+	setName(&p.Model, message.Get("responseModel"))
+	stop := message.Get("stopReason")
+	setName(&p.Stop, stop)
+	if !stop.Exists() {
 		p.Stop = "stop"
 	}
-	if problem.isString() {
-		p.Fault = piFault(problem.text())
+	if problem := message.Get("errorMessage"); isString(problem) {
+		p.Fault = piFault(problem.Str)
 	}
 	p.InCall, p.Said.Closed = false, true
-	p.Said.add(content, "")
-	c = cursor{b: content}
-	for range c.elements {
-		for key := range c.members {
-			if string(key) == "text" {
-				p.Said.add(c.take(), "\n\n")
-			}
-		}
+	content := message.Get("content")
+	p.Said.add(content.Str, "")
+	for block := range items(content) {
+		p.Said.add(block.Get("text").Str, "\n\n")
 	}
 }
 
-func piTokens(c *cursor) (t tally) {
-	for key := range c.members {
-		switch string(key) {
-		case "input":
-			t.Fresh, t.Known = c.take().count(), true
-		case "output":
-			t.Output, t.Known = c.take().count(), true
-		case "cacheRead":
-			t.Read = c.take().count()
-		case "cacheWrite":
-			t.Write = c.take().count()
-		case "reasoning":
-			t.Reasoning = c.take().count()
-		case "cost":
-			t.price(c.take().get("total"))
-		}
-	}
-	return t
-}
-
-func (p *piParser) settle(aborted bool) {
+func (p *piParser) conclude(aborted bool) {
 	switch {
 	case aborted || p.Stop == "aborted":
 		p.end(contracts.Abandoned, cmp.Or(p.Fault, stopped("the CLI was interrupted")))
@@ -182,16 +134,14 @@ func (p *piParser) settle(aborted bool) {
 func piFault(text string) fault { return newFault(text, "", 0) }
 
 func piRetry(event value) string {
-	return fmt.Sprintf("retry %d of %d after %s", event.get("attempt").count(), event.get("maxAttempts").count(), event.get("errorMessage").text())
+	return fmt.Sprintf("retry %d of %d after %s",
+		count(event.Get("attempt")), count(event.Get("maxAttempts")), event.Get("errorMessage").Str)
 }
 
 func (p *piParser) Progress() Progress { return p.progressWith(p.Used) }
 
-func (p *piParser) Answer() string { return p.Said.Text.String() }
-
 func (p *piParser) Finish(end End) contracts.Telemetry {
 	t := p.telemetry(end)
-	t.Notes = append(t.Notes, p.Said.Text.notes()...)
 	t.Usage = p.Used.usage(!p.InCall)
 	if u := p.Used; u.Known {
 		t.UsageRaw = fmt.Appendf(nil, `{"calls":%d,"input":%d,"output":%d,"reasoning":%d,"cacheRead":%d,"cacheWrite":%d,"cost":%g}`,
@@ -203,20 +153,29 @@ func (p *piParser) Finish(end End) contracts.Telemetry {
 func piEvents(event value, kind string) (events []contracts.Event) {
 	switch kind {
 	case "message_end":
-		message := event.get("message")
-		if !message.get("role").is("assistant") {
+		message := event.Get("message")
+		if message.Get("role").Str != "assistant" {
 			return nil
 		}
-		for block := range message.get("content").items {
-			events = slices.Concat(events, say(contracts.EventThinking, block.get("thinking").text()), say(contracts.EventMessage, block.get("text").text()))
+		for block := range items(message.Get("content")) {
+			events = append(events, say(contracts.EventThinking, block.Get("thinking").Str)...)
+			events = append(events, say(contracts.EventMessage, block.Get("text").Str)...)
 		}
-		return append(events, say(contracts.EventError, message.get("errorMessage").text())...)
+		return append(events, say(contracts.EventError, message.Get("errorMessage").Str)...)
 	case "tool_execution_start":
-		return []contracts.Event{toolCall(event.get("toolName").text(), event.get("toolCallId"), event.get("args"))}
+		return []contracts.Event{toolCall(event.Get("toolName").Str, event.Get("toolCallId"), event.Get("args"))}
 	case "tool_execution_end":
-		return []contracts.Event{toolResult(event.get("toolName").text(), event.get("toolCallId"), !event.get("isError").isTrue(), contentText(event.get("result", "content")))}
+		output := contentText(event.Get("result.content"))
+		return []contracts.Event{toolResult(event.Get("toolName").Str, event.Get("toolCallId"), !isTrue(event.Get("isError")), output)}
 	case "auto_retry_start":
 		return say(contracts.EventRetry, piRetry(event))
 	}
 	return nil
+}
+
+func piPiece(event value, kind string) piece {
+	if kind != "message_update" {
+		return piece{ends: kind == "message_end"}
+	}
+	return piece{part: event.Get("assistantMessageEvent.contentIndex"), text: event.Get("assistantMessageEvent.delta")}
 }

@@ -29,10 +29,6 @@ type recording struct {
 	lines [][]byte
 }
 
-func agentCLIs() []*Harness {
-	return slices.DeleteFunc(All(), func(h *Harness) bool { return h.Binary == "" })
-}
-
 func loadRecording(t testing.TB, h *Harness, name string) (rec recording) {
 	t.Helper()
 	base := filepath.Join("testdata", h.Name, name)
@@ -75,7 +71,7 @@ func parse(h *Harness, lines [][]byte) Parser {
 }
 
 func eachRecording(t *testing.T, test func(t *testing.T, h *Harness, rec recording)) {
-	for _, h := range agentCLIs() {
+	for _, h := range Agents() {
 		paths, _ := filepath.Glob(filepath.Join("testdata", h.Name, "*.json"))
 		if len(paths) == 0 {
 			t.Errorf("%s has no recordings", h.Name)
@@ -163,7 +159,7 @@ func TestNoiseChangesNothing(t *testing.T) {
 }
 
 func TestNoPrefixOfAStreamSucceeds(t *testing.T) {
-	for _, h := range agentCLIs() {
+	for _, h := range Agents() {
 		lines := loadRecording(t, h, "write").lines
 		last := len(lines) - 1
 		for n := range last {
@@ -183,7 +179,7 @@ func TestNoPrefixOfAStreamSucceeds(t *testing.T) {
 }
 
 func TestResumeInAnotherSessionFails(t *testing.T) {
-	for _, h := range agentCLIs() {
+	for _, h := range Agents() {
 		rec := loadRecording(t, h, "success")
 		end := rec.end(t, h)
 		end.Resume = "the-one-asked-for"
@@ -195,7 +191,7 @@ func TestResumeInAnotherSessionFails(t *testing.T) {
 }
 
 func TestResumeWithNoEarlierTotalIsExactOrSaysNot(t *testing.T) {
-	for _, h := range agentCLIs() {
+	for _, h := range Agents() {
 		rec := loadRecording(t, h, "resume")
 		end := rec.end(t, h)
 		end.Prior = nil
@@ -207,7 +203,7 @@ func TestResumeWithNoEarlierTotalIsExactOrSaysNot(t *testing.T) {
 }
 
 func TestOneScriptGivesOneTranscript(t *testing.T) {
-	for _, h := range agentCLIs() {
+	for _, h := range Agents() {
 		rec := loadRecording(t, h, "write")
 		var steps, activities []string
 		p := h.NewParser()
@@ -244,7 +240,7 @@ func TestOneScriptGivesOneTranscript(t *testing.T) {
 }
 
 func TestStateDoesNotGrow(t *testing.T) {
-	for _, h := range agentCLIs() {
+	for _, h := range Agents() {
 		lines := loadRecording(t, h, "write").lines
 		once, _ := json.Marshal(parse(h, lines))
 		many, _ := json.Marshal(parse(h, slices.Repeat(lines, 50)))

@@ -1,6 +1,8 @@
 package adapters
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -23,6 +25,12 @@ type stream struct {
 	// Progress turns it into Activity.
 	Recent   []byte
 	Activity string
+	// Said is the main agent's latest message, where that comes in pieces.
+	Said reply
+	// Raw is the usage in the CLI's own words.
+	Raw json.RawMessage `json:",omitempty"`
+	// Subagents is set once there has been one whose tokens the CLI leaves out.
+	Subagents bool
 
 	transcribe func([]byte) []contracts.Event
 }
@@ -40,12 +48,11 @@ func (s *stream) working() {
 
 // show makes an event the current activity.
 func (s *stream) show(event value) {
-	if len(event) <= recentBytes {
-		s.Recent = append(s.Recent[:0], event...)
-		return
+	s.Recent = append(s.Recent[:0], event.Raw[:min(len(event.Raw), recentBytes)]...)
+	if len(event.Raw) > recentBytes {
+		// Closing the string that was cut lets the clipped line pass for a record.
+		s.Recent = append(bytes.TrimRight(s.Recent, `\`), '"', '}')
 	}
-	// The brace lets the clipped line pass for a record.
-	s.Recent = append(append(s.Recent[:0], event[:recentBytes]...), '}')
 }
 
 // end records an outcome. A success has no fault.
@@ -58,17 +65,20 @@ func (s *stream) retry(description string, f fault) {
 }
 
 func (s *stream) note(text string) {
-	if text = oneLine(text, messageChars); len(s.Notes) < maxNotes && !slices.Contains(s.Notes, text) {
+	text = oneLine(text, messageChars)
+	if len(s.Notes) < maxNotes && !slices.Contains(s.Notes, text) {
 		s.Notes = append(s.Notes, text)
 	}
 }
 
-// setName stores an id or a model's name, and allocates only when it changes.
+// setName stores an id or a model's name, if v is one.
 func setName(dst *string, v value) {
-	if w := v.word(); len(w) > 0 && len(w) <= maxNameLen && string(w) != *dst {
-		*dst = oneLine(v.text(), maxNameLen)
+	if v.Str != "" && v.Str != *dst && len(v.Str) <= maxNameLen {
+		*dst = oneLine(v.Str, maxNameLen)
 	}
 }
+
+func (s *stream) Answer() string { return s.Said.Text.String() }
 
 func (s *stream) Progress() Progress {
 	if len(s.Recent) > 0 {
@@ -82,12 +92,15 @@ func (s *stream) Progress() Progress {
 	return Progress{Events: s.Events, Session: s.Session, Activity: s.Activity, Retry: s.Retrying, Terminal: s.Outcome != ""}
 }
 
-// telemetry sums up all but the usage.
+// telemetry sums up all but the counts of tokens.
 func (s *stream) telemetry(end End) contracts.Telemetry {
 	t := contracts.Telemetry{
 		Events: s.Events, Outcome: s.Outcome, Session: s.Session, Model: s.Model,
-		Notes: slices.Clone(s.Notes),
+		Notes: slices.Concat(s.Notes, s.Said.Text.notes()), UsageRaw: s.Raw,
 		Usage: contracts.Usage{Tokens: contracts.Tokens{Fidelity: contracts.Unavailable}},
+	}
+	if s.Subagents {
+		t.Notes = append(t.Notes, "the tokens leave out subagents, which the CLI does not report")
 	}
 	f := s.Fault
 	if s.strayed(end) {

@@ -19,16 +19,16 @@ type tail struct {
 func (t *tail) reset() { t.Ring, t.Total = t.Ring[:0], 0 }
 
 func (t *tail) write(b []byte) {
-	if n := min(len(b), tailBytes-len(t.Ring)); n > 0 {
-		if need := len(t.Ring) + n; need > cap(t.Ring) {
-			// append's small steps would leave five times the ring as garbage.
-			t.Ring = append(make([]byte, 0, min(8*need, tailBytes)), t.Ring...)
-		}
-		t.Ring, t.Total, b = append(t.Ring, b[:n]...), t.Total+int64(n), b[n:]
+	size := min(len(t.Ring)+len(b), tailBytes)
+	if size > cap(t.Ring) {
+		// append's small steps would leave five times the ring as garbage.
+		t.Ring = append(make([]byte, 0, min(8*size, tailBytes)), t.Ring...)
 	}
+	t.Ring = t.Ring[:size]
 	for len(b) > 0 {
 		n := copy(t.Ring[t.Total%tailBytes:], b)
-		t.Total, b = t.Total+int64(n), b[n:]
+		t.Total += int64(n)
+		b = b[n:]
 	}
 }
 
@@ -60,22 +60,19 @@ type reply struct {
 	Text tail
 	// Closed means that the next piece starts a new message.
 	Closed bool
-
-	decoded []byte
 }
 
-// add appends a JSON string, after sep unless it is the first.
-func (r *reply) add(piece value, sep string) {
-	if len(piece.word()) == 0 {
+// add appends a piece, after sep unless it is the first.
+func (r *reply) add(text, sep string) {
+	if text == "" {
 		return
 	}
 	if r.Closed {
 		r.Text.reset()
 		r.Closed = false
 	}
-	if r.decoded = r.decoded[:0]; r.Text.Total > 0 {
-		r.decoded = append(r.decoded, sep...)
+	if r.Text.Total > 0 {
+		r.Text.write([]byte(sep))
 	}
-	r.decoded = piece.appendText(r.decoded)
-	r.Text.write(r.decoded)
+	r.Text.write([]byte(text))
 }

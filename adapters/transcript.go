@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 )
 
 const activityChars = 80
@@ -14,15 +15,16 @@ const activityChars = 80
 // Lines that are not records are shown as they are.
 func transcriber(read func(event value, kind string) []contracts.Event) func([]byte) []contracts.Event {
 	return func(line []byte) []contracts.Event {
-		if event, kind := record(line); kind != nil {
-			return read(event, string(kind))
+		event, kind := record(bytes.Clone(line))
+		if kind == "" {
+			return plainLine(line)
 		}
-		return plainLine(line)
+		return read(event, kind)
 	}
 }
 
 func plainLine(line []byte) []contracts.Event {
-	return say(contracts.EventText, string(bytes.TrimRight(stripEscapes(line), " \t\r")))
+	return say(contracts.EventText, strings.TrimRight(stripEscapes(string(line)), " \t\r"))
 }
 
 // say is the event for a text, or none for an empty one.
@@ -36,7 +38,7 @@ func say(kind contracts.EventKind, text string) []contracts.Event {
 // toolCall is the event for a call. The CLIs name their tools and arguments in
 // few enough ways for one reader.
 func toolCall(name string, id, args value) contracts.Event {
-	e := contracts.Event{Kind: contracts.EventTool, Tool: name, CallID: id.text()}
+	e := contracts.Event{Kind: contracts.EventTool, Tool: name, CallID: id.Str}
 	path := firstText(args, "file_path", "filePath", "path", "notebook_path", "dir_path")
 	switch strings.ToLower(name) {
 	case "write", "edit", "multiedit", "notebookedit", "create", "write_file", "replace":
@@ -45,41 +47,24 @@ func toolCall(name string, id, args value) contracts.Event {
 			e.Paths = []string{path}
 		}
 	case "apply_patch", "patch":
-		e.Kind, e.Paths = contracts.EventEdit, patchedPaths(cmp.Or(args.text(), firstText(args, "patchText", "input", "patch")))
+		e.Kind, e.Paths = contracts.EventEdit, patchedPaths(cmp.Or(args.Str, firstText(args, "patchText", "input", "patch")))
 	default:
 		e.Text = cmp.Or(firstText(args, "command", "pattern", "query", "url"), path, firstText(args, "description", "prompt"))
-		if e.Text == "" && len(args) > len("null") {
-			e.Text = oneLine(string(args), messageChars)
+		if e.Text == "" && len(args.Raw) > len("null") {
+			e.Text = plaintext.OneLine(args.Raw, messageChars)
 		}
 	}
 	return e
 }
 
 func toolResult(name string, id value, ok bool, text string) contracts.Event {
-	return contracts.Event{Kind: contracts.EventToolResult, Tool: name, CallID: id.text(), OK: &ok, Text: text}
-}
-
-func firstText(object value, keys ...string) string {
-	for _, key := range keys {
-		if text := object.get(key).text(); text != "" {
-			return text
-		}
-	}
-	return ""
-}
-
-// contentText reads a string, or a list of blocks with text in them.
-func contentText(content value) string {
-	text := content.appendText(nil)
-	for block := range content.items {
-		text = block.get("text").appendText(text)
-	}
-	return string(text)
+	return contracts.Event{Kind: contracts.EventToolResult, Tool: name, CallID: id.Str, OK: &ok, Text: text}
 }
 
 func patchedPaths(patch string) (paths []string) {
 	for line := range strings.Lines(patch) {
-		if head, path, ok := strings.Cut(line, " File: "); ok && strings.HasPrefix(head, "*** ") {
+		head, path, ok := strings.Cut(line, " File: ")
+		if ok && strings.HasPrefix(head, "*** ") {
 			paths = append(paths, strings.TrimSpace(path))
 		}
 	}
@@ -102,5 +87,5 @@ func describe(e contracts.Event) string {
 	case contracts.EventEdit:
 		words = "editing " + strings.Join(e.Paths, ", ")
 	}
-	return oneLine(words, activityChars)
+	return plaintext.OneLine(words, activityChars)
 }

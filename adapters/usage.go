@@ -3,7 +3,6 @@ package adapters
 import (
 	"encoding/json"
 	"math"
-	"slices"
 
 	"delegate/contracts"
 )
@@ -17,9 +16,43 @@ type tally struct {
 	Known, Priced bool
 }
 
-// inclusive makes the tally for a CLI whose input count includes the cache.
-func inclusive(input, read, write, output, reasoning int64) tally {
-	return tally{Fresh: max(input-read-write, 0), Read: read, Write: write, Output: output, Reasoning: reasoning, Known: true}
+// maxCount keeps sums of counts far from overflow.
+const maxCount = 1 << 40
+
+// amount reads a number that cannot be negative.
+func amount(v value) float64 {
+	if v.Num >= 0 && v.Num <= maxCount {
+		return v.Num
+	}
+	return 0
+}
+
+func count(v value) int64 { return int64(amount(v)) }
+
+// usageKeys says where a CLI's usage object has each figure that it reports.
+type usageKeys struct {
+	input, cacheRead, cacheWrite, output, reasoning, cost string
+	// inputHasCache is set where the input count includes both counts of the cache.
+	inputHasCache bool
+}
+
+func (k usageKeys) read(usage value) tally {
+	at := func(path string) value {
+		if path == "" {
+			return value{}
+		}
+		return usage.Get(path)
+	}
+	input, output := at(k.input), at(k.output)
+	t := tally{
+		Fresh: count(input), Read: count(at(k.cacheRead)), Write: count(at(k.cacheWrite)),
+		Output: count(output), Reasoning: count(at(k.reasoning)), Known: isNumber(input) || isNumber(output),
+	}
+	if k.inputHasCache {
+		t.Fresh = max(t.Fresh-t.Read-t.Write, 0)
+	}
+	t.price(at(k.cost))
+	return t
 }
 
 func (t *tally) add(o tally) {
@@ -32,7 +65,7 @@ func (t *tally) add(o tally) {
 	t.Known, t.Priced = t.Known || o.Known, t.Priced || o.Priced
 }
 
-func (t *tally) price(cost value) { t.Cost, t.Priced = cost.amount(), cost.isNumber() }
+func (t *tally) price(cost value) { t.Cost, t.Priced = amount(cost), isNumber(cost) }
 
 func (t tally) total() int64 { return t.Fresh + t.Read + t.Write + t.Output }
 
@@ -102,10 +135,8 @@ const maxRawUsage = 16 << 10
 
 // rawUsage copies a CLI's own figures, unless they would damage a result.
 func rawUsage(v value) json.RawMessage {
-	if len(v) > maxRawUsage || !v.isObject() || !json.Valid(v) {
+	if len(v.Raw) > maxRawUsage || !v.IsObject() || !json.Valid([]byte(v.Raw)) {
 		return nil
 	}
-	return slices.Clone([]byte(v))
+	return json.RawMessage(v.Raw)
 }
-
-const subagentsUncounted = "the tokens leave out subagents, which the CLI does not report"

@@ -1,0 +1,116 @@
+package adapters
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"strings"
+	"unsafe"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/tidwall/gjson"
+
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+)
+
+// A value is part of a record. One that is missing or of another type reads as zero.
+type value = gjson.Result
+
+// record finds the JSON object that a line holds, past a BOM, colour codes and
+// white space, and returns it with its type. Both are zero for any other line.
+// The object is not validated, since most of each line is of no interest.
+//
+// Its strings share the line's memory, since a copy of each line would miss the
+// target in docs/performance.md. Whoever keeps one must clone it.
+func record(line []byte) (event value, kind string) {
+	text := unsafe.String(unsafe.SliceData(line), len(line))
+	if !braced(text) {
+		text = strings.TrimSpace(stripEscapes(strings.TrimPrefix(text, "\ufeff")))
+	}
+	if !braced(text) {
+		return value{}, ""
+	}
+	event = gjson.Parse(text)
+	return event, event.Get("type").Str
+}
+
+func braced(text string) bool { return strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") }
+
+func stripEscapes(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	return ansi.Strip(text)
+}
+
+// whole reports whether a record is valid JSON, and so was not cut or damaged.
+func whole(event value) bool {
+	// gjson is the faster, but puts no bound on its recursion.
+	if len(event.Raw) > 1<<20 {
+		return json.Valid([]byte(event.Raw))
+	}
+	return gjson.Valid(event.Raw)
+}
+
+func isString(v value) bool { return v.Type == gjson.String }
+func isNumber(v value) bool { return v.Type == gjson.Number }
+func isTrue(v value) bool   { return v.Type == gjson.True }
+
+// items yields the elements of an array, and nothing for another value.
+func items(v value) iter.Seq[value] {
+	if !v.IsArray() {
+		v = value{}
+	}
+	return v.Values()
+}
+
+// firstText returns the first string at these paths that is not empty.
+func firstText(object value, paths ...string) string {
+	for _, path := range paths {
+		if text := object.Get(path).Str; text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+// contentText reads a string, or a list of blocks with text in them.
+func contentText(content value) string {
+	texts := []string{content.Str}
+	for block := range items(content) {
+		texts = append(texts, block.Get("text").Str)
+	}
+	return strings.Join(texts, "")
+}
+
+// A piece is a logs.Piece with its text still in the record.
+type piece struct {
+	speaker, part, text value
+	ends                bool
+}
+
+// pieces makes a Harness.Pieces from a reader of one CLI's records.
+func pieces(read func(event value, kind string) piece) logs.Pieces {
+	return func(line []byte) logs.Piece {
+		event, kind := record(bytes.TrimRight(line, "\r\n"))
+		p := read(event, kind)
+		found := logs.Piece{Speaker: strings.Clone(p.speaker.Str), Part: strings.Clone(p.part.Raw), Ends: p.ends}
+		if !isString(p.text) {
+			return found
+		}
+		quoted := []byte(p.text.Raw)
+		// Whatever record took out of the line has moved the text.
+		start := p.text.Index + bytes.IndexByte(line, '{')
+		if !bytes.HasPrefix(line[min(start, len(line)):], quoted) {
+			start = bytes.LastIndex(line, quoted)
+		}
+		if start >= 0 {
+			found.Start, found.End = start+1, start+len(quoted)-1
+		}
+		return found
+	}
+}
+
+// oneLine makes a record's text safe to keep and to print, in at most limit characters.
+func oneLine(text string, limit int) string { return strings.Clone(plaintext.OneLine(text, limit)) }
