@@ -21,7 +21,8 @@ func codexWithoutMCP(r Request) (string, error) {
 	files := absolute(filepath.Join(envDir(r.Env, "CODEX_HOME", ".codex"), "config.toml"), "/etc/codex/config.toml")
 	for dir := r.Cwd; filepath.IsAbs(dir); dir = filepath.Dir(dir) {
 		files = append(files, filepath.Join(dir, ".codex", "config.toml"))
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
+		_, err := os.Lstat(filepath.Join(dir, ".git"))
+		if err == nil || dir == filepath.Dir(dir) {
 			break
 		}
 	}
@@ -31,7 +32,8 @@ func codexWithoutMCP(r Request) (string, error) {
 			Servers map[string]struct{ URL, Command string } `toml:"mcp_servers"`
 		}
 		if err := toml.Unmarshal(bytes.TrimPrefix(smallFile(path), []byte("\ufeff")), &config); err != nil {
-			return "", contracts.Refusef("--sandbox must turn off the MCP servers in %s, which cannot be read (%v); mend that file", path, err)
+			return "", contracts.Refusef("--sandbox must turn off the MCP servers in %s, which cannot be read (%v); "+
+				"mend that file", path, err)
 		}
 		for name, server := range config.Servers {
 			// Codex skips an untrusted project's file, and then rejects an entry

@@ -76,7 +76,8 @@ func launchGemini(r Request) (Launch, error) {
 		}
 		// --policy replaces the user's own policies, which may forbid reads.
 		own := filepath.Join(geminiHome(r.Env), "policies")
-		if _, err := os.Stat(own); err == nil && filepath.IsAbs(own) {
+		_, err := os.Stat(own)
+		if err == nil && filepath.IsAbs(own) {
 			mode = append(mode, "--policy", own)
 			applied += " --policy " + own
 		}
@@ -155,7 +156,8 @@ func (p *geminiParser) Line(line []byte) {
 func (p *geminiParser) problem(event value) {
 	text := event.Get("message").Str
 	switch lower := strings.ToLower(text); {
-	case strings.Contains(lower, "loop detected") || strings.Contains(lower, "session turns") || strings.Contains(lower, "execution stopped"):
+	case strings.Contains(lower, "loop detected") || strings.Contains(lower, "session turns") ||
+		strings.Contains(lower, "execution stopped"):
 		p.Halted, p.Fault = contracts.Abandoned, stopped(text)
 	case event.Get("severity").Str == "warning":
 		p.note(text)

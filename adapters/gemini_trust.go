@@ -28,7 +28,8 @@ func geminiTrustEnv(env []string, dir string) []string {
 			longest = path
 		}
 	}
-	if level := rules[longest]; level != "TRUST_FOLDER" && level != "TRUST_PARENT" {
+	level := rules[longest]
+	if level != "TRUST_FOLDER" && level != "TRUST_PARENT" {
 		return nil
 	}
 	return []string{trustVar + "=true"}

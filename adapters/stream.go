@@ -104,7 +104,8 @@ func (s *stream) telemetry(end End) contracts.Telemetry {
 	}
 	f := s.Fault
 	if s.strayed(end) {
-		text := fmt.Sprintf("the CLI did not resume session %s: it started %s, which knows nothing of the earlier work", end.Resume, s.Session)
+		text := fmt.Sprintf("the CLI did not resume session %s: it started %s, which knows nothing of the earlier work",
+			end.Resume, s.Session)
 		if t.Outcome == contracts.Successful {
 			t.Outcome, f = contracts.Failed, stopped(text)
 		} else if t.Outcome != contracts.Failed {

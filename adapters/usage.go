@@ -128,7 +128,8 @@ func (s *stream) reportShare(t *contracts.Telemetry, session tally, end End, exa
 		return
 	}
 	t.Usage = session.usage(false)
-	t.Notes = append(t.Notes, "the tokens may include earlier runs: the CLI counts over the session, and its count before this run is not known")
+	t.Notes = append(t.Notes, "the tokens may include earlier runs: "+
+		"the CLI counts over the session, and its count before this run is not known")
 }
 
 const maxRawUsage = 16 << 10

@@ -57,13 +57,14 @@ type Result struct {
 	Provenance   Provenance   `json:"status_provenance"`
 	FailureKind  *FailureKind `json:"failure_kind"`
 	// SpendingCap marks a quota that somebody set in order to bound the cost.
-	SpendingCap bool            `json:"spending_cap"`
-	Summary     string          `json:"summary"`
-	SelfReport  *Status         `json:"self_report"`
-	ResultBlock *Block          `json:"result_block"`
-	Warnings    []string        `json:"warnings"`
-	Verify      []Check         `json:"verify"`
-	Output      json.RawMessage `json:"output"`
+	SpendingCap   bool            `json:"spending_cap"`
+	Summary       string          `json:"summary"`
+	SelfReport    *Status         `json:"self_report"`
+	ResultBlock   *Block          `json:"result_block"`
+	UnclearStatus *string         `json:"unclear_status"`
+	Warnings      []string        `json:"warnings"`
+	Verify        []Check         `json:"verify"`
+	Output        json.RawMessage `json:"output"`
 
 	FilesClaimed      *string        `json:"files_claimed"`
 	GitVisibleAfter   []string       `json:"git_visible_after"`
@@ -126,9 +127,9 @@ type Block string
 // The states of a result block.
 const (
 	BlockClear Block = "clear"
-	// BlockHedged takes its success back, breaks off, or has no status that can be read.
+	// BlockHedged breaks off, or has a status that is none of the exact words.
 	BlockHedged Block = "hedged"
-	// BlockLoose says yes in a word that is not ours, such as "done".
+	// BlockLoose is what earlier releases stored for a yes in another word, such as "done".
 	BlockLoose   Block = "loose"
 	BlockMissing Block = "missing"
 )

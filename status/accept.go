@@ -2,19 +2,18 @@ package status
 
 import (
 	"cmp"
-	"strings"
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 )
 
 // Accept is the one answer to whether a run's work is good to take. It returns
-// nil for yes. It decides from typed fields, and reads prose only to quote it.
+// nil for yes. It reads only typed fields.
 func Accept(r *contracts.Result) *contracts.Shortfall {
 	no := func(code, reason string) *contracts.Shortfall {
 		return &contracts.Shortfall{Code: code, Reason: reason}
 	}
-	readOnly, block := r.PermissionRequested == contracts.Sandbox, contracts.Value(r.ResultBlock)
+	readOnly := r.PermissionRequested == contracts.Sandbox
 	switch {
 	case r.Status != contracts.Successful:
 		return no(string(r.Provenance.Primary), "it ended as "+string(r.Status))
@@ -28,21 +27,35 @@ func Accept(r *contracts.Result) *contracts.Shortfall {
 		return no(contracts.Unmeasured, "git could not measure all that it changed in its space")
 	case len(r.SharedGitChanges) > 0:
 		first := r.SharedGitChanges[0]
-		return no("shared_git_changed", "it "+first.What+", which its space shares with your checkout; get that back with `"+first.Restore+"`")
-	case r.Envelope == "raw" || block == "" || block == contracts.BlockClear:
-	case block == contracts.BlockHedged || len(r.Verify) == 0 && r.Artifacts.Output == nil:
+		return no("shared_git_changed",
+			"it "+first.What+", which its space shares with your checkout; get that back with `"+first.Restore+"`")
+	case !reportSuffices(r):
 		return no("no_clear_report", "the agent left "+MissingReport(r))
 	}
 	return nil
 }
 
+func reportSuffices(r *contracts.Result) bool {
+	if r.Envelope == "raw" {
+		// No block was asked for, but an unknown status may be a report of failure.
+		return r.UnclearStatus == nil
+	}
+	switch contracts.Value(r.ResultBlock) {
+	case "", contracts.BlockClear:
+		return true
+	case contracts.BlockHedged:
+		return false
+	}
+	return len(r.Verify) > 0 || r.Artifacts.Output != nil
+}
+
 // MissingReport says what stands in place of a clear result block, or is empty.
 func MissingReport(r *contracts.Result) string {
-	if block := contracts.Value(r.ResultBlock); block == "" || block == contracts.BlockClear {
+	switch {
+	case r.ResultBlock == nil || *r.ResultBlock == contracts.BlockClear:
 		return ""
-	}
-	if remark, ok := strings.CutPrefix(evidenceLine(r, remarkEvidence), remarkEvidence); ok {
-		return "a result block with no clear status: " + plaintext.OneLine(remark, 300)
+	case r.UnclearStatus != nil:
+		return "a result block with no clear status: " + plaintext.OneLine(*r.UnclearStatus, 300)
 	}
 	return "no readable result block, so its answer may have been cut off"
 }

@@ -6,15 +6,20 @@ import (
 	"strings"
 
 	"delegate/adapters/envelope"
-	"delegate/journal/disk"
 )
 
+// place is where an agent worked. Neither root nor cwd has a link in it.
+type place struct {
+	root, cwd string
+	realPath  func(string) string
+}
+
 // mismatch reports whether a claim of changed files differs from the measured
-// paths, which are sorted and relative to root.
-func mismatch(claim string, measured []string, root, cwd string) bool {
+// paths, which are sorted and relative to the root.
+func mismatch(claim string, measured []string, at place) bool {
 	claimed := map[string]bool{}
 	for _, name := range envelope.SplitFiles(claim, measured) {
-		matches := covered(name, measured, root, cwd)
+		matches := covered(name, measured, at)
 		if len(matches) == 0 {
 			return true
 		}
@@ -27,8 +32,8 @@ func mismatch(claim string, measured []string, root, cwd string) bool {
 
 // covered returns the measured paths that one claimed name stands for: the
 // file, or the files in the folder.
-func covered(name string, measured []string, root, cwd string) []string {
-	for _, path := range spellings(name, root, cwd) {
+func covered(name string, measured []string, at place) []string {
+	for _, path := range at.spellings(name) {
 		if _, found := slices.BinarySearch(measured, path); found {
 			return []string{path}
 		}
@@ -44,17 +49,15 @@ func covered(name string, measured []string, root, cwd string) []string {
 	return nil
 }
 
-// spellings returns what a name could mean, relative to root. The working
-// directory may have been reached through a link, and root never is.
-func spellings(name, root, cwd string) []string {
-	realCwd := disk.RealPath(cwd)
-	candidates := []string{filepath.Join(realCwd, name), filepath.Join(root, name)}
+// spellings returns what a name could mean, relative to the root.
+func (at place) spellings(name string) []string {
+	candidates := []string{filepath.Join(at.cwd, name), filepath.Join(at.root, name)}
 	if filepath.IsAbs(name) {
-		candidates = []string{name, filepath.Join(disk.RealPath(filepath.Dir(name)), filepath.Base(name))}
+		candidates = []string{name, filepath.Join(at.realPath(filepath.Dir(name)), filepath.Base(name))}
 	}
 	var paths []string
 	for _, candidate := range candidates {
-		if path, err := filepath.Rel(root, candidate); err == nil {
+		if path, err := filepath.Rel(at.root, candidate); err == nil {
 			paths = append(paths, filepath.ToSlash(path))
 		}
 	}

@@ -3,17 +3,13 @@ package status
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 )
 
-const (
-	remarkEvidence = "self_report remark: "
-	repositoryLost = "the repository could be read before the run, and not after it"
-)
+const repositoryLost = "the repository could be read before the run, and not after it"
 
 // evidence lists every observation that was true, whichever rule won.
 func evidence(f *Facts) []string {
@@ -27,8 +23,9 @@ func evidence(f *Facts) []string {
 		add(e != nil, "%s: %s", contracts.Value(e).Primary, contracts.Value(e).Detail)
 	}
 	// A run that we stopped before its launch lacks the same steps as a lost one.
-	if v := supervisorLost(f); v != nil && (f.Launched() && !f.witnessed() || !f.Interrupted()) {
-		add(true, "supervisor_lost: %s", v.Reason)
+	lost := supervisorLost(f)
+	if lost != nil && (f.Launched() && !f.witnessed() || !f.Interrupted()) {
+		add(true, "supervisor_lost: %s", lost.Reason)
 	}
 	add(contracts.Value(f.Space).Detail != "", "space: %s", contracts.Value(f.Space).Detail)
 	add(f.SetupFailed != nil, "setup_failed: %s", contracts.Value(f.SetupFailed).Detail)
@@ -56,21 +53,18 @@ func streamEvidence(f *Facts, add observe) {
 	out, exit := f.output(), f.exit()
 	t := out.Telemetry
 	if f.harness().HasEvents {
-		add(t.Outcome == "", "telemetry: incomplete (no terminal event)")
+		add(t.Outcome == "", "telemetry: the CLI never said that it had finished")
 		add(t.Outcome == contracts.Successful, "harness telemetry: successful")
 		add(streamSaysNo(f) != nil, "harness telemetry: %s (%s)", t.Outcome, plaintext.OneLine(t.Message, 200))
 	}
-	code := "null"
-	if exit.Code != nil {
-		code = strconv.Itoa(*exit.Code)
-	}
-	add(true, "exit_code: %s", code)
+	add(exit.Code == nil, "exit_code: null")
+	add(exit.Code != nil, "exit_code: %d", contracts.Value(exit.Code))
 	add(f.Exited != nil, "signal: %s", cmp.Or(exit.Signal, "none"))
 	add(out.Unreadable != "", "parse_error: %s", out.Unreadable)
 	add(out.Report == nil && !f.Meta.Taskless(), "self_report: absent")
 	if out.Report != nil {
 		add(true, "self_report: %s", cmp.Or(string(out.Report.Status), "unreadable"))
-		add(out.Report.Status == "" && out.Report.Remark != "", "%s%s", remarkEvidence, out.Report.Remark)
+		add(out.Report.Status == "" && out.Report.Remark != "", "self_report remark: %s", out.Report.Remark)
 	}
 	add(len(out.Typed) > 0, "output: valid")
 	add(outputInvalid(f) != nil, "output: invalid (%s)", out.TypedError)
@@ -92,8 +86,9 @@ func gitEvidence(f *Facts, add observe) {
 		allowed = " (allowed)"
 	}
 	add(contracts.Value(changes.HeadChanged), "git: HEAD moved%s", allowed)
-	add(contracts.Value(changes.IndexChanged), "git: the staged set changed%s", allowed)
-	add(contracts.Value(f.After).Late && changes.Paths != nil, "git: the closing snapshot was taken late, so it may hold edits that are not this run's")
+	add(contracts.Value(changes.IndexChanged), "git: what is staged changed%s", allowed)
+	add(contracts.Value(f.After).Late && changes.Paths != nil,
+		"git: the tree was measured late, so it may hold edits that are not this run's")
 	add(changes.Lost, "git: %s", repositoryLost)
 	add(changes.OpenMerge != "", "git: it left %s", changes.OpenMerge)
 	for _, c := range changes.Shared {

@@ -29,15 +29,15 @@ func State(f *Facts, s Signs) (state contracts.State, why string) {
 	case s.Published:
 		return contracts.Done, ""
 	case s.Supervisor && silence > StalledAfter:
-		return contracts.Stalled, fmt.Sprintf("its supervisor (pid %d) is alive but has sent no heartbeat for %.0f s; wait, or stop it with `delegate cancel %s`",
-			f.Meta.SupervisorPID, silence.Seconds(), id)
+		return contracts.Stalled, fmt.Sprintf("its supervisor (pid %d) is alive but has sent no heartbeat for %.0f s; "+
+			"wait, or stop it with `delegate cancel %s`", f.Meta.SupervisorPID, silence.Seconds(), id)
 	case s.Supervisor && f.Child != nil:
 		return contracts.Running, ""
 	case s.Supervisor || s.Starter:
 		return contracts.Starting, ""
 	case s.CLI:
-		return contracts.Adrift, fmt.Sprintf("its supervisor is gone but the CLI (pid %d) is still working; wait for it with `delegate wait %[2]s`, or stop it with `delegate cancel %[2]s`",
-			contracts.Value(f.Child).PID, id)
+		return contracts.Adrift, fmt.Sprintf("its supervisor is gone but the CLI (pid %d) is still working; "+
+			"wait for it with `delegate wait %[2]s`, or stop it with `delegate cancel %[2]s`", contracts.Value(f.Child).PID, id)
 	}
 	return contracts.Lost, fmt.Sprintf("its supervisor and its CLI are both gone; `delegate collect %s` works out the result", id)
 }

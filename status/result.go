@@ -14,10 +14,12 @@ import (
 )
 
 // Result turns a finished run's facts into its result. It is the only function
-// that does, so a recovered run is judged exactly as any other.
-func Result(f *Facts, folder journal.Folder, ended contracts.Time) contracts.Result {
-	m, h, out, verdict := f.Meta, f.harness(), f.output(), Decide(f)
-	t := out.Telemetry
+// that does, so a recovered run is judged exactly as any other. realPath follows
+// the links in a folder's path, to compare the files claimed with those measured.
+func Result(f *Facts, folder journal.Folder, ended contracts.Time, realPath func(string) string) contracts.Result {
+	m, h, out := f.Meta, f.harness(), f.output()
+	t, report := out.Telemetry, contracts.Value(out.Report)
+	verdict := Decide(f)
 	r := contracts.Result{
 		Schema: contracts.ResultSchema, RunID: m.RunID, ParentRunID: m.ParentRunID, CallerRunID: m.CallerRunID,
 		Depth: contracts.OrNull(m.Depth), FlowID: m.FlowID, TaskID: m.TaskID,
@@ -26,8 +28,8 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time) contracts.Res
 		Status: verdict.Status, StatusReason: verdict.Reason,
 		Provenance:  contracts.Provenance{Primary: verdict.Primary, Evidence: evidence(f)},
 		FailureKind: failureKind(f, verdict), SpendingCap: t.SpendingCap,
-		Summary:     cmp.Or(contracts.Value(out.Report).Summary, out.Summary, envelope.Summary("")),
-		SelfReport:  contracts.OrNull(contracts.Value(out.Report).Status),
+		Summary:     cmp.Or(report.Summary, out.Summary, envelope.Summary("")),
+		SelfReport:  contracts.OrNull(report.Status),
 		ResultBlock: resultBlock(f), Verify: list(f.Checks), Output: out.Typed,
 
 		ConcurrentRuns: list(slices.Sorted(slices.Values(f.Overlaps))), SparedRuns: list(f.sweep().Spared),
@@ -43,7 +45,8 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time) contracts.Res
 
 		ExitCode: f.exit().Code, Signal: contracts.OrNull(f.exit().Signal),
 
-		Task: m.Task, Cwd: m.Cwd, Model: cmp.Or(contracts.OrNull(t.Model), m.Model), Space: cmp.Or(contracts.Value(f.Space).Space, m.Space), Checkout: contracts.OrNull(m.Checkout),
+		Task: m.Task, Cwd: m.Cwd, Model: cmp.Or(contracts.OrNull(t.Model), m.Model),
+		Space: cmp.Or(contracts.Value(f.Space).Space, m.Space), Checkout: contracts.OrNull(m.Checkout),
 		StartedAt: m.StartedAt, EndedAt: ended,
 		Artifacts: contracts.Artifacts{
 			Dir: string(folder), Stdout: folder.Path(journal.StdoutLog), Stderr: folder.Path(journal.StderrLog),
@@ -51,12 +54,16 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time) contracts.Res
 		},
 	}
 	r.Tokens.Fidelity = cmp.Or(r.Tokens.Fidelity, contracts.Unavailable)
+	if report.Status == "" {
+		r.UnclearStatus = contracts.OrNull(report.Remark)
+	}
 	if m.Format == "" {
 		// The Node driver did not look for these.
 		r.ConcurrentRuns, r.SparedRuns = nil, nil
 	}
 	if f.Launched() {
-		r.Launched, r.PermissionModeApplied = m.Launched, contracts.OrNull(cmp.Or(f.Child.Permission, m.PermissionMode))
+		r.Launched = m.Launched
+		r.PermissionModeApplied = contracts.OrNull(cmp.Or(f.Child.Permission, m.PermissionMode))
 		if f.Child.Argv != nil {
 			r.Launched = &contracts.Launched{Argv: f.Child.Argv, Env: contracts.Value(m.Launched).Env}
 		}
@@ -71,7 +78,7 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time) contracts.Res
 	if len(out.Typed) > 0 {
 		r.Artifacts.Output = new(folder.Path(journal.OutputFile))
 	}
-	addGit(&r, f)
+	addGit(&r, f, realPath)
 	r.ContainmentEvidence = containment(f, &r)
 	return r
 }
@@ -112,7 +119,7 @@ func failureKind(f *Facts, v Verdict) *contracts.FailureKind {
 	return nil
 }
 
-func addGit(r *contracts.Result, f *Facts) {
+func addGit(r *contracts.Result, f *Facts, realPath func(string) string) {
 	baseline, changes := contracts.Value(f.Baseline), f.changes()
 	r.RepoRoot, r.RepoID = contracts.OrNull(baseline.Root), contracts.OrNull(baseline.RepoID)
 	r.GitVisibleAfter, r.DirtyPathsChanged = changes.Visible, changes.Paths
@@ -120,12 +127,13 @@ func addGit(r *contracts.Result, f *Facts) {
 	r.RepositoryLost, r.SharedGitChanges = changes.Lost, list(changes.Shared)
 	r.BroughtAlong, r.LeftInSpace, r.Warnings = list(changes.Brought), list(changes.Left), list(changes.Warnings)
 	if len(changes.Left) > 0 {
-		r.Warnings = append(slices.Clone(r.Warnings), "git ignores "+plaintext.Some(changes.Left)+", so what was written there stays in the space and is in no patch")
+		r.Warnings = append(slices.Clone(r.Warnings),
+			"git ignores "+plaintext.Some(changes.Left)+", so what was written there stays in the space and is in no patch")
 	}
 	if claim := contracts.Value(f.output().Report).Files; claim != nil {
 		r.FilesClaimed = contracts.OrNull(*claim)
 		if changes.Complete {
-			r.FilesMismatch = new(mismatch(*claim, changes.Paths, baseline.Root, f.Meta.Cwd))
+			r.FilesMismatch = new(mismatch(*claim, changes.Paths, place{baseline.Root, realPath(f.Meta.Cwd), realPath}))
 		}
 	}
 	if r.PermissionRequested != contracts.Sandbox {
@@ -154,18 +162,18 @@ func containment(f *Facts, r *contracts.Result) string {
 	case r.ReadOnlyViolation == nil:
 		said = "unknown: git could not measure the whole tree, so a write cannot be ruled out"
 	case *r.ReadOnlyViolation:
-		said = fmt.Sprintf("violation signal: %d path(s) changed", len(r.DirtyPathsChanged))
+		said = fmt.Sprintf("the run was read-only, yet %d path(s) changed", len(r.DirtyPathsChanged))
 		if contracts.Value(r.HeadChanged) || contracts.Value(r.IndexChanged) {
 			said += " and HEAD or the staged set moved"
 		}
-		said += " during the run; git cannot tell who wrote"
+		said += "; git cannot tell who wrote"
 	default:
 		said = "git saw no change; it cannot see ignored files, a write that was undone, or one outside the repository"
 	}
 	if f.Child.Detail != "" {
 		return f.Child.Detail + "; " + said
 	}
-	if r.PermissionRequested == contracts.Sandbox && !f.harness().HasReadOnlyMode {
+	if !f.harness().HasReadOnlyMode {
 		return "nothing stopped the command from writing; " + said
 	}
 	return said
@@ -182,24 +190,13 @@ func resultBlock(f *Facts) *contracts.Block {
 	case report.Status != "":
 		return new(contracts.BlockClear)
 	}
-	return new(unreadBlock(report.Remark))
-}
-
-// unreadBlock sorts a block whose status is none of ours by what stands in its place.
-func unreadBlock(remark string) contracts.Block {
-	if slices.Contains([]string{"done", "complete", "completed", "finished", "ok", "passed"}, strings.ToLower(strings.Trim(remark, " .!*_`✅"))) {
-		return contracts.BlockLoose
-	}
-	return contracts.BlockHedged
+	return new(contracts.BlockHedged)
 }
 
 // AnswerCut says how much of a long answer was kept, or is empty.
-func AnswerCut(r *contracts.Result) string { return evidenceLine(r, adapters.AnswerCut) }
-
-// evidenceLine returns the first observation that begins so, or "".
-func evidenceLine(r *contracts.Result, prefix string) string {
+func AnswerCut(r *contracts.Result) string {
 	for _, seen := range r.Provenance.Evidence {
-		if strings.HasPrefix(seen, prefix) {
+		if strings.HasPrefix(seen, adapters.AnswerCut) {
 			return seen
 		}
 	}
@@ -208,10 +205,10 @@ func evidenceLine(r *contracts.Result, prefix string) string {
 
 // Conclude returns the entry that ends a run's journal, and the run's result. If a
 // publisher has died after journalling that entry, its time stands.
-func Conclude(f *Facts, folder journal.Folder, now contracts.Time) (contracts.Entry, contracts.Result) {
+func Conclude(f *Facts, folder journal.Folder, now contracts.Time, realPath func(string) string) (contracts.Entry, contracts.Result) {
 	if f.Terminal != nil {
 		now = f.Terminal.T
 	}
 	verdict := Decide(f)
-	return contracts.Entry{T: now, Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary}, Result(f, folder, now)
+	return contracts.Entry{T: now, Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary}, Result(f, folder, now, realPath)
 }

@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -71,12 +72,7 @@ func when(holds bool, status contracts.Status, reason ...string) *Verdict {
 	if !holds {
 		return nil
 	}
-	var parts []string
-	for _, part := range reason {
-		if part != "" {
-			parts = append(parts, part)
-		}
-	}
+	parts := slices.DeleteFunc(reason, func(part string) bool { return part == "" })
 	return &Verdict{Status: status, Reason: strings.Join(parts, ": ")}
 }
 
@@ -100,7 +96,7 @@ func supervisorLost(f *Facts) *Verdict {
 	case f.Exited == nil:
 		missing = "it had recorded the CLI's exit"
 	case !f.witnessed():
-		missing = "it had taken the closing snapshot"
+		missing = "it had measured what changed"
 	case f.ChecksDue() || f.Checking:
 		missing = "every check had finished"
 	}
@@ -132,7 +128,7 @@ func unreadable(f *Facts) *Verdict {
 
 func noTerminalEvent(f *Facts) *Verdict {
 	t := f.output().Telemetry
-	reason := "the stream ended with no terminal event, so the work may be unfinished"
+	reason := f.name() + " never said that it had finished, so the work may be unfinished"
 	if t.Events == 0 {
 		reason = fmt.Sprintf("nothing in the output of %s was recognised (installed: %s; tested: %s), so its format may have changed",
 			f.name(), cmp.Or(f.Version, "unknown"), f.harness().Tested)
@@ -144,21 +140,25 @@ func (f *Facts) harness() *adapters.Harness { return adapters.Named(f.Meta.Harne
 
 func streamSaysNo(f *Facts) *Verdict {
 	t := f.output().Telemetry
-	return when(t.Outcome != "" && t.Outcome != contracts.Successful, t.Outcome, cmp.Or(t.Message, f.name()+" reported that it did not finish"))
+	return when(t.Outcome != "" && t.Outcome != contracts.Successful, t.Outcome,
+		cmp.Or(t.Message, f.name()+" reported that it did not finish"))
 }
 
 func agentSaysNo(f *Facts) *Verdict {
 	report := contracts.Value(f.output().Report)
 	if report.Status == contracts.Failed || report.Status == contracts.Abandoned {
-		return when(true, report.Status, "the agent reported "+string(report.Status), plaintext.OneLine(cmp.Or(report.Remark, report.Summary), 500))
+		return when(true, report.Status, "the agent reported "+string(report.Status),
+			plaintext.OneLine(cmp.Or(report.Remark, report.Summary), 500))
 	}
 	typed := f.output().Typed
 	said := cmp.Or(gjson.GetBytes(typed, "error").Str, gjson.GetBytes(typed, "summary").Str)
-	return when(gjson.GetBytes(typed, "passed").Type == gjson.False, contracts.Failed, `the output says "passed": false`, plaintext.OneLine(said, 500))
+	return when(gjson.GetBytes(typed, "passed").Type == gjson.False, contracts.Failed,
+		`the output says "passed": false`, plaintext.OneLine(said, 500))
 }
 
 func outputInvalid(f *Facts) *Verdict {
-	return when(len(f.Meta.OutputSchema) > 0 && len(f.output().Typed) == 0, contracts.Failed, "no valid typed output", f.output().TypedError)
+	return when(len(f.Meta.OutputSchema) > 0 && len(f.output().Typed) == 0, contracts.Failed,
+		"no valid typed output", f.output().TypedError)
 }
 
 func headMoved(f *Facts) *Verdict {
@@ -168,7 +168,7 @@ func headMoved(f *Facts) *Verdict {
 
 func indexMoved(f *Facts) *Verdict {
 	return when(contracts.Value(f.changes().IndexChanged) && !f.Meta.AllowCommit, contracts.Failed,
-		"the staged set changed without --allow-commit; nothing was undone")
+		"what is staged in git changed without --allow-commit; nothing was undone")
 }
 
 func mergeOpen(f *Facts) *Verdict {
@@ -179,7 +179,8 @@ func mergeOpen(f *Facts) *Verdict {
 func checkFailed(f *Facts) *Verdict {
 	for _, check := range f.Checks {
 		if check.Failure != nil {
-			return when(true, contracts.Failed, f.Round, fmt.Sprintf("check `%s` %s", plaintext.OneLine(check.Command, 200), *check.Failure))
+			return when(true, contracts.Failed, f.Round,
+				fmt.Sprintf("check `%s` %s", plaintext.OneLine(check.Command, 200), *check.Failure))
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package status
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -212,7 +213,7 @@ func TestEvidenceListsWhatLostToo(t *testing.T) {
 	got := strings.Join(evidence(s.facts()), "\n")
 	for _, want := range []string{
 		"timeout: stopped", "exit_code: 1", "harness telemetry: failed", "self_report: successful", "output: invalid (not JSON)",
-		"HEAD moved", "the staged set changed", "`first` passed", "check 2 of 2 was not run",
+		"HEAD moved", "what is staged changed", "`first` passed", "check 2 of 2 was not run",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
@@ -238,7 +239,7 @@ func TestReadOnlyIsConfirmedOnlyByAFullMeasurement(t *testing.T) {
 	} {
 		f := story{harness: "claude", launch: c.launch, exit: "0", stream: "successful", block: "successful", git: c.git, allowCommit: true}.facts()
 		f.Meta.Permission = contracts.Sandbox
-		r := Result(f, "/runs/id", contracts.Now())
+		r := Result(f, "/runs/id", contracts.Now(), filepath.Clean)
 		if got, _ := json.Marshal(r.ReadOnlyViolation); string(got) != c.want || (Accept(&r) == nil) != (c.want == "false") {
 			t.Errorf("%+v: violation %s, shortfall %v", c, got, Accept(&r))
 		}

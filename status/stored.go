@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -22,23 +25,27 @@ type Stored struct {
 
 // Decode reads the contents of a folder's result.json, of this release or any earlier one.
 func Decode(folder journal.Folder, data []byte) (*Stored, error) {
-	path := folder.Path(journal.ResultFile)
+	damaged := func(how string) error {
+		path := folder.Path(journal.ResultFile)
+		return fmt.Errorf("%s is damaged: %s; move it away and collect again to rebuild it from the journal", path, how)
+	}
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	stored := gjson.ParseBytes(data)
 	if !json.Valid(data) || !stored.IsObject() {
-		return nil, fmt.Errorf("%s is damaged: it is not a JSON object; move it away and collect again to rebuild it from the journal", path)
+		return nil, damaged("it is not a JSON object")
 	}
 	var overrides fields
-	if schema := stored.Get("schema"); !schema.Exists() {
+	switch schema := stored.Get("schema"); {
+	case !schema.Exists():
 		overrides = fromV1(stored, folder)
-	} else if schema.Str != contracts.ResultSchema {
-		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s has the schema %s, which this build does not know; upgrade delegate", folder.ID(), plaintext.OneLine(schema.Raw, 80))
-	}
-	if overrides == nil && !stored.Get("result_block").Exists() {
+	case schema.Str != contracts.ResultSchema:
+		return nil, contracts.Errorf[contracts.NewerFormat]("the result of %s has the schema %s, which this build does not know; "+
+			"upgrade delegate", folder.ID(), plaintext.OneLine(schema.Raw, 80))
+	case !stored.Get("unclear_status").Exists():
 		overrides = fromEvidence(stored)
 	}
 	if stored.Get("status").Str == "" {
-		return nil, fmt.Errorf("%s is damaged: it has no status; move it away and collect again to rebuild it from the journal", path)
+		return nil, damaged("it has no status")
 	}
 	whole, err := complete(data, overrides)
 	if err != nil {
@@ -47,10 +54,9 @@ func Decode(folder journal.Folder, data []byte) (*Stored, error) {
 	s := &Stored{JSON: whole}
 	// An older result may give a field another type or form; the rest is still good.
 	if json.Unmarshal(s.JSON, &s.Result) != nil {
-		gjson.ParseBytes(s.JSON).ForEach(func(key, value gjson.Result) bool {
+		for key, value := range gjson.ParseBytes(s.JSON).All() {
 			_ = json.Unmarshal([]byte("{"+key.Raw+":"+value.Raw+"}"), &s.Result)
-			return true
-		})
+		}
 	}
 	return s, nil
 }
@@ -67,7 +73,8 @@ func fromV1(stored gjson.Result, folder journal.Folder) fields {
 		names = append(names, name.String())
 	}
 	claimed := "null"
-	if text := strings.Join(names, ", "); text != "" && !strings.EqualFold(text, "none") {
+	text := strings.Join(names, ", ")
+	if text != "" && !strings.EqualFold(text, "none") {
 		claimed = plaintext.JSONString(text)
 	}
 	return fields{
@@ -82,30 +89,51 @@ func fromV1(stored gjson.Result, folder journal.Folder) fields {
 // fromEvidence gives typed fields to an older result, which has those facts only
 // as lines of evidence. These words are part of its format, and never change.
 func fromEvidence(stored gjson.Result) fields {
-	found := fields{"repository_lost": "false"}
-	for _, line := range stored.Get("status_provenance.evidence").Array() {
-		switch topic, said, _ := strings.Cut(line.Str, ": "); {
+	var block contracts.Block
+	found, lost := fields{}, false
+	for line := range stored.Get("status_provenance.evidence").Values() {
+		topic, said, _ := strings.Cut(line.Str, ": ")
+		switch {
+		case line.Str == "self_report: absent":
+			block = contracts.BlockMissing
+		case line.Str == "self_report: unreadable":
+			block = contracts.BlockHedged
 		case topic == "self_report":
-			block := map[string]contracts.Block{"absent": contracts.BlockMissing, "unreadable": contracts.BlockHedged}[said]
-			found["result_block"] = plaintext.JSONString(string(cmp.Or(block, contracts.BlockClear)))
+			block = contracts.BlockClear
 		case topic == "self_report remark":
-			found["result_block"] = plaintext.JSONString(string(unreadBlock(said)))
+			block = contracts.BlockHedged
+			if slices.Contains(looseWords, strings.ToLower(strings.Trim(said, " .!*_`✅"))) {
+				block = contracts.BlockLoose
+			}
+			// An unclear status was not held against a raw run.
+			if stored.Get("envelope").Str != "raw" {
+				found["unclear_status"] = plaintext.JSONString(said)
+			}
 		case line.Str == "git: the repository could be read before the run, and not after it":
-			found["repository_lost"] = "true"
+			lost = true
+		}
+	}
+	if !stored.Get("result_block").Exists() {
+		found["repository_lost"] = strconv.FormatBool(lost)
+		if block != "" {
+			found["result_block"] = plaintext.JSONString(string(block))
 		}
 	}
 	return found
 }
+
+// looseWords are the statuses that earlier releases accepted when the checks passed.
+var looseWords = []string{"done", "complete", "completed", "finished", "ok", "passed"}
 
 // complete gives a result every field of today's, null where it has none, and
 // keeps those that it has beyond them. A whole one is returned as it is.
 func complete(data []byte, overrides fields) ([]byte, error) {
 	values := fields{}
 	var storedKeys []string
-	gjson.ParseBytes(data).ForEach(func(key, value gjson.Result) bool {
-		values[key.Str], storedKeys = value.Raw, append(storedKeys, key.Str)
-		return true
-	})
+	for key, value := range gjson.ParseBytes(data).All() {
+		values[key.Str] = value.Raw
+		storedKeys = append(storedKeys, key.Str)
+	}
 	keys, whole := contracts.Keys[contracts.Result](), overrides == nil
 	for _, key := range keys {
 		if values[key] == "" && key != "legacy" {
@@ -115,9 +143,7 @@ func complete(data []byte, overrides fields) ([]byte, error) {
 	if whole {
 		return data, nil
 	}
-	for key, value := range overrides {
-		values[key] = value
-	}
+	maps.Copy(values, overrides)
 	var members []string
 	for _, key := range append(keys, storedKeys...) {
 		if values[key] != "" {

@@ -38,7 +38,8 @@ func Summarize(object []byte, maxChars, maxItems int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cut = strings.TrimSuffix(cut, "}"); cut != "{" {
+	cut = strings.TrimSuffix(cut, "}")
+	if cut != "{" {
 		cut += ","
 	}
 	return journal.Encode(json.RawMessage(cut + `"projection":` + string(projection) + "}"))
@@ -69,10 +70,9 @@ func (p *projector) project(v gjson.Result, path string) string {
 		}
 		return "[" + strings.Join(members, ",") + "]"
 	case v.IsObject():
-		v.ForEach(func(key, value gjson.Result) bool {
+		for key, value := range v.All() {
 			members = append(members, key.Raw+":"+p.member(key.Str, value, strings.TrimPrefix(path+"."+key.Str, ".")))
-			return true
-		})
+		}
 		return "{" + strings.Join(members, ",") + "}"
 	}
 	return v.Raw

@@ -41,8 +41,7 @@ func readReport(t markedText) *contracts.SelfReport {
 		key, value := readField(line)
 		switch {
 		case key == "status":
-			// Within a summary, "status: 404" is part of the story.
-			if s, _ := readStatus(value); s != "" || len(statuses) == 0 || current != &summary {
+			if len(statuses) == 0 || current != &summary || restatesStatus(line, value) {
 				statuses, current = append(statuses, value), &statuses
 				continue
 			}
@@ -56,7 +55,8 @@ func readReport(t markedText) *contracts.SelfReport {
 				summary = append(summary, "")
 			}
 		case current == &statuses:
-			if last := &statuses[len(statuses)-1]; len(*last) < 4*maxRemark {
+			last := &statuses[len(statuses)-1]
+			if len(*last) < 4*maxRemark {
 				*last += " " + line
 			}
 		case current != nil:
@@ -72,7 +72,8 @@ func readReport(t markedText) *contracts.SelfReport {
 	}
 	for i, text := range statuses {
 		// Of several status lines, success must be the word of all.
-		if status, remark := readStatus(text); i == 0 || r.Status == contracts.Successful || status == contracts.Failed {
+		status, remark := readStatus(text)
+		if i == 0 || r.Status == contracts.Successful || status == contracts.Failed {
 			r.Status, r.Remark = status, plaintext.OneLine(remark, maxRemark)
 		}
 	}
@@ -107,7 +108,8 @@ func readField(line string) (key, value string) {
 	if i < 0 {
 		return "", ""
 	}
-	switch key = strings.ToLower(lettersOf(line[:i])); key {
+	key = strings.ToLower(lettersOf(line[:i]))
+	switch key {
 	case "status", "summary":
 	case "fileschanged", "changedfiles":
 		key = "files"
@@ -120,7 +122,8 @@ func readField(line string) (key, value string) {
 	}
 	// Emphasis that closes after the colon is followed by a space; a path's own
 	// underscores are not.
-	if rest := strings.TrimLeft(value, "*_`"); rest == "" || rest[0] == ' ' {
+	rest := strings.TrimLeft(value, "*_`")
+	if rest == "" || rest[0] == ' ' {
 		value = rest
 	}
 	return key, strings.TrimSpace(value)

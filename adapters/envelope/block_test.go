@@ -33,7 +33,8 @@ func TestEnvelope(t *testing.T) {
 		b := fullBrief()
 		c.change(&b)
 		got := Wrap(b)
-		for _, want := range []string{c.has, b.Task, b.Cwd, b.Deliverable, "- No new deps, please\n- two\n  lines", "- make test", b.OutputSchema, "stash, refs and config"} {
+		for _, want := range []string{c.has, b.Task, b.Cwd, b.Deliverable, "- No new deps, please\n- two\n  lines", "- make test", b.OutputSchema, "stash, refs and config",
+			"exactly one of three words", statusTemplate} {
 			if !strings.Contains(got, want) {
 				t.Errorf("%s: lacks %q", name, want)
 			}
@@ -105,14 +106,15 @@ func TestReadBlock(t *testing.T) {
 
 func TestOnlyAClearSuccessIsSuccessful(t *testing.T) {
 	for want, texts := range map[contracts.Status][]string{
-		contracts.Successful: {"SUCCESSFUL", "success.", "✅ **successful**", "successful (12 passed, 0 failed)", `"successful",`,
-			"successful (fixed the failing test)", "successful — no tests fail", "successful: resolved 3 test failures"},
-		contracts.Failed: {"unsuccessful", "not successful", "Failed - not successful", "failure", "❌", "Tests failed",
-			"**not** successful", "NOT_SUCCESSFUL", "not-successful"},
-		contracts.Abandoned: {"abandoned: no access", "partially successful", "Incomplete", "could not complete",
-			"not completed", "cannot proceed", "timed out", "Cancelled", "I was unable to fix it", "couldn’t finish", "needs input", "in_progress",
-			"timed_out", "*not* completed"},
-		"": {"", "not failed", "done (skipped one slow test)", "successful - I was unable to fix it", "successful (could not run it)",
+		contracts.Successful: {"SUCCESSFUL", "success.", "✅ **successful**", `"successful",`, "`Succeeded`"},
+		contracts.Failed:     {"Failed - not successful", "failure", "**failed** (tests red)"},
+		contracts.Abandoned:  {"abandoned: no access"},
+		"": {"", "done", "ok", "not failed", "done (skipped one slow test)", "successful - I was unable to fix it", "successful (could not run it)",
+			"successful (12 passed, 0 failed)", "successful (fixed the failing test)", "successful — no tests fail", "successful: resolved 3 test failures",
+			"unsuccessful", "not successful", "❌", "❌ successful", "Tests failed", "**not** successful", "NOT_SUCCESSFUL", "not-successful",
+			"partially successful", "Incomplete", "could not complete", "not completed", "cannot proceed", "timed out", "Cancelled",
+			"I was unable to fix it", "couldn’t finish", "needs input", "in_progress", "timed_out", "*not* completed",
+			"~~successful~~", "successful\nbut one test fails", "successful\nsummary: s\nstatus: could not complete",
 			"successful (fixed 2 of 5 failing tests)", "successful (fixed the failing test, 1 fails)",
 			"successful (have not fixed the failing test)", "successful?", "successful | failed", "successful/failed", "successful or not",
 			"successful (but tests fail)", "~~successful~~ failed", "successful-ish", "successfully failed", "success: false", "successful (2 failing)"},

@@ -59,7 +59,8 @@ func Wrap(b Brief) string {
 			"unless each one passes. Do not weaken a check to make it pass.\n\n"+bulleted(b.Checks))
 	}
 	section("Deliverable", b.Deliverable)
-	if c := strings.TrimSpace(b.Coordination); strings.HasPrefix(c, "#") {
+	c := strings.TrimSpace(b.Coordination)
+	if strings.HasPrefix(c, "#") {
 		parts = append(parts, c)
 	} else {
 		section("Coordination", c)
@@ -69,10 +70,11 @@ func Wrap(b Brief) string {
 			schema+"\n\nWrite the value itself, not the schema, with no comments. Put it in the message, not in a file, "+
 			"between these two lines and before the result block:\n\n"+marked(outputMarker, outputTemplate))
 	}
-	section("Result block", demand+", filled in, as plain text. Give exactly one "+
-		"status: successful if the objective is fully met, failed if you tried and it is not, abandoned if you had to "+
-		"stop short. An honest failure is worth more than a doubtful success. List each file that you created, changed "+
-		"or deleted, relative to the working directory.\n\n"+
+	section("Result block", demand+", filled in, as plain text. The status is exactly one of three words, with nothing "+
+		"else on its line: successful if the objective is fully met, failed if you tried and it is not, abandoned if you "+
+		"had to stop short. With any other status the work is not accepted, so put remarks in the summary. An honest "+
+		"failure is worth more than a doubtful success. List each file that you created, changed or deleted, relative "+
+		"to the working directory.\n\n"+
 		marked(resultMarker, "status: "+statusTemplate+"\nsummary: "+summaryTemplate+"\nfiles_changed: "+filesTemplate))
 	return strings.Join(parts, "\n\n") + "\n"
 }
@@ -89,7 +91,8 @@ func withoutEchoes(answer string) string {
 		if strings.Contains(line, opening) || strings.Contains(line, resumeOpening) {
 			starts = append(starts, len(kept))
 		}
-		if last := len(starts) - 1; last >= 0 && strings.Contains(line, demand) {
+		last := len(starts) - 1
+		if last >= 0 && strings.Contains(line, demand) {
 			_, line, _ = strings.Cut(line, demand)
 			kept, starts = kept[:starts[last]], starts[:last]
 		}

@@ -28,7 +28,7 @@ func claimsNone(text string) bool {
 }
 
 // SplitFiles returns the paths that a files_changed text names, once each and
-// spelled as the agent did. measured, the paths that really changed, settles
+// spelled as the agent did. measured, the paths that really changed, decides
 // which commas, spaces and brackets are part of a name.
 func SplitFiles(claim string, measured []string) []string {
 	known := measuredNames{}
@@ -36,7 +36,8 @@ func SplitFiles(claim string, measured []string) []string {
 		known[path.Base(p)] = append(known[path.Base(p)], p)
 	}
 	paths, seen := []string{}, map[string]bool{}
-	if claim = strings.TrimSpace(claim); claimsNone(claim) && !known.has(claim) {
+	claim = strings.TrimSpace(claim)
+	if claimsNone(claim) && !known.has(claim) {
 		return paths
 	}
 	if strings.HasPrefix(claim, "[") && strings.HasSuffix(claim, "]") && strings.Count(claim, "[") == 1 && !known.has(claim) {
@@ -48,7 +49,8 @@ func SplitFiles(claim string, measured []string) []string {
 			names, rest = known.next(rest)
 			for _, name := range names {
 				if name != "" && !seen[name] {
-					paths, seen[name] = append(paths, name), true
+					paths = append(paths, name)
+					seen[name] = true
 				}
 			}
 			rest = strings.TrimPrefix(strings.TrimLeft(rest, ",; \t"), "and ")
@@ -58,9 +60,9 @@ func SplitFiles(claim string, measured []string) []string {
 }
 
 func withoutBullet(line string) string {
-	mark, rest, _ := strings.Cut(line, " ")
-	number := strings.TrimLeft(mark, "0123456789")
-	if mark == "-" || mark == "*" || mark == "+" || mark == "•" || number != mark && (number == "." || number == ")") {
+	bullet, rest, _ := strings.Cut(line, " ")
+	number := strings.TrimLeft(bullet, "0123456789")
+	if bullet == "-" || bullet == "*" || bullet == "+" || bullet == "•" || number != bullet && (number == "." || number == ")") {
 		return strings.TrimSpace(rest)
 	}
 	return line
@@ -112,8 +114,10 @@ func (m measuredNames) next(s string) (names []string, rest string) {
 // leadingName always consumes something of a non-empty s.
 func (m measuredNames) leadingName(s string) (name, rest string) {
 	window := s[:min(len(s), 4096)] // no path is longer
-	if quoted, err := strconv.QuotedPrefix(window); err == nil && quoted[0] == '"' {
-		if name, _ = strconv.Unquote(quoted); m[path.Base(quoted)] != nil {
+	quoted, err := strconv.QuotedPrefix(window)
+	if err == nil && quoted[0] == '"' {
+		name, _ = strconv.Unquote(quoted)
+		if m[path.Base(quoted)] != nil {
 			name = quoted // as git quotes a name that is not UTF-8
 		}
 		return name, s[len(quoted):]
@@ -121,7 +125,8 @@ func (m measuredNames) leadingName(s string) (name, rest string) {
 	// The longest measured path wins. Few names hold many separators.
 	for i, tries := 1, 0; i <= len(window) && tries < 16; i++ {
 		if i == len(s) || strings.IndexByte(",;: \t", s[i]) >= 0 {
-			if tries++; s[i-1] != ' ' && m.has(s[:i]) {
+			tries++
+			if s[i-1] != ' ' && m.has(s[:i]) {
 				name, rest = s[:i], s[i:]
 			}
 		}

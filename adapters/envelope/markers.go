@@ -32,7 +32,8 @@ func markedTexts(answer, name string) iter.Seq[markedText] {
 			}
 			// Typed output may well quote our markers.
 			quoted = open.name == outputMarker && insideJSONString(answer[read:m.start], quoted)
-			if read = m.end; quoted {
+			read = m.end
+			if quoted {
 				continue
 			}
 			if open.name == name {
@@ -44,7 +45,8 @@ func markedTexts(answer, name string) iter.Seq[markedText] {
 					return
 				}
 			}
-			if open = m; m.closing {
+			open = m
+			if m.closing {
 				open = markerAt{}
 			} else if name == resultMarker && m.name == name {
 				blockEnd = wholeBlockEnd(answer, m)
@@ -63,9 +65,11 @@ func wholeBlockEnd(answer string, open markerAt) int {
 		return 0
 	}
 	for m := range markersIn(answer[open.end:]) {
-		if start := open.end + m.start; !leadsLine(answer, start) {
+		start := open.end + m.start
+		if !leadsLine(answer, start) {
 			continue
-		} else if m.closing && m.name == open.name {
+		}
+		if m.closing && m.name == open.name {
 			return start
 		}
 		break

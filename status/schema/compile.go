@@ -87,21 +87,22 @@ func compileSchema(ctx context.Context, text []byte) (*compiled, error) {
 	return s, nil
 }
 
-func (s *compiled) read(ctx context.Context) error {
-	base, err := url.Parse(schemaURL)
-	if err == nil {
-		err = s.add(s.root, base)
+func (s *compiled) read(ctx context.Context) (err error) {
+	base, _ := url.Parse(schemaURL) // The constant is valid.
+	if err := s.add(s.root, base); err != nil {
+		return err
 	}
 	// A reference may lead to a part that no keyword does, and which has references of its own.
-	for i := 0; err == nil && i < len(s.refs); i++ {
-		err = s.resolve(s.refs[i])
+	for i := 0; i < len(s.refs); i++ {
+		if err := s.resolve(s.refs[i]); err != nil {
+			return err
+		}
 	}
 	done := map[*value]bool{}
-	if err == nil && slices.ContainsFunc(s.refs, func(ref *value) bool { return s.circular(ref.parent, done) }) {
+	if slices.ContainsFunc(s.refs, func(ref *value) bool { return s.circular(ref.parent, done) }) {
 		return errors.New("a $ref leads back to itself without going into a field or an item")
-	} else if err == nil {
-		s.patterns, err = compilePatterns(ctx, s.sources)
 	}
+	s.patterns, err = compilePatterns(ctx, s.sources)
 	return err
 }
 
@@ -125,7 +126,8 @@ func keywordShape(name string) []kind {
 		return []kind{objectKind}
 	case "items":
 		return []kind{objectKind, booleanKind, arrayKind}
-	case "not", "if", "then", "else", "contains", "propertyNames", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties":
+	case "not", "if", "then", "else", "contains", "propertyNames", "additionalItems", "additionalProperties",
+		"unevaluatedItems", "unevaluatedProperties":
 		return []kind{objectKind, booleanKind}
 	}
 	return nil
@@ -141,7 +143,8 @@ func subschemas(keyword *value) (all []*value, inPlace bool) {
 		return slices.DeleteFunc(slices.Clone(keyword.items), func(v *value) bool { return v.kind == arrayKind }), true
 	case "$defs", "definitions", "properties", "patternProperties":
 		return keyword.items, false
-	case "items", "prefixItems", "contains", "propertyNames", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties":
+	case "items", "prefixItems", "contains", "propertyNames", "additionalItems", "additionalProperties",
+		"unevaluatedItems", "unevaluatedProperties":
 		return keyword.elements(), false
 	}
 	return nil, false
@@ -166,8 +169,10 @@ func (s *compiled) add(sub *value, base *url.URL) (err error) {
 		}
 		return unset
 	})
-	if id := sub.child("$id"); id != nil && (!s.refAlone || sub.child("$ref") == nil) {
-		if base, err = base.Parse(id.text); err != nil || len(base.String()) > maxAddressBytes {
+	id := sub.child("$id")
+	if id != nil && (!s.refAlone || sub.child("$ref") == nil) {
+		base, err = base.Parse(id.text)
+		if err != nil || len(base.String()) > maxAddressBytes {
 			return faultAt(id, "%s is not a usable address", id)
 		}
 		s.named[address(base, base.Fragment)] = sub
@@ -193,14 +198,16 @@ func address(u *url.URL, anchor string) string {
 }
 
 func (s *compiled) addKeyword(keyword *value, base *url.URL) error {
-	if shape := keywordShape(keyword.name); shape != nil && !slices.Contains(shape, keyword.kind) {
+	shape := keywordShape(keyword.name)
+	if shape != nil && !slices.Contains(shape, keyword.kind) {
 		return fmt.Errorf("%q cannot hold a JSON %s", plaintext.Cut(keyword.path(), 100), keyword.kind)
 	}
 	switch keyword.name {
 	case "$anchor", "$dynamicAnchor":
 		s.named[address(base, keyword.text)] = keyword.parent
 	case "$ref", "$dynamicRef":
-		s.refs, s.dynamic = append(s.refs, keyword), s.dynamic || keyword.name == "$dynamicRef"
+		s.refs = append(s.refs, keyword)
+		s.dynamic = s.dynamic || keyword.name == "$dynamicRef"
 	case "type":
 		types := []string{"string", "number", "integer", "boolean", "object", "array", "null"}
 		for _, t := range keyword.elements() {
@@ -212,7 +219,8 @@ func (s *compiled) addKeyword(keyword *value, base *url.URL) error {
 		return checkNames(keyword)
 	case "dependentRequired", "dependencies":
 		for _, needs := range keyword.items {
-			if err := checkNames(needs); err != nil && (keyword.name == "dependentRequired" || !isSchema(needs)) {
+			err := checkNames(needs)
+			if err != nil && (keyword.name == "dependentRequired" || !isSchema(needs)) {
 				return err
 			}
 		}

@@ -99,7 +99,8 @@ func (w *validation) check(sub, v *value, seen evaluated) *misfit {
 	}
 	w.way = append(w.way, sub)
 	defer func() { w.way = w.way[:len(w.way)-1] }()
-	if ref := sub.child("$ref"); ref != nil && w.refAlone {
+	ref := sub.child("$ref")
+	if ref != nil && w.refAlone {
 		return w.follow(ref, v, seen)
 	}
 	var rest *value
@@ -113,7 +114,8 @@ func (w *validation) check(sub, v *value, seen evaluated) *misfit {
 	if seen != nil || rest != nil {
 		own = evaluated{}
 	}
-	if types := sub.child("type"); types != nil && !slices.ContainsFunc(types.elements(), func(t *value) bool { return v.is(t.text) }) {
+	types := sub.child("type")
+	if types != nil && !slices.ContainsFunc(types.elements(), func(t *value) bool { return v.is(t.text) }) {
 		return &misfit{at: v, keyword: types}
 	}
 	for _, keyword := range sub.items {
@@ -159,7 +161,8 @@ func (w *validation) checkEach(v *value, seen evaluated, pick func(int, *value) 
 
 func (w *validation) follow(ref, v *value, seen evaluated) *misfit {
 	target := w.target[ref]
-	if anchor := target.child("$dynamicAnchor"); ref.name == "$dynamicRef" && anchor != nil && strings.HasSuffix(ref.text, "#"+anchor.text) {
+	anchor := target.child("$dynamicAnchor")
+	if ref.name == "$dynamicRef" && anchor != nil && strings.HasSuffix(ref.text, "#"+anchor.text) {
 		for _, outer := range w.way {
 			if found := w.named[address(w.base[outer], anchor.text)]; found.child("$dynamicAnchor") != nil {
 				target = found
@@ -172,7 +175,8 @@ func (w *validation) follow(ref, v *value, seen evaluated) *misfit {
 	}
 	m, known := w.remembered[[2]*value{target, v}]
 	if !known {
-		if m = w.check(target, v, nil); len(w.remembered) >= maxRemembered {
+		m = w.check(target, v, nil)
+		if len(w.remembered) >= maxRemembered {
 			clear(w.remembered)
 		}
 		w.remembered[[2]*value{target, v}] = m
@@ -196,11 +200,7 @@ func (w *validation) checkAnyKind(keyword, v *value, seen evaluated) *misfit {
 		}
 		return w.check(keyword.parent.child("else"), v, seen)
 	case "allOf":
-		for _, sub := range keyword.items {
-			if m := w.check(sub, v, seen); m != nil {
-				return m
-			}
-		}
+		return firstMisfit(keyword.items, func(sub *value) *misfit { return w.check(sub, v, seen) })
 	case "anyOf", "oneOf":
 		return w.checkAlternatives(keyword, v, seen)
 	}
@@ -212,8 +212,10 @@ func (w *validation) checkAlternatives(keyword, v *value, seen evaluated) *misfi
 	// near holds the misfits of the alternatives that are of the right type.
 	var near []*misfit
 	for _, sub := range keyword.items {
-		if m := w.check(sub, v, seen); m == nil {
-			if fits++; keyword.name == "anyOf" && seen == nil {
+		m := w.check(sub, v, seen)
+		if m == nil {
+			fits++
+			if keyword.name == "anyOf" && seen == nil {
 				break
 			}
 		} else if m.at != v || m.keyword == nil || m.keyword.name != "type" {
@@ -303,7 +305,9 @@ func (w *validation) checkArray(keyword, v *value, seen evaluated) *misfit {
 		return w.checkEach(v, seen, func(i int, _ *value) *value { return only(i >= len(prefix), keyword) })
 	case name == "additionalItems":
 		prefix := contracts.Value(keyword.parent.child("items"))
-		return w.checkEach(v, seen, func(i int, _ *value) *value { return only(prefix.kind == arrayKind && i >= len(prefix.items), keyword) })
+		return w.checkEach(v, seen, func(i int, _ *value) *value {
+			return only(prefix.kind == arrayKind && i >= len(prefix.items), keyword)
+		})
 	case name == "contains":
 		return w.checkContains(keyword, v, seen)
 	case name == "uniqueItems" && keyword.text == "true":
@@ -323,14 +327,17 @@ func (w *validation) checkContains(keyword, v *value, seen evaluated) *misfit {
 	found := 0
 	for _, item := range v.items {
 		if w.check(keyword, item, nil) == nil {
-			if found++; seen != nil {
+			found++
+			if seen != nil {
 				seen[item] = true
 			}
 		}
 	}
-	if most := keyword.parent.child("maxContains"); most != nil && found > most.count() {
+	least, most := keyword.parent.child("minContains"), keyword.parent.child("maxContains")
+	if most != nil && found > most.count() {
 		return &misfit{v, most, "hold at most %s items that match `contains`"}
-	} else if least := keyword.parent.child("minContains"); least != nil {
+	}
+	if least != nil {
 		return demand(found >= least.count(), v, least, "hold %s or more items that match `contains`")
 	}
 	return demand(found > 0, v, keyword, "hold an item that matches %s")

@@ -1,8 +1,6 @@
 package schema
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"math"
 	"math/big"
@@ -10,26 +8,25 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"delegate/journal/plaintext"
 )
 
 // maxOutputDepth is far beyond real data.
 const maxOutputDepth = 200
 
-type kind uint8
+// kind is a JSON type, by its name in a schema.
+type kind string
 
 const (
-	nullKind kind = iota
-	booleanKind
-	numberKind
-	stringKind
-	arrayKind
-	objectKind
+	nullKind    kind = "null"
+	booleanKind kind = "boolean"
+	numberKind  kind = "number"
+	stringKind  kind = "string"
+	arrayKind   kind = "array"
+	objectKind  kind = "object"
 )
-
-func (k kind) String() string {
-	return [...]string{"null", "boolean", "number", "string", "array", "object"}[k]
-}
 
 // value is a part of an output or of a schema.
 type value struct {
@@ -47,54 +44,41 @@ type value struct {
 // parseValue reads well-formed JSON. It refuses a repeated field, since readers
 // disagree on which "passed" counts.
 func parseValue(text []byte) (*value, error) {
-	d := json.NewDecoder(bytes.NewReader(text))
-	d.UseNumber()
 	root := &value{}
-	return root, root.decode(d, 0)
+	return root, root.decode(gjson.ParseBytes(text), 0)
 }
 
-func (v *value) decode(d *json.Decoder, depth int) error {
-	if depth > maxOutputDepth {
+var scalarKinds = map[gjson.Type]kind{gjson.Null: nullKind, gjson.False: booleanKind, gjson.True: booleanKind, gjson.Number: numberKind}
+
+func (v *value) decode(source gjson.Result, depth int) error {
+	switch {
+	case depth > maxOutputDepth:
 		return fmt.Errorf("the output is nested more than %d levels deep", maxOutputDepth)
+	case source.IsObject():
+		v.kind, v.fields = objectKind, map[string]*value{}
+	case source.IsArray():
+		v.kind = arrayKind
+	case source.Type == gjson.String:
+		v.kind, v.text = stringKind, source.Str
+		return nil
+	default:
+		v.kind, v.text = scalarKinds[source.Type], source.Raw
+		return nil
 	}
-	token, err := d.Token()
-	switch token := token.(type) {
-	case nil:
-		v.text = "null"
-	case bool:
-		v.kind, v.text = booleanKind, strconv.FormatBool(token)
-	case json.Number:
-		v.kind, v.text = numberKind, token.String()
-	case string:
-		v.kind, v.text = stringKind, token
-	case json.Delim:
-		if v.kind = arrayKind; token == '{' {
-			v.kind, v.fields = objectKind, map[string]*value{}
-		}
-		for d.More() {
-			if err := v.decodeItem(d, depth); err != nil {
-				return err
-			}
-		}
-		_, err = d.Token()
-	}
-	return err
-}
-
-func (v *value) decodeItem(d *json.Decoder, depth int) error {
-	item := &value{parent: v}
-	v.items = append(v.items, item)
-	if v.kind == objectKind {
-		token, err := d.Token()
-		if err != nil {
-			return err
-		}
-		if item.name, _ = token.(string); v.fields[item.name] != nil {
+	for key, part := range source.All() {
+		item := &value{name: key.Str, parent: v}
+		v.items = append(v.items, item)
+		if v.fields[item.name] != nil {
 			return fmt.Errorf("%s is given twice", item.place())
 		}
-		v.fields[item.name] = item
+		if v.kind == objectKind {
+			v.fields[item.name] = item
+		}
+		if err := item.decode(part, depth+1); err != nil {
+			return err
+		}
 	}
-	return item.decode(d, depth+1)
+	return nil
 }
 
 // child returns a field, or an item by its index, or nil.
@@ -102,7 +86,8 @@ func (v *value) child(name string) *value {
 	if v == nil {
 		return nil
 	}
-	if i, err := strconv.Atoi(name); v.kind == arrayKind && err == nil && i >= 0 && i < len(v.items) {
+	i, err := strconv.Atoi(name)
+	if v.kind == arrayKind && err == nil && i >= 0 && i < len(v.items) {
 		return v.items[i]
 	}
 	return v.fields[name]
@@ -118,7 +103,8 @@ func (v *value) elements() []*value {
 
 // number is exact, for in binary 19.99 is no multiple of 0.01. One of absurd size is rounded.
 func (v *value) number() *big.Rat {
-	if e := strings.IndexAny(v.text, "eE"); len(v.text) < 400 && (e < 0 || len(strings.TrimLeft(v.text[e+1:], "+-0")) <= 3) {
+	e := strings.IndexAny(v.text, "eE")
+	if len(v.text) < 400 && (e < 0 || len(strings.TrimLeft(v.text[e+1:], "+-0")) <= 3) {
 		n, _ := new(big.Rat).SetString(v.text)
 		return n
 	}
@@ -131,7 +117,7 @@ func (v *value) is(typeName string) bool {
 	if typeName == "integer" {
 		return v.kind == numberKind && (!strings.ContainsAny(v.text, ".eE") || v.number().IsInt())
 	}
-	return v.kind.String() == typeName
+	return v.kind == kind(typeName)
 }
 
 // identity is the same for values that are equal, as 1 and 1.0 are.

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/status"
 	"delegate/supervisor/queue"
@@ -57,7 +58,7 @@ func (r *Run) publish() error {
 	if err != nil {
 		return err
 	}
-	terminal, result := status.Conclude(f, r.Folder, contracts.Now())
+	terminal, result := status.Conclude(f, r.Folder, contracts.Now(), disk.RealPath)
 	if err := r.Commit(terminal); err != nil {
 		return err
 	}

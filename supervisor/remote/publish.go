@@ -5,6 +5,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/status"
 	"delegate/supervisor/queue"
@@ -41,7 +42,7 @@ func (r *Run) endHere(why contracts.Entry, unknown bool) error {
 	return r.locked(journal.PublishLock, func() error {
 		why.T = contracts.Now()
 		entries := []contracts.Entry{{T: r.Meta.StartedAt, Step: contracts.Created}, why}
-		terminal, result := status.Conclude(status.Fold(&r.Meta.Meta, entries), r.Folder, why.T)
+		terminal, result := status.Conclude(status.Fold(&r.Meta.Meta, entries), r.Folder, why.T, disk.RealPath)
 		result.Host = &r.Meta.Host
 		// A fetch that was killed may have left some of the host's files.
 		stale := []string{journal.JournalFile, journal.GitDir, wire.CumulativeDir}

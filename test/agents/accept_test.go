@@ -20,7 +20,7 @@ func TestEveryCommandAndViewAcceptsTheSameWork(t *testing.T) {
 	}{
 		{name: "clear", prompt: "fake: sh touch work"},
 		{name: "no block, but a check", prompt: "fake: sh touch work\nfake: noblock", check: "true"},
-		{name: "done, and a check", prompt: "fake: sh touch work\nfake: status done", check: "true"},
+		{name: "done, and a check", prompt: "fake: sh touch work\nfake: status done", check: "true", cause: "no clear status"},
 		{name: "failed check", prompt: "fake: sh touch work", check: "false", cause: "failed"},
 		{name: "hedged", prompt: "fake: sh touch work\nfake: status successful, but tests fail", check: "true", cause: "no clear status"},
 		{name: "cut", prompt: "fake: sh touch work\nfake: noblock\nfake: output none", cause: "cut off"},

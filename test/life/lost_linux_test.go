@@ -28,7 +28,7 @@ func TestAnAdriftRunKeepsWorkingAndIsRecovered(t *testing.T) {
 			l.Errorf("the message does not name the CLI's pid: %v", out)
 		}
 		g.open()
-		result := l.ends(id, contracts.Abandoned, contracts.BySupervisorLost, "taken late")
+		result := l.ends(id, contracts.Abandoned, contracts.BySupervisorLost, "measured late")
 		if result.Summary != answer || !slices.Equal(result.DirtyPathsChanged, []string{"after.txt", "before.txt"}) {
 			l.Errorf("recovered the summary %q and the delta %q", result.Summary, result.DirtyPathsChanged)
 		}
