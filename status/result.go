@@ -210,5 +210,6 @@ func Conclude(f *Facts, folder journal.Folder, now contracts.Time, realPath func
 		now = f.Terminal.T
 	}
 	verdict := Decide(f)
-	return contracts.Entry{T: now, Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary}, Result(f, folder, now, realPath)
+	terminal := contracts.Entry{T: now, Step: contracts.Terminal, Status: verdict.Status, Primary: verdict.Primary}
+	return terminal, Result(f, folder, now, realPath)
 }
