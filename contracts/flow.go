@@ -4,8 +4,10 @@ import "encoding/json"
 
 // FlowFormat versions a flow's folder, and FlowSchema the JSON that is printed.
 const (
-	FlowFormat = "delegate-task.flow.v1"
-	FlowSchema = "delegate-task.flow-result.v1"
+	FlowFormat = "delegate-task.flow.v2"
+	// FirstFlowFormat differs only in that its tasks have fewer options.
+	FirstFlowFormat = "delegate-task.flow.v1"
+	FlowSchema      = "delegate-task.flow-result.v1"
 )
 
 // FlowMeta is a flow's meta.json. It never changes.

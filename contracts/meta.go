@@ -1,7 +1,5 @@
 package contracts
 
-import "encoding/json"
-
 // RunFormat versions a run's folder: meta.json, the journal, and the working
 // files beside them. The Node driver's folders name no format.
 const RunFormat = "delegate-task.run.v1"
@@ -33,7 +31,7 @@ type Meta struct {
 	// Checkout is the root of the user's work tree that the run belongs to, also
 	// when it works in a space. Outside a repository it is empty.
 	Checkout string `json:"checkout"`
-	Options
+	Settings
 	Space         *Space   `json:"space"`
 	KeptEnvNames  []string `json:"kept_env_names"`
 	StartedAt     Time     `json:"started_at"`
@@ -44,32 +42,6 @@ type Meta struct {
 	PermissionMode string    `json:"permission_mode"`
 	MaxLogBytes    int64     `json:"max_log_bytes"`
 	LogTailBytes   int64     `json:"log_tail_bytes"`
-}
-
-// Options are the settings that a resume inherits.
-type Options struct {
-	Model            *string         `json:"model"`
-	Effort           *string         `json:"effort"`
-	HarnessArgs      []string        `json:"harness_args"`
-	Deliverable      *string         `json:"deliverable"`
-	Constraint       []string        `json:"constraint"`
-	Permission       string          `json:"permission"`
-	AllowCommit      bool            `json:"allow_commit"`
-	Raw              bool            `json:"raw"`
-	TimeoutMS        int64           `json:"timeout_ms"`
-	StartupTimeoutMS int64           `json:"startup_timeout_ms"`
-	IdleTimeoutMS    int64           `json:"idle_timeout_ms"`
-	NoOutputAfterMS  int64           `json:"no_output_after_ms"`
-	CleanEnv         bool            `json:"clean_env"`
-	KeepEnv          []string        `json:"keep_env"`
-	KeepBackground   bool            `json:"keep_background"`
-	Verify           []string        `json:"verify"`
-	VerifyTimeoutMS  int64           `json:"verify_timeout_ms"`
-	VerifyOverlap    bool            `json:"verify_overlap,omitempty"`
-	OutputSchema     json.RawMessage `json:"output_schema,omitempty"`
-	Queue            bool            `json:"queue"`
-	Confine          bool            `json:"confine"`
-	AllowWrite       []string        `json:"allow_write"`
 }
 
 // Launched is how a CLI was started. Env holds the names of the variables that

@@ -1,7 +1,5 @@
 package contracts
 
-import "encoding/json"
-
 // The workspaces of a flow: a space for each task, or the user's own tree.
 const (
 	Isolated = "isolated"
@@ -16,25 +14,22 @@ const (
 
 // Plan is a plan file once it has been checked and expanded.
 type Plan struct {
-	Objective   string   `json:"objective"`
-	Workspace   string   `json:"workspace"`
-	Concurrency int      `json:"concurrency"`
-	Budget      Budget   `json:"budget"`
-	Setup       string   `json:"setup,omitempty"`
-	Teardown    string   `json:"teardown,omitempty"`
-	Verify      []string `json:"verify,omitempty"`
-	// VerifyOverlap lets the checks of its runs go on beside any others.
-	VerifyOverlap bool `json:"verify_overlap,omitempty"`
+	Objective   string `json:"objective"`
+	Workspace   string `json:"workspace"`
+	Concurrency int    `json:"concurrency"`
+	Budget      Budget `json:"budget"`
 	// Against is the ref since which the starting tree's change is under review.
 	Against   string `json:"against,omitempty"`
 	Questions bool   `json:"questions"`
 
-	// These are the defaults for tasks, also for those added later.
-	Harnesses     []string          `json:"harnesses"`
-	Agent         Agent             `json:"agent"`
-	VerifyTimeout *Seconds          `json:"verify_timeout,omitempty"`
-	ContextBytes  int               `json:"context_bytes"`
-	Vars          map[string]string `json:"vars,omitempty"`
+	// These are the defaults for tasks, also for those added later. Verify is the
+	// exception: it has the checks on the merged result.
+	Layer
+	Harnesses    []string          `json:"harnesses"`
+	Agent        Agent             `json:"agent"`
+	Host         string            `json:"host,omitempty"`
+	ContextBytes int               `json:"context_bytes"`
+	Vars         map[string]string `json:"vars,omitempty"`
 
 	Tasks []Task `json:"tasks"`
 }
@@ -69,26 +64,17 @@ type Task struct {
 	Retries     int      `json:"retries,omitempty"`
 	Fallback    []string `json:"fallback,omitempty"`
 
-	// Host is the other host that its attempts run on.
-	Host string `json:"host,omitempty"`
-
 	// Owns is nil for a task that may change anything.
-	Owns            []string        `json:"owns,omitzero"`
-	Sandbox         bool            `json:"sandbox,omitempty"`
-	Verify          []string        `json:"verify,omitempty"`
-	VerifyTimeout   *Seconds        `json:"verify_timeout,omitempty"`
-	OutputSchema    json.RawMessage `json:"output_schema,omitempty"`
-	SkipIfUnchanged bool            `json:"skip_if_unchanged,omitempty"`
-	Gate            *Question       `json:"gate,omitempty"`
-	ContextBytes    int             `json:"context_bytes"`
+	Owns            []string  `json:"owns,omitzero"`
+	SkipIfUnchanged bool      `json:"skip_if_unchanged,omitempty"`
+	Gate            *Question `json:"gate,omitempty"`
+	ContextBytes    int       `json:"context_bytes"`
 
+	// Layer has the options of its runs, apart from those in Agents and the two below.
+	Layer
+	// Host is the other host that its attempts run on.
+	Host        string   `json:"host,omitempty"`
 	Constraints []string `json:"constraints,omitempty"`
-	Deliverable string   `json:"deliverable,omitempty"`
-	IdleTimeout *Seconds `json:"idle_timeout,omitempty"`
-	Confine     bool     `json:"confine,omitempty"`
-	AllowWrite  []string `json:"allow_write,omitempty"`
-	CleanEnv    bool     `json:"clean_env,omitempty"`
-	KeepEnv     []string `json:"keep_env,omitempty"`
 }
 
 // Question is what a gate asks. With no options any answer will do.

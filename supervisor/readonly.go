@@ -7,19 +7,17 @@ import (
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/local"
+	"delegate/supervisor/options"
 	"delegate/supervisor/remote"
 )
 
-const readOnlyRule = "only read-only agent runs are allowed here"
-
-// StartReadOnly is Start for a caller that may run nothing but a read-only
-// agent. It refuses, rather than drops, whatever a resume would inherit beyond that.
+// StartReadOnly is Start for a caller that may run nothing but a read-only agent.
 func (d *Service) StartReadOnly(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
 	// Only its host knows what a remote parent would hand down.
 	if (remote.Backend{}).Takes(d.store, &req) {
-		return nil, contracts.Refusef("%s, and on this machine only; start a new run", readOnlyRule)
+		return nil, contracts.Refusef("%s, and on this machine only; start a new run", options.ReadOnlyRule)
 	}
-	parent := &contracts.Meta{}
+	var parent *contracts.Meta
 	if req.Resume != "" {
 		folder, err := d.store.Find(req.Resume)
 		if err != nil {
@@ -31,18 +29,10 @@ func (d *Service) StartReadOnly(ctx context.Context, req contracts.Request) (*co
 		}
 		parent = r.Meta
 	}
-	h, _ := local.FindHarness(req.Harness)
-	switch {
-	case h != nil && h.TakesCommand:
-		return nil, contracts.Refusef("%s, and exec runs any command; use an agent's harness", readOnlyRule)
-	case req.Sandbox != nil && !*req.Sandbox:
-		return nil, contracts.Refusef("%s; leave sandbox on", readOnlyRule)
-	case len(req.Verify)+len(req.HarnessArg)+len(req.AllowWrite) > 0 || req.Setup+req.Teardown != "" || req.Flow+req.TaskID != "":
-		return nil, contracts.Refusef("%s, with no checks, setup, teardown, extra arguments or flow; drop them", readOnlyRule)
-	case len(parent.Verify)+len(parent.HarnessArgs)+len(parent.AllowWrite) > 0 || parent.FlowID != nil:
-		return nil, contracts.Refusef("%s, and a resume of %s would inherit its checks, extra arguments or flow; start a new run", readOnlyRule, req.Resume)
+	req, err := options.ForceReadOnly(parent, req)
+	if err != nil {
+		return nil, err
 	}
-	req.Sandbox, req.AllowCommit, req.KeepBackground = new(true), new(false), new(false)
 	return d.Start(ctx, req)
 }
 

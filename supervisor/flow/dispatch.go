@@ -11,8 +11,9 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/flow/prompt"
-	"delegate/supervisor/local"
+	"delegate/supervisor/options"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -46,7 +47,7 @@ func (f *Flow) Dispatch(ctx context.Context, req contracts.Request) (started *co
 			return err
 		}
 		if req.Harness != "" {
-			h, err := local.FindHarness(req.Harness)
+			h, err := options.FindHarness(req.Harness)
 			if err != nil {
 				return err
 			}
@@ -87,10 +88,10 @@ func (f *Flow) checkFlags(t *engine.Task, req *contracts.Request) error {
 	case req.Task != nil && req.Resume == "":
 		return contracts.Refusef("%s is started with its stored prompt; drop --task, "+
 			"and add to it with `delegate send --flow %s --to %[1]s --body TEXT`", t.Name, f.ID())
-	case req.Raw || req.Base+req.Branch+req.Setup+req.Teardown != "" || req.OutputSchema != nil || contracts.Value(req.AllowCommit):
+	case contracts.Value(req.Raw) || req.Base+req.Branch+req.Setup+req.Teardown != "" || req.OutputSchema != nil || contracts.Value(req.AllowCommit):
 		return contracts.Refusef("the flow decides --raw, --base, --branch, --setup, --teardown, --output-schema and --allow-commit " +
 			"for its tasks; drop them")
-	case t.Sandbox && req.Sandbox != nil && !*req.Sandbox:
+	case t.ReadOnly() && req.Sandbox != nil && !*req.Sandbox:
 		return contracts.Refusef("%s is read-only; drop --bypass", t.Name)
 	case f.state.Shared() && (req.Space || req.SpaceName != "" || req.On != ""):
 		return contracts.Refusef("%s has a shared workspace; drop --space and --on", f.ID())
@@ -112,7 +113,7 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	if d.InPlace {
 		d.Host = cmp.Or(req.On, f.state.Previous(d).Host)
 	}
-	agent := agentFor(t, d)
+	agent := t.Agents[d.Candidate-1]
 	var messages []*contracts.Message
 	assignment := run.Assignment{
 		RunID: d.RunID, FlowID: f.ID(), Task: t.Name, Caller: caller,
@@ -137,17 +138,14 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 		assignment.Coordination = prompt.Coordination(f.Meta, t, d.Harness)
 	}
 	f.place(&req, &assignment, t, d)
-	fillRequest(&req, t, agent)
-	if f.Meta.Plan.VerifyOverlap {
-		req.VerifyOverlap = new(true)
-	}
+	req = plan.Request(&f.Meta.Plan, &t.Task, d, req)
 	req.On = d.Host
 	return run.Start(ctx, f.Store(), req, assignment)
 }
 
 // patchesToReview returns where the patches are that go into a read-only task's first prompt.
 func (f *Flow) patchesToReview(t *engine.Task, d *contracts.Dispatch) (stores []string) {
-	if !t.Sandbox || d.Resumed || f.Meta.Checkout == "" {
+	if !t.ReadOnly() || d.Resumed || f.Meta.Checkout == "" {
 		return nil
 	}
 	if f.Meta.Plan.Against != "" {
@@ -182,7 +180,6 @@ func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *engi
 	assignment.Below = strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
 	req.Space = true
 	req.Base = f.Meta.Base
-	req.Setup, req.Teardown = f.Meta.Plan.Setup, f.Meta.Plan.Teardown
 	// A flow that was given --base starts clean, and has no starting tree.
 	if f.Has(startDir) {
 		assignment.Start = f.Path(startDir)

@@ -45,7 +45,7 @@ type Flow struct {
 func Open(folder journal.Folder) (*Flow, error) {
 	meta, err := journal.ReadJSON[contracts.FlowMeta](folder.Path(journal.MetaFile))
 	switch {
-	case meta.Format != "" && meta.Format != contracts.FlowFormat:
+	case meta.Format != "" && meta.Format != contracts.FlowFormat && meta.Format != contracts.FirstFlowFormat:
 		return nil, contracts.Errorf[contracts.NewerFormat]("flow %s has the format %q, which this build does not know; upgrade delegate",
 			folder.ID(), meta.Format)
 	case transient(err):

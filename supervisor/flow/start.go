@@ -16,7 +16,7 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/plan"
-	"delegate/supervisor/local"
+	"delegate/supervisor/options"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 )
@@ -50,7 +50,7 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 		Format: contracts.FlowFormat, FlowID: journal.NewID(journal.FlowKind, time.Now()), StartedAt: contracts.Now(),
 		CallerRunID: caller.RunID, CallerDepth: caller.Depth, Plan: p.Plan,
 	}
-	if m.Cwd, err = local.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
+	if m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
 	}
 	checkout, inGit := git.Locate(m.Cwd)
@@ -93,7 +93,7 @@ func checkCaller(store journal.Store, m *contracts.FlowMeta) error {
 	}
 	caller := h.Metadata()
 	place := cmp.Or(contracts.Value(caller.Space).Path, caller.Checkout, caller.Cwd)
-	taskWrites := slices.ContainsFunc(m.Plan.Tasks, func(t contracts.Task) bool { return !t.Sandbox })
+	taskWrites := slices.ContainsFunc(m.Plan.Tasks, func(t contracts.Task) bool { return !t.ReadOnly() })
 	writes := caller.Permission != contracts.Sandbox || len(m.Plan.Verify) > 0 || taskWrites
 	if writes && place == cmp.Or(m.Checkout, m.Cwd) {
 		return contracts.Refusef("the tasks of a shared workspace would wait for ever for %s, the run that is calling; "+

@@ -12,6 +12,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
 )
 
@@ -120,7 +121,7 @@ func makeWritable(c proc.Command) {
 	}
 }
 
-func checkConfinement(o *contracts.Options, req *contracts.Request) (err error) {
+func checkConfinement(o *contracts.Settings, req *contracts.Request) (err error) {
 	if !o.Confine && o.Permission != contracts.Sandbox {
 		if len(req.AllowWrite) > 0 {
 			return contracts.Refusef("--allow-write widens --confine or --sandbox, and neither is given; add one of them")
@@ -134,7 +135,7 @@ func checkConfinement(o *contracts.Options, req *contracts.Request) (err error) 
 		return contracts.Refusef("--confine is not possible here: %v", err)
 	}
 	for i, dir := range o.AllowWrite {
-		if o.AllowWrite[i], err = RealDir("--allow-write", dir); err != nil {
+		if o.AllowWrite[i], err = options.RealDir("--allow-write", dir); err != nil {
 			return err
 		}
 	}

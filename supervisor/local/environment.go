@@ -15,7 +15,7 @@ import (
 var basicEnv = []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "TMPDIR", "TEMP", "TMP"}
 
 // inheritedEnv is the part of our environment that a run's commands get.
-func inheritedEnv(o *contracts.Options) []string {
+func inheritedEnv(o *contracts.Settings) []string {
 	if !o.CleanEnv {
 		return os.Environ()
 	}

@@ -14,6 +14,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/supervisor/local/output"
+	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
 )
 
@@ -73,7 +74,7 @@ func (s *supervision) revise(started *contracts.Entry) error {
 	if m.Space == nil && !m.Queue {
 		return nil
 	}
-	h, err := FindHarness(m.Harness)
+	h, err := options.FindHarness(m.Harness)
 	if err != nil || h.Revise == nil {
 		return err
 	}

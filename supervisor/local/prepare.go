@@ -45,16 +45,26 @@ type prepared struct {
 }
 
 func prepare(ctx context.Context, store journal.Store, req *contracts.Request, a run.Assignment) (*prepared, error) {
-	m := &contracts.Meta{Format: contracts.RunFormat, Options: defaultOptions(), StartedAt: contracts.Now(), Nonce: journal.RandomHex(4)}
-	h, err := harnessAndPlace(ctx, store, req, m)
+	m := &contracts.Meta{Format: contracts.RunFormat, StartedAt: contracts.Now(), Nonce: journal.RandomHex(4)}
+	parent, err := place(ctx, store, req, m)
 	if err != nil {
+		return nil, err
+	}
+	h, err := options.FindHarness(m.Harness)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkCommand(req, h); err != nil {
 		return nil, err
 	}
 	task, err := checkTask(req, h)
 	if err != nil {
 		return nil, err
 	}
-	if err := applyOptions(&m.Options, req); err != nil {
+	if m.Settings, err = options.Resolve(parent, *req); err != nil {
+		return nil, err
+	}
+	if err := checkConfinement(&m.Settings, req); err != nil {
 		return nil, err
 	}
 	m.RunID, m.Harness, m.HarnessLabel, m.Tier = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time)), h.Name, h.Label, h.Tier
@@ -83,27 +93,35 @@ func prepare(ctx context.Context, store journal.Store, req *contracts.Request, a
 	return p, nil
 }
 
-// harnessAndPlace settles which CLI runs, and where.
-func harnessAndPlace(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta) (h *adapters.Harness, err error) {
-	if req.Resume != "" {
-		h, err = inherit(ctx, store, req, m)
-	} else if h, err = FindHarness(req.Harness); err == nil {
-		m.Cwd, err = RealDir("--cwd", cmp.Or(req.Cwd, "."))
-	}
+// checkCommand refuses a command for an agent, and its lack for exec.
+func checkCommand(req *contracts.Request, h *adapters.Harness) error {
 	switch {
-	case err != nil:
-		return nil, err
 	case h.TakesCommand && len(req.Argv) == 0:
-		return nil, contracts.Refusef("exec has no command; give it last, as in `--harness exec -- make test`")
+		return contracts.Refusef("exec has no command; give it last, as in `--harness exec -- make test`")
 	case h.TakesCommand && len(req.HarnessArg) > 0:
-		return nil, contracts.Refusef("exec takes its arguments after --, not from --harness-arg")
+		return contracts.Refusef("exec takes its arguments after --, not from --harness-arg")
 	case !h.TakesCommand && len(req.Argv) > 0:
-		return nil, contracts.Refusef("unexpected argument %q: only exec takes a command; give the task with --task, in quotes", plaintext.Cut(req.Argv[0], 60))
+		return contracts.Refusef("unexpected argument %q: only exec takes a command; give the task with --task, in quotes",
+			plaintext.Cut(req.Argv[0], 60))
+	}
+	return nil
+}
+
+// place decides which CLI runs, and where. It returns the parent of a resume.
+func place(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta) (parent *contracts.Meta, err error) {
+	m.Harness = req.Harness
+	if req.Resume != "" {
+		parent, err = resume(ctx, store, req, m)
+	} else {
+		m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, "."))
+	}
+	if err != nil {
+		return nil, err
 	}
 	if checkout, ok := git.Locate(m.Cwd); ok && m.Checkout == "" {
 		m.Checkout = checkout.Root
 	}
-	return h, nil
+	return parent, nil
 }
 
 func (p *prepared) readSettings() error {
@@ -135,7 +153,7 @@ func (p *prepared) prompt(task string) string {
 // planLaunch works out the exact command.
 func (p *prepared) planLaunch(h *adapters.Harness, task string, argv []string) (err error) {
 	m, folder := p.meta, p.order.Folder
-	inherited := slices.DeleteFunc(inheritedEnv(&m.Options), isCallersTask)
+	inherited := slices.DeleteFunc(inheritedEnv(&m.Settings), isCallersTask)
 	if m.CleanEnv {
 		m.KeptEnvNames = envNames(inherited)
 	}

@@ -14,20 +14,21 @@ import (
 	"delegate/journal"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/local/output"
+	"delegate/supervisor/options"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
-// inherit makes m the continuation of the run that req resumes.
-func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta) (*adapters.Harness, error) {
+// resume makes m the continuation of the run that req resumes, and returns that run.
+func resume(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta) (*contracts.Meta, error) {
 	folder, err := store.Find(req.Resume)
 	if err != nil {
 		return nil, err
 	}
-	refuse := func(format string, args ...any) (*adapters.Harness, error) {
+	refuse := func(format string, args ...any) (*contracts.Meta, error) {
 		return nil, contracts.Refusef("cannot resume %s: "+format, append([]any{req.Resume}, args...)...)
 	}
-	if req.Raw {
+	if contracts.Value(req.Raw) {
 		return refuse("a resume restates the rules, which --raw would leave out; drop --raw")
 	}
 	if !folder.Has(journal.ResultFile) {
@@ -44,12 +45,8 @@ func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m
 	if err != nil {
 		return refuse("%v", err)
 	}
-	h, err := FindHarness(result.Harness)
-	if err != nil {
-		return nil, err
-	}
-	if given, ok := adapters.Lookup(req.Harness); req.Harness != "" && (!ok || given.Name != h.Name) {
-		return refuse("it ran on the harness %s, not %q; drop --harness, or start a new run", h.Name, req.Harness)
+	if given, ok := adapters.Lookup(req.Harness); req.Harness != "" && (!ok || given.Name != result.Harness) {
+		return refuse("it ran on the harness %s, not %q; drop --harness, or start a new run", result.Harness, req.Harness)
 	}
 	session := contracts.Value(result.SessionID)
 	if session == "" || strings.HasPrefix(session, "-") {
@@ -58,7 +55,7 @@ func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m
 	if parent.Meta.Permission == "" {
 		return refuse("its meta.json, which holds the options to inherit, cannot be read; start a new run")
 	}
-	if m.Cwd, err = RealDir("its directory", parent.Meta.Cwd); err != nil {
+	if m.Cwd, err = options.RealDir("its directory", parent.Meta.Cwd); err != nil {
 		return refuse("its directory %q is gone or cannot be reached; start a new run", parent.Meta.Cwd)
 	}
 	if err := sameDirectory(req.Cwd, m.Cwd, parent.Meta); err != nil {
@@ -73,16 +70,10 @@ func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m
 	if !result.Legacy && result.PermissionModeApplied != nil && !git.SameRepository(contracts.Value(result.RepoID), git.Identity(ctx, m.Cwd)) {
 		return refuse("%s is no longer the same repository; start a new run", m.Cwd)
 	}
-	defaults := m.Options
-	m.Options, m.Checkout, m.Space = parent.Meta.Options, parent.Meta.Checkout, parent.Meta.Space
-	if !parent.Detailed() {
-		m.NoOutputAfterMS, m.VerifyTimeoutMS = defaults.NoOutputAfterMS, defaults.VerifyTimeoutMS
-		if m.TimeoutMS <= 0 {
-			m.TimeoutMS = defaults.TimeoutMS
-		}
-	}
+	m.Harness = result.Harness
+	m.Checkout, m.Space = parent.Meta.Checkout, parent.Meta.Space
 	m.ParentRunID, m.ResumeSession = &parent.Meta.RunID, &session
-	return h, nil
+	return parent.Meta, nil
 }
 
 // sameDirectory checks a --cwd given with a resume.
@@ -90,7 +81,7 @@ func sameDirectory(given, parentDir string, parent *contracts.Meta) error {
 	if given == "" {
 		return nil
 	}
-	dir, err := RealDir("--cwd", given)
+	dir, err := options.RealDir("--cwd", given)
 	if err != nil {
 		return err
 	}

@@ -3,24 +3,18 @@ package remote
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
-	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
-	"delegate/status/schema"
-	"delegate/supervisor/local"
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/remote/ssh"
@@ -107,15 +101,25 @@ func (r *Run) create(ctx context.Context, draft *journal.Draft, order *contracts
 func prepare(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
 	m = &contracts.RemoteMeta{Meta: contracts.Meta{Format: contracts.RemoteFormat, StartedAt: contracts.Now()}, Host: req.On}
 	order = &contracts.RemoteUnsent{Start: a.Start, Sets: a.Sets}
+	var parent *contracts.Meta
 	if req.Resume != "" {
-		err = inherit(ctx, store, &req, m)
+		parent, err = resume(ctx, store, &req, m)
 	} else if err = ssh.CheckHost(req.On); err == nil {
 		order.Tree, err = place(ctx, &req, m, a.Below)
 	}
-	if err = cmp.Or(err, checkText(&req)); err != nil {
+	if err != nil {
 		return nil, nil, err
 	}
-	h, err := local.FindHarness(cmp.Or(req.Harness, m.Harness))
+	if err := options.CheckPortable(req); err != nil {
+		return nil, nil, err
+	}
+	// The host keeps the options. These few show the run here, and bound the wait for it.
+	settings, err := options.Resolve(parent, req)
+	if err != nil {
+		return nil, nil, err
+	}
+	m.Model, m.Permission, m.TimeoutMS = settings.Model, settings.Permission, settings.TimeoutMS
+	h, err := options.FindHarness(cmp.Or(req.Harness, m.Harness))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -127,10 +131,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	}
 	m.RunID, m.Harness, m.HarnessLabel, m.Tier = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time)), h.Name, h.Label, h.Tier
 	m.CallerRunID, m.Depth, m.FlowID, m.TaskID = contracts.OrNull(caller.RunID), caller.Depth+1, contracts.OrNull(a.FlowID), contracts.OrNull(a.Task)
-	m.Binary, m.Model, m.TimeoutMS = ssh.AddressOf(m.Host, m.Binary).Binary, cmp.Or(req.Model, m.Model), int64(contracts.Value(req.Timeout)*1000)
-	if req.Sandbox != nil || m.Permission == "" {
-		m.Permission = map[bool]string{false: contracts.Bypass, true: contracts.Sandbox}[contracts.Value(req.Sandbox)]
-	}
+	m.Binary = ssh.AddressOf(m.Host, m.Binary).Binary
 	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 	m.Task, m.Launched = redactor.Answer(contracts.Value(req.Task)), &contracts.Launched{}
 	for _, word := range req.Argv {
@@ -146,25 +147,9 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	return m, order, nil
 }
 
-// checkText refuses what JSON would alter, or could not carry.
-func checkText(req *contracts.Request) error {
-	texts := slices.Concat(req.Argv, req.HarnessArg, req.Constraint, req.Verify, req.KeepEnv, req.AllowWrite,
-		[]string{req.Setup, req.Teardown, req.Branch, contracts.Value(req.Model), contracts.Value(req.Effort), contracts.Value(req.Deliverable)})
-	if i := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) }); i >= 0 {
-		return contracts.Refusef("%q is not UTF-8, so it cannot travel to another host; give plain text", plaintext.Cut(texts[i], 60))
-	}
-	if _, err := json.Marshal([]*contracts.Seconds{req.Timeout, req.StartupTimeout, req.IdleTimeout, req.NoOutputAfter, req.VerifyTimeout}); err != nil {
-		return contracts.Refusef("a time limit is not a number; give seconds, such as 90 or 0.5")
-	}
-	if len(req.OutputSchema) > 0 {
-		return schema.Check(req.OutputSchema)
-	}
-	return nil
-}
-
 // place chooses the commit that a new run starts from.
 func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta, below string) (_ *contracts.RemoteTree, err error) {
-	if m.Cwd, err = local.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
+	if m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
 	}
 	c, ok := git.Locate(m.Cwd)
@@ -186,15 +171,15 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta,
 	return describeTree(ctx, c, commits[0], m.Cwd, req.SpaceName != "")
 }
 
-// inherit sends a resume to its parent's host, which has the session and the options.
-func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.RemoteMeta) error {
+// resume sends a resume to its parent's host, which has the session and the options.
+func resume(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.RemoteMeta) (*contracts.Meta, error) {
 	folder, err := store.Find(req.Resume)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	parent := Open(folder)
-	refuse := func(format string, args ...any) error {
-		return contracts.Refusef("cannot resume %s: %s", req.Resume, fmt.Sprintf(format, args...))
+	refuse := func(format string, args ...any) (*contracts.Meta, error) {
+		return nil, contracts.Refusef("cannot resume %s: %s", req.Resume, fmt.Sprintf(format, args...))
 	}
 	switch {
 	case parent == nil:
@@ -202,17 +187,17 @@ func inherit(ctx context.Context, store journal.Store, req *contracts.Request, m
 	case req.On != "" && req.On != parent.Meta.Host:
 		return refuse("its session is on %s; drop --on, or start a new run", parent.Meta.Host)
 	case req.Cwd != "":
-		if dir, err := local.RealDir("--cwd", req.Cwd); err != nil || dir != parent.Meta.Cwd {
+		if dir, err := options.RealDir("--cwd", req.Cwd); err != nil || dir != parent.Meta.Cwd {
 			return refuse("it was started in %s; drop --cwd, or start a new run", parent.Meta.Cwd)
 		}
 	}
 	if _, err := parent.Collect(ctx, false); contracts.Is[contracts.Pending](err) {
 		return refuse("it has not finished; `delegate wait %s` waits for it", req.Resume)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	p := parent.Meta
 	m.Host, m.Binary, m.Cwd, m.Checkout, m.ParentRunID = p.Host, p.Binary, p.Cwd, p.Checkout, &p.RunID
-	m.Harness, m.Model, m.Permission = p.Harness, p.Model, p.Permission
-	return nil
+	m.Harness = p.Harness
+	return &p.Meta, nil
 }

@@ -33,7 +33,7 @@ func (t tool) inputSchema(usage func(command, flag string) string) (*jsonschema.
 		schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return schema.Properties[name] == nil })
 	}
 	for name, property := range schema.Properties {
-		property.Description = cmp.Or(property.Description, usage(t.command, strings.ReplaceAll(name, "_", "-")), undeclared[name])
+		property.Description = cmp.Or(property.Description, undeclared[name], usage(t.command, strings.ReplaceAll(name, "_", "-")))
 		if slices.Contains(property.Types, "number") {
 			property.Description += ` (seconds, or a string such as "90s", "30m" or "2h")`
 		}
@@ -45,8 +45,9 @@ func (t tool) inputSchema(usage func(command, flag string) string) (*jsonschema.
 	return schema, nil
 }
 
-// undeclared describes the arguments that the command line has no flag for.
+// undeclared describes the arguments that the command line has no flag for, or reads otherwise.
 var undeclared = map[string]string{
+	"task_file": "read the task from this file",
 	"argv":      "with the harness exec, the command and its arguments; no shell reads them",
 	"plan":      "the path of a plan file",
 	"plan_text": "a plan itself, as YAML or JSON",

@@ -9,34 +9,32 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/options"
 )
 
-type startInput struct {
-	contracts.Request
-	TaskFile string `json:"task_file,omitempty" jsonschema:"read the task from this file"`
-	Bypass   *bool  `json:"bypass,omitempty"`
-	NoVerify bool   `json:"no_verify,omitempty"`
-}
-
-// readOnlyArguments are all that `start` takes under --sandbox-only. It is a
-// list of what is allowed, so that a new flag is refused until someone has thought about it.
-var readOnlyArguments = []string{
-	"harness", "task", "task_file", "cwd", "resume", "model", "effort", "deliverable", "constraint", "sandbox", "raw",
-	"timeout", "startup_timeout", "idle_timeout", "no_output_after", "clean_env", "keep_env", "output_schema",
-	"queue", "confine", "space", "space_name", "base",
-}
-
-func (s *server) start(ctx context.Context, in startInput) (_ json.RawMessage, err error) {
-	req := in.Request
-	if in.TaskFile != "" && req.Task != nil {
-		return nil, contracts.Refusef("task and task_file both give the task; drop one")
-	} else if in.TaskFile != "" {
-		task, err := readText("task_file", in.TaskFile, contracts.MaxTaskBytes)
-		if req.Task = &task; err != nil {
-			return nil, err
+// readOnlyArguments are all that `start` takes under --sandbox-only.
+func readOnlyArguments() (names []string) {
+	for _, o := range options.All() {
+		if o.ReadOnly {
+			names = append(names, o.Name)
 		}
 	}
-	if err := req.Overlay(in.Bypass, in.NoVerify); err != nil {
+	return names
+}
+
+func (s *server) start(ctx context.Context, req contracts.Request) (_ json.RawMessage, err error) {
+	if file := contracts.Value(req.TaskFile); file != "" {
+		if req.Task != nil {
+			return nil, contracts.Refusef("task and task_file both give the task; drop one")
+		}
+		task, err := readText("task_file", file, contracts.MaxTaskBytes)
+		if err != nil {
+			return nil, err
+		}
+		req.Task = &task
+	}
+	req.TaskFile = nil
+	if err := options.FoldOpposites(&req); err != nil {
 		return nil, err
 	}
 	if req.OutputSchema, err = readSchema(req.OutputSchema); err != nil {

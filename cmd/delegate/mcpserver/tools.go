@@ -28,7 +28,7 @@ func (s *server) tools() []tool {
 			"apply.",
 	}, s.flowStart)
 	if s.SandboxOnly {
-		start.allowed = readOnlyArguments
+		start.allowed = readOnlyArguments()
 		start.description = "Hand a read-only task to a coding agent; this server starts no other kind. Returns a run_id at once, so " +
 			"call collect next. The agent knows only what task says. resume continues an earlier run's session."
 		flowStart.description += " This server takes only plans whose every task is a read-only agent, with no checks."

@@ -15,7 +15,7 @@ func (s *State) mergeGate(a *Attempt) contracts.Decision {
 	block := func(reason, why string) contracts.Decision { return s.because(a, blocked(reason, why)) }
 	outside := OutsideOwns(t.Owns, r.Paths)
 	switch {
-	case r.BrokeReadOnly || t.Sandbox && len(r.Paths) > 0:
+	case r.BrokeReadOnly || t.ReadOnly() && len(r.Paths) > 0:
 		return block(contracts.OwnershipViolation, "it is read-only, yet it changed "+List(r.Paths, "HEAD or the staged set"))
 	case len(outside) > 0:
 		return block(contracts.OwnershipViolation, "it changed "+List(outside, "")+", outside what it owns ("+List(t.Owns, "nothing")+")")

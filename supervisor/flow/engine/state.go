@@ -98,7 +98,8 @@ const finalName = "(verify)"
 func New(meta *contracts.FlowMeta) *State {
 	s := &State{Meta: meta, byName: map[string]*Task{}, byRun: map[string]*Attempt{}}
 	s.Final = newTask(contracts.Task{
-		Name: finalName, Verify: meta.Plan.Verify, VerifyTimeout: meta.Plan.VerifyTimeout,
+		Name:   finalName,
+		Layer:  contracts.Layer{VerifyTimeout: meta.Plan.VerifyTimeout, Options: contracts.Options{Verify: meta.Plan.Verify}},
 		Agents: []contracts.Agent{{Harness: adapters.Command.Name, Argv: []string{"/bin/sh", "-c", ":"}}},
 	}, 0)
 	s.addTasks(meta.Plan.Tasks)

@@ -32,7 +32,8 @@ func (x *excerpt) Meta() ([]byte, error) {
 		return nil, err
 	}
 	return journal.Encode(contracts.FlowMeta{
-		Format: m.Format, FlowID: m.FlowID, ByHand: true, StartedAt: m.StartedAt,
+		// An outline has no options, so a host with an earlier release can read it.
+		Format: contracts.FirstFlowFormat, FlowID: m.FlowID, ByHand: true, StartedAt: m.StartedAt,
 		Plan: contracts.Plan{Workspace: m.Plan.Workspace, Tasks: outline(m.Plan.Tasks)},
 	})
 }

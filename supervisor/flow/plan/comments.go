@@ -4,29 +4,14 @@ import (
 	"strings"
 	"unicode"
 
+	"delegate/supervisor/options"
+
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
 )
 
 // YAML reads "Fix issue #12" as "Fix issue" and a comment. This file gives such
 // text back to the keys that hold free text, and leaves real comments alone.
-
-// textKind is what a key's text is, as far as a # in it goes.
-type textKind int
-
-const (
-	// In a value, only a # before a digit is text.
-	valueText textKind = iota + 1
-	// In prose and in a command, so is one that begins a word.
-	proseText
-	commandText
-)
-
-var textKinds = map[string]textKind{
-	"prompt": proseText, "objective": proseText, "deliverable": proseText, "constraints": proseText, "gate": proseText, "question": proseText,
-	"setup": commandText, "teardown": commandText, "verify": commandText,
-	"argv": valueText, "for_each": valueText, "options": valueText, "vars": valueText,
-}
 
 // findComments maps each token to the comment that follows it on its line, with
 // the spaces between them. Comments on the lines below count too, while they
@@ -64,8 +49,9 @@ func isNumbered(comment string) bool {
 	return len(comment) > 1 && comment[1] >= '0' && comment[1] <= '9'
 }
 
-// textIn returns the start of a comment that is really more of the text.
-func textIn(comment string, kind textKind) string {
+// textIn returns the start of a comment that is really more of the text. In Words
+// that is a # before a digit; in Prose and Shell, also one that begins a word.
+func textIn(comment string, syntax options.Syntax) string {
 	for i := 1; i < len(comment); i++ {
 		if comment[i] != '#' || comment[i-1] != ' ' && comment[i-1] != '\t' || isNumbered(comment[i:]) {
 			continue
@@ -73,7 +59,7 @@ func textIn(comment string, kind textKind) string {
 		before := strings.TrimRight(comment[:i], " \t")
 		beginsWord := i+1 < len(comment) && comment[i+1] != '#' && !unicode.IsSpace(rune(comment[i+1]))
 		// A comment is often set off by a wider gap.
-		if kind == valueText || !beginsWord || i-len(before) > 1 {
+		if syntax == options.Words || !beginsWord || i-len(before) > 1 {
 			return before
 		}
 	}
@@ -81,23 +67,22 @@ func textIn(comment string, kind textKind) string {
 }
 
 // whole returns the value of a key with all of its text.
-func (n *node) whole(key string) *node {
-	kind := textKinds[key]
-	if kind == 0 || n.kind == mapNode && key != "vars" {
+func (n *node) whole(f field) *node {
+	if f.syntax == options.Plain || f.syntax == options.Names || n.kind == mapNode && f.Name != "vars" {
 		return n
 	}
-	restored := *n.withComment(kind)
+	restored := *n.withComment(f.syntax)
 	restored.items = nil
 	for _, item := range n.items {
-		restored.items = append(restored.items, item.withComment(kind))
+		restored.items = append(restored.items, item.withComment(f.syntax))
 	}
 	return &restored
 }
 
-func (n *node) withComment(kind textKind) *node {
-	text := textIn(n.comment, kind)
+func (n *node) withComment(syntax options.Syntax) *node {
+	text := textIn(n.comment, syntax)
 	// `verify: #make test` has been commented out, and as a command would always pass.
-	if text == "" || n.text == "" && (kind == commandText || !isNumbered(text)) {
+	if text == "" || n.text == "" && (syntax == options.Shell || !isNumbered(text)) {
 		return n
 	}
 	return &node{text: strings.TrimSpace(n.text + text), where: n.where, folded: n.folded}
@@ -119,7 +104,7 @@ func hideHashes(text string) string {
 		line := &lines[t.Position.Line-1]
 		comment := strings.TrimRight("#"+t.Value, " \t")
 		if before, found := strings.CutSuffix(strings.TrimRight(*line, " \t"), comment); found && strings.TrimSpace(before) != "" {
-			kept := strings.TrimPrefix(textIn(" "+comment, valueText), " ")
+			kept := strings.TrimPrefix(textIn(" "+comment, options.Words), " ")
 			*line = before + strings.ReplaceAll(kept, "#", hiddenHash) + comment[len(kept):]
 		}
 	}

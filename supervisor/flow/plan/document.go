@@ -43,8 +43,21 @@ type node struct {
 	nodes, bytes int
 }
 
+// refusal is an error that says where in the plan it is.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
 func (n *node) refusef(format string, args ...any) error {
-	return contracts.Refusef("%s: %s", n.where, fmt.Sprintf(format, args...))
+	return refusal{contracts.Refusef("%s: %s", n.where, fmt.Sprintf(format, args...))}
+}
+
+// located adds n's place to an error that has none.
+func (n *node) located(err error) error {
+	if err == nil || errors.As(err, new(refusal)) {
+		return err
+	}
+	return n.refusef("%v", err)
 }
 
 // get returns a mapping's value for key, or nil.

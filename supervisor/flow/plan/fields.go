@@ -1,14 +1,14 @@
 package plan
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"delegate/contracts"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/local"
-	"delegate/supervisor/proc"
+	"delegate/supervisor/options"
 )
 
 // Shape is how a key's value is given as a flag.
@@ -35,7 +35,15 @@ type Key struct {
 // field is a key and what reads its value.
 type field struct {
 	Key
-	read func(*node) error
+	syntax options.Syntax
+	read   func(*node) error
+}
+
+func keysOf(fields []field) (keys []Key) {
+	for _, f := range fields {
+		keys = append(keys, f.Key)
+	}
+	return keys
 }
 
 // readFields reads a mapping by a table, and refuses a key that is not in it.
@@ -46,25 +54,41 @@ func readFields(n *node, what string, fields []field) error {
 	for i, key := range n.keys {
 		at := slices.IndexFunc(fields, func(f field) bool { return f.Name == key.text })
 		if at < 0 {
-			var known []string
-			for _, f := range fields {
-				known = append(known, f.Name)
-			}
-			if near := plaintext.Nearest(key.text, known); near != "" {
-				return key.refusef("unknown key %q in %s; did you mean %s?", key.text, what, near)
-			}
-			return key.refusef("unknown key %q in %s; its keys are %s", plaintext.Cut(key.text, 60), what, strings.Join(known, ", "))
+			return unknownKey(key, what, fields)
 		}
-		if value := n.items[i].whole(key.text); value.kind != nullNode {
-			if err := fields[at].read(value); err != nil {
-				return err
-			}
+		value := n.items[i].whole(fields[at])
+		if value.kind == nullNode {
+			continue
+		}
+		if err := fields[at].read(value); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (n *node) scalar(key string) (string, error) {
+func unknownKey(key *node, what string, fields []field) error {
+	for _, o := range options.All() {
+		if o.Name == key.text && o.NotInPlan != "" {
+			return key.refusef("%s cannot set %s: %s", what, o.Name, o.NotInPlan)
+		}
+	}
+	var known []string
+	for _, f := range fields {
+		known = append(known, f.Name)
+	}
+	if near := plaintext.Nearest(key.text, known); near != "" {
+		return key.refusef("unknown key %q in %s; did you mean %s?", key.text, what, near)
+	}
+	return key.refusef("unknown key %q in %s; its keys are %s", plaintext.Cut(key.text, 60), what, strings.Join(known, ", "))
+}
+
+// wrong refuses a key's value, and says what to do.
+func (n *node) wrong(key, remedy string) error {
+	return n.refusef("%s is %q; %s", key, plaintext.Cut(n.text, 60), remedy)
+}
+
+func (n *node) scalar(key string, syntax options.Syntax) (string, error) {
 	switch {
 	case n.kind == mapNode:
 		return "", n.refusef("%s must be text, and this reads as a mapping; quote text that holds \": \" or begins with {", key)
@@ -72,50 +96,30 @@ func (n *node) scalar(key string) (string, error) {
 		return "", n.refusef("%s must be text, and this reads as a list; quote text that begins with [", key)
 	case strings.ContainsRune(n.text, 0):
 		return "", n.refusef("%s holds a NUL; give plain text", key)
+	case n.folded && syntax == options.Shell:
+		return "", n.refusef("YAML joins these lines into one command; begin the value with | to run each line, or with > to join them")
 	}
 	return n.text, nil
 }
 
-// elements reads one value where a list is expected as a list of one.
-func (n *node) elements() []*node {
-	if n.kind == listNode {
-		return n.items
+// list reads one value as a list of one, or of the names that commas separate in it.
+func (n *node) list(key string, syntax options.Syntax) ([]string, error) {
+	items := n.items
+	if n.kind != listNode {
+		items = []*node{n}
 	}
-	return []*node{n}
-}
-
-func textField(name, usage string, to *string) field {
-	return field{Key{name, One, usage}, func(n *node) (err error) {
-		*to, err = n.scalar(name)
-		return err
-	}}
-}
-
-func choiceField(name, usage string, to *string, choices ...string) field {
-	return field{Key{name, One, usage}, func(n *node) error {
-		if *to = strings.ReplaceAll(n.text, "_", "-"); !slices.Contains(choices, *to) {
-			return n.refusef("%s is %q; use %s", name, plaintext.Cut(n.text, 60), strings.Join(choices, " or "))
+	texts := []string{}
+	for _, item := range items {
+		text, err := item.scalar("each of "+key, syntax)
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	}}
-}
-
-func listField(name string, shape Shape, usage string, to *[]string) field {
-	return field{Key{name, shape, usage}, func(n *node) error {
-		*to = []string{}
-		for _, item := range n.elements() {
-			text, err := item.scalar("each of " + name)
-			if err != nil {
-				return err
-			}
-			parts := []string{text}
-			if shape == Names && n.kind != listNode {
-				parts = SplitNames(text)
-			}
-			*to = append(*to, parts...)
-		}
-		return nil
-	}}
+		texts = append(texts, text)
+	}
+	if syntax == options.Names && n.kind != listNode {
+		return SplitNames(texts...), nil
+	}
+	return texts, nil
 }
 
 // SplitNames reads "a, b" as two names.
@@ -128,107 +132,83 @@ func SplitNames(lists ...string) (names []string) {
 	return names
 }
 
-func switchField(name, usage string, to *bool) field {
-	return field{Key{name, Switch, usage}, func(n *node) error {
-		word := strings.ToLower(n.text)
-		if *to = slices.Contains([]string{"true", "yes", "on"}, word); !*to && !slices.Contains([]string{"false", "no", "off"}, word) {
-			return n.refusef("%s is %q; use true or false", name, plaintext.Cut(n.text, 60))
+// harnesses reads CLIs' names, and returns their usual spelling.
+func (n *node) harnesses(key string) ([]string, error) {
+	names, err := n.list(key, options.Names)
+	for i := range names {
+		h, err := options.FindHarness(names[i])
+		if err != nil {
+			return nil, n.located(err)
 		}
-		return nil
-	}}
+		names[i] = h.Name
+	}
+	return names, err
 }
 
-func (n *node) number() (float64, bool) {
-	value, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimSpace(n.text), "_", ""), 64)
-	return value, err == nil
+func (n *node) harness(key string) (string, error) {
+	names, err := n.harnesses(key)
+	if err != nil {
+		return "", err
+	} else if len(names) != 1 {
+		return "", n.refusef("%s names one CLI; race several with `candidates`", key)
+	}
+	return names[0], nil
 }
 
-func countField[T int | int64](name, usage string, least, most T, set func(T)) field {
-	return field{Key{name, One, usage}, func(n *node) error {
-		value, ok := n.number()
-		if ok = ok && value >= float64(least) && value <= float64(most) && value == float64(T(value)); !ok {
-			return n.refusef("%s is %q; give a whole number from %d to %d", name, plaintext.Cut(n.text, 60), least, most)
-		}
-		set(T(value))
-		return nil
-	}}
-}
-
-func dollarsField(name string, to **float64) field {
-	return field{Key{name, One, ""}, func(n *node) error {
-		value, ok := n.number()
-		if ok = ok && value > 0 && value <= 1e9; !ok {
-			return n.refusef("%s is %q; give a plain number of dollars above 0", name, plaintext.Cut(n.text, 60))
-		}
-		*to = &value
-		return nil
-	}}
-}
-
-func timeField(name, usage string, to **contracts.Seconds) field {
-	return field{Key{name, One, usage}, func(n *node) error {
-		value, err := contracts.ParseSeconds(strings.ReplaceAll(n.text, "_", ""))
-		if err != nil || value == 0 {
-			return n.refusef("%s is %q; give a time above 0, such as 90, 90s, 30m or 2h", name, plaintext.Cut(n.text, 60))
-		}
-		*to = &value
-		return nil
-	}}
-}
-
-// harnessField reads CLIs' names, and stores their usual spelling.
-func harnessField(name string, shape Shape, usage string, set func([]string)) field {
-	var names []string
-	list := listField(name, Names, usage, &names)
-	return field{Key{name, shape, usage}, func(n *node) error {
-		if err := list.read(n); err != nil {
-			return err
-		} else if shape == One && len(names) != 1 {
-			return n.refusef("%s names one CLI; race several with `candidates`", name)
-		}
-		for i := range names {
-			h, err := local.FindHarness(names[i])
-			if err != nil {
-				return n.refusef("%v", err)
-			}
-			names[i] = h.Name
-		}
-		set(names)
-		return nil
-	}}
-}
-
-// commandField reads one shell command.
-func commandField(name, usage string, to *string) field {
-	return field{Key{name, One, usage}, func(n *node) (err error) {
-		*to, err = n.command(name)
+func textField(name string, syntax options.Syntax, usage string, to *string) field {
+	return field{Key{name, One, usage}, syntax, func(n *node) (err error) {
+		*to, err = n.scalar(name, syntax)
 		return err
 	}}
 }
 
-// commandsField reads shell commands, of which an empty one would always pass.
-func commandsField(name, usage string, to *[]string) field {
-	return field{Key{name, Many, usage}, func(n *node) error {
-		*to = []string{}
-		for _, item := range n.elements() {
-			command, err := item.command("each of " + name)
-			if err != nil {
-				return err
-			} else if strings.TrimSpace(command) == "" {
-				return n.refusef("%s holds an empty command, which would check nothing; remove it", name)
-			}
-			*to = append(*to, command)
+func listField(name string, syntax options.Syntax, usage string, to *[]string) field {
+	shape := shapeOf(&options.Option{Kind: options.List, Syntax: syntax})
+	return field{Key{name, shape, usage}, syntax, func(n *node) (err error) {
+		*to, err = n.list(name, syntax)
+		return err
+	}}
+}
+
+func choiceField(name, usage string, to *string, choices ...string) field {
+	return field{Key{name, One, usage}, options.Plain, func(n *node) error {
+		*to = strings.ReplaceAll(n.text, "_", "-")
+		if !slices.Contains(choices, *to) {
+			return n.wrong(name, "use "+strings.Join(choices, " or "))
 		}
 		return nil
 	}}
 }
 
-func (n *node) command(key string) (string, error) {
-	switch {
-	case n.folded:
-		return "", n.refusef("YAML joins these lines into one command; begin the value with | to run each line, or with > to join them")
-	case len(n.text) > proc.MaxScriptBytes:
-		return "", n.refusef("this command is over the limit of 64 KiB; put it in a script, and name that")
+var switchWords = map[string]string{"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false"}
+
+func switchField(name, usage string, to *bool) field {
+	return field{Key{name, Switch, usage}, options.Plain, func(n *node) error {
+		word, known := switchWords[strings.ToLower(n.text)]
+		if !known {
+			return n.wrong(name, "use true or false")
+		}
+		*to = word == "true"
+		return nil
+	}}
+}
+
+// number returns NaN, which is in no range, for text that is no number.
+func (n *node) number() float64 {
+	value, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimSpace(n.text), "_", ""), 64)
+	if err != nil {
+		return math.NaN()
 	}
-	return n.scalar(key)
+	return value
+}
+
+func countField[T int | int64](name, usage string, least, most T, to *T) field {
+	return field{Key{name, One, usage}, options.Plain, func(n *node) error {
+		value := n.number()
+		if value < float64(least) || value > float64(most) || value != math.Trunc(value) {
+			return n.wrong(name, fmt.Sprintf("give a whole number from %d to %d", least, most))
+		}
+		*to = T(value)
+		return nil
+	}}
 }

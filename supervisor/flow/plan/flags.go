@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/options"
 )
 
 // Values are a plan's keys as flags gave them. They are read as a plan file's are.
@@ -68,7 +69,7 @@ func splitGlobs(lists []string) (globs []string) {
 
 // ReadNew reads the flags of `flow new`, which are a plan with no tasks.
 func ReadNew(settings Values, req *contracts.FlowRequest) (*Checked, error) {
-	p := newPlanner(".")
+	p := newChecked(".")
 	p.literal = true
 	if _, inGit := git.Locate(cmp.Or(req.Cwd, ".")); !inGit && settings["workspace"] == nil {
 		p.Plan.Workspace = contracts.Shared
@@ -85,9 +86,14 @@ func ReadNew(settings Values, req *contracts.FlowRequest) (*Checked, error) {
 
 // ReadAdded reads the flags of `task add`. The plan that it returns has only the
 // new tasks. answers are the options of their gate.
-func ReadAdded(stored contracts.Plan, existing []string, name string, keys Values, answers []string) (*Checked, error) {
-	p := newPlanner(".")
-	p.Plan, p.turn, p.literal = stored, len(existing), true
+func ReadAdded(meta *contracts.FlowMeta, existing []string, name string, keys Values, answers []string) (*Checked, error) {
+	if err := checkFormat(meta, keys); err != nil {
+		return nil, err
+	}
+	p := newChecked(".")
+	p.Plan = meta.Plan
+	p.turn = len(existing)
+	p.literal = true
 	mapping := &node{kind: mapNode, keys: []*node{{text: name, where: "task add"}}, items: []*node{keys.node("task add")}}
 	tasks, err := p.readTasks(mapping, existing)
 	if err != nil {
@@ -103,4 +109,19 @@ func ReadAdded(stored contracts.Plan, existing []string, name string, keys Value
 	}
 	p.Plan.Tasks = tasks
 	return p, nil
+}
+
+// firstOptions are the options that a task has in contracts.FirstFlowFormat.
+var firstOptions = strings.Fields(`harness prompt argv model effort harness_args timeout host sandbox verify verify_timeout
+	output_schema constraints deliverable idle_timeout confine allow_write clean_env keep_env`)
+
+// checkFormat refuses an option that the release which made a flow would ignore:
+// that release may still be scheduling it.
+func checkFormat(meta *contracts.FlowMeta, keys Values) error {
+	for _, o := range options.All() {
+		if meta.Format == contracts.FirstFlowFormat && keys[o.PlanKey()] != nil && !slices.Contains(firstOptions, o.PlanKey()) {
+			return contracts.Refusef("%s was made by an earlier release, whose tasks have no %s; drop it, or start a new flow", meta.FlowID, o.PlanKey())
+		}
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,6 +54,8 @@ func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts
 			}
 		}
 	}
+	defaults, _ := json.Marshal(p.defaults()) // Its values have been checked.
+	p.defaultBytes = len(defaults)
 	runs := 0
 	for i, key := range mapping.keys {
 		d, err := p.readTask(key, mapping.items[i])
@@ -70,7 +73,7 @@ func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts
 			} else if len(taken) == maxTasks {
 				return nil, key.refusef("the flow has more than 1,000 tasks after expansion; split it")
 			}
-			task, err := p.instance(d, name, item)
+			task, err := p.expand(d, name, item)
 			if err != nil {
 				return nil, err
 			} else if runs += len(task.Agents); runs > maxRuns {

@@ -71,7 +71,7 @@ tasks:
       - "{{item}}"
 `)
 	a, b := plan.Tasks[0], plan.Tasks[1]
-	got := slices.Concat([]string{plan.Objective, plan.Setup, a.Agents[0].Prompt, a.Agents[0].Model, a.Deliverable, a.Gate.Question, b.Gate.Question},
+	got := slices.Concat([]string{plan.Objective, plan.Setup, a.Agents[0].Prompt, a.Agents[0].Model, *a.Deliverable, a.Gate.Question, b.Gate.Question},
 		plan.Verify, a.Verify, a.Constraints, b.Agents[0].Argv)
 	want := []string{"Close #1", "", "Fix #2 in x", "large", "A note on #6", "Is #10 done?", "And #11?", `grep -q "see #3" NEWS`, "Keep #8 open", "#9 stays", "echo", "issue #12"}
 	if !slices.Equal(got, want) {
@@ -91,7 +91,7 @@ tasks:
       and go
   c: {prompt: Then #14}`)
 	a, b, c := plan.Tasks[0], plan.Tasks[1], plan.Tasks[2]
-	got := append([]string{plan.Agent.Model, a.Agents[0].Prompt, a.Deliverable, b.Agents[0].Prompt, c.Agents[0].Prompt}, b.Constraints...)
+	got := append([]string{plan.Agent.Model, a.Agents[0].Prompt, *a.Deliverable, b.Agents[0].Prompt, c.Agents[0].Prompt}, b.Constraints...)
 	if want := []string{"large", "Fix #12 and #13", "on #3", "See #5\nand go\n", "Then #14", "Keep #8 open", "Be brief"}; !slices.Equal(got, want) || a.Retries != 1 {
 		t.Errorf("got %q\nwant %q", got, want)
 	}

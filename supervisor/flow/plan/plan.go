@@ -1,3 +1,4 @@
+// Package plan turns the text of a plan, or the flags that stand for one, into a checked contracts.Plan.
 package plan
 
 import (
@@ -12,19 +13,20 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/local"
+	"delegate/supervisor/options"
 	"delegate/supervisor/run/program"
 )
 
-// Checked turns what a user wrote into a contracts.Plan.
+// Checked is a plan that has been read, and what reading it needs.
 type Checked struct {
-	Plan contracts.Plan
+	Plan     contracts.Plan
+	Warnings []string
 	// dir is where files that the plan names are looked for.
 	dir string
-	// turn counts the tasks that took one of the default harnesses, and text the
-	// bytes of the tasks after expansion.
-	turn, text int
-	Warnings   []string
+	// turn counts the tasks that took one of the default harnesses.
+	turn int
+	// bytes is the size of the tasks after expansion, and defaultBytes what the plan's defaults add to each.
+	bytes, defaultBytes int
 	// schemas holds those that have been checked, which is slow.
 	schemas    map[string]bool
 	schemaTime time.Duration
@@ -32,7 +34,7 @@ type Checked struct {
 	literal bool
 }
 
-func newPlanner(dir string) *Checked {
+func newChecked(dir string) *Checked {
 	return &Checked{dir: dir, schemas: map[string]bool{}, Plan: contracts.Plan{
 		Workspace: contracts.Isolated, Concurrency: 2, ContextBytes: 65536, Vars: map[string]string{}, Tasks: []contracts.Task{},
 	}}
@@ -78,7 +80,7 @@ func Load(req *contracts.FlowRequest) (*Checked, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := newPlanner(dir)
+	p := newChecked(dir)
 	if err := p.readSettings(root, req); err != nil {
 		return nil, err
 	}
@@ -94,61 +96,82 @@ func Load(req *contracts.FlowRequest) (*Checked, error) {
 }
 
 // SettingKeys lists the top-level keys of a plan.
-func SettingKeys() []Key { return keysOf(newPlanner("").settingFields()) }
+func SettingKeys() []Key { return keysOf(newChecked("").settingFields(&contracts.Request{})) }
 
-func keysOf(fields []field) (keys []Key) {
-	for _, f := range fields {
-		keys = append(keys, f.Key)
+const noSpaceToSetUp = "setup and teardown belong to a space, and a shared workspace has none; make them tasks, ordered by `needs`"
+
+func (p *Checked) settingFields(defaults *contracts.Request) []field {
+	plan := &p.Plan
+	ignored := func(name string) field { return field{Key: Key{Name: name}, read: func(*node) error { return nil }} }
+	fields := []field{
+		ignored("tasks"), ignored("description"), ignored("$schema"),
+		countField("version", "", 1, 1, new(int)),
+		switchField("questions", "", &plan.Questions),
+		textField("against", options.Plain, "", &plan.Against),
+		{Key{Name: "budget"}, options.Plain, p.readBudget},
+		{Key{Name: "vars"}, options.Words, p.readDefaultVars},
 	}
-	return keys
+	for i := range fields {
+		fields[i].Shape = FileOnly
+	}
+	fields = append(fields,
+		textField("objective", options.Prose, "what the whole flow is for, as `TEXT`; every task is told", &plan.Objective),
+		countField("concurrency", "the scheduler keeps at most `N` runs going (default 2)", 1, maxTasks, &plan.Concurrency),
+		choiceField("workspace", "`KIND`: isolated (a space for each task) or shared (your own tree)",
+			&plan.Workspace, contracts.Isolated, contracts.Shared),
+		countField("context_bytes", "bound a task's prompt to `N` bytes (default 65536)", 1, 8<<20, &plan.ContextBytes),
+	)
+	for _, f := range p.optionFields(defaults, func(o *options.Option) bool { return !o.NoDefault }) {
+		f.Usage = "for each task: " + f.Usage
+		if f.Name == "verify" {
+			f.Usage = "a shell `CMD` that must pass on the merged result (repeatable)"
+		}
+		fields = append(fields, f)
+	}
+	return fields
 }
 
-func (p *Checked) settingFields() []field {
-	plan := &p.Plan
-	ignored := func(name string) field { return field{Key{name, FileOnly, ""}, func(*node) error { return nil }} }
-	fileOnly := func(f field) field { f.Shape = FileOnly; return f }
-	return []field{
-		ignored("tasks"), ignored("description"), ignored("$schema"),
-		fileOnly(countField("version", "", 1, 1, func(int) {})),
-		textField("objective", "what the whole flow is for, as `TEXT`; every task is told", &plan.Objective),
-		harnessField("harness", One, "the default `CLI` for its tasks", func(names []string) { plan.Agent.Harness = names[0] }),
-		textField("model", "the default `MODEL` on that CLI", &plan.Agent.Model),
-		textField("effort", "the default reasoning `LEVEL`", &plan.Agent.Effort),
-		timeField("timeout", "the default `TIME` for an attempt", &plan.Agent.Timeout),
-		countField("concurrency", "the scheduler keeps at most `N` runs going (default 2)", 1, maxTasks, func(n int) { plan.Concurrency = n }),
-		choiceField("workspace", "`KIND`: isolated (a space for each task) or shared (your own tree)", &plan.Workspace, contracts.Isolated, contracts.Shared),
-		commandField("setup", "a shell `CMD` to run in each new space", &plan.Setup),
-		commandField("teardown", "a shell `CMD` that undoes the setup, run before each space is removed", &plan.Teardown),
-		switchField("verify_overlap", "let its checks run beside other checks of the repository", &plan.VerifyOverlap),
-		commandsField("verify", "a shell `CMD` that must pass on the merged result (repeatable)", &plan.Verify),
-		timeField("verify_timeout", "stop a check after `TIME` (default 10m)", &plan.VerifyTimeout),
-		countField("context_bytes", "bound a task's prompt to `N` bytes (default 65536)", 1, 8<<20, func(n int) { plan.ContextBytes = n }),
-		fileOnly(switchField("questions", "", &plan.Questions)),
-		fileOnly(textField("against", "", &plan.Against)),
-		{Key{"budget", FileOnly, ""}, func(n *node) error {
-			return readFields(n, "budget", []field{
-				dollarsField("usd", &plan.Budget.USD),
-				countField("tokens", "", 1, 1e15, func(n int64) { plan.Budget.Tokens = &n }),
-			})
-		}},
-		{Key{"vars", FileOnly, ""}, func(n *node) (err error) {
-			if n.kind != mapNode {
-				return n.refusef("vars must be a mapping from names to their default values")
+func (p *Checked) readBudget(n *node) error {
+	budget := &p.Plan.Budget
+	var tokens int64
+	err := readFields(n, "budget", []field{
+		{Key{Name: "usd"}, options.Plain, func(n *node) error {
+			if usd := n.number(); usd > 0 && usd <= 1e9 {
+				budget.USD = &usd
+				return nil
 			}
-			for i := 0; i < len(n.keys) && err == nil; i++ {
-				plan.Vars[n.keys[i].text], err = n.items[i].scalar(n.keys[i].text)
-			}
-			return err
+			return n.wrong("usd", "give a plain number of dollars above 0")
 		}},
+		countField("tokens", "", 1, 1e15, &tokens),
+	})
+	if tokens > 0 {
+		budget.Tokens = &tokens
 	}
+	return err
+}
+
+func (p *Checked) readDefaultVars(n *node) (err error) {
+	if n.kind != mapNode {
+		return n.refusef("vars must be a mapping from names to their default values")
+	}
+	for i, key := range n.keys {
+		if p.Plan.Vars[key.text], err = n.items[i].scalar(key.text, options.Words); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readSettings reads the top-level keys, and lays the request's flags over them.
 func (p *Checked) readSettings(root *node, req *contracts.FlowRequest) (err error) {
 	plan := &p.Plan
-	if err := readFields(root, "the plan", p.settingFields()); err != nil {
+	var defaults contracts.Request
+	if err := readFields(root, "the plan", p.settingFields(&defaults)); err != nil {
 		return err
 	}
+	p.resolveFolders(defaults.AllowWrite, defaults.On)
+	plan.Agent, plan.Layer = split(defaults)
+	plan.Host = defaults.On
 	if err := p.readVars(req); err != nil {
 		return err
 	}
@@ -160,19 +183,23 @@ func (p *Checked) readSettings(root *node, req *contracts.FlowRequest) (err erro
 	}
 	plan.Objective = cmp.Or(strings.TrimSpace(plan.Objective), plan.Vars["task"])
 	plan.Against = cmp.Or(req.Against, plan.Against)
-	if slices.ContainsFunc(req.Verify, func(command string) bool { return strings.TrimSpace(command) == "" }) {
-		return contracts.Refusef("--verify is empty, and would pass without checking anything; give a command")
-	}
 	p.warnUnfilled(root.at("verify"), "a shell command", append([]string{plan.Setup, plan.Teardown}, plan.Verify...)...)
 	plan.Verify = append(plan.Verify, req.Verify...)
-	if plan.Concurrency = contracts.Value(cmp.Or(req.Concurrency, &plan.Concurrency)); plan.Concurrency < 1 {
+	if req.Concurrency != nil {
+		plan.Concurrency = *req.Concurrency
+	}
+	switch shared := plan.Workspace == contracts.Shared; {
+	case plan.Concurrency < 1:
 		return contracts.Refusef("--concurrency is %d, so nothing could run; give 1 or more", plan.Concurrency)
-	}
-	if plan.Workspace == contracts.Shared && plan.Setup+plan.Teardown != "" {
-		return cmp.Or(root.get("setup"), root.at("teardown")).refusef("setup and teardown belong to a space, and a shared workspace has none; make them tasks, ordered by `needs`")
-	}
-	if plan.Workspace == contracts.Shared && req.Base != "" {
+	case shared && plan.Setup+plan.Teardown != "":
+		return cmp.Or(root.get("setup"), root.at("teardown")).refusef(noSpaceToSetUp)
+	case shared && req.Base != "":
 		return contracts.Refusef("--base says where spaces start, and a shared workspace has none; drop it")
+	}
+	var flags contracts.Request
+	flags.Verify = req.Verify
+	if err := options.Check(&flags); err != nil {
+		return err
 	}
 	return p.readHarnesses(req.Harness)
 }
@@ -201,7 +228,7 @@ func (p *Checked) readVars(req *contracts.FlowRequest) error {
 func (p *Checked) readHarnesses(given []string) error {
 	plan := &p.Plan
 	for _, name := range SplitNames(given...) {
-		h, err := local.FindHarness(name)
+		h, err := options.FindHarness(name)
 		if err != nil {
 			return err
 		}
@@ -231,7 +258,7 @@ func (p *Checked) defaultHarness(n int) string {
 
 // Installed reports whether a harness's CLI can be found here.
 func Installed(name string) bool {
-	h, err := local.FindHarness(name)
+	h, err := options.FindHarness(name)
 	if err == nil && !h.TakesCommand {
 		_, err = program.Executable(h)
 	}

@@ -123,7 +123,7 @@ func TestTheSchemaTheManualAndTheParserAgreeOnTheKeys(t *testing.T) {
 	}
 	manual := string(readContract(t, "docs/flows.md"))
 	for published, keys := range map[*jsonschema.Schema][]Key{
-		&schema: SettingKeys(), schema.Defs["task"]: TaskKeys(), schema.Defs["candidate"]: keysOf(agentFields(&contracts.Agent{})),
+		&schema: SettingKeys(), schema.Defs["task"]: TaskKeys(), schema.Defs["candidate"]: keysOf(newChecked("").candidateFields(&contracts.Request{})),
 	} {
 		var names []string
 		for _, key := range keys {

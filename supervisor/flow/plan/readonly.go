@@ -1,10 +1,9 @@
 package plan
 
 import (
-	"slices"
-
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/supervisor/options"
 )
 
 // CheckReadOnly refuses a plan that would run anything but read-only agents.
@@ -16,15 +15,19 @@ func CheckReadOnly(req contracts.FlowRequest) error {
 	return CheckTasksReadOnly(&p.Plan, p.Plan.Tasks)
 }
 
+// CheckTasksReadOnly is CheckReadOnly for a stored plan, with the tasks that its flow has now.
 func CheckTasksReadOnly(plan *contracts.Plan, tasks []contracts.Task) error {
-	const rule = "only read-only agent runs are allowed here"
-	if plan.Setup+plan.Teardown != "" || len(plan.Verify) > 0 {
-		return contracts.Refusef("%s, and the flow has a setup, a teardown or checks, which are shell commands", rule)
+	if o := options.Forbidden(join(plan.Agent, plan.Layer, plan.Host)); o != nil {
+		return contracts.Refusef("%s, and the flow has `%s`", options.ReadOnlyRule, o.PlanKey())
 	}
 	for _, t := range tasks {
-		runsMore := slices.ContainsFunc(t.Agents, func(a contracts.Agent) bool { return adapters.Named(a.Harness).TakesCommand || len(a.HarnessArgs) > 0 })
-		if !t.Sandbox || runsMore || len(t.Verify)+len(t.AllowWrite) > 0 || t.Host != "" {
-			return contracts.Refusef("%s, and the task %s is not one: it must have `sandbox: true`, and no argv, verify, harness_args, allow_write or host", rule, t.Name)
+		for _, agent := range t.Agents {
+			if o := options.Forbidden(taskRequest(&t, agent)); o != nil {
+				return contracts.Refusef("%s, and the task %s is not one: it has `%s`", options.ReadOnlyRule, t.Name, o.PlanKey())
+			}
+			if !t.ReadOnly() || adapters.Named(agent.Harness).TakesCommand {
+				return contracts.Refusef("%s, and the task %s is not one: it must have `sandbox: true`", options.ReadOnlyRule, t.Name)
+			}
 		}
 	}
 	return nil

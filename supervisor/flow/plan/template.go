@@ -21,8 +21,8 @@ const maxFilledBytes = 64 << 20
 func (p *Checked) fill(at *node, text string, item *string) (string, error) {
 	var err error
 	// An empty word or value takes time too.
-	p.text += len(text) + 32*(1+strings.Count(text, "{{"))
-	if strings.Contains(text, "{{") && p.text <= maxFilledBytes {
+	p.bytes += len(text) + 32*(1+strings.Count(text, "{{"))
+	if strings.Contains(text, "{{") && p.bytes <= maxFilledBytes {
 		text = placeholder().ReplaceAllStringFunc(text, func(match string) string {
 			if literal, escaped := strings.CutPrefix(match, `\`); escaped {
 				return literal
@@ -37,16 +37,25 @@ func (p *Checked) fill(at *node, text string, item *string) (string, error) {
 			} else if !set && err == nil {
 				err = at.refusef("{{%s}} is not set; %s, or write \\{{%[1]s}} to keep it as text", name, howToSet(name))
 			}
-			if p.text += len(value); p.text > maxFilledBytes {
+			if p.bytes += len(value); p.bytes > maxFilledBytes {
 				return ""
 			}
 			return value
 		})
 	}
-	if err == nil && p.text > maxFilledBytes {
-		err = at.refusef("the plan's tasks come to over 64 MiB once filled in; put long material in a file and name it")
+	if err != nil {
+		return "", err
 	}
-	return text, err
+	return text, p.count(at, 0)
+}
+
+// count adds to the size of the tasks, and refuses a plan that has grown too large.
+func (p *Checked) count(at *node, bytes int) error {
+	p.bytes += bytes
+	if p.bytes > maxFilledBytes {
+		return at.refusef("the plan's tasks come to over 64 MiB once filled in; put long material in a file and name it")
+	}
+	return nil
 }
 
 func howToSet(name string) string {

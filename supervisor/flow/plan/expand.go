@@ -1,0 +1,142 @@
+package plan
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/options"
+)
+
+// defaultSchema is what an agent hands back unless its task says otherwise.
+const defaultSchema = `{"type":"object","required":["passed"],"properties":{` +
+	`"passed":{"type":"boolean","description":"True if you carried the task out. A review that finds faults has passed."},` +
+	`"summary":{"type":"string","description":"What later tasks need to know. They see nothing else of your answer."},` +
+	`"findings":{"type":"array"},"open_questions":{"type":"array"},"error":{"type":["string","null"]}}}`
+
+// expand makes one task of a draft, with the plan's defaults and its variables filled in.
+func (p *Checked) expand(d *draft, name string, item *string) (t contracts.Task, err error) {
+	// Each task is stored whole, so all its text counts.
+	own := d.at.bytes + d.at.nodes + len(d.own.OutputSchema) + len(strings.Join(d.own.Verify, ""))
+	if err := p.count(d.at, own+p.defaultBytes); err != nil {
+		return t, err
+	}
+	t = d.Task
+	t.Name = name
+	if t.Owns, err = p.fillOwns(d.Owns, item); err != nil {
+		return t, d.at.at("owns").located(err)
+	}
+	var schema json.RawMessage
+	for i := range d.candidates {
+		r, err := p.resolve(d, i)
+		if err != nil {
+			return t, err
+		}
+		if err := p.fillRequest(d, &r, item); err != nil {
+			return t, err
+		}
+		agent, layer := split(r)
+		t.Agents = append(t.Agents, agent)
+		t.Layer, t.Host = layer, r.On
+		if r.OutputSchema != nil {
+			schema = r.OutputSchema
+		}
+	}
+	t.OutputSchema = schema
+	// A stored task spells this one option in its own way.
+	t.Constraints, t.Constraint = t.Constraint, nil
+	return t, nil
+}
+
+// defaults returns the plan's options for its tasks. Its checks are for the
+// merged result alone, and Request adds its setup and teardown.
+func (p *Checked) defaults() contracts.Request {
+	r := join(p.Plan.Agent, p.Plan.Layer, p.Plan.Host)
+	r.Verify, r.Setup, r.Teardown = nil, "", ""
+	return r
+}
+
+// resolve lays the nth candidate's options over the task's and the plan's.
+func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
+	r := options.Merge(d.own, d.candidates[n])
+	prompt := contracts.Value(r.Task)
+	switch {
+	case strings.TrimSpace(prompt) == "" && len(r.Argv) == 0:
+		return r, d.at.refusef("the task %s has nothing to do; give it a `prompt`, or an `argv`", d.Name)
+	case len(r.Argv) > 0 && r.Harness != "" && !adapters.Named(r.Harness).TakesCommand:
+		return r, d.at.at("argv").refusef("the task %s has both argv and the harness %s; a command needs no harness", d.Name, r.Harness)
+	case len(r.Argv) > 0:
+		r.Harness = adapters.Command.Name
+	case r.Harness == "" && d.Race:
+		r.Harness = p.defaultHarness(n)
+	case r.Harness == "":
+		r.Harness = p.defaultHarness(p.turn)
+		p.turn++
+	}
+	h, defaults := adapters.Named(r.Harness), p.defaults()
+	if h.TakesCommand && len(r.Argv) == 0 {
+		return r, d.at.refusef("the task %s uses exec, which needs an `argv`", d.Name)
+	}
+	// A default is for the tasks that can use it.
+	if !h.HasModel {
+		defaults.Model, defaults.HarnessArg = nil, nil
+	}
+	if !takesEffort(r.Harness, defaults.Effort) {
+		defaults.Effort = nil
+	}
+	if prompt == "" {
+		defaults.OutputSchema = nil
+	}
+	r = options.Merge(defaults, r)
+	if !r.ReadOnly() && !contracts.Value(r.Confine) {
+		r.AllowWrite = nil
+	}
+	// It is the envelope that asks for the handoff.
+	if prompt != "" && r.OutputSchema == nil && !contracts.Value(r.Raw) {
+		r.OutputSchema = json.RawMessage(defaultSchema)
+	}
+	return r, nil
+}
+
+func (p *Checked) fillRequest(d *draft, r *contracts.Request, item *string) error {
+	p.bytes += len(contracts.Value(r.Model)) + len(strings.Join(r.HarnessArg, "")) + 32*len(r.HarnessArg)
+	prompt, err := p.fill(d.at.at("prompt"), contracts.Value(r.Task), item)
+	if err != nil {
+		return err
+	}
+	r.Task, r.Argv = &prompt, slices.Clone(r.Argv)
+	for i := range r.Argv {
+		if r.Argv[i], err = p.fill(d.at.at("argv"), r.Argv[i], item); err != nil {
+			return err
+		}
+	}
+	if err := tryLaunch(r); err != nil {
+		return d.at.refusef("the task %s cannot be started: %v", d.Name, err)
+	}
+	return nil
+}
+
+func (p *Checked) fillOwns(written []string, item *string) (globs []string, err error) {
+	globs = slices.Clone(written)
+	escaped, size := engine.EscapeGlob(contracts.Value(item)), 0
+	for i, glob := range globs {
+		if size += len(glob) + strings.Count(glob, "{{item}}")*len(escaped); size > engine.MaxOwnsBytes {
+			return nil, engine.ErrOwnsTooLarge
+		}
+		if item != nil {
+			glob = strings.ReplaceAll(glob, "{{item}}", escaped)
+		}
+		if globs[i], err = engine.CleanGlob(glob); err != nil {
+			return nil, err
+		}
+	}
+	o, err := engine.NewOwnership(globs)
+	if err != nil {
+		return nil, err
+	}
+	p.bytes += o.Bytes
+	return globs, nil
+}

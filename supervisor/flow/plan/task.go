@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/options"
+)
+
+const (
+	maxRetries    = 5
+	maxCandidates = 32
+)
+
+// draft is a task as it was written, before it is expanded.
+type draft struct {
+	contracts.Task
+	at *node
+	// own has the options that the task gives, and candidates those of each candidate.
+	own        contracts.Request
+	candidates []contracts.Request
+	forEach    []string
+	flowVerify bool
+}
+
+// TaskKeys lists the keys of a task.
+func TaskKeys() []Key { return keysOf(newChecked("").taskFields(&draft{})) }
+
+func (p *Checked) candidateFields(to *contracts.Request) []field {
+	return p.optionFields(to, func(o *options.Option) bool { return o.Candidate })
+}
+
+func (p *Checked) taskFields(d *draft) []field {
+	return append(p.optionFields(&d.own, func(*options.Option) bool { return true }),
+		listField("needs", options.Names, "the `TASKS` that come first, separated by commas", &d.Needs),
+		choiceField("fan_in", "`MODE`: fail-fast, or collect-all to go on if any need completed",
+			&d.FanIn, contracts.FailFast, contracts.CollectAll),
+		listField("owns", options.Plain,
+			"a `GLOB` of the paths that it may change, or !GLOB to leave some out (repeatable, or separated by commas)", &d.Owns),
+		switchField("flow_verify", "also run the flow's own checks on it", &d.flowVerify),
+		countField("retries", "under the scheduler, try again up to `N` times", 0, maxRetries, &d.Retries),
+		field{Key{"fallback", Names, "the `CLIS` to turn to when one cannot be used"}, options.Names, func(n *node) (err error) {
+			d.Fallback, err = n.harnesses("fallback")
+			return err
+		}},
+		listField("for_each", options.Words, "make one task for each `ITEM` (repeatable, or given once and separated by commas)", &d.forEach),
+		field{Key{"candidates", One, "race `N` attempts, or CLIs separated by commas, and keep one"}, options.Plain, func(n *node) error {
+			return p.readCandidates(d, n)
+		}},
+		textField("select", options.Plain, "`RULE` for the winner: first, smallest-diff, max:FIELD or min:FIELD", &d.Select),
+		choiceField("on_all_failed", "`WHAT` to do when no candidate passes: fail or gate", &d.OnAllFailed, "fail", "gate"),
+		switchField("skip_if_unchanged", "complete it with no run if its needs changed nothing", &d.SkipIfUnchanged),
+		field{Key{"gate", One, "hold it until someone answers `QUESTION`"}, options.Prose, d.readGate},
+		countField("context_bytes", "bound its prompt to `N` bytes", 1, 8<<20, &d.ContextBytes),
+	)
+}
+
+func (p *Checked) readCandidates(d *draft, n *node) error {
+	d.Race = true
+	if n.kind != listNode {
+		var count int
+		err := countField("candidates", "", 1, maxCandidates, &count).read(n)
+		d.candidates = make([]contracts.Request, count)
+		return err
+	}
+	if len(n.items) == 0 || len(n.items) > maxCandidates {
+		return n.refusef("candidates has %d elements; give 1 to %d", len(n.items), maxCandidates)
+	}
+	d.candidates = make([]contracts.Request, len(n.items))
+	for i, item := range n.items {
+		// A bare name is a harness.
+		if item.kind == scalarNode {
+			item = &node{kind: mapNode, where: item.where, keys: []*node{{text: "harness"}}, items: []*node{item}}
+		}
+		if err := readFields(item, "a candidate", p.candidateFields(&d.candidates[i])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *draft) readGate(n *node) (err error) {
+	d.Gate = &contracts.Question{Question: n.text, Options: []string{}}
+	if n.kind != scalarNode {
+		answers := listField("options", options.Names, "", &d.Gate.Options)
+		answers.syntax = options.Words
+		err = readFields(n, "a gate", []field{textField("question", options.Prose, "", &d.Gate.Question), answers})
+	}
+	if err == nil && strings.TrimSpace(d.Gate.Question) == "" {
+		return n.refusef("a gate needs a question")
+	}
+	return err
+}
+
+func (p *Checked) readTask(name, n *node) (*draft, error) {
+	d := &draft{at: n, candidates: make([]contracts.Request, 1)}
+	d.Task = contracts.Task{Name: name.text, FanIn: contracts.FailFast, ContextBytes: p.Plan.ContextBytes}
+	if problem := CheckName(d.Name); problem != "" {
+		return nil, name.refusef("the task name %q %s", plaintext.Cut(d.Name, 80), problem)
+	}
+	if err := readFields(n, "the task "+d.Name, p.taskFields(d)); err != nil {
+		return nil, err
+	}
+	own := &d.own
+	p.warnUnfilled(n.at("verify"), "a shell command", append([]string{own.Setup, own.Teardown}, own.Verify...)...)
+	prose := append([]string{contracts.Value(own.Deliverable), contracts.Value(d.Gate).Question}, own.Constraint...)
+	p.warnUnfilled(n, "a gate, a constraint or a deliverable", prose...)
+	if d.flowVerify {
+		own.Verify = slices.Concat(own.Verify, p.Plan.Verify)
+	}
+	p.resolveFolders(own.AllowWrite, cmp.Or(own.On, p.Plan.Host))
+	if err := p.checkTask(d); err != nil {
+		return nil, err
+	}
+	if d.Race {
+		d.Select = cmp.Or(d.Select, "smallest-diff")
+	}
+	return d, nil
+}
+
+// checkTask refuses keys that make no sense together.
+func (p *Checked) checkTask(d *draft) error {
+	n, all := d.at, options.Merge(p.defaults(), d.own)
+	shared, confined := p.Plan.Workspace == contracts.Shared, contracts.Value(all.Confine)
+	kind, field, _ := strings.Cut(d.Select, ":")
+	switch {
+	case d.Race && shared:
+		return n.at("candidates").refusef("candidates race in separate spaces, and a shared workspace has none; drop one of the two")
+	case all.On != "" && shared:
+		return n.at("host").refusef("a task on another host works in a space there, and a shared workspace has none; drop one of the two")
+	case all.Setup+all.Teardown != "" && shared:
+		return n.refusef(noSpaceToSetUp)
+	case d.Select != "" && !d.Race:
+		return n.at("select").refusef("select picks among candidates, and %s has none; add `candidates`", d.Name)
+	case !slices.Contains([]string{"", "first", "smallest-diff"}, d.Select) && (kind != "max" && kind != "min" || field == ""):
+		return n.at("select").wrong("select", "use first, smallest-diff, max:FIELD or min:FIELD")
+	case d.SkipIfUnchanged && len(d.Needs) == 0:
+		return n.at("skip_if_unchanged").refusef("%s needs nothing, so skip_if_unchanged would always skip it; give it `needs`", d.Name)
+	case confined && shared && !all.ReadOnly():
+		return n.at("confine").refusef("confine needs a space or sandbox, which say where %s may write", d.Name)
+	case confined && contracts.Value(all.AllowCommit):
+		return n.at("allow_commit").refusef("%s has allow_commit and confine, under which git is read-only; turn one off", d.Name)
+	case d.forEach != nil && len(d.forEach) == 0:
+		return n.at("for_each").refusef("for_each is empty, so %s would not exist; list its items", d.Name)
+	case len(d.own.AllowWrite) > 0 && !confined && !all.ReadOnly():
+		return n.at("allow_write").refusef("allow_write widens a confinement, and %s has none; add `confine: true`", d.Name)
+	case len(d.own.KeepEnv) > 0 && !contracts.Value(all.CleanEnv):
+		return n.at("keep_env").refusef("keep_env adds to clean_env, which %s lacks; add `clean_env: true`", d.Name)
+	case slices.ContainsFunc(d.Fallback, func(name string) bool { return adapters.Named(name).TakesCommand }):
+		return n.at("fallback").refusef("fallback takes agent CLIs, and exec is none")
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package options
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/proc"
+)
+
+// Check judges every option that flags have given.
+func Check(r *contracts.Request) error {
+	for _, o := range All() {
+		if err := o.Check(r, "--"+o.Flag()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Check judges the option's value in r. name is what the user called it.
+func (o *Option) Check(r *contracts.Request, name string) error {
+	if o.Kind == Time && o.given(r) {
+		seconds := o.field(r).Elem().Float()
+		valid := seconds > 0 && seconds <= contracts.MaxSeconds || seconds == 0 && o.ZeroIsOff
+		if !valid {
+			return contracts.Refusef("%s is %v; give a time above 0, such as 90s, 30m or 2h", name, seconds)
+		}
+	}
+	if o.check == nil {
+		return nil
+	}
+	for _, text := range o.texts(r) {
+		if err := o.check(name, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckPortable refuses text that JSON would alter on its way to another host.
+// A task's text is mended instead, there as here.
+func CheckPortable(r contracts.Request) error {
+	r.Task = nil
+	for _, o := range All() {
+		for _, text := range o.texts(&r) {
+			if !utf8.ValidString(text) {
+				return contracts.Refusef("%q is not UTF-8, so it cannot travel to another host; give plain text", plaintext.Cut(text, 60))
+			}
+		}
+	}
+	return nil
+}
+
+func checkText(name, text string) error {
+	if strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
+		return contracts.Refusef("%s %q holds NUL or is not UTF-8; give plain text", name, plaintext.Cut(text, 60))
+	}
+	return nil
+}
+
+func checkName(name, text string) error {
+	if strings.HasPrefix(strings.TrimSpace(text), "-") {
+		return contracts.Refusef("%s takes a name, not a flag; pass other flags with --harness-arg", name)
+	}
+	return checkText(name, text)
+}
+
+func checkVariable(name, text string) error {
+	if text == "" || strings.ContainsAny(text, "=, \x00") {
+		// What follows an = may be a secret.
+		variable, _, _ := strings.Cut(text, "=")
+		return contracts.Refusef("%s takes one variable's name, with no value (near %q); repeat it for more", name, plaintext.Cut(variable, 60))
+	}
+	return nil
+}
+
+// checkFolder keeps an unset variable in a script from meaning the current directory.
+func checkFolder(name, text string) error {
+	if text == "" {
+		return contracts.Refusef("%s is empty; name an existing directory", name)
+	}
+	return nil
+}
+
+func checkScript(name, text string) error {
+	if len(text) > proc.MaxScriptBytes {
+		return contracts.Refusef("the command of %s is over the limit of 64 KiB; put it in a script, and name that", name)
+	}
+	return checkText(name, text)
+}
+
+func checkCheck(name, text string) error {
+	if strings.TrimSpace(text) == "" {
+		return contracts.Refusef("%s is empty, and an empty command would pass without checking anything; give a command", name)
+	}
+	return checkScript(name, text)
+}
+
+// FindHarness returns the harness that a user named.
+func FindHarness(name string) (*adapters.Harness, error) {
+	if h, ok := adapters.Lookup(name); ok {
+		return h, nil
+	}
+	var names []string
+	for _, h := range adapters.All() {
+		names = append(names, h.Name)
+	}
+	choices := strings.Join(names, ", ")
+	if name == "" {
+		return nil, contracts.Refusef("there is no harness; give --harness with one of %s", choices)
+	}
+	if near := plaintext.Nearest(name, names); near != "" {
+		return nil, contracts.Refusef("unknown harness %q; did you mean %s?", name, near)
+	}
+	return nil, contracts.Refusef("unknown harness %q; use one of %s", name, choices)
+}
+
+// RealDir returns the one true spelling of a folder that a flag names.
+func RealDir(flag, given string) (string, error) {
+	// An unset variable in a script must not come to mean the current directory.
+	if given == "" {
+		return "", contracts.Refusef("%s is empty; name an existing directory", flag)
+	}
+	dir, err := filepath.Abs(given)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", contracts.Refusef("%s %q does not exist or cannot be reached; name an existing directory", flag, given)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", contracts.Refusef("%s %q is not a directory; name an existing directory", flag, given)
+	}
+	if !utf8.ValidString(dir) {
+		return "", contracts.Refusef("%s %q has a name that is not UTF-8, which JSON cannot carry; rename it", flag, dir)
+	}
+	return dir, nil
+}

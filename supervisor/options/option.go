@@ -1,0 +1,163 @@
+package options
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+
+	"delegate/contracts"
+)
+
+// Option is a row of the table. Its value lives in the field of
+// contracts.Request whose JSON key is Name, and that field's type gives its Kind.
+type Option struct {
+	// Name is the MCP argument, and with dashes the flag.
+	Name, Short, Help string
+	// Default is written as for the flag.
+	Default string
+	// Key is the key in a plan and a config file, where that is not Name.
+	Key string
+	// NotInPlan is the reason, if a plan may not have it.
+	NotInPlan string
+	// NoDefault keeps it out of a config file and a plan's top level: it is about one run.
+	NoDefault bool
+	// Candidate lets it differ between the candidates of a race. contracts.Agent stores those.
+	Candidate bool
+	Syntax    Syntax
+	// Inherited has a resume take its parent's value.
+	Inherited bool
+	// PerCLI is a value that means nothing to another CLI.
+	PerCLI bool
+	// Protects is a switch that flags cannot turn off for a task that has it on.
+	Protects bool
+	// ReadOnly allows it to a caller that may start only read-only agents.
+	ReadOnly bool
+	// ZeroIsOff is a time that may be 0.
+	ZeroIsOff bool
+	// check judges one text. name is the option as the user wrote it.
+	check func(name, text string) error
+
+	Kind  Kind
+	index []int
+}
+
+// Kind is the type of an option's value.
+type Kind int
+
+// The kinds.
+const (
+	Text Kind = iota
+	Switch
+	Time
+	List
+	JSON
+)
+
+// Syntax says how a plan reads an option's text: where # begins a comment, and
+// whether commas separate.
+type Syntax int
+
+// The syntaxes. Words are those of a command, or other values that may hold "#12".
+const (
+	Plain Syntax = iota
+	Names
+	Words
+	Prose
+	Shell
+)
+
+// All returns the table, with each row bound to its field.
+var All = sync.OnceValue(func() []*Option {
+	kinds := map[reflect.Type]Kind{
+		reflect.TypeFor[bool](): Switch, reflect.TypeFor[*bool](): Switch, reflect.TypeFor[*contracts.Seconds](): Time,
+		reflect.TypeFor[[]string](): List, reflect.TypeFor[json.RawMessage](): JSON,
+	}
+	fields := map[string]reflect.StructField{}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[contracts.Request]()) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		fields[name] = field
+	}
+	var all []*Option
+	for _, o := range table() {
+		o.Kind, o.index = kinds[fields[o.Name].Type], fields[o.Name].Index
+		all = append(all, &o)
+	}
+	return all
+})
+
+// Flag is the option's flag, without its dashes.
+func (o *Option) Flag() string { return strings.ReplaceAll(o.Name, "_", "-") }
+
+// PlanKey is its key on a task, or empty if it has none.
+func (o *Option) PlanKey() string {
+	if o.NotInPlan != "" {
+		return ""
+	}
+	return cmp.Or(o.Key, o.Name)
+}
+
+// ConfigKey is its key in a config file, or empty if it has none.
+func (o *Option) ConfigKey() string {
+	if o.NoDefault {
+		return ""
+	}
+	return cmp.Or(o.Key, o.Name)
+}
+
+func (o *Option) field(r *contracts.Request) reflect.Value {
+	return reflect.ValueOf(r).Elem().FieldByIndex(o.index)
+}
+
+// given reports whether r says anything of the option, even "off" or "none".
+func (o *Option) given(r *contracts.Request) bool { return !o.field(r).IsZero() }
+
+// Set takes a value as a flag gives it. A list grows by one.
+func (o *Option) Set(r *contracts.Request, text string) (err error) {
+	switch to := o.field(r).Addr().Interface().(type) {
+	case *string:
+		*to = text
+	case **string:
+		*to = &text
+	case *bool:
+		*to, err = strconv.ParseBool(text)
+	case **bool:
+		*to = new(bool)
+		**to, err = strconv.ParseBool(text)
+	case **contracts.Seconds:
+		*to = new(contracts.Seconds)
+		**to, err = contracts.ParseSeconds(text)
+	case *[]string:
+		*to = append(*to, text)
+	case *json.RawMessage:
+		*to = append(json.RawMessage{}, text...)
+	}
+	return err
+}
+
+// SetList replaces a list. An empty one counts as given.
+func (o *Option) SetList(r *contracts.Request, texts []string) {
+	o.field(r).Set(reflect.ValueOf(append([]string{}, texts...)))
+}
+
+// texts returns the text in the option's value, of which a switch or a time has none.
+func (o *Option) texts(r *contracts.Request) []string {
+	switch value := reflect.Indirect(o.field(r)); {
+	case !o.given(r):
+	case o.Kind == Text:
+		return []string{value.String()}
+	case o.Kind == List:
+		return value.Interface().([]string)
+	case o.Kind == JSON && value.Len() > 0:
+		return []string{string(value.Bytes())}
+	}
+	return nil
+}
+
+// active reports whether the option is given, and neither off nor empty.
+func (o *Option) active(r *contracts.Request) bool {
+	value := reflect.Indirect(o.field(r))
+	return o.given(r) && !value.IsZero() && (value.Kind() != reflect.Slice || value.Len() > 0)
+}

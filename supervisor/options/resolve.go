@@ -1,0 +1,99 @@
+package options
+
+import (
+	"slices"
+
+	"delegate/contracts"
+)
+
+// Merge lays each layer over those before it: the last to give an option wins,
+// and a list replaces a list. A layer that names another CLI than the winner
+// gives nothing that is PerCLI.
+func Merge(layers ...contracts.Request) (merged contracts.Request) {
+	for i := range slices.Backward(layers) {
+		layer := &layers[i]
+		otherCLI := layer.Harness != "" && merged.Harness != "" && layer.Harness != merged.Harness
+		for _, o := range All() {
+			if o.given(layer) && !o.given(&merged) && !(o.PerCLI && otherCLI) {
+				o.field(&merged).Set(o.field(layer))
+			}
+		}
+	}
+	return merged
+}
+
+// Resolve returns a run's checked settings: the defaults, under what it inherits
+// from parent, under req. parent is nil unless the run is a resume.
+func Resolve(parent *contracts.Meta, req contracts.Request) (contracts.Settings, error) {
+	merged := Merge(defaults(), inherited(parent), req)
+	if err := Check(&merged); err != nil {
+		return contracts.Settings{}, err
+	}
+	for _, o := range All() {
+		// Each run has its own copy of a list, and meta.json has no null for one.
+		if o.Kind == List {
+			o.SetList(&merged, o.texts(&merged))
+		}
+	}
+	return settingsOf(&merged.Layer), nil
+}
+
+func defaults() (r contracts.Request) {
+	for _, o := range All() {
+		if o.Default != "" {
+			_ = o.Set(&r, o.Default) // A test parses every default.
+		}
+	}
+	return r
+}
+
+func inherited(parent *contracts.Meta) (r contracts.Request) {
+	if parent == nil {
+		return r
+	}
+	r.Layer = layerOf(parent)
+	for _, o := range All() {
+		if !o.Inherited {
+			o.field(&r).SetZero()
+		}
+	}
+	return r
+}
+
+// OverTask lays the flags of one attempt over its task's options. Flags add to
+// the task's lists, and cannot take a protection away.
+func OverTask(task, flags contracts.Request) contracts.Request {
+	merged := Merge(task, flags)
+	if flags.Resume != "" {
+		// The parent has the task's options already, with the flags of its own attempt on top.
+		merged = Merge(contracts.Request{Harness: task.Harness, Argv: task.Argv}, flags)
+		merged.OutputSchema = task.OutputSchema
+	}
+	for _, o := range All() {
+		switch {
+		case o.Protects && o.active(&task):
+			o.field(&merged).Set(o.field(&task))
+		case o.Kind == List && o.Syntax != Words && o.given(&flags):
+			o.SetList(&merged, slices.Concat(o.texts(&task), o.texts(&flags)))
+		}
+	}
+	return merged
+}
+
+// FoldOpposites turns --bypass into --sandbox, and --no-verify into --verify.
+func FoldOpposites(r *contracts.Request) error {
+	switch {
+	case r.Bypass != nil && r.Sandbox != nil && *r.Bypass == *r.Sandbox:
+		return contracts.Refusef("--bypass and --sandbox contradict each other; drop one")
+	case r.NoVerify && len(r.Verify) > 0:
+		return contracts.Refusef("--verify and --no-verify contradict each other; drop one")
+	}
+	if r.Bypass != nil {
+		r.Sandbox = new(!*r.Bypass)
+	}
+	if r.NoVerify {
+		r.Verify = []string{}
+	}
+	r.Bypass, r.NoVerify = nil, false
+	return nil
+}
