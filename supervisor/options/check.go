@@ -141,3 +141,18 @@ func RealDir(flag, given string) (string, error) {
 	}
 	return dir, nil
 }
+
+// CheckHost refuses what ssh could take for an option, or hand to a ProxyCommand's shell.
+func CheckHost(host string) error {
+	_, name, _ := strings.Cut(host, "@")
+	if strings.HasPrefix(host, "-") || strings.HasPrefix(name, "-") {
+		return contracts.Refusef("the host %q starts with -, as an option of ssh does; name a host, "+
+			"and put options in ~/.ssh/config or DELEGATE_SSH",
+			plaintext.Cut(host, 80))
+	}
+	if len(host) > 255 || !plaintext.Alphanumeric(host, "._-@:/[]%+") {
+		return contracts.Refusef("%q is not a host; give a name from ~/.ssh/config, user@host, or ssh://user@host:port",
+			plaintext.Cut(host, 80))
+	}
+	return nil
+}

@@ -40,7 +40,7 @@ func table() []Option {
 			Help: "send the task as it is, with no envelope"},
 		{Name: "resume", NotInPlan: flowTries, NoDefault: true, ReadOnly: true,
 			Help: "continue the session of the run `ID`, with its options"},
-		{Name: "on", Key: "host",
+		{Name: "on", Key: "host", check: func(_, host string) error { return CheckHost(host) },
 			Help: "run on `HOST`, over ssh, in a space there"},
 
 		{Name: "bypass", NotInPlan: "it is the default; write `sandbox: false`", NoDefault: true,

@@ -104,7 +104,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	var parent *contracts.Meta
 	if req.Resume != "" {
 		parent, err = resume(ctx, store, &req, m)
-	} else if err = ssh.CheckHost(req.On); err == nil {
+	} else if err = options.CheckHost(req.On); err == nil {
 		order.Tree, err = place(ctx, &req, m, a.Below)
 	}
 	if err != nil {

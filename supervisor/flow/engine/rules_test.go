@@ -112,7 +112,7 @@ func TestTheMergeGate(t *testing.T) {
 	}{
 		{contracts.Task{Owns: []string{"api"}}, changed("api/x"), ""},
 		{contracts.Task{Owns: []string{"api"}}, changed("docs/x"), contracts.OwnershipViolation},
-		{contracts.Task{Sandbox: true}, changed("b"), contracts.OwnershipViolation},
+		{contracts.Task{Layer: contracts.Layer{Sandbox: new(true)}}, changed("b"), contracts.OwnershipViolation},
 		{contracts.Task{}, changed("first"), contracts.OwnershipConflict},
 		{contracts.Task{}, changed("first/below"), contracts.OwnershipConflict},
 		{contracts.Task{Needs: []string{"a"}}, changed("first"), ""},

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"delegate/contracts"
 	"delegate/journal/plaintext"
 )
 
@@ -19,20 +18,6 @@ const (
 	sshVar    = "DELEGATE_SSH"
 	binaryVar = "DELEGATE_REMOTE_BIN"
 )
-
-// CheckHost refuses what ssh could take for an option, or hand to a ProxyCommand's shell.
-func CheckHost(host string) error {
-	_, name, _ := strings.Cut(host, "@")
-	if strings.HasPrefix(host, "-") || strings.HasPrefix(name, "-") {
-		return contracts.Refusef("the host %q starts with -, as an option of ssh does; name a host, and put options in ~/.ssh/config or %s",
-			plaintext.Cut(host, 80), sshVar)
-	}
-	if len(host) > 255 || !plaintext.Alphanumeric(host, "._-@:/[]%+") {
-		return contracts.Refusef("%q is not a host; give a name from ~/.ssh/config, user@host, or ssh://user@host:port",
-			plaintext.Cut(host, 80))
-	}
-	return nil
-}
 
 // Address is how to start delegate on a host.
 type Address struct{ Host, Binary string }

@@ -12,6 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
 )
 
@@ -26,7 +27,7 @@ type Stream struct {
 
 // Open starts ssh, which by itself gives up on a host that is silent for longer than timeout.
 func Open(a Address, subcommand string, timeout time.Duration) (_ *Stream, err error) {
-	if err := CheckHost(a.Host); err != nil {
+	if err := options.CheckHost(a.Host); err != nil {
 		return nil, err
 	}
 	s := &Stream{Address: a, subcommand: subcommand}
