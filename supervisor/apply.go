@@ -23,7 +23,10 @@ type ApplyOptions struct {
 // Apply brings a run's cumulative work, or a flow's merged work, into the user's working tree, or
 // takes it out again. On a conflict it returns both the report and an error.
 func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts.Applied, error) {
-	applied := &contracts.Applied{ID: id, Checkout: o.Cwd, Check: o.Check, Undo: o.Undo, Revert: o.Revert, Gaps: []string{}, Held: []string{}, Warnings: []string{}}
+	applied := &contracts.Applied{
+		ID: id, Checkout: o.Cwd, Check: o.Check, Undo: o.Undo, Revert: o.Revert,
+		Gaps: []string{}, Held: []string{}, Warnings: []string{},
+	}
 	switch {
 	case o.Undo && o.Check:
 		return nil, contracts.Refusef("--undo writes and --check does not; drop one")
@@ -47,31 +50,37 @@ func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contra
 	if err != nil {
 		return nil, err
 	}
-	applied.Gaps, applied.Empty = append(applied.Gaps, w.set.Gaps...), len(w.set.Paths()) == 0
-	done, err := apply.Apply(ctx, id, w.without(held), applied.Checkout, o.Check)
+	applied.Gaps = append(applied.Gaps, w.set.Gaps...)
+	applied.Empty = len(w.set.Paths()) == 0
+	done, err := apply.Apply(ctx, id, w.set.Without(held), applied.Checkout, o.Check)
 	// A file that was held back may have the only copy of the agent's edit to it.
-	edited := slices.ContainsFunc(held, func(path git.Name) bool { c, _ := w.set.Find(path); return c.After.Exists() })
+	edited := slices.ContainsFunc(held, func(path git.Name) bool {
+		c, _ := w.set.Find(path)
+		return c.After.Exists()
+	})
 	if err == nil && !o.Check && !edited {
-		w.mark(ctx, applied, true)
+		w.setApplied(ctx, applied, true)
 	}
 	return report(applied, done, err)
 }
 
 func (w *work) refuse(why string) error {
-	return contracts.Errorf[contracts.Rejected]("%s %s. Nothing was applied; review it with `delegate diff %[1]s --cumulative`, then add --force", w.id, why)
+	return contracts.Errorf[contracts.Rejected]("%s %s. Nothing was applied; review it with `delegate diff %[1]s --cumulative`, "+
+		"then add --force", w.id, why)
 }
 
 // review refuses work that must not go into the checkout, adds the warnings for
 // work that may, and returns the paths that are to stay as the user has them.
 func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOptions) (held []git.Name, err error) {
-	checkout, ok := git.Locate(applied.Checkout)
-	if !ok {
-		return nil, contracts.Refusef("%q is not in a git repository; name the checkout that is to get the change with --cwd", applied.Checkout)
+	checkout, err := apply.Locate(applied.Checkout)
+	if err != nil {
+		return nil, err
 	}
 	if same, err := w.cameFrom(ctx, checkout, o.Cwd == ""); err != nil {
 		return nil, err
 	} else if !same && (o.Cwd == "" || !o.Force) {
-		return nil, contracts.Refusef("%s is not the repository that %s came from; name a checkout of that one with --cwd, or any other with --cwd and --force", checkout.Root, w.id)
+		return nil, contracts.Refusef("%s is not the repository that %s came from; name a checkout of that one with --cwd, "+
+			"or any other with --cwd and --force", checkout.Root, w.id)
 	}
 	runs := w.runs()
 	objections, warnings := w.againstOtherRuns(ctx, runs)
@@ -87,10 +96,12 @@ func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 	if held, err = w.destroyed(ctx, checkout); err != nil {
 		return nil, err
 	} else if len(held) > 0 && o.Force {
-		warnings = append(warnings, "it deletes or reverts what you had not committed in "+git.Some(held...)+"; `delegate apply "+w.id+" --revert` brings that back")
+		warnings = append(warnings, "it deletes or reverts what you had not committed in "+git.Some(held...)+"; `delegate apply "+w.id+
+			" --revert` brings that back")
 		held = nil
 	} else if len(held) > 0 {
-		applied.Held, warnings = git.Report(held), append(warnings, heldWarning(held))
+		applied.Held = git.Report(held)
+		warnings = append(warnings, heldWarning(held))
 	}
 	for _, warning := range append(warnings, w.moved(ctx, checkout, runs)...) {
 		if !slices.Contains(applied.Warnings, warning) {
@@ -107,7 +118,7 @@ func (w *work) cameFrom(ctx context.Context, checkout git.Checkout, byDefault bo
 		return false, nil
 	}
 	if w.base != "" {
-		if commits, err := checkout.Resolve(ctx, w.base); err != nil || commits[0] != "" {
+		if commit, err := checkout.Commit(ctx, w.base); err != nil || commit != "" {
 			return err == nil, err
 		}
 	}
@@ -118,11 +129,16 @@ func (w *work) cameFrom(ctx context.Context, checkout git.Checkout, byDefault bo
 	// A clone, or a repository that was moved, has the same first commit in another git folder.
 	was, is := contracts.Value(runs[0].RepoID), git.Identity(ctx, checkout.Root)
 	root := was[strings.LastIndexByte(was, '|')+1:]
-	return root != "" && strings.HasSuffix(is, "|"+root) || w.base == "" && git.SameRepository(was, is) || w.base != "" && root == "" && was == is, nil
+	if root != "" && strings.HasSuffix(is, "|"+root) {
+		return true, nil
+	} else if w.base == "" {
+		return git.SameRepository(was, is), nil
+	}
+	return root == "" && was == is, nil
 }
 
-// mark notes whether the work is in the user's tree. The files are written by now, so a failure is a warning.
-func (w *work) mark(ctx context.Context, applied *contracts.Applied, in bool) {
+// setApplied notes whether the work is in the user's tree. The files are written by now, so a failure is a warning.
+func (w *work) setApplied(ctx context.Context, applied *contracts.Applied, in bool) {
 	ctx = context.WithoutCancel(ctx)
 	var err error
 	if w.flow != nil {
@@ -158,10 +174,11 @@ func (d *Service) takeBack(ctx context.Context, applied *contracts.Applied, o Ap
 	}
 	done, found, err := apply.Revert(ctx, applied.ID, applied.Checkout, o.Check, o.Force)
 	if err == nil && !found {
-		err = contracts.Errorf[contracts.Rejected]("there is no apply of %s to revert in %s: it was never applied there, was reverted already, or is over 30 days old", applied.ID, applied.Checkout)
+		err = contracts.Errorf[contracts.Rejected]("there is no apply of %s to revert in %s: it was never applied there, "+
+			"was reverted already, or is over 30 days old", applied.ID, applied.Checkout)
 	}
 	if err == nil && gone == nil && !o.Check {
-		w.mark(ctx, applied, false)
+		w.setApplied(ctx, applied, false)
 	}
 	return report(applied, done, err)
 }
@@ -171,7 +188,8 @@ func report(applied *contracts.Applied, done apply.Report, err error) (*contract
 		return nil, err
 	}
 	applied.Changed, applied.Conflicts = append([]string{}, done.Changed...), append([]string{}, done.Conflicts...)
-	applied.Kept, applied.Interrupted = append([]string{}, done.Kept...), done.Interrupted
+	applied.Kept = append([]string{}, done.Kept...)
+	applied.Interrupted = done.Interrupted
 	applied.Warnings = append(applied.Warnings, done.Warnings...)
 	return applied, err
 }

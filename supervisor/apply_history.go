@@ -14,7 +14,6 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
-	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 )
 
@@ -40,26 +39,29 @@ func (w *work) runs() (results []*contracts.Result) {
 }
 
 func earlierRuns(folder journal.Folder) (ids []string) {
-	for _, earlier := range contracts.Value(local.Entered(folder)).Earlier {
+	for _, earlier := range run.Earlier(folder) {
 		ids = append(ids, filepath.Base(earlier))
 	}
 	return ids
 }
 
-// againstOtherRuns holds a run's work against what the runs before and after it in its space did.
+// againstOtherRuns compares a run's work with what the runs before and after it in its space did.
 func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (objections, warnings []string) {
 	if w.flow != nil || w.Run.Space == nil {
 		return nil, nil
 	}
-	remains, paths := false, w.set.Paths()
+	remains := false
+	paths := w.set.Paths()
 	for i, r := range runs[:max(0, len(runs)-1)] {
 		remains = remains || slices.ContainsFunc(r.DirtyPathsChanged, func(path string) bool { return slices.Contains(paths, path) })
 		for _, check := range r.Verify {
 			if remains && check.Failure != nil && !slices.ContainsFunc(runs[i+1:], ran(check.Command)) {
-				objections = append(objections, fmt.Sprintf("includes work of %s that failed the check `%s` and has not passed it since", r.RunID, plaintext.OneLine(check.Command, 200)))
+				objections = append(objections, fmt.Sprintf("includes work of %s that failed the check `%s` and has not passed it since",
+					r.RunID, plaintext.OneLine(check.Command, 200)))
 			}
 		}
-		if no := status.Accept(r); remains && no != nil && no.Code != string(contracts.ByVerifyFailed) && !slices.ContainsFunc(runs[i+1:], resumes(r)) {
+		no := status.Accept(r)
+		if remains && no != nil && no.Code != string(contracts.ByVerifyFailed) && !slices.ContainsFunc(runs[i+1:], resumes(r)) {
 			warnings = append(warnings, fmt.Sprintf("it includes the work of %s, which was not accepted: %s", r.RunID, no.Reason))
 		}
 	}
@@ -74,11 +76,14 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 			return !c.Undone() && !c.Derived && !change.Absorbs(ctx, now.After, c.Before, c.After)
 		})
 		if paths := reworked.Paths(); len(paths) > 0 {
-			objections = append(objections, fmt.Sprintf("has been reworked in %s by later runs of its space, whose work `delegate apply %s` brings", plaintext.Some(paths), later.ID()))
+			objections = append(objections, fmt.Sprintf("has been reworked in %s by later runs of its space, "+
+				"whose work `delegate apply %s` brings", plaintext.Some(paths), later.ID()))
 		} else if all.Digest() != w.set.Digest() {
-			warnings = append(warnings, fmt.Sprintf("the work of later runs in its space is left out; `delegate apply %s` brings it", later.ID()))
+			warnings = append(warnings, fmt.Sprintf("the work of later runs in its space is left out; `delegate apply %s` brings it",
+				later.ID()))
 		} else if failed := failedCheck(w.service.store.Folder(later.ID())); failed != "" {
-			objections = append(objections, fmt.Sprintf("has since failed the check `%s` in %s", plaintext.OneLine(failed, 200), later.ID()))
+			objections = append(objections, fmt.Sprintf("has since failed the check `%s` in %s",
+				plaintext.OneLine(failed, 200), later.ID()))
 		}
 		break
 	}
@@ -124,7 +129,8 @@ func (w *work) laterRuns() (later []run.Handle) {
 				continue
 			}
 			if r, err := w.service.open(id); err == nil {
-				later, depth[id] = append(later, r), len(earlier)
+				later = append(later, r)
+				depth[id] = len(earlier)
 			}
 		}
 	}
@@ -139,10 +145,10 @@ func (w *work) moved(ctx context.Context, checkout git.Checkout, runs []*contrac
 	}
 	const moved = "the checkout has moved since the checks ran, so run them again there: "
 	base := cmp.Or(w.set.Upstream, w.base)
-	if commits, err := checkout.Resolve(ctx, "HEAD"); err == nil && commits[0] != base {
-		return []string{fmt.Sprintf("%sHEAD is at %.10s, and the work was done on %.10s", moved, commits[0], base)}
+	if head, err := checkout.Commit(ctx, "HEAD"); err == nil && head != base {
+		return []string{fmt.Sprintf("%sHEAD is at %.10s, and the work was done on %.10s", moved, head, base)}
 	}
-	listing := w.service.store.Folder(runs[0].RunID).Path(journal.StartFile)
+	listing := run.StartListing(w.service.store.Folder(runs[0].RunID))
 	touched, err := gitstate.MovedSince(ctx, checkout, base, listing, []string{string(w.service.store)})
 	if err != nil {
 		return []string{"it cannot be told whether the checkout has moved since the checks ran: " + err.Error()}

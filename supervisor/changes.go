@@ -3,7 +3,6 @@ package supervisor
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -41,8 +40,8 @@ func (d *Service) Changes(ctx context.Context, id string, cumulative bool) (p Pa
 		held, _ = w.destroyed(ctx, checkout)
 	}
 	if cumulative || w.Flow != nil {
-		p.Set = w.without(held)
-	} else if w.set != nil && w.without(held).Digest() != p.Digest() {
+		p.Set = w.set.Without(held)
+	} else if w.set != nil && w.set.Without(held).Digest() != p.Digest() {
 		p.Warnings = append(p.Warnings, "this is one run's change; `delegate diff "+id+" --cumulative` shows what `apply` would bring")
 	}
 	if len(held) > 0 {
@@ -54,7 +53,7 @@ func (d *Service) Changes(ctx context.Context, id string, cumulative bool) (p Pa
 	return p, nil
 }
 
-// work is a finished run or flow, as something to bring home.
+// work is a finished run or flow, as something to apply.
 type work struct {
 	*Outcome
 	service *Service
@@ -109,10 +108,7 @@ func (w *work) destroyed(ctx context.Context, checkout git.Checkout) ([]git.Name
 	return gitstate.Destroyed(ctx, checkout, *w.set, cmp.Or(commits...))
 }
 
-func (w *work) without(paths []git.Name) change.Set {
-	return w.set.Only(func(c change.File) bool { _, found := slices.BinarySearch(paths, c.Path); return !found })
-}
-
 func heldWarning(held []git.Name) string {
-	return "the work deletes or reverts what you had not committed in " + git.Some(held...) + "; `apply` leaves that as you have it, unless you add --force"
+	return "the work deletes or reverts what you had not committed in " + git.Some(held...) +
+		"; `apply` leaves that as you have it, unless you add --force"
 }

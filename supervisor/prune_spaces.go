@@ -32,7 +32,7 @@ func spaceOf(folder journal.Folder) *contracts.Space {
 // folderOf finds a run that a space names in our runs folder, which may have been
 // moved since, or be reached by another path.
 func (p *pruning) folderOf(stored string) journal.Folder {
-	if here := p.store.Folder(filepath.Base(stored)); journal.Exists(string(here)) {
+	if here := p.store.Folder(filepath.Base(stored)); run.Exists(here) {
 		return here
 	}
 	return journal.Folder(stored)
@@ -58,9 +58,7 @@ func (p *pruning) pruneSpaces(ctx context.Context) error {
 			p.pruneSpace(ctx, record)
 		}
 		for _, folder := range byPath[path] {
-			// Its space may have gone, and another have taken the name.
-			inSpace := slices.ContainsFunc(record.Runs, func(stored string) bool { return filepath.Base(stored) == folder.ID() })
-			if !inSpace && !local.Released(folder) && !p.inFlowPatch[folder.ID()] {
+			if p.orphaned(folder, record) {
 				orphaned[path] = true
 			}
 		}
@@ -71,10 +69,17 @@ func (p *pruning) pruneSpaces(ctx context.Context) error {
 	return p.keepOnlyCopies(ctx, orphaned)
 }
 
+// orphaned reports whether a run's space is gone, with nothing to say that its work is safe.
+// record is what now stands at that space's path: another space may have taken the name.
+func (p *pruning) orphaned(folder journal.Folder, record space.Record) bool {
+	return !record.HasRun(folder.ID()) && !run.Released(folder) && !p.inFlowPatch[folder.ID()]
+}
+
 func (p *pruning) pruneSpace(ctx context.Context, record space.Record) {
 	due, why := dueAmong(p.keeps, record.Runs, p.folderOf, "its space "+record.Name+" has other runs that stay")
 	if len(due) > 0 && why == "" {
-		released, err := local.ReleaseSpace(ctx, record.Path, space.ReleaseOptions{Only: record.Runs, KeepRetained: true, DryRun: !p.pruned.Removed})
+		options := space.ReleaseOptions{Only: record.Runs, KeepRetained: true, DryRun: !p.pruned.Removed}
+		released, err := local.ReleaseSpace(ctx, record.Path, options)
 		if err == nil {
 			p.pruned.AddSpace(released.Name, released.Dropped)
 		} else {
@@ -93,38 +98,40 @@ func (p *pruning) keep(folders []journal.Folder, why string) {
 	}
 }
 
-// keepOnlyCopies keeps the runs whose spaces, at these paths, went without a release
-// that vouched for their work, unless that work has arrived.
+// keepOnlyCopies keeps the runs whose spaces, at these paths, are gone without a release,
+// unless the checkout has their work.
 func (p *pruning) keepOnlyCopies(ctx context.Context, paths map[string]bool) error {
 	ids, err := p.store.Runs()
 	// A space's last run has its whole patch, which is made of the earlier runs' too.
-	families, covered := map[journal.Folder][]journal.Folder{}, map[journal.Folder]bool{}
+	chains, covered := map[journal.Folder][]journal.Folder{}, map[journal.Folder]bool{}
 	for _, id := range ids {
 		folder := p.store.Folder(id)
 		path := contracts.Value(spaceOf(folder)).Path
-		if !paths[path] || local.Released(folder) || p.inFlowPatch[id] {
+		if !paths[path] {
 			continue
 		}
-		if record, _ := space.Open(path); slices.ContainsFunc(record.Runs, func(stored string) bool { return filepath.Base(stored) == id }) {
+		if record, _ := space.Open(path); !p.orphaned(folder, record) {
 			continue
 		}
-		for _, stored := range contracts.Value(local.Entered(folder)).Earlier {
-			families[folder], covered[p.folderOf(stored)] = append(families[folder], p.folderOf(stored)), true
+		for _, stored := range run.Earlier(folder) {
+			chains[folder] = append(chains[folder], p.folderOf(stored))
+			covered[p.folderOf(stored)] = true
 		}
-		families[folder] = append(families[folder], folder)
+		chains[folder] = append(chains[folder], folder)
 	}
-	for _, last := range slices.Sorted(maps.Keys(families)) {
+	for _, last := range slices.Sorted(maps.Keys(chains)) {
 		if covered[last] {
 			continue
 		}
-		why := onlyCopy(ctx, last, families[last])
+		why := onlyCopy(ctx, last, chains[last])
 		if _, due := p.keeps[last]; why == "" && !due {
 			why = "the patch of " + last.ID() + ", which stays, is made of its own"
 		}
-		if p.keep(families[last], why); why == "" && p.pruned.Removed {
+		p.keep(chains[last], why)
+		if why == "" && p.pruned.Removed {
 			// Once one of them has gone, the others could not be judged again.
-			for _, folder := range families[last] {
-				local.MarkReleased(folder)
+			for _, folder := range chains[last] {
+				run.SetReleased(folder, true)
 			}
 		}
 	}
@@ -132,24 +139,25 @@ func (p *pruning) keepOnlyCopies(ctx context.Context, paths map[string]bool) err
 }
 
 // onlyCopy says why the runs of a space that is gone must stay, or is empty.
-func onlyCopy(ctx context.Context, last journal.Folder, family []journal.Folder) string {
-	if local.Entered(last) == nil && !last.Has(journal.GitDir) {
-		return "" // It never got as far as its space.
+func onlyCopy(ctx context.Context, last journal.Folder, chain []journal.Folder) string {
+	if !run.ReachedSpace(last) {
+		return ""
 	}
 	giveUp := "rm -rf"
-	for _, folder := range family {
+	for _, folder := range chain {
 		giveUp += " " + plaintext.ShellWord(string(folder))
 	}
 	var set change.Set
-	r, err := local.Open(last)
+	r, err := run.Open(last)
 	if err == nil {
 		set, err = r.Changes(ctx, true)
 	}
 	switch {
 	case err != nil:
 		return fmt.Sprintf("its space is gone, and its work cannot be read (%v); `%s` gives it up", err, giveUp)
-	case len(set.Paths()) == 0 || apply.Delivered(ctx, r.Meta.Checkout, set):
+	case len(set.Paths()) == 0 || apply.Delivered(ctx, r.Metadata().Checkout, set):
 		return ""
 	}
-	return fmt.Sprintf("its space is gone, so it has the only copy of unapplied work; `delegate diff %s --cumulative` shows that, and `%s` gives it up", last.ID(), giveUp)
+	return fmt.Sprintf("its space is gone, so it has the only copy of unapplied work; `delegate diff %s --cumulative` shows that, "+
+		"and `%s` gives it up", last.ID(), giveUp)
 }

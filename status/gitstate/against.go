@@ -38,13 +38,13 @@ func Against(ctx context.Context, dir, ref, store string, exclude []string) (cha
 	if fork, err := c.Git(ctx, "merge-base", commit, "HEAD"); err == nil {
 		commit = fork
 	}
-	s := survey{root: c.Root, exclude: inside(c.Root, append(slices.Clone(exclude), store)...), sizes: true, skip: notSubmodule}
+	s := scan{root: c.Root, exclude: inside(c.Root, append(slices.Clone(exclude), store)...), sizes: true, skip: notSubmodule}
 	m, err := compareCommit(ctx, c, s, commit, store, change.MaxPatched)
 	return m.Set(), err
 }
 
 // compareCommit measures the tree against a baseline made of a commit.
-func compareCommit(ctx context.Context, c git.Checkout, s survey, commit, store string, limit int64) (change.Manifest, error) {
+func compareCommit(ctx context.Context, c git.Checkout, s scan, commit, store string, limit int64) (change.Manifest, error) {
 	pack, err := change.NewPack(change.StoreFile(store))
 	if err != nil {
 		return change.Manifest{}, err

@@ -63,23 +63,23 @@ func Begin(ctx context.Context, dir, store string, exclude []string, follow ...g
 	}
 	identity := make(chan string, 1)
 	go func() { identity <- git.Identity(ctx, c.Root) }()
-	dirty, err := recording{dir: dir, exclude: exclude, follow: follow}.write(ctx, c, store)
+	dirty, err := baselineOptions{dir: dir, exclude: exclude, follow: follow}.write(ctx, c, store)
 	if err == nil {
 		err = journal.Sync(filepath.Dir(store))
 	}
 	return contracts.Baseline{Root: c.Root, RepoID: <-identity, Dirty: dirty}, err
 }
 
-// recording says how to write a baseline.
-type recording struct {
+// baselineOptions says how to write a baseline.
+type baselineOptions struct {
 	dir     string
 	exclude []string
 	follow  []git.Name
-	known   []git.Name // as in a survey
+	known   []git.Name // as in a scan
 	cache   *StatusCache
 }
 
-func (r recording) write(ctx context.Context, c git.Checkout, store string) (dirty int, err error) {
+func (r baselineOptions) write(ctx context.Context, c git.Checkout, store string) (dirty int, err error) {
 	pack, err := change.NewPack(filepath.Join(store, baselineFile))
 	if err != nil {
 		return 0, err
@@ -91,7 +91,8 @@ func (r recording) write(ctx context.Context, c git.Checkout, store string) (dir
 		RulesFile: git.Name(filepath.Join(c.CommonDir, "info", "exclude")),
 	}
 	base.Rules = git.Sum(git.ReadSmall(string(base.RulesFile)))
-	snap, err := survey{root: c.Root, exclude: base.Exclude, known: r.known, cache: r.cache, sizes: true, filtered: true}.take(ctx, c.GitDir)
+	s := scan{root: c.Root, exclude: base.Exclude, known: r.known, cache: r.cache, sizes: true, filtered: true}
+	snap, err := s.take(ctx, c.GitDir)
 	if err != nil {
 		return 0, err
 	}
@@ -185,6 +186,7 @@ func SaveBaseline(ctx context.Context, root, store string, cache *StatusCache, e
 	if !ok {
 		return fmt.Errorf("%s is no longer a git work tree", git.Printable(root))
 	}
-	_, err := recording{dir: root, exclude: exclude, follow: follow, cache: cache, known: []git.Name{git.Name(c.GitDir)}}.write(ctx, c, store)
+	r := baselineOptions{dir: root, exclude: exclude, follow: follow, cache: cache, known: []git.Name{git.Name(c.GitDir)}}
+	_, err := r.write(ctx, c, store)
 	return err
 }

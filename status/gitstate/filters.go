@@ -17,7 +17,7 @@ var filterAttribute = regexp.MustCompile(`\sfilter=([\w-]+)`)
 
 // lossilyFiltered lists the files under a clean filter that may drop content, as
 // one that strips a notebook's outputs does. Git calls them clean, yet has no copy of them.
-func lossilyFiltered(ctx context.Context, p git.Part, s survey, index []tracked) (paths []git.Name) {
+func lossilyFiltered(ctx context.Context, p git.Part, s scan, index []tracked) (paths []git.Name) {
 	settings := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
 	rules := "\n" + git.ReadSmall(git.CommonDirOf(string(p.GitDir))+"/info/attributes") + "\n" + git.ReadSmall(settings+"/git/attributes")
 	for _, file := range index {

@@ -20,7 +20,8 @@ func (snap *snapshot) openMerge() string {
 		return "unresolved conflicts in " + git.Some(snap.unmerged...)
 	}
 	for _, sign := range [][2]string{
-		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
+		{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"CHERRY_PICK_HEAD", "cherry-pick"},
+		{"REVERT_HEAD", "revert"},
 	} {
 		if journal.Exists(string(snap.parts[0].GitDir) + "/" + sign[0]) {
 			return "an unfinished " + sign[1]
@@ -32,7 +33,7 @@ func (snap *snapshot) openMerge() string {
 // Leftovers describes the merge, rebase or conflict that is open in the checkout, if
 // any, and lists what it ignores. The caller must trust its git folder.
 func Leftovers(ctx context.Context, c git.Checkout, cache *StatusCache) (openMerge string, ignored []git.Name, err error) {
-	snap, err := survey{root: c.Root, cache: cache, known: []git.Name{git.Name(c.GitDir)}}.take(ctx, c.GitDir)
+	snap, err := scan{root: c.Root, cache: cache, known: []git.Name{git.Name(c.GitDir)}}.take(ctx, c.GitDir)
 	return snap.openMerge(), snap.ignored, err
 }
 
@@ -67,7 +68,8 @@ func (b *baseline) noteHistory(ctx context.Context, now *snapshot, d *delta, mea
 }
 
 // makesCommit matches the reflog's message for a new commit, unless it ends in "fast-forward".
-var makesCommit = regexp.MustCompile(`^(commit|cherry-pick|revert|am)\b|^[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): |: Merge made by `)
+var makesCommit = regexp.MustCompile(`^(commit|cherry-pick|revert|am)\b|` +
+	`^[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): |: Merge made by `)
 
 // madeHere returns the commits that were made in this work tree since HEAD stood at
 // from before a Unix time, or ever if from is empty. It is nil without a reflog.

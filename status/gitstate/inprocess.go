@@ -35,9 +35,9 @@ func openInProcess(c git.Checkout) (repo *gogit.Repository, files []tracked, err
 	return repo, files, nil
 }
 
-// askInProcess answers as git would, for a machine without git. go-git cannot
+// statusInProcess answers as git would, for a machine without git. go-git cannot
 // be interrupted, so it is left behind when ctx ends.
-func askInProcess(ctx context.Context, c git.Checkout) (statusReport, []tracked, error) {
+func statusInProcess(ctx context.Context, c git.Checkout) (statusReport, []tracked, error) {
 	var report statusReport
 	var index []tracked
 	done := make(chan error, 1)

@@ -70,7 +70,7 @@ func (b *baseline) saveChanges(ctx context.Context, store string, cache *StatusC
 func (b *baseline) measure(ctx context.Context, pack *change.Pack, cache *StatusCache) (change.Manifest, *snapshot, error) {
 	var loading errgroup.Group
 	loading.Go(b.loadIndex)
-	s := survey{root: string(b.Root), exclude: b.Exclude, cache: cache}
+	s := scan{root: string(b.Root), exclude: b.Exclude, cache: cache}
 	for _, p := range b.Parts {
 		if p.Head != "" {
 			s.known = append(s.known, p.GitDir)

@@ -96,7 +96,9 @@ func (d *delta) catFile(ctx context.Context, p git.Part, files []tracked, filter
 	return d.readBatch(ctx, bufio.NewReaderSize(reader, 64<<10), separator, files, versions)
 }
 
-func (d *delta) readBatch(ctx context.Context, in *bufio.Reader, separator string, files []tracked, versions map[git.Name]change.Version) error {
+func (d *delta) readBatch(
+	ctx context.Context, in *bufio.Reader, separator string, files []tracked, versions map[git.Name]change.Version,
+) error {
 	for i, file := range files {
 		header, err := in.ReadString('\n')
 		if err != nil {

@@ -15,10 +15,10 @@ var upstreams = []string{
 	"refs/heads/main", "refs/heads/master",
 }
 
-// takenIn returns the newest commit of c's upstreams that a space took in as its HEAD
+// newestUpstream returns the newest commit of c's upstreams that a space took in as its HEAD
 // went from one commit to another, if any. What was made in the space stays its work
 // wherever it was pushed, so neither that nor a commit on top of it counts.
-func takenIn(ctx context.Context, c git.Checkout, space git.Checkout, from, to string) (newest string, err error) {
+func newestUpstream(ctx context.Context, c git.Checkout, space git.Checkout, from, to string) (newest string, err error) {
 	args := []string{"merge-base", "--all", to}
 	for _, name := range upstreams {
 		if tip, err := c.Git(ctx, "rev-parse", "--verify", "--quiet", name); err == nil {
@@ -33,7 +33,8 @@ func takenIn(ctx context.Context, c git.Checkout, space git.Checkout, from, to s
 	if err != nil {
 		return "", err
 	}
-	list, err := git.In(c.Root).With("rev-list", "--topo-order", "--reverse", "--parents", "^"+from).With(strings.Fields(bases)...).Git(ctx, "--")
+	walk := git.In(c.Root).With("rev-list", "--topo-order", "--reverse", "--parents", "^"+from)
+	list, err := walk.With(strings.Fields(bases)...).Git(ctx, "--")
 	onOwn := map[string]bool{}
 	for line := range strings.Lines(list) {
 		ids := strings.Fields(line)
@@ -48,30 +49,29 @@ func takenIn(ctx context.Context, c git.Checkout, space git.Checkout, from, to s
 
 // Rebase takes out of a space's set what came with the commits of the user's checkout c,
 // or of its upstreams, as HEAD went from set.From to set.To. earlier and later are
-// the space's work before and since. Call done once the set is saved.
-func Rebase(ctx context.Context, c git.Checkout, space git.Checkout, earlier, set, later change.Set) (_ change.Set, done func(), err error) {
-	done = func() {}
+// the space's work before and since.
+func Rebase(ctx context.Context, c git.Checkout, space git.Checkout, earlier, set, later change.Set) (change.Set, error) {
 	from, to := set.From, set.To
 	set.From, set.To = "", ""
 	if from == "" {
-		return set, done, nil
+		return set, nil
 	}
-	is, err := takenIn(ctx, c, space, from, to)
+	is, err := newestUpstream(ctx, c, space, from, to)
 	if is == "" || err != nil {
-		return set, done, err
+		return set, err
 	}
 	was, _ := c.Git(ctx, "merge-base", from, is)
 	if was == "" {
-		return set, done, ctx.Err()
+		return set, ctx.Err()
 	}
 	out, err := c.Git(ctx, "diff-tree", "-r", "-z", "--no-renames", "--name-only", "--ignore-submodules", was, is)
 	if err != nil {
-		return set, done, err
+		return set, err
 	}
 	paths := git.SplitNames(out)
-	commits, done, err := Committed(ctx, c, paths, was, is)
+	commits, err := Committed(ctx, c, paths, was, is)
 	if err != nil {
-		return set, done, err
+		return set, err
 	}
 	var rebased change.Set
 	tree := change.NewTree(space.Root)
@@ -83,7 +83,7 @@ func Rebase(ctx context.Context, c git.Checkout, space git.Checkout, earlier, se
 		} else if !changed {
 			// The run may have kept its own side of a conflict.
 			if own.After, err = tree.Read(ctx, path); err != nil {
-				return set, done, err
+				return set, err
 			}
 			own.Before = own.After
 			own.After.Perm = 0
@@ -94,14 +94,14 @@ func Rebase(ctx context.Context, c git.Checkout, space git.Checkout, earlier, se
 		// What the space would have started from today: the user's uncommitted work on the newer commit.
 		before, clean, err := change.Merge(ctx, commits[0][path], first.Before, commits[1][path])
 		if err != nil {
-			return set, done, err
+			return set, err
 		} else if !clean {
 			before = commits[1][path]
 		}
 		if !changed && own.After.Exists() && own.After.Size <= change.MaxPatched {
 			content, err := own.After.Bytes()
 			if err != nil {
-				return set, done, err
+				return set, err
 			}
 			own.After = change.Content(own.After.Mode, content)
 		}
@@ -112,5 +112,5 @@ func Rebase(ctx context.Context, c git.Checkout, space git.Checkout, earlier, se
 	return set.Only(func(c change.File) bool {
 		_, replaces := earlier.Find(c.Path)
 		return !c.Undone() || replaces
-	}), done, err
+	}), err
 }

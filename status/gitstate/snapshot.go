@@ -44,8 +44,8 @@ func (snap *snapshot) readable() error {
 	return nil
 }
 
-// survey says how to take a snapshot.
-type survey struct {
+// scan says how to take a snapshot.
+type scan struct {
 	root    string
 	exclude []git.Name
 	known   []git.Name // git folders that were read before, and so are named to git
@@ -59,7 +59,7 @@ type survey struct {
 }
 
 // take fails only when ctx ends. The top part is unread if git failed.
-func (s survey) take(ctx context.Context, gitDir string) (*snapshot, error) {
+func (s scan) take(ctx context.Context, gitDir string) (*snapshot, error) {
 	bounded, cancel := context.WithTimeout(ctx, git.ProbeLimit)
 	defer cancel()
 	top := git.Part{GitDir: git.Name(gitDir), Foreign: s.common != "" && !git.Name(gitDir).Under(s.common)}
@@ -83,8 +83,8 @@ func findTracked(files []tracked, n git.Name) (tracked, bool) {
 	return files[i], true
 }
 
-// ask runs the two git processes that a part costs, side by side.
-func (s survey) ask(ctx context.Context, p git.Part) (report statusReport, index []tracked, gaps []string, err error) {
+// readPart runs the two git processes that a part costs, side by side.
+func (s scan) readPart(ctx context.Context, p git.Part) (report statusReport, index []tracked, gaps []string, err error) {
 	run, err := p.Open(ctx, s.root, slices.Contains(s.known, p.GitDir))
 	if err != nil && !errors.Is(err, git.ErrMissing) {
 		return report, nil, nil, err
@@ -108,7 +108,7 @@ func (s survey) ask(ctx context.Context, p git.Part) (report statusReport, index
 	listErr := listing.Wait()
 	err = cmp.Or(err, listErr)
 	if errors.Is(err, git.ErrMissing) {
-		report, index, err = askInProcess(ctx, p.Checkout(s.root))
+		report, index, err = statusInProcess(ctx, p.Checkout(s.root))
 		gaps = append(gaps, "git is not installed, and the built-in reader can miss changes")
 	}
 	// git succeeds even when it could not look everywhere.
@@ -121,11 +121,12 @@ func (s survey) ask(ctx context.Context, p git.Part) (report statusReport, index
 	return report, index, gaps, err
 }
 
-func (s survey) visit(ctx context.Context, p git.Part) *snapshot {
-	report, index, gaps, err := s.ask(ctx, p)
+func (s scan) visit(ctx context.Context, p git.Part) *snapshot {
+	report, index, gaps, err := s.readPart(ctx, p)
 	snap := &snapshot{parts: []git.Part{p}, loose: map[git.Name]change.Mode{}, visible: []string{}, gaps: gaps}
 	if err != nil {
-		snap.gaps = append(snap.gaps, fmt.Sprintf("the repository at %s could not be read (%v)", git.Printable(p.Checkout(s.root).Root), err))
+		snap.gaps = append(snap.gaps, fmt.Sprintf("the repository at %s could not be read (%v)",
+			git.Printable(p.Checkout(s.root).Root), err))
 		return snap
 	}
 	var prefix git.Name
@@ -209,7 +210,7 @@ func (s survey) visit(ctx context.Context, p git.Part) *snapshot {
 }
 
 // descend adds the inner parts to snap.
-func (s survey) descend(ctx context.Context, snap *snapshot, tree *change.Tree, prefix git.Name, inner []git.Part) {
+func (s scan) descend(ctx context.Context, snap *snapshot, tree *change.Tree, prefix git.Name, inner []git.Part) {
 	found := make([]*snapshot, len(inner))
 	var group errgroup.Group
 	group.SetLimit(4)
@@ -266,7 +267,7 @@ func (snap *snapshot) showModified(shown string) {
 }
 
 // walk covers the folder of a submodule that is not checked out, where git never looks.
-func (s survey) walk(snap *snapshot, tree *change.Tree, dir git.Name) {
+func (s scan) walk(snap *snapshot, tree *change.Tree, dir git.Name) {
 	_ = filepath.WalkDir(tree.Abs(dir), func(path string, entry fs.DirEntry, err error) error {
 		name := git.Name(path[len(s.root)+1:])
 		switch {
@@ -281,7 +282,7 @@ func (s survey) walk(snap *snapshot, tree *change.Tree, dir git.Name) {
 	})
 }
 
-func (s survey) excluded(n git.Name) bool { return slices.ContainsFunc(s.exclude, n.Under) }
+func (s scan) excluded(n git.Name) bool { return slices.ContainsFunc(s.exclude, n.Under) }
 
 // inside returns those of the absolute folders that lie strictly inside root, relative to it.
 func inside(root string, folders ...string) []git.Name {
@@ -306,6 +307,6 @@ func notSubmodule(_ git.Checkout, submodule bool) bool { return !submodule }
 // Ignored lists the ignored files of the checkout and its submodules, with a folder
 // that an ignore rule names standing for all that it holds.
 func Ignored(ctx context.Context, c git.Checkout, exclude []string) ([]git.Name, error) {
-	snap, err := survey{root: c.Root, exclude: inside(c.Root, exclude...), skip: notSubmodule}.take(ctx, c.GitDir)
+	snap, err := scan{root: c.Root, exclude: inside(c.Root, exclude...), skip: notSubmodule}.take(ctx, c.GitDir)
 	return snap.ignored, cmp.Or(err, snap.readable())
 }

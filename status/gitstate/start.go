@@ -53,13 +53,13 @@ func capture(ctx context.Context, dir string, common git.Name, commit, store str
 	} else if commit == "" {
 		return Start{}, contracts.Refusef("%s has no commit yet; make one first", git.Printable(c.Root))
 	}
-	m, err := compareCommit(ctx, c, startSurvey(c, common, append(slices.Clone(exclude), store)), commit, store, math.MaxInt64)
+	m, err := compareCommit(ctx, c, startScan(c, common, append(slices.Clone(exclude), store)), commit, store, math.MaxInt64)
 	return startOf(m), err
 }
 
-func startSurvey(c git.Checkout, common git.Name, exclude []string) survey {
+func startScan(c git.Checkout, common git.Name, exclude []string) scan {
 	skip := func(inner git.Checkout, submodule bool) bool { return submodule || inner.GitDir != inner.CommonDir }
-	return survey{root: c.Root, exclude: inside(c.Root, exclude...), common: common, filtered: true, skip: skip}
+	return scan{root: c.Root, exclude: inside(c.Root, exclude...), common: common, filtered: true, skip: skip}
 }
 
 // LoadStart reads what Capture saved.
@@ -163,7 +163,7 @@ func MovedSince(ctx context.Context, c git.Checkout, commit, file string, exclud
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	now, err := compareCommit(ctx, c, startSurvey(c, "", exclude), commit, dir, 0)
+	now, err := compareCommit(ctx, c, startScan(c, "", exclude), commit, dir, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -13,20 +12,12 @@ import (
 )
 
 // Committed returns, for each commit, what it has at the paths, as a checkout
-// would write it. The content can be read until done is called.
-func Committed(
-	ctx context.Context, c git.Checkout, paths []git.Name, commits ...string,
-) (all []map[git.Name]change.Version, done func(), err error) {
-	dir, err := git.TempDir()
-	done = func() { os.RemoveAll(dir) }
+// would write it.
+func Committed(ctx context.Context, c git.Checkout, paths []git.Name, commits ...string) (all []map[git.Name]change.Version, err error) {
+	pack, err := change.NewTempPack()
 	if err != nil {
-		return nil, done, err
+		return nil, err
 	}
-	pack, err := change.NewTempPack(dir)
-	if err != nil {
-		return nil, done, err
-	}
-	defer pack.Close()
 	wanted := map[git.Name]bool{}
 	for _, path := range paths {
 		for name := range (path + "/").Parents() {
@@ -38,7 +29,7 @@ func Committed(
 		parts := []git.Part{{GitDir: git.Name(c.GitDir)}}
 		listed, err := listCommit(ctx, git.In(c.Root), commit, "")
 		if err != nil {
-			return nil, done, err
+			return nil, err
 		}
 		var files []tracked
 		for i := 0; i < len(listed); i++ { // grows by the files of submodules
@@ -57,7 +48,7 @@ func Committed(
 		}
 		all = append(all, d.fetch(ctx, parts, files))
 	}
-	return all, done, errors.Join(pack.Close(), ctx.Err())
+	return all, errors.Join(pack.Flush(), ctx.Err())
 }
 
 // Destroyed names the paths at which set deletes or reverts what had not been
@@ -75,8 +66,7 @@ func Destroyed(ctx context.Context, c git.Checkout, set change.Set, base string)
 			commits = append(commits, began)
 		}
 	}
-	committed, done, err := Committed(ctx, c, set.Names(), commits...)
-	defer done()
+	committed, err := Committed(ctx, c, set.Names(), commits...)
 	if err != nil {
 		return nil, err
 	}

@@ -2,11 +2,9 @@ package local
 
 import (
 	"context"
-	"os"
 	"slices"
 	"time"
 
-	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/queue"
@@ -48,44 +46,18 @@ func ReleaseSpace(ctx context.Context, path string, terms space.ReleaseOptions) 
 	released, err := space.Release(ctx, path, terms)
 	if err == nil && !terms.DryRun {
 		for _, folder := range runs {
-			MarkReleased(journal.Folder(folder))
+			run.SetReleased(journal.Folder(folder), true)
 		}
 	}
 	return released, err
 }
 
-// releasedFile is in the folder of a run whose space's work was found to be safe, or was given up.
-const releasedFile = "released"
-
-// MarkReleased notes that a run's patch is not the only copy of wanted work. If that
-// fails, a prune looks at the work again.
-func MarkReleased(folder journal.Folder) {
-	_ = os.WriteFile(folder.Path(releasedFile), nil, journal.FileMode)
-}
-
-// UnmarkReleased is for a run whose work has been taken out of the user's tree again.
-func UnmarkReleased(folder journal.Folder) { _ = os.Remove(folder.Path(releasedFile)) }
-
-// Released reports whether MarkReleased was called for a run.
-func Released(folder journal.Folder) bool { return folder.Has(releasedFile) }
-
 // setupEnd returns when the run that made a space had finished its setup.
 func setupEnd(runs []string) time.Time {
 	for _, folder := range runs {
-		if entered := Entered(journal.Folder(folder)); entered != nil && len(entered.Earlier) == 0 {
+		if entered := run.Entered(journal.Folder(folder)); entered != nil && len(entered.Earlier) == 0 {
 			return entered.T.Time
 		}
 	}
 	return time.Time{}
-}
-
-// Entered returns the journal's entry on the space that a run worked in, if it has one.
-func Entered(folder journal.Folder) *contracts.Entry {
-	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
-	for _, e := range entries {
-		if e.Step == contracts.SpaceEntered {
-			return &e
-		}
-	}
-	return nil
 }

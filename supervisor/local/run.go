@@ -88,7 +88,7 @@ func (r *Run) ReleaseSpace(ctx context.Context, o space.ReleaseOptions) (space.R
 func (r *Run) SetApplied(ctx context.Context, applied bool) (err error) {
 	var set change.Set
 	if !applied {
-		UnmarkReleased(r.Folder)
+		run.SetReleased(r.Folder, false)
 	}
 	worktree := r.Worktree()
 	if worktree == nil {

@@ -25,10 +25,10 @@ import (
 // to look, until the next run joins.
 
 // checksStore holds a baseline while a run's checks are under way, and then what they wrote.
-func (r Record) checksStore() string { return filepath.Join(beside(r.Path, baselines), "checks") }
+func (r Record) checksStore() string { return filepath.Join(sidecar(r.Path, baselines), "checks") }
 
 // asideStore holds the ignored files that are out of the space for a round of checks.
-func (r Record) asideStore() string { return filepath.Join(beside(r.Path, baselines), "aside") }
+func (r Record) asideStore() string { return filepath.Join(sidecar(r.Path, baselines), "aside") }
 
 // BeginChecks records the space as a run has left it. alone is asked while no run
 // can join: beside another run, nothing tells the checks' writes from its work.
@@ -83,8 +83,7 @@ func (r Record) undone(ctx context.Context, wrote change.Set, store string) ([]s
 		return nil, err
 	}
 	tree, _ := git.Locate(r.Path)
-	committed, done, err := gitstate.Committed(ctx, tree, wrote.Names(), cmp.Or(own.Upstream, r.Base))
-	defer done()
+	committed, err := gitstate.Committed(ctx, tree, wrote.Names(), cmp.Or(own.Upstream, r.Base))
 	if err != nil {
 		return nil, err
 	}
@@ -276,7 +275,8 @@ func (r Record) undoChecks(ctx context.Context, keep string) (wrote change.Set, 
 		if err := apply.WriteFiles(ctx, keep, copies.Changes); err != nil {
 			return wrote, nil, err
 		}
-		warnings = append(warnings, fmt.Sprintf("what was written to %s during the last checks was taken back; %s has a copy", plaintext.Some(copies.Paths()), keep))
+		warnings = append(warnings, fmt.Sprintf("what was written to %s during the last checks was taken back; %s has a copy",
+			plaintext.Some(copies.Paths()), keep))
 	}
 	if err := p.Write(ctx); err != nil {
 		return wrote, nil, err

@@ -129,7 +129,7 @@ func (s *search) visit(ctx context.Context, dir git.Name, in area) {
 		case entry.IsDir():
 			s.visit(ctx, name, here)
 		case entry.Type().IsRegular() && (here == ignored || here == dependencies):
-			s.judge(ctx, name, here)
+			s.checkFile(ctx, name, here)
 		}
 	}
 	if in == dependencies && outer != dependencies {
@@ -196,8 +196,8 @@ func (s *search) changed(info fs.FileInfo) bool {
 	return at.After(s.prepared)
 }
 
-// judge notes an ignored file if the space has the only copy of what someone wrote in it.
-func (s *search) judge(ctx context.Context, name git.Name, in area) {
+// checkFile notes an ignored file if the space has the only copy of what someone wrote in it.
+func (s *search) checkFile(ctx context.Context, name git.Name, in area) {
 	info, err := os.Lstat(s.abs(name))
 	if err != nil {
 		s.unreadable = append(s.unreadable, name)
@@ -264,7 +264,8 @@ func (r Record) newAmong(ignored []git.Name) (fresh []git.Name) {
 		included := slices.Contains(r.Included, top)
 		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
 			name := git.Name(path[len(r.Path)+1:])
-			if err != nil || r.follows(name, entry.IsDir()) || included && (name == top || journal.Exists(filepath.Join(string(r.Origin), string(name)))) {
+			copied := included && (name == top || journal.Exists(filepath.Join(string(r.Origin), string(name))))
+			if err != nil || copied || r.follows(name, entry.IsDir()) {
 				return nil // What cannot be listed cannot be named.
 			}
 			fresh = append(fresh, name)

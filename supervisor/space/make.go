@@ -126,7 +126,7 @@ func (m *Made) Ready() error {
 	if err := m.record.write(records); err != nil {
 		return err
 	}
-	os.Remove(beside(m.record.Path, making))
+	os.Remove(sidecar(m.record.Path, making))
 	m.held.Release()
 	return nil
 }
@@ -165,10 +165,10 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 	var ignored *include.Plan
 	var made git.Checkout
 	store := o.Start
-	defer os.RemoveAll(beside(o.Path, baselines))
+	defer os.RemoveAll(sidecar(o.Path, baselines))
 	group, groupCtx := errgroup.WithContext(ctx)
 	if o.Start == "" && !o.Clean {
-		store = filepath.Join(beside(o.Path, baselines), "start")
+		store = filepath.Join(sidecar(o.Path, baselines), "start")
 		group.Go(func() (err error) {
 			start, err = gitstate.CaptureWithSubmodules(groupCtx, c.Root, o.Base, store, o.Exclude)
 			return err
@@ -176,7 +176,7 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 	}
 	group.Go(func() (err error) {
 		dir := filepath.Join(disk.RealPath(o.Dir), o.Below)
-		ignored, err = include.Read(groupCtx, c, o.Path, dir, o.SearchPath, filepath.Join(beside(o.Path, baselines), "match"), o.Exclude)
+		ignored, err = include.Read(groupCtx, c, o.Path, dir, o.SearchPath, filepath.Join(sidecar(o.Path, baselines), "match"), o.Exclude)
 		return err
 	})
 	group.Go(func() (err error) { made, err = m.checkOut(groupCtx, c); return err })

@@ -28,14 +28,16 @@ func Join(ctx context.Context, path, run string) (warnings []string, err error) 
 
 func (r *Record) join(ctx context.Context, run string) (warnings []string, err error) {
 	if !r.intact() {
-		return nil, contracts.Refusef("the space %q is no longer a worktree of its repository; save what you need from %s, then run `delegate space release %s --force`", r.Name, r.Path, r.Name)
+		return nil, contracts.Refusef("the space %q is no longer a worktree of its repository; save what you need from %s, "+
+			"then run `delegate space release %s --force`", r.Name, r.Path, r.Name)
 	}
 	if slices.Contains(r.Runs, run) {
 		return nil, nil
 	}
 	wrote, warnings, err := r.undoChecks(ctx, filepath.Join(run, journal.TakenBackDir))
 	if err != nil {
-		return nil, fmt.Errorf("what earlier checks wrote in the space %q could not be taken back (%w); mend that and try again, or start in a new space", r.Name, err)
+		return nil, fmt.Errorf("what earlier checks wrote in the space %q could not be taken back (%w); mend that and try again, "+
+			"or start in a new space", r.Name, err)
 	}
 	if len(r.Active) == 0 {
 		r.keepEdits(ctx, wrote)
@@ -51,7 +53,7 @@ func (r *Record) join(ctx context.Context, run string) (warnings []string, err e
 }
 
 // editsStore holds what was edited in the space between runs, until a run's patch takes it over.
-func (r Record) editsStore() string { return filepath.Join(beside(r.Path, baselines), "edits") }
+func (r Record) editsStore() string { return filepath.Join(sidecar(r.Path, baselines), "edits") }
 
 // editsPending stands in Unpatched for as long as there is an editsStore.
 const editsPending = "edits made between its runs"
@@ -61,7 +63,7 @@ const editsPending = "edits made between its runs"
 func (r *Record) keepEdits(ctx context.Context, wrote change.Set) {
 	since := r.editsStore() + ".now"
 	defer os.RemoveAll(since)
-	set, err := gitstate.SaveSince(ctx, beside(r.Path, baselines), since)
+	set, err := gitstate.SaveSince(ctx, sidecar(r.Path, baselines), since)
 	waiting, _ := change.Load(r.editsStore()) // Only a run that never began leaves any.
 	if err == nil {
 		set, err = change.Compose(ctx, waiting, wrote, set)
@@ -117,9 +119,9 @@ func Leave(ctx context.Context, path, run string, cache *gitstate.StatusCache) e
 		}
 		var err error
 		if r.intact() {
-			err = gitstate.SaveBaseline(ctx, path, beside(path, baselines), cache, nil, r.Followed...)
+			err = gitstate.SaveBaseline(ctx, path, sidecar(path, baselines), cache, nil, r.Followed...)
 		} else {
-			err = os.RemoveAll(beside(path, baselines))
+			err = os.RemoveAll(sidecar(path, baselines))
 		}
 		if err != nil {
 			return err

@@ -57,9 +57,7 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 	own.Discarded, own.Cleaned = m.Trace.Discards(r.Path, own)
 	tree, _ := git.Locate(r.Path)
 	if origin, found := git.Locate(string(r.Origin)); found && cmp.Or(edits.From, own.From) != "" {
-		var done func()
-		edits, done, err = gitstate.Rebase(ctx, origin, tree, m.Earlier, edits, own)
-		defer done()
+		edits, err = gitstate.Rebase(ctx, origin, tree, m.Earlier, edits, own)
 		if err != nil {
 			return nil, err
 		}
@@ -67,15 +65,15 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 		if err != nil {
 			return nil, err
 		}
-		own, done, err = gitstate.Rebase(ctx, origin, tree, earlier, own, change.Set{})
-		defer done()
+		own, err = gitstate.Rebase(ctx, origin, tree, earlier, own, change.Set{})
 		if err != nil {
 			return nil, err
 		}
 		if upstream := cmp.Or(own.Upstream, edits.Upstream); upstream != "" {
 			own.Began = r.Base
 			if origin.Lacks(ctx, upstream) {
-				changes.Warnings = append(changes.Warnings, fmt.Sprintf("its work builds on commit %.10s, which your checkout lacks and its patch leaves out; pull or merge that first", upstream))
+				changes.Warnings = append(changes.Warnings, fmt.Sprintf("its work builds on commit %.10s, "+
+					"which your checkout lacks and its patch leaves out; pull or merge that first", upstream))
 			}
 		}
 		changes.Committed = r.notFromRuns(ctx, origin, changes.Committed, m.Earlier)
@@ -88,7 +86,8 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 	}
 	changes.Brought = edits.Paths()
 	if len(changes.Brought) > 0 {
-		changes.Warnings = append(changes.Warnings, "its patch includes what was edited in the space before it began: "+plaintext.Some(changes.Brought))
+		changes.Warnings = append(changes.Warnings, "its patch includes what was edited in the space before it began: "+
+			plaintext.Some(changes.Brought))
 	}
 	if r.HasEdits() {
 		if err := r.editsTaken(ctx); err != nil {
@@ -130,8 +129,7 @@ func (r Record) notFromRuns(ctx context.Context, origin git.Checkout, paths []st
 	if len(earlier.Changes) == 0 {
 		return paths
 	}
-	committed, done, err := gitstate.Committed(ctx, origin, earlier.Names(), cmp.Or(earlier.Upstream, r.Base))
-	defer done()
+	committed, err := gitstate.Committed(ctx, origin, earlier.Names(), cmp.Or(earlier.Upstream, r.Base))
 	if err != nil {
 		return paths
 	}

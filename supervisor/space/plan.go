@@ -81,12 +81,13 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 		commits[2] = ""
 	}
 	// In this order, a space that becomes ready meanwhile is seen by one of them.
-	underway := journal.Exists(beside(space.Path, making))
+	underway := journal.Exists(sidecar(space.Path, making))
 	switch old, err := Open(space.Path); {
 	case err == nil && old.checkOrigin(c) != nil:
 		return space, "", old.checkOrigin(c)
 	case err == nil && r.Base != "" && old.Base != space.Base:
-		return space, "", contracts.Refusef("the space %q exists and started from %.12s, not from %q; drop --base, or choose another name", old.Name, old.Base, r.Base)
+		return space, "", contracts.Refusef("the space %q exists and started from %.12s, not from %q; drop --base, "+
+			"or choose another name", old.Name, old.Base, r.Base)
 	case err == nil:
 		return old.Space, dir, nil
 	case !errors.Is(err, ErrNoSpace):
@@ -145,7 +146,8 @@ func checkFree(branch string, commits []string) error {
 }
 
 func errBranchInTheWay(branch, ref string) error {
-	return contracts.Refusef("cannot make the branch %q, because the branch %q exists; choose another with --branch", branch, strings.TrimPrefix(ref, "refs/heads/"))
+	return contracts.Refusef("cannot make the branch %q, because the branch %q exists; choose another with --branch",
+		branch, strings.TrimPrefix(ref, "refs/heads/"))
 }
 
 func checkName(name string) error {
@@ -154,7 +156,8 @@ func checkName(name string) error {
 		ok = ok && (isAlphanumeric(c) || i > 0 && strings.ContainsRune("._-", c))
 	}
 	if !ok {
-		return contracts.Refusef("%.120q cannot name a space; use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", name, maxName)
+		return contracts.Refusef("%.120q cannot name a space; use up to %d letters, digits, '.', '_' and '-', "+
+			"starting with a letter or digit", name, maxName)
 	}
 	return nil
 }

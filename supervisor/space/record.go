@@ -97,8 +97,8 @@ func repoFolderOf(c git.Checkout) (repoFolder, error) {
 	return repoFolder(filepath.Join(state, "spaces", label+"-"+git.Sum(c.CommonDir)[:12])), err
 }
 
-// beside returns a space's entry in one of the repoFolder's folders.
-func beside(path, folder string) string {
+// sidecar returns a space's entry in one of the repoFolder's folders.
+func sidecar(path, folder string) string {
 	name := filepath.Base(path)
 	if folder == records || folder == making {
 		name += ".json"
@@ -109,7 +109,7 @@ func beside(path, folder string) string {
 // lockSpace guards a space's record. Its maker holds it until Ready or Discard,
 // so an unready record whose lock is free was abandoned.
 func lockSpace(ctx context.Context, path string) (*journal.Lock, error) {
-	return lock(ctx, beside(path, locks))
+	return lock(ctx, sidecar(path, locks))
 }
 
 // lockRepository is held briefly: git fails when it meets another git's
@@ -120,13 +120,14 @@ func lockRepository(ctx context.Context, path string) (*journal.Lock, error) {
 
 func readRecord(path, folder string) (Record, error) {
 	var r Record
-	file := beside(path, folder)
+	file := sidecar(path, folder)
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return r, err
 	}
 	if json.Unmarshal(data, &r) != nil || r.Schema != recordSchema {
-		return Record{}, contracts.Refusef("%s is damaged, or was written by a newer delegate; upgrade, or remove it and the worktree by hand", file)
+		return Record{}, contracts.Refusef("%s is damaged, or was written by a newer delegate; upgrade, "+
+			"or remove it and the worktree by hand", file)
 	}
 	// What gets removed is where the record lies, whatever it says.
 	r.Name, r.Path = filepath.Base(path), path
@@ -134,7 +135,7 @@ func readRecord(path, folder string) (Record, error) {
 }
 
 func (r Record) write(folder string) error {
-	file := beside(r.Path, folder)
+	file := sidecar(r.Path, folder)
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
@@ -192,7 +193,8 @@ func Find(dir, name string) (Record, error) {
 	for _, r := range all {
 		paths = append(paths, r.Path)
 	}
-	return Record{}, noSpace{contracts.Refusef("the name %q is not enough here, outside its repository; give its path instead: %s", name, plaintext.Some(paths))}
+	return Record{}, noSpace{contracts.Refusef("the name %q is not enough here, outside its repository; "+
+		"give its path instead: %s", name, plaintext.Some(paths))}
 }
 
 // List returns, oldest first, the ready spaces of the repository that holds dir,

@@ -70,22 +70,24 @@ func Release(ctx context.Context, path string, o ReleaseOptions) (Released, erro
 			return err
 		}
 		if !o.Force && len(obstacles) > 0 {
-			return contracts.Refusef("the space %q holds %s; save what you need from %s, or drop it with `delegate space release %s --force`", r.Name, strings.Join(obstacles, ", and "), r.Path, r.argument())
+			return contracts.Refusef("the space %q holds %s; save what you need from %s, "+
+				"or drop it with `delegate space release %s --force`", r.Name, strings.Join(obstacles, ", and "), r.Path, r.argument())
 		}
 		done = Released{Space: r.Space, Dropped: git.Report(dropped), GaveUp: append([]string{}, obstacles...)}
 		if o.DryRun {
 			return nil
 		}
 		if err := r.TearDown(ctx); err != nil && (!o.Force || ctx.Err() != nil) {
-			return contracts.Refusef("the space %q stays, for %v; mend that and release it again, or go on regardless with `delegate space release %s --force`", r.Name, err, r.argument())
+			return contracts.Refusef("the space %q stays, for %v; mend that and release it again, "+
+				"or go on regardless with `delegate space release %s --force`", r.Name, err, r.argument())
 		} else if err != nil {
 			done.GaveUp = append(done.GaveUp, "whatever its setup made elsewhere, for "+err.Error())
 		}
 		// From here on the space is unready, and a sweep finishes what a kill interrupts.
-		if err := os.MkdirAll(filepath.Dir(beside(path, making)), 0o700); err != nil {
+		if err := os.MkdirAll(filepath.Dir(sidecar(path, making)), 0o700); err != nil {
 			return err
 		}
-		err := os.Rename(beside(path, records), beside(path, making))
+		err := os.Rename(sidecar(path, records), sidecar(path, making))
 		if err == nil {
 			done.BranchKept, err = r.remove(ctx)
 		}
@@ -144,7 +146,7 @@ func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string
 	if _, err := os.Lstat(r.Path); os.IsNotExist(err) {
 		return drift, nil
 	}
-	drift, err := gitstate.Since(ctx, beside(r.Path, baselines))
+	drift, err := gitstate.Since(ctx, sidecar(r.Path, baselines))
 	switch {
 	case len(r.Active) > 0:
 		return drift, []string{fmt.Sprintf("whatever was written after %s, whose end was never recorded "+

@@ -28,7 +28,7 @@ func Sweep(ctx context.Context) error {
 
 func (s repoFolder) sweep(ctx context.Context) (err error) {
 	for _, path := range s.paths(making) {
-		if l, _ := journal.TryAcquire(beside(path, locks)); l != nil {
+		if l, _ := journal.TryAcquire(sidecar(path, locks)); l != nil {
 			err = errors.Join(err, removeUnready(ctx, path))
 			l.Release()
 		}
@@ -44,8 +44,8 @@ func removeUnready(ctx context.Context, path string) error {
 		return nil
 	case err != nil:
 		return err
-	case journal.Exists(beside(path, records)):
-		return os.Remove(beside(path, making))
+	case journal.Exists(sidecar(path, records)):
+		return os.Remove(sidecar(path, making))
 	}
 	// A setup that failed or was killed may have got far enough to need it. There is no space to keep.
 	_ = r.TearDown(ctx)
@@ -55,7 +55,7 @@ func removeUnready(ctx context.Context, path string) error {
 
 // remove takes away an unready space, its record last, so that it can be repeated.
 func (r Record) remove(ctx context.Context) (branchKept bool, err error) {
-	if err := errors.Join(journal.RemoveTree(r.Path), os.RemoveAll(beside(r.Path, baselines))); err != nil {
+	if err := errors.Join(journal.RemoveTree(r.Path), os.RemoveAll(sidecar(r.Path, baselines))); err != nil {
 		return false, err
 	}
 	held, err := lockRepository(ctx, r.Path)
@@ -71,7 +71,7 @@ func (r Record) remove(ctx context.Context) (branchKept bool, err error) {
 			return false, err
 		}
 	}
-	return branchKept, os.Remove(beside(r.Path, making))
+	return branchKept, os.Remove(sidecar(r.Path, making))
 }
 
 // entries returns the folders in which git keeps this worktree's HEAD, reflog and lock.

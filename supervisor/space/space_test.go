@@ -190,7 +190,7 @@ func TestRelease(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		name, run, checks, later string
-		apply, rejoin, unsettled bool
+		apply, rejoin, active    bool
 		refusal                  string
 		branchKept               bool
 	}{
@@ -200,7 +200,7 @@ func TestRelease(t *testing.T) {
 		{name: "copied by hand", run: "echo 1 >n", later: `cp n "$(git rev-parse --git-common-dir)/.."`},
 		{name: "edited later", run: "true", later: "echo 1 >mine", refusal: "ended (mine)"},
 		{name: "edited between runs", run: "true", later: "echo 1 >mine", rejoin: true, refusal: "between its runs"},
-		{name: "never settled", run: "true", unsettled: true, refusal: "never recorded"},
+		{name: "never left", run: "true", active: true, refusal: "never recorded"},
 		{name: "own commits", run: "echo 1 >>a; git commit -qam x", apply: true, branchKept: true},
 		{name: "inner repository", run: "git init -q in", refusal: "history no patch holds (in)"},
 		{name: "link replaced", run: "rm .git; git init -q", refusal: "cannot be compared"},
@@ -212,7 +212,7 @@ func TestRelease(t *testing.T) {
 			made := ready(t, Request{Dir: repo}, MakeOptions{})
 			set, _ := work(t, made.Path, c.run)
 			sh(t, made.Path, c.checks)
-			if !c.unsettled {
+			if !c.active {
 				check(t, Leave(background, made.Path, made.record.Runs[0], nil))
 				sh(t, made.Path, c.later)
 				check(t, Leave(background, made.Path, made.record.Runs[0], nil))

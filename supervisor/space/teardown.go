@@ -47,7 +47,7 @@ func (r *Record) TearDown(ctx context.Context) error {
 		return fmt.Errorf("the teardown `%s` %w", plaintext.OneLine(redactor.Answer(r.Teardown), 200), err)
 	}
 	r.Teardown = ""
-	if journal.Exists(beside(r.Path, records)) {
+	if journal.Exists(sidecar(r.Path, records)) {
 		return r.write(records)
 	}
 	return r.write(making)

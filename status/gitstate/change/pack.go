@@ -31,6 +31,7 @@ const (
 type Pack struct {
 	path    string
 	file    *os.File
+	temp    *os.File // file again, if NewTempPack made it
 	out     *bufio.Writer
 	at      int64
 	scratch []byte
@@ -61,7 +62,7 @@ func (p *Pack) Add(ctx context.Context, mode Mode, r io.Reader, keep bool) (Vers
 	v, hash := Version{Mode: mode}, sha256.New()
 	keep = keep && p.file != nil
 	if keep {
-		v.At, v.pack = p.at, p.path
+		v.At, v.pack, v.temp = p.at, p.path, p.temp
 	}
 	if p.scratch == nil {
 		p.scratch = make([]byte, 64<<10)
@@ -156,14 +157,20 @@ func (p *Pack) Now() (int64, error) {
 	return disk.StampOf(info).Changed, nil
 }
 
-// NewTempPack returns a pack in dir that is never finished. What it holds can be read after Close.
-func NewTempPack(dir string) (*Pack, error) {
+// NewTempPack returns a pack whose file has no name, and so goes with the last Version that refers to it.
+// Those can be read after Flush.
+func NewTempPack() (*Pack, error) {
+	dir, err := git.TempDir()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
 	p, err := NewPack(StoreFile(dir))
 	if err == nil {
-		p.path = p.file.Name()
+		p.temp = p.file
 	}
 	return p, err
 }
 
-// Close ends a pack of NewTempPack.
-func (p *Pack) Close() error { return errors.Join(p.out.Flush(), p.file.Close()) }
+// Flush writes out what has been added.
+func (p *Pack) Flush() error { return p.out.Flush() }

@@ -94,7 +94,8 @@ func renames(changes []File) string {
 func (s Set) CheckPaths() error {
 	for _, c := range s.Changes {
 		if !c.Path.Safe() {
-			return contracts.Errorf[contracts.Rejected]("the change writes to %s, which is outside the work tree or inside .git; nothing was changed", git.Quoted(c.Path))
+			return contracts.Errorf[contracts.Rejected]("the change writes to %s, which is outside the work tree or inside .git; "+
+				"nothing was changed", git.Quoted(c.Path))
 		}
 	}
 	return nil

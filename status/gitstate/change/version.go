@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 
 	"delegate/status/gitstate/git"
 )
@@ -40,7 +41,8 @@ type Version struct {
 	Perm fs.FileMode `json:"perm,omitempty"`
 
 	pack string
-	data []byte // content that is in no pack
+	temp *os.File // in place of pack, one that has no name
+	data []byte   // content that is in no pack
 }
 
 // Content makes a Version that holds data.
@@ -73,11 +75,14 @@ func (v Version) Copy(w io.Writer) error {
 	if v.At == 0 {
 		path = string(v.From)
 	}
-	f, err := git.OpenRegular(path)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrContentGone, err)
+	f := v.temp
+	if f == nil {
+		var err error
+		if f, err = git.OpenRegular(path); err != nil {
+			return fmt.Errorf("%w: %w", ErrContentGone, err)
+		}
+		defer f.Close()
 	}
-	defer f.Close()
 	hash := sha256.New()
 	buf := make([]byte, min(v.Size+1, 256<<10))
 	if _, err := io.CopyBuffer(io.MultiWriter(w, hash), io.NewSectionReader(f, v.At, v.Size), buf); err != nil {

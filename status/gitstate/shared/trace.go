@@ -55,8 +55,8 @@ func (t *traced) word(i int) string {
 }
 
 // writers are the commands that can change what worktrees share, or discard uncommitted work.
-const writers = " am branch checkout checkout-index cherry-pick clean commit config fetch filter-branch merge pull push rebase reflog remote" +
-	" reset restore revert stash switch tag update-ref worktree "
+const writers = " am branch checkout checkout-index cherry-pick clean commit config fetch filter-branch merge pull push rebase" +
+	" reflog remote reset restore revert stash switch tag update-ref worktree "
 
 // Trace is the git commands with which a run may have written to its repository.
 type Trace []*traced
@@ -156,10 +156,12 @@ func (trace Trace) stashed() (net, lowest int) {
 func (trace Trace) dropsStash(earlier int) bool {
 	_, lowest := trace.stashed()
 	return lowest < -earlier || slices.ContainsFunc(trace, func(t *traced) bool {
-		removes := t.does("pop", "drop")
-		below := strings.Trim(strings.TrimPrefix(t.word(1), "stash@"), "{0}") != ""
-		return t.is("stash") && !t.failed && (t.does("clear") || removes && below) ||
-			!t.parent.is("stash") && (t.is("reflog") && t.does("delete", "expire") || t.is("update-ref") && slices.Contains(t.words, "refs/stash"))
+		if t.is("stash") {
+			belowTop := strings.Trim(strings.TrimPrefix(t.word(1), "stash@"), "{0}") != ""
+			return !t.failed && (t.does("clear") || t.does("pop", "drop") && belowTop)
+		}
+		editsRef := t.is("reflog") && t.does("delete", "expire") || t.is("update-ref") && slices.Contains(t.words, "refs/stash")
+		return editsRef && !t.parent.is("stash")
 	})
 }
 

@@ -41,7 +41,8 @@ func Apply(ctx context.Context, id string, set change.Set, dir string, check boo
 		t.claimOldPending(id, set)
 		for _, b := range t.backups("*") {
 			if b.unfinished() && b.id != id {
-				out.Warnings = append(out.Warnings, fmt.Sprintf("an apply of %s was killed half-way here; `delegate apply %[1]s` finishes it, and with --undo takes it back", b.id))
+				out.Warnings = append(out.Warnings, fmt.Sprintf("an apply of %s was killed half-way here; "+
+					"`delegate apply %[1]s` finishes it, and with --undo takes it back", b.id))
 			}
 		}
 		undone, err := t.undo(ctx, id, check, &out)
@@ -58,7 +59,8 @@ func Apply(ctx context.Context, id string, set change.Set, dir string, check boo
 		}
 		out.Kept = git.Report(slices.Concat(p.kept, undone.reworked))
 		if len(p.yielded) > 0 {
-			out.Warnings = append(out.Warnings, "what the checks wrote to "+git.Some(p.yielded...)+" conflicts with your version, which stays")
+			out.Warnings = append(out.Warnings, "what the checks wrote to "+git.Some(p.yielded...)+
+				" conflicts with your version, which stays")
 		}
 		if err := t.writeWithBackup(ctx, id, applying, p, check, &out); err != nil || check {
 			return err
@@ -76,15 +78,24 @@ type target struct {
 	state string
 }
 
+// Locate finds the checkout that holds dir, or refuses.
+func Locate(dir string) (git.Checkout, error) {
+	c, ok := git.Locate(dir)
+	if !ok {
+		return c, contracts.Refusef("%q is not in a git repository; name the checkout that is to get the change with --cwd", dir)
+	}
+	return c, nil
+}
+
 func targetOf(c git.Checkout) (target, error) {
 	state, err := journal.StateDir()
 	return target{c, filepath.Join(state, "applies", git.Sum(c.Root)[:16])}, err
 }
 
 func withTarget(ctx context.Context, dir string, use func(target) error) error {
-	c, ok := git.Locate(dir)
-	if !ok {
-		return contracts.Refusef("%q is not in a git repository; name the checkout that is to get the change with --cwd", dir)
+	c, err := Locate(dir)
+	if err != nil {
+		return err
 	}
 	t, err := targetOf(c)
 	if err != nil {
@@ -133,7 +144,8 @@ func (p *WritePlan) conflict() error {
 		causes = append(causes, "edits "+git.Some(p.missing...)+
 			", which the work tree lacks (restore it, run the setup that makes it, or widen your sparse checkout)")
 	}
-	return contracts.Errorf[contracts.Rejected]("the change %s; nothing was changed. You can also merge the patch by hand", strings.Join(causes, ", and "))
+	return contracts.Errorf[contracts.Rejected]("the change %s; nothing was changed. You can also merge the patch by hand",
+		strings.Join(causes, ", and "))
 }
 
 // writeWithBackup makes the planned writes, once all that they replace is in a backup.
@@ -173,7 +185,8 @@ func (t target) writeWithBackup(ctx context.Context, id string, stage stage, p *
 
 func contentGone(err error) error {
 	if errors.Is(err, change.ErrContentGone) {
-		return contracts.Errorf[contracts.Rejected]("cannot apply %v. A file that the patch leaves out must still be where the run left it; nothing was changed", err)
+		return contracts.Errorf[contracts.Rejected]("cannot apply %v. A file that the patch leaves out must still be where the run left "+
+			"it; nothing was changed", err)
 	}
 	return err
 }

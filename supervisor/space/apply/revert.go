@@ -70,8 +70,7 @@ func (t target) uncommitted(ctx context.Context, b backup, set change.Set) (chan
 	if note.Head != "" {
 		commits = append(commits, note.Head)
 	}
-	committed, done, err := gitstate.Committed(ctx, t.Checkout, set.Names(), commits...)
-	defer done()
+	committed, err := gitstate.Committed(ctx, t.Checkout, set.Names(), commits...)
 	if err != nil {
 		return set, ctx.Err() // The old commit may be gone, and git has a copy of whatever this undoes.
 	}
@@ -184,7 +183,8 @@ func Revert(ctx context.Context, id, dir string, check, force bool) (out Report,
 			out.Changed = slices.Sorted(slices.Values(slices.Concat(out.Changed, restored)))
 		}
 		if len(all) > 0 {
-			out.Warnings = append(out.Warnings, "it was applied more than once; `delegate apply "+id+" --revert` again takes back the time before")
+			out.Warnings = append(out.Warnings, "it was applied more than once; `delegate apply "+id+
+				" --revert` again takes back the time before")
 		}
 		return nil
 	})
@@ -197,7 +197,8 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Re
 		return err
 	}
 	if !force && !t.has(ctx, note.Head) {
-		return contracts.Refusef("%s lacks the commit on which %s was applied, so it may be another repository; name the right one with --cwd, or add --force", t.Root, b.id)
+		return contracts.Refusef("%s lacks the commit on which %s was applied, so it may be another repository; "+
+			"name the right one with --cwd, or add --force", t.Root, b.id)
 	}
 	set, err := change.Load(b.folder)
 	if err != nil {
@@ -206,15 +207,17 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Re
 	set = set.Reversed()
 	p, err := t.plan(ctx, set, history{}, out)
 	if len(out.Conflicts) > 0 && force {
-		if set, err = t.overruling(ctx, set, p.Conflicts, out); err == nil {
+		if set, err = t.forceConflicts(ctx, set, p.Conflicts, out); err == nil {
 			p, err = t.plan(ctx, set, history{}, out)
 		}
 	}
 	if len(out.Conflicts) > 0 && force {
-		return contracts.Errorf[contracts.Rejected]("something stands in the way of %s; move it aside. Nothing was changed", plaintext.Some(out.Conflicts))
+		return contracts.Errorf[contracts.Rejected]("something stands in the way of %s; move it aside. Nothing was changed",
+			plaintext.Some(out.Conflicts))
 	} else if len(out.Conflicts) > 0 {
 		return contracts.Errorf[contracts.Rejected]("%s changed since, on what the apply wrote, so nothing was changed; "+
-			"`delegate apply %s --revert --force` restores the old version, and puts yours beside it as NAME%s", plaintext.Some(out.Conflicts), b.id, conflictSuffix)
+			"`delegate apply %s --revert --force` restores the old version, and puts yours beside it as NAME%s",
+			plaintext.Some(out.Conflicts), b.id, conflictSuffix)
 	} else if err != nil {
 		return err
 	}
@@ -232,8 +235,8 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Re
 	return nil
 }
 
-// overruling makes set replace the files that conflict, and keep a copy of each.
-func (t target) overruling(ctx context.Context, set change.Set, conflicts []git.Name, out *Report) (change.Set, error) {
+// forceConflicts makes set replace the files that conflict, and keep a copy of each.
+func (t target) forceConflicts(ctx context.Context, set change.Set, conflicts []git.Name, out *Report) (change.Set, error) {
 	tree := change.NewTree(t.Root)
 	for i, c := range set.Changes {
 		if !slices.Contains(conflicts, c.Path) {

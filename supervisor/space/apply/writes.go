@@ -150,7 +150,8 @@ func MergeInto(ctx context.Context, root string, sets ...change.Set) error {
 			c, _ := set.Find(path)
 			p.Writes = append(p.Writes, c)
 			if !derived[path] {
-				return contracts.Errorf[contracts.Rejected]("the changes that the space starts from conflict in %s", git.Some(p.Conflicts...))
+				return contracts.Errorf[contracts.Rejected]("the changes that the space starts from conflict in %s",
+					git.Some(p.Conflicts...))
 			}
 		}
 		for _, c := range set.Changes {

@@ -41,7 +41,8 @@ func (s Space) Env(env []string, dir string) (pairs []string) {
 	if s.pythonLeak(values["PATH"], Getenv(env, "HOME")) != "" {
 		for _, own := range []string{dir + "/.venv", dir + "/venv", s.Path + "/.venv", s.Path + "/venv"} {
 			if isVirtualenv(own) {
-				rest := slices.DeleteFunc(filepath.SplitList(values["PATH"]), func(bin string) bool { return isVirtualenv(filepath.Dir(bin)) })
+				rest := slices.DeleteFunc(filepath.SplitList(values["PATH"]),
+					func(bin string) bool { return isVirtualenv(filepath.Dir(bin)) })
 				values["PATH"], values["VIRTUAL_ENV"] = own+"/bin:"+strings.Join(rest, ":"), own
 				break
 			}

@@ -77,7 +77,8 @@ func namesPaths(name git.Name) bool {
 // isImportHook picks the files by which an editable install tells Python where its source is.
 func isImportHook(path string) bool {
 	folder := filepath.Base(filepath.Dir(path))
-	return (folder == "site-packages" || folder == "dist-packages") && slices.Contains([]string{".pth", ".egg-link", ".py"}, filepath.Ext(path))
+	return (folder == "site-packages" || folder == "dist-packages") &&
+		slices.Contains([]string{".pth", ".egg-link", ".py"}, filepath.Ext(path))
 }
 
 // copyRelocated copies a file with the space in the place of the checkout.
