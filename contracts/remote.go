@@ -1,11 +1,11 @@
 package contracts
 
-// RemoteFormat versions the folder that stands at home for a run on another
+// RemoteFormat versions the folder that stands on the client for a run on another
 // host. contracts/remote.md describes it.
 const RemoteFormat = "delegate-task.remote-run.v1"
 
-// RemoteMeta is that folder's meta.json. Of Meta it holds what home knows: Cwd and
-// Checkout are home's, and the host keeps the options.
+// RemoteMeta is that folder's meta.json. Of Meta it holds what the client knows: Cwd and
+// Checkout are the client's, and the host keeps the options.
 type RemoteMeta struct {
 	Meta
 	Host string `json:"host"`
@@ -13,7 +13,7 @@ type RemoteMeta struct {
 	Binary string `json:"binary"`
 }
 
-// RemoteOrder is what a host needs to start a run. It names no path of home's.
+// RemoteOrder is what a host needs to start a run. It names no path of the client's.
 type RemoteOrder struct {
 	Request Request `json:"request"`
 	// DropSchema stands for an empty output schema, which JSON cannot tell from none.
@@ -43,13 +43,13 @@ type RemoteTree struct {
 // RemoteUnsent is order.json: an order, kept until its host is known to have it.
 type RemoteUnsent struct {
 	RemoteOrder
-	// Start and Sets are the stores at home of the uncommitted work, and of the
+	// Start and Sets are the client's stores of the uncommitted work, and of the
 	// changes that go on top of it.
 	Start string   `json:"start,omitempty"`
 	Sets  []string `json:"sets,omitempty"`
 }
 
-// RemoteSeen is seen.json: what was last learnt of a run that has no result at home.
+// RemoteSeen is seen.json: what was last learnt of a run that has no result on the client.
 type RemoteSeen struct {
 	At     Time    `json:"at"`
 	Report *Report `json:"report"`

@@ -46,7 +46,8 @@ func OpenStore() (Store, error) {
 		return Store(filepath.Join(state, "runs")), err
 	}
 	dir, err := filepath.Abs(dir)
-	if info, statErr := os.Stat(dir); statErr == nil && !info.IsDir() || errors.Is(statErr, syscall.ENOTDIR) {
+	info, statErr := os.Stat(dir)
+	if statErr == nil && !info.IsDir() || errors.Is(statErr, syscall.ENOTDIR) {
 		return "", contracts.Refusef("%s is %q, which is not a folder; name a folder or unset it", RunsDirVar, dir)
 	}
 	return Store(dir), err
@@ -63,7 +64,8 @@ func (s Store) Folder(id string) Folder {
 // Find returns the folder of an id that came from outside.
 func (s Store) Find(id string) (Folder, error) {
 	if _, ok := ParseID(id); !ok {
-		return "", contracts.Refusef("%q is not a run id, which looks like codex-20260131120000-a1b2c3; `delegate list` shows them", plaintext.Cut(id, 80))
+		return "", contracts.Refusef("%q is not a run id, which looks like codex-20260131120000-a1b2c3; `delegate list` shows them",
+			plaintext.Cut(id, 80))
 	}
 	folder := s.Folder(id)
 	info, err := os.Stat(string(folder))
@@ -85,7 +87,7 @@ func (s Store) Runs() ([]string, error) { return listIDs(string(s), false) }
 func (s Store) Flows() ([]string, error) { return listIDs(filepath.Join(string(s), flowsDir), true) }
 
 // ForeignEntry names something in the runs folder that is not ours, if there is any.
-// Hidden names do not count: the system and we both make those.
+// Hidden names do not count, since both we and the system make them.
 func (s Store) ForeignEntry() string {
 	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
@@ -98,14 +100,10 @@ func (s Store) ForeignEntry() string {
 }
 
 func listIDs(path string, flows bool) ([]string, error) {
-	dir, err := os.Open(path)
+	entries, err := os.ReadDir(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
-	defer dir.Close()
-	entries, err := dir.ReadDir(-1)
 	var ids []string
 	for _, entry := range entries {
 		if _, ok := ParseID(entry.Name()); ok && entry.IsDir() && IsFlow(entry.Name()) == flows {
@@ -193,7 +191,8 @@ func (s Store) Tidy() {
 	for _, draft := range drafts {
 		path := s.Work("new", draft.Name())
 		// A draft is unlocked for a moment as it is made.
-		if info, err := draft.Info(); err == nil && time.Since(info.ModTime()) > time.Minute && !Held(Folder(path).Path(StartLock)) {
+		info, err := draft.Info()
+		if err == nil && time.Since(info.ModTime()) > time.Minute && !Held(Folder(path).Path(StartLock)) {
 			_ = os.RemoveAll(path)
 		}
 	}

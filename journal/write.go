@@ -37,10 +37,8 @@ func escapeControls(text []byte) []byte {
 	var safe []byte
 	for i := bytes.IndexFunc(text, control); i >= 0; i = bytes.IndexFunc(text, control) {
 		r, width := utf8.DecodeRune(text[i:])
-		safe, text = fmt.Appendf(append(safe, text[:i]...), `\u%04x`, r), text[i+width:]
-	}
-	if safe == nil {
-		return text
+		safe = fmt.Appendf(append(safe, text[:i]...), `\u%04x`, r)
+		text = text[i+width:]
 	}
 	return append(safe, text...)
 }

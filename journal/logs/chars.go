@@ -57,8 +57,6 @@ func classesOf(b []byte) (classes uint8) {
 	return classes
 }
 
-func every(s string, classes uint8) bool { return runEnd([]byte(s), 0, classes) == len(s) }
-
 // at returns b[i], or 0 outside b.
 func at(b []byte, i int) byte {
 	if i < 0 || i >= len(b) {

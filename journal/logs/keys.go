@@ -64,19 +64,22 @@ func (k *keyState) body(b []byte, i int, found func(span)) {
 		case hasPrefix(b[i:], "--END "):
 			k.Left = 0
 		case b[i] == '\\':
-			if end = skip(b, i, '\\'); at(b, end) == 'u' {
+			end = skip(b, i, '\\')
+			if at(b, end) == 'u' {
 				end = runEnd(b[:min(len(b), end+5)], end, alnum)
 			} else if class[at(b, end)]&lowerCase != 0 {
 				end++
 			}
 		case class[b[i]]&base64 != 0:
 			end = base64End(b, i)
-			if refill = k.material(b, i, end); refill && found != nil {
+			refill = k.material(b, i, end)
+			if refill && found != nil {
 				found(span{i, end})
 			}
 		}
 		k.Left -= end - i
-		if k.Gap -= end - i; refill {
+		k.Gap -= end - i
+		if refill {
 			k.Gap = maxKeyGap
 		}
 		if k.Left <= 0 || k.Gap <= 0 {

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -82,15 +83,9 @@ func secretName(name []byte) bool {
 	if endsInSecretWord(s) {
 		return !strings.HasSuffix(s, "pagetoken")
 	}
-	for _, w := range [...]string{
-		"accesskey", "secretkey", "privatekey", "authkey", "signingkey", "encryptionkey", "masterkey", "accountkey",
-		"licensekey", "secretkeybase", "authorization", "cookie",
-	} {
-		if strings.HasSuffix(s, w) {
-			return true
-		}
-	}
-	return s == "auth" || bytes.HasSuffix(name, []byte("_pass")) || bytes.HasSuffix(name, []byte("_pwd"))
+	return s == "auth" || bytes.HasSuffix(name, []byte("_pass")) || bytes.HasSuffix(name, []byte("_pwd")) ||
+		endsInAny(s, "accesskey", "secretkey", "privatekey", "authkey", "signingkey", "encryptionkey", "masterkey",
+			"accountkey", "licensekey", "secretkeybase", "authorization", "cookie")
 }
 
 // valueAt finds the value that starts at i, without its quotes.
@@ -151,12 +146,7 @@ func harmless(name, v []byte) bool {
 	if runEnd(v, 0, digit) == len(v) {
 		return len(v) < 4 || len(v) < 10 && bytes.Contains(bytes.ToLower(name), []byte("token"))
 	}
-	for _, w := range [...]string{"true", "false", "null", "none", "nil", "undefined"} {
-		if len(v) == len(w) && hasPrefixFold(v, w) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(switchWords, func(w string) bool { return len(v) == len(w) && hasPrefixFold(v, w) })
 }
 
 func credentialLike(v []byte) bool {

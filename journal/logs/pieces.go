@@ -50,7 +50,10 @@ func (w *Writer) gather(line []byte) {
 	if len(h.speakers) == 0 {
 		w.release(len(h.lines))
 		w.store(line, nil)
-	} else if h.lines = append(h.lines, line...); len(h.lines) > w.sizes.held {
+		return
+	}
+	h.lines = append(h.lines, line...)
+	if len(h.lines) > w.sizes.held {
 		w.release(len(h.lines) / 2)
 	}
 }
@@ -65,7 +68,8 @@ func (w *Writer) release(least int) {
 	found := w.joined(lines, false)
 	// The tail may borrow the line buffer, which is in use.
 	inUse := w.line
-	w.held, w.line = held{}, nil
+	w.held = held{}
+	w.line = nil
 	secret := func(spans []span) bool { return len(spans) > 0 }
 	n := 0
 	for ; n < len(lines) && (least > 0 || slices.ContainsFunc(found[max(0, n-secretGap):min(n+secretGap, len(lines))], secret)); n++ {
@@ -104,7 +108,8 @@ func (w *Writer) joined(lines [][]byte, cut bool) [][]span {
 	ended := map[string]bool{}
 	for i, line := range lines {
 		if p := w.pieces(line); p.Ends {
-			open[p.Speaker], ended[p.Speaker] = nil, true
+			open[p.Speaker] = nil
+			ended[p.Speaker] = true
 		} else if p.End > p.Start {
 			if open[p.Speaker] == nil {
 				open[p.Speaker] = map[string]*text{}
@@ -112,7 +117,8 @@ func (w *Writer) joined(lines [][]byte, cut bool) [][]span {
 			t := open[p.Speaker][p.Part]
 			if t == nil {
 				t = &text{joined: []byte{'"'}, cut: cut && !ended[p.Speaker]}
-				open[p.Speaker][p.Part], texts = t, append(texts, t)
+				open[p.Speaker][p.Part] = t
+				texts = append(texts, t)
 			}
 			t.pieces = append(t.pieces, placed{p, i, len(t.joined)})
 			t.joined = append(t.joined, line[p.Start:p.End]...)

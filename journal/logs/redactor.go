@@ -116,7 +116,7 @@ type masker struct {
 	spans []span
 	// covered is the end of the furthest span.
 	covered int
-	// These mark text that a rule has already turned down, which keeps a scan linear.
+	// These are the ends of text that a rule has already turned down, which keeps a scan linear.
 	plainUntil, noWebTokenUntil, noPairUntil int
 }
 
@@ -136,7 +136,8 @@ func (m *masker) find(line []byte) {
 	m.covered, m.plainUntil, m.noWebTokenUntil, m.noPairUntil = 0, 0, 0, 0
 	for i := 0; ; i++ {
 		var bucket uint8
-		if i, bucket = m.r.next(line, i); bucket == 0 {
+		i, bucket = m.r.next(line, i)
+		if bucket == 0 {
 			break
 		}
 		rules := m.r.buckets[bucket]

@@ -55,7 +55,8 @@ func secretVariable(name string) bool {
 		return false
 	}
 	return slices.ContainsFunc(words, func(w string) bool {
-		switch w = strings.TrimRight(w, "0123456789"); w {
+		w = strings.TrimRight(w, "0123456789")
+		switch w {
 		case "key", "keys", "pass", "pwd", "pat", "auth", "authorization", "cookie", "secrets", "creds", "jwt":
 			return true
 		}
@@ -65,12 +66,11 @@ func secretVariable(name string) bool {
 
 // endsInSecretWord takes a name in lower case.
 func endsInSecretWord(name string) bool {
-	for _, w := range [...]string{"token", "secret", "password", "passwd", "passphrase", "credential", "credentials", "apikey"} {
-		if strings.HasSuffix(name, w) {
-			return true
-		}
-	}
-	return false
+	return endsInAny(name, "token", "secret", "password", "passwd", "passphrase", "credential", "credentials", "apikey")
+}
+
+func endsInAny(s string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
 }
 
 // isLocation tells a path to a secret from a secret. One base64 key in 64
@@ -93,7 +93,7 @@ func isLocation(name, value string) bool {
 
 // distinctive reports whether masking value everywhere leaves ordinary text alone.
 func distinctive(value string) bool {
-	if len(value) < minSecret || placeholder(strings.ToLower(value)) {
+	if len(value) < minSecret || slices.Contains(placeholders, strings.ToLower(value)) {
 		return false
 	}
 	switch classesOf([]byte(value)) & (letter | digit) {
@@ -107,15 +107,14 @@ func distinctive(value string) bool {
 	return true
 }
 
-// placeholder takes a value in lower case.
-func placeholder(value string) bool {
-	switch value {
-	case "true", "false", "null", "none", "nil", "undefined", "enabled", "disabled", "required", "optional", "default",
-		"password", "secret", "postgres", "changeme", "example", "placeholder", "localhost", "keychain", "external":
-		return true
+// The values that are no secret: after a name in a log, and in a variable.
+var (
+	switchWords  = []string{"true", "false", "null", "none", "nil", "undefined"}
+	placeholders = []string{
+		"undefined", "enabled", "disabled", "required", "optional", "default", "password", "secret",
+		"postgres", "changeme", "example", "placeholder", "localhost", "keychain", "external",
 	}
-	return false
-}
+)
 
 // urlPasswords returns each password in value's URLs, as written and decoded.
 func urlPasswords(value string) []string {
@@ -162,7 +161,8 @@ func spellings(secrets []string) []spelling {
 		values := []string{secret}
 		if strings.Contains(secret, "\n") {
 			for line := range strings.Lines(secret) {
-				if line = strings.TrimSpace(line); distinctive(line) && !strings.HasPrefix(line, "-----") {
+				line = strings.TrimSpace(line)
+				if distinctive(line) && !strings.HasPrefix(line, "-----") {
 					values = append(values, line)
 				}
 			}
@@ -171,7 +171,7 @@ func spellings(secrets []string) []spelling {
 		}
 		for _, value := range values {
 			add(value, 0)
-			if every(value, wordDash) {
+			if runEnd([]byte(value), 0, wordDash) == len(value) {
 				continue
 			}
 			for _, style := range [...]escapeStyle{minimal, htmlSafe, asciiOnly, slashes} {

@@ -5,7 +5,7 @@ type shape struct {
 	prefix string
 	body   uint8
 	min    int
-	// ambiguous marks a prefix that ordinary names hold too. Such a token must
+	// ambiguous is set for a prefix that ordinary names hold too. Such a token must
 	// start a word, and have a digit or a capital in its body.
 	ambiguous bool
 }

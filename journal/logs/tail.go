@@ -13,7 +13,7 @@ type tail struct {
 	buf  []byte
 	head int
 	// lone is a record too large to share the tail. The next byte of input
-	// dooms it, so it can borrow the Writer's line buffer.
+	// drops it, so it can borrow the Writer's line buffer.
 	lone []byte
 }
 

@@ -144,7 +144,8 @@ func (w *Writer) store(line []byte, known []span) {
 	if w.tail.lone != nil {
 		w.dropTail()
 	}
-	if w.mask.known = known; w.stats.Truncated || !w.writeIfFits(line) {
+	w.mask.known = known
+	if w.stats.Truncated || !w.writeIfFits(line) {
 		w.mask.known = nil
 		w.stats.Truncated = true
 		w.keep(line)

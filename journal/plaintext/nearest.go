@@ -7,7 +7,8 @@ import "strings"
 func Nearest(word string, known []string) string {
 	// Dashes would make all short flags look alike.
 	fold := func(s string) string { return strings.ToLower(strings.TrimLeft(s, "-")) }
-	if word = fold(word); word == "" || len(word) > 256 {
+	word = fold(word)
+	if word == "" || len(word) > 256 {
 		return ""
 	}
 	typed := []rune(word)

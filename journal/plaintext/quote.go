@@ -11,7 +11,8 @@ func Some(paths []string) string {
 	const shown = 10
 	var names []string
 	for _, path := range paths[:min(len(paths), shown)] {
-		if quoted := fmt.Sprintf("%q", path); quoted[1:len(quoted)-1] != path {
+		quoted := fmt.Sprintf("%q", path)
+		if quoted[1:len(quoted)-1] != path {
 			path = quoted
 		}
 		names = append(names, path)

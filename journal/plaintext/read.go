@@ -31,7 +31,8 @@ func ReadText(r io.Reader, limit int64, what string) (string, error) {
 	text := strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")
 	line := func(i int) int { return 1 + strings.Count(text[:i], "\n") }
 	if i := strings.IndexByte(text, 0); i >= 0 {
-		return "", contracts.Refusef("%s holds a NUL byte on line %d, so it is binary or in another encoding; save it as UTF-8 text", what, line(i))
+		return "", contracts.Refusef("%s holds a NUL byte on line %d, so it is binary or in another encoding; save it as UTF-8 text",
+			what, line(i))
 	}
 	// The decoder marks damaged UTF-16 with the same rune.
 	if i := strings.IndexRune(text, utf8.RuneError); i >= 0 && !utf8.Valid(raw) {

@@ -45,7 +45,8 @@ func OneLine(s string, width int) string {
 		line := strings.Join(words, " ")
 		// The last rune may have been cut in two, so it does not count.
 		if read >= len(s) || utf8.RuneCountInString(line)-1 > width {
-			if cut := Cut(line, width); cut != line {
+			cut := Cut(line, width)
+			if cut != line {
 				return strings.TrimRight(strings.TrimSuffix(cut, "…"), " ") + "…"
 			}
 			return line
@@ -58,7 +59,8 @@ func OneLine(s string, width int) string {
 func Cut(s string, width int) string {
 	runes, last := 0, 0
 	for i := range s {
-		if runes++; runes > width {
+		runes++
+		if runes > width {
 			return s[:last] + "…"
 		}
 		last = i

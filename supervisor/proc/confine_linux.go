@@ -25,7 +25,7 @@ func Confinement() (string, error) {
 
 // FullConfinement is Confinement for a caller that also needs truncation refused.
 func FullConfinement() error {
-	if abi, _ := ll.LandlockGetABIVersion(); abi == 2 {
+	if abi, err := ll.LandlockGetABIVersion(); err == nil && abi == 2 {
 		return errors.New("this kernel's Landlock (ABI 2) cannot refuse truncation; it needs Linux 6.2 or later")
 	}
 	_, err := Confinement()
@@ -52,7 +52,8 @@ func confine(writable []string) error {
 			rules = append(rules, landlock.PathAccess(file, path).IgnoreIfMissing())
 		}
 	}
-	if err := (landlock.Config{HandledAccessFS: dir | ll.AccessFSMakeChar | ll.AccessFSMakeBlock}).RestrictPaths(rules...); err != nil {
+	config := landlock.Config{HandledAccessFS: dir | ll.AccessFSMakeChar | ll.AccessFSMakeBlock}
+	if err := config.RestrictPaths(rules...); err != nil {
 		return fmt.Errorf("confining the command: %w", err)
 	}
 	return nil

@@ -71,10 +71,7 @@ func Spawn(args, env []string, stdio Stdio) (*Child, error) {
 // closeInheritedOnExec keeps our caller's descriptors from our children. One that held
 // the caller's pipe would keep it waiting for the length of the run.
 func closeInheritedOnExec() {
-	if closeRangeOnExec() {
-		return
-	}
-	entries, _ := os.ReadDir("/dev/fd")
+	entries, _ := os.ReadDir(fdDir)
 	for _, entry := range entries {
 		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
 			unix.CloseOnExec(fd)
@@ -87,9 +84,9 @@ func (c *Child) PID() int { return c.cmd.Process.Pid }
 
 // exchange sends the order and returns all that the child replies. The order
 // travels as gob, which keeps bytes that are not UTF-8.
-func exchange[T any](c *Child, order T, bound time.Duration) (string, error) {
+func exchange[T any](c *Child, order T) (string, error) {
 	defer c.closePipes()
-	deadline := time.Now().Add(bound)
+	deadline := time.Now().Add(replyTimeout)
 	if err := errors.Join(c.order.SetDeadline(deadline), c.reply.SetDeadline(deadline)); err != nil {
 		return "", err
 	}
@@ -108,13 +105,13 @@ func (c *Child) closePipes() {
 
 const (
 	acknowledged = "ok"
-	replyBound   = 30 * time.Second
+	replyTimeout = 30 * time.Second
 )
 
 // Instruct gives a detached child its order and waits for it to acknowledge.
 // One that does not is killed, so that it cannot begin later.
 func Instruct[T any](c *Child, order T) error {
-	reply, err := exchange(c, order, replyBound)
+	reply, err := exchange(c, order)
 	if reply == acknowledged {
 		// A long-lived caller must not gather zombies.
 		go func() { _ = c.cmd.Wait() }()
@@ -125,7 +122,7 @@ func Instruct[T any](c *Child, order T) error {
 	case reply != "":
 		return errors.New(reply)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("no answer in %v", replyBound)
+		return fmt.Errorf("no answer in %v", replyTimeout)
 	}
 	return fmt.Errorf("it ended first (%v)", c.cmd.ProcessState)
 }
@@ -144,29 +141,17 @@ func Receive[T any]() (order T, reply Reply, err error) {
 		return order, reply, contracts.Refusef("this command is internal to delegate; see `delegate help`")
 	}
 	closeInheritedOnExec()
-	if gob.NewDecoder(orderPipe{}).Decode(&order) != nil {
+	orders := os.NewFile(orderFD, "order")
+	defer orders.Close()
+	if gob.NewDecoder(orders).Decode(&order) != nil {
 		// The parent has gone, and stderr is a run's log: leave without a word.
 		return order, reply, contracts.BadInput("")
 	}
-	_ = unix.Close(orderFD)
 	return order, Reply{}, nil
 }
 
 // The descriptors on which a Child finds its pipes.
-const (
-	orderFD = 3
-	replyFD = 4
-)
-
-type orderPipe struct{}
-
-func (orderPipe) Read(p []byte) (int, error) {
-	n, err := unix.Read(orderFD, p)
-	if n <= 0 {
-		return 0, errors.Join(io.EOF, err)
-	}
-	return n, nil
-}
+const orderFD, replyFD = 3, 4
 
 // Reply answers the parent, once.
 type Reply struct{}

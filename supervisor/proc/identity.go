@@ -4,7 +4,10 @@ package proc
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -101,4 +104,25 @@ func table() []Info {
 		}
 	}
 	return rows
+}
+
+// Within lists the other processes whose working folder is the real path dir, or
+// lies below it. The system may hide those of other users.
+func Within(dir string) (found []Info) {
+	for _, p := range table() {
+		if p.PID != os.Getpid() && !p.Leaving && strings.HasPrefix(workingFolder(p.PID)+"/", dir+"/") {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// Describe names processes for a person.
+func Describe(processes []Info) []string {
+	var names []string
+	for _, p := range processes {
+		names = append(names, fmt.Sprintf("%s (pid %d)", p.Name, p.PID))
+	}
+	slices.Sort(names)
+	return names
 }

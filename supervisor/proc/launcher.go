@@ -16,13 +16,13 @@ import (
 // LauncherCommand is the hidden command that runs PassGate.
 const LauncherCommand = "__gate"
 
-// launchers holds the pids that a Gate will wait for itself.
+// launchers holds the pids that a launcher will wait for itself.
 var launchers sync.Map
 
-// spawning keeps the reaper away until a new gate is in gates.
+// spawning keeps the reaper away until a new launcher is in launchers.
 var spawning sync.Mutex
 
-// Launcher is a process that turns into a command when it is opened. The command's
+// Launcher is a paused process that turns into a command at Launch. The command's
 // identity can thus be made durable before the command does anything.
 type Launcher struct {
 	contracts.Process
@@ -31,7 +31,7 @@ type Launcher struct {
 	child  *Child
 }
 
-// Command is what a Gate turns into. With Confine, the kernel refuses its
+// Command is what a launcher turns into. With Confine, the kernel refuses its
 // writes outside Writable. Folders names those of them that must be made first.
 type Command struct {
 	Path     string
@@ -43,7 +43,7 @@ type Command struct {
 	Folders  []string
 }
 
-// NewLauncher starts a closed gate.
+// NewLauncher starts a launcher.
 func NewLauncher(stdio Stdio) (*Launcher, error) {
 	spawning.Lock()
 	defer spawning.Unlock()
@@ -53,13 +53,13 @@ func NewLauncher(stdio Stdio) (*Launcher, error) {
 	}
 	launchers.Store(child.PID(), true)
 	exited := make(chan contracts.Exit, 1)
-	gate := &Launcher{Process: Identify(child.PID()), Exited: exited, child: child}
+	launcher := &Launcher{Process: Identify(child.PID()), Exited: exited, child: child}
 	go func() {
 		_ = child.cmd.Wait() // The state below holds the outcome.
-		launchers.Delete(gate.PID)
+		launchers.Delete(launcher.PID)
 		exited <- exitOf(child.cmd.ProcessState)
 	}()
-	return gate, nil
+	return launcher, nil
 }
 
 func exitOf(state *os.ProcessState) contracts.Exit {
@@ -72,26 +72,26 @@ func exitOf(state *os.ProcessState) contracts.Exit {
 	return contracts.Exit{Code: new(state.ExitCode())}
 }
 
-// Launch starts the command. After an error the gate has ended.
-func (g *Launcher) Launch(c Command) error {
+// Launch starts the command. After an error the launcher has ended.
+func (l *Launcher) Launch(c Command) error {
 	// The reply pipe closes, empty, on a successful exec.
-	reply, err := exchange(g.child, c, replyBound)
+	reply, err := exchange(l.child, c)
 	if reply != "" {
 		err = errors.New(reply)
 	}
 	if err != nil {
-		g.Close()
+		l.Close()
 	}
 	return err
 }
 
 // Ended takes the command's end from Exited if it has come, reaped or not.
-func (g *Launcher) Ended() (exit contracts.Exit, over bool) {
-	if Alive(g.Process) {
+func (l *Launcher) Ended() (exit contracts.Exit, over bool) {
+	if Alive(l.Process) {
 		return exit, false
 	}
 	select {
-	case exit = <-g.Exited:
+	case exit = <-l.Exited:
 		return exit, true
 	case <-time.After(time.Second):
 		// Its first thread has ended, and others go on.
@@ -99,14 +99,14 @@ func (g *Launcher) Ended() (exit contracts.Exit, over bool) {
 	}
 }
 
-// Close ends a gate that was never opened.
-func (g *Launcher) Close() {
-	g.child.closePipes()
-	Kill(g.Process)
-	<-g.Exited
+// Close ends a launcher that was never given a command.
+func (l *Launcher) Close() {
+	l.child.closePipes()
+	Kill(l.Process)
+	<-l.Exited
 }
 
-// RunLauncher is the gate's own side. It returns only if the command cannot start.
+// RunLauncher is the launcher's own side. It returns only if the command cannot start.
 func RunLauncher() error {
 	c, reply, err := Receive[Command]()
 	if err != nil {

@@ -61,7 +61,8 @@ func (p *Pipe) copy(dst io.Writer, copied func(error), watched []unix.PollFd) (f
 			break
 		}
 		if err != nil {
-			dst, failure = io.Discard, err
+			dst = io.Discard
+			failure = err
 		}
 		copied(err)
 		if finishing {
@@ -79,7 +80,8 @@ func (p *Pipe) move(dst io.Writer, buf []byte) (n int, failure error) {
 			return n, nil
 		}
 	}
-	if n, _ = p.r.Read(buf); n > 0 {
+	n, _ = p.r.Read(buf)
+	if n > 0 {
 		_, failure = dst.Write(buf[:n])
 	}
 	return n, failure

@@ -2,13 +2,18 @@ package proc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"delegate/contracts"
 )
+
+// fdDir lists this process's descriptors.
+const fdDir = "/dev/fd"
 
 func selfPath() (string, error) { return os.Executable() }
 
@@ -61,9 +66,22 @@ func awaitExit(ctx context.Context, p contracts.Process) bool {
 	return err == nil
 }
 
-// adopt fails: macOS has no subreaper, so trees are found by their mark.
+// adopt fails: macOS has no subreaper, so trees are found by their tag.
 func adopt() bool { return false }
 
 func (t Tree) scanBelow() ([]Info, []Tag) { return t.scanTable() }
 
-func closeRangeOnExec() bool { return false }
+// workingFolder makes the call behind libproc's proc_pidinfo, which gopsutil reaches only through cgo.
+func workingFolder(pid int) string {
+	const pidInfo, vnodePathInfo = 2, 9
+	// This is struct proc_vnodepathinfo: the working folder, and then the root.
+	var folders [2]struct {
+		_    [152]byte
+		path [1024]byte
+	}
+	_, _, _ = unix.Syscall6(unix.SYS_PROC_INFO, pidInfo, uintptr(pid), vnodePathInfo, 0,
+		uintptr(unsafe.Pointer(&folders)), unsafe.Sizeof(folders))
+	return unix.ByteSliceToString(folders[0].path[:])
+}
+
+func splice(_, _ *os.File, _ int) (int, error) { return 0, errors.ErrUnsupported }

@@ -3,7 +3,7 @@ package proc
 import (
 	"bytes"
 	"context"
-	"math"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -15,11 +15,14 @@ import (
 	"delegate/contracts"
 )
 
+// fdDir lists this process's descriptors.
+const fdDir = "/proc/self/fd"
+
 // selfPath stays valid when the binary is replaced or removed.
 func selfPath() (string, error) { return "/proc/self/exe", nil }
 
 // selfForShell is selfPath for a shell that has this program open as descriptor fd.
-func selfForShell(_ string, fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+func selfForShell(_ string, fd int) string { return fdDir + "/" + strconv.Itoa(fd) }
 
 // nameSelf undoes the name "exe" that starting from selfPath gives a process.
 func nameSelf() { _ = os.WriteFile("/proc/self/comm", []byte(selfName), 0) }
@@ -32,17 +35,7 @@ var bootID = sync.OnceValue(func() string {
 // inspect reads /proc itself, because gopsutil gives a creation time only by
 // the wall clock, which can be set.
 func inspect(pid int) (Info, bool) {
-	fd, err := openPatiently("/proc/" + strconv.Itoa(pid) + "/stat")
-	if err != nil {
-		return Info{}, false
-	}
-	var buf [1024]byte
-	n, err := unix.Read(fd, buf[:])
-	_ = unix.Close(fd)
-	if err != nil {
-		return Info{}, false
-	}
-	stat := string(buf[:n])
+	stat := readStat(pid)
 	// The name may hold spaces and brackets; nothing after it does.
 	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
 	fields := strings.Fields(stat[end+1:])
@@ -64,28 +57,30 @@ func inspect(pid int) (Info, bool) {
 	return info, true
 }
 
-// openPatiently waits out a shortage, which must not make a live process read as dead.
-func openPatiently(path string) (fd int, err error) {
-	for range 500 {
-		fd, err = unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-		if err != unix.EMFILE && err != unix.ENFILE && err != unix.ENOMEM && err != unix.EINTR {
-			break
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// readStat waits out a shortage, which must not make a live process read as dead.
+func readStat(pid int) string {
+	for tries := 0; ; tries++ {
+		stat, err := os.ReadFile(procPath(pid, "stat"))
+		shortage := errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.ENOMEM)
+		if !shortage || tries == 500 {
+			return string(stat)
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	return fd, err
 }
 
 // environ waits out an exec, during which a process shows no variables.
 func environ(pid int) []byte {
-	path := "/proc/" + strconv.Itoa(pid) + "/environ"
-	env, err := os.ReadFile(path)
+	env, err := os.ReadFile(procPath(pid, "environ"))
 	for tries := 0; err == nil && len(env) == 0 && tries < 200; tries++ {
 		info, _ := inspect(pid)
-		if env, err = os.ReadFile(path); !info.loading && tries > 0 {
-			break
-		} else if info.loading {
+		env, err = os.ReadFile(procPath(pid, "environ"))
+		if info.loading {
 			time.Sleep(time.Millisecond)
+		} else if tries > 0 {
+			break
 		}
 	}
 	return env
@@ -107,6 +102,18 @@ func awaitExit(ctx context.Context, p contracts.Process) bool {
 	return conn.Read(func(uintptr) bool { return !Alive(p) }) == nil || ctx.Err() != nil
 }
 
-func closeRangeOnExec() bool {
-	return unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil
+func workingFolder(pid int) string {
+	dir, _ := os.Readlink(procPath(pid, "cwd"))
+	return dir
+}
+
+// splice moves bytes inside the kernel, which takes from the pipe only what has
+// reached the file. It refuses a file that was opened to append.
+func splice(pipe, file *os.File, most int) (int, error) {
+	for {
+		n, err := unix.Splice(int(pipe.Fd()), nil, int(file.Fd()), nil, most, 0)
+		if !errors.Is(err, unix.EINTR) {
+			return int(n), err
+		}
+	}
 }

@@ -10,8 +10,6 @@ import (
 	"time"
 	"unsafe"
 
-	"delegate/journal/disk"
-
 	"github.com/shirou/gopsutil/v3/process"
 	"golang.org/x/sys/unix"
 )
@@ -51,9 +49,9 @@ func reapOrphans() {
 	}
 }
 
-// reap leaves those in our own session to os/exec, and a gate's to the gate.
+// reap leaves those in our own session to os/exec, and a launcher's to the launcher.
 func reap(pid int) bool {
-	if _, gated := launchers.Load(pid); gated || helper(pid) {
+	if _, ours := launchers.Load(pid); ours || helper(pid) {
 		return false
 	}
 	reaped, _ := unix.Wait4(pid, nil, unix.WNOHANG|unix.WALL, nil)
@@ -91,21 +89,19 @@ func children(parent int) (pids []int) {
 	if !listsChildren() {
 		all, _ := process.Pids()
 		for _, pid := range all {
-			if info, _ := inspect(int(pid)); info.Parent == parent {
+			if info, ok := inspect(int(pid)); ok && info.Parent == parent {
 				pids = append(pids, info.PID)
 			}
 		}
 		return pids
 	}
-	dir := "/proc/" + strconv.Itoa(parent) + "/task/"
-	threads, _ := os.ReadDir(dir)
-	var list []byte
+	threads, _ := os.ReadDir(procPath(parent, "task"))
 	for _, thread := range threads {
-		list, _ = disk.AppendFile(list, dir+thread.Name()+"/children")
-	}
-	for word := range strings.FieldsSeq(string(list)) {
-		pid, _ := strconv.Atoi(word)
-		pids = append(pids, pid)
+		list, _ := os.ReadFile(procPath(parent, "task/"+thread.Name()+"/children"))
+		for word := range strings.FieldsSeq(string(list)) {
+			pid, _ := strconv.Atoi(word)
+			pids = append(pids, pid)
+		}
 	}
 	return pids
 }
@@ -138,6 +134,6 @@ func (t Tree) scanBelow() (members []Info, nested []Tag) {
 		if len(members) > 0 || !slices.ContainsFunc(children(self), unseen) || time.Since(began) > Grace {
 			return members, nested
 		}
-		time.Sleep(100 * time.Microsecond) // The child may be a gate's, whose waiter is about to reap it.
+		time.Sleep(100 * time.Microsecond) // The child may be a launcher's, whose waiter is about to reap it.
 	}
 }

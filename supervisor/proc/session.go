@@ -25,26 +25,21 @@ type Session struct {
 
 // StartSession starts a Session. The caller must End it.
 func StartSession(argv, env []string, stderr io.Writer) (*Session, error) {
-	inR, inW, err := os.Pipe()
-	if err != nil {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env, cmd.Stderr = env, stderr
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
 	}
-	defer inR.Close()
-	outR, outW, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, inW.Close())
-	}
-	defer outW.Close()
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, inR, outW, stderr
 	// A daemon that it leaves, such as ssh's control master, may keep stderr open.
 	cmd.WaitDelay = 100 * time.Millisecond
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	closeInheritedOnExec()
 	if err := cmd.Start(); err != nil {
-		return nil, errors.Join(err, inW.Close(), outR.Close())
+		return nil, err
 	}
-	return &Session{In: inW, Out: outR, cmd: cmd}, nil
+	return &Session{In: in.(*os.File), Out: out.(*os.File), cmd: cmd}, nil
 }
 
 // Kill ends its process group, and every read and write.

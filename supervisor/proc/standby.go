@@ -45,7 +45,8 @@ func NewStandby(args []string, pipes []*Pipe, files []*os.File) (*Standby, error
 	}
 	if len(pipes) > 0 {
 		script = `read _ || { "$@" >/dev/null 2>&1 4<&- 5<&- & }; PATH=/usr/bin:/bin:$PATH; cat <&5 >&2 & exec cat <&4`
-		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = files[0], files[1], append(cmd.ExtraFiles, pipes[0].r, pipes[1].r)
+		cmd.Stdout, cmd.Stderr = files[0], files[1]
+		cmd.ExtraFiles = append(cmd.ExtraFiles, pipes[0].r, pipes[1].r)
 		// Both copiers inherit this lock, so its release says that they have finished.
 		err = unix.Flock(int(files[1].Fd()), unix.LOCK_EX)
 	}

@@ -11,12 +11,13 @@ const Grace = 3 * time.Second
 
 // stopAll ends what scan finds, in its order: SIGTERM, then SIGKILL after Grace.
 func stopAll(scan func() []Info) (stopped, survivors []Info) {
-	const killBound = 3 * time.Second
+	const killTimeout = 3 * time.Second
 	began := time.Now()
-	// known outlasts a scan: a child with no mark is lost from sight when its
+	// known outlasts a scan: a child with no tag is lost from sight when its
 	// parent ends, unless a subreaper takes it in.
 	known := map[contracts.Process]Info{}
-	pause, quiet := time.Millisecond, 0
+	pause := time.Millisecond
+	quiet := 0
 	for {
 		members := scan()
 		for _, p := range members {
@@ -36,14 +37,15 @@ func stopAll(scan func() []Info) (stopped, survivors []Info) {
 		}
 		if len(survivors)+len(members) == 0 {
 			// One that forks and exits during a scan is missed by it, so look twice.
-			if quiet++; quiet == 2 {
+			quiet++
+			if quiet == 2 {
 				return stopped, nil
 			}
 			continue
 		}
 		quiet = 0
 		waited := time.Since(began)
-		if waited > Grace+killBound {
+		if waited > Grace+killTimeout {
 			// With none alive, one is forking faster than it can be signalled.
 			if len(survivors) == 0 {
 				survivors = members

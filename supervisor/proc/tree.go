@@ -2,7 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"slices"
 
@@ -10,30 +9,28 @@ import (
 	"delegate/journal"
 )
 
-// The variables that mark a process as part of a run.
-const (
-	RunIDVar = "DELEGATE_RUN_ID"
-)
+// RunIDVar, with journal.RunsDirVar, tags a process as part of a run.
+const RunIDVar = "DELEGATE_RUN_ID"
 
 // Tag is the run that a process's environment names.
 type Tag struct{ RunID, RunsDir string }
 
-// Env returns the mark as variables.
-func (m Tag) Env() []string {
-	return []string{RunIDVar + "=" + m.RunID, journal.RunsDirVar + "=" + m.RunsDir}
+// Env returns the tag as variables.
+func (tag Tag) Env() []string {
+	return []string{RunIDVar + "=" + tag.RunID, journal.RunsDirVar + "=" + tag.RunsDir}
 }
 
 func tagOf(pid int) Tag { return tagIn(environ(pid)) }
 
-func tagIn(env []byte) (m Tag) {
+func tagIn(env []byte) (tag Tag) {
 	for pair := range bytes.SplitSeq(env, []byte{0}) {
 		if id, ok := bytes.CutPrefix(pair, []byte(RunIDVar+"=")); ok {
-			m.RunID = string(id)
+			tag.RunID = string(id)
 		} else if dir, ok := bytes.CutPrefix(pair, []byte(journal.RunsDirVar+"=")); ok {
-			m.RunsDir = string(dir)
+			tag.RunsDir = string(dir)
 		}
 	}
-	return m
+	return tag
 }
 
 // Tree is the processes of one run.
@@ -43,7 +40,7 @@ type Tree struct {
 	Leader contracts.Process
 	// Supervised is set by the run's own supervisor.
 	Supervised bool
-	// Nested reports whether a mark names another run that is still going. Its
+	// Nested reports whether a tag names another run that is still going. Its
 	// processes are its own to stop.
 	Nested func(Tag) bool
 	// Spared are left out, with their descendants and their sessions.
@@ -54,7 +51,7 @@ type Tree struct {
 
 // Group returns a live member of the leader's process group. Once the leader
 // has gone its number could name a stranger's group, so a member must then carry
-// the run's mark.
+// the run's tag.
 func (t Tree) Group() (contracts.Process, bool) {
 	if Alive(t.Leader) {
 		return t.Leader, true
@@ -75,9 +72,10 @@ func (t Tree) Scan() (members []Info, nested []Tag) {
 	return t.scanTable()
 }
 
-// scanTable finds processes by their mark, where no subreaper holds them.
+// scanTable finds processes by their tag, where no subreaper holds them.
 func (t Tree) scanTable() (members []Info, nested []Tag) {
-	self, leaderAlive := os.Getpid(), Alive(t.Leader)
+	self := os.Getpid()
+	leaderAlive := Alive(t.Leader)
 	children := map[int][]Info{}
 	var roots []Info
 	for _, p := range table() {
@@ -91,7 +89,7 @@ func (t Tree) scanTable() (members []Info, nested []Tag) {
 	return t.walk(roots, func(pid int) []Info { return children[pid] })
 }
 
-// walk sorts the roots and their descendants.
+// walk divides the roots and their descendants into members and nested runs.
 func (t Tree) walk(roots []Info, children func(pid int) []Info) (members []Info, nested []Tag) {
 	self := os.Getpid()
 	seen := map[int]bool{self: true}
@@ -107,10 +105,11 @@ func (t Tree) walk(roots []Info, children func(pid int) []Info) (members []Info,
 		if bytes.Contains(env, []byte(standbyTag)) {
 			continue
 		}
-		if m := tagIn(env); m.RunID != "" && m.RunID != t.RunID {
-			if t.Nested(m) {
-				if !slices.Contains(nested, m) {
-					nested = append(nested, m)
+		tag := tagIn(env)
+		if tag.RunID != "" && tag.RunID != t.RunID {
+			if t.Nested(tag) {
+				if !slices.Contains(nested, tag) {
+					nested = append(nested, tag)
 				}
 				continue
 			}
@@ -132,14 +131,4 @@ func (t Tree) Stop() (stopped, survivors []Info) {
 		members, _ := t.Scan()
 		return members
 	})
-}
-
-// Describe names processes for a person.
-func Describe(processes []Info) []string {
-	var names []string
-	for _, p := range processes {
-		names = append(names, fmt.Sprintf("%s (pid %d)", p.Name, p.PID))
-	}
-	slices.Sort(names)
-	return names
 }
