@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"iter"
 	"strings"
+	"unicode"
 	"unsafe"
 
 	"github.com/charmbracelet/x/ansi"
@@ -113,4 +114,8 @@ func pieces(read func(event value, kind string) piece) logs.Pieces {
 }
 
 // oneLine makes a record's text safe to keep and to print, in at most limit characters.
-func oneLine(text string, limit int) string { return strings.Clone(plaintext.OneLine(text, limit)) }
+func oneLine(text string, limit int) string {
+	// A stray control character parts words, and must not take the next letter with it.
+	words := strings.FieldsFunc(stripEscapes(text[:min(len(text), 16*limit)]), unicode.IsControl)
+	return strings.Clone(plaintext.OneLine(strings.Join(words, " "), limit))
+}
