@@ -55,7 +55,7 @@ linters:
         flow:
           files: ["**/supervisor/flow/**"]
           list-mode: lax
-          allow: [delegate/supervisor/flow, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          allow: [delegate/supervisor/flow, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         remote:
           files: ["**/supervisor/remote/**"]
