@@ -60,7 +60,7 @@ lint:
 	GOOS=darwin go build ./...
 
 schemas:
-	go test -count=1 ./test -run SchemasMatch -update
+	go test -count=1 ./test ./supervisor/flow/plan -run SchemasMatch -update
 	go test -count=1 ./test/promises -run Offered -update
 
 # It installs from what is committed.

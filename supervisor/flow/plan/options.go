@@ -17,7 +17,11 @@ func (p *Checked) optionFields(to *contracts.Request, wanted func(*options.Optio
 		if o.PlanKey() == "" || !wanted(o) {
 			continue
 		}
-		fields = append(fields, field{Key{o.PlanKey(), shapeOf(o), o.Help}, o.Syntax, func(n *node) error {
+		usage := o.Help
+		if o.Kind == options.JSON {
+			usage += ", or inline"
+		}
+		fields = append(fields, field{Key{o.PlanKey(), shapeOf(o), usage}, o.Syntax, func(n *node) error {
 			return n.located(p.readOption(o, n, to))
 		}})
 	}
@@ -42,6 +46,9 @@ func (p *Checked) readOption(o *options.Option, n *node, to *contracts.Request) 
 	switch {
 	case key == "harness":
 		to.Harness, err = n.harness(key)
+	case key == "host" && n.kind == scalarNode && n.text == "":
+		// An unset variable in a script must not come to mean this machine.
+		err = options.CheckHost(n.text)
 	case key == "argv":
 		to.Argv, err = n.argv()
 	case o.Kind == options.JSON:
