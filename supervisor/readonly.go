@@ -1,33 +1,30 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 
 	"delegate/contracts"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/plan"
-	"delegate/supervisor/local"
 	"delegate/supervisor/options"
-	"delegate/supervisor/remote"
 )
 
 // StartReadOnly is Start for a caller that may run nothing but a read-only agent.
 func (d *Service) StartReadOnly(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
-	// Only its host knows what a remote parent would hand down.
-	if (remote.Backend{}).Takes(d.store, &req) {
-		return nil, contracts.Refusef("%s, and on this machine only; start a new run", options.ReadOnlyRule)
-	}
 	var parent *contracts.Meta
+	host := req.On
 	if req.Resume != "" {
-		folder, err := d.store.Find(req.Resume)
+		h, err := d.open(req.Resume)
 		if err != nil {
 			return nil, err
 		}
-		r, err := local.Open(folder)
-		if err != nil {
-			return nil, err
-		}
-		parent = r.Meta
+		parent = h.Metadata()
+		host = cmp.Or(host, h.Look().Host)
+	}
+	// Only its host knows what a parent there would hand down.
+	if host != "" {
+		return nil, contracts.Refusef("%s, and on this machine only; start a new run", options.ReadOnlyRule)
 	}
 	req, err := options.ForceReadOnly(parent, req)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/local/output"
+	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
@@ -35,7 +36,7 @@ func (r *Run) liveCLI(f *status.Facts) (contracts.Process, bool) {
 // activity reads from the spools what a supervisor would have seen as it came.
 func (r *Run) activity(f *status.Facts, companion run.Companion) activity {
 	s, last := output.Stat(r.Journal), output.LastLines(r.Journal)
-	grace, _ := exitGrace() // `start` has refused a bad value.
+	grace, _ := prepare.ExitGrace() // `start` has refused a bad value.
 	printedText := !adapters.Named(r.Meta.Harness).HasEvents && !s.Written.IsZero()
 	return activity{
 		began: f.Child.T.Time, lastOutput: s.Written, exitGrace: grace, companion: companion,

@@ -14,6 +14,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/supervisor/local/output"
+	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
 )
@@ -48,11 +49,11 @@ func (s *supervision) launch(ctx context.Context) (*cli, error) {
 	err := s.openStreams(c)
 	measuring.Wait()
 	if err = errors.Join(err, baselineErr, ctx.Err()); err == nil {
-		started.Process, started.Prior = c.Process, s.joinSession()
+		started.Process, started.Prior = c.Process, prepare.JoinSession(s.Journal)
 		err = s.Commit(started)
 	}
 	if err == nil {
-		makeWritable(s.order.Command)
+		prepare.MakeWritable(s.order.Command)
 		if err = c.Launch(s.order.Command); err != nil {
 			c.Launcher, err = nil, fmt.Errorf("%s could not be started: %w", s.Meta.HarnessLabel, err)
 		}

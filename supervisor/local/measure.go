@@ -17,6 +17,7 @@ import (
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/status/gitstate/shared"
+	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/space"
 )
@@ -37,7 +38,7 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 			return err
 		}
 		exclude, follow = append(exclude, record.Unmeasured()...), record.Followed
-		s.order.Command.Env = withEnv(s.order.Command.Env, shared.TraceEnv(s.Path(journal.TraceFile))...)
+		s.order.Command.Env = prepare.WithEnv(s.order.Command.Env, shared.TraceEnv(s.Path(journal.TraceFile))...)
 		sharing.Go(func() error { return s.watchShared(ctx) })
 	}
 	baseline, err := gitstate.Begin(ctx, s.Meta.Cwd, s.Path(journal.GitDir), exclude, follow...)

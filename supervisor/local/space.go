@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"delegate/adapters"
 	"delegate/contracts"
@@ -17,54 +15,11 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
+	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run/program"
 	"delegate/supervisor/space"
 )
-
-// spaceOrder is how the supervisor is to make a space.
-type spaceOrder struct {
-	// Dir and Below are as in a space.MakeOptions.
-	Dir      string
-	Below    string
-	Clean    bool
-	Start    string
-	Sets     []string
-	Setup    string
-	Teardown string
-}
-
-// planSpace chooses the space's name and place. The supervisor makes it.
-func (p *prepared) planSpace(ctx context.Context, req *contracts.Request) error {
-	m, a := p.meta, p.assignment
-	wanted := req.Space || req.SpaceName != ""
-	shaped := req.Base != "" || req.Branch != "" || req.Setup+req.Teardown != ""
-	switch {
-	case req.Resume != "" && (shaped || wanted && (m.Space == nil || req.SpaceName != "" && req.SpaceName != m.Space.Name)):
-		return contracts.Refusef("a resume stays where its parent worked; drop the space options, or start a new run")
-	case shaped && !wanted:
-		return contracts.Refusef("--base, --branch, --setup and --teardown shape a space, which is not asked for; add --space")
-	case req.Resume != "" || !wanted:
-		return nil
-	}
-	id, _ := journal.ParseID(m.RunID)
-	// In a partial clone, looking up a commit can mean a fetch.
-	ctx, cancel := context.WithTimeout(ctx, max(contracts.Millis(m.TimeoutMS), 10*time.Second))
-	defer cancel()
-	planned, dir, err := space.Plan(ctx, space.Request{
-		Dir: m.Cwd, Name: req.SpaceName, Branch: req.Branch, Base: req.Base, ID: id.Suffix,
-		Task: cmp.Or(a.Task, m.Task, strings.Join(req.Argv, " ")),
-	})
-	if err != nil {
-		return err
-	}
-	p.order.Space = &spaceOrder{
-		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,
-		Setup: req.Setup, Teardown: req.Teardown,
-	}
-	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
-	return nil
-}
 
 // spacePort is the first port that the run's space had when it was made, or zero.
 func (s *supervision) spacePort() int {
@@ -91,15 +46,15 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 		return err
 	}
 	command := &s.order.Command
-	command.Env = withEnv(command.Env, record.Env(command.Env, s.Meta.Cwd)...)
+	command.Env = prepare.WithEnv(command.Env, record.Env(command.Env, s.Meta.Cwd)...)
 	original := string(record.Origin) + strings.TrimPrefix(s.Meta.Cwd, path)
 	h := adapters.Named(s.Meta.Harness)
 	if h.TrustEnv != nil {
-		command.Env = withEnv(command.Env, h.TrustEnv(command.Env, original)...)
+		command.Env = prepare.WithEnv(command.Env, h.TrustEnv(command.Env, original)...)
 	}
 	// `start` looked the program up before there was a space.
 	if h.TakesCommand && !strings.Contains(command.Argv[0], "/") {
-		command.Path = cmp.Or(program.Search(envValue(command.Env, "PATH"), command.Argv[0]), command.Path)
+		command.Path = cmp.Or(program.Search(prepare.EnvValue(command.Env, "PATH"), command.Argv[0]), command.Path)
 	}
 	s.Note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
 	return nil
@@ -163,9 +118,9 @@ func (s *supervision) setUp(ctx context.Context, made *space.Made) error {
 		return err
 	}
 	// Setup prepares the whole worktree, and is the user's own, so it is not confined.
-	env := withEnv(s.order.Shell.Env, "PWD="+made.Dir)
-	shell := proc.Command{Env: withEnv(env, made.Record().Env(env, made.Dir)...), Dir: made.Dir}
-	makeWritable(s.order.Shell)
+	env := prepare.WithEnv(s.order.Shell.Env, "PWD="+made.Dir)
+	shell := proc.Command{Env: prepare.WithEnv(env, made.Record().Env(env, made.Dir)...), Dir: made.Dir}
+	prepare.MakeWritable(s.order.Shell)
 	setup, err := s.shell(ctx, shell, o.Setup, s.Path(journal.SetupLog), contracts.Millis(s.Meta.TimeoutMS))
 	if err == nil && setup.Failure != nil {
 		return fmt.Errorf("the setup `%s` %s", plaintext.OneLine(setup.Command, 200), *setup.Failure)

@@ -3,12 +3,11 @@ package local
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/failpoint"
+	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
@@ -21,11 +20,11 @@ const SuperviseCommand = "__supervise"
 // Start creates a run and returns once its supervisor has taken it over. After
 // a refusal nothing has been stored.
 func Start(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (*contracts.Started, error) {
-	p, err := prepare(ctx, store, &req, a)
+	p, err := prepare.New(ctx, store, &req, a)
 	if err != nil {
 		return nil, err
 	}
-	m := p.meta
+	m := p.Meta
 	if err := queue.Of(store).CheckDeadlock(m); err != nil {
 		return nil, err
 	}
@@ -53,7 +52,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 	if spawnErr == nil {
 		m.SupervisorPID = child.PID()
 	}
-	if err := p.create(draft); err != nil {
+	if err := p.Create(draft); err != nil {
 		if spawnErr == nil {
 			child.Dismiss()
 		}
@@ -63,13 +62,13 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 	warnings := queue.Of(store).Warnings(m)
 	failpoint.At("revealed")
 	if spawnErr == nil {
-		spawnErr = proc.Instruct(child, p.order)
+		spawnErr = proc.Instruct(child, p.Order)
 	}
 	if spawnErr != nil {
-		return nil, publishUnacknowledged(ctx, p.order.Folder, spawnErr)
+		return nil, publishUnacknowledged(ctx, p.Order.Folder, spawnErr)
 	}
 	return &contracts.Started{
-		RunID: m.RunID, Harness: m.Harness, State: contracts.Running, RunDir: string(p.order.Folder),
+		RunID: m.RunID, Harness: m.Harness, State: contracts.Running, RunDir: string(p.Order.Folder),
 		ParentRunID: contracts.Value(m.ParentRunID), ResumedSession: contracts.Value(m.ResumeSession),
 		Space: m.Space, FlowID: a.FlowID, TaskID: a.Task, Warnings: warnings,
 	}, nil
@@ -89,48 +88,4 @@ func publishUnacknowledged(ctx context.Context, folder journal.Folder, cause err
 	}
 	return contracts.Errorf[contracts.NoSupervisor]("%s; %s is published as failed and nothing was launched, so start it again",
 		detail, folder.ID())
-}
-
-// create writes the run's files and makes it visible.
-func (p *prepared) create(draft *journal.Draft) error {
-	meta, err := journal.Encode(p.meta)
-	if err != nil {
-		return err
-	}
-	files := map[string][]byte{
-		journal.MetaFile: meta, journal.PromptFile: []byte(p.launch.Prompt), journal.StdoutLog: nil, journal.StderrLog: nil,
-	}
-	entries := []contracts.Entry{{T: p.meta.StartedAt, Step: contracts.Created}}
-	if p.meta.Queue {
-		entries = append(entries, contracts.Entry{T: p.meta.StartedAt, Step: contracts.Queued})
-	}
-	if p.launch.Session != "" {
-		entries = append(entries, contracts.Entry{T: p.meta.StartedAt, Step: contracts.Session, SessionID: p.launch.Session})
-	}
-	for name, text := range p.launch.Files {
-		files[filepath.Join(journal.ScratchDir, name)] = []byte(text)
-	}
-	if err := os.Mkdir(draft.Path(journal.ScratchDir), journal.DirMode); err != nil {
-		return err
-	}
-	if p.meta.FlowID != nil {
-		if err := os.Mkdir(draft.Path(journal.OutboxDir), journal.DirMode); err != nil {
-			return err
-		}
-	}
-	for name, data := range files {
-		if err := draft.Write(name, data); err != nil {
-			return err
-		}
-	}
-	if p.assignment.WriteFiles != nil {
-		if err := p.assignment.WriteFiles(draft.Folder); err != nil {
-			return err
-		}
-	}
-	if err := journal.Append(draft.Path(journal.JournalFile), entries...); err != nil {
-		return err
-	}
-	failpoint.At("drafted")
-	return queue.Of(p.order.Folder.Store()).Enter(p.meta, draft.Reveal)
 }

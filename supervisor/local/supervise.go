@@ -16,6 +16,7 @@ import (
 	"delegate/journal/logs"
 	"delegate/status"
 	"delegate/status/gitstate"
+	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
@@ -25,7 +26,7 @@ import (
 // supervision is a run as its own supervisor holds it.
 type supervision struct {
 	*Run
-	order    order
+	order    prepare.Order
 	secrets  []string
 	redactor *logs.Redactor
 	// kept is what --keep-background has let live, which a check's sweep spares.
@@ -44,7 +45,7 @@ func Supervise(join run.Join) error {
 	// One long line would otherwise double the heap that the collector aims for.
 	debug.SetMemoryLimit(26 << 20)
 	signals := proc.BecomeSupervisor()
-	order, reply, err := proc.Receive[order]()
+	order, reply, err := proc.Receive[prepare.Order]()
 	if err != nil {
 		return err
 	}
@@ -132,7 +133,7 @@ func (s *supervision) work(ctx context.Context) error {
 	}
 	defer releasePorts()
 	s.port = port
-	s.setEnv()
+	s.order.SetEnv(s.Meta, port)
 	if s.Meta.Space != nil {
 		if err := s.enterSpace(ctx); err != nil {
 			return s.neverLaunched(ctx, contracts.SetupFailed, err)

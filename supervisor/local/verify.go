@@ -14,6 +14,7 @@ import (
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/local/output"
+	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/space"
@@ -52,14 +53,14 @@ func (s *supervision) verify(ctx context.Context) error {
 // check runs one check. In a space, it does not pass if it may have tested the checkout, or a tree without the work.
 func (s *supervision) check(ctx context.Context, i int, turn []string) (contracts.Check, error) {
 	shell := s.order.Shell
-	shell.Env = withEnv(shell.Env, turn...)
+	shell.Env = prepare.WithEnv(shell.Env, turn...)
 	var record space.Record
 	if s.Meta.Space != nil {
 		var err error
 		if record, err = space.Open(s.Meta.Space.Path); err != nil {
 			return contracts.Check{}, err
 		}
-		shell.Env = withEnv(shell.Env, record.Env(shell.Env, s.Meta.Cwd)...)
+		shell.Env = prepare.WithEnv(shell.Env, record.Env(shell.Env, s.Meta.Cwd)...)
 	}
 	bound := contracts.Millis(s.Meta.VerifyTimeoutMS)
 	check, err := s.shell(ctx, shell, s.Meta.Verify[i], s.Path(fmt.Sprintf("verify-%d.log", i+1)), bound)
@@ -127,7 +128,7 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 
 // await starts a command and says how it failed, if it did. The caller stops it.
 func (s *supervision) await(ctx context.Context, command proc.Command, pipe *proc.Pipe, bound time.Duration) (code *int, failure string) {
-	makeWritable(command)
+	prepare.MakeWritable(command)
 	launcher, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
 		// If we die, this finds one that has cleared its environment.

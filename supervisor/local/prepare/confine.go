@@ -1,4 +1,4 @@
-package local
+package prepare
 
 import (
 	"fmt"
@@ -17,8 +17,8 @@ import (
 )
 
 // confine works out where the CLI and the checks may write, and says so.
-func (p *prepared) confine(h *adapters.Harness) error {
-	m, folder, o := p.meta, p.order.Folder, &p.order
+func (p *Prepared) confine(h *adapters.Harness) error {
+	m, folder, o := p.Meta, p.Order.Folder, &p.Order
 	kernel, lacking := proc.Confinement()
 	switch {
 	case m.Permission != contracts.Sandbox && !m.Confine:
@@ -47,7 +47,7 @@ func (p *prepared) confine(h *adapters.Harness) error {
 		return contracts.Refusef("--allow-write %q would undo --sandbox; name a folder inside it, or drop --sandbox", m.AllowWrite[i])
 	}
 	allow := func(c *proc.Command, paths, folders, env []string) {
-		c.Confine, c.Folders, c.Env = true, slices.Concat(own, folders), withEnv(c.Env, env...)
+		c.Confine, c.Folders, c.Env = true, slices.Concat(own, folders), WithEnv(c.Env, env...)
 		for _, path := range paths {
 			c.Writable = append(c.Writable, around(path, readOnly)...)
 		}
@@ -56,7 +56,8 @@ func (p *prepared) confine(h *adapters.Harness) error {
 	s := p.scratch(readOnly)
 	allow(&o.Shell, slices.Concat(shared, s.writable), s.folders, s.env)
 	if p.launch.OwnSandbox {
-		o.Containment = fmt.Sprintf("relied on %s's own read-only sandbox, which cannot start inside Landlock; %s confined only the checks", h.Label, kernel)
+		o.Containment = fmt.Sprintf("relied on %s's own read-only sandbox, which cannot start inside Landlock; %s confined only the checks",
+			h.Label, kernel)
 		return nil
 	}
 	if !h.TakesCommand {
@@ -67,7 +68,8 @@ func (p *prepared) confine(h *adapters.Harness) error {
 	shared = append(shared, s.writable...)
 	allow(&o.Command, shared, s.folders, s.env)
 	// A script that writes to /dev/stderr opens the spool by its name.
-	o.Command.Writable = append(o.Command.Writable, folder.Path(journal.ScratchDir), folder.Path(journal.StdoutSpool), folder.Path(journal.StderrSpool))
+	o.Command.Writable = append(o.Command.Writable, folder.Path(journal.ScratchDir),
+		folder.Path(journal.StdoutSpool), folder.Path(journal.StderrSpool))
 	m.Launched.Env = envNames(slices.Concat(m.Launched.Env, s.env))
 	o.Containment = fmt.Sprintf("%s refused writes outside %s, /dev/null and terminals", kernel, strings.Join(shared, ", "))
 	return nil
@@ -100,7 +102,8 @@ func around(dir string, readOnly []string) (paths []string) {
 	if !holds(dir, readOnly) {
 		return []string{dir}
 	}
-	if dir = disk.RealPath(dir); slices.Contains(readOnly, dir) {
+	dir = disk.RealPath(dir)
+	if slices.Contains(readOnly, dir) {
 		return nil
 	}
 	entries, _ := os.ReadDir(dir)
@@ -113,9 +116,9 @@ func around(dir string, readOnly []string) (paths []string) {
 	return paths
 }
 
-// makeWritable creates the folders that a confined command needs, since the
+// MakeWritable creates the folders that a confined command needs, since the
 // kernel's rules can name only what exists.
-func makeWritable(c proc.Command) {
+func MakeWritable(c proc.Command) {
 	for _, path := range c.Folders {
 		_ = os.MkdirAll(path, journal.DirMode) // The command says so if it misses one.
 	}

@@ -1,4 +1,4 @@
-package local
+package prepare
 
 import (
 	"os"
@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
+	"delegate/supervisor/run"
 )
 
 // basicEnv is what --clean-env lets through unasked.
@@ -30,18 +31,18 @@ const (
 	portVar     = "DELEGATE_PORT"
 )
 
-// setEnv gives the run's commands what only its supervisor knows.
-func (s *supervision) setEnv() {
+// SetEnv gives the run's commands what only its supervisor knows.
+func (o *Order) SetEnv(m *contracts.Meta, port int) {
 	ours := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !queue.NamesTurn(pair) })
-	ours = append(ours, portVar+"="+strconv.Itoa(s.port))
-	if s.Meta.Checkout != "" {
-		ours = append(ours, checkoutVar+"="+s.Meta.Checkout)
+	ours = append(ours, portVar+"="+strconv.Itoa(port))
+	if m.Checkout != "" {
+		ours = append(ours, checkoutVar+"="+m.Checkout)
 	}
-	for _, command := range []*proc.Command{&s.order.Command, &s.order.Shell} {
+	for _, command := range []*proc.Command{&o.Command, &o.Shell} {
 		inherited := slices.DeleteFunc(command.Env, func(pair string) bool {
-			return envName(pair) == checkoutVar || s.Meta.Space != nil && namesRepository(pair)
+			return envName(pair) == checkoutVar || m.Space != nil && namesRepository(pair)
 		})
-		command.Env = withEnv(inherited, ours...)
+		command.Env = WithEnv(inherited, ours...)
 	}
 }
 
@@ -51,8 +52,8 @@ func namesRepository(pair string) bool {
 	return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}, envName(pair))
 }
 
-// withEnv returns env with the given pairs in place of any of the same name.
-func withEnv(env []string, pairs ...string) []string {
+// WithEnv returns env with the given pairs in place of any of the same name.
+func WithEnv(env []string, pairs ...string) []string {
 	env = slices.Clone(env)
 	for _, pair := range pairs {
 		env = append(slices.DeleteFunc(env, func(old string) bool { return envName(old) == envName(pair) }), pair)
@@ -65,7 +66,8 @@ func envName(pair string) string {
 	return name
 }
 
-func envValue(env []string, name string) string {
+// EnvValue looks a variable up in env.
+func EnvValue(env []string, name string) string {
 	for _, pair := range env {
 		if value, ok := strings.CutPrefix(pair, name+"="); ok {
 			return value
@@ -81,4 +83,21 @@ func envNames(env []string) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// lineageEnv is set under --clean-env too, or a limit could be shed by nesting.
+func lineageEnv(m *contracts.Meta) []string {
+	env := []string{run.DepthVar + "=" + strconv.Itoa(m.Depth)}
+	if limit := os.Getenv(run.MaxDepthVar); limit != "" {
+		env = append(env, run.MaxDepthVar+"="+limit)
+	}
+	if m.FlowID != nil {
+		env = append(env, run.FlowIDVar+"="+*m.FlowID, run.TaskIDVar+"="+contracts.Value(m.TaskID))
+	}
+	return env
+}
+
+// isCallersTask picks the variables that would make a worker's own runs pass for it.
+func isCallersTask(pair string) bool {
+	return envName(pair) == run.FlowIDVar || envName(pair) == run.TaskIDVar
 }

@@ -1,4 +1,4 @@
-package local
+package prepare
 
 import (
 	"cmp"
@@ -35,7 +35,9 @@ var caches = []struct {
 }
 
 // movedCaches name folders that lie in one of the above unless they are set.
-var movedCaches = []string{"GOCACHE", "GOMODCACHE", "GOTMPDIR", "NPM_CONFIG_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "YARN_CACHE_FOLDER", "CCACHE_DIR"}
+var movedCaches = []string{
+	"GOCACHE", "GOMODCACHE", "GOTMPDIR", "NPM_CONFIG_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "YARN_CACHE_FOLDER", "CCACHE_DIR",
+}
 
 func privateTemp(folder journal.Folder) []string {
 	temp := folder.Path(journal.TempDir)
@@ -45,19 +47,13 @@ func privateTemp(folder journal.Folder) []string {
 // scratch gives a read-only command the user's own caches, which are warm and may
 // be all that there is offline. For one that is missing, or that overlaps what
 // must stay read-only, the tool is sent to the run's temp folder.
-func (p *prepared) scratch(readOnly []string) (s scratch) {
-	m, folder := p.meta, p.order.Folder
+func (p *Prepared) scratch(readOnly []string) (s scratch) {
+	m, folder := p.Meta, p.Order.Folder
 	if m.Permission != contracts.Sandbox {
 		// The checks run the agent's code, which must not get into the user's next build.
 		return scratch{env: privateTemp(folder)}
 	}
-	getenv := func(name string) string {
-		i := slices.IndexFunc(p.order.Shell.Env, func(pair string) bool { return envName(pair) == name })
-		if i < 0 {
-			return ""
-		}
-		return strings.TrimPrefix(p.order.Shell.Env[i], name+"=")
-	}
+	getenv := func(name string) string { return EnvValue(p.Order.Shell.Env, name) }
 	home := getenv("HOME")
 	kept := append([]string{string(folder.Store()), home}, readOnly...)
 	apart := func(dir string) bool {
@@ -77,7 +73,8 @@ func (p *prepared) scratch(readOnly []string) (s scratch) {
 			s.writable = append(s.writable, dir)
 		default:
 			for _, part := range parts {
-				if s.writable = append(s.writable, filepath.Join(dir, part)); part[0] != '.' {
+				s.writable = append(s.writable, filepath.Join(dir, part))
+				if part[0] != '.' {
 					s.folders = append(s.folders, filepath.Join(dir, part))
 				}
 			}

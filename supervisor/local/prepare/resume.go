@@ -1,4 +1,4 @@
-package local
+package prepare
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/local/facts"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/options"
 	"delegate/supervisor/run"
@@ -31,10 +32,10 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	if contracts.Value(req.Raw) {
 		return refuse("a resume restates the rules, which --raw would leave out; drop --raw")
 	}
-	if !folder.Has(journal.ResultFile) {
+	if !run.Finished(folder) {
 		return refuse("it has not finished; `delegate wait %s` waits for it", req.Resume)
 	}
-	parent, err := Open(folder)
+	parent, err := facts.Open(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,8 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 			return refuse("its space %q was released, and another has taken the name; start a new run", s.Name)
 		}
 	}
-	if !result.Legacy && result.PermissionModeApplied != nil && !git.SameRepository(contracts.Value(result.RepoID), git.Identity(ctx, m.Cwd)) {
+	identified := !result.Legacy && result.PermissionModeApplied != nil
+	if identified && !git.SameRepository(contracts.Value(result.RepoID), git.Identity(ctx, m.Cwd)) {
 		return refuse("%s is no longer the same repository; start a new run", m.Cwd)
 	}
 	m.Harness = result.Harness
@@ -92,10 +94,10 @@ func sameDirectory(given, parentDir string, parent *contracts.Meta) error {
 	return nil
 }
 
-// joinSession makes this run the latest of its session, and returns the
+// JoinSession makes this run the latest of its session, and returns the
 // session's running total before it: nil when that cannot be known. The parent
 // need not be the latest, for it may have been resumed before.
-func (r *Run) joinSession() *contracts.Usage {
+func JoinSession(r *facts.Journal) *contracts.Usage {
 	var prior *contracts.Usage
 	seen := map[string]bool{}
 	for id := contracts.Value(r.Meta.ParentRunID); id != "" && !seen[id]; {
@@ -120,12 +122,12 @@ func (r *Run) joinSession() *contracts.Usage {
 }
 
 func sessionUsage(folder journal.Folder) (usage *contracts.Usage, launched bool) {
-	r, err := Open(folder)
+	r, err := facts.Open(folder)
 	if err != nil || !run.Finished(r.Folder) {
 		return nil, true
 	}
 	if !r.Detailed() {
-		parser, err := output.ParseLog(r.Journal)
+		parser, err := output.ParseLog(r)
 		if err != nil {
 			return nil, true
 		}

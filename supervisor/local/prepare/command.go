@@ -1,0 +1,79 @@
+package prepare
+
+import (
+	"slices"
+
+	"delegate/adapters"
+	"delegate/adapters/envelope"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/supervisor/proc"
+	"delegate/supervisor/run/program"
+)
+
+func (p *Prepared) prompt(task string) string {
+	m := p.Meta
+	if m.Envelope() == "raw" {
+		return task
+	}
+	return envelope.Wrap(envelope.Brief{
+		Task: task, Cwd: m.Cwd, Deliverable: contracts.Value(m.Deliverable), Constraints: m.Constraint,
+		Sandbox: m.Permission == contracts.Sandbox, AllowCommit: m.AllowCommit, Resume: m.ParentRunID != nil,
+		Space: m.Space != nil, Checks: m.Verify, OutputSchema: string(m.OutputSchema), Coordination: p.assignment.CoordinationHere(),
+	})
+}
+
+// planLaunch works out the exact command.
+func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (err error) {
+	m, folder := p.Meta, p.Order.Folder
+	inherited := slices.DeleteFunc(inheritedEnv(&m.Settings), isCallersTask)
+	if m.CleanEnv {
+		m.KeptEnvNames = envNames(inherited)
+	}
+	ours := append(proc.Tag{RunID: m.RunID, RunsDir: string(folder.Store())}.Env(), "PWD="+m.Cwd)
+	ours = append(ours, lineageEnv(m)...)
+	env := WithEnv(inherited, ours...)
+	p.launch, err = h.Launch(adapters.Request{
+		Prompt: p.prompt(task), Sandbox: m.Permission == contracts.Sandbox,
+		Model: contracts.Value(m.Model), Effort: contracts.Value(m.Effort), Resume: contracts.Value(m.ResumeSession),
+		Extra: slices.Concat(m.HarnessArgs, argv), Cwd: m.Cwd, Scratch: folder.Path(journal.ScratchDir), Env: env,
+	})
+	if err != nil {
+		return err
+	}
+	p.Order.Shell = proc.Command{Env: env, Dir: m.Cwd}
+	command := proc.Command{Argv: p.launch.Args, Env: WithEnv(env, p.launch.Env...), Dir: m.Cwd}
+	switch {
+	case !h.TakesCommand:
+		err = p.useExecutable(h, &command)
+	case m.Space != nil && program.IsRelative(argv[0]):
+		command.Path = argv[0] // The space has yet to be made.
+	default:
+		command.Path, err = program.Command(argv[0], m.Cwd)
+	}
+	if err != nil {
+		return err
+	}
+	p.Order.Command = command
+	m.PermissionMode = p.launch.Permission
+	ours = append(ours, portVar) // The supervisor gives these their values.
+	if m.Checkout != "" {
+		ours = append(ours, checkoutVar)
+	}
+	m.Launched = &contracts.Launched{Argv: slices.Clone(command.Argv), Env: envNames(slices.Concat(ours, p.launch.Env))}
+	return p.confine(h)
+}
+
+func (p *Prepared) useExecutable(h *adapters.Harness, command *proc.Command) error {
+	executable, err := program.Executable(h)
+	if err != nil {
+		return err
+	}
+	command.Path, command.Argv = executable[0], slices.Concat(executable, command.Argv)
+	version, ok := program.CachedVersion(p.Order.Folder.Store(), executable)
+	p.Meta.HarnessVersion = contracts.OrNull(version)
+	if !ok {
+		p.Order.AskVersion = executable
+	}
+	return nil
+}

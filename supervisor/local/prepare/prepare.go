@@ -1,0 +1,188 @@
+// Package prepare turns a request into a run that is ready to start: its options,
+// its command, its environment and its confinement.
+package prepare
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/options"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+)
+
+// Prepared is a request that has been found sound. Nothing is on disk yet.
+type Prepared struct {
+	Meta       *contracts.Meta
+	launch     adapters.Launch
+	Order      Order
+	assignment run.Assignment
+}
+
+// New checks a request and works out all that the run needs. It writes nothing.
+func New(ctx context.Context, store journal.Store, req *contracts.Request, a run.Assignment) (*Prepared, error) {
+	m := &contracts.Meta{Format: contracts.RunFormat, StartedAt: contracts.Now(), Nonce: journal.RandomHex(4)}
+	parent, err := place(ctx, store, req, m)
+	if err != nil {
+		return nil, err
+	}
+	h, err := options.FindHarness(m.Harness)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkCommand(req, h); err != nil {
+		return nil, err
+	}
+	task, err := checkTask(req, h)
+	if err != nil {
+		return nil, err
+	}
+	if m.Settings, err = options.Resolve(parent, *req); err != nil {
+		return nil, err
+	}
+	if err := checkConfinement(&m.Settings, req); err != nil {
+		return nil, err
+	}
+	m.RunID = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time))
+	m.Harness, m.HarnessLabel, m.Tier = h.Name, h.Label, h.Tier
+	if err := assign(a, store, m); err != nil {
+		return nil, err
+	}
+	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+	m.Task = redactor.Answer(task)
+
+	p := &Prepared{Meta: m, Order: Order{Folder: store.Folder(m.RunID)}, assignment: a}
+	if err := p.planSpace(ctx, req); err != nil {
+		return nil, err
+	}
+	if m.Confine && m.Space == nil && m.Permission != contracts.Sandbox {
+		return nil, contracts.Refusef(
+			"--confine needs --space or --sandbox, which say where the run may write; add one of them, or on a resume give --confine=false")
+	}
+	if err := p.readSettings(); err != nil {
+		return nil, err
+	}
+	if err := p.planLaunch(h, task, req.Argv); err != nil {
+		return nil, err
+	}
+	for i, word := range m.Launched.Argv {
+		m.Launched.Argv[i] = redactor.Answer(word)
+	}
+	return p, nil
+}
+
+// checkCommand refuses a command for an agent, and its lack for exec.
+func checkCommand(req *contracts.Request, h *adapters.Harness) error {
+	switch {
+	case h.TakesCommand && len(req.Argv) == 0:
+		return contracts.Refusef("exec has no command; give it last, as in `--harness exec -- make test`")
+	case h.TakesCommand && len(req.HarnessArg) > 0:
+		return contracts.Refusef("exec takes its arguments after --, not from --harness-arg")
+	case !h.TakesCommand && len(req.Argv) > 0:
+		return contracts.Refusef("unexpected argument %q: only exec takes a command; give the task with --task, in quotes",
+			plaintext.Cut(req.Argv[0], 60))
+	}
+	return nil
+}
+
+// place decides which CLI runs, and where. It returns the parent of a resume.
+func place(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta) (parent *contracts.Meta, err error) {
+	m.Harness = req.Harness
+	if req.Resume != "" {
+		parent, err = resume(ctx, store, req, m)
+	} else {
+		m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, "."))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if checkout, ok := git.Locate(m.Cwd); ok && m.Checkout == "" {
+		m.Checkout = checkout.Root
+	}
+	return parent, nil
+}
+
+func (p *Prepared) readSettings() error {
+	maxLog, err1 := options.Setting("DELEGATE_MAX_LOG_BYTES", 32<<20, 1)
+	tail, err2 := options.Setting("DELEGATE_LOG_TAIL_BYTES", 512<<10, 0)
+	grace, err3 := ExitGrace()
+	p.Meta.MaxLogBytes, p.Meta.LogTailBytes = int64(maxLog), int64(tail)
+	p.Order.ExitGrace = grace
+	return cmp.Or(err1, err2, err3)
+}
+
+// ExitGrace is how long a CLI may stay silent after its answer.
+func ExitGrace() (time.Duration, error) {
+	seconds, err := options.Setting("DELEGATE_EXIT_GRACE", 30, 0)
+	return time.Duration(min(seconds, contracts.MaxSeconds) * float64(time.Second)), err
+}
+
+// checkTask returns the task, which only exec may lack.
+func checkTask(req *contracts.Request, h *adapters.Harness) (string, error) {
+	task := contracts.Value(req.Task)
+	switch {
+	case req.Task == nil && h.TakesCommand:
+		return "", nil
+	case req.Task == nil:
+		return "", contracts.Refusef("there is no task; give --task TEXT or --task-file FILE")
+	case len(task) > contracts.MaxTaskBytes:
+		return "", contracts.Refusef("the task is over 16 MiB; put the material in a file and name that file in the task")
+	case strings.ContainsRune(task, 0):
+		return "", contracts.Refusef("the task holds a NUL byte; give plain text")
+	case strings.TrimSpace(task) == "":
+		return "", contracts.Refusef("the task is empty; say what the agent is to do")
+	}
+	return strings.ToValidUTF8(task, "\uFFFD"), nil
+}
+
+func assign(a run.Assignment, store journal.Store, m *contracts.Meta) (err error) {
+	caller := contracts.Value(a.Caller)
+	if a.Caller == nil {
+		caller, err = run.FindCaller(store)
+	}
+	m.CallerRunID, m.Depth = contracts.OrNull(caller.RunID), caller.Depth+1
+	m.FlowID, m.TaskID = contracts.OrNull(a.FlowID), contracts.OrNull(a.Task)
+	return err
+}
+
+// planSpace chooses the space's name and place. The supervisor makes it.
+func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error {
+	m, a := p.Meta, p.assignment
+	wanted := req.Space || req.SpaceName != ""
+	shaped := req.Base != "" || req.Branch != "" || req.Setup+req.Teardown != ""
+	switch {
+	case req.Resume != "" && (shaped || wanted && (m.Space == nil || req.SpaceName != "" && req.SpaceName != m.Space.Name)):
+		return contracts.Refusef("a resume stays where its parent worked; drop the space options, or start a new run")
+	case shaped && !wanted:
+		return contracts.Refusef("--base, --branch, --setup and --teardown shape a space, which is not asked for; add --space")
+	case req.Resume != "" || !wanted:
+		return nil
+	}
+	id, _ := journal.ParseID(m.RunID)
+	// In a partial clone, looking up a commit can mean a fetch.
+	ctx, cancel := context.WithTimeout(ctx, max(contracts.Millis(m.TimeoutMS), 10*time.Second))
+	defer cancel()
+	planned, dir, err := space.Plan(ctx, space.Request{
+		Dir: m.Cwd, Name: req.SpaceName, Branch: req.Branch, Base: req.Base, ID: id.Suffix,
+		Task: cmp.Or(a.Task, m.Task, strings.Join(req.Argv, " ")),
+	})
+	if err != nil {
+		return err
+	}
+	p.Order.Space = &SpaceOrder{
+		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,
+		Setup: req.Setup, Teardown: req.Teardown,
+	}
+	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
+	return nil
+}
