@@ -17,12 +17,18 @@ type startOptions struct{ contracts.Request }
 type optionFlag struct {
 	*options.Option
 	to *contracts.Request
+	// last is the text that it was last given.
+	last string
 }
 
-func (f optionFlag) Set(text string) error { return f.Option.Set(f.to, text) }
-func (f optionFlag) String() string        { return "" }
+func (f *optionFlag) Set(text string) error {
+	f.last = text
+	return f.Option.Set(f.to, text)
+}
 
-func (f optionFlag) Type() string {
+func (f *optionFlag) String() string { return f.last }
+
+func (f *optionFlag) Type() string {
 	if f.Kind == options.Switch {
 		return "bool"
 	}
@@ -35,7 +41,7 @@ func (o *startOptions) declare(flags *pflag.FlagSet) {
 		if option.Name == "argv" {
 			continue
 		}
-		flag := flags.VarPF(optionFlag{option, &o.Request}, option.Flag(), option.Short, option.Help)
+		flag := flags.VarPF(&optionFlag{Option: option, to: &o.Request}, option.Flag(), option.Short, option.Help)
 		if option.Kind == options.Switch {
 			flag.NoOptDefVal = "true"
 		}
