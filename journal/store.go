@@ -33,7 +33,8 @@ func StateDir() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", contracts.Refusef("there is nowhere to keep runs and spaces: set HOME or XDG_STATE_HOME, or for runs alone %s", RunsDirVar)
+		return "", contracts.Refusef("there is nowhere to keep runs and spaces: set HOME or XDG_STATE_HOME, or for runs alone %s",
+			RunsDirVar)
 	}
 	return filepath.Join(home, ".local", "state", "delegate"), nil
 }

@@ -42,10 +42,10 @@ func NewWatcher(ctx context.Context, paths ...string) *Watcher {
 		context.AfterFunc(ctx, func() { _ = kernel.Close() })
 	}
 	go func() {
-		for ctx.Err() == nil {
+		for open := true; open && ctx.Err() == nil; {
 			select {
-			case <-events:
-			case <-overflows: // Events may have been lost, which is a change too.
+			case _, open = <-events:
+			case _, open = <-overflows: // Events may have been lost, which is a change too.
 			case <-w.poll.C:
 			case <-ctx.Done():
 			}

@@ -16,7 +16,8 @@ func Confinement() (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("this kernel has no Landlock (%w); it needs Linux 5.19 or later with Landlock enabled", err)
 	case abi < 2:
-		return "", fmt.Errorf("this kernel's Landlock (ABI %d) refuses every move of a file between folders; it needs Linux 5.19 or later", abi)
+		return "", fmt.Errorf("this kernel's Landlock (ABI %d) refuses every move of a file between folders; "+
+			"it needs Linux 5.19 or later", abi)
 	case abi == 2:
 		return "Landlock ABI 2, which cannot refuse truncate(2),", nil
 	}

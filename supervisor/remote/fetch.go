@@ -45,8 +45,8 @@ func (r *Run) fetch(c *conn) error {
 	if contracts.Is[contracts.NewerFormat](err) {
 		return err
 	} else if err != nil {
-		return fmt.Errorf("what %s sent for %s cannot be taken in: %v; the run stays there, and `delegate cancel %[2]s --force` gives it up",
-			r.Meta.Host, r.ID(), plaintext.OneLine(err.Error(), 400))
+		return fmt.Errorf("what %s sent for %s cannot be taken in: %v; the run stays there, "+
+			"and `delegate cancel %[2]s --force` gives it up", r.Meta.Host, r.ID(), plaintext.OneLine(err.Error(), 400))
 	}
 	if err := r.locked(wire.AppendLock, func() error { return r.install(in, files, result) }); err != nil {
 		return err
@@ -121,7 +121,7 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 	return result, nil
 }
 
-// checkPatches holds the patch against the result, by whose paths a merge gate judges it.
+// checkPatches compares the patch with the result, since the merge gate goes by the result's paths.
 func (r *Run) checkPatches(in journal.Folder, result *contracts.Result) error {
 	own, err := r.rewrite(in, journal.GitDir)
 	if errors.Is(err, fs.ErrNotExist) && len(result.DirtyPathsChanged)+len(result.BroughtAlong) == 0 {

@@ -102,7 +102,8 @@ func (r *Run) locked(lock string, do func() error) error {
 		return do()
 	})
 	if errors.Is(err, journal.ErrBusy) {
-		return contracts.Errorf[contracts.Publishing]("another process is exchanging the files of %s with %s; try again", r.ID(), r.Meta.Host)
+		return contracts.Errorf[contracts.Publishing]("another process is exchanging the files of %s with %s; try again",
+			r.ID(), r.Meta.Host)
 	}
 	return err
 }

@@ -144,7 +144,8 @@ func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
 // unsentFiles is what a space here would have, and one on a host lacks.
 var unsentFiles = []struct{ sign, warning string }{
 	{".worktreeinclude", "the ignored files that .worktreeinclude names do not travel to another host; --setup can make them there"},
-	{".gitmodules", "submodules and your work in them do not travel to another host; --setup 'git submodule update --init' fetches them there"},
+	{".gitmodules", "submodules and your work in them do not travel to another host; " +
+		"--setup 'git submodule update --init' fetches them there"},
 }
 
 func (r *Run) started(state contracts.State) *contracts.Started {

@@ -98,7 +98,8 @@ func (r *Run) create(ctx context.Context, draft *journal.Draft, order *contracts
 }
 
 // prepare checks what only this machine can. The host checks the rest as its own `start` would.
-func prepare(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
+func prepare(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment,
+) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
 	m = &contracts.RemoteMeta{Meta: contracts.Meta{Format: contracts.RemoteFormat, StartedAt: contracts.Now()}, Host: req.On}
 	order = &contracts.RemoteUnsent{Start: a.Start, Sets: a.Sets}
 	var parent *contracts.Meta
@@ -129,18 +130,24 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 			return nil, nil, err
 		}
 	}
-	m.RunID, m.Harness, m.HarnessLabel, m.Tier = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time)), h.Name, h.Label, h.Tier
-	m.CallerRunID, m.Depth, m.FlowID, m.TaskID = contracts.OrNull(caller.RunID), caller.Depth+1, contracts.OrNull(a.FlowID), contracts.OrNull(a.Task)
+	m.RunID = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time))
+	m.Harness, m.HarnessLabel, m.Tier = h.Name, h.Label, h.Tier
+	m.CallerRunID, m.Depth = contracts.OrNull(caller.RunID), caller.Depth+1
+	m.FlowID, m.TaskID = contracts.OrNull(a.FlowID), contracts.OrNull(a.Task)
 	m.Binary = ssh.AddressOf(m.Host, m.Binary).Binary
 	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
-	m.Task, m.Launched = redactor.Answer(contracts.Value(req.Task)), &contracts.Launched{}
+	m.Task = redactor.Answer(contracts.Value(req.Task))
+	m.Launched = &contracts.Launched{}
 	for _, word := range req.Argv {
 		m.Launched.Argv = append(m.Launched.Argv, redactor.Answer(word))
 	}
 
-	req.Harness, req.On, req.Cwd, req.Flow, req.TaskID, req.RetryOf = h.Name, "", "", "", "", ""
-	order.Request, order.DropSchema = req, req.OutputSchema != nil && len(req.OutputSchema) == 0
-	order.CallerRunID, order.CallerDepth, order.FlowID, order.TaskID, order.Coordination = caller.RunID, caller.Depth, a.FlowID, a.Task, a.Coordination
+	req.Harness = h.Name
+	req.On, req.Cwd, req.Flow, req.TaskID, req.RetryOf = "", "", "", "", "" // They mean nothing on the host.
+	order.RemoteOrder = contracts.RemoteOrder{
+		Request: req, DropSchema: req.OutputSchema != nil && len(req.OutputSchema) == 0, Tree: order.Tree,
+		CallerRunID: caller.RunID, CallerDepth: caller.Depth, FlowID: a.FlowID, TaskID: a.Task, Coordination: a.Coordination,
+	}
 	if limit, err := options.Setting(wire.MaxDepthVar, -1, 0); err == nil && limit >= 0 {
 		order.MaxDepth = strconv.Itoa(int(limit))
 	}
@@ -167,7 +174,8 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta,
 	case req.Base != "":
 		req.Base = commits[0]
 	}
-	m.Checkout, m.Cwd, req.Space = c.Root, filepath.Join(m.Cwd, below), true
+	m.Checkout, m.Cwd = c.Root, filepath.Join(m.Cwd, below)
+	req.Space = true
 	return describeTree(ctx, c, commits[0], m.Cwd, req.SpaceName != "")
 }
 
@@ -197,7 +205,7 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 		return nil, err
 	}
 	p := parent.Meta
-	m.Host, m.Binary, m.Cwd, m.Checkout, m.ParentRunID = p.Host, p.Binary, p.Cwd, p.Checkout, &p.RunID
-	m.Harness = p.Harness
+	m.Host, m.Binary, m.Cwd, m.Checkout, m.Harness = p.Host, p.Binary, p.Cwd, p.Checkout, p.Harness
+	m.ParentRunID = &p.RunID
 	return &p.Meta, nil
 }
