@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/adapters/envelope"
-
+	"delegate/adapters/stream"
 	"delegate/contracts"
 )
 
@@ -24,15 +24,15 @@ var claude = agentCLI(Harness{
 	ReadOnly: claudeReadOnly, LoginHint: "run `claude auth login`, or set ANTHROPIC_API_KEY",
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	Launch:    launchClaude,
-	parser:    func(s stream) Parser { return &claudeParser{stream: s} },
+	parser:    func(s stream.State) Parser { return &claudeParser{State: s} },
 	LoginArgs: []string{"auth", "status"},
 	LoggedIn:  claudeLoggedIn,
 	StateDirs: func(env []string) []string {
 		return absolute(envDir(env, "CLAUDE_CONFIG_DIR", ".claude"),
 			filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "claude-cli-nodejs"))
 	},
-	Transcribe: transcriber(claudeEvents),
-	Pieces:     pieces(claudePiece),
+	Transcribe: stream.Transcriber(claudeEvents),
+	Pieces:     stream.Pieces(claudePiece),
 })
 
 func claudeLoggedIn(_ int, output string, _ []string) *bool {
@@ -69,7 +69,7 @@ func launchClaude(r Request) (Launch, error) {
 }
 
 type claudeParser struct {
-	stream
+	stream.State
 	// Final is the last result's text.
 	Final string
 	// Continued is set once the latest message has been cut off and taken up again.
@@ -78,27 +78,28 @@ type claudeParser struct {
 	Call []byte
 	// Pending counts the calls that no result has covered yet. Their output
 	// counts are from before the model wrote.
-	Pending tally
+	Pending stream.Tally
 	// Own sums what the results say of this run with its subagents, Main what they
 	// say of the main agent, and Running is the session's total.
-	Own, Main, Running tally
+	Own, Main, Running stream.Tally
 	// Interrupted means that a call was broken off before its usage came.
 	Background, Interrupted bool
 }
 
 func (p *claudeParser) Line(line []byte) {
-	event, kind := record(line)
+	event, kind := stream.Record(line)
 	switch kind {
 	case "assistant":
 		p.assistant(event)
 	case "user":
-		if len(line) < recentBytes && strings.Contains(event.Raw, `"Output token limit hit`) && isTrue(event.Get("isSynthetic")) {
+		if len(line) < stream.RecentBytes && strings.Contains(event.Raw, `"Output token limit hit`) &&
+			stream.IsTrue(event.Get("isSynthetic")) {
 			p.Joining = true
 		}
 	case "system":
 		p.system(event)
 	case "result":
-		if !whole(event) {
+		if !stream.Whole(event) {
 			return
 		}
 		p.result(event)
@@ -109,86 +110,86 @@ func (p *claudeParser) Line(line []byte) {
 	p.Events++
 }
 
-func (p *claudeParser) assistant(event value) {
-	if !whole(event) {
+func (p *claudeParser) assistant(event stream.Value) {
+	if !stream.Whole(event) {
 		return
 	}
-	setName(&p.Session, event.Get("session_id"))
-	message, subagent := event.Get("message"), isString(event.Get("parent_tool_use_id"))
-	if code := event.Get("error"); isString(code) {
+	stream.SetName(&p.Session, event.Get("session_id"))
+	message, subagent := event.Get("message"), stream.IsString(event.Get("parent_tool_use_id"))
+	if code := event.Get("error"); stream.IsString(code) {
 		if !subagent {
-			p.Fault = newFault(contentText(message.Get("content")), code.Str, count(event.Get("api_error_status")))
+			p.Fault = stream.NewFault(stream.ContentText(message.Get("content")), code.Str, stream.Count(event.Get("api_error_status")))
 		}
 		return
 	}
-	p.working()
-	p.show(event)
+	p.Working()
+	p.Show(event)
 	p.Final = ""
 	id, model := message.Get("id").Raw, message.Get("model")
 	newCall := id == "" || id != string(p.Call)
 	if newCall {
-		p.Call = []byte(id[:min(len(id), maxNameLen)])
-		p.Pending.add(claudeUsage.read(message.Get("usage")))
+		p.Call = []byte(id[:min(len(id), stream.MaxNameLen)])
+		p.Pending.Add(claudeUsage.Read(message.Get("usage")))
 	}
 	if subagent || model.Str == "<synthetic>" {
 		return
 	}
-	setName(&p.Model, model)
+	stream.SetName(&p.Model, model)
 	if newCall {
 		p.Continued = p.Joining && !p.Said.Closed
 		p.Said.Closed = !p.Joining
 		p.Joining = false
 	}
-	p.Said.add(contentText(message.Get("content")), "")
+	p.Said.Add(stream.ContentText(message.Get("content")), "")
 }
 
 var (
-	claudeUsage = usageKeys{
-		input: "input_tokens", cacheRead: "cache_read_input_tokens", cacheWrite: "cache_creation_input_tokens",
-		output: "output_tokens", reasoning: "output_tokens_details.thinking_tokens",
+	claudeUsage = stream.UsageKeys{
+		Input: "input_tokens", CacheRead: "cache_read_input_tokens", CacheWrite: "cache_creation_input_tokens",
+		Output: "output_tokens", Reasoning: "output_tokens_details.thinking_tokens",
 	}
-	claudeModelUsage = usageKeys{
-		input: "inputTokens", cacheRead: "cacheReadInputTokens", cacheWrite: "cacheCreationInputTokens",
-		output: "outputTokens", reasoning: "thinkingTokens", cost: "costUSD",
+	claudeModelUsage = stream.UsageKeys{
+		Input: "inputTokens", CacheRead: "cacheReadInputTokens", CacheWrite: "cacheCreationInputTokens",
+		Output: "outputTokens", Reasoning: "thinkingTokens", Cost: "costUSD",
 	}
 )
 
-func claudeModelTokens(perModel value) (sum tally) {
+func claudeModelTokens(perModel stream.Value) (sum stream.Tally) {
 	for usage := range perModel.Values() {
-		sum.add(claudeModelUsage.read(usage))
+		sum.Add(claudeModelUsage.Read(usage))
 	}
 	return sum
 }
 
-func (p *claudeParser) system(event value) {
+func (p *claudeParser) system(event stream.Value) {
 	switch event.Get("subtype").Str {
 	case "init":
-		p.working()
-		setName(&p.Session, event.Get("session_id"))
-		setName(&p.Model, event.Get("model"))
+		p.Working()
+		stream.SetName(&p.Session, event.Get("session_id"))
+		stream.SetName(&p.Model, event.Get("model"))
 	case "api_retry":
-		f := newFault(claudeRetry(event), event.Get("error").Str, count(event.Get("error_status")))
-		if f.Status == 0 && f.classify() == contracts.FailOther {
+		f := stream.NewFault(claudeRetry(event), event.Get("error").Str, stream.Count(event.Get("error_status")))
+		if f.Status == 0 && f.Classify() == contracts.FailOther {
 			f.Kind = contracts.FailNetwork
 		}
-		p.retry(f.Text, f)
+		p.Retry(f.Text, f)
 	case "model_fallback":
-		p.note(cmp.Or(event.Get("content").Str, "the CLI fell back to another model"))
+		p.Note(cmp.Or(event.Get("content").Str, "the CLI fell back to another model"))
 	case "background_tasks_changed":
 		p.Background = strings.Contains(event.Get("tasks").Raw, "{")
 	}
 }
 
-func claudeRetry(event value) string {
+func claudeRetry(event stream.Value) string {
 	cause := event.Get("error").Str
-	if status := count(event.Get("error_status")); status > 0 {
+	if status := stream.Count(event.Get("error_status")); status > 0 {
 		cause = fmt.Sprintf("HTTP %d %s", status, cause)
 	}
-	return fmt.Sprintf("retry %d of %d after %s", count(event.Get("attempt")), count(event.Get("max_retries")), cause)
+	return fmt.Sprintf("retry %d of %d after %s", stream.Count(event.Get("attempt")), stream.Count(event.Get("max_retries")), cause)
 }
 
-func (p *claudeParser) result(event value) {
-	setName(&p.Session, event.Get("session_id"))
+func (p *claudeParser) result(event stream.Value) {
+	stream.SetName(&p.Session, event.Get("session_id"))
 	p.count(event)
 	outcome, f := claudeOutcome(event)
 	if outcome != contracts.Successful {
@@ -198,7 +199,7 @@ func (p *claudeParser) result(event value) {
 			outcome, f.Kind = contracts.Abandoned, contracts.FailOther
 		}
 	}
-	p.end(outcome, f)
+	p.End(outcome, f)
 	// After a continuation the result holds only the last piece, and after an
 	// error it holds the error.
 	p.Final = ""
@@ -209,43 +210,43 @@ func (p *claudeParser) result(event value) {
 	// The model ended with no text, so what it said earlier was only a remark,
 	// unless it reported there: that may be a report of failure.
 	if outcome == contracts.Successful && event.Get("result").Raw == `""` && envelope.ReadBlock(p.Said.Text.String()) == nil {
-		p.Said.Text.reset()
+		p.Said.Text.Reset()
 	}
-	for denial := range items(event.Get("permission_denials")) {
-		p.note("the CLI denied a call of " + denial.Get("tool_name").Str)
+	for denial := range stream.Items(event.Get("permission_denials")) {
+		p.Note("the CLI denied a call of " + denial.Get("tool_name").Str)
 	}
 }
 
-func (p *claudeParser) count(result value) {
+func (p *claudeParser) count(result stream.Value) {
 	perModel, own := result.Get("modelUsage"), result.Get("model_usage_since_last_result")
-	p.Pending = tally{}
+	p.Pending = stream.Tally{}
 	p.Interrupted = p.Interrupted || result.Get("terminal_reason").Str == "aborted_streaming"
 	if own.IsObject() {
-		p.Own.add(claudeModelTokens(own))
-		p.Own.add(tally{Known: true, Priced: p.Own.total() == 0})
+		p.Own.Add(claudeModelTokens(own))
+		p.Own.Add(stream.Tally{Known: true, Priced: p.Own.Total() == 0})
 	}
-	p.Main.add(claudeUsage.read(result.Get("usage")))
+	p.Main.Add(claudeUsage.Read(result.Get("usage")))
 	p.Running = claudeModelTokens(perModel)
-	p.Running.price(result.Get("total_cost_usd"))
-	p.Raw = rawUsage(result.Get("usage"))
+	p.Running.Price(result.Get("total_cost_usd"))
+	p.Raw = stream.RawUsage(result.Get("usage"))
 	for name, use := range perModel.All() {
 		if p.Model == "" {
-			p.Model = oneLine(name.Str, maxNameLen)
+			p.Model = stream.OneLine(name.Str, stream.MaxNameLen)
 		}
 		if use.Get("costBasis").Str == "unknown" {
-			p.note("the cost is a guess: the CLI has no price for " + name.Str)
+			p.Note("the cost is a guess: the CLI has no price for " + name.Str)
 		}
 	}
 }
 
-func claudeOutcome(result value) (contracts.Status, fault) {
+func claudeOutcome(result stream.Value) (contracts.Status, stream.Fault) {
 	subtype, reason, stop := result.Get("subtype").Str, result.Get("terminal_reason").Str, result.Get("stop_reason")
 	var errs []string
-	for e := range items(result.Get("errors")) {
+	for e := range stream.Items(result.Get("errors")) {
 		errs = append(errs, e.Str)
 	}
 	text := cmp.Or(strings.Join(errs, "; "), result.Get("result").Str)
-	f := newFault(text, cmp.Or(reason, subtype), count(result.Get("api_error_status")))
+	f := stream.NewFault(text, cmp.Or(reason, subtype), stream.Count(result.Get("api_error_status")))
 	switch isError := result.Get("is_error"); {
 	case subtype == "error_max_budget_usd":
 		f.Kind, f.Cap = contracts.FailQuota, true
@@ -254,29 +255,29 @@ func claudeOutcome(result value) (contracts.Status, fault) {
 		f.Kind = contracts.FailOther
 		return contracts.Abandoned, f
 	case strings.HasPrefix(reason, "aborted"):
-		return contracts.Abandoned, stopped("the CLI was interrupted (" + reason + ")")
-	case isTrue(isError) || subtype != "success" && subtype != "":
+		return contracts.Abandoned, stream.Stopped("the CLI was interrupted (" + reason + ")")
+	case stream.IsTrue(isError) || subtype != "success" && subtype != "":
 		return contracts.Failed, f
-	case subtype == "" && isError.Raw != "false" && !isString(result.Get("result")):
-		return "", fault{}
+	case subtype == "" && isError.Raw != "false" && !stream.IsString(result.Get("result")):
+		return "", stream.Fault{}
 	case stop.Str == "max_tokens" || stop.Str == "model_context_window_exceeded":
-		return contracts.Abandoned, stopped(lengthStop)
+		return contracts.Abandoned, stream.Stopped(stream.LengthStop)
 	case stop.Str == "refusal":
-		return contracts.Failed, stopped("the model refused: " + text)
+		return contracts.Failed, stream.Stopped("the model refused: " + text)
 	case strings.Contains(reason, "hook") || strings.Contains(reason, "deferred"):
-		return contracts.Abandoned, stopped("a hook stopped the agent (" + reason + ")")
+		return contracts.Abandoned, stream.Stopped("a hook stopped the agent (" + reason + ")")
 	case result.Get("num_turns").Raw == "0":
-		f = newFault("the CLI ended without calling the model, as it does for its own commands. "+text, "", 0)
+		f = stream.NewFault("the CLI ended without calling the model, as it does for its own commands. "+text, "", 0)
 		f.Kind = contracts.FailUsage
 		return contracts.Failed, f
 	}
-	return contracts.Successful, fault{}
+	return contracts.Successful, stream.Fault{}
 }
 
-func (p *claudeParser) Progress() Progress {
+func (p *claudeParser) Progress() stream.Progress {
 	used := p.Own
-	used.add(p.Pending)
-	return p.progressWith(used)
+	used.Add(p.Pending)
+	return p.ProgressWith(used)
 }
 
 func (p *claudeParser) Answer() string {
@@ -286,12 +287,12 @@ func (p *claudeParser) Answer() string {
 	return p.Said.Text.String()
 }
 
-func (p *claudeParser) Finish(end End) contracts.Telemetry {
-	s := p.stream
+func (p *claudeParser) Finish(end stream.End) contracts.Telemetry {
+	s := p.State
 	if p.Final != "" {
-		s.Said = reply{} // It is not the answer, so no note is due on its length.
+		s.Said = stream.Reply{} // It is not the answer, so no note is due on its length.
 	}
-	t := s.telemetry(end)
+	t := s.Telemetry(end)
 	if strings.Contains(t.Message, "cannot be used with root") {
 		t.Kind = contracts.FailUsage
 		t.Message = "Claude Code refuses bypass as root (" + t.Message + "). " +
@@ -301,86 +302,86 @@ func (p *claudeParser) Finish(end End) contracts.Telemetry {
 		t.Notes = append(t.Notes, "a background task of the agent's had not finished")
 	}
 	own, exact := p.share(end)
-	own.add(p.Pending)
-	t.Usage = own.usage(exact && !p.Pending.Known && !p.Interrupted)
+	own.Add(p.Pending)
+	t.Usage = own.Usage(exact && !p.Pending.Known && !p.Interrupted)
 	if p.Running.Known || p.Running.Priced {
-		t.SessionUsage = new(p.Running.usage(true))
+		t.SessionUsage = new(p.Running.Usage(true))
 	}
 	return t
 }
 
 // share is this run's part of what the results report. Older versions give only
 // the session's totals and the main agent's tokens.
-func (p *claudeParser) share(end End) (own tally, exact bool) {
+func (p *claudeParser) share(end stream.End) (own stream.Tally, exact bool) {
 	if p.Own.Known {
 		return p.Own, true
 	}
 	own = p.Main
 	if end.Resume == "" {
-		if p.Running.total() > 0 {
+		if p.Running.Total() > 0 {
 			own = p.Running
 		}
 		own.Cost, own.Priced = p.Running.Cost, p.Running.Priced
 		return own, true
 	}
-	d, ok := p.Running.since(end.Prior)
-	if ok && d.total() > own.total() && end.Prior.Tokens.Fidelity == contracts.Exact {
+	d, ok := p.Running.Since(end.Prior)
+	if ok && d.Total() > own.Total() && end.Prior.Tokens.Fidelity == contracts.Exact {
 		own = d
 	}
 	if end.Prior != nil && end.Prior.CostUSD != nil && p.Running.Cost > *end.Prior.CostUSD {
 		own.Cost, own.Priced = p.Running.Cost-*end.Prior.CostUSD, true
 	}
-	return own, end.Prior != nil || p.Running.total() == 0
+	return own, end.Prior != nil || p.Running.Total() == 0
 }
 
-func claudeEvents(event value, kind string) (events []contracts.Event) {
+func claudeEvents(event stream.Value, kind string) (events []contracts.Event) {
 	switch kind {
 	case "assistant", "user":
 		content := event.Get("message.content")
-		if isString(event.Get("error")) {
+		if stream.IsString(event.Get("error")) {
 			// The result repeats it.
 			return nil
 		}
-		for block := range items(content) {
+		for block := range stream.Items(content) {
 			switch block.Get("type").Str {
 			case "text":
 				if kind == "assistant" {
-					events = append(events, say(contracts.EventMessage, block.Get("text").Str)...)
+					events = append(events, stream.Say(contracts.EventMessage, block.Get("text").Str)...)
 				}
 			case "thinking":
-				events = append(events, say(contracts.EventThinking, block.Get("thinking").Str)...)
+				events = append(events, stream.Say(contracts.EventThinking, block.Get("thinking").Str)...)
 			case "tool_use":
-				events = append(events, toolCall(block.Get("name").Str, block.Get("id"), block.Get("input")))
+				events = append(events, stream.ToolCall(block.Get("name").Str, block.Get("id"), block.Get("input")))
 			case "tool_result":
-				ok := !isTrue(block.Get("is_error"))
-				events = append(events, toolResult("", block.Get("tool_use_id"), ok, contentText(block.Get("content"))))
+				ok := !stream.IsTrue(block.Get("is_error"))
+				events = append(events, stream.ToolResult("", block.Get("tool_use_id"), ok, stream.ContentText(block.Get("content"))))
 			}
 		}
 	case "system":
 		if event.Get("subtype").Str == "api_retry" {
-			return say(contracts.EventRetry, claudeRetry(event))
+			return stream.Say(contracts.EventRetry, claudeRetry(event))
 		}
-		return say(contracts.EventText, event.Get("content").Str)
+		return stream.Say(contracts.EventText, event.Get("content").Str)
 	case "result":
 		_, f := claudeOutcome(event)
-		return say(contracts.EventError, cmp.Or(f.Text, f.Code))
+		return stream.Say(contracts.EventError, cmp.Or(f.Text, f.Code))
 	}
 	return events
 }
 
 // Claude Code streams pieces only with --include-partial-messages.
-func claudePiece(event value, kind string) piece {
+func claudePiece(event stream.Value, kind string) stream.Piece {
 	switch kind {
 	case "stream_event":
-		p := piece{speaker: event.Get("parent_tool_use_id"), part: event.Get("event.index")}
+		p := stream.Piece{Speaker: event.Get("parent_tool_use_id"), Part: event.Get("event.index")}
 		for key, v := range event.Get("event.delta").All() {
 			if key.Str == "text" || key.Str == "thinking" || key.Str == "partial_json" {
-				p.text = v
+				p.Text = v
 			}
 		}
 		return p
 	case "assistant", "result":
-		return piece{speaker: event.Get("parent_tool_use_id"), ends: true}
+		return stream.Piece{Speaker: event.Get("parent_tool_use_id"), Ends: true}
 	}
-	return piece{}
+	return stream.Piece{}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 )
 
@@ -23,11 +24,11 @@ var codex = agentCLI(Harness{
 	SessionCapture: Streaming,
 	Launch:         launchCodex,
 	Revise:         reviseCodex,
-	parser:         func(s stream) Parser { return &codexParser{stream: s} },
+	parser:         func(s stream.State) Parser { return &codexParser{State: s} },
 	LoginArgs:      []string{"login", "status"},
 	LoggedIn:       codexLoggedIn,
 	StateDirs:      func(env []string) []string { return absolute(envDir(env, "CODEX_HOME", ".codex")) },
-	Transcribe:     transcriber(codexEvents),
+	Transcribe:     stream.Transcriber(codexEvents),
 })
 
 // codexLoggedIn never says no: "Not logged in" is also the reply with a custom
@@ -106,43 +107,43 @@ func checkCodex(r Request) error {
 }
 
 type codexParser struct {
-	stream
+	stream.State
 	// Message is the latest agent message, still in JSON.
 	Message []byte
 	// Thread is the usage of the whole thread, without subagents.
-	Thread tally
+	Thread stream.Tally
 }
 
 func (p *codexParser) Line(line []byte) {
-	event, kind := record(line)
+	event, kind := stream.Record(line)
 	switch kind {
 	case "item.started", "item.updated", "item.completed":
 		p.item(event, kind == "item.completed")
 	case "thread.started":
-		setName(&p.Session, event.Get("thread_id"))
+		stream.SetName(&p.Session, event.Get("thread_id"))
 	case "turn.started":
-		p.working()
+		p.Working()
 	case "error":
 		// It may yet recover: only the turn's end decides.
 		f := codexFault(event)
 		if strings.HasPrefix(f.Text, "Reconnecting") {
-			p.retry(f.Text, f)
+			p.Retry(f.Text, f)
 		} else if p.Outcome != contracts.Successful {
 			p.Fault, p.Retrying = f, ""
 		}
 	case "turn.failed":
 		f := cmp.Or(codexFault(event.Get("error")), p.Fault)
-		p.end(contracts.Failed, f)
+		p.End(contracts.Failed, f)
 		if strings.Contains(f.Text, "max_output_tokens") {
 			p.Outcome, p.Fault.Kind = contracts.Abandoned, contracts.FailOther
 		}
 	case "turn.completed":
-		if !whole(event) {
+		if !stream.Whole(event) {
 			return
 		}
-		p.end(contracts.Successful, fault{})
-		if used := codexUsage.read(event.Get("usage")); used.Known {
-			p.Thread, p.Raw = used, rawUsage(event.Get("usage"))
+		p.End(contracts.Successful, stream.Fault{})
+		if used := codexUsage.Read(event.Get("usage")); used.Known {
+			p.Thread, p.Raw = used, stream.RawUsage(event.Get("usage"))
 		}
 	default:
 		return
@@ -150,12 +151,12 @@ func (p *codexParser) Line(line []byte) {
 	p.Events++
 }
 
-var codexUsage = usageKeys{
-	input: "input_tokens", cacheRead: "cached_input_tokens", cacheWrite: "cache_write_input_tokens", inputHasCache: true,
-	output: "output_tokens", reasoning: "reasoning_output_tokens",
+var codexUsage = stream.UsageKeys{
+	Input: "input_tokens", CacheRead: "cached_input_tokens", CacheWrite: "cache_write_input_tokens", InputHasCache: true,
+	Output: "output_tokens", Reasoning: "reasoning_output_tokens",
 }
 
-func (p *codexParser) item(event value, completed bool) {
+func (p *codexParser) item(event stream.Value, completed bool) {
 	switch event.Get("item.type").Str {
 	case "error":
 		return
@@ -169,62 +170,62 @@ func (p *codexParser) item(event value, completed bool) {
 	}
 	// Commands left running are reported after the turn has ended.
 	if p.Outcome == "" {
-		p.working()
+		p.Working()
 	}
-	p.show(event)
+	p.Show(event)
 }
 
 // codexFault reads an error, whose message may be a server's whole reply.
-func codexFault(e value) fault {
+func codexFault(e stream.Value) stream.Fault {
 	text := cmp.Or(e.Get("message").Str, e.Str)
-	if body := gjson.Parse(text).Get("error"); isString(body.Get("message")) {
-		return newFault(body.Get("message").Str, firstText(body, "code", "type"), 0)
+	if body := gjson.Parse(text).Get("error"); stream.IsString(body.Get("message")) {
+		return stream.NewFault(body.Get("message").Str, stream.FirstText(body, "code", "type"), 0)
 	}
-	return newFault(text, "", 0)
+	return stream.NewFault(text, "", 0)
 }
 
 func (p *codexParser) Answer() string { return gjson.ParseBytes(p.Message).Str }
 
-func (p *codexParser) Finish(end End) contracts.Telemetry {
-	t := p.telemetry(end)
-	p.reportShare(&t, p.Thread, end, !p.Subagents)
+func (p *codexParser) Finish(end stream.End) contracts.Telemetry {
+	t := p.Telemetry(end)
+	p.ReportShare(&t, p.Thread, end, !p.Subagents)
 	return t
 }
 
-func codexEvents(event value, kind string) []contracts.Event {
+func codexEvents(event stream.Value, kind string) []contracts.Event {
 	switch kind {
 	case "error":
 		// turn.failed repeats an error that is final.
 		if text := codexFault(event).Text; strings.HasPrefix(text, "Reconnecting") {
-			return say(contracts.EventRetry, text)
+			return stream.Say(contracts.EventRetry, text)
 		}
 	case "turn.failed":
-		return say(contracts.EventError, codexFault(event.Get("error")).Text)
+		return stream.Say(contracts.EventError, codexFault(event.Get("error")).Text)
 	case "item.started", "item.completed":
 		return codexItem(event.Get("item"), kind == "item.completed")
 	}
 	return nil
 }
 
-func codexItem(item value, completed bool) []contracts.Event {
+func codexItem(item stream.Value, completed bool) []contracts.Event {
 	id, kind := item.Get("id"), item.Get("type").Str
 	call := contracts.Event{Kind: contracts.EventTool, CallID: id.Str}
 	switch kind {
 	case "agent_message":
-		return say(contracts.EventMessage, item.Get("text").Str)
+		return stream.Say(contracts.EventMessage, item.Get("text").Str)
 	case "reasoning":
-		return say(contracts.EventThinking, item.Get("text").Str)
+		return stream.Say(contracts.EventThinking, item.Get("text").Str)
 	case "error":
-		return say(contracts.EventText, item.Get("message").Str)
+		return stream.Say(contracts.EventText, item.Get("message").Str)
 	case "command_execution":
 		call.Tool, call.Text = "shell", item.Get("command").Str
 	case "file_change":
 		call.Kind, call.Tool = contracts.EventEdit, "apply_patch"
-		for change := range items(item.Get("changes")) {
+		for change := range stream.Items(item.Get("changes")) {
 			call.Paths = append(call.Paths, change.Get("path").Str)
 		}
 	case "mcp_tool_call", "collab_tool_call", "web_search":
-		call.Tool, call.Text = cmp.Or(item.Get("tool").Str, kind), firstText(item, "query", "prompt", "server")
+		call.Tool, call.Text = cmp.Or(item.Get("tool").Str, kind), stream.FirstText(item, "query", "prompt", "server")
 	default:
 		return nil
 	}
@@ -232,8 +233,8 @@ func codexItem(item value, completed bool) []contracts.Event {
 		return []contracts.Event{call}
 	}
 	status := item.Get("status")
-	output := cmp.Or(firstText(item, "aggregated_output", "error.message"), contentText(item.Get("result.content")))
-	result := toolResult(call.Tool, id, !status.Exists() || status.Str == "completed", output)
+	output := cmp.Or(stream.FirstText(item, "aggregated_output", "error.message"), stream.ContentText(item.Get("result.content")))
+	result := stream.ToolResult(call.Tool, id, !status.Exists() || status.Str == "completed", output)
 	result.Paths = call.Paths
 	return []contracts.Event{result}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 )
 
@@ -30,12 +31,12 @@ var copilot = agentCLI(Harness{
 	ReadOnly: copilotReadOnly, LoginHint: "run `copilot login`, or set COPILOT_GITHUB_TOKEN",
 	SessionCapture: Preassigned, ModelReported: true,
 	Launch: launchCopilot,
-	parser: func(s stream) Parser { return &copilotParser{stream: s} },
+	parser: func(s stream.State) Parser { return &copilotParser{State: s} },
 	StateDirs: func(env []string) []string {
 		return absolute(envDir(env, "COPILOT_HOME", ".copilot"), filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "copilot"))
 	},
-	Transcribe: transcriber(copilotEvents),
-	Pieces:     pieces(copilotPiece),
+	Transcribe: stream.Transcriber(copilotEvents),
+	Pieces:     stream.Pieces(copilotPiece),
 })
 
 func launchCopilot(r Request) (Launch, error) {
@@ -68,7 +69,7 @@ func newUUID() string {
 }
 
 type copilotParser struct {
-	stream
+	stream.State
 	// Message is the main agent's latest text, still in JSON.
 	Message []byte
 	// Answered is set by any message from the main agent. Halted is set by an error
@@ -82,7 +83,7 @@ type copilotParser struct {
 }
 
 func (p *copilotParser) Line(line []byte) {
-	event, kind := record(line)
+	event, kind := stream.Record(line)
 	switch kind {
 	case "assistant.message":
 		p.message(event)
@@ -96,23 +97,23 @@ func (p *copilotParser) Line(line []byte) {
 			p.Cutting++
 		}
 	case "tool.execution_start":
-		p.show(event)
+		p.Show(event)
 	case "model.call_failure":
 		p.Open, p.Fault = false, copilotFault(event.Get("data"))
 	case "assistant.turn_retry":
 		p.Open = false
-		p.retry("retrying after "+cmp.Or(p.Fault.Text, event.Get("data.reason").Str), p.Fault)
+		p.Retry("retrying after "+cmp.Or(p.Fault.Text, event.Get("data.reason").Str), p.Fault)
 	case "session.error":
 		if !event.Get("agentId").Exists() {
 			p.Halted, p.Fault, p.Retrying = contracts.Failed, copilotFault(event.Get("data")), ""
 		}
 	case "abort", "assistant.idle":
-		if (kind == "abort" || isTrue(event.Get("data.aborted"))) && !event.Get("agentId").Exists() {
+		if (kind == "abort" || stream.IsTrue(event.Get("data.aborted"))) && !event.Get("agentId").Exists() {
 			p.Halted = contracts.Abandoned
-			p.Fault = cmp.Or(p.Fault, stopped("the CLI was interrupted"))
+			p.Fault = cmp.Or(p.Fault, stream.Stopped("the CLI was interrupted"))
 		}
 	case "result":
-		if !whole(event) {
+		if !stream.Whole(event) {
 			return
 		}
 		p.result(event)
@@ -125,104 +126,104 @@ func (p *copilotParser) Line(line []byte) {
 	p.Events++
 }
 
-func (p *copilotParser) message(event value) {
-	if !whole(event) || isString(event.Get("agentId")) {
+func (p *copilotParser) message(event stream.Value) {
+	if !stream.Whole(event) || stream.IsString(event.Get("agentId")) {
 		return
 	}
-	p.working()
-	setName(&p.Model, event.Get("data.model"))
+	p.Working()
+	stream.SetName(&p.Model, event.Get("data.model"))
 	p.Answered, p.Halted, p.Open = true, "", false
 	p.Cuts, p.Cutting = p.Cutting, 0
 	if content := event.Get("data.content"); content.Str != "" {
 		p.Message = append(p.Message[:0], content.Raw...)
-		p.show(event)
+		p.Show(event)
 	}
 }
 
-func (p *copilotParser) result(event value) {
-	setName(&p.Session, event.Get("sessionId"))
+func (p *copilotParser) result(event stream.Value) {
+	stream.SetName(&p.Session, event.Get("sessionId"))
 	switch code := event.Get("exitCode"); {
 	case p.Halted != "":
-		p.end(p.Halted, p.Fault)
-	case isNumber(code) && code.Raw != "0":
-		p.end(contracts.Failed, p.Fault)
+		p.End(p.Halted, p.Fault)
+	case stream.IsNumber(code) && code.Raw != "0":
+		p.End(contracts.Failed, p.Fault)
 	case !p.Answered:
-		p.end(contracts.Failed, cmp.Or(p.Fault, stopped("the CLI ended without an answer from the model")))
+		p.End(contracts.Failed, cmp.Or(p.Fault, stream.Stopped("the CLI ended without an answer from the model")))
 	case p.Cuts >= copilotMaxCuts && !bytes.Contains(p.Message, []byte("END_DELEGATION_RESULT")):
 		// It gives up here and does not say whether the last piece was whole.
-		p.end(contracts.Abandoned, stopped(lengthStop))
+		p.End(contracts.Abandoned, stream.Stopped(stream.LengthStop))
 	default:
-		p.end(contracts.Successful, fault{})
+		p.End(contracts.Successful, stream.Fault{})
 	}
 	if p.Cuts > 0 {
-		p.note("the answer is only the last piece of one that ran past the model's output limit")
+		p.Note("the answer is only the last piece of one that ran past the model's output limit")
 	}
 }
 
-func copilotFault(data value) fault {
-	text, status := firstText(data, "message", "errorMessage"), count(data.Get("statusCode"))
+func copilotFault(data stream.Value) stream.Fault {
+	text, status := stream.FirstText(data, "message", "errorMessage"), stream.Count(data.Get("statusCode"))
 	text = cmp.Or(gjson.Parse(text).Get("message").Str, text)
 	if status > 0 && !strings.Contains(text, fmt.Sprint(status)) {
 		text = fmt.Sprintf("HTTP %d %s", status, text)
 	}
-	return newFault(text, firstText(data, "errorCode", "errorType"), status)
+	return stream.NewFault(text, stream.FirstText(data, "errorCode", "errorType"), status)
 }
 
 func (p *copilotParser) Answer() string { return gjson.ParseBytes(p.Message).Str }
 
-func (p *copilotParser) Finish(end End) contracts.Telemetry {
-	t := p.telemetry(end)
+func (p *copilotParser) Finish(end stream.End) contracts.Telemetry {
+	t := p.Telemetry(end)
 	metrics := copilotMetrics(end.Scratch)
-	session := tally{Known: metrics.IsObject()}
+	session := stream.Tally{Known: metrics.IsObject()}
 	for model := range metrics.Values() {
-		session.add(copilotUsage.read(model.Get("usage")))
+		session.Add(copilotUsage.Read(model.Get("usage")))
 	}
-	t.UsageRaw = rawUsage(metrics)
-	p.reportShare(&t, session, end, true)
+	t.UsageRaw = stream.RawUsage(metrics)
+	p.ReportShare(&t, session, end, true)
 	return t
 }
 
-var copilotUsage = usageKeys{
-	input: "inputTokens", cacheRead: "cacheReadTokens", cacheWrite: "cacheWriteTokens", inputHasCache: true,
-	output: "outputTokens", reasoning: "reasoningTokens",
+var copilotUsage = stream.UsageKeys{
+	Input: "inputTokens", CacheRead: "cacheReadTokens", CacheWrite: "cacheWriteTokens", InputHasCache: true,
+	Output: "outputTokens", Reasoning: "reasoningTokens",
 }
 
-func copilotMetrics(scratch string) value {
+func copilotMetrics(scratch string) stream.Value {
 	if scratch == "" {
-		return value{}
+		return stream.Value{}
 	}
 	data := smallFile(filepath.Join(scratch, copilotUsageFile))
 	if !json.Valid(data) {
-		return value{}
+		return stream.Value{}
 	}
 	return gjson.GetBytes(data, "modelMetrics")
 }
 
-func copilotEvents(event value, kind string) []contracts.Event {
+func copilotEvents(event stream.Value, kind string) []contracts.Event {
 	data := event.Get("data")
 	switch kind {
 	case "assistant.message":
-		return say(contracts.EventMessage, data.Get("content").Str)
+		return stream.Say(contracts.EventMessage, data.Get("content").Str)
 	case "assistant.reasoning":
-		return say(contracts.EventThinking, data.Get("content").Str)
+		return stream.Say(contracts.EventThinking, data.Get("content").Str)
 	case "tool.execution_start":
-		return []contracts.Event{toolCall(data.Get("toolName").Str, data.Get("toolCallId"), data.Get("arguments"))}
+		return []contracts.Event{stream.ToolCall(data.Get("toolName").Str, data.Get("toolCallId"), data.Get("arguments"))}
 	case "tool.execution_complete":
-		output := firstText(data, "error.message", "result.content")
-		return []contracts.Event{toolResult("", data.Get("toolCallId"), isTrue(data.Get("success")), output)}
+		output := stream.FirstText(data, "error.message", "result.content")
+		return []contracts.Event{stream.ToolResult("", data.Get("toolCallId"), stream.IsTrue(data.Get("success")), output)}
 	case "assistant.turn_retry":
-		return say(contracts.EventRetry, "retrying after "+data.Get("reason").Str)
+		return stream.Say(contracts.EventRetry, "retrying after "+data.Get("reason").Str)
 	case "session.error":
-		return say(contracts.EventError, copilotFault(data).Text)
+		return stream.Say(contracts.EventError, copilotFault(data).Text)
 	case "abort":
-		return say(contracts.EventError, "interrupted")
+		return stream.Say(contracts.EventError, "interrupted")
 	}
 	return nil
 }
 
-func copilotPiece(event value, kind string) piece {
-	of := func(id, text string) piece {
-		return piece{speaker: event.Get("agentId"), part: event.Get(id), text: event.Get(text)}
+func copilotPiece(event stream.Value, kind string) stream.Piece {
+	of := func(id, text string) stream.Piece {
+		return stream.Piece{Speaker: event.Get("agentId"), Part: event.Get(id), Text: event.Get(text)}
 	}
 	switch kind {
 	case "assistant.message_delta":
@@ -234,7 +235,7 @@ func copilotPiece(event value, kind string) piece {
 	case "tool.execution_partial_result":
 		return of("data.toolCallId", "data.partialOutput")
 	case "assistant.message", "assistant.turn_end", "assistant.turn_retry", "tool.execution_complete", "result":
-		return piece{speaker: event.Get("agentId"), ends: true}
+		return stream.Piece{Speaker: event.Get("agentId"), Ends: true}
 	}
-	return piece{}
+	return stream.Piece{}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 )
@@ -17,7 +18,7 @@ var Command = &Harness{
 	Launch:       launchExec,
 	NewParser:    func() Parser { return &execParser{} },
 	StateDirs:    func([]string) []string { return nil },
-	Transcribe:   plainLine,
+	Transcribe:   stream.PlainLine,
 }
 
 func launchExec(r Request) (Launch, error) {
@@ -41,35 +42,35 @@ func launchExec(r Request) (Launch, error) {
 // execParser takes stdout for the answer, and each line for an event.
 type execParser struct {
 	Lines  int64
-	Stdout tail
+	Stdout stream.Tail
 	// Recent is the start of the last line with anything in it.
 	Recent []byte
 }
 
 func (p *execParser) Line(line []byte) {
 	p.Lines++
-	p.Stdout.write(line)
-	p.Stdout.write([]byte{'\n'})
+	p.Stdout.Write(line)
+	p.Stdout.Write([]byte{'\n'})
 	if len(line) > 0 {
-		p.Recent = append(p.Recent[:0], line[:min(len(line), 4*activityChars)]...)
+		p.Recent = append(p.Recent[:0], line[:min(len(line), 4*stream.ActivityChars)]...)
 	}
 }
 
-func (p *execParser) Progress() Progress {
-	return Progress{Events: p.Lines, Activity: plaintext.OneLine(string(p.Recent), activityChars)}
+func (p *execParser) Progress() stream.Progress {
+	return stream.Progress{Events: p.Lines, Activity: plaintext.OneLine(string(p.Recent), stream.ActivityChars)}
 }
 
 func (p *execParser) Answer() string { return p.Stdout.String() }
 
-func (p *execParser) Finish(end End) contracts.Telemetry {
-	t := contracts.Telemetry{Events: p.Lines, Notes: p.Stdout.notes(), Usage: tally{}.usage(false)}
+func (p *execParser) Finish(end stream.End) contracts.Telemetry {
+	t := contracts.Telemetry{Events: p.Lines, Notes: p.Stdout.Notes(), Usage: stream.Tally{}.Usage(false)}
 	if end.ExitCode == nil || *end.ExitCode != 0 {
 		// A test log that mentions a 401 says nothing about anyone's login.
-		t.Message, t.Kind = lastLines(strings.Split(end.Stderr, "\n")), contracts.FailOther
+		t.Message, t.Kind = stream.LastLines(strings.Split(end.Stderr, "\n")), contracts.FailOther
 	}
 	// Test runners report on stdout.
 	if t.Message == "" && contracts.Value(end.ExitCode) != 0 {
-		t.Message = lastLines(strings.Split(end.Stdout, "\n"))
+		t.Message = stream.LastLines(strings.Split(end.Stdout, "\n"))
 	}
 	return t
 }

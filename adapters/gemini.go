@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 )
 
@@ -42,10 +43,10 @@ var gemini = agentCLI(Harness{
 		l.Prompt = escapeMentions(l.Prompt, r.Cwd)
 		return nil
 	},
-	parser:     func(s stream) Parser { return &geminiParser{stream: s} },
+	parser:     func(s stream.State) Parser { return &geminiParser{State: s} },
 	StateDirs:  func(env []string) []string { return absolute(geminiHome(env)) },
-	Transcribe: transcriber(geminiEvents),
-	Pieces:     pieces(geminiPiece),
+	Transcribe: stream.Transcriber(geminiEvents),
+	Pieces:     stream.Pieces(geminiPiece),
 	TrustEnv:   geminiTrustEnv,
 })
 
@@ -113,37 +114,37 @@ func escapeMentions(prompt, cwd string) string {
 }
 
 type geminiParser struct {
-	stream
-	Used tally
+	stream.State
+	Used stream.Tally
 	// Halted is set when an error event has said that the run stops short. The
 	// result may still say success.
 	Halted contracts.Status
 }
 
 func (p *geminiParser) Line(line []byte) {
-	event, kind := record(line)
+	event, kind := stream.Record(line)
 	switch kind {
 	case "init":
-		setName(&p.Session, event.Get("session_id"))
+		stream.SetName(&p.Session, event.Get("session_id"))
 		if model := event.Get("model"); !strings.HasPrefix(model.Str, "auto") {
-			setName(&p.Model, model)
+			stream.SetName(&p.Model, model)
 		}
 	case "message":
 		if event.Get("role").Str == "assistant" {
-			p.working()
-			p.show(event)
+			p.Working()
+			p.Show(event)
 			p.Halted = ""
-			p.Said.add(event.Get("content").Str, "")
+			p.Said.Add(event.Get("content").Str, "")
 		}
 	case "tool_use":
-		p.working()
-		p.show(event)
+		p.Working()
+		p.Show(event)
 		p.Halted, p.Said.Closed = "", true
 	case "tool_result":
 	case "error":
 		p.problem(event)
 	case "result":
-		if !whole(event) {
+		if !stream.Whole(event) {
 			return
 		}
 		p.result(event)
@@ -153,50 +154,50 @@ func (p *geminiParser) Line(line []byte) {
 	p.Events++
 }
 
-func (p *geminiParser) problem(event value) {
+func (p *geminiParser) problem(event stream.Value) {
 	text := event.Get("message").Str
 	switch lower := strings.ToLower(text); {
 	case strings.Contains(lower, "loop detected") || strings.Contains(lower, "session turns") ||
 		strings.Contains(lower, "execution stopped"):
-		p.Halted, p.Fault = contracts.Abandoned, stopped(text)
+		p.Halted, p.Fault = contracts.Abandoned, stream.Stopped(text)
 	case event.Get("severity").Str == "warning":
-		p.note(text)
+		p.Note(text)
 	default:
-		p.Halted, p.Fault = contracts.Failed, newFault(text, "", 0)
+		p.Halted, p.Fault = contracts.Failed, stream.NewFault(text, "", 0)
 	}
 }
 
-var geminiUsage = usageKeys{input: "input_tokens", cacheRead: "cached", inputHasCache: true, output: "output_tokens"}
+var geminiUsage = stream.UsageKeys{Input: "input_tokens", CacheRead: "cached", InputHasCache: true, Output: "output_tokens"}
 
-func (p *geminiParser) result(event value) {
+func (p *geminiParser) result(event stream.Value) {
 	code := event.Get("error.type").Str
-	f := cmp.Or(newFault(event.Get("error.message").Str, code, 0), p.Fault)
+	f := cmp.Or(stream.NewFault(event.Get("error.message").Str, code, 0), p.Fault)
 	switch status := event.Get("status"); {
 	case code == "FatalTurnLimitedError" || code == "FatalCancellationError":
-		p.end(contracts.Abandoned, stopped(f.Text))
+		p.End(contracts.Abandoned, stream.Stopped(f.Text))
 	case status.Str == "success":
-		p.end(cmp.Or(p.Halted, contracts.Successful), f)
-	case isString(status):
-		p.end(cmp.Or(p.Halted, contracts.Failed), f)
+		p.End(cmp.Or(p.Halted, contracts.Successful), f)
+	case stream.IsString(status):
+		p.End(cmp.Or(p.Halted, contracts.Failed), f)
 	}
 	stats := event.Get("stats")
-	if used := geminiUsage.read(stats); used.Known {
+	if used := geminiUsage.Read(stats); used.Known {
 		// Reasoning shows only as what the total has beyond the other two.
-		used.Reasoning = max(count(stats.Get("total_tokens"))-count(stats.Get("input_tokens"))-used.Output, 0)
+		used.Reasoning = max(stream.Count(stats.Get("total_tokens"))-stream.Count(stats.Get("input_tokens"))-used.Output, 0)
 		used.Output += used.Reasoning
-		p.Used, p.Raw = used, rawUsage(stats)
+		p.Used, p.Raw = used, stream.RawUsage(stats)
 	}
 	// A routing model is listed too; the one that did the work used the most.
 	var most int64
 	for name, use := range stats.Get("models").All() {
-		if n := count(use.Get("total_tokens")); n > most {
-			most, p.Model = n, oneLine(name.Str, maxNameLen)
+		if n := stream.Count(use.Get("total_tokens")); n > most {
+			most, p.Model = n, stream.OneLine(name.Str, stream.MaxNameLen)
 		}
 	}
 }
 
-func (p *geminiParser) Finish(end End) contracts.Telemetry {
-	s := p.stream
+func (p *geminiParser) Finish(end stream.End) contracts.Telemetry {
+	s := p.State
 	if end.ExitCode != nil && s.Fault.Kind == "" {
 		switch code := int64(*end.ExitCode); {
 		case code == 41:
@@ -208,38 +209,38 @@ func (p *geminiParser) Finish(end End) contracts.Telemetry {
 			s.Fault.Status = code + 256
 		}
 	}
-	t := s.telemetry(end)
+	t := s.Telemetry(end)
 	// When it breaks off, the call in progress is not counted.
-	t.Usage = p.Used.usage(p.Halted != contracts.Abandoned)
+	t.Usage = p.Used.Usage(p.Halted != contracts.Abandoned)
 	return t
 }
 
-func geminiEvents(event value, kind string) []contracts.Event {
+func geminiEvents(event stream.Value, kind string) []contracts.Event {
 	switch kind {
 	case "message":
 		if event.Get("role").Str != "assistant" {
 			return nil
 		}
-		if isTrue(event.Get("delta")) {
-			return say(contracts.EventDelta, event.Get("content").Str)
+		if stream.IsTrue(event.Get("delta")) {
+			return stream.Say(contracts.EventDelta, event.Get("content").Str)
 		}
-		return say(contracts.EventMessage, event.Get("content").Str)
+		return stream.Say(contracts.EventMessage, event.Get("content").Str)
 	case "tool_use":
-		return []contracts.Event{toolCall(event.Get("tool_name").Str, event.Get("tool_id"), event.Get("parameters"))}
+		return []contracts.Event{stream.ToolCall(event.Get("tool_name").Str, event.Get("tool_id"), event.Get("parameters"))}
 	case "tool_result":
-		output := firstText(event, "error.message", "output")
-		return []contracts.Event{toolResult("", event.Get("tool_id"), event.Get("status").Str != "error", output)}
+		output := stream.FirstText(event, "error.message", "output")
+		return []contracts.Event{stream.ToolResult("", event.Get("tool_id"), event.Get("status").Str != "error", output)}
 	case "error":
-		return say(contracts.EventError, event.Get("message").Str)
+		return stream.Say(contracts.EventError, event.Get("message").Str)
 	case "result":
-		return say(contracts.EventError, event.Get("error.message").Str)
+		return stream.Say(contracts.EventError, event.Get("error.message").Str)
 	}
 	return nil
 }
 
-func geminiPiece(event value, kind string) piece {
+func geminiPiece(event stream.Value, kind string) stream.Piece {
 	if kind == "message" && event.Get("role").Str == "assistant" {
-		return piece{text: event.Get("content")}
+		return stream.Piece{Text: event.Get("content")}
 	}
-	return piece{ends: kind == "tool_use" || kind == "tool_result" || kind == "result"}
+	return stream.Piece{Ends: kind == "tool_use" || kind == "tool_result" || kind == "result"}
 }

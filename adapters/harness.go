@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 	"delegate/journal/logs"
 )
@@ -56,7 +57,7 @@ type Harness struct {
 	Pieces logs.Pieces
 
 	// parser builds an agent CLI's parser around the state that they all share.
-	parser func(stream) Parser
+	parser func(stream.State) Parser
 }
 
 // Capabilities are how harnesses differ to the rest of the program, which tests
@@ -80,7 +81,7 @@ var agentCapabilities = Capabilities{HasEvents: true, HasModel: true, HasReadOnl
 // table in test/live, which is what its tier says.
 func agentCLI(h Harness) *Harness {
 	h.Capabilities, h.Tier = agentCapabilities, "verified"
-	h.NewParser = func() Parser { return h.parser(stream{transcribe: h.Transcribe}) }
+	h.NewParser = func() Parser { return h.parser(stream.State{Transcribe: h.Transcribe}) }
 	return &h
 }
 
@@ -179,36 +180,9 @@ type Parser interface {
 	// Line takes one raw line without its newline, and does not keep it.
 	Line(line []byte)
 	// Progress is cheap enough to call after every read.
-	Progress() Progress
+	Progress() stream.Progress
 	// Answer is the final answer as far as it is known.
 	Answer() string
 	// Finish sums the run up once the stream has ended.
-	Finish(End) contracts.Telemetry
-}
-
-// Progress is what a Parser knows in the middle of a stream.
-type Progress struct {
-	Events  int64
-	Session string
-	// Activity is the last thing the agent did, in a few words.
-	Activity string
-	// Retry describes a retry in progress, or is empty.
-	Retry string
-	// Terminal is true while the stream could end here with an outcome.
-	Terminal bool
-	// Spent stays zero for a CLI that reports its usage only at the end.
-	Spent contracts.Spent
-}
-
-// End is what is known beside the stream once a CLI has ended.
-type End struct {
-	// ExitCode is nil after a signal, or when nobody saw the exit.
-	ExitCode *int
-	// Stdout and Stderr are the last few kilobytes of each.
-	Stdout, Stderr string
-	Scratch        string
-	// Resume is the session that the run continued, and Prior that session's
-	// running total before the run: nil when it is not known.
-	Resume string
-	Prior  *contracts.Usage
+	Finish(stream.End) contracts.Telemetry
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 )
 
@@ -30,13 +31,13 @@ var opencode = agentCLI(Harness{
 	ReadOnly: opencodeReadOnly, LoginHint: "run `opencode auth login`",
 	SessionCapture: Streaming, CostReported: true,
 	Launch: launchOpencode,
-	parser: func(s stream) Parser { return &opencodeParser{stream: s} },
+	parser: func(s stream.State) Parser { return &opencodeParser{State: s} },
 	StateDirs: func(env []string) []string {
 		dir := func(name, underHome string) string { return filepath.Join(envDir(env, name, underHome), "opencode") }
 		return absolute(dir("XDG_DATA_HOME", ".local/share"), dir("XDG_STATE_HOME", ".local/state"),
 			dir("XDG_CACHE_HOME", ".cache"), dir("XDG_CONFIG_HOME", ".config"))
 	},
-	Transcribe: transcriber(opencodeEvents),
+	Transcribe: stream.Transcriber(opencodeEvents),
 })
 
 func launchOpencode(r Request) (Launch, error) {
@@ -92,106 +93,108 @@ func withReadOnlyAgent(config string) (string, error) {
 }
 
 type opencodeParser struct {
-	stream
-	Used  tally
+	stream.State
+	Used  stream.Tally
 	Steps int64
 	// InStep is true during a model call. Uncounted means that one ended with no usage.
 	InStep, Uncounted bool
 	// Error is the last error event. The CLI may go on after one, but then it
 	// still exits 1.
-	Error *fault
+	Error *stream.Fault
 }
 
 func (p *opencodeParser) Line(line []byte) {
-	event, kind := record(line)
+	event, kind := stream.Record(line)
 	switch kind {
 	case "step_start":
-		p.working()
+		p.Working()
 		p.InStep, p.Said.Closed = true, true
 	case "text":
 		p.text(event)
 	case "reasoning":
-		p.show(event)
+		p.Show(event)
 	case "tool_use":
-		p.show(event)
+		p.Show(event)
 		p.Subagents = p.Subagents || event.Get("part.tool").Str == "task" && event.Get("part.state.status").Str != "error"
 	case "step_finish":
-		if !whole(event) {
+		if !stream.Whole(event) {
 			return
 		}
 		p.stepFinish(event.Get("part"))
 	case "error":
 		p.Error = new(opencodeFault(event))
 		// After an overflow it compacts the session and carries on.
-		p.working()
+		p.Working()
 		if p.Error.Code != "ContextOverflowError" {
-			p.end(contracts.Failed, *p.Error)
+			p.End(contracts.Failed, *p.Error)
 		}
 	default:
 		return
 	}
 	p.Events++
 	if p.Session == "" {
-		setName(&p.Session, event.Get("sessionID"))
+		stream.SetName(&p.Session, event.Get("sessionID"))
 	}
 }
 
-func (p *opencodeParser) text(event value) {
-	if isTrue(event.Get("part.synthetic")) {
+func (p *opencodeParser) text(event stream.Value) {
+	if stream.IsTrue(event.Get("part.synthetic")) {
 		// The CLI is prompting the model to go on.
-		p.working()
-	} else if whole(event) {
-		p.Said.add(event.Get("part.text").Str, "\n\n")
-		p.show(event)
+		p.Working()
+	} else if stream.Whole(event) {
+		p.Said.Add(event.Get("part.text").Str, "\n\n")
+		p.Show(event)
 	}
 }
 
-var opencodeUsage = usageKeys{input: "input", cacheRead: "cache.read", cacheWrite: "cache.write", output: "output", reasoning: "reasoning"}
+var opencodeUsage = stream.UsageKeys{
+	Input: "input", CacheRead: "cache.read", CacheWrite: "cache.write", Output: "output", Reasoning: "reasoning",
+}
 
-func (p *opencodeParser) stepFinish(step value) {
-	used := opencodeUsage.read(step.Get("tokens"))
+func (p *opencodeParser) stepFinish(step stream.Value) {
+	used := opencodeUsage.Read(step.Get("tokens"))
 	used.Output += used.Reasoning
-	used.price(step.Get("cost"))
+	used.Price(step.Get("cost"))
 	p.Steps++
-	p.Used.add(used)
-	p.Uncounted = p.Uncounted || used.total() == 0
+	p.Used.Add(used)
+	p.Uncounted = p.Uncounted || used.Total() == 0
 	p.InStep, p.Said.Closed = false, true
 	switch reason := step.Get("reason").Str; reason {
 	case "tool-calls", "unknown", "":
-		p.working()
+		p.Working()
 	case "stop", "end_turn":
-		p.end(contracts.Successful, fault{})
+		p.End(contracts.Successful, stream.Fault{})
 	case "length":
-		p.end(contracts.Abandoned, stopped(lengthStop))
+		p.End(contracts.Abandoned, stream.Stopped(stream.LengthStop))
 	default:
-		p.end(contracts.Failed, stopped("the model stopped for the reason "+reason))
+		p.End(contracts.Failed, stream.Stopped("the model stopped for the reason "+reason))
 	}
 }
 
-func opencodeFault(event value) fault {
+func opencodeFault(event stream.Value) stream.Fault {
 	e := event.Get("error")
 	code := e.Get("name").Str
-	text := cmp.Or(firstText(e, "data.message", "message"), e.Str, code)
+	text := cmp.Or(stream.FirstText(e, "data.message", "message"), e.Str, code)
 	if code == "APIError" {
-		code = firstText(gjson.Parse(e.Get("data.responseBody").Str), "error.code", "error.type")
+		code = stream.FirstText(gjson.Parse(e.Get("data.responseBody").Str), "error.code", "error.type")
 	}
-	return newFault(text, code, count(e.Get("data.statusCode")))
+	return stream.NewFault(text, code, stream.Count(e.Get("data.statusCode")))
 }
 
-func (p *opencodeParser) Progress() Progress { return p.progressWith(p.Used) }
+func (p *opencodeParser) Progress() stream.Progress { return p.ProgressWith(p.Used) }
 
-func (p *opencodeParser) Finish(end End) contracts.Telemetry {
-	s := p.stream
+func (p *opencodeParser) Finish(end stream.End) contracts.Telemetry {
+	s := p.State
 	if p.Error != nil {
 		f := *p.Error
-		if f.Code == "UnknownError" && p.Steps == 0 && !p.InStep && f.classify() == contracts.FailServer {
+		if f.Code == "UnknownError" && p.Steps == 0 && !p.InStep && f.Classify() == contracts.FailServer {
 			f.Text += " (OpenCode says this for an unknown model or provider; see `opencode models`)"
 			f.Kind = contracts.FailModel
 		}
-		s.end(contracts.Failed, f)
+		s.End(contracts.Failed, f)
 	}
-	t := s.telemetry(end)
-	t.Usage = p.Used.usage(!p.InStep && !p.Uncounted && !p.Subagents)
+	t := s.Telemetry(end)
+	t.Usage = p.Used.Usage(!p.InStep && !p.Uncounted && !p.Subagents)
 	if u := p.Used; u.Known {
 		t.UsageRaw = fmt.Appendf(nil, `{"steps":%d,"input":%d,"output":%d,"reasoning":%d,"cache":{"read":%d,"write":%d},"cost":%g}`,
 			p.Steps, u.Fresh, u.Output-u.Reasoning, u.Reasoning, u.Read, u.Write, u.Cost)
@@ -199,22 +202,23 @@ func (p *opencodeParser) Finish(end End) contracts.Telemetry {
 	return t
 }
 
-func opencodeEvents(event value, kind string) []contracts.Event {
+func opencodeEvents(event stream.Value, kind string) []contracts.Event {
 	part := event.Get("part")
 	switch kind {
 	case "text":
-		if isTrue(part.Get("synthetic")) {
-			return say(contracts.EventText, part.Get("text").Str)
+		if stream.IsTrue(part.Get("synthetic")) {
+			return stream.Say(contracts.EventText, part.Get("text").Str)
 		}
-		return say(contracts.EventMessage, part.Get("text").Str)
+		return stream.Say(contracts.EventMessage, part.Get("text").Str)
 	case "reasoning":
-		return say(contracts.EventThinking, part.Get("text").Str)
+		return stream.Say(contracts.EventThinking, part.Get("text").Str)
 	case "tool_use":
 		name, id, state := part.Get("tool").Str, part.Get("callID"), part.Get("state")
-		ok := state.Get("status").Str != "error" && count(state.Get("metadata.exit")) == 0
-		return []contracts.Event{toolCall(name, id, state.Get("input")), toolResult(name, id, ok, firstText(state, "error", "output"))}
+		ok := state.Get("status").Str != "error" && stream.Count(state.Get("metadata.exit")) == 0
+		output := stream.FirstText(state, "error", "output")
+		return []contracts.Event{stream.ToolCall(name, id, state.Get("input")), stream.ToolResult(name, id, ok, output)}
 	case "error":
-		return say(contracts.EventError, opencodeFault(event).Text)
+		return stream.Say(contracts.EventError, opencodeFault(event).Text)
 	}
 	return nil
 }

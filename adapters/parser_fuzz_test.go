@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 )
 
@@ -24,7 +25,7 @@ func FuzzParsers(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stdout []byte, stderr string) {
 		lines := bytes.Split(stdout, []byte("\n"))
 		anyValid := slices.ContainsFunc(lines, func(line []byte) bool {
-			event, _ := record(line)
+			event, _ := stream.Record(line)
 			return json.Valid([]byte(event.Raw))
 		})
 		for _, h := range All() {
@@ -32,7 +33,7 @@ func FuzzParsers(f *testing.F) {
 			for _, line := range lines {
 				h.Transcribe(line)
 			}
-			end := End{ExitCode: new(0), Stderr: stderr}
+			end := stream.End{ExitCode: new(0), Stderr: stderr}
 			got := p.Finish(end)
 			if got.Outcome == contracts.Successful && !anyValid {
 				t.Errorf("%s: success with no valid line", h.Name)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 )
 
@@ -90,7 +91,7 @@ func TestOutcomes(t *testing.T) {
 		{"stopped while retrying", "pi", `{"type":"auto_retry_start","errorMessage":"429: x"}`, 143, "", "rate_limit", ""},
 	} {
 		p := parseText(t, c.cli, c.stdout)
-		if got := p.Finish(End{ExitCode: &c.exit}); got.Outcome != c.outcome || got.Kind != c.kind || p.Answer() != c.answer {
+		if got := p.Finish(stream.End{ExitCode: &c.exit}); got.Outcome != c.outcome || got.Kind != c.kind || p.Answer() != c.answer {
 			t.Errorf("%s, %s: outcome %q, kind %q, answer %q", c.cli, c.name, got.Outcome, got.Kind, p.Answer())
 		}
 	}
@@ -104,25 +105,25 @@ func TestUsage(t *testing.T) {
 		thread   = `{"type":"turn.completed","usage":{"input_tokens":100,"cached_input_tokens":30,"output_tokens":20}}`
 		subagent = `{"type":"item.completed","item":{"type":"collab_tool_call"}}` + "\n"
 	)
-	after := func(t tally) End { return End{Resume: "s", Prior: new(t.usage(true))} }
+	after := func(t stream.Tally) stream.End { return stream.End{Resume: "s", Prior: new(t.Usage(true))} }
 	for _, c := range []struct {
 		name, cli, stdout string
-		end               End
+		end               stream.End
 		total             int64
 		fidelity          contracts.Fidelity
 		cost              float64
 	}{
-		{"bare usage", "claude", bare, End{}, 100, contracts.Exact, 0.5},
-		{"running cost", "claude", bare, after(tally{Cost: 0.2, Priced: true}), 100, contracts.Exact, 0.3},
-		{"running cost from an unknown start", "claude", bare, End{Resume: "s"}, 100, contracts.Exact, -1},
-		{"two results, two models", "claude", perTurn + perTurn, End{}, 20, contracts.Exact, 0.6},
-		{"killed, one call in two blocks", "claude", call + call, End{}, 10, contracts.Partial, -1},
-		{"resume", "codex", thread, after(tally{Fresh: 50, Output: 5, Known: true}), 65, contracts.Exact, -1},
-		{"count went down", "codex", thread, after(tally{Fresh: 500, Known: true}), 120, contracts.Partial, -1},
-		{"subagent", "codex", subagent + thread, End{}, 120, contracts.Partial, -1},
-		{"no usage", "codex", `{"type":"turn.completed","usage":null}`, End{}, 0, contracts.Unavailable, -1},
-		{"absurd counts", "codex", `{"type":"turn.completed","usage":{"input_tokens":-5,"output_tokens":1e30}}`, End{}, 0, contracts.Exact, -1},
-		{"compaction", "pi", `{"type":"compaction_end","result":{"usage":{"input":8,"output":2,"cost":{"total":1}}}}`, End{}, 10, contracts.Exact, 1},
+		{"bare usage", "claude", bare, stream.End{}, 100, contracts.Exact, 0.5},
+		{"running cost", "claude", bare, after(stream.Tally{Cost: 0.2, Priced: true}), 100, contracts.Exact, 0.3},
+		{"running cost from an unknown start", "claude", bare, stream.End{Resume: "s"}, 100, contracts.Exact, -1},
+		{"two results, two models", "claude", perTurn + perTurn, stream.End{}, 20, contracts.Exact, 0.6},
+		{"killed, one call in two blocks", "claude", call + call, stream.End{}, 10, contracts.Partial, -1},
+		{"resume", "codex", thread, after(stream.Tally{Fresh: 50, Output: 5, Known: true}), 65, contracts.Exact, -1},
+		{"count went down", "codex", thread, after(stream.Tally{Fresh: 500, Known: true}), 120, contracts.Partial, -1},
+		{"subagent", "codex", subagent + thread, stream.End{}, 120, contracts.Partial, -1},
+		{"no usage", "codex", `{"type":"turn.completed","usage":null}`, stream.End{}, 0, contracts.Unavailable, -1},
+		{"absurd counts", "codex", `{"type":"turn.completed","usage":{"input_tokens":-5,"output_tokens":1e30}}`, stream.End{}, 0, contracts.Exact, -1},
+		{"compaction", "pi", `{"type":"compaction_end","result":{"usage":{"input":8,"output":2,"cost":{"total":1}}}}`, stream.End{}, 10, contracts.Exact, 1},
 	} {
 		got, cost := parseText(t, c.cli, c.stdout).Finish(c.end).Usage, -1.0
 		if got.CostUSD != nil {
@@ -139,7 +140,7 @@ func TestDamagedUsageFileIsUnavailable(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(scratch, copilotUsageFile), []byte(`{"modelMetrics":{"m":{"usage":{"inputTokens":12`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got := parseText(t, "copilot", "").Finish(End{Scratch: scratch}).Usage.Tokens; got.Fidelity != contracts.Unavailable {
+	if got := parseText(t, "copilot", "").Finish(stream.End{Scratch: scratch}).Usage.Tokens; got.Fidelity != contracts.Unavailable {
 		t.Errorf("%+v", got)
 	}
 }
@@ -150,7 +151,7 @@ func TestRetryShowsUntilTheModelAnswers(t *testing.T) {
 		t.Errorf("retry %q", got)
 	}
 	p.Line([]byte(`{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Bash","input":{"command":"make \u001b[31mall\n` + strings.Repeat("x", 9000) + `"}}]}}`))
-	if got := p.Progress(); got.Retry != "" || !strings.HasPrefix(got.Activity, "Bash: make all x") || utf8.RuneCountInString(got.Activity) > activityChars {
+	if got := p.Progress(); got.Retry != "" || !strings.HasPrefix(got.Activity, "Bash: make all x") || utf8.RuneCountInString(got.Activity) > stream.ActivityChars {
 		t.Errorf("%+v", got)
 	}
 }
@@ -170,12 +171,12 @@ func TestMessageFromStderr(t *testing.T) {
 		{"The model `x` does not exist\n", "The model `x` does not exist", "model"},
 		{"panic in line 401 of 429\n", "panic in line 401 of 429", "other"},
 	} {
-		if got := parseText(t, "gemini", "").Finish(End{ExitCode: new(1), Stderr: c.stderr}); got.Message != c.message || got.Kind != c.kind {
+		if got := parseText(t, "gemini", "").Finish(stream.End{ExitCode: new(1), Stderr: c.stderr}); got.Message != c.message || got.Kind != c.kind {
 			t.Errorf("%q gives %q, %s", c.stderr, got.Message, got.Kind)
 		}
 	}
-	long := parseText(t, "pi", "").Finish(End{ExitCode: new(1), Stderr: strings.Repeat("많은 말 x\n", 2000) + "the cause\n"}).Message
-	if utf8.RuneCountInString(long) > messageChars || !strings.HasSuffix(long, "the cause") {
+	long := parseText(t, "pi", "").Finish(stream.End{ExitCode: new(1), Stderr: strings.Repeat("많은 말 x\n", 2000) + "the cause\n"}).Message
+	if utf8.RuneCountInString(long) > stream.MessageChars || !strings.HasSuffix(long, "the cause") {
 		t.Errorf("a long stderr gives %q", long)
 	}
 }
@@ -183,7 +184,7 @@ func TestMessageFromStderr(t *testing.T) {
 func TestExecKeepsTheEndOfStdout(t *testing.T) {
 	h, _ := Lookup("exec")
 	p := parseText(t, "exec", "one\n\xff")
-	if got := p.Finish(End{ExitCode: new(0), Stderr: "noise"}); p.Answer() != "one\n\xff\n" || got.Message != "" || got.Notes != nil {
+	if got := p.Finish(stream.End{ExitCode: new(0), Stderr: "noise"}); p.Answer() != "one\n\xff\n" || got.Message != "" || got.Notes != nil {
 		t.Errorf("%q, %+v", p.Answer(), got)
 	}
 	var all []byte
@@ -193,10 +194,10 @@ func TestExecKeepsTheEndOfStdout(t *testing.T) {
 		all = append(append(all, line...), '\n')
 	}
 	p = restored(t, h, p)
-	if p.Answer() != string(all[len(all)-tailBytes:]) {
+	if p.Answer() != string(all[len(all)-stream.TailBytes:]) {
 		t.Error("the answer is not the end of stdout")
 	}
-	got := p.Finish(End{ExitCode: new(2), Stderr: "FAIL: want status 401\n"})
+	got := p.Finish(stream.End{ExitCode: new(2), Stderr: "FAIL: want status 401\n"})
 	if len(got.Notes) != 1 || got.Outcome != "" || got.Message != "FAIL: want status 401" || got.Kind != contracts.FailOther || got.Usage.Tokens.Fidelity != contracts.Unavailable {
 		t.Errorf("%+v", got)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 )
 
@@ -17,10 +18,10 @@ var pi = agentCLI(Harness{
 	ReadOnly: piReadOnly, LoginHint: "run `pi` and use /login, or set the provider's API key",
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	Launch:     launchPi,
-	parser:     func(s stream) Parser { return &piParser{stream: s} },
+	parser:     func(s stream.State) Parser { return &piParser{State: s} },
 	StateDirs:  piStateDirs,
-	Transcribe: transcriber(piEvents),
-	Pieces:     pieces(piPiece),
+	Transcribe: stream.Transcriber(piEvents),
+	Pieces:     stream.Pieces(piPiece),
 })
 
 func piStateDirs(env []string) []string {
@@ -49,8 +50,8 @@ func launchPi(r Request) (Launch, error) {
 }
 
 type piParser struct {
-	stream
-	Used  tally
+	stream.State
+	Used  stream.Tally
 	Calls int64
 	// Stop is why the current turn's model call ended. The CLI exits 0 whatever it is.
 	Stop   string
@@ -58,29 +59,29 @@ type piParser struct {
 }
 
 func (p *piParser) Line(line []byte) {
-	event, kind := record(line)
+	event, kind := stream.Record(line)
 	switch kind {
 	case "session":
-		setName(&p.Session, event.Get("id"))
+		stream.SetName(&p.Session, event.Get("id"))
 	case "agent_start", "turn_start":
 		p.Outcome, p.Stop = "", ""
 	case "message_update":
 		p.InCall = true
 	case "message_end":
-		if event.Get("message.role").Str == "assistant" && whole(event) {
+		if event.Get("message.role").Str == "assistant" && stream.Whole(event) {
 			p.message(event)
 		}
 	case "tool_execution_start":
-		p.show(event)
+		p.Show(event)
 	case "auto_retry_start":
-		p.retry(piRetry(event), piFault(event.Get("errorMessage").Str))
+		p.Retry(piRetry(event), piFault(event.Get("errorMessage").Str))
 	case "compaction_end":
-		p.Used.add(piUsage.read(event.Get("result.usage")))
+		p.Used.Add(piUsage.Read(event.Get("result.usage")))
 	case "agent_settled":
-		if !whole(event) {
+		if !stream.Whole(event) {
 			return
 		}
-		p.conclude(isTrue(event.Get("aborted")))
+		p.conclude(stream.IsTrue(event.Get("aborted")))
 	case "message_start", "turn_end", "agent_end", "tool_execution_update", "tool_execution_end", "auto_retry_end", "compaction_start":
 	default:
 		return
@@ -88,61 +89,61 @@ func (p *piParser) Line(line []byte) {
 	p.Events++
 }
 
-var piUsage = usageKeys{
-	input: "input", cacheRead: "cacheRead", cacheWrite: "cacheWrite", output: "output", reasoning: "reasoning", cost: "cost.total",
+var piUsage = stream.UsageKeys{
+	Input: "input", CacheRead: "cacheRead", CacheWrite: "cacheWrite", Output: "output", Reasoning: "reasoning", Cost: "cost.total",
 }
 
-func (p *piParser) message(event value) {
+func (p *piParser) message(event stream.Value) {
 	message := event.Get("message")
-	p.working()
-	p.show(event)
+	p.Working()
+	p.Show(event)
 	p.Calls++
-	p.Used.add(piUsage.read(message.Get("usage")))
-	setName(&p.Model, message.Get("model"))
-	setName(&p.Model, message.Get("responseModel"))
+	p.Used.Add(piUsage.Read(message.Get("usage")))
+	stream.SetName(&p.Model, message.Get("model"))
+	stream.SetName(&p.Model, message.Get("responseModel"))
 	stop := message.Get("stopReason")
-	setName(&p.Stop, stop)
+	stream.SetName(&p.Stop, stop)
 	if !stop.Exists() {
 		p.Stop = "stop"
 	}
-	if problem := message.Get("errorMessage"); isString(problem) {
+	if problem := message.Get("errorMessage"); stream.IsString(problem) {
 		p.Fault = piFault(problem.Str)
 	}
 	p.InCall, p.Said.Closed = false, true
 	content := message.Get("content")
-	p.Said.add(content.Str, "")
-	for block := range items(content) {
-		p.Said.add(block.Get("text").Str, "\n\n")
+	p.Said.Add(content.Str, "")
+	for block := range stream.Items(content) {
+		p.Said.Add(block.Get("text").Str, "\n\n")
 	}
 }
 
 func (p *piParser) conclude(aborted bool) {
 	switch {
 	case aborted || p.Stop == "aborted":
-		p.end(contracts.Abandoned, cmp.Or(p.Fault, stopped("the CLI was interrupted")))
+		p.End(contracts.Abandoned, cmp.Or(p.Fault, stream.Stopped("the CLI was interrupted")))
 	case p.Stop == "stop":
-		p.end(contracts.Successful, fault{})
+		p.End(contracts.Successful, stream.Fault{})
 	case p.Stop == "length":
-		p.end(contracts.Abandoned, stopped(lengthStop))
+		p.End(contracts.Abandoned, stream.Stopped(stream.LengthStop))
 	case p.Stop == "error":
-		p.end(contracts.Failed, p.Fault)
+		p.End(contracts.Failed, p.Fault)
 	default:
-		p.end(contracts.Abandoned, cmp.Or(p.Fault, stopped("the CLI ended before the model had finished its turn")))
+		p.End(contracts.Abandoned, cmp.Or(p.Fault, stream.Stopped("the CLI ended before the model had finished its turn")))
 	}
 }
 
-func piFault(text string) fault { return newFault(text, "", 0) }
+func piFault(text string) stream.Fault { return stream.NewFault(text, "", 0) }
 
-func piRetry(event value) string {
+func piRetry(event stream.Value) string {
 	return fmt.Sprintf("retry %d of %d after %s",
-		count(event.Get("attempt")), count(event.Get("maxAttempts")), event.Get("errorMessage").Str)
+		stream.Count(event.Get("attempt")), stream.Count(event.Get("maxAttempts")), event.Get("errorMessage").Str)
 }
 
-func (p *piParser) Progress() Progress { return p.progressWith(p.Used) }
+func (p *piParser) Progress() stream.Progress { return p.ProgressWith(p.Used) }
 
-func (p *piParser) Finish(end End) contracts.Telemetry {
-	t := p.telemetry(end)
-	t.Usage = p.Used.usage(!p.InCall)
+func (p *piParser) Finish(end stream.End) contracts.Telemetry {
+	t := p.Telemetry(end)
+	t.Usage = p.Used.Usage(!p.InCall)
 	if u := p.Used; u.Known {
 		t.UsageRaw = fmt.Appendf(nil, `{"calls":%d,"input":%d,"output":%d,"reasoning":%d,"cacheRead":%d,"cacheWrite":%d,"cost":%g}`,
 			p.Calls, u.Fresh, u.Output, u.Reasoning, u.Read, u.Write, u.Cost)
@@ -150,32 +151,33 @@ func (p *piParser) Finish(end End) contracts.Telemetry {
 	return t
 }
 
-func piEvents(event value, kind string) (events []contracts.Event) {
+func piEvents(event stream.Value, kind string) (events []contracts.Event) {
 	switch kind {
 	case "message_end":
 		message := event.Get("message")
 		if message.Get("role").Str != "assistant" {
 			return nil
 		}
-		for block := range items(message.Get("content")) {
-			events = append(events, say(contracts.EventThinking, block.Get("thinking").Str)...)
-			events = append(events, say(contracts.EventMessage, block.Get("text").Str)...)
+		for block := range stream.Items(message.Get("content")) {
+			events = append(events, stream.Say(contracts.EventThinking, block.Get("thinking").Str)...)
+			events = append(events, stream.Say(contracts.EventMessage, block.Get("text").Str)...)
 		}
-		return append(events, say(contracts.EventError, message.Get("errorMessage").Str)...)
+		return append(events, stream.Say(contracts.EventError, message.Get("errorMessage").Str)...)
 	case "tool_execution_start":
-		return []contracts.Event{toolCall(event.Get("toolName").Str, event.Get("toolCallId"), event.Get("args"))}
+		return []contracts.Event{stream.ToolCall(event.Get("toolName").Str, event.Get("toolCallId"), event.Get("args"))}
 	case "tool_execution_end":
-		output := contentText(event.Get("result.content"))
-		return []contracts.Event{toolResult(event.Get("toolName").Str, event.Get("toolCallId"), !isTrue(event.Get("isError")), output)}
+		output := stream.ContentText(event.Get("result.content"))
+		ok := !stream.IsTrue(event.Get("isError"))
+		return []contracts.Event{stream.ToolResult(event.Get("toolName").Str, event.Get("toolCallId"), ok, output)}
 	case "auto_retry_start":
-		return say(contracts.EventRetry, piRetry(event))
+		return stream.Say(contracts.EventRetry, piRetry(event))
 	}
 	return nil
 }
 
-func piPiece(event value, kind string) piece {
+func piPiece(event stream.Value, kind string) stream.Piece {
 	if kind != "message_update" {
-		return piece{ends: kind == "message_end"}
+		return stream.Piece{Ends: kind == "message_end"}
 	}
-	return piece{part: event.Get("assistantMessageEvent.contentIndex"), text: event.Get("assistantMessageEvent.delta")}
+	return stream.Piece{Part: event.Get("assistantMessageEvent.contentIndex"), Text: event.Get("assistantMessageEvent.delta")}
 }

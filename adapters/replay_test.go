@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"delegate/adapters/stream"
 	"delegate/contracts"
 )
 
@@ -44,8 +45,8 @@ func loadRecording(t testing.TB, h *Harness, name string) (rec recording) {
 	return rec
 }
 
-func (rec recording) end(t *testing.T, h *Harness) End {
-	end := End{ExitCode: rec.ExitCode, Stderr: rec.Stderr, Scratch: t.TempDir()}
+func (rec recording) end(t *testing.T, h *Harness) stream.End {
+	end := stream.End{ExitCode: rec.ExitCode, Stderr: rec.Stderr, Scratch: t.TempDir()}
 	if rec.Metrics != nil {
 		if err := os.WriteFile(filepath.Join(end.Scratch, copilotUsageFile), []byte(`{"modelMetrics":`+string(rec.Metrics)+`}`), 0o600); err != nil {
 			t.Fatal(err)
@@ -118,7 +119,7 @@ func restored(t *testing.T, h *Harness, p Parser) Parser {
 	return p
 }
 
-func wantSame(t *testing.T, got, want Parser, end End) {
+func wantSame(t *testing.T, got, want Parser, end stream.End) {
 	t.Helper()
 	if g, w := got.Finish(end), want.Finish(end); !reflect.DeepEqual(g, w) || got.Answer() != want.Answer() {
 		t.Errorf("got %+v and %q\nwant %+v and %q", g, got.Answer(), w, want.Answer())
@@ -163,7 +164,7 @@ func TestNoPrefixOfAStreamSucceeds(t *testing.T) {
 		lines := loadRecording(t, h, "write").lines
 		last := len(lines) - 1
 		for n := range last {
-			if p := parse(h, lines[:n]); p.Progress().Terminal || p.Finish(End{ExitCode: new(0)}).Outcome != "" {
+			if p := parse(h, lines[:n]); p.Progress().Terminal || p.Finish(stream.End{ExitCode: new(0)}).Outcome != "" {
 				t.Errorf("%s: the first %d lines have an outcome", h.Name, n)
 			}
 		}
@@ -172,7 +173,7 @@ func TestNoPrefixOfAStreamSucceeds(t *testing.T) {
 			p.Line(lines[last][:n])
 		}
 		p.Line(bytes.Replace(lines[last], []byte(`,"`), []byte(`,,"`), 1))
-		if outcome := p.Finish(End{ExitCode: new(0)}).Outcome; outcome != "" {
+		if outcome := p.Finish(stream.End{ExitCode: new(0)}).Outcome; outcome != "" {
 			t.Errorf("%s: a damaged last line gives %s", h.Name, outcome)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"delegate/adapters"
 	"delegate/adapters/envelope"
+	"delegate/adapters/stream"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
@@ -196,7 +196,7 @@ func resultBlock(f *Facts) *contracts.Block {
 // AnswerCut says how much of a long answer was kept, or is empty.
 func AnswerCut(r *contracts.Result) string {
 	for _, seen := range r.Provenance.Evidence {
-		if strings.HasPrefix(seen, adapters.AnswerCut) {
+		if strings.HasPrefix(seen, stream.AnswerCut) {
 			return seen
 		}
 	}

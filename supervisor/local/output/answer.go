@@ -14,6 +14,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/adapters/envelope"
+	"delegate/adapters/stream"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
@@ -24,7 +25,7 @@ import (
 // recordAnswer stores the answer and journals what the streams came to.
 func recordAnswer(ctx context.Context, j *facts.Journal, out contracts.Output, parser adapters.Parser, redactor *logs.Redactor) error {
 	f := j.Known()
-	t := parser.Finish(adapters.End{
+	t := parser.Finish(stream.End{
 		ExitCode: contracts.Value(contracts.Value(f.Exited).Exit).Code,
 		Stdout:   Tail(j.Path(journal.StdoutLog), 16<<10),
 		Stderr:   Tail(j.Path(journal.StderrLog), 16<<10), Scratch: j.Path(journal.ScratchDir),

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"delegate/adapters"
+	"delegate/adapters/stream"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
@@ -55,7 +56,7 @@ func Progress(j *facts.Journal, f *status.Facts) contracts.Progress {
 
 // glance returns what a stretch of the stdout spool shows, and a redactor for its
 // words. It only diagnoses, so on any error it has seen nothing.
-func glance(j *facts.Journal, from, to int64) (none adapters.Progress, _ *logs.Redactor) {
+func glance(j *facts.Journal, from, to int64) (none stream.Progress, _ *logs.Redactor) {
 	// First, since publication removes them after the spool.
 	prints, err := fingerprints(j)
 	if err != nil {

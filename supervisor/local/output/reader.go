@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"delegate/adapters"
+	"delegate/adapters/stream"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
@@ -28,7 +29,7 @@ type Reader struct {
 	stdout, stderr *spool
 	buf            []byte
 
-	Seen                  adapters.Progress
+	Seen                  stream.Progress
 	LastOutput, lastEvent time.Time
 	capped                bool
 	// counted is the usage that was last held against the flow's budget.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"delegate/adapters"
+	"delegate/adapters/stream"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
@@ -131,7 +132,7 @@ func sessionUsage(folder journal.Folder) (usage *contracts.Usage, launched bool)
 		if err != nil {
 			return nil, true
 		}
-		return parser.Finish(adapters.End{}).SessionUsage, true
+		return parser.Finish(stream.End{}).SessionUsage, true
 	}
 	f, err := r.Replay()
 	if err != nil {

@@ -1,4 +1,4 @@
-package adapters
+package stream
 
 import (
 	"bytes"
@@ -9,37 +9,37 @@ import (
 	"delegate/journal/plaintext"
 )
 
-const activityChars = 80
+const ActivityChars = 80
 
-// transcriber makes a Harness.Transcribe from a reader of one CLI's records.
+// Transcriber makes a Harness.Transcribe from a reader of one CLI's records.
 // Lines that are not records are shown as they are.
-func transcriber(read func(event value, kind string) []contracts.Event) func([]byte) []contracts.Event {
+func Transcriber(read func(event Value, kind string) []contracts.Event) func([]byte) []contracts.Event {
 	return func(line []byte) []contracts.Event {
-		event, kind := record(bytes.Clone(line))
+		event, kind := Record(bytes.Clone(line))
 		if kind == "" {
-			return plainLine(line)
+			return PlainLine(line)
 		}
 		return read(event, kind)
 	}
 }
 
-func plainLine(line []byte) []contracts.Event {
-	return say(contracts.EventText, strings.TrimRight(stripEscapes(string(line)), " \t\r"))
+func PlainLine(line []byte) []contracts.Event {
+	return Say(contracts.EventText, strings.TrimRight(stripEscapes(string(line)), " \t\r"))
 }
 
-// say is the event for a text, or none for an empty one.
-func say(kind contracts.EventKind, text string) []contracts.Event {
+// Say is the event for a text, or none for an empty one.
+func Say(kind contracts.EventKind, text string) []contracts.Event {
 	if text == "" {
 		return nil
 	}
 	return []contracts.Event{{Kind: kind, Text: text}}
 }
 
-// toolCall is the event for a call. The CLIs name their tools and arguments in
+// ToolCall is the event for a call. The CLIs name their tools and arguments in
 // few enough ways for one reader.
-func toolCall(name string, id, args value) contracts.Event {
+func ToolCall(name string, id, args Value) contracts.Event {
 	e := contracts.Event{Kind: contracts.EventTool, Tool: name, CallID: id.Str}
-	path := firstText(args, "file_path", "filePath", "path", "notebook_path", "dir_path")
+	path := FirstText(args, "file_path", "filePath", "path", "notebook_path", "dir_path")
 	switch strings.ToLower(name) {
 	case "write", "edit", "multiedit", "notebookedit", "create", "write_file", "replace":
 		e.Kind = contracts.EventEdit
@@ -47,17 +47,17 @@ func toolCall(name string, id, args value) contracts.Event {
 			e.Paths = []string{path}
 		}
 	case "apply_patch", "patch":
-		e.Kind, e.Paths = contracts.EventEdit, patchedPaths(cmp.Or(args.Str, firstText(args, "patchText", "input", "patch")))
+		e.Kind, e.Paths = contracts.EventEdit, patchedPaths(cmp.Or(args.Str, FirstText(args, "patchText", "input", "patch")))
 	default:
-		e.Text = cmp.Or(firstText(args, "command", "pattern", "query", "url"), path, firstText(args, "description", "prompt"))
+		e.Text = cmp.Or(FirstText(args, "command", "pattern", "query", "url"), path, FirstText(args, "description", "prompt"))
 		if e.Text == "" && len(args.Raw) > len("null") {
-			e.Text = plaintext.OneLine(args.Raw, messageChars)
+			e.Text = plaintext.OneLine(args.Raw, MessageChars)
 		}
 	}
 	return e
 }
 
-func toolResult(name string, id value, ok bool, text string) contracts.Event {
+func ToolResult(name string, id Value, ok bool, text string) contracts.Event {
 	return contracts.Event{Kind: contracts.EventToolResult, Tool: name, CallID: id.Str, OK: &ok, Text: text}
 }
 
@@ -87,5 +87,5 @@ func describe(e contracts.Event) string {
 	case contracts.EventEdit:
 		words = "editing " + strings.Join(e.Paths, ", ")
 	}
-	return plaintext.OneLine(words, activityChars)
+	return plaintext.OneLine(words, ActivityChars)
 }

@@ -1,4 +1,4 @@
-package adapters
+package stream
 
 import (
 	"cmp"
@@ -11,10 +11,10 @@ import (
 	"delegate/contracts"
 )
 
-const messageChars = 1000
+const MessageChars = 1000
 
-// A fault is a CLI's account of something that went wrong.
-type fault struct {
+// A Fault is a CLI's account of something that went wrong.
+type Fault struct {
 	Text string
 	// Code is the CLI's name for the error, and Status the HTTP status behind it.
 	Code   string
@@ -25,16 +25,16 @@ type fault struct {
 	Cap bool `json:",omitempty"`
 }
 
-func newFault(text, code string, status int64) fault {
-	return fault{Text: oneLine(text, messageChars), Code: oneLine(code, maxNameLen), Status: status}
+func NewFault(text, code string, status int64) Fault {
+	return Fault{Text: OneLine(text, MessageChars), Code: OneLine(code, MaxNameLen), Status: status}
 }
 
-// stopped is the fault for a stop that no error caused.
-func stopped(text string) fault {
-	return fault{Text: oneLine(text, messageChars), Kind: contracts.FailOther}
+// Stopped is the fault for a stop that no error caused.
+func Stopped(text string) Fault {
+	return Fault{Text: OneLine(text, MessageChars), Kind: contracts.FailOther}
 }
 
-const lengthStop = "the answer was cut off at the model's output limit"
+const LengthStop = "the answer was cut off at the model's output limit"
 
 // A symptom gives a kind of failure by its statuses or its words.
 type symptom struct {
@@ -84,11 +84,11 @@ var capWords = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // capped reports whether a limit that somebody set on the cost was reached.
-func (f fault) capped() bool {
+func (f Fault) capped() bool {
 	return f.Cap || capWords().MatchString(f.Text) || capWords().MatchString(f.Code)
 }
 
-func (f fault) classify() contracts.FailureKind {
+func (f Fault) Classify() contracts.FailureKind {
 	if f.Kind != "" {
 		return f.Kind
 	}
@@ -112,8 +112,8 @@ func (f fault) classify() contracts.FailureKind {
 
 // explain gives the message and the kind. Servers word a refused key in many
 // ways, so the message is made to name authentication.
-func (f fault) explain() (string, contracts.FailureKind) {
-	text, kind := cmp.Or(f.Text, f.Code), f.classify()
+func (f Fault) explain() (string, contracts.FailureKind) {
+	text, kind := cmp.Or(f.Text, f.Code), f.Classify()
 	if kind == contracts.FailAuth && !strings.Contains(strings.ToLower(text), "authentication") {
 		text = strings.TrimSuffix("authentication failed: "+text, ": ")
 	}
@@ -130,7 +130,7 @@ var stderrNoise = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // orStderr fills an empty fault from the meaningful end of stderr.
-func (f fault) orStderr(stderr string) fault {
+func (f Fault) orStderr(stderr string) Fault {
 	text := stripEscapes(stderr)
 	// A parser that rejects a flag gives the reason, if at all, above its help.
 	if strings.Contains(text, "-h, --help") || strings.Contains(text, "\nUsage: ") {
@@ -141,7 +141,7 @@ func (f fault) orStderr(stderr string) fault {
 		text, f.Kind = reason, contracts.FailUsage
 	}
 	lines := slices.DeleteFunc(strings.Split(text, "\n"), stderrNoise().MatchString)
-	f.Text = lastLines(lines)
+	f.Text = LastLines(lines)
 	return f
 }
 
@@ -150,20 +150,20 @@ func (f fault) orStderr(stderr string) fault {
 func plainEnd(stdout string) string {
 	lines := strings.Split(stripEscapes(stdout), "\n")
 	first := len(lines)
-	for first > 0 && len(lines[first-1]) < messageChars && !strings.HasPrefix(strings.TrimSpace(lines[first-1]), "{") {
+	for first > 0 && len(lines[first-1]) < MessageChars && !strings.HasPrefix(strings.TrimSpace(lines[first-1]), "{") {
 		first--
 	}
 	return strings.Join(lines[first:], "\n")
 }
 
-// lastLines joins as many of the last lines as fit a message.
-func lastLines(lines []string) string {
+// LastLines joins as many of the last lines as fit a message.
+func LastLines(lines []string) string {
 	first, size := len(lines), 0
-	for first > 0 && (size == 0 || size+len(lines[first-1]) < messageChars) {
+	for first > 0 && (size == 0 || size+len(lines[first-1]) < MessageChars) {
 		first--
 		if line := strings.TrimSpace(lines[first]); line != "" {
 			size += len(line) + 1
 		}
 	}
-	return oneLine(strings.Join(lines[first:], " "), messageChars)
+	return OneLine(strings.Join(lines[first:], " "), MessageChars)
 }

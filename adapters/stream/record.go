@@ -1,4 +1,4 @@
-package adapters
+package stream
 
 import (
 	"bytes"
@@ -15,22 +15,22 @@ import (
 	"delegate/journal/plaintext"
 )
 
-// A value is part of a record. One that is missing or of another type reads as zero.
-type value = gjson.Result
+// A Value is part of a record. One that is missing or of another type reads as zero.
+type Value = gjson.Result
 
-// record finds the JSON object that a line holds, past a BOM, colour codes and
+// Record finds the JSON object that a line holds, past a BOM, colour codes and
 // white space, and returns it with its type. Both are zero for any other line.
 // The object is not validated, since most of each line is of no interest.
 //
 // Its strings share the line's memory, since a copy of each line would miss the
 // target in docs/performance.md. Whoever keeps one must clone it.
-func record(line []byte) (event value, kind string) {
+func Record(line []byte) (event Value, kind string) {
 	text := unsafe.String(unsafe.SliceData(line), len(line))
 	if !braced(text) {
 		text = strings.TrimSpace(stripEscapes(strings.TrimPrefix(text, "\ufeff")))
 	}
 	if !braced(text) {
-		return value{}, ""
+		return Value{}, ""
 	}
 	event = gjson.Parse(text)
 	return event, event.Get("type").Str
@@ -45,8 +45,8 @@ func stripEscapes(text string) string {
 	return ansi.Strip(text)
 }
 
-// whole reports whether a record is valid JSON, and so was not cut or damaged.
-func whole(event value) bool {
+// Whole reports whether a record is valid JSON, and so was not cut or damaged.
+func Whole(event Value) bool {
 	// gjson is the faster, but puts no bound on its recursion.
 	if len(event.Raw) > 1<<20 {
 		return json.Valid([]byte(event.Raw))
@@ -54,20 +54,20 @@ func whole(event value) bool {
 	return gjson.Valid(event.Raw)
 }
 
-func isString(v value) bool { return v.Type == gjson.String }
-func isNumber(v value) bool { return v.Type == gjson.Number }
-func isTrue(v value) bool   { return v.Type == gjson.True }
+func IsString(v Value) bool { return v.Type == gjson.String }
+func IsNumber(v Value) bool { return v.Type == gjson.Number }
+func IsTrue(v Value) bool   { return v.Type == gjson.True }
 
-// items yields the elements of an array, and nothing for another value.
-func items(v value) iter.Seq[value] {
+// Items yields the elements of an array, and nothing for another value.
+func Items(v Value) iter.Seq[Value] {
 	if !v.IsArray() {
-		v = value{}
+		v = Value{}
 	}
 	return v.Values()
 }
 
-// firstText returns the first string at these paths that is not empty.
-func firstText(object value, paths ...string) string {
+// FirstText returns the first string at these paths that is not empty.
+func FirstText(object Value, paths ...string) string {
 	for _, path := range paths {
 		if text := object.Get(path).Str; text != "" {
 			return text
@@ -76,33 +76,33 @@ func firstText(object value, paths ...string) string {
 	return ""
 }
 
-// contentText reads a string, or a list of blocks with text in them.
-func contentText(content value) string {
+// ContentText reads a string, or a list of blocks with text in them.
+func ContentText(content Value) string {
 	texts := []string{content.Str}
-	for block := range items(content) {
+	for block := range Items(content) {
 		texts = append(texts, block.Get("text").Str)
 	}
 	return strings.Join(texts, "")
 }
 
-// A piece is a logs.Piece with its text still in the record.
-type piece struct {
-	speaker, part, text value
-	ends                bool
+// A Piece is a logs.Piece with its text still in the record.
+type Piece struct {
+	Speaker, Part, Text Value
+	Ends                bool
 }
 
-// pieces makes a Harness.Pieces from a reader of one CLI's records.
-func pieces(read func(event value, kind string) piece) logs.Pieces {
+// Pieces makes a Harness.Pieces from a reader of one CLI's records.
+func Pieces(read func(event Value, kind string) Piece) logs.Pieces {
 	return func(line []byte) logs.Piece {
-		event, kind := record(bytes.TrimRight(line, "\r\n"))
+		event, kind := Record(bytes.TrimRight(line, "\r\n"))
 		p := read(event, kind)
-		found := logs.Piece{Speaker: strings.Clone(p.speaker.Str), Part: strings.Clone(p.part.Raw), Ends: p.ends}
-		if !isString(p.text) {
+		found := logs.Piece{Speaker: strings.Clone(p.Speaker.Str), Part: strings.Clone(p.Part.Raw), Ends: p.Ends}
+		if !IsString(p.Text) {
 			return found
 		}
-		quoted := []byte(p.text.Raw)
+		quoted := []byte(p.Text.Raw)
 		// Whatever record took out of the line has moved the text.
-		start := p.text.Index + bytes.IndexByte(line, '{')
+		start := p.Text.Index + bytes.IndexByte(line, '{')
 		if !bytes.HasPrefix(line[min(start, len(line)):], quoted) {
 			start = bytes.LastIndex(line, quoted)
 		}
@@ -113,8 +113,8 @@ func pieces(read func(event value, kind string) piece) logs.Pieces {
 	}
 }
 
-// oneLine makes a record's text safe to keep and to print, in at most limit characters.
-func oneLine(text string, limit int) string {
+// OneLine makes a record's text safe to keep and to print, in at most limit characters.
+func OneLine(text string, limit int) string {
 	// A stray control character parts words, and must not take the next letter with it.
 	words := strings.FieldsFunc(stripEscapes(text[:min(len(text), 16*limit)]), unicode.IsControl)
 	return strings.Clone(plaintext.OneLine(strings.Join(words, " "), limit))
