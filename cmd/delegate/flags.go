@@ -32,10 +32,6 @@ func textFlag(flags *pflag.FlagSet, to **string, name, short, usage string) {
 	flags.VarP(optional[string]{to, "string", func(s string) (string, error) { return s, nil }}, name, short, usage)
 }
 
-func switchFlag(flags *pflag.FlagSet, to **bool, name, usage string) {
-	flags.VarPF(optional[bool]{to, "bool", strconv.ParseBool}, name, "", usage).NoOptDefVal = "true"
-}
-
 // daysFlag takes a number of days, or a time with units.
 func daysFlag(flags *pflag.FlagSet, to **float64, name, usage string) {
 	flags.Var(optional[float64]{to, "time", func(s string) (float64, error) {

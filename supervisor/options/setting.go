@@ -10,7 +10,9 @@ import (
 )
 
 // timeSettings are the variables that hold a time, with what a bare number counts.
-var timeSettings = map[string]time.Duration{"DELEGATE_EXIT_GRACE": time.Second, "DELEGATE_SSH_TIMEOUT": time.Second, "DELEGATE_PRUNE_DAYS": contracts.Day}
+var timeSettings = map[string]time.Duration{
+	"DELEGATE_EXIT_GRACE": time.Second, "DELEGATE_SSH_TIMEOUT": time.Second, "DELEGATE_PRUNE_DAYS": contracts.Day,
+}
 
 // Setting reads a numeric variable, which may be unset. A time may have units.
 func Setting(name string, fallback, least float64) (float64, error) {
@@ -21,7 +23,8 @@ func Setting(name string, fallback, least float64) (float64, error) {
 	if unit, isTime := timeSettings[name]; isTime {
 		n, ok := contracts.ParseTime(text, unit)
 		if !ok || n < least {
-			return 0, contracts.Refusef("%s is %q; set it to a time of at least %v, such as 90s, 30m or 2h, or unset it", name, text, time.Duration(least)*unit)
+			return 0, contracts.Refusef("%s is %q; set it to a time of at least %v, such as 90s, 30m or 2h, or unset it",
+				name, text, time.Duration(least)*unit)
 		}
 		return n, nil
 	}

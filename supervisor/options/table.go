@@ -68,7 +68,8 @@ func table() []Option {
 			Help: "show it as startup_stalled after `TIME` with no event (default 60s)"},
 		{Name: "keep_background", Inherited: true,
 			Help: "at a normal end, leave its background processes running"},
-		{Name: "queue", NotInPlan: "the flow queues the tasks of a shared workspace, and no others need it", Inherited: true, ReadOnly: true,
+		{Name: "queue", NotInPlan: "the flow queues the tasks of a shared workspace, and no others need it",
+			Inherited: true, ReadOnly: true,
 			Help: "wait for the other runs in this checkout"},
 
 		{Name: "space", NotInPlan: flowPlaces, ReadOnly: true,

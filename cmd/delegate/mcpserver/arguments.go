@@ -26,7 +26,8 @@ func checkArguments(schema *jsonschema.Schema, arguments json.RawMessage) (json.
 	for name, value := range given.Map() {
 		property := schema.Properties[name]
 		if property == nil {
-			return nil, contracts.Refusef("unknown argument %q; this tool takes %s", plaintext.Cut(name, 60), strings.Join(schema.PropertyOrder, ", "))
+			return nil, contracts.Refusef("unknown argument %q; this tool takes %s",
+				plaintext.Cut(name, 60), strings.Join(schema.PropertyOrder, ", "))
 		}
 		if value.Type == gjson.Null {
 			continue
@@ -35,7 +36,8 @@ func checkArguments(schema *jsonschema.Schema, arguments json.RawMessage) (json.
 		if err != nil {
 			return nil, contracts.Refusef("%s is %s; give %v", name, plaintext.Cut(value.Raw, 60), err)
 		}
-		names, members = append(names, name), append(members, `"`+name+`":`+text)
+		names = append(names, name)
+		members = append(members, `"`+name+`":`+text)
 	}
 	for _, name := range schema.Required {
 		if !slices.Contains(names, name) {

@@ -28,12 +28,14 @@ func Blueprints() (all []contracts.Blueprint) {
 func FindBlueprint(name string) (contracts.Blueprint, error) {
 	var names []string
 	for _, blueprint := range Blueprints() {
-		if names = append(names, blueprint.Name); blueprint.Name == name {
+		names = append(names, blueprint.Name)
+		if blueprint.Name == name {
 			return blueprint, nil
 		}
 	}
 	if near := plaintext.Nearest(name, names); near != "" {
 		return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; did you mean %s?", name, near)
 	}
-	return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; use one of %s", plaintext.Cut(name, 60), strings.Join(names, ", "))
+	return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; use one of %s",
+		plaintext.Cut(name, 60), strings.Join(names, ", "))
 }

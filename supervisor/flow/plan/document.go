@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,19 +63,15 @@ func (n *node) located(err error) error {
 
 // get returns a mapping's value for key, or nil.
 func (n *node) get(key string) *node {
-	if i := slices.IndexFunc(n.keys, func(k *node) bool { return k.text == key }); i >= 0 && n.items[i].kind != nullNode {
+	i := slices.IndexFunc(n.keys, func(k *node) bool { return k.text == key })
+	if i >= 0 && n.items[i].kind != nullNode {
 		return n.items[i]
 	}
 	return nil
 }
 
 // at is where key's value is, or else where the mapping is.
-func (n *node) at(key string) *node {
-	if value := n.get(key); value != nil {
-		return value
-	}
-	return n
-}
+func (n *node) at(key string) *node { return cmp.Or(n.get(key), n) }
 
 // parseDocument reads YAML, or JSON, which is YAML but for its tabs.
 func parseDocument(name, text string) (*node, error) {
@@ -91,26 +88,18 @@ func parseDocument(name, text string) (*node, error) {
 	}
 	d.comments = findComments(tokens, text)
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if syntax := yaml.Error(nil); errors.As(err, &syntax) {
-		if hidden := hideHashes(text); !strings.Contains(text, hiddenHash) && hidden != text {
-			if root, err := parseDocument(name, hidden); err == nil {
-				return root, nil
-			}
-		}
-		if before, _, found := strings.Cut(text, ":\u00a0"); found {
-			return nil, contracts.Refusef("%s:%d: a no-break space follows the colon, as in text copied from a web page; type a plain space", name, 1+strings.Count(before, "\n"))
-		}
-		return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; check the indentation (spaces, not tabs) and quote text that holds : # { * or !", plaintext.OneLine(syntax.GetMessage(), 200))
-	} else if err != nil {
-		return nil, contracts.Refusef("%s: not valid YAML or JSON: %s", name, plaintext.OneLine(err.Error(), 200))
+	if err != nil {
+		return d.parseAgain(text, err)
 	}
 	var root *node
 	for _, doc := range file.Docs {
-		if _, directive := doc.Body.(*ast.DirectiveNode); doc.Body == nil || directive {
+		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
 			continue
-		} else if root != nil {
+		}
+		if root != nil {
 			return nil, d.place(doc.Body.GetToken()).refusef("a second document begins here; a file holds one plan")
-		} else if root, err = d.convert(doc.Body); err != nil {
+		}
+		if root, err = d.convert(doc.Body); err != nil {
 			return nil, err
 		}
 	}
@@ -120,6 +109,28 @@ func parseDocument(name, text string) (*node, error) {
 	return root, nil
 }
 
+// parseAgain tries text that YAML has refused with each "#12" hidden, or else explains the refusal.
+func (d *document) parseAgain(text string, refused error) (*node, error) {
+	hidden := hideHashes(text)
+	if hidden != text && !strings.Contains(text, hiddenHash) {
+		if root, err := parseDocument(d.name, hidden); err == nil {
+			return root, nil
+		}
+	}
+	if before, _, found := strings.Cut(text, ":\u00a0"); found {
+		return nil, contracts.Refusef("%s:%d: a no-break space follows the colon, as in text copied from a web page; type a plain space",
+			d.name, 1+strings.Count(before, "\n"))
+	}
+	var syntax yaml.Error
+	if !errors.As(refused, &syntax) {
+		return nil, contracts.Refusef("%s: not valid YAML or JSON: %s", d.name, plaintext.OneLine(refused.Error(), 200))
+	}
+	const hint = "check the indentation (spaces, not tabs) and quote text that holds : # { * or !"
+	return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; %s", plaintext.OneLine(syntax.GetMessage(), 200), hint)
+}
+
+// document turns the YAML library's tree into nodes. The library's own decoder
+// would respell scalars, and build an alias bomb before it could be counted.
 type document struct {
 	name     string
 	anchors  map[string]*node
@@ -183,15 +194,19 @@ func (d *document) convert(source ast.Node) (*node, error) {
 	case *ast.StringNode:
 		n.setText(v.Token, v.Value)
 	case *ast.NullNode:
-		if n.kind = nullNode; v.Token.Type != token.ImplicitNullType {
+		n.kind = nullNode
+		if v.Token.Type != token.ImplicitNullType {
 			n.text = v.Token.Value
 		}
 	default:
-		if n.text = source.GetToken().Value; json.Valid([]byte(strings.ToLower(n.text))) {
+		n.text = source.GetToken().Value
+		if json.Valid([]byte(strings.ToLower(n.text))) {
 			n.bare = strings.ToLower(n.text)
 		}
 	}
-	if t := source.GetToken(); n.kind != listNode && t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType && source.Type() != ast.LiteralType {
+	t := source.GetToken()
+	quoted := t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType || source.Type() == ast.LiteralType
+	if n.kind != listNode && !quoted {
 		n.comment += d.comments[t]
 	}
 	n.bytes += len(n.text) + len(n.comment)
@@ -200,10 +215,10 @@ func (d *document) convert(source ast.Node) (*node, error) {
 
 // convertAfter converts the value that follows a colon or a dash. An empty one
 // may be text that begins with #.
-func (d *document) convertAfter(mark *token.Token, source ast.Node) (*node, error) {
+func (d *document) convertAfter(before *token.Token, source ast.Node) (*node, error) {
 	n, err := d.convert(source)
 	if _, empty := source.(*ast.NullNode); err == nil && empty && n.text == "" {
-		n.comment = d.comments[mark]
+		n.comment = d.comments[before]
 		n.bytes = len(n.comment)
 	}
 	return n, err
@@ -213,7 +228,9 @@ const aliasBomb = "aliases expand this value past what a plan may hold (an alias
 
 // add appends a value. Aliases share their nodes, so a bomb is counted, not built.
 func (n *node) add(item *node) error {
-	n.items, n.nodes, n.bytes = append(n.items, item), n.nodes+item.nodes, n.bytes+item.bytes
+	n.items = append(n.items, item)
+	n.nodes += item.nodes
+	n.bytes += item.bytes
 	if n.nodes > maxNodes || n.bytes > maxExpandedBytes {
 		return n.refusef(aliasBomb)
 	}
@@ -223,6 +240,11 @@ func (n *node) add(item *node) error {
 func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error) {
 	n.kind = mapNode
 	seen := map[string]*node{}
+	put := func(key, value *node) error {
+		seen[key.text] = key
+		n.keys = append(n.keys, key)
+		return n.add(value)
+	}
 	var merged []*node
 	for i, pair := range pairs {
 		key, err := d.convert(pair.Key)
@@ -240,10 +262,10 @@ func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error
 		case key.kind == mapNode || key.kind == listNode:
 			return nil, key.refusef("a key must be plain text; quote a value that begins with {{")
 		case seen[key.text] != nil:
-			return nil, key.refusef("duplicate %q, first given at %s; keep one, or rename one", plaintext.Cut(key.text, 100), seen[key.text].where)
+			return nil, key.refusef("duplicate %q, first given at %s; keep one, or rename one",
+				plaintext.Cut(key.text, 100), seen[key.text].where)
 		default:
-			seen[key.text], n.keys = key, append(n.keys, key)
-			if err := n.add(value); err != nil {
+			if err := put(key, value); err != nil {
 				return nil, err
 			}
 		}
@@ -255,15 +277,16 @@ func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error
 		if from.kind != mapNode {
 			return nil, from.refusef("<< merges mappings only")
 		}
-		if d.merged += len(from.keys); d.merged > maxNodes {
+		d.merged += len(from.keys)
+		if d.merged > maxNodes {
 			return nil, n.refusef(aliasBomb)
 		}
 		for i, key := range from.keys {
-			if seen[key.text] == nil {
-				seen[key.text], n.keys = key, append(n.keys, key)
-				if err := n.add(from.items[i]); err != nil {
-					return nil, err
-				}
+			if seen[key.text] != nil {
+				continue
+			}
+			if err := put(key, from.items[i]); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -274,7 +297,8 @@ func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error
 func (n *node) json() string {
 	var members []string
 	for i, item := range n.items {
-		if members = append(members, item.json()); n.kind == mapNode {
+		members = append(members, item.json())
+		if n.kind == mapNode {
 			members[i] = plaintext.JSONString(n.keys[i].text) + ":" + members[i]
 		}
 	}

@@ -41,7 +41,8 @@ func (v Values) node(command string) *node {
 		if len(texts) > 0 && (shape == One || shape == Switch) {
 			value = value.items[len(texts)-1]
 		}
-		n.keys, n.items = append(n.keys, &node{text: name, where: where}), append(n.items, value)
+		n.keys = append(n.keys, &node{text: name, where: where})
+		n.items = append(n.items, value)
 	}
 	return n
 }
@@ -59,7 +60,8 @@ func splitGlobs(lists []string) (globs []string) {
 			case c == '}' || c == ']':
 				depth--
 			case c == ',' && depth == 0:
-				globs, start = append(globs, strings.TrimSpace(list[start:i])), i+1
+				globs = append(globs, strings.TrimSpace(list[start:i]))
+				start = i + 1
 			}
 		}
 		globs = append(globs, strings.TrimSpace(list[start:]))
@@ -120,7 +122,8 @@ var firstOptions = strings.Fields(`harness prompt argv model effort harness_args
 func checkFormat(meta *contracts.FlowMeta, keys Values) error {
 	for _, o := range options.All() {
 		if meta.Format == contracts.FirstFlowFormat && keys[o.PlanKey()] != nil && !slices.Contains(firstOptions, o.PlanKey()) {
-			return contracts.Refusef("%s was made by an earlier release, whose tasks have no %s; drop it, or start a new flow", meta.FlowID, o.PlanKey())
+			return contracts.Refusef("%s was made by an earlier release, whose tasks have no %s; drop it, or start a new flow",
+				meta.FlowID, o.PlanKey())
 		}
 	}
 	return nil

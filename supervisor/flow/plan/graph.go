@@ -13,15 +13,15 @@ import (
 	"delegate/journal/plaintext"
 )
 
-func isNameRune(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-.", r)
+func notInName(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
 }
 
 // CheckName says what is wrong with a task's name, which is also an address.
 func CheckName(name string) (problem string) {
 	_, isID := journal.ParseID(name)
 	switch {
-	case name == "" || len(name) > 100 || name[0] == '-' || name[0] == '.' || strings.ContainsFunc(name, func(r rune) bool { return !isNameRune(r) }):
+	case name == "" || len(name) > 100 || name[0] == '-' || name[0] == '.' || strings.ContainsFunc(name, notInName):
 		return "is not usable; use up to 100 letters, digits, _, - and dots, beginning with a letter or a digit"
 	case name == contracts.Coordinator || isID:
 		return "is reserved as an address; choose another"
@@ -31,7 +31,7 @@ func CheckName(name string) (problem string) {
 
 // itemName names the task that for_each makes for its nth item.
 func itemName(base, item string, n int, taken map[string]bool) string {
-	slug := strings.Join(strings.FieldsFunc(item, func(r rune) bool { return !isNameRune(r) }), "-")
+	slug := strings.Join(strings.FieldsFunc(item, notInName), "-")
 	if name := base + "." + slug; slug != "" && len(slug) <= 40 && !taken[name] {
 		return name
 	}
@@ -41,16 +41,17 @@ func itemName(base, item string, n int, taken map[string]bool) string {
 // readTasks reads a mapping of tasks, which may need one another and those that
 // a flow has already.
 func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts.Task, err error) {
-	// stands maps a name as it may be written to the tasks that it stands for.
-	stands, taken, written := map[string][]string{}, map[string]bool{}, map[string]*draft{}
+	// meanings maps a name as it may be written to the tasks that it stands for.
+	meanings, taken, written := map[string][]string{}, map[string]bool{}, map[string]*draft{}
 	for _, name := range existing {
-		stands[name], taken[name] = []string{name}, true
+		meanings[name] = []string{name}
+		taken[name] = true
 	}
 	// What for_each made earlier is still known by the name that it was given.
 	for _, name := range existing {
 		for i, r := range name {
 			if base := name[:i]; r == '.' && !taken[base] {
-				stands[base] = append(stands[base], name)
+				meanings[base] = append(meanings[base], name)
 			}
 		}
 	}
@@ -66,7 +67,7 @@ func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts
 			name, item := d.Name, (*string)(nil)
 			if d.forEach != nil {
 				name, item = itemName(d.Name, d.forEach[n], n, taken), &d.forEach[n]
-				stands[d.Name] = append(stands[d.Name], name)
+				meanings[d.Name] = append(meanings[d.Name], name)
 			}
 			if taken[name] || item != nil && taken[d.Name] {
 				return nil, key.refusef("duplicate task %q; give it another name", name)
@@ -76,42 +77,49 @@ func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts
 			task, err := p.expand(d, name, item)
 			if err != nil {
 				return nil, err
-			} else if runs += len(task.Agents); runs > maxRuns {
+			}
+			runs += len(task.Agents)
+			if runs > maxRuns {
 				return nil, key.refusef("the flow has more than 5,000 candidates in all; split it")
 			}
-			tasks, stands[name], taken[name], written[name] = append(tasks, task), []string{name}, true, d
+			tasks = append(tasks, task)
+			meanings[name] = []string{name}
+			taken[name] = true
+			written[name] = d
 		}
 	}
 	for i := range tasks {
 		if i > 0 && written[tasks[i].Name] == written[tasks[i-1].Name] {
 			tasks[i].Needs = tasks[i-1].Needs
-		} else if tasks[i].Needs, err = resolveNeeds(written[tasks[i].Name], stands); err != nil {
+		} else if tasks[i].Needs, err = resolveNeeds(written[tasks[i].Name], meanings); err != nil {
 			return nil, err
 		}
 	}
 	if loop := findCycle(tasks); loop != nil {
-		return nil, written[loop[0]].at.at("needs").refusef("the needs form a cycle: %s; remove one of them", plaintext.OneLine(strings.Join(loop, " -> "), 1000))
+		return nil, written[loop[0]].at.at("needs").refusef("the needs form a cycle: %s; remove one of them",
+			plaintext.OneLine(strings.Join(loop, " -> "), 1000))
 	}
 	return tasks, nil
 }
 
-func resolveNeeds(d *draft, stands map[string][]string) (needs []string, err error) {
+func resolveNeeds(d *draft, meanings map[string][]string) (needs []string, err error) {
 	listed, named := map[string]bool{}, map[string]bool{}
 	for _, name := range d.Needs {
 		if named[name] {
 			continue
 		}
 		named[name] = true
-		if stands[name] == nil {
+		if meanings[name] == nil {
 			hint := "name one of the flow's tasks"
-			if near := plaintext.Nearest(name, slices.Sorted(maps.Keys(stands))); near != "" {
+			if near := plaintext.Nearest(name, slices.Sorted(maps.Keys(meanings))); near != "" {
 				hint = "did you mean " + near + "?"
 			}
 			return nil, d.at.at("needs").refusef("%s needs the unknown task %q; %s", d.Name, plaintext.Cut(name, 80), hint)
 		}
-		for _, need := range stands[name] {
+		for _, need := range meanings[name] {
 			if !listed[need] {
-				needs, listed[need] = append(needs, need), true
+				needs = append(needs, need)
+				listed[need] = true
 			}
 		}
 	}
@@ -124,22 +132,24 @@ func findCycle(tasks []contracts.Task) []string {
 	for _, t := range tasks {
 		needs[t.Name] = t.Needs
 	}
-	cleared, onPath := map[string]bool{}, map[string]bool{}
+	entered, cleared := map[string]bool{}, map[string]bool{}
 	var path []string
 	var visit func(name string) []string
 	visit = func(name string) []string {
-		if onPath[name] {
-			return append(path[slices.Index(path, name):], name)
-		} else if cleared[name] {
+		if cleared[name] {
 			return nil
+		} else if entered[name] {
+			return append(path[slices.Index(path, name):], name)
 		}
-		path, onPath[name] = append(path, name), true
+		entered[name] = true
+		path = append(path, name)
 		for _, need := range needs[name] {
 			if loop := visit(need); loop != nil {
 				return loop
 			}
 		}
-		path, onPath[name], cleared[name] = path[:len(path)-1], false, true
+		path = path[:len(path)-1]
+		cleared[name] = true
 		return nil
 	}
 	for _, t := range tasks {

@@ -33,8 +33,10 @@ const (
 func (d *document) checkLines(text string) error {
 	work := 0
 	for i, line := range strings.Split(text, "\n") {
-		if work += len(line) * (strings.Count(line, "\t") + strings.Count(line, "<<<<<<<<")); work > maxWork {
-			return contracts.Refusef("%s:%d: this line is too long for all its tabs or < signs; put such material in a file and name it", d.name, i+1)
+		work += len(line) * (strings.Count(line, "\t") + strings.Count(line, "<<<<<<<<"))
+		if work > maxWork {
+			return contracts.Refusef("%s:%d: this line is too long for all its tabs or < signs; put such material in a file and name it",
+				d.name, i+1)
 		}
 	}
 	return nil
@@ -72,7 +74,8 @@ func (d *document) checkShape(tokens token.Tokens) error {
 		case i == maxTokens:
 			return d.place(t).refusef("the plan has too many values for a flow of 1,000 tasks; shorten its lists, or split it")
 		case s.work > maxWork:
-			return d.place(t).refusef("the plan has too many keys, or too long ones, to be read in time; split it, or move its schemas into files")
+			return d.place(t).refusef("the plan has too many keys, or too long ones, to be read in time; " +
+				"split it, or move its schemas into files")
 		case s.documents > 100:
 			return d.place(t).refusef("this is one of many documents; a file holds one plan")
 		}
@@ -92,7 +95,8 @@ func (s *shape) take(t *token.Token) (keys int) {
 		return &s.open[len(s.open)-1]
 	}
 	if t.Position.Line != s.line {
-		s.dashes, s.line, s.column = 0, t.Position.Line, t.Position.Column
+		s.dashes = 0
+		s.line, s.column = t.Position.Line, t.Position.Column
 		for top().column > s.column {
 			s.open = s.open[:len(s.open)-1]
 		}
@@ -116,7 +120,8 @@ func (s *shape) take(t *token.Token) (keys int) {
 	case token.SequenceEndType, token.MappingEndType:
 		s.open = s.open[:max(0, len(s.open)-1)]
 	case token.SequenceEntryType, token.MappingKeyType:
-		s.dashes, s.column = s.dashes+1, 0
+		s.dashes++
+		s.column = 0
 	case token.DocumentHeaderType, token.DocumentEndType:
 		s.documents++
 	case token.MappingValueType:

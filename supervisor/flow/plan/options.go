@@ -98,7 +98,8 @@ func (n *node) argv() ([]string, error) {
 	}
 	line := placeholder().ReplaceAllString(n.text, "{{$1}}")
 	if strings.ContainsAny(line, "'\"`|&;<>$*?\\()") {
-		return nil, n.refusef("argv is one string with shell syntax, and no shell reads it; write a list of words, such as [sh, -c, \"…\"]")
+		return nil, n.refusef("argv is one string with shell syntax, and no shell reads it; " +
+			"write a list of words, such as [sh, -c, \"…\"]")
 	}
 	return strings.Fields(line), nil
 }

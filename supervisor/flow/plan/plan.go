@@ -86,7 +86,8 @@ func Load(req *contracts.FlowRequest) (*Checked, error) {
 	}
 	tasks := root.get("tasks")
 	if tasks == nil || tasks.kind != mapNode || len(tasks.keys) == 0 {
-		return nil, root.at("tasks").refusef("the plan needs `tasks`: a mapping from each task's name to its keys, such as {fix: {prompt: …}}")
+		return nil, root.at("tasks").refusef("the plan needs `tasks`: " +
+			"a mapping from each task's name to its keys, such as {fix: {prompt: …}}")
 	}
 	p.Plan.Tasks, err = p.readTasks(tasks, nil)
 	if req.Task != nil && !strings.Contains(text, "task}}") && !strings.Contains(text, "task }}") && root.get("objective") != nil {

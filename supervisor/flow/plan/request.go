@@ -18,9 +18,6 @@ func Request(plan *contracts.Plan, t *contracts.Task, d *contracts.Dispatch, fla
 	if own.Harness != d.Harness && !takesEffort(d.Harness, own.Effort) {
 		own.Effort = nil
 	}
-	if t.Owns != nil && !t.ReadOnly() {
-		own.Constraint = append(slices.Clone(own.Constraint), engine.OwnsRule(t.Owns))
-	}
 	// meta.json has indented it, which would only lengthen the prompt.
 	var schema bytes.Buffer
 	if json.Compact(&schema, own.OutputSchema) == nil {
@@ -32,7 +29,12 @@ func Request(plan *contracts.Plan, t *contracts.Task, d *contracts.Dispatch, fla
 	if len(flags.Argv) == 0 {
 		flags.Argv = nil
 	}
-	return options.OverTask(options.Merge(shared, own, contracts.Request{Harness: d.Harness}), flags)
+	r := options.OverTask(options.Merge(shared, own, contracts.Request{Harness: d.Harness}), flags)
+	inheritsRules := r.Resume != "" && r.Constraint == nil
+	if t.Owns != nil && !t.ReadOnly() && !inheritsRules {
+		r.Constraint = append(slices.Clone(r.Constraint), engine.OwnsRule(t.Owns))
+	}
+	return r
 }
 
 // taskRequest returns a task's options as one of its agents has them.

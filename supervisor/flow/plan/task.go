@@ -47,7 +47,8 @@ func (p *Checked) taskFields(d *draft) []field {
 			d.Fallback, err = n.harnesses("fallback")
 			return err
 		}},
-		listField("for_each", options.Words, "make one task for each `ITEM` (repeatable, or given once and separated by commas)", &d.forEach),
+		listField("for_each", options.Words, "make one task for each `ITEM` (repeatable, or given once and separated by commas)",
+			&d.forEach),
 		field{Key{"candidates", One, "race `N` attempts, or CLIs separated by commas, and keep one"}, options.Plain, func(n *node) error {
 			return p.readCandidates(d, n)
 		}},

@@ -37,7 +37,8 @@ func (p *Checked) fill(at *node, text string, item *string) (string, error) {
 			} else if !set && err == nil {
 				err = at.refusef("{{%s}} is not set; %s, or write \\{{%[1]s}} to keep it as text", name, howToSet(name))
 			}
-			if p.bytes += len(value); p.bytes > maxFilledBytes {
+			p.bytes += len(value)
+			if p.bytes > maxFilledBytes {
 				return ""
 			}
 			return value
