@@ -112,10 +112,8 @@ func (d *Service) newest(ids []string) (found string) {
 
 // nestedElsewhere reports whether a run other than the one that we are in started id.
 func (d *Service) nestedElsewhere(id string) bool {
-	meta, _ := journal.ReadJSON[struct {
-		Caller string `json:"caller_run_id"`
-	}](d.store.Folder(id).Path(journal.MetaFile))
-	return meta.Caller != "" && meta.Caller != os.Getenv(proc.RunIDVar)
+	caller := run.CallerOf(d.store.Folder(id))
+	return caller != "" && caller != os.Getenv(proc.RunIDVar)
 }
 
 // describe gives a flow the row of a run, with its objective for a task.

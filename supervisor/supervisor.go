@@ -15,7 +15,6 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/local"
-	"delegate/supervisor/local/facts"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/remote/serve"
@@ -206,11 +205,7 @@ func (d *Service) Answer(id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	j, err := facts.Open(folder)
-	if err != nil {
-		return "", err
-	}
-	return output.Answer(j)
+	return output.Answer(folder)
 }
 
 // List describes the runs, oldest first. With here, only this repository's.

@@ -66,3 +66,11 @@ func FindCaller(store journal.Store) (Caller, error) {
 	}
 	return caller, err
 }
+
+// CallerOf returns the run from inside which a run or a flow was started, if any.
+func CallerOf(folder journal.Folder) string {
+	meta, _ := journal.ReadJSON[struct {
+		Caller string `json:"caller_run_id"`
+	}](folder.Path(journal.MetaFile))
+	return meta.Caller
+}

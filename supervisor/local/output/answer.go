@@ -128,14 +128,18 @@ func ParseLog(j *facts.Journal) (adapters.Parser, error) {
 }
 
 // Answer returns a finished run's whole final answer.
-func Answer(j *facts.Journal) (string, error) {
-	answer, err := os.ReadFile(j.Path(journal.AnswerFile))
+func Answer(folder journal.Folder) (string, error) {
+	answer, err := os.ReadFile(folder.Path(journal.AnswerFile))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return string(answer), err
+	}
+	j, err := facts.Open(folder)
+	if err != nil {
+		return "", err
 	}
 	parser, err := ParseLog(j)
 	if err != nil {
 		return "", err
 	}
-	return logs.NewRedactor(logs.Secrets(os.Environ())).Answer(parser.Answer()), nil
+	return redactorWith(nil).Answer(parser.Answer()), nil
 }
