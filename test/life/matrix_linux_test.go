@@ -39,9 +39,9 @@ func (v victim) passes() (steps []string) {
 	trace, _ := os.ReadFile(v.home("trace"))
 	for line := range strings.Lines(string(trace)) {
 		_, step, _ := strings.Cut(strings.TrimSpace(line), " ")
-		// A run's entry in the index, and the record of its space, have the run's name.
+		// A run's entry in the index has the run's name.
 		if name, _, _ := strings.Cut(strings.TrimPrefix(step, "writing_"), "#"); name != step {
-			if id, ok := journal.ParseID(strings.TrimSuffix(name, ".json")); ok {
+			if id, ok := journal.ParseID(name); ok {
 				step = "writing_" + id.Kind + "-*"
 			}
 		}
