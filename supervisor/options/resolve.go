@@ -14,7 +14,10 @@ func Merge(layers ...contracts.Request) (merged contracts.Request) {
 		layer := &layers[i]
 		otherCLI := layer.Harness != "" && merged.Harness != "" && layer.Harness != merged.Harness
 		for _, o := range All() {
-			if o.given(layer) && !o.given(&merged) && !(o.PerCLI && otherCLI) {
+			if o.PerCLI && otherCLI {
+				continue
+			}
+			if o.given(layer) && !o.given(&merged) {
 				o.field(&merged).Set(o.field(layer))
 			}
 		}
