@@ -262,8 +262,12 @@ func TestRacingCollectorsPrintTheSameBytes(t *testing.T) {
 func TestATornJournalLineSwallowsNothing(t *testing.T) {
 	l := newLab(t)
 	id, _ := l.adrift(agent, ":", ":")
-	path := l.file(id, journal.JournalFile)
-	l.Write(path, l.Read(path)+`{"t":"2026-01-01T00:00:00.000Z","state":"terminal","status":"succ`)
+	// The guard reads the journal meanwhile, so it must only ever grow.
+	file, err := os.OpenFile(l.file(id, journal.JournalFile), os.O_WRONLY|os.O_APPEND, 0)
+	l.must(err)
+	_, err = file.WriteString(`{"t":"2026-01-01T00:00:00.000Z","state":"terminal","status":"succ`)
+	l.must(err)
+	l.must(file.Close())
 	l.wantState(id, contracts.Adrift)
 	l.Want(0, "cancel", id)
 	l.ends(id, contracts.Abandoned, contracts.ByRelayAborted)
