@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"delegate/journal"
 	"delegate/journal/plaintext"
@@ -18,6 +16,7 @@ import (
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/space/apply"
+	"delegate/supervisor/space/unsaved"
 )
 
 // What passing checks write joins the run's patch. What failing ones write is in no
@@ -93,7 +92,7 @@ func (r Record) undone(ctx context.Context, wrote change.Set, store string) ([]s
 		case c.Before.Exists() && !isOurs && !r.follows(c.Path, false):
 			return false // The setup wrote it, or nobody did.
 		case !c.After.Exists():
-			return !isByProduct(c.Path)
+			return !unsaved.IsByProduct(c.Path)
 		}
 		return (c.After.Same(committed[0][c.Path]) || isOurs && c.After.Same(ours.Before)) && !reformatted(c)
 	}).Paths(), nil
@@ -110,14 +109,7 @@ func reformatted(c change.File) bool {
 }
 
 // belongsInPatch is false for the caches and logs that a project has forgotten to ignore.
-func belongsInPatch(c change.File) bool { return c.Before.Exists() || !isByProduct(c.Path) }
-
-func isByProduct(name git.Name) bool {
-	folders := strings.Split(path.Dir(string(name)), "/")
-	return hasOutputEnding(name) || folders[0] == "target" || slices.ContainsFunc(folders, func(folder string) bool {
-		return folder == "node_modules" || listed(outputFolders, folder) && strings.ContainsAny(folder[:1], "._")
-	})
-}
+func belongsInPatch(c change.File) bool { return c.Before.Exists() || !unsaved.IsByProduct(c.Path) }
 
 // SetAside takes ignored files out of the space, or for included ones puts the
 // checkout's in their place. It returns the names of the new ones.
@@ -267,7 +259,7 @@ func (r Record) undoChecks(ctx context.Context, keep string) (wrote change.Set, 
 		return wrote, nil, err
 	}
 	copies := change.Set{Changes: p.Writes}.Reversed()
-	copies = copies.Only(func(c change.File) bool { return c.After.Exists() && !isByProduct(c.Path) })
+	copies = copies.Only(func(c change.File) bool { return c.After.Exists() && !unsaved.IsByProduct(c.Path) })
 	if len(copies.Changes) > 0 {
 		if err := os.MkdirAll(keep, 0o700); err != nil {
 			return wrote, nil, err

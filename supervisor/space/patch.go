@@ -106,7 +106,7 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 	}
 	all := change.Set{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}
 	written := r.search(ctx, ignoredNames, all, m.Prepared)
-	return append(written.files, written.empty...), nil
+	return append(written.Files, written.Empty...), nil
 }
 
 func (r Record) editsTaken(ctx context.Context) error {

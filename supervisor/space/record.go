@@ -315,3 +315,12 @@ func (r Record) CheckoutLeak(ctx context.Context, env []string) string {
 	}
 	return s.FolderLeak(ctx)
 }
+
+// follows reports whether a file is followed, or a folder holds one that is.
+func (r Record) follows(n git.Name, folder bool) bool {
+	if folder {
+		n += "/"
+	}
+	i, found := slices.BinarySearch(r.Followed, n)
+	return found || folder && i < len(r.Followed) && strings.HasPrefix(string(r.Followed[i]), string(n))
+}

@@ -3,6 +3,7 @@ package space
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/space/apply"
+	"delegate/supervisor/space/unsaved"
 )
 
 // ReleaseOptions says how to release a space. Its functions are given the space's runs,
@@ -124,11 +126,11 @@ func (r Record) obstacles(ctx context.Context, o ReleaseOptions) (held []string,
 		return held, nil
 	}
 	found := r.search(ctx, drift.Ignored, set, o.Prepared)
-	repositories := slices.Concat(drift.Repositories, found.repositories)
+	repositories := slices.Concat(drift.Repositories, found.Repositories)
 	slices.Sort(repositories)
 	add("repositories whose history no patch holds", git.Report(slices.Compact(repositories)))
-	add("ignored files that were written there and have no other copy", git.Report(found.files))
-	add("files that cannot be read", git.Report(found.unreadable))
+	add("ignored files that were written there and have no other copy", git.Report(found.Files))
+	add("files that cannot be read", git.Report(found.Unreadable))
 	add("processes that still work in it", proc.Describe(proc.Within(r.Path)))
 	return held, r.newAmong(drift.Ignored)
 }
@@ -161,4 +163,33 @@ func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string
 		edits = append(edits, "files that cannot be compared with the end of its last run ("+drift.Gaps[0]+")")
 	}
 	return drift, edits
+}
+
+// newAmong returns what is in no patch and did not come from the user's checkout,
+// given the space's ignored files and folders.
+func (r Record) newAmong(ignored []git.Name) (fresh []git.Name) {
+	for _, top := range slices.Concat(ignored, r.Exposed) {
+		included := slices.Contains(r.Included, top)
+		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
+			name := git.Name(path[len(r.Path)+1:])
+			copied := included && (name == top || journal.Exists(filepath.Join(string(r.Origin), string(name))))
+			if err != nil || copied || r.follows(name, entry.IsDir()) {
+				return nil // What cannot be listed cannot be named.
+			}
+			fresh = append(fresh, name)
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		})
+	}
+	return fresh
+}
+
+// search finds what would be lost with the space, given its ignored files and its patch.
+func (r Record) search(ctx context.Context, ignored []git.Name, set change.Set, prepared time.Time) unsaved.Found {
+	return unsaved.Search(ctx, unsaved.Space{
+		Path: r.Path, Origin: string(r.Origin), GitDirs: r.entries(), Prepared: prepared,
+		Ignored: slices.Concat(ignored, r.Exposed), Included: r.Included, Followed: r.Followed,
+	}, set)
 }

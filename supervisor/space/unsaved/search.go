@@ -1,4 +1,6 @@
-package space
+// Package unsaved searches a space for what would be lost with it: files and repositories that no patch holds,
+// that the checkout lacks, and that no tool would make again.
+package unsaved
 
 import (
 	"cmp"
@@ -13,7 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
@@ -61,36 +62,52 @@ const (
 	output
 )
 
-// search looks through a space for what no patch holds and no tool would make again.
-type search struct {
-	Record
-	ignored map[git.Name]bool
-	patched map[git.Name]change.Version
-	// prepared is when the setup was over. What has not changed since was copied from the checkout, or made by it.
-	prepared       time.Time
-	tree, checkout *change.Tree
+// Space is the space to search.
+type Space struct {
+	// Origin is the root of the checkout that it was made from.
+	Path, Origin string
+	// Ignored names its ignored files and folders, and Included those that were copied from the checkout.
+	Ignored, Included []git.Name
+	// Followed names, sorted, the files that are measured even if ignored.
+	Followed []git.Name
+	// GitDirs are the worktree's own git folders.
+	GitDirs []string
+	// Prepared is when the setup was over. What has not changed since was copied from the checkout, or made by the setup.
+	Prepared time.Time
+}
 
-	files, repositories, unreadable []git.Name
-	// empty files lose nobody's work, but a check may need them.
-	empty []git.Name
+// Found is what a search found.
+type Found struct {
+	Files, Repositories, Unreadable []git.Name
+	// Empty files lose nobody's work, but a check may need them.
+	Empty []git.Name
+}
+
+type search struct {
+	Space
+	Found
+	ignored        map[git.Name]bool
+	patched        map[git.Name]change.Version
+	tree, checkout *change.Tree
 	// edited holds included dependencies that differ from the checkout's. They count unless an installer ran.
 	edited    []git.Name
 	installed bool
 }
 
-func (r Record) search(ctx context.Context, ignoredNames []git.Name, set change.Set, prepared time.Time) *search {
+// Search looks through a space whose patch is set.
+func Search(ctx context.Context, space Space, set change.Set) Found {
 	s := &search{
-		Record: r, ignored: map[git.Name]bool{}, patched: map[git.Name]change.Version{},
-		prepared: prepared, tree: change.NewTree(r.Path), checkout: change.NewTree(string(r.Origin)),
+		Space: space, ignored: map[git.Name]bool{}, patched: map[git.Name]change.Version{},
+		tree: change.NewTree(space.Path), checkout: change.NewTree(space.Origin),
 	}
-	for _, name := range slices.Concat(ignoredNames, r.Exposed) {
+	for _, name := range space.Ignored {
 		s.ignored[name] = true
 	}
 	for _, c := range set.Changes {
 		s.patched[c.Path] = c.After
 	}
 	s.visit(ctx, "", measured)
-	return s
+	return s.Found
 }
 
 func (s *search) abs(name git.Name) string { return filepath.Join(s.Path, string(name)) }
@@ -98,7 +115,7 @@ func (s *search) abs(name git.Name) string { return filepath.Join(s.Path, string
 func (s *search) visit(ctx context.Context, dir git.Name, in area) {
 	entries, err := os.ReadDir(s.abs(dir))
 	if err != nil || ctx.Err() != nil {
-		s.unreadable = append(s.unreadable, cmp.Or(dir, "."))
+		s.Unreadable = append(s.Unreadable, cmp.Or(dir, "."))
 		return
 	}
 	has := func(name string) bool {
@@ -106,7 +123,7 @@ func (s *search) visit(ctx context.Context, dir git.Name, in area) {
 	}
 	if dir != "" && (has(".git") || in != measured && has("HEAD") && has("objects") && has("refs")) {
 		if s.holdsWork(ctx, dir, in) {
-			s.repositories = append(s.repositories, dir)
+			s.Repositories = append(s.Repositories, dir)
 			return
 		}
 	}
@@ -134,7 +151,7 @@ func (s *search) visit(ctx context.Context, dir git.Name, in area) {
 	}
 	if in == dependencies && outer != dependencies {
 		if !s.installed {
-			s.files = append(s.files, s.edited...)
+			s.Files = append(s.Files, s.edited...)
 		}
 		s.edited, s.installed = nil, false
 	}
@@ -170,7 +187,7 @@ func (s *search) holdsWork(ctx context.Context, dir git.Name, in area) bool {
 	if in == measured {
 		// Submodules are asked for their own commits when the space is measured.
 		holdsGitDir := func(entry string) bool { return git.Name(inner.GitDir).Under(git.Name(entry)) }
-		return ok && !slices.ContainsFunc(s.entries(), holdsGitDir)
+		return ok && !slices.ContainsFunc(s.GitDirs, holdsGitDir)
 	}
 	touched := filepath.WalkDir(s.abs(dir), func(file string, entry fs.DirEntry, err error) error {
 		// Looking at a repository refreshes its index.
@@ -193,17 +210,17 @@ func (s *search) changed(info fs.FileInfo) bool {
 	if at.Nanosecond() == 0 { // Some file systems round down, to as much as two seconds.
 		at = at.Add(2 * time.Second)
 	}
-	return at.After(s.prepared)
+	return at.After(s.Prepared)
 }
 
 // checkFile notes an ignored file if the space has the only copy of what someone wrote in it.
 func (s *search) checkFile(ctx context.Context, name git.Name, in area) {
 	info, err := os.Lstat(s.abs(name))
 	if err != nil {
-		s.unreadable = append(s.unreadable, name)
+		s.Unreadable = append(s.Unreadable, name)
 		return
 	}
-	if !s.changed(info) || s.follows(name, false) {
+	if _, followed := slices.BinarySearch(s.Followed, name); followed || !s.changed(info) {
 		return
 	}
 	original, _ := s.checkout.Lstat(name)
@@ -223,9 +240,9 @@ func (s *search) checkFile(ctx context.Context, name git.Name, in area) {
 	if in == dependencies {
 		s.edited = append(s.edited, name)
 	} else if info.Size() == 0 {
-		s.empty = append(s.empty, name)
+		s.Empty = append(s.Empty, name)
 	} else {
-		s.files = append(s.files, name)
+		s.Files = append(s.Files, name)
 	}
 }
 
@@ -257,32 +274,10 @@ func isProgram(file string) bool {
 	return string(magic) == "\x7fELF" || string(magic) == "\xcf\xfa\xed\xfe"
 }
 
-// newAmong returns what is in no patch and did not come from the user's checkout,
-// given the space's ignored files and folders.
-func (r Record) newAmong(ignored []git.Name) (fresh []git.Name) {
-	for _, top := range slices.Concat(ignored, r.Exposed) {
-		included := slices.Contains(r.Included, top)
-		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
-			name := git.Name(path[len(r.Path)+1:])
-			copied := included && (name == top || journal.Exists(filepath.Join(string(r.Origin), string(name))))
-			if err != nil || copied || r.follows(name, entry.IsDir()) {
-				return nil // What cannot be listed cannot be named.
-			}
-			fresh = append(fresh, name)
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		})
-	}
-	return fresh
-}
-
-// follows reports whether a file is followed, or a folder holds one that is.
-func (r Record) follows(n git.Name, folder bool) bool {
-	if folder {
-		n += "/"
-	}
-	i, found := slices.BinarySearch(r.Followed, n)
-	return found || folder && i < len(r.Followed) && strings.HasPrefix(string(r.Followed[i]), string(n))
+// IsByProduct reports whether a file is a cache or a log, by its name alone.
+func IsByProduct(name git.Name) bool {
+	folders := strings.Split(path.Dir(string(name)), "/")
+	return hasOutputEnding(name) || folders[0] == "target" || slices.ContainsFunc(folders, func(folder string) bool {
+		return folder == "node_modules" || listed(outputFolders, folder) && strings.ContainsAny(folder[:1], "._")
+	})
 }
