@@ -71,12 +71,8 @@ func (s *supervision) makeOrJoin(ctx context.Context) (warnings []string, err er
 	} else {
 		made, err = s.makeSpace(bounded)
 	}
-	if err != nil {
-		// A filter's background child outlives the git that started it.
-		s.tree(nil).Stop()
-		if errors.Is(bounded.Err(), context.DeadlineExceeded) {
-			err = fmt.Errorf("%w; it timed out after %v, so see what stalls git or raise --timeout", err, limit)
-		}
+	if err != nil && errors.Is(bounded.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("%w; it timed out after %v, so see what stalls git or raise --timeout", err, limit)
 	}
 	if err != nil || made == nil {
 		return warnings, err

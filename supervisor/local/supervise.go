@@ -178,6 +178,8 @@ func (s *supervision) collectLost(ctx context.Context) {
 
 // neverLaunched records why the run ends before its CLI.
 func (s *supervision) neverLaunched(ctx context.Context, step contracts.Step, cause error) error {
+	// A filter that left git's process group outlives that git.
+	s.tree(nil).Stop()
 	if ctx.Err() != nil {
 		s.noteCancel(ctx)
 		return nil
