@@ -26,10 +26,13 @@ const (
 	Swept             Step = "swept"
 	OutputRead        Step = "output_read"
 	GitAfter          Step = "git_after"
+	ProofDue          Step = "proof_due"
 	ChecksBegun       Step = "checks_begun"
 	CommandStarted    Step = "command_started"
 	Checked           Step = "checked"
 	ChecksEnded       Step = "checks_ended"
+	Described         Step = "described"
+	Proved            Step = "proved"
 	Terminal          Step = "terminal"
 )
 
@@ -57,7 +60,9 @@ type Entry struct {
 	Output  *Output  `json:"output,omitempty"`
 	Changes *Changes `json:"changes,omitempty"`
 	// Extras is what the checks in a space came to.
-	Extras *Extras `json:"extras,omitempty"`
+	Extras      *Extras      `json:"extras,omitempty"`
+	Description *Description `json:"description,omitempty"`
+	Proof       *Proof       `json:"proof,omitempty"`
 	// Late marks a closing snapshot that the supervisor did not take.
 	Late bool `json:"late,omitempty"`
 	// Index counts a run's checks from zero.
@@ -115,4 +120,6 @@ type Check struct {
 	DurationMS int64   `json:"duration_ms"`
 	Log        string  `json:"log"`
 	Failure    *string `json:"failure"`
+	// Tests is nil where no known runner gave a summary.
+	Tests *TestCounts `json:"tests"`
 }

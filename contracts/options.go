@@ -11,6 +11,11 @@ type Options struct {
 	Verify       []string        `json:"verify,omitzero"`
 	AllowWrite   []string        `json:"allow_write,omitzero"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+
+	Prove            *bool    `json:"prove,omitempty"`
+	AllowTestChanges *bool    `json:"allow_test_changes,omitempty"`
+	Tests            []string `json:"tests,omitzero"`
+	Protect          []string `json:"protect,omitzero"`
 }
 
 // Layer is the options that one source gives: flags, a task, or a plan's defaults.

@@ -31,7 +31,10 @@ const (
 	ByHeadMoved           Primary = "head_moved"
 	ByIndexMoved          Primary = "index_moved"
 	ByMergeOpen           Primary = "merge_open"
+	ByProtectedPath       Primary = "protected_path"
 	ByVerifyFailed        Primary = "verify_failed"
+	ByTestsNotRun         Primary = "tests_not_run"
+	ByOriginalTests       Primary = "original_tests_failed"
 	ByLegacy              Primary = "legacy"
 	// Lingered is a reason to stop a CLI that decides nothing: its stream does.
 	Lingered Primary = "lingered"
@@ -64,11 +67,13 @@ type Result struct {
 	UnclearStatus *string         `json:"unclear_status"`
 	Warnings      []string        `json:"warnings"`
 	Verify        []Check         `json:"verify"`
+	Proof         *Proof          `json:"proof"`
 	Output        json.RawMessage `json:"output"`
 
 	FilesClaimed      *string        `json:"files_claimed"`
 	GitVisibleAfter   []string       `json:"git_visible_after"`
 	DirtyPathsChanged []string       `json:"dirty_paths_changed"`
+	Changes           []FileChange   `json:"changes"`
 	BroughtAlong      []string       `json:"brought_along"`
 	LeftInSpace       []string       `json:"left_in_space"`
 	FilesMismatch     *bool          `json:"files_mismatch"`

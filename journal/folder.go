@@ -40,6 +40,7 @@ const (
 	SharedFile       = "git-shared.json"
 	TraceFile        = "git-trace"
 	TempDir          = "tmp"
+	ProofDir         = "proof-tree"
 )
 
 // ID is the id of the run or flow in the folder.

@@ -29,6 +29,8 @@ func Accept(r *contracts.Result) *contracts.Shortfall {
 		first := r.SharedGitChanges[0]
 		return no("shared_git_changed",
 			"it "+first.What+", which its space shares with your checkout; get that back with `"+first.Restore+"`")
+	case r.Proof != nil && r.Proof.Required && r.Proof.NotRun != nil:
+		return no("not_proven", "the proof could not run: "+*r.Proof.NotRun)
 	case !reportSuffices(r):
 		return no("no_clear_report", "the agent left "+MissingReport(r))
 	}

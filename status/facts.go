@@ -37,6 +37,10 @@ type Facts struct {
 	Round string
 	// Extras is what those checks came to.
 	Extras *contracts.Extras
+	// Proving is true from before the first check until the proof is journalled.
+	Proving     bool
+	Description *contracts.Description
+	Proof       *contracts.Proof
 	// Beat is the supervisor's last sign of life.
 	Beat contracts.Time
 }
@@ -99,6 +103,12 @@ func (f *Facts) Add(e contracts.Entry) {
 		f.Output = e.Output
 	case contracts.GitAfter:
 		f.After = &e
+	case contracts.ProofDue:
+		f.Proving = true
+	case contracts.Described:
+		f.Description = e.Description
+	case contracts.Proved:
+		f.Proving, f.Proof = false, e.Proof
 	case contracts.ChecksBegun:
 		f.Checking, f.Round, f.Checks = true, e.Detail, nil
 	case contracts.ChecksEnded:

@@ -25,6 +25,7 @@ type sentence struct {
 	// finished is true when the agents came to their end, whatever became of the work.
 	finished, refused bool
 	checks            []contracts.Check
+	proof             *contracts.Proof
 }
 
 // Headline says what came of some work, as a person would, with the deciding
@@ -43,12 +44,16 @@ func Headline(w Work) string {
 	case s.refused:
 		text += ", so the work is not accepted"
 	case len(s.checks) == 1:
-		text += ", and " + quoteCommand(s.checks[0]) + " passed"
+		text += ", and " + quoteCommand(s.checks[0]) + " passed" + testsClause(s.proof)
 	case len(s.checks) > 1:
-		text += fmt.Sprintf(", and all %d checks passed", len(s.checks))
+		text += fmt.Sprintf(", and all %d checks passed", len(s.checks)) + testsClause(s.proof)
 	}
-	if s.refused && s.reason != "" {
-		text += ": " + plaintext.OneLine(s.reason, 400)
+	reasons := []string{plaintext.OneLine(s.reason, 400)}
+	if clause := testsClause(s.proof); clause != "" && failedCheck(s.checks) == "" {
+		reasons = append(reasons, "its checks passed"+clause)
+	}
+	if reason := strings.Trim(strings.Join(reasons, "; "), "; "); s.refused && reason != "" {
+		text += ": " + reason
 	}
 	if s.rule != "" {
 		text += " (" + s.rule + ")"
@@ -80,7 +85,7 @@ func runSentence(r *contracts.Result, shortfall string) sentence {
 		name = "The command"
 	}
 	rule := r.Provenance.Primary
-	s := sentence{happened: name + " finished", finished: true, rule: string(rule), checks: r.Verify}
+	s := sentence{happened: name + " finished", finished: true, rule: string(rule), checks: r.Verify, proof: r.Proof}
 	no := Accept(r)
 	s.refused = no != nil || shortfall != ""
 	switch {
@@ -89,6 +94,9 @@ func runSentence(r *contracts.Result, shortfall string) sentence {
 	case no == nil:
 	case r.Status == contracts.Successful:
 		s.reason, s.rule = no.Reason, no.Code
+	case rule == contracts.ByOriginalTests:
+	case rule == contracts.ByVerifyFailed && failedBefore(r.Proof) != "":
+		s.reason = failedCheck(r.Verify) + ", and " + failedBefore(r.Proof)
 	case endings[rule] == "":
 		s.reason = cmp.Or(failedCheck(r.Verify), r.StatusReason)
 	default:

@@ -79,6 +79,7 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time, realPath func
 		r.Artifacts.Output = new(folder.Path(journal.OutputFile))
 	}
 	addGit(&r, f, realPath)
+	addProof(&r, f)
 	r.ContainmentEvidence = containment(f, &r)
 	return r
 }

@@ -50,7 +50,11 @@ func init() {
 		{contracts.ByHeadMoved, headMoved},
 		{contracts.ByIndexMoved, indexMoved},
 		{contracts.ByMergeOpen, mergeOpen},
+		{contracts.ByProtectedPath, changedProtected},
 		{contracts.ByVerifyFailed, checkFailed},
+		{contracts.ByTestsNotRun, testsNotRun},
+		// It is last, so that a run which fails by it has failed by nothing else.
+		{contracts.ByOriginalTests, originalTestsFailed},
 	}
 }
 
@@ -99,6 +103,8 @@ func supervisorLost(f *Facts) *Verdict {
 		missing = "it had measured what changed"
 	case f.ChecksDue() || f.Checking:
 		missing = "every check had finished"
+	case f.Proving && f.Passed():
+		missing = "the proof had finished"
 	}
 	return when(missing != "", contracts.Abandoned, "the supervisor died before "+missing)
 }
@@ -179,9 +185,33 @@ func mergeOpen(f *Facts) *Verdict {
 func checkFailed(f *Facts) *Verdict {
 	for _, check := range f.Checks {
 		if check.Failure != nil {
-			return when(true, contracts.Failed, f.Round,
+			return when(true, contracts.Failed, f.Round, failedBefore(f.Proof),
 				fmt.Sprintf("check `%s` %s", plaintext.OneLine(check.Command, 200), *check.Failure))
 		}
 	}
 	return nil
+}
+
+func changedProtected(f *Facts) *Verdict {
+	paths := contracts.Value(f.Description).Protected
+	return when(len(paths) > 0, contracts.Failed, "it changed "+plaintext.Some(paths)+", which --protect forbids; nothing was undone")
+}
+
+func testsNotRun(f *Facts) *Verdict {
+	why := contracts.Value(f.Proof).TestsNotRun
+	return when(why != nil, contracts.Failed, contracts.Value(why))
+}
+
+func originalTestsFailed(f *Facts) *Verdict {
+	how := contracts.Value(f.Proof).OriginalFailure
+	return when(how != nil && !contracts.Value(f.Meta.AllowTestChanges), contracts.Failed,
+		"the checks pass only with its changes to the tests; with the original tests, "+contracts.Value(how))
+}
+
+// failedBefore keeps a check that was red already from being blamed on the work.
+func failedBefore(proof *contracts.Proof) string {
+	if contracts.Value(contracts.Value(proof).Before) == contracts.TreeFailed {
+		return "the checks failed before the work too"
+	}
+	return ""
 }

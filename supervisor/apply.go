@@ -8,6 +8,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/disk"
+	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/space/apply"
@@ -16,6 +17,8 @@ import (
 // ApplyOptions are the flags of `apply`.
 type ApplyOptions struct {
 	Check, Force, Undo, Revert bool
+	// AllowTestChanges accepts work that failed only the tests as they were.
+	AllowTestChanges bool
 	// Cwd is a folder of the checkout to write to, if not the one that the work came from.
 	Cwd string
 }
@@ -39,7 +42,12 @@ func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contra
 	if err != nil {
 		return nil, err
 	}
-	if w.Shortfall != "" && !o.Force {
+	switch onlyTests := w.failedOnlyOriginalTests(); {
+	case w.Shortfall == "" || o.Force || onlyTests && o.AllowTestChanges:
+	case onlyTests:
+		return nil, contracts.Errorf[contracts.Rejected]("%s passes its checks only with its changes to the tests. Nothing was applied; "+
+			"review those with `delegate diff %[1]s --cumulative --tests`, then add --allow-test-changes", id)
+	default:
 		return nil, w.refuse("is not accepted: " + w.Shortfall)
 	}
 	if err := w.load(ctx); err != nil {
@@ -64,6 +72,23 @@ func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contra
 	return report(applied, done, err)
 }
 
+// failedOnlyOriginalTests reports whether --allow-test-changes would have had the work accepted.
+func (w *work) failedOnlyOriginalTests() bool {
+	r := w.Run
+	if w.flow != nil {
+		// The last run is that of the checks on the merged result.
+		runs := w.runs()
+		incomplete := slices.ContainsFunc(w.Flow.Tasks, func(t contracts.TaskReport) bool { return t.State != contracts.TaskCompleted })
+		if incomplete || len(runs) == 0 || contracts.Value(w.Flow.Status) != contracts.Failed {
+			return false
+		}
+		r = runs[len(runs)-1]
+	} else if r.FlowID != nil {
+		return false // It has not been through the merge gate.
+	}
+	return r.Provenance.Primary == contracts.ByOriginalTests && status.Accept(status.AllowingTestChanges(*r)) == nil
+}
+
 func (w *work) refuse(why string) error {
 	return contracts.Errorf[contracts.Rejected]("%s %s. Nothing was applied; review it with `delegate diff %[1]s --cumulative`, "+
 		"then add --force", w.id, why)
@@ -83,7 +108,7 @@ func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 			"or any other with --cwd and --force", checkout.Root, w.id)
 	}
 	runs := w.runs()
-	objections, warnings := w.againstOtherRuns(ctx, runs)
+	objections, warnings := w.againstOtherRuns(ctx, runs, o)
 	if len(objections) > 0 && !o.Force {
 		return nil, w.refuse(strings.Join(objections, ", and "))
 	}

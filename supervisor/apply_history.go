@@ -46,7 +46,7 @@ func earlierRuns(folder journal.Folder) (ids []string) {
 }
 
 // againstOtherRuns compares a run's work with what the runs before and after it in its space did.
-func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (objections, warnings []string) {
+func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result, o ApplyOptions) (objections, warnings []string) {
 	if w.flow != nil || w.Run.Space == nil {
 		return nil, nil
 	}
@@ -59,6 +59,10 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 				objections = append(objections, fmt.Sprintf("includes work of %s that failed the check `%s` and has not passed it since",
 					r.RunID, plaintext.OneLine(check.Command, 200)))
 			}
+		}
+		if remains && unproven(r, o) && !slices.ContainsFunc(runs[i+1:], ran(r.Verify[0].Command)) {
+			objections = append(objections, fmt.Sprintf("includes work of %s that failed by %s and has not been checked since",
+				r.RunID, r.Provenance.Primary))
 		}
 		no := status.Accept(r)
 		if remains && no != nil && no.Code != string(contracts.ByVerifyFailed) && !slices.ContainsFunc(runs[i+1:], resumes(r)) {
@@ -88,6 +92,12 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result) (
 		break
 	}
 	return objections, warnings
+}
+
+// unproven reports whether a run's checks exited 0, and its proof showed that to be hollow.
+func unproven(r *contracts.Result, o ApplyOptions) bool {
+	rule := r.Provenance.Primary
+	return rule == contracts.ByTestsNotRun || rule == contracts.ByOriginalTests && !o.AllowTestChanges
 }
 
 // failedCheck returns the first check that a run failed, if any.

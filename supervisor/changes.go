@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -20,14 +21,21 @@ type Patch struct {
 	Warnings []string
 }
 
-// Changes returns what a finished run or flow changed. With cumulative, as always
-// for a flow, it is exactly what `apply` would bring.
-func (d *Service) Changes(ctx context.Context, id string, cumulative bool) (p Patch, err error) {
+// DiffOptions are the flags of `diff`.
+type DiffOptions struct {
+	// Cumulative asks for exactly what `apply` would bring, as a flow always gives.
+	Cumulative bool
+	// Tests leaves out all but the test side.
+	Tests bool
+}
+
+// Changes returns what a finished run or flow changed.
+func (d *Service) Changes(ctx context.Context, id string, o DiffOptions) (p Patch, err error) {
 	w, err := d.work(ctx, id)
 	if err != nil {
 		return p, err
 	}
-	if cumulative || w.Flow != nil {
+	if o.Cumulative || w.Flow != nil {
 		if err := w.load(ctx); err != nil {
 			return p, err
 		}
@@ -39,13 +47,16 @@ func (d *Service) Changes(ctx context.Context, id string, cumulative bool) (p Pa
 		// A patch can be read without its repository.
 		held, _ = w.destroyed(ctx, checkout)
 	}
-	if cumulative || w.Flow != nil {
+	if o.Cumulative || w.Flow != nil {
 		p.Set = w.set.Without(held)
 	} else if w.set != nil && w.set.Without(held).Digest() != p.Digest() {
 		p.Warnings = append(p.Warnings, "this is one run's change; `delegate diff "+id+" --cumulative` shows what `apply` would bring")
 	}
 	if len(held) > 0 {
 		p.Warnings = append(p.Warnings, heldWarning(held))
+	}
+	if o.Tests {
+		p.Set = w.testSide(p.Set)
 	}
 	for _, path := range p.Omitted() {
 		p.Warnings = append(p.Warnings, path+" changed, and is left out of the patch: it is over 64 MiB or could not be read")
@@ -81,6 +92,23 @@ func (d *Service) work(ctx context.Context, id string) (w *work, err error) {
 	w.origin, w.base = contracts.Value(w.Run.Checkout), contracts.Value(w.Run.Space).Base
 	w.run, err = d.open(id)
 	return w, err
+}
+
+// testSide keeps the paths that any of the work's runs found on the test side.
+func (w *work) testSide(set change.Set) change.Set {
+	tests := map[string]bool{}
+	for _, r := range w.runs() {
+		proof := contracts.Value(r.Proof)
+		for _, path := range slices.Concat(proof.ChangedTests, proof.DeletedTests) {
+			tests[path] = true
+		}
+		for _, file := range r.Changes {
+			if file.Test {
+				tests[file.Path], tests[file.From] = true, true
+			}
+		}
+	}
+	return set.Only(func(c change.File) bool { return tests[c.Path.Reported()] })
 }
 
 func (w *work) load(ctx context.Context) (err error) {

@@ -16,9 +16,11 @@ import (
 
 func diffCommand(flags *pflag.FlagSet) func(*call) error {
 	stat := flags.Bool("stat", false, "print a summary of the patch")
-	cumulative := flags.Bool("cumulative", false, "show what apply would bring, with the earlier runs of its space")
+	var o supervisor.DiffOptions
+	flags.BoolVar(&o.Tests, "tests", false, "show only the test side")
+	flags.BoolVar(&o.Cumulative, "cumulative", false, "show what apply would bring, with the earlier runs of its space")
 	return withService(func(c *call, service *supervisor.Service) error {
-		set, err := service.Changes(c.ctx, c.args[0], *cumulative)
+		set, err := service.Changes(c.ctx, c.args[0], o)
 		if err != nil {
 			return err
 		}
@@ -44,6 +46,7 @@ func applyCommand(flags *pflag.FlagSet) func(*call) error {
 	var o supervisor.ApplyOptions
 	flags.BoolVar(&o.Check, "check", false, "say what would happen, and write nothing")
 	flags.BoolVar(&o.Force, "force", false, "apply what would be refused or held back; with --revert, overrule conflicts")
+	flags.BoolVar(&o.AllowTestChanges, "allow-test-changes", false, "accept work that failed only the original tests")
 	flags.BoolVar(&o.Undo, "undo", false, "take back an apply that was killed half-way")
 	flags.BoolVar(&o.Revert, "revert", false, "put back what its apply replaced, keeping your later edits")
 	flags.StringVar(&o.Cwd, "cwd", "", "write to the checkout that holds `DIR` (default: the one that the work came from)")

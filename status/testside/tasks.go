@@ -94,8 +94,12 @@ func (r *reach) makefile(args []string, at place) {
 		names = []string{given}
 	}
 	for _, name := range names {
-		if file := path.Join(at.dir, name); r.recipes(file, targets, at) && at.depth == 0 {
+		file := path.Join(at.dir, name)
+		if r.recipes(file, targets, at) && at.depth == 0 {
 			r.entries = append(r.entries, file)
+		}
+		if r.tree(file) != nil {
+			return // make reads only the first.
 		}
 	}
 }

@@ -53,7 +53,8 @@ func Of(w Work) Side {
 			}
 		}
 		for _, file := range now.entries {
-			if w.Before(file) == nil {
+			// A new file that only takes an old one's place, as GNUmakefile does, is no new check.
+			if w.Before(file) == nil && len(now.entries) > len(old.entries) {
 				s.New[file] = true
 			}
 		}
@@ -67,6 +68,9 @@ func (s Side) Whole(file string) bool {
 	test, setting := conventional(file)
 	return (test || setting || s.executed[file] || s.work.Added(file)) && !s.work.Removed(file)
 }
+
+// Executes reports whether a check runs the file, or would if it existed.
+func (s Side) Executes(file string) bool { return s.executed[file] }
 
 // HoldsTests reports whether a file is a test, or what a test reads.
 func (s Side) HoldsTests(file string) bool {

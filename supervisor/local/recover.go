@@ -8,6 +8,7 @@ import (
 
 	"delegate/journal"
 	"delegate/supervisor/local/output"
+	"delegate/supervisor/space"
 )
 
 // recoverAndPublish takes the steps that the supervisor did not live to take,
@@ -28,6 +29,12 @@ func (r *Run) recoverAndPublish() error {
 			err = r.measure(context.Background(), true, nil)
 		}
 		r.abandonSpace(f)
+		if f.Proving {
+			_ = space.Sweep(context.Background()) // The next space made here sweeps again.
+		}
+		if f.Launched() && f.Description == nil && err == nil {
+			_, err = r.describe(context.Background(), nil)
+		}
 	}
 	if err == nil {
 		err = r.publish()

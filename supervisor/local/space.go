@@ -80,7 +80,12 @@ func (s *supervision) makeOrJoin(ctx context.Context) (warnings []string, err er
 	defer func() { err = errors.Join(err, made.Discard()) }()
 	failpoint.At("space_made")
 	if made.Fresh {
-		if err := s.setUp(ctx, made); err != nil {
+		o := s.order.Space
+		setup, err := s.setUp(ctx, made, s.order.Shell, o.Setup, o.Teardown, s.Path(journal.SetupLog))
+		if err == nil && setup.Failure != nil {
+			err = fmt.Errorf("the setup `%s` %s", plaintext.OneLine(setup.Command, 200), *setup.Failure)
+		}
+		if err != nil {
 			// A cancel must not spare what the setup has made so far.
 			return nil, errors.Join(err, made.TearDown(context.WithoutCancel(ctx)))
 		}
@@ -108,18 +113,19 @@ func (s *supervision) makeSpace(ctx context.Context) (*space.Made, error) {
 	return made, nil
 }
 
-func (s *supervision) setUp(ctx context.Context, made *space.Made) error {
-	o := s.order.Space
-	if err := made.SetTeardown(o.Teardown); err != nil || o.Setup == "" {
-		return err
+// setUp runs a fresh space's setup. That prepares the whole worktree, and is the user's own, so it is not confined.
+func (s *supervision) setUp(ctx context.Context, made *space.Made, shell proc.Command, setup, teardown, log string) (contracts.Check, error) {
+	if err := made.SetCommands(setup, teardown); err != nil || setup == "" {
+		return contracts.Check{}, err
 	}
-	// Setup prepares the whole worktree, and is the user's own, so it is not confined.
-	env := prepare.WithEnv(s.order.Shell.Env, "PWD="+made.Dir)
-	shell := proc.Command{Env: prepare.WithEnv(env, made.Record().Env(env, made.Dir)...), Dir: made.Dir}
-	prepare.MakeWritable(s.order.Shell)
-	setup, err := s.shell(ctx, shell, o.Setup, s.Path(journal.SetupLog), contracts.Millis(s.Meta.TimeoutMS))
-	if err == nil && setup.Failure != nil {
-		return fmt.Errorf("the setup `%s` %s", plaintext.OneLine(setup.Command, 200), *setup.Failure)
-	}
-	return err
+	prepare.MakeWritable(shell)
+	unconfined := inSpace(proc.Command{Env: shell.Env}, made.Record(), made.Dir)
+	return s.shell(ctx, unconfined, setup, log, contracts.Millis(s.Meta.TimeoutMS))
+}
+
+// inSpace returns shell as it runs in the folder dir of a space.
+func inSpace(shell proc.Command, record space.Record, dir string) proc.Command {
+	shell.Dir, shell.Env = dir, prepare.WithEnv(shell.Env, "PWD="+dir)
+	shell.Env = prepare.WithEnv(shell.Env, record.Env(shell.Env, dir)...)
+	return shell
 }

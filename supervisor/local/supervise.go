@@ -162,7 +162,7 @@ func (s *supervision) work(ctx context.Context) error {
 	if err := errors.Join(err, readErr); err != nil {
 		return err
 	}
-	return s.verifyWatched(ctx)
+	return s.checkAndProve(ctx)
 }
 
 // collectLost publishes the lost runs of the tree that this run is to have to
@@ -178,13 +178,19 @@ func (s *supervision) collectLost(ctx context.Context) {
 
 // neverLaunched records why the run ends before its CLI.
 func (s *supervision) neverLaunched(ctx context.Context, step contracts.Step, cause error) error {
-	// A filter that left git's process group outlives that git.
-	s.tree(nil).Stop()
+	s.stopFilters()
 	if ctx.Err() != nil {
 		s.noteCancel(ctx)
 		return nil
 	}
 	return s.Commit(contracts.Entry{Step: step, Detail: s.redactor.Log(cause.Error())})
+}
+
+// stopFilters follows a git that was stopped. A filter that left its process group has outlived it.
+func (s *supervision) stopFilters() {
+	tree := s.tree(nil)
+	tree.Spared = s.kept
+	tree.Stop()
 }
 
 func (s *supervision) noteCancel(ctx context.Context) {

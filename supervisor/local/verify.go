@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"strings"
 	"time"
 
 	"delegate/contracts"
@@ -13,6 +13,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
+	"delegate/status/counts"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
@@ -25,15 +26,11 @@ func (s *supervision) verify(ctx context.Context) error {
 	if !s.Known().ChecksDue() {
 		return nil
 	}
-	var turn []string
-	if !s.Meta.VerifyOverlap {
-		env, release, err := queue.TakeCheckTurn(ctx, s.Folder, s.Meta.Checkout)
-		if err == nil {
-			defer release()
-		} else if ctx.Err() == nil {
-			return fmt.Errorf("waiting for other runs' checks: %w", err)
-		}
-		turn = env
+	turn, release, err := s.takeTurn(ctx)
+	if err == nil {
+		defer release()
+	} else if ctx.Err() == nil {
+		return fmt.Errorf("waiting for other runs' checks: %w", err)
 	}
 	for s.Known().ChecksDue() {
 		if ctx.Err() != nil {
@@ -50,6 +47,13 @@ func (s *supervision) verify(ctx context.Context) error {
 	return nil
 }
 
+func (s *supervision) takeTurn(ctx context.Context) (env []string, release func(), err error) {
+	if s.Meta.VerifyOverlap {
+		return nil, func() {}, nil
+	}
+	return queue.TakeCheckTurn(ctx, s.Folder, s.Meta.Checkout)
+}
+
 // check runs one check. In a space, it does not pass if it may have tested the checkout, or a tree without the work.
 func (s *supervision) check(ctx context.Context, i int, turn []string) (contracts.Check, error) {
 	shell := s.order.Shell
@@ -60,19 +64,17 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 		if record, err = space.Open(s.Meta.Space.Path); err != nil {
 			return contracts.Check{}, err
 		}
-		shell.Env = prepare.WithEnv(shell.Env, record.Env(shell.Env, s.Meta.Cwd)...)
+		shell = inSpace(shell, record, s.Meta.Cwd)
 	}
 	bound := contracts.Millis(s.Meta.VerifyTimeoutMS)
 	check, err := s.shell(ctx, shell, s.Meta.Verify[i], s.Path(fmt.Sprintf("verify-%d.log", i+1)), bound)
 	if err != nil || check.Failure != nil || s.Meta.Space == nil {
 		return check, err
 	}
-	searching, cancel := context.WithTimeout(ctx, reachBound)
-	defer cancel()
-	if reach := record.CheckoutLeak(searching, shell.Env); ctx.Err() != nil {
+	if reach := s.checkoutLeak(ctx, record, shell); ctx.Err() != nil {
 		s.noteCancel(ctx)
 	} else if reach != "" {
-		check.Failure = new("exited 0, but may have tested the checkout and not the space: " + s.redactor.Answer(reach))
+		check.Failure = new("exited 0, but may have tested the checkout and not the space: " + reach)
 	} else if i == len(s.Meta.Verify)-1 && s.Meta.Permission != contracts.Sandbox {
 		s.checkWrites, err = space.CheckWrites(context.WithoutCancel(ctx), record.Path, s.Path(journal.GitDir))
 		if undone := s.checkWrites.Undone; len(undone) > 0 {
@@ -83,8 +85,13 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 	return check, err
 }
 
-// reachBound ends a search of the space on which git hangs.
-const reachBound = time.Minute
+// checkoutLeak says how a check in a space could have tested the checkout, or is empty.
+func (s *supervision) checkoutLeak(ctx context.Context, record space.Record, shell proc.Command) string {
+	// Git may hang on the space.
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return s.redactor.Answer(record.CheckoutLeak(ctx, shell.Env))
+}
 
 // shell runs one of the user's own commands, a check or a setup, and stops what
 // it leaves behind. An error is a failure to write its log.
@@ -96,7 +103,8 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 	}
 	defer log.Close()
 	writer := logs.NewWriter(log, s.redactor, logs.Limits{Max: s.Meta.MaxLogBytes, Tail: s.Meta.LogTailBytes}, nil)
-	pipe, err := proc.NewPipe(writer, func(error) {})
+	var counter counts.Counter
+	pipe, err := proc.NewPipe(io.MultiWriter(writer, &counter), func(error) {})
 	if err != nil {
 		return check, err
 	}
@@ -117,8 +125,9 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 	if err := errors.Join(pipe.Finish(), writer.Close()); err != nil {
 		return check, fmt.Errorf("writing %s: %w", logPath, err)
 	}
+	check.Tests = counter.Counts()
 	if failure != "" {
-		if end := strings.TrimSpace(plaintext.Printable(output.Tail(logPath, 1500))); end != "" {
+		if end := output.Failure(logPath, 1500); end != "" {
 			failure += ": " + end
 		}
 		check.Failure = &failure

@@ -6,6 +6,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/status/glob"
 	"delegate/supervisor/proc"
 )
 
@@ -27,6 +28,9 @@ func (o *Option) Check(r *contracts.Request, name string) error {
 		if !valid {
 			return contracts.Refusef("%s is %v; give a time above 0, such as 90s, 30m or 2h", name, seconds)
 		}
+	}
+	if o.checkList != nil {
+		return o.checkList(name, o.texts(r))
 	}
 	if o.check == nil {
 		return nil
@@ -97,6 +101,13 @@ func checkCheck(name, text string) error {
 		return contracts.Refusef("%s is empty, and an empty command would pass without checking anything; give a command", name)
 	}
 	return checkScript(name, text)
+}
+
+func checkGlobs(name string, globs []string) error {
+	if err := glob.CheckAnywhere(globs); err != nil {
+		return contracts.Refusef("%s: %v", name, err)
+	}
+	return checkText(name, strings.Join(globs, " "))
 }
 
 // CheckHost refuses what ssh could take for an option, or hand to a ProxyCommand's shell.

@@ -39,6 +39,8 @@ type Option struct {
 	ZeroIsOff bool
 	// check judges one text. name is the option as the user wrote it.
 	check func(name, text string) error
+	// checkList judges a whole list.
+	checkList func(name string, texts []string) error
 
 	Kind  Kind
 	index []int

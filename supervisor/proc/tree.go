@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"slices"
+	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -11,6 +12,16 @@ import (
 
 // RunIDVar, with journal.RunsDirVar, tags a process as part of a run.
 const RunIDVar = "DELEGATE_RUN_ID"
+
+// ScratchSuffix and a number follow a run's id in its scratch spaces, so that what
+// their setups name after it is not what the run's own space uses.
+const ScratchSuffix = "-proof"
+
+// OwnerOf returns the run that a value of RunIDVar stands for.
+func OwnerOf(id string) string {
+	id, _, _ = strings.Cut(id, ScratchSuffix)
+	return id
+}
 
 // Tag is the run that a process's environment names.
 type Tag struct{ RunID, RunsDir string }
@@ -25,7 +36,7 @@ func tagOf(pid int) Tag { return tagIn(environ(pid)) }
 func tagIn(env []byte) (tag Tag) {
 	for pair := range bytes.SplitSeq(env, []byte{0}) {
 		if id, ok := bytes.CutPrefix(pair, []byte(RunIDVar+"=")); ok {
-			tag.RunID = string(id)
+			tag.RunID = OwnerOf(string(id))
 		} else if dir, ok := bytes.CutPrefix(pair, []byte(journal.RunsDirVar+"=")); ok {
 			tag.RunsDir = string(dir)
 		}

@@ -30,6 +30,8 @@ type Assignment struct {
 	// changes that go on top of it.
 	Start string
 	Sets  []string
+	// ProveSets counts those changes as the run's work, for the checks on a flow's merged result.
+	ProveSets bool
 	// Below is the folder to work in, under the request's. Only the space need have it.
 	Below string
 	// Coordination is the envelope's section on asking and sending.
@@ -52,7 +54,7 @@ func FindCaller(store journal.Store) (Caller, error) {
 	var caller Caller
 	caller.Depth, _ = strconv.Atoi(os.Getenv(DepthVar))
 	caller.Depth = max(caller.Depth, 0)
-	id := os.Getenv(proc.RunIDVar)
+	id := proc.OwnerOf(os.Getenv(proc.RunIDVar))
 	if _, ok := journal.ParseID(id); ok && !journal.IsFlow(id) {
 		caller.RunID, caller.Depth = id, max(caller.Depth, 1)
 		if h, err := Open(store.Folder(id)); err == nil {

@@ -39,6 +39,8 @@ type MakeOptions struct {
 	// SearchPath is the run's PATH. A virtualenv on it that lies in the checkout comes along.
 	SearchPath string
 	Port       int // the first of the run's ports
+	// scratch is true for a space that no work comes from.
+	scratch bool
 }
 
 // Made is a space that Make has returned. Call Ready or Discard, and keep the
@@ -97,13 +99,13 @@ func Make(ctx context.Context, o MakeOptions) (*Made, error) {
 // Record returns the space's record, which for a fresh one is not yet stored as ready.
 func (m *Made) Record() Record { return m.record }
 
-// SetTeardown stores the command that undoes a fresh space's setup. Call it just
-// before the setup: from then on it runs however the space goes.
-func (m *Made) SetTeardown(command string) error {
-	if command == "" {
+// SetCommands stores a fresh space's setup, and the command that undoes it. Call it
+// just before the setup: from then on the teardown runs however the space goes.
+func (m *Made) SetCommands(setup, teardown string) error {
+	if setup+teardown == "" {
 		return nil
 	}
-	m.record.Teardown = command
+	m.record.Setup, m.record.Teardown = setup, teardown
 	m.record.SetupDir = git.Name(strings.TrimPrefix(m.Dir[len(m.record.Path):], "/"))
 	return m.record.write(making)
 }
@@ -183,8 +185,10 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := start.SaveListing(filepath.Join(o.Run, journal.StartFile)); err != nil {
-		return err
+	if !o.scratch {
+		if err := start.SaveListing(filepath.Join(o.Run, journal.StartFile)); err != nil {
+			return err
+		}
 	}
 	if err := restore(ctx, made, start); err != nil {
 		return err

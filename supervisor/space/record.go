@@ -53,6 +53,8 @@ type Record struct {
 	// Followed names, sorted, the files that its starting tree and its earlier runs
 	// wrote. They stay measured whatever ignores them, or later edits would be lost.
 	Followed []git.Name `json:"followed,omitempty"`
+	// Setup is kept for the scratch spaces of later runs.
+	Setup string `json:"setup,omitempty"`
 	// Teardown is the shell command that undoes the setup, and Port the first of the space's ports.
 	Teardown string `json:"teardown,omitempty"`
 	Port     int    `json:"port,omitempty"`

@@ -57,7 +57,7 @@ func (r *Record) runTeardown(ctx context.Context, dir string, output *plaintext.
 	// It is tagged as the run that did the setup, which may have named things after that.
 	run := append(slices.Clone(r.Runs), r.Path)[0]
 	tag := proc.Tag{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
-	tree := proc.Tree{RunID: tag.RunID, Nested: func(proc.Tag) bool { return true }}
+	tree := proc.Tree{RunID: proc.OwnerOf(tag.RunID), Nested: func(proc.Tag) bool { return true }}
 	tree.Spared, _ = tree.Scan()
 
 	pipe, err := proc.NewPipe(output, func(error) {})

@@ -211,7 +211,7 @@ func transcript(entries []contracts.LogLine) page {
 }
 
 func loadDiff(ctx context.Context, service *supervisor.Service, id string, show func(page)) error {
-	set, err := service.Changes(ctx, id, true)
+	set, err := service.Changes(ctx, id, supervisor.DiffOptions{Cumulative: true})
 	if err != nil {
 		return err
 	}

@@ -95,6 +95,7 @@ type diffInput struct {
 	target
 	Stat       bool `json:"stat,omitempty"`
 	Cumulative bool `json:"cumulative,omitempty"`
+	Tests      bool `json:"tests,omitempty"`
 }
 
 // patch is a diff, or with Truncated its beginning.
@@ -104,7 +105,7 @@ type patch struct {
 }
 
 func (s *server) diff(ctx context.Context, id string, in diffInput) (json.RawMessage, error) {
-	set, err := s.service.Changes(ctx, id, in.Cumulative)
+	set, err := s.service.Changes(ctx, id, supervisor.DiffOptions{Cumulative: in.Cumulative, Tests: in.Tests})
 	if err != nil {
 		return nil, err
 	}
@@ -149,15 +150,18 @@ func (s *server) logs(ctx context.Context, id string, in logsInput) (json.RawMes
 
 type applyInput struct {
 	target
-	Check  bool   `json:"check,omitempty"`
-	Force  bool   `json:"force,omitempty"`
-	Undo   bool   `json:"undo,omitempty"`
-	Revert bool   `json:"revert,omitempty"`
-	Cwd    string `json:"cwd,omitempty"`
+	Check            bool   `json:"check,omitempty"`
+	Force            bool   `json:"force,omitempty"`
+	Undo             bool   `json:"undo,omitempty"`
+	Revert           bool   `json:"revert,omitempty"`
+	AllowTestChanges bool   `json:"allow_test_changes,omitempty"`
+	Cwd              string `json:"cwd,omitempty"`
 }
 
 func (s *server) apply(ctx context.Context, id string, in applyInput) (json.RawMessage, error) {
-	o := supervisor.ApplyOptions{Check: in.Check, Force: in.Force, Undo: in.Undo, Revert: in.Revert, Cwd: in.Cwd}
+	o := supervisor.ApplyOptions{
+		Check: in.Check, Force: in.Force, Undo: in.Undo, Revert: in.Revert, AllowTestChanges: in.AllowTestChanges, Cwd: in.Cwd,
+	}
 	applied, err := s.service.Apply(ctx, id, o)
 	return reply(usual, applied, err)
 }

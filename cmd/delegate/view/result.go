@@ -20,6 +20,7 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	p.headline(status.Headline(status.Work{Run: r, Shortfall: shortfall}), shortfall == "")
 	p.add("Changed", changes(style, r)...)
 	p.add("Checks", checks(style, r.Verify)...)
+	p.add("Proof", proof(style, r.Proof)...)
 	p.warnings(r.Warnings)
 	p.add("Next", nextSteps(r, shortfall == "")...)
 	p.gap()
@@ -106,7 +107,7 @@ func changes(style Style, r *contracts.Result) []string {
 
 func checks(style Style, all []contracts.Check) (lines []string) {
 	for _, check := range all {
-		about := plaintext.OneLine(check.Command, 200) + "  " + style.Dim(Seconds(float64(check.DurationMS)/1000))
+		about := plaintext.OneLine(check.Command, 200) + "  " + style.Dim(commas(counted(check.Tests), Seconds(float64(check.DurationMS)/1000)))
 		if check.Failure == nil {
 			lines = append(lines, style.Good("passed")+"  "+about)
 		} else {
@@ -172,7 +173,12 @@ func nextSteps(r *contracts.Result, accepted bool) []string {
 	}[kind]
 	steps := []string{remedy}
 	launched := r.PermissionModeApplied != nil
-	if launched && remedy == "" {
+	if r.Provenance.Primary == contracts.ByOriginalTests {
+		steps = append(steps, "read its changes to the tests with `delegate diff "+id+" --cumulative --tests`")
+		if r.Space != nil && r.FlowID == nil {
+			steps = append(steps, "if they are right, bring it in with `delegate apply "+id+" --allow-test-changes`")
+		}
+	} else if launched && remedy == "" {
 		steps = append(steps, "see what it did with `delegate logs "+id+"`")
 	}
 	if launched && r.FlowID == nil && r.SessionID != nil && kind != contracts.FailContext && kind != contracts.FailUsage {

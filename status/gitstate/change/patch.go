@@ -26,16 +26,56 @@ func (s Set) WriteStat(ctx context.Context, w io.Writer) error {
 	return s.diff(ctx, w, "--stat=100", "--summary")
 }
 
+// Files describes each changed path, as git would.
+func (s Set) Files(ctx context.Context) ([]contracts.FileChange, error) {
+	var out strings.Builder
+	if err := s.diff(ctx, &out, "--numstat", "-z"); err != nil {
+		return nil, err
+	}
+	counted, renamed := map[git.Name]contracts.FileChange{}, map[git.Name]bool{}
+	for fields := git.SplitNames(out.String()); len(fields) > 0; fields = fields[1:] {
+		added, rest, _ := strings.Cut(string(fields[0]), "\t")
+		removed, name, _ := strings.Cut(rest, "\t")
+		file := contracts.FileChange{Added: count(added), Removed: count(removed)}
+		// A rename has its two paths in the next fields.
+		if name == "" && len(fields) > 2 {
+			renamed[fields[1]], file.From = true, fields[1].Reported()
+			name, fields = string(fields[2]), fields[2:]
+		}
+		counted[git.Name(name)] = file
+	}
+	files := []contracts.FileChange{}
+	for _, c := range s.Only(func(c File) bool { return !c.Undone() && !renamed[c.Path] }).Changes {
+		file := counted[c.Path]
+		file.Path, file.Change = c.Path.Reported(), contracts.Modified
+		switch {
+		case file.From != "":
+			file.Change = contracts.Renamed
+		case !c.Before.Exists():
+			file.Change = contracts.Added
+		case !c.After.Exists():
+			file.Change = contracts.Deleted
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// count is nil for the dash that stands for a binary file.
+func count(field string) *int {
+	n, err := strconv.Atoi(field)
+	if err != nil {
+		return nil
+	}
+	return &n
+}
+
 // Lines counts the lines that the patch adds and removes. Binary files have none.
 func (s Set) Lines(ctx context.Context) (added, removed int, err error) {
-	var out strings.Builder
-	err = s.diff(ctx, &out, "--numstat")
-	for line := range strings.Lines(out.String()) {
-		if f := strings.SplitN(line, "\t", 3); len(f) == 3 {
-			plus, _ := strconv.Atoi(f[0])
-			minus, _ := strconv.Atoi(f[1])
-			added, removed = added+plus, removed+minus
-		}
+	files, err := s.Files(ctx)
+	for _, file := range files {
+		added += contracts.Value(file.Added)
+		removed += contracts.Value(file.Removed)
 	}
 	return added, removed, err
 }

@@ -7,7 +7,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
-	"delegate/supervisor/flow/engine"
+	"delegate/status/glob"
 	"delegate/supervisor/options"
 )
 
@@ -121,19 +121,19 @@ func (p *Checked) fillRequest(d *draft, r *contracts.Request, item *string) erro
 
 func (p *Checked) fillOwns(written []string, item *string) (globs []string, err error) {
 	globs = slices.Clone(written)
-	escaped, size := engine.EscapeGlob(contracts.Value(item)), 0
-	for i, glob := range globs {
-		if size += len(glob) + strings.Count(glob, "{{item}}")*len(escaped); size > engine.MaxOwnsBytes {
-			return nil, engine.ErrOwnsTooLarge
+	escaped, size := glob.Escape(contracts.Value(item)), 0
+	for i, pattern := range globs {
+		if size += len(pattern) + strings.Count(pattern, "{{item}}")*len(escaped); size > glob.MaxBytes {
+			return nil, glob.ErrTooLarge
 		}
 		if item != nil {
-			glob = strings.ReplaceAll(glob, "{{item}}", escaped)
+			pattern = strings.ReplaceAll(pattern, "{{item}}", escaped)
 		}
-		if globs[i], err = engine.CleanGlob(glob); err != nil {
+		if globs[i], err = glob.Clean(pattern); err != nil {
 			return nil, err
 		}
 	}
-	o, err := engine.NewOwnership(globs)
+	o, err := glob.New(globs)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -18,6 +19,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
+	"delegate/journal/plaintext"
 	"delegate/status/schema"
 	"delegate/supervisor/local/facts"
 )
@@ -101,12 +103,29 @@ func Tail(path string, n int64) string {
 		return ""
 	}
 	defer f.Close()
-	start := max(0, size(f)-n)
-	text, _ := io.ReadAll(io.NewSectionReader(f, start, n))
-	if _, rest, _ := bytes.Cut(text, []byte("\n")); start > 0 && len(bytes.TrimSpace(rest)) > 0 {
-		text = rest
+	text, _ := io.ReadAll(io.NewSectionReader(f, max(0, size(f)-n-1), n+1))
+	return lastLines(text, int(n))
+}
+
+func lastLines(text []byte, n int) string {
+	if len(text) > n {
+		text = text[len(text)-n:]
+		if _, rest, _ := bytes.Cut(text, []byte("\n")); len(bytes.TrimSpace(rest)) > 0 {
+			text = rest
+		}
 	}
 	return string(bytes.ToValidUTF8(text, nil))
+}
+
+// Failure returns up to n bytes from the end of a failed check's log, less the lines in which `go test -v` names what passed.
+func Failure(path string, n int) string {
+	var kept strings.Builder
+	for line := range strings.Lines(Tail(path, 4<<20)) {
+		if start := strings.TrimSpace(line); !strings.HasPrefix(start, "=== ") && !strings.HasPrefix(start, "--- PASS: ") || strings.HasSuffix(start, "===") {
+			kept.WriteString(line)
+		}
+	}
+	return strings.TrimSpace(plaintext.Printable(lastLines([]byte(kept.String()), n)))
 }
 
 // ParseLog reads the stream of a run that has no spool, as the Node driver's have not.

@@ -20,6 +20,7 @@ func (p *Prepared) prompt(task string) string {
 		Task: task, Cwd: m.Cwd, Deliverable: contracts.Value(m.Deliverable), Constraints: m.Constraint,
 		Sandbox: m.Permission == contracts.Sandbox, AllowCommit: m.AllowCommit, Resume: m.ParentRunID != nil,
 		Space: m.Space != nil, Checks: m.Verify, OutputSchema: string(m.OutputSchema), Coordination: p.assignment.CoordinationHere(),
+		Protect: m.Protect, AllowTestChanges: contracts.Value(m.AllowTestChanges), Feedback: feedback(p.Order.Folder.Store(), m),
 	})
 }
 

@@ -26,11 +26,12 @@ type Order struct {
 // SpaceOrder is how the supervisor is to make a space.
 type SpaceOrder struct {
 	// Dir and Below are as in a space.MakeOptions.
-	Dir      string
-	Below    string
-	Clean    bool
-	Start    string
-	Sets     []string
-	Setup    string
-	Teardown string
+	Dir       string
+	Below     string
+	Clean     bool
+	Start     string
+	Sets      []string
+	ProveSets bool
+	Setup     string
+	Teardown  string
 }

@@ -53,6 +53,9 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	if err := checkConfinement(&m.Settings, req); err != nil {
 		return nil, err
 	}
+	if err := checkProof(m); err != nil {
+		return nil, err
+	}
 	m.RunID = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time))
 	m.Harness, m.HarnessLabel, m.Tier = h.Name, h.Label, h.Tier
 	if err := assign(a, store, m); err != nil {
@@ -181,7 +184,7 @@ func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 	}
 	p.Order.Space = &SpaceOrder{
 		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,
-		Setup: req.Setup, Teardown: req.Teardown,
+		ProveSets: a.ProveSets, Setup: req.Setup, Teardown: req.Teardown,
 	}
 	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
 	return nil

@@ -1,0 +1,208 @@
+package proof
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate/change"
+)
+
+// Scratch runs checks away from the run's tree.
+type Scratch interface {
+	// Check runs the checks on the run's tree with over's versions written on it. name
+	// is for the logs. A setup that fails counts as a failure of each check.
+	Check(ctx context.Context, name string, over change.Set) ([]contracts.Check, error)
+	// Key is equal for two calls of Check that would do the same.
+	Key(ctx context.Context, over change.Set) (string, error)
+}
+
+// prover runs the checks on no tree twice.
+type prover struct {
+	*Work
+	scratch Scratch
+	memory  Memory
+	own     []contracts.Check
+	// done holds the results by the digest of what was written over the run's tree.
+	done map[string][]contracts.Check
+	// sound is true once the scratch space is known to be one where the checks can pass.
+	sound bool
+}
+
+// Prove runs what the run's options ask for. own holds the run's own checks.
+func (w *Work) Prove(ctx context.Context, own []contracts.Check, scratch Scratch, memory Memory) contracts.Proof {
+	p := &prover{Work: w, scratch: scratch, memory: memory, own: own, done: map[string][]contracts.Check{change.Set{}.Digest(): own}}
+	proof := contracts.Proof{Required: contracts.Value(w.meta.Prove)}
+	if err := p.fill(ctx, &proof); err != nil {
+		return contracts.Proof{Required: proof.Required, NotRun: new(err.Error())}
+	}
+	return proof
+}
+
+func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
+	// The checks whose counts are those of the original tests.
+	original := p.own
+	if failure(p.own) == nil && p.needsOriginal(ctx) {
+		checks, err := p.check(ctx, "original_tests", p.oldTests)
+		if err != nil {
+			return err
+		}
+		if original = p.excuse(checks); failure(original) != nil {
+			if err := p.confirm(ctx); err != nil {
+				return err
+			}
+			proof.OriginalFailure = new(describe(*failure(original)))
+		}
+		if slices.ContainsFunc(original, ran) {
+			proof.OriginalTests, proof.Logs.OriginalTests = result(original)
+		}
+	}
+	if !proof.Required {
+		return nil
+	}
+	before, err := p.before(ctx)
+	if err != nil {
+		return err
+	}
+	proof.Before, proof.Logs.Before = result(before)
+	if failure(p.own) != nil {
+		return nil
+	}
+	proof.TestsNotRun = contracts.OrNull(p.notRun(before, original))
+	if !slices.ContainsFunc(p.tests.Changes, func(c change.File) bool { return c.After.Exists() }) {
+		return nil
+	}
+	alone, err := p.check(ctx, "new_tests_alone", p.oldCode)
+	if err == nil && failure(alone) != nil {
+		err = p.confirm(ctx)
+	}
+	proof.NewTestsAlone, proof.Logs.NewTestsAlone = result(alone)
+	return err
+}
+
+// needsOriginal is false where there was no check to weaken.
+func (p *prover) needsOriginal(ctx context.Context) bool {
+	return len(p.oldTests.Changes) > 0 && slices.Contains(p.side.Unborn, false) && (!p.onlyAdds() || p.hadTests(ctx))
+}
+
+// noTestsFound is the exit code of pytest and unittest when they find none.
+const noTestsFound = 5
+
+// excuse blanks the checks that had nothing to run before the work.
+func (p *prover) excuse(checks []contracts.Check) []contracts.Check {
+	checks = slices.Clone(checks)
+	for i, c := range checks {
+		foundNone := contracts.Value(c.ExitCode) == noTestsFound && c.Tests != nil && *c.Tests == contracts.TestCounts{}
+		if p.side.Unborn[i] || foundNone && p.onlyAdds() {
+			checks[i] = contracts.Check{}
+		}
+	}
+	return checks
+}
+
+func ran(c contracts.Check) bool { return c.Command != "" }
+
+func (p *prover) check(ctx context.Context, name string, over change.Set) ([]contracts.Check, error) {
+	if checks, found := p.done[over.Digest()]; found {
+		return checks, nil
+	}
+	checks, err := p.scratch.Check(ctx, name, over)
+	if err != nil {
+		return nil, err
+	}
+	p.done[over.Digest()] = checks
+	p.sound = p.sound || failure(checks) == nil
+	return checks, nil
+}
+
+// confirm makes sure that a failure is the tree's, and not the scratch space's.
+func (p *prover) confirm(ctx context.Context) error {
+	if p.sound {
+		return nil
+	}
+	checks, err := p.scratch.Check(ctx, "own_tree", change.Set{})
+	if err != nil {
+		return err
+	}
+	if failed := failure(checks); failed != nil {
+		return fmt.Errorf("the run's own tree fails in a scratch space too (see %s); name the ignored files that the checks need "+
+			"in .worktreeinclude, or make them with --space --setup", failed.Log)
+	}
+	p.sound = true
+	return nil
+}
+
+// before checks the tree as it was, unless another run has.
+func (p *prover) before(ctx context.Context) ([]contracts.Check, error) {
+	over := p.set.Reversed()
+	if len(over.Changes) == 0 {
+		return p.own, nil
+	}
+	key, err := p.scratch.Key(ctx, over)
+	if err != nil {
+		return nil, err
+	}
+	release, err := p.memory.lock(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if checks := p.memory.recall(key); checks != nil {
+		return checks, nil
+	}
+	checks, err := p.check(ctx, "before", over)
+	// Where the run's own tree fails, nothing can show the scratch space to be sound.
+	if err == nil && failure(checks) != nil && failure(p.own) == nil {
+		err = p.confirm(ctx)
+	}
+	if err == nil && p.sound {
+		p.memory.keep(key, checks)
+	}
+	return checks, err
+}
+
+// notRun says how a check that exited 0 fell short of the tests that it ran before the work.
+func (p *prover) notRun(before, original []contracts.Check) string {
+	// Tests inside a source file cannot be put back, so their number changes with the code.
+	mayShrink := contracts.Value(p.meta.AllowTestChanges) &&
+		slices.ContainsFunc(p.set.Changes, func(c change.File) bool { return p.side.Inline(string(c.Path)) })
+	for i, was := range before {
+		command := "`" + plaintext.OneLine(was.Command, 200) + "`"
+		counted := ran(original[i]) && original[i].Failure == nil
+		switch {
+		case was.Tests == nil:
+		case p.own[i].Tests == nil || counted && original[i].Tests == nil:
+			return command + " exited 0 without the summary of its tests that it gave before the work"
+		case counted && !mayShrink && testsRun(original[i]) < testsRun(was):
+			return fmt.Sprintf("%s exited 0, but ran %d of the %d original tests", command, testsRun(original[i]), testsRun(was))
+		}
+	}
+	return ""
+}
+
+func testsRun(c contracts.Check) int { return c.Tests.Passed + c.Tests.Failed }
+
+// failure returns the first check that failed, or nil.
+func failure(checks []contracts.Check) *contracts.Check {
+	if i := slices.IndexFunc(checks, func(c contracts.Check) bool { return c.Failure != nil }); i >= 0 {
+		return &checks[i]
+	}
+	return nil
+}
+
+// result gives the log of the first check that failed, or else of the first.
+func result(checks []contracts.Check) (*contracts.TreeResult, *string) {
+	if failed := failure(checks); failed != nil {
+		return new(contracts.TreeFailed), &failed.Log
+	}
+	if i := slices.IndexFunc(checks, ran); i >= 0 {
+		return new(contracts.TreePassed), &checks[i].Log
+	}
+	return nil, nil
+}
+
+func describe(failed contracts.Check) string {
+	return "`" + plaintext.OneLine(failed.Command, 200) + "` " + *failed.Failure
+}

@@ -1,0 +1,180 @@
+// Package proof runs a run's checks on other trees than its own, to tell whether
+// they passed because the work is right.
+package proof
+
+import (
+	"context"
+	"io"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal/disk"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/status/glob"
+	"delegate/status/testside"
+	"delegate/supervisor/space"
+)
+
+// maxRead is more than any script or settings file has.
+const maxRead = 1 << 20
+
+// Work is all the change that a run's checks have seen.
+type Work struct {
+	meta *contracts.Meta
+	// root is the tree in which the run worked, and dir its working directory there.
+	root, dir string
+	set       change.Set
+	side      testside.Side
+	// tests holds the test side of set. Each of the other two gives, as After, the
+	// versions that take one side back: oldTests the tests, and oldCode all the rest.
+	tests, oldTests, oldCode change.Set
+}
+
+// Examine splits set, which was made in the tree at root, into its two sides.
+func Examine(m *contracts.Meta, root string, set change.Set) *Work {
+	w := &Work{meta: m, root: root, set: set.Only(func(c change.File) bool { return !c.Undone() })}
+	w.dir = path.Clean("./" + strings.TrimPrefix(disk.RealPath(m.Cwd), root))
+	var added, removed, checks []string
+	for _, written := range m.Tests {
+		if rest, excludes := strings.CutPrefix(written, "!"); excludes {
+			removed = append(removed, rest)
+		} else {
+			added = append(added, written)
+		}
+	}
+	for _, check := range m.Verify {
+		checks = append(checks, Relocate(check, root, ""))
+	}
+	w.side = testside.Of(testside.Work{
+		Checks: checks, Dir: w.dir, Added: glob.Anywhere(added), Removed: glob.Anywhere(removed),
+		Before: w.reader(func(c change.File) change.Version { return c.Before }),
+		After:  w.reader(func(c change.File) change.Version { return c.After }),
+	})
+	for _, c := range w.set.Changes {
+		w.split(c)
+	}
+	return w
+}
+
+func (w *Work) split(c change.File) {
+	file := string(c.Path)
+	put := func(set *change.Set, v change.Version) {
+		set.Changes = append(set.Changes, change.File{Path: c.Path, Before: c.After, After: v})
+	}
+	oldTests, newTests, mixed := w.side.Mixed(file)
+	switch {
+	case space.IsCache(c.Path):
+		put(&w.oldCode, c.Before)
+		return
+	case w.side.Whole(file) && w.side.New[file]:
+	case w.side.Whole(file):
+		put(&w.oldTests, c.Before)
+	case mixed:
+		put(&w.oldTests, change.Content(change.Regular, oldTests))
+		put(&w.oldCode, change.Content(change.Regular, newTests))
+	default:
+		put(&w.oldCode, c.Before)
+		return
+	}
+	w.tests.Changes = append(w.tests.Changes, c)
+}
+
+// reader reads a changed file from one side of the set, and any other from the tree.
+func (w *Work) reader(side func(change.File) change.Version) testside.Tree {
+	return func(file string) []byte {
+		if c, changed := w.set.Find(git.Name(file)); changed {
+			return contentOf(side(c))
+		}
+		if !filepath.IsLocal(file) {
+			return nil
+		}
+		f, err := disk.OpenPlain(filepath.Join(w.root, file))
+		if err != nil {
+			return nil
+		}
+		defer f.Close()
+		content, err := io.ReadAll(io.LimitReader(f, maxRead))
+		if err != nil {
+			return nil // A folder.
+		}
+		return content
+	}
+}
+
+func contentOf(v change.Version) []byte {
+	if !v.Exists() {
+		return nil
+	}
+	var content []byte
+	if v.Size <= maxRead {
+		content, _ = v.Bytes() // What cannot be read runs nothing that we could follow.
+	}
+	return append([]byte{}, content...)
+}
+
+// Dir is the run's working directory, from the root of its tree.
+func (w *Work) Dir() string { return w.dir }
+
+// Paths names all that the work changed.
+func (w *Work) Paths() []git.Name { return w.set.Names() }
+
+// Relocate makes a command that names the tree at from name the one at to.
+func Relocate(command, from, to string) string {
+	var pairs []string
+	for _, next := range "/ \t\n;&|)'\"" {
+		pairs = append(pairs, from+string(next), to+string(next))
+	}
+	return strings.TrimSuffix(strings.NewReplacer(pairs...).Replace(command+" "), " ")
+}
+
+// Describe lists own, the run's own patch, and says what all the work did to tests and protected paths.
+func (w *Work) Describe(ctx context.Context, own change.Set) (d contracts.Description, err error) {
+	onTestSide := func(reported string) bool {
+		_, found := w.tests.Find(git.ParseNames([]string{reported})[0])
+		return found
+	}
+	d.Files, err = own.Files(ctx)
+	for i, file := range d.Files {
+		d.Files[i].Test = onTestSide(file.Path) || file.From != "" && onTestSide(file.From)
+	}
+	protects := glob.Anywhere(w.meta.Protect)
+	d.Protected = w.set.Only(func(c change.File) bool { return protects(string(c.Path)) }).Paths()
+	d.DeletedTests = w.tests.Only(func(c change.File) bool { return !c.After.Exists() }).Paths()
+	d.ChangedTests = w.tests.Only(func(c change.File) bool { return c.After.Exists() && !w.isNewTest(c) }).Paths()
+	d.Uncovered = w.set.Only(func(c change.File) bool { return !w.side.Whole(string(c.Path)) && w.side.Inline(string(c.Path)) }).Paths()
+	return d, err
+}
+
+func (w *Work) isNewTest(c change.File) bool {
+	return !c.Before.Exists() && (w.side.HoldsTests(string(c.Path)) || w.side.New[string(c.Path)])
+}
+
+// onlyAdds reports whether all that the work did to the test side was to add tests, and perhaps their settings.
+func (w *Work) onlyAdds() bool {
+	return slices.ContainsFunc(w.tests.Changes, w.isNewTest) && !slices.ContainsFunc(w.tests.Changes, func(c change.File) bool {
+		file := string(c.Path)
+		if !w.side.Whole(file) {
+			return path.Base(file) == "package.json" && c.Before.Exists()
+		}
+		return c.Before.Exists() || w.side.Executes(file) && !w.isNewTest(c)
+	})
+}
+
+// hadTests reports whether the working directory held any test before the work.
+func (w *Work) hadTests(ctx context.Context) bool {
+	tree, _ := git.Locate(w.root)
+	listing, err := tree.Git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	return err != nil || slices.ContainsFunc(git.SplitNames(listing), func(name git.Name) bool {
+		c, changed := w.set.Find(name)
+		isOld := !changed || c.Before.Exists()
+		return isOld && (w.dir == "." || name.Under(git.Name(w.dir))) && w.side.HoldsTests(string(name)) && !isPlaceholder(name)
+	})
+}
+
+func isPlaceholder(name git.Name) bool {
+	return slices.Contains([]string{".gitkeep", ".keep", "__init__.py", "README.md"}, path.Base(string(name)))
+}

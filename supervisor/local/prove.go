@@ -1,0 +1,104 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/status/gitstate/change"
+	"delegate/supervisor/local/proof"
+	"delegate/supervisor/run"
+)
+
+// describe journals what kind of change the run made, once its patch is final.
+// It returns all the work that its checks saw, which begins with the stores in
+// sets, or nil if git measured none.
+func (r *Run) describe(ctx context.Context, sets []string) (*proof.Work, error) {
+	own, err := change.Load(r.Path(journal.GitDir))
+	if errors.Is(err, change.ErrUnmeasured) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, gitBound)
+	defer cancel()
+	var all []change.Set
+	for _, store := range sets {
+		set, err := change.Load(store)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, set)
+	}
+	if len(r.Meta.Verify)+len(r.Meta.Protect) > 0 {
+		all = append(all, measuredSets(r.earlierWork())...)
+	}
+	whole, err := change.Compose(ctx, append(all, own)...)
+	if err != nil {
+		return nil, err
+	}
+	work := proof.Examine(r.Meta, r.Known().Baseline.Root, whole)
+	// If git cannot count lines, the files are unknown and the rest still holds.
+	description, _ := work.Describe(ctx, own)
+	r.Note(contracts.Entry{Step: contracts.Described, Description: &description})
+	return work, nil
+}
+
+// earlierWork returns the folders of the runs whose work this one builds on: in a
+// space all of them, and in a checkout the parents since the last that was checked and accepted.
+func (r *Run) earlierWork() (folders []string) {
+	if r.Meta.Space != nil {
+		return contracts.Value(r.Known().Space).Earlier
+	}
+	for id := r.Meta.ParentRunID; id != nil; {
+		folder := r.Store().Folder(*id)
+		parent, err := run.ReadResult(folder)
+		if err != nil || len(parent.Verify) > 0 && status.Accept(&parent.Result) == nil || slices.Contains(folders, string(folder)) {
+			break
+		}
+		folders = slices.Insert(folders, 0, string(folder))
+		id = parent.ParentRunID
+	}
+	return folders
+}
+
+// checkAndProve runs the checks, and then the proof that they passed because the work is right.
+func (s *supervision) checkAndProve(ctx context.Context) error {
+	due := s.Known().ChecksDue()
+	if due {
+		s.Note(contracts.Entry{Step: contracts.ProofDue})
+		s.order.CountTests(ctx, s.Meta)
+	}
+	if err := s.verifyWatched(ctx); err != nil {
+		return err
+	}
+	var sets []string
+	if o := s.order.Space; o != nil && o.ProveSets {
+		sets = o.Sets
+	}
+	work, err := s.describe(context.WithoutCancel(ctx), sets)
+	if err != nil {
+		return fmt.Errorf("describing the change: %w", err)
+	}
+	if !due || s.Known().Interrupted() {
+		return nil
+	}
+	result := contracts.Proof{Required: contracts.Value(s.Meta.Prove)}
+	if work != nil {
+		scratch := &scratch{supervision: s, work: work}
+		defer scratch.close()
+		result = work.Prove(ctx, s.Known().Checks, scratch, proof.Memory(s.Folder))
+	} else if result.Required {
+		result.NotRun = new("git could not measure what the run changed; `delegate collect " + s.ID() + " --json` says why")
+	}
+	if ctx.Err() != nil {
+		s.noteCancel(ctx)
+		return nil
+	}
+	s.Note(contracts.Entry{Step: contracts.Proved, Proof: &result})
+	return nil
+}

@@ -1,0 +1,105 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/apply"
+)
+
+// Copy is a work tree as a run has left it, from which scratch spaces are made.
+type Copy struct {
+	store string
+	start gitstate.Start
+	// over adds the work that git ignores, and takes out the caches.
+	over []change.File
+	work []git.Name
+}
+
+// IsCache reports whether a file is in a runner's cache, which a project may have forgotten to ignore.
+func IsCache(name git.Name) bool {
+	return slices.ContainsFunc(strings.Split(string(name), "/"), func(folder string) bool {
+		return slices.Contains([]string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}, folder)
+	})
+}
+
+// TakeCopy stores the tree at root. work names the files that count even if they are ignored.
+func TakeCopy(ctx context.Context, root, store string, work []git.Name, exclude []string) (*Copy, error) {
+	start, err := gitstate.CaptureWithSubmodules(ctx, root, "", store, exclude)
+	if err != nil {
+		return nil, err
+	}
+	c := &Copy{store: store, start: start, work: work}
+	c.over = start.Set.Only(func(f change.File) bool { return isNew(f) && IsCache(f.Path) }).Reversed().Changes
+	tree := change.NewTree(root)
+	for _, name := range work {
+		if _, captured := start.Set.Find(name); captured || IsCache(name) {
+			continue
+		}
+		now, err := tree.Read(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		c.over = append(c.over, change.File{Path: name, After: now})
+	}
+	return c, nil
+}
+
+// with returns the last word on each path that any of the lists has.
+func with(lists ...[]change.File) (set change.Set) {
+	files := map[git.Name]change.File{}
+	for _, f := range slices.Concat(lists...) {
+		if first, seen := files[f.Path]; seen {
+			f.Before = first.Before
+		}
+		files[f.Path] = f
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		set.Changes = append(set.Changes, files[name])
+	}
+	return set
+}
+
+// Digest is equal for copies that hold the same once over is written on them.
+func (c *Copy) Digest(over change.Set) string {
+	return git.Sum(c.start.Commit + with(c.start.Set.Changes, c.over, over.Changes).Digest())
+}
+
+// Make makes a space that holds the copy with over's versions on it. It is never
+// made ready, so Discard removes it, and so does a sweep if its maker dies.
+func (c *Copy) Make(ctx context.Context, name string, o MakeOptions, over change.Set) (*Made, error) {
+	var err error
+	if o.Space, _, err = Plan(ctx, Request{Dir: o.Dir, ID: name, Task: "scratch", Base: c.start.Commit}); err != nil {
+		return nil, err
+	}
+	o.Start, o.scratch = c.store, true
+	made, err := Make(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	if !made.Fresh {
+		return nil, fmt.Errorf("the space %q is in the way", name)
+	}
+	if err := apply.Overwrite(ctx, made.Path, with(c.over, over.Changes)); err != nil {
+		return nil, errors.Join(err, made.Discard())
+	}
+	// Included caches go by size and whole seconds, and must not take these files for the ones that they saw.
+	later := time.Now().Add(time.Second)
+	_ = apply.Within(made.Path, func(root *os.Root) error {
+		for _, name := range c.work {
+			_ = root.Chtimes(filepath.FromSlash(string(name)), later, later) // It may have been deleted.
+		}
+		return nil
+	})
+	return made, nil
+}
