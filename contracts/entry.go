@@ -48,6 +48,7 @@ type Entry struct {
 	// Detail is a sentence about the step.
 	Detail string `json:"detail,omitempty"`
 	// Space is the one entered, and Earlier the folders of its runs before this one.
+	// For ProofDue, Earlier is the stores of the merged work that the checks judge.
 	Space   *Space   `json:"space,omitempty"`
 	Earlier []string `json:"earlier,omitempty"`
 	// Argv and Permission replace meta.json's, when the run's directory called for others.

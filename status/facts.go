@@ -38,7 +38,9 @@ type Facts struct {
 	// Extras is what those checks came to.
 	Extras *contracts.Extras
 	// Proving is true from before the first check until the proof is journalled.
-	Proving     bool
+	Proving bool
+	// ProofSets are the stores of a flow's work that these checks judge.
+	ProofSets   []string
 	Description *contracts.Description
 	Proof       *contracts.Proof
 	// Beat is the supervisor's last sign of life.
@@ -104,7 +106,7 @@ func (f *Facts) Add(e contracts.Entry) {
 	case contracts.GitAfter:
 		f.After = &e
 	case contracts.ProofDue:
-		f.Proving = true
+		f.Proving, f.ProofSets = true, e.Earlier
 	case contracts.Described:
 		f.Description = e.Description
 	case contracts.Proved:

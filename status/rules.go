@@ -193,6 +193,9 @@ func checkFailed(f *Facts) *Verdict {
 }
 
 func changedProtected(f *Facts) *Verdict {
+	if len(f.Meta.Protect) > 0 && f.After != nil && !f.changes().Complete {
+		return when(true, contracts.Failed, "git could not measure all that it changed, so a protected path may be among that")
+	}
 	paths := contracts.Value(f.Description).Protected
 	return when(len(paths) > 0, contracts.Failed, "it changed "+plaintext.Some(paths)+", which --protect forbids; nothing was undone")
 }

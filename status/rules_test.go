@@ -203,6 +203,9 @@ func TestEveryCombinationOfFacts(t *testing.T) {
 			axis{&s.git, []string{"still", "unknown", "head", "index", "head and index", "merging"}},
 			axis{&s.checks, []string{"", "passed", "failed", "unfinished", "failed, then unfinished"}})
 	}
+	for _, ending := range proofEndings() {
+		decided[Decide(ending.facts).Primary] = true
+	}
 	if len(decided) != len(rules) {
 		t.Errorf("only %d of %d rules ever decided: %v", len(decided), len(rules), decided)
 	}

@@ -12,12 +12,12 @@ import (
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local/proof"
 	"delegate/supervisor/run"
+	"delegate/supervisor/space"
 )
 
 // describe journals what kind of change the run made, once its patch is final.
-// It returns all the work that its checks saw, which begins with the stores in
-// sets, or nil if git measured none.
-func (r *Run) describe(ctx context.Context, sets []string) (*proof.Work, error) {
+// It returns all the work that its checks saw, or nil if git measured none.
+func (r *Run) describe(ctx context.Context) (*proof.Work, error) {
 	own, err := change.Load(r.Path(journal.GitDir))
 	if errors.Is(err, change.ErrUnmeasured) {
 		return nil, nil
@@ -27,7 +27,7 @@ func (r *Run) describe(ctx context.Context, sets []string) (*proof.Work, error) 
 	ctx, cancel := context.WithTimeout(ctx, gitBound)
 	defer cancel()
 	var all []change.Set
-	for _, store := range sets {
+	for _, store := range r.Known().ProofSets {
 		set, err := change.Load(store)
 		if err != nil {
 			return nil, err
@@ -66,21 +66,37 @@ func (r *Run) earlierWork() (folders []string) {
 	return folders
 }
 
+// recoverProof removes a dead supervisor's scratch space, and ends a proof that needs no other tree.
+func (r *Run) recoverProof(f *status.Facts) error {
+	if f.Proving {
+		_ = space.Sweep(context.Background()) // The next space made here sweeps again.
+	}
+	if !f.Launched() || f.Description != nil && !f.Proving {
+		return nil
+	}
+	work, err := r.describe(context.Background())
+	needed := contracts.Value(r.Meta.Prove) || work != nil && work.ChangesTests()
+	if err == nil && f.Proving && !needed && !f.ChecksDue() && !f.Checking {
+		r.Note(contracts.Entry{Step: contracts.Proved, Proof: &contracts.Proof{}})
+	}
+	return err
+}
+
 // checkAndProve runs the checks, and then the proof that they passed because the work is right.
 func (s *supervision) checkAndProve(ctx context.Context) error {
 	due := s.Known().ChecksDue()
 	if due {
-		s.Note(contracts.Entry{Step: contracts.ProofDue})
+		entry := contracts.Entry{Step: contracts.ProofDue}
+		if o := s.order.Space; o != nil && o.ProveSets {
+			entry.Earlier = o.Sets
+		}
+		s.Note(entry)
 		s.order.CountTests(ctx, s.Meta)
 	}
 	if err := s.verifyWatched(ctx); err != nil {
 		return err
 	}
-	var sets []string
-	if o := s.order.Space; o != nil && o.ProveSets {
-		sets = o.Sets
-	}
-	work, err := s.describe(context.WithoutCancel(ctx), sets)
+	work, err := s.describe(context.WithoutCancel(ctx))
 	if err != nil {
 		return fmt.Errorf("describing the change: %w", err)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"delegate/journal"
 	"delegate/supervisor/local/output"
-	"delegate/supervisor/space"
 )
 
 // recoverAndPublish takes the steps that the supervisor did not live to take,
@@ -29,11 +28,8 @@ func (r *Run) recoverAndPublish() error {
 			err = r.measure(context.Background(), true, nil)
 		}
 		r.abandonSpace(f)
-		if f.Proving {
-			_ = space.Sweep(context.Background()) // The next space made here sweeps again.
-		}
-		if f.Launched() && f.Description == nil && err == nil {
-			_, err = r.describe(context.Background(), nil)
+		if err == nil {
+			err = r.recoverProof(f)
 		}
 	}
 	if err == nil {

@@ -199,6 +199,16 @@ func (m *matrix) sideRoads(t *testing.T) {
 		l.audit(id)
 		l.ends(id, contracts.Abandoned, contracts.ByTimeout)
 	})
+	// The check passes only because the agent has emptied it.
+	for _, step := range []string{"proof_due", "described", "scratch_made", "shell_started#2", "proved"} {
+		m.at(t, step, func(l lab, v victim) {
+			l.Write("test.sh", "false\n")
+			unsuccessful(l, v.Start(agent.args(": >test.sh", "--verify", "sh test.sh")...))
+			if trees, branches := l.Git("worktree", "list"), l.Git("branch"); strings.Contains(trees+branches, "\n") {
+				l.Errorf("a scratch space is left:\n%s\n%s", trees, branches)
+			}
+		})
+	}
 	m.at(t, "spawn_failed", func(l lab, v victim) {
 		broken := l.Write(l.home("broken"), "#!/no/such/interpreter\n")
 		l.must(os.Chmod(broken, 0o700))

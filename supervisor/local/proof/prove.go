@@ -84,7 +84,7 @@ func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
 
 // needsOriginal is false where there was no check to weaken.
 func (p *prover) needsOriginal(ctx context.Context) bool {
-	return len(p.oldTests.Changes) > 0 && slices.Contains(p.side.Unborn, false) && (!p.onlyAdds() || p.hadTests(ctx))
+	return p.ChangesTests() && slices.Contains(p.side.Unborn, false) && (!p.onlyAdds() || p.hadTests(ctx))
 }
 
 // noTestsFound is the exit code of pytest and unittest when they find none.

@@ -119,6 +119,9 @@ func contentOf(v change.Version) []byte {
 // Dir is the run's working directory, from the root of its tree.
 func (w *Work) Dir() string { return w.dir }
 
+// ChangesTests reports whether the test side is not as it was.
+func (w *Work) ChangesTests() bool { return len(w.oldTests.Changes) > 0 }
+
 // Paths names all that the work changed.
 func (w *Work) Paths() []git.Name { return w.set.Names() }
 
