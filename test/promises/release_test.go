@@ -3,7 +3,6 @@ package promises
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,16 +13,24 @@ const lastRelease = "cfd1c2f"
 
 func buildLastRelease(t *testing.T) string {
 	t.Helper()
+	binary := rig.Cached(lastRelease + "/delegate")
+	if _, err := os.Stat(binary); err == nil {
+		return binary
+	}
 	if exec.Command("git", "cat-file", "-e", lastRelease+"^{commit}").Run() != nil {
 		t.Skip("this copy of the source lacks the commit " + lastRelease)
 	}
-	dir := t.TempDir()
-	build := exec.Command("sh", "-ec", `git -C ../.. archive "$1" | tar -x -C "$2"; cd "$2"; go build -trimpath -buildvcs=false -ldflags='-s -w' -o delegate ./cmd/delegate`, "sh", lastRelease, dir)
+	// The rename keeps a broken-off build from being taken for a whole one.
+	build := exec.Command("sh", "-ec", `
+		git -C ../.. archive "$1" | tar -x -C "$2"
+		cd "$2"
+		go build -trimpath -buildvcs=false -ldflags='-s -w' -o "$3.$$" ./cmd/delegate
+		mv "$3.$$" "$3"`, "sh", lastRelease, t.TempDir(), binary)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", lastRelease, err, out)
 	}
-	return filepath.Join(dir, "delegate")
+	return binary
 }
 
 func TestWhatTheLastReleaseStoredGoesOnAndApplies(t *testing.T) {

@@ -25,6 +25,9 @@ func Binary() string { return filepath.Join(binDir, "delegate") }
 // Fake is the path of the scripted stand-in agent, test/fakecli.
 func Fake() string { return filepath.Join(binDir, "fakecli") }
 
+// Cached is the path of something built that later runs of the tests may use again.
+func Cached(name string) string { return filepath.Join(filepath.Dir(binDir), name) }
+
 // Main builds both programs, runs the tests and exits.
 func Main(m *testing.M) {
 	if err := build(); err != nil {

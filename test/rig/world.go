@@ -116,14 +116,19 @@ func (w *World) Close(grace time.Duration) error {
 	return errors.Join(errs...)
 }
 
-// Eventually polls until holds is true or the limit has passed.
+// Eventually polls until holds is true or the limit has passed. A costly poll
+// is followed by a longer pause, or it would starve what it waits for.
 func Eventually(limit time.Duration, holds func() bool) bool {
 	deadline := time.Now().Add(limit)
-	for pause := 2 * time.Millisecond; !holds(); pause = min(2*pause, 100*time.Millisecond) {
+	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		began := time.Now()
+		if holds() {
+			return true
+		}
 		if time.Now().After(deadline) {
 			return false
 		}
-		time.Sleep(pause)
+		cost := min(2*time.Since(began), 300*time.Millisecond)
+		time.Sleep(max(pause, cost))
 	}
-	return true
 }

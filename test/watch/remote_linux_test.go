@@ -24,7 +24,7 @@ func TestTheDashboardNeverConnects(t *testing.T) {
 	r.UntilStatus(id, "state", "done")
 	term.expect(`successful`)
 	other.expect(`successful`)
-	other.press("r", "brings it home")
+	other.press("r", "fetches its result")
 	r.Want(0, "wait", id)
 	term.expect(`successful`, `Bash: echo later`)
 	other.expect(`finished \(\w+\)\s+Changed`)
