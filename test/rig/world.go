@@ -26,7 +26,7 @@ type World struct {
 	Env []string
 }
 
-// NewWorld furnishes root. The repository is on branch main, with one commit
+// NewWorld fills root. The repository is on branch main, with one commit
 // that holds README.md and whatever was in root/repo already.
 func NewWorld(root string) (*World, error) {
 	root, err := filepath.EvalSymlinks(root)

@@ -51,11 +51,17 @@ func readFields(n *node, what string, fields []field) error {
 	if n.kind != mapNode {
 		return n.refusef("%s must be a mapping of keys to values, such as {%s: …}", what, fields[0].Name)
 	}
+	var seen []int
 	for i, key := range n.keys {
-		at := slices.IndexFunc(fields, func(f field) bool { return f.Name == key.text })
+		name := planKey(key.text)
+		at := slices.IndexFunc(fields, func(f field) bool { return f.Name == name })
 		if at < 0 {
 			return unknownKey(key, what, fields)
 		}
+		if slices.Contains(seen, at) {
+			return key.refusef("%s is given twice, under two names; keep one", name)
+		}
+		seen = append(seen, at)
 		value := n.items[i].whole(fields[at])
 		if value.kind == nullNode {
 			continue
@@ -65,6 +71,16 @@ func readFields(n *node, what string, fields []field) error {
 		}
 	}
 	return nil
+}
+
+// planKey lets an option be written as its flag is, where a plan has another word for it.
+func planKey(written string) string {
+	for _, o := range options.All() {
+		if o.Name == written && o.Key != "" {
+			return o.Key
+		}
+	}
+	return written
 }
 
 func unknownKey(key *node, what string, fields []field) error {

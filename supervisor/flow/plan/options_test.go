@@ -51,6 +51,9 @@ func TestEveryOptionReachesARunFromATaskAndFromThePlan(t *testing.T) {
 		if got := attempt(t, "tasks: {a: {prompt: x, "+keys+"}}", "claude").Get(o.Name).Raw; got != value {
 			t.Errorf("%s on a task gives %s", key, got)
 		}
+		if got := attempt(t, "tasks: {a: {prompt: x, "+needs[key]+o.Name+": "+value+"}}", "claude").Get(o.Name).Raw; got != value {
+			t.Errorf("%s on a task gives %s", o.Name, got)
+		}
 		// The plan's checks are for the merged result.
 		if key == "verify" {
 			value = ""
