@@ -33,6 +33,10 @@ var claude = agentCLI(Harness{
 	},
 	Transcribe: stream.Transcriber(claudeEvents),
 	Pieces:     stream.Pieces(claudePiece),
+	ProjectFiles: []string{
+		".claude/settings.json", ".claude/settings.local.json", ".claude/CLAUDE.md", ".claude/rules", ".claude/hooks",
+		".claude/agents", ".claude/commands", ".claude/skills", "CLAUDE.md", "CLAUDE.local.md", ".mcp.json",
+	},
 })
 
 func claudeLoggedIn(_ int, output string, _ []string) *bool {

@@ -29,6 +29,10 @@ var codex = agentCLI(Harness{
 	LoggedIn:       codexLoggedIn,
 	StateDirs:      func(env []string) []string { return absolute(envDir(env, "CODEX_HOME", ".codex")) },
 	Transcribe:     stream.Transcriber(codexEvents),
+	ProjectFiles: []string{
+		".codex/config.toml", ".codex/rules", ".codex/hooks.json", ".codex/hooks", ".codex/agents", ".codex/skills",
+		".agents/skills", "AGENTS.md", "AGENTS.override.md",
+	},
 })
 
 // codexLoggedIn never says no: "Not logged in" is also the reply with a custom

@@ -37,6 +37,10 @@ var copilot = agentCLI(Harness{
 	},
 	Transcribe: stream.Transcriber(copilotEvents),
 	Pieces:     stream.Pieces(copilotPiece),
+	ProjectFiles: []string{
+		".github/copilot", ".github/copilot-instructions.md", ".github/instructions", ".github/hooks", ".github/agents",
+		".github/skills", ".github/mcp.json",
+	},
 })
 
 func launchCopilot(r Request) (Launch, error) {

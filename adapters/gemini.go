@@ -43,11 +43,12 @@ var gemini = agentCLI(Harness{
 		l.Prompt = escapeMentions(l.Prompt, r.Cwd)
 		return nil
 	},
-	parser:     func(s stream.State) Parser { return &geminiParser{State: s} },
-	StateDirs:  func(env []string) []string { return absolute(geminiHome(env)) },
-	Transcribe: stream.Transcriber(geminiEvents),
-	Pieces:     stream.Pieces(geminiPiece),
-	TrustEnv:   geminiTrustEnv,
+	parser:       func(s stream.State) Parser { return &geminiParser{State: s} },
+	StateDirs:    func(env []string) []string { return absolute(geminiHome(env)) },
+	Transcribe:   stream.Transcriber(geminiEvents),
+	Pieces:       stream.Pieces(geminiPiece),
+	TrustEnv:     geminiTrustEnv,
+	ProjectFiles: []string{".gemini", ".geminiignore", "GEMINI.md"},
 })
 
 func geminiHome(env []string) string {

@@ -48,6 +48,8 @@ type Harness struct {
 	// StateDirs lists where the CLI itself must be able to write.
 	// Some of the folders may not exist yet.
 	StateDirs func(env []string) []string
+	// ProjectFiles are where it looks for a project's rules, hooks and instructions.
+	ProjectFiles []string
 	// TrustEnv is set for a CLI that must be told to trust a space as it trusts dir,
 	// the same folder in the user's checkout. It returns the variables that do so.
 	TrustEnv func(env []string, dir string) []string

@@ -37,7 +37,8 @@ var opencode = agentCLI(Harness{
 		return absolute(dir("XDG_DATA_HOME", ".local/share"), dir("XDG_STATE_HOME", ".local/state"),
 			dir("XDG_CACHE_HOME", ".cache"), dir("XDG_CONFIG_HOME", ".config"))
 	},
-	Transcribe: stream.Transcriber(opencodeEvents),
+	Transcribe:   stream.Transcriber(opencodeEvents),
+	ProjectFiles: []string{".opencode", "opencode.json", "opencode.jsonc"},
 })
 
 func launchOpencode(r Request) (Launch, error) {

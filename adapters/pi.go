@@ -17,11 +17,12 @@ var pi = agentCLI(Harness{
 	Binary: "pi", Install: "npm install -g @earendil-works/pi-coding-agent # needs Node 22", Tested: "1.10.0",
 	ReadOnly: piReadOnly, LoginHint: "run `pi` and use /login, or set the provider's API key",
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
-	Launch:     launchPi,
-	parser:     func(s stream.State) Parser { return &piParser{State: s} },
-	StateDirs:  piStateDirs,
-	Transcribe: stream.Transcriber(piEvents),
-	Pieces:     stream.Pieces(piPiece),
+	Launch:       launchPi,
+	parser:       func(s stream.State) Parser { return &piParser{State: s} },
+	StateDirs:    piStateDirs,
+	Transcribe:   stream.Transcriber(piEvents),
+	Pieces:       stream.Pieces(piPiece),
+	ProjectFiles: []string{".pi"},
 })
 
 func piStateDirs(env []string) []string {

@@ -13,7 +13,7 @@ import (
 	"delegate/contracts"
 )
 
-// LauncherCommand is the hidden command that runs PassGate.
+// LauncherCommand is the hidden command that runs RunLauncher.
 const LauncherCommand = "__gate"
 
 // launchers holds the pids that a launcher will wait for itself.

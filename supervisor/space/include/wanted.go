@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"delegate/adapters"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
 )
@@ -19,27 +20,16 @@ const (
 	maxIncludeFile = 1 << 20
 )
 
-// agentSettings are where the CLIs look for a project's rules, hooks and instructions.
-// Every CLI's come along, since a later run in the space may be another's.
-var agentSettings = []string{
-	".claude/settings.json", ".claude/settings.local.json", ".claude/CLAUDE.md", ".claude/rules", ".claude/hooks",
-	".claude/agents", ".claude/commands", ".claude/skills", "CLAUDE.md", "CLAUDE.local.md", ".mcp.json",
-	".codex/config.toml", ".codex/rules", ".codex/hooks.json", ".codex/hooks", ".codex/agents", ".codex/skills",
-	".agents/skills", "AGENTS.md", "AGENTS.override.md",
-	".opencode", "opencode.json", "opencode.jsonc",
-	".gemini", ".geminiignore", "GEMINI.md",
-	".github/copilot", ".github/copilot-instructions.md", ".github/instructions", ".github/hooks", ".github/agents",
-	".github/skills", ".github/mcp.json",
-	".pi",
-}
-
 // alwaysIncluded lists what comes along from the checkout at root without a .worktreeinclude,
 // if git ignores it: the CLIs' settings from dir upwards, and the virtualenvs on path.
 func alwaysIncluded(root, dir, path string) (names []git.Name) {
 	var paths []string
 	for ; git.Name(dir).Under(git.Name(root)); dir = filepath.Dir(dir) {
-		for _, name := range agentSettings {
-			paths = append(paths, filepath.Join(dir, name))
+		// Every CLI's come along, since a later run in the space may be another's.
+		for _, cli := range adapters.Agents() {
+			for _, name := range cli.ProjectFiles {
+				paths = append(paths, filepath.Join(dir, name))
+			}
 		}
 		if dir == root {
 			break
