@@ -111,7 +111,7 @@ linters:
           files: ["**/supervisor/flow/engine/**", "!$test"]
           list-mode: strict
           allow: [cmp$, errors$, fmt$, maps$, math$, path$, slices$, strings$, time$, delegate/adapters$, delegate/contracts$,
-            delegate/journal/plaintext$, github.com/bmatcuk/doublestar, github.com/tidwall/gjson]
+            delegate/journal/plaintext$, delegate/status/glob$, github.com/tidwall/gjson]
         gitstate:
           files: ["**/status/gitstate/**"]
           list-mode: lax

@@ -68,6 +68,7 @@ type FlowEntry struct {
 	Status   Status         `json:"status,omitempty"`
 	Detail   string         `json:"detail,omitempty"`
 	Paths    []string       `json:"paths,omitzero"`
+	Changes  []FileChange   `json:"changes,omitzero"`
 	Dropped  []string       `json:"dropped_ignored,omitempty"`
 	Warnings []string       `json:"warnings,omitempty"`
 	// Shortage is set for a dispatch that was voided for want of disk space or the like.
@@ -131,6 +132,8 @@ type Dispatch struct {
 	Space   *string `json:"space"`
 	// Host is set for an attempt on another host, where its space then is.
 	Host string `json:"host,omitempty"`
+	// AllowTestChanges is set if its task or its own flags let it fail the original tests.
+	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
 	// Without names the needs that had failed when it began.
 	Without []string `json:"without,omitempty"`
 }
@@ -144,13 +147,15 @@ type AttemptResult struct {
 	Summary      string          `json:"summary"`
 	Output       json.RawMessage `json:"output"`
 	Verify       []Check         `json:"verify"`
+	Proof        *Proof          `json:"proof"`
 	// Shortfall is set for a successful run that is not accepted.
 	Shortfall *Shortfall `json:"shortfall,omitempty"`
 	// Brought names the paths for which its patch holds more than the agent's own change.
 	Brought []string `json:"brought_along,omitempty"`
-	// Paths and Lines cover this attempt with those whose work it went on from.
-	Paths []string `json:"paths"`
-	Lines *int     `json:"lines"`
+	// Paths, Changes and Lines cover this attempt with those whose work it went on from.
+	Paths   []string     `json:"paths"`
+	Changes []FileChange `json:"changes"`
+	Lines   *int         `json:"lines"`
 	// Measured is false when Paths may be incomplete.
 	Measured      bool `json:"measured"`
 	BrokeReadOnly bool `json:"broke_read_only"`
@@ -195,6 +200,8 @@ type Flow struct {
 	Why          string   `json:"why,omitempty"`
 	Objective    string   `json:"objective"`
 	Paths        []string `json:"paths"`
+	// Changes describes the merged patch, once the flow has ended.
+	Changes []FileChange `json:"changes"`
 	// LeftInTree names the edits that tasks which did not complete left in a shared workspace.
 	LeftInTree []string `json:"left_in_tree"`
 	// Dropped names the new ignored files that went with a successful flow's spaces.
@@ -206,6 +213,8 @@ type Flow struct {
 	Tasks        []TaskReport `json:"tasks"`
 	Verify       []Check      `json:"verify"`
 	VerifyRunID  *string      `json:"verify_run_id"`
+	// Proof is that of the checks on the merged result.
+	Proof *Proof `json:"proof"`
 	// Gates and Questions are those that await an answer.
 	Gates     []Gate    `json:"gates"`
 	Questions []Message `json:"questions"`
@@ -244,6 +253,16 @@ type TaskReport struct {
 	Attempts  []Attempt       `json:"attempts"`
 	Paths     []string        `json:"paths"`
 	Output    json.RawMessage `json:"output"`
+}
+
+// WinnersProof returns the proof of the attempt on which the task completed, or nil.
+func (t TaskReport) WinnersProof() *Proof {
+	for _, a := range t.Attempts {
+		if a.Won {
+			return Value(a.AttemptResult).Proof
+		}
+	}
+	return nil
 }
 
 // TaskDetail is what `task show --json` prints.

@@ -99,6 +99,12 @@ type FlowRequest struct {
 	Cwd         string   `json:"cwd,omitempty"`
 	Live        bool     `json:"live,omitempty"`
 	DryRun      bool     `json:"dry_run,omitempty"`
+
+	// The switches replace the plan's, and the lists add to those of the plan and of every task.
+	Prove            *bool    `json:"prove,omitempty"`
+	AllowTestChanges *bool    `json:"allow_test_changes,omitempty"`
+	Tests            []string `json:"tests,omitempty"`
+	Protect          []string `json:"protect,omitempty"`
 }
 
 // Blueprint is one element of `flow blueprints --json`.

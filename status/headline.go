@@ -26,6 +26,8 @@ type sentence struct {
 	finished, refused bool
 	checks            []contracts.Check
 	proof             *contracts.Proof
+	// aside is what a flow's tasks did to the tests, where its own checks say nothing of that.
+	aside string
 }
 
 // Headline says what came of some work, as a person would, with the deciding
@@ -48,10 +50,10 @@ func Headline(w Work) string {
 	case len(s.checks) > 1:
 		text += fmt.Sprintf(", and all %d checks passed", len(s.checks)) + testsClause(s.proof)
 	}
-	reasons := []string{plaintext.OneLine(s.reason, 400)}
-	if clause := testsClause(s.proof); clause != "" && failedCheck(s.checks) == "" {
-		reasons = append(reasons, "its checks passed"+clause)
+	if s.aside != "" {
+		text += "; " + s.aside
 	}
+	reasons := []string{plaintext.OneLine(s.reason, 400), ProofNote(s.proof, s.checks)}
 	if reason := strings.Trim(strings.Join(reasons, "; "), "; "); s.refused && reason != "" {
 		text += ": " + reason
 	}
@@ -131,7 +133,7 @@ func flowSentence(f *contracts.Flow) sentence {
 	case f.Status == nil:
 		return sentence{happened: fmt.Sprintf("The flow is %s, with %s done", f.State, tasks)}
 	case *f.Status == contracts.Successful:
-		return sentence{happened: "The flow finished " + tasks, checks: f.Verify}
+		return sentence{happened: "The flow finished " + tasks, checks: f.Verify, proof: f.Proof, aside: tasksNote(f)}
 	case *f.Status == contracts.Abandoned:
 		return sentence{happened: "The flow was cancelled after " + tasks, refused: true}
 	}
@@ -139,7 +141,60 @@ func flowSentence(f *contracts.Flow) sentence {
 	if check := failedCheck(f.Verify); check != "" && s.finished {
 		s.reason, s.rule = "on the merged result, "+check, string(contracts.ByVerifyFailed)
 	}
+	s.checks, s.proof = f.Verify, f.Proof
+	switch {
+	case contracts.Value(f.Proof).TestsNotRun != nil:
+		s.rule = string(contracts.ByTestsNotRun)
+	case FailedOriginalTests(f):
+		s.reason, s.rule = "", string(contracts.ByOriginalTests)
+	}
 	return s
+}
+
+// FailedOriginalTests reports whether a flow ended on the failure of the original tests on its merged result.
+func FailedOriginalTests(f *contracts.Flow) bool {
+	how := contracts.Value(f.Proof).OriginalFailure
+	return how != nil && strings.HasSuffix(f.StatusReason, *how)
+}
+
+// ProofNote says that checks passed with changed or deleted tests, or is empty.
+func ProofNote(proof *contracts.Proof, checks []contracts.Check) string {
+	if clause := testsClause(proof); clause != "" && failedCheck(checks) == "" {
+		return "its checks passed" + clause
+	}
+	return ""
+}
+
+// TestsNote is ProofNote for a run or a flow.
+func TestsNote(w Work) string {
+	if w.Flow == nil {
+		return ProofNote(w.Run.Proof, w.Run.Verify)
+	}
+	return cmp.Or(ProofNote(w.Flow.Proof, w.Flow.Verify), tasksNote(w.Flow))
+}
+
+// tasksNote is ProofNote for a flow's completed tasks together, unless the flow's own proof has said as much.
+func tasksNote(f *contracts.Flow) string {
+	var names []string
+	var all contracts.Proof
+	for _, t := range f.Tasks {
+		proof := contracts.Value(t.WinnersProof())
+		if !proof.Weakens() {
+			continue
+		}
+		names = append(names, t.Name)
+		all.ChangedTests = append(all.ChangedTests, proof.ChangedTests...)
+		all.DeletedTests = append(all.DeletedTests, proof.DeletedTests...)
+		all.NotRun = cmp.Or(all.NotRun, proof.NotRun)
+		if contracts.Value(all.OriginalTests) != contracts.TreeFailed {
+			all.OriginalTests = cmp.Or(proof.OriginalTests, all.OriginalTests)
+		}
+	}
+	if len(names) == 0 || testsClause(f.Proof) != "" {
+		return ""
+	}
+	all.ChangedTests = slices.Compact(slices.Sorted(slices.Values(all.ChangedTests)))
+	return "the checks of " + plaintext.Some(names) + " passed" + testsClause(&all)
 }
 
 // failedCheck names the first check that failed, without its output, or is empty.

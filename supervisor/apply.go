@@ -78,8 +78,7 @@ func (w *work) failedOnlyOriginalTests() bool {
 	if w.flow != nil {
 		// The last run is that of the checks on the merged result.
 		runs := w.runs()
-		incomplete := slices.ContainsFunc(w.Flow.Tasks, func(t contracts.TaskReport) bool { return t.State != contracts.TaskCompleted })
-		if incomplete || len(runs) == 0 || contracts.Value(w.Flow.Status) != contracts.Failed {
+		if len(runs) == 0 || !status.FailedOriginalTests(w.Flow) {
 			return false
 		}
 		r = runs[len(runs)-1]
@@ -114,6 +113,9 @@ func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 	}
 	for _, objection := range objections {
 		warnings = append(warnings, "it "+objection)
+	}
+	if note := status.TestsNote(status.Work{Run: w.Run, Flow: w.Flow}); note != "" {
+		warnings = append(warnings, note)
 	}
 	for _, r := range runs {
 		warnings = append(warnings, r.Warnings...)

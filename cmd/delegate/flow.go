@@ -1,17 +1,22 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/pflag"
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/supervisor"
+	"delegate/supervisor/options"
 )
 
 // flowOptions are the flags of `flow start` and `flow run`.
 type flowOptions struct {
 	contracts.FlowRequest
 	taskFile *string
+	// proof takes the flags that come from the table of options.
+	proof contracts.Request
 }
 
 func (o *flowOptions) declare(flags *pflag.FlagSet) {
@@ -23,6 +28,11 @@ func (o *flowOptions) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.Set, "set", nil, "fill {{K}} by `K=V` (repeatable)")
 	flags.StringArrayVarP(&o.Harness, "harness", "H", nil, "the default `CLI`; tasks and candidates take several in turn (repeatable)")
 	flags.StringArrayVar(&o.Verify, "verify", nil, "a further shell `CMD` that must pass on the merged result (repeatable)")
+	for _, option := range options.All() {
+		if slices.Contains([]string{"prove", "allow_test_changes", "tests", "protect"}, option.Name) {
+			declareOption(flags, option, &o.proof)
+		}
+	}
 	countFlag(flags, &o.Concurrency, "concurrency", "keep at most `N` runs going")
 	flags.StringVar(&o.Against, "against", "", "give read-only tasks the change since `REF` to review")
 	o.declarePlace(flags)
@@ -36,6 +46,8 @@ func (o *flowOptions) declarePlace(flags *pflag.FlagSet) {
 // start starts the flow. After a dry run, which it prints, it returns nil.
 func (o *flowOptions) start(c *call, service *supervisor.Service) (_ *contracts.FlowStarted, err error) {
 	req := o.FlowRequest
+	req.Prove, req.AllowTestChanges = o.proof.Prove, o.proof.AllowTestChanges
+	req.Tests, req.Protect = o.proof.Tests, o.proof.Protect
 	if req.Task, err = c.text("--task", req.Task, o.taskFile, contracts.MaxTaskBytes); err != nil {
 		return nil, err
 	}

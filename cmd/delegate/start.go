@@ -38,13 +38,16 @@ func (f *optionFlag) Type() string {
 func (o *startOptions) declare(flags *pflag.FlagSet) {
 	for _, option := range options.All() {
 		// A command comes after --.
-		if option.Name == "argv" {
-			continue
+		if option.Name != "argv" {
+			declareOption(flags, option, &o.Request)
 		}
-		flag := flags.VarPF(&optionFlag{Option: option, to: &o.Request}, option.Flag(), option.Short, option.Help)
-		if option.Kind == options.Switch {
-			flag.NoOptDefVal = "true"
-		}
+	}
+}
+
+func declareOption(flags *pflag.FlagSet, option *options.Option, to *contracts.Request) {
+	flag := flags.VarPF(&optionFlag{Option: option, to: to}, option.Flag(), option.Short, option.Help)
+	if option.Kind == options.Switch {
+		flag.NoOptDefVal = "true"
 	}
 }
 

@@ -138,9 +138,30 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 		assignment.Coordination = prompt.Coordination(f.Meta, t, d.Harness)
 	}
 	f.place(&req, &assignment, t, d)
+	if t == f.state.Final {
+		f.proveMerged(&req, &assignment)
+	}
 	req = plan.Request(&f.Meta.Plan, &t.Task, d, req)
 	req.On = d.Host
+	d.AllowTestChanges = contracts.Value(req.AllowTestChanges)
+	if d.Resumed && req.AllowTestChanges == nil {
+		d.AllowTestChanges = f.state.Previous(d).AllowTestChanges
+	}
 	return run.Start(ctx, f.Store(), req, assignment)
+}
+
+// proveMerged has the flow's own checks take the tasks' work for theirs, so that their proof covers it.
+func (f *Flow) proveMerged(req *contracts.Request, assignment *run.Assignment) {
+	req.AllowTestChanges = new(f.state.AllowsTestChanges())
+	assignment.ProveSets = assignment.Sets
+	if !f.state.Shared() {
+		return
+	}
+	for _, a := range f.state.MergedWork() {
+		if hasPatch(a.Result) {
+			assignment.ProveSets = append(assignment.ProveSets, f.patchOf(a))
+		}
+	}
 }
 
 // patchesToReview returns where the patches are that go into a read-only task's first prompt.

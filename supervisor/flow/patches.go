@@ -56,6 +56,9 @@ func (f *Flow) measure(ctx context.Context, a *engine.Attempt, r *contracts.Atte
 	if continues || r.Measured {
 		r.Paths = set.Paths()
 	}
+	if continues {
+		r.Changes = describe(ctx, set, r, earlier.Result)
+	}
 	if !a.Task.Race {
 		return nil
 	}
@@ -63,6 +66,25 @@ func (f *Flow) measure(ctx context.Context, a *engine.Attempt, r *contracts.Atte
 	// A binary file has no lines, yet changing one is not nothing.
 	r.Lines = new(cmp.Or(added+removed, len(r.Paths)))
 	return err
+}
+
+// describe lists a joined patch, whose test side is what any of its runs found. It is nil if git cannot count the lines.
+func describe(ctx context.Context, set change.Set, parts ...*contracts.AttemptResult) []contracts.FileChange {
+	tests := map[string]bool{}
+	for _, r := range parts {
+		proof := contracts.Value(r.Proof)
+		for _, path := range slices.Concat(proof.ChangedTests, proof.DeletedTests) {
+			tests[path] = true
+		}
+		for _, file := range r.Changes {
+			tests[file.Path] = tests[file.Path] || file.Test
+		}
+	}
+	files, _ := set.Files(ctx)
+	for i, file := range files {
+		files[i].Test = tests[file.Path] || tests[file.From]
+	}
+	return files
 }
 
 // stillInTree drops from an earlier round's changes those that the user has since
@@ -126,6 +148,9 @@ func (f *Flow) saveMerged(ctx context.Context, end *contracts.FlowEntry) error {
 		err = merged.Save(f.Path(journal.GitDir))
 	}
 	end.Paths = merged.Paths()
+	if err == nil {
+		end.Changes = describe(ctx, merged, f.mergedResults()...)
+	}
 	if !contracts.Is[contracts.BadInput](err) {
 		return err
 	}
@@ -133,6 +158,16 @@ func (f *Flow) saveMerged(ctx context.Context, end *contracts.FlowEntry) error {
 	// The paths keep prune from the work that is left, and an earlier end's patch must not pass for this one's.
 	end.Paths = f.state.Paths()
 	return os.RemoveAll(f.Path(journal.GitDir))
+}
+
+// mergedResults returns the results of the work that the flow's own checks see, and of those checks.
+func (f *Flow) mergedResults() (results []*contracts.AttemptResult) {
+	for _, a := range append(f.state.MergedWork(), f.state.Final.Latest()) {
+		if a != nil && !a.Live() {
+			results = append(results, a.Result)
+		}
+	}
+	return results
 }
 
 // Changes returns the merged patch of a finished flow's completed tasks.

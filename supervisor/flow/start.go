@@ -58,6 +58,8 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 	switch {
 	case !inGit && p.Plan.Against != "":
 		return nil, contracts.Refusef("--against needs a git repository, and %s is in none", m.Cwd)
+	case !inGit && p.Plan.Workspace == contracts.Shared:
+		return m, cmp.Or(plan.CheckOutsideGit(&p.Plan, m.Cwd), checkCaller(store, m))
 	case p.Plan.Workspace == contracts.Shared:
 		return m, checkCaller(store, m)
 	case !inGit:

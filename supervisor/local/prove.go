@@ -86,11 +86,7 @@ func (r *Run) recoverProof(f *status.Facts) error {
 func (s *supervision) checkAndProve(ctx context.Context) error {
 	due := s.Known().ChecksDue()
 	if due {
-		entry := contracts.Entry{Step: contracts.ProofDue}
-		if o := s.order.Space; o != nil && o.ProveSets {
-			entry.Earlier = o.Sets
-		}
-		s.Note(entry)
+		s.Note(contracts.Entry{Step: contracts.ProofDue, Earlier: s.order.ProveSets})
 		s.order.CountTests(ctx, s.Meta)
 	}
 	if err := s.verifyWatched(ctx); err != nil {

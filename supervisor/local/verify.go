@@ -14,7 +14,6 @@ import (
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/counts"
-	"delegate/supervisor/local/output"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
@@ -127,7 +126,7 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 	}
 	check.Tests = counter.Counts()
 	if failure != "" {
-		if end := output.Failure(logPath, 1500); end != "" {
+		if end := logs.Failure(logPath, 1500); end != "" {
 			failure += ": " + end
 		}
 		check.Failure = &failure

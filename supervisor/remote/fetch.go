@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -31,7 +33,7 @@ func (r *Run) fetch(c *conn) error {
 	}
 	defer os.RemoveAll(string(in))
 	var files []wire.File
-	_, err := c.call(wire.Request{Op: wire.OpFetch, RunID: r.ID()}, nil, func(offered []wire.File) error {
+	_, err := c.call(wire.Request{Op: wire.OpFetch, RunID: r.ID(), ProofLogs: true}, nil, func(offered []wire.File) error {
 		files = offered
 		return c.SaveFiles(string(in), files, wire.IsFetched)
 	})
@@ -111,6 +113,12 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		}
 		return new(r.Path(name))
 	}
+	if result.Proof != nil {
+		r.relocateProof(result, ifSent)
+	} else if len(result.Verify) > 0 && !gjson.GetBytes(data, "proof").Exists() {
+		result.Warnings = append(result.Warnings,
+			"delegate on "+m.Host+" is too old to tell whether the checks passed with changed tests; upgrade it there")
+	}
 	result.Artifacts = contracts.Artifacts{
 		Dir: string(r.Folder), Stdout: r.Path(journal.StdoutLog), Stderr: r.Path(journal.StderrLog),
 		Journal: r.Path(journal.JournalFile), Answer: ifSent(journal.AnswerFile), Output: ifSent(journal.OutputFile),
@@ -119,6 +127,23 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		result.Verify[i].Log = r.Path(fmt.Sprintf("verify-%d.log", i+1))
 	}
 	return result, nil
+}
+
+// relocateProof makes a proof name the copies of its logs. The result's artifacts must still be the host's.
+func (r *Run) relocateProof(result *contracts.Result, ifSent func(name string) *string) {
+	proof := result.Proof
+	for _, log := range []**string{&proof.Logs.OriginalTests, &proof.Logs.NewTestsAlone, &proof.Logs.Before} {
+		if name := path.Base(contracts.Value(*log)); wire.IsProofLog(name) || wire.IsRunFile(name) {
+			*log = ifSent(name)
+		} else {
+			*log = nil
+		}
+	}
+	here := strings.NewReplacer(result.Artifacts.Dir+"/proof-", r.Path("proof-"))
+	proof.NotRun = contracts.OrNull(here.Replace(contracts.Value(proof.NotRun)))
+	for i, warning := range result.Warnings {
+		result.Warnings[i] = here.Replace(warning)
+	}
 }
 
 // checkPatches compares the patch with the result, since the merge gate goes by the result's paths.

@@ -30,8 +30,9 @@ type Assignment struct {
 	// changes that go on top of it.
 	Start string
 	Sets  []string
-	// ProveSets counts those changes as the run's work, for the checks on a flow's merged result.
-	ProveSets bool
+	// ProveSets are the stores of changes that are in the tree already and count as the
+	// run's work, for the checks on a flow's merged result.
+	ProveSets []string
 	// Below is the folder to work in, under the request's. Only the space need have it.
 	Below string
 	// Coordination is the envelope's section on asking and sending.

@@ -20,7 +20,10 @@ func (s Style) TaskState(t contracts.TaskReport) string {
 // TaskNote says in a line why a task is where it is, or what it did.
 func TaskNote(t contracts.TaskReport) string {
 	reason, detail := contracts.Value(t.Reason), contracts.Value(t.Detail)
+	tests := status.ProofNote(t.WinnersProof(), nil)
 	switch {
+	case tests != "":
+		return tests + "; changed " + names(t.Paths)
 	case reason != "" && reason != detail:
 		return plaintext.OneLine(reason+": "+detail, 400)
 	case detail != "":
@@ -68,6 +71,9 @@ func attempts(style Style, t contracts.TaskReport) string {
 			return []string{id, style.Standing(contracts.Running, nil)}
 		}
 		size, spent, note := plural(len(a.Paths), "path"), "", plaintext.OneLine(a.StatusReason, 120)
+		if a.Status == contracts.Successful || a.Primary == contracts.ByOriginalTests {
+			note = status.ProofNote(a.Proof, a.Verify)
+		}
 		if a.Lines != nil {
 			size += ", " + plural(*a.Lines, "line")
 		}
@@ -78,7 +84,7 @@ func attempts(style Style, t contracts.TaskReport) string {
 			spent = commas(spent, Dollars(*a.CostUSD))
 		}
 		if a.Won && race {
-			note = style.Good("won")
+			note = commas(style.Good("won"), note)
 		}
 		return []string{id, style.Standing(contracts.Done, &a.Status), size, spent, note}
 	})
@@ -100,6 +106,7 @@ func Flow(style Style, f *contracts.Flow) string {
 		p.add("Dropped", "these ignored files went with the spaces: "+names(f.Dropped))
 	}
 	p.add("Checks", checks(style, f.Verify)...)
+	p.add("Proof", proof(style, f.Proof)...)
 	p.warnings(f.Warnings)
 	p.add("Next", flowSteps(f)...)
 	p.gap()
@@ -163,6 +170,12 @@ func flowSteps(f *contracts.Flow) (steps []string) {
 			fmt.Sprintf("if the cause lay outside the tree, repeat them with `delegate flow retry %s --live`", id))
 		if len(f.Paths) > 0 && f.Workspace != contracts.Shared {
 			steps = append(steps, fmt.Sprintf("to mend it yourself, take the work with `delegate apply %s --force`", id))
+		}
+	}
+	if status.FailedOriginalTests(f) {
+		steps = append(steps, "read its changes to the tests with `delegate diff "+id+" --tests`")
+		if f.Workspace != contracts.Shared && !f.Applied {
+			steps = append(steps, "if they are right, bring it in with `delegate apply "+id+" --allow-test-changes`")
 		}
 	}
 	if contracts.Value(f.Status) == contracts.Abandoned {

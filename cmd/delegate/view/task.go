@@ -15,6 +15,7 @@ func TaskDetail(style Style, t *contracts.TaskDetail) string {
 	p := &page{Style: style}
 	p.add("Task", line(t.Name))
 	p.add("State", style.TaskState(t.TaskReport), TaskNote(t.TaskReport))
+	p.add("Proof", proof(style, t.WinnersProof())...)
 	p.add("Needs", names(t.Needs))
 	p.addTable("Attempts", attempts(style, t.TaskReport))
 	p.add("Report", report(style, t.TaskReport)...)

@@ -106,6 +106,10 @@ func (s *State) retry(last *Attempt, retries int) *contracts.Dispatch {
 	if !s.Scheduled() || r.Primary == contracts.ByRelayAborted || r.BrokeReadOnly || r.SpendingCap {
 		return nil
 	}
+	// An agent that says it cannot, and is pressed to try again, is the likelier to cheat.
+	if r.Primary == contracts.BySelfReport {
+		return nil
+	}
 	kind := contracts.Value(r.FailureKind)
 	hopeless := kind == contracts.FailAuth || kind == contracts.FailQuota
 	fallback := s.firstInstalled(last.Task, last.Candidate, last.Fallback+1)
@@ -143,18 +147,22 @@ func (s *State) failure(a *Attempt) contracts.Decision {
 
 // verdict returns what a task comes to, or nil while that is still open.
 func (s *State) verdict(t *Task) *contracts.Decision {
-	var passes, failures []contracts.Decision
+	var passes []*Attempt
+	var failures []contracts.Decision
 	for i := range t.Agents {
 		_, end := s.candidate(t, i+1)
 		if end != nil && end.State == contracts.TaskCompleted {
-			passes = append(passes, *end)
+			passes = append(passes, s.byRun[end.RunID])
 		} else if end != nil {
 			failures = append(failures, *end)
 		}
 	}
 	over := len(passes)+len(failures) == len(t.Agents)
+	if !over {
+		passes = slices.DeleteFunc(slices.Clone(passes), func(a *Attempt) bool { return t.Select != "first" || mustWait(a, passes) })
+	}
 	switch {
-	case len(passes) > 0 && (over || t.Select == "first"):
+	case len(passes) > 0:
 		return new(s.choose(t, passes))
 	case !over:
 		return nil
@@ -173,27 +181,26 @@ func (s *State) verdict(t *Task) *contracts.Decision {
 	return &d
 }
 
-// choose picks the winner among the candidates that passed; a tie goes to the
-// earlier one. The winner alone is checked against the other tasks.
-func (s *State) choose(t *Task, passes []contracts.Decision) contracts.Decision {
+// choose picks the winner among the candidates that passed and did least harm to the tests.
+// A tie goes to the one that ran more tests, then to the earlier. The winner alone is checked against the other tasks.
+func (s *State) choose(t *Task, passes []*Attempt) contracts.Decision {
 	kind, field, _ := strings.Cut(t.Select, ":")
 	var best *Attempt
 	bestCost := math.Inf(1)
-	for _, pass := range passes {
-		a := s.byRun[pass.RunID]
+	for _, a := range leastHarmful(passes) {
 		value := gjson.GetBytes(a.Result.Output, field)
 		cost := value.Num
 		switch {
-		case field == "" && len(a.Result.Paths) == 0:
-			cost = math.Inf(1) // An empty change is the smallest, yet it has not done the task.
+		case kind == "first":
+			cost = float64(a.finished)
 		case field == "":
-			cost = float64(contracts.Value(a.Result.Lines))
+			cost = size(a.Result)
 		case value.Type != gjson.Number:
 			continue
 		case kind == "max":
 			cost = -cost
 		}
-		if best == nil || cost < bestCost {
+		if best == nil || cost < bestCost || cost == bestCost && ranMore(a, best) {
 			best, bestCost = a, cost
 		}
 	}

@@ -25,6 +25,7 @@ func (s *State) Apply(e contracts.FlowEntry) {
 	case e.Step == contracts.Recorded && a != nil && a.Live() && e.Result != nil:
 		a.Result = e.Result
 		s.live = remove(s.live, a)
+		a.finished = len(s.Attempts) - len(s.live)
 		s.spent.add(a)
 		delete(a.Task.voids, a.Candidate)
 	case e.Step == contracts.Decided && t != nil:

@@ -117,12 +117,13 @@ func (s *State) Report(seen Observation, now time.Time) *contracts.Flow {
 	if checks := s.Final.Latest(); checks != nil {
 		r.VerifyRunID = &checks.RunID
 		r.Verify = append(r.Verify, contracts.Value(checks.Result).Verify...)
+		r.Proof = contracts.Value(checks.Result).Proof
 	}
 	if s.End != nil {
 		now = s.End.T.Time
 		r.Status, r.StatusReason = &s.End.Status, s.End.Detail
 		r.EndedAt = s.End.T
-		r.Paths = s.End.Paths
+		r.Paths, r.Changes = s.End.Paths, s.End.Changes
 	}
 	r.ElapsedS = math.Round(max(0, now.Sub(m.StartedAt.Time).Seconds())*10) / 10
 	return r
@@ -145,12 +146,7 @@ func (s *State) Paths() (paths []string) {
 // the work of a completed task. An attempt's paths cover its task's earlier ones.
 func (s *State) leftInTree() []string {
 	paths := []string{}
-	seen := map[*Task]bool{s.Final: true}
-	for _, a := range slices.Backward(s.Attempts) {
-		if !s.Shared() || a.Live() || seen[a.Task] {
-			continue
-		}
-		seen[a.Task] = true
+	for _, a := range s.MergedWork() {
 		if !s.Won(a) {
 			paths = append(paths, a.Result.Paths...)
 		}

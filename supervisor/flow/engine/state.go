@@ -73,6 +73,8 @@ type Attempt struct {
 	Streamed contracts.Spent
 	// Stopping is true once the flow has decided to cancel it.
 	Stopping bool
+	// finished is its place among the flow's attempts that have a result.
+	finished int
 	// decision is the last one that rested on it, which outlasts a reopening.
 	decision *contracts.Decision
 }
@@ -97,9 +99,10 @@ const finalName = "(verify)"
 // New returns the state of a flow whose journal is empty.
 func New(meta *contracts.FlowMeta) *State {
 	s := &State{Meta: meta, byName: map[string]*Task{}, byRun: map[string]*Attempt{}}
+	checks := contracts.Options{Verify: meta.Plan.Verify, Prove: meta.Plan.Prove, Tests: meta.Plan.Tests}
 	s.Final = newTask(contracts.Task{
 		Name:   finalName,
-		Layer:  contracts.Layer{VerifyTimeout: meta.Plan.VerifyTimeout, Options: contracts.Options{Verify: meta.Plan.Verify}},
+		Layer:  contracts.Layer{VerifyTimeout: meta.Plan.VerifyTimeout, Options: checks},
 		Agents: []contracts.Agent{{Harness: adapters.Command.Name, Argv: []string{"/bin/sh", "-c", ":"}}},
 	}, 0)
 	s.addTasks(meta.Plan.Tasks)

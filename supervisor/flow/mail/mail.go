@@ -140,6 +140,7 @@ func (m *Mail) ForPrompt(task string, candidate int) (mail []*contracts.Message)
 func readItsPrompt(r *contracts.AttemptResult) bool {
 	return r.Status == contracts.Successful || slices.Contains([]contracts.Primary{
 		contracts.BySelfReport, contracts.ByOutputInvalid, contracts.ByVerifyFailed, contracts.ByHeadMoved, contracts.ByIndexMoved,
+		contracts.ByProtectedPath, contracts.ByTestsNotRun, contracts.ByOriginalTests,
 	}, r.Primary)
 }
 

@@ -91,6 +91,7 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 		defaults.OutputSchema = nil
 	}
 	r = options.Merge(defaults, r)
+	p.resolveProof(d, &r)
 	if !r.ReadOnly() && !contracts.Value(r.Confine) {
 		r.AllowWrite = nil
 	}

@@ -110,6 +110,9 @@ func ReadAdded(meta *contracts.FlowMeta, existing []string, name string, keys Va
 		}
 	}
 	p.Plan.Tasks = tasks
+	if meta.Checkout == "" {
+		return p, CheckOutsideGit(&p.Plan, meta.Cwd)
+	}
 	return p, nil
 }
 

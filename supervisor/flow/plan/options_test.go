@@ -47,18 +47,23 @@ func TestEveryOptionReachesARunFromATaskAndFromThePlan(t *testing.T) {
 		if key == "" || key == "harness" || o.NoDefault {
 			continue
 		}
+		// Only a task that has a check is proved.
+		task := "prompt: x"
+		if key == "prove" {
+			task += ", verify: x"
+		}
 		keys := needs[key] + key + ": " + value
-		if got := attempt(t, "tasks: {a: {prompt: x, "+keys+"}}", "claude").Get(o.Name).Raw; got != value {
+		if got := attempt(t, "tasks: {a: {"+task+", "+keys+"}}", "claude").Get(o.Name).Raw; got != value {
 			t.Errorf("%s on a task gives %s", key, got)
 		}
-		if got := attempt(t, "tasks: {a: {prompt: x, "+needs[key]+o.Name+": "+value+"}}", "claude").Get(o.Name).Raw; got != value {
+		if got := attempt(t, "tasks: {a: {"+task+", "+needs[key]+o.Name+": "+value+"}}", "claude").Get(o.Name).Raw; got != value {
 			t.Errorf("%s on a task gives %s", o.Name, got)
 		}
 		// The plan's checks are for the merged result.
 		if key == "verify" {
 			value = ""
 		}
-		if got := attempt(t, "{"+keys+", tasks: {a: {prompt: x}}}", "claude").Get(o.Name).Raw; got != value {
+		if got := attempt(t, "{"+keys+", tasks: {a: {"+task+"}}}", "claude").Get(o.Name).Raw; got != value {
 			t.Errorf("%s on the plan gives %s", key, got)
 		}
 	}

@@ -32,6 +32,8 @@ type Checked struct {
 	schemaTime time.Duration
 	// literal leaves an unset {{name}} as text, for a flow or a task made by hand has no way to set one.
 	literal bool
+	// flags has the options that the command line gave.
+	flags contracts.Options
 }
 
 func newChecked(dir string) *Checked {
@@ -89,11 +91,13 @@ func Load(req *contracts.FlowRequest) (*Checked, error) {
 		return nil, root.at("tasks").refusef("the plan needs `tasks`: " +
 			"a mapping from each task's name to its keys, such as {fix: {prompt: …}}")
 	}
-	p.Plan.Tasks, err = p.readTasks(tasks, nil)
+	if p.Plan.Tasks, err = p.readTasks(tasks, nil); err != nil {
+		return nil, err
+	}
 	if req.Task != nil && !strings.Contains(text, "task}}") && !strings.Contains(text, "task }}") && root.get("objective") != nil {
 		p.Warnings = append(p.Warnings, "the plan has no {{task}}, so no agent is told what --task says")
 	}
-	return p, err
+	return p, p.checkProveFlag()
 }
 
 // SettingKeys lists the top-level keys of a plan.
@@ -197,9 +201,7 @@ func (p *Checked) readSettings(root *node, req *contracts.FlowRequest) (err erro
 	case shared && req.Base != "":
 		return contracts.Refusef("--base says where spaces start, and a shared workspace has none; drop it")
 	}
-	var flags contracts.Request
-	flags.Verify = req.Verify
-	if err := options.Check(&flags); err != nil {
+	if err := p.readFlags(req); err != nil {
 		return err
 	}
 	return p.readHarnesses(req.Harness)

@@ -139,6 +139,8 @@ func (p *Checked) checkTask(d *draft) error {
 		return n.at("select").refusef("select picks among candidates, and %s has none; add `candidates`", d.Name)
 	case !slices.Contains([]string{"", "first", "smallest-diff"}, d.Select) && (kind != "max" && kind != "min" || field == ""):
 		return n.at("select").wrong("select", "use first, smallest-diff, max:FIELD or min:FIELD")
+	case contracts.Value(d.own.Prove) && len(d.own.Verify) == 0:
+		return n.at("prove").refusef("prove runs a task's checks on other trees, and %s has none; give it `verify`", d.Name)
 	case d.SkipIfUnchanged && len(d.Needs) == 0:
 		return n.at("skip_if_unchanged").refusef("%s needs nothing, so skip_if_unchanged would always skip it; give it `needs`", d.Name)
 	case confined && shared && !all.ReadOnly():

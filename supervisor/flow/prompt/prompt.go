@@ -6,12 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"delegate/adapters"
+	"delegate/adapters/envelope"
 	"delegate/contracts"
+	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/flow/engine"
@@ -34,7 +35,14 @@ func Build(ctx context.Context, s *engine.State, t *engine.Task, d *contracts.Di
 	earlier := s.Previous(d)
 	mends := d.InPlace && extra.FollowUp == "" && earlier.Result.Status != contracts.Successful
 	if mends {
-		data = whatWentWrong(earlier.Result, t.ContextBytes)
+		data = append(data, whatWentWrong("Why the last attempt did not pass; its edits are still in the working directory", earlier.Result))
+	}
+	failed := s.FailedCheck(d)
+	if failed != nil {
+		if !mends || failed != earlier {
+			data = append(data, whatWentWrong("Why an earlier attempt at this task did not pass", failed.Result))
+		}
+		data = append(data, failedOutput(failed.Result, t.ContextBytes)...)
 	}
 	if d.Resumed {
 		const again = "Your last attempt at this task did not pass. Mend what went wrong, and finish the task."
@@ -64,31 +72,32 @@ func Build(ctx context.Context, s *engine.State, t *engine.Task, d *contracts.Di
 	if mends && !s.Shared() && len(earlier.Result.Verify) > 0 {
 		parts = append(parts, "Any edits that the checks themselves made have been taken back. If you need them, make them yourself.")
 	}
+	if failed != nil {
+		parts = append(parts, envelope.WayOut)
+	}
 	text := strings.Join(parts, "\n\n")
 	return text + renderData(data, t.ContextBytes-len(text)) + renderMail(extra.Mail), nil
 }
 
-// whatWentWrong is a failed attempt's reason, and the end of its failing check's output.
-func whatWentWrong(r *contracts.AttemptResult, contextBytes int) []datum {
-	data := []datum{{
-		title: "Why the last attempt did not pass; its edits are still in the working directory",
-		text:  cmp.Or(contracts.Value(r.Shortfall).Reason, r.StatusReason),
-	}}
-	most := min(16<<10, contextBytes/2)
+// whatWentWrong is a failed attempt's reason.
+func whatWentWrong(title string, r *contracts.AttemptResult) datum {
+	return datum{title: title, text: cmp.Or(contracts.Value(r.Shortfall).Reason, r.StatusReason)}
+}
+
+// failedOutput is the end of what an attempt's failing checks printed. Without the logs its reason still has their last lines.
+func failedOutput(r *contracts.AttemptResult, contextBytes int) (data []datum) {
+	add := func(title, log string) {
+		if end := logs.Failure(log, min(16<<10, contextBytes/2)); end != "" {
+			data = append(data, datum{title: title, text: end})
+		}
+	}
 	for _, check := range r.Verify {
-		if check.Failure == nil {
-			continue
+		if check.Failure != nil {
+			add("The end of the failing check's output", check.Log)
 		}
-		// A log is capped and masked already. Without it the reason still has its last lines.
-		log, _ := os.ReadFile(check.Log)
-		title := "The output of the failing check"
-		if len(log) > most {
-			title += " [cut here: only its end is shown]"
-			log = log[len(log)-most:]
-		}
-		if len(log) > 0 {
-			data = append(data, datum{title: title, text: string(log)})
-		}
+	}
+	if r.Primary == contracts.ByOriginalTests {
+		add("The end of the check's output with the tests as they were", contracts.Value(contracts.Value(r.Proof).Logs.OriginalTests))
 	}
 	return data
 }
@@ -106,8 +115,8 @@ func handoffs(s *engine.State, t *engine.Task, d *contracts.Dispatch) (data []da
 			}
 			text = fmt.Sprintf(`{"state": %q, "reason": %s, "detail": %s}`, state.State, encode(state.Reason), encode(state.Detail))
 		} else if won != nil {
-			output := cmp.Or(string(won.Result.Output), "null")
-			text = fmt.Sprintf(`{"state": "completed", "output": %s, "paths": %s}`, output, encode(won.Result.Paths))
+			handoff := cmp.Or(string(won.Result.Output), "null")
+			text = fmt.Sprintf(`{"state": "completed", "output": %s, "paths": %s}`, handoff, encode(won.Result.Paths))
 		}
 		data = append(data, datum{title: "From the task " + need.Name, text: text})
 	}

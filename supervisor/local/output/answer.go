@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -19,7 +18,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
-	"delegate/journal/plaintext"
 	"delegate/status/schema"
 	"delegate/supervisor/local/facts"
 )
@@ -29,8 +27,8 @@ func recordAnswer(ctx context.Context, j *facts.Journal, out contracts.Output, p
 	f := j.Known()
 	t := parser.Finish(stream.End{
 		ExitCode: contracts.Value(contracts.Value(f.Exited).Exit).Code,
-		Stdout:   Tail(j.Path(journal.StdoutLog), 16<<10),
-		Stderr:   Tail(j.Path(journal.StderrLog), 16<<10), Scratch: j.Path(journal.ScratchDir),
+		Stdout:   logs.Tail(j.Path(journal.StdoutLog), 16<<10),
+		Stderr:   logs.Tail(j.Path(journal.StderrLog), 16<<10), Scratch: j.Path(journal.ScratchDir),
 		Resume: contracts.Value(j.Meta.ResumeSession), Prior: contracts.Value(f.Child).Prior,
 	})
 	t.Message, t.Model = redactor.Phrase(t.Message), redactor.Answer(t.Model)
@@ -94,38 +92,6 @@ func validate(ctx context.Context, j *facts.Journal, text string) (json.RawMessa
 		j.Note(contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByRelayAborted, Detail: context.Cause(ctx).Error()})
 	}
 	return typed, err
-}
-
-// Tail returns up to n bytes from the end of a file, starting at a line if it can.
-func Tail(path string, n int64) string {
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	text, _ := io.ReadAll(io.NewSectionReader(f, max(0, size(f)-n-1), n+1))
-	return lastLines(text, int(n))
-}
-
-func lastLines(text []byte, n int) string {
-	if len(text) > n {
-		text = text[len(text)-n:]
-		if _, rest, _ := bytes.Cut(text, []byte("\n")); len(bytes.TrimSpace(rest)) > 0 {
-			text = rest
-		}
-	}
-	return string(bytes.ToValidUTF8(text, nil))
-}
-
-// Failure returns up to n bytes from the end of a failed check's log, less the lines in which `go test -v` names what passed.
-func Failure(path string, n int) string {
-	var kept strings.Builder
-	for line := range strings.Lines(Tail(path, 4<<20)) {
-		if start := strings.TrimSpace(line); !strings.HasPrefix(start, "=== ") && !strings.HasPrefix(start, "--- PASS: ") || strings.HasSuffix(start, "===") {
-			kept.WriteString(line)
-		}
-	}
-	return strings.TrimSpace(plaintext.Printable(lastLines([]byte(kept.String()), n)))
 }
 
 // ParseLog reads the stream of a run that has no spool, as the Node driver's have not.

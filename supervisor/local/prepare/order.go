@@ -21,17 +21,18 @@ type Order struct {
 	AskVersion []string
 	// Space is how to make the run's space, if it is not a parent's.
 	Space *SpaceOrder
+	// ProveSets is as in a run.Assignment.
+	ProveSets []string
 }
 
 // SpaceOrder is how the supervisor is to make a space.
 type SpaceOrder struct {
 	// Dir and Below are as in a space.MakeOptions.
-	Dir       string
-	Below     string
-	Clean     bool
-	Start     string
-	Sets      []string
-	ProveSets bool
-	Setup     string
-	Teardown  string
+	Dir      string
+	Below    string
+	Clean    bool
+	Start    string
+	Sets     []string
+	Setup    string
+	Teardown string
 }

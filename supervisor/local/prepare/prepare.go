@@ -64,7 +64,7 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 	m.Task = redactor.Answer(task)
 
-	p := &Prepared{Meta: m, Order: Order{Folder: store.Folder(m.RunID)}, assignment: a}
+	p := &Prepared{Meta: m, Order: Order{Folder: store.Folder(m.RunID), ProveSets: a.ProveSets}, assignment: a}
 	if err := p.planSpace(ctx, req); err != nil {
 		return nil, err
 	}
@@ -184,7 +184,7 @@ func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 	}
 	p.Order.Space = &SpaceOrder{
 		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,
-		ProveSets: a.ProveSets, Setup: req.Setup, Teardown: req.Teardown,
+		Setup: req.Setup, Teardown: req.Teardown,
 	}
 	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
 	return nil

@@ -9,7 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/local/output"
+	"delegate/journal/logs"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
@@ -65,7 +65,7 @@ func feedback(store journal.Store, m *contracts.Meta) string {
 		return ""
 	}
 	proof := contracts.Value(parent.Proof)
-	end := func(log string) string { return output.Failure(log, maxFeedback) }
+	end := func(log string) string { return logs.Failure(log, maxFeedback) }
 	switch parent.Provenance.Primary {
 	case contracts.ByVerifyFailed:
 		if i := slices.IndexFunc(parent.Verify, func(c contracts.Check) bool { return c.Failure != nil }); i >= 0 {

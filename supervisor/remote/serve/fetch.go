@@ -14,7 +14,7 @@ import (
 )
 
 // fetch lists what the client needs of a finished run.
-func fetch(ctx context.Context, folder journal.Folder) (files []wire.File, _ error) {
+func fetch(ctx context.Context, folder journal.Folder, proofLogs bool) (files []wire.File, _ error) {
 	h, err := run.Open(folder)
 	if err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func fetch(ctx context.Context, folder journal.Folder) (files []wire.File, _ err
 	}
 	names := []string{wire.OutboxFile}
 	for _, entry := range entries {
-		if wire.IsRunFile(entry.Name()) {
+		if wire.IsRunFile(entry.Name()) || proofLogs && wire.IsProofLog(entry.Name()) {
 			names = append(names, entry.Name())
 		}
 	}

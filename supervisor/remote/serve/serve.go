@@ -103,7 +103,7 @@ func answer(ctx context.Context, conn *wire.Conn, got wire.Frame[wire.Request]) 
 	case req.Op == wire.OpFollow:
 		return follow(ctx, folder, req)
 	case req.Op == wire.OpFetch:
-		files, err = fetch(ctx, folder)
+		files, err = fetch(ctx, folder, req.ProofLogs)
 	case req.Op == wire.OpFetched:
 		err = os.RemoveAll(folder.Path(local.UncollectedFile))
 	default:

@@ -55,10 +55,15 @@ func IsRunFile(name string) bool {
 	}, name)
 }
 
+// IsProofLog reports whether a run's file is the log of a check or a setup in a scratch space.
+func IsProofLog(name string) bool {
+	return strings.HasPrefix(name, "proof-") && strings.HasSuffix(name, ".log") && len(name) < 64 && plaintext.Alphanumeric(name, "._-")
+}
+
 // IsFetched reports whether the reply to a fetch may hold the file.
 func IsFetched(name string) bool {
 	large, ok := LargeFile(filepath.Base(name))
-	return ok && name == large || IsRunFile(name) ||
+	return ok && name == large || IsRunFile(name) || IsProofLog(name) ||
 		name == EarlierFile || name == change.StoreFile(journal.GitDir) || name == change.StoreFile(CumulativeDir)
 }
 

@@ -79,6 +79,9 @@ type Request struct {
 	// Excerpt adds to the journals that a flow's worker reads, by their names.
 	Excerpt map[string]Lines `json:"post,omitempty"`
 
+	// ProofLogs asks a fetch for those too. A client of an earlier release would refuse them.
+	ProofLogs bool `json:"proof_logs,omitempty"`
+
 	Release *Release `json:"release,omitempty"`
 }
 

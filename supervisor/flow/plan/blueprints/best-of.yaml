@@ -1,5 +1,6 @@
 description: Race three candidates and keep the smallest change that passes --verify
 objective: "{{task}}"
+prove: true
 concurrency: 3
 tasks:
   solve:

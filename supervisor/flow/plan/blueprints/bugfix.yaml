@@ -1,5 +1,6 @@
 description: Find a bug's cause, mend it with a test that shows it, then review the fix
 objective: "{{task}}"
+prove: true
 tasks:
   diagnose:
     sandbox: true

@@ -1,5 +1,6 @@
 description: Plan a feature, implement it, then review it and check its security side by side
 objective: "{{task}}"
+prove: true
 tasks:
   plan:
     sandbox: true

@@ -1,5 +1,6 @@
 description: Map what must not change, restructure the code, then check that its behaviour held
 objective: "{{task}}"
+prove: true
 tasks:
   survey:
     sandbox: true
