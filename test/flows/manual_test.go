@@ -25,7 +25,7 @@ func TestTheManualsPlanAndBlueprint(t *testing.T) {
 	// The plan checks one task and the merged result; best-of checks three candidates and the winner.
 	// Those four are proved, for which go is also asked for its flags.
 	got := strings.ReplaceAll(r.Read(calls), "env GOFLAGS\n", "")
-	if want := "test ./server/...\n"+strings.Repeat("test ./...\n", 5); got != want {
+	if want := "test ./server/...\n" + strings.Repeat("test ./...\n", 5); got != want {
 		t.Errorf("the checks that ran are\n%s\nwant\n%s", got, want)
 	}
 }
