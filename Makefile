@@ -11,11 +11,13 @@ COMPLETIONS := bash:share/bash-completion/completions/delegate zsh:share/zsh/sit
 # Only the race detector (RACE=1) needs a C compiler.
 RACING := $(filter 1,$(RACE))
 export CGO_ENABLED := $(if $(RACING),1,0)
+# Builds, tests and linters share what is compiled only if their flags agree.
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: build install uninstall dist test demo lint schemas test-install test-live test-mcp bench soak fuzz
+.PHONY: build install uninstall dist test test-race demo lint schemas test-install test-live test-mcp bench soak fuzz
 
 build:
-	@CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
+	@CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
 
 # The binary is replaced by a rename, which leaves running supervisors undisturbed.
 install: build
@@ -34,7 +36,7 @@ dist: build
 	@set -e; mkdir -p "$(DIST)"; rm -f "$(DIST)"/delegate_*.tar.gz; \
 	for platform in $(PLATFORMS); do \
 		name=delegate_$(or $(VERSION),dev)_$${platform%/*}_$${platform#*/}; folder="$(DIST)/$$name"; mkdir -p "$$folder/completions"; \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '$(LDFLAGS)' -o "$$folder/delegate" ./cmd/delegate; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -ldflags '$(LDFLAGS)' -o "$$folder/delegate" ./cmd/delegate; \
 		for pair in $(COMPLETIONS); do bin/delegate completion $${pair%%:*} >"$$folder/completions/$${pair##*/}"; done; \
 		mv "$$folder/completions/delegate" "$$folder/completions/delegate.bash"; \
 		mkdir "$$folder/contracts"; cp -R README.md docs "$$folder"; cp -R contracts/*.md contracts/schemas "$$folder/contracts"; \
@@ -42,11 +44,28 @@ dist: build
 	done; \
 	cd "$(DIST)"; if command -v sha256sum >/dev/null; then sha256sum delegate_*.tar.gz; else shasum -a 256 delegate_*.tar.gz; fi >SHA256SUMS
 
-# Go's test cache cannot see the binary that the tests build. Most tests wait on
-# processes, so more of them run at once than there are cores.
+# Go's test cache cannot see the binary that the tests build, and lint runs vet. Most
+# tests wait on processes, so more of them run at once than there are cores.
+GO_TEST := go test -count=1 -vet=off -p 5 -parallel 8 -timeout 30m
+# Packages start in this order, so that no long one is left to run alone.
+LONGEST := ./test/work ./test ./test/life ./supervisor/space ./test/mail ./status/gitstate ./test/remote ./test/...
+# Files in memory make fsync free. A container's /dev/shm is often small or noexec.
+IN_MEMORY = $(shell findmnt -bnro AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '{ fit = $$1 > 4e9 && !/noexec/ } END { if (fit) print "TMPDIR=/dev/shm" }')
+
 test:
-	go test -count=1 -parallel 8 -timeout 30m $(if $(RACING),-race) ./...
-	$(if $(RACING),go test -count=1 -run ^TestFlood ./test/life)
+	$(IN_MEMORY) $(GO_TEST) $(if $(RACING),-race) $(LONGEST) ./...
+	$(if $(RACING),$(GO_TEST) -run ^TestFlood ./test/life)
+
+# A part of `make test RACE=1`, on the disk: the packages that start goroutines, and the
+# supervisor, scheduler, mail, connection, server and dashboard in the real binary.
+RACE_SCRIPTS := basic|cancel|exec|execution.*|logs_follow|queue|redaction|timeouts|verify|wait|space_shared|flow_(basic|budget|fan|stop)|coord_(ask|outbox)
+RACE_LIFE := Cancel|Signals|Background|Orphans|Lingering|Racing|EveryDescendant
+RACE_REMOTE := ARunGoesThere|AFlowSpans|Mail|Logs|Cancel|DoesNotAnswer
+RACE_PARTS := Scripts/^($(RACE_SCRIPTS))$$|$(RACE_LIFE)|$(RACE_REMOTE)|LiveLine|EveryTool|WaitsShow|ASignalEnds
+test-race: export CGO_ENABLED := 1
+test-race:
+	$(GO_TEST) -race -run '$(RACE_PARTS)' ./test ./test/life ./test/remote ./test/mail ./test/agents
+	$(GO_TEST) -race ./status/gitstate/... ./supervisor/space/... ./test/watch ./test/rig ./journal ./supervisor/proc ./supervisor/queue ./supervisor/remote/...
 
 demo: build
 	@go build -o bin/fakecli ./test/fakecli
@@ -57,20 +76,20 @@ lint:
 	go vet ./...
 	go vet -tags failpoints,install,live,node,soak,sshd ./...
 	$(GOLANGCI_LINT) run --allow-parallel-runners
-	GOOS=darwin go build -trimpath ./...
+	GOOS=darwin GOARCH=arm64 go build ./...
 
 schemas:
 	go test -count=1 ./test ./supervisor/flow/plan -run SchemasMatch -update
 	go test -count=1 ./test/promises -run Offered -update
 
-# It installs from what is committed.
+# It installs from what is committed. PLATFORMS in the environment narrows the archives.
 test-install:
-	go test -count=1 -tags install -timeout 30m ./test/install
+	$(GO_TEST) -tags install ./test/install
 
 # The official TypeScript client of MCP. Building its script runs tsc and ESLint.
 test-mcp:
 	cd test/agents/testdata/client && npm ci --ignore-scripts --no-audit --no-fund && npm run build
-	go test -count=1 -tags node -run TypeScript ./test/agents
+	$(GO_TEST) -tags node -run TypeScript ./test/agents
 
 test-live:
 	test/live/run
@@ -93,4 +112,4 @@ fuzz:
 # The tests of test/remote, and more, through a real sshd on loopback.
 .PHONY: test-remote
 test-remote:
-	go test -count=1 -parallel 8 -tags sshd $(if $(RACING),-race) ./test/remote
+	$(GO_TEST) -tags sshd $(if $(RACING),-race) ./test/remote

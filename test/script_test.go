@@ -53,8 +53,32 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
+	files, err := filepath.Glob("scripts/*.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var confined, others []string
+	for _, file := range files {
+		script, err := os.ReadFile(file)
+		switch {
+		case err != nil:
+			t.Fatal(err)
+		case confines.Match(script):
+			confined = append(confined, file)
+		default:
+			others = append(others, file)
+		}
+	}
+	runScripts(t, confined, rig.DiskDir(t))
+	runScripts(t, others, "")
+}
+
+var confines = regexp.MustCompile(`landlock|sandbox|confine`)
+
+// runScripts makes the scripts' folders in root, or else in the temporary folder.
+func runScripts(t *testing.T, files []string, root string) {
 	testscript.Run(t, testscript.Params{
-		Dir: "scripts", Setup: setup, RequireUniqueNames: true,
+		Files: files, WorkdirRoot: root, Setup: setup, RequireUniqueNames: true,
 		Condition: func(name string) (bool, error) {
 			switch name {
 			case "root":

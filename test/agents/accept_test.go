@@ -35,7 +35,7 @@ func TestEveryCommandAndViewAcceptsTheSameWork(t *testing.T) {
 			}
 			t.Run(kind.name+map[bool]string{true: " in a flow"}[inFlow], func(t *testing.T) {
 				t.Parallel()
-				c := connect(rig.New(t))
+				c := connect(rig.NewOnDisk(t))
 				accepted, code := kind.cause == "", min(1, len(kind.cause))
 				prompt := strings.ReplaceAll(kind.prompt, "$HOME", c.Home)
 				args := []string{"run", "-H", "claude", "--space", "-t", prompt}

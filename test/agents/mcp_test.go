@@ -152,7 +152,7 @@ func TestEveryTool(t *testing.T) {
 
 func TestCollectSaysWhatWaitWouldNotAccept(t *testing.T) {
 	t.Parallel()
-	c := connect(rig.New(t))
+	c := connect(rig.NewOnDisk(t))
 	run := c.Start("-H", "codex", "--sandbox", "-t", "fake: sh touch written") // The stand-in lacks Codex's own sandbox.
 	c.call("collect", id(run, `"wait":60`), "status", "successful", "accepted", "false", "shortfall", "it was read-only, yet the tree changed")
 	c.call("collect", id(run, `"answer":true`), "accepted", "false")
@@ -205,7 +205,7 @@ func TestWaitsShowProgressAndCanBeCancelledAndRunsOutliveTheServer(t *testing.T)
 
 func TestSandboxOnly(t *testing.T) {
 	t.Parallel()
-	c := connect(rig.New(t), "--sandbox-only")
+	c := connect(rig.NewOnDisk(t), "--sandbox-only")
 	if tools := c.tools(); slices.Contains(tools, "apply") || len(tools) != 12 {
 		t.Errorf("the tools are %v", tools)
 	}
@@ -264,7 +264,7 @@ func TestTheKernelHoldsSandboxOnlyRuns(t *testing.T) {
 	if _, err := proc.Confinement(); err != nil {
 		t.Skip(err)
 	}
-	c := connect(rig.New(t), "--sandbox-only")
+	c := connect(rig.NewOnDisk(t), "--sandbox-only")
 	loose := c.Start("-H", "claude", "-t", "x", "--sandbox", "--confine=false")
 	c.Want(0, "wait", loose)
 	task := "fake: sh touch " + c.Root + "/made || true"

@@ -97,8 +97,11 @@ func TestFromAnArchive(t *testing.T) {
 	must(t, os.RemoveAll(checkout))
 	sums, err := os.ReadFile(filepath.Join(dist, "SHA256SUMS"))
 	must(t, err)
-	for platform, machine := range map[string]string{"linux_amd64": "EM_X86_64", "linux_arm64": "EM_AARCH64", "darwin_amd64": "CpuAmd64", "darwin_arm64": "CpuArm64"} {
-		name := "delegate_v9.9.9_" + platform
+	for platform, machine := range map[string]string{"linux/amd64": "EM_X86_64", "linux/arm64": "EM_AARCH64", "darwin/amd64": "CpuAmd64", "darwin/arm64": "CpuArm64"} {
+		if chosen := os.Getenv("PLATFORMS"); chosen != "" && !strings.Contains(chosen, platform) {
+			continue
+		}
+		name := "delegate_v9.9.9_" + strings.ReplaceAll(platform, "/", "_")
 		archive, err := os.ReadFile(filepath.Join(dist, name+".tar.gz"))
 		must(t, err)
 		if !strings.Contains(string(sums), fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(archive), name)) {

@@ -58,6 +58,11 @@ func newLab(t *testing.T) lab {
 	return lab{rig.New(t), t}
 }
 
+func newLabOnDisk(t *testing.T) lab {
+	t.Parallel()
+	return lab{rig.NewOnDisk(t), t}
+}
+
 func (l lab) with(pairs ...string) lab { return lab{l.With(pairs...), l.T} }
 
 func (l lab) delegate(args ...string) rig.Output { return l.Rig.Run(args...) }

@@ -43,7 +43,7 @@ func TestAnAdriftRunKeepsWorkingAndIsRecovered(t *testing.T) {
 }
 
 func TestALateSnapshotNeverGivesAnAllClear(t *testing.T) {
-	l := newLab(t)
+	l := newLabOnDisk(t)
 	id, g := l.adrift(agent, ":", ":", "--sandbox")
 	g.open()
 	result := l.ends(id, contracts.Abandoned, contracts.BySupervisorLost)

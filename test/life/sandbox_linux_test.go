@@ -29,7 +29,7 @@ func (l lab) withoutLandlock() {
 }
 
 func TestWithoutLandlockTheResultSaysWhatHeld(t *testing.T) {
-	l := newLab(t)
+	l := newLabOnDisk(t)
 	l.withoutLandlock()
 	for held, args := range map[string][]string{
 		"nothing stopped the command from writing":   command.args("touch by-command", "--sandbox"),

@@ -30,7 +30,36 @@ type Rig struct {
 // if any process reports a data race.
 func New(t testing.TB) *Rig {
 	t.Helper()
-	w, err := NewWorld(t.TempDir())
+	return newIn(t, t.TempDir())
+}
+
+// NewOnDisk is New for a test of confinement.
+func NewOnDisk(t testing.TB) *Rig {
+	t.Helper()
+	return newIn(t, DiskDir(t))
+}
+
+// DiskDir is a temporary folder outside /dev/shm, where every confined run may write.
+func DiskDir(t testing.TB) string {
+	t.Helper()
+	if !strings.HasPrefix(os.TempDir(), "/dev/shm") {
+		return t.TempDir()
+	}
+	dir, err := os.MkdirTemp("/tmp", "delegate-test-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := os.RemoveAll(dir); err != nil {
+			t.Error(err)
+		}
+	})
+	return dir
+}
+
+func newIn(t testing.TB, root string) *Rig {
+	t.Helper()
+	w, err := NewWorld(root)
 	if err != nil {
 		t.Fatal(err)
 	}

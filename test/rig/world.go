@@ -42,6 +42,10 @@ func NewWorld(root string) (*World, error) {
 		// A detached process has no stderr to report a race on.
 		"GORACE=atexit_sleep_ms=0 log_path='" + filepath.Join(root, "race-report") + "'",
 	}
+	if !race {
+		// Thousands of short processes start faster on one thread. The race detector needs more.
+		w.Setenv("GOMAXPROCS", "1")
+	}
 	err = errors.Join(os.MkdirAll(w.Home, 0o700), os.MkdirAll(w.Repo, 0o755), os.MkdirAll(tmp, 0o700),
 		os.WriteFile(filepath.Join(w.Home, ".gitconfig"), []byte(gitConfig), 0o600),
 		os.WriteFile(filepath.Join(w.Repo, "README.md"), []byte("# Scratch\n"), 0o644))
