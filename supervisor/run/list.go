@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"math"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 )
 
@@ -87,10 +87,16 @@ func title(task string, argv []string, flowID, taskID *string) string {
 	return plaintext.OneLine(cmp.Or(task, strings.Join(argv, " ")), listedTask)
 }
 
+var resultBuffers sync.Pool
+
 // describeDone picks a row's few fields out of a result in one pass. ReadResult takes
 // seven times the CPU, which `list` over 10,000 runs cannot afford.
 func describeDone(folder journal.Folder, row *contracts.Listed) bool {
-	data, err := os.ReadFile(folder.Path(journal.ResultFile))
+	buf, _ := resultBuffers.Get().(*[]byte)
+	buf = cmp.Or(buf, new([]byte))
+	defer resultBuffers.Put(buf)
+	data, err := disk.AppendFile((*buf)[:0], folder.Path(journal.ResultFile))
+	*buf = data
 	if err != nil || !gjson.ValidBytes(data) {
 		return false
 	}
