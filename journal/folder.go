@@ -29,6 +29,8 @@ const (
 	StartLock    = "start.lock"
 	AliveLock    = "alive.lock"
 	PublishLock  = "publish.lock"
+	// QueueLock is held while the run waits for a place under a limit.
+	QueueLock = "queue.lock"
 
 	// Working files, which publication removes.
 	StdoutSpool      = "stdout.spool"

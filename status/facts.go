@@ -31,6 +31,8 @@ type Facts struct {
 	Overlaps                 []string
 	Session, Version         string
 	Queued                   bool
+	// QueuedFor names the limit that a queued run waits for, if it is one.
+	QueuedFor string
 	// Checking is true from the first round of checks in a space to the end of the last.
 	Checking bool
 	// Round says why the checks were run again, if they were.
@@ -68,7 +70,7 @@ func (f *Facts) Add(e contracts.Entry) {
 	case contracts.Heartbeat:
 		f.Beat = e.T
 	case contracts.Queued, contracts.Admitted:
-		f.Queued = e.Step == contracts.Queued
+		f.Queued, f.QueuedFor = e.Step == contracts.Queued, e.Detail
 	case contracts.Overlap:
 		if !slices.Contains(f.Overlaps, e.RunID) {
 			f.Overlaps = append(f.Overlaps, e.RunID)

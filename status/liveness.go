@@ -21,7 +21,7 @@ type Signs struct {
 	Starter, Supervisor, CLI bool
 }
 
-// State tells where a run is, and why if that needs attention.
+// State tells where a run is, and why if that needs attention or a limit holds it back.
 func State(f *Facts, s Signs) (state contracts.State, why string) {
 	id := f.Meta.RunID
 	silence := s.Now.Sub(f.Beat.Time)
@@ -34,7 +34,7 @@ func State(f *Facts, s Signs) (state contracts.State, why string) {
 	case s.Supervisor && f.Child != nil:
 		return contracts.Running, ""
 	case s.Supervisor || s.Starter:
-		return contracts.Starting, ""
+		return contracts.Starting, f.QueuedFor
 	case s.CLI:
 		return contracts.Adrift, fmt.Sprintf("its supervisor is gone but the CLI (pid %d) is still working; "+
 			"wait for it with `delegate wait %[2]s`, or stop it with `delegate cancel %[2]s`", contracts.Value(f.Child).PID, id)

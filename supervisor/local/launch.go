@@ -72,7 +72,7 @@ func (s *supervision) launch(ctx context.Context) (*cli, error) {
 // space was made or the queue had moved. A changed command goes into started.
 func (s *supervision) revise(started *contracts.Entry) error {
 	m, command := s.Meta, &s.order.Command
-	if m.Space == nil && !m.Queue {
+	if m.Space == nil && !s.order.Waits(m) {
 		return nil
 	}
 	h, err := options.FindHarness(m.Harness)

@@ -118,8 +118,9 @@ func takeOver(folder journal.Folder) (r *Run, alive *journal.Lock, err error) {
 
 // work takes the run from the queue to its last check. ctx ends at a cancel.
 func (s *supervision) work(ctx context.Context) error {
-	if s.Meta.Queue {
-		if err := queue.Of(s.Store()).AwaitTurn(ctx, s.ID()); err != nil {
+	if s.order.Waits(s.Meta) {
+		tell := func(why string) { s.Note(contracts.Entry{Step: contracts.Queued, Detail: why}) }
+		if err := queue.Of(s.Store()).AwaitTurn(ctx, s.ID(), tell); err != nil {
 			return s.neverLaunched(ctx, contracts.SpawnFailed, err)
 		}
 		s.Note(contracts.Entry{Step: contracts.Admitted})
@@ -147,6 +148,7 @@ func (s *supervision) work(ctx context.Context) error {
 	defer awaitVersion()
 
 	s.follow(ctx, cli)
+	queue.Of(s.Store()).FreePlace(s.ID(), s.order.Limits)
 	var readErr error
 	var reading sync.WaitGroup
 	reading.Go(func() { readErr = cli.Finish(ctx, cli.disconnect(len(s.kept) > 0)) })

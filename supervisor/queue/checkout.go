@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"delegate/contracts"
-	"delegate/journal"
-	"delegate/supervisor/run"
 )
 
 func (e entry) clashes(other entry) bool {
 	return e.RunID != other.RunID && e.Place == other.Place && (e.Writer || other.Writer)
 }
+
+// before reports whether e is waiting, and came first.
+func (e entry) before(other entry) bool { return e.Ticket != 0 && e.Ticket < other.Ticket }
 
 // callers returns the runs that e was started from, directly or not.
 func (e entry) callers(all []entry) (chain []entry) {
@@ -46,27 +45,17 @@ func (x Index) CheckDeadlock(m *contracts.Meta) error {
 }
 
 // Enter indexes a new run, and then calls reveal to make its folder visible.
-func (x Index) Enter(m *contracts.Meta, reveal func() error) error {
+func (x Index) Enter(m *contracts.Meta, limits Limits, reveal func() error) error {
 	me := entryOf(m)
-	if m.Queue {
-		if err := os.MkdirAll(x.store.Work(), journal.DirMode); err != nil {
-			return err
-		}
-		// A ticket is drawn and shown in one step, or two runs could each think itself first.
-		lock, err := journal.Acquire(context.Background(), x.store.Work("queue.lock"))
-		if err != nil {
-			return err
-		}
-		defer lock.Release()
-		me.Ticket = time.Now().UnixNano()
-		for _, other := range x.entries() {
-			me.Ticket = max(me.Ticket, other.Ticket+1)
-		}
+	me.Limits, me.Shares = limits, len(limits) > 0 && !m.Queue
+	enterUser := func() error { return x.enterUser(me, reveal) }
+	if m.Queue || len(limits) > 0 {
+		return x.enqueue(me, enterUser)
 	}
 	if err := x.save(me); err != nil {
 		return err
 	}
-	return reveal()
+	return enterUser()
 }
 
 // Warnings names the runs whose changes git cannot tell from a new run's.
@@ -89,13 +78,21 @@ func (x Index) Warnings(m *contracts.Meta) []string {
 // blocker returns a run that is at work, or ahead in the queue, and clashes with
 // me. It is empty when it is my turn.
 func (x Index) blocker(me entry) string {
+	if me.Shares {
+		return ""
+	}
 	all := x.entries()
 	// Those in the queue may be waiting for our caller, and it for us.
 	jump := slices.ContainsFunc(me.callers(all), func(caller entry) bool { return caller.Place == me.Place })
+	// So may one that waits for a place under a limit, wherever our caller works.
+	passStrangers := me.Caller != "" && slices.ContainsFunc(all, func(other entry) bool {
+		return len(other.Limits) > 0 && other.Place == me.Place && other.before(me) && other.Caller != me.Caller
+	})
 	// The last in line ends last, so waiting for it wakes us once.
 	slices.SortFunc(all, func(a, b entry) int { return cmp.Compare(b.Ticket, a.Ticket) })
 	for _, other := range all {
-		ahead := other.Ticket == 0 || other.Ticket < me.Ticket && !jump
+		passed := jump || passStrangers && other.Caller != me.Caller
+		ahead := other.Ticket == 0 || other.before(me) && !passed
 		if ahead && me.clashes(other) && x.live(other) {
 			return other.RunID
 		}
@@ -103,23 +100,29 @@ func (x Index) blocker(me entry) string {
 	return ""
 }
 
-// AwaitTurn returns once a queued run may go to work.
-func (x Index) AwaitTurn(ctx context.Context, id string) error {
-	me, err := journal.ReadJSON[entry](x.store.Work(indexDir, id))
-	if err != nil {
-		return err
-	}
-	for ctx.Err() == nil {
-		blocker := x.blocker(me)
-		if blocker == "" {
-			me.Ticket = 0
-			return x.save(me)
+// AwaitTurn returns once a queued run may go to work. It holds neither its tree
+// nor a place until it can have both. tell gets the limit that it has begun to
+// wait for, in words, and "" if it is back to waiting for its tree.
+func (x Index) AwaitTurn(ctx context.Context, id string, tell func(why string)) error {
+	me, err := x.read(id)
+	for err == nil && me.Ticket != 0 {
+		if blocker := x.blocker(me); blocker != "" {
+			x.awaitEnd(ctx, entry{RunID: blocker})
+		} else if len(me.Limits) > 0 {
+			err = x.awaitPlace(ctx, &me, tell)
+		} else {
+			err = x.locked(ctx, func() error { return x.takeTree(&me) })
 		}
-		h, err := run.Open(x.store.Folder(blocker))
-		if err != nil || h.Await(ctx) != nil {
-			// It may be executing still, and beyond our help: look again in a while.
-			run.Pause(ctx, time.Second)
-		}
+		err = cmp.Or(ctx.Err(), err)
 	}
-	return ctx.Err()
+	return err
+}
+
+// takeTree puts me to work, unless a nested run has just passed it. It needs the lock.
+func (x Index) takeTree(me *entry) error {
+	if x.blocker(*me) != "" {
+		return nil
+	}
+	me.Ticket = 0
+	return x.save(*me)
 }

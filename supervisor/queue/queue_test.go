@@ -15,7 +15,9 @@ import (
 // indexOf makes an index in which every run is live but those whose ids begin with "dead".
 func indexOf(t *testing.T, entries ...entry) Index {
 	t.Helper()
-	x := Index{journal.Store(t.TempDir()), func(e entry) bool { return !strings.HasPrefix(e.RunID, "dead") }}
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	x := Of(journal.Store(t.TempDir()))
+	x.live = func(e entry) bool { return !strings.HasPrefix(e.RunID, "dead") }
 	must(t, os.MkdirAll(x.store.Work(), journal.DirMode))
 	for _, e := range entries {
 		must(t, x.save(e))
@@ -64,6 +66,9 @@ func TestBlocker(t *testing.T) {
 		{"another tree", writer("me", 5), []entry{{RunID: "a", Place: "/other", Writer: true}}, ""},
 		{"a nested run passes the queue", calledBy("a", reader("me", 5)), []entry{reader("a", 0), writer("b", 1)}, ""},
 		{"but not a run at work", calledBy("a", reader("me", 5)), []entry{reader("a", 0), writer("b", 0)}, "b"},
+		{"one that waits for a place keeps its turn", writer("me", 5), []entry{limited(writer("a", 1))}, "a"},
+		{"but not from a nested run", calledBy("x", writer("me", 5)), []entry{limited(writer("a", 1)), writer("b", 2)}, ""},
+		{"whose siblings keep theirs", calledBy("x", writer("me", 5)), []entry{limited(writer("a", 2)), calledBy("x", writer("b", 1))}, "b"},
 		{"callers in a ring", calledBy("a", reader("me", 5)), []entry{calledBy("me", reader("a", 0))}, ""},
 	} {
 		if got := indexOf(t, append(c.others, c.me)...).blocker(c.me); got != c.want {
@@ -74,12 +79,12 @@ func TestBlocker(t *testing.T) {
 
 func TestTicketsRiseWhenTheClockIsSetBack(t *testing.T) {
 	x := indexOf(t, writer("first", 1<<62))
-	must(t, x.Enter(meta("second", true), func() error { return nil }))
+	must(t, x.Enter(meta("second", true), nil, func() error { return nil }))
 	if second := x.entries()[1]; x.blocker(second) != "first" {
 		t.Fatalf("%+v is not behind the first", second)
 	}
 	x.Leave("first")
-	must(t, x.AwaitTurn(t.Context(), "second"))
+	must(t, x.AwaitTurn(t.Context(), "second", nil))
 	if got := x.Sharing(meta("third", false)); !slices.Equal(got, []string{"second"}) {
 		t.Errorf("at work: %v", got)
 	}

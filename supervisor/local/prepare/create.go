@@ -51,5 +51,8 @@ func (p *Prepared) Create(draft *journal.Draft) error {
 		return err
 	}
 	failpoint.At("drafted")
-	return queue.Of(p.Order.Folder.Store()).Enter(p.Meta, draft.Reveal)
+	return queue.Of(p.Order.Folder.Store()).Enter(p.Meta, p.Order.Limits, draft.Reveal)
 }
+
+// Waits reports whether the run must have its turn before it goes to work.
+func (o *Order) Waits(m *contracts.Meta) bool { return m.Queue || len(o.Limits) > 0 }

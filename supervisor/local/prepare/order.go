@@ -23,6 +23,8 @@ type Order struct {
 	Space *SpaceOrder
 	// ProveSets is as in a run.Assignment.
 	ProveSets []string
+	// Limits are those of the config that the run counts against.
+	Limits map[string]int
 }
 
 // SpaceOrder is how the supervisor is to make a space.
