@@ -19,15 +19,18 @@ type Meta struct {
 	// Depth is 1 for a run that no other run started.
 	Depth int `json:"depth"`
 	// FlowID and TaskID name the task that the run is an attempt at.
-	FlowID         *string `json:"flow_id"`
-	TaskID         *string `json:"task_id"`
-	ResumeSession  *string `json:"resume_session"`
-	Harness        string  `json:"harness"`
-	HarnessLabel   string  `json:"harness_label"`
-	HarnessVersion *string `json:"harness_version"`
-	Tier           string  `json:"tier"`
-	Task           string  `json:"task"`
-	Cwd            string  `json:"cwd"`
+	FlowID        *string `json:"flow_id"`
+	TaskID        *string `json:"task_id"`
+	ResumeSession *string `json:"resume_session"`
+	// Agent is the name by which its agent was picked, and AgentEnv names the variables that the config gave that agent.
+	Agent          *string  `json:"agent"`
+	AgentEnv       []string `json:"agent_env,omitempty"`
+	Harness        string   `json:"harness"`
+	HarnessLabel   string   `json:"harness_label"`
+	HarnessVersion *string  `json:"harness_version"`
+	Tier           string   `json:"tier"`
+	Task           string   `json:"task"`
+	Cwd            string   `json:"cwd"`
 	// Checkout is the root of the user's work tree that the run belongs to, also
 	// when it works in a space. Outside a repository it is empty.
 	Checkout string `json:"checkout"`

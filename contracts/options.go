@@ -12,6 +12,8 @@ type Options struct {
 	AllowWrite   []string        `json:"allow_write,omitzero"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 
+	Instructions *string `json:"instructions,omitempty"`
+
 	Prove            *bool    `json:"prove,omitempty"`
 	AllowTestChanges *bool    `json:"allow_test_changes,omitempty"`
 	Tests            []string `json:"tests,omitzero"`

@@ -3,6 +3,8 @@ package contracts
 // Request asks for a run. Its keys are the flags of `start`. A nil pointer or
 // slice was not given: it takes its default, or on a resume the parent's value.
 type Request struct {
+	// Agent names one of the config's agents, or a CLI.
+	Agent   string   `json:"agent,omitempty"`
 	Harness string   `json:"harness,omitempty"`
 	Task    *string  `json:"task,omitempty"`
 	Argv    []string `json:"argv,omitempty"`
@@ -27,6 +29,9 @@ type Request struct {
 	Flow    string `json:"flow,omitempty"`
 	TaskID  string `json:"task_id,omitempty"`
 	RetryOf string `json:"retry_of,omitempty"`
+
+	// Cleared names the options that were given as false or empty, where their type cannot show it.
+	Cleared []string `json:"-"`
 }
 
 // MaxTaskBytes bounds a task.

@@ -50,6 +50,7 @@ type Result struct {
 	Depth          *int    `json:"depth"`
 	FlowID         *string `json:"flow_id"`
 	TaskID         *string `json:"task_id"`
+	Agent          *string `json:"agent"`
 	Harness        string  `json:"harness"`
 	HarnessLabel   string  `json:"harness_label"`
 	HarnessVersion *string `json:"harness_version"`

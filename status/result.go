@@ -23,7 +23,7 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time, realPath func
 	r := contracts.Result{
 		Schema: contracts.ResultSchema, RunID: m.RunID, ParentRunID: m.ParentRunID, CallerRunID: m.CallerRunID,
 		Depth: contracts.OrNull(m.Depth), FlowID: m.FlowID, TaskID: m.TaskID,
-		Harness: m.Harness, HarnessLabel: m.HarnessLabel, HarnessVersion: contracts.OrNull(f.Version), Tier: m.Tier,
+		Agent: m.Agent, Harness: m.Harness, HarnessLabel: m.HarnessLabel, HarnessVersion: contracts.OrNull(f.Version), Tier: m.Tier,
 
 		Status: verdict.Status, StatusReason: verdict.Reason,
 		Provenance:  contracts.Provenance{Primary: verdict.Primary, Evidence: evidence(f)},

@@ -10,6 +10,7 @@ import (
 	"delegate/supervisor/flow/overview"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/flow/transcript"
+	"delegate/supervisor/options/document"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/space"
 )
@@ -27,7 +28,7 @@ type (
 	// Row is a run or a flow in it.
 	Row = overview.Row
 	// PlanKey is a key of a plan, which `flow new` and `task add` take as a flag.
-	PlanKey = plan.Key
+	PlanKey = document.Key
 	// PlanValues is what such flags gave.
 	PlanValues = plan.Values
 	// ReleasedSpace says what went with a space.
@@ -63,8 +64,8 @@ func Summarize(f *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
 
 // The shapes of a PlanKey that are no ordinary flag.
 const (
-	FileOnlyKey = plan.FileOnly
-	SwitchKey   = plan.Switch
+	FileOnlyKey = document.FileOnly
+	SwitchKey   = document.Switch
 )
 
 // SettingKeys lists a plan's top-level keys.
@@ -80,7 +81,7 @@ func Blueprints() []contracts.Blueprint { return plan.Blueprints() }
 func FindBlueprint(name string) (contracts.Blueprint, error) { return plan.FindBlueprint(name) }
 
 // SplitNames reads lists that are separated by commas, as a plan does.
-func SplitNames(lists ...string) []string { return plan.SplitNames(lists...) }
+func SplitNames(lists ...string) []string { return document.SplitNames(lists...) }
 
 // ShellCall returns the entry point for a command line by which ssh calls us in place of a shell, or nil.
 func ShellCall(args []string) func() error {

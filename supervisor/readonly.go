@@ -30,7 +30,7 @@ func (d *Service) StartReadOnly(ctx context.Context, req contracts.Request) (*co
 	if err != nil {
 		return nil, err
 	}
-	return d.Start(ctx, req)
+	return d.startAlone(ctx, req, true)
 }
 
 // StartReadOnlyFlow is StartFlow for such a caller.

@@ -66,7 +66,7 @@ func (d *Service) Start(ctx context.Context, req contracts.Request) (*contracts.
 	} else if f != nil {
 		return f.Dispatch(ctx, req)
 	}
-	return run.Start(ctx, d.store, req, run.Assignment{})
+	return d.startAlone(ctx, req, false)
 }
 
 func (d *Service) open(id string) (run.Handle, error) {

@@ -26,6 +26,8 @@ const WayOut = "If the check cannot pass honestly, as when a test is wrong or co
 type Brief struct {
 	Task, Cwd, Deliverable string
 	Constraints            []string
+	// Instructions are what this agent is told with every task.
+	Instructions string
 	// Resume asks for the "delta" envelope, which continues a session.
 	Sandbox, AllowCommit, Resume bool
 	// Space forbids touching what a worktree shares with its repository.
@@ -61,6 +63,7 @@ func Wrap(b Brief) string {
 		}
 	}
 	section("Objective", b.Task)
+	section("Instructions", b.Instructions)
 	section("Working directory", b.Cwd)
 	section("Rules", bulleted(b.rules()))
 	section("Constraints", bulleted(b.Constraints))

@@ -3,6 +3,7 @@ package options
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -50,4 +51,19 @@ func RealDir(flag, given string) (string, error) {
 		return "", contracts.Refusef("%s %q has a name that is not UTF-8, which JSON cannot carry; rename it", flag, dir)
 	}
 	return dir, nil
+}
+
+// TryLaunch finds what an adapter would refuse, before anything has run.
+func TryLaunch(r *contracts.Request) error {
+	_, err := adapters.Named(r.Harness).Launch(adapters.Request{
+		Prompt: "x", Sandbox: r.ReadOnly(), Model: contracts.Value(r.Model), Effort: contracts.Value(r.Effort),
+		Extra: slices.Concat(r.HarnessArg, r.Argv),
+	})
+	return err
+}
+
+// TakesEffort reports whether a CLI knows that level.
+func TakesEffort(harness string, effort *string) bool {
+	r := contracts.Request{Harness: harness, Layer: contracts.Layer{Effort: effort}}
+	return effort != nil && adapters.Named(harness).HasModel && TryLaunch(&r) == nil
 }

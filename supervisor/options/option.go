@@ -1,9 +1,11 @@
 package options
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -116,6 +118,23 @@ func (o *Option) field(r *contracts.Request) reflect.Value {
 // given reports whether r says anything of the option, even "off" or "none".
 func (o *Option) given(r *contracts.Request) bool { return !o.field(r).IsZero() }
 
+// Says reports whether r has a value for the option, or has cleared it.
+func (o *Option) Says(r *contracts.Request) bool {
+	return o.given(r) || slices.Contains(r.Cleared, o.Name)
+}
+
+// Unset takes the option out of r.
+func (o *Option) Unset(r *contracts.Request) { o.field(r).SetZero() }
+
+// Value returns the option's value in r as JSON.
+func (o *Option) Value(r *contracts.Request) json.RawMessage {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(o.field(r).Interface()) // It has been checked.
+	return bytes.TrimSpace(data.Bytes())
+}
+
 // Set takes a value as a flag gives it. A list grows by one.
 func (o *Option) Set(r *contracts.Request, text string) (err error) {
 	switch to := o.field(r).Addr().Interface().(type) {
@@ -135,6 +154,10 @@ func (o *Option) Set(r *contracts.Request, text string) (err error) {
 		*to = append(*to, text)
 	case *json.RawMessage:
 		*to = append(json.RawMessage{}, text...)
+	}
+	r.Cleared = slices.DeleteFunc(slices.Clone(r.Cleared), func(name string) bool { return name == o.Name })
+	if !o.given(r) {
+		r.Cleared = append(r.Cleared, o.Name)
 	}
 	return err
 }

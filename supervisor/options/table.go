@@ -16,6 +16,8 @@ const (
 // table is in the order of the help.
 func table() []Option {
 	return []Option{
+		{Name: "agent", Short: "a", NotInPlan: "write `harness`", ReadOnly: true, check: checkText,
+			Help: "the `AGENT`: one that the config names, or a CLI"},
 		{Name: "harness", Short: "H", Candidate: true, ReadOnly: true,
 			Help: "the `CLI`: " + adapters.Names()},
 		{Name: "task", Short: "t", Key: "prompt", Candidate: true, NoDefault: true, Syntax: Prose, ReadOnly: true,
@@ -36,6 +38,9 @@ func table() []Option {
 			Help: "what the agent is to hand back, as `TEXT`"},
 		{Name: "constraint", Key: "constraints", Syntax: Prose, Inherited: true, ReadOnly: true, check: checkText,
 			Help: "a `RULE` that the agent must keep (repeatable)"},
+		{Name: "instructions", NotInPlan: "they belong to an agent of the config; write `constraints`",
+			Syntax: Prose, Inherited: true, ReadOnly: true, check: checkText,
+			Help: "standing orders for the agent, as `TEXT`"},
 		{Name: "raw", ReadOnly: true,
 			Help: "send the task as it is, with no envelope"},
 		{Name: "resume", NotInPlan: flowTries, NoDefault: true, ReadOnly: true,

@@ -111,6 +111,10 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	if err != nil {
 		return nil, nil, err
 	}
+	if len(a.Env) > 0 {
+		return nil, nil, contracts.Refusef("the agent %s has `env`, whose values stay on this machine; "+
+			"set them on %s, and use an agent without them", req.Agent, m.Host)
+	}
 	if err := options.CheckPortable(req); err != nil {
 		return nil, nil, err
 	}
@@ -132,6 +136,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	}
 	m.RunID = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time))
 	m.Harness, m.HarnessLabel, m.Tier = h.Name, h.Label, h.Tier
+	m.Agent = contracts.OrNull(req.Agent)
 	m.CallerRunID, m.Depth = contracts.OrNull(caller.RunID), caller.Depth+1
 	m.FlowID, m.TaskID = contracts.OrNull(a.FlowID), contracts.OrNull(a.Task)
 	m.Binary = ssh.AddressOf(m.Host, m.Binary).Binary

@@ -37,6 +37,10 @@ type Assignment struct {
 	Below string
 	// Coordination is the envelope's section on asking and sending.
 	Coordination string
+	// Env has the NAME=value pairs of the run's agent, which are never stored.
+	Env []string
+	// Limits is the config's cap on the runs at once, by the name of an agent or a CLI.
+	Limits map[string]int
 	// Announce is called once the request is known to be sound, before anything exists.
 	Announce func() error
 	// WriteFiles adds to the run's folder before that is visible.

@@ -99,6 +99,42 @@ func repoFolderOf(c git.Checkout) (repoFolder, error) {
 	return repoFolder(filepath.Join(state, "spaces", label+"-"+git.Sum(c.CommonDir)[:12])), err
 }
 
+// UsersFolder returns the root of the checkout that holds dir, or from inside a
+// space the checkout that it was made from. Outside a repository it is dir, and in a
+// space that has no record it is empty.
+func UsersFolder(dir string) string {
+	dir = disk.RealPath(dir)
+	if state, err := stateDir(); err == nil {
+		spaces := filepath.Join(state, "spaces") + string(filepath.Separator)
+		// A space may have been made from another, whose name it may have taken since.
+		for seen := map[string]bool{}; strings.HasPrefix(dir, spaces) && !seen[dir]; {
+			seen[dir] = true
+			dir = originOf(spaces, dir)
+		}
+		if dir == "" || strings.HasPrefix(dir, spaces) {
+			return ""
+		}
+	}
+	if c, ok := git.Locate(dir); ok {
+		return c.Root
+	}
+	return dir
+}
+
+// originOf returns where the space that holds dir was made from, or nothing.
+func originOf(spaces, dir string) string {
+	parts := strings.SplitN(strings.TrimPrefix(dir, spaces), string(filepath.Separator), 3)
+	if len(parts) < 2 {
+		return ""
+	}
+	for _, folder := range []string{records, making} {
+		if r, err := readRecord(filepath.Join(spaces, parts[0], parts[1]), folder); err == nil {
+			return string(r.Origin)
+		}
+	}
+	return ""
+}
+
 // sidecar returns a space's entry in one of the repoFolder's folders.
 func sidecar(path, folder string) string {
 	name := filepath.Base(path)

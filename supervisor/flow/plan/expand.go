@@ -20,14 +20,14 @@ const defaultSchema = `{"type":"object","required":["passed"],"properties":{` +
 // expand makes one task of a draft, with the plan's defaults and its variables filled in.
 func (p *Checked) expand(d *draft, name string, item *string) (t contracts.Task, err error) {
 	// Each task is stored whole, so all its text counts.
-	own := d.at.bytes + d.at.nodes + len(d.own.OutputSchema) + len(strings.Join(d.own.Verify, ""))
+	own := d.at.Bytes + d.at.Nodes + len(d.own.OutputSchema) + len(strings.Join(d.own.Verify, ""))
 	if err := p.count(d.at, own+p.defaultBytes); err != nil {
 		return t, err
 	}
 	t = d.Task
 	t.Name = name
 	if t.Owns, err = p.fillOwns(d.Owns, item); err != nil {
-		return t, d.at.at("owns").located(err)
+		return t, d.at.At("owns").Located(err)
 	}
 	var schema json.RawMessage
 	for i := range d.candidates {
@@ -65,9 +65,9 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 	prompt := contracts.Value(r.Task)
 	switch {
 	case strings.TrimSpace(prompt) == "" && len(r.Argv) == 0:
-		return r, d.at.refusef("the task %s has nothing to do; give it a `prompt`, or an `argv`", d.Name)
+		return r, d.at.Refusef("the task %s has nothing to do; give it a `prompt`, or an `argv`", d.Name)
 	case len(r.Argv) > 0 && r.Harness != "" && !adapters.Named(r.Harness).TakesCommand:
-		return r, d.at.at("argv").refusef("the task %s has both argv and the harness %s; a command needs no harness", d.Name, r.Harness)
+		return r, d.at.At("argv").Refusef("the task %s has both argv and the harness %s; a command needs no harness", d.Name, r.Harness)
 	case len(r.Argv) > 0:
 		r.Harness = adapters.Command.Name
 	case r.Harness == "" && d.Race:
@@ -78,13 +78,13 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 	}
 	h, defaults := adapters.Named(r.Harness), p.defaults()
 	if h.TakesCommand && len(r.Argv) == 0 {
-		return r, d.at.refusef("the task %s uses exec, which needs an `argv`", d.Name)
+		return r, d.at.Refusef("the task %s uses exec, which needs an `argv`", d.Name)
 	}
 	// A default is for the tasks that can use it.
 	if !h.HasModel {
 		defaults.Model, defaults.HarnessArg = nil, nil
 	}
-	if !takesEffort(r.Harness, defaults.Effort) {
+	if !options.TakesEffort(r.Harness, defaults.Effort) {
 		defaults.Effort = nil
 	}
 	if prompt == "" {
@@ -104,18 +104,18 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 
 func (p *Checked) fillRequest(d *draft, r *contracts.Request, item *string) error {
 	p.bytes += len(contracts.Value(r.Model)) + len(strings.Join(r.HarnessArg, "")) + 32*len(r.HarnessArg)
-	prompt, err := p.fill(d.at.at("prompt"), contracts.Value(r.Task), item)
+	prompt, err := p.fill(d.at.At("prompt"), contracts.Value(r.Task), item)
 	if err != nil {
 		return err
 	}
 	r.Task, r.Argv = &prompt, slices.Clone(r.Argv)
 	for i := range r.Argv {
-		if r.Argv[i], err = p.fill(d.at.at("argv"), r.Argv[i], item); err != nil {
+		if r.Argv[i], err = p.fill(d.at.At("argv"), r.Argv[i], item); err != nil {
 			return err
 		}
 	}
-	if err := tryLaunch(r); err != nil {
-		return d.at.refusef("the task %s cannot be started: %v", d.Name, err)
+	if err := options.TryLaunch(r); err != nil {
+		return d.at.Refusef("the task %s cannot be started: %v", d.Name, err)
 	}
 	return nil
 }

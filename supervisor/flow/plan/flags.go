@@ -10,39 +10,40 @@ import (
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
+	"delegate/supervisor/options/document"
 )
 
 // Values are a plan's keys as flags gave them. They are read as a plan file's are.
 type Values map[string][]string
 
 // node returns the values as the mapping that a plan file would have.
-func (v Values) node(command string) *node {
-	shapes := map[string]Shape{}
+func (v Values) node(command string) *document.Node {
+	shapes := map[string]document.Shape{}
 	for _, key := range append(SettingKeys(), TaskKeys()...) {
 		shapes[key.Name] = key.Shape
 	}
-	n := &node{kind: mapNode, where: command}
+	n := &document.Node{Kind: document.Map, Where: command}
 	for _, name := range slices.Sorted(maps.Keys(v)) {
 		where := "--" + strings.ReplaceAll(name, "_", "-")
-		value := &node{kind: listNode, where: where}
+		value := &document.Node{Kind: document.List, Where: where}
 		texts, shape := v[name], shapes[name]
 		switch {
 		case name == "owns":
 			texts = splitGlobs(texts)
 		case name == "candidates" && strings.ContainsFunc(strings.Join(texts, ""), unicode.IsLetter):
-			texts, shape = SplitNames(texts...), Names
+			texts, shape = document.SplitNames(texts...), document.Names
 		// Items that are given one by one may hold commas.
-		case shape == Names, name == "for_each" && len(texts) == 1:
-			texts = SplitNames(texts...)
+		case shape == document.Names, name == "for_each" && len(texts) == 1:
+			texts = document.SplitNames(texts...)
 		}
 		for _, text := range texts {
-			value.items = append(value.items, &node{text: text, where: where})
+			value.Items = append(value.Items, &document.Node{Text: text, Where: where})
 		}
-		if len(texts) > 0 && (shape == One || shape == Switch) {
-			value = value.items[len(texts)-1]
+		if len(texts) > 0 && (shape == document.One || shape == document.Switch) {
+			value = value.Items[len(texts)-1]
 		}
-		n.keys = append(n.keys, &node{text: name, where: where})
-		n.items = append(n.items, value)
+		n.Keys = append(n.Keys, &document.Node{Text: name, Where: where})
+		n.Items = append(n.Items, value)
 	}
 	return n
 }
@@ -96,7 +97,7 @@ func ReadAdded(meta *contracts.FlowMeta, existing []string, name string, keys Va
 	p.Plan = meta.Plan
 	p.turn = len(existing)
 	p.literal = true
-	mapping := &node{kind: mapNode, keys: []*node{{text: name, where: "task add"}}, items: []*node{keys.node("task add")}}
+	mapping := &document.Node{Kind: document.Map, Keys: []*document.Node{{Text: name, Where: "task add"}}, Items: []*document.Node{keys.node("task add")}}
 	tasks, err := p.readTasks(mapping, existing)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/options/document"
 )
 
 func notInName(r rune) bool {
@@ -40,7 +41,7 @@ func itemName(base, item string, n int, taken map[string]bool) string {
 
 // readTasks reads a mapping of tasks, which may need one another and those that
 // a flow has already.
-func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts.Task, err error) {
+func (p *Checked) readTasks(mapping *document.Node, existing []string) (tasks []contracts.Task, err error) {
 	// meanings maps a name as it may be written to the tasks that it stands for.
 	meanings, taken, written := map[string][]string{}, map[string]bool{}, map[string]*draft{}
 	for _, name := range existing {
@@ -58,8 +59,8 @@ func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts
 	defaults, _ := json.Marshal(p.defaults()) // Its values have been checked.
 	p.defaultBytes = len(defaults)
 	runs := 0
-	for i, key := range mapping.keys {
-		d, err := p.readTask(key, mapping.items[i])
+	for i, key := range mapping.Keys {
+		d, err := p.readTask(key, mapping.Items[i])
 		if err != nil {
 			return nil, err
 		}
@@ -70,9 +71,9 @@ func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts
 				meanings[d.Name] = append(meanings[d.Name], name)
 			}
 			if taken[name] || item != nil && taken[d.Name] {
-				return nil, key.refusef("duplicate task %q; give it another name", name)
+				return nil, key.Refusef("duplicate task %q; give it another name", name)
 			} else if len(taken) == maxTasks {
-				return nil, key.refusef("the flow has more than 1,000 tasks after expansion; split it")
+				return nil, key.Refusef("the flow has more than 1,000 tasks after expansion; split it")
 			}
 			task, err := p.expand(d, name, item)
 			if err != nil {
@@ -80,7 +81,7 @@ func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts
 			}
 			runs += len(task.Agents)
 			if runs > maxRuns {
-				return nil, key.refusef("the flow has more than 5,000 candidates in all; split it")
+				return nil, key.Refusef("the flow has more than 5,000 candidates in all; split it")
 			}
 			tasks = append(tasks, task)
 			meanings[name] = []string{name}
@@ -96,7 +97,7 @@ func (p *Checked) readTasks(mapping *node, existing []string) (tasks []contracts
 		}
 	}
 	if loop := findCycle(tasks); loop != nil {
-		return nil, written[loop[0]].at.at("needs").refusef("the needs form a cycle: %s; remove one of them",
+		return nil, written[loop[0]].at.At("needs").Refusef("the needs form a cycle: %s; remove one of them",
 			plaintext.OneLine(strings.Join(loop, " -> "), 1000))
 	}
 	return tasks, nil
@@ -114,7 +115,7 @@ func resolveNeeds(d *draft, meanings map[string][]string) (needs []string, err e
 			if near := plaintext.Nearest(name, slices.Sorted(maps.Keys(meanings))); near != "" {
 				hint = "did you mean " + near + "?"
 			}
-			return nil, d.at.at("needs").refusef("%s needs the unknown task %q; %s", d.Name, plaintext.Cut(name, 80), hint)
+			return nil, d.at.At("needs").Refusef("%s needs the unknown task %q; %s", d.Name, plaintext.Cut(name, 80), hint)
 		}
 		for _, need := range meanings[name] {
 			if !listed[need] {

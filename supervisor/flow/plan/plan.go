@@ -3,8 +3,6 @@ package plan
 
 import (
 	"cmp"
-	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +12,17 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
+	"delegate/supervisor/options/document"
 	"delegate/supervisor/run/program"
+)
+
+// The limits of a plan, beside those of any document.
+const (
+	maxTasks = 1000
+	// maxRuns bounds the first attempts of all tasks, with each candidate counted.
+	maxRuns = 5000
+	// maxSchemaTime bounds the checking of all of a plan's schemas.
+	maxSchemaTime = 10 * time.Second
 )
 
 // Checked is a plan that has been read, and what reading it needs.
@@ -52,24 +60,11 @@ func planSource(req *contracts.FlowRequest) (name, text, dir string, err error) 
 		blueprint, err := FindBlueprint(req.Blueprint)
 		return "blueprint " + req.Blueprint, blueprint.Plan, req.Cwd, err
 	case req.PlanText != "":
-		text, err = plaintext.ReadText(strings.NewReader(req.PlanText), maxPlanBytes, "the plan")
+		text, err = plaintext.ReadText(strings.NewReader(req.PlanText), document.MaxBytes, "the plan")
 		return "plan", text, req.Cwd, err
 	}
-	text, err = readFile(req.Plan, "the plan")
+	text, err = document.ReadFile(req.Plan, "the plan")
 	return req.Plan, text, filepath.Dir(req.Plan), err
-}
-
-func readFile(path, what string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", contracts.Refusef("%s %q cannot be read: %v; check the path", what, path, errors.Unwrap(err))
-	}
-	defer f.Close()
-	text, err := plaintext.ReadText(f, maxPlanBytes, what+" "+path)
-	if err != nil {
-		return "", contracts.Refusef("%v", err)
-	}
-	return text, nil
 }
 
 // Load reads, checks and expands the plan that a request names.
@@ -78,53 +73,57 @@ func Load(req *contracts.FlowRequest) (*Checked, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := parseDocument(name, text)
+	root, err := document.Parse(name, "plan", text)
 	if err != nil {
 		return nil, err
+	}
+	if root == nil {
+		return nil, contracts.Refusef("%s:1: the plan is empty; it needs `tasks`", name)
 	}
 	p := newChecked(dir)
 	if err := p.readSettings(root, req); err != nil {
 		return nil, err
 	}
-	tasks := root.get("tasks")
-	if tasks == nil || tasks.kind != mapNode || len(tasks.keys) == 0 {
-		return nil, root.at("tasks").refusef("the plan needs `tasks`: " +
+	tasks := root.Get("tasks")
+	if tasks == nil || tasks.Kind != document.Map || len(tasks.Keys) == 0 {
+		return nil, root.At("tasks").Refusef("the plan needs `tasks`: " +
 			"a mapping from each task's name to its keys, such as {fix: {prompt: …}}")
 	}
 	if p.Plan.Tasks, err = p.readTasks(tasks, nil); err != nil {
 		return nil, err
 	}
-	if req.Task != nil && !strings.Contains(text, "task}}") && !strings.Contains(text, "task }}") && root.get("objective") != nil {
+	if req.Task != nil && !strings.Contains(text, "task}}") && !strings.Contains(text, "task }}") && root.Get("objective") != nil {
 		p.Warnings = append(p.Warnings, "the plan has no {{task}}, so no agent is told what --task says")
 	}
 	return p, p.checkProveFlag()
 }
 
 // SettingKeys lists the top-level keys of a plan.
-func SettingKeys() []Key { return keysOf(newChecked("").settingFields(&contracts.Request{})) }
+func SettingKeys() []document.Key {
+	return document.KeysOf(newChecked("").settingFields(&contracts.Request{}))
+}
 
 const noSpaceToSetUp = "setup and teardown belong to a space, and a shared workspace has none; make them tasks, ordered by `needs`"
 
-func (p *Checked) settingFields(defaults *contracts.Request) []field {
+func (p *Checked) settingFields(defaults *contracts.Request) []document.Field {
 	plan := &p.Plan
-	ignored := func(name string) field { return field{Key: Key{Name: name}, read: func(*node) error { return nil }} }
-	fields := []field{
-		ignored("tasks"), ignored("description"), ignored("$schema"),
-		countField("version", "", 1, 1, new(int)),
-		switchField("questions", "", &plan.Questions),
-		textField("against", options.Plain, "", &plan.Against),
-		{Key{Name: "budget"}, options.Plain, p.readBudget},
-		{Key{Name: "vars"}, options.Words, p.readDefaultVars},
+	fields := []document.Field{
+		document.Ignored("tasks"), document.Ignored("description"), document.Ignored("$schema"),
+		document.CountField("version", "", 1, 1, new(int)),
+		document.SwitchField("questions", "", &plan.Questions),
+		document.TextField("against", options.Plain, "", &plan.Against),
+		document.NewField("budget", document.FileOnly, "", options.Plain, p.readBudget),
+		document.NewField("vars", document.FileOnly, "", options.Words, p.readDefaultVars),
 	}
 	for i := range fields {
-		fields[i].Shape = FileOnly
+		fields[i].Shape = document.FileOnly
 	}
 	fields = append(fields,
-		textField("objective", options.Prose, "what the whole flow is for, as `TEXT`; every task is told", &plan.Objective),
-		countField("concurrency", "the scheduler keeps at most `N` runs going (default 2)", 1, maxTasks, &plan.Concurrency),
-		choiceField("workspace", "`KIND`: isolated (a space for each task) or shared (your own tree)",
+		document.TextField("objective", options.Prose, "what the whole flow is for, as `TEXT`; every task is told", &plan.Objective),
+		document.CountField("concurrency", "the scheduler keeps at most `N` runs going (default 2)", 1, maxTasks, &plan.Concurrency),
+		document.ChoiceField("workspace", "`KIND`: isolated (a space for each task) or shared (your own tree)",
 			&plan.Workspace, contracts.Isolated, contracts.Shared),
-		countField("context_bytes", "bound a task's prompt to `N` bytes (default 65536)", 1, 8<<20, &plan.ContextBytes),
+		document.CountField("context_bytes", "bound a task's prompt to `N` bytes (default 65536)", 1, 8<<20, &plan.ContextBytes),
 	)
 	for _, f := range p.optionFields(defaults, func(o *options.Option) bool { return !o.NoDefault }) {
 		f.Usage = "for each task: " + f.Usage
@@ -136,18 +135,18 @@ func (p *Checked) settingFields(defaults *contracts.Request) []field {
 	return fields
 }
 
-func (p *Checked) readBudget(n *node) error {
+func (p *Checked) readBudget(n *document.Node) error {
 	budget := &p.Plan.Budget
 	var tokens int64
-	err := readFields(n, "budget", []field{
-		{Key{Name: "usd"}, options.Plain, func(n *node) error {
-			if usd := n.number(); usd > 0 && usd <= 1e9 {
+	err := document.ReadFields(n, "budget", []document.Field{
+		document.NewField("usd", document.FileOnly, "", options.Plain, func(n *document.Node) error {
+			if usd := n.Number(); usd > 0 && usd <= 1e9 {
 				budget.USD = &usd
 				return nil
 			}
-			return n.wrong("usd", "give a plain number of dollars above 0")
-		}},
-		countField("tokens", "", 1, 1e15, &tokens),
+			return n.Wrong("usd", "give a plain number of dollars above 0")
+		}),
+		document.CountField("tokens", "", 1, 1e15, &tokens),
 	})
 	if tokens > 0 {
 		budget.Tokens = &tokens
@@ -155,12 +154,12 @@ func (p *Checked) readBudget(n *node) error {
 	return err
 }
 
-func (p *Checked) readDefaultVars(n *node) (err error) {
-	if n.kind != mapNode {
-		return n.refusef("vars must be a mapping from names to their default values")
+func (p *Checked) readDefaultVars(n *document.Node) (err error) {
+	if n.Kind != document.Map {
+		return n.Refusef("vars must be a mapping from names to their default values")
 	}
-	for i, key := range n.keys {
-		if p.Plan.Vars[key.text], err = n.items[i].scalar(key.text, options.Words); err != nil {
+	for i, key := range n.Keys {
+		if p.Plan.Vars[key.Text], err = n.Items[i].Scalar(key.Text, options.Words); err != nil {
 			return err
 		}
 	}
@@ -168,10 +167,10 @@ func (p *Checked) readDefaultVars(n *node) (err error) {
 }
 
 // readSettings reads the top-level keys, and lays the request's flags over them.
-func (p *Checked) readSettings(root *node, req *contracts.FlowRequest) (err error) {
+func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest) (err error) {
 	plan := &p.Plan
 	var defaults contracts.Request
-	if err := readFields(root, "the plan", p.settingFields(&defaults)); err != nil {
+	if err := document.ReadFields(root, "the plan", p.settingFields(&defaults)); err != nil {
 		return err
 	}
 	p.resolveFolders(defaults.AllowWrite, defaults.On)
@@ -180,15 +179,15 @@ func (p *Checked) readSettings(root *node, req *contracts.FlowRequest) (err erro
 	if err := p.readVars(req); err != nil {
 		return err
 	}
-	if plan.Objective, err = p.fill(root.at("objective"), plan.Objective, nil); err != nil {
+	if plan.Objective, err = p.fill(root.At("objective"), plan.Objective, nil); err != nil {
 		return err
 	}
-	if plan.Against, err = p.fill(root.at("against"), plan.Against, nil); err != nil {
+	if plan.Against, err = p.fill(root.At("against"), plan.Against, nil); err != nil {
 		return err
 	}
 	plan.Objective = cmp.Or(strings.TrimSpace(plan.Objective), plan.Vars["task"])
 	plan.Against = cmp.Or(req.Against, plan.Against)
-	p.warnUnfilled(root.at("verify"), "a shell command", append([]string{plan.Setup, plan.Teardown}, plan.Verify...)...)
+	p.warnUnfilled(root.At("verify"), "a shell command", append([]string{plan.Setup, plan.Teardown}, plan.Verify...)...)
 	plan.Verify = append(plan.Verify, req.Verify...)
 	if req.Concurrency != nil {
 		plan.Concurrency = *req.Concurrency
@@ -197,7 +196,7 @@ func (p *Checked) readSettings(root *node, req *contracts.FlowRequest) (err erro
 	case plan.Concurrency < 1:
 		return contracts.Refusef("--concurrency is %d, so nothing could run; give 1 or more", plan.Concurrency)
 	case shared && plan.Setup+plan.Teardown != "":
-		return cmp.Or(root.get("setup"), root.at("teardown")).refusef(noSpaceToSetUp)
+		return cmp.Or(root.Get("setup"), root.At("teardown")).Refusef(noSpaceToSetUp)
 	case shared && req.Base != "":
 		return contracts.Refusef("--base says where spaces start, and a shared workspace has none; drop it")
 	}
@@ -230,7 +229,7 @@ func (p *Checked) readVars(req *contracts.FlowRequest) error {
 
 func (p *Checked) readHarnesses(given []string) error {
 	plan := &p.Plan
-	for _, name := range SplitNames(given...) {
+	for _, name := range document.SplitNames(given...) {
 		h, err := options.FindHarness(name)
 		if err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"delegate/contracts"
+	"delegate/supervisor/options/document"
 )
 
 func load(text string) (*Checked, error) {
@@ -123,7 +124,7 @@ func TestTheSchemaTheManualAndTheParserAgreeOnTheKeys(t *testing.T) {
 	}
 	manual := string(readContract(t, "docs/flows.md"))
 	for published, keys := range map[*jsonschema.Schema][]Key{
-		&schema: SettingKeys(), schema.Defs["task"]: TaskKeys(), schema.Defs["candidate"]: keysOf(newChecked("").candidateFields(&contracts.Request{})),
+		&schema: SettingKeys(), schema.Defs["task"]: TaskKeys(), schema.Defs["candidate"]: document.KeysOf(newChecked("").candidateFields(&contracts.Request{})),
 	} {
 		var names []string
 		for _, key := range keys {
@@ -140,9 +141,9 @@ func TestTheSchemaTheManualAndTheParserAgreeOnTheKeys(t *testing.T) {
 		t.Fatal(err)
 	}
 	fits := func(text string) error {
-		root, err := parseDocument("plan", text)
+		root, err := document.Parse("plan", "plan", text)
 		var value any
-		if err != nil || json.Unmarshal([]byte(root.json()), &value) != nil {
+		if err != nil || json.Unmarshal([]byte(root.JSON()), &value) != nil {
 			t.Fatalf("%v in %s", err, text)
 		}
 		return resolved.Validate(value)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/options"
@@ -15,7 +14,7 @@ import (
 // options, over the plan's. The caller has put the prompt and the place in flags.
 func Request(plan *contracts.Plan, t *contracts.Task, d *contracts.Dispatch, flags contracts.Request) contracts.Request {
 	own := taskRequest(t, t.Agents[d.Candidate-1])
-	if own.Harness != d.Harness && !takesEffort(d.Harness, own.Effort) {
+	if own.Harness != d.Harness && !options.TakesEffort(d.Harness, own.Effort) {
 		own.Effort = nil
 	}
 	// meta.json has indented it, which would only lengthen the prompt.
@@ -59,18 +58,4 @@ func split(r contracts.Request) (contracts.Agent, contracts.Layer) {
 	}
 	r.Model, r.Effort, r.HarnessArg, r.Timeout = nil, nil, nil, nil
 	return agent, r.Layer
-}
-
-// tryLaunch finds what an adapter would refuse, before anything has run.
-func tryLaunch(r *contracts.Request) error {
-	_, err := adapters.Named(r.Harness).Launch(adapters.Request{
-		Prompt: "x", Sandbox: r.ReadOnly(), Model: contracts.Value(r.Model), Effort: contracts.Value(r.Effort),
-		Extra: slices.Concat(r.HarnessArg, r.Argv),
-	})
-	return err
-}
-
-func takesEffort(harness string, effort *string) bool {
-	r := contracts.Request{Harness: harness, Layer: contracts.Layer{Effort: effort}}
-	return effort != nil && adapters.Named(harness).HasModel && tryLaunch(&r) == nil
 }

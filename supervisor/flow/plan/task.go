@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
+	"delegate/supervisor/options/document"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 // draft is a task as it was written, before it is expanded.
 type draft struct {
 	contracts.Task
-	at *node
+	at *document.Node
 	// own has the options that the task gives, and candidates those of each candidate.
 	own        contracts.Request
 	candidates []contracts.Request
@@ -28,86 +29,86 @@ type draft struct {
 }
 
 // TaskKeys lists the keys of a task.
-func TaskKeys() []Key { return keysOf(newChecked("").taskFields(&draft{})) }
+func TaskKeys() []document.Key { return document.KeysOf(newChecked("").taskFields(&draft{})) }
 
-func (p *Checked) candidateFields(to *contracts.Request) []field {
+func (p *Checked) candidateFields(to *contracts.Request) []document.Field {
 	return p.optionFields(to, func(o *options.Option) bool { return o.Candidate })
 }
 
-func (p *Checked) taskFields(d *draft) []field {
+func (p *Checked) taskFields(d *draft) []document.Field {
 	return append(p.optionFields(&d.own, func(*options.Option) bool { return true }),
-		listField("needs", options.Names, "the `TASKS` that come first, separated by commas", &d.Needs),
-		choiceField("fan_in", "`MODE`: fail-fast, or collect-all to go on if any need completed",
+		document.ListField("needs", options.Names, "the `TASKS` that come first, separated by commas", &d.Needs),
+		document.ChoiceField("fan_in", "`MODE`: fail-fast, or collect-all to go on if any need completed",
 			&d.FanIn, contracts.FailFast, contracts.CollectAll),
-		listField("owns", options.Plain,
+		document.ListField("owns", options.Plain,
 			"a `GLOB` of the paths that it may change, or !GLOB to leave some out (repeatable, or separated by commas)", &d.Owns),
-		switchField("flow_verify", "also run the flow's own checks on it", &d.flowVerify),
-		countField("retries", "under the scheduler, try again up to `N` times", 0, maxRetries, &d.Retries),
-		field{Key{"fallback", Names, "the `CLIS` to turn to when one cannot be used"}, options.Names, func(n *node) (err error) {
-			d.Fallback, err = n.harnesses("fallback")
+		document.SwitchField("flow_verify", "also run the flow's own checks on it", &d.flowVerify),
+		document.CountField("retries", "under the scheduler, try again up to `N` times", 0, maxRetries, &d.Retries),
+		document.NewField("fallback", document.Names, "the `CLIS` to turn to when one cannot be used", options.Names, func(n *document.Node) (err error) {
+			d.Fallback, err = n.Harnesses("fallback")
 			return err
-		}},
-		listField("for_each", options.Words, "make one task for each `ITEM` (repeatable, or given once and separated by commas)",
+		}),
+		document.ListField("for_each", options.Words, "make one task for each `ITEM` (repeatable, or given once and separated by commas)",
 			&d.forEach),
-		field{Key{"candidates", One, "race `N` attempts, or CLIs separated by commas, and keep one"}, options.Plain, func(n *node) error {
+		document.NewField("candidates", document.One, "race `N` attempts, or CLIs separated by commas, and keep one", options.Plain, func(n *document.Node) error {
 			return p.readCandidates(d, n)
-		}},
-		textField("select", options.Plain, "`RULE` for the winner: first, smallest-diff, max:FIELD or min:FIELD", &d.Select),
-		choiceField("on_all_failed", "`WHAT` to do when no candidate passes: fail or gate", &d.OnAllFailed, "fail", "gate"),
-		switchField("skip_if_unchanged", "complete it with no run if its needs changed nothing", &d.SkipIfUnchanged),
-		field{Key{"gate", One, "hold it until someone answers `QUESTION`"}, options.Prose, d.readGate},
-		countField("context_bytes", "bound its prompt to `N` bytes", 1, 8<<20, &d.ContextBytes),
+		}),
+		document.TextField("select", options.Plain, "`RULE` for the winner: first, smallest-diff, max:FIELD or min:FIELD", &d.Select),
+		document.ChoiceField("on_all_failed", "`WHAT` to do when no candidate passes: fail or gate", &d.OnAllFailed, "fail", "gate"),
+		document.SwitchField("skip_if_unchanged", "complete it with no run if its needs changed nothing", &d.SkipIfUnchanged),
+		document.NewField("gate", document.One, "hold it until someone answers `QUESTION`", options.Prose, d.readGate),
+		document.CountField("context_bytes", "bound its prompt to `N` bytes", 1, 8<<20, &d.ContextBytes),
 	)
 }
 
-func (p *Checked) readCandidates(d *draft, n *node) error {
+func (p *Checked) readCandidates(d *draft, n *document.Node) error {
 	d.Race = true
-	if n.kind != listNode {
+	if n.Kind != document.List {
 		var count int
-		err := countField("candidates", "", 1, maxCandidates, &count).read(n)
+		err := document.CountField("candidates", "", 1, maxCandidates, &count).Read(n)
 		d.candidates = make([]contracts.Request, count)
 		return err
 	}
-	if len(n.items) == 0 || len(n.items) > maxCandidates {
-		return n.refusef("candidates has %d elements; give 1 to %d", len(n.items), maxCandidates)
+	if len(n.Items) == 0 || len(n.Items) > maxCandidates {
+		return n.Refusef("candidates has %d elements; give 1 to %d", len(n.Items), maxCandidates)
 	}
-	d.candidates = make([]contracts.Request, len(n.items))
-	for i, item := range n.items {
+	d.candidates = make([]contracts.Request, len(n.Items))
+	for i, item := range n.Items {
 		// A bare name is a harness.
-		if item.kind == scalarNode {
-			item = &node{kind: mapNode, where: item.where, keys: []*node{{text: "harness"}}, items: []*node{item}}
+		if item.Kind == document.Scalar {
+			item = &document.Node{Kind: document.Map, Where: item.Where, Keys: []*document.Node{{Text: "harness"}}, Items: []*document.Node{item}}
 		}
-		if err := readFields(item, "a candidate", p.candidateFields(&d.candidates[i])); err != nil {
+		if err := document.ReadFields(item, "a candidate", p.candidateFields(&d.candidates[i])); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *draft) readGate(n *node) (err error) {
-	d.Gate = &contracts.Question{Question: n.text, Options: []string{}}
-	if n.kind != scalarNode {
-		answers := listField("options", options.Names, "", &d.Gate.Options)
-		answers.syntax = options.Words
-		err = readFields(n, "a gate", []field{textField("question", options.Prose, "", &d.Gate.Question), answers})
+func (d *draft) readGate(n *document.Node) (err error) {
+	d.Gate = &contracts.Question{Question: n.Text, Options: []string{}}
+	if n.Kind != document.Scalar {
+		answers := document.ListField("options", options.Names, "", &d.Gate.Options)
+		answers.Syntax = options.Words
+		err = document.ReadFields(n, "a gate", []document.Field{document.TextField("question", options.Prose, "", &d.Gate.Question), answers})
 	}
 	if err == nil && strings.TrimSpace(d.Gate.Question) == "" {
-		return n.refusef("a gate needs a question")
+		return n.Refusef("a gate needs a question")
 	}
 	return err
 }
 
-func (p *Checked) readTask(name, n *node) (*draft, error) {
+func (p *Checked) readTask(name, n *document.Node) (*draft, error) {
 	d := &draft{at: n, candidates: make([]contracts.Request, 1)}
-	d.Task = contracts.Task{Name: name.text, FanIn: contracts.FailFast, ContextBytes: p.Plan.ContextBytes}
+	d.Task = contracts.Task{Name: name.Text, FanIn: contracts.FailFast, ContextBytes: p.Plan.ContextBytes}
 	if problem := CheckName(d.Name); problem != "" {
-		return nil, name.refusef("the task name %q %s", plaintext.Cut(d.Name, 80), problem)
+		return nil, name.Refusef("the task name %q %s", plaintext.Cut(d.Name, 80), problem)
 	}
-	if err := readFields(n, "the task "+d.Name, p.taskFields(d)); err != nil {
+	if err := document.ReadFields(n, "the task "+d.Name, p.taskFields(d)); err != nil {
 		return nil, err
 	}
 	own := &d.own
-	p.warnUnfilled(n.at("verify"), "a shell command", append([]string{own.Setup, own.Teardown}, own.Verify...)...)
+	p.warnUnfilled(n.At("verify"), "a shell command", append([]string{own.Setup, own.Teardown}, own.Verify...)...)
 	prose := append([]string{contracts.Value(own.Deliverable), contracts.Value(d.Gate).Question}, own.Constraint...)
 	p.warnUnfilled(n, "a gate, a constraint or a deliverable", prose...)
 	if d.flowVerify {
@@ -130,31 +131,31 @@ func (p *Checked) checkTask(d *draft) error {
 	kind, field, _ := strings.Cut(d.Select, ":")
 	switch {
 	case d.Race && shared:
-		return n.at("candidates").refusef("candidates race in separate spaces, and a shared workspace has none; drop one of the two")
+		return n.At("candidates").Refusef("candidates race in separate spaces, and a shared workspace has none; drop one of the two")
 	case all.On != "" && shared:
-		return n.at("host").refusef("a task on another host works in a space there, and a shared workspace has none; drop one of the two")
+		return n.At("host").Refusef("a task on another host works in a space there, and a shared workspace has none; drop one of the two")
 	case all.Setup+all.Teardown != "" && shared:
-		return n.refusef(noSpaceToSetUp)
+		return n.Refusef(noSpaceToSetUp)
 	case d.Select != "" && !d.Race:
-		return n.at("select").refusef("select picks among candidates, and %s has none; add `candidates`", d.Name)
+		return n.At("select").Refusef("select picks among candidates, and %s has none; add `candidates`", d.Name)
 	case !slices.Contains([]string{"", "first", "smallest-diff"}, d.Select) && (kind != "max" && kind != "min" || field == ""):
-		return n.at("select").wrong("select", "use first, smallest-diff, max:FIELD or min:FIELD")
+		return n.At("select").Wrong("select", "use first, smallest-diff, max:FIELD or min:FIELD")
 	case contracts.Value(d.own.Prove) && len(d.own.Verify) == 0:
-		return n.at("prove").refusef("prove runs a task's checks on other trees, and %s has none; give it `verify`", d.Name)
+		return n.At("prove").Refusef("prove runs a task's checks on other trees, and %s has none; give it `verify`", d.Name)
 	case d.SkipIfUnchanged && len(d.Needs) == 0:
-		return n.at("skip_if_unchanged").refusef("%s needs nothing, so skip_if_unchanged would always skip it; give it `needs`", d.Name)
+		return n.At("skip_if_unchanged").Refusef("%s needs nothing, so skip_if_unchanged would always skip it; give it `needs`", d.Name)
 	case confined && shared && !all.ReadOnly():
-		return n.at("confine").refusef("confine needs a space or sandbox, which say where %s may write", d.Name)
+		return n.At("confine").Refusef("confine needs a space or sandbox, which say where %s may write", d.Name)
 	case confined && contracts.Value(all.AllowCommit):
-		return n.at("allow_commit").refusef("%s has allow_commit and confine, under which git is read-only; turn one off", d.Name)
+		return n.At("allow_commit").Refusef("%s has allow_commit and confine, under which git is read-only; turn one off", d.Name)
 	case d.forEach != nil && len(d.forEach) == 0:
-		return n.at("for_each").refusef("for_each is empty, so %s would not exist; list its items", d.Name)
+		return n.At("for_each").Refusef("for_each is empty, so %s would not exist; list its items", d.Name)
 	case len(d.own.AllowWrite) > 0 && !confined && !all.ReadOnly():
-		return n.at("allow_write").refusef("allow_write widens a confinement, and %s has none; add `confine: true`", d.Name)
+		return n.At("allow_write").Refusef("allow_write widens a confinement, and %s has none; add `confine: true`", d.Name)
 	case len(d.own.KeepEnv) > 0 && !contracts.Value(all.CleanEnv):
-		return n.at("keep_env").refusef("keep_env adds to clean_env, which %s lacks; add `clean_env: true`", d.Name)
+		return n.At("keep_env").Refusef("keep_env adds to clean_env, which %s lacks; add `clean_env: true`", d.Name)
 	case slices.ContainsFunc(d.Fallback, func(name string) bool { return adapters.Named(name).TakesCommand }):
-		return n.at("fallback").refusef("fallback takes agent CLIs, and exec is none")
+		return n.At("fallback").Refusef("fallback takes agent CLIs, and exec is none")
 	}
 	return nil
 }

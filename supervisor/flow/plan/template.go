@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"delegate/supervisor/options/document"
 )
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp {
@@ -18,7 +20,7 @@ const maxFilledBytes = 64 << 20
 
 // fill replaces each {{name}} in text, once: a value is never read as a template.
 // A backslash keeps one as it is. item is the for_each element, if any.
-func (p *Checked) fill(at *node, text string, item *string) (string, error) {
+func (p *Checked) fill(at *document.Node, text string, item *string) (string, error) {
 	var err error
 	// An empty word or value takes time too.
 	p.bytes += len(text) + 32*(1+strings.Count(text, "{{"))
@@ -35,7 +37,7 @@ func (p *Checked) fill(at *node, text string, item *string) (string, error) {
 			if !set && p.literal {
 				return match
 			} else if !set && err == nil {
-				err = at.refusef("{{%s}} is not set; %s, or write \\{{%[1]s}} to keep it as text", name, howToSet(name))
+				err = at.Refusef("{{%s}} is not set; %s, or write \\{{%[1]s}} to keep it as text", name, howToSet(name))
 			}
 			p.bytes += len(value)
 			if p.bytes > maxFilledBytes {
@@ -51,10 +53,10 @@ func (p *Checked) fill(at *node, text string, item *string) (string, error) {
 }
 
 // count adds to the size of the tasks, and refuses a plan that has grown too large.
-func (p *Checked) count(at *node, bytes int) error {
+func (p *Checked) count(at *document.Node, bytes int) error {
 	p.bytes += bytes
 	if p.bytes > maxFilledBytes {
-		return at.refusef("the plan's tasks come to over 64 MiB once filled in; put long material in a file and name it")
+		return at.Refusef("the plan's tasks come to over 64 MiB once filled in; put long material in a file and name it")
 	}
 	return nil
 }
@@ -72,8 +74,8 @@ func howToSet(name string) string {
 }
 
 // warnUnfilled points out a variable in a kind of text in which none is filled.
-func (p *Checked) warnUnfilled(at *node, kind string, texts ...string) {
+func (p *Checked) warnUnfilled(at *document.Node, kind string, texts ...string) {
 	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "{{") && placeholder().MatchString(text) }) {
-		p.Warnings = append(p.Warnings, at.where+": {{…}} is never filled in "+kind+", so it stays as it is written")
+		p.Warnings = append(p.Warnings, at.Where+": {{…}} is never filled in "+kind+", so it stays as it is written")
 	}
 }

@@ -20,7 +20,8 @@ func (p *Prepared) prompt(task string) string {
 		Task: task, Cwd: m.Cwd, Deliverable: contracts.Value(m.Deliverable), Constraints: m.Constraint,
 		Sandbox: m.Permission == contracts.Sandbox, AllowCommit: m.AllowCommit, Resume: m.ParentRunID != nil,
 		Space: m.Space != nil, Checks: m.Verify, OutputSchema: string(m.OutputSchema), Coordination: p.assignment.CoordinationHere(),
-		Protect: m.Protect, AllowTestChanges: contracts.Value(m.AllowTestChanges), Feedback: feedback(p.Order.Folder.Store(), m),
+		Instructions: contracts.Value(m.Instructions),
+		Protect:      m.Protect, AllowTestChanges: contracts.Value(m.AllowTestChanges), Feedback: feedback(p.Order.Folder.Store(), m),
 	})
 }
 
@@ -33,7 +34,7 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	ours := append(proc.Tag{RunID: m.RunID, RunsDir: string(folder.Store())}.Env(), "PWD="+m.Cwd)
 	ours = append(ours, lineageEnv(m)...)
-	env := WithEnv(inherited, ours...)
+	env := WithEnv(inherited, slices.Concat(p.assignment.Env, ours)...)
 	p.launch, err = h.Launch(adapters.Request{
 		Prompt: p.prompt(task), Sandbox: m.Permission == contracts.Sandbox,
 		Model: contracts.Value(m.Model), Effort: contracts.Value(m.Effort), Resume: contracts.Value(m.ResumeSession),

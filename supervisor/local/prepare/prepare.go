@@ -61,6 +61,10 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	if err := assign(a, store, m); err != nil {
 		return nil, err
 	}
+	m.Agent = contracts.OrNull(req.Agent)
+	if len(a.Env) > 0 {
+		m.AgentEnv = envNames(a.Env)
+	}
 	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 	m.Task = redactor.Answer(task)
 

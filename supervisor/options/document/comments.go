@@ -1,4 +1,4 @@
-package plan
+package document
 
 import (
 	"strings"
@@ -67,25 +67,25 @@ func textIn(comment string, syntax options.Syntax) string {
 }
 
 // whole returns the value of a key with all of its text.
-func (n *node) whole(f field) *node {
-	if f.syntax == options.Plain || f.syntax == options.Names || n.kind == mapNode && f.Name != "vars" {
+func (n *Node) whole(f Field) *Node {
+	if f.Syntax == options.Plain || f.Syntax == options.Names || n.Kind == Map && f.Name != "vars" && f.Name != "env" {
 		return n
 	}
-	restored := *n.withComment(f.syntax)
-	restored.items = nil
-	for _, item := range n.items {
-		restored.items = append(restored.items, item.withComment(f.syntax))
+	restored := *n.withComment(f.Syntax)
+	restored.Items = nil
+	for _, item := range n.Items {
+		restored.Items = append(restored.Items, item.withComment(f.Syntax))
 	}
 	return &restored
 }
 
-func (n *node) withComment(syntax options.Syntax) *node {
+func (n *Node) withComment(syntax options.Syntax) *Node {
 	text := textIn(n.comment, syntax)
 	// `verify: #make test` has been commented out, and as a command would always pass.
-	if text == "" || n.text == "" && (syntax == options.Shell || !isNumbered(text)) {
+	if text == "" || n.Text == "" && (syntax == options.Shell || !isNumbered(text)) {
 		return n
 	}
-	return &node{text: strings.TrimSpace(n.text + text), where: n.where, folded: n.folded}
+	return &Node{Text: strings.TrimSpace(n.Text + text), Where: n.Where, folded: n.folded}
 }
 
 // hiddenHash stands for a # that YAML is not to see. It is no character of any text.
@@ -116,7 +116,7 @@ const wrapsAfter = 60
 
 // setText takes a string, and makes a comment of what follows a # that was hidden
 // in it, unless it is quoted.
-func (n *node) setText(t *token.Token, text string) {
+func (n *Node) setText(t *token.Token, text string) {
 	if t.Type == token.StringType {
 		// A program that writes YAML wraps a long line, and means one line by it.
 		first, _, broken := strings.Cut(strings.TrimSpace(t.Origin), "\n")
@@ -125,5 +125,5 @@ func (n *node) setText(t *token.Token, text string) {
 			text, n.comment = before, " #"+strings.ReplaceAll(rest, hiddenHash, "#")
 		}
 	}
-	n.text = strings.ReplaceAll(text, hiddenHash, "#")
+	n.Text = strings.ReplaceAll(text, hiddenHash, "#")
 }

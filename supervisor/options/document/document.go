@@ -1,4 +1,6 @@
-package plan
+// Package document reads a plan or a config file into values that know where they were
+// written, and reads those by tables of keys.
+package document
 
 import (
 	"cmp"
@@ -18,67 +20,71 @@ import (
 	"delegate/journal/plaintext"
 )
 
-type nodeKind int
+// Kind is the type of a value.
+type Kind int
 
+// The kinds.
 const (
-	scalarNode nodeKind = iota
-	nullNode
-	listNode
-	mapNode
+	Scalar Kind = iota
+	Null
+	List
+	Map
 )
 
-// node is a value of a plan, and where it was written. A scalar keeps its
+// Node is a value of a document, and where it was written. A scalar keeps its
 // spelling, so that `no`, `1.10` and `007` stay what they were.
-type node struct {
-	kind nodeKind
-	text string
+type Node struct {
+	Kind Kind
+	Text string
 	// bare is a scalar's JSON, if YAML reads it as a number or a boolean.
 	bare        string
-	keys, items []*node
-	where       string
+	Keys, Items []*Node
+	Where       string
 	// comment is what YAML cut from the end of an unquoted scalar, and folded is
 	// true of one whose lines it joined.
 	comment string
 	folded  bool
-	// nodes and bytes are its size with aliases expanded.
-	nodes, bytes int
+	// Nodes and Bytes are its size with aliases expanded.
+	Nodes, Bytes int
 }
 
-// refusal is an error that says where in the plan it is.
+// refusal is an error that says where in the file it is.
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
-func (n *node) refusef(format string, args ...any) error {
-	return refusal{contracts.Refusef("%s: %s", n.where, fmt.Sprintf(format, args...))}
+// Refusef makes an error that begins with the place of n.
+func (n *Node) Refusef(format string, args ...any) error {
+	return refusal{contracts.Refusef("%s: %s", n.Where, fmt.Sprintf(format, args...))}
 }
 
-// located adds n's place to an error that has none.
-func (n *node) located(err error) error {
+// Located adds n's place to an error that has none.
+func (n *Node) Located(err error) error {
 	if err == nil || errors.As(err, new(refusal)) {
 		return err
 	}
-	return n.refusef("%v", err)
+	return n.Refusef("%v", err)
 }
 
-// get returns a mapping's value for key, or nil.
-func (n *node) get(key string) *node {
-	i := slices.IndexFunc(n.keys, func(k *node) bool { return k.text == key })
-	if i >= 0 && n.items[i].kind != nullNode {
-		return n.items[i]
+// Get returns a mapping's value for key, or nil.
+func (n *Node) Get(key string) *Node {
+	i := slices.IndexFunc(n.Keys, func(k *Node) bool { return k.Text == key })
+	if i >= 0 && n.Items[i].Kind != Null {
+		return n.Items[i]
 	}
 	return nil
 }
 
-// at is where key's value is, or else where the mapping is.
-func (n *node) at(key string) *node { return cmp.Or(n.get(key), n) }
+// At is where key's value is, or else where the mapping is.
+func (n *Node) At(key string) *Node { return cmp.Or(n.Get(key), n) }
 
-// parseDocument reads YAML, or JSON, which is YAML but for its tabs.
-func parseDocument(name, text string) (*node, error) {
+// Parse reads YAML, or JSON, which is YAML but for its tabs. kind says what the file
+// holds, such as a plan. An empty document is nil.
+func Parse(name, kind, text string) (*Node, error) {
 	if json.Valid([]byte(text)) {
 		text = strings.ReplaceAll(text, "\t", " ")
 	}
-	d := &document{name: name, anchors: map[string]*node{}}
+	d := &document{name: name, kind: kind, anchors: map[string]*Node{}}
 	if err := d.checkLines(text); err != nil {
 		return nil, err
 	}
@@ -91,29 +97,26 @@ func parseDocument(name, text string) (*node, error) {
 	if err != nil {
 		return d.parseAgain(text, err)
 	}
-	var root *node
+	var root *Node
 	for _, doc := range file.Docs {
 		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
 			continue
 		}
 		if root != nil {
-			return nil, d.place(doc.Body.GetToken()).refusef("a second document begins here; a file holds one plan")
+			return nil, d.place(doc.Body.GetToken()).Refusef("a second document begins here; a file holds one %s", d.kind)
 		}
 		if root, err = d.convert(doc.Body); err != nil {
 			return nil, err
 		}
 	}
-	if root == nil {
-		return nil, contracts.Refusef("%s:1: the plan is empty; it needs `tasks`", name)
-	}
 	return root, nil
 }
 
 // parseAgain tries text that YAML has refused with each "#12" hidden, or else explains the refusal.
-func (d *document) parseAgain(text string, refused error) (*node, error) {
+func (d *document) parseAgain(text string, refused error) (*Node, error) {
 	hidden := hideHashes(text)
 	if hidden != text && !strings.Contains(text, hiddenHash) {
-		if root, err := parseDocument(d.name, hidden); err == nil {
+		if root, err := Parse(d.name, d.kind, hidden); err == nil {
 			return root, nil
 		}
 	}
@@ -126,30 +129,30 @@ func (d *document) parseAgain(text string, refused error) (*node, error) {
 		return nil, contracts.Refusef("%s: not valid YAML or JSON: %s", d.name, plaintext.OneLine(refused.Error(), 200))
 	}
 	const hint = "check the indentation (spaces, not tabs) and quote text that holds : # { * or !"
-	return nil, d.place(syntax.GetToken()).refusef("not valid YAML or JSON: %s; %s", plaintext.OneLine(syntax.GetMessage(), 200), hint)
+	return nil, d.place(syntax.GetToken()).Refusef("not valid YAML or JSON: %s; %s", plaintext.OneLine(syntax.GetMessage(), 200), hint)
 }
 
 // document turns the YAML library's tree into nodes. The library's own decoder
 // would respell scalars, and build an alias bomb before it could be counted.
 type document struct {
-	name     string
-	anchors  map[string]*node
-	comments map[*token.Token]string
+	name, kind string
+	anchors    map[string]*Node
+	comments   map[*token.Token]string
 	// merged counts the keys that << has gone through.
 	merged int
 }
 
-func (d *document) place(t *token.Token) *node {
-	n := &node{where: d.name + ":1", nodes: 1}
+func (d *document) place(t *token.Token) *Node {
+	n := &Node{Where: d.name + ":1", Nodes: 1}
 	if t != nil && t.Position != nil {
-		n.where = fmt.Sprintf("%s:%d:%d", d.name, t.Position.Line, t.Position.Column)
+		n.Where = fmt.Sprintf("%s:%d:%d", d.name, t.Position.Line, t.Position.Column)
 	}
 	return n
 }
 
-func (d *document) convert(source ast.Node) (*node, error) {
+func (d *document) convert(source ast.Node) (*Node, error) {
 	if source == nil {
-		return &node{kind: nullNode, where: d.name + ":1", nodes: 1}, nil
+		return &Node{Kind: Null, Where: d.name + ":1", Nodes: 1}, nil
 	}
 	n := d.place(source.GetToken())
 	switch v := source.(type) {
@@ -158,7 +161,7 @@ func (d *document) convert(source ast.Node) (*node, error) {
 	case *ast.MappingValueNode:
 		return d.mapping(n, []*ast.MappingValueNode{v})
 	case *ast.SequenceNode:
-		n.kind = listNode
+		n.Kind = List
 		for i, value := range v.Values {
 			var dash *token.Token
 			if i < len(v.Entries) {
@@ -179,73 +182,73 @@ func (d *document) convert(source ast.Node) (*node, error) {
 	case *ast.AliasNode:
 		name := v.Value.GetToken().Value
 		if d.anchors[name] == nil {
-			return nil, n.refusef("*%s names no anchor; quote text that begins with *", plaintext.OneLine(name, 60))
+			return nil, n.Refusef("*%s names no anchor; quote text that begins with *", plaintext.OneLine(name, 60))
 		}
 		return d.anchors[name], nil
 	case *ast.TagNode:
 		if !strings.HasPrefix(v.Start.Value, "!!") {
-			return nil, n.refusef("%s reads as a YAML tag; quote text that begins with !", plaintext.OneLine(v.Start.Value, 60))
+			return nil, n.Refusef("%s reads as a YAML tag; quote text that begins with !", plaintext.OneLine(v.Start.Value, 60))
 		}
 		return d.convert(v.Value)
 	case *ast.MappingKeyNode:
 		return d.convert(v.Value)
 	case *ast.LiteralNode:
-		n.text = strings.ReplaceAll(v.Value.Value, hiddenHash, "#")
+		n.Text = strings.ReplaceAll(v.Value.Value, hiddenHash, "#")
 	case *ast.StringNode:
 		n.setText(v.Token, v.Value)
 	case *ast.NullNode:
-		n.kind = nullNode
+		n.Kind = Null
 		if v.Token.Type != token.ImplicitNullType {
-			n.text = v.Token.Value
+			n.Text = v.Token.Value
 		}
 	default:
-		n.text = source.GetToken().Value
-		if json.Valid([]byte(strings.ToLower(n.text))) {
-			n.bare = strings.ToLower(n.text)
+		n.Text = source.GetToken().Value
+		if json.Valid([]byte(strings.ToLower(n.Text))) {
+			n.bare = strings.ToLower(n.Text)
 		}
 	}
 	t := source.GetToken()
 	quoted := t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType || source.Type() == ast.LiteralType
-	if n.kind != listNode && !quoted {
+	if n.Kind != List && !quoted {
 		n.comment += d.comments[t]
 	}
-	n.bytes += len(n.text) + len(n.comment)
+	n.Bytes += len(n.Text) + len(n.comment)
 	return n, nil
 }
 
 // convertAfter converts the value that follows a colon or a dash. An empty one
 // may be text that begins with #.
-func (d *document) convertAfter(before *token.Token, source ast.Node) (*node, error) {
+func (d *document) convertAfter(before *token.Token, source ast.Node) (*Node, error) {
 	n, err := d.convert(source)
-	if _, empty := source.(*ast.NullNode); err == nil && empty && n.text == "" {
+	if _, empty := source.(*ast.NullNode); err == nil && empty && n.Text == "" {
 		n.comment = d.comments[before]
-		n.bytes = len(n.comment)
+		n.Bytes = len(n.comment)
 	}
 	return n, err
 }
 
-const aliasBomb = "aliases expand this value past what a plan may hold (an alias bomb); repeat less"
+const aliasBomb = "aliases expand this value past what a file may hold (an alias bomb); repeat less"
 
 // add appends a value. Aliases share their nodes, so a bomb is counted, not built.
-func (n *node) add(item *node) error {
-	n.items = append(n.items, item)
-	n.nodes += item.nodes
-	n.bytes += item.bytes
-	if n.nodes > maxNodes || n.bytes > maxExpandedBytes {
-		return n.refusef(aliasBomb)
+func (n *Node) add(item *Node) error {
+	n.Items = append(n.Items, item)
+	n.Nodes += item.Nodes
+	n.Bytes += item.Bytes
+	if n.Nodes > maxNodes || n.Bytes > maxExpandedBytes {
+		return n.Refusef(aliasBomb)
 	}
 	return nil
 }
 
-func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error) {
-	n.kind = mapNode
-	seen := map[string]*node{}
-	put := func(key, value *node) error {
-		seen[key.text] = key
-		n.keys = append(n.keys, key)
+func (d *document) mapping(n *Node, pairs []*ast.MappingValueNode) (*Node, error) {
+	n.Kind = Map
+	seen := map[string]*Node{}
+	put := func(key, value *Node) error {
+		seen[key.Text] = key
+		n.Keys = append(n.Keys, key)
 		return n.add(value)
 	}
-	var merged []*node
+	var merged []*Node
 	for i, pair := range pairs {
 		key, err := d.convert(pair.Key)
 		if err != nil {
@@ -255,37 +258,37 @@ func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error
 		switch {
 		case err != nil:
 			return nil, err
-		case pair.Key.IsMergeKey() && value.kind == listNode:
-			merged = append(merged, value.items...)
+		case pair.Key.IsMergeKey() && value.Kind == List:
+			merged = append(merged, value.Items...)
 		case pair.Key.IsMergeKey():
 			merged = append(merged, value)
-		case key.kind == mapNode || key.kind == listNode:
-			return nil, key.refusef("a key must be plain text; quote a value that begins with {{")
-		case seen[key.text] != nil:
-			return nil, key.refusef("duplicate %q, first given at %s; keep one, or rename one",
-				plaintext.Cut(key.text, 100), seen[key.text].where)
+		case key.Kind == Map || key.Kind == List:
+			return nil, key.Refusef("a key must be plain text; quote a value that begins with {{")
+		case seen[key.Text] != nil:
+			return nil, key.Refusef("duplicate %q, first given at %s; keep one, or rename one",
+				plaintext.Cut(key.Text, 100), seen[key.Text].Where)
 		default:
 			if err := put(key, value); err != nil {
 				return nil, err
 			}
 		}
 		if i == 0 {
-			n.where = key.where
+			n.Where = key.Where
 		}
 	}
 	for _, from := range merged {
-		if from.kind != mapNode {
-			return nil, from.refusef("<< merges mappings only")
+		if from.Kind != Map {
+			return nil, from.Refusef("<< merges mappings only")
 		}
-		d.merged += len(from.keys)
+		d.merged += len(from.Keys)
 		if d.merged > maxNodes {
-			return nil, n.refusef(aliasBomb)
+			return nil, n.Refusef(aliasBomb)
 		}
-		for i, key := range from.keys {
-			if seen[key.text] != nil {
+		for i, key := range from.Keys {
+			if seen[key.Text] != nil {
 				continue
 			}
-			if err := put(key, from.items[i]); err != nil {
+			if err := put(key, from.Items[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -293,24 +296,24 @@ func (d *document) mapping(n *node, pairs []*ast.MappingValueNode) (*node, error
 	return n, nil
 }
 
-// json returns the value as JSON.
-func (n *node) json() string {
+// JSON returns the value as JSON.
+func (n *Node) JSON() string {
 	var members []string
-	for i, item := range n.items {
-		members = append(members, item.json())
-		if n.kind == mapNode {
-			members[i] = plaintext.JSONString(n.keys[i].text) + ":" + members[i]
+	for i, item := range n.Items {
+		members = append(members, item.JSON())
+		if n.Kind == Map {
+			members[i] = plaintext.JSONString(n.Keys[i].Text) + ":" + members[i]
 		}
 	}
 	switch {
-	case n.kind == mapNode:
+	case n.Kind == Map:
 		return "{" + strings.Join(members, ",") + "}"
-	case n.kind == listNode:
+	case n.Kind == List:
 		return "[" + strings.Join(members, ",") + "]"
-	case n.kind == nullNode:
+	case n.Kind == Null:
 		return "null"
 	case n.bare != "":
 		return n.bare
 	}
-	return plaintext.JSONString(n.text)
+	return plaintext.JSONString(n.Text)
 }

@@ -1,31 +1,25 @@
-package plan
+package document
 
 import (
 	"strings"
-	"time"
 
 	"github.com/goccy/go-yaml/token"
 
 	"delegate/contracts"
 )
 
-// The limits of a plan.
+// The limits of a document.
 const (
-	maxPlanBytes = 1 << 20
-	maxTasks     = 1000
-	maxNesting   = 64
-	maxKeys      = 2000
-	maxTokens    = 250_000
-	// maxRuns bounds the first attempts of all tasks, with each candidate counted.
-	maxRuns = 5000
+	MaxBytes   = 1 << 20
+	maxNesting = 64
+	maxKeys    = 2000
+	maxTokens  = 250_000
 	// Aliases may repeat parts of a plan up to this much text and this many values.
 	maxExpandedBytes = 16 << 20
 	maxNodes         = 600_000
 	// maxWork bounds the steps in which the YAML library is not linear, in bytes
 	// that it reads or copies.
 	maxWork = 250e6
-	// maxSchemaTime bounds the checking of all of a plan's schemas.
-	maxSchemaTime = 10 * time.Second
 )
 
 // checkLines refuses what would take the lexer far too long: it reads on to the
@@ -49,7 +43,7 @@ type level struct {
 	list         bool
 }
 
-// shape follows a plan's tokens ahead of the parser.
+// shape follows a document's tokens ahead of the parser.
 type shape struct {
 	open                  []level
 	line, column          int
@@ -68,16 +62,16 @@ func (d *document) checkShape(tokens token.Tokens) error {
 		s.work += 16*keys + s.longestKey*max(1, depth)
 		switch {
 		case keys > maxKeys:
-			return d.place(t).refusef("this mapping has over 2,000 keys, and a flow may have no more than 1,000 tasks; split it")
+			return d.place(t).Refusef("this mapping has over 2,000 keys, and a flow may have no more than 1,000 tasks; split it")
 		case depth > maxNesting:
-			return d.place(t).refusef("values are nested over %d deep; flatten the plan", maxNesting)
+			return d.place(t).Refusef("values are nested over %d deep; flatten the %s", maxNesting, d.kind)
 		case i == maxTokens:
-			return d.place(t).refusef("the plan has too many values for a flow of 1,000 tasks; shorten its lists, or split it")
+			return d.place(t).Refusef("the %s has too many values for a flow of 1,000 tasks; shorten its lists, or split it", d.kind)
 		case s.work > maxWork:
-			return d.place(t).refusef("the plan has too many keys, or too long ones, to be read in time; " +
-				"split it, or move its schemas into files")
+			return d.place(t).Refusef("the %s has too many keys, or too long ones, to be read in time; "+
+				"split it, or move its schemas into files", d.kind)
 		case s.documents > 100:
-			return d.place(t).refusef("this is one of many documents; a file holds one plan")
+			return d.place(t).Refusef("this is one of many documents; a file holds one %s", d.kind)
 		}
 	}
 	return nil

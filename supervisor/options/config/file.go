@@ -1,0 +1,239 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/options"
+	"delegate/supervisor/options/document"
+)
+
+// MaxLimit bounds a value under `limits`.
+const MaxLimit = 10_000
+
+// file is one config file, which is read into a Config.
+type file struct {
+	*Config
+	path, text string
+	// written has the values that this file gives, in its order.
+	written []contracts.ConfigValue
+}
+
+func section(name string, read func(*document.Node) error) document.Field {
+	return document.NewField(name, document.FileOnly, "", options.Plain, read)
+}
+
+func (f *file) read() error {
+	root, err := document.Parse(f.path, "config", f.text)
+	if err != nil || root == nil || root.Kind == document.Null {
+		return err
+	}
+	// A later version may have other keys, so this is said first.
+	if version := root.Get("version"); version != nil && version.Number() != 1 {
+		return version.Refusef("unknown version %q; this release reads version 1, so write that, or upgrade delegate",
+			plaintext.Cut(version.Text, 60))
+	}
+	return document.ReadFields(root, "the config", []document.Field{
+		section("defaults", f.readDefaults), section("agents", f.readAgents), section("limits", f.readLimits),
+		document.Ignored("version"), document.Ignored("$schema"),
+	})
+}
+
+func (f *file) note(key string, value json.RawMessage, n *document.Node) {
+	f.values[key] = contracts.ConfigValue{Key: key, Value: value, Source: n.Where}
+	f.written = append(f.written, f.values[key])
+}
+
+// InDefaults reports whether an option may stand in `defaults`.
+func InDefaults(o *options.Option) bool { return o.ConfigKey() != "" }
+
+// InAgent reports whether an option may stand in an agent, which may be a command.
+func InAgent(o *options.Option) bool { return InDefaults(o) && o.Name != "agent" || o.Name == "argv" }
+
+// readLayer reads a mapping of options. prefix begins their keys in a report.
+func (f *file) readLayer(n *document.Node, what, prefix string, allowed func(*options.Option) bool,
+	more ...document.Field) (r contracts.Request, err error) {
+	var fields []document.Field
+	for _, o := range options.All() {
+		key := cmp.Or(o.Key, o.Name)
+		if !allowed(o) {
+			if given := cmp.Or(n.Get(key), n.Get(o.Name)); given != nil {
+				return r, given.Refusef("%s cannot set %s: %s", what, key, whyNot(o))
+			}
+			continue
+		}
+		fields = append(fields, document.NewField(key, document.ShapeOf(o), "", o.Syntax, func(n *document.Node) error {
+			if err := f.readOption(o, key, n, &r); err != nil {
+				return n.Located(err)
+			}
+			f.note(prefix+key, o.Value(&r), n)
+			return nil
+		}))
+	}
+	if err := document.ReadFields(n, what, append(fields, more...)); err != nil {
+		return r, err
+	}
+	switch {
+	case r.Harness != "":
+	case n.Get("acp") != nil:
+		r.Harness = "acp"
+	case r.Argv != nil:
+		r.Harness = adapters.Command.Name
+	}
+	return r, nil
+}
+
+func whyNot(o *options.Option) string {
+	switch o.Name {
+	case "agent":
+		return "name its CLI with `harness`, and share options with a YAML anchor"
+	case "bypass":
+		return "write `sandbox: false`"
+	case "no_verify":
+		return "write `verify: []`"
+	}
+	return "that is about one run, so give it with the command"
+}
+
+func (f *file) readOption(o *options.Option, key string, n *document.Node, to *contracts.Request) error {
+	dir := filepath.Dir(f.path)
+	if o.Kind == options.JSON {
+		text, err := n.Schema(dir)
+		if err != nil {
+			return err
+		}
+		to.OutputSchema = json.RawMessage(text)
+		return o.Check(to, key)
+	}
+	if err := n.ReadOption(o, key, to); err != nil {
+		return err
+	}
+	switch o.Name {
+	case "agent":
+		f.mentions = append(f.mentions, n)
+	case "allow_write":
+		for i, folder := range to.AllowWrite {
+			to.AllowWrite[i] = document.Path(dir, expandHome(folder))
+		}
+	}
+	return nil
+}
+
+// expandHome does for a leading ~ what a shell would.
+func expandHome(text string) string {
+	if home := os.Getenv("HOME"); home != "" && (text == "~" || strings.HasPrefix(text, "~/")) {
+		return home + text[1:]
+	}
+	return text
+}
+
+func (f *file) readDefaults(n *document.Node) error {
+	if env := n.Get("env"); env != nil {
+		return env.Refusef("defaults cannot set env; move it into an agent")
+	}
+	r, err := f.readLayer(n, "defaults", "defaults.", InDefaults)
+	f.Defaults = append(f.Defaults, r)
+	return err
+}
+
+func (f *file) readAgents(n *document.Node) error {
+	if n.Kind != document.Map {
+		return n.Refusef("agents must be a mapping from names to options, such as {builder: {harness: codex}}")
+	}
+	for i, key := range n.Keys {
+		if name := key.Text; name == "" || len(name) > 64 || name[0] == '-' || !plaintext.Alphanumeric(name, "._-") {
+			return key.Refusef("%q is no name for an agent; use up to 64 letters, digits, dots, _ and -", plaintext.Cut(name, 70))
+		}
+		if err := f.readAgent(key, n.Items[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readAgent lays an agent over any of that name in the user's file.
+func (f *file) readAgent(key, n *document.Node) error {
+	name, prefix := key.Text, "agents."+key.Text+"."
+	env := map[string]string{}
+	readEnv := document.NewField("env", document.FileOnly, "", options.Words, func(n *document.Node) error {
+		return f.readEnv(n, prefix, env)
+	})
+	before := len(f.written)
+	r, err := f.readLayer(n, "the agent "+name, prefix, InAgent, readEnv)
+	if err != nil {
+		return err
+	}
+	earlier := f.Agents[name].Options
+	if r.Harness != "" && r.Harness != earlier.Harness {
+		// It is another agent, which has only the name of the first.
+		earlier = contracts.Request{}
+		delete(f.Env, name)
+		maps.DeleteFunc(f.values, func(key string, _ contracts.ConfigValue) bool { return strings.HasPrefix(key, prefix) })
+		for _, value := range f.written[before:] {
+			f.values[value.Key] = value
+		}
+	}
+	r = options.Merge(earlier, r)
+	if h, isCLI := adapters.Lookup(name); isCLI && r.Harness == "" {
+		r.Harness = h.Name
+	}
+	if r.Harness == "" {
+		return key.Refusef("the agent %s has no CLI; give it `harness`, or `acp` with a command", name)
+	}
+	for _, pair := range f.Env[name] {
+		variable, value, _ := strings.Cut(pair, "=")
+		if _, replaced := env[variable]; !replaced {
+			env[variable] = value
+		}
+	}
+	agent := contracts.NamedAgent{Options: r, Env: slices.Sorted(maps.Keys(env))}
+	f.Agents[name], f.Env[name] = agent, nil
+	for _, variable := range agent.Env {
+		f.Env[name] = append(f.Env[name], variable+"="+env[variable])
+	}
+	return nil
+}
+
+// readEnv repeats no value in an error, for it may be a secret.
+func (f *file) readEnv(n *document.Node, prefix string, env map[string]string) error {
+	if n.Kind != document.Map {
+		return n.Refusef("env must be a mapping from names to values, such as {CODEX_HOME: ~/.codex-work}")
+	}
+	for i, key := range n.Keys {
+		if key.Text == "" || !plaintext.Alphanumeric(key.Text, "_") {
+			return key.Refusef("a variable's name has only letters, digits and _; write NAME: value")
+		}
+		value, err := n.Items[i].Scalar(key.Text, options.Words)
+		if err != nil {
+			return err
+		}
+		env[key.Text] = expandHome(value)
+		f.note(prefix+"env."+key.Text, json.RawMessage("null"), key)
+	}
+	return nil
+}
+
+func (f *file) readLimits(n *document.Node) error {
+	if n.Kind != document.Map {
+		return n.Refusef("limits must be a mapping from agents or CLIs to numbers, such as {codex: 2}")
+	}
+	for i, key := range n.Keys {
+		var limit int
+		if err := document.CountField("the limit of "+plaintext.Cut(key.Text, 70), "", 1, MaxLimit, &limit).Read(n.Items[i]); err != nil {
+			return err
+		}
+		f.Limits[key.Text] = limit
+		f.mentions = append(f.mentions, key)
+		f.note("limits."+key.Text, json.RawMessage(strconv.Itoa(limit)), key)
+	}
+	return nil
+}
