@@ -16,7 +16,6 @@ import (
 	"delegate/contracts"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/document"
-	"delegate/supervisor/options/document"
 )
 
 var update = flag.Bool("update", false, "write the options into plan.schema.json")
@@ -144,7 +143,7 @@ func TestSchemasMatchTheOptions(t *testing.T) {
 	candidate := document.KeysOf(newChecked("").candidateFields(&contracts.Request{}))
 	for part, keys := range map[*jsonschema.Schema][]document.Key{&schema: SettingKeys(), schema.Defs["task"]: TaskKeys(), schema.Defs["candidate"]: candidate} {
 		for _, o := range options.All() {
-			if at := slices.IndexFunc(keys, func(k Key) bool { return k.Name == o.PlanKey() }); at >= 0 {
+			if at := slices.IndexFunc(keys, func(k document.Key) bool { return k.Name == o.PlanKey() }); at >= 0 {
 				part.Properties[o.PlanKey()] = schemaOf(o, keys[at].Usage)
 			}
 		}

@@ -123,7 +123,7 @@ func TestTheSchemaTheManualAndTheParserAgreeOnTheKeys(t *testing.T) {
 		t.Fatal(err)
 	}
 	manual := string(readContract(t, "docs/flows.md"))
-	for published, keys := range map[*jsonschema.Schema][]Key{
+	for published, keys := range map[*jsonschema.Schema][]document.Key{
 		&schema: SettingKeys(), schema.Defs["task"]: TaskKeys(), schema.Defs["candidate"]: document.KeysOf(newChecked("").candidateFields(&contracts.Request{})),
 	} {
 		var names []string
