@@ -75,6 +75,8 @@ type Capabilities struct {
 	HasModel bool
 	// HasReadOnlyMode means that the CLI can restrain itself under --sandbox.
 	HasReadOnlyMode bool
+	// HasBridge means that the CLI speaks the Agent Client Protocol, and so is started by our bridge.
+	HasBridge bool
 }
 
 var agentCapabilities = Capabilities{HasEvents: true, HasModel: true, HasReadOnlyMode: true}
@@ -117,7 +119,7 @@ func Names() string {
 	for _, h := range Agents() {
 		names = append(names, h.Name)
 	}
-	return strings.Join(names, ", ") + ", or " + Command.Name + " for any command"
+	return strings.Join(names, ", ") + ", an ACP preset, " + ACP + " with --acp, or " + Command.Name + " for any command"
 }
 
 // Named is Lookup for a name that was stored. One that this build does not know
@@ -136,6 +138,11 @@ func Lookup(name string) (*Harness, bool) {
 			return h, true
 		}
 	}
+	for _, h := range Bridged() {
+		if h.Name == name {
+			return h, true
+		}
+	}
 	return nil, false
 }
 
@@ -143,8 +150,10 @@ func Lookup(name string) (*Harness, bool) {
 type Request struct {
 	Prompt  string
 	Sandbox bool
-	Model   string
-	Effort  string
+	// Raw means that the prompt does not ask for a result block.
+	Raw    bool
+	Model  string
+	Effort string
 	// Resume is the session to continue, or empty.
 	Resume string
 	// Extra holds each --harness-arg, or the command, where the harness takes one.
@@ -160,6 +169,8 @@ type Request struct {
 type Launch struct {
 	// Args follow the executable, or are the whole command where the harness takes one.
 	Args []string
+	// Bridge holds the bridge's own flags, where the harness has one.
+	Bridge []string
 	// Env holds the NAME=value pairs to set.
 	Env []string
 	// Files are written into Request.Scratch first, by base name.

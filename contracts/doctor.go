@@ -9,10 +9,11 @@ const (
 
 // Doctor is what `doctor --json` prints.
 type Doctor struct {
-	Version   string      `json:"version"`
-	Harnesses []CLIHealth `json:"harnesses"`
-	Git       Program     `json:"git"`
-	Runs      RunsHealth  `json:"runs"`
+	Version    string      `json:"version"`
+	Harnesses  []CLIHealth `json:"harnesses"`
+	ACPPresets []ACPPreset `json:"acp_presets,omitempty"`
+	Git        Program     `json:"git"`
+	Runs       RunsHealth  `json:"runs"`
 	// Confine says what --confine can enforce here, or why it cannot.
 	Confine string `json:"confine"`
 	// Remote is set by `doctor --on`, and the rest then describes that host.
@@ -46,6 +47,17 @@ type CLIHealth struct {
 	Resume   bool   `json:"resume"`
 	Sandbox  string `json:"sandbox"`
 	LoggedIn *bool  `json:"logged_in"`
+}
+
+// ACPPreset is an agent that speaks the Agent Client Protocol and needs no config.
+type ACPPreset struct {
+	Name    string `json:"name"`
+	Label   string `json:"label"`
+	Command string `json:"command"`
+	// Tried means that the live tests drive it.
+	Tried bool `json:"tried"`
+	// Path is null when it is not installed.
+	Path *string `json:"path"`
 }
 
 // RunsHealth describes the runs folder.

@@ -18,6 +18,8 @@ type Options struct {
 	AllowTestChanges *bool    `json:"allow_test_changes,omitempty"`
 	Tests            []string `json:"tests,omitzero"`
 	Protect          []string `json:"protect,omitzero"`
+
+	ACP []string `json:"acp,omitempty"`
 }
 
 // Layer is the options that one source gives: flags, a task, or a plan's defaults.

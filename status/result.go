@@ -36,7 +36,7 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time, realPath func
 		PermissionRequested: m.Permission,
 
 		Tokens: t.Usage.Tokens, UsageRaw: t.UsageRaw, CostUSD: t.Usage.CostUSD,
-		CostReported: h.CostReported, ModelReported: h.ModelReported,
+		CostReported: h.CostReported || t.Usage.CostUSD != nil, ModelReported: h.ModelReported || h.HasBridge && t.Model != "",
 		RequestedModel: m.Model, ActualModel: contracts.OrNull(t.Model), ModelObserved: t.Model != "",
 		RequestedEffort: m.Effort, HarnessArgs: maskedArgs(m),
 		SessionID:      contracts.OrNull(cmp.Or(t.Session, f.Session, contracts.Value(m.ResumeSession))),

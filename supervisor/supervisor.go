@@ -15,6 +15,7 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/local"
+	"delegate/supervisor/local/bridge"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/remote/serve"
@@ -51,6 +52,8 @@ func Hidden(command string) func() error {
 		return flow.Supervise
 	case wire.ServeCommand:
 		return serve.Serve
+	case bridge.Command:
+		return bridge.Run
 	case proc.LauncherCommand:
 		return proc.RunLauncher
 	}

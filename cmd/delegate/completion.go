@@ -186,7 +186,7 @@ func valueOffers(cmd command, flag *pflag.Flag, word string) (all []offer) {
 	case flag.Name == "blueprint":
 		return blueprintOffers()
 	case flag.Name == "harness":
-		for _, h := range adapters.All() {
+		for _, h := range append(adapters.All(), adapters.Bridged()...) {
 			all = append(all, offer{h.Name, h.Label})
 		}
 	}

@@ -70,7 +70,7 @@ func harnessesOf(tasks []contracts.Task) []*adapters.Harness {
 			names = append(names, agent.Harness)
 		}
 	}
-	return slices.DeleteFunc(adapters.Agents(), func(h *adapters.Harness) bool { return !slices.Contains(names, h.Name) })
+	return slices.DeleteFunc(append(adapters.Agents(), adapters.Bridged()...), func(h *adapters.Harness) bool { return !slices.Contains(names, h.Name) })
 }
 
 func budgetWarnings(plan *contracts.Plan) []string {

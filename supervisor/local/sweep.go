@@ -5,8 +5,10 @@ import (
 	"slices"
 	"sync"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/local/bridge"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
@@ -45,6 +47,7 @@ func (r *Run) sweep(tree proc.Tree, interrupted, keep bool) (kept []proc.Info) {
 	switch {
 	case interrupted:
 		found.Cancelled = cancelAll(r.nested(tree))
+		r.cancelTurn(tree.Leader)
 		stopped, survivors = tree.Stop()
 		// The agent may have started more while those were being cancelled.
 		found.Cancelled = append(found.Cancelled, cancelAll(r.nested(tree))...)
@@ -69,6 +72,17 @@ func (r *Run) sweep(tree proc.Tree, interrupted, keep bool) (kept []proc.Info) {
 	found.Survivors, found.Kept = proc.Describe(survivors), proc.Describe(kept)
 	r.Note(contracts.Entry{Step: contracts.Swept, Sweep: &found})
 	return kept
+}
+
+// cancelTurn lets a bridge cancel its agent's turn, before the agent gets a signal of its own.
+func (r *Run) cancelTurn(cli contracts.Process) {
+	if !adapters.Named(r.Meta.Harness).HasBridge || !proc.Alive(cli) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), bridge.CancelGrace)
+	defer cancel()
+	proc.Terminate(cli)
+	proc.AwaitExit(ctx, cli)
 }
 
 // nested returns the live runs and flows that were started from inside this run.

@@ -25,6 +25,9 @@ func FindHarness(name string) (*adapters.Harness, error) {
 	if name == "" {
 		return nil, contracts.Refusef("there is no harness; give --harness with one of %s", choices)
 	}
+	for _, h := range adapters.Bridged() {
+		names = append(names, h.Name)
+	}
 	if near := plaintext.Nearest(name, names); near != "" {
 		return nil, contracts.Refusef("unknown harness %q; did you mean %s?", name, near)
 	}

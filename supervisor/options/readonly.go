@@ -1,6 +1,8 @@
 package options
 
 import (
+	"cmp"
+
 	"delegate/adapters"
 	"delegate/contracts"
 )
@@ -24,6 +26,10 @@ func Forbidden(r contracts.Request) *Option {
 func ForceReadOnly(parent *contracts.Meta, req contracts.Request) (contracts.Request, error) {
 	if h, known := adapters.Lookup(req.Harness); known && h.TakesCommand {
 		return req, contracts.Refusef("%s, and exec runs any command; use an agent's harness", ReadOnlyRule)
+	}
+	harness := cmp.Or(req.Harness, contracts.Value(parent).Harness)
+	if adapters.Named(harness).HasBridge {
+		return req, contracts.Refusef("%s, and %s has no read-only mode that can be relied on; use another harness", ReadOnlyRule, harness)
 	}
 	if req.Sandbox != nil && !*req.Sandbox {
 		return req, contracts.Refusef("%s; leave sandbox on", ReadOnlyRule)

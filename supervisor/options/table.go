@@ -26,6 +26,8 @@ func table() []Option {
 			Help: "read the task from `FILE`; - is stdin"},
 		{Name: "argv", Candidate: true, NoDefault: true, PerCLI: true, Syntax: Words,
 			Help: "run a command, with no shell: one `WORD` each time, or give it after --"},
+		{Name: "acp", PerCLI: true, Inherited: true, Syntax: Words, check: checkText,
+			Help: "with --harness acp, the command of an agent that speaks ACP: one `WORD` each time"},
 		{Name: "cwd", NotInPlan: "all tasks work where the flow does; give the flow --cwd", NoDefault: true, ReadOnly: true,
 			Help: "work in `DIR` (default: here)"},
 		{Name: "model", Short: "m", Candidate: true, PerCLI: true, Inherited: true, ReadOnly: true, check: checkName,

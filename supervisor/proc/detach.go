@@ -32,7 +32,7 @@ type Stdio struct{ In, Out, Err *os.File }
 
 // Spawn starts a Child with a hidden command.
 func Spawn(args, env []string, stdio Stdio) (*Child, error) {
-	self, err := selfPath()
+	self, err := SelfPath()
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 // fdDir lists this process's descriptors.
 const fdDir = "/dev/fd"
 
-func selfPath() (string, error) { return os.Executable() }
+func SelfPath() (string, error) { return os.Executable() }
 
 func selfForShell(path string, _ int) string { return path }
 

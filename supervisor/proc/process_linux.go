@@ -18,13 +18,13 @@ import (
 // fdDir lists this process's descriptors.
 const fdDir = "/proc/self/fd"
 
-// selfPath stays valid when the binary is replaced or removed.
-func selfPath() (string, error) { return "/proc/self/exe", nil }
+// SelfPath stays valid when the binary is replaced or removed.
+func SelfPath() (string, error) { return "/proc/self/exe", nil }
 
-// selfForShell is selfPath for a shell that has this program open as descriptor fd.
+// selfForShell is SelfPath for a shell that has this program open as descriptor fd.
 func selfForShell(_ string, fd int) string { return fdDir + "/" + strconv.Itoa(fd) }
 
-// nameSelf undoes the name "exe" that starting from selfPath gives a process.
+// nameSelf undoes the name "exe" that starting from SelfPath gives a process.
 func nameSelf() { _ = os.WriteFile("/proc/self/comm", []byte(selfName), 0) }
 
 var bootID = sync.OnceValue(func() string {

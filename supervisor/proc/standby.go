@@ -25,7 +25,7 @@ const standbyTag = "DELEGATE_STANDBY=1"
 // command is neither killed by SIGPIPE nor blocked. The second file is locked
 // until the copying is over.
 func NewStandby(args []string, pipes []*Pipe, files []*os.File) (*Standby, error) {
-	path, err := selfPath()
+	path, err := SelfPath()
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,6 @@
 // Command fakecli is a scripted stand-in for an agent CLI. It calls no model. It
-// speaks Codex's stream when its first argument is "exec", and else Claude Code's.
+// speaks Codex's stream when its first argument is "exec", the Agent Client Protocol
+// when it is "acp" or "--acp" (see acp.go), and else Claude Code's stream.
 //
 // Each line of the prompt that begins with "fake:" is a directive. These act at
 // once, in order:
@@ -10,6 +11,7 @@
 //	stderr TEXT   print TEXT on stderr
 //	flood BYTES   print about that many bytes of events
 //	await FILE    wait until FILE exists
+//	ask KIND      over ACP, ask permission for a tool of that kind, and say the reply
 //	hang          wait for ever
 //	fail MESSAGE  end the stream with an error, and exit 1
 //
@@ -19,6 +21,7 @@
 //	status X      the result block's status (successful)
 //	files TEXT    the result block's files_changed (none)
 //	output JSON   the typed output ({"passed": true} if the prompt asks for one; "none" gives none)
+//	stop REASON   over ACP, the stop reason (end_turn)
 //	noblock       leave out the result block
 //	noterminal    leave out the terminal event
 //	tokens N      N fresh input tokens and N/10 output tokens (100)
@@ -67,8 +70,8 @@ func main() {
 		fmt.Println(`{"loggedIn": true}`)
 		return
 	}
-	prompt := string(must(io.ReadAll(os.Stdin)))
-	a := &agent{stream: newStream(args), prompt: prompt, status: "successful", files: "none", tokens: 100, cost: 0.01}
+	out, prompt := readPrompt(args)
+	a := &agent{stream: out, prompt: prompt, status: "successful", files: "none", tokens: 100, cost: 0.01}
 	if strings.Contains(prompt, "<<<DELEGATION_OUTPUT>>>") {
 		a.output = `{"passed": true}`
 	}
@@ -85,6 +88,13 @@ func main() {
 		a.follow(directive)
 	}
 	a.finish()
+}
+
+func readPrompt(args []string) (stream, string) {
+	if len(args) > 0 && strings.TrimPrefix(args[0], "--") == "acp" {
+		return newACP(args)
+	}
+	return newStream(args), string(must(io.ReadAll(os.Stdin)))
 }
 
 func (a *agent) follow(directive string) {
@@ -111,6 +121,10 @@ func (a *agent) follow(directive string) {
 		for _, err := os.Stat(arg); err != nil; _, err = os.Stat(arg) {
 			time.Sleep(10 * time.Millisecond)
 		}
+	case "ask":
+		a.said = append(a.said, a.stream.(*acp).ask(arg))
+	case "stop":
+		a.stream.(*acp).stop = arg
 	case "hang":
 		hang()
 	case "fail":

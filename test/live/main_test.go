@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"delegate/adapters"
 )
 
 func TestMain(m *testing.M) {
@@ -35,13 +37,16 @@ func checkIsolation() error {
 			return fmt.Errorf("the network interface %s is up", i.Name)
 		}
 	}
-	if os.Getenv("LIVE_WORK") == "" || len(selectedCLIs()) == 0 {
+	if os.Getenv("LIVE_WORK") == "" || os.Getenv("LIVE_CLIS") == "" {
 		return errors.New("LIVE_WORK or LIVE_CLIS is not set")
 	}
 	return nil
 }
 
-func selectedCLIs() []string { return strings.Fields(os.Getenv("LIVE_CLIS")) }
+// selectedCLIs leaves out those that are driven only over ACP.
+func selectedCLIs() []string {
+	return slices.DeleteFunc(strings.Fields(os.Getenv("LIVE_CLIS")), func(cli string) bool { return adapters.Named(cli).HasBridge })
+}
 
 // eachCLI runs a test on every selected CLI, each with a rig of its own.
 func eachCLI(t *testing.T, test func(r *rig, cli string)) {
@@ -55,7 +60,7 @@ func eachCLI(t *testing.T, test func(r *rig, cli string)) {
 }
 
 func skipUnlessSelected(t *testing.T, cli string) {
-	if !slices.Contains(selectedCLIs(), cli) {
+	if !slices.Contains(strings.Fields(os.Getenv("LIVE_CLIS")), cli) {
 		t.Skipf("%s is not in LIVE_CLIS", cli)
 	}
 }

@@ -45,6 +45,11 @@ func (r *rig) configure(cli string) {
 		r.must(os.MkdirAll(shared, 0o700))
 		r.must(os.MkdirAll(r.home+"/.cache", 0o700))
 		r.must(os.Symlink(shared, r.home+"/.cache/copilot"))
+	case "qwen":
+		set(map[string]string{"OPENAI_BASE_URL": url + "/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "one"})
+		// Its memory, and its own judging of tool calls, would make model calls that no script has.
+		r.write(r.home+"/.qwen/settings.json", `{"security":{"auth":{"selectedType":"openai"}},"tools":{"approvalMode":"default"},
+			"memory":{"enableManagedAutoMemory":false,"enableManagedAutoDream":false},"privacy":{"usageStatisticsEnabled":false}}`)
 	case "pi":
 		set(map[string]string{"PI_OFFLINE": "1", "PI_TELEMETRY": "0"})
 		r.write(r.home+"/.pi/agent/settings.json", `{"defaultProvider":"mock","defaultModel":"one"}`)

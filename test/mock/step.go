@@ -66,6 +66,7 @@ func WriteFile(path, content string) Step {
 		"codex":    {"apply_patch", addFilePatch(path, content)},
 		"opencode": {"write", Args{"filePath": path, "content": content}},
 		"gemini":   {"write_file", Args{"file_path": path, "content": content}},
+		"qwen":     {"write_file", Args{"file_path": path, "content": content}},
 		"copilot":  {"create", Args{"path": path, "file_text": content}},
 		"pi":       {"write", Args{"path": path, "content": content}},
 	})
@@ -91,6 +92,7 @@ func Shell(command string) Step {
 		"codex":    {"exec_command", Args{"cmd": command}},
 		"opencode": {"bash", described},
 		"gemini":   {"run_shell_command", Args{"command": command}},
+		"qwen":     {"run_shell_command", Args{"command": command}},
 		"copilot":  {"bash", described},
 		"pi":       {"bash", Args{"command": command}},
 	})

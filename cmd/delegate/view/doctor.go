@@ -37,6 +37,7 @@ func Doctor(style Style, d contracts.Doctor) string {
 			style.Dim(line(fmt.Sprintf("tier: %s; tested with %s; resume: %s", h.Tier, h.Tested, either(h.Resume, "yes", "no")))),
 			style.Dim("--sandbox: "+line(h.Sandbox)))
 	}
+	addPresets(p, d.ACPPresets)
 	p.add("git", program(style, d.Git), problem(style, d.Git))
 	p.add("confine", line(d.Confine))
 	runs := d.Runs
@@ -47,6 +48,26 @@ func Doctor(style Style, d contracts.Doctor) string {
 	writable := either(runs.Writable, style.Good("writable"), style.Bad("not writable"))
 	p.add("runs", line(runs.Dir)+", "+writable, health, style.Bad(line(contracts.Value(runs.Problem))))
 	return p.text.String()
+}
+
+// addPresets gives a line to each that is installed, and names the rest.
+func addPresets(p *page, presets []contracts.ACPPreset) {
+	var tried, untried []string
+	for _, preset := range presets {
+		switch name := line(preset.Name); {
+		case preset.Path != nil:
+			p.add(Cut(name, labelWidth-1), p.Good("found")+": "+line(*preset.Path),
+				p.Dim("ACP preset, "+either(preset.Tried, "tried", "never tried")+": "+line(preset.Command)))
+		case preset.Tried:
+			tried = append(tried, name)
+		default:
+			untried = append(untried, name)
+		}
+	}
+	if len(tried)+len(untried) > 0 {
+		p.add("acp", "presets that were not found:", p.Dim(either(len(tried) > 0, "tried: "+strings.Join(tried, ", "), "")),
+			p.Dim(either(len(untried) > 0, "never tried: "+strings.Join(untried, ", "), "")))
+	}
 }
 
 func program(style Style, p contracts.Program) string {

@@ -261,7 +261,7 @@ func (p *Checked) defaultHarness(n int) string {
 // Installed reports whether a harness's CLI can be found here.
 func Installed(name string) bool {
 	h, err := options.FindHarness(name)
-	if err == nil && !h.TakesCommand {
+	if err == nil && h.Binary != "" {
 		_, err = program.Executable(h)
 	}
 	return err == nil

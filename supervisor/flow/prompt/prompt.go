@@ -145,7 +145,7 @@ func Coordination(m *contracts.FlowMeta, t *engine.Task, harness string) string 
 	if !m.ByHand && !m.Plan.Questions {
 		return ""
 	}
-	if t.ReadOnly() && adapters.Named(harness).HasReadOnlyMode {
+	if t.ReadOnly() && !adapters.Named(harness).TakesCommand {
 		return "You are read-only, so you cannot send messages. " +
 			"Go as far as you can, and put what you would have asked in `open_questions` in your typed output."
 	}

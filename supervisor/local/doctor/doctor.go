@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"delegate/adapters"
+	"delegate/adapters/acp"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
@@ -31,13 +32,25 @@ func Examine(ctx context.Context) contracts.Doctor {
 		all.Go(func() { report.Harnesses[i] = examineCLI(ctx, h) })
 	}
 	all.Go(func() { report.Git = examineGit(ctx) })
-	report.Runs = examineStore()
+	report.ACPPresets, report.Runs = findPresets(), examineStore()
 	report.Confine, _ = proc.Confinement() // The stricter test below covers its failure.
 	if err := proc.FullConfinement(); err != nil {
 		report.Confine = "unavailable: " + err.Error()
 	}
 	all.Wait()
 	return report
+}
+
+// findPresets starts none of them, since another program may go by the same name.
+func findPresets() (found []contracts.ACPPreset) {
+	for _, p := range acp.Presets() {
+		preset := contracts.ACPPreset{Name: p.Name, Label: p.Label, Command: p.Command, Tried: p.Tested != ""}
+		if executable, err := program.Executable(adapters.Named(p.Name)); err == nil {
+			preset.Path = &executable[len(executable)-1]
+		}
+		found = append(found, preset)
+	}
+	return found
 }
 
 func examineGit(ctx context.Context) contracts.Program {

@@ -36,7 +36,7 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	ours = append(ours, lineageEnv(m)...)
 	env := WithEnv(inherited, slices.Concat(p.assignment.Env, ours)...)
 	p.launch, err = h.Launch(adapters.Request{
-		Prompt: p.prompt(task), Sandbox: m.Permission == contracts.Sandbox,
+		Prompt: p.prompt(task), Sandbox: m.Permission == contracts.Sandbox, Raw: m.Raw,
 		Model: contracts.Value(m.Model), Effort: contracts.Value(m.Effort), Resume: contracts.Value(m.ResumeSession),
 		Extra: slices.Concat(m.HarnessArgs, argv), Cwd: m.Cwd, Scratch: folder.Path(journal.ScratchDir), Env: env,
 	})
@@ -46,12 +46,17 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	p.Order.Shell = proc.Command{Env: env, Dir: m.Cwd}
 	command := proc.Command{Argv: p.launch.Args, Env: WithEnv(env, p.launch.Env...), Dir: m.Cwd}
 	switch {
+	case len(m.ACP) > 0:
+		err = p.useACPCommand(&command)
 	case !h.TakesCommand:
 		err = p.useExecutable(h, &command)
 	case m.Space != nil && program.IsRelative(argv[0]):
 		command.Path = argv[0] // The space has yet to be made.
 	default:
 		command.Path, err = program.Command(argv[0], m.Cwd)
+	}
+	if err == nil && h.HasBridge {
+		err = p.throughBridge(&command)
 	}
 	if err != nil {
 		return err

@@ -25,6 +25,9 @@ func (p *Prepared) confine(h *adapters.Harness) error {
 		return nil
 	case lacking == nil:
 	// With --confine the options have been refused already.
+	case h.HasBridge:
+		o.Containment = fmt.Sprintf("nothing stopped the agent from writing without asking (no kernel confinement: %v)", lacking)
+		return nil
 	case !h.HasReadOnlyMode:
 		o.Containment = fmt.Sprintf("nothing stopped the command from writing (no kernel confinement: %v)", lacking)
 		return nil
@@ -62,7 +65,7 @@ func (p *Prepared) confine(h *adapters.Harness) error {
 	}
 	if !h.TakesCommand {
 		// An agent has no use for the caches, and a project's hook could poison them.
-		state := h.StateDirs(o.Command.Env)
+		state := p.stateDirs(h, o.Command.Env)
 		s = scratch{writable: state, folders: state, env: privateTemp(folder)}
 	}
 	shared = append(shared, s.writable...)

@@ -53,6 +53,9 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	if err := checkConfinement(&m.Settings, req); err != nil {
 		return nil, err
 	}
+	if err := checkACP(m, h); err != nil {
+		return nil, err
+	}
 	if err := checkProof(m); err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func Features() []string {
 	for _, key := range contracts.Keys[contracts.Request]() {
 		all = append(all, FeatureOption+key)
 	}
-	for _, h := range adapters.All() {
+	for _, h := range append(adapters.All(), adapters.Bridged()...) {
 		all = append(all, FeatureHarness+h.Name)
 	}
 	return all

@@ -22,8 +22,12 @@ func Executable(h *adapters.Harness) ([]string, error) {
 	if override == "" {
 		path, err := lookPath(h.Binary)
 		if err != nil {
-			return nil, contracts.Refusef("%s is not installed: `%s` was not found on PATH; install it with `%s`, or set %s",
-				h.Label, h.Binary, h.Install, BinVar(h))
+			how := ""
+			if h.Install != "" {
+				how = " with `" + h.Install + "`"
+			}
+			return nil, contracts.Refusef("%s is not installed: `%s` was not found on PATH; install it%s, or set %s",
+				h.Label, h.Binary, how, BinVar(h))
 		}
 		return []string{path}, nil
 	}

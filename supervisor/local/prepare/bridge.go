@@ -1,0 +1,57 @@
+package prepare
+
+import (
+	"slices"
+	"strings"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/supervisor/local/bridge"
+	"delegate/supervisor/proc"
+	"delegate/supervisor/run/program"
+)
+
+// checkACP refuses the option `acp` on any harness but the one that needs it.
+func checkACP(m *contracts.Meta, h *adapters.Harness) error {
+	switch {
+	case h.Name == adapters.ACP && (len(m.ACP) == 0 || m.ACP[0] == ""):
+		return contracts.Refusef("acp has no command; give it word by word, as in `--acp=qwen --acp=--acp`, or name an agent that has `acp:`")
+	case h.Name != adapters.ACP && len(m.ACP) > 0:
+		return contracts.Refusef("--acp gives the command of the harness acp, and %s has its own; drop one of them", h.Name)
+	}
+	return nil
+}
+
+// useACPCommand starts the agent that the option `acp` names. A relative path is
+// found in the user's checkout, and not in a space, which the agent can change.
+func (p *Prepared) useACPCommand(command *proc.Command) error {
+	m, dir := p.Meta, p.Meta.Cwd
+	if m.Space != nil {
+		dir = m.Checkout + strings.TrimPrefix(m.Cwd, m.Space.Path)
+	}
+	path, err := program.Command(m.ACP[0], dir)
+	if err != nil {
+		return contracts.Refusef("the ACP agent %q was not found, or is not executable; install it, and give each argument as a word of its own",
+			m.ACP[0])
+	}
+	command.Argv = slices.Concat([]string{path}, m.ACP[1:], command.Argv)
+	return nil
+}
+
+// throughBridge puts the bridge between the supervisor and a command.
+func (p *Prepared) throughBridge(command *proc.Command) (err error) {
+	command.Argv = slices.Concat([]string{"delegate", bridge.Command}, p.launch.Bridge, []string{"--"}, command.Argv)
+	command.Path, err = proc.SelfPath()
+	return err
+}
+
+// stateDirs lists where the agent must be able to write. Of one that the option
+// `acp` names, that is known only if its program is.
+func (p *Prepared) stateDirs(h *adapters.Harness, env []string) []string {
+	if len(p.Meta.ACP) > 0 {
+		if known, ok := adapters.OfProgram(p.Meta.ACP[0]); ok {
+			h = known
+		}
+	}
+	return h.StateDirs(env)
+}
