@@ -76,7 +76,10 @@ func (p *Parser) addText(record stream.Value, text string) {
 	if id := record.Get("id").Str; id != "" && id != p.MessageID {
 		p.Said.Closed, p.MessageID = true, strings.Clone(id[:min(len(id), stream.MaxNameLen)])
 	}
+	// Copilot reports on a tool in the model's voice, and the answer would run on from that.
+	remark := p.Agent == copilot && p.Said.Closed && strings.HasPrefix(text, "Info: ")
 	p.Said.Add(text, "")
+	p.Said.Closed = p.Said.Closed || remark
 	if strings.TrimSpace(text) != "" {
 		p.Complaint = complaint(text)
 	}

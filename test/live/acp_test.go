@@ -32,15 +32,15 @@ func TestACPWriteAndResume(t *testing.T) {
 		answer := mock.Block("successful", "Wrote two files.", "by-tool.txt, by-shell.txt")
 		script := r.model.Script(mock.WriteFile(r.path("by-tool.txt"), "one\n").Saying("Writing the first."),
 			mock.Shell("echo two > by-shell.txt"), mock.Say(answer))
+		r.expectTitle()
 		first := r.run(append(flags, "-t", "Write the two files.")...)
 		r.wantACPSuccess(cli, first, script)
 		if !slices.Equal(first.DirtyPathsChanged, []string{"by-shell.txt", "by-tool.txt"}) || r.answer(first) != answer {
 			r.Errorf("it changed %q and answered %q", first.DirtyPathsChanged, r.answer(first))
 		}
 		log := r.delegate("logs", first.RunID)
-		r.Log(log)
 		if !strings.Contains(log, "echo two > by-shell.txt") || !strings.Contains(log, "\nedit ") {
-			r.Error("the transcript lacks a step")
+			r.Errorf("the transcript lacks a step:\n%s", log)
 		}
 		if version := harness(r, cli).Tested; cli == "qwen" && !strings.Contains(deref(first.HarnessVersion), version) {
 			r.Errorf("the version is %q, but the preset names %s", deref(first.HarnessVersion), version)
@@ -59,6 +59,9 @@ func TestACPWriteAndResume(t *testing.T) {
 		}
 	})
 }
+
+// expectTitle answers the call in which OpenCode names a new session. It must follow the run's own script.
+func (r *rig) expectTitle() { r.model.ScriptFor("You are a title generator", mock.Say("A title")) }
 
 // wantACPSuccess wants exact tokens where the agent counts a whole turn, and else no more than were served.
 func (r *rig) wantACPSuccess(cli string, result contracts.Result, script *mock.Script) {
