@@ -60,7 +60,7 @@ func RealDir(flag, given string) (string, error) {
 func TryLaunch(r *contracts.Request) error {
 	_, err := adapters.Named(r.Harness).Launch(adapters.Request{
 		Prompt: "x", Sandbox: r.ReadOnly(), Model: contracts.Value(r.Model), Effort: contracts.Value(r.Effort),
-		Extra: slices.Concat(r.HarnessArg, r.Argv),
+		Raw: contracts.Value(r.Raw), Extra: slices.Concat(r.HarnessArg, r.Argv),
 	})
 	return err
 }
