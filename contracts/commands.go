@@ -80,6 +80,17 @@ type InstalledSkill struct {
 	Kept []string `json:"kept"`
 }
 
+// MCPEntry is what `mcp install --json` prints.
+type MCPEntry struct {
+	Client string `json:"client"`
+	// File is where the client keeps the entry.
+	File string `json:"file"`
+	// Text is the entry as a person would add it: a command for Claude Code, a table for Codex.
+	Text string `json:"text"`
+	// Changed is false if the entry was only printed, or was there already.
+	Changed bool `json:"changed"`
+}
+
 // Keys lists the JSON keys of a struct type, in order.
 func Keys[T any]() []string {
 	var keys []string

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
@@ -12,6 +13,7 @@ import (
 	"delegate/supervisor/flow/transcript"
 	"delegate/supervisor/options/document"
 	"delegate/supervisor/remote/ssh"
+	"delegate/supervisor/run/program"
 	"delegate/supervisor/space"
 )
 
@@ -82,6 +84,9 @@ func FindBlueprint(name string) (contracts.Blueprint, error) { return plan.FindB
 
 // SplitNames reads lists that are separated by commas, as a plan does.
 func SplitNames(lists ...string) []string { return document.SplitNames(lists...) }
+
+// Executable returns the words that start a harness's CLI.
+func Executable(h *adapters.Harness) ([]string, error) { return program.Executable(h) }
 
 // ShellCall returns the entry point for a command line by which ssh calls us in place of a shell, or nil.
 func ShellCall(args []string) func() error {

@@ -21,6 +21,7 @@ var variables = []string{
 	"DELEGATE_RUNS_DIR", "DELEGATE_MAX_LOG_BYTES", "DELEGATE_LOG_TAIL_BYTES", "DELEGATE_PRUNE_DAYS",
 	"DELEGATE_EXIT_GRACE", "DELEGATE_RUN_ID", "DELEGATE_FLOW_ID", "DELEGATE_TASK_ID", "DELEGATE_DEPTH", "DELEGATE_MAX_DEPTH",
 	"DELEGATE_CHECKOUT", "DELEGATE_PORT", "DELEGATE_SSH", "DELEGATE_REMOTE_BIN", "DELEGATE_SSH_TIMEOUT",
+	"DELEGATE_ALLOW_SANDBOX",
 }
 
 func contract() contracts.Contract {
@@ -104,6 +105,7 @@ func fields() map[string][]string {
 		"watch":             contracts.Keys[contracts.Watched](),
 		"usage":             contracts.Keys[contracts.UsageReport](),
 		"usage_group":       contracts.Keys[contracts.UsageGroup](),
+		"mcp_install":       contracts.Keys[contracts.MCPEntry](),
 		"skill":             contracts.Keys[contracts.Skill](),
 		"skill_install":     contracts.Keys[contracts.InstalledSkill](),
 		"version":           contracts.Keys[contracts.Build](),

@@ -10,6 +10,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/plan"
+	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
 
@@ -47,6 +48,9 @@ type command func() (*contracts.FlowEntry, error)
 // restart carries out a command that needs the scheduler, and starts one if none is alive.
 func (f *Flow) restart(ctx context.Context, act string, live bool, do command) (*contracts.FlowStarted, error) {
 	if !f.inWorker() {
+		if err := proc.CheckCallersSandbox(); err != nil {
+			return nil, err
+		}
 		// Held until the new supervisor acknowledges, so that there is only one.
 		start, err := journal.Acquire(ctx, f.Path(journal.StartLock))
 		if err != nil {

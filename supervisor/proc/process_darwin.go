@@ -45,6 +45,8 @@ func environ(pid int) []byte {
 	return raw
 }
 
+func inCodexSandbox() bool { return os.Getenv("CODEX_SANDBOX") == "seatbelt" }
+
 // awaitExit blocks on a kqueue.
 func awaitExit(ctx context.Context, p contracts.Process) bool {
 	queue, err := unix.Kqueue()

@@ -102,6 +102,13 @@ func awaitExit(ctx context.Context, p contracts.Process) bool {
 	return conn.Read(func(uintptr) bool { return !Alive(p) }) == nil || ctx.Err() != nil
 }
 
+// inCodexSandbox looks at the first process of our pid namespace, whose end kills all the others.
+func inCodexSandbox() bool {
+	command, _ := os.ReadFile(procPath(1, "cmdline"))
+	program, _, _ := bytes.Cut(command, []byte{0})
+	return bytes.HasSuffix(program, []byte("codex-linux-sandbox"))
+}
+
 func workingFolder(pid int) string {
 	dir, _ := os.Readlink(procPath(pid, "cwd"))
 	return dir

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/proc"
@@ -29,10 +30,17 @@ func SpawnSupervisor(command string, folder journal.Folder, store journal.Store)
 // PrepareStore makes the runs folder fit for use. Inside a repository it must
 // hide itself from git, which would also hide a project's own new files.
 func PrepareStore(ctx context.Context, store journal.Store) error {
+	// This comes first, for there another runs folder is no remedy.
+	if err := proc.CheckCallersSandbox(); err != nil {
+		return err
+	}
 	dir := string(store)
 	existed := journal.Exists(dir)
 	if err := os.MkdirAll(dir, journal.DirMode); err != nil {
 		return fmt.Errorf("cannot create the runs folder (set %s to use another): %w", journal.RunsDirVar, err)
+	}
+	if err := disk.Writable(dir); err != nil {
+		return fmt.Errorf("cannot write in the runs folder %s (set %s to use another): %w", dir, journal.RunsDirVar, err)
 	}
 	checkout, inside := git.Locate(dir)
 	if !inside {

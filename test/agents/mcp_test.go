@@ -30,9 +30,11 @@ type client struct {
 	called   map[string]bool
 }
 
-func connect(r *rig.Rig, flags ...string) *client {
+func connect(r *rig.Rig, flags ...string) *client { return connectAs("test", r, flags...) }
+
+func connectAs(name string, r *rig.Rig, flags ...string) *client {
 	c := &client{Rig: r, progress: make(chan string, 100), called: map[string]bool{}}
-	sdk := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
+	sdk := mcp.NewClient(&mcp.Implementation{Name: name, Version: "1"}, &mcp.ClientOptions{
 		ProgressNotificationHandler: func(_ context.Context, req *mcp.ProgressNotificationClientRequest) { c.progress <- req.Params.Message },
 	})
 	c.server = r.Command(append([]string{"mcp"}, flags...)...)
@@ -51,6 +53,9 @@ func (c *client) try(tool, arguments string) (text string, failed bool) {
 	if err != nil {
 		c.T.Fatalf("%s %s: %v", tool, arguments, err)
 	}
+	if whole, _ := json.Marshal(result); len(whole) > 20_000 {
+		c.T.Errorf("%s %.200s gave %d bytes", tool, arguments, len(whole))
+	}
 	if !result.IsError && result.StructuredContent == nil {
 		c.T.Errorf("%s has no typed output", tool)
 	}
@@ -61,7 +66,7 @@ func (c *client) try(tool, arguments string) (text string, failed bool) {
 func (c *client) call(tool, arguments string, want ...string) gjson.Result {
 	c.T.Helper()
 	text, failed := c.try(tool, arguments)
-	if failed || len(text) > 64<<10 {
+	if failed {
 		c.T.Fatalf("%s %s gave %d bytes: %.500s", tool, arguments, len(text), text)
 	}
 	for pair := range slices.Chunk(want, 2) {
@@ -171,13 +176,54 @@ func TestRepliesAreBounded(t *testing.T) {
 	// This patch is short, and long once it is escaped.
 	markup := c.Start("-H", "exec", "--", "sh", "-c", `yes '""""""""""""""' | head -2400 > page.html`)
 	c.call("collect", id(markup, `"wait":60`), "status", "successful")
-	c.call("diff", id(markup), "truncated", "true")
+	var patch string
+	for offset := "0"; offset != "null"; {
+		page := c.call("diff", id(markup, `"offset":`+offset))
+		patch, offset = patch+page.Get("text").Str, page.Get("next_offset").Raw
+		if page.Get("truncated").Bool() == (offset == "null") {
+			t.Fatalf("a page ends with %.200s", page.Raw)
+		}
+	}
+	if patch != c.Want(0, "diff", markup).Stdout {
+		t.Error("the pages do not add up to the patch")
+	}
+	c.refused("diff", id(markup, `"offset":-1`), "next_offset")
+	// No cut of strings or lists shortens an object with many keys.
+	keys := c.Start("-H", "exec", "--output-schema", c.Write("../any.json", "{}"), "--", "sh", "-c", `echo "{$(seq -f '"<%g":1,' -s '' 800)\"z\":1}"`)
+	c.call("collect", id(keys, `"wait":60`), "@keys.0", "headline", "accepted", "true", `projection.omissions.#(path=="output").unit`, "bytes")
 	// Every message of a batch is shown, since acknowledging takes them all.
 	flow := c.Want(0, "flow", "new", "--objective", "x").Get("flow_id").Str
-	for range 4 {
+	for range 7 {
 		c.Want(0, "send", "--flow", flow, "--subject", "long", "--body", strings.Repeat("x", 100_000))
 	}
-	c.call("inbox", `{"flow_id":"`+flow+`"}`, "messages.#", "4", "projection.omissions.#", "4")
+	seen := map[string]bool{}
+	for batch := c.call("inbox", `{"flow_id":"`+flow+`"}`); batch.Get("messages.#").Int() > 0; {
+		for _, message := range batch.Get("messages").Array() {
+			seen[message.Get("id").Str] = true
+		}
+		batch = c.call("inbox", `{"flow_id":"`+flow+`","ack":`+batch.Get("delivery_id").Raw+`}`)
+	}
+	if len(seen) != 7 {
+		t.Errorf("%d of 7 messages were shown", len(seen))
+	}
+}
+
+func TestAWaitEndsBeforeTheClientsTimeout(t *testing.T) {
+	t.Parallel()
+	c := connect(rig.New(t), "--max-wait", "0.05")
+	run := c.Start("-H", "exec", "--", "sleep", "600")
+	if reply := c.call("collect", id(run, `"wait":"1h"`), "@keys.0", "headline", "state", "running"); reply.Get("accepted").Exists() {
+		t.Errorf("a run that goes on has a verdict: %s", reply.Raw)
+	}
+	c.call("cancel", id(run), "@keys.0", "headline", "accepted", "false")
+}
+
+func TestCodexStartsNothingWithoutItsVariables(t *testing.T) {
+	t.Parallel()
+	c := connectAs("codex-mcp-client", rig.New(t))
+	c.refused("start", `{"harness":"exec","argv":["true"]}`, "delegate mcp install codex")
+	c.refused("flow_start", `{"live":true,"harness":"claude","blueprint":"security"}`, "delegate mcp install codex")
+	c.call("list", `{}`, "total_runs", "0", "total_flows", "0")
 }
 
 func TestWaitsShowProgressAndCanBeCancelledAndRunsOutliveTheServer(t *testing.T) {

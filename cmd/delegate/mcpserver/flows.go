@@ -23,11 +23,26 @@ func (s *server) inbox(ctx context.Context, in inboxInput) (json.RawMessage, err
 		return nil, err
 	}
 	o := supervisor.InboxOptions{Types: supervisor.SplitNames(in.Types...), Ack: in.Ack, Peek: in.Peek, All: in.All}
-	delivery, err := s.service.Inbox(ctx, id, in.Wait.Duration(), o)
-	if err == nil && in.All {
-		delivery.Messages = newest(delivery.Messages, 50)
+	for wait := s.bounded(in.Wait); ; wait = 0 {
+		delivery, err := s.service.Inbox(ctx, id, wait, o)
+		if err != nil {
+			return nil, err
+		}
+		sent, shown, err := rows(maxText, min(len(delivery.Messages), 50), func(n int) contracts.Delivery {
+			part := *delivery
+			if in.All {
+				part.Messages = newest(part.Messages, n)
+			} else {
+				part.Messages = part.Messages[:n]
+			}
+			return part
+		})
+		if err != nil || delivery.DeliveryID == nil || shown == len(delivery.Messages) {
+			return sent, err
+		}
+		// Acknowledging takes a whole batch, so there must be a smaller one.
+		o.Most, o.Ack = shown, nil
 	}
-	return reply(bounds{chars: maxText, items: 50, whole: true}, delivery, err)
 }
 
 type replyInput struct {

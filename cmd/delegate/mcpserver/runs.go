@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
-
-	"github.com/tidwall/gjson"
+	"time"
+	"unicode/utf8"
 
 	"delegate/contracts"
 	"delegate/status"
@@ -23,9 +22,16 @@ type collectInput struct {
 	target
 	Wait     contracts.Seconds `json:"wait,omitempty"`
 	Answer   bool              `json:"answer,omitempty"`
+	Offset   int               `json:"offset,omitempty" jsonschema:"with answer, where to go on: the next_offset of the last reply"`
 	Summary  bool              `json:"summary,omitempty" jsonschema:"always so here: long strings and lists are cut"`
 	MaxChars int               `json:"max_chars,omitempty"`
 	MaxItems int               `json:"max_items,omitempty"`
+}
+
+// answer is a page of an agent's final message.
+type answer struct {
+	continued
+	contracts.Answer
 }
 
 func (s *server) collect(ctx context.Context, id string, in collectInput) (json.RawMessage, error) {
@@ -33,11 +39,17 @@ func (s *server) collect(ctx context.Context, id string, in collectInput) (json.
 	if err := status.CheckBounds(b.chars, b.items); err != nil {
 		return nil, err
 	}
-	outcome, err := s.service.Collect(ctx, id, in.Wait.Duration())
+	if in.Offset != 0 && !in.Answer {
+		return nil, contracts.Refusef("offset turns the pages of an answer; give answer too")
+	}
+	outcome, err := s.service.Collect(ctx, id, s.bounded(in.Wait))
 	if contracts.Is[contracts.Pending](err) || contracts.Is[contracts.OutOfReach](err) {
 		// Not having ended is no fault of the call. It may have ended since.
-		if standing, err := s.service.Status(ctx, id); err != nil || standing.State() != contracts.Done {
-			return b.standing(standing, err)
+		now, unknown := s.service.Status(ctx, id)
+		if unknown != nil {
+			return nil, unknown
+		} else if now.State() != contracts.Done {
+			return s.standing(ctx, id, b, now)
 		}
 		outcome, err = s.service.Collect(ctx, id, 0)
 	}
@@ -45,24 +57,44 @@ func (s *server) collect(ctx context.Context, id string, in collectInput) (json.
 		return nil, err
 	}
 	if err == nil {
-		b.verdict = &verdict{outcome.Headline(), outcome.Shortfall == "", contracts.OrNull(outcome.Shortfall)}
+		b.lead = verdictOn(outcome)
+	} else {
+		b.lead = headlineOnly(supervisor.Standing{Flow: outcome.Flow})
 	}
 	switch {
 	case in.Answer:
-		answer, err := s.service.Answer(id)
-		return reply(bounds{chars: maxText, items: 1, verdict: b.verdict}, contracts.Answer{RunID: id, Answer: answer}, err)
+		whole, err := s.service.Answer(id)
+		if err != nil {
+			return nil, err
+		}
+		return page(b.lead, whole, in.Offset, func(text string, more continued) answer {
+			return answer{more, contracts.Answer{RunID: id, Answer: text}}
+		})
 	case outcome.Flow != nil:
 		return b.fitFlow(outcome.Flow)
 	}
 	return b.fit(outcome.JSON)
 }
 
+// bounded keeps a wait within the client's timeout, which progress does not put off in every client.
+func (s *server) bounded(wait contracts.Seconds) time.Duration {
+	return min(wait.Duration(), s.MaxWait)
+}
+
 func (s *server) status(ctx context.Context, id string, _ target) (json.RawMessage, error) {
-	return usual.standing(s.service.Status(ctx, id))
+	now, err := s.service.Status(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.standing(ctx, id, usual, now)
 }
 
 func (s *server) cancel(ctx context.Context, id string, _ target) (json.RawMessage, error) {
-	return usual.standing(s.service.Cancel(context.WithoutCancel(ctx), id))
+	now, err := s.service.Cancel(context.WithoutCancel(ctx), id)
+	if err != nil {
+		return nil, err
+	}
+	return s.standing(ctx, id, usual, now)
 }
 
 type listInput struct {
@@ -87,8 +119,11 @@ func (s *server) list(_ context.Context, in listInput) (json.RawMessage, error) 
 		return nil, err
 	}
 	flows, err := s.service.Flows(in.Here)
-	return reply(bounds{chars: usual.chars, items: limit, whole: true},
-		listing{newest(runs, limit), newest(flows, limit), len(runs), len(flows)}, err)
+	if err != nil {
+		return nil, err
+	}
+	sent, _, err := rows(usual.chars, limit, func(n int) listing { return listing{newest(runs, n), newest(flows, n), len(runs), len(flows)} })
+	return sent, err
 }
 
 type diffInput struct {
@@ -96,12 +131,14 @@ type diffInput struct {
 	Stat       bool `json:"stat,omitempty"`
 	Cumulative bool `json:"cumulative,omitempty"`
 	Tests      bool `json:"tests,omitempty"`
+	Offset     int  `json:"offset,omitempty" jsonschema:"where to go on in a long patch: the next_offset of the last reply"`
 }
 
-// patch is a diff, or with Truncated its beginning.
+// patch is a page of a diff. With Truncated, more follows.
 type patch struct {
-	contracts.Patch
 	Truncated bool `json:"truncated"`
+	continued
+	contracts.Patch
 }
 
 func (s *server) diff(ctx context.Context, id string, in diffInput) (json.RawMessage, error) {
@@ -109,15 +146,17 @@ func (s *server) diff(ctx context.Context, id string, in diffInput) (json.RawMes
 	if err != nil {
 		return nil, err
 	}
-	var out patch
-	out.Patch, out.Truncated, err = set.Text(ctx, id, in.Stat, maxText)
-	b := bounds{chars: maxText, items: 100}
-	cut, err := reply(b, out, err)
-	if !out.Truncated && gjson.GetBytes(cut, `projection.omissions.#(path=="text")`).Exists() {
-		out.Truncated = true
-		return reply(b, out, err)
+	// These bytes hold more characters than a page does, so a page never takes a cut for the end.
+	most := utf8.UTFMax * (min(max(in.Offset, 0), 1<<28) + maxText + 2)
+	start, _, err := set.Text(ctx, id, in.Stat, most)
+	if err != nil {
+		return nil, err
 	}
-	return cut, err
+	return page(nil, start.Text, in.Offset, func(text string, more continued) patch {
+		out := patch{more.NextOffset != nil, more, start}
+		out.Text = text
+		return out
+	})
 }
 
 type logsInput struct {
@@ -138,14 +177,12 @@ func (s *server) logs(ctx context.Context, id string, in logsInput) (json.RawMes
 		out.Lines = append(out.Lines, line)
 		return nil
 	})
-	// The end of a transcript matters most, and a projection would keep the start.
-	for {
-		cut, err := reply(bounds{chars: usual.chars, items: o.Limit, whole: true}, out, err)
-		if len(cut) <= maxReply || len(out.Lines) < 2 {
-			return cut, err
-		}
-		out.Lines = slices.Clone(out.Lines[len(out.Lines)/2:])
+	if err != nil {
+		return nil, err
 	}
+	// The end of a transcript matters most, and a projection would keep the start.
+	sent, _, err := rows(usual.chars, len(out.Lines), func(n int) transcript { return transcript{newest(out.Lines, n)} })
+	return sent, err
 }
 
 type applyInput struct {

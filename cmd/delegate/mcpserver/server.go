@@ -22,12 +22,20 @@ import (
 type Options struct {
 	// SandboxOnly allows only read-only agent runs.
 	SandboxOnly bool
+	// MaxWait bounds the wait of one call.
+	MaxWait time.Duration
+	// EnvListed says that the client's entry names the variables to pass on.
+	EnvListed bool
 	// Usage returns what the help says of a command's flag, so that both say the same.
 	Usage func(command, flag string) string
 }
 
+// DefaultMaxWait is inside the shortest timeout that clients have for a call, which is 60 s.
+const DefaultMaxWait = 50 * time.Second
+
 const instructions = `delegate supervises other coding agents for you, and measures what they did.
-Call start, then collect with wait. The agent sees only your task text, so make it complete. Runs outlive this server.
+Call start, then collect with wait until the reply has accepted. Runs outlive this server.
+The agent sees only your task text, so make it complete.
 Believe accepted, status, status_provenance and dirty_paths_changed, which are measured, before summary, which is the agent's claim.
 Agents may write anything unless you give sandbox. Give space to keep the user's files untouched until you call apply.`
 
@@ -78,6 +86,8 @@ type tool struct {
 	// command is the one whose flags its arguments are named after.
 	command  string
 	readOnly bool
+	// starts is set where runs get the server's environment.
+	starts bool
 	// allowed, if set, are the only arguments offered.
 	allowed   []string
 	arguments []string
@@ -127,12 +137,15 @@ func (s *server) add(to *mcp.Server, t tool) error {
 	}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		defer reportProgress(ctx, req)()
 		arguments, err := checkArguments(input, req.Params.Arguments)
+		if err == nil && t.starts {
+			err = s.checkEnvironment(req.ClientInfo())
+		}
 		var reply json.RawMessage
 		if err == nil {
 			reply, err = t.call(ctx, arguments)
 		}
 		if err != nil {
-			text := &mcp.TextContent{Text: plaintext.OneLine(err.Error(), 4000)}
+			text := &mcp.TextContent{Text: plaintext.OneLine(err.Error(), maxError)}
 			return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{text}}, nil
 		}
 		return &mcp.CallToolResult{StructuredContent: reply, Content: []mcp.Content{&mcp.TextContent{Text: string(reply)}}}, nil
@@ -140,8 +153,18 @@ func (s *server) add(to *mcp.Server, t tool) error {
 	return nil
 }
 
+// checkEnvironment refuses work that would go without its keys and proxies, into another
+// runs folder than the user's, and free of the limit on depth.
+func (s *server) checkEnvironment(client *mcp.Implementation) error {
+	if s.EnvListed || client == nil || client.Name != "codex-mcp-client" {
+		return nil
+	}
+	return contracts.Refusef("Codex hides keys, proxies and delegate's own variables from this server, so nothing was started; " +
+		"have the user run `delegate mcp install codex`, which lists them in the server's entry, and then restart Codex")
+}
+
 // reportProgress tells a client that asked for it that a call is still waiting,
-// which also keeps its own timeout off.
+// which in some clients also keeps the timeout off.
 func reportProgress(ctx context.Context, req *mcp.CallToolRequest) (stop func()) {
 	token := req.Params.GetProgressToken()
 	if token == nil {

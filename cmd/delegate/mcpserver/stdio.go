@@ -23,7 +23,7 @@ import (
 const maxLine = 64 << 20
 
 const notJSON = "stdin is not JSON-RPC, one message to a line; " +
-	"an MCP client is to start this command, as after `claude mcp add delegate -- delegate mcp`"
+	"an MCP client is to start this command, as after `delegate mcp install claude`"
 
 // stdio is the SDK's transport behind a filter that answers a bad line with an
 // error. The SDK alone would end the session.

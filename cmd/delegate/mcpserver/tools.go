@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -14,15 +15,17 @@ func shapes(all ...func() (*jsonschema.Schema, error)) []func() (*jsonschema.Sch
 }
 
 func (s *server) tools() []tool {
-	standing := shapes(schemaOf[contracts.Report], schemaOf[contracts.Flow])
+	standing := shapes(schemaOf[verdict], schemaOf[contracts.Report], schemaOf[contracts.Flow])
+	waits := fmt.Sprintf(" One call waits %g s at most.", s.MaxWait.Seconds())
 	start := typed(tool{
-		name: "start", command: "start", output: shapes(schemaOf[contracts.Started]),
+		name: "start", command: "start", starts: true, output: shapes(schemaOf[contracts.Started]),
 		description: "Hand a task to a coding agent. Returns a run_id at once; the run goes on by itself, so call collect next. The " +
 			"agent knows only what task says. It may write anywhere unless you give sandbox (read-only) or keep it in a worktree with " +
 			"space. verify makes success mean that your check passed. resume continues an earlier run's session.",
 	}, s.start)
 	flowStart := typed(tool{
-		name: "flow_start", command: "flow start", output: shapes(schemaOf[contracts.FlowStarted], schemaOf[contracts.Flow]),
+		name: "flow_start", command: "flow start", starts: true,
+		output: shapes(schemaOf[contracts.FlowStarted], schemaOf[contracts.Flow]),
 		description: "Start many agents on one piece of work, from a plan or a blueprint (feature, bugfix, refactor, security, " +
 			"pr-review, best-of). Give live to spend tokens, or dry_run to check the plan. Returns a flow_id for collect, diff and " +
 			"apply.",
@@ -37,11 +40,11 @@ func (s *server) tools() []tool {
 		start,
 		targeted(s, tool{
 			name: "collect", command: "collect", readOnly: true,
-			output: append(shapes(schemaOf[verdict], schemaOf[contracts.Result], schemaOf[contracts.Answer]), standing...),
-			description: "Get the result of a run or a flow, waiting up to wait seconds for it. If it has not ended, the reply has its " +
-				"state and a null status: call again. Go by accepted: it is false, with a shortfall, also for a successful run whose " +
+			output: append(shapes(schemaOf[contracts.Result], schemaOf[answer]), standing...),
+			description: "Get the result of a run or a flow, waiting up to wait seconds for it." + waits + " If it has not ended, the " +
+				"reply has a null status: call again. Go by accepted: it is false, with a shortfall, also for a successful run whose " +
 				"answer was cut off or that wrote though read-only. status, status_provenance, verify and dirty_paths_changed are " +
-				"measured; summary is the agent's claim. answer gives the agent's whole final message.",
+				"measured; summary is the agent's claim. answer gives the agent's final message, in pages.",
 		}, s.collect),
 		targeted(s, tool{
 			name: "status", command: "status", readOnly: true, output: standing,
@@ -59,7 +62,7 @@ func (s *server) tools() []tool {
 		targeted(s, tool{
 			name: "diff", command: "diff", readOnly: true, output: shapes(schemaOf[patch]),
 			description: "Get the patch of exactly what a finished run or flow changed. Before apply, review it with cumulative, which " +
-				"is what apply brings. A long one is cut, so begin with stat.",
+				"is what apply brings. A long one comes in pages, so begin with stat.",
 		}, s.diff),
 		targeted(s, tool{
 			name: "logs", command: "logs", readOnly: true, output: shapes(schemaOf[transcript]),
@@ -74,7 +77,7 @@ func (s *server) tools() []tool {
 		typed(tool{
 			name: "inbox", command: "inbox", output: shapes(schemaOf[contracts.Delivery]),
 			description: "Get a flow's oldest mail that you have not acknowledged: finished workers, questions, gates and reports. You " +
-				"get the same batch until you pass its delivery_id as ack. No messages means that there is none.",
+				"get the same batch until you pass its delivery_id as ack. No messages means that there is none." + waits,
 		}, s.inbox),
 		typed(tool{
 			name: "reply", command: "reply", output: shapes(schemaOf[contracts.Sent]),

@@ -16,6 +16,8 @@ type InboxOptions struct {
 	Types     []string
 	Ack       []string
 	Peek, All bool
+	// Most, if set, splits a larger batch. The id that such a batch had then acknowledges nothing.
+	Most int
 }
 
 // Check refuses options that make no sense.
@@ -41,6 +43,9 @@ func (s *Session) Inbox(o InboxOptions, delivery *contracts.Delivery) error {
 	id, batch := b.batch()
 	if o.All {
 		id, batch = "", b.all
+	}
+	if o.Most > 0 && len(batch) > o.Most {
+		id, batch = "", batch[:o.Most]
 	}
 	wakes := func(m *contracts.Message) bool {
 		return (o.All || b.unread[m.ID] != nil) && (len(o.Types) == 0 || slices.Contains(o.Types, m.Type))

@@ -117,7 +117,7 @@ func examineStore() (health contracts.RunsHealth) {
 		health.FreeBytes = &free
 	}
 	rows, listErr := run.List(store)
-	if err = errors.Join(err, listErr); err != nil {
+	if err = errors.Join(proc.CheckCallersSandbox(), err, listErr); err != nil {
 		health.Problem = new(err.Error())
 	}
 	health.Runs = len(rows)
