@@ -28,6 +28,20 @@ func doctorCommand(flags *pflag.FlagSet) func(*call) error {
 	}
 }
 
+func initCommand(*pflag.FlagSet) func(*call) error {
+	return func(c *call) error {
+		// As for doctor, whose probes it uses.
+		c.careful.Store(true)
+		report, err := supervisor.Init(c.ctx)
+		if c.ctx.Err() != nil {
+			return exit(contracts.ExitInterrupted)
+		} else if err != nil {
+			return err
+		}
+		return show(c, report, view.Initialized)
+	}
+}
+
 func versionCommand(*pflag.FlagSet) func(*call) error {
 	return func(c *call) error { return show(c, contracts.ThisBuild(), view.Version) }
 }

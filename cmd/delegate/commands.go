@@ -92,6 +92,7 @@ func sections() []section {
 		}},
 		agentSection(),
 		{"This installation", []command{
+			{"init", "", "Find the CLIs and this project's commands, and write .delegate.yaml", "delegate init", initCommand},
 			{"doctor", "", "Check the agent CLIs, git and the runs folder", "delegate doctor", doctorCommand},
 			{"contract", "", "Print what scripts may rely on, as JSON", "delegate contract", contractCommand},
 			{"completion", "SHELL", "Print the completion script for bash, zsh or fish",

@@ -85,6 +85,7 @@ func fields() map[string][]string {
 		"space_list":        contracts.Keys[contracts.ListedSpace](),
 		"diff":              contracts.Keys[contracts.Patch](),
 		"apply":             contracts.Keys[contracts.Applied](),
+		"init":              contracts.Keys[contracts.Initialized](),
 		"doctor":            contracts.Keys[contracts.Doctor](),
 		"doctor_harness":    contracts.Keys[contracts.CLIHealth](),
 		"doctor_runs":       contracts.Keys[contracts.RunsHealth](),

@@ -10,12 +10,20 @@ import (
 	"sync"
 	"time"
 
+	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/run"
 )
 
 // Limits says how many runs may be at work at once, by the name of an agent or a CLI.
 type Limits map[string]int
+
+// On returns those of the limits that a run counts against: its agent's and its CLI's.
+func (l Limits) On(m *contracts.Meta) Limits {
+	own := maps.Clone(l)
+	maps.DeleteFunc(own, func(name string, _ int) bool { return name != m.Harness && name != contracts.Value(m.Agent) })
+	return own
+}
 
 // user returns the index of the runs that limits concern, from all the user's runs folders.
 func (x Index) user() (Index, error) {

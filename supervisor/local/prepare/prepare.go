@@ -17,6 +17,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
+	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -72,6 +73,7 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	m.Task = redactor.Answer(task)
 
 	p := &Prepared{Meta: m, Order: Order{Folder: store.Folder(m.RunID), ProveSets: a.ProveSets}, assignment: a}
+	p.Order.Limits = queue.Limits(a.Limits).On(m)
 	if err := p.planSpace(ctx, req); err != nil {
 		return nil, err
 	}

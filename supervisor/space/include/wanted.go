@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -16,7 +17,8 @@ import (
 )
 
 const (
-	includeFile    = ".worktreeinclude"
+	// File names, in a checkout's root, the ignored files that come along.
+	File           = ".worktreeinclude"
 	maxIncludeFile = 1 << 20
 )
 
@@ -50,7 +52,7 @@ func alwaysIncluded(root, dir, path string) (names []git.Name) {
 
 // readPatterns returns nil when the checkout has no .worktreeinclude.
 func readPatterns(root string) ([]byte, error) {
-	path := filepath.Join(root, includeFile)
+	path := filepath.Join(root, File)
 	if info, err := os.Stat(path); err != nil {
 		return nil, nil
 	} else if !info.Mode().IsRegular() || info.Size() > maxIncludeFile {
@@ -97,4 +99,24 @@ func match(ctx context.Context, c git.Checkout, patterns []byte, entries []entry
 		matched[git.Name(strings.TrimPrefix(path, "./"))] = true
 	}
 	return matched, nil
+}
+
+// Unmatched returns those of the ignored names that the checkout's .worktreeinclude does not pick.
+func Unmatched(ctx context.Context, c git.Checkout, names []git.Name) ([]git.Name, error) {
+	patterns, err := readPatterns(c.Root)
+	if err != nil || len(patterns) == 0 || len(names) == 0 {
+		return names, err
+	}
+	var entries []entry
+	for _, name := range names {
+		if info, err := os.Lstat(filepath.Join(c.Root, string(name))); err == nil {
+			entries = append(entries, entry{name: name, mode: info.Mode()})
+		}
+	}
+	scratch, err := git.TempDir()
+	if err != nil {
+		return nil, err
+	}
+	matched, err := match(ctx, c, patterns, entries, scratch)
+	return slices.DeleteFunc(slices.Clone(names), func(n git.Name) bool { return matched[n] || matched[n+"/"] }), err
 }
