@@ -22,6 +22,8 @@ var claude = agentCLI(Harness{
 	Name: "claude", Label: "Claude Code", Aliases: []string{"claude-code"},
 	Binary: "claude", Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358",
 	ReadOnly: claudeReadOnly, LoginHint: "run `claude auth login`, or set ANTHROPIC_API_KEY",
+	LoginDirVars:   []string{"CLAUDE_CONFIG_DIR"},
+	LoginKeyVars:   []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*"},
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	Launch:    launchClaude,
 	parser:    func(s stream.State) Parser { return &claudeParser{State: s} },
@@ -88,6 +90,8 @@ type claudeParser struct {
 	Own, Main, Running stream.Tally
 	// Interrupted means that a call was broken off before its usage came.
 	Background, Interrupted bool
+	// Resets is when the limit that last refused a call ends, in Unix seconds.
+	Resets int64 `json:",omitempty"`
 }
 
 func (p *claudeParser) Line(line []byte) {
@@ -107,7 +111,13 @@ func (p *claudeParser) Line(line []byte) {
 			return
 		}
 		p.result(event)
-	case "stream_event", "rate_limit_event", "tool_progress":
+	case "rate_limit_event":
+		// Good runs have these too, with the end of a window that still has room.
+		p.Resets = 0
+		if info := event.Get("rate_limit_info"); info.Get("status").Str == "rejected" && !stream.IsTrue(info.Get("isUsingOverage")) {
+			p.Resets = stream.Count(info.Get("resetsAt"))
+		}
+	case "stream_event", "tool_progress":
 	default:
 		return
 	}
@@ -128,7 +138,7 @@ func (p *claudeParser) assistant(event stream.Value) {
 	}
 	p.Working()
 	p.Show(event)
-	p.Final = ""
+	p.Final, p.Resets = "", 0
 	id, model := message.Get("id").Raw, message.Get("model")
 	newCall := id == "" || id != string(p.Call)
 	if newCall {
@@ -176,7 +186,8 @@ func (p *claudeParser) system(event stream.Value) {
 		if f.Status == 0 && f.Classify() == contracts.FailOther {
 			f.Kind = contracts.FailNetwork
 		}
-		p.Retry(f.Text, f)
+		f.Resets = p.Resets * 1000
+		p.RetryIn(event.Get("retry_delay_ms"), f.Text, f.Dated(event.Get("written_at")))
 	case "model_fallback":
 		p.Note(cmp.Or(event.Get("content").Str, "the CLI fell back to another model"))
 	case "background_tasks_changed":
@@ -201,6 +212,12 @@ func (p *claudeParser) result(event stream.Value) {
 		f.Code, f.Status = cmp.Or(p.Fault.Code, f.Code), cmp.Or(f.Status, p.Fault.Status)
 		if f.Code == "max_output_tokens" {
 			outcome, f.Kind = contracts.Abandoned, contracts.FailOther
+		}
+		if event.Get("api_error").Str == "usage_limit_reached" {
+			f.Kind = contracts.FailQuota
+		}
+		if !f.Cap {
+			f.Resets = p.Resets * 1000
 		}
 	}
 	p.End(outcome, f)

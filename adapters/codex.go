@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -21,6 +22,8 @@ var codex = agentCLI(Harness{
 	Binary: "codex", Install: "npm install -g @openai/codex", Tested: "0.177.3",
 	ReadOnly:       codexReadOnly + ", and enabled=false for each configured MCP server",
 	LoginHint:      "run `codex login`, or set CODEX_API_KEY",
+	LoginDirVars:   []string{"CODEX_HOME"},
+	LoginKeyVars:   []string{"CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
 	SessionCapture: Streaming,
 	Launch:         launchCodex,
 	Revise:         reviseCodex,
@@ -105,7 +108,7 @@ func checkCodex(r Request) error {
 	}
 	r.Extra = flags
 	return limits{
-		name: "codex", efforts: usualEfforts,
+		name: "codex", efforts: openAIEfforts,
 		guarded: []string{"fullauto", "profile", "enable", "remote", "cloud"}, letters: "sap",
 	}.check(r)
 }
@@ -132,6 +135,7 @@ func (p *codexParser) Line(line []byte) {
 		f := codexFault(event)
 		if strings.HasPrefix(f.Text, "Reconnecting") {
 			p.Retry(f.Text, f)
+			p.Patience = codexPatience(f)
 		} else if p.Outcome != contracts.Successful {
 			p.Fault, p.Retrying = f, ""
 		}
@@ -153,6 +157,19 @@ func (p *codexParser) Line(line []byte) {
 		return
 	}
 	p.Events++
+}
+
+// codexPatience bounds a retry, before which Codex sleeps for as long as the provider
+// asks. It prints nothing on waking, so the bound must outlast a model's thinking too.
+func codexPatience(f stream.Fault) time.Duration {
+	switch f.Classify() {
+	case contracts.FailQuota, contracts.FailRateLimit, contracts.FailServer:
+		if f.Patience() == stream.StuckPatience {
+			return stream.StuckPatience
+		}
+		return 3 * stream.LongWait
+	}
+	return 0
 }
 
 var codexUsage = stream.UsageKeys{

@@ -29,6 +29,8 @@ var copilot = agentCLI(Harness{
 	Name: "copilot", Label: "GitHub Copilot CLI",
 	Binary: "copilot", Install: "npm install -g @github/copilot", Tested: "1.0.102",
 	ReadOnly: copilotReadOnly, LoginHint: "run `copilot login`, or set COPILOT_GITHUB_TOKEN",
+	LoginDirVars:   []string{"COPILOT_HOME"},
+	LoginKeyVars:   []string{"COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL"},
 	SessionCapture: Preassigned, ModelReported: true,
 	Launch: launchCopilot,
 	parser: func(s stream.State) Parser { return &copilotParser{State: s} },
@@ -94,7 +96,7 @@ func (p *copilotParser) Line(line []byte) {
 	case "assistant.message_start":
 		p.Open = p.Open || !event.Get("agentId").Exists()
 	case "assistant.turn_start":
-		p.Outcome = ""
+		p.Outcome, p.Patience = "", 0
 	case "assistant.turn_end":
 		if p.Open && !event.Get("agentId").Exists() {
 			p.Open = false
@@ -109,8 +111,10 @@ func (p *copilotParser) Line(line []byte) {
 		p.Retry("retrying after "+cmp.Or(p.Fault.Text, event.Get("data.reason").Str), p.Fault)
 	case "session.error":
 		if !event.Get("agentId").Exists() {
-			p.Halted, p.Fault, p.Retrying = contracts.Failed, copilotFault(event.Get("data")), ""
+			p.problem(event)
 		}
+	case "model.call_start":
+		p.Patience = 0
 	case "abort", "assistant.idle":
 		if (kind == "abort" || stream.IsTrue(event.Get("data.aborted"))) && !event.Get("agentId").Exists() {
 			p.Halted = contracts.Abandoned
@@ -128,6 +132,15 @@ func (p *copilotParser) Line(line []byte) {
 		}
 	}
 	p.Events++
+}
+
+func (p *copilotParser) problem(event stream.Value) {
+	p.Halted, p.Retrying = contracts.Failed, ""
+	p.Fault = copilotFault(event.Get("data")).Dated(event.Get("timestamp"))
+	// It now asks whether to switch models, and waits for ever for an answer.
+	if stream.IsTrue(event.Get("data.eligibleForAutoSwitch")) {
+		p.Patience = stream.StuckPatience
+	}
 }
 
 func (p *copilotParser) message(event stream.Value) {
@@ -176,6 +189,7 @@ func copilotFault(data stream.Value) stream.Fault {
 func (p *copilotParser) Answer() string { return gjson.ParseBytes(p.Message).Str }
 
 func (p *copilotParser) Finish(end stream.End) contracts.Telemetry {
+	end.Zone = "UTC" // Its times are, whatever TZ says.
 	t := p.Telemetry(end)
 	metrics := copilotMetrics(end.Scratch)
 	session := stream.Tally{Known: metrics.IsObject()}

@@ -37,6 +37,8 @@ var gemini = agentCLI(Harness{
 	Name: "gemini", Label: "Gemini CLI", Aliases: []string{"gemini-cli"},
 	Binary: "gemini", Install: "npm install -g @google/gemini-cli", Tested: "0.72.0",
 	ReadOnly: geminiReadOnly + geminiDenied, LoginHint: "run `gemini` and sign in, or set GEMINI_API_KEY",
+	LoginDirVars:   []string{"GEMINI_CLI_HOME"},
+	LoginKeyVars:   []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_*_BASE_URL"},
 	SessionCapture: Streaming, ModelReported: true,
 	Launch: launchGemini,
 	Revise: func(l *Launch, r Request) error {
@@ -65,6 +67,8 @@ func launchGemini(r Request) (Launch, error) {
 	}
 	mode, applied := permission("gemini", r, "--approval-mode yolo", geminiReadOnly)
 	l := Launch{Prompt: escapeMentions(asText(r.Prompt, " "), r.Cwd), Permission: applied}
+	// With no login it would offer to open a browser, and take the task for the answer.
+	l.Env = []string{"NO_BROWSER=true"}
 	if r.Sandbox {
 		// It would split the path and ignore the halves without a word.
 		if strings.Contains(r.Scratch, ",") {
@@ -173,6 +177,9 @@ var geminiUsage = stream.UsageKeys{Input: "input_tokens", CacheRead: "cached", I
 func (p *geminiParser) result(event stream.Value) {
 	code := event.Get("error.type").Str
 	f := cmp.Or(stream.NewFault(event.Get("error.message").Str, code, 0), p.Fault)
+	if f.Text != "" {
+		f = f.Dated(event.Get("timestamp"))
+	}
 	switch status := event.Get("status"); {
 	case code == "FatalTurnLimitedError" || code == "FatalCancellationError":
 		p.End(contracts.Abandoned, stream.Stopped(f.Text))
@@ -199,6 +206,9 @@ func (p *geminiParser) result(event stream.Value) {
 
 func (p *geminiParser) Finish(end stream.End) contracts.Telemetry {
 	s := p.State
+	if s.Events == 0 && strings.Contains(end.Stdout, "Opening authentication page") {
+		s.Fault = stream.Fault{Text: "the CLI is not logged in, and asked to open a browser", Kind: contracts.FailAuth}
+	}
 	if end.ExitCode != nil && s.Fault.Kind == "" {
 		switch code := int64(*end.ExitCode); {
 		case code == 41:

@@ -28,6 +28,9 @@ type Harness struct {
 	ReadOnly string
 	// LoginHint tells a user how to log in.
 	LoginHint string
+	// LoginDirVars name the folders that hold its login and settings, the login's first.
+	// LoginKeyVars are patterns for the variables that give it another key or provider.
+	LoginDirVars, LoginKeyVars []string
 	// SessionCapture says when the session id becomes known. It is empty when
 	// there are no sessions, and so no resume.
 	SessionCapture string
@@ -184,6 +187,12 @@ type Launch struct {
 	// OwnSandbox is true when the CLI confines itself in a way that cannot
 	// start inside ours.
 	OwnSandbox bool
+}
+
+// StderrParser is a Parser for a CLI that tells some things only on stderr.
+type StderrParser interface {
+	// StderrLine is as Line. The two streams are not read in step.
+	StderrLine(line []byte)
 }
 
 // Parser reads one CLI's stdout. Its whole state survives a round trip through

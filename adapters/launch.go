@@ -22,6 +22,9 @@ type limits struct {
 
 var usualEfforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 
+// openAIEfforts are for the CLIs that pass a level on to OpenAI's models as it is.
+var openAIEfforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"}
+
 // permissionWords give away a flag that grants rights or loads code, on any CLI and
 // in versions to come.
 var permissionWords = [...]string{

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -29,6 +30,8 @@ var opencode = agentCLI(Harness{
 	Name: "opencode", Label: "OpenCode",
 	Binary: "opencode", Install: "npm install -g opencode-ai", Tested: "1.19.5",
 	ReadOnly: opencodeReadOnly, LoginHint: "run `opencode auth login`",
+	LoginDirVars:   []string{"XDG_DATA_HOME", "XDG_CONFIG_HOME", "OPENCODE_CONFIG_DIR"},
+	LoginKeyVars:   []string{"*_API_KEY"},
 	SessionCapture: Streaming, CostReported: true,
 	Launch: launchOpencode,
 	parser: func(s stream.State) Parser { return &opencodeParser{State: s} },
@@ -43,7 +46,7 @@ var opencode = agentCLI(Harness{
 
 func launchOpencode(r Request) (Launch, error) {
 	err := limits{
-		name: "opencode", efforts: usualEfforts,
+		name: "opencode", efforts: openAIEfforts,
 		guarded: []string{"auto", "attach", "command", "nopure", "pure"},
 	}.check(r)
 	if err != nil {
@@ -65,7 +68,12 @@ func launchOpencode(r Request) (Launch, error) {
 		// Without a title it makes a model call for one, and does not report it.
 		session = []string{"--title", "delegate"}
 	}
-	l.Args = slices.Concat([]string{"run", "--format", "json"}, mode, option("--dir", r.Cwd),
+	// Only its log shows that it sleeps on a refusal.
+	logging := []string{"--print-logs", "--log-level", "ERROR"}
+	if slices.ContainsFunc(r.Extra, func(arg string) bool { return flagName(arg) == "loglevel" }) {
+		logging = logging[:1]
+	}
+	l.Args = slices.Concat([]string{"run", "--format", "json"}, logging, mode, option("--dir", r.Cwd),
 		option("-m", r.Model), option("--variant", r.Effort), session, r.Extra)
 	return l, nil
 }
@@ -102,6 +110,16 @@ type opencodeParser struct {
 	// Error is the last error event. The CLI may go on after one, but then it
 	// still exits 1.
 	Error *stream.Fault
+	// After an overflow, Compacted means that the session has been summed up, and
+	// Recovered that the agent has finished a step since.
+	Compacted, Recovered bool
+	// Refusal is the last refused call in the log. StepAt is when the last model call
+	// began, EndedAt when the CLI last gave up on one, and TaskAt when a subagent
+	// last ended, in Unix milliseconds.
+	Refusal                 stream.Fault
+	RefusalPatience         time.Duration
+	SubagentRefused         bool
+	StepAt, EndedAt, TaskAt int64
 }
 
 func (p *opencodeParser) Line(line []byte) {
@@ -110,25 +128,24 @@ func (p *opencodeParser) Line(line []byte) {
 	case "step_start":
 		p.Working()
 		p.InStep, p.Said.Closed = true, true
+		p.StepAt = stream.Stamp(event.Get("timestamp"))
 	case "text":
 		p.text(event)
 	case "reasoning":
 		p.Show(event)
 	case "tool_use":
 		p.Show(event)
-		p.Subagents = p.Subagents || event.Get("part.tool").Str == "task" && event.Get("part.state.status").Str != "error"
+		if event.Get("part.tool").Str == "task" {
+			p.Subagents = p.Subagents || event.Get("part.state.status").Str != "error"
+			p.TaskAt = stream.Stamp(event.Get("timestamp"))
+		}
 	case "step_finish":
 		if !stream.Whole(event) {
 			return
 		}
 		p.stepFinish(event.Get("part"))
 	case "error":
-		p.Error = new(opencodeFault(event))
-		// After an overflow it compacts the session and carries on.
-		p.Working()
-		if p.Error.Code != "ContextOverflowError" {
-			p.End(contracts.Failed, *p.Error)
-		}
+		p.problem(opencodeFault(event))
 	default:
 		return
 	}
@@ -138,10 +155,25 @@ func (p *opencodeParser) Line(line []byte) {
 	}
 }
 
+const opencodeOverflow = "ContextOverflowError"
+
+func (p *opencodeParser) problem(f stream.Fault) {
+	p.EndedAt, p.Compacted, p.Recovered = f.At, false, false
+	if f.Code != opencodeOverflow {
+		p.Error = &f
+		p.End(contracts.Failed, f)
+		return
+	}
+	// After an overflow it compacts the session and carries on.
+	p.Working()
+	p.Error = cmp.Or(p.Error, &f)
+}
+
 func (p *opencodeParser) text(event stream.Value) {
 	if stream.IsTrue(event.Get("part.synthetic")) {
 		// The CLI is prompting the model to go on.
 		p.Working()
+		p.Compacted = true
 	} else if stream.Whole(event) {
 		p.Said.Add(event.Get("part.text").Str, "\n\n")
 		p.Show(event)
@@ -160,6 +192,7 @@ func (p *opencodeParser) stepFinish(step stream.Value) {
 	p.Used.Add(used)
 	p.Uncounted = p.Uncounted || used.Total() == 0
 	p.InStep, p.Said.Closed = false, true
+	p.Recovered, p.Compacted = p.Compacted, true
 	switch reason := step.Get("reason").Str; reason {
 	case "tool-calls", "unknown", "":
 		p.Working()
@@ -179,14 +212,30 @@ func opencodeFault(event stream.Value) stream.Fault {
 	if code == "APIError" {
 		code = stream.FirstText(gjson.Parse(e.Get("data.responseBody").Str), "error.code", "error.type")
 	}
-	return stream.NewFault(text, code, stream.Count(e.Get("data.statusCode")))
+	f := stream.NewFault(text, code, stream.Count(e.Get("data.statusCode"))).Dated(event.Get("timestamp"))
+	f.Resets = opencodeReset(e.Get("data"), f)
+	return f
 }
 
-func (p *opencodeParser) Progress() stream.Progress { return p.ProgressWith(p.Used) }
+func (p *opencodeParser) Progress() stream.Progress {
+	progress := p.ProgressWith(p.Used)
+	if p.asleep() && !progress.Terminal {
+		progress.Retry, progress.Patience = "waiting after "+p.Refusal.Text, p.RefusalPatience
+	}
+	return progress
+}
 
 func (p *opencodeParser) Finish(end stream.End) contracts.Telemetry {
 	s := p.State
-	if p.Error != nil {
+	overcome := p.Error != nil && p.Error.Code == opencodeOverflow && p.Recovered
+	excused := overcome && s.Outcome == contracts.Successful && contracts.Value(end.ExitCode) == 1
+	switch {
+	case excused:
+		end.ExitCode = new(0)
+		s.Notes = append(slices.Clone(s.Notes), "the context overflowed, for which the CLI exits 1, but it compacted the session and finished")
+	case p.asleep() && s.Outcome == "":
+		s.Fault = p.Refusal
+	case p.Error != nil && !overcome:
 		f := *p.Error
 		if f.Code == "UnknownError" && p.Steps == 0 && !p.InStep && f.Classify() == contracts.FailServer {
 			f.Text += " (OpenCode says this for an unknown model or provider; see `opencode models`)"
@@ -195,6 +244,7 @@ func (p *opencodeParser) Finish(end stream.End) contracts.Telemetry {
 		s.End(contracts.Failed, f)
 	}
 	t := s.Telemetry(end)
+	t.ExitExcused = excused
 	t.Usage = p.Used.Usage(!p.InStep && !p.Uncounted && !p.Subagents)
 	if u := p.Used; u.Known {
 		t.UsageRaw = fmt.Appendf(nil, `{"steps":%d,"input":%d,"output":%d,"reasoning":%d,"cache":{"read":%d,"write":%d},"cost":%g}`,

@@ -63,10 +63,17 @@ func TestOutcomes(t *testing.T) {
 
 		{"ends on a tool call", "opencode", `{"type":"text","part":{"text":"A"}}
 			{"type":"step_finish","part":{"reason":"tool-calls"}}`, 0, "", "other", "A"},
-		{"goes on after an error", "opencode", `{"type":"error","error":{"name":"ContextOverflowError"}}
+		{"goes on after an overflow", "opencode", `{"type":"error","error":{"name":"ContextOverflowError"}}
 			{"type":"text","part":{"synthetic":true,"text":"Go on."}}
 			{"type":"text","part":{"text":"A"}}
+			{"type":"step_finish","part":{"reason":"stop"}}`, 1, ok, "", "A"},
+		{"only sums up after an overflow", "opencode", `{"type":"error","error":{"name":"ContextOverflowError"}}
+			{"type":"text","part":{"text":"A"}}
 			{"type":"step_finish","part":{"reason":"stop"}}`, 1, failed, "context", "A"},
+		{"an overflow excuses no other error", "opencode", `{"type":"error","error":{"name":"ProviderAuthError"}}
+			{"type":"error","error":{"name":"ContextOverflowError"}}
+			{"type":"step_finish","part":{"reason":"stop"}}
+			{"type":"step_finish","part":{"reason":"stop"}}`, 1, failed, "auth", ""},
 		{"filtered", "opencode", `{"type":"step_finish","part":{"reason":"content-filter"}}`, 0, failed, "other", ""},
 
 		{"loop", "gemini", `{"type":"error","severity":"warning","message":"Loop detected"}

@@ -16,6 +16,8 @@ var pi = agentCLI(Harness{
 	Name: "pi", Label: "Pi",
 	Binary: "pi", Install: "npm install -g @earendil-works/pi-coding-agent # needs Node 22", Tested: "1.10.0",
 	ReadOnly: piReadOnly, LoginHint: "run `pi` and use /login, or set the provider's API key",
+	LoginDirVars:   []string{"PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"},
+	LoginKeyVars:   []string{"*_API_KEY", "*_OAUTH_TOKEN"},
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	Launch:       launchPi,
 	parser:       func(s stream.State) Parser { return &piParser{State: s} },
@@ -65,7 +67,7 @@ func (p *piParser) Line(line []byte) {
 	case "session":
 		stream.SetName(&p.Session, event.Get("id"))
 	case "agent_start", "turn_start":
-		p.Outcome, p.Stop = "", ""
+		p.Outcome, p.Stop, p.Patience = "", "", 0
 	case "message_update":
 		p.InCall = true
 	case "message_end":
@@ -75,7 +77,7 @@ func (p *piParser) Line(line []byte) {
 	case "tool_execution_start":
 		p.Show(event)
 	case "auto_retry_start":
-		p.Retry(piRetry(event), piFault(event.Get("errorMessage").Str))
+		p.RetryIn(event.Get("delayMs"), piRetry(event), piFault(event.Get("errorMessage").Str))
 	case "compaction_end":
 		p.Used.Add(piUsage.Read(event.Get("result.usage")))
 	case "agent_settled":
@@ -108,7 +110,7 @@ func (p *piParser) message(event stream.Value) {
 		p.Stop = "stop"
 	}
 	if problem := message.Get("errorMessage"); stream.IsString(problem) {
-		p.Fault = piFault(problem.Str)
+		p.Fault = piFault(problem.Str).Dated(message.Get("timestamp"))
 	}
 	p.InCall, p.Said.Closed = false, true
 	content := message.Get("content")

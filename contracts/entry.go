@@ -55,7 +55,10 @@ type Entry struct {
 	Argv       []string `json:"argv,omitempty"`
 	Permission string   `json:"permission,omitempty"`
 	// Prior is the resumed session's running total before this run.
-	Prior   *Usage   `json:"prior,omitempty"`
+	Prior *Usage `json:"prior,omitempty"`
+	// Login and Zone are the CLI's login and time zone, which a later reader may not share.
+	Login   *Login   `json:"login,omitempty"`
+	Zone    string   `json:"zone,omitempty"`
 	Exit    *Exit    `json:"exit,omitempty"`
 	Sweep   *Sweep   `json:"sweep,omitempty"`
 	Output  *Output  `json:"output,omitempty"`
@@ -111,6 +114,8 @@ type Output struct {
 	Dropped    int64           `json:"dropped"`
 	Oversized  int64           `json:"oversized"`
 	Progress   Progress        `json:"progress"`
+	// Written is when the CLI last printed, however much later that was read.
+	Written Time `json:"written,omitzero"`
 }
 
 // Check is the outcome of one --verify command. ExitCode is null when it timed

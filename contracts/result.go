@@ -17,6 +17,7 @@ const (
 	ByTimeout             Primary = "timeout"
 	ByStartupTimeout      Primary = "startup_timeout"
 	ByIdleTimeout         Primary = "idle_timeout"
+	ByProviderWait        Primary = "provider_wait"
 	ByOutputOverflow      Primary = "output_overflow"
 	BySupervisorLost      Primary = "supervisor_lost"
 	BySetupFailed         Primary = "setup_failed"
@@ -62,6 +63,7 @@ type Result struct {
 	FailureKind  *FailureKind `json:"failure_kind"`
 	// SpendingCap marks a quota that somebody set in order to bound the cost.
 	SpendingCap   bool            `json:"spending_cap"`
+	ResetsAt      *Time           `json:"resets_at"`
 	Summary       string          `json:"summary"`
 	SelfReport    *Status         `json:"self_report"`
 	ResultBlock   *Block          `json:"result_block"`

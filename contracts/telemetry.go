@@ -75,6 +75,10 @@ type Telemetry struct {
 	Kind    FailureKind `json:"failure_kind,omitempty"`
 	// SpendingCap marks a quota that somebody set in order to bound the cost.
 	SpendingCap bool `json:"spending_cap,omitempty"`
+	// ResetsAt is when a quota or a rate limit ends, if the CLI told.
+	ResetsAt *Time `json:"resets_at,omitempty"`
+	// ExitExcused means that the exit code stands for an error which the CLI got over.
+	ExitExcused bool `json:"exit_excused,omitempty"`
 	// Notes are further observations for the result's evidence.
 	Notes   []string `json:"notes,omitempty"`
 	Session string   `json:"session_id,omitempty"`

@@ -69,6 +69,7 @@ var endings = map[contracts.Primary]string{
 	contracts.ByTimeout:             "ran out of time",
 	contracts.ByStartupTimeout:      "never got going",
 	contracts.ByIdleTimeout:         "fell silent",
+	contracts.ByProviderWait:        "was held up by its provider",
 	contracts.ByOutputOverflow:      "printed too much",
 	contracts.BySupervisorLost:      "lost its supervisor",
 	contracts.BySetupFailed:         "was not started",

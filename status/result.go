@@ -54,6 +54,9 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time, realPath func
 		},
 	}
 	r.Tokens.Fidelity = cmp.Or(r.Tokens.Fidelity, contracts.Unavailable)
+	if r.FailureKind != nil {
+		r.ResetsAt = t.ResetsAt
+	}
 	if report.Status == "" {
 		r.UnclearStatus = contracts.OrNull(report.Remark)
 	}
@@ -111,10 +114,15 @@ func failureKind(f *Facts, v Verdict) *contracts.FailureKind {
 		if v.Status != contracts.Successful {
 			return new(cmp.Or(kind, contracts.FailOther))
 		}
-	case contracts.ByTimeout, contracts.ByStartupTimeout, contracts.ByIdleTimeout, contracts.ByTelemetryIncomplete:
+	case contracts.ByTimeout, contracts.ByStartupTimeout, contracts.ByIdleTimeout, contracts.ByProviderWait, contracts.ByTelemetryIncomplete:
 		// A CLI can spend all its time retrying a refusal.
 		if kind != contracts.FailOther {
 			return contracts.OrNull(kind)
+		}
+	case contracts.BySupervisorLost:
+		// The limit holds whoever was watching.
+		if kind == contracts.FailQuota || kind == contracts.FailRateLimit {
+			return &kind
 		}
 	}
 	return nil

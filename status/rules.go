@@ -36,6 +36,7 @@ func init() {
 		stopped(contracts.ByTimeout, contracts.Abandoned),
 		stopped(contracts.ByStartupTimeout, contracts.Abandoned),
 		stopped(contracts.ByIdleTimeout, contracts.Abandoned),
+		stopped(contracts.ByProviderWait, contracts.Abandoned),
 		stopped(contracts.ByOutputOverflow, contracts.Failed),
 		{contracts.BySupervisorLost, supervisorLost},
 		{contracts.BySetupFailed, func(f *Facts) *Verdict { return recorded(f.SetupFailed, contracts.Failed) }},
@@ -124,7 +125,7 @@ func diedOfSignal(f *Facts) *Verdict {
 
 func exitedNonZero(f *Facts) *Verdict {
 	code := contracts.Value(f.exit().Code)
-	return when(code != 0 && !f.stoppedFor(contracts.Lingered), contracts.Failed,
+	return when(code != 0 && !f.stoppedFor(contracts.Lingered) && !f.output().Telemetry.ExitExcused, contracts.Failed,
 		fmt.Sprintf("%s exited %d", f.name(), code), cmp.Or(f.output().Telemetry.Message, "it printed no error message"))
 }
 

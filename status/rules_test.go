@@ -27,6 +27,8 @@ func (s story) want() string {
 		return "abandoned startup_timeout"
 	case s.stop == "idle_timeout":
 		return "abandoned idle_timeout"
+	case s.stop == "provider_wait":
+		return "abandoned provider_wait"
 	case s.stop == "output_overflow":
 		return "failed output_overflow"
 	case strings.HasPrefix(s.launch, "died"):
@@ -169,7 +171,7 @@ type axis struct {
 func TestEveryCombinationOfFacts(t *testing.T) {
 	// The stops are journalled once and laid over each story, which keeps this to seconds.
 	stops := map[story]*Facts{}
-	for _, stop := range []string{"", "lingered", "timeout", "startup_timeout", "idle_timeout", "output_overflow"} {
+	for _, stop := range []string{"", "lingered", "timeout", "startup_timeout", "idle_timeout", "provider_wait", "output_overflow"} {
 		for _, s := range []story{{stop: stop}, {stop: stop, cancelled: true}} {
 			stops[s] = s.facts()
 		}

@@ -23,6 +23,10 @@ type Fault struct {
 	Kind contracts.FailureKind
 	// Cap is likewise set where the event names a spending cap.
 	Cap bool `json:",omitempty"`
+	// At is when it was reported and Resets when its limit ends, in Unix milliseconds, where the event has a field for that.
+	At, Resets int64 `json:",omitempty"`
+	// Sleep is a long wait that the CLI has announced, in milliseconds.
+	Sleep int64 `json:",omitempty"`
 }
 
 func NewFault(text, code string, status int64) Fault {
@@ -48,14 +52,20 @@ var symptoms = sync.OnceValue(func() []symptom {
 	words := func(pattern string) *regexp.Regexp { return regexp.MustCompile("(?i)" + pattern) }
 	return []symptom{
 		{contracts.FailAuth, []int64{401}, nil},
+		// These borrow the words of a quota, or the status of a rate limit.
+		{contracts.FailAuth, nil, words(`invalid_grant|(oauth|token) refresh failed|plan, upgrade to|usage.not.included`)},
+		{contracts.FailRateLimit, nil, words(`not your usage limit|hit (your|the) rate limit|per.?min(ute)?\b|retry in [\d.]+m?s\b`)},
+		{contracts.FailServer, nil, words(`\bat capacity|no capacity|capacity.exhausted|overloaded`)},
+		{contracts.FailModel, nil, words(`long.context.credits|credits required for|model requires a newer`)},
 		{contracts.FailQuota, []int64{402}, words(`usage.limit|insufficient.(quota|credit|balance|funds)|quota.?exceeded|` +
 			`exceeded your.{0,20} quota|exhausted your|daily quota|terminalquota|\bno quota|^quota\b|credit balance|` +
-			`out of (credits|extra usage)|billing.error|hit your.{0,20} limit|(weekly|monthly|hour).{0,4} limit`)},
-		{contracts.FailContext, []int64{413}, words(`context.?(length|window|overflow|limit)|(prompt|input).(is.)?too.(long|large)|` +
-			`maximum context|token count.{0,30} exceeds`)},
+			`out of (usage )?(credits|extra usage)|billing.error|hit your.{0,20} limit|(daily|weekly|monthly|hour).{0,6} limit|` +
+			`quota.exhausted|free usage exceeded|user.global.rate.limited`)},
+		{contracts.FailContext, []int64{413}, words(`context.?(length|window|overflow|limit|size)|(prompt|input).(is.)?too.(long|large)|` +
+			`maximum (context|prompt length)|token count.{0,30} exceeds|max.prompt.tokens|reduce the length of the messages`)},
 		{contracts.FailRateLimit, []int64{429}, words(`rate.?limit|too many requests|resource.exhausted`)},
 		{contracts.FailAuth, []int64{403}, words(`authenticat|unauthori[sz]ed|autherror|auth method|not logged in|/login|` +
-			`(log|sign) ?in again|api.?key|credentials|token.{0,20} (expired|revoked|refreshed)`)},
+			`(log|sign) ?in again|authorization is required|api.?key|credentials|token.{0,20} (expired|revoked|refreshed)`)},
 		{contracts.FailModel, nil, words(`model.?not.?(found|supported|available)|(unknown|invalid|unsupported|no such) model|` +
 			`\bmodel\b.{0,80}(not found|not exist|not supported|not available)|issue with the selected model|` +
 			`requires a local model provider`)},
@@ -69,7 +79,7 @@ var symptoms = sync.OnceValue(func() []symptom {
 			`connection.?(error|failed|refused|reset|closed|lost)|(unable to|cannot|could not|failed to) connect|network|` +
 			`fetch failed|socket|error sending request|timed out|stream (disconnected|ended|closed)|(error: |^)terminated|` +
 			`certificate`)},
-		{contracts.FailServer, nil, words(`server.?error|overloaded|high demand|service unavailable|bad gateway|empty response|` +
+		{contracts.FailServer, nil, words(`server.?error|high demand|service unavailable|bad gateway|empty response|` +
 			`no response was returned`)},
 	}
 })
@@ -126,7 +136,7 @@ var stderrNoise = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(\s+at .*[\d)>]( \{)?$|.*\.[cm]?js:\d+:\d+\)( \{)?$|\s+status: \d+$|\s+/\S+\.md$|\W*$|(?i:warning):|` +
 		`- To |YOLO mode|Ripgrep is not|Loaded cached|Reading (additional input|prompt)|Approval mode overridden|` +
 		`Error executing tool|\[claude-code:|\(node:\d+\)|Node\.js v|note: run with|For more information|` +
-		`GitHub Copilot CLI: no platform package|\S+ ERROR codex_core::tools)`)
+		`timestamp=\S+ level=|GitHub Copilot CLI: no platform package|\S+ ERROR codex_core::tools)`)
 })
 
 // orStderr fills an empty fault from the meaningful end of stderr.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"delegate/contracts"
 )
@@ -22,6 +23,8 @@ type State struct {
 	// Fault is the latest error that the CLI has not got over.
 	Fault    Fault
 	Retrying string
+	// Patience is as in Progress.
+	Patience time.Duration `json:",omitempty"`
 	Notes    []string
 	// Recent is the start of the last line that showed the agent at work, until
 	// Progress turns it into Activity.
@@ -45,7 +48,7 @@ const (
 
 // Working records that the agent is, after all, still at work.
 func (s *State) Working() {
-	s.Outcome, s.Fault, s.Retrying = "", Fault{}, ""
+	s.Outcome, s.Fault, s.Retrying, s.Patience = "", Fault{}, "", 0
 }
 
 // Show makes an event the current activity.
@@ -59,11 +62,11 @@ func (s *State) Show(event Value) {
 
 // End records an outcome. A success has no fault.
 func (s *State) End(outcome contracts.Status, f Fault) {
-	s.Outcome, s.Fault, s.Retrying = outcome, f, ""
+	s.Outcome, s.Fault, s.Retrying, s.Patience = outcome, f, "", 0
 }
 
 func (s *State) Retry(description string, f Fault) {
-	s.Outcome, s.Fault, s.Retrying = "", f, OneLine(description, ActivityChars*2)
+	s.Outcome, s.Fault, s.Retrying, s.Patience = "", f, OneLine(description, ActivityChars*2), 0
 }
 
 func (s *State) Note(text string) {
@@ -91,7 +94,9 @@ func (s *State) Progress() Progress {
 		}
 		s.Recent = s.Recent[:0]
 	}
-	return Progress{Events: s.Events, Session: s.Session, Activity: s.Activity, Retry: s.Retrying, Terminal: s.Outcome != ""}
+	return Progress{
+		Events: s.Events, Session: s.Session, Activity: s.Activity, Retry: s.Retrying, Terminal: s.Outcome != "", Patience: s.Patience,
+	}
 }
 
 // Telemetry sums up all but the counts of tokens.
@@ -124,6 +129,7 @@ func (s *State) Telemetry(end End) contracts.Telemetry {
 		f = f.orStderr(plainEnd(end.Stdout))
 	}
 	t.Message, t.Kind = f.explain()
+	f.addReset(&t, end)
 	t.SpendingCap = t.Kind == contracts.FailQuota && f.capped()
 	if t.Outcome == contracts.Failed && t.Kind == contracts.FailQuota {
 		t.Outcome = contracts.Abandoned
@@ -146,6 +152,9 @@ type Progress struct {
 	Retry string
 	// Terminal is true while the stream could end here with an outcome.
 	Terminal bool
+	// Patience is set while a CLI that its provider has refused may wait for hours.
+	// After so long a silence it is to be stopped.
+	Patience time.Duration
 	// Spent stays zero for a CLI that reports its usage only at the end.
 	Spent contracts.Spent
 }
@@ -157,6 +166,9 @@ type End struct {
 	// Stdout and Stderr are the last few kilobytes of each.
 	Stdout, Stderr string
 	Scratch        string
+	// Written is when the CLI last printed, and Zone its time zone, as reset.Zone gives it.
+	Written time.Time
+	Zone    string
 	// Resume is the session that the run continued, and Prior that session's
 	// running total before the run: nil when it is not known.
 	Resume string

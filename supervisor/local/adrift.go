@@ -39,7 +39,7 @@ func (r *Run) activity(f *status.Facts, companion run.Companion) activity {
 	grace, _ := prepare.ExitGrace() // `start` has refused a bad value.
 	printedText := !adapters.Named(r.Meta.Harness).HasEvents && !s.Written.IsZero()
 	return activity{
-		began: f.Child.T.Time, lastOutput: s.Written, exitGrace: grace, companion: companion,
+		began: f.Child.T.Time, lastOutput: s.Written, exitGrace: grace, companion: companion, patience: last.Progress().Patience,
 		started:  last.Progress().Events > 0 || s.Stdout > output.GlanceBytes || printedText,
 		answered: last.Progress().Terminal && envelope.ReadBlock(last.Answer()) != nil,
 	}

@@ -30,8 +30,8 @@ type activity struct {
 	began, lastOutput time.Time
 	// started is true after the first event, and answered while the CLI may be
 	// stopped for lingering.
-	started, answered bool
-	exitGrace         time.Duration
+	started, answered   bool
+	exitGrace, patience time.Duration
 	// companion is nil outside a flow.
 	companion run.Companion
 }
@@ -40,7 +40,7 @@ func (s *supervision) nextLimit(c *cli, began time.Time) limit {
 	return nextLimit(s.Meta, activity{
 		began: began, lastOutput: c.LastOutput, exitGrace: s.order.ExitGrace, companion: s.companion,
 		started:  c.Seen.Events > 0 || !adapters.Named(s.Meta.Harness).HasEvents && !c.LastOutput.IsZero(),
-		answered: c.Seen.Terminal && c.blockless != c.Seen.Events,
+		answered: c.Seen.Terminal && c.blockless != c.Seen.Events, patience: c.Seen.Patience,
 	})
 }
 
@@ -61,6 +61,7 @@ func nextLimit(m *contracts.Meta, a activity) limit {
 	}
 	consider(m.IdleTimeoutMS > 0, idle, contracts.Millis(m.IdleTimeoutMS),
 		contracts.ByIdleTimeout, "no output for %v (--idle-timeout)")
+	consider(a.patience > 0, quiet, a.patience, contracts.ByProviderWait, "it was stopped after waiting %v on a refusal")
 	consider(a.answered, quiet, a.exitGrace,
 		contracts.Lingered, "the CLI stayed silent for %v after its answer, so it was stopped and judged by its stream")
 	return next

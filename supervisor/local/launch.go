@@ -38,7 +38,7 @@ type cli struct {
 // launch takes the baseline and starts the CLI, which does nothing until both
 // are on disk.
 func (s *supervision) launch(ctx context.Context) (*cli, error) {
-	started := contracts.Entry{Step: contracts.ChildStarted, Detail: s.order.Containment}
+	started := s.order.Started(s.Meta)
 	if err := s.revise(&started); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/status"
+	"delegate/supervisor/local/quota"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 )
@@ -66,6 +67,7 @@ func (r *Run) publish() error {
 	if err != nil {
 		return err
 	}
+	quota.Learn(r.Store(), f)
 	// The journal now holds all that they did, and no result may stand beside raw output.
 	r.removeWorkingFiles()
 	failpoint.At("cleaned")

@@ -20,6 +20,7 @@ type Server struct {
 	mu      sync.Mutex // guards these, and every Script's fields
 	scripts []*Script
 	calls   int
+	pages   map[string]string
 }
 
 // A Script is the replies to one run's calls, in order.
@@ -51,7 +52,7 @@ func (u Usage) Total() int64 { return u.Input() + u.Output }
 
 // Start starts a server with no script.
 func Start() *Server {
-	s := &Server{closing: make(chan struct{})}
+	s := &Server{closing: make(chan struct{}), pages: map[string]string{}}
 	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
 	return s
 }
@@ -64,6 +65,19 @@ func (s *Server) Close() {
 
 // URL is the base URL for a CLI, without a version.
 func (s *Server) URL(cli string) string { return s.http.URL + "/" + cli }
+
+// Page serves JSON at a path below any CLI's base URL, as a provider does for a login's account.
+func (s *Server) Page(path, body string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pages[path] = body
+}
+
+func (s *Server) page(path string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.pages[path]
+}
 
 // Script answers all calls from now on.
 func (s *Server) Script(steps ...Step) *Script { return s.ScriptFor("", steps...) }
@@ -125,6 +139,10 @@ type reply struct {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	cli, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	if page := s.page("/" + path); page != "" {
+		send(w, http.StatusOK, nil, page)
+		return
+	}
 	body, err := io.ReadAll(r.Body)
 	write := wireFor(path)
 	if err != nil || write == nil || r.Method != http.MethodPost {
@@ -141,6 +159,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		step = step.decide(request)
 	}
 	switch {
+	case step.body != "":
+		send(w, step.status, step.header, step.body)
 	case step.status != 0:
 		// The wording gives nothing away, so a test of it tests the status.
 		fail(w, step.status, "scripted failure")
@@ -199,7 +219,14 @@ func (s *Script) charge(cli string) Usage {
 }
 
 func fail(w http.ResponseWriter, status int, message string) {
+	send(w, status, nil, fmt.Sprintf(`{"type":"error","error":{"type":"error","message":%q}}`, message))
+}
+
+func send(w http.ResponseWriter, status int, header map[string]string, body string) {
 	w.Header().Set("Content-Type", "application/json")
+	for name, value := range header {
+		w.Header().Set(name, value)
+	}
 	w.WriteHeader(status)
-	fmt.Fprintf(w, `{"type":"error","error":{"type":"error","message":%q}}`, message)
+	fmt.Fprint(w, body)
 }

@@ -8,6 +8,9 @@ type Step struct {
 	// tool gives the call for a CLI, as each names its tools differently.
 	tool   func(cli string) toolCall
 	status int
+	// header and body replace those of the usual failure.
+	header map[string]string
+	body   string
 	cut    bool
 	hang   bool
 	decide func(Request) Step
@@ -37,6 +40,11 @@ func CutOff(text string) Step { return Step{text: text, cut: true} }
 
 // HTTPError fails the call. As a last step it repeats, for the CLI's retries.
 func HTTPError(status int) Step { return Step{status: status} }
+
+// Refuse is HTTPError with a provider's own headers and JSON.
+func Refuse(status int, header map[string]string, body string) Step {
+	return Step{status: status, header: header, body: body}
+}
 
 // Hang never answers. As a last step it repeats.
 func Hang() Step { return Step{hang: true} }

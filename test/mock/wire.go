@@ -14,7 +14,7 @@ func wireFor(path string) func(events, reply) {
 		return anthropicMessages
 	case path == "v1/responses":
 		return openAIResponses
-	case path == "v1/chat/completions":
+	case path == "v1/chat/completions" || path == "chat/completions":
 		return openAIChat
 	case strings.HasSuffix(path, ":streamGenerateContent"):
 		return geminiContent

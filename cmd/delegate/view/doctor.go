@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -33,7 +34,7 @@ func Doctor(style Style, d contracts.Doctor) string {
 		} else if h.Condition == contracts.Installed {
 			condition += ", login unknown"
 		}
-		p.add(Cut(line(h.Harness), labelWidth-1), condition, problem(style, h.Program),
+		p.add(Cut(line(h.Harness), labelWidth-1), condition, problem(style, h.Program), usageLimits(style, h),
 			style.Dim(line(fmt.Sprintf("tier: %s; tested with %s; resume: %s", h.Tier, h.Tested, either(h.Resume, "yes", "no")))),
 			style.Dim("--sandbox: "+line(h.Sandbox)))
 	}
@@ -69,6 +70,31 @@ func addPresets(p *page, presets []contracts.ACPPreset) {
 			p.Dim(either(len(untried) > 0, "never tried: "+strings.Join(untried, ", "), "")))
 	}
 }
+
+// usageLimits gives a line to each limit that is spent.
+func usageLimits(style Style, h contracts.CLIHealth) string {
+	var lines []string
+	for _, limit := range h.UsageLimits {
+		login := either(limit.Login.ID == contracts.Value(h.Login).ID, "this login", "another login")
+		if len(limit.Login.Vars) > 0 {
+			login += " (" + strings.Join(limit.Login.Vars, ", ") + ")"
+		}
+		until := "since " + moment(limit.SeenAt) + ", with no reset time given"
+		if limit.ResetsAt != nil {
+			until = "until " + moment(*limit.ResetsAt)
+		}
+		by := limit.RunID
+		if agent := contracts.Value(limit.Agent); agent != "" && agent != h.Harness {
+			by += ", as the agent " + agent
+		}
+		model := cmp.Or(contracts.Value(limit.Model), "the default model")
+		lines = append(lines, style.Warn(line(fmt.Sprintf("usage limit %s: %s, on %s; met by %s", until, model, login, by))))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// moment gives a time in the reader's zone.
+func moment(t contracts.Time) string { return t.Local().Format("Mon 2 Jan 2006 15:04 MST") }
 
 func program(style Style, p contracts.Program) string {
 	switch p.Condition {

@@ -21,6 +21,9 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	p.add("Changed", changes(style, r)...)
 	p.add("Checks", checks(style, r.Verify)...)
 	p.add("Proof", proof(style, r.Proof)...)
+	if r.ResetsAt != nil {
+		p.add("Limit", "resets on "+moment(*r.ResetsAt))
+	}
 	p.warnings(r.Warnings)
 	p.add("Next", nextSteps(r, shortfall == "")...)
 	p.gap()
@@ -180,6 +183,9 @@ func nextSteps(r *contracts.Result, accepted bool) []string {
 		}
 	} else if launched && remedy == "" {
 		steps = append(steps, "see what it did with `delegate logs "+id+"`")
+	}
+	if launched && r.CleanEnv && kind != contracts.FailQuota && kind != contracts.FailRateLimit {
+		steps = append(steps, "if it lacked a key or another variable under --clean-env, pass that on with --keep-env NAME")
 	}
 	if launched && r.FlowID == nil && r.SessionID != nil && kind != contracts.FailContext && kind != contracts.FailUsage {
 		steps = append(steps, "resume with `delegate run --resume "+id+` --task "Continue"`+"`")

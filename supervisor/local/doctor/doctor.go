@@ -17,6 +17,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/logs"
+	"delegate/supervisor/local/quota"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
@@ -69,6 +70,10 @@ func examineGit(ctx context.Context) contracts.Program {
 func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
 	health := contracts.CLIHealth{
 		Harness: h.Name, Label: h.Label, Tested: h.Tested, Tier: h.Tier, Resume: h.SessionCapture != "", Sandbox: h.ReadOnly,
+	}
+	health.Login, health.UsageLimits = h.Login(os.Environ()), []contracts.UsageLimit{}
+	if store, err := journal.OpenStore(); err == nil {
+		health.UsageLimits = quota.Spent(store, h.Name)
 	}
 	executable, err := program.Executable(h)
 	if err != nil {

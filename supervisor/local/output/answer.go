@@ -25,7 +25,9 @@ import (
 // recordAnswer stores the answer and journals what the streams came to.
 func recordAnswer(ctx context.Context, j *facts.Journal, out contracts.Output, parser adapters.Parser, redactor *logs.Redactor) error {
 	f := j.Known()
+	out.Written.Time = Stat(j).Written.Truncate(time.Millisecond)
 	t := parser.Finish(stream.End{
+		Written: out.Written.Time, Zone: contracts.Value(f.Child).Zone,
 		ExitCode: contracts.Value(contracts.Value(f.Exited).Exit).Code,
 		Stdout:   logs.Tail(j.Path(journal.StdoutLog), 16<<10),
 		Stderr:   logs.Tail(j.Path(journal.StderrLog), 16<<10), Scratch: j.Path(journal.ScratchDir),

@@ -137,5 +137,10 @@ func LastLines(j *facts.Journal) adapters.Parser {
 	if err != nil {
 		return adapters.Command.NewParser()
 	}
+	if take := stderrLine(parser); take != nil {
+		for line := range strings.Lines(logs.Tail(j.Path(journal.StderrSpool), GlanceBytes)) {
+			take([]byte(strings.TrimRight(line, "\r\n")))
+		}
+	}
 	return parser
 }

@@ -61,6 +61,14 @@ func newParser(j *facts.Journal) (adapters.Parser, error) {
 	return h.NewParser(), nil
 }
 
+// stderrLine is nil for a parser that has no use for stderr.
+func stderrLine(parser adapters.Parser) func([]byte) {
+	if p, reads := parser.(adapters.StderrParser); reads {
+		return p.StderrLine
+	}
+	return nil
+}
+
 // OpenReader begins at the run's checkpoint, if it has one.
 func OpenReader(j *facts.Journal, redactor *logs.Redactor) (*Reader, error) {
 	parser, err := newParser(j)
@@ -80,7 +88,7 @@ func OpenReader(j *facts.Journal, redactor *logs.Redactor) (*Reader, error) {
 		return nil, err
 	}
 	o.stdout.writer.JoinPieces(adapters.Named(j.Meta.Harness).Pieces)
-	if o.stderr, err = o.openSpool(journal.StderrSpool, journal.StderrLog, from.Stderr, nil); err != nil {
+	if o.stderr, err = o.openSpool(journal.StderrSpool, journal.StderrLog, from.Stderr, stderrLine(parser)); err != nil {
 		return nil, errors.Join(err, o.stdout.close())
 	}
 	return o, nil

@@ -28,7 +28,7 @@ func (p *Prepared) prompt(task string) string {
 // planLaunch works out the exact command.
 func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (err error) {
 	m, folder := p.Meta, p.Order.Folder
-	inherited := slices.DeleteFunc(inheritedEnv(&m.Settings), isCallersTask)
+	inherited := slices.DeleteFunc(inheritedEnv(&m.Settings, h), isCallersTask)
 	if m.CleanEnv {
 		m.KeptEnvNames = envNames(inherited)
 	}

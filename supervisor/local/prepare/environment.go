@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"delegate/adapters"
+	"delegate/adapters/reset"
 	"delegate/contracts"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
@@ -15,14 +17,26 @@ import (
 // basicEnv is what --clean-env lets through unasked.
 var basicEnv = []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "TMPDIR", "TEMP", "TMP"}
 
-// inheritedEnv is the part of our environment that a run's commands get.
-func inheritedEnv(o *contracts.Settings) []string {
+// inheritedEnv is the part of our environment that a run's commands get. Without the
+// folder of its login, a CLI would have none, or use another account's.
+func inheritedEnv(o *contracts.Settings, h *adapters.Harness) []string {
 	if !o.CleanEnv {
 		return os.Environ()
 	}
 	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		return !slices.Contains(basicEnv, envName(pair)) && !slices.Contains(o.KeepEnv, envName(pair))
+		name := envName(pair)
+		return !slices.Contains(basicEnv, name) && !slices.Contains(o.KeepEnv, name) && !slices.Contains(h.LoginDirVars, name)
 	})
+}
+
+// Started begins the entry for the CLI's launch, with what only its environment tells.
+func (o *Order) Started(m *contracts.Meta) contracts.Entry {
+	h := adapters.Named(m.Harness)
+	started := contracts.Entry{Step: contracts.ChildStarted, Detail: o.Containment, Login: h.Login(o.Command.Env)}
+	if h.HasEvents {
+		started.Zone = reset.Zone(o.Command.Env)
+	}
+	return started
 }
 
 // The variables that tell a command where the user's files are, and which ports are its own.

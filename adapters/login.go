@@ -1,0 +1,40 @@
+package adapters
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+)
+
+// Login tells apart the logins that env may give the CLI. It is nil for a harness that has none.
+func (h *Harness) Login(env []string) *contracts.Login {
+	if len(h.LoginDirVars) == 0 {
+		return nil
+	}
+	login := &contracts.Login{Vars: []string{}}
+	sum := sha256.New()
+	if dirs := h.StateDirs(env); len(dirs) > 0 {
+		fmt.Fprintln(sum, path.Clean(dirs[0]))
+	}
+	for _, pair := range slices.Compact(slices.Sorted(slices.Values(env))) {
+		name, value, _ := strings.Cut(pair, "=")
+		isKey := slices.ContainsFunc(h.LoginKeyVars, func(pattern string) bool {
+			matches, _ := path.Match(pattern, name)
+			return matches
+		})
+		if value == "" || !isKey && name != h.LoginDirVars[0] {
+			continue
+		}
+		login.Vars = append(login.Vars, name)
+		if isKey {
+			fmt.Fprintln(sum, pair)
+		}
+	}
+	// Enough bits to part one user's logins, and too few to recover a key from.
+	login.ID = fmt.Sprintf("%.4x", sum.Sum(nil))
+	return login
+}

@@ -1,0 +1,103 @@
+// Package quota remembers, for each login and model, whether its usage limit was
+// spent when a run last tried it.
+package quota
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+)
+
+const (
+	format = "delegate-task.quota.v1"
+	folder = "quota"
+	// untold is how long a limit counts when nobody said when it resets: the shortest window of the usual plans.
+	untold = 5 * time.Hour
+	// kept is how long a record outlives its use, so that a run which is recovered late finds the newer news.
+	kept = 40 * contracts.Day
+)
+
+// A record is the latest news of one login and model.
+type record struct {
+	Format  string `json:"format"`
+	Harness string `json:"harness"`
+	// Spent is false when the model answered.
+	Spent bool `json:"spent"`
+	contracts.UsageLimit
+}
+
+func (r record) holds(now time.Time) bool {
+	until := r.SeenAt.Add(untold)
+	if r.ResetsAt != nil {
+		until = r.ResetsAt.Time
+	}
+	return r.Format == format && r.Spent && now.Before(until)
+}
+
+// Learn takes in how a run ended. What it keeps is only advice, so it never fails a run.
+func Learn(store journal.Store, f *status.Facts) {
+	login, out := contracts.Value(f.Child).Login, contracts.Value(f.Output)
+	t := out.Telemetry
+	// A cap may be this one run's own.
+	spent := t.Kind == contracts.FailQuota && !t.SpendingCap
+	if login == nil || out.Written.IsZero() || !spent && t.Outcome != contracts.Successful {
+		return
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", f.Meta.Harness, login.ID, contracts.Value(f.Meta.Model)))
+	path := store.Work(folder, fmt.Sprintf("%.12x.json", key))
+	old, err := journal.ReadJSON[record](path)
+	if err != nil {
+		_ = os.MkdirAll(filepath.Dir(path), journal.DirMode)
+		forgetOld(store)
+	} else if old.Format != format || old.SeenAt.After(out.Written.Time) {
+		return
+	}
+	limit := contracts.UsageLimit{
+		Login: *login, Model: f.Meta.Model, SeenAt: out.Written, ResetsAt: t.ResetsAt, RunID: f.Meta.RunID, Agent: f.Meta.Agent,
+	}
+	_ = journal.Replace(path, record{Format: format, Harness: f.Meta.Harness, Spent: spent, UsageLimit: limit})
+}
+
+// Spent lists the limits of a CLI that have yet to reset, oldest first.
+func Spent(store journal.Store, harness string) []contracts.UsageLimit {
+	limits := []contracts.UsageLimit{}
+	for _, r := range records(store) {
+		if r.Harness == harness && r.holds(time.Now()) {
+			limits = append(limits, r.UsageLimit)
+		}
+	}
+	slices.SortFunc(limits, func(a, b contracts.UsageLimit) int {
+		return cmp.Or(a.SeenAt.Compare(b.SeenAt.Time), cmp.Compare(a.RunID, b.RunID))
+	})
+	return limits
+}
+
+// records reads those that are whole, by path.
+func records(store journal.Store) map[string]record {
+	found := map[string]record{}
+	entries, _ := os.ReadDir(store.Work(folder))
+	for _, entry := range entries {
+		path := store.Work(folder, entry.Name())
+		if r, err := journal.ReadJSON[record](path); err == nil && r.Format == format && filepath.Ext(path) == ".json" {
+			found[path] = r
+		}
+	}
+	return found
+}
+
+// forgetOld keeps keys that are used only once from piling up records.
+func forgetOld(store journal.Store) {
+	for path, r := range records(store) {
+		if !r.holds(time.Now()) && time.Since(r.SeenAt.Time) > kept {
+			_ = os.Remove(path)
+		}
+	}
+}
