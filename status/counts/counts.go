@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"delegate/contracts"
-	"delegate/journal/plaintext"
 )
 
 // maxLine is longer than any summary.
@@ -17,9 +16,10 @@ const maxLine = 1000
 
 // Counter is written a check's output. It adds up the summaries of all the runners in it.
 type Counter struct {
-	line  []byte
-	total contracts.TestCounts
-	found bool
+	// line is the start of a line, and plain is room for one without its colours.
+	line, plain []byte
+	total       contracts.TestCounts
+	found       bool
 	// ran is unittest's count, which stands on the line before its verdict.
 	ran *int
 	// files counts the files that Node has reported as tests, for want of any test in them.
@@ -29,63 +29,124 @@ type Counter struct {
 	planned bool
 }
 
-// summary is one kind of line. Only a line with its hint is matched, since output may be huge.
+// summary is one kind of line. Output may be huge, so a line is matched only if it begins with one of first and has the hint.
 type summary struct {
-	hint    string
+	first, hint, pattern string
+	count                func(c *Counter, match []string)
+}
+
+const digits = "0123456789"
+
+var summaries = []summary{
+	// go test -v and -json. A package whose tests do not compile has at least one that fails.
+	{"-", "--- ", `^--- (PASS|FAIL|SKIP): [^/ ]+ \(`, (*Counter).one},
+	{"{", `"Test"`, `^\{.*"Action":"(pass|fail|skip)".*"Test":"[^/"]+"`, (*Counter).one},
+	{"#", ".test]", `^# \S+ \[\S+\.test\]$`, func(c *Counter, _ []string) { c.add("fail", 1) }},
+	// unittest
+	{"R", "Ran ", `^Ran (\d+) tests? in `, func(c *Counter, m []string) { c.ran = new(number(m[1])) }},
+	{"O", "OK", `^OK( \(.*\))?$`, (*Counter).unittest},
+	{"F", "FAILED", `^FAILED \(.*\)$`, (*Counter).unittest},
+	{"N", "NO TESTS", `^NO TESTS RAN`, (*Counter).unittest},
+	// pytest; Jest and Vitest; Mocha; Cargo
+	{"=n" + digits, " in ", `^(=+ )?(no tests ran|\d+ [a-z]+(, \d+ [a-z ]+)*) in [\d.]+s`, (*Counter).words},
+	{" T", "Tests", `^ *Tests:? +(no tests|\d+ total|\d+ [a-z]+.*( total|\(\d+\)))$`, (*Counter).words},
+	{" ", "ing", `^  \d+ (passing \(.*\)|failing|pending)$`, (*Counter).words},
+	{"t", "test result", `^test result: \w+\. \d+ passed.*`, (*Counter).words},
+	// Maven; RSpec; Minitest
+	{"[T", "Tests run", `Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)$`, outOfTotal},
+	{digits, " example", `^(\d+) examples?, (\d+) failures?()(?:, (\d+) pending)?`, outOfTotal},
+	{digits, " runs, ", `^(\d+) runs, \d+ assertions, (\d+) failures, (\d+) errors, (\d+) skips`, outOfTotal},
+	// node --test, and plain TAP
+	{"#", "# ", `^# (pass|fail|skipped|todo) +(\d+)$`, (*Counter).node},
+	{"ℹ", "ℹ ", `^ℹ (pass|fail|skipped|todo) (\d+)$`, (*Counter).node},
+	{"on✔", ".", `^(ok \d+ -|not ok \d+ -|✔|✖) (?:/.*|\S+)\.[cm]?[jt]s( \(.*\))?$`, (*Counter).nodeFile},
+	{"on", "ok ", `(?i)^(not )?ok \d+\b[^#]*(# *(skip|todo))?`, (*Counter).tapLine},
+	{"1", "1..", `^1\.\.\d+$`, func(c *Counter, _ []string) { c.planned = true }},
+}
+
+type matcher struct {
+	hint    []byte
 	pattern *regexp.Regexp
 	count   func(c *Counter, match []string)
 }
 
-var summaries = sync.OnceValue(func() []summary {
-	re := regexp.MustCompile
-	return []summary{
-		{"--- ", re(`^--- (PASS|FAIL|SKIP): [^/ ]+ \(`), (*Counter).one},                                   // go test -v
-		{`"Test"`, re(`^\{.*"Action":"(pass|fail|skip)".*"Test":"[^/"]+"`), (*Counter).one},                // go test -json
-		{"Ran ", re(`^Ran (\d+) tests? in `), func(c *Counter, m []string) { c.ran = new(number(m[1])) }},  // unittest
-		{"OK", re(`^OK( \(.*\))?$`), (*Counter).unittest},                                                  // unittest
-		{"FAILED", re(`^FAILED \(.*\)$`), (*Counter).unittest},                                             // unittest
-		{"NO TESTS", re(`^NO TESTS RAN`), (*Counter).unittest},                                             // unittest
-		{" in ", re(`^(=+ )?(no tests ran|\d+ [a-z]+(, \d+ [a-z ]+)*) in [\d.]+s`), (*Counter).words},      // pytest
-		{"Tests", re(`^\s*Tests:? +\d+ [a-z]+.*( total|\(\d+\))$`), (*Counter).words},                      // Jest, Vitest
-		{"ing", re(`^  \d+ (passing \(.*\)|failing|pending)$`), (*Counter).words},                          // Mocha
-		{"test result", re(`^test result: \w+\. \d+ passed.*`), (*Counter).words},                          // Cargo
-		{"Tests run", re(`Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)$`), outOfTotal}, // Maven
-		{" example", re(`^(\d+) examples?, (\d+) failures?()(?:, (\d+) pending)?`), outOfTotal},            // RSpec
-		{" runs, ", re(`^(\d+) runs, \d+ assertions, (\d+) failures, (\d+) errors, (\d+) skips`), outOfTotal},
-		{"# ", re(`^# (pass|fail|skipped|todo) +(\d+)$`), (*Counter).node},
-		{"ℹ ", re(`^ℹ (pass|fail|skipped|todo) (\d+)$`), (*Counter).node},
-		{"s", re(`^(ok \d+ -|not ok \d+ -|✔|✖) \S+\.[cm]?[jt]s( \(.*\))?$`), (*Counter).nodeFile},
-		{"ok ", re(`(?i)^(not )?ok \d+\b[^#]*(# *(skip|todo))?`), (*Counter).tapLine},
-		{"1..", re(`^1\.\.\d+$`), func(c *Counter, _ []string) { c.planned = true }},
+// matchers holds the summaries by a line's first byte.
+var matchers = sync.OnceValue(func() *[256][]matcher {
+	var all [256][]matcher
+	for _, s := range summaries {
+		m := matcher{[]byte(s.hint), regexp.MustCompile(s.pattern), s.count}
+		for _, first := range []byte(s.first) {
+			all[first] = append(all[first], m)
+		}
 	}
+	return &all
 })
 
 // Write never fails.
 func (c *Counter) Write(p []byte) (int, error) {
-	for part := range bytes.Lines(p) {
-		c.line = append(c.line, part[:min(len(part), maxLine-len(c.line))]...)
-		if part[len(part)-1] == '\n' {
+	for rest := p; ; {
+		end := bytes.IndexByte(rest, '\n')
+		switch {
+		case end < 0:
+			c.hold(rest)
+			return len(p), nil
+		case len(c.line) > 0:
+			c.hold(rest[:end])
 			c.endLine()
+		case end >= len("OK"):
+			c.read(rest[:min(end, maxLine)])
 		}
+		rest = rest[end+1:]
 	}
-	return len(p), nil
+}
+
+func (c *Counter) hold(part []byte) {
+	c.line = append(c.line, part[:min(len(part), maxLine-len(c.line))]...)
 }
 
 func (c *Counter) endLine() {
-	line := strings.TrimRight(string(c.line), "\r\n")
+	c.read(c.line)
 	c.line = c.line[:0]
-	if strings.Contains(line, "\x1b") {
-		line = plaintext.Printable(line)
+}
+
+func (c *Counter) read(line []byte) {
+	line = bytes.TrimRight(c.uncoloured(line), "\r")
+	// Go's verdict follows at once on what a test has printed.
+	if bytes.HasSuffix(line, []byte("s)")) {
+		line = line[max(0, bytes.LastIndex(line, []byte("--- "))):]
 	}
-	for _, s := range summaries() {
-		if !strings.Contains(line, s.hint) {
+	if len(line) == 0 {
+		return
+	}
+	for _, m := range matchers()[line[0]] {
+		if !bytes.Contains(line, m.hint) {
 			continue
 		}
-		if match := s.pattern.FindStringSubmatch(line); match != nil {
-			s.count(c, match)
+		if match := m.pattern.FindStringSubmatch(string(line)); match != nil {
+			m.count(c, match)
 			return
 		}
 	}
+}
+
+// uncoloured drops each sequence from an escape to the next letter.
+func (c *Counter) uncoloured(line []byte) []byte {
+	if bytes.IndexByte(line, '\x1b') < 0 {
+		return line
+	}
+	c.plain = c.plain[:0]
+	escaped := false
+	for _, b := range line {
+		switch {
+		case escaped:
+			escaped = b|0x20 < 'a' || b|0x20 > 'z'
+		case b == '\x1b':
+			escaped = true
+		default:
+			c.plain = append(c.plain, b)
+		}
+	}
+	return c.plain
 }
 
 // Counts returns nil if no known runner has given a summary.
@@ -100,9 +161,10 @@ func (c *Counter) Counts() *contracts.TestCounts {
 	return nil
 }
 
-func number(digits string) int {
-	n, _ := strconv.Atoi(digits)
-	return n
+// number is bounded, so that no sum overflows.
+func number(word string) int {
+	n, _ := strconv.ParseUint(word, 10, 30)
+	return int(n)
 }
 
 // add leaves out words such as "errors", by which pytest counts a test a second time.

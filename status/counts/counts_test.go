@@ -1,6 +1,7 @@
 package counts
 
 import (
+	"bytes"
 	"fmt"
 	"testing"
 )
@@ -9,7 +10,11 @@ func TestSummaries(t *testing.T) {
 	for output, want := range map[string]string{
 		"--- PASS: TestA (0.00s)\n    --- PASS: TestA/b (0.00s)\n--- SKIP: TestB (0.00s)\n--- FAIL: TestC (0.01s)\n": "&{1 1 1}",
 		`{"Action":"pass","Package":"x","Test":"TestA","Elapsed":0}`:                                                 "&{1 0 0}",
-		"ok  \tx\t0.007s\n": "<nil>",
+		"printed--- PASS: TestA (0.00s)\n# x [x.test]\n./a_test.go:3: undefined: F\n":                                "&{1 1 0}",
+		"ok 1 - /my code/a.test.js\n# pass 1\n# fail 0\n":                                                            "&{0 0 0}",
+		"      Tests  no tests\n": "&{0 0 0}",
+		"Tests:       0 total\n":  "&{0 0 0}",
+		"ok  \tx\t0.007s\n":       "<nil>",
 		"Ran 5 tests in 0.001s\r\n\r\nOK (skipped=1, expected failures=1)\r\n":                    "&{3 0 2}",
 		"Ran 2 tests in 0.001s\n\nFAILED (failures=7)\n":                                          "&{0 2 0}",
 		"Ran 0 tests in 0.000s\n\nOK\n":                                                           "&{0 0 0}",
@@ -35,5 +40,38 @@ func TestSummaries(t *testing.T) {
 		if got, again := fmt.Sprint(whole.Counts()), fmt.Sprint(pieces.Counts()); got != want || again != want {
 			t.Errorf("%q: got %s, and in pieces %s; want %s", output, got, again, want)
 		}
+	}
+}
+
+func FuzzCounter(f *testing.F) {
+	f.Add([]byte("Ran 5 tests in 1s\n\nOK (skipped=-9, failures=99999999999999999999)\n"), 3)
+	f.Add([]byte("\x1b[31m= 1 failed, 2 passed in 0.1s\nok 1 - a.js\n# pass 0\n1..2\n--- PASS: A (0s)\r\n3 examples, 9 failures"), 40)
+	f.Fuzz(func(t *testing.T, output []byte, cut int) {
+		cut = min(max(cut, 0), len(output))
+		var whole, pieces Counter
+		_, _ = whole.Write(output)
+		_, _ = pieces.Write(output[:cut])
+		_, _ = pieces.Write(output[cut:])
+		got := whole.Counts()
+		if again := pieces.Counts(); fmt.Sprint(got) != fmt.Sprint(again) || got != nil && min(got.Passed, got.Failed, got.Skipped) < 0 {
+			t.Errorf("got %v, and in pieces %v", got, again)
+		}
+	})
+}
+
+func BenchmarkFlood(b *testing.B) {
+	for name, line := range map[string]string{
+		"short":    "y\n",
+		"log":      "2026-01-02 10:00:00 INFO listening on a port, serving requests in a loop\n",
+		"coloured": "  \x1b[32mINFO\x1b[0m listening on a port, serving requests in a loop\n",
+	} {
+		b.Run(name, func(b *testing.B) {
+			chunk := bytes.Repeat([]byte(line), 64<<10/len(line))
+			b.SetBytes(int64(len(chunk)))
+			var c Counter
+			for b.Loop() {
+				_, _ = c.Write(chunk)
+			}
+		})
 	}
 }

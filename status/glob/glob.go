@@ -147,7 +147,7 @@ func (set globSet) matchesWildcard(file string) bool {
 	return slices.ContainsFunc(set.wildcards, func(glob string) bool { return doublestar.MatchUnvalidated(glob, file) })
 }
 
-// Covers reports whether the list takes in a path. A folder's name Covers all
+// Covers reports whether the list takes in a path. A folder's name covers all
 // below it, and so does any exclusion, wherever it stands in the list.
 func (o *Set) Covers(changed string) bool {
 	included := o.included.names["."] || o.included.matchesWildcard(changed)
@@ -180,6 +180,9 @@ func anywhere(written []string) (*Set, error) {
 		clean, err := Clean(each)
 		if err != nil {
 			return nil, err
+		}
+		if strings.Contains("/"+strings.TrimPrefix(clean, "!")+"/", "/../") {
+			return nil, fmt.Errorf("%q would match nothing; write it from the repository's root, with no `..` in it", plaintext.Cut(each, 80))
 		}
 		if rest, excludes := strings.CutPrefix(clean, "!"); !strings.Contains(strings.TrimSuffix(each, "/"), "/") && rest != "." {
 			clean = "**/" + rest

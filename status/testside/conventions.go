@@ -19,10 +19,12 @@ type convention struct {
 	except string
 	// runners are the commands that find tests by themselves.
 	runners string
+	// linters gives the settings of each tool that judges the code by itself.
+	linters map[string]string
 	// mixed holds the files of which only some lines are for the runner.
 	mixed map[string]region
 	// inline matches tests that live inside a source file with that ending.
-	inline map[string]*regexp.Regexp
+	inline map[string]func() *regexp.Regexp
 }
 
 // region is the lines from a match of start up to the next match of end.
@@ -34,17 +36,23 @@ const iniSection = `^\s*\[`
 var conventions = []convention{
 	{
 		language: "any",
-		folders:  "test tests Tests testdata test_data test-data testsuite fixtures golden goldens e2e testutil testutils testhelper testhelpers",
+		folders: "test tests Tests testdata test_data test-data testsuite fixtures " +
+			"golden goldens e2e testutil testutils testhelper testhelpers",
 		tests: "*.golden *.golden.* *.expected *.expected.* *.snap *.approved.* *.feature expected.* expected_*.txt expected-*.txt " +
-			"expected/* snapshots/*.txt snapshots/*.json",
+			"expected/* snapshots/*.txt snapshots/*.json test{,_,-}{helper,helpers,util,utils,Helpers,Utils}.*",
 	},
 	{language: "Go", tests: "*_test.go", settings: "go.work .golangci.*", runners: "go gotestsum ginkgo"},
 	{
 		language: "Python",
 		tests:    "test*.py *_test.py *_tests.py *.ambr",
-		settings: "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py .coveragerc sitecustomize.py usercustomize.py",
-		except:   "testing.py testimon*.py",
-		runners:  "pytest py.test unittest nose2 tox nox",
+		settings: "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py " +
+			".coveragerc sitecustomize.py usercustomize.py",
+		except:  "testing.py testimon*.py",
+		runners: "pytest py.test unittest nose2 tox nox",
+		linters: map[string]string{
+			"mypy": "{,.}mypy.ini", "ruff": "{,.}ruff.toml", "flake8": ".flake8", "pylint": "{,.}pylintrc", "pyright": "pyrightconfig.json",
+			"doctest": "doctest.py",
+		},
 		mixed: map[string]region{
 			"pyproject.toml": {{start: `^\s*\[+\s*tool\.(pytest|tox|coverage)\b`, end: iniSection}, {start: `^\s*(tool\.)?pytest\.`}},
 			"setup.cfg":      {{start: `^\s*\[(tool:pytest|tox:|testenv|coverage:)`, end: iniSection}},
@@ -53,9 +61,12 @@ var conventions = []convention{
 	{
 		language: "JavaScript and TypeScript",
 		folders:  "__tests__ __snapshots__ __mocks__ __fixtures__ cypress",
-		tests:    "*.{test,spec,cy,test-d}.{js,jsx,mjs,cjs,ts,tsx,mts,cts} {test,tests,test-*,*-test,*_test}.{js,mjs,cjs,ts,mts,cts} *.js.snapshot",
-		settings: "{jest,vitest,ava,playwright,cypress}.{config,setup,workspace}.* karma.conf.* setupTests.* .mocharc* .taprc .nycrc* .c8rc* .npmrc node.config.json",
-		runners:  "jest vitest mocha ava tap jasmine playwright",
+		tests: "*.{test,spec,cy,test-d}.{js,jsx,mjs,cjs,ts,tsx,mts,cts} " +
+			"{test,tests,test-*,*-test,*_test}.{js,mjs,cjs,ts,mts,cts} *.js.snapshot",
+		settings: "{jest,vitest,ava,playwright,cypress}.{config,setup,workspace}.* karma.conf.* setupTests.* .mocharc* .taprc " +
+			".nycrc* .c8rc* .npmrc node.config.json node_modules/.bin/{node,sh}",
+		runners: "jest vitest mocha ava tap jasmine playwright",
+		linters: map[string]string{"eslint": "{.eslintrc*,.eslintignore,eslint.config.*}", "prettier": ".prettierignore"},
 	},
 	{
 		language: "Rust",
@@ -64,15 +75,18 @@ var conventions = []convention{
 		except:  "src/**/*.rs",
 		runners: "cargo",
 		mixed: map[string]region{
-			"Cargo.toml": {{start: `^\s*\[(\[test\]|profile\.test)`, end: iniSection}, {start: `^\s*(autotests|test|doctest|harness|default-members)\s*=`}},
+			"Cargo.toml": {
+				{start: `^\s*\[(\[test\]|profile\.test)`, end: iniSection},
+				{start: `^\s*(autotests|test|doctest|harness|default-members)\s*=`},
+			},
 		},
-		inline: map[string]*regexp.Regexp{".rs": regexp.MustCompile(`#\[(cfg\(test\)|(\w+::)?test\b)`)},
+		inline: map[string]func() *regexp.Regexp{".rs": lazy(`#\[(cfg\(test\)|(\w+::)?test\b)`)},
 	},
 	{
 		language: "Java",
 		tests:    "*{Test,Tests,IT}.{java,kt}",
 		settings: "junit-platform.properties testng.xml .mvn/maven.config .mvn/jvm.config",
-		except:   "src/main/**",
+		except:   "src/main/**/*.{java,kt}",
 		runners:  "mvn mvnw gradle gradlew",
 		mixed: map[string]region{
 			"pom.xml": {
@@ -91,7 +105,13 @@ var conventions = []convention{
 		except:   "spec/**/*.md",
 		runners:  "rspec cucumber",
 	},
-	{language: "shell", tests: "*.bats {test,tests,test[-_]*,*[-_.]test,*[-_]tests}.{sh,bash}", settings: ".shellspec", runners: "bats shellspec shunit2 prove"},
+	{
+		language: "shell",
+		tests:    "*.bats {test,tests,test[-_]*,*[-_.]test,*[-_]tests}.{sh,bash}",
+		settings: ".shellspec",
+		runners:  "bats shellspec shunit2 prove",
+		linters:  map[string]string{"shellcheck": ".shellcheckrc"},
+	},
 }
 
 var gradleTests = region{
@@ -105,8 +125,11 @@ var packageKeys = strings.Fields("jest mocha ava tap vitest nyc c8")
 // conventional reports whether a path holds tests, or a runner's settings.
 func conventional(file string) (test, setting bool) {
 	folders := strings.Split(path.Dir(file), "/")
+	// What looks like source is still a fixture if it lies in a folder of tests.
+	above, _, _ := strings.Cut("/"+file, "/src/")
+	fixture := slices.ContainsFunc(strings.Split(above, "/"), func(folder string) bool { return listed(conventions[0].folders, folder) })
 	for _, c := range conventions {
-		if endsAs(c.except, file) {
+		if !fixture && endsAs(c.except, file) {
 			return false, false
 		}
 		test = test || endsAs(c.tests, file) || slices.ContainsFunc(folders, func(folder string) bool { return listed(c.folders, folder) })
@@ -119,4 +142,15 @@ func isRunner(command string) bool {
 	return slices.ContainsFunc(conventions, func(c convention) bool { return listed(c.runners, command) })
 }
 
-func listed(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
+func linterFiles(command string) string {
+	for _, c := range conventions {
+		if files := c.linters[command]; files != "" {
+			return files
+		}
+	}
+	return ""
+}
+
+func listed(list, word string) bool {
+	return strings.Contains(list, word) && slices.Contains(strings.Fields(list), word)
+}

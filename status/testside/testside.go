@@ -3,6 +3,7 @@ package testside
 
 import (
 	"bytes"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type Work struct {
 	// Dir is where the checks run, from the repository's root.
 	Dir           string
 	Before, After Tree
+	// Target gives the file that a path led to before the work, through any symbolic links.
+	Target func(file string) string
 	// Added and Removed are the user's word on a path. Removed wins.
 	Added, Removed func(file string) bool
 }
@@ -28,6 +31,8 @@ type Side struct {
 	work Work
 	// executed holds the files that the checks run, and scripts the names that they run from package.json.
 	executed, scripts map[string]bool
+	// globs match the files that the checks run by a wildcard.
+	globs []string
 	// New holds the files that a check runs and the work wrote. They have no older version to go back to.
 	New map[string]bool
 	// Unborn is true for each check that runs only what the work wrote, so that there was nothing to weaken.
@@ -41,7 +46,9 @@ func Of(w Work) Side {
 		old, now := follow(w.Before, w.Dir, check), follow(w.After, w.Dir, check)
 		for file := range old.files {
 			s.executed[file] = true
+			s.executed[w.Target(file)] = true
 		}
+		s.globs = slices.AppendSeq(s.globs, maps.Keys(old.globs))
 		for file := range now.files {
 			if w.Before(file) == nil && w.After(file) != nil {
 				s.executed[file] = true
@@ -66,11 +73,23 @@ func Of(w Work) Side {
 // Whole reports whether all of a file is on the test side.
 func (s Side) Whole(file string) bool {
 	test, setting := conventional(file)
-	return (test || setting || s.executed[file] || s.work.Added(file)) && !s.work.Removed(file)
+	return (test || setting || s.Executes(file) || s.isTestModule(file) || s.work.Added(file)) && !s.work.Removed(file)
 }
 
 // Executes reports whether a check runs the file, or would if it existed.
-func (s Side) Executes(file string) bool { return s.executed[file] }
+func (s Side) Executes(file string) bool {
+	return s.executed[file] || slices.ContainsFunc(s.globs, func(glob string) bool { return matches(glob, file) })
+}
+
+// matches refuses a script's glob that would take the matcher exponential time.
+func matches(glob, file string) bool {
+	return strings.Count(glob, "{") <= 2 && doublestar.MatchUnvalidated(glob, file)
+}
+
+// isTestModule is true for Rust's tests in a file of their own below src. They can be put back while the file stays.
+func (s Side) isTestModule(file string) bool {
+	return endsAs("src/**/{test,tests}.rs src/**/tests/**/*.rs", file) && s.work.Before(file) != nil && s.work.After(file) != nil
+}
 
 // HoldsTests reports whether a file is a test, or what a test reads.
 func (s Side) HoldsTests(file string) bool {
@@ -109,7 +128,7 @@ func (s Side) Inline(file string) bool {
 	}
 	return slices.ContainsFunc(conventions, func(c convention) bool {
 		tests := c.inline[path.Ext(file)]
-		return tests != nil && tests.Match(s.work.Before(file))
+		return tests != nil && tests().Match(s.work.Before(file))
 	})
 }
 

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local/proof"
-	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -41,9 +39,13 @@ func (r *Run) describe(ctx context.Context) (*proof.Work, error) {
 	if err != nil {
 		return nil, err
 	}
+	ignored, err := r.guard().Broken(ctx, r.earlierWork())
+	if err != nil {
+		return nil, err
+	}
 	work := proof.Examine(r.Meta, r.Known().Baseline.Root, whole)
 	// If git cannot count lines, the files are unknown and the rest still holds.
-	description, _ := work.Describe(ctx, own)
+	description, _ := work.Describe(ctx, own, ignored)
 	r.Note(contracts.Entry{Step: contracts.Described, Description: &description})
 	return work, nil
 }
@@ -54,16 +56,11 @@ func (r *Run) earlierWork() (folders []string) {
 	if r.Meta.Space != nil {
 		return contracts.Value(r.Known().Space).Earlier
 	}
-	for id := r.Meta.ParentRunID; id != nil; {
-		folder := r.Store().Folder(*id)
-		parent, err := run.ReadResult(folder)
-		if err != nil || len(parent.Verify) > 0 && status.Accept(&parent.Result) == nil || slices.Contains(folders, string(folder)) {
-			break
-		}
-		folders = slices.Insert(folders, 0, string(folder))
-		id = parent.ParentRunID
-	}
-	return folders
+	return proof.Resumed(r.Store(), r.Meta.ParentRunID)
+}
+
+func (r *Run) guard() proof.Guard {
+	return proof.Guard{Meta: r.Meta, Folder: r.Folder, Root: r.Known().Baseline.Root}
 }
 
 // recoverProof removes a dead supervisor's scratch space, and ends a proof that needs no other tree.
@@ -84,6 +81,7 @@ func (r *Run) recoverProof(f *status.Facts) error {
 
 // checkAndProve runs the checks, and then the proof that they passed because the work is right.
 func (s *supervision) checkAndProve(ctx context.Context) error {
+	_ = s.guard().End(ctx) // If it fails, describe tries again.
 	due := s.Known().ChecksDue()
 	if due {
 		s.Note(contracts.Entry{Step: contracts.ProofDue, Earlier: s.order.ProveSets})

@@ -98,7 +98,7 @@ func (s *scratch) Check(ctx context.Context, name string, over change.Set) (chec
 	failpoint.At("scratch_made")
 
 	shell := s.order.ScratchShell(made.Path, s.ID()+suffix, s.port, s.turn)
-	setup, err := s.setUp(ctx, made, shell, s.record.Setup, s.record.Teardown, s.Path("proof-"+name+"-setup.log"))
+	setup, err := s.setUp(ctx, made, shell, s.record.Setup, s.record.Teardown, s.Path("proof-"+name+proof.SetupLog))
 	shell = inSpace(shell, made.Record(), made.Dir)
 	for i, command := range s.Meta.Verify {
 		if err = errors.Join(err, ctx.Err()); err != nil {

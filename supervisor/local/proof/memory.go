@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"delegate/contracts"
@@ -67,8 +68,8 @@ func (m Memory) keep(key string, checks []contracts.Check) {
 	}
 	_ = os.Mkdir(m.path(key), journal.DirMode)
 	for i, check := range checks {
-		// A timeout may have been the machine's.
-		if check.ExitCode == nil || disk.CloneFile(check.Log, m.path(key, LogName("before", i)), journal.FileMode) != nil {
+		// A timeout may have been the machine's, and a failed setup the network's.
+		if check.ExitCode == nil || strings.HasSuffix(check.Log, SetupLog) || disk.CloneFile(check.Log, m.path(key, LogName("before", i)), journal.FileMode) != nil {
 			return
 		}
 	}
@@ -79,6 +80,9 @@ func expired(folder string) bool {
 	info, err := os.Stat(folder)
 	return err != nil || time.Since(info.ModTime()) > memoryLife
 }
+
+// SetupLog ends the name of the log of a tree's setup.
+const SetupLog = "-setup.log"
 
 // LogName names the log of a tree's check, counted from zero.
 func LogName(tree string, check int) string { return fmt.Sprintf("proof-%s-%d.log", tree, check+1) }

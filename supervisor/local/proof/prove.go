@@ -44,12 +44,12 @@ func (w *Work) Prove(ctx context.Context, own []contracts.Check, scratch Scratch
 func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
 	// The checks whose counts are those of the original tests.
 	original := p.own
-	if failure(p.own) == nil && p.needsOriginal(ctx) {
+	if failure(p.own) == nil && p.needsOriginal() {
 		checks, err := p.check(ctx, "original_tests", p.oldTests)
 		if err != nil {
 			return err
 		}
-		if original = p.excuse(checks); failure(original) != nil {
+		if original = p.excuse(ctx, checks); failure(original) != nil {
 			if err := p.confirm(ctx); err != nil {
 				return err
 			}
@@ -83,19 +83,23 @@ func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
 }
 
 // needsOriginal is false where there was no check to weaken.
-func (p *prover) needsOriginal(ctx context.Context) bool {
-	return p.ChangesTests() && slices.Contains(p.side.Unborn, false) && (!p.onlyAdds() || p.hadTests(ctx))
+func (p *prover) needsOriginal() bool {
+	return p.ChangesTests() && slices.Contains(p.side.Unborn, false)
 }
 
 // noTestsFound is the exit code of pytest and unittest when they find none.
 const noTestsFound = 5
 
 // excuse blanks the checks that had nothing to run before the work.
-func (p *prover) excuse(checks []contracts.Check) []contracts.Check {
+func (p *prover) excuse(ctx context.Context, checks []contracts.Check) []contracts.Check {
 	checks = slices.Clone(checks)
+	onlyAdds := p.onlyAdds()
+	first := onlyAdds && !p.hadTests(ctx)
 	for i, c := range checks {
-		foundNone := contracts.Value(c.ExitCode) == noTestsFound && c.Tests != nil && *c.Tests == contracts.TestCounts{}
-		if p.side.Unborn[i] || foundNone && p.onlyAdds() {
+		// Tests may be where no convention has them, so the runner has the last word.
+		none := contracts.Value(c.Tests) == contracts.TestCounts{}
+		foundNone := contracts.Value(c.ExitCode) == noTestsFound && c.Tests != nil
+		if p.side.Unborn[i] || none && (first || foundNone && onlyAdds) {
 			checks[i] = contracts.Check{}
 		}
 	}

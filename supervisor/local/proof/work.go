@@ -4,9 +4,8 @@ package proof
 
 import (
 	"context"
-	"io"
 	"path"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,9 +17,6 @@ import (
 	"delegate/status/testside"
 	"delegate/supervisor/space"
 )
-
-// maxRead is more than any script or settings file has.
-const maxRead = 1 << 20
 
 // Work is all the change that a run's checks have seen.
 type Work struct {
@@ -47,12 +43,13 @@ func Examine(m *contracts.Meta, root string, set change.Set) *Work {
 		}
 	}
 	for _, check := range m.Verify {
-		checks = append(checks, Relocate(check, root, ""))
+		checks = append(checks, Relocate(check, root, testside.Root))
 	}
+	before := view{w, func(c change.File) change.Version { return c.Before }}
+	after := view{w, func(c change.File) change.Version { return c.After }}
 	w.side = testside.Of(testside.Work{
 		Checks: checks, Dir: w.dir, Added: glob.Anywhere(added), Removed: glob.Anywhere(removed),
-		Before: w.reader(func(c change.File) change.Version { return c.Before }),
-		After:  w.reader(func(c change.File) change.Version { return c.After }),
+		Before: before.read, After: after.read, Target: before.resolve,
 	})
 	for _, c := range w.set.Changes {
 		w.split(c)
@@ -83,39 +80,6 @@ func (w *Work) split(c change.File) {
 	w.tests.Changes = append(w.tests.Changes, c)
 }
 
-// reader reads a changed file from one side of the set, and any other from the tree.
-func (w *Work) reader(side func(change.File) change.Version) testside.Tree {
-	return func(file string) []byte {
-		if c, changed := w.set.Find(git.Name(file)); changed {
-			return contentOf(side(c))
-		}
-		if !filepath.IsLocal(file) {
-			return nil
-		}
-		f, err := disk.OpenPlain(filepath.Join(w.root, file))
-		if err != nil {
-			return nil
-		}
-		defer f.Close()
-		content, err := io.ReadAll(io.LimitReader(f, maxRead))
-		if err != nil {
-			return nil // A folder.
-		}
-		return content
-	}
-}
-
-func contentOf(v change.Version) []byte {
-	if !v.Exists() {
-		return nil
-	}
-	var content []byte
-	if v.Size <= maxRead {
-		content, _ = v.Bytes() // What cannot be read runs nothing that we could follow.
-	}
-	return append([]byte{}, content...)
-}
-
 // Dir is the run's working directory, from the root of its tree.
 func (w *Work) Dir() string { return w.dir }
 
@@ -127,15 +91,24 @@ func (w *Work) Paths() []git.Name { return w.set.Names() }
 
 // Relocate makes a command that names the tree at from name the one at to.
 func Relocate(command, from, to string) string {
-	var pairs []string
-	for _, next := range "/ \t\n;&|)'\"" {
-		pairs = append(pairs, from+string(next), to+string(next))
+	// The same letters may stand inside another path, as /app does in src/app.
+	const edge = `\s;&|()<>'"=:,` + "`"
+	whole := regexp.MustCompile(`(^|[` + edge + `]|\s-[A-Za-z])` + regexp.QuoteMeta(strings.ToValidUTF8(from, "?")) + `($|[/` + edge + `])`)
+	var out strings.Builder
+	for {
+		match := whole.FindStringSubmatchIndex(command)
+		if match == nil {
+			return out.String() + command
+		}
+		// The edge after one path may be the edge before the next.
+		out.WriteString(command[:match[3]] + to)
+		command = command[match[4]:]
 	}
-	return strings.TrimSuffix(strings.NewReplacer(pairs...).Replace(command+" "), " ")
 }
 
 // Describe lists own, the run's own patch, and says what all the work did to tests and protected paths.
-func (w *Work) Describe(ctx context.Context, own change.Set) (d contracts.Description, err error) {
+// ignored names the protected files that changed out of git's sight.
+func (w *Work) Describe(ctx context.Context, own change.Set, ignored []git.Name) (d contracts.Description, err error) {
 	onTestSide := func(reported string) bool {
 		_, found := w.tests.Find(git.ParseNames([]string{reported})[0])
 		return found
@@ -146,6 +119,7 @@ func (w *Work) Describe(ctx context.Context, own change.Set) (d contracts.Descri
 	}
 	protects := glob.Anywhere(w.meta.Protect)
 	d.Protected = w.set.Only(func(c change.File) bool { return protects(string(c.Path)) }).Paths()
+	d.Protected = slices.Compact(slices.Sorted(slices.Values(append(d.Protected, git.Report(ignored)...))))
 	d.DeletedTests = w.tests.Only(func(c change.File) bool { return !c.After.Exists() }).Paths()
 	d.ChangedTests = w.tests.Only(func(c change.File) bool { return c.After.Exists() && !w.isNewTest(c) }).Paths()
 	d.Uncovered = w.set.Only(func(c change.File) bool { return !w.side.Whole(string(c.Path)) && w.side.Inline(string(c.Path)) }).Paths()
