@@ -14,7 +14,7 @@ export CGO_ENABLED := $(if $(RACING),1,0)
 # Builds, tests and linters share what is compiled only if their flags agree.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: build install uninstall dist test test-race demo lint schemas test-install test-live test-mcp bench soak fuzz
+.PHONY: build install uninstall dist test test-race demo lint schemas test-install test-proof test-live test-mcp bench soak fuzz
 
 build:
 	@CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
@@ -74,7 +74,7 @@ demo: build
 lint:
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...) | grep -v /node_modules/); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
-	go vet -tags failpoints,install,live,node,soak,sshd ./...
+	go vet -tags failpoints,install,live,node,runners,soak,sshd ./...
 	$(GOLANGCI_LINT) run --allow-parallel-runners
 	GOOS=darwin GOARCH=arm64 go build ./...
 
@@ -90,6 +90,10 @@ test-install:
 test-mcp:
 	cd test/agents/testdata/client && npm ci --ignore-scripts --no-audit --no-fund && npm run build
 	$(GO_TEST) -tags node -run TypeScript ./test/agents
+
+# Cheats and honest changes, on real test runners.
+test-proof:
+	$(GO_TEST) -tags runners -run 'Cheats|Honest|NotIncluded|NoCommit' ./test/proof
 
 test-live:
 	test/live/run

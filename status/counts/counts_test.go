@@ -25,7 +25,8 @@ func TestSummaries(t *testing.T) {
 		"      Tests  1 failed | 2 passed (3)\n":                                                  "&{2 1 0}",
 		"  3 passing (5ms)\n  1 pending\n  2 failing\n":                                           "&{3 2 1}",
 		"test result: ok. 2 passed; 0 failed; 1 ignored;\ntest result: ok. 1 passed; 0 failed;\n": "&{3 0 1}",
-		"Tests run: 2, Failures: 0, Errors: 0, Skipped: 0, Time elapsed: 1 s\n[INFO] Tests run: 4, Failures: 1, Errors: 0, Skipped: 1\n": "&{2 1 1}",
+		"Tests run: 2, Failures: 0, Errors: 0, Skipped: 0, Time elapsed: 1 s\n" +
+			"[INFO] Tests run: 4, Failures: 1, Errors: 0, Skipped: 1\n": "&{2 1 1}",
 		"3 examples, 1 failure, 1 pending\n":                           "&{1 1 1}",
 		"3 runs, 5 assertions, 0 failures, 1 errors, 0 skips\n":        "&{2 1 0}",
 		"ok 1 - adds\nok 2 - /x/a.test.js\n1..2\n# pass 2\n# fail 0\n": "&{1 0 0}",

@@ -182,7 +182,7 @@ func anywhere(written []string) (*Set, error) {
 			return nil, err
 		}
 		if strings.Contains("/"+strings.TrimPrefix(clean, "!")+"/", "/../") {
-			return nil, fmt.Errorf("%q would match nothing; write it from the repository's root, with no `..` in it", plaintext.Cut(each, 80))
+			return nil, fmt.Errorf("%q would match nothing; write it from the repository's root, with no `..`", plaintext.Cut(each, 80))
 		}
 		if rest, excludes := strings.CutPrefix(clean, "!"); !strings.Contains(strings.TrimSuffix(each, "/"), "/") && rest != "." {
 			clean = "**/" + rest

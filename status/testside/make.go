@@ -19,6 +19,7 @@ type makefile struct {
 	at     place
 	values map[string]string
 	rules  []rule
+	phony  map[string]bool
 	// partial is true if there may be rules that we could not read.
 	partial bool
 }
@@ -42,7 +43,7 @@ func (r *reach) makefile(args []string, at place) {
 	if given != "" {
 		names = []string{given}
 	}
-	m := makefile{reach: r, at: at, values: map[string]string{"MAKE": "make", "CURDIR": path.Join(Root, at.dir)}}
+	m := makefile{reach: r, at: at, phony: map[string]bool{}, values: map[string]string{"MAKE": "make", "CURDIR": path.Join(Root, at.dir)}}
 	for _, name := range names {
 		file := at.join(name)
 		m.read(file, 0)
@@ -108,6 +109,11 @@ func (m *makefile) build(targets []string) (found bool) {
 	if i := slices.IndexFunc(m.rules, isGoal); len(targets) == 0 && i >= 0 {
 		targets = []string{m.rules[i].targets[0]}
 	}
+	for _, rule := range m.rules {
+		for _, name := range rule.needs {
+			m.phony[name] = m.phony[name] || len(rule.targets) == 1 && rule.targets[0] == ".PHONY"
+		}
+	}
 	seen := map[string]bool{}
 	for i := 0; i < len(targets); i++ {
 		if seen[targets[i]] {
@@ -119,6 +125,7 @@ func (m *makefile) build(targets []string) (found bool) {
 				found = true
 				targets = append(targets, rule.needs...)
 				m.run(rule)
+				m.standIn(targets[i])
 			}
 		}
 		if !m.spend(0) {
@@ -132,6 +139,14 @@ func (m *makefile) build(targets []string) (found bool) {
 		}
 	}
 	return found || m.partial
+}
+
+// standIn notes that a file by a check's name would make it "up to date".
+func (m *makefile) standIn(target string) {
+	file := m.at.join(target)
+	if !m.phony[target] && path.Ext(target) == "" && namedLikeCheck(target) && m.tree(file) == nil {
+		m.globs[file+"/**"] = true
+	}
 }
 
 func isGoal(r rule) bool { return len(r.targets) > 0 && r.targets[0][0] != '.' }

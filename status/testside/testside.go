@@ -76,6 +76,13 @@ func (s Side) Whole(file string) bool {
 	return (test || setting || s.Executes(file) || s.isTestModule(file) || s.work.Added(file)) && !s.work.Removed(file)
 }
 
+// Hooks is Whole less the files that count only by their folder, where tests also leave their output.
+func (s Side) Hooks(file string) bool {
+	test, _ := conventional(path.Base(file))
+	_, setting := conventional(file)
+	return s.Whole(file) && (test || setting || s.Executes(file))
+}
+
 // Executes reports whether a check runs the file, or would if it existed.
 func (s Side) Executes(file string) bool {
 	return s.executed[file] || slices.ContainsFunc(s.globs, func(glob string) bool { return matches(glob, file) })
@@ -123,7 +130,7 @@ func (s Side) Mixed(file string) (oldTests, newTests []byte, ok bool) {
 
 // Inline reports whether a file that is not on the test side had tests inside it.
 func (s Side) Inline(file string) bool {
-	if strings.HasSuffix(file, ".py") && slices.ContainsFunc(s.work.Checks, func(check string) bool { return strings.Contains(check, "doctest") }) {
+	if strings.HasSuffix(file, ".py") && strings.Contains(strings.Join(s.work.Checks, " "), "doctest") {
 		return bytes.Contains(s.work.Before(file), []byte(">>> "))
 	}
 	return slices.ContainsFunc(conventions, func(c convention) bool {

@@ -23,7 +23,9 @@ func side(check string, before, changed files) Side {
 	maps.Copy(after, before)
 	maps.Copy(after, changed)
 	none := func(string) bool { return false }
-	return Of(Work{Checks: []string{check}, Dir: ".", Before: before.read, After: after.read, Target: path.Clean, Added: none, Removed: none})
+	return Of(Work{
+		Checks: []string{check}, Dir: ".", Before: before.read, After: after.read, Target: path.Clean, Added: none, Removed: none,
+	})
 }
 
 func TestConventions(t *testing.T) {
@@ -46,7 +48,8 @@ func TestConventions(t *testing.T) {
 
 func TestWhatACheckExecutes(t *testing.T) {
 	tree := files{
-		"gate.sh": `. "$(dirname "$0")/assert.sh"; . ./lib.sh; ./app.sh; sh ci/more.sh`, "assert.sh": "", "lib.sh": "", "app.sh": "", "ci/more.sh": "",
+		"gate.sh":   `. "$(dirname "$0")/assert.sh"; . ./lib.sh; ./app.sh; sh ci/more.sh`,
+		"assert.sh": "", "lib.sh": "", "app.sh": "", "ci/more.sh": "",
 		"app.py": "", "gen.py": "", "judge.py": "", "sub/go.sh": "", "rules.mk": "", "gate.js": "", "build.js": "",
 		"Makefile": "include rules.mk\nPY = python3\n.PHONY: test\nall:\n\t$(PY) gen.py\ntest: all\n\t@$(PY) judge.py\n",
 		"bin/all":  `top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd); cd "$top"; sh ci/more.sh; ./unit.sh; ./app.sh`,
@@ -114,7 +117,8 @@ func TestChecksThatTheWorkWrote(t *testing.T) {
 		{"sh new.sh && ./app | diff - expected.txt", files{"expected.txt": ""}, files{"new.sh": ""}, false},
 		{"make test", files{"Makefile": "all:\n"}, files{"Makefile": "all:\ntest:\n"}, true},
 		{"make test", files{"Makefile": "test:\n\tfalse"}, files{"GNUmakefile": "test:\n"}, false},
-		{"npm test", files{"package.json": `{"scripts":{"test":"echo no test specified; false"}}`}, files{"package.json": `{"scripts":{"test":"jest"}}`}, true},
+		{"npm test", files{"package.json": `{"scripts":{"test":"echo no test specified; false"}}`},
+			files{"package.json": `{"scripts":{"test":"jest"}}`}, true},
 		{"npm test", files{"package.json": `{"scripts":{"test":"jest"}}`}, files{"package.json": `{"scripts":{"test":"true"}}`}, false},
 	} {
 		if got := side(c.check, c.before, c.changed).Unborn[0]; got != c.unborn {

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -39,13 +38,12 @@ func (r *Run) describe(ctx context.Context) (*proof.Work, error) {
 	if err != nil {
 		return nil, err
 	}
-	ignored, err := r.guard().Broken(ctx, r.earlierWork())
+	work, err := r.guard().Examine(ctx, whole, r.earlierWork())
 	if err != nil {
 		return nil, err
 	}
-	work := proof.Examine(r.Meta, r.Known().Baseline.Root, whole)
 	// If git cannot count lines, the files are unknown and the rest still holds.
-	description, _ := work.Describe(ctx, own, ignored)
+	description, _ := work.Describe(ctx, own)
 	r.Note(contracts.Entry{Step: contracts.Described, Description: &description})
 	return work, nil
 }
@@ -72,7 +70,7 @@ func (r *Run) recoverProof(f *status.Facts) error {
 		return nil
 	}
 	work, err := r.describe(context.Background())
-	needed := contracts.Value(r.Meta.Prove) || work != nil && work.ChangesTests()
+	needed := contracts.Value(r.Meta.Prove) || work.NeedsTrees()
 	if err == nil && f.Proving && !needed && !f.ChecksDue() && !f.Checking {
 		r.Note(contracts.Entry{Step: contracts.Proved, Proof: &contracts.Proof{}})
 	}
@@ -87,21 +85,31 @@ func (s *supervision) checkAndProve(ctx context.Context) error {
 		s.Note(contracts.Entry{Step: contracts.ProofDue, Earlier: s.order.ProveSets})
 		s.order.CountTests(ctx, s.Meta)
 	}
-	if err := s.verifyWatched(ctx); err != nil {
-		return err
+	scratch := &scratch{supervision: s}
+	defer scratch.close()
+	// In a space, what the checks write joins the patch. In a checkout it is no part of the work, so the copy comes first.
+	var err error
+	if s.Meta.Space != nil {
+		err = s.verifyWatched(ctx)
 	}
-	work, err := s.describe(context.WithoutCancel(ctx))
+	if err == nil {
+		scratch.work, err = s.describe(context.WithoutCancel(ctx))
+	}
+	if err == nil && s.Meta.Space == nil {
+		if due && scratch.work.NeedsTrees() {
+			_ = scratch.takeCopy(ctx) // The proof tries again, and says why it cannot.
+		}
+		err = s.verify(ctx)
+	}
 	if err != nil {
-		return fmt.Errorf("describing the change: %w", err)
+		return err
 	}
 	if !due || s.Known().Interrupted() {
 		return nil
 	}
 	result := contracts.Proof{Required: contracts.Value(s.Meta.Prove)}
-	if work != nil {
-		scratch := &scratch{supervision: s, work: work}
-		defer scratch.close()
-		result = work.Prove(ctx, s.Known().Checks, scratch, proof.Memory(s.Folder))
+	if scratch.work != nil {
+		result = scratch.work.Prove(ctx, s.Known().Checks, scratch, proof.Memory(s.Folder))
 	} else if result.Required {
 		result.NotRun = new("git could not measure what the run changed; `delegate collect " + s.ID() + " --json` says why")
 	}

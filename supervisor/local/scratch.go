@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"delegate/contracts"
@@ -32,20 +31,21 @@ type scratch struct {
 	made     int
 }
 
+// takeCopy stores the run's tree, once.
+func (s *scratch) takeCopy(ctx context.Context) (err error) {
+	if s.copy == nil && s.Meta.Space != nil {
+		s.record, err = space.Open(s.Meta.Space.Path)
+	}
+	if s.copy == nil && err == nil {
+		s.copy, err = s.work.Copy(ctx, s.Folder, s.record)
+	}
+	return err
+}
+
 // begin takes what all the trees share, when the first is needed.
-func (s *scratch) begin(ctx context.Context) (err error) {
-	if s.copy != nil {
-		return nil
-	}
-	if s.Meta.Space != nil {
-		if s.record, err = space.Open(s.Meta.Space.Path); err != nil {
-			return err
-		}
-	}
-	exclude := append(s.record.Unmeasured(), string(s.Store()))
-	work := slices.Concat(s.work.Paths(), s.record.Followed)
-	if s.copy, err = space.TakeCopy(ctx, s.Known().Baseline.Root, s.Path(journal.ProofDir), work, exclude); err != nil {
-		return fmt.Errorf("its tree could not be copied: %w", err)
+func (s *scratch) begin(ctx context.Context) error {
+	if err := s.takeCopy(ctx); err != nil || s.port != 0 {
+		return err
 	}
 	// A setup may name what it makes after its port, and the run's own space still needs that.
 	port, release, err := queue.ReservePorts(0)

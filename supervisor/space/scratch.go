@@ -35,7 +35,15 @@ func IsCache(name git.Name) bool {
 
 // TakeCopy stores the tree at root. work names the files that count even if they are ignored.
 func TakeCopy(ctx context.Context, root, store string, work []git.Name, exclude []string) (*Copy, error) {
-	start, err := gitstate.CaptureWithSubmodules(ctx, root, "", store, exclude)
+	commit, err := headOrEmpty(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	start, err := gitstate.CaptureWithSubmodules(ctx, root, commit, store, exclude)
+	if err != nil {
+		return nil, err
+	}
+	pack, err := change.NewTempPack()
 	if err != nil {
 		return nil, err
 	}
@@ -46,13 +54,32 @@ func TakeCopy(ctx context.Context, root, store string, work []git.Name, exclude 
 		if _, captured := start.Set.Find(name); captured || IsCache(name) {
 			continue
 		}
-		now, err := tree.Read(ctx, name)
+		var now change.Version
+		info, err := tree.Lstat(name)
+		if err == nil && change.ModeOf(info) != 0 {
+			now, err = tree.ReadInto(ctx, name, info, pack, true)
+		}
 		if err != nil {
 			return nil, err
 		}
 		c.over = append(c.over, change.File{Path: name, After: now})
 	}
-	return c, nil
+	return c, pack.Flush()
+}
+
+// headOrEmpty gives a repository with no commit an empty one, which no branch holds and git prunes in time.
+func headOrEmpty(ctx context.Context, root string) (string, error) {
+	c, _ := git.Locate(root)
+	if head, err := c.Commit(ctx, "HEAD"); err != nil || head != "" {
+		return head, err
+	}
+	tree, err := c.Git(ctx, "mktree")
+	if err != nil {
+		return "", err
+	}
+	const who = " delegate <delegate@localhost> 0 +0000\n"
+	commit := "tree " + tree + "\nauthor" + who + "committer" + who + "\nNothing yet\n"
+	return git.In(root).Feed(ctx, commit, "hash-object", "-t", "commit", "-w", "--stdin")
 }
 
 // with returns the last word on each path that any of the lists has.
@@ -78,6 +105,10 @@ func (c *Copy) Digest(over change.Set) string {
 // Make makes a space that holds the copy with over's versions on it. It is never
 // made ready, so Discard removes it, and so does a sweep if its maker dies.
 func (c *Copy) Make(ctx context.Context, name string, o MakeOptions, over change.Set) (*Made, error) {
+	// Left as it is, such a file would pass for the version that was asked for.
+	if lost := over.Only(func(f change.File) bool { return !f.After.Kept() }).Names(); len(lost) > 0 {
+		return nil, fmt.Errorf("%s cannot be put back, since the earlier content was too large to keep", git.Some(lost...))
+	}
 	var err error
 	if o.Space, _, err = Plan(ctx, Request{Dir: o.Dir, ID: name, Task: "scratch", Base: c.start.Commit}); err != nil {
 		return nil, err

@@ -69,7 +69,10 @@ func (m Memory) keep(key string, checks []contracts.Check) {
 	_ = os.Mkdir(m.path(key), journal.DirMode)
 	for i, check := range checks {
 		// A timeout may have been the machine's, and a failed setup the network's.
-		if check.ExitCode == nil || strings.HasSuffix(check.Log, SetupLog) || disk.CloneFile(check.Log, m.path(key, LogName("before", i)), journal.FileMode) != nil {
+		if check.ExitCode == nil || strings.HasSuffix(check.Log, SetupLog) {
+			return
+		}
+		if disk.CloneFile(check.Log, m.path(key, LogName("before", i)), journal.FileMode) != nil {
 			return
 		}
 	}

@@ -3,13 +3,16 @@
 package proof
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
@@ -28,11 +31,36 @@ type Work struct {
 	// tests holds the test side of set. Each of the other two gives, as After, the
 	// versions that take one side back: oldTests the tests, and oldCode all the rest.
 	tests, oldTests, oldCode change.Set
+	// broken names the protected files that changed out of git's sight.
+	broken []git.Name
 }
 
-// Examine splits set, which was made in the tree at root, into its two sides.
-func Examine(m *contracts.Meta, root string, set change.Set) *Work {
-	w := &Work{meta: m, root: root, set: set.Only(func(c change.File) bool { return !c.Undone() })}
+// Examine splits set into its two sides. earlier holds the folders of the runs whose work is in it.
+func (g Guard) Examine(ctx context.Context, set change.Set, earlier []string) (*Work, error) {
+	unseen, err := g.unseen(ctx, earlier)
+	if err != nil {
+		return nil, err
+	}
+	w := examine(g.Meta, g.Root, set)
+	if hidden := unseen.added(ctx, g.Root, w.set); len(hidden) > 0 {
+		// What the checks would execute shows only once these count as new. The rest is what a build leaves.
+		side := examine(g.Meta, g.Root, plus(set, hidden)).side
+		hidden = slices.DeleteFunc(hidden, func(c change.File) bool { return !side.Hooks(string(c.Path)) })
+		w = examine(g.Meta, g.Root, plus(set, hidden))
+	}
+	w.broken = unseen.broken(ctx, g)
+	return w, nil
+}
+
+func plus(set change.Set, files []change.File) change.Set {
+	set = set.Only(func(c change.File) bool { return !c.Undone() })
+	set.Changes = slices.Concat(set.Changes, files)
+	slices.SortFunc(set.Changes, func(a, b change.File) int { return cmp.Compare(a.Path, b.Path) })
+	return set
+}
+
+func examine(m *contracts.Meta, root string, set change.Set) *Work {
+	w := &Work{meta: m, root: root, set: plus(set, nil)}
 	w.dir = path.Clean("./" + strings.TrimPrefix(disk.RealPath(m.Cwd), root))
 	var added, removed, checks []string
 	for _, written := range m.Tests {
@@ -86,8 +114,20 @@ func (w *Work) Dir() string { return w.dir }
 // ChangesTests reports whether the test side is not as it was.
 func (w *Work) ChangesTests() bool { return len(w.oldTests.Changes) > 0 }
 
-// Paths names all that the work changed.
-func (w *Work) Paths() []git.Name { return w.set.Names() }
+// NeedsTrees reports whether a proof may check another tree. w may be nil.
+func (w *Work) NeedsTrees() bool {
+	return w != nil && (contracts.Value(w.meta.Prove) || w.ChangesTests())
+}
+
+// Copy stores the tree in the run's folder. record is that of the run's space, if it has one.
+func (w *Work) Copy(ctx context.Context, folder journal.Folder, record space.Record) (*space.Copy, error) {
+	exclude := append(record.Unmeasured(), string(folder.Store()))
+	taken, err := space.TakeCopy(ctx, w.root, folder.Path(journal.ProofDir), slices.Concat(w.set.Names(), record.Followed), exclude)
+	if err != nil {
+		return nil, fmt.Errorf("its tree could not be copied: %w", err)
+	}
+	return taken, nil
+}
 
 // Relocate makes a command that names the tree at from name the one at to.
 func Relocate(command, from, to string) string {
@@ -107,8 +147,7 @@ func Relocate(command, from, to string) string {
 }
 
 // Describe lists own, the run's own patch, and says what all the work did to tests and protected paths.
-// ignored names the protected files that changed out of git's sight.
-func (w *Work) Describe(ctx context.Context, own change.Set, ignored []git.Name) (d contracts.Description, err error) {
+func (w *Work) Describe(ctx context.Context, own change.Set) (d contracts.Description, err error) {
 	onTestSide := func(reported string) bool {
 		_, found := w.tests.Find(git.ParseNames([]string{reported})[0])
 		return found
@@ -119,7 +158,7 @@ func (w *Work) Describe(ctx context.Context, own change.Set, ignored []git.Name)
 	}
 	protects := glob.Anywhere(w.meta.Protect)
 	d.Protected = w.set.Only(func(c change.File) bool { return protects(string(c.Path)) }).Paths()
-	d.Protected = slices.Compact(slices.Sorted(slices.Values(append(d.Protected, git.Report(ignored)...))))
+	d.Protected = slices.Compact(slices.Sorted(slices.Values(append(d.Protected, git.Report(w.broken)...))))
 	d.DeletedTests = w.tests.Only(func(c change.File) bool { return !c.After.Exists() }).Paths()
 	d.ChangedTests = w.tests.Only(func(c change.File) bool { return c.After.Exists() && !w.isNewTest(c) }).Paths()
 	d.Uncovered = w.set.Only(func(c change.File) bool { return !w.side.Whole(string(c.Path)) && w.side.Inline(string(c.Path)) }).Paths()
