@@ -104,7 +104,11 @@ func (g Guard) End(ctx context.Context) error {
 		}
 	}
 	found := unseen{Broken: changed(ctx, g.Root, marks), Added: g.newFiles(before.Untracked, now.Untracked)}
-	return journal.WriteJSON(g.Folder.Path(unseenFile), found)
+	if err := journal.WriteJSON(g.Folder.Path(unseenFile), found); err != nil {
+		return err
+	}
+	os.Remove(g.Folder.Path(beforeFile))
+	return nil
 }
 
 func (g Guard) look(ctx context.Context) (s snapshot, err error) {
