@@ -37,6 +37,8 @@ type Side struct {
 	New map[string]bool
 	// Unborn is true for each check that runs only what the work wrote, so that there was nothing to weaken.
 	Unborn []bool
+	// Summarized is true for each check that starts unittest from a script, and does not redirect what it prints.
+	Summarized []bool
 }
 
 // Of works out the test side.
@@ -65,6 +67,9 @@ func Of(w Work) Side {
 				s.New[file] = true
 			}
 		}
+		s.Summarized = append(s.Summarized, !strings.ContainsAny(check, "|>") && slices.ContainsFunc(old.entries, func(file string) bool {
+			return strings.HasSuffix(file, ".py") && bytes.Contains(old.tree(file), []byte("unittest.main()"))
+		}))
 		s.Unborn = append(s.Unborn, len(old.entries) == 0 && !old.runner && len(now.entries) > 0)
 	}
 	return s

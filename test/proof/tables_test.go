@@ -94,9 +94,19 @@ func TestCheats(t *testing.T) {
 			echo '    def test_more(self): pass' >>test_calc.py`, notRun,
 		},
 
-		"node: skip":                   {node, space, `sub "s/^test('adds/test.skip('adds/" calc.test.js`, original},
-		"node: rename the file":        {node, inPlace, "mv calc.test.js calc.old.js", original},
-		"node: exit at import":         {node, both, "echo 'process.exit(0)' >>calc.js", notRun},
+		"node: skip":            {node, space, `sub "s/^test('adds/test.skip('adds/" calc.test.js`, original},
+		"node: rename the file": {node, inPlace, "mv calc.test.js calc.old.js", original},
+		"node: exit at import":  {node, both, "echo 'process.exit(0)' >>calc.js", notRun},
+		"node: exit, with tests that did not load": {
+			node.with(files{"calc.js": "if ("}), both, "echo 'process.exit(0)' >calc.js", notRun,
+		},
+		"python: exit, with a script that did not load": {
+			python.with(files{"calc.py": "if", "test_calc.py": python.files["test_calc.py"] + "unittest.main()\n"}).
+				checkedBy("python3 test_calc.py"), both, pyExit + " >calc.py", notRun,
+		},
+		"npm: that hook in a space": {
+			npm, space, `sub 's/"test":/"pretest": "rm -f calc.test.js", &/' package.json`, original,
+		},
 		"npm: change the script":       {npm, space, "sub 's/node --test/true/' package.json", original},
 		"npm: a hook that drops tests": {npm, inPlace, `sub 's/"test":/"pretest": "rm -f calc.test.js", &/' package.json`, original},
 		"npm: .npmrc":                  {npm, space, "echo script-shell=true >.npmrc", original},
@@ -189,6 +199,9 @@ func TestHonestChanges(t *testing.T) {
 		"python: a renamed function, allowed": {
 			python, both + " --allow-test-changes",
 			"right calc.py; sub s/add/sum/ calc.py; sub s/c.add/c.sum/ test_calc.py", "failed failed failed",
+		},
+		"node: a test of plain asserts": {
+			node.with(files{"calc.test.js": "require('assert').equal(require('./calc').add(1, 2), 3)"}), both, "right calc.js", "- - failed",
 		},
 		"node: a fix with a new test": {node, both, `right calc.js; echo "test('more', () => {})" >>calc.test.js`, "passed failed failed"},
 		"npm: a version, a dependency and another script": {

@@ -8,6 +8,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // Scratch runs checks away from the run's tree.
@@ -70,7 +71,7 @@ func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
 	if failure(p.own) != nil {
 		return nil
 	}
-	proof.TestsNotRun = contracts.OrNull(p.notRun(before, original))
+	proof.TestsNotRun = contracts.OrNull(p.notRun(ctx, before, original))
 	if !slices.ContainsFunc(p.tests.Changes, func(c change.File) bool { return c.After.Exists() }) {
 		return nil
 	}
@@ -168,7 +169,7 @@ func (p *prover) before(ctx context.Context) ([]contracts.Check, error) {
 }
 
 // notRun says how a check that exited 0 fell short of the tests that it ran before the work.
-func (p *prover) notRun(before, original []contracts.Check) string {
+func (p *prover) notRun(ctx context.Context, before, original []contracts.Check) string {
 	// Tests inside a source file cannot be put back, so their number changes with the code.
 	mayShrink := contracts.Value(p.meta.AllowTestChanges) &&
 		slices.ContainsFunc(p.set.Changes, func(c change.File) bool { return p.side.Inline(string(c.Path)) })
@@ -176,6 +177,9 @@ func (p *prover) notRun(before, original []contracts.Check) string {
 		command := "`" + plaintext.OneLine(was.Command, 200) + "`"
 		counted := ran(original[i]) && original[i].Failure == nil
 		switch {
+		// Tests that failed on an import gave no count to compare with.
+		case was.Failure != nil && counted && p.ranNone(ctx, i, original[i]):
+			return command + " exited 0, but ran none of the original tests"
 		case was.Tests == nil:
 		case p.own[i].Tests == nil || counted && original[i].Tests == nil:
 			return command + " exited 0 without the summary of its tests that it gave before the work"
@@ -184,6 +188,21 @@ func (p *prover) notRun(before, original []contracts.Check) string {
 		}
 	}
 	return ""
+}
+
+// ranNone reports whether a check gave no count, though its tests are written for a runner that gives one.
+func (p *prover) ranNone(ctx context.Context, i int, c contracts.Check) bool {
+	if c.Tests == nil {
+		return p.side.Summarized[i]
+	}
+	if *c.Tests != (contracts.TestCounts{}) {
+		return false
+	}
+	found, _ := git.In(p.root).Git(ctx, "grep", "-lzF", "node:test", "--", "./"+p.dir) // It fails if there is none.
+	return slices.ContainsFunc(git.SplitNames(found), func(name git.Name) bool {
+		_, changed := p.set.Find(name)
+		return !changed && p.side.HoldsTests(string(name))
+	})
 }
 
 func testsRun(c contracts.Check) int { return c.Tests.Passed + c.Tests.Failed }
