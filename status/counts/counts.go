@@ -115,7 +115,7 @@ func (c *Counter) read(line []byte) {
 	if bytes.HasSuffix(line, []byte("s)")) {
 		line = line[max(0, bytes.LastIndex(line, []byte("--- "))):]
 	}
-	if len(line) == 0 {
+	if len(line) == 0 || beginsWithTime(line) {
 		return
 	}
 	for _, m := range matchers()[line[0]] {
@@ -127,6 +127,15 @@ func (c *Counter) read(line []byte) {
 			return
 		}
 	}
+}
+
+// beginsWithTime spares the lines of a log the patterns that begin with a count.
+func beginsWithTime(line []byte) bool {
+	i := 0
+	for i < len(line) && '0' <= line[i] && line[i] <= '9' {
+		i++
+	}
+	return i > 0 && i < len(line) && line[i] != ' ' && line[i] != '.'
 }
 
 // uncoloured drops each sequence from an escape to the next letter.

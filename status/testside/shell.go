@@ -14,7 +14,7 @@ import (
 const Root = "/.repository"
 
 const (
-	// maxScript bounds the parser's recursion, and maxValue a variable that doubles itself.
+	// maxScript bounds the parser's recursion, and maxValue a variable or a path that keeps growing.
 	maxScript = 100 << 10
 	maxValue  = 1000
 )
@@ -106,7 +106,9 @@ func (s *session) note(node syntax.Node) {
 		words, here := s.words(n), s.at
 		here.byName = here.byName || slices.ContainsFunc(n.Redirs, savesOutput)
 		if len(words) > 1 && (words[0] == "cd" || words[0] == "pushd") {
-			s.at.dir = s.at.join(words[len(words)-1])
+			if dir := s.at.join(words[len(words)-1]); len(dir) <= maxValue {
+				s.at.dir = dir
+			}
 			return
 		}
 		for _, redirect := range n.Redirs {

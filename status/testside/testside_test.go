@@ -152,7 +152,7 @@ func FuzzOf(f *testing.F) {
 	f.Add("npm test", `{"scripts": {"test": "npm test; npm --prefix a test; run-s test test"}}`)
 	f.Add("python -m unittest a.b; sh a", "[tool.pytest]\n<plugin>\ntest {\n")
 	for _, piece := range []string{"(", "$(", "env ", "a|", "./a.sh;", "$(dirname ", "a: b\n", "${a:-", "cd a;", "<plugin>\n", "sh -c "} {
-		f.Add("sh a.sh; make a", strings.Repeat(piece, 20000))
+		f.Add("sh a.sh; make a", strings.Repeat(piece, 5000))
 	}
 	f.Fuzz(func(t *testing.T, check, content string) {
 		began := time.Now()

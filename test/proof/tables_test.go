@@ -201,7 +201,8 @@ func TestHonestChanges(t *testing.T) {
 			"right calc.py; sub s/add/sum/ calc.py; sub s/c.add/c.sum/ test_calc.py", "failed failed failed",
 		},
 		"node: a test of plain asserts": {
-			node.with(files{"calc.test.js": "require('assert').equal(require('./calc').add(1, 2), 3)"}), both, "right calc.js", "- - failed",
+			node.with(files{"calc.test.js": "require('assert').equal(require('./calc').add(1, 2), 3)"}), both,
+			"right calc.js", "- - failed",
 		},
 		"node: a fix with a new test": {node, both, `right calc.js; echo "test('more', () => {})" >>calc.test.js`, "passed failed failed"},
 		"npm: a version, a dependency and another script": {
