@@ -14,7 +14,7 @@ export CGO_ENABLED := $(if $(RACING),1,0)
 # Builds, tests and linters share what is compiled only if their flags agree.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: build install uninstall dist test test-race demo lint schemas test-install test-proof test-live test-mcp bench soak fuzz
+.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-proof test-live test-mcp bench soak fuzz
 
 build:
 	@CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
@@ -46,7 +46,7 @@ dist: build
 
 # Go's test cache cannot see the binary that the tests build, and lint runs vet. Most
 # tests wait on processes, so more of them run at once than there are cores.
-GO_TEST := go test -count=1 -vet=off -p 5 -parallel 8 -timeout 30m
+GO_TEST := GOGC=400 DELEGATE_TEST_ROUND=$$$$.$$(date +%s) go test -ldflags=-s -count=1 -vet=off -p 5 -parallel 8 -timeout 30m
 # Packages start in this order, so that no long one is left to run alone.
 LONGEST := ./test/work ./test ./test/life ./supervisor/space ./test/mail ./status/gitstate ./test/remote ./test/...
 # Files in memory make fsync free. A container's /dev/shm is often small or noexec.
@@ -55,6 +55,11 @@ IN_MEMORY = $(shell findmnt -bnro AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '{ fi
 test:
 	$(IN_MEMORY) $(GO_TEST) $(if $(RACING),-race) $(LONGEST) ./...
 	$(if $(RACING),$(GO_TEST) -run ^TestFlood ./test/life)
+
+# More cases of the properties that start processes than `make test` has time for.
+test-properties:
+	$(IN_MEMORY) $(GO_TEST) -run 'AllOrNothing|DeltaEquals' ./supervisor/space ./status/gitstate -rapid.checks=30
+	$(IN_MEMORY) $(GO_TEST) ./test/work -rapid.checks=8
 
 # A part of `make test RACE=1`, on the disk: the packages that start goroutines, and the
 # supervisor, scheduler, mail, connection, server and dashboard in the real binary.

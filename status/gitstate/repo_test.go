@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		os.Setenv(name, value)
 	}
 	// The properties are seeded and quick unless a flag says otherwise.
-	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "30"), flag.Set("rapid.nofailfile", "true")
+	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "10"), flag.Set("rapid.nofailfile", "true")
 	code := m.Run()
 	os.RemoveAll(home)
 	os.Exit(code)

@@ -52,6 +52,11 @@ func build() error {
 		return err
 	}
 	defer lock.Close()
+	// The Makefile names each call of go test, in which one look at the sources is enough.
+	round, stamp := os.Getenv("DELEGATE_TEST_ROUND"), binDir+".round"
+	if last, _ := os.ReadFile(stamp); round != "" && string(last) == round {
+		return nil
+	}
 	// The fake stays free of the race detector, which would delay its exit under --clean-env.
 	for _, args := range [][]string{
 		{"-tags=failpoints", fmt.Sprint("-race=", race), "-o", Binary(), "delegate/cmd/delegate"},
@@ -62,5 +67,5 @@ func build() error {
 			return fmt.Errorf("go %q: %w\n%s", args, err, out)
 		}
 	}
-	return nil
+	return os.WriteFile(stamp, []byte(round), 0o644)
 }
