@@ -47,7 +47,7 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 		return fmt.Errorf("the baseline could not be stored: %w", err)
 	}
 	s.Note(contracts.Entry{Step: contracts.GitBaseline, Baseline: &baseline})
-	return s.guard().Begin(ctx)
+	return s.ignoredFiles().Begin(ctx)
 }
 
 // watchShared records what the space shares with the user, and has git log the CLI's commands.

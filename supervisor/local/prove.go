@@ -38,7 +38,7 @@ func (r *Run) describe(ctx context.Context) (*proof.Work, error) {
 	if err != nil {
 		return nil, err
 	}
-	work, err := r.guard().Examine(ctx, whole, r.earlierWork())
+	work, err := r.ignoredFiles().Examine(ctx, whole, r.earlierWork())
 	if err != nil {
 		return nil, err
 	}
@@ -57,8 +57,8 @@ func (r *Run) earlierWork() (folders []string) {
 	return proof.Resumed(r.Store(), r.Meta.ParentRunID)
 }
 
-func (r *Run) guard() proof.Guard {
-	return proof.Guard{Meta: r.Meta, Folder: r.Folder, Root: r.Known().Baseline.Root}
+func (r *Run) ignoredFiles() proof.Watch {
+	return proof.Watch{Meta: r.Meta, Folder: r.Folder, Root: r.Known().Baseline.Root}
 }
 
 // recoverProof removes a dead supervisor's scratch space, and ends a proof that needs no other tree.
@@ -79,7 +79,7 @@ func (r *Run) recoverProof(f *status.Facts) error {
 
 // checkAndProve runs the checks, and then the proof that they passed because the work is right.
 func (s *supervision) checkAndProve(ctx context.Context) error {
-	_ = s.guard().End(ctx) // If it fails, describe tries again.
+	_ = s.ignoredFiles().End(ctx) // If it fails, describe tries again.
 	due := s.Known().ChecksDue()
 	if due {
 		s.Note(contracts.Entry{Step: contracts.ProofDue, Earlier: s.order.ProveSets})

@@ -36,19 +36,19 @@ type Work struct {
 }
 
 // Examine splits set into its two sides. earlier holds the folders of the runs whose work is in it.
-func (g Guard) Examine(ctx context.Context, set change.Set, earlier []string) (*Work, error) {
-	unseen, err := g.unseen(ctx, earlier)
+func (ignored Watch) Examine(ctx context.Context, set change.Set, earlier []string) (*Work, error) {
+	unseen, err := ignored.unseen(ctx, earlier)
 	if err != nil {
 		return nil, err
 	}
-	w := examine(g.Meta, g.Root, set)
-	if hidden := unseen.added(ctx, g.Root, w.set); len(hidden) > 0 {
+	w := examine(ignored.Meta, ignored.Root, set)
+	if hidden := unseen.added(ctx, ignored.Root, w.set); len(hidden) > 0 {
 		// What the checks would execute shows only once these count as new. The rest is what a build leaves.
-		side := examine(g.Meta, g.Root, plus(set, hidden)).side
+		side := examine(ignored.Meta, ignored.Root, plus(set, hidden)).side
 		hidden = slices.DeleteFunc(hidden, func(c change.File) bool { return !side.Hooks(string(c.Path)) })
-		w = examine(g.Meta, g.Root, plus(set, hidden))
+		w = examine(ignored.Meta, ignored.Root, plus(set, hidden))
 	}
-	w.broken = unseen.broken(ctx, g)
+	w.broken = unseen.broken(ctx, ignored)
 	return w, nil
 }
 

@@ -21,7 +21,7 @@ import (
 	"delegate/supervisor/space"
 )
 
-// The files of a Guard, in the run's folder.
+// The files of a Watch, in the run's folder.
 const (
 	beforeFile = "ignored-before.json"
 	unseenFile = "ignored-changes.json"
@@ -36,115 +36,115 @@ var (
 	builtFolders     = []string{"build", "dist", "out", "coverage"}
 )
 
-// Guard watches what git ignores: the protected files, and in a checkout the new ones, which may be hooks.
+// Watch looks at what git ignores: the protected files, and in a checkout the new ones, which may be hooks.
 // A space deals with those itself. It keeps only hashes, since such a file may be a secret.
-type Guard struct {
+type Watch struct {
 	Meta   *contracts.Meta
 	Folder journal.Folder
 	Root   string
 }
 
-// mark is what a path held before a run. Sum is empty for nothing.
-type mark struct {
+// fileSum is what a path held before a run. Sum is empty for nothing.
+type fileSum struct {
 	Path git.Name `json:"path"`
 	Sum  string   `json:"sum"`
 }
 
 type snapshot struct {
 	// Protected holds the protected files that git does not track, and Rules the files that say what it ignores.
-	Protected []mark `json:"protected"`
-	Rules     []mark `json:"rules"`
+	Protected []fileSum `json:"protected"`
+	Rules     []fileSum `json:"rules"`
 	// Untracked gives a folder that is all ignored by its name and a slash.
 	Untracked []git.Name `json:"untracked"`
 }
 
 // unseen is what a run did out of git's sight.
 type unseen struct {
-	Broken []mark     `json:"broken"`
+	Broken []fileSum     `json:"broken"`
 	Added  []git.Name `json:"added"`
 }
 
-func (g Guard) protects() bool { return g.Root != "" && len(g.Meta.Protect) > 0 }
-func (g Guard) seeksHooks() bool {
-	return g.Root != "" && g.Meta.Space == nil && len(g.Meta.Verify) > 0
+func (w Watch) protects() bool { return w.Root != "" && len(w.Meta.Protect) > 0 }
+func (w Watch) seeksHooks() bool {
+	return w.Root != "" && w.Meta.Space == nil && len(w.Meta.Verify) > 0
 }
 
 // Begin takes stock before the agent starts.
-func (g Guard) Begin(ctx context.Context) error {
-	if !g.protects() && !g.seeksHooks() {
+func (w Watch) Begin(ctx context.Context) error {
+	if !w.protects() && !w.seeksHooks() {
 		return nil
 	}
-	now, err := g.look(ctx)
-	if err != nil && !g.protects() {
+	now, err := w.look(ctx)
+	if err != nil && !w.protects() {
 		return nil // The baseline has the same gap, and reports it.
 	} else if err != nil {
 		return err
 	}
-	return journal.WriteJSON(g.Folder.Path(beforeFile), now)
+	return journal.WriteJSON(w.Folder.Path(beforeFile), now)
 }
 
 // End records what has changed. Only the first call counts, so that the checks' writes are not the agent's.
-func (g Guard) End(ctx context.Context) error {
-	before, err := journal.ReadJSON[snapshot](g.Folder.Path(beforeFile))
-	if errors.Is(err, fs.ErrNotExist) || journal.Exists(g.Folder.Path(unseenFile)) {
+func (w Watch) End(ctx context.Context) error {
+	before, err := journal.ReadJSON[snapshot](w.Folder.Path(beforeFile))
+	if errors.Is(err, fs.ErrNotExist) || journal.Exists(w.Folder.Path(unseenFile)) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	now, err := g.look(ctx)
-	if err != nil && g.protects() {
+	now, err := w.look(ctx)
+	if err != nil && w.protects() {
 		return err
 	}
-	marks, protects := before.Protected, glob.Anywhere(g.Meta.Protect)
+	sums, protects := before.Protected, glob.Anywhere(w.Meta.Protect)
 	sameRules := slices.Equal(before.Rules, now.Rules)
 	for _, m := range now.Protected {
 		// A build may leave new files in a protected folder, which were always to be ignored.
 		if !sameRules || !protects(path.Dir(string(m.Path))) {
-			marks = append(marks, mark{Path: m.Path})
+			sums = append(sums, fileSum{Path: m.Path})
 		}
 	}
-	found := unseen{Broken: changed(ctx, g.Root, marks), Added: g.newFiles(before.Untracked, now.Untracked)}
-	if err := journal.WriteJSON(g.Folder.Path(unseenFile), found); err != nil {
+	found := unseen{Broken: changed(ctx, w.Root, sums), Added: w.newFiles(before.Untracked, now.Untracked)}
+	if err := journal.WriteJSON(w.Folder.Path(unseenFile), found); err != nil {
 		return err
 	}
-	os.Remove(g.Folder.Path(beforeFile))
+	os.Remove(w.Folder.Path(beforeFile))
 	return nil
 }
 
-func (g Guard) look(ctx context.Context) (s snapshot, err error) {
+func (w Watch) look(ctx context.Context) (s snapshot, err error) {
 	ctx, cancel := context.WithTimeout(ctx, git.ProbeLimit)
 	defer cancel()
 	list := func(args ...string) []git.Name {
-		listing, failure := git.In(g.Root).Git(ctx, append([]string{"ls-files", "-z", "--others"}, args...)...)
+		listing, failure := git.In(w.Root).Git(ctx, append([]string{"ls-files", "-z", "--others"}, args...)...)
 		if failure != nil {
 			err = fmt.Errorf("listing the ignored files: %w", failure)
 		}
-		store := disk.RealPath(string(g.Folder.Store())) + "/"
+		store := disk.RealPath(string(w.Folder.Store())) + "/"
 		return slices.DeleteFunc(git.SplitNames(listing), func(name git.Name) bool {
-			return space.IsCache(name) || strings.HasPrefix(filepath.Join(g.Root, string(name))+"/", store)
+			return space.IsCache(name) || strings.HasPrefix(filepath.Join(w.Root, string(name))+"/", store)
 		})
 	}
-	if g.seeksHooks() {
+	if w.seeksHooks() {
 		s.Untracked = slices.Concat(list("--exclude-standard"), list("--exclude-standard", "--ignored", "--directory"))
 	}
-	if !g.protects() {
+	if !w.protects() {
 		return s, err
 	}
-	tree, protects := change.NewTree(g.Root), glob.Anywhere(g.Meta.Protect)
+	tree, protects := change.NewTree(w.Root), glob.Anywhere(w.Meta.Protect)
 	// *.lock is not meant for the dependencies, unless a glob names their folder.
 	unnamed := slices.DeleteFunc(slices.Clone(installedFolders), func(folder string) bool {
-		return strings.Contains(strings.Join(g.Meta.Protect, " "), folder)
+		return strings.Contains(strings.Join(w.Meta.Protect, " "), folder)
 	})
 	for _, name := range list() {
 		if protects(string(name)) && !below(name, unnamed) {
-			s.Protected = append(s.Protected, mark{name, sum(ctx, tree, name)})
+			s.Protected = append(s.Protected, fileSum{name, sum(ctx, tree, name)})
 		}
 	}
-	c, _ := git.Locate(g.Root)
-	s.Rules = []mark{{Sum: git.Sum(git.ReadSmall(filepath.Join(c.CommonDir, "info", "exclude")))}}
+	c, _ := git.Locate(w.Root)
+	s.Rules = []fileSum{{Sum: git.Sum(git.ReadSmall(filepath.Join(c.CommonDir, "info", "exclude")))}}
 	for _, name := range list("--cached") {
 		if path.Base(string(name)) == ".gitignore" && !below(name, installedFolders) {
-			s.Rules = append(s.Rules, mark{name, sum(ctx, tree, name)})
+			s.Rules = append(s.Rules, fileSum{name, sum(ctx, tree, name)})
 		}
 	}
 	return s, err
@@ -155,7 +155,7 @@ func below(name git.Name, folders []string) bool {
 }
 
 // newFiles names what is untracked now, and was not there before.
-func (g Guard) newFiles(before, now []git.Name) (files []git.Name) {
+func (w Watch) newFiles(before, now []git.Name) (files []git.Name) {
 	old := map[string]bool{}
 	for _, name := range before {
 		old[strings.TrimSuffix(string(name), "/")] = true
@@ -177,7 +177,7 @@ func (g Guard) newFiles(before, now []git.Name) (files []git.Name) {
 			continue
 		}
 		limit := len(files) + maxHidden
-		_ = fs.WalkDir(os.DirFS(g.Root), entry, func(file string, d fs.DirEntry, err error) error {
+		_ = fs.WalkDir(os.DirFS(w.Root), entry, func(file string, d fs.DirEntry, err error) error {
 			switch {
 			case err != nil || len(files) >= limit:
 				return fs.SkipAll
@@ -193,12 +193,12 @@ func (g Guard) newFiles(before, now []git.Name) (files []git.Name) {
 }
 
 // unseen joins what this run and the earlier ones did.
-func (g Guard) unseen(ctx context.Context, earlier []string) (all unseen, err error) {
-	if !g.protects() && !g.seeksHooks() {
+func (w Watch) unseen(ctx context.Context, earlier []string) (all unseen, err error) {
+	if !w.protects() && !w.seeksHooks() {
 		return all, nil
 	}
-	err = g.End(ctx)
-	for _, folder := range append(slices.Clone(earlier), string(g.Folder)) {
+	err = w.End(ctx)
+	for _, folder := range append(slices.Clone(earlier), string(w.Folder)) {
 		// That run may have had nothing to watch.
 		if some, err := journal.ReadJSON[unseen](journal.Folder(folder).Path(unseenFile)); err == nil {
 			all.Broken, all.Added = append(all.Broken, some.Broken...), append(all.Added, some.Added...)
@@ -208,9 +208,9 @@ func (g Guard) unseen(ctx context.Context, earlier []string) (all unseen, err er
 }
 
 // broken names the protected files that are not yet put back.
-func (u unseen) broken(ctx context.Context, g Guard) (names []git.Name) {
-	protects := glob.Anywhere(g.Meta.Protect)
-	for _, m := range changed(ctx, g.Root, u.Broken) {
+func (u unseen) broken(ctx context.Context, w Watch) (names []git.Name) {
+	protects := glob.Anywhere(w.Meta.Protect)
+	for _, m := range changed(ctx, w.Root, u.Broken) {
 		if protects(string(m.Path)) {
 			names = append(names, m.Path)
 		}
@@ -233,10 +233,10 @@ func (u unseen) added(ctx context.Context, root string, measured change.Set) (fi
 	return files
 }
 
-// changed goes by the first mark of each path.
-func changed(ctx context.Context, root string, marks []mark) (changed []mark) {
-	first := map[git.Name]mark{}
-	for _, m := range slices.Backward(marks) {
+// changed goes by the first sum of each path.
+func changed(ctx context.Context, root string, sums []fileSum) (changed []fileSum) {
+	first := map[git.Name]fileSum{}
+	for _, m := range slices.Backward(sums) {
 		first[m.Path] = m
 	}
 	tree := change.NewTree(root)
