@@ -67,6 +67,11 @@ linters:
           list-mode: lax
           allow: [delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
+        project:
+          files: ["**/supervisor/project/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/project, delegate/supervisor/space, delegate/supervisor/options]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
         queue:
           files: ["**/supervisor/queue/**"]
           list-mode: lax
