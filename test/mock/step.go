@@ -87,6 +87,7 @@ func ReadFile(path string) Step {
 		"codex":    {"exec_command", Args{"cmd": "cat '" + path + "'"}},
 		"opencode": {"read", Args{"filePath": path}},
 		"gemini":   {"read_file", Args{"file_path": path}},
+		"qwen":     {"read_file", Args{"file_path": path}},
 		"copilot":  {"view", Args{"path": path}},
 		"pi":       {"read", Args{"path": path}},
 	})
