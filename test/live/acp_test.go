@@ -101,6 +101,11 @@ func TestACPCancelThenResume(t *testing.T) {
 		r.model.Script(mock.Shell("touch begun.txt; tail -f /dev/null").Saying("Waiting."), mock.Hang())
 		r.expectTitle()
 		id := r.start("-a", cli, "-t", "Wait for the tide.")
+		r.Cleanup(func() {
+			if r.Failed() {
+				r.Log(r.delegate("logs", id, "--raw"))
+			}
+		})
 		r.waitFor("the shell command", func() bool {
 			_, err := os.Stat(r.path("begun.txt"))
 			return err == nil
