@@ -5,6 +5,8 @@ import "encoding/json"
 // FlowFormat versions a flow's folder, and FlowSchema the JSON that is printed.
 const (
 	FlowFormat = "delegate-task.flow.v2"
+	// ConfiguredFlowFormat is that of a flow with a config, which earlier releases would ignore.
+	ConfiguredFlowFormat = "delegate-task.flow.v3"
 	// FirstFlowFormat differs only in that its tasks have fewer options.
 	FirstFlowFormat = "delegate-task.flow.v1"
 	FlowSchema      = "delegate-task.flow-result.v1"
@@ -120,6 +122,7 @@ type Decision struct {
 // Dispatch is how an attempt began.
 type Dispatch struct {
 	RunID   string `json:"run_id"`
+	Agent   string `json:"agent,omitempty"`
 	Harness string `json:"harness"`
 	// Candidate counts from 1, and Fallback is how far down that list we are.
 	Candidate int `json:"candidate"`

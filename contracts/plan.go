@@ -25,13 +25,25 @@ type Plan struct {
 	// These are the defaults for tasks, also for those added later. Verify is the
 	// exception: it has the checks on the merged result.
 	Layer
+	// Harnesses, and a task's Fallback, name agents of the Config or CLIs.
 	Harnesses    []string          `json:"harnesses"`
 	Agent        Agent             `json:"agent"`
 	Host         string            `json:"host,omitempty"`
 	ContextBytes int               `json:"context_bytes"`
 	Vars         map[string]string `json:"vars,omitempty"`
 
+	// Config is the config as it was at the start, less what a flow has no use for.
+	Config *Config `json:"config,omitempty"`
+
 	Tasks []Task `json:"tasks"`
+}
+
+// HarnessOf returns the CLI that an agent's or a CLI's name stands for.
+func (p *Plan) HarnessOf(name string) string {
+	if agent, named := Value(p.Config).Agents[name]; named {
+		return agent.Options.Harness
+	}
+	return name
 }
 
 // Budget is what a flow may spend before it starts nothing new. Nil is no limit.
@@ -42,6 +54,7 @@ type Budget struct {
 
 // Agent is who does a task, and what they are told.
 type Agent struct {
+	Name        string   `json:"agent,omitempty"`
 	Harness     string   `json:"harness"`
 	Model       string   `json:"model,omitempty"`
 	Effort      string   `json:"effort,omitempty"`
@@ -91,6 +104,7 @@ type FlowRequest struct {
 	Blueprint   string   `json:"blueprint,omitempty"`
 	Task        *string  `json:"task,omitempty"`
 	Set         []string `json:"set,omitempty"`
+	Agent       []string `json:"agent,omitempty"`
 	Harness     []string `json:"harness,omitempty"`
 	Verify      []string `json:"verify,omitempty"`
 	Concurrency *int     `json:"concurrency,omitempty"`

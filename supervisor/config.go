@@ -22,6 +22,12 @@ func Config() (contracts.ConfigReport, error) {
 	return c.Report(), nil
 }
 
+// UntrustedConfig is the error for a repository's file that the user has yet to agree to.
+type UntrustedConfig = config.Untrusted
+
+// ShowConfigValue spells a value for a person.
+func ShowConfigValue(v contracts.ConfigValue) string { return config.Show(v) }
+
 // MayTrust reports whether the caller may trust a file. An agent may not, or it could change its own checks.
 func MayTrust() bool { return os.Getenv(proc.RunIDVar) == "" }
 

@@ -12,6 +12,7 @@ import (
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/plan"
+	"delegate/supervisor/options/config"
 	"delegate/supervisor/run"
 )
 
@@ -53,20 +54,33 @@ func (d *Service) flowFor(req *contracts.Request) (*flow.Flow, error) {
 // StartFlow starts a flow from a plan, or with DryRun only rehearses it. One of
 // the two results is set.
 func (d *Service) StartFlow(ctx context.Context, req contracts.FlowRequest) (*contracts.FlowStarted, *contracts.Flow, error) {
+	c, err := run.LoadConfig(req.Cwd)
+	if err != nil {
+		return nil, nil, err
+	}
+	return d.startFlow(ctx, req, c)
+}
+
+func (d *Service) startFlow(ctx context.Context, req contracts.FlowRequest,
+	c *config.Config) (*contracts.FlowStarted, *contracts.Flow, error) {
 	if req.Live == req.DryRun {
 		return nil, nil, contracts.Refusef("give one of --live, which starts agents and spends tokens, and --dry-run, which only rehearses")
 	}
 	if req.DryRun {
-		rehearsal, err := flow.Rehearse(ctx, d.store, req)
+		rehearsal, err := flow.Rehearse(ctx, d.store, req, c)
 		return nil, rehearsal, err
 	}
-	started, err := flow.Start(ctx, d.store, req)
+	started, err := flow.Start(ctx, d.store, req, c)
 	return started, nil, err
 }
 
 // NewFlow makes a flow for the caller to drive.
 func (d *Service) NewFlow(ctx context.Context, settings plan.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
-	return flow.New(ctx, d.store, settings, req)
+	c, err := run.LoadConfig(req.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	return flow.New(ctx, d.store, settings, req, c)
 }
 
 // CollectFlow is Collect for a flow. progress, if any, is told of each task that

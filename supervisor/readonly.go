@@ -8,6 +8,7 @@ import (
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/options"
+	"delegate/supervisor/run"
 )
 
 // StartReadOnly is Start for a caller that may run nothing but a read-only agent.
@@ -35,10 +36,15 @@ func (d *Service) StartReadOnly(ctx context.Context, req contracts.Request) (*co
 
 // StartReadOnlyFlow is StartFlow for such a caller.
 func (d *Service) StartReadOnlyFlow(ctx context.Context, req contracts.FlowRequest) (*contracts.FlowStarted, *contracts.Flow, error) {
-	if err := plan.CheckReadOnly(req); err != nil {
+	c, err := run.LoadConfig(req.Cwd)
+	if err != nil {
 		return nil, nil, err
 	}
-	return d.StartFlow(ctx, req)
+	c = c.ReadOnly()
+	if err := plan.CheckReadOnly(req, c); err != nil {
+		return nil, nil, err
+	}
+	return d.startFlow(ctx, req, c)
 }
 
 // CheckReadOnlyOwner refuses a gate or a message of a flow that can write.

@@ -25,6 +25,8 @@ type call struct {
 	stdout, stderr *view.Screen
 	args           []string
 	json           bool
+	// read has the files that were read, by flag and path. A command that is given again cannot read a pipe twice.
+	read map[string]string
 	// careful is set by a command that must tidy up after a Ctrl-C. The first one
 	// then ends ctx instead of the process.
 	careful    atomic.Bool
@@ -34,6 +36,7 @@ type call struct {
 func newCall(stdin, stdout, stderr *os.File) *call {
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &call{ctx: ctx, stdin: stdin, stdout: view.NewScreen(stdout), stderr: view.NewScreen(stderr)}
+	c.read = map[string]string{}
 	interrupts := make(chan os.Signal, 1)
 	c.interrupts = interrupts
 	signal.Notify(interrupts, os.Interrupt)
@@ -139,6 +142,9 @@ func (c *call) notify(format string, args ...any) {
 
 // readFile reads a text file that a flag names; "-" is stdin.
 func (c *call) readFile(flag, path string, limit int64) (string, error) {
+	if text, known := c.read[flag+path]; known {
+		return text, nil
+	}
 	source := c.stdin
 	if path != "-" {
 		f, err := os.Open(path)
@@ -152,6 +158,7 @@ func (c *call) readFile(flag, path string, limit int64) (string, error) {
 	if err != nil {
 		return "", contracts.Refusef("%v", err)
 	}
+	c.read[flag+path] = text
 	return text, nil
 }
 

@@ -93,6 +93,8 @@ func sections() []section {
 		agentSection(),
 		{"This installation", []command{
 			{"init", "", "Find the CLIs and this project's commands, and write .delegate.yaml", "delegate init", initCommand},
+			{"config trust", "", "Let this repository's .delegate.yaml count, as it is now", "delegate config trust", configTrustCommand},
+			{"config", "", "Print the config that is in force, and where each value came from", "delegate config", configCommand},
 			{"doctor", "", "Check the agent CLIs, git and the runs folder", "delegate doctor", doctorCommand},
 			{"contract", "", "Print what scripts may rely on, as JSON", "delegate contract", contractCommand},
 			{"completion", "SHELL", "Print the completion script for bash, zsh or fish",

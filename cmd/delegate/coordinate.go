@@ -26,7 +26,7 @@ func keyFlags(flags *pflag.FlagSet, keys []supervisor.PlanKey) supervisor.PlanVa
 		case supervisor.SwitchKey:
 			flags.BoolFunc(name, key.Usage, add)
 		default:
-			flags.FuncP(name, map[string]string{"harness": "H", "model": "m"}[name], key.Usage, add)
+			flags.FuncP(name, map[string]string{"agent": "a", "harness": "H", "model": "m"}[name], key.Usage, add)
 		}
 	}
 	return values

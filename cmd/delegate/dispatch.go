@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/supervisor"
 )
 
 // find returns the command that args begin with, and the rest of them.
@@ -83,6 +84,14 @@ func dispatch(c *call, args []string) error {
 	if err := cmd.resolveIDs(c, flags); err != nil {
 		return err
 	}
+	err = do(c)
+	untrusted, stopped := errors.AsType[*supervisor.UntrustedConfig](err)
+	if !stopped {
+		return err
+	}
+	if err := c.offerTrust(untrusted); err != nil {
+		return err
+	}
 	return do(c)
 }
 
@@ -147,7 +156,7 @@ func checkValues(flags *pflag.FlagSet, args []string) (err error) {
 var (
 	// takeFlags are the flags whose values may be any text, or another program's words.
 	takeFlags  = []string{"task", "prompt", "subject", "body", "question", "harness-arg", "harness-args", "argv"}
-	neverEmpty = []string{"cwd", "resume", "space-name", "base", "flow", "task-id", "retry-of", "against", "to", "on"}
+	neverEmpty = []string{"cwd", "resume", "space-name", "base", "flow", "task-id", "retry-of", "against", "to", "on", "agent"}
 )
 
 func flagNamed(flags *pflag.FlagSet, word string) *pflag.Flag {

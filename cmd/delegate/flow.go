@@ -26,6 +26,7 @@ func (o *flowOptions) declare(flags *pflag.FlagSet) {
 	textFlag(flags, &o.Task, "task", "t", "the `TEXT` for {{task}}")
 	textFlag(flags, &o.taskFile, "task-file", "", "read that text from `FILE`; - is stdin")
 	flags.StringArrayVar(&o.Set, "set", nil, "fill {{K}} by `K=V` (repeatable)")
+	flags.StringArrayVarP(&o.Agent, "agent", "a", nil, "the default `AGENT`; tasks and candidates take several in turn (repeatable)")
 	flags.StringArrayVarP(&o.Harness, "harness", "H", nil, "the default `CLI`; tasks and candidates take several in turn (repeatable)")
 	flags.StringArrayVar(&o.Verify, "verify", nil, "a further shell `CMD` that must pass on the merged result (repeatable)")
 	for _, option := range options.All() {

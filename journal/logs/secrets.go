@@ -14,15 +14,23 @@ import (
 // shorter would turn up in ordinary text by chance.
 const minSecret = 6
 
+// MaskVar lists, with commas between them, the variables that are secret whatever their names.
+const MaskVar = "DELEGATE_MASK"
+
 // Secrets returns the secret values in env, a list of NAME=value pairs: those
-// of secret-looking variables, and the password of a URL in any variable.
+// of secret-looking variables and of those in MaskVar, and the password of a URL in any variable.
 func Secrets(env []string) []string {
-	var found []string
+	var found, listed []string
+	for _, pair := range env {
+		if names, ok := strings.CutPrefix(pair, MaskVar+"="); ok {
+			listed = append(listed, strings.Split(names, ",")...)
+		}
+	}
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		value = strings.TrimSpace(value)
 		candidates := urlPasswords(value)
-		if secretVariable(name) && !isLocation(name, value) {
+		if slices.Contains(listed, name) || secretVariable(name) && !isLocation(name, value) {
 			candidates = append(candidates, value)
 			if _, token, ok := strings.Cut(value, "Bearer "); ok {
 				candidates = append(candidates, token)

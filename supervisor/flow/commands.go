@@ -69,7 +69,7 @@ func (f *Flow) restart(ctx context.Context, act string, live bool, do command) (
 		return err
 	})
 	if err == nil && needed {
-		err = spawn(f.Folder)
+		err = spawn(f.Folder, f.env)
 	}
 	if err != nil {
 		return nil, err

@@ -13,7 +13,6 @@ import (
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/flow/prompt"
-	"delegate/supervisor/options"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -46,15 +45,8 @@ func (f *Flow) Dispatch(ctx context.Context, req contracts.Request) (started *co
 		if err != nil {
 			return err
 		}
-		if req.Harness != "" {
-			h, err := options.FindHarness(req.Harness)
-			if err != nil {
-				return err
-			}
-			if t.Agents[0].Prompt == "" && !h.TakesCommand {
-				return contracts.Refusef("%s is a command, with no prompt for an agent; drop --harness", t.Name)
-			}
-			entries[len(entries)-1].Dispatch.Harness = h.Name
+		if err := f.chooseAgent(t, entries[len(entries)-1].Dispatch, &req); err != nil {
+			return err
 		}
 		started, err = f.startAttempt(ctx, entries, req, nil)
 		return err
@@ -143,11 +135,24 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	}
 	req = plan.Request(&f.Meta.Plan, &t.Task, d, req)
 	req.On = d.Host
+	req, warnings, err := plan.Configure(&f.Meta.Plan, req, f.Meta.Checkout != "")
+	if err != nil {
+		return nil, err
+	}
+	d.Agent = req.Agent
+	assignment.Limits = contracts.Value(f.Meta.Plan.Config).Limits
+	if assignment.Env, err = f.envOf(req.Agent); err != nil {
+		return nil, err
+	}
 	d.AllowTestChanges = contracts.Value(req.AllowTestChanges)
 	if d.Resumed && req.AllowTestChanges == nil {
 		d.AllowTestChanges = f.state.Previous(d).AllowTestChanges
 	}
-	return run.Start(ctx, f.Store(), req, assignment)
+	started, err := run.Start(ctx, f.Store(), req, assignment)
+	if started != nil {
+		started.Warnings = append(started.Warnings, warnings...)
+	}
+	return started, err
 }
 
 // proveMerged has the flow's own checks take the tasks' work for theirs, so that their proof covers it.

@@ -12,12 +12,13 @@ import (
 	"delegate/journal"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/plan"
+	"delegate/supervisor/options/config"
 )
 
 // Rehearse checks a plan and walks the real scheduler through it, with every
 // handoff made up. It starts nothing and stores nothing.
-func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowRequest) (*contracts.Flow, error) {
-	p, err := plan.Load(&req)
+func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowRequest, c *config.Config) (*contracts.Flow, error) {
+	p, err := plan.Load(&req, c)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +45,7 @@ func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowReques
 		}
 	}
 	here := slices.DeleteFunc(slices.Clone(m.Plan.Tasks), func(t contracts.Task) bool { return t.Host != "" })
-	for _, h := range harnessesOf(here) {
+	for _, h := range harnessesOf(&m.Plan, here) {
 		if !plan.Installed(h.Name) {
 			r.MissingCLIs = append(r.MissingCLIs, h.Name)
 		}
@@ -62,10 +63,12 @@ func checkChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta
 }
 
 // harnessesOf returns the agent CLIs that some tasks may use.
-func harnessesOf(tasks []contracts.Task) []*adapters.Harness {
+func harnessesOf(p *contracts.Plan, tasks []contracts.Task) []*adapters.Harness {
 	var names []string
 	for _, t := range tasks {
-		names = append(names, t.Fallback...)
+		for _, name := range t.Fallback {
+			names = append(names, p.HarnessOf(name))
+		}
 		for _, agent := range t.Agents {
 			names = append(names, agent.Harness)
 		}
@@ -75,7 +78,7 @@ func harnessesOf(tasks []contracts.Task) []*adapters.Harness {
 
 func budgetWarnings(plan *contracts.Plan) []string {
 	var silent []string
-	for _, h := range harnessesOf(plan.Tasks) {
+	for _, h := range harnessesOf(plan, plan.Tasks) {
 		if !h.CostReported {
 			silent = append(silent, h.Name)
 		}

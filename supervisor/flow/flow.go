@@ -39,13 +39,16 @@ type Flow struct {
 	mail  *mail.Mail
 	// offline is set once other hosts have been asked, which a command does only once.
 	offline bool
+	// env has the variables of each agent, once they are needed.
+	env map[string][]string
 }
 
 // Open reads a flow. It changes nothing.
 func Open(folder journal.Folder) (*Flow, error) {
 	meta, err := journal.ReadJSON[contracts.FlowMeta](folder.Path(journal.MetaFile))
+	known := []string{"", contracts.FirstFlowFormat, contracts.FlowFormat, contracts.ConfiguredFlowFormat}
 	switch {
-	case meta.Format != "" && meta.Format != contracts.FlowFormat && meta.Format != contracts.FirstFlowFormat:
+	case !slices.Contains(known, meta.Format):
 		return nil, contracts.Errorf[contracts.NewerFormat]("flow %s has the format %q, which this build does not know; upgrade delegate",
 			folder.ID(), meta.Format)
 	case transient(err):

@@ -20,11 +20,17 @@ import (
 // SuperviseCommand is the hidden command that runs Supervise.
 const SuperviseCommand = "__flow"
 
+// order is what a flow's supervisor is told through a pipe. Env is as in a Flow.
+type order struct {
+	Folder journal.Folder
+	Env    map[string][]string
+}
+
 // spawn starts a flow's supervisor. The caller holds the start lock.
-func spawn(folder journal.Folder) error {
+func spawn(folder journal.Folder, env map[string][]string) error {
 	child, err := run.SpawnSupervisor(SuperviseCommand, folder, folder.Store())
 	if err == nil {
-		err = proc.Instruct(child, folder)
+		err = proc.Instruct(child, order{folder, env})
 	}
 	if err != nil {
 		return contracts.Errorf[contracts.NoSupervisor]("the supervisor never acknowledged %s: %v; try `delegate flow resume %[1]s`",
@@ -37,14 +43,15 @@ func spawn(folder journal.Folder) error {
 // new one takes up the journal where this one left it.
 func Supervise() error {
 	signals := proc.BecomeScheduler()
-	folder, reply, err := proc.Receive[journal.Folder]()
+	told, reply, err := proc.Receive[order]()
 	if err != nil {
 		return err
 	}
 	ctx := context.Background()
-	f, err := Open(folder)
+	f, err := Open(told.Folder)
 	var alive *journal.Lock
 	if err == nil {
+		f.env = told.Env
 		alive, err = journal.Acquire(ctx, f.Path(journal.AliveLock))
 	}
 	if err == nil {

@@ -17,27 +17,29 @@ import (
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/options"
+	"delegate/supervisor/options/config"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 )
 
 // Start creates a flow from a plan and returns once its supervisor has taken it over.
-func Start(ctx context.Context, store journal.Store, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
-	p, err := plan.Load(&req)
+func Start(ctx context.Context, store journal.Store, req contracts.FlowRequest, c *config.Config) (*contracts.FlowStarted, error) {
+	p, err := plan.Load(&req, c)
 	if err != nil {
 		return nil, err
 	}
-	return create(ctx, store, p, &req, false)
+	return create(ctx, store, p, &req, c.Env, false)
 }
 
 // New creates a flow with no tasks and no process, for a coordinator to drive.
 // settings holds the plan's top-level keys.
-func New(ctx context.Context, store journal.Store, settings plan.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
-	p, err := plan.ReadNew(settings, &req)
+func New(ctx context.Context, store journal.Store, settings plan.Values, req contracts.FlowRequest,
+	c *config.Config) (*contracts.FlowStarted, error) {
+	p, err := plan.ReadNew(settings, &req, c)
 	if err != nil {
 		return nil, err
 	}
-	return create(ctx, store, p, &req, true)
+	return create(ctx, store, p, &req, nil, true)
 }
 
 // newMeta checks where a flow is to run.
@@ -49,6 +51,9 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 	m := &contracts.FlowMeta{
 		Format: contracts.FlowFormat, FlowID: journal.NewID(journal.FlowKind, time.Now()), StartedAt: contracts.Now(),
 		CallerRunID: caller.RunID, CallerDepth: caller.Depth, Plan: p.Plan,
+	}
+	if p.Plan.Config != nil {
+		m.Format = contracts.ConfiguredFlowFormat
 	}
 	if m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
@@ -115,7 +120,7 @@ func saveChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta,
 }
 
 func create(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest,
-	byHand bool) (*contracts.FlowStarted, error) {
+	env map[string][]string, byHand bool) (*contracts.FlowStarted, error) {
 	m, err := newMeta(ctx, store, p, req)
 	if err != nil {
 		return nil, err
@@ -154,7 +159,7 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 	failpoint.At("flow_revealed")
 	started.State = contracts.Running
 	started.Warnings = append(started.Warnings, budgetWarnings(&m.Plan)...)
-	return started, spawn(draft.Folder)
+	return started, spawn(draft.Folder, env)
 }
 
 // saveTrees keeps what the user sees now, so that no later edit changes what a

@@ -73,7 +73,7 @@ func Supervise(join run.Join) error {
 		}
 	}()
 
-	s := &supervision{Run: r, order: order, secrets: logs.Secrets(os.Environ())}
+	s := &supervision{Run: r, order: order, secrets: order.Secrets()}
 	s.redactor = logs.NewRedactor(s.secrets)
 	if r.Meta.FlowID != nil {
 		s.companion = join(ctx, r.Folder, *r.Meta.FlowID)

@@ -181,8 +181,8 @@ func (o *Option) texts(r *contracts.Request) []string {
 	return nil
 }
 
-// active reports whether the option is given, and neither off nor empty.
-func (o *Option) active(r *contracts.Request) bool {
+// Active reports whether the option is given, and neither off nor empty.
+func (o *Option) Active(r *contracts.Request) bool {
 	value := reflect.Indirect(o.field(r))
 	return o.given(r) && !value.IsZero() && (value.Kind() != reflect.Slice || value.Len() > 0)
 }

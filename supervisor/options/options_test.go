@@ -56,7 +56,7 @@ func TestEveryFieldOfARequestHasOneRow(t *testing.T) {
 	var names []string
 	for _, o := range All() {
 		names = append(names, o.Name)
-		if r := request(t, sample(o)); !o.active(&r) || o.Help == "" {
+		if r := request(t, sample(o)); !o.Active(&r) || o.Help == "" {
 			t.Errorf("%s has no help, or a type that Set does not know", o.Name)
 		}
 		if o.Default != "" && (o.Set(&contracts.Request{}, o.Default) != nil || !strings.Contains(o.Help, "default "+o.Default)) {
@@ -74,8 +74,8 @@ func TestEveryFieldOfARequestHasOneRow(t *testing.T) {
 func TestEveryOptionThatAPlanCanStoreHasAKey(t *testing.T) {
 	for _, o := range All() {
 		storable := slices.Contains(contracts.Keys[contracts.Layer](), o.Name)
-		elsewhere := slices.Contains([]string{"harness", "task", "argv", "on"}, o.Name)
-		if want := storable && o.Name != "queue" || elsewhere; (o.PlanKey() != "") != want {
+		elsewhere := slices.Contains([]string{"agent", "harness", "task", "argv", "on"}, o.Name)
+		if want := storable && o.Name != "queue" && o.Name != "instructions" || elsewhere; (o.PlanKey() != "") != want {
 			t.Errorf("%s has the plan key %q", o.Name, o.PlanKey())
 		}
 		if o.PlanKey() != "" && !o.NoDefault && o.ConfigKey() != o.PlanKey() {
@@ -178,7 +178,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 
 func TestAReadOnlyCallerGetsOnlyWhatIsListed(t *testing.T) {
 	allowed := strings.Fields(`harness task task_file cwd resume model effort deliverable constraint sandbox raw timeout startup_timeout
-		idle_timeout no_output_after clean_env keep_env output_schema queue confine space space_name base verify_timeout verify_overlap`)
+		idle_timeout no_output_after clean_env keep_env output_schema queue confine space space_name base verify_timeout verify_overlap
+		agent instructions`)
 	for _, o := range All() {
 		req, err := ForceReadOnly(nil, request(t, sample(o)))
 		if (err == nil) != slices.Contains(allowed, o.Name) || err == nil && !req.ReadOnly() {

@@ -13,7 +13,7 @@ const ReadOnlyRule = "only read-only agent runs are allowed here"
 // Forbidden returns the first option in r that such a caller may not use, or nil.
 func Forbidden(r contracts.Request) *Option {
 	for _, o := range All() {
-		if !o.ReadOnly && o.active(&r) {
+		if !o.ReadOnly && o.Active(&r) {
 			return o
 		}
 	}

@@ -74,7 +74,7 @@ func OverTask(task, flags contracts.Request) contracts.Request {
 	}
 	for _, o := range All() {
 		switch {
-		case o.Protects && o.active(&task):
+		case o.Protects && o.Active(&task):
 			o.field(&merged).Set(o.field(&task))
 		case o.Kind == List && o.Syntax != Words && o.given(&flags):
 			o.SetList(&merged, slices.Concat(o.texts(&task), o.texts(&flags)))

@@ -16,7 +16,7 @@ const (
 // table is in the order of the help.
 func table() []Option {
 	return []Option{
-		{Name: "agent", Short: "a", NotInPlan: "write `harness`", ReadOnly: true, check: checkText,
+		{Name: "agent", Short: "a", Candidate: true, PerCLI: true, ReadOnly: true, check: checkText,
 			Help: "the `AGENT`: one that the config names, or a CLI"},
 		{Name: "harness", Short: "H", Candidate: true, ReadOnly: true,
 			Help: "the `CLI`: " + adapters.Names()},

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -52,7 +53,7 @@ func (s *State) candidate(t *Task, n int) (*contracts.Dispatch, *contracts.Decis
 		start = s.retry(last, retries)
 		end = s.failure(last)
 	} else if start == nil {
-		missing := strings.Join(t.harnesses(n), " or ")
+		missing := strings.Join(t.agents(n), " or ")
 		end = blocked(contracts.CLIMissing, missing+" is not installed; `delegate doctor` says how to install it")
 	}
 	overBudget := s.OverBudget()
@@ -78,11 +79,12 @@ func (s *State) mayClarify(a *Attempt, retries int) bool {
 	return unclear && retries < a.Task.Retries && s.Scheduled() && !a.Result.BrokeReadOnly
 }
 
-// harnesses returns a candidate's own CLI, and then its fallbacks. A command has none.
-func (t *Task) harnesses(candidate int) []string {
-	names := []string{t.Agents[candidate-1].Harness}
+// agents names a candidate's own agent or CLI, and then its fallbacks. A command has none.
+func (t *Task) agents(candidate int) []string {
+	own := t.Agents[candidate-1]
+	names := []string{cmp.Or(own.Name, own.Harness)}
 	for _, name := range t.Fallback {
-		if !adapters.Named(names[0]).TakesCommand && !slices.Contains(names, name) {
+		if !adapters.Named(own.Harness).TakesCommand && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -91,9 +93,15 @@ func (t *Task) harnesses(candidate int) []string {
 
 // firstInstalled returns a fresh attempt on the first usable of a candidate's CLIs, from an index on.
 func (s *State) firstInstalled(t *Task, candidate, from int) *contracts.Dispatch {
-	for i, harness := range t.harnesses(candidate) {
+	for i, name := range t.agents(candidate) {
+		agent, harness := name, s.Meta.Plan.HarnessOf(name)
+		if i == 0 {
+			agent, harness = t.Agents[candidate-1].Name, t.Agents[candidate-1].Harness
+		} else if s.Meta.Plan.Config == nil {
+			agent = ""
+		}
 		if i >= from && s.canRun(t, harness) {
-			return &contracts.Dispatch{Harness: harness, Candidate: candidate, Fallback: i, RetryOf: t.lastRun(candidate)}
+			return &contracts.Dispatch{Agent: agent, Harness: harness, Candidate: candidate, Fallback: i, RetryOf: t.lastRun(candidate)}
 		}
 	}
 	return nil
@@ -122,7 +130,7 @@ func (s *State) retry(last *Attempt, retries int) *contracts.Dispatch {
 	// Work that could not be measured would block the task, so it is left behind.
 	inPlace := r.Launched && (r.Measured || s.Shared())
 	return &contracts.Dispatch{
-		Harness: last.Harness, Candidate: last.Candidate, Fallback: last.Fallback, RetryOf: &last.RunID,
+		Agent: last.Agent, Harness: last.Harness, Candidate: last.Candidate, Fallback: last.Fallback, RetryOf: &last.RunID,
 		InPlace: inPlace, Resumed: inPlace && r.Resumable && kind != contracts.FailContext,
 	}
 }

@@ -161,6 +161,7 @@ func (s *State) StartByHand(t *Task, retryOf, resume string) (entries []contract
 	all := s.TaskStates()
 	state := all.Of(t)
 	d := &contracts.Dispatch{Harness: t.Agents[0].Harness, Candidate: 1, RetryOf: t.lastRun(1), Without: t.incompleteNeeds()}
+	d.Agent = t.Agents[0].Name
 	last := s.Previous(d)
 	named := cmp.Or(retryOf, resume)
 	// A retry undoes what the task's own attempt made of it, or a "failed" that was set by hand.
@@ -192,7 +193,7 @@ func (s *State) StartByHand(t *Task, retryOf, resume string) (entries []contract
 			return nil, contracts.Refusef("%s cannot be resumed: it built on %s, whose work has changed since; start afresh with "+
 				"`delegate start --flow %s --task-id %s --retry-of %[1]s`", last.RunID, List(changed, ""), s.Meta.FlowID, t.Name)
 		}
-		d.Harness, d.Without = last.Harness, last.Without
+		d.Agent, d.Harness, d.Without = last.Agent, last.Harness, last.Without
 		d.InPlace, d.Resumed = true, true
 	}
 	return append(entries, contracts.FlowEntry{Step: contracts.Dispatched, Task: t.Name, Dispatch: d}), t.mustBeUnused()

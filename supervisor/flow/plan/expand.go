@@ -30,10 +30,16 @@ func (p *Checked) expand(d *draft, name string, item *string) (t contracts.Task,
 		return t, d.at.At("owns").Located(err)
 	}
 	var schema json.RawMessage
+	var first contracts.Request
 	for i := range d.candidates {
 		r, err := p.resolve(d, i)
 		if err != nil {
 			return t, err
+		}
+		if i == 0 {
+			first = r
+		} else if key := p.differs(&first, &r); key != "" {
+			return t, d.at.At("candidates").Refusef("the agents that race for %s differ in `%s`; set it on the task, for them all", d.Name, key)
 		}
 		if err := p.fillRequest(d, &r, item); err != nil {
 			return t, err
@@ -71,10 +77,13 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 	case len(r.Argv) > 0:
 		r.Harness = adapters.Command.Name
 	case r.Harness == "" && d.Race:
-		r.Harness = p.defaultHarness(n)
+		r.Agent, r.Harness = p.defaultAgent(n)
 	case r.Harness == "":
-		r.Harness = p.defaultHarness(p.turn)
+		r.Agent, r.Harness = p.defaultAgent(p.turn)
 		p.turn++
+	}
+	if len(r.Argv) == 0 {
+		r.Argv = p.config().Agents[r.Agent].Options.Argv
 	}
 	h, defaults := adapters.Named(r.Harness), p.defaults()
 	if h.TakesCommand && len(r.Argv) == 0 {
@@ -90,7 +99,10 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 	if prompt == "" {
 		defaults.OutputSchema = nil
 	}
-	r = options.Merge(defaults, r)
+	r, err := p.configure(options.Merge(defaults, r))
+	if err != nil {
+		return r, d.at.Located(err)
+	}
 	p.resolveProof(d, &r)
 	if !r.ReadOnly() && !contracts.Value(r.Confine) {
 		r.AllowWrite = nil

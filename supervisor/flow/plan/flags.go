@@ -10,6 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
+	"delegate/supervisor/options/config"
 	"delegate/supervisor/options/document"
 )
 
@@ -71,19 +72,20 @@ func splitGlobs(lists []string) (globs []string) {
 }
 
 // ReadNew reads the flags of `flow new`, which are a plan with no tasks.
-func ReadNew(settings Values, req *contracts.FlowRequest) (*Checked, error) {
+func ReadNew(settings Values, req *contracts.FlowRequest, c *config.Config) (*Checked, error) {
 	p := newChecked(".")
 	p.literal = true
 	if _, inGit := git.Locate(cmp.Or(req.Cwd, ".")); !inGit && settings["workspace"] == nil {
 		p.Plan.Workspace = contracts.Shared
 		p.Warnings = append(p.Warnings, "this is no git repository, so tasks will work in place, as with --workspace shared")
 	}
-	if err := p.readSettings(settings.node("flow new"), req); err != nil {
+	if err := p.readSettings(settings.node("flow new"), req, c); err != nil {
 		return nil, err
 	}
 	if p.Plan.Objective == "" {
 		return nil, contracts.Refusef("a flow needs --objective TEXT, which every task is told")
 	}
+	p.configureChecks()
 	return p, nil
 }
 
@@ -95,6 +97,7 @@ func ReadAdded(meta *contracts.FlowMeta, existing []string, name string, keys Va
 	}
 	p := newChecked(".")
 	p.Plan = meta.Plan
+	p.inGit = meta.Checkout != ""
 	p.turn = len(existing)
 	p.literal = true
 	mapping := &document.Node{Kind: document.Map, Keys: []*document.Node{{Text: name, Where: "task add"}}, Items: []*document.Node{keys.node("task add")}}

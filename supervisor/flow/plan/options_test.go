@@ -15,6 +15,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/supervisor/options"
+	"delegate/supervisor/options/config"
 	"delegate/supervisor/options/document"
 )
 
@@ -45,7 +46,7 @@ func TestEveryOptionReachesARunFromATaskAndFromThePlan(t *testing.T) {
 				t.Errorf("%s gives %v", o.Name, err)
 			}
 		}
-		if key == "" || key == "harness" || o.NoDefault {
+		if key == "" || key == "harness" || key == "agent" || o.NoDefault {
 			continue
 		}
 		// Only a task that has a check is proved.
@@ -93,7 +94,7 @@ func TestAReadOnlyCallerMayUseOnlySomeKeys(t *testing.T) {
 		"teardown: x": false, "verify: x": false, "host: x": false, "harness_args: x": false, "allow_write: x": false,
 	} {
 		for _, text := range []string{"{sandbox: true, %s, tasks: {a: {prompt: x}}}", "tasks: {a: {prompt: x, sandbox: true, %s}}"} {
-			err := CheckReadOnly(contracts.FlowRequest{PlanText: fmt.Sprintf(text, keys), Harness: []string{"claude"}})
+			err := CheckReadOnly(contracts.FlowRequest{PlanText: fmt.Sprintf(text, keys), Harness: []string{"claude"}}, config.Stored(nil))
 			if (err == nil) != allowed || err != nil && !strings.Contains(err.Error(), options.ReadOnlyRule) {
 				t.Errorf("%s gives %v", fmt.Sprintf(text, keys), err)
 			}

@@ -12,6 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
+	"delegate/supervisor/options/config"
 	"delegate/supervisor/options/document"
 	"delegate/supervisor/run/program"
 )
@@ -42,6 +43,9 @@ type Checked struct {
 	literal bool
 	// flags has the options that the command line gave.
 	flags contracts.Options
+	// configured has the config's defaults, and inGit says whether the flow is in a repository.
+	configured contracts.Request
+	inGit      bool
 }
 
 func newChecked(dir string) *Checked {
@@ -68,7 +72,7 @@ func planSource(req *contracts.FlowRequest) (name, text, dir string, err error) 
 }
 
 // Load reads, checks and expands the plan that a request names.
-func Load(req *contracts.FlowRequest) (*Checked, error) {
+func Load(req *contracts.FlowRequest, c *config.Config) (*Checked, error) {
 	name, text, dir, err := planSource(req)
 	if err != nil {
 		return nil, err
@@ -81,7 +85,7 @@ func Load(req *contracts.FlowRequest) (*Checked, error) {
 		return nil, contracts.Refusef("%s:1: the plan is empty; it needs `tasks`", name)
 	}
 	p := newChecked(dir)
-	if err := p.readSettings(root, req); err != nil {
+	if err := p.readSettings(root, req, c); err != nil {
 		return nil, err
 	}
 	tasks := root.Get("tasks")
@@ -95,6 +99,7 @@ func Load(req *contracts.FlowRequest) (*Checked, error) {
 	if req.Task != nil && !strings.Contains(text, "task}}") && !strings.Contains(text, "task }}") && root.Get("objective") != nil {
 		p.Warnings = append(p.Warnings, "the plan has no {{task}}, so no agent is told what --task says")
 	}
+	p.configureChecks()
 	return p, p.checkProveFlag()
 }
 
@@ -167,11 +172,16 @@ func (p *Checked) readDefaultVars(n *document.Node) (err error) {
 }
 
 // readSettings reads the top-level keys, and lays the request's flags over them.
-func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest) (err error) {
+func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest, c *config.Config) (err error) {
 	plan := &p.Plan
 	var defaults contracts.Request
 	if err := document.ReadFields(root, "the plan", p.settingFields(&defaults)); err != nil {
 		return err
+	}
+	if defaults.Agent != "" {
+		if defaults, err = c.Pick(defaults); err != nil {
+			return root.At("agent").Located(err)
+		}
 	}
 	p.resolveFolders(defaults.AllowWrite, defaults.On)
 	plan.Agent, plan.Layer = split(defaults)
@@ -189,6 +199,7 @@ func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest) 
 	plan.Against = cmp.Or(req.Against, plan.Against)
 	p.warnUnfilled(root.At("verify"), "a shell command", append([]string{plan.Setup, plan.Teardown}, plan.Verify...)...)
 	plan.Verify = append(plan.Verify, req.Verify...)
+	p.useConfig(c, req.Cwd)
 	if req.Concurrency != nil {
 		plan.Concurrency = *req.Concurrency
 	}
@@ -203,7 +214,7 @@ func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest) 
 	if err := p.readFlags(req); err != nil {
 		return err
 	}
-	return p.readHarnesses(req.Harness)
+	return p.readHarnesses(req)
 }
 
 func (p *Checked) readVars(req *contracts.FlowRequest) error {
@@ -227,27 +238,35 @@ func (p *Checked) readVars(req *contracts.FlowRequest) error {
 	return nil
 }
 
-func (p *Checked) readHarnesses(given []string) error {
+// readHarnesses settles whom tasks take in turn: those that the flags name, or else the plan's or the config's one.
+func (p *Checked) readHarnesses(req *contracts.FlowRequest) error {
 	plan := &p.Plan
-	for _, name := range document.SplitNames(given...) {
+	for _, given := range document.SplitNames(req.Agent...) {
+		name, _, err := p.config().Find(given)
+		if err != nil {
+			return err
+		}
+		plan.Harnesses = append(plan.Harnesses, name)
+	}
+	for _, name := range document.SplitNames(req.Harness...) {
 		h, err := options.FindHarness(name)
 		if err != nil {
 			return err
 		}
-		plan.Harnesses = append(plan.Harnesses, h.Name)
+		plan.Harnesses = append(plan.Harnesses, p.nameOf(h.Name))
 	}
-	if len(plan.Harnesses) == 0 && plan.Agent.Harness != "" {
-		plan.Harnesses = []string{plan.Agent.Harness}
+	if name := p.nameOf(""); len(plan.Harnesses) == 0 && name != "" {
+		plan.Harnesses = []string{name}
 	}
 	if len(plan.Harnesses) > 0 {
-		plan.Agent.Harness = cmp.Or(plan.Agent.Harness, plan.Harnesses[0])
+		plan.Agent.Harness = cmp.Or(plan.Agent.Harness, plan.HarnessOf(plan.Harnesses[0]))
 	}
 	return nil
 }
 
-// defaultHarness is the nth of the flow's CLIs, in a ring. A flow that names
-// none gets the first that is installed.
-func (p *Checked) defaultHarness(n int) string {
+// defaultAgent is the nth of the flow's agents, in a ring. A flow that names
+// none gets the first CLI that is installed.
+func (p *Checked) defaultAgent(n int) (agent, harness string) {
 	plan := &p.Plan
 	if len(plan.Harnesses) == 0 {
 		all := adapters.Agents()
@@ -255,7 +274,11 @@ func (p *Checked) defaultHarness(n int) string {
 		plan.Harnesses, plan.Agent.Harness = []string{name}, name
 		p.Warnings = append(p.Warnings, "no harness is named, so tasks use "+name+"; choose with --harness")
 	}
-	return plan.Harnesses[n%len(plan.Harnesses)]
+	name := plan.Harnesses[n%len(plan.Harnesses)]
+	if plan.Config == nil {
+		return "", name
+	}
+	return name, plan.HarnessOf(name)
 }
 
 // Installed reports whether a harness's CLI can be found here.

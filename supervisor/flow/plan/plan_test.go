@@ -15,11 +15,12 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"delegate/contracts"
+	"delegate/supervisor/options/config"
 	"delegate/supervisor/options/document"
 )
 
 func load(text string) (*Checked, error) {
-	return Load(&contracts.FlowRequest{PlanText: text, Harness: []string{"claude"}})
+	return Load(&contracts.FlowRequest{PlanText: text, Harness: []string{"claude"}}, config.Stored(nil))
 }
 
 func mustLoad(t *testing.T, text string) contracts.Plan {
@@ -154,7 +155,7 @@ func TestTheSchemaTheManualAndTheParserAgreeOnTheKeys(t *testing.T) {
 		}
 	}
 	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(manual, -1) {
-		_, err := Load(&contracts.FlowRequest{PlanText: example[1], Task: new("x")})
+		_, err := Load(&contracts.FlowRequest{PlanText: example[1], Task: new("x")}, config.Stored(nil))
 		if misfit := fits(example[1]); err != nil || misfit != nil {
 			t.Errorf("an example in docs/flows.md: %v, %v", err, misfit)
 		}

@@ -1,14 +1,18 @@
 package plan
 
 import (
+	"cmp"
+	"slices"
+
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/supervisor/options"
+	"delegate/supervisor/options/config"
 )
 
 // CheckReadOnly refuses a plan that would run anything but read-only agents.
-func CheckReadOnly(req contracts.FlowRequest) error {
-	p, err := Load(&req)
+func CheckReadOnly(req contracts.FlowRequest, c *config.Config) error {
+	p, err := Load(&req, c)
 	if err != nil {
 		return err
 	}
@@ -21,9 +25,19 @@ func CheckTasksReadOnly(plan *contracts.Plan, tasks []contracts.Task) error {
 		return contracts.Refusef("%s, and the flow has `%s`", options.ReadOnlyRule, o.PlanKey())
 	}
 	for _, t := range tasks {
-		for _, agent := range t.Agents {
-			if o := options.Forbidden(taskRequest(&t, agent)); o != nil {
-				return contracts.Refusef("%s, and the task %s is not one: it has `%s`", options.ReadOnlyRule, t.Name, o.PlanKey())
+		agents := slices.Clone(t.Agents)
+		for _, name := range t.Fallback {
+			agents = append(agents, contracts.Agent{Name: name, Harness: plan.HarnessOf(name)})
+		}
+		for _, agent := range agents {
+			placed := taskRequest(&t, agent)
+			placed.Space = plan.Workspace == contracts.Isolated
+			req, _, err := Configure(plan, placed, true)
+			if err != nil {
+				return err
+			}
+			if o := options.Forbidden(req); o != nil {
+				return contracts.Refusef("%s, and the task %s is not one: it has `%s`", options.ReadOnlyRule, t.Name, cmp.Or(o.Key, o.Name))
 			}
 			if !t.ReadOnly() || adapters.Named(agent.Harness).TakesCommand {
 				return contracts.Refusef("%s, and the task %s is not one: it must have `sandbox: true`", options.ReadOnlyRule, t.Name)

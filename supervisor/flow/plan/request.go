@@ -29,6 +29,7 @@ func Request(plan *contracts.Plan, t *contracts.Task, d *contracts.Dispatch, fla
 		flags.Argv = nil
 	}
 	r := options.OverTask(options.Merge(shared, own, contracts.Request{Harness: d.Harness}), flags)
+	r.Agent = d.Agent
 	inheritsRules := r.Resume != "" && r.Constraint == nil
 	if t.Owns != nil && !t.ReadOnly() && !inheritsRules {
 		r.Constraint = append(slices.Clone(r.Constraint), engine.OwnsRule(t.Owns))
@@ -48,12 +49,12 @@ func taskRequest(t *contracts.Task, agent contracts.Agent) contracts.Request {
 func join(a contracts.Agent, layer contracts.Layer, host string) contracts.Request {
 	layer.Model, layer.Effort = contracts.OrNull(a.Model), contracts.OrNull(a.Effort)
 	layer.HarnessArg, layer.Timeout = a.HarnessArgs, a.Timeout
-	return contracts.Request{Harness: a.Harness, Argv: a.Argv, On: host, Layer: layer}
+	return contracts.Request{Agent: a.Name, Harness: a.Harness, Argv: a.Argv, On: host, Layer: layer}
 }
 
 func split(r contracts.Request) (contracts.Agent, contracts.Layer) {
 	agent := contracts.Agent{
-		Harness: r.Harness, Prompt: contracts.Value(r.Task), Argv: r.Argv,
+		Name: r.Agent, Harness: r.Harness, Prompt: contracts.Value(r.Task), Argv: r.Argv,
 		Model: contracts.Value(r.Model), Effort: contracts.Value(r.Effort), HarnessArgs: r.HarnessArg, Timeout: r.Timeout,
 	}
 	r.Model, r.Effort, r.HarnessArg, r.Timeout = nil, nil, nil, nil

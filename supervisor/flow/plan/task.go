@@ -44,13 +44,13 @@ func (p *Checked) taskFields(d *draft) []document.Field {
 			"a `GLOB` of the paths that it may change, or !GLOB to leave some out (repeatable, or separated by commas)", &d.Owns),
 		document.SwitchField("flow_verify", "also run the flow's own checks on it", &d.flowVerify),
 		document.CountField("retries", "under the scheduler, try again up to `N` times", 0, maxRetries, &d.Retries),
-		document.NewField("fallback", document.Names, "the `CLIS` to turn to when one cannot be used", options.Names, func(n *document.Node) (err error) {
-			d.Fallback, err = n.Harnesses("fallback")
+		document.NewField("fallback", document.Names, "the `AGENTS` or CLIs to turn to when one cannot be used", options.Names, func(n *document.Node) (err error) {
+			d.Fallback, err = p.findNames(n, "fallback")
 			return err
 		}),
 		document.ListField("for_each", options.Words, "make one task for each `ITEM` (repeatable, or given once and separated by commas)",
 			&d.forEach),
-		document.NewField("candidates", document.One, "race `N` attempts, or CLIs separated by commas, and keep one", options.Plain, func(n *document.Node) error {
+		document.NewField("candidates", document.One, "race `N` attempts, or agents separated by commas, and keep one", options.Plain, func(n *document.Node) error {
 			return p.readCandidates(d, n)
 		}),
 		document.TextField("select", options.Plain, "`RULE` for the winner: first, smallest-diff, max:FIELD or min:FIELD", &d.Select),
@@ -74,11 +74,18 @@ func (p *Checked) readCandidates(d *draft, n *document.Node) error {
 	}
 	d.candidates = make([]contracts.Request, len(n.Items))
 	for i, item := range n.Items {
-		// A bare name is a harness.
+		// A bare name is an agent's, which with no config can only be a CLI's.
 		if item.Kind == document.Scalar {
-			item = &document.Node{Kind: document.Map, Where: item.Where, Keys: []*document.Node{{Text: "harness"}}, Items: []*document.Node{item}}
+			key := &document.Node{Text: "agent"}
+			if p.Plan.Config == nil {
+				key.Text = "harness"
+			}
+			item = &document.Node{Kind: document.Map, Where: item.Where, Keys: []*document.Node{key}, Items: []*document.Node{item}}
 		}
 		if err := document.ReadFields(item, "a candidate", p.candidateFields(&d.candidates[i])); err != nil {
+			return err
+		}
+		if err := p.findAgent(item, &d.candidates[i]); err != nil {
 			return err
 		}
 	}
@@ -108,6 +115,9 @@ func (p *Checked) readTask(name, n *document.Node) (*draft, error) {
 		return nil, err
 	}
 	own := &d.own
+	if err := p.findAgent(n, own); err != nil {
+		return nil, err
+	}
 	p.warnUnfilled(n.At("verify"), "a shell command", append([]string{own.Setup, own.Teardown}, own.Verify...)...)
 	prose := append([]string{contracts.Value(own.Deliverable), contracts.Value(d.Gate).Question}, own.Constraint...)
 	p.warnUnfilled(n, "a gate, a constraint or a deliverable", prose...)
@@ -126,7 +136,11 @@ func (p *Checked) readTask(name, n *document.Node) (*draft, error) {
 
 // checkTask refuses keys that make no sense together.
 func (p *Checked) checkTask(d *draft) error {
-	n, all := d.at, options.Merge(p.defaults(), d.own)
+	n := d.at
+	all, err := p.configure(options.Merge(p.defaults(), d.own))
+	if err != nil {
+		return n.Located(err)
+	}
 	shared, confined := p.Plan.Workspace == contracts.Shared, contracts.Value(all.Confine)
 	kind, field, _ := strings.Cut(d.Select, ":")
 	switch {
@@ -140,7 +154,7 @@ func (p *Checked) checkTask(d *draft) error {
 		return n.At("select").Refusef("select picks among candidates, and %s has none; add `candidates`", d.Name)
 	case !slices.Contains([]string{"", "first", "smallest-diff"}, d.Select) && (kind != "max" && kind != "min" || field == ""):
 		return n.At("select").Wrong("select", "use first, smallest-diff, max:FIELD or min:FIELD")
-	case contracts.Value(d.own.Prove) && len(d.own.Verify) == 0:
+	case contracts.Value(d.own.Prove) && len(all.Verify) == 0:
 		return n.At("prove").Refusef("prove runs a task's checks on other trees, and %s has none; give it `verify`", d.Name)
 	case d.SkipIfUnchanged && len(d.Needs) == 0:
 		return n.At("skip_if_unchanged").Refusef("%s needs nothing, so skip_if_unchanged would always skip it; give it `needs`", d.Name)
@@ -154,7 +168,7 @@ func (p *Checked) checkTask(d *draft) error {
 		return n.At("allow_write").Refusef("allow_write widens a confinement, and %s has none; add `confine: true`", d.Name)
 	case len(d.own.KeepEnv) > 0 && !contracts.Value(all.CleanEnv):
 		return n.At("keep_env").Refusef("keep_env adds to clean_env, which %s lacks; add `clean_env: true`", d.Name)
-	case slices.ContainsFunc(d.Fallback, func(name string) bool { return adapters.Named(name).TakesCommand }):
+	case slices.ContainsFunc(d.Fallback, func(name string) bool { return adapters.Named(p.Plan.HarnessOf(name)).TakesCommand }):
 		return n.At("fallback").Refusef("fallback takes agent CLIs, and exec is none")
 	}
 	return nil

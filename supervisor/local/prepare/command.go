@@ -34,7 +34,7 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	ours := append(proc.Tag{RunID: m.RunID, RunsDir: string(folder.Store())}.Env(), "PWD="+m.Cwd)
 	ours = append(ours, lineageEnv(m)...)
-	env := WithEnv(inherited, slices.Concat(p.assignment.Env, ours)...)
+	env := WithEnv(inherited, slices.Concat(p.Order.AgentEnv, ours)...)
 	p.launch, err = h.Launch(adapters.Request{
 		Prompt: p.prompt(task), Sandbox: m.Permission == contracts.Sandbox, Raw: m.Raw,
 		Model: contracts.Value(m.Model), Effort: contracts.Value(m.Effort), Resume: contracts.Value(m.ResumeSession),

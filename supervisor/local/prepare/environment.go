@@ -9,6 +9,9 @@ import (
 	"delegate/adapters"
 	"delegate/adapters/reset"
 	"delegate/contracts"
+	"delegate/journal/logs"
+	"delegate/supervisor/options/config"
+	"delegate/supervisor/options/document"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
@@ -38,6 +41,18 @@ func (o *Order) Started(m *contracts.Meta) contracts.Entry {
 	}
 	return started
 }
+
+// agentEnv adds to an agent's variables the one that has their values masked, here and in whatever the agent sends or starts.
+func agentEnv(pairs []string) []string {
+	if len(pairs) == 0 {
+		return nil
+	}
+	names := strings.Join(envNames(pairs), ",") + "," + os.Getenv(logs.MaskVar)
+	return WithEnv(pairs, logs.MaskVar+"="+strings.Trim(names, ","))
+}
+
+// Secrets returns the values that must not reach the run's folder.
+func (o *Order) Secrets() []string { return logs.Secrets(append(os.Environ(), o.AgentEnv...)) }
 
 // The variables that tell a command where the user's files are, and which ports are its own.
 const (
@@ -104,6 +119,10 @@ func lineageEnv(m *contracts.Meta) []string {
 	env := []string{run.DepthVar + "=" + strconv.Itoa(m.Depth)}
 	if limit := os.Getenv(run.MaxDepthVar); limit != "" {
 		env = append(env, run.MaxDepthVar+"="+limit)
+	}
+	// From inside a space, a relative path would name the agent's own copy.
+	if path := os.Getenv(config.PathVar); path != "" {
+		env = append(env, config.PathVar+"="+document.Path(".", path))
 	}
 	if m.FlowID != nil {
 		env = append(env, run.FlowIDVar+"="+*m.FlowID, run.TaskIDVar+"="+contracts.Value(m.TaskID))

@@ -14,6 +14,8 @@ type Order struct {
 	Command proc.Command
 	// Shell has the environment and confinement of setup and checks.
 	Shell proc.Command
+	// AgentEnv has the variables that the config gives the agent, and the one that has them masked.
+	AgentEnv []string
 	// Containment says what --confine enforces.
 	Containment string
 	ExitGrace   time.Duration

@@ -5,7 +5,6 @@ package prepare
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -69,11 +68,11 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	if len(a.Env) > 0 {
 		m.AgentEnv = envNames(a.Env)
 	}
-	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
-	m.Task = redactor.Answer(task)
-
 	p := &Prepared{Meta: m, Order: Order{Folder: store.Folder(m.RunID), ProveSets: a.ProveSets}, assignment: a}
 	p.Order.Limits = queue.Limits(a.Limits).On(m)
+	p.Order.AgentEnv = agentEnv(a.Env)
+	redactor := logs.NewRedactor(p.Order.Secrets())
+	m.Task = redactor.Answer(task)
 	if err := p.planSpace(ctx, req); err != nil {
 		return nil, err
 	}
@@ -87,6 +86,7 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	if err := p.planLaunch(h, task, req.Argv); err != nil {
 		return nil, err
 	}
+	p.Order.Containment = redactor.Answer(p.Order.Containment)
 	for i, word := range m.Launched.Argv {
 		m.Launched.Argv[i] = redactor.Answer(word)
 	}

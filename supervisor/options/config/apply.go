@@ -76,7 +76,7 @@ func (c *Config) under(req *contracts.Request) contracts.Request {
 	for i := range slices.Backward(layers) {
 		layer := &layers[i]
 		// What is meant for work that writes does not bind a run that a higher layer made read-only.
-		if readOnly {
+		if readOnly && !layer.ReadOnly() {
 			layer.Verify, layer.Prove, layer.AllowCommit, layer.Setup, layer.Teardown = nil, nil, nil, "", ""
 		}
 		if !settled && layer.Sandbox != nil {

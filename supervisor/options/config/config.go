@@ -162,10 +162,16 @@ func (c *Config) Find(given string) (name, harness string, err error) {
 // ReadOnly returns the config for a caller that may start only read-only agents:
 // without the options that such a caller could not give itself.
 func (c *Config) ReadOnly() *Config {
-	narrow := func(r contracts.Request) contracts.Request {
+	// Without its command an agent is nothing, so that stays, to be refused.
+	forbidden := func(o *options.Option) bool { return !o.ReadOnly && o.Syntax != options.Words }
+	return c.Without(forbidden, forbidden)
+}
+
+// Without returns a copy that lacks some options of the defaults, and some of the agents.
+func (c *Config) Without(ofDefaults, ofAgents func(*options.Option) bool) *Config {
+	narrow := func(r contracts.Request, unwanted func(*options.Option) bool) contracts.Request {
 		for _, o := range options.All() {
-			// Without its command an agent is nothing, so that stays, to be refused.
-			if !o.ReadOnly && o.Syntax != options.Words {
+			if unwanted(o) {
 				o.Unset(&r)
 			}
 		}
@@ -173,10 +179,10 @@ func (c *Config) ReadOnly() *Config {
 	}
 	narrowed := &Config{Env: c.Env, Config: contracts.Config{Limits: c.Limits, Agents: map[string]contracts.NamedAgent{}}}
 	for _, layer := range c.Defaults {
-		narrowed.Defaults = append(narrowed.Defaults, narrow(layer))
+		narrowed.Defaults = append(narrowed.Defaults, narrow(layer, ofDefaults))
 	}
 	for name, agent := range c.Agents {
-		agent.Options = narrow(agent.Options)
+		agent.Options = narrow(agent.Options, ofAgents)
 		narrowed.Agents[name] = agent
 	}
 	return narrowed

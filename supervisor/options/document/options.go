@@ -80,27 +80,19 @@ func (n *Node) words(key string) ([]string, error) {
 	return strings.Fields(n.Text), nil
 }
 
-// Harnesses reads CLIs' names, and returns their usual spelling.
-func (n *Node) Harnesses(key string) ([]string, error) {
-	names, err := n.List(key, options.Names)
-	for i := range names {
-		h, err := options.FindHarness(names[i])
-		if err != nil {
-			return nil, n.Located(err)
-		}
-		names[i] = h.Name
-	}
-	return names, err
-}
-
+// harness reads a CLI's name, and returns its usual spelling.
 func (n *Node) harness(key string) (string, error) {
-	names, err := n.Harnesses(key)
+	names, err := n.List(key, options.Names)
 	if err != nil {
 		return "", err
 	} else if len(names) != 1 {
 		return "", n.Refusef("%s names one CLI; race several with `candidates`", key)
 	}
-	return names[0], nil
+	h, err := options.FindHarness(names[0])
+	if err != nil {
+		return "", n.Located(err)
+	}
+	return h.Name, nil
 }
 
 // Schema returns the text of a JSON Schema that is written here, or in a file whose name starts from dir.

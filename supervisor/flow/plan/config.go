@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/options"
+	"delegate/supervisor/options/config"
+	"delegate/supervisor/options/document"
+)
+
+// This file lays a config under a plan. The plan stores that config, so a later edit changes no flow.
+
+// decisive reports whether the flow itself goes by an option. Such an option is settled when
+// its task is read. The rest are taken from the agent of each attempt, which may be a fallback.
+func decisive(o *options.Option) bool {
+	return slices.Contains([]string{"sandbox", "on", "verify", "prove", "allow_test_changes", "tests", "protect", "output_schema", "raw"},
+		o.Name)
+}
+
+// useConfig keeps what of c a flow can use, and makes its default checks those on the merged result.
+func (p *Checked) useConfig(c *config.Config, cwd string) {
+	_, p.inGit = git.Locate(cmp.Or(cwd, "."))
+	if c.Empty() {
+		return
+	}
+	plan := &p.Plan
+	p.configured = options.Merge(c.Defaults...)
+	// The flow places its own tasks.
+	unused := func(o *options.Option) bool {
+		return slices.Contains([]string{"space", "base", "branch", "queue"}, o.Name) || o.Name == "on" && plan.Workspace == contracts.Shared
+	}
+	plan.Config = &c.Without(unused, unused).Config
+	for i := range plan.Config.Defaults {
+		plan.Config.Defaults[i].Verify = nil
+	}
+	if plan.Verify != nil || plan.ReadOnly() {
+		p.configured.Verify = nil
+	} else {
+		plan.Verify = p.configured.Verify
+	}
+}
+
+// configureChecks finishes the checks on the merged result, once the tasks are known.
+func (p *Checked) configureChecks() {
+	plan := &p.Plan
+	writes := slices.ContainsFunc(plan.Tasks, func(t contracts.Task) bool { return !t.ReadOnly() })
+	if p.configured.Verify != nil && len(plan.Tasks) > 0 && !writes {
+		plan.Verify = nil
+	}
+	if plan.Tests == nil {
+		plan.Tests = p.configured.Tests
+	}
+	if p.inGit {
+		plan.Prove = cmp.Or(plan.Prove, p.configured.Prove)
+	}
+	plan.AllowTestChanges = cmp.Or(plan.AllowTestChanges, p.configured.AllowTestChanges)
+}
+
+func (p *Checked) config() *config.Config { return config.Stored(p.Plan.Config) }
+
+// findAgent checks the agent that a mapping names, and gives r that agent's CLI.
+func (p *Checked) findAgent(n *document.Node, r *contracts.Request) (err error) {
+	if r.Agent != "" {
+		*r, err = p.config().Pick(*r)
+	}
+	return n.At("agent").Located(err)
+}
+
+// findNames reads the names of agents or CLIs, and returns their usual spelling.
+func (p *Checked) findNames(n *document.Node, key string) ([]string, error) {
+	names, err := n.List(key, options.Names)
+	for i := range names {
+		if names[i], _, err = p.config().Find(names[i]); err != nil {
+			return nil, n.Located(err)
+		}
+	}
+	return names, err
+}
+
+// nameOf returns the agent that a CLI's name comes to in this plan, or else that name.
+func (p *Checked) nameOf(harness string) string {
+	r, _ := p.config().Pick(options.Merge(p.defaults(), contracts.Request{Harness: harness})) // The plan's agent has been checked.
+	return cmp.Or(r.Agent, r.Harness)
+}
+
+// configure gives a task's request its agent, and the decisive options that it lacks.
+func (p *Checked) configure(r contracts.Request) (contracts.Request, error) {
+	if p.Plan.Config == nil {
+		return r, nil
+	}
+	placed := r
+	placed.Space = p.Plan.Workspace == contracts.Isolated
+	all, _, err := p.config().Apply(placed, p.inGit)
+	for _, o := range options.All() {
+		if !decisive(o) && o.Name != "agent" {
+			o.Unset(&all)
+		}
+	}
+	return options.Merge(all, r), err
+}
+
+// differs names a decisive option in which two candidates of a race differ, or is empty.
+func (p *Checked) differs(a, b *contracts.Request) string {
+	if p.Plan.Config == nil {
+		return ""
+	}
+	for _, o := range options.All() {
+		// A command that races an agent has no schema.
+		if decisive(o) && o.Kind != options.JSON && (o.Active(a) || o.Active(b)) && !bytes.Equal(o.Value(a), o.Value(b)) {
+			return o.PlanKey()
+		}
+	}
+	return ""
+}
+
+// Configure lays the request for an attempt over its agent and the defaults, as the plan has them.
+// A resume needs none of that, for its parent has it all.
+func Configure(plan *contracts.Plan, req contracts.Request, inGit bool) (_ contracts.Request, warnings []string, err error) {
+	if plan.Config == nil || req.Resume != "" {
+		return req, nil, nil
+	}
+	// An agent that is read-only stays so, even as a fallback.
+	settled := func(o *options.Option) bool { return decisive(o) && !o.Protects || o.Name == "prove" }
+	return config.Stored(plan.Config).Without(decisive, settled).Apply(req, inGit)
+}
