@@ -3,7 +3,9 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
+	"slices"
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
@@ -20,6 +22,12 @@ func Config() (contracts.ConfigReport, error) {
 		return contracts.ConfigReport{}, err
 	}
 	return c.Report(), nil
+}
+
+// AgentNames lists the config's agents, of which a broken or untrusted one has none.
+func AgentNames() []string {
+	c, _ := run.LoadConfig("")
+	return slices.Sorted(maps.Keys(contracts.Value(c).Agents))
 }
 
 // UntrustedConfig is the error for a repository's file that the user has yet to agree to.

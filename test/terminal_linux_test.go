@@ -110,6 +110,26 @@ func TestRunShowsALiveLineAndCtrlCCancels(t *testing.T) {
 	}
 }
 
+func TestATerminalOffersToTrustAConfig(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Write(".delegate.yaml", "defaults: {agent: claude, verify: echo checked}\n")
+	for _, c := range []struct {
+		answer string
+		code   int
+	}{{"\n", 2}, {"y\n", 0}} {
+		term := onTerminal(r, "run", "-t", "x")
+		term.expect(`(?s)echo checked.*Trust it`)
+		if _, err := term.keyboard.WriteString(c.answer); err != nil {
+			t.Fatal(err)
+		}
+		if code := term.end(); code != c.code {
+			t.Errorf("exit %d after %q", code, term.text())
+		}
+	}
+	r.Want(0, "config")
+}
+
 func TestOtherSignalsLeaveTheRunGoing(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -185,6 +185,9 @@ func valueOffers(cmd command, flag *pflag.Flag, word string) (all []offer) {
 		return plain(usage.Groupings()...)
 	case flag.Name == "blueprint":
 		return blueprintOffers()
+	case flag.Name == "agent":
+		all = plain(supervisor.AgentNames()...)
+		fallthrough
 	case flag.Name == "harness":
 		for _, h := range append(adapters.All(), adapters.Bridged()...) {
 			all = append(all, offer{h.Name, h.Label})

@@ -64,6 +64,10 @@ func (f *Flow) restart(ctx context.Context, act string, live bool, do command) (
 			return contracts.Refusef("%s has been driven by hand, and the scheduler starts agents and spends tokens; "+
 				"add --live to hand it over", f.ID())
 		}
+		// A config that cannot be used must not fail every task that is left.
+		if err := f.loadEnv(); err != nil {
+			return err
+		}
 		err := f.carryOut(do())
 		needed = f.state.End == nil && !journal.Held(f.Path(journal.AliveLock))
 		return err

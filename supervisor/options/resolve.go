@@ -13,6 +13,8 @@ func Merge(layers ...contracts.Request) (merged contracts.Request) {
 	for i := range slices.Backward(layers) {
 		layer := &layers[i]
 		otherCLI := layer.Harness != "" && merged.Harness != "" && layer.Harness != merged.Harness
+		// All that are given as a command have one harness.
+		otherCLI = otherCLI || layer.ACP != nil && merged.ACP != nil && !slices.Equal(layer.ACP, merged.ACP)
 		for _, o := range All() {
 			if o.PerCLI && otherCLI {
 				continue

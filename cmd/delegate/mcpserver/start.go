@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
@@ -20,6 +22,18 @@ func readOnlyArguments() (names []string) {
 		}
 	}
 	return names
+}
+
+// callStart tells `space: false`, which overrides the config, from no word of it.
+func (s *server) callStart(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+	var req contracts.Request
+	if err := json.Unmarshal(arguments, &req); err != nil {
+		return nil, contracts.Refusef("the arguments cannot be read: %v", err)
+	}
+	if gjson.GetBytes(arguments, "space").Type == gjson.False {
+		req.Cleared = []string{"space"}
+	}
+	return s.start(ctx, req)
 }
 
 func (s *server) start(ctx context.Context, req contracts.Request) (_ json.RawMessage, err error) {

@@ -23,6 +23,7 @@ func (s *server) tools() []tool {
 			"agent knows only what task says. It may write anywhere unless you give sandbox (read-only) or keep it in a worktree with " +
 			"space. verify makes success mean that your check passed. resume continues an earlier run's session.",
 	}, s.start)
+	start.call = s.callStart
 	flowStart := typed(tool{
 		name: "flow_start", command: "flow start", starts: true,
 		output: shapes(schemaOf[contracts.FlowStarted], schemaOf[contracts.Flow]),

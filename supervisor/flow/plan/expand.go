@@ -89,6 +89,9 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 	if h.TakesCommand && len(r.Argv) == 0 {
 		return r, d.at.Refusef("the task %s uses exec, which needs an `argv`", d.Name)
 	}
+	if r.Agent != defaults.Agent && p.config().Agents[r.Agent].Options.ACP != nil {
+		defaults.ACP, defaults.Model, defaults.HarnessArg = nil, nil, nil
+	}
 	// A default is for the tasks that can use it.
 	if !h.HasModel {
 		defaults.Model, defaults.HarnessArg = nil, nil
@@ -126,7 +129,11 @@ func (p *Checked) fillRequest(d *draft, r *contracts.Request, item *string) erro
 			return err
 		}
 	}
-	if err := options.TryLaunch(r); err != nil {
+	all, _, err := Configure(&p.Plan, *r, p.inGit)
+	if err == nil {
+		err = options.TryLaunch(&all)
+	}
+	if err != nil {
 		return d.at.Refusef("the task %s cannot be started: %v", d.Name, err)
 	}
 	return nil

@@ -2,10 +2,13 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -133,6 +136,56 @@ func schemaOf(o *options.Option, usage string) *jsonschema.Schema {
 	return s
 }
 
+// A config's options are spelled as a plan's, so its schema is made here too.
+func TestSchemasMatchTheOptionsOfAConfig(t *testing.T) {
+	var ofPlan jsonschema.Schema
+	if err := json.Unmarshal(readContract(t, "contracts/schemas/plan.schema.json"), &ofPlan); err != nil {
+		t.Fatal(err)
+	}
+	type properties = map[string]*jsonschema.Schema
+	closed := func(p properties) *jsonschema.Schema {
+		return &jsonschema.Schema{Type: "object", Properties: p, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+	}
+	mapOf := func(description string, value *jsonschema.Schema) *jsonschema.Schema {
+		return &jsonschema.Schema{Type: "object", Description: description, AdditionalProperties: value}
+	}
+	layer := func(allowed func(*options.Option) bool) *jsonschema.Schema {
+		p := properties{}
+		for _, o := range options.All() {
+			if allowed(o) {
+				p[o.Name], p[cmp.Or(o.Key, o.Name)] = schemaOf(o, o.Help), schemaOf(o, o.Help)
+			}
+		}
+		return closed(p)
+	}
+	agent := layer(config.InAgent)
+	agent.Properties["env"] = mapOf("Variables for its runs. Their values are never stored.", &jsonschema.Schema{Ref: "#/$defs/text"})
+	schema := closed(properties{
+		"$schema": {Type: "string"}, "version": {Type: "integer", Minimum: new(1.0), Maximum: new(1.0)},
+		"defaults": layer(config.InDefaults), "agents": mapOf("Agents by name, for --agent.", agent),
+		"limits": mapOf("The most runs at once, by agent or CLI.",
+			&jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(config.MaxLimit))}),
+	})
+	schema.Schema, schema.Title, schema.Defs = ofPlan.Schema, "delegate config", properties{}
+	for _, name := range []string{"switch", "text", "texts", "time"} {
+		schema.Defs[name] = ofPlan.Defs[name]
+	}
+	publish(t, "contracts/schemas/config.schema.json", schema)
+
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(readContract(t, "docs/config.md"))[1]
+	for text, fits := range map[string]bool{string(example): true, "agents: {a: {modle: x}}": false} {
+		var value any
+		root, _ := document.Parse("config", "config", text)
+		if err := errors.Join(json.Unmarshal([]byte(root.JSON()), &value), resolved.Validate(value)); (err == nil) != fits {
+			t.Errorf("%s gives %v", text, err)
+		}
+	}
+}
+
 // The schema's other keys are written by hand.
 func TestSchemasMatchTheOptions(t *testing.T) {
 	const path = "contracts/schemas/plan.schema.json"
@@ -149,11 +202,15 @@ func TestSchemasMatchTheOptions(t *testing.T) {
 			}
 		}
 	}
-	want, err := json.MarshalIndent(&schema, "", "  ")
+	publish(t, path, &schema)
+}
+
+func publish(t *testing.T, path string, schema *jsonschema.Schema) {
+	want, err := json.MarshalIndent(schema, "", "  ")
 	want = append(want, '\n')
 	if err == nil && *update {
 		err = os.WriteFile("../../../"+path, want, 0o600)
-	} else if !bytes.Equal(want, published) {
+	} else if !bytes.Equal(want, readContract(t, path)) {
 		t.Error(path, "is out of date; run make schemas")
 	}
 	if err != nil {

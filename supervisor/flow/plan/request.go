@@ -17,6 +17,10 @@ func Request(plan *contracts.Plan, t *contracts.Task, d *contracts.Dispatch, fla
 	if own.Harness != d.Harness && !options.TakesEffort(d.Harness, own.Effort) {
 		own.Effort = nil
 	}
+	// What a task says to one CLI means nothing to another, though both have the harness of all ACP commands.
+	if d.Agent != own.Agent && contracts.Value(plan.Config).Agents[d.Agent].Options.ACP != nil {
+		own.ACP, own.Model, own.HarnessArg = nil, nil, nil
+	}
 	// meta.json has indented it, which would only lengthen the prompt.
 	var schema bytes.Buffer
 	if json.Compact(&schema, own.OutputSchema) == nil {

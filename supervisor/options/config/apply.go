@@ -69,7 +69,11 @@ func (c *Config) under(req *contracts.Request) contracts.Request {
 	layers := slices.Clone(c.Defaults)
 	for i := range layers {
 		// A default model is for the default CLI.
-		_, layers[i].Harness = c.defaultAgent(i + 1)
+		agent, harness := c.defaultAgent(i + 1)
+		layers[i].Harness = harness
+		if agent != "" && layers[i].ACP == nil {
+			layers[i].ACP = c.Agents[agent].Options.ACP
+		}
 	}
 	layers = append(layers, c.Agents[req.Agent].Options, contracts.Request{Harness: req.Harness})
 	readOnly, settled := req.ReadOnly(), req.Sandbox != nil
@@ -77,7 +81,7 @@ func (c *Config) under(req *contracts.Request) contracts.Request {
 		layer := &layers[i]
 		// What is meant for work that writes does not bind a run that a higher layer made read-only.
 		if readOnly && !layer.ReadOnly() {
-			layer.Verify, layer.Prove, layer.AllowCommit, layer.Setup, layer.Teardown = nil, nil, nil, "", ""
+			layer.Verify, layer.Prove, layer.AllowCommit = nil, nil, nil
 		}
 		if !settled && layer.Sandbox != nil {
 			readOnly, settled = *layer.Sandbox, true

@@ -143,7 +143,7 @@ func (c *Config) Find(given string) (name, harness string, err error) {
 		return name, name, nil
 	}
 	known := slices.Sorted(maps.Keys(c.Agents))
-	for _, h := range adapters.All() {
+	for _, h := range append(adapters.All(), adapters.Bridged()...) {
 		if !slices.Contains(known, h.Name) {
 			known = append(known, h.Name)
 		}

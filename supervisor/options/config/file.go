@@ -84,7 +84,7 @@ func (f *file) readLayer(n *document.Node, what, prefix string, allowed func(*op
 	}
 	switch {
 	case r.Harness != "":
-	case n.Get("acp") != nil:
+	case r.ACP != nil:
 		r.Harness = "acp"
 	case r.Argv != nil:
 		r.Harness = adapters.Command.Name
@@ -173,7 +173,7 @@ func (f *file) readAgent(key, n *document.Node) error {
 		return err
 	}
 	earlier := f.Agents[name].Options
-	if r.Harness != "" && r.Harness != earlier.Harness {
+	if r.Harness != "" && r.Harness != earlier.Harness || r.ACP != nil && !slices.Equal(r.ACP, earlier.ACP) {
 		// It is another agent, which has only the name of the first.
 		earlier = contracts.Request{}
 		delete(f.Env, name)
