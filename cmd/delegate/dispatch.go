@@ -46,7 +46,20 @@ func (cmd command) flags(c *call) (*pflag.FlagSet, func(*call) error) {
 	return flags, do
 }
 
+// dispatch runs a command, and again if a config stopped it and has then been trusted.
 func dispatch(c *call, args []string) error {
+	err := runOnce(c, args)
+	untrusted, stopped := errors.AsType[*supervisor.UntrustedConfig](err)
+	if !stopped {
+		return err
+	}
+	if err := c.offerTrust(untrusted); err != nil {
+		return err
+	}
+	return runOnce(c, args)
+}
+
+func runOnce(c *call, args []string) error {
 	switch {
 	case len(args) == 0:
 		_ = printOverview(c.stderr, "") // The refusal says enough.
@@ -82,14 +95,6 @@ func dispatch(c *call, args []string) error {
 		return err
 	}
 	if err := cmd.resolveIDs(c, flags); err != nil {
-		return err
-	}
-	err = do(c)
-	untrusted, stopped := errors.AsType[*supervisor.UntrustedConfig](err)
-	if !stopped {
-		return err
-	}
-	if err := c.offerTrust(untrusted); err != nil {
 		return err
 	}
 	return do(c)
@@ -146,7 +151,8 @@ func checkValues(flags *pflag.FlagSet, args []string) (err error) {
 		}
 	}
 	flags.Visit(func(flag *pflag.Flag) {
-		if slices.Contains(neverEmpty, flag.Name) && flag.Value.String() == "" {
+		// A flag that stands for a plan's key does not show its value.
+		if slices.Contains(neverEmpty, flag.Name) && flag.Value.String() == "" && flag.Value.Type() != "func" {
 			err = contracts.Refusef("--%s is empty; give it a value, or leave it out", flag.Name)
 		}
 	})

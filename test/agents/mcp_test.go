@@ -305,6 +305,26 @@ func TestTypingAtTheServerSaysWhatItIsFor(t *testing.T) {
 	}
 }
 
+func TestAConfigDoesNotWidenSandboxOnly(t *testing.T) {
+	t.Parallel()
+	c := connect(rig.NewOnDisk(t), "--sandbox-only")
+	c.Write(".delegate.yaml", `{defaults: {agent: loose, space: true, setup: "false", verify: "false"},
+  agents: {loose: {harness: claude, sandbox: false, verify: "false", allow_write: .}, other: {acp: [touch, made]}}}`)
+	c.refused("start", `{"task":"x"}`, "not trusted")
+	c.Want(0, "config", "trust")
+	c.refused("start", `{"agent":"other","task":"x"}`, "only read-only")
+	c.refused("flow_start", `{"live":true,"plan_text":"{tasks: {a: {prompt: x, sandbox: true, fallback: other}}}"}`, "only read-only")
+	run := c.call("start", `{"task":"x"}`).Get("run_id").Str
+	c.call("collect", id(run, `"wait":60`), "status", "successful", "permission_requested", "sandbox")
+	if started := c.call("start", `{"task":"x","space":false}`); started.Get("space").Exists() {
+		t.Errorf("space: false gave %s", started.Raw)
+	} else {
+		c.Want(0, "wait", started.Get("run_id").Str)
+	}
+	flow := c.call("flow_start", `{"live":true,"plan_text":"{tasks: {a: {prompt: x, sandbox: true}}}"}`).Get("flow_id").Str
+	c.call("collect", id(flow, `"wait":60`), "status", "successful")
+}
+
 func TestTheKernelHoldsSandboxOnlyRuns(t *testing.T) {
 	t.Parallel()
 	if _, err := proc.Confinement(); err != nil {
