@@ -87,7 +87,8 @@ func mcpCommand(flags *pflag.FlagSet) func(*call) error {
 		c.careful.Store(true)
 		c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
 		err := mcpserver.Serve(c.ctx, service, mcpserver.Options{
-			SandboxOnly: server.sandboxOnly, MaxWait: seconds(server.maxWait, mcpserver.DefaultMaxWait), EnvListed: *envListed, Usage: flagUsage,
+			SandboxOnly: server.sandboxOnly, MaxWait: seconds(server.maxWait, mcpserver.DefaultMaxWait),
+			EnvListed: *envListed, Usage: flagUsage,
 		})
 		// A client ends the server by closing its input, or by a signal.
 		if c.ctx.Err() != nil || errors.Is(err, io.EOF) || err != nil && strings.HasSuffix(err.Error(), io.EOF.Error()) {

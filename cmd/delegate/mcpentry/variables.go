@@ -12,7 +12,8 @@ const usualVariables = `ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_UR
 	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
 	XDG_CONFIG_HOME XDG_STATE_HOME XDG_CACHE_HOME XDG_DATA_HOME XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK IS_SANDBOX`
 
-// The variables with these beginnings, or these names, are listed if they are set: those of the CLIs, of their providers, and of toolchains.
+// The variables with these beginnings, or these names, are listed if they are set:
+// those of the CLIs, of their providers, and of toolchains.
 const (
 	familyPrefixes = `DELEGATE_ ANTHROPIC_ CLAUDE_CODE_USE_ CLAUDE_CODE_MAX_ CLAUDE_CODE_DISABLE_ OPENAI_ OPENCODE_ GEMINI_ GOOGLE_ COPILOT_
 		PI_ QWEN_ AWS_ AZURE_ VERTEX_ CLOUD_ML_ CARGO_ RUSTUP_ PYENV_ UV_ PIP_ CONDA_ NVM_ NPM_CONFIG_ npm_config_ GRADLE_ MAVEN_`

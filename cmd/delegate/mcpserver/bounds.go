@@ -119,8 +119,8 @@ func dropLargest(summary []byte) (json.RawMessage, error) {
 		projection.Omissions = slices.DeleteFunc(projection.Omissions, func(o contracts.Omission) bool {
 			return o.Path == largest.name || strings.HasPrefix(o.Path, largest.name+".") || strings.HasPrefix(o.Path, largest.name+"[")
 		})
-		size := len(largest.value)
-		projection.Omissions = append(projection.Omissions, contracts.Omission{Path: largest.name, Unit: "bytes", Total: size, Omitted: size})
+		dropped := contracts.Omission{Path: largest.name, Unit: "bytes", Total: len(largest.value), Omitted: len(largest.value)}
+		projection.Omissions = append(projection.Omissions, dropped)
 		largest.value = "null"
 		cuts, err := json.Marshal(projection)
 		object := "{"

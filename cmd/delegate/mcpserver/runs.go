@@ -122,7 +122,9 @@ func (s *server) list(_ context.Context, in listInput) (json.RawMessage, error) 
 	if err != nil {
 		return nil, err
 	}
-	sent, _, err := rows(usual.chars, limit, func(n int) listing { return listing{newest(runs, n), newest(flows, n), len(runs), len(flows)} })
+	sent, _, err := rows(usual.chars, limit, func(n int) listing {
+		return listing{newest(runs, n), newest(flows, n), len(runs), len(flows)}
+	})
 	return sent, err
 }
 
