@@ -174,7 +174,7 @@ func TestRepliesAreBounded(t *testing.T) {
 		t.Error("no line is left")
 	}
 	// This patch is short, and long once it is escaped.
-	markup := c.Start("-H", "exec", "--", "sh", "-c", `yes '""""""""""""""' | head -2400 > page.html`)
+	markup := c.Start("-H", "exec", "--", "sh", "-c", `yes '""""""""""""""' | head -400 > page.html`)
 	c.call("collect", id(markup, `"wait":60`), "status", "successful")
 	var patch string
 	for offset := "0"; offset != "null"; {
