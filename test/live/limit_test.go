@@ -123,3 +123,26 @@ func TestPassingRateLimit(t *testing.T) {
 		r.wantStatus(r.run("-H", cli, "-t", "Say hello."), contracts.Successful)
 	})
 }
+
+func TestGeminiWithNoLoginOnADesktop(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "gemini")
+	delete(r.env, "GEMINI_API_KEY")
+	r.env["DISPLAY"] = ":0"
+	r.write(r.home+"/.gemini/settings.json", `{"security":{"auth":{"selectedType":"oauth-personal"}}}`)
+	result := r.run("-H", "gemini", "-t", "Say hello.", "--timeout", "120")
+	if deref(result.FailureKind) != contracts.FailAuth || deref(result.ExitCode) != 41 {
+		r.Errorf("kind %q: %s", deref(result.FailureKind), result.StatusReason)
+	}
+}
+
+func TestOpenCodeGetsOverAnOverflow(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "opencode")
+	r.model.Script(mock.Shell("echo one > a.txt"), mock.HTTPError(413), mock.Say("A summary."), mock.Report("successful", "Wrote it.", "a.txt"))
+	result := r.run("-H", "opencode", "-t", "Write a.txt.", "--verify", "test -s a.txt")
+	r.wantStatus(result, contracts.Successful)
+	if deref(result.ExitCode) != 1 || len(result.Verify) != 1 {
+		r.Errorf("exit code %d, checks %+v", deref(result.ExitCode), result.Verify)
+	}
+}
