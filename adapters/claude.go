@@ -22,8 +22,10 @@ var claude = agentCLI(Harness{
 	Name: "claude", Label: "Claude Code", Aliases: []string{"claude-code"},
 	Binary: "claude", Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358",
 	ReadOnly: claudeReadOnly, LoginHint: "run `claude auth login`, or set ANTHROPIC_API_KEY",
-	LoginDirVars:   []string{"CLAUDE_CONFIG_DIR"},
-	LoginKeyVars:   []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*"},
+	LoginDirVars: []string{"CLAUDE_CONFIG_DIR"},
+	LoginKeyVars: []string{
+		"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*",
+	},
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	Launch:    launchClaude,
 	parser:    func(s stream.State) Parser { return &claudeParser{State: s} },

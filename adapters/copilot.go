@@ -29,8 +29,10 @@ var copilot = agentCLI(Harness{
 	Name: "copilot", Label: "GitHub Copilot CLI",
 	Binary: "copilot", Install: "npm install -g @github/copilot", Tested: "1.0.102",
 	ReadOnly: copilotReadOnly, LoginHint: "run `copilot login`, or set COPILOT_GITHUB_TOKEN",
-	LoginDirVars:   []string{"COPILOT_HOME"},
-	LoginKeyVars:   []string{"COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL"},
+	LoginDirVars: []string{"COPILOT_HOME"},
+	LoginKeyVars: []string{
+		"COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL",
+	},
 	SessionCapture: Preassigned, ModelReported: true,
 	Launch: launchCopilot,
 	parser: func(s stream.State) Parser { return &copilotParser{State: s} },

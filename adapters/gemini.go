@@ -37,8 +37,10 @@ var gemini = agentCLI(Harness{
 	Name: "gemini", Label: "Gemini CLI", Aliases: []string{"gemini-cli"},
 	Binary: "gemini", Install: "npm install -g @google/gemini-cli", Tested: "0.72.0",
 	ReadOnly: geminiReadOnly + geminiDenied, LoginHint: "run `gemini` and sign in, or set GEMINI_API_KEY",
-	LoginDirVars:   []string{"GEMINI_CLI_HOME"},
-	LoginKeyVars:   []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_*_BASE_URL"},
+	LoginDirVars: []string{"GEMINI_CLI_HOME"},
+	LoginKeyVars: []string{
+		"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_*_BASE_URL",
+	},
 	SessionCapture: Streaming, ModelReported: true,
 	Launch: launchGemini,
 	Revise: func(l *Launch, r Request) error {

@@ -46,7 +46,8 @@ func TestLimits(t *testing.T) {
 		stuck   = stream.StuckPatience
 	)
 	log := func(who, text string) string {
-		return `timestamp=2026-12-31T22:00:00.000Z level=ERROR message="stream error" ` + who + ` error.error="AI_APICallError: ` + text + `"`
+		return `timestamp=2026-12-31T22:00:00.000Z level=ERROR message="stream error" ` + who +
+			` error.error="AI_APICallError: ` + text + `"`
 	}
 	for _, c := range []struct {
 		name, cli, stdout, stderr string
@@ -58,11 +59,14 @@ func TestLimits(t *testing.T) {
 			{"type":"result","is_error":true,"api_error":"usage_limit_reached","result":"No."}`, "", "quota", "Dec 31 23:01", 0},
 		{"a warning is no limit", "claude", `{"type":"rate_limit_event","rate_limit_info":{"status":"allowed_warning","resetsAt":1798790000}}
 			` + passing, "", "rate_limit", "", 0},
-		{"short sleep", "claude", `{"type":"system","subtype":"api_retry","error_status":429,"retry_delay_ms":60000}`, "", "rate_limit", "", 0},
+		{"short sleep", "claude", `{"type":"system","subtype":"api_retry","error_status":429,"retry_delay_ms":60000}`, "",
+			"rate_limit", "", 0},
 		{"long sleep", "claude", `{"type":"system","subtype":"api_retry","error_status":429,"retry_delay_ms":7200000}`, "",
 			"quota", "Jan 1 01:00", stuck},
-		{"local time", "codex", `{"type":"turn.failed","error":{"message":"Usage limit: try again at 8:14 AM."}}`, "", "quota", "Jan 1 07:15", 0},
-		{"sleeps or thinks", "codex", `{"type":"error","message":"Reconnecting... 1/5 (status: 429)"}`, "", "rate_limit", "", 15 * time.Minute},
+		{"local time", "codex", `{"type":"turn.failed","error":{"message":"Usage limit: try again at 8:14 AM."}}`, "",
+			"quota", "Jan 1 07:15", 0},
+		{"sleeps or thinks", "codex", `{"type":"error","message":"Reconnecting... 1/5 (status: 429)"}`, "",
+			"rate_limit", "", 15 * time.Minute},
 		{"asks, in UTC", "copilot", `{"type":"session.error",` + iso + `,"data":{"statusCode":429,"eligibleForAutoSwitch":true,` +
 			`"message":"Wait for it to reset on January 1, 2027 at 4:47 PM"}}`, "", "quota", "Jan 1 16:48", stuck},
 		{"switches by itself", "copilot", `{"type":"session.error","data":{"statusCode":429,"eligibleForAutoSwitch":true}}

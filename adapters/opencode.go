@@ -232,7 +232,7 @@ func (p *opencodeParser) Finish(end stream.End) contracts.Telemetry {
 	switch {
 	case excused:
 		end.ExitCode = new(0)
-		s.Notes = append(slices.Clone(s.Notes), "the context overflowed, for which the CLI exits 1, but it compacted the session and finished")
+		s.Notes = append(slices.Clone(s.Notes), "the CLI exits 1 after a full context, but it compacted the session and finished")
 	case p.asleep() && s.Outcome == "":
 		s.Fault = p.Refusal
 	case p.Error != nil && !overcome:

@@ -139,7 +139,8 @@ func TestGeminiWithNoLoginOnADesktop(t *testing.T) {
 func TestOpenCodeGetsOverAnOverflow(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "opencode")
-	r.model.Script(mock.Shell("echo one > a.txt"), mock.HTTPError(413), mock.Say("A summary."), mock.Report("successful", "Wrote it.", "a.txt"))
+	r.model.Script(mock.Shell("echo one > a.txt"), mock.HTTPError(413), mock.Say("A summary."),
+		mock.Report("successful", "Wrote it.", "a.txt"))
 	result := r.run("-H", "opencode", "-t", "Write a.txt.", "--verify", "test -s a.txt")
 	r.wantStatus(result, contracts.Successful)
 	if deref(result.ExitCode) != 1 || len(result.Verify) != 1 {
