@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
+	"delegate/supervisor/local/deadline"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
@@ -29,19 +30,19 @@ func (r *Run) liveCLI(f *status.Facts) (contracts.Process, bool) {
 	}
 	a := r.activity(f, nil)
 	over := !adapters.Named(r.Meta.Harness).HasEvents || output.LastLines(r.Journal).Progress().Terminal ||
-		time.Since(later(a.began, a.lastOutput)) > a.exitGrace
+		time.Since(a.Quiet()) > a.ExitGrace
 	return member, !over
 }
 
 // activity reads from the spools what a supervisor would have seen as it came.
-func (r *Run) activity(f *status.Facts, companion run.Companion) activity {
+func (r *Run) activity(f *status.Facts, companion run.Companion) deadline.Activity {
 	s, last := output.Stat(r.Journal), output.LastLines(r.Journal)
 	grace, _ := prepare.ExitGrace() // `start` has refused a bad value.
 	printedText := !adapters.Named(r.Meta.Harness).HasEvents && !s.Written.IsZero()
-	return activity{
-		began: f.Child.T.Time, lastOutput: s.Written, exitGrace: grace, companion: companion, patience: last.Progress().Patience,
-		started:  last.Progress().Events > 0 || s.Stdout > output.GlanceBytes || printedText,
-		answered: last.Progress().Terminal && envelope.ReadBlock(last.Answer()) != nil,
+	return deadline.Activity{
+		Began: f.Child.T.Time, LastOutput: s.Written, ExitGrace: grace, Companion: companion, Patience: last.Progress().Patience,
+		Started:  last.Progress().Events > 0 || s.Stdout > output.GlanceBytes || printedText,
+		Answered: last.Progress().Terminal && envelope.ReadBlock(last.Answer()) != nil,
 	}
 }
 
@@ -64,11 +65,11 @@ func (r *Run) awaitAdrift(ctx context.Context, seen observation, companion run.C
 		// A worker that awaits an answer is not idle, which only the guard can see.
 		m.IdleTimeoutMS = 0
 	}
-	due := nextLimit(&m, r.activity(seen.Facts, companion))
+	due := deadline.Next(&m, r.activity(seen.Facts, companion))
 	switch {
-	case time.Now().Before(due.at):
+	case time.Now().Before(due.At):
 	case !r.Detailed() || proc.Alive(seen.Child.Process):
-		return stop(due.reason, due.detail)
+		return stop(due.Reason, due.Detail)
 	default:
 		return stop(contracts.Lingered, "the CLI had ended, and what it left running was stopped")
 	}
@@ -94,7 +95,7 @@ func (r *Run) awaitAdrift(ctx context.Context, seen observation, companion run.C
 			return stop(contracts.ByRelayAborted, spent)
 		}
 	}
-	r.rest(ctx, seen.cli, min(time.Second, time.Until(due.at)), before.Disk+output.CatchUpSlice)
+	r.rest(ctx, seen.cli, min(time.Second, time.Until(due.At)), before.Disk+output.CatchUpSlice)
 	return nil
 }
 

@@ -60,7 +60,7 @@ type snapshot struct {
 
 // unseen is what a run did out of git's sight.
 type unseen struct {
-	Broken []fileSum     `json:"broken"`
+	Broken []fileSum  `json:"broken"`
 	Added  []git.Name `json:"added"`
 }
 

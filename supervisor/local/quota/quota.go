@@ -18,7 +18,9 @@ import (
 
 const (
 	format = "delegate-task.quota.v1"
+	// Each login and model has a folder in this one, with one file.
 	folder = "quota"
+	file   = "quota.json"
 	// untold is how long a limit counts when nobody said when it resets: the shortest window of the usual plans.
 	untold = 5 * time.Hour
 	// kept is how long a record outlives its use, so that a run which is recovered late finds the newer news.
@@ -52,7 +54,7 @@ func Learn(store journal.Store, f *status.Facts) {
 		return
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", f.Meta.Harness, login.ID, contracts.Value(f.Meta.Model)))
-	path := store.Work(folder, fmt.Sprintf("%.12x.json", key))
+	path := store.Work(folder, fmt.Sprintf("%.12x", key), file)
 	old, err := journal.ReadJSON[record](path)
 	if err != nil {
 		_ = os.MkdirAll(filepath.Dir(path), journal.DirMode)
@@ -85,8 +87,8 @@ func records(store journal.Store) map[string]record {
 	found := map[string]record{}
 	entries, _ := os.ReadDir(store.Work(folder))
 	for _, entry := range entries {
-		path := store.Work(folder, entry.Name())
-		if r, err := journal.ReadJSON[record](path); err == nil && r.Format == format && filepath.Ext(path) == ".json" {
+		path := store.Work(folder, entry.Name(), file)
+		if r, err := journal.ReadJSON[record](path); err == nil && r.Format == format {
 			found[path] = r
 		}
 	}
@@ -97,7 +99,7 @@ func records(store journal.Store) map[string]record {
 func forgetOld(store journal.Store) {
 	for path, r := range records(store) {
 		if !r.holds(time.Now()) && time.Since(r.SeenAt.Time) > kept {
-			_ = os.Remove(path)
+			_ = os.RemoveAll(filepath.Dir(path))
 		}
 	}
 }
