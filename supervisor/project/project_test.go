@@ -40,8 +40,10 @@ func TestCommands(t *testing.T) {
 		{files{"go.mod": "", "Makefile": "lint test: build # a=b\n"}, nil, "go mod download | make test"},
 		{files{"Makefile": ".PHONY: test\ntest := 1\ntest: X=1\nall:\n\ttest -e a:b\n# test:\n"}, nil, " | "},
 		{files{"package.json": tested, "package-lock.json": ""}, nil, "npm ci | npm test"},
-		{files{"package.json": tested, "package-lock.json": ""}, []git.Name{"package-lock.json"}, "npm install --no-package-lock | npm test"},
-		{files{"package.json": `{"scripts": {"test": "echo no test specified"}}`, "yarn.lock": ""}, nil, "yarn install --frozen-lockfile | "},
+		{files{"package.json": tested, "package-lock.json": ""}, []git.Name{"package-lock.json"},
+			"npm install --no-package-lock | npm test"},
+		{files{"package.json": `{"scripts": {"test": "echo no test specified"}}`, "yarn.lock": ""}, nil,
+			"yarn install --frozen-lockfile | "},
 		{files{"package.json": "\ufeff" + tested, "yarn.lock": "__metadata:"}, nil, "yarn install --immutable | yarn test"},
 		{files{"package.json": tested, "pnpm-lock.yaml": ""}, nil, "pnpm install --frozen-lockfile | pnpm test"},
 		{files{"uv.lock": `name = "pytest"`}, nil, "uv sync | uv run pytest"},
@@ -60,7 +62,8 @@ func TestCommands(t *testing.T) {
 
 func TestNeeds(t *testing.T) {
 	contents := files{"Cargo.toml": "", ".cargo/config.toml": "", "conftest.py": "", ".venv/bin/pytest": ""}
-	got := treeOf(t, contents, ".cargo", ".venv/bin", ".venv/lib", "api/.env", "my.env", ".env.production", ".npmrc", "target").survey().needs
+	ignored := []git.Name{".cargo", ".venv/bin", ".venv/lib", "api/.env", "my.env", ".env.production", ".npmrc", "target"}
+	got := treeOf(t, contents, ignored...).survey().needs
 	if want := []git.Name{".cargo/config.toml", ".venv", "api/.env"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -68,7 +68,8 @@ func TestBlocker(t *testing.T) {
 		{"but not a run at work", calledBy("a", reader("me", 5)), []entry{reader("a", 0), writer("b", 0)}, "b"},
 		{"one that waits for a place keeps its turn", writer("me", 5), []entry{limited(writer("a", 1))}, "a"},
 		{"but not from a nested run", calledBy("x", writer("me", 5)), []entry{limited(writer("a", 1)), writer("b", 2)}, ""},
-		{"whose siblings keep theirs", calledBy("x", writer("me", 5)), []entry{limited(writer("a", 2)), calledBy("x", writer("b", 1))}, "b"},
+		{"whose siblings keep theirs", calledBy("x", writer("me", 5)),
+			[]entry{limited(writer("a", 2)), calledBy("x", writer("b", 1))}, "b"},
 		{"callers in a ring", calledBy("a", reader("me", 5)), []entry{calledBy("me", reader("a", 0))}, ""},
 	} {
 		if got := indexOf(t, append(c.others, c.me)...).blocker(c.me); got != c.want {
