@@ -1,11 +1,13 @@
 package prepare
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor/local/bridge"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run/program"
@@ -20,6 +22,14 @@ func checkACP(m *contracts.Meta, h *adapters.Harness) error {
 		return contracts.Refusef("--acp gives the command of the harness acp, and %s has its own; drop one of them", h.Name)
 	}
 	return nil
+}
+
+// label tells apart the agents that share the harness acp.
+func label(m *contracts.Meta, h *adapters.Harness) string {
+	if len(m.ACP) == 0 {
+		return h.Label
+	}
+	return plaintext.OneLine(filepath.Base(m.ACP[0]), 40) + " over ACP"
 }
 
 // useACPCommand starts the agent that the option `acp` names. A relative path is

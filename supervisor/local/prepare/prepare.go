@@ -60,7 +60,7 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 		return nil, err
 	}
 	m.RunID = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time))
-	m.Harness, m.HarnessLabel, m.Tier = h.Name, h.Label, h.Tier
+	m.Harness, m.HarnessLabel, m.Tier = h.Name, label(m, h), h.Tier
 	if err := assign(a, store, m); err != nil {
 		return nil, err
 	}
