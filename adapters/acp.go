@@ -62,7 +62,7 @@ func bridged(preset acp.Preset) *Harness {
 func launchBridged(h *Harness, args []string, r Request) (Launch, error) {
 	switch {
 	case r.Effort != "":
-		return Launch{}, contracts.Refusef("%s has no way to pass --effort; drop it, or give the agent's own flag with --harness-arg", h.Name)
+		return Launch{}, contracts.Refusef("%s has no way to pass --effort; give the agent's own flag with --harness-arg", h.Name)
 	case r.Raw:
 		return Launch{}, contracts.Refusef("%s cannot take --raw, since over ACP only the result block tells success from failure; drop it",
 			h.Name)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/local/bridge"
@@ -47,7 +46,7 @@ func (r *Run) sweep(tree proc.Tree, interrupted, keep bool) (kept []proc.Info) {
 	switch {
 	case interrupted:
 		found.Cancelled = cancelAll(r.nested(tree))
-		r.cancelTurn(tree.Leader)
+		bridge.CancelTurn(r.Meta.Harness, tree.Leader)
 		stopped, survivors = tree.Stop()
 		// The agent may have started more while those were being cancelled.
 		found.Cancelled = append(found.Cancelled, cancelAll(r.nested(tree))...)
@@ -72,17 +71,6 @@ func (r *Run) sweep(tree proc.Tree, interrupted, keep bool) (kept []proc.Info) {
 	found.Survivors, found.Kept = proc.Describe(survivors), proc.Describe(kept)
 	r.Note(contracts.Entry{Step: contracts.Swept, Sweep: &found})
 	return kept
-}
-
-// cancelTurn lets a bridge cancel its agent's turn, before the agent gets a signal of its own.
-func (r *Run) cancelTurn(cli contracts.Process) {
-	if !adapters.Named(r.Meta.Harness).HasBridge || !proc.Alive(cli) {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), bridge.CancelGrace)
-	defer cancel()
-	proc.Terminate(cli)
-	proc.AwaitExit(ctx, cli)
 }
 
 // nested returns the live runs and flows that were started from inside this run.

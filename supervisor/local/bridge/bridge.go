@@ -32,8 +32,6 @@ const (
 	exitPatience = 3 * time.Second
 	// cancelTimeout is how long it has to confirm a cancel, and then to go.
 	cancelTimeout = time.Second
-	// CancelGrace is how long the bridge should be left alone after SIGTERM.
-	CancelGrace = 2 * cancelTimeout
 )
 
 type bridge struct {

@@ -49,8 +49,8 @@ func (b *bridge) call(method string, p params) (stream.Value, error) {
 		case <-unconfirmed:
 			return stream.Value{}, cancelled()
 		case <-overdue:
-			return stream.Value{}, failed(contracts.FailUsage, fmt.Sprintf(
-				"the agent did not answer %s in %v; check that its command starts it in ACP mode, and that it is logged in", method, setupTimeout))
+			return stream.Value{}, failed(contracts.FailUsage, fmt.Sprintf("the agent did not answer %s in %v; "+
+				"check that its command starts it in ACP mode, and that it is logged in", method, setupTimeout))
 		}
 	}
 }
@@ -99,12 +99,9 @@ func details(data stream.Value) []string {
 func (b *bridge) receive(line []byte) (reply stream.Value) {
 	m, _ := stream.Record(line)
 	method, id := m.Get("method").Str, m.Get("id")
-	isReply := method == "" && id.Exists() && (m.Get("result").Exists() || m.Get("error").Exists())
+	isReply := method == "" && id.String() != "" && (m.Get("result").Exists() || m.Get("error").Exists())
 	switch {
 	case !stream.Whole(m) || method == "" && !isReply:
-		b.updates.write(acp.Record{Type: acp.Noise, Text: string(line)})
-	case isReply && id.Raw == "null":
-		// It could not read a message of ours, and cannot say which.
 		b.updates.write(acp.Record{Type: acp.Noise, Text: string(line)})
 	case isReply:
 		return m

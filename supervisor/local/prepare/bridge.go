@@ -17,7 +17,8 @@ import (
 func checkACP(m *contracts.Meta, h *adapters.Harness) error {
 	switch {
 	case h.Name == adapters.ACP && (len(m.ACP) == 0 || m.ACP[0] == ""):
-		return contracts.Refusef("acp has no command; give it word by word, as in `--acp=qwen --acp=--acp`, or name an agent that has `acp:`")
+		return contracts.Refusef("acp has no command; give it word by word, as in `--acp=qwen --acp=--acp`, " +
+			"or name an agent that has `acp:`")
 	case h.Name != adapters.ACP && len(m.ACP) > 0:
 		return contracts.Refusef("--acp gives the command of the harness acp, and %s has its own; drop one of them", h.Name)
 	}
@@ -41,8 +42,8 @@ func (p *Prepared) useACPCommand(command *proc.Command) error {
 	}
 	path, err := program.Command(m.ACP[0], dir)
 	if err != nil {
-		return contracts.Refusef("the ACP agent %q was not found, or is not executable; install it, and give each argument as a word of its own",
-			m.ACP[0])
+		return contracts.Refusef("the ACP agent %q was not found, or is not executable; "+
+			"install it, and give each argument as a word of its own", m.ACP[0])
 	}
 	command.Argv = slices.Concat([]string{path}, m.ACP[1:], command.Argv)
 	return nil
