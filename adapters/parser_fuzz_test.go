@@ -28,7 +28,7 @@ func FuzzParsers(f *testing.F) {
 			event, _ := stream.Record(line)
 			return json.Valid([]byte(event.Raw))
 		})
-		for _, h := range All() {
+		for _, h := range append(All(), Named(ACP)) {
 			p := parse(h, lines)
 			for _, line := range lines {
 				h.Transcribe(line)
