@@ -3,14 +3,11 @@
 package config
 
 import (
-	"errors"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"delegate/adapters"
 	"delegate/contracts"
@@ -96,14 +93,15 @@ func userPath() (path string, named bool) {
 
 // add reads a file over what has been read. A file that is missing is nil.
 func (c *Config) add(path, scope string) (*file, error) {
-	info, err := os.Stat(path)
-	missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	// A folder that is closed to us, as another user's HOME is, holds no config of ours.
+	_, err := os.Lstat(path)
+	missing := err != nil
 	c.files = append(c.files, contracts.ConfigFile{Path: path, Scope: scope, Exists: !missing})
 	if missing {
 		return nil, nil
 	}
 	// A link to a terminal or a pipe would hang every command.
-	if err == nil && !info.Mode().IsRegular() && path != os.DevNull {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
 		return nil, contracts.Refusef("the config %s is not a plain file; make it one, or remove it", path)
 	}
 	f := &file{Config: c, path: path}
