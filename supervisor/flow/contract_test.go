@@ -11,6 +11,7 @@ import (
 	"delegate/contracts"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/plan"
+	"delegate/supervisor/options/config"
 )
 
 func TestTheLargestPlansAreWalked(t *testing.T) {
@@ -57,7 +58,7 @@ func TestTheContractNamesEveryStepReasonAndField(t *testing.T) {
 
 func mustLoad(t *testing.T, text string) contracts.Plan {
 	t.Helper()
-	p, err := plan.Load(&contracts.FlowRequest{PlanText: text, Harness: []string{"claude"}})
+	p, err := plan.Load(&contracts.FlowRequest{PlanText: text, Harness: []string{"claude"}}, config.Stored(nil))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -73,7 +73,8 @@ func harnessesOf(p *contracts.Plan, tasks []contracts.Task) []*adapters.Harness 
 			names = append(names, agent.Harness)
 		}
 	}
-	return slices.DeleteFunc(append(adapters.Agents(), adapters.Bridged()...), func(h *adapters.Harness) bool { return !slices.Contains(names, h.Name) })
+	all := append(adapters.Agents(), adapters.Bridged()...)
+	return slices.DeleteFunc(all, func(h *adapters.Harness) bool { return !slices.Contains(names, h.Name) })
 }
 
 func budgetWarnings(plan *contracts.Plan) []string {

@@ -39,7 +39,8 @@ func (p *Checked) expand(d *draft, name string, item *string) (t contracts.Task,
 		if i == 0 {
 			first = r
 		} else if key := p.differs(&first, &r); key != "" {
-			return t, d.at.At("candidates").Refusef("the agents that race for %s differ in `%s`; set it on the task, for them all", d.Name, key)
+			return t, d.at.At("candidates").Refusef("the agents that race for %s differ in `%s`; set it on the task, for them all",
+				d.Name, key)
 		}
 		if err := p.fillRequest(d, &r, item); err != nil {
 			return t, err
@@ -69,6 +70,9 @@ func (p *Checked) defaults() contracts.Request {
 func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 	r := options.Merge(d.own, d.candidates[n])
 	prompt := contracts.Value(r.Task)
+	if len(r.Argv) == 0 {
+		r.Argv = p.config().Agents[r.Agent].Options.Argv
+	}
 	switch {
 	case strings.TrimSpace(prompt) == "" && len(r.Argv) == 0:
 		return r, d.at.Refusef("the task %s has nothing to do; give it a `prompt`, or an `argv`", d.Name)
@@ -82,6 +86,7 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 		r.Agent, r.Harness = p.defaultAgent(p.turn)
 		p.turn++
 	}
+	// The flow's default agent may be a command too.
 	if len(r.Argv) == 0 {
 		r.Argv = p.config().Agents[r.Agent].Options.Argv
 	}

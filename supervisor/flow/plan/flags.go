@@ -100,7 +100,8 @@ func ReadAdded(meta *contracts.FlowMeta, existing []string, name string, keys Va
 	p.inGit = meta.Checkout != ""
 	p.turn = len(existing)
 	p.literal = true
-	mapping := &document.Node{Kind: document.Map, Keys: []*document.Node{{Text: name, Where: "task add"}}, Items: []*document.Node{keys.node("task add")}}
+	key := &document.Node{Text: name, Where: "task add"}
+	mapping := &document.Node{Kind: document.Map, Keys: []*document.Node{key}, Items: []*document.Node{keys.node("task add")}}
 	tasks, err := p.readTasks(mapping, existing)
 	if err != nil {
 		return nil, err

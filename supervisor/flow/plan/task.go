@@ -44,15 +44,17 @@ func (p *Checked) taskFields(d *draft) []document.Field {
 			"a `GLOB` of the paths that it may change, or !GLOB to leave some out (repeatable, or separated by commas)", &d.Owns),
 		document.SwitchField("flow_verify", "also run the flow's own checks on it", &d.flowVerify),
 		document.CountField("retries", "under the scheduler, try again up to `N` times", 0, maxRetries, &d.Retries),
-		document.NewField("fallback", document.Names, "the `AGENTS` or CLIs to turn to when one cannot be used", options.Names, func(n *document.Node) (err error) {
-			d.Fallback, err = p.findNames(n, "fallback")
-			return err
-		}),
+		document.NewField("fallback", document.Names, "the `AGENTS` or CLIs to turn to when one cannot be used", options.Names,
+			func(n *document.Node) (err error) {
+				d.Fallback, err = p.findNames(n, "fallback")
+				return err
+			}),
 		document.ListField("for_each", options.Words, "make one task for each `ITEM` (repeatable, or given once and separated by commas)",
 			&d.forEach),
-		document.NewField("candidates", document.One, "race `N` attempts, or agents separated by commas, and keep one", options.Plain, func(n *document.Node) error {
-			return p.readCandidates(d, n)
-		}),
+		document.NewField("candidates", document.One, "race `N` attempts, or agents separated by commas, and keep one", options.Plain,
+			func(n *document.Node) error {
+				return p.readCandidates(d, n)
+			}),
 		document.TextField("select", options.Plain, "`RULE` for the winner: first, smallest-diff, max:FIELD or min:FIELD", &d.Select),
 		document.ChoiceField("on_all_failed", "`WHAT` to do when no candidate passes: fail or gate", &d.OnAllFailed, "fail", "gate"),
 		document.SwitchField("skip_if_unchanged", "complete it with no run if its needs changed nothing", &d.SkipIfUnchanged),
@@ -97,7 +99,8 @@ func (d *draft) readGate(n *document.Node) (err error) {
 	if n.Kind != document.Scalar {
 		answers := document.ListField("options", options.Names, "", &d.Gate.Options)
 		answers.Syntax = options.Words
-		err = document.ReadFields(n, "a gate", []document.Field{document.TextField("question", options.Prose, "", &d.Gate.Question), answers})
+		question := document.TextField("question", options.Prose, "", &d.Gate.Question)
+		err = document.ReadFields(n, "a gate", []document.Field{question, answers})
 	}
 	if err == nil && strings.TrimSpace(d.Gate.Question) == "" {
 		return n.Refusef("a gate needs a question")

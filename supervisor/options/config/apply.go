@@ -54,6 +54,9 @@ func (c *Config) Apply(req contracts.Request, inGit bool) (_ contracts.Request, 
 	if req, err = c.Pick(req); err != nil || c.Empty() {
 		return req, nil, err
 	}
+	if len(req.Argv) == 0 {
+		req.Argv = nil // The flags give an empty list when there is no command.
+	}
 	under := c.under(&req)
 	h, known := adapters.Lookup(req.Harness)
 	if !known {

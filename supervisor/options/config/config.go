@@ -191,8 +191,8 @@ func (c *Config) EnvOf(agent string, names []string) (env []string, err error) {
 	for _, name := range names {
 		i := slices.IndexFunc(c.Env[agent], func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 		if i < 0 {
-			return nil, contracts.Refusef("the agent %s had %s under `env`, whose values are never stored, and the config no longer has it; "+
-				"put it back, or start anew", agent, name)
+			return nil, contracts.Refusef("the agent %s had %s under `env`, whose values are never stored, "+
+				"and the config no longer has it; put it back, or start anew", agent, name)
 		}
 		env = append(env, c.Env[agent][i])
 	}
