@@ -177,7 +177,7 @@ func TestSchemasMatchTheOptionsOfAConfig(t *testing.T) {
 		t.Fatal(err)
 	}
 	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(readContract(t, "docs/config.md"))[1]
-	for text, fits := range map[string]bool{string(example): true, "agents: {a: {modle: x}}": false} {
+	for text, fits := range map[string]bool{string(example): true, "agents: {a: {shade: x}}": false} {
 		var value any
 		root, _ := document.Parse("config", "config", text)
 		if err := errors.Join(json.Unmarshal([]byte(root.JSON()), &value), resolved.Validate(value)); (err == nil) != fits {
