@@ -1,6 +1,10 @@
 package journal
 
-import "path/filepath"
+import (
+	"path/filepath"
+
+	"delegate/contracts"
+)
 
 // Folder is the absolute path of a run's or a flow's folder.
 type Folder string
@@ -61,4 +65,10 @@ func (f Folder) Store() Store {
 		parent = filepath.Dir(parent)
 	}
 	return Store(parent)
+}
+
+// ErrRemoved explains that the folder has gone while its run worked in dir.
+func (f Folder) ErrRemoved(dir string) error {
+	return contracts.Refusef("the folder of %s has been removed, as `git clean -x` does inside a repository, so it has no result; "+
+		"its edits stay in %s. Keep %s outside the tree", f.ID(), dir, RunsDirVar)
 }

@@ -32,7 +32,12 @@ func runCommand(flags *pflag.FlagSet) func(*call) error {
 		}
 		c.notify("%s", started.RunID)
 		c.warn(started.Warnings)
-		return awaitAndPrint(c, service, started.RunID, &format)
+		err = awaitAndPrint(c, service, started.RunID, &format)
+		// A quick agent can remove the folder before we have opened it.
+		if folder := journal.Folder(started.RunDir); contracts.Is[contracts.BadInput](err) && !folder.Has(journal.MetaFile) {
+			return folder.ErrRemoved("the tree where it worked")
+		}
+		return err
 	})
 }
 

@@ -33,8 +33,7 @@ func (r *Run) underPublishLock(ctx context.Context, do func() error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return r.errPublishing()
 	} else if errors.Is(err, fs.ErrNotExist) {
-		return contracts.Refusef("the folder of %s has been removed, as `git clean -x` does inside a repository, so it has no result; "+
-			"its edits stay in %s. Keep %s outside the tree", r.ID(), r.Meta.Cwd, journal.RunsDirVar)
+		return r.ErrRemoved(r.Meta.Cwd)
 	} else if err != nil {
 		return err
 	}

@@ -90,14 +90,16 @@ var tools = sync.OnceValue(func() (found struct{ goCache, python string }) {
 })
 
 // open commits the project in a new world.
-func (p project) open(t *testing.T) *rig.Rig {
+func (p project) open(t *testing.T) *rig.Rig { return p.openWith(t, rig.New) }
+
+func (p project) openWith(t *testing.T, newRig func(testing.TB) *rig.Rig) *rig.Rig {
 	t.Parallel()
 	for program := range strings.FieldsSeq(p.needs) {
 		if _, err := exec.LookPath(program); err != nil {
 			t.Skip(err)
 		}
 	}
-	r := rig.New(t)
+	r := newRig(t)
 	r = r.With("LOG="+r.Write(filepath.Join(r.Root, "log"), ""), "npm_config_update_notifier=false")
 	switch p.needs {
 	case "go":

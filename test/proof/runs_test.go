@@ -144,7 +144,7 @@ func TestProofIsCutShort(t *testing.T) {
 }
 
 func TestConfinedProof(t *testing.T) {
-	r := shell.with(files{".gitignore": "out\n"}).open(t)
+	r := shell.with(files{".gitignore": "out\n"}).openWith(t, rig.NewOnDisk)
 	if out := r.Run(append([]string{"run"}, agent("", "--sandbox --confine", "true")...)...); out.Code == 2 {
 		t.Skip(out)
 	}

@@ -22,7 +22,7 @@ func installInClaude(ctx context.Context, self string, o Options) (entry contrac
 		return entry, contracts.Refusef("--env is for codex; Claude Code passes on its whole environment, so leave it out")
 	}
 	if o.Approve {
-		return entry, contracts.Refusef("--approve is for codex; in Claude Code, allow mcp__delegate with /permissions or --allowedTools")
+		return entry, contracts.Refusef("--approve is for codex; in Claude Code, allow mcp__delegate with /permissions")
 	}
 	server := append([]string{self}, o.arguments(nil)...)
 	add := append([]string{"mcp", "add", "--scope", "user", "delegate", "--"}, server...)
