@@ -17,7 +17,7 @@ func Init(ctx context.Context) (contracts.Initialized, error) {
 		return contracts.Initialized{}, contracts.Refusef("a run cannot write a config, which holds its checks; " +
 			"ask the user to run `delegate init` in their checkout")
 	}
-	users, err := config.Load("")
+	users, err := config.Load("", "")
 	if err != nil {
 		return contracts.Initialized{}, err
 	}

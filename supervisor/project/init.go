@@ -55,7 +55,7 @@ func Init(ctx context.Context, root string, clis []contracts.CLIHealth, usersAge
 	}
 	if !written {
 		// That shows what the file would run, if it is not trusted.
-		_, err := config.Load(root)
+		_, err := config.Load(root, "")
 		out.Trusted, out.Next = err == nil, "delegate config"
 		return out, nil
 	}

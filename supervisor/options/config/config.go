@@ -42,9 +42,10 @@ func Stored(kept *contracts.Config) *Config { return &Config{Config: contracts.V
 func (c *Config) Empty() bool { return len(c.Defaults)+len(c.Agents)+len(c.Limits) == 0 }
 
 // Load reads the user's file, and over it the trusted file in root. root is the
-// user's checkout, or empty for none: run.LoadConfig finds it.
-func Load(root string) (*Config, error) {
-	c, repository, err := load(root)
+// user's checkout, or empty for none, and below is the working folder's path in its
+// checkout or space, or empty at the root. run.LoadConfig finds both.
+func Load(root, below string) (*Config, error) {
+	c, repository, err := load(root, below)
 	if err != nil || repository == nil {
 		return c, err
 	}
@@ -55,12 +56,12 @@ func Load(root string) (*Config, error) {
 }
 
 // load is Load with no regard to trust. It also returns the repository's file, if that says anything.
-func load(root string) (c *Config, repository *file, err error) {
+func load(root, below string) (c *Config, repository *file, err error) {
 	c = &Config{Env: map[string][]string{}, values: map[string]contracts.ConfigValue{}}
 	c.Agents, c.Limits = map[string]contracts.NamedAgent{}, map[string]int{}
 	path, named := userPath()
 	if path != "" {
-		user, err := c.add(path, "user")
+		user, err := c.add(path, "user", "")
 		if err != nil {
 			return nil, nil, err
 		}
@@ -69,7 +70,7 @@ func load(root string) (c *Config, repository *file, err error) {
 		}
 	}
 	if root != "" {
-		if repository, err = c.add(filepath.Join(root, FileName), "repository"); err != nil {
+		if repository, err = c.add(filepath.Join(root, FileName), "repository", below); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -92,7 +93,7 @@ func userPath() (path string, named bool) {
 }
 
 // add reads a file over what has been read. A file that is missing is nil.
-func (c *Config) add(path, scope string) (*file, error) {
+func (c *Config) add(path, scope, below string) (*file, error) {
 	// A folder that is closed to us, as another user's HOME is, holds no config of ours.
 	_, err := os.Lstat(path)
 	missing := err != nil
@@ -104,7 +105,7 @@ func (c *Config) add(path, scope string) (*file, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
 		return nil, contracts.Refusef("the config %s is not a plain file; make it one, or remove it", path)
 	}
-	f := &file{Config: c, path: path}
+	f := &file{Config: c, path: path, below: below}
 	if f.text, err = document.ReadFile(path, "the config"); err != nil {
 		return nil, err
 	}

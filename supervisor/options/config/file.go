@@ -24,6 +24,8 @@ const MaxLimit = 10_000
 type file struct {
 	*Config
 	path, text string
+	// below is the working folder's path from where this file's commands run, or empty if they run in it.
+	below string
 	// written has the values that this file gives, in its order.
 	written []contracts.ConfigValue
 }
@@ -82,6 +84,7 @@ func (f *file) readLayer(n *document.Node, what, prefix string, allowed func(*op
 	if err := document.ReadFields(n, what, append(fields, more...)); err != nil {
 		return r, err
 	}
+	f.runAtRoot(&r)
 	switch {
 	case r.Harness != "":
 	case r.ACP != nil:
@@ -90,6 +93,25 @@ func (f *file) readLayer(n *document.Node, what, prefix string, allowed func(*op
 		r.Harness = adapters.Command.Name
 	}
 	return r, nil
+}
+
+// runAtRoot keeps a repository's commands at its root. In a subfolder `make test` would
+// fail, and `go test ./...` would pass without most of the tests.
+func (f *file) runAtRoot(r *contracts.Request) {
+	if f.below == "" {
+		return
+	}
+	up := ".." + strings.Repeat("/..", strings.Count(f.below, "/"))
+	for i, check := range r.Verify {
+		r.Verify[i] = "cd " + up + " && " + check
+	}
+	// A space keeps these for later runs, from whose folders as many steps up could lead out of it.
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(f.below)
+	for _, command := range []*string{&r.Setup, &r.Teardown} {
+		if *command != "" {
+			*command = `cd "${PWD%"/` + quoted + `"}" && ` + *command
+		}
+	}
 }
 
 func whyNot(o *options.Option) string {

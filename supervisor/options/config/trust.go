@@ -31,7 +31,7 @@ func (u *Untrusted) Trust() error { return u.file.trust() }
 
 // Trust checks the file in root, and remembers its content. It returns what the file gives.
 func Trust(root string) (contracts.ConfigReport, error) {
-	c, f, err := load(disk.RealPath(root))
+	c, f, err := load(disk.RealPath(root), "")
 	if err != nil {
 		return contracts.ConfigReport{}, err
 	}
