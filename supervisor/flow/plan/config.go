@@ -87,6 +87,23 @@ func (p *Checked) nameOf(harness string) string {
 	return cmp.Or(r.Agent, r.Harness)
 }
 
+// nextAgent takes the next of the flow's agents for a task. One that may write passes over
+// the read-only agents, unless all are, or it would succeed with nothing done.
+func (p *Checked) nextAgent(task contracts.Request) (agent, harness string) {
+	unfit := func(name string) bool {
+		reader := p.config().Agents[name].Options
+		return task.Sandbox == nil && reader.ReadOnly()
+	}
+	anyFits := slices.ContainsFunc(p.Plan.Harnesses, func(name string) bool { return !unfit(name) })
+	for {
+		agent, harness = p.defaultAgent(p.turn)
+		p.turn++
+		if !anyFits || !unfit(agent) {
+			return agent, harness
+		}
+	}
+}
+
 // configure gives a task's request its agent, and the decisive options that it lacks.
 func (p *Checked) configure(r contracts.Request) (contracts.Request, error) {
 	if p.Plan.Config == nil {

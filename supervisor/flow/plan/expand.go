@@ -83,8 +83,7 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 	case r.Harness == "" && d.Race:
 		r.Agent, r.Harness = p.defaultAgent(n)
 	case r.Harness == "":
-		r.Agent, r.Harness = p.defaultAgent(p.turn)
-		p.turn++
+		r.Agent, r.Harness = p.nextAgent(options.Merge(p.defaults(), r))
 	}
 	// The flow's default agent may be a command too.
 	if len(r.Argv) == 0 {
