@@ -72,7 +72,8 @@ func (f *file) checkTrust() error {
 	}
 	stored, unread := journal.ReadJSON[contracts.Trust](path)
 	known := unread == nil && stored.Format == contracts.TrustFormat
-	if known && stored.SHA256 == digest(f.text) || len(f.written) == 0 {
+	// A file that sets nothing is harmless, unless it has lost the checks that were trusted.
+	if known && stored.SHA256 == digest(f.text) || !known && len(f.written) == 0 {
 		return nil
 	}
 	var account strings.Builder
@@ -81,7 +82,11 @@ func (f *file) checkTrust() error {
 	} else {
 		account.WriteString(f.path + " is not trusted.")
 	}
-	account.WriteString(" It can run commands, and sets:")
+	if len(f.written) == 0 {
+		account.WriteString(" It now sets nothing, and so has no checks.")
+	} else {
+		account.WriteString(" It can run commands, and sets:")
+	}
 	for _, value := range f.written {
 		fmt.Fprintf(&account, "\n  %s: %s", value.Key, Show(value))
 	}
