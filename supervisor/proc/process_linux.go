@@ -73,10 +73,10 @@ func readStat(pid int) string {
 
 // environ waits out an exec, during which a process shows no variables.
 func environ(pid int) []byte {
-	env, err := os.ReadFile(procPath(pid, "environ"))
+	env, err := readEnviron(pid)
 	for tries := 0; err == nil && len(env) == 0 && tries < 200; tries++ {
 		info, _ := inspect(pid)
-		env, err = os.ReadFile(procPath(pid, "environ"))
+		env, err = readEnviron(pid)
 		if info.loading {
 			time.Sleep(time.Millisecond)
 		} else if tries > 0 {
@@ -84,6 +84,22 @@ func environ(pid int) []byte {
 		}
 	}
 	return env
+}
+
+// readEnviron uses one read. An exec between two would cut the list short, and could lose the tag.
+func readEnviron(pid int) ([]byte, error) {
+	for size := 8 << 10; ; size *= 8 {
+		f, err := os.Open(procPath(pid, "environ"))
+		if err != nil {
+			return nil, err
+		}
+		env := make([]byte, size)
+		n, _ := f.Read(env) // A process that is in an exec, or has ended, gives nothing.
+		f.Close()
+		if n < size {
+			return env[:n], nil
+		}
+	}
 }
 
 // awaitExit blocks on a pidfd. It returns false where the kernel has none.
