@@ -90,10 +90,7 @@ func (p *Checked) nameOf(harness string) string {
 // nextAgent takes the next of the flow's agents for a task. One that may write passes over
 // the read-only agents, unless all are, or it would succeed with nothing done.
 func (p *Checked) nextAgent(task contracts.Request) (agent, harness string) {
-	unfit := func(name string) bool {
-		reader := p.config().Agents[name].Options
-		return task.Sandbox == nil && reader.ReadOnly()
-	}
+	unfit := func(name string) bool { return task.Sandbox == nil && p.isReader(name) }
 	anyFits := slices.ContainsFunc(p.Plan.Harnesses, func(name string) bool { return !unfit(name) })
 	for {
 		agent, harness = p.defaultAgent(p.turn)
@@ -102,6 +99,28 @@ func (p *Checked) nextAgent(task contracts.Request) (agent, harness string) {
 			return agent, harness
 		}
 	}
+}
+
+func (p *Checked) isReader(agent string) bool {
+	o := p.config().Agents[agent].Options
+	return o.ReadOnly()
+}
+
+// checkWriters refuses a read-only agent as a fallback or a candidate of a task that writes, for it would succeed with nothing done.
+func (p *Checked) checkWriters(d *draft, candidates []contracts.Request) error {
+	if !slices.ContainsFunc(candidates, func(r contracts.Request) bool { return !r.ReadOnly() }) {
+		return nil
+	}
+	const problem = "the task %s writes, and its %s %s is read-only; name an agent that writes, or give the task `sandbox: true`"
+	if i := slices.IndexFunc(d.Fallback, p.isReader); i >= 0 {
+		return d.at.At("fallback").Refusef(problem, d.Name, "fallback", d.Fallback[i])
+	}
+	for _, r := range candidates {
+		if d.Race && p.isReader(r.Agent) {
+			return d.at.At("candidates").Refusef(problem, d.Name, "candidate", r.Agent)
+		}
+	}
+	return nil
 }
 
 // configure gives a task's request its agent, and the decisive options that it lacks.

@@ -29,16 +29,18 @@ func (p *Checked) expand(d *draft, name string, item *string) (t contracts.Task,
 	if t.Owns, err = p.fillOwns(d.Owns, item); err != nil {
 		return t, d.at.At("owns").Located(err)
 	}
-	var schema json.RawMessage
-	var first contracts.Request
-	for i := range d.candidates {
-		r, err := p.resolve(d, i)
-		if err != nil {
+	candidates := make([]contracts.Request, len(d.candidates))
+	for i := range candidates {
+		if candidates[i], err = p.resolve(d, i); err != nil {
 			return t, err
 		}
-		if i == 0 {
-			first = r
-		} else if key := p.differs(&first, &r); key != "" {
+	}
+	if err := p.checkWriters(d, candidates); err != nil {
+		return t, err
+	}
+	var schema json.RawMessage
+	for _, r := range candidates {
+		if key := p.differs(&candidates[0], &r); key != "" {
 			return t, d.at.At("candidates").Refusef("the agents that race for %s differ in `%s`; set it on the task, for them all",
 				d.Name, key)
 		}
