@@ -34,14 +34,16 @@ func (p *Checked) useConfig(c *config.Config, cwd string) {
 		return slices.Contains([]string{"space", "base", "branch", "queue"}, o.Name) || o.Name == "on" && plan.Workspace == contracts.Shared
 	}
 	plan.Config = &c.Without(unused, unused).Config
-	for i := range plan.Config.Defaults {
-		plan.Config.Defaults[i].Verify = nil
-	}
 	if plan.Verify != nil || plan.ReadOnly() {
 		p.configured.Verify = nil
+		plan.Config = &withoutDefaultChecks(p.config()).Config
 	} else {
 		plan.Verify = p.configured.Verify
 	}
+}
+
+func withoutDefaultChecks(c *config.Config) *config.Config {
+	return c.Without(func(o *options.Option) bool { return o.Name == "verify" }, func(*options.Option) bool { return false })
 }
 
 // configureChecks finishes the checks on the merged result, once the tasks are known.
@@ -124,13 +126,18 @@ func (p *Checked) checkWriters(d *draft, candidates []contracts.Request) error {
 }
 
 // configure gives a task's request its agent, and the decisive options that it lacks.
-func (p *Checked) configure(r contracts.Request) (contracts.Request, error) {
+func (p *Checked) configure(d *draft, r contracts.Request) (contracts.Request, error) {
 	if p.Plan.Config == nil {
 		return r, nil
 	}
 	placed := r
 	placed.Space = p.Plan.Workspace == contracts.Isolated
-	all, _, err := p.config().Apply(placed, p.inGit)
+	c := p.config()
+	// The default checks are for the merged result, but a race without them could pick a patch that fails there.
+	if !d.Race {
+		c = withoutDefaultChecks(c)
+	}
+	all, _, err := c.Apply(placed, p.inGit)
 	for _, o := range options.All() {
 		if !decisive(o) && o.Name != "agent" {
 			o.Unset(&all)

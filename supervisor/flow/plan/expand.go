@@ -108,7 +108,7 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 	if prompt == "" {
 		defaults.OutputSchema = nil
 	}
-	r, err := p.configure(options.Merge(defaults, r))
+	r, err := p.configure(d, options.Merge(defaults, r))
 	if err != nil {
 		return r, d.at.Located(err)
 	}

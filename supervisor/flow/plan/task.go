@@ -140,7 +140,7 @@ func (p *Checked) readTask(name, n *document.Node) (*draft, error) {
 // checkTask refuses keys that make no sense together.
 func (p *Checked) checkTask(d *draft) error {
 	n := d.at
-	all, err := p.configure(options.Merge(p.defaults(), d.own))
+	all, err := p.configure(d, options.Merge(p.defaults(), d.own))
 	if err != nil {
 		return n.Located(err)
 	}
