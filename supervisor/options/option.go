@@ -35,6 +35,8 @@ type Option struct {
 	PerCLI bool
 	// Protects is a switch that flags cannot turn off for a task that has it on.
 	Protects bool
+	// AddsUp is a list of globs that joins those of lower layers. Only an empty one replaces them.
+	AddsUp bool
 	// ReadOnly allows it to a caller that may start only read-only agents.
 	ReadOnly bool
 	// ZeroIsOff is a time that may be 0.
@@ -118,8 +120,11 @@ func (o *Option) field(r *contracts.Request) reflect.Value {
 // given reports whether r says anything of the option, even "off" or "none".
 func (o *Option) given(r *contracts.Request) bool { return !o.field(r).IsZero() }
 
-// Says reports whether r has a value for the option, or has cleared it.
+// Says reports whether r has a value for the option, or has cleared it, so that lower layers do not count.
 func (o *Option) Says(r *contracts.Request) bool {
+	if o.AddsUp && o.Active(r) {
+		return false
+	}
 	return o.given(r) || slices.Contains(r.Cleared, o.Name)
 }
 
@@ -152,6 +157,9 @@ func (o *Option) Set(r *contracts.Request, text string) (err error) {
 		**to, err = contracts.ParseSeconds(text)
 	case *[]string:
 		*to = append(*to, text)
+		if o.AddsUp && text == "" {
+			*to = []string{}
+		}
 	case *json.RawMessage:
 		*to = append(json.RawMessage{}, text...)
 	}

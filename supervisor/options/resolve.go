@@ -2,13 +2,14 @@ package options
 
 import (
 	"slices"
+	"strings"
 
 	"delegate/contracts"
 )
 
 // Merge lays each layer over those before it: the last to give an option wins,
-// and a list replaces a list. A layer that names another CLI than the winner
-// gives nothing that is PerCLI.
+// and a list replaces a list unless it AddsUp. A layer that names another CLI than
+// the winner gives nothing that is PerCLI.
 func Merge(layers ...contracts.Request) (merged contracts.Request) {
 	for i := range slices.Backward(layers) {
 		layer := &layers[i]
@@ -24,7 +25,36 @@ func Merge(layers ...contracts.Request) (merged contracts.Request) {
 			}
 		}
 	}
+	for _, o := range All() {
+		if o.AddsUp && o.Active(&merged) {
+			o.SetList(&merged, o.sum(layers))
+		}
+	}
 	return merged
+}
+
+// sum joins the layers' globs, from the last layer that cleared them.
+func (o *Option) sum(layers []contracts.Request) (globs []string) {
+	for i := range layers {
+		switch more := o.texts(&layers[i]); {
+		case !o.given(&layers[i]):
+		case len(globs) == 0 || len(more) == 0:
+			globs = more
+		default:
+			globs = slices.Concat(spelledOut(globs), spelledOut(more))
+			slices.Sort(globs)
+			globs = slices.Compact(globs)
+		}
+	}
+	return globs
+}
+
+// spelledOut keeps the meaning of a list of exclusions alone, which is all the rest, once other globs join it.
+func spelledOut(globs []string) []string {
+	if slices.ContainsFunc(globs, func(glob string) bool { return !strings.HasPrefix(glob, "!") }) {
+		return globs
+	}
+	return append([]string{"**"}, globs...)
 }
 
 // Resolve returns a run's checked settings: the defaults, under what it inherits

@@ -106,7 +106,7 @@ func table() []Option {
 			Help: "succeed even if the work fails the tests as they were"},
 		{Name: "tests", Inherited: true, checkList: checkGlobs,
 			Help: "count `GLOB` among the tests, or with ! in front leave it out (repeatable)"},
-		{Name: "protect", Inherited: true, checkList: checkGlobs,
+		{Name: "protect", Inherited: true, AddsUp: true, checkList: checkGlobs,
 			Help: "fail if it changes a path that matches `GLOB` (repeatable)"},
 		{Name: "output_schema", Inherited: true, ReadOnly: true, check: func(_, text string) error { return schema.Check([]byte(text)) },
 			Help: "demand JSON that fits the JSON Schema in `FILE`"},

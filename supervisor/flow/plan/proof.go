@@ -38,8 +38,8 @@ func (p *Checked) resolveProof(d *draft, r *contracts.Request) {
 	if d.own.Tests != nil {
 		r.Tests = slices.Concat(r.Tests, p.flags.Tests)
 	}
-	if d.own.Protect != nil {
-		r.Protect = slices.Concat(r.Protect, p.flags.Protect)
+	if d.own.Protect != nil && len(d.own.Protect) == 0 {
+		r.Protect = p.flags.Protect
 	}
 }
 
