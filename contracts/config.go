@@ -36,7 +36,7 @@ type ConfigFile struct {
 // ConfigValue is a value that is in force.
 type ConfigValue struct {
 	Key string `json:"key"`
-	// Value is null for a variable under `env`.
+	// Value is null for a variable under `env`. `config trust` gives it, unless its name says that it is a secret.
 	Value json.RawMessage `json:"value"`
 	// Source is FILE:LINE:COLUMN, or "built in".
 	Source string `json:"source"`

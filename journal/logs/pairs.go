@@ -70,7 +70,7 @@ func secretName(name []byte) bool {
 		return false
 	}
 	if classesOf(name)&lowerCase == 0 {
-		return secretVariable(string(name))
+		return SecretVariable(string(name))
 	}
 	var buf [2 * maxName]byte
 	folded := buf[:0]

@@ -30,7 +30,7 @@ func Secrets(env []string) []string {
 		name, value, _ := strings.Cut(pair, "=")
 		value = strings.TrimSpace(value)
 		candidates := urlPasswords(value)
-		if slices.Contains(listed, name) || secretVariable(name) && !isLocation(name, value) {
+		if slices.Contains(listed, name) || SecretVariable(name) && !isLocation(name, value) {
 			candidates = append(candidates, value)
 			if _, token, ok := strings.Cut(value, "Bearer "); ok {
 				candidates = append(candidates, token)
@@ -45,7 +45,8 @@ func Secrets(env []string) []string {
 	return found
 }
 
-func secretVariable(name string) bool {
+// SecretVariable reports whether a variable's name says that it holds a secret.
+func SecretVariable(name string) bool {
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' || r == '.' })
 	if len(words) == 0 || name == "PWD" || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
 		return false

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -12,6 +13,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/document"
@@ -26,7 +28,7 @@ type file struct {
 	path, text string
 	// below is the working folder's path from where this file's commands run, or empty if they run in it.
 	below string
-	// written has the values that this file gives, in its order.
+	// written has the values that this file gives, in its order, as the trust listing shows them.
 	written []contracts.ConfigValue
 }
 
@@ -199,10 +201,10 @@ func (f *file) readAgent(key, n *document.Node) error {
 		// It is another agent, which has only the name of the first.
 		earlier = contracts.Request{}
 		delete(f.Env, name)
-		maps.DeleteFunc(f.values, func(key string, _ contracts.ConfigValue) bool { return strings.HasPrefix(key, prefix) })
-		for _, value := range f.written[before:] {
-			f.values[value.Key] = value
-		}
+		maps.DeleteFunc(f.values, func(key string, _ contracts.ConfigValue) bool {
+			given := slices.ContainsFunc(f.written[before:], func(v contracts.ConfigValue) bool { return v.Key == key })
+			return strings.HasPrefix(key, prefix) && !given
+		})
 	}
 	r = options.Merge(earlier, r)
 	if h, isCLI := adapters.Lookup(name); isCLI && r.Harness == "" {
@@ -240,8 +242,21 @@ func (f *file) readEnv(n *document.Node, prefix string, env map[string]string) e
 		}
 		env[key.Text] = expandHome(value)
 		f.note(prefix+"env."+key.Text, json.RawMessage("null"), key)
+		// A variable can run code, as BASH_ENV does, so whoever trusts the file must see it.
+		if !logs.SecretVariable(key.Text) {
+			f.written[len(f.written)-1].Value = jsonString(value)
+		}
 	}
 	return nil
+}
+
+// jsonString leaves a shell's & < > readable, which json.Marshal would not.
+func jsonString(text string) json.RawMessage {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // Any string can be encoded.
+	return bytes.TrimSpace(data.Bytes())
 }
 
 func (f *file) readLimits(n *document.Node) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"delegate/contracts"
@@ -98,5 +99,14 @@ func Show(v contracts.ConfigValue) string {
 	if string(v.Value) == "null" {
 		return "(not shown)"
 	}
-	return string(v.Value)
+	// Stripping a control sequence would hide the text within it.
+	var shown strings.Builder
+	for _, r := range string(v.Value) {
+		if strconv.IsPrint(r) {
+			shown.WriteRune(r)
+		} else {
+			shown.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return shown.String()
 }
