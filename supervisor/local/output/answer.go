@@ -41,21 +41,51 @@ func recordAnswer(ctx context.Context, j *facts.Journal, out contracts.Output, p
 	answer := redactor.Answer(unmasked)
 	out.Telemetry, out.Summary = t, envelope.Summary(answer)
 	if !j.Meta.Taskless() {
-		out.Report = envelope.ReadBlock(answer)
+		out.Report = readReport(unmasked, answer, redactor)
 	}
 	if err := journal.WriteDurably(j.Path(journal.AnswerFile), []byte(answer)); err != nil {
 		return err
 	}
 	if len(j.Meta.OutputSchema) > 0 {
 		var invalid error
-		if out.Typed, invalid = typedOutput(ctx, j, answer, len(unmasked) > wholeAnswer); invalid != nil {
-			out.TypedError = invalid.Error()
+		if out.Typed, invalid = maskedOutput(ctx, j, unmasked, redactor); invalid != nil {
+			out.TypedError = redactor.Phrase(invalid.Error())
 		} else if err := journal.WriteDurably(j.Path(journal.OutputFile), append(bytes.Clone(out.Typed), '\n')); err != nil {
 			return err
 		}
 	}
 	j.Note(contracts.Entry{Step: contracts.OutputRead, Output: &out})
 	return nil
+}
+
+// readReport takes the status from what the agent wrote, so that masking cannot change a verdict.
+func readReport(unmasked, answer string, redactor *logs.Redactor) *contracts.SelfReport {
+	report := envelope.ReadBlock(unmasked)
+	if report == nil {
+		return nil
+	}
+	// Words that were masked before they were cut hold no part of a secret.
+	if masked := envelope.ReadBlock(answer); masked != nil && masked.Status == report.Status {
+		return masked
+	}
+	report.Summary, report.Remark = redactor.Phrase(report.Summary), redactor.Phrase(report.Remark)
+	if report.Files != nil {
+		report.Files = new(redactor.Phrase(*report.Files))
+	}
+	return report
+}
+
+// maskedOutput judges the output as the agent wrote it, and then masks it.
+func maskedOutput(ctx context.Context, j *facts.Journal, unmasked string, redactor *logs.Redactor) (json.RawMessage, error) {
+	typed, err := typedOutput(ctx, j, unmasked, len(unmasked) > wholeAnswer)
+	if err != nil {
+		return nil, err
+	}
+	typed = json.RawMessage(redactor.Answer(string(typed)))
+	if !json.Valid(typed) {
+		return nil, errors.New("the output holds a masked value outside a string; have it given as a string")
+	}
+	return typed, nil
 }
 
 // wholeAnswer is the length past which a parser may have kept only an answer's end.

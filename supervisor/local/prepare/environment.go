@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"delegate/adapters"
 	"delegate/adapters/reset"
@@ -47,8 +48,17 @@ func agentEnv(pairs []string) []string {
 	if len(pairs) == 0 {
 		return nil
 	}
-	names := strings.Join(envNames(pairs), ",") + "," + os.Getenv(logs.MaskVar)
+	masked := slices.DeleteFunc(slices.Clone(pairs), holdsPlainWord)
+	names := strings.Join(envNames(masked), ",") + "," + os.Getenv(logs.MaskVar)
 	return WithEnv(pairs, logs.MaskVar+"="+strings.Trim(names, ","))
+}
+
+// holdsPlainWord picks the values that ordinary text has too. Under a secret's name they are masked all the same.
+func holdsPlainWord(pair string) bool {
+	_, value, _ := strings.Cut(pair, "=")
+	rest := value[min(1, len(value)):]
+	oneCase := rest == strings.ToLower(rest) || value == strings.ToUpper(value)
+	return len(value) <= 16 && oneCase && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // Secrets returns the values that must not reach the run's folder.
