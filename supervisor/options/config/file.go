@@ -94,7 +94,24 @@ func (f *file) readLayer(n *document.Node, what, prefix string, allowed func(*op
 	case r.Argv != nil:
 		r.Harness = adapters.Command.Name
 	}
-	return r, nil
+	return r, checkCommand(n, what, &r)
+}
+
+// checkCommand refuses a command that the layer's harness would not run.
+func checkCommand(n *document.Node, what string, r *contracts.Request) error {
+	harness := r.Harness
+	if h, known := adapters.Lookup(harness); known {
+		harness = h.Name
+	}
+	switch {
+	case len(r.ACP) > 0 && len(r.Argv) > 0:
+		return cmp.Or(n.Get("argv"), n).Refusef("%s has both `acp` and `argv`; keep one of them", what)
+	case len(r.ACP) > 0 && harness != adapters.ACP:
+		return cmp.Or(n.Get("acp"), n).Refusef("%s has both `harness: %s` and `acp`; keep one of them", what, harness)
+	case len(r.Argv) > 0 && harness != adapters.Command.Name:
+		return cmp.Or(n.Get("argv"), n).Refusef("%s has both `harness: %s` and `argv`; keep one of them", what, harness)
+	}
+	return nil
 }
 
 // runAtRoot keeps a repository's commands at its root. In a subfolder `make test` would
