@@ -12,7 +12,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal/logs"
 	"delegate/supervisor/options/config"
-	"delegate/supervisor/options/document"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
@@ -131,8 +130,8 @@ func lineageEnv(m *contracts.Meta) []string {
 		env = append(env, run.MaxDepthVar+"="+limit)
 	}
 	// From inside a space, a relative path would name the agent's own copy.
-	if path := os.Getenv(config.PathVar); path != "" {
-		env = append(env, config.PathVar+"="+document.Path(".", path))
+	if path := config.PassedOn(m.CleanEnv); path != "" {
+		env = append(env, config.PathVar+"="+path)
 	}
 	if m.FlowID != nil {
 		env = append(env, run.FlowIDVar+"="+*m.FlowID, run.TaskIDVar+"="+contracts.Value(m.TaskID))

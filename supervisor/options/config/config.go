@@ -92,6 +92,20 @@ func userPath() (path string, named bool) {
 	return "", false
 }
 
+// PassedOn returns the PathVar under which a nested command reads the user's file that we do, or
+// "" if it needs none. clean says that it will not inherit our environment.
+func PassedOn(clean bool) string {
+	path, named := userPath()
+	_, err := os.Lstat(path)
+	switch {
+	case named, clean && err == nil:
+		return path
+	case clean && filepath.IsAbs(os.Getenv("XDG_CONFIG_HOME")):
+		return os.DevNull // Or it would read the one under HOME, which is not in force.
+	}
+	return ""
+}
+
 // add reads a file over what has been read. A file that is missing is nil.
 func (c *Config) add(path, scope, below string) (*file, error) {
 	// A folder that is closed to us, as another user's HOME is, holds no config of ours.
