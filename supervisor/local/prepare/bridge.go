@@ -3,14 +3,12 @@ package prepare
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/local/bridge"
 	"delegate/supervisor/proc"
-	"delegate/supervisor/run/program"
 )
 
 // checkACP refuses the option `acp` on any harness but the one that needs it.
@@ -33,14 +31,10 @@ func label(m *contracts.Meta, h *adapters.Harness) string {
 	return plaintext.OneLine(filepath.Base(m.ACP[0]), 40) + " over ACP"
 }
 
-// useACPCommand starts the agent that the option `acp` names. A relative path is
-// found in the user's checkout, and not in a space, which the agent can change.
+// useACPCommand starts the agent that the option `acp` names.
 func (p *Prepared) useACPCommand(command *proc.Command) error {
-	m, dir := p.Meta, p.Meta.Cwd
-	if m.Space != nil {
-		dir = m.Checkout + strings.TrimPrefix(m.Cwd, m.Space.Path)
-	}
-	path, err := program.Command(m.ACP[0], dir)
+	m := p.Meta
+	path, err := p.findProgram(m.ACP[0])
 	if err != nil {
 		return contracts.Refusef("the ACP agent %q was not found, or is not executable; "+
 			"install it, and give each argument as a word of its own", m.ACP[0])

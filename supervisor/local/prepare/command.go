@@ -2,6 +2,7 @@ package prepare
 
 import (
 	"slices"
+	"strings"
 
 	"delegate/adapters"
 	"delegate/adapters/envelope"
@@ -53,7 +54,7 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	case m.Space != nil && program.IsRelative(argv[0]):
 		command.Path = argv[0] // The space has yet to be made.
 	default:
-		command.Path, err = program.Command(argv[0], m.Cwd)
+		command.Path, err = p.findProgram(argv[0])
 	}
 	if err == nil && h.HasBridge {
 		err = p.throughBridge(&command)
@@ -69,6 +70,16 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	m.Launched = &contracts.Launched{Argv: slices.Clone(command.Argv), Env: envNames(slices.Concat(ours, p.launch.Env))}
 	return p.confine(h)
+}
+
+// findProgram looks on the agent's own PATH, if it has one. A relative path is
+// found in the user's checkout, and not in a space, which the agent can change.
+func (p *Prepared) findProgram(name string) (string, error) {
+	m, dir := p.Meta, p.Meta.Cwd
+	if m.Space != nil {
+		dir = m.Checkout + strings.TrimPrefix(m.Cwd, m.Space.Path)
+	}
+	return program.Command(name, dir, EnvValue(p.Order.AgentEnv, "PATH"))
 }
 
 func (p *Prepared) useExecutable(h *adapters.Harness, command *proc.Command) error {

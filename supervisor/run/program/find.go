@@ -73,17 +73,34 @@ func whyNotRunnable(err error) string {
 }
 
 // Command finds the program of an exec run. A relative path is relative to dir.
-func Command(name, dir string) (string, error) {
+// A searchPath that is not empty stands in for our PATH.
+func Command(name, dir, searchPath string) (string, error) {
 	lookup := name
 	if IsRelative(name) {
 		lookup = filepath.Join(dir, name)
 	}
 	path, err := lookPath(lookup)
+	if searchPath != "" && !strings.Contains(name, "/") {
+		path, err = lookIn(searchPath, dir, name)
+	}
 	if err != nil {
 		return "", contracts.Refusef("the command %q %s; exec uses no shell, so give the program and each argument as separate words",
 			name, whyNotRunnable(err))
 	}
 	return path, nil
+}
+
+// lookIn searches a PATH whose relative folders start from dir.
+func lookIn(searchPath, dir, name string) (string, error) {
+	for _, folder := range filepath.SplitList(searchPath) {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(dir, folder)
+		}
+		if path, err := lookPath(filepath.Join(folder, name)); err == nil {
+			return path, nil
+		}
+	}
+	return "", exec.ErrNotFound
 }
 
 // IsRelative reports whether a program is named by a relative path.
