@@ -2,6 +2,7 @@ package output
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -49,7 +50,7 @@ func recordAnswer(ctx context.Context, j *facts.Journal, out contracts.Output, p
 	if len(j.Meta.OutputSchema) > 0 {
 		var invalid error
 		if out.Typed, invalid = maskedOutput(ctx, j, unmasked, redactor); invalid != nil {
-			out.TypedError = redactor.Phrase(invalid.Error())
+			out.TypedError = invalid.Error()
 		} else if err := journal.WriteDurably(j.Path(journal.OutputFile), append(bytes.Clone(out.Typed), '\n')); err != nil {
 			return err
 		}
@@ -77,8 +78,14 @@ func readReport(unmasked, answer string, redactor *logs.Redactor) *contracts.Sel
 
 // maskedOutput judges the output as the agent wrote it, and then masks it.
 func maskedOutput(ctx context.Context, j *facts.Journal, unmasked string, redactor *logs.Redactor) (json.RawMessage, error) {
-	typed, err := typedOutput(ctx, j, unmasked, len(unmasked) > wholeAnswer)
+	cut := len(unmasked) > wholeAnswer
+	typed, err := typedOutput(ctx, j, unmasked, cut)
 	if err != nil {
+		// An error may quote part of a secret, which no rule would match.
+		if masked := redactor.Answer(unmasked); masked != unmasked {
+			_, err = typedOutput(ctx, j, masked, cut)
+			err = cmp.Or(err, errors.New("a value that is masked does not fit the schema"))
+		}
 		return nil, err
 	}
 	typed = json.RawMessage(redactor.Answer(string(typed)))
