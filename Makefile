@@ -45,10 +45,10 @@ dist: build
 	cd "$(DIST)"; if command -v sha256sum >/dev/null; then sha256sum delegate_*.tar.gz; else shasum -a 256 delegate_*.tar.gz; fi >SHA256SUMS
 
 # Go's test cache cannot see the binary that the tests build, and lint runs vet. Most
-# tests wait on processes, so more of them run at once than there are cores.
-GO_TEST := GOGC=400 DELEGATE_TEST_ROUND=$$$$.$$(date +%s) go test -ldflags=-s -count=1 -vet=off -p 5 -parallel 8 -timeout 30m
+# tests wait on processes, so more run at once than there are cores. Many more would cost time, by polling.
+GO_TEST := GOGC=400 DELEGATE_TEST_ROUND=$$$$.$$(date +%s) go test -ldflags=-s -count=1 -vet=off -p 3 -parallel 4 -timeout 30m
 # Packages start in this order, so that no long one is left to run alone.
-LONGEST := ./test/work ./test ./test/life ./supervisor/space ./test/mail ./status/gitstate ./test/remote ./test/...
+LONGEST := ./test ./test/life ./test/mail ./test/remote ./test/...
 # Files in memory make fsync free. A container's /dev/shm is often small or noexec.
 IN_MEMORY = $(shell findmnt -bnro AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '{ fit = $$1 > 4e9 && !/noexec/ } END { if (fit) print "TMPDIR=/dev/shm" }')
 
@@ -96,9 +96,9 @@ test-mcp:
 	cd test/agents/testdata/client && npm ci --ignore-scripts --no-audit --no-fund && npm run build
 	$(GO_TEST) -tags node -run TypeScript ./test/agents
 
-# Cheats and honest changes, on real test runners.
+# Proof, with cheats and honest changes on real test runners.
 test-proof:
-	$(GO_TEST) -tags runners -run 'Cheats|Honest|NotIncluded|NoCommit' ./test/proof
+	$(GO_TEST) -tags runners ./test/proof
 
 test-live:
 	test/live/run

@@ -1,3 +1,5 @@
+//go:build runners
+
 // Package proof tests that checks passed because the work is right, on real runners.
 package proof
 

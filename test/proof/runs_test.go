@@ -1,3 +1,5 @@
+//go:build runners
+
 package proof
 
 import (
