@@ -46,7 +46,7 @@ dist: build
 
 # Go's test cache cannot see the binary that the tests build, and lint runs vet. Most
 # tests wait on processes, so more run at once than there are cores. Many more would cost time, by polling.
-GO_TEST := GOGC=400 DELEGATE_TEST_ROUND=$$$$.$$(date +%s) go test -ldflags=-s -count=1 -vet=off -p 3 -parallel 4 -timeout 30m
+GO_TEST := GOGC=400 DELEGATE_TEST_ROUND=$$$$.$$(date +%s) go test -ldflags=-s -count=1 -vet=off -p 3 -parallel 3 -timeout 30m
 # Packages start in this order, so that no long one is left to run alone.
 LONGEST := ./test ./test/life ./test/mail ./test/remote ./test/...
 # Files in memory make fsync free. A container's /dev/shm is often small or noexec.
