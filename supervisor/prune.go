@@ -273,7 +273,16 @@ func (d *Service) AutoPrune(ctx context.Context, collected string, days float64)
 		parsed, _ := journal.ParseID(id)
 		return time.Since(parsed.Time()).Hours() > days*24
 	}
-	if (len(ids) == 0 || !old(ids[0])) && (len(flows) == 0 || !old(flows[0])) || journal.Held(d.store.Work(pruneLock)) {
+	restAnHour := func() {
+		if os.MkdirAll(d.store.Work(), journal.DirMode) == nil {
+			_ = journal.Replace(stamp, contracts.Now()) // Without it we only look again.
+		}
+	}
+	nothingOld := (len(ids) == 0 || !old(ids[0])) && (len(flows) == 0 || !old(flows[0]))
+	if nothingOld && len(ids) > large {
+		restAnHour()
+	}
+	if nothingOld || journal.Held(d.store.Work(pruneLock)) {
 		return
 	}
 	defer d.lockPruning(ctx)()
@@ -296,7 +305,7 @@ func (d *Service) AutoPrune(ctx context.Context, collected string, days float64)
 		return time.Since(id.Time()).Hours() > days*24 && !strings.HasSuffix(collected, id.Suffix)
 	}, true)
 	caughtUp := err == nil && len(pruned.Runs) < batch
-	if caughtUp && (len(ids) > large || len(pruned.Kept) > 0) && os.MkdirAll(d.store.Work(), journal.DirMode) == nil {
-		_ = journal.Replace(stamp, contracts.Now()) // Without it we only look again.
+	if caughtUp && (len(ids) > large || len(pruned.Kept) > 0) {
+		restAnHour()
 	}
 }
