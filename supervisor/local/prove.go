@@ -31,14 +31,16 @@ func (r *Run) describe(ctx context.Context) (*proof.Work, error) {
 		}
 		all = append(all, set)
 	}
+	var earlier []string
 	if len(r.Meta.Verify)+len(r.Meta.Protect) > 0 {
-		all = append(all, measuredSets(r.earlierWork())...)
+		earlier = r.earlierWork()
+		all = append(all, measuredSets(earlier)...)
 	}
 	whole, err := change.Compose(ctx, append(all, own)...)
 	if err != nil {
 		return nil, err
 	}
-	work, err := r.ignoredFiles().Examine(ctx, whole, r.earlierWork())
+	work, err := r.ignoredFiles().Examine(ctx, whole, earlier)
 	if err != nil {
 		return nil, err
 	}
