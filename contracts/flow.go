@@ -4,12 +4,12 @@ import "encoding/json"
 
 // FlowFormat versions a flow's folder, and FlowSchema the JSON that is printed.
 const (
-	FlowFormat = "delegate-task.flow.v2"
-	// ConfiguredFlowFormat is that of a flow with a config, which earlier releases would ignore.
-	ConfiguredFlowFormat = "delegate-task.flow.v3"
-	// FirstFlowFormat differs only in that its tasks have fewer options.
-	FirstFlowFormat = "delegate-task.flow.v1"
-	FlowSchema      = "delegate-task.flow-result.v1"
+	FlowFormat = "delegate-task.flow.v4"
+	// The earlier formats have no `again` step. The second has more options than the first, and the third a config.
+	FirstFlowFormat  = "delegate-task.flow.v1"
+	SecondFlowFormat = "delegate-task.flow.v2"
+	ThirdFlowFormat  = "delegate-task.flow.v3"
+	FlowSchema       = "delegate-task.flow-result.v1"
 )
 
 // FlowMeta is a flow's meta.json. It never changes.
@@ -20,6 +20,8 @@ type FlowMeta struct {
 	// Checkout is empty outside a repository. Base is the commit that spaces start from.
 	Checkout string `json:"checkout"`
 	Base     string `json:"base,omitempty"`
+	// Branch is the one that was checked out, on which its work lands.
+	Branch string `json:"branch,omitempty"`
 	// ByHand is set for a flow that was made by `flow new`.
 	ByHand      bool   `json:"by_hand"`
 	CallerRunID string `json:"caller_run_id,omitempty"`
@@ -43,6 +45,11 @@ const (
 	Recorded       FlowStep = "settled"
 	Decided        FlowStep = "marked"
 	Reopened       FlowStep = "reopened"
+	DoAgain        FlowStep = "again"
+	TimeUp         FlowStep = "time_up"
+	ItemEnded      FlowStep = "item_ended"
+	ItemReleased   FlowStep = "item_released"
+	ItemTaken      FlowStep = "item_taken"
 	GateOpened     FlowStep = "gate_opened"
 	GateResolved   FlowStep = "gate_resolved"
 	TasksReset     FlowStep = "tasks_reset"
@@ -67,12 +74,17 @@ type FlowEntry struct {
 	Result   *AttemptResult `json:"outcome,omitempty"`
 	Decision *Decision      `json:"mark,omitempty"`
 	Gate     *Gate          `json:"gate,omitempty"`
-	Status   Status         `json:"status,omitempty"`
-	Detail   string         `json:"detail,omitempty"`
-	Paths    []string       `json:"paths,omitzero"`
-	Changes  []FileChange   `json:"changes,omitzero"`
-	Dropped  []string       `json:"dropped_ignored,omitempty"`
-	Warnings []string       `json:"warnings,omitempty"`
+	Again    *Again         `json:"again,omitempty"`
+	Item     string         `json:"item,omitempty"`
+	// Taken is applied, landed or discarded, or empty after a revert. Commit is what an item landed as.
+	Taken    ItemState    `json:"taken,omitempty"`
+	Commit   string       `json:"commit,omitempty"`
+	Status   Status       `json:"status,omitempty"`
+	Detail   string       `json:"detail,omitempty"`
+	Paths    []string     `json:"paths,omitzero"`
+	Changes  []FileChange `json:"changes,omitzero"`
+	Dropped  []string     `json:"dropped_ignored,omitempty"`
+	Warnings []string     `json:"warnings,omitempty"`
 	// Shortage is set for a dispatch that was voided for want of disk space or the like.
 	Shortage bool `json:"shortage,omitempty"`
 }
@@ -104,6 +116,10 @@ const (
 	OverBudget         = "budget"
 	Cancelled          = "cancelled"
 	StartRefused       = "start_refused"
+	OpenFindings       = "open_findings"
+	AtLimit            = "limit"
+	NoLogin            = "login"
+	PastUntil          = "until"
 )
 
 // Decision is the state that a task was given, and why.
@@ -117,6 +133,8 @@ type Decision struct {
 	// Collateral is no fault of the task's own, so it is lifted with its cause.
 	Collateral bool `json:"collateral,omitempty"`
 	ByHand     bool `json:"by_hand,omitempty"`
+	// With is the task that won an ownership conflict.
+	With string `json:"with,omitempty"`
 }
 
 // Dispatch is how an attempt began.
@@ -139,6 +157,15 @@ type Dispatch struct {
 	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
 	// Without names the needs that had failed when it began.
 	Without []string `json:"without,omitempty"`
+	// Cause is empty for a task's first attempt.
+	Cause Cause `json:"cause,omitempty"`
+	// Base is the commit under its space, and Inputs the runs of the needs that it began with.
+	Base   string   `json:"base,omitempty"`
+	Inputs []string `json:"inputs,omitempty"`
+	// Carried names the patch, in the flow's folder, with which its space was made and which counts as its own work.
+	Carried string `json:"carried,omitempty"`
+	// Conflicts are the paths in which that patch has conflict markers.
+	Conflicts []string `json:"conflicts,omitempty"`
 }
 
 // AttemptResult is what a flow takes from an attempt's result.
@@ -170,7 +197,12 @@ type AttemptResult struct {
 	Usage
 	DurationMS *int64 `json:"duration_ms"`
 	// SpendingCap is true when a cap on the cost stopped the CLI.
-	SpendingCap bool `json:"spending_cap,omitempty"`
+	SpendingCap bool  `json:"spending_cap,omitempty"`
+	ResetsAt    *Time `json:"resets_at,omitempty"`
+	// Digest is the same for the same patch.
+	Digest string `json:"digest,omitempty"`
+	// Score is what the task's score command printed.
+	Score *float64 `json:"score,omitempty"`
 }
 
 // Attempt is one run of a task. It has no result while it is live.
@@ -214,8 +246,12 @@ type Flow struct {
 	CostUSD      *float64     `json:"cost_usd"`
 	KnownCostUSD float64      `json:"known_cost_usd"`
 	Tasks        []TaskReport `json:"tasks"`
-	Verify       []Check      `json:"verify"`
-	VerifyRunID  *string      `json:"verify_run_id"`
+	// Items is empty for a flow whose tasks make one patch.
+	Items []ItemReport `json:"items"`
+	// WaitingUntil is when the first of the usage limits that hold a task up resets.
+	WaitingUntil Time    `json:"waiting_until"`
+	Verify       []Check `json:"verify"`
+	VerifyRunID  *string `json:"verify_run_id"`
 	// Proof is that of the checks on the merged result.
 	Proof *Proof `json:"proof"`
 	// Gates and Questions are those that await an answer.
@@ -256,6 +292,8 @@ type TaskReport struct {
 	Attempts  []Attempt       `json:"attempts"`
 	Paths     []string        `json:"paths"`
 	Output    json.RawMessage `json:"output"`
+	// WaitingUntil is set while a usage limit holds it up.
+	WaitingUntil Time `json:"waiting_until"`
 }
 
 // WinnersProof returns the proof of the attempt on which the task completed, or nil.

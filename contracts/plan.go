@@ -21,6 +21,17 @@ type Plan struct {
 	// Against is the ref since which the starting tree's change is under review.
 	Against   string `json:"against,omitempty"`
 	Questions bool   `json:"questions"`
+	// Items are pieces of work that each have their own patch. With any, Concurrency counts them and not runs.
+	Items []Item `json:"items,omitempty"`
+	// Until is when it stops starting attempts.
+	Until Time `json:"until,omitzero"`
+	// OnLimit is wait, stop or an agent. Empty fails a task at a usage limit. MaxWait bounds a task's waiting.
+	OnLimit string   `json:"on_limit,omitempty"`
+	MaxWait *Seconds `json:"max_wait,omitempty"`
+	// Notify is a shell command that is told of work that is ready, needs a person or has failed.
+	Notify string `json:"notify,omitempty"`
+	// Land has each item land as it becomes ready.
+	Land bool `json:"land,omitempty"`
 
 	// These are the defaults for tasks, also for those added later. Verify is the
 	// exception: it has the checks on the merged result.
@@ -76,6 +87,16 @@ type Task struct {
 	OnAllFailed string   `json:"on_all_failed,omitempty"`
 	Retries     int      `json:"retries,omitempty"`
 	Fallback    []string `json:"fallback,omitempty"`
+	// StopIfUnchanged ends the retries of a failed check once an attempt has changed nothing.
+	StopIfUnchanged bool `json:"stop_if_unchanged,omitempty"`
+
+	Item string `json:"item,omitempty"`
+	// Reviews names the need to which its findings go back, for at most Rounds reviews.
+	Reviews string `json:"reviews,omitempty"`
+	Rounds  int    `json:"rounds,omitempty"`
+	When    *When  `json:"when,omitempty"`
+	// Data goes into its prompt fenced, since somebody else wrote it.
+	Data string `json:"data,omitempty"`
 
 	// Owns is nil for a task that may change anything.
 	Owns            []string  `json:"owns,omitzero"`

@@ -81,4 +81,15 @@ type Proof struct {
 	TestsNotRun *string `json:"tests_not_run"`
 	// NotRun says why the proof could not run, and the remedy.
 	NotRun *string `json:"not_run"`
+	// CheckFault is set when a check's failure may be no fault of the work.
+	CheckFault *CheckFault `json:"check_fault"`
 }
+
+// CheckFault is what is wrong with a check itself.
+type CheckFault string
+
+// The faults of a check.
+const (
+	CheckCannotRun   CheckFault = "check_cannot_run"
+	CheckFailsBefore CheckFault = "check_fails_before"
+)

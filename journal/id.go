@@ -50,3 +50,9 @@ func (id ID) Time() time.Time {
 	t, _ := time.Parse(stampLayout, id.Stamp)
 	return t
 }
+
+// SplitItem takes apart an item's id, which is its flow's, a dot and its name. Any other id has no item.
+func SplitItem(id string) (flow, item string) {
+	flow, item, _ = strings.Cut(id, ".")
+	return flow, item
+}

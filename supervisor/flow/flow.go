@@ -46,7 +46,7 @@ type Flow struct {
 // Open reads a flow. It changes nothing.
 func Open(folder journal.Folder) (*Flow, error) {
 	meta, err := journal.ReadJSON[contracts.FlowMeta](folder.Path(journal.MetaFile))
-	known := []string{"", contracts.FirstFlowFormat, contracts.FlowFormat, contracts.ConfiguredFlowFormat}
+	known := []string{"", contracts.FirstFlowFormat, contracts.SecondFlowFormat, contracts.ThirdFlowFormat, contracts.FlowFormat}
 	switch {
 	case !slices.Contains(known, meta.Format):
 		return nil, contracts.Errorf[contracts.NewerFormat]("flow %s has the format %q, which this build does not know; upgrade delegate",

@@ -52,9 +52,6 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 		Format: contracts.FlowFormat, FlowID: journal.NewID(journal.FlowKind, time.Now()), StartedAt: contracts.Now(),
 		CallerRunID: caller.RunID, CallerDepth: caller.Depth, Plan: p.Plan,
 	}
-	if p.Plan.Config != nil {
-		m.Format = contracts.ConfiguredFlowFormat
-	}
 	if m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return nil, err
 	}

@@ -33,6 +33,11 @@ type Assignment struct {
 	// ProveSets are the stores of changes that are in the tree already and count as the
 	// run's work, for the checks on a flow's merged result.
 	ProveSets []string
+	// Remake has a resume make its parent's space anew, at the same path, from the request's
+	// Base, Setup and Teardown and from Start and Sets. That space must be gone.
+	Remake bool
+	// Rewind is the store of a change that the run takes back out of its tree before the CLI starts.
+	Rewind string
 	// Below is the folder to work in, under the request's. Only the space need have it.
 	Below string
 	// Coordination is the envelope's section on asking and sending.
