@@ -14,6 +14,22 @@ import (
 // Committed returns, for each commit, what it has at the paths, as a checkout
 // would write it.
 func Committed(ctx context.Context, c git.Checkout, paths []git.Name, commits ...string) (all []map[git.Name]change.Version, err error) {
+	for _, commit := range commits {
+		listed, err := listCommit(ctx, git.In(c.Root), commit, "")
+		if err != nil {
+			return nil, err
+		}
+		versions, err := fetchListed(ctx, c, listed, paths)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, versions)
+	}
+	return all, nil
+}
+
+// fetchListed reads those of a commit's files that are at the paths, or in the place of a folder above one.
+func fetchListed(ctx context.Context, c git.Checkout, listed []tracked, paths []git.Name) (map[git.Name]change.Version, error) {
 	pack, err := change.NewTempPack()
 	if err != nil {
 		return nil, err
@@ -24,31 +40,25 @@ func Committed(ctx context.Context, c git.Checkout, paths []git.Name, commits ..
 			wanted[name] = true
 		}
 	}
-	d := &delta{base: &baseline{Root: git.Name(c.Root)}, pack: pack, limit: change.MaxPatched}
-	for _, commit := range commits {
-		parts := []git.Part{{GitDir: git.Name(c.GitDir)}}
-		listed, err := listCommit(ctx, git.In(c.Root), commit, "")
-		if err != nil {
-			return nil, err
+	parts := []git.Part{{GitDir: git.Name(c.GitDir)}}
+	var files []tracked
+	for i := 0; i < len(listed); i++ { // grows by the files of submodules
+		file := listed[i]
+		if !wanted[file.path] {
+			continue
+		} else if file.mode != change.Gitlink {
+			files = append(files, file)
+		} else if sub, ok := git.At(filepath.Join(c.Root, string(file.path))); ok {
+			gitDir := git.Name(sub.GitDir)
+			parts = append(parts, git.Part{Path: file.path, GitDir: gitDir, Foreign: !gitDir.Under(git.Name(c.CommonDir))})
+			// Without that commit, its files count as uncommitted.
+			inner, _ := listCommit(ctx, sub.Pinned(), file.id, file.path+"/")
+			listed = append(listed, inner...)
 		}
-		var files []tracked
-		for i := 0; i < len(listed); i++ { // grows by the files of submodules
-			file := listed[i]
-			if !wanted[file.path] {
-				continue
-			} else if file.mode != change.Gitlink {
-				files = append(files, file)
-			} else if sub, ok := git.At(filepath.Join(c.Root, string(file.path))); ok {
-				gitDir := git.Name(sub.GitDir)
-				parts = append(parts, git.Part{Path: file.path, GitDir: gitDir, Foreign: !gitDir.Under(git.Name(c.CommonDir))})
-				// Without that commit, its files count as uncommitted.
-				inner, _ := listCommit(ctx, sub.Pinned(), file.id, file.path+"/")
-				listed = append(listed, inner...)
-			}
-		}
-		all = append(all, d.fetch(ctx, parts, files))
 	}
-	return all, errors.Join(pack.Flush(), ctx.Err())
+	d := &delta{base: &baseline{Root: git.Name(c.Root)}, pack: pack, limit: change.MaxPatched}
+	versions := d.fetch(ctx, parts, files)
+	return versions, errors.Join(pack.Flush(), ctx.Err())
 }
 
 // Destroyed names the paths at which set deletes or reverts what had not been

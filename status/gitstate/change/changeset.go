@@ -259,7 +259,11 @@ func Compose(ctx context.Context, sets ...Set) (Set, error) {
 				byPath[next.Path] = next
 				continue
 			}
-			after, clean, err := merge(ctx, next.Before, sofar.After, next.After, !next.Derived)
+			how := takeTheirs
+			if next.Derived {
+				how = giveUp
+			}
+			after, clean, err := merge(ctx, next.Before, sofar.After, next.After, how)
 			if err != nil {
 				return Set{}, fmt.Errorf("%s: %w", git.Quoted(next.Path), err)
 			}

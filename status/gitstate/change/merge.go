@@ -13,8 +13,29 @@ import (
 // Merge carries the change from base to theirs over to ours, away from any work
 // tree. It reports false on a conflict.
 func Merge(ctx context.Context, base, ours, theirs Version) (Version, bool, error) {
-	return merge(ctx, base, ours, theirs, false)
+	return merge(ctx, base, ours, theirs, giveUp)
 }
+
+// MergeMarked is Merge that gives a version after a conflict too: with conflict markers if both sides are text, and else theirs.
+func MergeMarked(ctx context.Context, base, ours, theirs Version) (Version, bool, error) {
+	if !base.Exists() && ours.Mode.IsFile() && theirs.Mode.IsFile() && ours.Size > 0 && theirs.Size > 0 {
+		base = Content(ours.Mode, nil)
+	}
+	merged, clean, err := merge(ctx, base, ours, theirs, mark)
+	if !clean && !merged.Exists() {
+		merged = theirs
+	}
+	return merged, clean, err
+}
+
+// onConflict is what becomes of lines that both sides changed.
+type onConflict int
+
+const (
+	giveUp onConflict = iota
+	takeTheirs
+	mark
+)
 
 // Absorbs reports whether now holds the change between from and to already.
 func Absorbs(ctx context.Context, now, from, to Version) bool {
@@ -22,8 +43,7 @@ func Absorbs(ctx context.Context, now, from, to Version) bool {
 	return err == nil && clean && again.Same(now)
 }
 
-// merge takes their lines in a conflict if theyWin.
-func merge(ctx context.Context, base, ours, theirs Version, theyWin bool) (Version, bool, error) {
+func merge(ctx context.Context, base, ours, theirs Version, how onConflict) (Version, bool, error) {
 	switch {
 	case ours.Same(theirs) || base.Same(theirs):
 		return ours, true, nil
@@ -57,7 +77,10 @@ func merge(ctx context.Context, base, ours, theirs Version, theyWin bool) (Versi
 	if is, was := endings(texts[0]), endings(texts[1]); is != "" && was != "" && is != was {
 		texts[1], texts[2] = WithEndings(texts[1], is == "\r\n"), WithEndings(texts[2], is == "\r\n")
 	}
-	merged, clean, err := mergeLines(ctx, texts, theyWin)
+	merged, clean, err := mergeLines(ctx, texts, how)
+	if !clean && how != mark {
+		return Version{}, false, err
+	}
 	return Content(mode, merged), clean, err
 }
 
@@ -72,7 +95,7 @@ func endings(text []byte) string {
 	return ""
 }
 
-func mergeLines(ctx context.Context, texts [3][]byte, theyWin bool) ([]byte, bool, error) {
+func mergeLines(ctx context.Context, texts [3][]byte, how onConflict) ([]byte, bool, error) {
 	dir, err := git.TempDir()
 	if err != nil {
 		return nil, false, err
@@ -80,10 +103,10 @@ func mergeLines(ctx context.Context, texts [3][]byte, theyWin bool) ([]byte, boo
 	defer os.RemoveAll(dir)
 	run, err := git.Scratch(dir, false)
 	run = run.With("merge-file", "--stdout")
-	if theyWin {
+	if how == takeTheirs {
 		run = run.With("--theirs")
 	}
-	names := []string{"ours", "base", "theirs"}
+	names := []string{"branch", "base", "work"} // These label the markers.
 	for i, name := range names {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), texts[i], 0o600))
 	}
@@ -93,7 +116,7 @@ func mergeLines(ctx context.Context, texts [3][]byte, theyWin bool) ([]byte, boo
 	var out bytes.Buffer
 	_, err = run.Pipe(ctx, nil, &out, names...)
 	if conflicts := git.ExitCode(err); conflicts > 0 && conflicts < 128 {
-		return nil, false, nil
+		return out.Bytes(), false, nil
 	}
 	return out.Bytes(), err == nil, err
 }

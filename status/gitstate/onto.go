@@ -1,0 +1,87 @@
+package gitstate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+)
+
+// aside ends the name of a file or folder of the work's whose place the commit has taken.
+const aside = "~work"
+
+// Onto returns the same work as a change to the files of commit, merged three ways, and names the paths that conflict.
+// There, lines have conflict markers, and what is not text is as the work left it. Where the commit has a folder for
+// the work's file, or the reverse, the work's is set beside it. What the commit holds already drops out.
+func Onto(ctx context.Context, c git.Checkout, set change.Set, commit string) (moved change.Set, conflicts []string, err error) {
+	set = set.Only(func(f change.File) bool { return !f.Undone() })
+	listed, err := listCommit(ctx, git.In(c.Root), commit, "")
+	if err != nil {
+		return moved, nil, err
+	}
+	committed, err := fetchListed(ctx, c, listed, set.Names())
+	if err != nil {
+		return moved, nil, err
+	}
+	moved = set
+	moved.Changes, moved.Origin = nil, change.Origin{}
+	var conflicting []git.Name
+	for _, f := range set.Changes {
+		now := committed[f.Path]
+		if now.Exists() && now.Sum == "" {
+			return moved, nil, fmt.Errorf("git cannot read %s of commit %s; check the repository with `git fsck`", git.Quoted(f.Path), commit)
+		}
+		after, clean, err := change.MergeMarked(ctx, f.Before, now, f.After)
+		if err != nil {
+			return moved, nil, fmt.Errorf("%s: %w", git.Quoted(f.Path), err)
+		}
+		if !clean && f.Derived {
+			continue
+		}
+		if !clean {
+			conflicting = append(conflicting, f.Path)
+		}
+		if !after.Same(now) {
+			moved.Changes = append(moved.Changes, change.File{Path: f.Path, Before: now, After: after, Derived: f.Derived})
+		}
+	}
+	conflicting = append(conflicting, setAside(moved, listed)...)
+	return moved, append(conflicts, git.Report(conflicting)...), nil
+}
+
+// setAside renames, in place, the new files that the commit's files stand in the way of, and returns their old names.
+func setAside(set change.Set, listed []tracked) (blocked []git.Name) {
+	files, folders := map[git.Name]bool{}, map[git.Name]bool{}
+	if !slices.ContainsFunc(set.Changes, func(f change.File) bool { return !f.Before.Exists() }) {
+		return nil
+	}
+	for _, file := range listed {
+		if f, changed := set.Find(file.path); changed && !f.After.Exists() {
+			continue
+		}
+		files[file.path] = file.mode != change.Gitlink
+		folders[file.path] = file.mode == change.Gitlink
+		for parent := range file.path.Parents() {
+			folders[parent] = true
+		}
+	}
+	for i, f := range set.Changes {
+		for name := range (f.Path + "/").Parents() {
+			if f.Before.Exists() || name == f.Path && !folders[name] || name != f.Path && !files[name] {
+				continue
+			}
+			free := name + aside
+			for files[free] || folders[free] {
+				free += aside
+			}
+			blocked = append(blocked, f.Path)
+			set.Changes[i].Path = free + f.Path[len(name):]
+			break
+		}
+	}
+	slices.SortFunc(set.Changes, func(a, b change.File) int { return cmp.Compare(a.Path, b.Path) })
+	return blocked
+}
