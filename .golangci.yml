@@ -72,6 +72,11 @@ linters:
           list-mode: lax
           allow: [delegate/supervisor/project, delegate/supervisor/space, delegate/supervisor/options]
           deny: [{pkg: delegate/supervisor, desc: *down}]
+        forge:
+          files: ["**/supervisor/forge/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/forge, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
         queue:
           files: ["**/supervisor/queue/**"]
           list-mode: lax

@@ -19,11 +19,17 @@ func Probe(ctx context.Context, argv, env []string) (code int, stdout, stderr st
 	out := plaintext.Head{Limit: 64 << 10, Drain: true}
 	errs := out
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, "/", &out, &errs
+	code, err = RunGroup(ctx, cmd)
+	return code, out.String(), errs.String(), err
+}
+
+// RunGroup runs a command that was made with ctx, and returns its exit code. Its whole process group is gone by then.
+func RunGroup(ctx context.Context, cmd *exec.Cmd) (code int, err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
 	cmd.WaitDelay = 200 * time.Millisecond
 	if err := cmd.Start(); err != nil {
-		return 0, "", "", err
+		return 0, err
 	}
 	// An unreaped leader keeps its number, so the group is still ours to kill.
 	AwaitExit(ctx, Identify(cmd.Process.Pid))
@@ -33,5 +39,5 @@ func Probe(ctx context.Context, argv, env []string) (code int, stdout, stderr st
 	if errors.As(err, &exit) || errors.Is(err, exec.ErrWaitDelay) {
 		err = ctx.Err()
 	}
-	return cmd.ProcessState.ExitCode(), out.String(), errs.String(), err
+	return cmd.ProcessState.ExitCode(), err
 }
