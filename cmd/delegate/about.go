@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/pflag"
 
+	"delegate/cmd/delegate/cli"
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/supervisor"
@@ -44,4 +45,22 @@ func initCommand(*pflag.FlagSet) func(*call) error {
 
 func versionCommand(*pflag.FlagSet) func(*call) error {
 	return func(c *call) error { return show(c, contracts.ThisBuild(), view.Version) }
+}
+
+func helpCommand(*pflag.FlagSet) func(*call) error {
+	return func(c *call) error { return commands().Help(c.stdout, c.args) }
+}
+
+func contractCommand(*pflag.FlagSet) func(*call) error {
+	return func(c *call) error { return printJSON(c, commands().Contract()) }
+}
+
+func completionCommand(*pflag.FlagSet) func(*call) error {
+	return func(c *call) error {
+		script, err := cli.Script(c.args[0])
+		if err != nil {
+			return err
+		}
+		return show(c, script, func(view.Style, string) string { return script })
+	}
 }

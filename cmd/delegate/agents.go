@@ -58,7 +58,7 @@ func mcpInstallCommand(flags *pflag.FlagSet) func(*call) error {
 			return err
 		}
 		o.SandboxOnly, o.MaxWait = server.sandboxOnly, seconds(server.maxWait, 0)
-		o.Ours = contract().Env
+		o.Ours = commands().Contract().Env
 		entry, err := mcpentry.Install(c.ctx, c.args[0], o)
 		if err != nil {
 			return err
@@ -99,8 +99,8 @@ func mcpCommand(flags *pflag.FlagSet) func(*call) error {
 }
 
 func flagUsage(command, name string) string {
-	cmd, _, _ := find(strings.Fields(command))
-	flags, _ := cmd.flags(&call{})
+	cmd, _, _ := commands().Find(strings.Fields(command))
+	flags, _ := cmd.Bind()
 	if flag := flags.Lookup(name); flag != nil {
 		_, usage := pflag.UnquoteUsage(flag)
 		return usage

@@ -107,10 +107,3 @@ func sections() []section {
 
 // onlyRead are the commands that take `last` for an id.
 var onlyRead = []string{"status", "collect", "wait", "diff", "logs", "gate list", "task list", "task show"}
-
-func commands() (all []command) {
-	for _, s := range sections() {
-		all = append(all, s.commands...)
-	}
-	return all
-}

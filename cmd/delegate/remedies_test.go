@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"delegate/cmd/delegate/cli"
 )
 
 // spell returns the text of a sum of strings, with %s for what is not a literal.
@@ -29,7 +31,7 @@ func spell(e ast.Node) string {
 func unknownIn(text string) (unknown []string) {
 	for _, use := range regexp.MustCompile("(?:`|&& )delegate ([a-z][^`|]*)").FindAllStringSubmatch(text, -1) {
 		words := strings.Fields(use[1])
-		cmd, rest, err := find(words)
+		cmd, rest, err := commands().Find(words)
 		if err != nil {
 			// Its second word may be filled in later.
 			if len(words) > 1 && !strings.HasPrefix(words[1], "%") || !strings.Contains(err.Error(), "takes one of") {
@@ -37,12 +39,12 @@ func unknownIn(text string) (unknown []string) {
 			}
 			continue
 		}
-		flags, _ := cmd.flags(&call{})
+		flags, _ := cmd.Bind()
 		for _, word := range rest {
 			if word == "--" {
 				break
-			} else if name, _, _ := strings.Cut(word, "="); strings.HasPrefix(name, "-") && flagNamed(flags, name) == nil {
-				unknown = append(unknown, cmd.name+" "+name)
+			} else if name, _, _ := strings.Cut(word, "="); strings.HasPrefix(name, "-") && cli.FlagNamed(flags, name) == nil {
+				unknown = append(unknown, cmd.Name+" "+name)
 			}
 		}
 	}
@@ -55,8 +57,8 @@ func TestEveryCommandAndFlagThatAMessageSuggestsExists(t *testing.T) {
 	}
 	var known []string
 	for _, cmd := range commands() {
-		flags, _ := cmd.flags(&call{})
-		known = append(known, flagNames(flags)...)
+		flags, _ := cmd.Bind()
+		known = append(known, cli.FlagNames(flags)...)
 	}
 	advised, seen := regexp.MustCompile(`\b(?:add|drop|give|use|with|without|raise|try|or|and) (--[a-z][a-z-]*[a-z])`), 0
 	inspect := func(path string, n ast.Node) bool {

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -14,10 +14,10 @@ import (
 	"delegate/supervisor"
 )
 
-// completeCommand is what the scripts call at each Tab, with the words up to the
+// CompleteCommand is what the scripts call at each Tab, with the words up to the
 // cursor. It prints a "word<TAB>description" a line, or only wantFiles or wantDirs.
 const (
-	completeCommand     = "__complete"
+	CompleteCommand     = "__complete"
 	wantFiles, wantDirs = ":files", ":dirs"
 	// mostIDs bounds an offer of ids, to the newest.
 	mostIDs = 50
@@ -76,16 +76,13 @@ complete -c delegate -f -k -a '(__delegate_complete)'
 `
 )
 
-func completionCommand(*pflag.FlagSet) func(*call) error {
-	return func(c *call) error {
-		script := map[string]string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[c.args[0]]
-		if script == "" {
-			return contracts.Refusef("there is no completion for %q; give bash, zsh or fish", plaintext.Cut(c.args[0], 60))
-		} else if c.json {
-			return printJSON(c, script)
-		}
-		return c.write([]byte(script))
+// Script returns the completion script for a shell.
+func Script(shell string) (string, error) {
+	script := map[string]string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[shell]
+	if script == "" {
+		return "", contracts.Refusef("there is no completion for %q; give bash, zsh or fish", plaintext.Cut(shell, 60))
 	}
+	return script, nil
 }
 
 type offer struct{ word, description string }
@@ -97,7 +94,8 @@ func plain(words ...string) (offers []offer) {
 	return offers
 }
 
-func complete(c *call, words []string) error {
+// Complete answers CompleteCommand.
+func (t Table) Complete(words []string) string {
 	if len(words) == 0 {
 		words = []string{""}
 	}
@@ -108,7 +106,7 @@ func complete(c *call, words []string) error {
 		before, word, lead = append(before, flag), value, flag+"="
 	}
 	var page strings.Builder
-	for _, o := range offers(before, word) {
+	for _, o := range t.offers(before, word) {
 		switch {
 		case o.word == wantFiles || o.word == wantDirs:
 			page.WriteString(o.word + "\n")
@@ -116,25 +114,25 @@ func complete(c *call, words []string) error {
 			page.WriteString(lead + o.word + "\t" + plaintext.OneLine(o.description, 80) + "\n")
 		}
 	}
-	return c.write([]byte(page.String()))
+	return page.String()
 }
 
 // offers lists what may stand after some words. It may leave out what does not begin with word.
-func offers(before []string, word string) (all []offer) {
+func (t Table) offers(before []string, word string) (all []offer) {
 	if len(before) > 0 && before[0] == "--json" {
 		before = before[1:]
 	}
 	if len(before) == 0 {
-		return commandOffers(nil)
+		return t.commandOffers(nil)
 	}
-	cmd, rest, err := find(before)
+	cmd, rest, err := t.Find(before)
 	if err != nil {
-		return commandOffers(before)
+		return t.commandOffers(before)
 	}
-	flags, _ := cmd.flags(&call{})
+	flags, _ := cmd.Bind()
 	var args []string
 	for i := 0; i < len(rest); i++ {
-		switch flag := flagNamed(flags, rest[i]); {
+		switch flag := FlagNamed(flags, rest[i]); {
 		case rest[i] == "--":
 			return plain(wantFiles)
 		case flag != nil && flag.NoOptDefVal == "" && i == len(rest)-1:
@@ -146,7 +144,7 @@ func offers(before []string, word string) (all []offer) {
 		}
 	}
 	if name := cmd.argName(len(args)); !strings.HasPrefix(word, "-") && name != "" && name != "--" {
-		return argOffers(cmd, args, word)
+		return t.argOffers(cmd, args, word)
 	}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		_, meaning := pflag.UnquoteUsage(flag)
@@ -156,13 +154,13 @@ func offers(before []string, word string) (all []offer) {
 }
 
 // commandOffers lists the next words of the commands that begin with group.
-func commandOffers(group []string) (all []offer) {
-	for _, cmd := range commands() {
-		words := strings.Fields(cmd.name)
+func (t Table) commandOffers(group []string) (all []offer) {
+	for _, cmd := range t {
+		words := strings.Fields(cmd.Name)
 		if len(words) <= len(group) || !slices.Equal(words[:len(group)], group) {
 			continue
 		}
-		next := offer{words[len(group)], cmd.summary}
+		next := offer{words[len(group)], cmd.Summary}
 		if len(words) > len(group)+1 {
 			next.description = "The " + next.word + " commands"
 		}
@@ -173,10 +171,10 @@ func commandOffers(group []string) (all []offer) {
 	return all
 }
 
-func valueOffers(cmd command, flag *pflag.Flag, word string) (all []offer) {
+func valueOffers(cmd Command, flag *pflag.Flag, word string) (all []offer) {
 	switch value, _ := pflag.UnquoteUsage(flag); {
-	case flagKind(flag) != "":
-		return idOffers(cmd, flagKind(flag), word)
+	case FlagKind(flag) != "":
+		return idOffers(cmd, FlagKind(flag), word)
 	case value == "FILE":
 		return plain(wantFiles)
 	case value == "DIR":
@@ -196,21 +194,21 @@ func valueOffers(cmd command, flag *pflag.Flag, word string) (all []offer) {
 	return all
 }
 
-func argOffers(cmd command, args []string, word string) []offer {
+func (t Table) argOffers(cmd Command, args []string, word string) []offer {
 	switch name := cmd.argName(len(args)); {
-	case cmd.argKind(len(args)) != "":
-		return idOffers(cmd, cmd.argKind(len(args)), word)
+	case cmd.ArgKind(len(args)) != "":
+		return idOffers(cmd, cmd.ArgKind(len(args)), word)
 	case name == "PLAN":
 		return plain(wantFiles)
 	case name == "SHELL":
 		return plain("bash", "zsh", "fish")
 	case name == "COMMAND":
-		return commandOffers(args)
-	case cmd.name == "flow blueprints":
+		return t.commandOffers(args)
+	case cmd.Name == "flow blueprints":
 		return blueprintOffers()
 	case name == "GATE_ID" || name == "MESSAGE_ID":
 		return askOffers(name == "GATE_ID")
-	case len(args) == 1 && cmd.argKind(0) == supervisor.FlowID && cmd.name != "task add":
+	case len(args) == 1 && cmd.ArgKind(0) == supervisor.FlowID && cmd.Name != "task add":
 		return taskOffers(args[0])
 	}
 	return nil
@@ -225,8 +223,8 @@ func blueprintOffers() (all []offer) {
 
 // The functions below offer nothing where they cannot read: a Tab is no place for an error.
 
-func idOffers(cmd command, kind supervisor.IDKind, word string) (all []offer) {
-	if slices.Contains(onlyRead, cmd.name) {
+func idOffers(cmd Command, kind supervisor.IDKind, word string) (all []offer) {
+	if cmd.OnlyReads {
 		all = append(all, offer{supervisor.Last, "this repository's newest"})
 	}
 	if service, err := supervisor.Open(); err == nil {

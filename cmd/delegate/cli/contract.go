@@ -1,20 +1,14 @@
-package main
+package cli
 
 import (
 	"slices"
 	"strings"
-
-	"github.com/spf13/pflag"
 
 	"delegate/adapters"
 	"delegate/cmd/delegate/mcpserver"
 	"delegate/contracts"
 	"delegate/supervisor"
 )
-
-func contractCommand(*pflag.FlagSet) func(*call) error {
-	return func(c *call) error { return printJSON(c, contract()) }
-}
 
 // variables are those that delegate reads or sets, beside DELEGATE_BIN_<HARNESS>.
 var variables = []string{
@@ -24,7 +18,8 @@ var variables = []string{
 	"DELEGATE_ALLOW_SANDBOX", "DELEGATE_CONFIG", "DELEGATE_MASK",
 }
 
-func contract() contracts.Contract {
+// Contract has what scripts may rely on.
+func (t Table) Contract() contracts.Contract {
 	out := contracts.Contract{
 		Contract: contracts.DriverContract, ResultSchema: contracts.ResultSchema,
 		Env:        append(slices.Clone(variables), "DELEGATE_BIN_<HARNESS>"),
@@ -42,14 +37,14 @@ func contract() contracts.Contract {
 			"io_failure": contracts.ExitIO, "interrupted": contracts.ExitInterrupted,
 		},
 	}
-	for _, cmd := range commands() {
-		flags, _ := cmd.flags(&call{})
-		out.Flags[cmd.name] = flagNames(flags)
-		if group, _, _ := strings.Cut(cmd.name, " "); group != cmd.name && !slices.Contains(out.Commands, group) {
+	for _, cmd := range t {
+		flags, _ := cmd.Bind()
+		out.Flags[cmd.Name] = FlagNames(flags)
+		if group, _, _ := strings.Cut(cmd.Name, " "); group != cmd.Name && !slices.Contains(out.Commands, group) {
 			out.Commands = append(out.Commands, group)
 		}
-		if !slices.Contains(out.Commands, cmd.name) {
-			out.Commands = append(out.Commands, cmd.name)
+		if !slices.Contains(out.Commands, cmd.Name) {
+			out.Commands = append(out.Commands, cmd.Name)
 		}
 	}
 	out.StartFlags, out.CollectFlags = out.Flags["start"], out.Flags["collect"]
