@@ -17,6 +17,7 @@ const (
 	GitBaseline       Step = "git_baseline"
 	SpawnFailed       Step = "spawn_failed"
 	ChildStarted      Step = "child_started"
+	Rewound           Step = "rewound"
 	Session           Step = "session"
 	VersionSeen       Step = "harness_version"
 	Heartbeat         Step = "heartbeat"
@@ -48,7 +49,7 @@ type Entry struct {
 	// Detail is a sentence about the step.
 	Detail string `json:"detail,omitempty"`
 	// Space is the one entered, and Earlier the folders of its runs before this one.
-	// For ProofDue, Earlier is the stores of the merged work that the checks judge.
+	// For ChildStarted, Earlier is the stores of work in the tree that counts as the run's.
 	Space   *Space   `json:"space,omitempty"`
 	Earlier []string `json:"earlier,omitempty"`
 	// Argv and Permission replace meta.json's, when the run's directory called for others.

@@ -45,6 +45,8 @@ type Facts struct {
 	ProofSets   []string
 	Description *contracts.Description
 	Proof       *contracts.Proof
+	// Unrewound says what a rewind left in place.
+	Unrewound string
 	// Beat is the supervisor's last sign of life.
 	Beat contracts.Time
 }
@@ -85,6 +87,9 @@ func (f *Facts) Add(e contracts.Entry) {
 		f.SpawnFailed = &e
 	case contracts.ChildStarted:
 		f.Child, f.Prior, f.Command = &e, e.Prior, nil
+		f.ProofSets = e.Earlier
+	case contracts.Rewound:
+		f.Unrewound = e.Detail
 	case contracts.CommandStarted:
 		f.Command = &e
 	case contracts.Session:
@@ -108,7 +113,9 @@ func (f *Facts) Add(e contracts.Entry) {
 	case contracts.GitAfter:
 		f.After = &e
 	case contracts.ProofDue:
-		f.Proving, f.ProofSets = true, e.Earlier
+		f.Proving = true
+		// Earlier releases named the sets here.
+		f.ProofSets = append(f.ProofSets, e.Earlier...)
 	case contracts.Described:
 		f.Description = e.Description
 	case contracts.Proved:

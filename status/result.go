@@ -83,6 +83,9 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time, realPath func
 	}
 	addGit(&r, f, realPath)
 	addProof(&r, f)
+	if f.Unrewound != "" {
+		r.Warnings = append(slices.Clone(r.Warnings), f.Unrewound)
+	}
 	r.ContainmentEvidence = containment(f, &r)
 	return r
 }

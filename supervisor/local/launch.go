@@ -15,6 +15,8 @@ import (
 	"delegate/journal/logs"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/local/prepare"
+	"delegate/supervisor/local/proof"
+	"delegate/supervisor/local/rewind"
 	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
 )
@@ -50,13 +52,19 @@ func (s *supervision) launch(ctx context.Context) (*cli, error) {
 	measuring.Wait()
 	if err = errors.Join(err, baselineErr, ctx.Err()); err == nil {
 		started.Process, started.Prior = c.Process, prepare.JoinSession(s.Journal)
+		started.Earlier = proof.Carried(s.order.ProveSets, contracts.Value(s.Known().Space).Earlier)
 		err = s.Commit(started)
 	}
 	if err == nil {
 		prepare.MakeWritable(s.order.Command)
-		if err = c.Launch(s.order.Command); err != nil {
-			c.Launcher, err = nil, fmt.Errorf("%s could not be started: %w", s.Meta.HarnessLabel, err)
-		}
+		// From here on a run that is lost is measured, and its rewind with it.
+		err = rewind.Around(ctx, s.Journal, s.order.Rewind, func() error {
+			if err := c.Launch(s.order.Command); err != nil {
+				c.Launcher = nil
+				return fmt.Errorf("%s could not be started: %w", s.Meta.HarnessLabel, err)
+			}
+			return nil
+		})
 	}
 	if err != nil {
 		if c.Launcher != nil {

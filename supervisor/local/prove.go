@@ -84,7 +84,7 @@ func (s *supervision) checkAndProve(ctx context.Context) error {
 	_ = s.ignoredFiles().End(ctx) // If it fails, describe tries again.
 	due := s.Known().ChecksDue()
 	if due {
-		s.Note(contracts.Entry{Step: contracts.ProofDue, Earlier: s.order.ProveSets})
+		s.Note(contracts.Entry{Step: contracts.ProofDue})
 		s.order.CountTests(ctx, s.Meta)
 	}
 	scratch := &scratch{supervision: s}

@@ -102,6 +102,12 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 ) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
 	m = &contracts.RemoteMeta{Meta: contracts.Meta{Format: contracts.RemoteFormat, StartedAt: contracts.Now()}, Host: req.On}
 	order = &contracts.RemoteUnsent{Start: a.Start, Sets: a.Sets}
+	if a.Remake {
+		return nil, nil, contracts.Refusef("a space on another host cannot be made anew for its session; start a new run")
+	}
+	if a.Rewind != "" {
+		return nil, nil, contracts.Refusef("work on another host cannot be rewound; drop --rewind")
+	}
 	var parent *contracts.Meta
 	if req.Resume != "" {
 		parent, err = resume(ctx, store, &req, m)

@@ -23,8 +23,9 @@ type Order struct {
 	AskVersion []string
 	// Space is how to make the run's space, if it is not a parent's.
 	Space *SpaceOrder
-	// ProveSets is as in a run.Assignment.
+	// ProveSets and Rewind are as in a run.Assignment.
 	ProveSets []string
+	Rewind    string
 	// Limits are those of the config that the run counts against.
 	Limits map[string]int
 }

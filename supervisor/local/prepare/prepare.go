@@ -32,7 +32,7 @@ type Prepared struct {
 // New checks a request and works out all that the run needs. It writes nothing.
 func New(ctx context.Context, store journal.Store, req *contracts.Request, a run.Assignment) (*Prepared, error) {
 	m := &contracts.Meta{Format: contracts.RunFormat, StartedAt: contracts.Now(), Nonce: journal.RandomHex(4)}
-	parent, err := place(ctx, store, req, m)
+	parent, err := place(ctx, store, req, m, a.Remake)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +59,9 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	if err := checkProof(m); err != nil {
 		return nil, err
 	}
+	if a.Rewind != "" && m.Checkout == "" {
+		return nil, contracts.Refusef("--rewind needs git to know what changed, and %q is in no repository; drop --rewind", m.Cwd)
+	}
 	m.RunID = cmp.Or(a.RunID, journal.NewID(h.Name, m.StartedAt.Time))
 	m.Harness, m.HarnessLabel, m.Tier = h.Name, label(m, h), h.Tier
 	if err := assign(a, store, m); err != nil {
@@ -68,7 +71,7 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	if len(a.Env) > 0 {
 		m.AgentEnv = envNames(a.Env)
 	}
-	p := &Prepared{Meta: m, Order: Order{Folder: store.Folder(m.RunID), ProveSets: a.ProveSets}, assignment: a}
+	p := &Prepared{Meta: m, Order: Order{Folder: store.Folder(m.RunID), ProveSets: a.ProveSets, Rewind: a.Rewind}, assignment: a}
 	p.Order.Limits = queue.Limits(a.Limits).On(m)
 	p.Order.AgentEnv = agentEnv(a.Env)
 	redactor := logs.NewRedactor(p.Order.Secrets())
@@ -108,10 +111,11 @@ func checkCommand(req *contracts.Request, h *adapters.Harness) error {
 }
 
 // place decides which CLI runs, and where. It returns the parent of a resume.
-func place(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta) (parent *contracts.Meta, err error) {
+func place(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta, remake bool,
+) (parent *contracts.Meta, err error) {
 	m.Harness = req.Harness
 	if req.Resume != "" {
-		parent, err = resume(ctx, store, req, m)
+		parent, err = resume(ctx, store, req, m, remake)
 	} else {
 		m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, "."))
 	}
@@ -172,7 +176,12 @@ func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 	m, a := p.Meta, p.assignment
 	wanted := req.Space || req.SpaceName != ""
 	shaped := req.Base != "" || req.Branch != "" || req.Setup+req.Teardown != ""
+	name := req.SpaceName
+	remakes := a.Remake && req.Resume != ""
 	switch {
+	case remakes:
+		// The old branch may have been kept, and the default name is new each time.
+		name, req.Branch = m.Space.Name, ""
 	case req.Resume != "" && (shaped || wanted && (m.Space == nil || req.SpaceName != "" && req.SpaceName != m.Space.Name)):
 		return contracts.Refusef("a resume stays where its parent worked; drop the space options, or start a new run")
 	case shaped && !wanted:
@@ -185,11 +194,16 @@ func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 	ctx, cancel := context.WithTimeout(ctx, max(contracts.Millis(m.TimeoutMS), 10*time.Second))
 	defer cancel()
 	planned, dir, err := space.Plan(ctx, space.Request{
-		Dir: m.Cwd, Name: req.SpaceName, Branch: req.Branch, Base: req.Base, ID: id.Suffix,
+		Dir: m.Cwd, Name: name, Branch: req.Branch, Base: req.Base, ID: id.Suffix,
 		Task: cmp.Or(a.Task, m.Task, strings.Join(req.Argv, " ")),
 	})
 	if err != nil {
 		return err
+	}
+	// CLIs look for a session by the folder that it was in.
+	if remakes && planned.Path != m.Space.Path {
+		return contracts.Refusef("cannot resume %s: its space was at %s, and would now be at %s; use the same repository and XDG_STATE_HOME",
+			req.Resume, m.Space.Path, planned.Path)
 	}
 	p.Order.Space = &SpaceOrder{
 		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,

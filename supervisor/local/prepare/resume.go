@@ -1,12 +1,11 @@
 package prepare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"delegate/adapters"
@@ -22,7 +21,7 @@ import (
 )
 
 // resume makes m the continuation of the run that req resumes, and returns that run.
-func resume(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta) (*contracts.Meta, error) {
+func resume(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta, remake bool) (*contracts.Meta, error) {
 	folder, err := store.Find(req.Resume)
 	if err != nil {
 		return nil, err
@@ -57,17 +56,13 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	if parent.Meta.Permission == "" {
 		return refuse("its meta.json, which holds the options to inherit, cannot be read; start a new run")
 	}
-	if m.Cwd, err = options.RealDir("its directory", parent.Meta.Cwd); err != nil {
-		return refuse("its directory %q is gone or cannot be reached; start a new run", parent.Meta.Cwd)
+	if remake {
+		m.Cwd, err = remakeFrom(req.Cwd, parent.Meta)
+	} else {
+		m.Cwd, err = stayIn(req.Cwd, parent.Meta, result.PermissionModeApplied != nil)
 	}
-	if err := sameDirectory(req.Cwd, m.Cwd, parent.Meta); err != nil {
+	if err != nil {
 		return refuse("%v", err)
-	}
-	if s := parent.Meta.Space; s != nil && result.PermissionModeApplied != nil {
-		isParent := func(run string) bool { return filepath.Base(run) == folder.ID() }
-		if record, err := space.Open(s.Path); err == nil && !slices.ContainsFunc(record.Runs, isParent) {
-			return refuse("its space %q was released, and another has taken the name; start a new run", s.Name)
-		}
 	}
 	identified := !result.Legacy && result.PermissionModeApplied != nil
 	if identified && !git.SameRepository(contracts.Value(result.RepoID), git.Identity(ctx, m.Cwd)) {
@@ -77,6 +72,35 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	m.Checkout, m.Space = parent.Meta.Checkout, parent.Meta.Space
 	m.ParentRunID, m.ResumeSession = &parent.Meta.RunID, &session
 	return parent.Meta, nil
+}
+
+// stayIn returns the parent's directory, if it is still the one that the parent worked in.
+func stayIn(given string, parent *contracts.Meta, launched bool) (string, error) {
+	dir, err := options.RealDir("its directory", parent.Cwd)
+	if err != nil {
+		return "", contracts.Refusef("its directory %q is gone or cannot be reached; start a new run", parent.Cwd)
+	}
+	if err := sameDirectory(given, dir, parent); err != nil {
+		return "", err
+	}
+	if s := parent.Space; s != nil && launched {
+		if record, err := space.Open(s.Path); err == nil && !record.HasRun(parent.RunID) {
+			return "", contracts.Refusef("its space %q was released, and another has taken the name; start a new run", s.Name)
+		}
+	}
+	return dir, nil
+}
+
+// remakeFrom returns the folder of the checkout from which the parent's space is made anew.
+func remakeFrom(given string, parent *contracts.Meta) (string, error) {
+	if parent.Space == nil {
+		return "", contracts.Refusef("it had no space to make anew; start a new run")
+	}
+	if _, err := space.Open(parent.Space.Path); !errors.Is(err, space.ErrNoSpace) {
+		return "", contracts.Refusef("its space cannot be made anew while %s is there; see `delegate space release %s`",
+			parent.Space.Path, parent.Space.Name)
+	}
+	return options.RealDir("its checkout", cmp.Or(given, parent.Checkout))
 }
 
 // sameDirectory checks a --cwd given with a resume.

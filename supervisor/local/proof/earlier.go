@@ -1,8 +1,10 @@
 package proof
 
 import (
+	"path/filepath"
 	"slices"
 
+	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/run"
@@ -20,4 +22,16 @@ func Resumed(store journal.Store, id *string) (folders []string) {
 		id = parent.ParentRunID
 	}
 	return folders
+}
+
+// Carried returns the stores of the work that was in a run's space before any run, and counts as theirs.
+// The space's first run to name any decides. earlier holds the runs before this one, whose own work counts anyway.
+func Carried(given, earlier []string) []string {
+	for _, folder := range earlier {
+		entries, _ := journal.Replay[contracts.Entry](journal.Folder(folder).Path(journal.JournalFile))
+		if sets := status.Fold(&contracts.Meta{}, entries).ProofSets; len(sets) > 0 {
+			return sets
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(given), func(store string) bool { return slices.Contains(earlier, filepath.Dir(store)) })
 }
