@@ -34,10 +34,13 @@ type sentence struct {
 // rule in brackets. Every view opens with it. It is one line, safe for a terminal.
 func Headline(w Work) string {
 	var s sentence
-	if w.Flow != nil {
-		s = flowSentence(w.Flow)
-	} else {
+	switch {
+	case w.Flow == nil:
 		s = runSentence(w.Run, w.Shortfall)
+	case len(w.Flow.Items) > 0:
+		s = itemsSentence(w.Flow)
+	default:
+		s = flowSentence(w.Flow)
 	}
 	text := s.happened
 	switch {
