@@ -36,7 +36,17 @@ func (o *flowOptions) declare(flags *pflag.FlagSet) {
 	}
 	countFlag(flags, &o.Concurrency, "concurrency", "keep at most `N` runs going")
 	flags.StringVar(&o.Against, "against", "", "give read-only tasks the change since `REF` to review")
+	declareBounds(flags, &o.FlowRequest)
 	o.declarePlace(flags)
+}
+
+// declareBounds declares the flags of a flow that nobody watches.
+func declareBounds(flags *pflag.FlagSet, req *contracts.FlowRequest) {
+	textFlag(flags, &req.Budget, "budget", "", "start nothing new once `AMOUNT` is spent: dollars as 5, or tokens as 2m-tokens")
+	flags.StringVar(&req.Until, "until", "", "start nothing new after `TIME`, such as 07:00, 8h or 2030-01-31T07:00")
+	flags.StringVar(&req.OnLimit, "on-limit", "", "`WHAT` to do at a usage limit: wait, stop, or the agent that takes over")
+	timeFlag(flags, &req.MaxWait, "max-wait", "wait out usage limits for at most `TIME` for each task")
+	textFlag(flags, &req.Notify, "notify", "", "run the shell `CMD`, with JSON on stdin, when work is ready, needs you or has failed")
 }
 
 func (o *flowOptions) declarePlace(flags *pflag.FlagSet) {

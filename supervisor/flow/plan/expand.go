@@ -11,12 +11,6 @@ import (
 	"delegate/supervisor/options"
 )
 
-// defaultSchema is what an agent hands back unless its task says otherwise.
-const defaultSchema = `{"type":"object","required":["passed"],"properties":{` +
-	`"passed":{"type":"boolean","description":"True if you carried the task out. A review that finds faults has passed."},` +
-	`"summary":{"type":"string","description":"What later tasks need to know. They see nothing else of your answer."},` +
-	`"findings":{"type":"array"},"open_questions":{"type":"array"},"error":{"type":["string","null"]}}}`
-
 // expand makes one task of a draft, with the plan's defaults and its variables filled in.
 func (p *Checked) expand(d *draft, name string, item *string) (t contracts.Task, err error) {
 	// Each task is stored whole, so all its text counts.
@@ -111,6 +105,9 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 	r, err := p.configure(d, options.Merge(defaults, r))
 	if err != nil {
 		return r, d.at.Located(err)
+	}
+	if d.Reviews != "" {
+		r.Verify = nil
 	}
 	p.resolveProof(d, &r)
 	if !r.ReadOnly() && !contracts.Value(r.Confine) {

@@ -95,6 +95,10 @@ func ReadAdded(meta *contracts.FlowMeta, existing []string, name string, keys Va
 	if err := checkFormat(meta, keys); err != nil {
 		return nil, err
 	}
+	if len(meta.Plan.Items) > 0 {
+		return nil, contracts.Refusef("%s is a flow of items, which takes no more tasks; go on with one by `delegate work --resume ID TEXT`",
+			meta.FlowID)
+	}
 	p := newChecked(".")
 	p.Plan = meta.Plan
 	p.inGit = meta.Checkout != ""
@@ -128,10 +132,15 @@ var firstOptions = strings.Fields(`harness prompt argv model effort harness_args
 // checkFormat refuses an option that the release which made a flow would ignore:
 // that release may still be scheduling it.
 func checkFormat(meta *contracts.FlowMeta, keys Values) error {
+	const earlier = "%s was made by an earlier release, whose tasks have no %s; drop it, or start a new flow"
+	for _, key := range []string{"reviews", "rounds", "stop_if_unchanged", "data", "when", "score"} {
+		if meta.Format != contracts.FlowFormat && keys[key] != nil {
+			return contracts.Refusef(earlier, meta.FlowID, key)
+		}
+	}
 	for _, o := range options.All() {
 		if meta.Format == contracts.FirstFlowFormat && keys[o.PlanKey()] != nil && !slices.Contains(firstOptions, o.PlanKey()) {
-			return contracts.Refusef("%s was made by an earlier release, whose tasks have no %s; drop it, or start a new flow",
-				meta.FlowID, o.PlanKey())
+			return contracts.Refusef(earlier, meta.FlowID, o.PlanKey())
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ func itemName(base, item string, n int, taken map[string]bool) string {
 // a flow has already.
 func (p *Checked) readTasks(mapping *document.Node, existing []string) (tasks []contracts.Task, err error) {
 	// meanings maps a name as it may be written to the tasks that it stands for.
-	meanings, taken, written := map[string][]string{}, map[string]bool{}, map[string]*draft{}
+	meanings, taken, written := map[string][]string{}, map[string]bool{}, p.drafts
 	for _, name := range existing {
 		meanings[name] = []string{name}
 		taken[name] = true
@@ -100,7 +100,32 @@ func (p *Checked) readTasks(mapping *document.Node, existing []string) (tasks []
 		return nil, written[loop[0]].at.At("needs").Refusef("the needs form a cycle: %s; remove one of them",
 			plaintext.OneLine(strings.Join(loop, " -> "), 1000))
 	}
-	return tasks, nil
+	return tasks, p.link(tasks)
+}
+
+// link checks what tasks say of their needs, beyond needing them.
+func (p *Checked) link(tasks []contracts.Task) (err error) {
+	named := map[string]*contracts.Task{}
+	for _, t := range p.Plan.Tasks {
+		named[t.Name] = &t
+	}
+	for i := range tasks {
+		named[tasks[i].Name] = &tasks[i]
+	}
+	for i := range tasks {
+		t, at := &tasks[i], p.drafts[tasks[i].Name].at
+		if t.Reviews != "" {
+			if err := linkReview(at.At("reviews"), t, named[t.Reviews]); err != nil {
+				return err
+			}
+		}
+		if when := at.Get("when"); when != nil {
+			if t.When, err = p.readWhen(when, t, named); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func resolveNeeds(d *draft, meanings map[string][]string) (needs []string, err error) {

@@ -163,6 +163,7 @@ func TestSchemasMatchTheOptionsOfAConfig(t *testing.T) {
 	schema := closed(properties{
 		"$schema": {Type: "string"}, "version": {Type: "integer", Minimum: new(1.0), Maximum: new(1.0)},
 		"defaults": layer(config.InDefaults), "agents": mapOf("Agents by name, for --agent.", agent),
+		"notify": {Type: "string", Description: "A shell command that is told when a flow's work is ready, needs a person or has failed."},
 		"limits": mapOf("The most runs at once, by agent or CLI.",
 			&jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(config.MaxLimit))}),
 	})

@@ -32,6 +32,8 @@ type Checked struct {
 	Warnings []string
 	// dir is where files that the plan names are looked for.
 	dir string
+	// drafts has each task as it was written.
+	drafts map[string]*draft
 	// turn counts the tasks that took one of the default harnesses.
 	turn int
 	// bytes is the size of the tasks after expansion, and defaultBytes what the plan's defaults add to each.
@@ -49,7 +51,7 @@ type Checked struct {
 }
 
 func newChecked(dir string) *Checked {
-	return &Checked{dir: dir, schemas: map[string]bool{}, Plan: contracts.Plan{
+	return &Checked{dir: dir, drafts: map[string]*draft{}, schemas: map[string]bool{}, Plan: contracts.Plan{
 		Workspace: contracts.Isolated, Concurrency: 2, ContextBytes: 65536, Vars: map[string]string{}, Tasks: []contracts.Task{},
 	}}
 }
@@ -96,6 +98,9 @@ func Load(req *contracts.FlowRequest, c *config.Config) (*Checked, error) {
 	if p.Plan.Tasks, err = p.readTasks(tasks, nil); err != nil {
 		return nil, err
 	}
+	if err := p.settleItems(root); err != nil {
+		return nil, err
+	}
 	if req.Task != nil && !strings.Contains(text, "task}}") && !strings.Contains(text, "task }}") && root.Get("objective") != nil {
 		p.Warnings = append(p.Warnings, "the plan has no {{task}}, so no agent is told what --task says")
 	}
@@ -112,14 +117,15 @@ const noSpaceToSetUp = "setup and teardown belong to a space, and a shared works
 
 func (p *Checked) settingFields(defaults *contracts.Request) []document.Field {
 	plan := &p.Plan
-	fields := []document.Field{
+	fields := slices.Insert(p.boundFields(), 0,
 		document.Ignored("tasks"), document.Ignored("description"), document.Ignored("$schema"),
 		document.CountField("version", "", 1, 1, new(int)),
 		document.SwitchField("questions", "", &plan.Questions),
 		document.TextField("against", options.Plain, "", &plan.Against),
-		document.NewField("budget", document.FileOnly, "", options.Plain, p.readBudget),
+		document.NewField("items", document.FileOnly, "", options.Plain, p.readItems),
+		document.SwitchField("land", "", &plan.Land),
 		document.NewField("vars", document.FileOnly, "", options.Words, p.readDefaultVars),
-	}
+	)
 	for i := range fields {
 		fields[i].Shape = document.FileOnly
 	}
@@ -140,25 +146,6 @@ func (p *Checked) settingFields(defaults *contracts.Request) []document.Field {
 	return fields
 }
 
-func (p *Checked) readBudget(n *document.Node) error {
-	budget := &p.Plan.Budget
-	var tokens int64
-	err := document.ReadFields(n, "budget", []document.Field{
-		document.NewField("usd", document.FileOnly, "", options.Plain, func(n *document.Node) error {
-			if usd := n.Number(); usd > 0 && usd <= 1e9 {
-				budget.USD = &usd
-				return nil
-			}
-			return n.Wrong("usd", "give a plain number of dollars above 0")
-		}),
-		document.CountField("tokens", "", 1, 1e15, &tokens),
-	})
-	if tokens > 0 {
-		budget.Tokens = &tokens
-	}
-	return err
-}
-
 func (p *Checked) readDefaultVars(n *document.Node) (err error) {
 	if n.Kind != document.Map {
 		return n.Refusef("vars must be a mapping from names to their default values")
@@ -174,6 +161,11 @@ func (p *Checked) readDefaultVars(n *document.Node) (err error) {
 // readSettings reads the top-level keys, and lays the request's flags over them.
 func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest, c *config.Config) (err error) {
 	plan := &p.Plan
+	if req.Until != "" {
+		if plan.Until, err = ParseUntil(req.Until, time.Now()); err != nil {
+			return err
+		}
+	}
 	var defaults contracts.Request
 	if err := document.ReadFields(root, "the plan", p.settingFields(&defaults)); err != nil {
 		return err
@@ -212,6 +204,9 @@ func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest, 
 		return contracts.Refusef("--base says where spaces start, and a shared workspace has none; drop it")
 	}
 	if err := p.readFlags(req); err != nil {
+		return err
+	}
+	if err := p.readBoundFlags(root, req, c.Notify); err != nil {
 		return err
 	}
 	return p.readHarnesses(req)

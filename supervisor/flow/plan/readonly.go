@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"delegate/adapters"
 	"delegate/contracts"
@@ -24,9 +25,15 @@ func CheckTasksReadOnly(plan *contracts.Plan, tasks []contracts.Task) error {
 	if o := options.Forbidden(join(plan.Agent, plan.Layer, plan.Host)); o != nil {
 		return contracts.Refusef("%s, and the flow has `%s`", options.ReadOnlyRule, o.PlanKey())
 	}
+	switch {
+	case plan.Notify != "":
+		return contracts.Refusef("%s, and the flow has `notify`", options.ReadOnlyRule)
+	case plan.Land:
+		return contracts.Refusef("%s, and the flow has `land`", options.ReadOnlyRule)
+	}
 	for _, t := range tasks {
 		agents := slices.Clone(t.Agents)
-		for _, name := range t.Fallback {
+		for _, name := range append(strings.Fields(limitAgent(plan)), t.Fallback...) {
 			agents = append(agents, contracts.Agent{Name: name, Harness: plan.HarnessOf(name)})
 		}
 		for _, agent := range agents {

@@ -58,6 +58,15 @@ func (p *Checked) taskFields(d *draft) []document.Field {
 		document.TextField("select", options.Plain, "`RULE` for the winner: first, smallest-diff, max:FIELD or min:FIELD", &d.Select),
 		document.ChoiceField("on_all_failed", "`WHAT` to do when no candidate passes: fail or gate", &d.OnAllFailed, "fail", "gate"),
 		document.SwitchField("skip_if_unchanged", "complete it with no run if its needs changed nothing", &d.SkipIfUnchanged),
+		document.SwitchField("stop_if_unchanged", "end the retries of a failed check once an attempt changes nothing", &d.StopIfUnchanged),
+		document.TextField("reviews", options.Plain, "review the work of `TASK`, and send the findings back to it", &d.Reviews),
+		document.CountField("rounds", "with --reviews, review it at most `N` times (default 3)", 1, maxRounds, &d.Rounds),
+		document.TextField("when", options.Words, "run it only if `COMPARISON` holds, such as 'review.confidence >= 95'", new(string)),
+		document.TextField("data", options.Prose, "`TEXT` that somebody else wrote, which its prompt gets fenced", &d.Data),
+		document.NewField("item", document.FileOnly, "", options.Plain, func(n *document.Node) error {
+			d.Item = n.Text
+			return checkItemName(n, n.Text)
+		}),
 		document.NewField("gate", document.One, "hold it until someone answers `QUESTION`", options.Prose, d.readGate),
 		document.CountField("context_bytes", "bound its prompt to `N` bytes", 1, 8<<20, &d.ContextBytes),
 	)
@@ -117,6 +126,9 @@ func (p *Checked) readTask(name, n *document.Node) (*draft, error) {
 	if err := document.ReadFields(n, "the task "+d.Name, p.taskFields(d)); err != nil {
 		return nil, err
 	}
+	if err := d.implyReview(); err != nil {
+		return nil, err
+	}
 	own := &d.own
 	if err := p.findAgent(n, own); err != nil {
 		return nil, err
@@ -157,7 +169,7 @@ func (p *Checked) checkTask(d *draft) error {
 		return n.At("select").Refusef("select picks among candidates, and %s has none; add `candidates`", d.Name)
 	case !slices.Contains([]string{"", "first", "smallest-diff"}, d.Select) && (kind != "max" && kind != "min" || field == ""):
 		return n.At("select").Wrong("select", "use first, smallest-diff, max:FIELD or min:FIELD")
-	case contracts.Value(d.own.Prove) && len(all.Verify) == 0:
+	case contracts.Value(d.own.Prove) && len(all.Verify) == 0 && (d.Item == "" || len(p.Plan.Verify) == 0):
 		return n.At("prove").Refusef("prove runs a task's checks on other trees, and %s has none; give it `verify`", d.Name)
 	case d.SkipIfUnchanged && len(d.Needs) == 0:
 		return n.At("skip_if_unchanged").Refusef("%s needs nothing, so skip_if_unchanged would always skip it; give it `needs`", d.Name)

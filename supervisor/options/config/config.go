@@ -27,8 +27,10 @@ const (
 type Config struct {
 	contracts.Config
 	// Env has each agent's NAME=value pairs. A config that was stored lacks them.
-	Env   map[string][]string
-	files []contracts.ConfigFile
+	Env map[string][]string
+	// Notify is the default of a plan's key. A flow stores it there.
+	Notify string
+	files  []contracts.ConfigFile
 	// values says, by key, what was written last and where.
 	values map[string]contracts.ConfigValue
 	// mentions are the names that must stand for an agent or a CLI once all files are read.

@@ -48,8 +48,15 @@ func (f *file) read() error {
 	}
 	return document.ReadFields(root, "the config", []document.Field{
 		section("defaults", f.readDefaults), section("agents", f.readAgents), section("limits", f.readLimits),
+		document.NewField("notify", document.FileOnly, "", options.Shell, f.readNotify),
 		document.Ignored("version"), document.Ignored("$schema"),
 	})
+}
+
+func (f *file) readNotify(n *document.Node) (err error) {
+	f.Notify, err = n.Scalar("notify", options.Shell)
+	f.note("notify", jsonString(f.Notify), n)
+	return err
 }
 
 func (f *file) note(key string, value json.RawMessage, n *document.Node) {
