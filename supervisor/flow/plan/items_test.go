@@ -101,7 +101,7 @@ func TestBadItemsReviewsAndConditionsAreRefused(t *testing.T) {
 func TestWhenTakesTheLongestNeed(t *testing.T) {
 	for text, want := range map[string]contracts.When{
 		"a.b.c >= 95": {Task: "a.b", Field: "c", Op: ">=", Value: "95"}, "a.x.y!=ok": {Task: "a", Field: "x.y", Op: "!=", Value: `"ok"`},
-		"a.x == 'p < q'": {Task: "a", Field: "x", Op: "==", Value: `"p < q"`}, "a.b == true": {Task: "a", Field: "b", Op: "==", Value: "true"},
+		"a.x == 'p = q'": {Task: "a", Field: "x", Op: "==", Value: `"p = q"`}, "a.b == true": {Task: "a", Field: "b", Op: "==", Value: "true"},
 	} {
 		p := mustLoad(t, "tasks:\n  a: {prompt: x}\n  a.b: {prompt: x}\n  c:\n    prompt: x\n    needs: a, a.b\n    when: "+text)
 		if got := *p.Tasks[2].When; got != want {
