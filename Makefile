@@ -14,7 +14,7 @@ export CGO_ENABLED := $(if $(RACING),1,0)
 # Builds, tests and linters share what is compiled only if their flags agree.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-proof test-live test-mcp bench soak fuzz
+.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-proof test-live test-github test-mcp bench soak fuzz
 
 build:
 	@CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
@@ -79,7 +79,7 @@ demo: build
 lint:
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...) | grep -v /node_modules/); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
-	go vet -tags failpoints,install,live,node,runners,soak,sshd ./...
+	go vet -tags failpoints,gh,install,live,node,runners,soak,sshd ./...
 	$(GOLANGCI_LINT) run --allow-parallel-runners
 	GOOS=darwin GOARCH=arm64 go build ./...
 
@@ -102,6 +102,9 @@ test-proof:
 
 test-live:
 	test/live/run
+
+test-github:
+	$(IN_MEMORY) test/github/run
 
 bench:
 	go run ./test/bench

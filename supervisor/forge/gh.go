@@ -68,7 +68,7 @@ func failure(code int, stderr string) error {
 	has := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(stderr, phrase) })
 	}
-	said := plaintext.OneLine(masker().Log(strings.TrimPrefix(stderr, "gh: ")), 400)
+	said := oneLine(strings.TrimPrefix(stderr, "gh: "))
 	switch {
 	case code == exitLogin || has("HTTP 401"):
 		return contracts.Refusef("gh is not logged in to GitHub, or its login has expired; run `gh auth login`")
@@ -84,7 +84,12 @@ func failure(code int, stderr string) error {
 	return contracts.Refusef("GitHub refused: %s; `gh auth status` shows whose login gh uses", said)
 }
 
-func masker() *logs.Redactor { return logs.NewRedactor(logs.Secrets(os.Environ())) }
+// masked is text with no secret of our environment, none of a known shape, and no control character.
+func masked(text string) string {
+	return logs.NewRedactor(logs.Secrets(os.Environ())).Log(plaintext.Printable(text))
+}
+
+func oneLine(text string) string { return plaintext.OneLine(masked(text), 400) }
 
 // ask is gh for a command that prints JSON. A refusal can have a reply too.
 func ask[T any](ctx context.Context, dir string, input []byte, args ...string) (reply T, err error) {

@@ -26,15 +26,15 @@ func Locate(ctx context.Context, dir string) (Repo, error) {
 	if err != nil {
 		return Repo{}, err
 	}
-	repo, ok := parseRepo(found.URL)
+	repo, ok := ParseRepo(found.URL)
 	if !ok {
 		return Repo{}, fmt.Errorf("gh gave %q as the repository's address", plaintext.Cut(found.URL, 200))
 	}
 	return repo, nil
 }
 
-// parseRepo reads a repository's address, in any form that git takes for a server.
-func parseRepo(address string) (Repo, bool) {
+// ParseRepo reads a repository's address, in any form that git takes for a server.
+func ParseRepo(address string) (Repo, bool) {
 	if !strings.Contains(address, "://") {
 		address = "ssh://" + strings.Replace(address, ":", "/", 1)
 	}
@@ -47,12 +47,29 @@ func parseRepo(address string) (Repo, bool) {
 	return Repo{parsed.Hostname(), owner, name}, ok
 }
 
+// Is reports whether both name the same repository. It leaves out the host, for which ssh may have an alias.
+func (r Repo) Is(other Repo) bool { return strings.EqualFold(r.String(), other.String()) }
+
+const accessQuery = `query Access($owner: String!, $name: String!) { repository(owner: $owner, name: $name) {
+	name owner { login } viewerPermission } }`
+
+// Access returns the repository under the name that it has now, and whether the user is known to have no right to push to it.
+func (r Repo) Access(ctx context.Context) (now Repo, readOnly bool, err error) {
+	reply, err := query[struct {
+		Name, ViewerPermission string
+		Owner                  struct{ Login string }
+	}](ctx, r, accessQuery, variables{})
+	return Repo{r.Host, reply.Owner.Login, reply.Name}, reply.ViewerPermission == "READ" || reply.ViewerPermission == "TRIAGE", err
+}
+
 // variables are all that any query takes.
 type variables struct {
 	Owner  string `json:"owner"`
 	Name   string `json:"name"`
 	Number int    `json:"number,omitempty"`
 	Label  string `json:"label,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	ID     string `json:"id,omitempty"`
 	After  string `json:"after,omitempty"`
 }
 
@@ -63,7 +80,7 @@ type request struct {
 
 type problem struct{ Type string }
 
-// query asks GraphQL about the repository. What does not exist in it is null, and no error.
+// query asks GraphQL about the repository, which text may give another root as an alias. What does not exist in it is null.
 func query[T any](ctx context.Context, r Repo, text string, v variables) (T, error) {
 	var none T
 	v.Owner, v.Name = r.Owner, r.Name

@@ -5,13 +5,13 @@ package live
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"delegate/adapters"
+	world "delegate/test/rig"
 )
 
 func TestMain(m *testing.M) {
@@ -28,14 +28,8 @@ func TestMain(m *testing.M) {
 
 // checkIsolation makes sure that no CLI can reach a real provider.
 func checkIsolation() error {
-	interfaces, err := net.Interfaces()
-	if err != nil {
+	if err := world.CheckLoopbackOnly(); err != nil {
 		return err
-	}
-	for _, i := range interfaces {
-		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
-			return fmt.Errorf("the network interface %s is up", i.Name)
-		}
 	}
 	if os.Getenv("LIVE_WORK") == "" || os.Getenv("LIVE_CLIS") == "" {
 		return errors.New("LIVE_WORK or LIVE_CLIS is not set")

@@ -1,0 +1,46 @@
+package forge
+
+import (
+	"context"
+	"strings"
+)
+
+// maxFeedback bounds Feedback.Text, in bytes, so that a prompt holds it whole.
+const maxFeedback = 48 << 10
+
+// Feedback is what a pull request's checks and reviewers ask for.
+type Feedback struct {
+	// Text is data, to be fenced: anyone can make a test print anything.
+	Text string
+	// Checks and Comments count what Text holds, and NoLog those checks whose log is gone.
+	Checks, Comments, NoLog int
+	// These count what was left out: the comments of people who may not write, and what there was no room for.
+	Strangers, TooMany, MoreChecks int
+	// Reviews are the ids of the reviews that Text covers.
+	Reviews []string
+}
+
+// Feedback reads the failing checks, and the open review comments of people who may write to the repository.
+func (r Repo) Feedback(ctx context.Context, number int, answered []string) (*Feedback, error) {
+	f := &Feedback{}
+	if err := f.addChecks(ctx, r, number); err != nil {
+		return nil, err
+	}
+	if err := f.addReviews(ctx, r, number, answered); err != nil {
+		return nil, err
+	}
+	if err := f.addThreads(ctx, r, number); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// add reports whether there was room.
+func (f *Feedback) add(text string) bool {
+	text = strings.TrimSpace(text) + "\n\n"
+	if len(f.Text)+len(text) > maxFeedback {
+		return false
+	}
+	f.Text += text
+	return true
+}
