@@ -95,6 +95,8 @@ type Listed struct {
 	FlowID     *string  `json:"flow_id"`
 	Host       string   `json:"host,omitempty"`
 	Why        string   `json:"why,omitempty"`
+	// InSpace is set for a finished run that had a space.
+	InSpace bool `json:"-"`
 }
 
 // Pruned is what `prune --json` prints. Without --yes nothing was removed.

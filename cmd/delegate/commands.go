@@ -24,6 +24,10 @@ const exampleFlow = "flow-20260131120000-d4e5f6"
 
 func sections() []section {
 	return []section{
+		{"Every day", []command{
+			{"todo", "", "Show what needs you, what is ready and what is under way", "delegate todo", todoCommand},
+			{"discard", "ID…", "Give up work, and free its space", "delegate discard a1b2c3.4", discardCommand},
+		}},
 		{"Runs", []command{
 			{"start", "[-- CMD ARG…]", "Start a run and print its id at once",
 				`delegate start -H codex -t "Fix the flaky test in auth_test.go"`, startCommand},

@@ -12,6 +12,7 @@ import (
 	"delegate/supervisor/local/facts"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
+	"delegate/supervisor/space/apply"
 )
 
 // Run is a run on this machine. It is a run.Handle.
@@ -100,4 +101,12 @@ func (r *Run) SetApplied(ctx context.Context, applied bool) (err error) {
 		}
 	}
 	return space.RecordApplied(ctx, worktree.Path, set)
+}
+
+func (r *Run) Applied(ctx context.Context, set change.Set) bool {
+	record, err := space.Open(contracts.Value(r.Worktree()).Path)
+	if err == nil && record.HasRun(r.ID()) {
+		return !record.Holds(set)
+	}
+	return !run.Released(r.Folder) && apply.Delivered(ctx, r.Meta.Checkout, set)
 }

@@ -61,6 +61,8 @@ func (r *Run) SetApplied(_ context.Context, applied bool) error {
 	return errors.Join(errs...)
 }
 
+func (r *Run) Applied(context.Context, change.Set) bool { return r.Has(takenFile) }
+
 func (r *Run) setTaken(taken bool) error {
 	if taken {
 		return r.touch(takenFile)

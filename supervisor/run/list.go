@@ -122,6 +122,8 @@ func describeDone(folder journal.Folder, row *contracts.Listed) bool {
 			launched = v
 		case "flow_id":
 			row.FlowID = contracts.OrNull(text(v))
+		case "space":
+			row.InSpace = v.IsObject()
 		case "host":
 			row.Host = text(v)
 		case "task_id":

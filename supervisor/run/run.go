@@ -84,6 +84,8 @@ type Work interface {
 	ReleaseSpace(ctx context.Context, o space.ReleaseOptions) (space.Released, error)
 	// SetApplied notes whether the cumulative changes are in the user's tree.
 	SetApplied(ctx context.Context, applied bool) error
+	// Applied reports whether set, its cumulative change, has been noted as applied or as not wanted.
+	Applied(ctx context.Context, set change.Set) bool
 	// Disown notes that a flow's patch has the work, or that it is not wanted, so
 	// that Release may take it.
 	Disown() error

@@ -132,6 +132,7 @@ func TestEveryTool(t *testing.T) {
 	hung := c.call("start", `{"harness":"exec","argv":["sleep","600"]}`).Get("run_id").Str
 	c.call("collect", id(hung), "status", "")
 	c.call("cancel", id(hung), "status", "abandoned", "provenance", "relay_aborted")
+	c.call("todo", `{}`, "total_under_way", "0", "total_ready", "0")
 	c.call("list", `{"limit":1}`, "runs.#.run_id", `["`+hung+`"]`, "total_runs", "2")
 
 	plan, _ := json.Marshal(`{harness: claude, questions: true, tasks: {a: {gate: {question: Go on, options: [yes, no]}, prompt: "fake: sh delegate ask --question Which > answer.json"}}}`)
@@ -150,7 +151,7 @@ func TestEveryTool(t *testing.T) {
 	c.refused("start", `{"harness":"claude","task":"x","sandbx":true}`, "sandbx")
 	c.refused("start", `{"harness":"claude","task_file":"/dev/stdin"}`, "regular file")
 	tools := c.tools()
-	if len(tools) != 13 || slices.ContainsFunc(tools, func(name string) bool { return !c.called[name] }) {
+	if len(tools) != 14 || slices.ContainsFunc(tools, func(name string) bool { return !c.called[name] }) {
 		t.Errorf("the tools are %v, and those called %v", tools, c.called)
 	}
 }
@@ -252,7 +253,7 @@ func TestWaitsShowProgressAndCanBeCancelledAndRunsOutliveTheServer(t *testing.T)
 func TestSandboxOnly(t *testing.T) {
 	t.Parallel()
 	c := connect(rig.NewOnDisk(t), "--sandbox-only")
-	if tools := c.tools(); slices.Contains(tools, "apply") || len(tools) != 12 {
+	if tools := c.tools(); slices.Contains(tools, "apply") || len(tools) != 13 {
 		t.Errorf("the tools are %v", tools)
 	}
 	for arguments, cause := range map[string]string{

@@ -128,6 +128,34 @@ func (s *server) list(_ context.Context, in listInput) (json.RawMessage, error) 
 	return sent, err
 }
 
+type todoInput struct {
+	All bool `json:"all,omitempty"`
+}
+
+// todoList is the first rows of `todo`, and how many each group has in all.
+type todoList struct {
+	contracts.Todo
+	NeedsYou int `json:"total_needs_you"`
+	Ready    int `json:"total_ready"`
+	UnderWay int `json:"total_under_way"`
+}
+
+func (s *server) todo(ctx context.Context, in todoInput) (json.RawMessage, error) {
+	list, err := s.service.Todo(ctx, in.All)
+	if err != nil {
+		return nil, err
+	}
+	counts := map[contracts.TodoGroup]int{}
+	for _, row := range list.Rows {
+		counts[row.Group]++
+	}
+	sent, _, err := rows(usual.chars, min(len(list.Rows), 50), func(n int) todoList {
+		first := contracts.Todo{Rows: list.Rows[:n], Finished: list.Finished}
+		return todoList{first, counts[contracts.TodoNeedsYou], counts[contracts.TodoReady], counts[contracts.TodoUnderWay]}
+	})
+	return sent, err
+}
+
 type diffInput struct {
 	target
 	Stat       bool `json:"stat,omitempty"`

@@ -56,6 +56,11 @@ func (s *server) tools() []tool {
 			name: "list", command: "list", readOnly: true, output: shapes(schemaOf[listing]),
 			description: "List the newest runs and flows, oldest first.",
 		}, s.list),
+		typed(tool{
+			name: "todo", command: "todo", readOnly: true, output: shapes(schemaOf[todoList]),
+			description: "See what needs the user, what is ready to land and what is under way in this repository: one row for each " +
+				"piece of work, with its evidence and the command that comes next.",
+		}, s.todo),
 		targeted(s, tool{
 			name: "cancel", command: "cancel", output: standing,
 			description: "Stop a run or a flow, with every process that it started. What it changed stays. Repeating this is harmless.",

@@ -35,6 +35,12 @@ func NewScreen(f *os.File) *Screen {
 	return s
 }
 
+// Height is the number of lines of a terminal, and zero for anything else.
+func (s *Screen) Height() int {
+	_, height, _ := term.GetSize(int(s.Fd()))
+	return max(0, height)
+}
+
 // Redraw replaces the terminal's current line, on a terminal that can erase one.
 func (s *Screen) Redraw(text string) {
 	if os.Getenv("TERM") == "dumb" {

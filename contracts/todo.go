@@ -1,0 +1,51 @@
+package contracts
+
+// TodoGroup is a part of `todo`.
+type TodoGroup string
+
+// The groups, in the order in which they are shown.
+const (
+	TodoNeedsYou TodoGroup = "needs_you"
+	TodoReady    TodoGroup = "ready"
+	TodoUnderWay TodoGroup = "under_way"
+)
+
+// Todo is what `todo --json` prints. Rows go by group, and within one oldest first.
+type Todo struct {
+	Rows []TodoRow `json:"rows"`
+	// Finished counts the runs and flows of the last day that went well and left nothing to land.
+	Finished int `json:"finished"`
+}
+
+// TodoRow is one piece of work: an item, a flow without items, or the runs of one space or one session.
+type TodoRow struct {
+	ID      string    `json:"id"`
+	ShortID string    `json:"short_id"`
+	Group   TodoGroup `json:"group"`
+	State   ItemState `json:"state"`
+	Title   string    `json:"title"`
+	// Ended is set once nothing of it runs, and Landable if it then has a patch that is not in the user's tree.
+	Ended    bool `json:"ended"`
+	Landable bool `json:"landable"`
+	Accepted bool `json:"accepted"`
+	Files    int  `json:"files"`
+	Added    int  `json:"added"`
+	Removed  int  `json:"removed"`
+	// Evidence is a few words, Detail a sentence on why it needs a person or waits, and Next a command.
+	Evidence     string  `json:"evidence"`
+	Detail       *string `json:"detail"`
+	Next         string  `json:"next"`
+	Checkout     *string `json:"checkout"`
+	StartedAt    Time    `json:"started_at"`
+	WaitingUntil Time    `json:"waiting_until"`
+}
+
+// Discarded is one element of `discard --json`.
+type Discarded struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	// Stopped is true if it was still going, and HasPatch if it leaves a patch that is not in the user's tree.
+	Stopped  bool     `json:"stopped"`
+	HasPatch bool     `json:"has_patch"`
+	Warnings []string `json:"warnings"`
+}

@@ -1,0 +1,44 @@
+package supervisor
+
+import (
+	"context"
+	"os"
+
+	"delegate/contracts"
+	"delegate/supervisor/proc"
+	"delegate/supervisor/todo"
+)
+
+// Piece is a piece of work in its latest version.
+type Piece = todo.Piece
+
+func (d *Service) pieces() *todo.Reader {
+	return &todo.Reader{Store: d.store, Caller: proc.OwnerOf(os.Getenv(proc.RunIDVar)), Latest: func(id string) string { return id }}
+}
+
+// Todo lists this repository's work that is not yet landed, applied or discarded, or with all every one's.
+func (d *Service) Todo(ctx context.Context, all bool) (*contracts.Todo, error) {
+	reader := d.pieces()
+	if !all {
+		reader.IsHere = Here()
+	}
+	return reader.List(ctx)
+}
+
+// Pieces returns the work that some ids name, each piece once. A flow of items names them all.
+func (d *Service) Pieces(ctx context.Context, ids ...string) (pieces []*Piece, err error) {
+	reader, seen := d.pieces(), map[string]bool{}
+	for _, id := range ids {
+		found, err := reader.Find(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range found {
+			if !seen[p.ID] {
+				pieces = append(pieces, p)
+			}
+			seen[p.ID] = true
+		}
+	}
+	return pieces, nil
+}

@@ -1,0 +1,158 @@
+package todo
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/plaintext"
+	"delegate/status"
+	"delegate/supervisor/flow"
+)
+
+func (r *Reader) flowPieces(ids []string) (pieces []*Piece) {
+	type opened struct {
+		*flow.Flow
+		report *contracts.Flow
+	}
+	flows := make([]opened, len(ids))
+	eachAtOnce(len(ids), func(i int) {
+		// `flow list` tells of one that cannot be read.
+		if f, err := flow.Open(r.Store.Folder(ids[i])); err == nil {
+			flows[i].report, _ = f.Report()
+			flows[i].Flow = f
+		}
+	})
+	for _, f := range flows {
+		switch {
+		case f.report == nil || f.Meta.CallerRunID != "" && f.Meta.CallerRunID != r.Caller:
+		case r.IsHere != nil && !r.IsHere(f.report.Checkout, f.report.Cwd):
+		case len(f.report.Items) > 0 || r.Latest(f.ID()) == f.ID():
+			pieces = append(pieces, r.piecesOf(f.Flow, f.report)...)
+		}
+	}
+	return pieces
+}
+
+func (r *Reader) findInFlow(id string) ([]*Piece, error) {
+	flowID, name := journal.SplitItem(id)
+	f, err := flow.Find(r.Store, flowID)
+	if err != nil {
+		return nil, err
+	}
+	report, err := f.Report()
+	if err != nil {
+		return nil, err
+	}
+	pieces := slices.DeleteFunc(r.piecesOf(f, report), func(p *Piece) bool { return name != "" && p.Name != name })
+	if len(pieces) == 0 {
+		return nil, contracts.Refusef("%s has no item %q; `delegate todo` shows the ids", flowID, plaintext.Cut(name, 80))
+	}
+	return pieces, nil
+}
+
+func (r *Reader) piecesOf(f *flow.Flow, report *contracts.Flow) (pieces []*Piece) {
+	if len(report.Items) == 0 {
+		return []*Piece{r.wholeFlow(f, report)}
+	}
+	runs := map[string][]string{}
+	for _, t := range report.Tasks {
+		for _, a := range t.Attempts {
+			runs[t.Name] = append(runs[t.Name], a.RunID)
+		}
+	}
+	short := r.shorten(f.ID(), "")
+	for _, item := range report.Items {
+		p := &Piece{ItemReport: item, Checkout: report.Checkout, Isolated: true}
+		// Items keep the order of their plan.
+		p.ShortID, p.StartedAt = r.shorten(item.ID, item.ShortID), report.StartedAt
+		for _, task := range item.Tasks {
+			p.Runs = append(p.Runs, runs[task]...)
+		}
+		if !item.Ended {
+			p.hold = flowHold(report, short, func(task string) bool { return slices.Contains(item.Tasks, task) })
+		} else if status.Paused(item) {
+			p.hold = &hold{reasonWords(*item.Reason), contracts.Value(item.Detail), resume(f, short)}
+		}
+		pieces = append(pieces, p)
+	}
+	return pieces
+}
+
+func resume(f *flow.Flow, short string) string {
+	if f.Meta.ByHand {
+		return "flow resume " + short + " --live"
+	}
+	return "flow resume " + short
+}
+
+// flowHold says what a person must do for some tasks of a flow that has not ended, or is nil.
+func flowHold(report *contracts.Flow, short string, ours func(task string) bool) *hold {
+	if report.State == contracts.Lost {
+		return &hold{"lost", report.Why, "flow resume " + short}
+	}
+	for _, q := range report.Questions {
+		if ours(q.From) {
+			return &hold{"asks: " + q.Body, q.From + " asks: " + q.Body, "inbox " + short + " --peek"}
+		}
+	}
+	for _, g := range report.Gates {
+		if ours(g.Task) {
+			return &hold{"gate: " + g.Question.Question, g.Task + " waits at a gate: " + g.Question.Question, "gate list " + short}
+		}
+	}
+	return nil
+}
+
+// wholeFlow is the one piece of a flow whose tasks make one patch.
+func (r *Reader) wholeFlow(f *flow.Flow, report *contracts.Flow) *Piece {
+	p := &Piece{Checkout: report.Checkout, Isolated: report.Workspace != contracts.Shared, Runs: f.Runs()}
+	p.ID, p.ShortID, p.StartedAt, p.EndedAt = f.ID(), r.shorten(f.ID(), ""), report.StartedAt, report.EndedAt
+	p.Paths, p.Changes, p.Verify, p.Proof = report.Paths, report.Changes, report.Verify, report.Proof
+	p.Base, p.Branch, p.Warnings, p.WaitingUntil = f.Meta.Base, contracts.OrNull(f.Meta.Branch), report.Warnings, report.WaitingUntil
+	completed := 0
+	var left []string
+	for _, t := range report.Tasks {
+		p.Tasks = append(p.Tasks, t.Name)
+		if t.State == contracts.TaskCompleted {
+			completed++
+		}
+		for _, a := range t.Attempts {
+			left = append(left, contracts.Value(a.AttemptResult).Paths...)
+		}
+	}
+	p.Title = cmp.Or(report.Objective, strings.Join(p.Tasks, ", "))
+	if report.State != contracts.Done {
+		p.State, p.Step = contracts.ItemRunning, tasksDone(completed, len(report.Tasks))
+		if !p.WaitingUntil.IsZero() {
+			p.State = contracts.ItemWaiting
+		}
+		p.hold = flowHold(report, p.ShortID, func(string) bool { return true })
+		return p
+	}
+	p.Ended, p.RunID = true, &p.ID
+	switch contracts.Value(report.Status) {
+	case contracts.Successful:
+		p.Accepted, p.State = true, contracts.ItemReady
+	case contracts.Abandoned:
+		p.State, p.Reason, p.Detail = contracts.ItemNeedsYou, new(contracts.Cancelled), new("it was cancelled")
+	default:
+		p.State, p.Detail = contracts.ItemFailed, new(status.Headline(status.Work{Flow: report}))
+		p.Step = tasksDone(completed, len(report.Tasks))
+	}
+	// The spaces of tasks that did not complete may hold the only work.
+	p.Unmerged = p.Isolated && !p.Accepted && len(left) > 0
+	if report.Applied {
+		p.State = contracts.ItemApplied
+	} else if discarded(f) {
+		p.State = contracts.ItemDiscarded
+	}
+	return p
+}
+
+func discarded(f *flow.Flow) bool {
+	entries, _ := journal.Replay[contracts.FlowEntry](f.Path(journal.JournalFile))
+	return len(entries) > 0 && entries[len(entries)-1].Step == contracts.FlowDiscarded
+}

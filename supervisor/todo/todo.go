@@ -1,0 +1,169 @@
+// Package todo gathers runs, flows and items into pieces of work, and says what each
+// needs next. It connects to nothing and changes nothing.
+package todo
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/supervisor/run"
+)
+
+// newsFor is how long a failure with nothing to land is listed. Without a bound, such rows would gather for ever.
+const newsFor = 24 * time.Hour
+
+// Piece is a piece of work in its latest version. A run and a flow without items are described as an item is.
+type Piece struct {
+	contracts.ItemReport
+	Checkout *string
+	// Isolated is false for work that is done in the user's own tree.
+	Isolated bool
+	// Unmerged is set for a flow whose spaces hold work that its patch lacks.
+	Unmerged bool
+	// Runs are those of its runs that may have a space.
+	Runs []string
+	// hold is set while something other than its verdict keeps it from going on.
+	hold *hold
+}
+
+// hold is what a person must do before work goes on. command lacks only the program's name.
+type hold struct{ words, detail, command string }
+
+// Landable reports whether it has ended with a patch that is not in the user's tree.
+func (p *Piece) Landable() bool { return p.Ended && p.Isolated && len(p.Paths) > 0 }
+
+// Reader reads the pieces of one runs folder.
+type Reader struct {
+	Store journal.Store
+	// IsHere says which work is listed. It is nil where every repository's is.
+	IsHere func(checkout *string, cwd string) bool
+	// Caller is the run that we are in, if any. What another run has started is that run's to take.
+	Caller string
+	// Latest maps an id to that of the item that has continued its work, or else to itself.
+	Latest func(id string) string
+	// suffixes counts the stored ids by their six digits.
+	suffixes map[string]int
+}
+
+// List returns what is neither landed, applied nor discarded.
+func (r *Reader) List(ctx context.Context) (*contracts.Todo, error) {
+	runs, err := run.List(r.Store)
+	if err != nil {
+		return nil, err
+	}
+	flows, err := r.Store.Flows()
+	if err != nil {
+		return nil, err
+	}
+	pieces := slices.Concat(r.runPieces(ctx, runs), r.flowPieces(flows))
+	slices.SortStableFunc(pieces, func(a, b *Piece) int { return a.StartedAt.Compare(b.StartedAt.Time) })
+	newest := map[string]*Piece{}
+	for _, p := range pieces {
+		newest[p.backlogKey()] = p
+	}
+	list := &contracts.Todo{Rows: []contracts.TodoRow{}}
+	for _, p := range pieces {
+		again := newest[p.backlogKey()]
+		redone := p.Key != "" && again != p && p.Ended && !p.Accepted
+		switch {
+		case status.Taken(p.ItemReport):
+		case redone && p.Landable():
+			p.hold = &hold{"done again as " + again.ShortID, "it was started again as " + again.ID, "discard " + p.ShortID}
+			list.Rows = append(list.Rows, p.Row())
+		case redone || p.stale():
+		case p.Accepted && !p.Landable() && !p.isItem():
+			list.Finished++
+		default:
+			list.Rows = append(list.Rows, p.Row())
+		}
+	}
+	slices.SortStableFunc(list.Rows, func(a, b contracts.TodoRow) int { return rank(a) - rank(b) })
+	return list, ctx.Err()
+}
+
+func (p *Piece) backlogKey() string { return contracts.Value(p.Checkout) + "\x00" + p.Key }
+
+func (p *Piece) isItem() bool { return p.Name != "" }
+
+// stale reports whether there is nothing to land and nothing new to tell. An item was
+// handed over to be done, so one that is not done stays until it is discarded or pruned.
+func (p *Piece) stale() bool {
+	if !p.Ended || p.Landable() || p.Unmerged || p.isItem() {
+		return false
+	}
+	return contracts.Value(p.Reason) == contracts.Cancelled || time.Since(p.EndedAt.Time) > newsFor
+}
+
+func rank(row contracts.TodoRow) int {
+	switch {
+	case row.Group == contracts.TodoNeedsYou:
+		return 0
+	case row.Group == contracts.TodoReady:
+		return 1
+	case row.State == contracts.ItemQueued:
+		return 3
+	}
+	return 2
+}
+
+// Find returns the piece of work that an id belongs to. A flow of several items gives them all.
+func (r *Reader) Find(ctx context.Context, id string) ([]*Piece, error) {
+	id = r.Latest(id)
+	if journal.IsFlow(id) {
+		return r.findInFlow(id)
+	}
+	folder, err := r.Store.Find(id)
+	if err != nil {
+		return nil, err
+	}
+	row := run.Describe(r.lastInSpace(folder))
+	if r.inFlow(row) {
+		return nil, contracts.Refusef("%s is one attempt of %s, whose work is taken as a whole; give that id", id, *row.FlowID)
+	} else if row.State == contracts.Damaged {
+		return nil, contracts.Refusef("%s is damaged: %s", row.RunID, row.Why)
+	} else if r.Latest(row.RunID) != row.RunID {
+		return r.Find(ctx, row.RunID)
+	}
+	return []*Piece{r.runPiece(ctx, row)}, nil
+}
+
+// shorten returns the six digits of an id, unless another id has them too.
+func (r *Reader) shorten(id, short string) string {
+	if r.suffixes == nil {
+		r.suffixes = map[string]int{}
+		// What cannot be listed cannot be resolved either.
+		runs, _ := r.Store.Runs()
+		flows, _ := r.Store.Flows()
+		for _, stored := range append(runs, flows...) {
+			r.suffixes[suffix(stored)]++
+		}
+	}
+	if r.suffixes[suffix(id)] > 1 {
+		return id
+	}
+	return cmp.Or(short, suffix(id))
+}
+
+func suffix(id string) string {
+	id, _ = journal.SplitItem(id)
+	parsed, _ := journal.ParseID(id)
+	return parsed.Suffix
+}
+
+// eachAtOnce calls do for each number below n, on all the processors.
+func eachAtOnce(n int, do func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range n {
+		group.Go(func() error { do(i); return nil })
+	}
+	_ = group.Wait() // None fails.
+}
