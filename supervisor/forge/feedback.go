@@ -6,7 +6,7 @@ import (
 )
 
 // maxFeedback bounds Feedback.Text, in bytes, so that a prompt holds it whole.
-const maxFeedback = 48 << 10
+const maxFeedback = 40 << 10
 
 // Feedback is what a pull request's checks and reviewers ask for.
 type Feedback struct {

@@ -26,15 +26,15 @@ func Locate(ctx context.Context, dir string) (Repo, error) {
 	if err != nil {
 		return Repo{}, err
 	}
-	repo, ok := ParseRepo(found.URL)
+	repo, ok := parseRepo(found.URL)
 	if !ok {
 		return Repo{}, fmt.Errorf("gh gave %q as the repository's address", plaintext.Cut(found.URL, 200))
 	}
 	return repo, nil
 }
 
-// ParseRepo reads a repository's address, in any form that git takes for a server.
-func ParseRepo(address string) (Repo, bool) {
+// parseRepo reads a repository's address, in any form that git takes for a server.
+func parseRepo(address string) (Repo, bool) {
 	if !strings.Contains(address, "://") {
 		address = "ssh://" + strings.Replace(address, ":", "/", 1)
 	}
@@ -53,8 +53,8 @@ func (r Repo) Is(other Repo) bool { return strings.EqualFold(r.String(), other.S
 const accessQuery = `query Access($owner: String!, $name: String!) { repository(owner: $owner, name: $name) {
 	name owner { login } viewerPermission } }`
 
-// Access returns the repository under the name that it has now, and whether the user is known to have no right to push to it.
-func (r Repo) Access(ctx context.Context) (now Repo, readOnly bool, err error) {
+// access returns the repository under the name that it has now, and whether the user is known to have no right to push to it.
+func (r Repo) access(ctx context.Context) (now Repo, readOnly bool, err error) {
 	reply, err := query[struct {
 		Name, ViewerPermission string
 		Owner                  struct{ Login string }
