@@ -33,6 +33,7 @@ const (
 	Checked           Step = "checked"
 	ChecksEnded       Step = "checks_ended"
 	Described         Step = "described"
+	Scored            Step = "scored"
 	Proved            Step = "proved"
 	Terminal          Step = "terminal"
 )

@@ -19,8 +19,13 @@ type Options struct {
 	Tests            []string `json:"tests,omitzero"`
 	Protect          []string `json:"protect,omitzero"`
 
+	Score *string `json:"score,omitempty"`
+
 	ACP []string `json:"acp,omitempty"`
 }
+
+// Scores reports whether there is a score command. An empty one drops an inherited one.
+func (o *Options) Scores() bool { return Value(o.Score) != "" }
 
 // Layer is the options that one source gives: flags, a task, or a plan's defaults.
 // Its own fields are the first release's, which meta.json spells as in Settings.

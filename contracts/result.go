@@ -71,6 +71,7 @@ type Result struct {
 	Warnings      []string        `json:"warnings"`
 	Verify        []Check         `json:"verify"`
 	Proof         *Proof          `json:"proof"`
+	Score         *float64        `json:"score"`
 	Output        json.RawMessage `json:"output"`
 
 	FilesClaimed      *string        `json:"files_claimed"`

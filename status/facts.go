@@ -45,6 +45,8 @@ type Facts struct {
 	ProofSets   []string
 	Description *contracts.Description
 	Proof       *contracts.Proof
+	// Scored has the score command's outcome, and its last line.
+	Scored *contracts.Entry
 	// Unrewound says what a rewind left in place.
 	Unrewound string
 	// Beat is the supervisor's last sign of life.
@@ -118,6 +120,8 @@ func (f *Facts) Add(e contracts.Entry) {
 		f.ProofSets = append(f.ProofSets, e.Earlier...)
 	case contracts.Described:
 		f.Description = e.Description
+	case contracts.Scored:
+		f.Scored = &e
 	case contracts.Proved:
 		f.Proving, f.Proof = false, e.Proof
 	case contracts.ChecksBegun:
@@ -148,8 +152,11 @@ func (f *Facts) stoppedFor(reason contracts.Primary) bool {
 
 // ChecksDue reports whether the run would be successful but for checks that have
 // yet to be run.
-func (f *Facts) ChecksDue() bool {
-	if len(f.Checks) >= len(f.Meta.Verify) || !f.witnessed() {
+func (f *Facts) ChecksDue() bool { return len(f.Checks) < len(f.Meta.Verify) && f.soundSoFar() }
+
+// soundSoFar reports whether the CLI has ended, and nothing but its checks could yet speak against the run.
+func (f *Facts) soundSoFar() bool {
+	if !f.witnessed() {
 		return false
 	}
 	for _, r := range rules {

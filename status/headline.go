@@ -144,6 +144,9 @@ func flowSentence(f *contracts.Flow) sentence {
 	s := sentence{happened: "The flow finished " + tasks, finished: completed == len(f.Tasks), refused: true, reason: f.StatusReason}
 	if check := failedCheck(f.Verify); check != "" && s.finished {
 		s.reason, s.rule = "on the merged result, "+check, string(contracts.ByVerifyFailed)
+		if before := failedBefore(f.Proof); before != "" {
+			s.reason += ", and " + before
+		}
 	}
 	s.checks, s.proof = f.Verify, f.Proof
 	switch {

@@ -83,6 +83,7 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time, realPath func
 	}
 	addGit(&r, f, realPath)
 	addProof(&r, f)
+	addScore(&r, f)
 	if f.Unrewound != "" {
 		r.Warnings = append(slices.Clone(r.Warnings), f.Unrewound)
 	}

@@ -214,6 +214,12 @@ func originalTestsFailed(f *Facts) *Verdict {
 
 // failedBefore keeps a check that was red already from being blamed on the work.
 func failedBefore(proof *contracts.Proof) string {
+	switch contracts.Value(contracts.Value(proof).CheckFault) {
+	case contracts.CheckCannotRun:
+		return "the check cannot run, with or without the work"
+	case contracts.CheckFailsBefore:
+		return "the check fails in the same way without the work"
+	}
 	if contracts.Value(contracts.Value(proof).Before) == contracts.TreeFailed {
 		return "the checks failed before the work too"
 	}

@@ -106,6 +106,10 @@ func (s *supervision) checkAndProve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.Meta.Scores() {
+		s.score(ctx)
+		s.leaveSpace(context.WithoutCancel(ctx), nil)
+	}
 	if !due || s.Known().Interrupted() {
 		return nil
 	}

@@ -23,7 +23,7 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 	// A cancel ends the checks, and not the bookkeeping around them.
 	closing := context.WithoutCancel(ctx)
 	path := s.Meta.Space.Path
-	err := space.BeginChecks(closing, path, func() bool { return len(queue.Of(s.Store()).Sharing(s.Meta)) == 0 })
+	err := space.BeginChecks(closing, path, s.aloneInTree)
 	if err != nil {
 		return err
 	}
@@ -44,9 +44,13 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 		extras.Left = without(extras.Left, brought)
 	}
 	s.Note(contracts.Entry{Step: contracts.ChecksEnded, Extras: &extras})
-	s.leaveSpace(closing, cache)
+	if !s.Meta.Scores() {
+		s.leaveSpace(closing, cache)
+	}
 	return nil
 }
+
+func (s *supervision) aloneInTree() bool { return len(queue.Of(s.Store()).Sharing(s.Meta)) == 0 }
 
 // rounds runs the checks up to three times, and says what the last round needs in the patch.
 func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Extras) (bring space.Additions, err error) {

@@ -155,7 +155,7 @@ func (s *supervision) work(ctx context.Context) error {
 	// A cancel does not cut the closing snapshot short.
 	closing := context.WithoutCancel(ctx)
 	cache := &gitstate.StatusCache{}
-	if len(s.Meta.Verify) == 0 {
+	if len(s.Meta.Verify) == 0 && !s.Meta.Scores() {
 		// Nothing more will be written, so the space's snapshot can be taken beside the run's.
 		reading.Go(func() { s.leaveSpace(closing, cache) })
 	}

@@ -55,15 +55,9 @@ func (s *supervision) takeTurn(ctx context.Context) (env []string, release func(
 
 // check runs one check. In a space, it does not pass if it may have tested the checkout, or a tree without the work.
 func (s *supervision) check(ctx context.Context, i int, turn []string) (contracts.Check, error) {
-	shell := s.order.Shell
-	shell.Env = prepare.WithEnv(shell.Env, turn...)
-	var record space.Record
-	if s.Meta.Space != nil {
-		var err error
-		if record, err = space.Open(s.Meta.Space.Path); err != nil {
-			return contracts.Check{}, err
-		}
-		shell = inSpace(shell, record, s.Meta.Cwd)
+	shell, record, err := s.checkShell(turn)
+	if err != nil {
+		return contracts.Check{}, err
 	}
 	bound := contracts.Millis(s.Meta.VerifyTimeoutMS)
 	check, err := s.shell(ctx, shell, s.Meta.Verify[i], s.Path(fmt.Sprintf("verify-%d.log", i+1)), bound)
@@ -82,6 +76,17 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 		}
 	}
 	return check, err
+}
+
+// checkShell returns how a check is started, and the record of the run's space if it has one.
+func (s *supervision) checkShell(turn []string) (shell proc.Command, record space.Record, err error) {
+	shell = s.order.Shell
+	shell.Env = prepare.WithEnv(shell.Env, turn...)
+	if s.Meta.Space != nil {
+		record, err = space.Open(s.Meta.Space.Path)
+		shell = inSpace(shell, record, s.Meta.Cwd)
+	}
+	return shell, record, err
 }
 
 // checkoutLeak says how a check in a space could have tested the checkout, or is empty.

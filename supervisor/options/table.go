@@ -108,6 +108,8 @@ func table() []Option {
 			Help: "count `GLOB` among the tests, or with ! in front leave it out (repeatable)"},
 		{Name: "protect", Inherited: true, AddsUp: true, checkList: checkGlobs,
 			Help: "fail if it changes a path that matches `GLOB` (repeatable)"},
+		{Name: "score", Syntax: Shell, Inherited: true, check: checkScript,
+			Help: "a shell `CMD` that prints a number for the work, once its checks have passed"},
 		{Name: "output_schema", Inherited: true, ReadOnly: true, check: func(_, text string) error { return schema.Check([]byte(text)) },
 			Help: "demand JSON that fits the JSON Schema in `FILE`"},
 

@@ -254,28 +254,57 @@ func (r Record) undoChecks(ctx context.Context, keep string) (wrote change.Set, 
 	} else if err != nil {
 		return wrote, nil, errors.Join(err, os.RemoveAll(r.checksStore()))
 	}
+	warnings, err = r.takeBack(ctx, wrote, keep)
+	return wrote, warnings, err
+}
+
+// TakingBack calls do, and then takes what it wrote back out of the space, with a copy in the folder keep.
+// It leaves the files alone beside another run, whose work they may be, and for the zero Record.
+func (r Record) TakingBack(ctx context.Context, keep string, alone func() bool, do func() error) error {
+	if r.Path == "" || !r.intact() || !alone() {
+		return do()
+	}
+	store := filepath.Join(sidecar(r.Path, baselines), "passing")
+	defer os.RemoveAll(store)
+	if err := gitstate.SaveBaseline(ctx, r.Path, store, nil, r.Unmeasured(), r.Followed...); err != nil {
+		return err
+	}
+	failure := do()
+	return errors.Join(failure, withRecord(ctx, r.Path, func(now *Record) error {
+		if !slices.Equal(now.Runs, r.Runs) {
+			return nil
+		}
+		wrote, err := gitstate.SaveSince(ctx, store, filepath.Join(store, "since"))
+		if err == nil {
+			_, err = r.takeBack(ctx, wrote, keep)
+		}
+		return err
+	}))
+}
+
+func (r Record) takeBack(ctx context.Context, wrote change.Set, keep string) (warnings []string, err error) {
 	p, err := apply.PlanReversal(ctx, r.Path, wrote.Only(func(c change.File) bool { return c.Before.Kept() }))
 	if err != nil {
-		return wrote, nil, err
+		return nil, err
 	}
 	copies := change.Set{Changes: p.Writes}.Reversed()
 	copies = copies.Only(func(c change.File) bool { return c.After.Exists() && !unsaved.IsByProduct(c.Path) })
 	if len(copies.Changes) > 0 {
 		if err := os.MkdirAll(keep, 0o700); err != nil {
-			return wrote, nil, err
+			return nil, err
 		}
 		if err := apply.WriteFiles(ctx, keep, copies.Changes); err != nil {
-			return wrote, nil, err
+			return nil, err
 		}
 		warnings = append(warnings, fmt.Sprintf("what was written to %s during the last checks was taken back; %s has a copy",
 			plaintext.Some(copies.Paths()), keep))
 	}
 	if err := p.Write(ctx); err != nil {
-		return wrote, nil, err
+		return nil, err
 	}
 	left := append(wrote.Only(func(c change.File) bool { return !c.Before.Kept() }).Paths(), git.Report(p.Conflicts)...)
 	if len(left) > 0 {
 		warnings = append(warnings, fmt.Sprintf("what earlier checks wrote to %s could not be taken back", plaintext.Some(left)))
 	}
-	return wrote, warnings, nil
+	return warnings, nil
 }

@@ -21,6 +21,9 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	p.add("Changed", changes(style, r)...)
 	p.add("Checks", checks(style, r.Verify)...)
 	p.add("Proof", proof(style, r.Proof)...)
+	if r.Score != nil {
+		p.add("Score", fmt.Sprint(*r.Score))
+	}
 	if r.ResetsAt != nil {
 		p.add("Limit", "resets on "+moment(*r.ResetsAt))
 	}

@@ -15,6 +15,8 @@ import (
 
 const (
 	memorySchema = "delegate-task.before.v1"
+	// doubtfulSchema is that of a failure which may not be the tree's.
+	doubtfulSchema = "delegate-task.before-doubtful.v1"
 	// memoryLife is short, since a key says nothing of the tools and the included files.
 	memoryLife = 24 * time.Hour
 )
@@ -44,22 +46,22 @@ func (m Memory) lock(ctx context.Context, key string) (release func(), err error
 }
 
 // recall returns nil if nothing is remembered. It copies the logs into the run's folder.
-func (m Memory) recall(key string) []contracts.Check {
+func (m Memory) recall(key string) (_ []contracts.Check, sure bool) {
 	stored, err := journal.ReadJSON[remembered](m.path(key, "checks.json"))
-	if err != nil || stored.Schema != memorySchema || expired(m.path(key)) {
-		return nil
+	if err != nil || stored.Schema != memorySchema && stored.Schema != doubtfulSchema || expired(m.path(key)) {
+		return nil, false
 	}
 	for i := range stored.Checks {
 		stored.Checks[i].Log = journal.Folder(m).Path(LogName("before", i))
 		if disk.CloneFile(m.path(key, LogName("before", i)), stored.Checks[i].Log, journal.FileMode) != nil {
-			return nil
+			return nil, false
 		}
 	}
-	return stored.Checks
+	return stored.Checks, stored.Schema == memorySchema
 }
 
 // keep also removes what has expired. If it fails, the next run checks that tree itself.
-func (m Memory) keep(key string, checks []contracts.Check) {
+func (m Memory) keep(key string, checks []contracts.Check, sure bool) {
 	entries, _ := os.ReadDir(m.path())
 	for _, entry := range entries {
 		if entry.IsDir() && (entry.Name() == key || expired(m.path(entry.Name()))) {
@@ -69,14 +71,19 @@ func (m Memory) keep(key string, checks []contracts.Check) {
 	_ = os.Mkdir(m.path(key), journal.DirMode)
 	for i, check := range checks {
 		// A timeout may have been the machine's, and a failed setup the network's.
-		if check.ExitCode == nil || strings.HasSuffix(check.Log, SetupLog) {
+		sure = sure && check.ExitCode != nil
+		if strings.HasSuffix(check.Log, SetupLog) {
 			return
 		}
 		if disk.CloneFile(check.Log, m.path(key, LogName("before", i)), journal.FileMode) != nil {
 			return
 		}
 	}
-	_ = journal.WriteJSON(m.path(key, "checks.json"), remembered{memorySchema, checks})
+	stored := remembered{doubtfulSchema, checks}
+	if sure {
+		stored.Schema = memorySchema
+	}
+	_ = journal.WriteJSON(m.path(key, "checks.json"), stored)
 }
 
 func expired(folder string) bool {

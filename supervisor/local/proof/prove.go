@@ -60,7 +60,8 @@ func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
 			proof.OriginalTests, proof.Logs.OriginalTests = result(original)
 		}
 	}
-	if !proof.Required {
+	// A check that hangs would likely hang again.
+	if !proof.Required || timedOut(contracts.Value(failure(p.own))) {
 		return nil
 	}
 	before, err := p.before(ctx)
@@ -69,6 +70,7 @@ func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
 	}
 	proof.Before, proof.Logs.Before = result(before)
 	if failure(p.own) != nil {
+		proof.CheckFault = fault(p.own, before)
 		return nil
 	}
 	proof.TestsNotRun = contracts.OrNull(p.notRun(ctx, before, original))
@@ -154,7 +156,7 @@ func (p *prover) before(ctx context.Context) ([]contracts.Check, error) {
 		return nil, err
 	}
 	defer release()
-	if checks := p.memory.recall(key); checks != nil {
+	if checks, sure := p.memory.recall(key); sure || checks != nil && p.mayTakeDoubtful(checks) {
 		return checks, nil
 	}
 	checks, err := p.check(ctx, "before", over)
@@ -162,10 +164,16 @@ func (p *prover) before(ctx context.Context) ([]contracts.Check, error) {
 	if err == nil && failure(checks) != nil && failure(p.own) == nil {
 		err = p.confirm(ctx)
 	}
-	if err == nil && p.sound {
-		p.memory.keep(key, checks)
+	if err == nil {
+		p.memory.keep(key, checks, p.sound)
 	}
 	return checks, err
+}
+
+// mayTakeDoubtful is true where a result of `before` that may be the scratch space's fault can do no harm:
+// the run has failed anyway, and either in the same way or as one more attempt at the same work.
+func (p *prover) mayTakeDoubtful(before []contracts.Check) bool {
+	return failure(p.own) != nil && (p.meta.ParentRunID != nil || fault(p.own, before) != nil)
 }
 
 // notRun says how a check that exited 0 fell short of the tests that it ran before the work.

@@ -84,7 +84,7 @@ func (c *Config) under(req *contracts.Request) contracts.Request {
 		layer := &layers[i]
 		// What is meant for work that writes does not bind a run that a higher layer made read-only.
 		if readOnly && !layer.ReadOnly() {
-			layer.Verify, layer.Prove, layer.AllowCommit = nil, nil, nil
+			layer.Verify, layer.Prove, layer.Score, layer.AllowCommit = nil, nil, nil, nil
 		}
 		if !settled && layer.Sandbox != nil {
 			readOnly, settled = *layer.Sandbox, true

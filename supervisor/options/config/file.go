@@ -131,6 +131,9 @@ func (f *file) runAtRoot(r *contracts.Request) {
 	for i, check := range r.Verify {
 		r.Verify[i] = "cd " + up + " && " + check
 	}
+	if r.Scores() {
+		r.Score = new("cd " + up + " && " + *r.Score)
+	}
 	// A space keeps these for later runs, from whose folders as many steps up could lead out of it.
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(f.below)
 	for _, command := range []*string{&r.Setup, &r.Teardown} {
