@@ -49,6 +49,8 @@ type Again struct {
 	Needs []string `json:"needs,omitempty"`
 	// Onto is the commit that the work moves to, conflicts and all.
 	Onto string `json:"onto,omitempty"`
+	// AllowTestChanges lets the task fail the original tests from now on.
+	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
 	// Budget replaces the flow's.
 	Budget *Budget `json:"budget,omitempty"`
 }

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"delegate/contracts"
 	"delegate/journal/failpoint"
 )
 
@@ -142,4 +143,9 @@ func Sync(paths ...string) error {
 func Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// Transient reports whether a read failed for a cause that may pass, not for what the file holds.
+func Transient(err error) bool {
+	return contracts.Is[*fs.PathError](err) && !errors.Is(err, fs.ErrNotExist)
 }

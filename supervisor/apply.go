@@ -26,6 +26,7 @@ type ApplyOptions struct {
 // Apply brings a run's cumulative work, or a flow's merged work, into the user's working tree, or
 // takes it out again. On a conflict it returns both the report and an error.
 func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contracts.Applied, error) {
+	id = d.Latest(id)
 	applied := &contracts.Applied{
 		ID: id, Checkout: o.Cwd, Check: o.Check, Undo: o.Undo, Revert: o.Revert,
 		Gaps: []string{}, Held: []string{}, Warnings: []string{},
@@ -43,6 +44,8 @@ func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contra
 		return nil, err
 	}
 	switch onlyTests := w.failedOnlyOriginalTests(); {
+	case w.item == nil && len(contracts.Value(w.Flow).Items) > 0:
+		return nil, w.load(ctx) // It says which item to name.
 	case w.Shortfall == "" || o.Force || onlyTests && o.AllowTestChanges:
 	case onlyTests:
 		return nil, contracts.Errorf[contracts.Rejected]("%s passes its checks only with its changes to the tests. Nothing was applied; "+
@@ -78,7 +81,11 @@ func (w *work) failedOnlyOriginalTests() bool {
 	if w.flow != nil {
 		// The last run is that of the checks on the merged result.
 		runs := w.runs()
-		if len(runs) == 0 || !status.FailedOriginalTests(w.Flow) {
+		failed := status.FailedOriginalTests(w.Flow)
+		if w.item != nil {
+			failed = contracts.Value(w.item.Reason) == string(contracts.ByOriginalTests)
+		}
+		if len(runs) == 0 || !failed {
 			return false
 		}
 		r = runs[len(runs)-1]
@@ -116,6 +123,9 @@ func (w *work) review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 	}
 	if note := status.TestsNote(status.Work{Run: w.Run, Flow: w.Flow}); note != "" {
 		warnings = append(warnings, note)
+	}
+	if it := w.item; it != nil && !it.Accepted && !it.Reviewed && w.hasReviewer() {
+		warnings = append(warnings, "this version has not been reviewed")
 	}
 	for _, r := range runs {
 		warnings = append(warnings, r.Warnings...)
@@ -168,9 +178,14 @@ func (w *work) cameFrom(ctx context.Context, checkout git.Checkout, byDefault bo
 func (w *work) setApplied(ctx context.Context, applied *contracts.Applied, in bool) {
 	ctx = context.WithoutCancel(ctx)
 	var err error
-	if w.flow != nil {
+	switch {
+	case w.item != nil && in:
+		err = w.flow.SetTaken(ctx, w.item.Name, contracts.Value(w.item.RunID), contracts.ItemApplied, "")
+	case w.item != nil:
+		err = w.flow.SetTaken(ctx, w.item.Name, contracts.Value(w.item.RunID), "", "")
+	case w.flow != nil:
 		err = w.flow.SetApplied(ctx, in)
-	} else {
+	default:
 		err = w.run.SetApplied(ctx, in)
 	}
 	if err != nil {

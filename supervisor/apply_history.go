@@ -20,7 +20,9 @@ import (
 // runs returns, oldest first, the results of the runs whose work this is, as far as they are still stored.
 func (w *work) runs() (results []*contracts.Result) {
 	var ids []string
-	if w.flow != nil {
+	if w.item != nil {
+		ids = []string{contracts.Value(w.item.RunID)}
+	} else if w.flow != nil {
 		for _, t := range w.Flow.Tasks {
 			if t.State == contracts.TaskCompleted && t.RunID != nil {
 				ids = append(ids, *t.RunID)

@@ -5,10 +5,15 @@ import (
 
 	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/run"
 )
 
 // Cancel stops a run or a flow, waits for its result, and reports on it.
 func (d *Service) Cancel(ctx context.Context, id string) (Standing, error) {
+	// A live attempt can be stopped alone, as one candidate of a race.
+	if journal.IsFlow(id) || run.Finished(d.store.Folder(id)) {
+		id = d.awaited(id)
+	}
 	cancel, err := d.canceller(id)
 	if err != nil {
 		return Standing{}, err

@@ -72,6 +72,8 @@ type work struct {
 	// One of run and flow is set.
 	run  run.Handle
 	flow *flow.Flow
+	// item is set if the work is one of that flow's items.
+	item *contracts.ItemReport
 	// origin is the checkout that it came from. base is the commit that it started from, unless it worked in place.
 	origin, base string
 	// set is all of its work, once load has been called.
@@ -79,6 +81,7 @@ type work struct {
 }
 
 func (d *Service) work(ctx context.Context, id string) (w *work, err error) {
+	id = d.Latest(id)
 	w = &work{service: d, id: id}
 	if w.Outcome, err = d.Collect(ctx, id, 0); err != nil {
 		return nil, err
@@ -86,6 +89,10 @@ func (d *Service) work(ctx context.Context, id string) (w *work, err error) {
 	if journal.IsFlow(id) {
 		if w.flow, err = d.Flow(id); err == nil {
 			w.origin, w.base = w.flow.Meta.Checkout, w.flow.Meta.Base
+		}
+		if err == nil && w.flow.ItemID() != "" {
+			w.item = &w.Flow.Items[0]
+			w.base = w.item.Base
 		}
 		return w, err
 	}
@@ -97,6 +104,9 @@ func (d *Service) work(ctx context.Context, id string) (w *work, err error) {
 // testSide keeps the paths that any of the work's runs found on the test side.
 func (w *work) testSide(set change.Set) change.Set {
 	tests := map[string]bool{}
+	for _, file := range contracts.Value(w.item).Changes {
+		tests[file.Path], tests[file.From] = file.Test, file.Test
+	}
 	for _, r := range w.runs() {
 		proof := contracts.Value(r.Proof)
 		for _, path := range slices.Concat(proof.ChangedTests, proof.DeletedTests) {
@@ -113,9 +123,14 @@ func (w *work) testSide(set change.Set) change.Set {
 
 func (w *work) load(ctx context.Context) (err error) {
 	var set change.Set
-	if w.flow != nil {
-		set, err = w.flow.Changes()
-	} else {
+	switch {
+	case w.item != nil && w.item.RunID != nil:
+		// The item may have gone on since it was judged.
+		set, err = w.flow.AttemptChanges(ctx, *w.item.RunID)
+	case w.item != nil:
+	case w.flow != nil:
+		set, err = w.flow.Changes(ctx)
+	default:
 		set, err = w.run.Changes(ctx, true)
 	}
 	if err == nil {

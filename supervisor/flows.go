@@ -104,6 +104,9 @@ func (d *Service) CollectFlow(ctx context.Context, id string, wait time.Duration
 	if status != contracts.Successful {
 		outcome.Shortfall = "it ended as " + string(status)
 	}
+	if len(report.Items) == 1 && !report.Items[0].Accepted && report.Items[0].Ended {
+		outcome.Shortfall = contracts.Value(report.Items[0].Detail)
+	}
 	return outcome, pending
 }
 

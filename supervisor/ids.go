@@ -42,6 +42,10 @@ func (d *Service) Resolve(id string, readOnly bool) (string, error) {
 
 // ResolveAs is Resolve where only one kind of id can be meant.
 func (d *Service) ResolveAs(kind IDKind, id string, readOnly bool) (string, error) {
+	if short, item := journal.SplitItem(id); item != "" && journal.IsSuffix(short) && kind != RunID {
+		flowID, err := d.ResolveAs(FlowID, short, readOnly)
+		return flowID + "." + item, err
+	}
 	if id != Last && !journal.IsSuffix(id) {
 		return id, nil
 	}

@@ -104,7 +104,11 @@ func (f *Flow) RetryChecks(ctx context.Context, live bool) (*contracts.FlowStart
 // Cancel stops the flow's runs and ends it.
 func (f *Flow) Cancel(ctx context.Context) error {
 	f.Offline() // The hosts are next asked to stop, not how they stand.
-	if err := f.coordinate(ctx, "cancel the flow", func() error { return f.carryOut(f.state.Cancel()) }); err != nil {
+	cancel := func() error { return f.carryOut(f.state.Cancel()) }
+	if f.item != nil {
+		cancel = f.cancelItem
+	}
+	if err := f.coordinate(ctx, "cancel the flow", cancel); err != nil {
 		return err
 	}
 	return f.stopNow(ctx)

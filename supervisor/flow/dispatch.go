@@ -3,7 +3,6 @@ package flow
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"delegate/adapters"
@@ -11,6 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/flow/prompt"
 	"delegate/supervisor/run"
@@ -116,25 +116,40 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 			return f.mail.Prompted(t.Name, d.RunID, messages)
 		},
 	}
+	if err := f.place(ctx, &req, &assignment, t, d); err != nil {
+		return nil, err
+	}
 	if agent.Prompt != "" || !adapters.Named(d.Harness).TakesCommand {
 		messages = f.mail.ForPrompt(t.Name, d.Candidate)
-		patch, err := compose(ctx, f.patchesToReview(t, d))
+		extra := prompt.Extra{FollowUp: contracts.Value(req.Task), Mail: messages}
+		var err error
+		if extra.Patch, err = patches.Compose(ctx, f.patchesToReview(t, d)); err != nil {
+			return nil, err
+		}
+		if t.Reviews != "" && !d.Resumed {
+			extra.SinceReview, err = f.patches.Between(ctx, f.state.LastReviewed(t), f.state.Winner(f.state.Reviewed(t)))
+		}
 		if err != nil {
 			return nil, err
 		}
-		text, err := prompt.Build(ctx, f.state, t, d, prompt.Extra{FollowUp: contracts.Value(req.Task), Mail: messages, Patch: patch})
+		text, err := prompt.Build(ctx, f.state, t, d, extra)
 		if err != nil {
 			return nil, err
 		}
 		req.Task = &text
 		assignment.Coordination = prompt.Coordination(f.Meta, t, d.Harness)
 	}
-	f.place(&req, &assignment, t, d)
 	if t == f.state.Final {
 		f.proveMerged(&req, &assignment)
 	}
 	req = plan.Request(&f.Meta.Plan, &t.Task, d, req)
 	req.On = d.Host
+	if assignment.Remake {
+		req.Setup, req.Teardown = cmp.Or(t.Setup, f.Meta.Plan.Setup), cmp.Or(t.Teardown, f.Meta.Plan.Teardown)
+	}
+	if t.MayChangeTests() {
+		req.AllowTestChanges = new(true)
+	}
 	req, warnings, err := plan.Configure(&f.Meta.Plan, req, f.Meta.Checkout != "")
 	if err != nil {
 		return nil, err
@@ -163,8 +178,8 @@ func (f *Flow) proveMerged(req *contracts.Request, assignment *run.Assignment) {
 		return
 	}
 	for _, a := range f.state.MergedWork() {
-		if hasPatch(a.Result) {
-			assignment.ProveSets = append(assignment.ProveSets, f.patchOf(a))
+		if patches.Exists(a.Result) {
+			assignment.ProveSets = append(assignment.ProveSets, f.patches.Of(a))
 		}
 	}
 }
@@ -177,43 +192,5 @@ func (f *Flow) patchesToReview(t *engine.Task, d *contracts.Dispatch) (stores []
 	if f.Meta.Plan.Against != "" {
 		stores = []string{f.Path(againstDir)}
 	}
-	return append(stores, f.patchesBefore(t, d.Without)...)
-}
-
-// place says where an attempt works, and what it starts from.
-func (f *Flow) place(req *contracts.Request, assignment *run.Assignment, t *engine.Task, d *contracts.Dispatch) {
-	earlier := f.state.Previous(d)
-	req.Cwd = f.Meta.Cwd
-	if d.Resumed {
-		req.Resume = earlier.RunID
-		req.Cwd = ""
-	}
-	switch {
-	case f.state.Shared():
-		req.Queue = new(true)
-		return
-	case d.InPlace:
-		d.Space = earlier.Space
-	default:
-		id, _ := journal.ParseID(d.RunID)
-		d.Space = new(cmp.Or(req.SpaceName, id.Suffix))
-	}
-	if d.Resumed {
-		return
-	}
-	// The user may have switched to a branch that lacks the folder.
-	req.Cwd = f.Meta.Checkout
-	assignment.Below = strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
-	req.Space = true
-	req.Base = f.Meta.Base
-	// A flow that was given --base starts clean, and has no starting tree.
-	if f.Has(startDir) {
-		assignment.Start = f.Path(startDir)
-	}
-	assignment.Sets = f.patchesBefore(t, d.Without)
-	// A space that has gone is made anew, with the work that it held.
-	if d.InPlace {
-		req.SpaceName = *d.Space
-		assignment.Sets = append(assignment.Sets, f.patchOf(earlier))
-	}
+	return append(stores, f.patches.Before(t, d.Without)...)
 }

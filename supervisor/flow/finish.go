@@ -20,8 +20,16 @@ func (f *Flow) finish(ctx context.Context, end *contracts.FlowEntry) error {
 	if err := f.mail.PostNews(); err != nil {
 		return err
 	}
+	// Each item has its own patch, and has released its own spaces.
+	if len(f.state.Items) > 0 {
+		if end.Paths = f.state.Paths(); end.Status == contracts.Successful {
+			dropBase(ctx, f.Meta)
+		}
+		end.Warnings = f.runWarnings()
+		return f.commit(*end)
+	}
 	if f.Meta.Checkout != "" {
-		if err := f.saveMerged(ctx, end); err != nil {
+		if err := f.patches.SaveMerged(ctx, end); err != nil {
 			return fmt.Errorf("storing the merged patch: %w", err)
 		}
 	}
@@ -71,7 +79,7 @@ func (f *Flow) Runs() []string { return f.covered(true) }
 // Covered returns the runs of a finished flow whose work needs no copy of its own:
 // it is in the merged patch, lost to work that is, or has been given up.
 func (f *Flow) Covered() []string {
-	return f.covered(f.state.Discarded || contracts.Value(f.state.End).Status == contracts.Successful)
+	return f.covered(f.state.Discarded || len(f.state.Items) > 0 && f.state.Untaken() == nil || contracts.Value(f.state.End).Status == contracts.Successful)
 }
 
 // covered returns the runs of the completed tasks, or all.
@@ -115,12 +123,13 @@ type usedSpace struct {
 }
 
 // spaces returns those that still exist on this machine, by path.
-func (f *Flow) spaces() (spaces []usedSpace) {
+func (f *Flow) spaces() []usedSpace { return f.spacesOf(f.state.Attempts) }
+
+func (f *Flow) spacesOf(attempts []*engine.Attempt) (spaces []usedSpace) {
 	byPath := map[string]usedSpace{}
-	for _, a := range f.state.Attempts {
-		h, err := run.Open(f.runFolder(a))
-		if err == nil && a.Space != nil && journal.Exists(contracts.Value(h.Worktree()).Path) {
-			byPath[h.Worktree().Path] = usedSpace{a, h}
+	for _, a := range attempts {
+		if h, path := f.spaceOf(a); journal.Exists(path) {
+			byPath[path] = usedSpace{a, h}
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
@@ -186,7 +195,9 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 		switch {
 		case f.state.End == nil:
 			keeps = "it has not ended"
-		case !f.state.Shared() && len(f.state.End.Paths) > 0 && !f.state.Applied && !f.state.Discarded:
+		case f.untakenItem() != "":
+			keeps = f.untakenItem()
+		case len(f.state.Items) == 0 && !f.state.Shared() && len(f.state.End.Paths) > 0 && !f.state.Applied && !f.state.Discarded:
 			keeps = fmt.Sprintf("it holds unapplied work; apply it, or give it up with `delegate flow discard %s --yes`", f.ID())
 		default:
 			spaces, keeps = f.releaseSpaces(ctx, true)
@@ -210,7 +221,7 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 
 func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.Released, keeps string) {
 	for _, s := range f.spaces() {
-		merged := s.attempt.Task.Completed() || f.state.End.Status == contracts.Successful
+		merged := s.attempt.Task.Completed() || len(f.state.Items) > 0 || f.state.End.Status == contracts.Successful
 		released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
 		if err != nil {
 			return spaces, err.Error()

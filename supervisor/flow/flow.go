@@ -18,6 +18,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/mail"
+	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 )
@@ -27,16 +28,18 @@ const (
 	stateLock  = "state.lock"
 	startDir   = "start"
 	againstDir = "against"
-	patchesDir = "patches"
 )
 
 // Flow is a flow's folder, opened. It is for one goroutine at a time.
 type Flow struct {
 	journal.Folder
-	Meta  *contracts.FlowMeta
-	state *engine.State
-	log   journal.Tail[contracts.FlowEntry]
-	mail  *mail.Mail
+	Meta    *contracts.FlowMeta
+	state   *engine.State
+	log     journal.Tail[contracts.FlowEntry]
+	mail    *mail.Mail
+	patches patches.Store
+	// item is set if the flow was named by an item's id. Its reports, its waits and its cancel are then that item's.
+	item *engine.Item
 	// offline is set once other hosts have been asked, which a command does only once.
 	offline bool
 	// env has the variables of each agent, once they are needed.
@@ -51,7 +54,7 @@ func Open(folder journal.Folder) (*Flow, error) {
 	case !slices.Contains(known, meta.Format):
 		return nil, contracts.Errorf[contracts.NewerFormat]("flow %s has the format %q, which this build does not know; upgrade delegate",
 			folder.ID(), meta.Format)
-	case transient(err):
+	case journal.Transient(err):
 		return nil, err
 	case err != nil || meta.Format == "":
 		return nil, contracts.Refusef("flow %s is damaged: its meta.json cannot be read; its files are in %s", folder.ID(), folder)
@@ -59,16 +62,21 @@ func Open(folder journal.Folder) (*Flow, error) {
 	f := &Flow{Folder: folder, Meta: &meta, state: engine.New(&meta)}
 	f.log.Path = f.Path(journal.JournalFile)
 	f.mail = mail.Open(folder, f.state)
+	f.patches = patches.Store{Folder: folder, State: f.state}
 	return f, f.refresh()
 }
 
-// transient reports whether a read failed for a cause that may pass, not for what the file holds.
-func transient(err error) bool {
-	return contracts.Is[*fs.PathError](err) && !errors.Is(err, fs.ErrNotExist)
+// Find opens the flow that a user named, by its own id or an item's.
+func Find(store journal.Store, id string) (*Flow, error) {
+	flowID, item := journal.SplitItem(id)
+	f, err := find(store, flowID)
+	if err == nil && flowID != id {
+		f.item, err = f.state.FindItem(item)
+	}
+	return f, err
 }
 
-// Find opens the flow that a user named.
-func Find(store journal.Store, id string) (*Flow, error) {
+func find(store journal.Store, id string) (*Flow, error) {
 	if _, ok := journal.ParseID(id); !ok || !journal.IsFlow(id) {
 		return nil, contracts.Refusef("%q is not a flow id, which looks like flow-20260131120000-a1b2c3; `delegate flow list` shows them",
 			plaintext.Cut(id, 80))

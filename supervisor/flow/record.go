@@ -55,7 +55,7 @@ func (f *Flow) collect(ctx context.Context) {
 
 // readUsage tells the engine what the live attempts have used so far.
 func (f *Flow) readUsage() {
-	if f.Meta.Plan.Budget == (contracts.Budget{}) {
+	if !f.state.HasBudget() {
 		return
 	}
 	for _, a := range f.state.Live() {
@@ -82,7 +82,7 @@ func (f *Flow) recordOne(ctx context.Context) (recorded bool, err error) {
 			return true, f.commit(contracts.FlowEntry{Step: contracts.Voided, RunID: a.RunID, Detail: "its run was never created"})
 		}
 		switch {
-		case transient(err) || contracts.Is[contracts.NewerFormat](err):
+		case journal.Transient(err) || contracts.Is[contracts.NewerFormat](err):
 			return false, err
 		case err != nil:
 			return true, f.record(ctx, a, damaged(err))
@@ -104,7 +104,7 @@ func (f *Flow) record(ctx context.Context, a *engine.Attempt, r *contracts.Attem
 	if !r.Launched && r.Primary == contracts.BySupervisorLost && f.state.Scheduled() {
 		return f.commit(contracts.FlowEntry{Step: contracts.Voided, RunID: a.RunID, Detail: r.StatusReason})
 	}
-	if err := f.measure(ctx, a, r); err != nil {
+	if err := f.patches.Measure(ctx, a, r); err != nil {
 		return fmt.Errorf("recording the result of %s: %w", a.RunID, err)
 	}
 	return f.commit(contracts.FlowEntry{Step: contracts.Recorded, Task: a.Task.Name, RunID: a.RunID, Result: r})
@@ -126,7 +126,7 @@ func attemptResult(result *contracts.Result) *contracts.AttemptResult {
 		Summary: result.Summary, Verify: result.Verify, Paths: result.DirtyPathsChanged, Brought: result.BroughtAlong,
 		Changes: result.Changes, Proof: result.Proof,
 		Measured: result.CoverageComplete, BrokeReadOnly: contracts.Value(result.ReadOnlyViolation),
-		SpendingCap: result.SpendingCap, Launched: launched, Resumable: launched && result.SessionID != nil,
+		ResetsAt: result.ResetsAt, SpendingCap: result.SpendingCap, Launched: launched, Resumable: launched && result.SessionID != nil,
 		Usage: contracts.Usage{Tokens: result.Tokens, CostUSD: result.CostUSD}, DurationMS: result.DurationMS,
 	}
 	if result.Status == contracts.Successful {

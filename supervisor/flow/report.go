@@ -39,7 +39,15 @@ func (f *Flow) Report() (*contracts.Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.state.Report(seen, time.Now()), nil
+	return f.report(seen), nil
+}
+
+func (f *Flow) report(seen engine.Observation) *contracts.Flow {
+	r := f.state.Report(seen, time.Now())
+	if f.item != nil {
+		engine.Narrow(r, f.item.Name)
+	}
+	return r
 }
 
 // Status records what has finished, and describes the flow.
@@ -62,13 +70,19 @@ func (f *Flow) Collect(ctx context.Context, wait bool, progress func(contracts.T
 		if progress != nil {
 			f.tellChanges(told, progress)
 		}
-		condition = f.state.Condition(seen)
+		if condition = f.state.Condition(seen); f.itemIsOver() {
+			condition = engine.Condition{State: contracts.Done}
+		}
 		return !wait || condition.AtRest(), err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return f.state.Report(seen, time.Now()), condition.Err
+	r := f.report(seen)
+	if contracts.Is[contracts.Pending](condition.Err) && !r.WaitingUntil.IsZero() {
+		return r, contracts.Errorf[contracts.Pending]("%v; %s", condition.Err, r.Why)
+	}
+	return r, condition.Err
 }
 
 type taskNews struct {
@@ -80,7 +94,7 @@ func (f *Flow) tellChanges(told map[*engine.Task]taskNews, progress func(contrac
 	all := f.state.TaskStates()
 	for _, t := range f.state.Tasks {
 		news := taskNews{all.Of(t).State, len(t.Attempts)}
-		if news.state != contracts.TaskPending && news.state != contracts.TaskReady && told[t] != news {
+		if (f.item == nil || t.ItemOf() == f.item) && news.state != contracts.TaskPending && news.state != contracts.TaskReady && told[t] != news {
 			told[t] = news
 			progress(f.state.ReportTask(t, all))
 		}

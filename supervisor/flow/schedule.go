@@ -80,6 +80,9 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 				}
 				cancelling = false
 			}
+			if err := w.recordJobs(); err != nil {
+				return err
+			}
 			return f.step(ctx, alive)
 		})
 		changed, woken := written, w.woken

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"delegate/contracts"
@@ -15,6 +16,7 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow/mail"
+	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/config"
@@ -28,7 +30,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.FlowRequest, 
 	if err != nil {
 		return nil, err
 	}
-	return create(ctx, store, p, &req, c.Env, false)
+	return create(ctx, store, p, &req, c.Env, false, nil)
 }
 
 // New creates a flow with no tasks and no process, for a coordinator to drive.
@@ -39,7 +41,7 @@ func New(ctx context.Context, store journal.Store, settings plan.Values, req con
 	if err != nil {
 		return nil, err
 	}
-	return create(ctx, store, p, &req, nil, true)
+	return create(ctx, store, p, &req, nil, true, nil)
 }
 
 // newMeta checks where a flow is to run.
@@ -81,6 +83,9 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 		return nil, contracts.Refusef("--against reviews the tree that you see, which --base would leave out; drop --base")
 	}
 	m.Base = commits[0]
+	// A detached HEAD has no branch.
+	head, _ := checkout.Git(ctx, "symbolic-ref", "--quiet", "HEAD")
+	m.Branch = strings.TrimPrefix(strings.TrimSpace(head), "refs/heads/")
 	return m, nil
 }
 
@@ -117,12 +122,13 @@ func saveChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta,
 }
 
 func create(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest,
-	env map[string][]string, byHand bool) (*contracts.FlowStarted, error) {
+	env map[string][]string, byHand bool, adopted *Adopted) (*contracts.FlowStarted, error) {
 	m, err := newMeta(ctx, store, p, req)
 	if err != nil {
 		return nil, err
 	}
 	m.ByHand = byHand
+	m.Branch = cmp.Or(contracts.Value(adopted).Branch, m.Branch)
 	err = run.PrepareStore(ctx, store)
 	if err == nil && m.Checkout != "" {
 		err = program.CheckGit(ctx, store)
@@ -140,7 +146,7 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 		err = keepBase(ctx, m)
 	}
 	if err == nil {
-		if err = writeFiles(m, draft); err != nil {
+		if err = writeFiles(m, draft, adopted); err != nil {
 			err = fmt.Errorf("cannot create the flow: %w", err)
 		}
 	}
@@ -174,8 +180,8 @@ func saveTrees(ctx context.Context, store journal.Store, m *contracts.FlowMeta, 
 	return start.Set.Gaps, err
 }
 
-func writeFiles(m *contracts.FlowMeta, draft *journal.Draft) error {
-	if err := os.Mkdir(draft.Path(patchesDir), journal.DirMode); err != nil {
+func writeFiles(m *contracts.FlowMeta, draft *journal.Draft, adopted *Adopted) error {
+	if err := os.Mkdir(draft.Path(patches.Dir), journal.DirMode); err != nil {
 		return err
 	}
 	if err := draft.Write(mail.File, nil); err != nil {
@@ -184,6 +190,11 @@ func writeFiles(m *contracts.FlowMeta, draft *journal.Draft) error {
 	created := contracts.FlowEntry{T: m.StartedAt, Step: contracts.FlowCreated}
 	if err := journal.Append(draft.Path(journal.JournalFile), created); err != nil {
 		return err
+	}
+	if adopted != nil {
+		if err := adopted.write(m, draft); err != nil {
+			return err
+		}
 	}
 	if err := journal.WriteJSON(draft.Path(journal.MetaFile), m); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/mail"
@@ -16,13 +17,17 @@ type watcher struct {
 	flow  *Flow
 	ctx   context.Context
 	woken chan struct{}
-	mu    sync.Mutex // guards failed
+	// stopAlarm ends the last call of alarm.
+	stopAlarm func()
+	mu        sync.Mutex // guards failed and done
+	// done has the entries of finished jobs, until they are journalled.
+	done []contracts.FlowEntry
 	// failed has each job that has been started.
 	failed map[engine.Job]bool
 }
 
 func (f *Flow) newWatcher(ctx context.Context) *watcher {
-	return &watcher{flow: f, ctx: ctx, woken: make(chan struct{}, 1), failed: map[engine.Job]bool{}}
+	return &watcher{flow: f, ctx: ctx, woken: make(chan struct{}, 1), failed: map[engine.Job]bool{}, stopAlarm: func() {}}
 }
 
 func (w *watcher) wake() {
@@ -33,7 +38,7 @@ func (w *watcher) wake() {
 }
 
 // startJobs starts the jobs that are due. Its channel fires when the engine wants to be asked again.
-func (w *watcher) startJobs() <-chan time.Time {
+func (w *watcher) startJobs() <-chan struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
@@ -49,18 +54,65 @@ func (w *watcher) startJobs() <-chan time.Time {
 			continue
 		}
 		w.failed[job] = false
+		do := w.prepare(job)
 		go func() {
-			err := w.do(job)
+			entries, err := do()
 			w.mu.Lock()
 			defer w.mu.Unlock()
+			w.done = append(w.done, entries...)
 			w.failed[job] = err != nil
 			w.wake()
 		}()
 	}
-	if step.WakeAt.IsZero() {
+	return w.alarm(step.WakeAt)
+}
+
+// heartbeat bounds how late an alarm is after the machine has slept, since timers stand still meanwhile.
+const heartbeat = 5 * time.Second
+
+// alarm returns a channel that closes when the clock shows at, which is never if that is zero.
+func (w *watcher) alarm(at time.Time) <-chan struct{} {
+	w.stopAlarm()
+	if at.IsZero() {
 		return nil
 	}
-	return time.After(step.WakeAt.Sub(now))
+	ctx, stop := context.WithCancel(w.ctx)
+	w.stopAlarm = stop
+	rung := make(chan struct{})
+	go func() {
+		for time.Now().Before(at) {
+			select {
+			case <-time.After(min(time.Until(at), heartbeat)):
+			case <-ctx.Done():
+				return
+			}
+		}
+		close(rung)
+	}()
+	return rung
+}
+
+// recordJobs journals what finished jobs came to. It needs the lock.
+func (w *watcher) recordJobs() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.done) == 0 {
+		return nil
+	}
+	err := w.flow.commit(w.done...)
+	if err == nil {
+		w.done = nil
+	}
+	return err
+}
+
+// prepare takes from the flow's state what a job needs, and returns the job.
+func (w *watcher) prepare(job engine.Job) func() ([]contracts.FlowEntry, error) {
+	if it, err := w.flow.state.FindItem(job.Item); err == nil {
+		release := w.flow.releaseItem(it)
+		return func() ([]contracts.FlowEntry, error) { return release(w.ctx), nil }
+	}
+	return func() ([]contracts.FlowEntry, error) { return nil, w.do(job) }
 }
 
 func (w *watcher) do(job engine.Job) error {
@@ -126,7 +178,7 @@ func (f *Flow) until(ctx context.Context, done func() (bool, error)) error {
 			watching = true
 			continue
 		}
-		var wakeAt <-chan time.Time
+		var wakeAt <-chan struct{}
 		supervisorGone := f.supervisorGone()
 		switch {
 		case supervisorGone != nil || f.inWorker():

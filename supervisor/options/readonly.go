@@ -43,7 +43,7 @@ func ForceReadOnly(parent *contracts.Meta, req contracts.Request) (contracts.Req
 			_ = o.Set(&req, "false") // That always parses.
 		}
 	}
-	if o := Forbidden(Merge(inherited(parent), req)); o != nil {
+	if o := Forbidden(Merge(Inherited(parent), req)); o != nil {
 		return req, contracts.Refusef("%s, and a resume of %s would inherit its %s; start a new run", ReadOnlyRule, req.Resume, o.Name)
 	}
 	if parent != nil && parent.FlowID != nil {

@@ -60,7 +60,7 @@ func spelledOut(globs []string) []string {
 // Resolve returns a run's checked settings: the defaults, under what it inherits
 // from parent, under req. parent is nil unless the run is a resume.
 func Resolve(parent *contracts.Meta, req contracts.Request) (contracts.Settings, error) {
-	merged := Merge(defaults(), inherited(parent), req)
+	merged := Merge(defaults(), Inherited(parent), req)
 	if err := Check(&merged); err != nil {
 		return contracts.Settings{}, err
 	}
@@ -82,7 +82,8 @@ func defaults() (r contracts.Request) {
 	return r
 }
 
-func inherited(parent *contracts.Meta) (r contracts.Request) {
+// Inherited returns the options that a resume takes from its parent, which may be nil.
+func Inherited(parent *contracts.Meta) (r contracts.Request) {
 	if parent == nil {
 		return r
 	}

@@ -42,7 +42,7 @@ func (sum *spending) add(a *Attempt) {
 
 // OverBudget says which budget is spent, or is empty.
 func (s *State) OverBudget() string {
-	budget := s.Meta.Plan.Budget
+	budget := *s.budget
 	usd, tokens := s.spent.usd, s.spent.tokens.Total
 	for _, a := range s.live {
 		usd += a.Streamed.USD
@@ -57,3 +57,6 @@ func (s *State) OverBudget() string {
 	}
 	return ""
 }
+
+// HasBudget reports whether usage is bounded at all.
+func (s *State) HasBudget() bool { return *s.budget != contracts.Budget{} }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -25,58 +26,98 @@ func (t *Task) cannotStart(candidate int) string {
 	return t.refused[candidate]
 }
 
-// candidate returns the attempt that is due for a task's nth agent, or what its
-// attempts came to, or neither while one is live. Only a race has a second agent.
-func (s *State) candidate(t *Task, n int) (*contracts.Dispatch, *contracts.Decision) {
-	var last *Attempt
-	retries := 0
-	for _, a := range t.Round() {
-		if a.Candidate != n {
-			continue
+// move is what is due for a candidate. At most one field is set, and none while its attempt is live.
+type move struct {
+	again *contracts.Again
+	start *contracts.Dispatch
+	waits *contracts.Outage
+	// end is what its attempts came to.
+	end *contracts.Decision
+}
+
+// inRace returns the candidates that still count. Only a race has a second, and once it is won only the winner goes on.
+func (t *Task) inRace() (candidates []int) {
+	for i := range t.Agents {
+		if t.only == 0 || t.only == i+1 {
+			candidates = append(candidates, i+1)
 		}
-		if last != nil && last.Fallback == a.Fallback {
-			retries++
-		}
-		last = a
 	}
+	return candidates
+}
+
+// candidate returns what is due for a task's nth agent.
+func (s *State) candidate(t *Task, n int, now time.Time) (m move) {
+	var last *Attempt
+	for _, a := range t.Round() {
+		if a.Candidate == n {
+			last = a
+		}
+	}
+	due := t.since(last, n)
+	var end contracts.Decision
 	switch {
 	case last != nil && last.Live():
-		return nil, nil
+		return m
 	case t.cannotStart(n) != "":
-		return nil, new(failed(contracts.StartRefused, t.cannotStart(n)))
-	case last != nil && last.Result.Status == contracts.Successful && !s.mayClarify(last, retries):
-		return nil, new(s.mergeGate(last))
-	}
-	var end contracts.Decision
-	start := s.firstInstalled(t, n, 0)
-	if last != nil {
-		start = s.retry(last, retries)
-		end = s.failure(last)
-	} else if start == nil {
+		return move{end: new(failed(contracts.StartRefused, t.cannotStart(n)))}
+	case last == nil && s.firstInstalled(t, n, 0) < 0:
 		missing := strings.Join(t.agents(n), " or ")
-		end = blocked(contracts.CLIMissing, missing+" is not installed; `delegate doctor` says how to install it")
+		return move{end: new(blocked(contracts.CLIMissing, missing+" is not installed; `delegate doctor` says how to install it"))}
+	case last == nil || len(due) > 0:
+		m = s.start(t, n, last, due, now)
+	case last.Result.Status == contracts.Successful && !s.mayClarify(last):
+		return move{end: new(s.mergeGate(last))}
+	default:
+		m.again, end = s.retry(last, now), s.failure(last)
 	}
 	overBudget := s.OverBudget()
 	switch {
-	case start == nil && overBudget != "" && end.Reason == string(contracts.ByRelayAborted) && !last.Stopping:
+	case m == move{} && overBudget != "" && end.Reason == string(contracts.ByRelayAborted) && !last.Stopping:
 		// The run's own supervisor stopped it.
 		end.State, end.Reason = contracts.TaskBlocked, contracts.OverBudget
-	case start == nil:
+	case m == move{}:
 	case s.cancelled:
 		end = failed(contracts.Cancelled, "the flow was cancelled")
 	case overBudget != "":
 		end = blocked(contracts.OverBudget, strings.TrimSuffix(overBudget+"; "+end.Detail, "; "))
 	default:
-		return start, nil
+		return m
 	}
-	return nil, &end
+	return move{end: &end}
+}
+
+// start returns a candidate's next attempt, or what keeps that from starting.
+func (s *State) start(t *Task, n int, last *Attempt, due []*Again, now time.Time) move {
+	preferred := s.firstInstalled(t, n, 0)
+	if last != nil {
+		preferred = last.Fallback
+	}
+	for _, g := range due {
+		preferred = max(preferred, g.Fallback)
+	}
+	agent, outage := s.available(t, n, preferred, now)
+	if outage == nil && len(s.outages) > 0 && t.item != nil && !t.item.began {
+		outage = s.wouldWait(t.item, now)
+	}
+	until := s.deadline(t)
+	switch {
+	case s.timeUp && !until.IsZero():
+		return move{end: new(s.paused(contracts.PastUntil, "nothing new starts after "+until.UTC().Format(time.RFC3339)))}
+	case outage == nil:
+		return move{start: s.following(t, n, agent, last, due)}
+	case outage.Until.IsZero():
+		return move{end: new(s.paused(outage.Reason, outage.Detail))}
+	case !until.IsZero() && outage.Until.After(until):
+		return move{end: new(s.paused(outage.Reason, outage.Detail+", and the wait would pass `until`"))}
+	}
+	return move{waits: outage}
 }
 
 // mayClarify reports whether a successful attempt is tried again, as a failed one
 // would be, because its report was unclear or cut off.
-func (s *State) mayClarify(a *Attempt, retries int) bool {
+func (s *State) mayClarify(a *Attempt) bool {
 	unclear := contracts.Value(a.Result.Shortfall).Code == "no_clear_report"
-	return unclear && retries < a.Task.Retries && s.Scheduled() && !a.Result.BrokeReadOnly
+	return unclear && s.mayRepeat(a.Task, a.Candidate, contracts.ForFailure) && s.Scheduled() && !a.Result.BrokeReadOnly
 }
 
 // agents names a candidate's own agent or CLI, and then its fallbacks. A command has none.
@@ -91,48 +132,28 @@ func (t *Task) agents(candidate int) []string {
 	return names
 }
 
-// firstInstalled returns a fresh attempt on the first usable of a candidate's CLIs, from an index on.
-func (s *State) firstInstalled(t *Task, candidate, from int) *contracts.Dispatch {
-	for i, name := range t.agents(candidate) {
-		agent, harness := name, s.Meta.Plan.HarnessOf(name)
-		if i == 0 {
-			agent, harness = t.Agents[candidate-1].Name, t.Agents[candidate-1].Harness
-		} else if s.Meta.Plan.Config == nil {
-			agent = ""
-		}
-		if i >= from && s.canRun(t, harness) {
-			return &contracts.Dispatch{Agent: agent, Harness: harness, Candidate: candidate, Fallback: i, RetryOf: t.lastRun(candidate)}
+// firstInstalled returns the place of the first usable of a candidate's agents, from one on, or -1.
+func (s *State) firstInstalled(t *Task, candidate, from int) int {
+	for i := range t.agents(candidate) {
+		if i >= from && s.canRun(t, s.fresh(t, candidate, i).Harness) {
+			return i
 		}
 	}
-	return nil
+	return -1
 }
 
-// retry returns the attempt that follows a failed one, or nil.
-func (s *State) retry(last *Attempt, retries int) *contracts.Dispatch {
-	r := last.Result
-	// Going on elsewhere would spend what a cap was set to save.
-	if !s.Scheduled() || r.Primary == contracts.ByRelayAborted || r.BrokeReadOnly || r.SpendingCap {
-		return nil
+// fresh returns an attempt from nothing, on the nth of a candidate's agents.
+func (s *State) fresh(t *Task, candidate, agent int) *contracts.Dispatch {
+	own := t.Agents[candidate-1]
+	d := &contracts.Dispatch{Agent: own.Name, Harness: own.Harness, Candidate: candidate, Fallback: agent, RetryOf: t.lastRun(candidate)}
+	if agent > 0 {
+		d.Agent = s.roster(t, candidate)[agent]
+		d.Harness = s.Meta.Plan.HarnessOf(d.Agent)
 	}
-	// An agent that says it cannot, and is pressed to try again, is the likelier to cheat.
-	if r.Primary == contracts.BySelfReport {
-		return nil
+	if agent > 0 && s.Meta.Plan.Config == nil {
+		d.Agent = ""
 	}
-	kind := contracts.Value(r.FailureKind)
-	hopeless := kind == contracts.FailAuth || kind == contracts.FailQuota
-	fallback := s.firstInstalled(last.Task, last.Candidate, last.Fallback+1)
-	if fallback != nil && (hopeless || kind == contracts.FailRateLimit || r.Primary == contracts.BySpawnError) {
-		return fallback
-	}
-	if hopeless || retries >= last.Task.Retries {
-		return nil
-	}
-	// Work that could not be measured would block the task, so it is left behind.
-	inPlace := r.Launched && (r.Measured || s.Shared())
-	return &contracts.Dispatch{
-		Agent: last.Agent, Harness: last.Harness, Candidate: last.Candidate, Fallback: last.Fallback, RetryOf: &last.RunID,
-		InPlace: inPlace, Resumed: inPlace && r.Resumable && kind != contracts.FailContext,
-	}
+	return d
 }
 
 // lastRun returns the id of a candidate's last attempt, of any round.
@@ -147,25 +168,49 @@ func (t *Task) lastRun(candidate int) *string {
 
 // failure is what an unsuccessful attempt makes of its task.
 func (s *State) failure(a *Attempt) contracts.Decision {
-	if a.Result.Primary == contracts.ByOutputInvalid {
-		return s.because(a, blocked(contracts.InvalidHandoff, a.Result.StatusReason))
+	r := a.Result
+	d := failed(string(r.Primary), r.StatusReason)
+	same := s.sameFailure(a)
+	switch {
+	case r.Primary == contracts.ByOutputInvalid:
+		d = blocked(contracts.InvalidHandoff, r.StatusReason)
+	case r.Primary == contracts.BySelfReport && same != nil && same.Result.Primary == contracts.ByOriginalTests:
+		// It has said why the tests had to change. The evidence is that of the attempt which ran them.
+		return s.because(same, failed(string(contracts.ByOriginalTests), same.Result.StatusReason+agentSays(r)))
+	case r.Primary == contracts.ByOriginalTests && len(a.Task.counted(a.Candidate, contracts.ForTests)) > 0:
+		d.Detail += agentSays(r)
+	case r.Primary == contracts.ByVerifyFailed && checkFault(r) != "" && a.Task.item != nil:
+		d.Reason = string(checkFault(r))
+	case s.madeNoProgress(a):
+		d.Detail = "its last attempt changed nothing, and " + d.Detail
 	}
-	return s.because(a, failed(string(a.Result.Primary), a.Result.StatusReason))
+	return s.because(a, d)
+}
+
+func agentSays(r *contracts.AttemptResult) string {
+	said := cmp.Or(gjson.GetBytes(r.Output, "error").Str, r.Summary, gjson.GetBytes(r.Output, "summary").Str, "nothing")
+	return "; asked to restore them, the agent says: " + plaintext.OneLine(said, 600)
 }
 
 // verdict returns what a task comes to, or nil while that is still open.
-func (s *State) verdict(t *Task) *contracts.Decision {
+func (s *State) verdict(t *Task, now time.Time) *contracts.Decision {
 	var passes []*Attempt
 	var failures []contracts.Decision
-	for i := range t.Agents {
-		_, end := s.candidate(t, i+1)
-		if end != nil && end.State == contracts.TaskCompleted {
-			passes = append(passes, s.byRun[end.RunID])
-		} else if end != nil {
-			failures = append(failures, *end)
+	waiting := 0
+	for _, n := range t.inRace() {
+		switch m := s.candidate(t, n, now); {
+		case m.waits != nil:
+			waiting++
+		case m.end == nil:
+		case m.end.State == contracts.TaskCompleted:
+			passes = append(passes, s.byRun[m.end.RunID])
+		default:
+			failures = append(failures, *m.end)
 		}
 	}
-	over := len(passes)+len(failures) == len(t.Agents)
+	left := len(t.inRace()) - len(passes) - len(failures)
+	// Work that has passed does not wait hours for a rival's limit.
+	over := left == 0 || left == waiting && len(passes) > 0
 	if !over {
 		passes = slices.DeleteFunc(slices.Clone(passes), func(a *Attempt) bool { return t.Select != "first" || mustWait(a, passes) })
 	}
@@ -174,8 +219,10 @@ func (s *State) verdict(t *Task) *contracts.Decision {
 		return new(s.choose(t, passes))
 	case !over:
 		return nil
-	case !t.Race:
+	case len(failures) == 1 && (!t.Race || t.only > 0):
 		return &failures[0]
+	case slices.ContainsFunc(failures, isPause):
+		return &failures[slices.IndexFunc(failures, isPause)]
 	}
 	d := contracts.Decision{State: failures[0].State, Reason: failures[0].Reason}
 	var why []string

@@ -31,7 +31,7 @@ func (s *State) Close() (*contracts.FlowEntry, error) {
 	return &contracts.FlowEntry{Step: contracts.FlowClosed}, s.MustBeIdle("close")
 }
 
-// Resume takes back a cancel, or a close that cut tasks short.
+// Resume takes back a cancel, a close that cut tasks short, or a stop at a limit, a login or `until`.
 func (s *State) Resume() (*contracts.FlowEntry, error) {
 	checks := contracts.Value(contracts.Value(s.Final.Latest()).Result)
 	if s.Discarded || !s.cutShort() && checks.Status != contracts.Abandoned {
@@ -42,7 +42,12 @@ func (s *State) Resume() (*contracts.FlowEntry, error) {
 
 func (s *State) cutShort() bool {
 	stopped := func(d contracts.Decision) bool { return d.Reason == contracts.Cancelled }
-	return s.cancelled || s.closed && slices.ContainsFunc(s.TaskStates(), stopped)
+	itemStopped := func(it *Item) bool { return it.end != nil && it.end.Decision.Collateral && it.taken == "" }
+	if len(s.Items) > 0 {
+		return s.cancelled || slices.ContainsFunc(s.Items, itemStopped)
+	}
+	all := s.TaskStates()
+	return s.cancelled || s.closed && slices.ContainsFunc(all, stopped) || slices.ContainsFunc(all, isPause)
 }
 
 // Retry reopens a task, and with it all that it blocked.
@@ -60,7 +65,16 @@ func (s *State) Retry(name string) (*contracts.FlowEntry, error) {
 	case s.OverBudget() != "":
 		return nil, contracts.Refusef("%s cannot be retried: %s; start a new flow", name, s.OverBudget())
 	}
-	return &contracts.FlowEntry{Step: contracts.Reopened, Task: name}, nil
+	return reopened(t, true), nil
+}
+
+// reopened begins a new round. If that is afresh after an ownership conflict, it starts from the winner's work.
+func reopened(t *Task, afresh bool) *contracts.FlowEntry {
+	e := &contracts.FlowEntry{Step: contracts.Reopened, Task: t.Name}
+	if winner := contracts.Value(t.decision).With; winner != "" && afresh {
+		e.Again = &contracts.Again{Cause: contracts.ForOwners, Keep: contracts.KeepNothing, Needs: []string{winner}}
+	}
+	return e
 }
 
 func retriable(d contracts.Decision) bool {
@@ -185,7 +199,7 @@ func (s *State) StartByHand(t *Task, retryOf, resume string) (entries []contract
 	case s.OverBudget() != "":
 		return nil, contracts.Refusef("%s cannot be started: %s; start a new flow", t.Name, s.OverBudget())
 	case reopens:
-		entries = append(entries, contracts.FlowEntry{Step: contracts.Reopened, Task: t.Name})
+		entries = append(entries, *reopened(t, resume == ""))
 	}
 	if resume != "" {
 		changed := s.changedSince(last)

@@ -31,6 +31,9 @@ func Waves(meta *contracts.FlowMeta) (waves [][]string) {
 			}
 		}
 		s.Apply(*e)
+		if e.Step == contracts.ItemEnded {
+			s.Apply(contracts.FlowEntry{Step: contracts.ItemReleased, Item: e.Item})
+		}
 	}
 	return waves
 }
@@ -45,7 +48,7 @@ func (s *State) passAll() {
 	for _, a := range s.Live() {
 		// With no output to select on, the first candidate wins.
 		a.Task.Select = ""
-		success := &contracts.AttemptResult{Status: contracts.Successful, Measured: true}
+		success := &contracts.AttemptResult{Status: contracts.Successful, Measured: true, Output: []byte(`{"findings": []}`)}
 		s.Apply(contracts.FlowEntry{Step: contracts.Recorded, RunID: a.RunID, Result: success})
 	}
 }

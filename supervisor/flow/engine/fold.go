@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"delegate/contracts"
@@ -9,13 +10,19 @@ import (
 // Apply folds in one entry of the journal. One that names nothing known changes nothing.
 func (s *State) Apply(e contracts.FlowEntry) {
 	t, a := s.TaskOf(&e), s.byRun[e.RunID]
+	s.seq++
 	switch {
+	case s.itemByName[e.Item] != nil:
+		s.applyToItem(s.itemByName[e.Item], &e)
 	case e.Step == contracts.FlowSupervised:
 		s.hadSupervisor = true
 	case e.Step == contracts.TaskAdded:
 		s.addTasks(e.Tasks)
 	case e.Step == contracts.Dispatched && t != nil && e.Dispatch != nil:
-		s.addAttempt(&Attempt{Dispatch: *e.Dispatch, Task: t})
+		s.addAttempt(&Attempt{Dispatch: *e.Dispatch, Task: t, seq: s.seq})
+		if t.item != nil && !t.item.began {
+			t.item.began, t.item.beganAt = true, e.T
+		}
 	case e.Step == contracts.Refused && t != nil && e.Dispatch != nil:
 		t.refused[e.Dispatch.Candidate] = e.Detail
 	case e.Step == contracts.Voided && a != nil && a.Live():
@@ -31,8 +38,12 @@ func (s *State) Apply(e contracts.FlowEntry) {
 	case e.Step == contracts.Decided && t != nil:
 		s.decide(t, e.Decision)
 	case e.Step == contracts.Reopened && t != nil:
-		t.reopen()
-		s.goOn(true)
+		s.addNeeds(t, contracts.Value(e.Again).Needs...)
+		s.retryTask(t)
+	case e.Step == contracts.DoAgain && t != nil && e.Again != nil:
+		s.addAgain(t, &Again{Again: *e.Again, seq: s.seq, at: e.T.Time})
+	case e.Step == contracts.TimeUp:
+		s.timeUp = true
 	case e.Step == contracts.GateOpened && t != nil && e.Gate != nil:
 		g := &Gate{Gate: *e.Gate, Openings: 1}
 		t.Gates = append(t.Gates, g)
@@ -56,6 +67,9 @@ func (s *State) Apply(e contracts.FlowEntry) {
 		s.Applied = e.Step == contracts.FlowApplied
 	case e.Step == contracts.FlowDiscarded:
 		s.Discarded = true
+		for _, it := range s.Items {
+			it.taken = cmp.Or(it.taken, contracts.ItemDiscarded)
+		}
 		if s.End != nil {
 			s.End.Warnings = e.Warnings
 		}
@@ -140,9 +154,21 @@ func (t *Task) setDecision(d *contracts.Decision) {
 	}
 }
 
+// retryTask reopens a task for a person.
+func (s *State) retryTask(t *Task) {
+	t.reopen()
+	if t.item == nil {
+		s.goOn(true)
+		return
+	}
+	s.outdate(t)
+	s.continueItem(t.item)
+}
+
 // reopen begins a new round, in which the earlier attempts decide nothing.
 func (t *Task) reopen() {
-	t.round = len(t.Attempts)
+	t.round, t.only = len(t.Attempts), 0
+	t.firstAgain, t.boundsFrom = len(t.agains), len(t.agains)
 	clear(t.refused)
 	clear(t.voids)
 	t.setDecision(nil)
@@ -161,16 +187,33 @@ func (t *Task) reopen() {
 // goOn takes back the flow's end, and reopens the tasks that were stopped for a
 // fault that was not theirs. If that fault still stands, they are stopped again.
 func (s *State) goOn(tasksChanged bool) {
+	wasOver := s.End != nil || s.cutShort()
 	for _, t := range s.Tasks {
 		// A cancel may still be under way, with its runs stopping and their tasks undecided.
 		stopped := slices.ContainsFunc(t.Round(), func(a *Attempt) bool { return a.Stopping })
 		if t.decision != nil {
 			stopped = t.decision.Collateral || s.cancelled && t.decision.Reason == string(contracts.ByRelayAborted)
 		}
-		if stopped {
+		switch {
+		case t.item != nil && t.item.taken != "":
+		case t.item != nil && contracts.Value(t.decision).Collateral, stopped && isPause(contracts.Value(t.decision)):
+			t.setDecision(nil)
+			tasksChanged = true
+		// A run that was stopped for a steer is followed by its own next attempt.
+		case stopped && t.item == nil && (t.decision != nil || s.cancelled):
 			t.reopen()
 			tasksChanged = true
 		}
+	}
+	for _, it := range s.Items {
+		if it.end != nil && it.end.Decision.Collateral && it.taken == "" {
+			it.reopen()
+		}
+	}
+	// Whoever goes on means to have the agents tried, and to pass `until`.
+	if wasOver {
+		clear(s.outages)
+		s.resumedAt, s.untilLifted = s.seq, s.timeUp
 	}
 	// Checks that ran to their end stand until a task changes.
 	last := s.Final.Latest()

@@ -64,12 +64,12 @@ func (s *State) Ancestors(t *Task, without []string) (found []*Task) {
 }
 
 // unexcused returns the tasks that did not complete, apart from those that a
-// collect-all has done without on every way forward.
+// collect-all has done without on every way forward. Nothing does without a review.
 func (s *State) unexcused() []*Task {
 	excused := make([]bool, len(s.Tasks))
 	insists := func(d *Task) bool { return !excused[d.index] || d.Completed() && d.FanIn != contracts.CollectAll }
 	for _, t := range slices.Backward(s.order) {
-		excused[t.index] = t.Completed() || len(t.dependents) > 0 && !slices.ContainsFunc(t.dependents, insists)
+		excused[t.index] = t.Completed() || t.Reviews == "" && len(t.dependents) > 0 && !slices.ContainsFunc(t.dependents, insists)
 	}
 	return slices.DeleteFunc(slices.Clone(s.order), func(t *Task) bool { return excused[t.index] })
 }

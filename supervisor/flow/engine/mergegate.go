@@ -44,13 +44,17 @@ func (s *State) againstOthers(a *Attempt) contracts.Decision {
 	mine := newPathSet(a.Result.Paths)
 	for _, other := range s.order {
 		won := s.Winner(other)
-		if won == nil || ordered[other.index] {
+		if won == nil || ordered[other.index] || other.item != a.Task.item {
 			continue
 		}
 		both := mine.clashes(won.Result.Paths)
 		if len(both) > 0 {
 			why := fmt.Sprintf("it changed %s, as did %s, which finished first; neither needs the other", List(both, ""), other.Name)
-			return s.because(a, blocked(contracts.OwnershipConflict, why))
+			d := blocked(contracts.OwnershipConflict, why)
+			if !s.Shared() {
+				d.With = other.Name
+			}
+			return s.because(a, d)
 		}
 	}
 	return completed
@@ -85,6 +89,9 @@ func (s *State) Rejection(runID string) string {
 	a := s.byRun[runID]
 	if a == nil || a.Live() || a.Task == s.Final {
 		return ""
+	}
+	if a.Task.IsBuilder() {
+		return s.itemRejection(a)
 	}
 	decision := contracts.Value(a.decision)
 	// A race that no candidate won may wait at a gate, undecided.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,11 +44,14 @@ func Next(s *State, now time.Time) Step {
 	if now.Before(s.retryAt) {
 		return step
 	}
+	if step.Entry = s.noteTime(now); step.Entry != nil {
+		return step
+	}
 	all := s.TaskStates()
-	for _, rule := range []func(TaskStates) *contracts.FlowEntry{
-		s.prepareReady, s.decideTask, s.stopUnwanted, s.failFast, s.dispatch, s.conclude,
+	for _, rule := range []func(TaskStates, time.Time) *contracts.FlowEntry{
+		s.prepareReady, s.decideTask, s.stopUnwanted, s.failFast, s.endItem, s.dispatch, s.conclude,
 	} {
-		step.Entry = rule(all)
+		step.Entry = rule(all, now)
 		if step.Entry != nil {
 			break
 		}
@@ -66,7 +70,7 @@ func (s *State) gateOpened(t *Task, q contracts.Question, origin string) *contra
 }
 
 // prepareReady opens a ready task's gate, or completes it if it can be skipped.
-func (s *State) prepareReady(all TaskStates) *contracts.FlowEntry {
+func (s *State) prepareReady(all TaskStates, _ time.Time) *contracts.FlowEntry {
 	for _, t := range s.order {
 		switch {
 		case all[t.index].State != contracts.TaskReady:
@@ -80,33 +84,52 @@ func (s *State) prepareReady(all TaskStates) *contracts.FlowEntry {
 	return nil
 }
 
-// decideTask decides the first task whose candidates have all come to an end.
-func (s *State) decideTask(all TaskStates) *contracts.FlowEntry {
+// decideTask takes the first task with an attempt that must be repeated, or whose candidates have all come to an end.
+func (s *State) decideTask(all TaskStates, now time.Time) *contracts.FlowEntry {
 	for _, t := range s.order {
-		// A ready task can fail too: its CLI is missing, or its runs never launch.
+		// A ready task can stop too: its CLI is missing or out of use, its runs never launch, or the time is up.
 		ready := all[t.index].State == contracts.TaskReady && s.Scheduler != nil
-		mayFail := ready && (len(t.voids) > 0 || !s.canRun(t, t.Agents[0].Harness))
-		if all[t.index].State != contracts.TaskDispatched && !mayFail {
+		mayStop := ready && (len(t.voids)+len(s.outages) > 0 || s.timeUp || !s.canRun(t, t.Agents[0].Harness))
+		if all[t.index].State != contracts.TaskDispatched && !mayStop {
 			continue
 		}
-		d := s.verdict(t)
-		if d == nil {
+		d := s.verdict(t, now)
+		if d != nil {
+			if e := s.afterVerdict(t, *d, all, now); e != nil {
+				return e
+			}
 			continue
 		}
-		passed := d.State == contracts.TaskCompleted
-		if !passed && t.OnAllFailed == "gate" && !s.cancelled && !s.closed && d.Reason != contracts.OverBudget {
-			question := fmt.Sprintf("No attempt at %s passed (%s). Answer with guidance for a new round, or reject to fail the task.",
-				t.Name, plaintext.OneLine(d.Detail, 600))
-			return s.gateOpened(t, contracts.Question{Question: question, Options: []string{}}, gateAllFailed)
+		for _, n := range t.inRace() {
+			// Only a scheduler knows which fallbacks are installed.
+			if g := s.candidate(t, n, now).again; g != nil && s.Scheduler != nil {
+				return again(t, g)
+			}
 		}
-		d.Collateral = s.cancelled && !passed
-		return decided(t, *d)
 	}
 	return nil
 }
 
+// afterVerdict returns the step that a task's verdict leads to, if any can be taken yet.
+func (s *State) afterVerdict(t *Task, d contracts.Decision, all TaskStates, now time.Time) *contracts.FlowEntry {
+	passed := d.State == contracts.TaskCompleted
+	goesOn := s.Scheduled() && !s.cancelled && !s.closed && d.Reason != contracts.OverBudget && !isPause(d)
+	switch {
+	case passed && t.Reviews != "":
+		return s.afterReview(s.byRun[d.RunID], all, now)
+	case d.With != "" && goesOn && s.mayRepeat(t, 0, contracts.ForOwners):
+		return again(t, &contracts.Again{Cause: contracts.ForOwners, Keep: contracts.KeepNothing, Needs: []string{d.With}})
+	case !passed && t.OnAllFailed == "gate" && !s.cancelled && !s.closed && d.Reason != contracts.OverBudget && !isPause(d):
+		question := fmt.Sprintf("No attempt at %s passed (%s). Answer with guidance for a new round, or reject to fail the task.",
+			t.Name, plaintext.OneLine(d.Detail, 600))
+		return s.gateOpened(t, contracts.Question{Question: question, Options: []string{}}, gateAllFailed)
+	}
+	d.Collateral = d.Collateral || s.cancelled && !passed
+	return decided(t, d)
+}
+
 // stopUnwanted cancels the attempts that can no longer matter.
-func (s *State) stopUnwanted(TaskStates) *contracts.FlowEntry {
+func (s *State) stopUnwanted(TaskStates, time.Time) *contracts.FlowEntry {
 	for _, a := range s.live {
 		why := ""
 		switch {
@@ -117,6 +140,8 @@ func (s *State) stopUnwanted(TaskStates) *contracts.FlowEntry {
 			why = "the tasks changed, so the checks must run again"
 		case a.Task != s.Final && !s.IsCurrent(a):
 			why = "its task was decided without it"
+		case len(a.Task.since(a, a.Candidate)) > 0:
+			why = "it was steered"
 		}
 		if why != "" {
 			return &contracts.FlowEntry{Step: contracts.Stopping, RunID: a.RunID, Detail: why}
@@ -126,9 +151,9 @@ func (s *State) stopUnwanted(TaskStates) *contracts.FlowEntry {
 }
 
 // failFast gives up the tasks that only stuck tasks need.
-func (s *State) failFast(all TaskStates) *contracts.FlowEntry {
+func (s *State) failFast(all TaskStates, _ time.Time) *contracts.FlowEntry {
 	// Over budget, what has been paid for is allowed to finish.
-	if !s.Scheduled() || s.cancelled || !slices.ContainsFunc(all, Stuck) || s.OverBudget() != "" {
+	if !s.Scheduled() || s.cancelled || s.timeUp && !s.untilLifted || !slices.ContainsFunc(all, Stuck) || s.OverBudget() != "" {
 		return nil
 	}
 	mayGoAhead := func(t *Task) bool { return !Stuck(all.Of(t)) }
@@ -149,36 +174,52 @@ func (s *State) failFast(all TaskStates) *contracts.FlowEntry {
 	return nil
 }
 
-// dispatch starts the first attempt that is due, if there is room.
-func (s *State) dispatch(all TaskStates) *contracts.FlowEntry {
-	if s.Scheduler == nil || len(s.live) >= s.Meta.Plan.Concurrency {
+// dispatch starts the first attempt that is due, if there is room. Items that have begun go before new ones.
+func (s *State) dispatch(all TaskStates, now time.Time) *contracts.FlowEntry {
+	if s.Scheduler == nil || len(s.Items) == 0 && len(s.live) >= s.Meta.Plan.Concurrency {
 		return nil
 	}
+	busy := s.busyItems()
+	var first *contracts.FlowEntry
 	for _, t := range s.order {
 		// An earlier round's run may still be stopping, and its edits may be in the same tree.
 		if !active(all.Of(t)) || slices.ContainsFunc(t.Attempts[:t.round], (*Attempt).Live) {
 			continue
 		}
-		for i := range t.Agents {
-			if start, _ := s.candidate(t, i+1); start != nil {
-				return dispatched(t, start)
+		it := t.item
+		isNew := it != nil && !it.began
+		if isNew && first != nil || it != nil && (it.releasing || !busy[it] && len(busy) >= s.Meta.Plan.Concurrency) {
+			continue
+		}
+		for _, n := range t.inRace() {
+			start := s.candidate(t, n, now).start
+			if start != nil && !isNew {
+				return s.dispatched(t, start)
+			} else if start != nil && first == nil {
+				first = s.dispatched(t, start)
 			}
 		}
 	}
-	return nil
+	return first
 }
 
-func dispatched(t *Task, d *contracts.Dispatch) *contracts.FlowEntry {
+func (s *State) dispatched(t *Task, d *contracts.Dispatch) *contracts.FlowEntry {
 	d.Without = t.incompleteNeeds()
 	// The attempts of one round all start from the same work.
 	if t.Latest() != nil {
-		d.Without = t.Latest().Without
+		d.Without, d.Base = t.Latest().Without, t.Latest().Base
+	}
+	for _, need := range t.Needed {
+		if won := s.Winner(need); won != nil && !slices.Contains(d.Without, need.Name) {
+			d.Inputs = append(d.Inputs, won.RunID)
+			d.Base = cmp.Or(d.Base, won.Base)
+		}
 	}
 	return &contracts.FlowEntry{Step: contracts.Dispatched, Task: t.Name, Dispatch: d}
 }
 
 // conclude runs the flow's own checks once its tasks are over, and then ends it.
-func (s *State) conclude(all TaskStates) *contracts.FlowEntry {
+func (s *State) conclude(all TaskStates, _ time.Time) *contracts.FlowEntry {
 	if s.Scheduler == nil && !s.closed && !s.cancelled || len(s.live) > 0 || slices.ContainsFunc(all, unfinished) {
 		return nil
 	}
@@ -190,13 +231,17 @@ func (s *State) conclude(all TaskStates) *contracts.FlowEntry {
 	switch {
 	case s.cancelled:
 		return end(contracts.Abandoned, "the flow was cancelled")
+	case slices.ContainsFunc(s.Items, func(it *Item) bool { return it.releasing }):
+		return nil
+	case len(s.Items) > 0 && s.describeItems() != "":
+		return end(contracts.Failed, s.describeItems())
 	case len(unexcused) > 0:
 		return end(contracts.Failed, describeFailures(unexcused, all))
 	case len(s.Final.Verify) == 0:
 	case s.Final.cannotStart(1) != "":
 		return end(contracts.Failed, "the checks on the merged result could not be started: "+s.Final.cannotStart(1))
 	case checks == nil:
-		return dispatched(s.Final, &contracts.Dispatch{Harness: s.Final.Agents[0].Harness, Candidate: 1})
+		return s.dispatched(s.Final, &contracts.Dispatch{Harness: s.Final.Agents[0].Harness, Candidate: 1})
 	case checks.Result.Status != contracts.Successful:
 		return end(contracts.Failed, "on the merged result, "+checks.Result.StatusReason)
 	case checks.Result.Shortfall != nil:
@@ -211,7 +256,7 @@ func describeFailures(tasks []*Task, all TaskStates) string {
 	var causes []string
 	for _, t := range tasks {
 		d := all.Of(t)
-		if len(causes) < most && !d.Collateral && d.Reason != contracts.Dependency {
+		if len(causes) < most && (!d.Collateral || isPause(d)) && d.Reason != contracts.Dependency {
 			causes = append(causes, fmt.Sprintf("%s is %s (%s): %s", t.Name, d.State, d.Reason, plaintext.OneLine(d.Detail, 400)))
 		}
 	}

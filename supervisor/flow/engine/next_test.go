@@ -110,8 +110,9 @@ func (m *simulation) checkDispatch(e *contracts.FlowEntry) {
 		if a.Candidate != d.Candidate {
 			continue
 		}
-		m.must(a.Result.Status != contracts.Successful, "%s is repeated after a success", t.Name)
-		if a.Harness == d.Harness {
+		lostConflict := len(t.counted(0, contracts.ForOwners)) > 0
+		m.must(a.Result.Status != contracts.Successful || lostConflict, "%s is repeated after a success", t.Name)
+		if a.Harness == d.Harness && !lostConflict {
 			tries++
 			m.must(contracts.Value(a.Result.FailureKind) != contracts.FailAuth, "%s repeats a failed login", t.Name)
 		}

@@ -128,9 +128,8 @@ func (s *State) MergedWork() (work []*Attempt) {
 
 // FailedCheck returns the last attempt before d that failed a check or its proof, or nil. A success ends the search.
 func (s *State) FailedCheck(d *contracts.Dispatch) *Attempt {
-	byChecks := []contracts.Primary{contracts.ByVerifyFailed, contracts.ByTestsNotRun, contracts.ByOriginalTests}
 	for a := s.Previous(d); a != nil && !a.Live() && a.Result.Status != contracts.Successful; a = s.Previous(&a.Dispatch) {
-		if slices.Contains(byChecks, a.Result.Primary) {
+		if failedCheck(a.Result) {
 			return a
 		}
 	}

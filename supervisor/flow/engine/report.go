@@ -111,8 +111,19 @@ func (s *State) Report(seen Observation, now time.Time) *contracts.Flow {
 	}
 	for _, t := range s.Tasks {
 		task := s.ReportTask(t, all)
+		if o := s.heldUp(t, all, now); o != nil && s.End == nil {
+			task.WaitingUntil, task.Detail = o.Until, new(describeWait(o))
+		}
+		if !task.WaitingUntil.IsZero() && (r.WaitingUntil.IsZero() || task.WaitingUntil.Before(r.WaitingUntil.Time)) {
+			r.WaitingUntil = task.WaitingUntil
+			r.Why = cmp.Or(condition.Why, *task.Detail)
+		}
 		task.Detail = cmp.Or(task.Detail, contracts.OrNull(seen.Unreachable[t.Name]))
 		r.Tasks = append(r.Tasks, task)
+	}
+	r.Items = []contracts.ItemReport{}
+	for _, it := range s.Items {
+		r.Items = append(r.Items, s.ReportItem(it, all, now))
 	}
 	if checks := s.Final.Latest(); checks != nil {
 		r.VerifyRunID = &checks.RunID

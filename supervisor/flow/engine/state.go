@@ -33,6 +33,16 @@ type State struct {
 	// dropped outlasts a reopening, since the files stay gone.
 	dropped []string
 
+	// Items is empty for a flow whose tasks make one patch.
+	Items      []*Item
+	itemByName map[string]*Item
+	// seq counts the entries so far, and resumedAt is that of the last `resumed`.
+	seq, resumedAt int
+	budget         *contracts.Budget
+	// outages has the latest of each account, which may have passed.
+	outages             map[string]*contracts.Outage
+	timeUp, untilLifted bool
+
 	// End is the entry that ended the flow, or nil.
 	End                              *contracts.FlowEntry
 	hadSupervisor, closed, cancelled bool
@@ -54,6 +64,12 @@ type Task struct {
 	// round is where the attempts since the task was last reopened begin.
 	round    int
 	decision *contracts.Decision
+	item     *Item
+	// agains has all of its repeats. This round's begin at firstAgain, and those that count against a bound at boundsFrom.
+	agains                 []*Again
+	firstAgain, boundsFrom int
+	// only is the candidate that won, once its work has been sent back.
+	only int
 	// unmet counts the needs that have not completed. setDecision keeps it true.
 	unmet int
 	Gates []*Gate
@@ -67,6 +83,7 @@ type Task struct {
 type Attempt struct {
 	contracts.Dispatch
 	Task *Task
+	seq  int
 	// Result is nil while the attempt is live.
 	Result *contracts.AttemptResult
 	// Streamed is a live attempt's usage so far. The caller sets it; the journal does not hold it.
@@ -98,7 +115,8 @@ const finalName = "(verify)"
 
 // New returns the state of a flow whose journal is empty.
 func New(meta *contracts.FlowMeta) *State {
-	s := &State{Meta: meta, byName: map[string]*Task{}, byRun: map[string]*Attempt{}}
+	s := &State{Meta: meta, byName: map[string]*Task{}, byRun: map[string]*Attempt{}, budget: &meta.Plan.Budget}
+	s.itemByName, s.outages = map[string]*Item{}, map[string]*contracts.Outage{}
 	checks := contracts.Options{Verify: meta.Plan.Verify, Prove: meta.Plan.Prove, Tests: meta.Plan.Tests}
 	s.Final = newTask(contracts.Task{
 		Name:   finalName,
@@ -106,6 +124,11 @@ func New(meta *contracts.FlowMeta) *State {
 		Agents: []contracts.Agent{{Harness: adapters.Command.Name, Argv: []string{"/bin/sh", "-c", ":"}}},
 	}, 0)
 	s.addTasks(meta.Plan.Tasks)
+	s.addItems()
+	// Each item's builder has run the checks, and there is no merged result.
+	if len(s.Items) > 0 {
+		s.Final.Verify = nil
+	}
 	return s
 }
 

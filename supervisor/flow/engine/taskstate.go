@@ -85,6 +85,8 @@ func (s *State) taskState(t *Task, all TaskStates, overBudget string, anyStuck b
 		return blocked(contracts.OverBudget, overBudget)
 	case blocker != nil:
 		return blocked(contracts.Dependency, fmt.Sprintf("it needs %s, which is %s", blocker.Name, all.Of(blocker).State))
+	case t.item != nil && t.item.end != nil:
+		return blocked(t.item.end.Decision.Reason, t.item.end.Decision.Detail)
 	case s.cancelled:
 		return blocked(contracts.Cancelled, "the flow was cancelled first")
 	case s.closed:
@@ -121,7 +123,8 @@ func (t *Task) needsMet(all TaskStates) (met bool, blocker *Task) {
 
 // skippable reports whether all that t needs has measurably changed nothing.
 func (s *State) skippable(t *Task) bool {
-	if !t.SkipIfUnchanged || t.unmet > 0 {
+	reviewsItem := t.item != nil && t.Reviews != ""
+	if !t.SkipIfUnchanged && !reviewsItem || t.unmet > 0 {
 		return false
 	}
 	return !slices.ContainsFunc(s.Ancestors(t, nil), func(earlier *Task) bool {

@@ -14,11 +14,14 @@ const (
 	jobPause = 2 * time.Second
 )
 
-// Job is something slow that is done to a live run, outside the flow's lock:
-// waiting for its result, or cancelling it.
+// Job is something slow that is done outside the flow's lock: waiting for a live
+// run's result or cancelling it, or releasing the spaces of an item that has ended.
 type Job struct {
 	RunID  string
 	Cancel bool
+	// End tells one of an item's ends from the next.
+	Item string
+	End  int
 }
 
 // timers is what this process has failed at. The journal does not hold it, since
@@ -52,20 +55,33 @@ func (t *timers) JobFailed(job Job, now time.Time) {
 
 // wait returns the jobs that are due, and when to wake.
 func (s *State) wait(now time.Time) (step Step) {
+	var jobs []Job
 	for _, a := range s.live {
-		jobs := []Job{{RunID: a.RunID}}
+		jobs = append(jobs, Job{RunID: a.RunID})
 		if a.Stopping {
 			jobs = append(jobs, Job{RunID: a.RunID, Cancel: true})
 		}
-		for _, job := range jobs {
-			until := s.pausedUntil[job]
-			if !now.Before(until) {
-				step.Jobs = append(step.Jobs, job)
-			} else if step.WakeAt.IsZero() || until.Before(step.WakeAt) {
-				step.WakeAt = until
-			}
+	}
+	for _, it := range s.Items {
+		if it.releasing && s.Scheduler != nil {
+			jobs = append(jobs, Job{Item: it.Name, End: it.ends})
 		}
 	}
+	wakeAt := func(at time.Time) {
+		if now.Before(at) && (step.WakeAt.IsZero() || at.Before(step.WakeAt)) {
+			step.WakeAt = at
+		}
+	}
+	for _, job := range jobs {
+		wakeAt(s.pausedUntil[job])
+		if !now.Before(s.pausedUntil[job]) {
+			step.Jobs = append(step.Jobs, job)
+		}
+	}
+	for _, o := range s.outages {
+		wakeAt(o.Until.Time)
+	}
+	wakeAt(s.deadline(nil))
 	// Until a failed step may be tried again, there is nothing to wake for.
 	step.WakeAt = cmp.Or(s.retryAt, step.WakeAt)
 	return step

@@ -2,6 +2,7 @@
 package prompt
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -25,6 +26,8 @@ type Extra struct {
 	Mail     []*contracts.Message
 	// Patch is the work so far, for a task that reviews it.
 	Patch change.Set
+	// SinceReview is what changed after a reviewer's last round, if that is known.
+	SinceReview *change.Set
 }
 
 // Build returns the prompt for a dispatch. A resumed session has heard the rest,
@@ -33,7 +36,7 @@ func Build(ctx context.Context, s *engine.State, t *engine.Task, d *contracts.Di
 	var parts []string
 	var data []datum
 	earlier := s.Previous(d)
-	mends := d.InPlace && extra.FollowUp == "" && earlier.Result.Status != contracts.Successful
+	mends := d.InPlace && extra.FollowUp == "" && earlier.Result.Status != contracts.Successful && !wasCutShort(s, t, d)
 	if mends {
 		data = append(data, whatWentWrong("Why the last attempt did not pass; its edits are still in the working directory", earlier.Result))
 	}
@@ -45,23 +48,34 @@ func Build(ctx context.Context, s *engine.State, t *engine.Task, d *contracts.Di
 		data = append(data, failedOutput(failed.Result, t.ContextBytes)...)
 	}
 	if d.Resumed {
-		const again = "Your last attempt at this task did not pass. Mend what went wrong, and finish the task."
-		parts = append(parts, cmp.Or(extra.FollowUp, again))
+		parts = append(parts, cmp.Or(extra.FollowUp, opening(d.Cause)))
 	} else {
-		if s.Meta.Plan.Objective != "" {
-			parts = append(parts, "You have one task in a larger piece of work, whose objective is:\n\n"+s.Meta.Plan.Objective)
+		if objective := s.Meta.Plan.Objective; objective != "" && t.ItemOf() == nil {
+			parts = append(parts, "You have one task in a larger piece of work, whose objective is:\n\n"+objective)
 		}
 		own := cmp.Or(t.Agents[d.Candidate-1].Prompt, "Do this task.")
 		parts = append(parts, "### Your task: "+t.Name+"\n\n"+strings.TrimSpace(own))
+		if t.Data != "" {
+			data = append(data, datum{title: "The text that came with the task", text: t.Data})
+		}
 		data = append(data, handoffs(s, t, d)...)
 	}
-	paths := extra.Patch.Paths()
-	if len(paths) > 0 {
+	told, shown := repeats(s, t, d)
+	parts, data = append(parts, told...), append(data, shown...)
+	if t.Reviews != "" && !d.Resumed {
+		told, shown = reviewing(s, t, extra.SinceReview)
+		parts, data = append(parts, told...), append(data, shown...)
+	}
+	for i, set := range []change.Set{contracts.Value(extra.SinceReview), extra.Patch} {
+		if len(set.Paths()) == 0 {
+			continue
+		}
 		patch := &plaintext.Head{Limit: t.ContextBytes}
-		if err := extra.Patch.WritePatch(ctx, patch); err != nil && !patch.Full {
+		if err := set.WritePatch(ctx, patch); err != nil && !patch.Full {
 			return "", err
 		}
-		title := plaintext.OneLine("The patch so far, which changes "+engine.List(paths, ""), 400)
+		title := []string{"What has changed since the last review, in ", "The patch so far, which changes "}[i]
+		title = plaintext.OneLine(title+engine.List(set.Paths(), ""), 400)
 		data = append(data, datum{title: title, text: patch.String(), more: patch.Full})
 	}
 	for _, g := range t.Gates {
@@ -72,8 +86,14 @@ func Build(ctx context.Context, s *engine.State, t *engine.Task, d *contracts.Di
 	if mends && !s.Shared() && len(earlier.Result.Verify) > 0 {
 		parts = append(parts, "Any edits that the checks themselves made have been taken back. If you need them, make them yourself.")
 	}
+	if failed != nil && failed.Result.Primary == contracts.ByOriginalTests {
+		parts = append(parts, restoreTests)
+	}
 	if failed != nil {
 		parts = append(parts, envelope.WayOut)
+	}
+	if t.IsBuilder() && bytes.Contains(t.OutputSchema, []byte(`"commit_message"`)) {
+		parts = append(parts, commitMessage)
 	}
 	text := strings.Join(parts, "\n\n")
 	return text + renderData(data, t.ContextBytes-len(text)) + renderMail(extra.Mail), nil
@@ -117,6 +137,10 @@ func handoffs(s *engine.State, t *engine.Task, d *contracts.Dispatch) (data []da
 		} else if won != nil {
 			handoff := cmp.Or(string(won.Result.Output), "null")
 			text = fmt.Sprintf(`{"state": "completed", "output": %s, "paths": %s}`, handoff, encode(won.Result.Paths))
+			// A dispute is often made in the answer alone.
+			if need.Name == t.Reviews && won.Result.Summary != "" {
+				data = append(data, datum{title: "What the author says of the work", text: won.Result.Summary})
+			}
 		}
 		data = append(data, datum{title: "From the task " + need.Name, text: text})
 	}

@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"delegate/contracts"
+)
+
+// ItemID is an item's name for life.
+func (s *State) ItemID(it *Item) string { return s.Meta.FlowID + "." + it.Name }
+
+func (s *State) shortID(it *Item) string {
+	if len(s.Items) == 1 {
+		return s.Suffix()
+	}
+	return s.Suffix() + "." + it.Name
+}
+
+// ReportItem describes an item's latest version.
+func (s *State) ReportItem(it *Item, all TaskStates, now time.Time) contracts.ItemReport {
+	r := contracts.ItemReport{
+		ID: s.ItemID(it), ShortID: s.shortID(it), Item: it.Item, Base: s.Meta.Base, Branch: contracts.OrNull(s.Meta.Branch),
+		Attempts: len(it.Builder.Attempts), Commit: contracts.OrNull(it.commit), StartedAt: it.beganAt,
+		LiveRuns: []string{}, Paths: []string{}, Changes: []contracts.FileChange{}, Verify: []contracts.Check{},
+		Findings: []contracts.Finding{}, Warnings: append([]string{}, it.warnings...),
+	}
+	for _, t := range it.Tasks {
+		r.Tasks = append(r.Tasks, t.Name)
+	}
+	if version := s.Version(it); version != nil {
+		s.describeVersion(&r, version)
+	}
+	if it.end == nil {
+		s.describeProgress(&r, it, all, now)
+		return r
+	}
+	d := it.end.Decision
+	r.Ended, r.EndedAt = true, it.end.T
+	r.Accepted = d.State == contracts.TaskCompleted
+	switch {
+	case r.Accepted && len(r.Paths) == 0:
+		r.State = contracts.ItemEmpty
+	case r.Accepted:
+		r.State = contracts.ItemReady
+	case d.State == contracts.TaskBlocked || s.byName[it.end.Task].Reviews != "" || slices.Contains(forAPerson, d.Reason):
+		r.State = contracts.ItemNeedsYou
+	default:
+		r.State = contracts.ItemFailed
+	}
+	if !r.Accepted {
+		r.Reason, r.Detail = &d.Reason, new(s.explain(it))
+	}
+	r.State = cmp.Or(it.taken, r.State)
+	return r
+}
+
+// forAPerson lists the failures after which the work may well be good.
+var forAPerson = []string{
+	string(contracts.ByOriginalTests), string(contracts.CheckCannotRun), string(contracts.CheckFailsBefore), contracts.Cancelled,
+}
+
+// explain says why an item that has ended is not accepted.
+func (s *State) explain(it *Item) string {
+	d := it.end.Decision
+	if s.byName[it.end.Task].Reviews != "" && d.Reason != contracts.OpenFindings {
+		return "its review " + it.end.Task + " was not carried out: " + d.Detail
+	}
+	return d.Detail
+}
+
+func (s *State) describeVersion(r *contracts.ItemReport, version *Attempt) {
+	result := version.Result
+	r.RunID, r.Base = &version.RunID, cmp.Or(version.Base, r.Base)
+	r.Paths = append(r.Paths, Distinct(slices.Concat(result.Paths, result.Brought))...)
+	r.Changes = append(r.Changes, result.Changes...)
+	r.Verify, r.Proof, r.Summary = append(r.Verify, result.Verify...), result.Proof, result.Summary
+	it := version.Task.item
+	for a := version; a != nil && r.Message == nil && (a == version || !it.Landed(a)); a = s.Previous(&a.Dispatch) {
+		r.Message = contracts.OrNull(gjson.GetBytes(contracts.Value(a.Result).Output, "commit_message").Str)
+	}
+	reviewers := it.Builder.Reviewers()
+	r.Reviewed = len(reviewers) > 0
+	var seen []string
+	for _, t := range reviewers {
+		last := s.LastReview(t)
+		if last != nil && slices.Contains(last.Inputs, version.RunID) {
+			r.Findings = append(r.Findings, last.Findings()...)
+		} else {
+			r.Reviewed = false
+		}
+		for _, a := range t.Attempts {
+			if contracts.Value(a.Result).Status == contracts.Successful {
+				seen = append(seen, fmt.Sprint(a.Inputs))
+			}
+		}
+	}
+	r.Rounds = len(Distinct(seen))
+}
+
+// steps says what an attempt with a cause is doing.
+var steps = map[contracts.Cause]string{
+	contracts.ForCheck: "mending a check", contracts.ForTests: "restoring tests", contracts.ForFindings: "mending findings",
+	contracts.ForConflict: "moving to the tip", contracts.ForSteer: "steered", contracts.ForFailure: "trying again",
+}
+
+func (s *State) describeProgress(r *contracts.ItemReport, it *Item, all TaskStates, now time.Time) {
+	r.State, r.Step = contracts.ItemQueued, "queued"
+	var outage *contracts.Outage
+	for _, t := range it.Tasks {
+		for _, a := range t.Attempts {
+			if !a.Live() {
+				continue
+			}
+			r.LiveRuns = append(r.LiveRuns, a.RunID)
+			r.State, r.Step = contracts.ItemRunning, cmp.Or(steps[a.Cause], "building")
+			if builder := s.Reviewed(t); builder != nil {
+				r.Step = fmt.Sprintf("review %d of %d", len(builder.counted(0, contracts.ForFindings))+1, t.Rounds)
+			}
+		}
+		outage = cmp.Or(outage, s.heldUp(t, all, now))
+		if d := all.Of(t); atGate(d) {
+			r.Reason, r.Detail = &d.Reason, &d.Detail
+		}
+	}
+	switch {
+	case r.State == contracts.ItemRunning:
+		r.Reason, r.Detail = nil, nil
+	case r.Reason != nil:
+		r.State, r.Step = contracts.ItemNeedsYou, "at a gate"
+	case outage != nil:
+		r.State, r.Step = contracts.ItemWaiting, "waiting for a limit"
+		r.WaitingUntil, r.Detail = outage.Until, new(describeWait(outage))
+	}
+}
+
+// Narrow makes the flow's JSON that of one item, with its own state and status.
+func Narrow(r *contracts.Flow, name string) {
+	item := r.Items[slices.IndexFunc(r.Items, func(it contracts.ItemReport) bool { return it.Name == name })]
+	other := func(task string) bool { return !slices.Contains(item.Tasks, task) }
+	r.Items, r.WaitingUntil = []contracts.ItemReport{item}, item.WaitingUntil
+	r.Tasks = slices.DeleteFunc(r.Tasks, func(t contracts.TaskReport) bool { return other(t.Name) })
+	r.Gates = slices.DeleteFunc(r.Gates, func(g contracts.Gate) bool { return other(g.Task) })
+	r.Questions = slices.DeleteFunc(r.Questions, func(m contracts.Message) bool { return other(m.From) })
+	r.Objective, r.Paths, r.Changes, r.Verify, r.Proof = item.Title, item.Paths, item.Changes, item.Verify, item.Proof
+	r.Applied = item.State == contracts.ItemApplied
+	if !item.Ended {
+		return
+	}
+	r.State, r.Why, r.EndedAt = contracts.Done, "", item.EndedAt
+	r.Status, r.StatusReason = new(contracts.Failed), contracts.Value(item.Detail)
+	if item.Accepted {
+		r.Status = new(contracts.Successful)
+	} else if *item.Reason == contracts.Cancelled {
+		r.Status = new(contracts.Abandoned)
+	}
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+)
+
+const (
+	defaultMaxWait = contracts.Day
+	// resetMargin allows for a provider's clock that is behind ours.
+	resetMargin = time.Second
+	// With no known reset, each pause is three times the last.
+	firstPause, longestPause = 5 * time.Second, 15 * time.Minute
+)
+
+func atLimit(r *contracts.AttemptResult) bool {
+	kind := contracts.Value(r.FailureKind)
+	return kind == contracts.FailQuota || kind == contracts.FailRateLimit
+}
+
+// roster is a candidate's agents, and last the one that takes over at a usage limit.
+func (s *State) roster(t *Task, candidate int) []string {
+	names, spare := t.agents(candidate), s.Meta.Plan.OnLimit
+	isAgent := spare != "" && spare != contracts.LimitWait && spare != contracts.LimitStop
+	if isAgent && !slices.Contains(names, spare) && !adapters.Named(t.Agents[candidate-1].Harness).TakesCommand {
+		names = append(names, spare)
+	}
+	return names
+}
+
+// account is the same for agents that share a limit: one CLI and model, with no login of their own.
+func (s *State) account(t *Task, candidate, agent int) string {
+	d := s.fresh(t, candidate, agent)
+	named := contracts.Value(s.Meta.Plan.Config).Agents[d.Agent]
+	model := contracts.Value(named.Options.Model)
+	if agent == 0 {
+		model = cmp.Or(t.Agents[candidate-1].Model, model)
+	}
+	login := ""
+	if len(named.Env)+len(named.Options.ACP) > 0 {
+		login = d.Agent
+	}
+	return fmt.Sprintf("%s/%s/%s/%s", t.Host, d.Harness, login, model)
+}
+
+// limitOutage says how long nobody is to call on an agent that has met its limit.
+func (s *State) limitOutage(a *Attempt, now time.Time) *contracts.Outage {
+	t := a.Task
+	earlier := s.sinceResume(t, a.Candidate, contracts.ForLimit)
+	o := &contracts.Outage{Account: s.account(t, a.Candidate, a.Fallback), Reason: contracts.AtLimit}
+	o.Detail = cmp.Or(a.Agent, a.Harness) + " is at its usage limit"
+	pause := firstPause
+	for last := s.Previous(&a.Dispatch); last != nil && !last.Live() && atLimit(last.Result); last = s.Previous(&last.Dispatch) {
+		pause = min(3*pause, longestPause)
+	}
+	until := now.Add(pause)
+	if resets := contracts.Value(a.Result.ResetsAt); resets.After(now) {
+		until = resets.Add(resetMargin)
+		o.Detail += ", which resets at " + resets.UTC().Format(time.RFC3339)
+	}
+	// Another task may have been told more.
+	if known := contracts.Value(s.outages[o.Account]).Until; known.After(until) {
+		until = known.Time
+	}
+	waited := until.Sub(now)
+	for _, g := range earlier {
+		waited += max(0, contracts.Value(g.Outage).Until.Sub(g.at))
+	}
+	most := cmp.Or(contracts.Value(s.Meta.Plan.MaxWait).Duration(), defaultMaxWait)
+	switch {
+	case s.Meta.Plan.OnLimit == contracts.LimitStop:
+	case waited > most || !s.mayRepeat(t, a.Candidate, contracts.ForLimit):
+		o.Detail += fmt.Sprintf(", and the waiting is bounded by max_wait (%v) and by %d tries", most, maxLimits)
+	default:
+		o.Until = contracts.Time{Time: until.Truncate(time.Millisecond)}
+	}
+	return o
+}
+
+func (s *State) loginOutage(a *Attempt) *contracts.Outage {
+	return &contracts.Outage{
+		Account: s.account(a.Task, a.Candidate, a.Fallback), Reason: contracts.NoLogin,
+		Detail: "the login of " + cmp.Or(a.Agent, a.Harness) + " failed (" + plaintext.OneLine(a.Result.StatusReason, 200) + ")",
+	}
+}
+
+// available returns the agent that a candidate can use now, which is the preferred one if
+// that can be. If there is none, it returns the outage that ends first.
+func (s *State) available(t *Task, candidate, preferred int, now time.Time) (agent int, first *contracts.Outage) {
+	if len(s.outages) == 0 {
+		return preferred, nil
+	}
+	outage := func(agent int) *contracts.Outage {
+		if o := s.outages[s.account(t, candidate, agent)]; o != nil && (o.Until.IsZero() || now.Before(o.Until.Time)) {
+			return o
+		}
+		return nil
+	}
+	if first = outage(preferred); first == nil {
+		return preferred, nil
+	}
+	others := t.agents(candidate)
+	if first.Reason == contracts.AtLimit {
+		others = s.roster(t, candidate)
+	}
+	for i := range others {
+		switch o := outage(i); {
+		case !s.canRun(t, s.fresh(t, candidate, i).Harness):
+		case o == nil:
+			return i, nil
+		case !o.Until.IsZero() && (first.Until.IsZero() || o.Until.Before(first.Until.Time)):
+			first = o
+		}
+	}
+	return preferred, first
+}
+
+// deadline is when a task stops starting attempts, or zero. Whoever resumes after it means to go on.
+func (s *State) deadline(t *Task) time.Time {
+	if s.untilLifted || t != nil && t.item != nil && t.item.pastUntil {
+		return time.Time{}
+	}
+	return s.Meta.Plan.Until.Time
+}
+
+// noteTime journals that `until` has passed, so that the state needs no clock.
+func (s *State) noteTime(now time.Time) *contracts.FlowEntry {
+	if until := s.deadline(nil); s.timeUp || until.IsZero() || now.Before(until) {
+		return nil
+	}
+	return &contracts.FlowEntry{Step: contracts.TimeUp}
+}
+
+// paused is a decision that `flow resume` lifts, with the task's work kept.
+func (s *State) paused(reason, why string) contracts.Decision {
+	d := blocked(reason, why+"; "+s.Command("resume")+" goes on")
+	d.Collateral = true
+	return d
+}
+
+func isPause(d contracts.Decision) bool {
+	return d.Collateral && (d.Reason == contracts.AtLimit || d.Reason == contracts.NoLogin || d.Reason == contracts.PastUntil)
+}
+
+// heldUp returns the outage that a task waits for, or nil if any of its candidates can work.
+func (s *State) heldUp(t *Task, all TaskStates, now time.Time) (first *contracts.Outage) {
+	if len(s.outages) == 0 || !active(all.Of(t)) {
+		return nil
+	}
+	for _, n := range t.inRace() {
+		switch m := s.candidate(t, n, now); {
+		case m.waits != nil && (first == nil || m.waits.Until.Before(first.Until.Time)):
+			first = m.waits
+		case m.waits == nil && m.end == nil:
+			return nil
+		}
+	}
+	return first
+}
+
+func describeWait(o *contracts.Outage) string {
+	return "it waits until " + o.Until.UTC().Format(time.RFC3339) + ": " + o.Detail
+}

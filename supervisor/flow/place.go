@@ -1,0 +1,177 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/patches"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+)
+
+// place says where an attempt works, and what it starts from.
+func (f *Flow) place(ctx context.Context, req *contracts.Request, a *run.Assignment, t *engine.Task, d *contracts.Dispatch) (err error) {
+	earlier := f.state.Previous(d)
+	if f.state.Rewinds(t, d) {
+		a.Rewind = run.PatchStore(f.runFolder(earlier))
+	}
+	made := true
+	switch {
+	case f.state.Shared():
+		req.Cwd, req.Queue, made = f.Meta.Cwd, new(true), false
+	case d.InPlace:
+		made, err = f.goOnFrom(ctx, earlier, d)
+	default:
+		err = f.begin(ctx, t, d)
+	}
+	if err != nil {
+		return err
+	}
+	if d.Resumed {
+		req.Resume, req.Cwd, a.Remake = earlier.RunID, "", made
+	}
+	if f.state.Shared() || d.Resumed && !made {
+		return nil
+	}
+	if d.InPlace && d.Space != nil {
+		req.SpaceName = *d.Space
+	} else {
+		id, _ := journal.ParseID(d.RunID)
+		d.Space = new(cmp.Or(req.SpaceName, id.Suffix))
+	}
+	// The user may have switched to a branch that lacks the folder.
+	req.Cwd, req.Space, req.Base = f.Meta.Checkout, true, d.Base
+	a.Below = strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
+	if f.hasStart(d) {
+		a.Start = f.Path(startDir)
+	}
+	if !t.IsBuilder() {
+		a.Sets = f.patches.Before(t, d.Without)
+	}
+	switch {
+	case d.Carried != "":
+		a.ProveSets = []string{f.patches.Carried(d)}
+		a.Sets = append(a.Sets, a.ProveSets...)
+	case d.InPlace:
+		// It is used only if the space turns out to be gone.
+		a.Sets = append(a.Sets, f.patches.Of(earlier))
+	}
+	return nil
+}
+
+// hasStart reports whether an attempt's tree holds the uncommitted work with which the flow began.
+func (f *Flow) hasStart(d *contracts.Dispatch) bool { return d.Base == f.Meta.Base && f.Has(startDir) }
+
+// begin prepares an attempt from nothing. An item's builder takes its needs' work for its own.
+func (f *Flow) begin(ctx context.Context, t *engine.Task, d *contracts.Dispatch) (err error) {
+	if d.Base == "" && f.Meta.Plan.Land {
+		if d.Base, err = f.tip(ctx); err != nil {
+			return err
+		}
+	}
+	d.Base = cmp.Or(d.Base, f.Meta.Base)
+	before := f.patches.Before(t, d.Without)
+	if !t.IsBuilder() || len(before) == 0 {
+		return nil
+	}
+	work, err := patches.Compose(ctx, before)
+	if err != nil {
+		return err
+	}
+	return f.patches.Carry(d, work)
+}
+
+// goOnFrom prepares an attempt that keeps an earlier one's work. If that one's space cannot
+// serve, made is true, and a new one carries the work: for an item, to the branch's tip.
+func (f *Flow) goOnFrom(ctx context.Context, earlier *engine.Attempt, d *contracts.Dispatch) (made bool, err error) {
+	t, it := earlier.Task, earlier.Task.ItemOf()
+	d.Space, d.Base, d.Conflicts = earlier.Space, cmp.Or(earlier.Base, f.Meta.Base), earlier.Conflicts
+	onto := ""
+	for _, g := range f.state.Reasons(t, d) {
+		onto = cmp.Or(g.Onto, onto)
+	}
+	landed := it != nil && it.Landed(earlier)
+	moves := onto != "" || landed
+	switch {
+	case d.Host != "" && !moves && (it == nil || !it.EndedAfter(earlier)):
+		return false, nil
+	case d.Host == "" && !moves && f.spaceHolds(earlier):
+		return false, nil
+	case d.Host != "" || !f.vacate(ctx, earlier):
+		// A session belongs to its folder.
+		d.Space, d.Resumed = nil, false
+	}
+	var work change.Set
+	if !landed {
+		if work, err = f.patches.Whole(ctx, earlier); err != nil {
+			return false, err
+		}
+	}
+	// Work that was built on the user's uncommitted changes needs them, until it must move.
+	if t.IsBuilder() && (moves || !f.hasStart(d)) {
+		tip := onto
+		if tip == "" {
+			tip, err = f.tip(ctx)
+		}
+		if err == nil {
+			work, err = f.patches.Move(ctx, d, work, tip, onto != "")
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	return true, f.patches.Carry(d, work)
+}
+
+// tip returns the last commit of the flow's branch, or HEAD's if it has none.
+func (f *Flow) tip(ctx context.Context) (string, error) {
+	checkout, found := git.Locate(f.Meta.Checkout)
+	if !found {
+		return "", contracts.Refusef("%s is no longer a git repository", f.Meta.Checkout)
+	}
+	commits, err := checkout.Resolve(ctx, "refs/heads/"+f.Meta.Branch, "HEAD")
+	if err != nil {
+		return "", err
+	}
+	return cmp.Or(commits[0], commits[1], f.Meta.Base), nil
+}
+
+// spaceOf returns the path that an attempt's space has or had on this machine, or nothing.
+func (f *Flow) spaceOf(a *engine.Attempt) (run.Handle, string) {
+	h, err := run.Open(f.runFolder(a))
+	if err != nil || a.Space == nil {
+		return nil, ""
+	}
+	return h, contracts.Value(h.Worktree()).Path
+}
+
+// spaceHolds reports whether the space in which an attempt worked is still there.
+func (f *Flow) spaceHolds(a *engine.Attempt) bool {
+	_, path := f.spaceOf(a)
+	record, err := space.Open(path)
+	return path != "" && err == nil && record.HasRun(a.RunID) && journal.Exists(path)
+}
+
+// vacate reports whether the path of an attempt's space is free, or could be freed with nothing lost.
+func (f *Flow) vacate(ctx context.Context, a *engine.Attempt) bool {
+	h, path := f.spaceOf(a)
+	if path == "" {
+		return false
+	}
+	record, err := space.Open(path)
+	if err != nil {
+		return errors.Is(err, space.ErrNoSpace)
+	}
+	foreign := func(folder string) bool { return f.state.Attempt(journal.Folder(folder).ID()) == nil }
+	// Only the flow's own work is known to be kept elsewhere.
+	kept := len(record.Runs) > 0 && !foreign(record.Runs[len(record.Runs)-1])
+	_, err = h.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: kept, KeepRetained: true})
+	return err == nil
+}
