@@ -11,7 +11,7 @@ import (
 // resolveIDs puts full ids in place of short ones, so that no command meets those.
 func (c *call) resolveIDs(cmd cli.Command, flags *pflag.FlagSet) (err error) {
 	resolve := func(kind supervisor.IDKind, id string) (string, error) {
-		if kind == "" || id != supervisor.Last && !journal.IsSuffix(id) {
+		if short, _ := journal.SplitItem(id); kind == "" || id != supervisor.Last && !journal.IsSuffix(short) {
 			return id, nil
 		}
 		service, err := supervisor.Open()

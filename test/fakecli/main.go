@@ -2,8 +2,8 @@
 // speaks Codex's stream when its first argument is "exec", the Agent Client Protocol
 // when it is "acp" or "--acp" (see acp.go), and else Claude Code's stream.
 //
-// Each line of the prompt that begins with "fake:" is a directive. These act at
-// once, in order:
+// Each line of the prompt that begins with "fake:" is a directive, except in the
+// task that a reviewer is shown. These act at once, in order:
 //
 //	sh CMD        run a shell command, reported as a tool call; if it fails, so does the run
 //	eval CMD      the same, and each line of its stdout is a further directive
@@ -76,8 +76,10 @@ func main() {
 		a.output = `{"passed": true}`
 	}
 	var script []string
+	quoted := false
 	for line := range strings.Lines(prompt) {
-		if directive, ok := strings.CutPrefix(strings.TrimSpace(line), "fake:"); ok {
+		quoted = strings.HasPrefix(line, "The task that ") || quoted && line != "```\n"
+		if directive, ok := strings.CutPrefix(strings.TrimSpace(line), "fake:"); ok && !quoted {
 			script = append(script, strings.TrimSpace(directive))
 		}
 	}

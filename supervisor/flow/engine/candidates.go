@@ -174,7 +174,7 @@ func (s *State) failure(a *Attempt) contracts.Decision {
 	switch {
 	case r.Primary == contracts.ByOutputInvalid:
 		d = blocked(contracts.InvalidHandoff, r.StatusReason)
-	case r.Primary == contracts.BySelfReport && same != nil && same.Result.Primary == contracts.ByOriginalTests:
+	case r.Primary == contracts.BySelfReport && a.Task.item != nil && same != nil && same.Result.Primary == contracts.ByOriginalTests:
 		// It has said why the tests had to change. The evidence is that of the attempt which ran them.
 		return s.because(same, failed(string(contracts.ByOriginalTests), same.Result.StatusReason+agentSays(r)))
 	case r.Primary == contracts.ByOriginalTests && len(a.Task.counted(a.Candidate, contracts.ForTests)) > 0:
