@@ -3,7 +3,7 @@
 // when it is "acp" or "--acp" (see acp.go), and else Claude Code's stream.
 //
 // Each line of the prompt that begins with "fake:" is a directive, except in the
-// task that a reviewer is shown. These act at once, in order:
+// task and the findings that a reviewer is shown. These act at once, in order:
 //
 //	sh CMD        run a shell command, reported as a tool call; if it fails, so does the run
 //	eval CMD      the same, and each line of its stdout is a further directive
@@ -78,7 +78,7 @@ func main() {
 	var script []string
 	quoted := false
 	for line := range strings.Lines(prompt) {
-		quoted = strings.HasPrefix(line, "The task that ") || quoted && line != "```\n"
+		quoted = strings.HasPrefix(line, "The task that ") || strings.HasPrefix(line, "The findings of the last") || quoted && line != "```\n"
 		if directive, ok := strings.CutPrefix(strings.TrimSpace(line), "fake:"); ok && !quoted {
 			script = append(script, strings.TrimSpace(directive))
 		}
