@@ -57,6 +57,11 @@ linters:
           list-mode: lax
           allow: [delegate/supervisor/flow, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
+        work:
+          files: ["**/supervisor/work/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/work, delegate/supervisor/flow, delegate/supervisor/forge, delegate/supervisor/local, delegate/supervisor/run, delegate/supervisor/options]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
         remote:
           files: ["**/supervisor/remote/**"]
           list-mode: lax

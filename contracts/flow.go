@@ -338,6 +338,9 @@ type ListedFlow struct {
 	Cwd       string  `json:"cwd"`
 	Checkout  *string `json:"checkout"`
 	Why       string  `json:"why,omitempty"`
+	// Items counts a flow's items by their state, in words.
+	Items        string `json:"items,omitempty"`
+	WaitingUntil Time   `json:"waiting_until,omitzero"`
 }
 
 // Shortfall is why finished work is not accepted.

@@ -135,7 +135,7 @@ func flowSentence(f *contracts.Flow) sentence {
 	}
 	switch {
 	case f.Status == nil:
-		return sentence{happened: fmt.Sprintf("The flow is %s, with %s done", f.State, tasks)}
+		return sentence{happened: fmt.Sprintf("The flow is %s, with %s done", f.State, tasks) + limitNote(f)}
 	case *f.Status == contracts.Successful:
 		return sentence{happened: "The flow finished " + tasks, checks: f.Verify, proof: f.Proof, aside: tasksNote(f)}
 	case *f.Status == contracts.Abandoned:

@@ -105,15 +105,19 @@ func Until(t contracts.Time) string {
 	return t.Local().Format("until Mon 2 Jan 15:04 MST")
 }
 
+func limitNote(f *contracts.Flow) string {
+	if f.WaitingUntil.IsZero() {
+		return ""
+	}
+	return "; it waits for a usage limit " + Until(f.WaitingUntil)
+}
+
 // itemsSentence is the headline of a flow of items, each of which has its own verdict.
 func itemsSentence(f *contracts.Flow) sentence {
 	if len(f.Items) == 1 && f.State != contracts.Lost {
 		return itemSentence(f.Items[0])
 	}
-	tally := ItemTally(f.Items)
-	if !f.WaitingUntil.IsZero() {
-		tally += "; a usage limit holds " + Until(f.WaitingUntil)
-	}
+	tally := ItemTally(f.Items) + limitNote(f)
 	switch items := counted(len(f.Items), "item"); {
 	case f.Status == nil:
 		return sentence{happened: fmt.Sprintf("The flow of %s is %s: %s", items, f.State, tally)}
@@ -170,4 +174,16 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Title names a flow in a line: by its objective, or else by its items.
+func Title(f *contracts.Flow) string {
+	title := f.Objective
+	if title == "" && len(f.Items) > 0 {
+		title = f.Items[0].Title
+		if more := len(f.Items) - 1; more > 0 {
+			title = fmt.Sprintf("%s, and %d more", plaintext.OneLine(title, 60), more)
+		}
+	}
+	return plaintext.OneLine(title, 120)
 }

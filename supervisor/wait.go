@@ -10,6 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/supervisor/run"
 )
 
@@ -71,7 +72,7 @@ func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (
 	}
 	row.Headline = new(outcome.Headline())
 	if f := outcome.Flow; f != nil {
-		row.Status, row.Summary = f.Status, plaintext.OneLine(cmp.Or(f.StatusReason, f.Objective), 300)
+		row.Status, row.Summary = f.Status, plaintext.OneLine(cmp.Or(f.StatusReason, f.Objective, status.Title(f)), 300)
 	} else {
 		row.Status, row.Summary = &outcome.Run.Status, plaintext.OneLine(cmp.Or(outcome.Run.StatusReason, outcome.Run.Summary), 300)
 	}

@@ -25,6 +25,8 @@ const exampleFlow = "flow-20260131120000-d4e5f6"
 func sections() []section {
 	return []section{
 		{"Every day", []command{
+			{"work", "[TEXT]", "Take a task or a backlog to work that is checked, proven and reviewed",
+				`delegate work "Make the parser accept CRLF" --review codex`, workCommand},
 			{"todo", "", "Show what needs you, what is ready and what is under way", "delegate todo", todoCommand},
 			{"discard", "ID…", "Give up work, and free its space", "delegate discard a1b2c3.4", discardCommand},
 		}},

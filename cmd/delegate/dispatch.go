@@ -120,5 +120,6 @@ func checkValues(flags *pflag.FlagSet, args []string) (err error) {
 var (
 	// takeFlags are the flags whose values may be any text, or another program's words.
 	takeFlags  = []string{"task", "prompt", "subject", "body", "question", "harness-arg", "harness-args", "argv"}
-	neverEmpty = []string{"cwd", "resume", "space-name", "base", "flow", "task-id", "retry-of", "against", "to", "on", "agent"}
+	neverEmpty = []string{"cwd", "resume", "space-name", "base", "flow", "task-id", "retry-of", "against", "to", "on", "agent",
+		"backlog", "until", "on-limit"}
 )

@@ -44,13 +44,17 @@ func daysFlag(flags *pflag.FlagSet, to **float64, name, usage string) {
 }
 
 func countFlag(flags *pflag.FlagSet, to **int, name, usage string) {
-	flags.Var(optional[int]{to, "count", func(s string) (int, error) {
+	flags.Var(count(to), name, usage)
+}
+
+func count(to **int) pflag.Value {
+	return optional[int]{to, "count", func(s string) (int, error) {
 		n, err := strconv.Atoi(s)
 		if err != nil || n < 0 {
 			return 0, errors.New("a whole number that is not negative")
 		}
 		return n, nil
-	}}, name, usage)
+	}}
 }
 
 // timeFlag takes seconds, or a time with units.

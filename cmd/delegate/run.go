@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"delegate/cmd/delegate/progress"
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/journal"
@@ -69,6 +70,9 @@ func awaitAndPrint(c *call, service *supervisor.Service, id string, format *resu
 
 // follow waits for a result and shows progress meanwhile.
 func follow(c *call, service *supervisor.Service, id string) (*supervisor.Outcome, error) {
+	if items := progress.Of(c.stderr, service, id); items != nil {
+		return items.Await(c.ctx, service, id)
+	}
 	if journal.IsFlow(id) {
 		return service.CollectFlow(c.ctx, id, supervisor.Forever, func(t contracts.TaskReport) {
 			fmt.Fprintln(c.stderr, view.TaskProgress(c.stderr.Style, t))

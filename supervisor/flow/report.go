@@ -8,7 +8,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/run"
 )
@@ -161,7 +161,8 @@ func Describe(folder journal.Folder) contracts.ListedFlow {
 	}
 	row := contracts.ListedFlow{
 		FlowID: folder.ID(), State: r.State, Status: r.Status, Why: cmp.Or(r.Why, r.StatusReason),
-		Objective: plaintext.OneLine(r.Objective, 120), Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),
+		Objective: status.Title(r), Items: status.ItemTally(r.Items), WaitingUntil: r.WaitingUntil,
+		Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),
 		StartedAt: r.StartedAt, ElapsedS: r.ElapsedS, Cwd: r.Cwd, Checkout: r.Checkout,
 	}
 	for _, t := range r.Tasks {

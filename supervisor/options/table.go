@@ -9,7 +9,7 @@ import (
 
 // Why a plan has no key for an option.
 const (
-	flowPlaces = "the flow makes and names its tasks' spaces; see `workspace` and --base"
+	flowPlaces = "the flow makes and names its tasks' spaces; see `workspace` and `base`"
 	flowTries  = "the flow starts and resumes its own attempts; see `retries`"
 )
 

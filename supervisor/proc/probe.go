@@ -15,10 +15,15 @@ import (
 // Probe runs a short command and returns its exit code and the start of its
 // output. Its whole process group is gone when Probe returns.
 func Probe(ctx context.Context, argv, env []string) (code int, stdout, stderr string, err error) {
+	return ProbeIn(ctx, "/", argv, env)
+}
+
+// ProbeIn is Probe for a command whose answer depends on its folder.
+func ProbeIn(ctx context.Context, dir string, argv, env []string) (code int, stdout, stderr string, err error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	out := plaintext.Head{Limit: 64 << 10, Drain: true}
 	errs := out
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, "/", &out, &errs
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, dir, &out, &errs
 	code, err = RunGroup(ctx, cmd)
 	return code, out.String(), errs.String(), err
 }

@@ -19,6 +19,7 @@ import (
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 	"delegate/supervisor/space/apply"
+	"delegate/supervisor/work/history"
 )
 
 // Limits say which runs `prune` takes: those past every limit that is given.
@@ -214,6 +215,11 @@ func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (un
 		}
 		due, why := dueAmong(keeps, f.Runs(), d.store.Folder, "its flow "+id+" has other runs that stay")
 		if why == "" && old(parsed) {
+			if pruned.Removed {
+				if err := history.Keep(f); err != nil {
+					return nil, err
+				}
+			}
 			var spaces []space.Released
 			spaces, why, err = f.Prune(ctx, pruned.Removed)
 			for _, released := range spaces {

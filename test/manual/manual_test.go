@@ -36,7 +36,8 @@ func pages(t *testing.T) []string {
 // The pages on flows, coordination and other hosts are run by the tests of those features.
 func TestExamplesRun(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"README.md", "docs/runs.md", "docs/changes.md", "docs/spaces.md", "docs/cleanup.md", "docs/watching.md", "docs/agents.md"} {
+	for _, page := range []string{"README.md", "docs/runs.md", "docs/changes.md", "docs/spaces.md", "docs/cleanup.md", "docs/watching.md", "docs/agents.md",
+		"docs/work.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			r := project(t)
@@ -54,6 +55,9 @@ func TestExamplesRun(t *testing.T) {
 func project(t *testing.T) *rig.Rig {
 	r := rig.New(t)
 	r.Write("Makefile", "test:\n\t@true\n")
+	r.Write("TODO.md", "- [ ] Accept CRLF\n")
+	r.Git("add", "Makefile", "TODO.md")
+	r.Git("commit", "-qm", "Add a check and a backlog")
 	return r
 }
 

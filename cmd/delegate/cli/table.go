@@ -72,6 +72,8 @@ func FlagKind(flag *pflag.Flag) supervisor.IDKind {
 		return supervisor.FlowID
 	case value == "ID":
 		return supervisor.RunID
+	case value == "WORK_ID":
+		return supervisor.AnyID
 	}
 	return ""
 }

@@ -119,6 +119,8 @@ func readyPage(it item, t tab) page {
 	switch row := it.row(); {
 	case it.top == nil:
 		return note("")
+	case it.part != nil && it.work != nil && t == resultTab:
+		return func(s view.Style) string { return view.Item(s, it.top.Flow, *it.work) }
 	case row == nil && len(it.task.Attempts) > 0 && it.task.State != contracts.TaskDispatched:
 		return note("Its run is not stored. " + view.TaskNote(*it.task))
 	case row == nil:

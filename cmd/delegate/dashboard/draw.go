@@ -11,6 +11,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/status"
 )
 
 // background is what the terminal has said of its own, if anything.
@@ -123,7 +124,7 @@ func (m *model) list() []string {
 func (m *model) columns(state string, c cells) string {
 	before, after := view.Left(state, 13), " "+view.Right(c.time, 6)+" "
 	if m.width >= 110 {
-		before += view.Left(c.id, 8)
+		before += view.Left(c.id, 11)
 	}
 	if m.width >= 70 {
 		before, after = before+view.Left(c.cli, 9), after+view.Right(c.tokens, 6)+" "+view.Right(c.cost, 7)+" "
@@ -155,8 +156,14 @@ func (m *model) drawItem(it item, selected bool) string {
 	if c.state == string(contracts.Successful) && m.width < 110 {
 		c.activity = ""
 	}
-	c.id = s.Dim(c.id[max(0, len(c.id)-6):])
-	text := m.columns(m.badge(c.state), c)
+	state := m.badge(c.state)
+	if it.part != nil && it.work != nil && len(it.asks()) == 0 {
+		state = m.itemBadge(it.work.State)
+	} else {
+		c.id = c.id[max(0, len(c.id)-6):]
+	}
+	c.id = s.Dim(c.id)
+	text := m.columns(state, c)
 	if !selected {
 		return " " + text
 	}
@@ -173,6 +180,17 @@ func (m *model) badge(state string) string {
 		return m.style.Warn(m.style.Bold("? " + state))
 	}
 	return m.style.State(state, cmp.Or(signs[state], "!")+" "+state)
+}
+
+func (m *model) itemBadge(state contracts.ItemState) string {
+	sign := "○"
+	switch state {
+	case contracts.ItemReady, contracts.ItemApplied, contracts.ItemLanded:
+		sign = "✓"
+	case contracts.ItemRunning, contracts.ItemFailed, contracts.ItemNeedsYou:
+		sign = cmp.Or(signs[string(state)], "!")
+	}
+	return m.style.InItemColour(state, sign+" "+status.ItemWord(state))
 }
 
 var signs = map[string]string{

@@ -9,6 +9,7 @@ import (
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/supervisor"
 )
 
@@ -25,6 +26,8 @@ type part struct {
 	attempt int
 	// branch is the drawing of the graph to the left of its name.
 	branch string
+	// work is set where the line stands for an item of the flow. Its task is then the one that is at work, or was last.
+	work *contracts.ItemReport
 }
 
 // key tells an item from the others, and outlasts a refresh.
@@ -39,6 +42,8 @@ func (it item) key() key {
 		return key{}
 	case it.part == nil:
 		return key{id: it.top.ID}
+	case it.work != nil:
+		return key{id: it.top.ID, task: it.work.ID}
 	}
 	return key{it.top.ID, it.task.Name, it.attempt}
 }
@@ -61,17 +66,47 @@ func unfold(items []item, rows []*supervisor.Row, open func(*supervisor.Row) boo
 		if row.Flow == nil || !open(row) {
 			continue
 		}
+		if len(row.Flow.Items) > 0 {
+			items = unfoldWork(items, row)
+			continue
+		}
 		tasks := inGraphOrder(row.Flow.Tasks)
 		for i, task := range tasks {
 			branch, stem := "├ ", "│ "
 			if i == len(tasks)-1 {
 				branch, stem = "└ ", "  "
 			}
-			items = append(items, item{row, &part{task, 0, branch}})
+			items = append(items, item{row, &part{task: task, branch: branch}})
 			for n := 1; n <= len(task.Attempts) && len(task.Attempts) > 1; n++ {
-				items = append(items, item{row, &part{task, n, stem + "  "}})
+				items = append(items, item{row, &part{task: task, attempt: n, branch: stem + "  "}})
 			}
 		}
+	}
+	return items
+}
+
+// unfoldWork appends a line for each of a flow's items.
+func unfoldWork(items []item, row *supervisor.Row) []item {
+	f, named := row.Flow, map[string]*contracts.TaskReport{}
+	for i := range f.Tasks {
+		named[f.Tasks[i].Name] = &f.Tasks[i]
+	}
+	for i := range f.Items {
+		work := &f.Items[i]
+		shown := &part{task: named[work.Tasks[0]], branch: "├ ", work: work}
+		for _, name := range work.Tasks {
+			t := named[name]
+			if t.RunID != nil && *t.RunID == contracts.Value(work.RunID) || t.State == contracts.TaskDispatched {
+				shown.task = t
+			}
+			if t.State == contracts.TaskDispatched {
+				break
+			}
+		}
+		if i == len(f.Items)-1 {
+			shown.branch = "└ "
+		}
+		items = append(items, item{row, shown})
 	}
 	return items
 }
@@ -120,7 +155,9 @@ func (it item) asks() (asks []ask) {
 			asks = append(asks, ask{g.GateID, g.Task, true, g.Question})
 		}
 	}
-	return slices.DeleteFunc(asks, func(a ask) bool { return it.part != nil && a.task != it.task.Name })
+	return slices.DeleteFunc(asks, func(a ask) bool {
+		return it.part != nil && a.task != it.task.Name && !slices.Contains(contracts.Value(it.work).Tasks, a.task)
+	})
 }
 
 // cells is what an item shows, safe for one line each.
@@ -154,6 +191,8 @@ func (it item) cells() cells {
 	switch {
 	case it.part != nil && it.attempt > 0:
 		c.name, c.state = fmt.Sprint("#", it.attempt), cmp.Or(c.state, "starting")
+	case it.part != nil && it.work != nil:
+		it.describeWork(&c)
 	case it.part != nil:
 		it.describeTask(&c)
 	}
@@ -165,6 +204,14 @@ func (it item) cells() cells {
 	}
 	c.state, c.name, c.needs, c.activity = safe(c.state), safe(c.name), safe(c.needs), safe(c.activity)
 	return c
+}
+
+func (it item) describeWork(c *cells) {
+	w, doing := it.work, c.activity
+	c.id, c.name, c.state, c.activity = w.ShortID, w.Title, status.ItemWord(w.State), view.ItemNote(*w)
+	if w.State == contracts.ItemRunning && doing != "" {
+		c.activity += ": " + doing
+	}
 }
 
 func (it item) describeTask(c *cells) {

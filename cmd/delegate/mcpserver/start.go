@@ -37,15 +37,8 @@ func (s *server) callStart(ctx context.Context, arguments json.RawMessage) (json
 }
 
 func (s *server) start(ctx context.Context, req contracts.Request) (_ json.RawMessage, err error) {
-	if file := contracts.Value(req.TaskFile); file != "" {
-		if req.Task != nil {
-			return nil, contracts.Refusef("task and task_file both give the task; drop one")
-		}
-		task, err := readText("task_file", file, contracts.MaxTaskBytes)
-		if err != nil {
-			return nil, err
-		}
-		req.Task = &task
+	if req.Task, err = taskOf(req.Task, req.TaskFile); err != nil {
+		return nil, err
 	}
 	req.TaskFile = nil
 	if err := options.FoldOpposites(&req); err != nil {
@@ -68,6 +61,17 @@ func (s *server) start(ctx context.Context, req contracts.Request) (_ json.RawMe
 	// A cancelled call must not leave a run half started.
 	started, err := start(context.WithoutCancel(ctx), req)
 	return reply(usual, started, err)
+}
+
+// taskOf returns the task that is given, or else the one in a file.
+func taskOf(task, file *string) (*string, error) {
+	if contracts.Value(file) == "" {
+		return task, nil
+	} else if task != nil {
+		return nil, contracts.Refusef("task and task_file both give the task; drop one")
+	}
+	text, err := readText("task_file", *file, contracts.MaxTaskBytes)
+	return &text, err
 }
 
 // readSchema takes a schema itself, or as the flag does the name of its file.

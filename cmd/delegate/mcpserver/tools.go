@@ -38,6 +38,7 @@ func (s *server) tools() []tool {
 		flowStart.description += " This server takes only plans whose every task is a read-only agent, with no checks."
 	}
 	tools := []tool{
+		s.workTool(),
 		start,
 		targeted(s, tool{
 			name: "collect", command: "collect", readOnly: true,
@@ -98,5 +99,5 @@ func (s *server) tools() []tool {
 			description: "See which agent CLIs are installed and logged in. It spends no tokens.",
 		}, s.doctor),
 	}
-	return slices.DeleteFunc(tools, func(t tool) bool { return s.SandboxOnly && t.name == "apply" })
+	return slices.DeleteFunc(tools, func(t tool) bool { return s.SandboxOnly && (t.name == "work" || t.name == "apply") })
 }

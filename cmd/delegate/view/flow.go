@@ -92,6 +92,9 @@ func attempts(style Style, t contracts.TaskReport) string {
 
 // Flow draws a flow's result, or how it stands.
 func Flow(style Style, f *contracts.Flow) string {
+	if len(f.Items) > 0 {
+		return itemsPage(style, f)
+	}
 	p := &page{Style: style}
 	p.headline(status.Headline(status.Work{Flow: f}), f.Status == nil || *f.Status == contracts.Successful)
 	changed := cmp.Or(names(f.Paths), "nothing")
@@ -130,14 +133,18 @@ func Flow(style Style, f *contracts.Flow) string {
 			p.add("Report", report(style, t)...)
 		}
 	}
+	p.flowFoot(f, f.Objective)
+	return p.text.String()
+}
+
+func (p *page) flowFoot(f *contracts.Flow, objective string) {
 	spent := tokens(f.Tokens, f.CostUSD)
 	if f.CostUSD == nil && f.KnownCostUSD > 0 {
 		spent = commas(spent, "at least "+Dollars(f.KnownCostUSD))
 	}
 	p.add("Tokens", spent)
 	p.add("Flow", contracts.Value(f.FlowID)+"  "+commas(p.Standing(f.State, f.Status), Seconds(f.ElapsedS)),
-		plaintext.OneLine(f.Objective, 300))
-	return p.text.String()
+		plaintext.OneLine(objective, 300))
 }
 
 func anyFailed(checks []contracts.Check) bool {
@@ -210,9 +217,10 @@ func Rehearsal(style Style, f *contracts.Flow) string {
 // Flows draws one line a flow.
 func Flows(style Style, rows []contracts.ListedFlow) string {
 	return style.fit(tabulate(rows, func(row contracts.ListedFlow) []string {
+		done := cmp.Or(row.Items, fmt.Sprintf("%d/%d", row.Completed, row.Tasks))
 		return []string{
-			row.FlowID, style.Standing(row.State, row.Status), fmt.Sprintf("%d/%d", row.Completed, row.Tasks), Seconds(row.ElapsedS),
-			plaintext.OneLine(cmp.Or(row.Objective, row.Why), 80),
+			row.FlowID, style.Standing(row.State, row.Status), strings.TrimSpace(done + " " + status.Until(row.WaitingUntil)),
+			Seconds(row.ElapsedS), plaintext.OneLine(cmp.Or(row.Objective, row.Why), 80),
 		}
 	}))
 }

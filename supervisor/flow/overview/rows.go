@@ -1,14 +1,16 @@
 package overview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/run"
@@ -100,7 +102,7 @@ func (e *entry) report(folder journal.Folder) (_ *contracts.Flow, err error) {
 
 func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) string) *Row {
 	r := &Row{Flow: f, Why: f.Why, Runs: map[string]*Row{}, Watched: contracts.Watched{
-		ID: *f.FlowID, State: f.State, Status: f.Status, Harness: journal.FlowKind, Task: plaintext.OneLine(f.Objective, 120),
+		ID: *f.FlowID, State: f.State, Status: f.Status, Harness: journal.FlowKind, Task: status.Title(f),
 		StartedAt: f.StartedAt, ElapsedS: f.ElapsedS, CostUSD: f.CostUSD, Checkout: f.Checkout,
 	}}
 	if f.Tokens.Fidelity != contracts.Unavailable {
@@ -129,7 +131,15 @@ func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) strin
 	raise(f.State == contracts.Lost, contracts.IsLost)
 	raise(len(f.Gates) > 0, contracts.NeedsDecision)
 	raise(len(f.Questions) > 0, contracts.NeedsReply)
-	r.Activity = fmt.Sprintf("%d of %d done", completed, len(f.Tasks))
+	// A failure among items is no news once the user has dealt with it.
+	needsLook := func(it contracts.ItemReport) bool {
+		return it.State == contracts.ItemFailed || it.State == contracts.ItemNeedsYou
+	}
+	if len(f.Items) > 0 && f.State == contracts.Done && !slices.ContainsFunc(f.Items, needsLook) {
+		r.Attention = nil
+	}
+	done := cmp.Or(status.ItemTally(f.Items), fmt.Sprintf("%d of %d done", completed, len(f.Tasks)))
+	r.Activity = strings.TrimSpace(done + " " + status.Until(f.WaitingUntil))
 	if f.State == contracts.Done {
 		r.Activity = status.Headline(status.Work{Flow: f})
 	}

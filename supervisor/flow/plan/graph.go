@@ -72,7 +72,7 @@ func (p *Checked) readTasks(mapping *document.Node, existing []string) (tasks []
 			}
 			if taken[name] || item != nil && taken[d.Name] {
 				return nil, key.Refusef("duplicate task %q; give it another name", name)
-			} else if len(taken) == maxTasks {
+			} else if len(taken) == MaxTasks {
 				return nil, key.Refusef("the flow has more than 1,000 tasks after expansion; split it")
 			}
 			task, err := p.expand(d, name, item)

@@ -19,7 +19,7 @@ import (
 
 // The limits of a plan, beside those of any document.
 const (
-	maxTasks = 1000
+	MaxTasks = 1000
 	// maxRuns bounds the first attempts of all tasks, with each candidate counted.
 	maxRuns = 5000
 	// maxSchemaTime bounds the checking of all of a plan's schemas.
@@ -34,6 +34,8 @@ type Checked struct {
 	dir string
 	// drafts has each task as it was written.
 	drafts map[string]*draft
+	// base is the plan's default for --base.
+	base string
 	// turn counts the tasks that took one of the default harnesses.
 	turn int
 	// bytes is the size of the tasks after expansion, and defaultBytes what the plan's defaults add to each.
@@ -73,7 +75,7 @@ func planSource(req *contracts.FlowRequest) (name, text, dir string, err error) 
 	return req.Plan, text, filepath.Dir(req.Plan), err
 }
 
-// Load reads, checks and expands the plan that a request names.
+// Load reads, checks and expands the plan that a request names. A request with no Base gets the plan's.
 func Load(req *contracts.FlowRequest, c *config.Config) (*Checked, error) {
 	name, text, dir, err := planSource(req)
 	if err != nil {
@@ -122,6 +124,7 @@ func (p *Checked) settingFields(defaults *contracts.Request) []document.Field {
 		document.CountField("version", "", 1, 1, new(int)),
 		document.SwitchField("questions", "", &plan.Questions),
 		document.TextField("against", options.Plain, "", &plan.Against),
+		document.TextField("base", options.Plain, "", &p.base),
 		document.NewField("items", document.FileOnly, "", options.Plain, p.readItems),
 		document.SwitchField("land", "", &plan.Land),
 		document.NewField("vars", document.FileOnly, "", options.Words, p.readDefaultVars),
@@ -131,7 +134,7 @@ func (p *Checked) settingFields(defaults *contracts.Request) []document.Field {
 	}
 	fields = append(fields,
 		document.TextField("objective", options.Prose, "what the whole flow is for, as `TEXT`; every task is told", &plan.Objective),
-		document.CountField("concurrency", "the scheduler keeps at most `N` runs going (default 2)", 1, maxTasks, &plan.Concurrency),
+		document.CountField("concurrency", "the scheduler keeps at most `N` runs going (default 2)", 1, MaxTasks, &plan.Concurrency),
 		document.ChoiceField("workspace", "`KIND`: isolated (a space for each task) or shared (your own tree)",
 			&plan.Workspace, contracts.Isolated, contracts.Shared),
 		document.CountField("context_bytes", "bound a task's prompt to `N` bytes (default 65536)", 1, 8<<20, &plan.ContextBytes),
@@ -189,6 +192,7 @@ func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest, 
 	}
 	plan.Objective = cmp.Or(strings.TrimSpace(plan.Objective), plan.Vars["task"])
 	plan.Against = cmp.Or(req.Against, plan.Against)
+	req.Base = cmp.Or(req.Base, p.base)
 	p.warnUnfilled(root.At("verify"), "a shell command", append([]string{plan.Setup, plan.Teardown}, plan.Verify...)...)
 	plan.Verify = append(plan.Verify, req.Verify...)
 	p.useConfig(c, req.Cwd)

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	maxRetries    = 5
+	MaxRetries    = 5
 	maxCandidates = 32
 )
 
@@ -43,7 +43,7 @@ func (p *Checked) taskFields(d *draft) []document.Field {
 		document.ListField("owns", options.Plain,
 			"a `GLOB` of the paths that it may change, or !GLOB to leave some out (repeatable, or separated by commas)", &d.Owns),
 		document.SwitchField("flow_verify", "also run the flow's own checks on it", &d.flowVerify),
-		document.CountField("retries", "under the scheduler, try again up to `N` times", 0, maxRetries, &d.Retries),
+		document.CountField("retries", "under the scheduler, try again up to `N` times", 0, MaxRetries, &d.Retries),
 		document.NewField("fallback", document.Names, "the `AGENTS` or CLIs to turn to when one cannot be used", options.Names,
 			func(n *document.Node) (err error) {
 				d.Fallback, err = p.findNames(n, "fallback")

@@ -15,6 +15,9 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 
 func isVariable(name string) bool { return placeholder().FindString("{{"+name+"}}") == "{{"+name+"}}" }
 
+// Literal returns the template that gives text.
+func Literal(text string) string { return placeholder().ReplaceAllString(text, `\$0`) }
+
 // maxFilledBytes bounds all of a plan's tasks after expansion.
 const maxFilledBytes = 64 << 20
 

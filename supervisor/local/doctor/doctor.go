@@ -84,16 +84,25 @@ func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
 		return health
 	}
 	health.Program = examine(ctx, executable)
-	if health.Condition != contracts.Installed || h.LoggedIn == nil {
-		return health
-	}
 	// After the version, not beside it: some CLIs set themselves up on first use.
-	ctx, cancel := context.WithTimeout(ctx, program.ProbeTimeout/2)
-	defer cancel()
-	if code, stdout, stderr, err := proc.Probe(ctx, slices.Concat(executable, h.LoginArgs), os.Environ()); err == nil {
-		health.LoggedIn = h.LoggedIn(code, stdout+stderr, os.Environ())
+	if health.Condition == contracts.Installed {
+		health.LoggedIn = LoggedIn(ctx, h, executable, os.Environ(), "/")
 	}
 	return health
+}
+
+// LoggedIn asks a CLI whether it has a login for work in dir. It is nil where that cannot be told.
+func LoggedIn(ctx context.Context, h *adapters.Harness, executable, env []string, dir string) *bool {
+	if h.LoggedIn == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, program.ProbeTimeout/2)
+	defer cancel()
+	code, stdout, stderr, err := proc.ProbeIn(ctx, dir, slices.Concat(executable, h.LoginArgs), env)
+	if err != nil {
+		return nil
+	}
+	return h.LoggedIn(code, stdout+stderr, env)
 }
 
 func examine(ctx context.Context, executable []string) contracts.Program {

@@ -125,5 +125,5 @@ func (n *Node) setText(t *token.Token, text string) {
 			text, n.comment = before, " #"+strings.ReplaceAll(rest, hiddenHash, "#")
 		}
 	}
-	n.Text = strings.ReplaceAll(text, hiddenHash, "#")
+	n.Text = text
 }

@@ -80,11 +80,13 @@ func (n *Node) At(key string) *Node { return cmp.Or(n.Get(key), n) }
 
 // Parse reads YAML, or JSON, which is YAML but for its tabs. kind says what the file
 // holds, such as a plan. An empty document is nil.
-func Parse(name, kind, text string) (*Node, error) {
+func Parse(name, kind, text string) (*Node, error) { return parse(name, kind, text, false) }
+
+func parse(name, kind, text string, hasHidden bool) (*Node, error) {
 	if json.Valid([]byte(text)) {
 		text = strings.ReplaceAll(text, "\t", " ")
 	}
-	d := &document{name: name, kind: kind, anchors: map[string]*Node{}}
+	d := &document{name: name, kind: kind, hasHidden: hasHidden, anchors: map[string]*Node{}}
 	if err := d.checkLines(text); err != nil {
 		return nil, err
 	}
@@ -116,7 +118,7 @@ func Parse(name, kind, text string) (*Node, error) {
 func (d *document) parseAgain(text string, refused error) (*Node, error) {
 	hidden := hideHashes(text)
 	if hidden != text && !strings.Contains(text, hiddenHash) {
-		if root, err := Parse(d.name, d.kind, hidden); err == nil {
+		if root, err := parse(d.name, d.kind, hidden, true); err == nil {
 			return root, nil
 		}
 	}
@@ -138,6 +140,8 @@ type document struct {
 	name, kind string
 	anchors    map[string]*Node
 	comments   map[*token.Token]string
+	// hasHidden says that each hiddenHash in the text stands for a #.
+	hasHidden bool
 	// merged counts the keys that << has gone through.
 	merged int
 }
@@ -193,7 +197,7 @@ func (d *document) convert(source ast.Node) (*Node, error) {
 	case *ast.MappingKeyNode:
 		return d.convert(v.Value)
 	case *ast.LiteralNode:
-		n.Text = strings.ReplaceAll(v.Value.Value, hiddenHash, "#")
+		n.Text = v.Value.Value
 	case *ast.StringNode:
 		n.setText(v.Token, v.Value)
 	case *ast.NullNode:
@@ -206,6 +210,9 @@ func (d *document) convert(source ast.Node) (*Node, error) {
 		if json.Valid([]byte(strings.ToLower(n.Text))) {
 			n.bare = strings.ToLower(n.Text)
 		}
+	}
+	if d.hasHidden {
+		n.Text = strings.ReplaceAll(n.Text, hiddenHash, "#")
 	}
 	t := source.GetToken()
 	quoted := t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType || source.Type() == ast.LiteralType
