@@ -4,28 +4,28 @@ import (
 	"context"
 
 	"delegate/supervisor/options"
-	"delegate/supervisor/work"
+	planner "delegate/supervisor/work"
 )
 
 type (
 	// WorkRequest has the flags of `work`.
-	WorkRequest = work.Request
+	WorkRequest = planner.Request
 	// WorkOutcome is its plan, and the flow that it started.
-	WorkOutcome = work.Outcome
+	WorkOutcome = planner.Outcome
 )
 
 // MaxWorkText bounds a task or a backlog.
-const MaxWorkText = work.MaxText
+const MaxWorkText = planner.MaxText
 
 // WorkOptions lists the options of a run that `work` takes.
-func WorkOptions() []*options.Option { return work.Options() }
+func WorkOptions() []*options.Option { return planner.Options() }
 
 // Work starts a flow for a task, a backlog or some issues, or goes on with earlier work.
 func (d *Service) Work(ctx context.Context, req WorkRequest) (*WorkOutcome, error) {
 	if req.Resume != "" {
 		return d.resumeWork(ctx, req)
 	}
-	outcome, err := work.Start(ctx, d.store, req)
+	outcome, err := planner.Start(ctx, d.store, req)
 	if err != nil || req.DryRun {
 		return outcome, err
 	}
