@@ -1,0 +1,130 @@
+// Package notify runs a flow's notify command for what has happened in it, without holding the flow up.
+package notify
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/proc"
+)
+
+const (
+	// file records what has been told. Only the flow's supervisor writes it.
+	file = "notices.jsonl"
+	// timeLimit bounds one notice, and turnLimit its wait for the one before.
+	timeLimit = 30 * time.Second
+	turnLimit = 2 * time.Second
+)
+
+// lifeline kills the command's process group when descriptor 3 closes, as it does even if the supervisor is killed.
+const lifeline = `(read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-`
+
+// Notifier sends the notices of one supervisor.
+type Notifier struct {
+	meta  *contracts.FlowMeta
+	path  string
+	limit time.Duration
+	// told has the keys of all that any supervisor has told of, and stops the causes in sharedCauses that this one has.
+	told, stops map[string]bool
+	// last closes when the latest notice has ended.
+	last    chan struct{}
+	running sync.WaitGroup
+}
+
+// New reads what has been told already.
+func New(folder journal.Folder, meta *contracts.FlowMeta) *Notifier {
+	n := &Notifier{meta: meta, path: folder.Path(file), limit: timeLimit, told: map[string]bool{}, stops: map[string]bool{}}
+	records, _ := journal.Replay[contracts.NoticeRecord](n.path) // At worst a notice comes twice.
+	for _, record := range records {
+		for _, key := range record.Told {
+			n.told[key] = true
+		}
+	}
+	n.last = make(chan struct{})
+	close(n.last)
+	return n
+}
+
+// Tell starts the command for each thing in r that is new, and returns at once.
+func (n *Notifier) Tell(r *contracts.Flow) {
+	notices, keys := n.due(r)
+	if len(keys) > 0 {
+		n.record(contracts.NoticeRecord{Told: keys})
+	}
+	for _, notice := range notices {
+		notice.Schema, notice.FlowID, notice.Cwd, notice.At = contracts.NoticeSchema, n.meta.FlowID, n.meta.Cwd, contracts.Now()
+		notice.Message = plaintext.OneLine(notice.Message, 500)
+		notice.ItemIDs = append([]string{}, notice.ItemIDs...)
+		before, done := n.last, make(chan struct{})
+		n.last = done
+		n.running.Go(func() {
+			defer close(done)
+			select {
+			case <-before:
+			case <-time.After(turnLimit):
+			}
+			if err := n.send(notice); err != nil {
+				n.record(contracts.NoticeRecord{Error: "the notify command " + err.Error()})
+			}
+		})
+	}
+}
+
+// Wait returns when every notice has ended.
+func (n *Notifier) Wait() { n.running.Wait() }
+
+func (n *Notifier) record(r contracts.NoticeRecord) {
+	r.Schema = contracts.NoticeSchema
+	_ = journal.Append(n.path, r) // A notice never fails its flow.
+}
+
+func (n *Notifier) send(notice contracts.Notice) error {
+	input, err := journal.Encode(notice)
+	if err != nil {
+		return err
+	}
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return fmt.Errorf("could not start: %w", err)
+	}
+	defer theirs.Close()
+	defer ours.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), n.limit)
+	defer cancel()
+	shell := proc.Command{}.Shell(n.meta.Plan.Notify)
+	cmd := exec.CommandContext(ctx, shell.Path, slices.Concat([]string{"-c", lifeline, "sh", shell.Path}, shell.Argv[1:])...)
+	var said plaintext.Tail
+	cmd.Dir = cmp.Or(n.meta.Checkout, n.meta.Cwd)
+	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = bytes.NewReader(input), &said, []*os.File{theirs}
+	switch code, err := proc.RunGroup(ctx, cmd); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("was stopped after %v", n.limit)
+	case err != nil:
+		return fmt.Errorf("could not run: %w", err)
+	case code != 0:
+		masked := logs.NewRedactor(logs.Secrets(os.Environ())).Answer(string(said))
+		return errors.New(withDetail(fmt.Sprintf("exited %d", code), plaintext.OneLine(masked, 300)))
+	}
+	return nil
+}
+
+// Failure says how the latest of a flow's notices to fail did so. It is empty if none has.
+func Failure(folder journal.Folder) (failure string) {
+	records, _ := journal.Replay[contracts.NoticeRecord](folder.Path(file))
+	for _, record := range records {
+		failure = cmp.Or(record.Error, failure)
+	}
+	return failure
+}
