@@ -27,7 +27,8 @@ var update = flag.Bool("update", false, "rewrite contracts/schemas from the Go t
 var documents = map[string]reflect.Type{
 	"result": reflect.TypeFor[contracts.Result](), "meta": reflect.TypeFor[contracts.Meta](),
 	"journal-entry": reflect.TypeFor[contracts.Entry](), "status": reflect.TypeFor[contracts.Report](),
-	"start": reflect.TypeFor[contracts.Started](), "list": reflect.TypeFor[[]contracts.Listed](),
+	"notice": reflect.TypeFor[contracts.Notice](),
+	"start":  reflect.TypeFor[contracts.Started](), "list": reflect.TypeFor[[]contracts.Listed](),
 }
 
 func schemaPath(name string) string { return "../contracts/schemas/" + name + ".schema.json" }
