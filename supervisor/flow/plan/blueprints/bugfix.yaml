@@ -27,8 +27,7 @@ tasks:
       In `summary` give the cause, the fix, and what the test showed before and after. If you cannot reproduce the
       bug, change nothing, set `passed` to false, and say in `error` what you tried.
   review:
-    needs: [fix]
-    sandbox: true
+    reviews: fix
     skip_if_unchanged: true
     retries: 1
     prompt: |
@@ -36,6 +35,3 @@ tasks:
 
       Does it remove the cause, or only this one symptom? Would the new test fail without it? Does any caller rely
       on the old behaviour? Does the same mistake stand elsewhere? Does the patch change anything else?
-
-      Put each problem in `findings` as {"severity": "high|medium|low", "file", "line", "problem", "fix"}. An empty
-      list is a good answer. `passed` is true once you have done the review, whatever you found.

@@ -25,8 +25,7 @@ tasks:
       and never weaken a test to make it pass. Update the documentation that your change makes untrue.
       Run the project's build and tests, and say in `summary` what you ran and what it showed.
   review:
-    needs: [implement]
-    sandbox: true
+    reviews: implement
     skip_if_unchanged: true
     retries: 1
     prompt: |
@@ -35,13 +34,8 @@ tasks:
 
       Look for parts of the objective that are not met, wrong results, unhandled failures and edge cases, broken
       callers, and tests that would pass without the change. Leave matters of taste alone.
-
-      Put each problem in `findings` as {"severity": "high|medium|low", "file", "line", "problem", "fix"}, the
-      worst first, and only if you can say what input or sequence shows it. An empty list is a good answer.
-      `passed` is true once you have done the review, whatever you found.
   security:
-    needs: [implement]
-    sandbox: true
+    reviews: implement
     skip_if_unchanged: true
     retries: 1
     prompt: |
@@ -50,7 +44,4 @@ tasks:
       Follow each input that someone else controls to where it is used: shell commands, queries, paths, templates,
       parsers and requests to other hosts. Check who is allowed to do what, how secrets are stored and logged,
       what has no bound, and any new dependency. Report what this patch adds or makes reachable.
-
-      Put each problem in `findings` as {"severity": "high|medium|low", "file", "line", "problem", "fix"}, and say
-      who could exploit it and how. An empty list is a good answer. `passed` is true once you have done the
-      review, whatever you found.
+      Say who could exploit each problem, and how.

@@ -27,8 +27,7 @@ tasks:
       If you come upon a bug, leave it as it is and put it in `findings`. In `summary` say what moved where, and
       what the tests showed before and after.
   review:
-    needs: [refactor]
-    sandbox: true
+    reviews: refactor
     skip_if_unchanged: true
     retries: 1
     prompt: |
@@ -37,6 +36,4 @@ tasks:
       Compare each removed piece with what replaced it. Look for changed defaults, conditions, errors and order of
       effects; for callers and references that were missed; and for assertions that were loosened or dropped.
       Say in `summary` whether the objective is met and the code is simpler for it.
-
-      Put each difference in `findings` as {"severity": "high|medium|low", "file", "line", "problem", "fix"}. An
-      empty list is a good answer. `passed` is true once you have done the review, whatever you found.
+      Each difference in behaviour is a finding.
