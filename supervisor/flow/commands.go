@@ -157,7 +157,7 @@ func (f *Flow) AddTask(ctx context.Context, name string, keys plan.Values, optio
 		if err := f.state.MustBeUnfinished("add a task"); err != nil {
 			return err
 		}
-		if added, err = plan.ReadAdded(f.Meta, f.state.Names(), name, keys, options); err != nil {
+		if added, err = plan.ReadAdded(f.Meta, f.state.Tasks, name, keys, options); err != nil {
 			return err
 		}
 		return f.commit(contracts.FlowEntry{Step: contracts.TaskAdded, Tasks: added.Plan.Tasks})

@@ -10,6 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/notify"
 	"delegate/supervisor/run"
 )
 
@@ -44,6 +45,9 @@ func (f *Flow) Report() (*contracts.Flow, error) {
 
 func (f *Flow) report(seen engine.Observation) *contracts.Flow {
 	r := f.state.Report(seen, time.Now())
+	if failure := notify.Failure(f.Folder); failure != "" {
+		r.Warnings = append(r.Warnings, failure)
+	}
 	if f.item != nil {
 		engine.Narrow(r, f.item.Name)
 	}

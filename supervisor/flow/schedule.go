@@ -12,6 +12,8 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/mail"
+	"delegate/supervisor/flow/notify"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
@@ -50,8 +52,10 @@ func Supervise() error {
 	ctx := context.Background()
 	f, err := Open(told.Folder)
 	var alive *journal.Lock
+	var notifier *notify.Notifier
 	if err == nil {
-		f.env = told.Env
+		f.env, notifier = told.Env, notify.New(f.Folder, f.Meta)
+		defer notifier.Wait()
 		alive, err = journal.Acquire(ctx, f.Path(journal.AliveLock))
 	}
 	if err == nil {
@@ -64,12 +68,19 @@ func Supervise() error {
 	if err != nil {
 		return err
 	}
-	return f.schedule(ctx, alive, signals)
+	if err = f.schedule(ctx, alive, signals, notifier); err != nil && !f.removed() {
+		notifier.Tell(f.state.Report(engine.Observation{}, time.Now()))
+	}
+	return err
 }
 
-func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan os.Signal) error {
+func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan os.Signal, notifier *notify.Notifier) error {
 	w := f.newWatcher(ctx)
-	written := journal.Watch(ctx, f.log.Path)
+	files := []string{f.log.Path}
+	if f.Meta.Plan.Notify != "" {
+		files = append(files, f.Path(mail.File))
+	}
+	written := journal.Watch(ctx, files...)
 	cancelling := false
 	for {
 		f.collect(ctx)
@@ -83,6 +94,8 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 			if err := w.recordJobs(); err != nil {
 				return err
 			}
+			// Under the lock, so that the next supervisor knows what has been told.
+			defer notifier.Look(f.state, f.mail.OpenQuestions)
 			return f.step(ctx, alive)
 		})
 		changed, woken := written, w.woken

@@ -74,6 +74,9 @@ func main() {
 	a := &agent{stream: out, prompt: prompt, status: "successful", files: "none", tokens: 100, cost: 0.01}
 	if strings.Contains(prompt, "<<<DELEGATION_OUTPUT>>>") {
 		a.output = `{"passed": true}`
+		if strings.Contains(a.prompt, `"required":["findings"]`) {
+			a.output = `{"findings": []}`
+		}
 	}
 	var script []string
 	quoted := false

@@ -243,14 +243,13 @@ func (s *State) choose(t *Task, passes []*Attempt) contracts.Decision {
 	var best *Attempt
 	bestCost := math.Inf(1)
 	for _, a := range leastHarmful(passes) {
-		value := gjson.GetBytes(a.Result.Output, field)
-		cost := value.Num
+		cost, known := measure(a, field)
 		switch {
 		case kind == "first":
 			cost = float64(a.finished)
-		case field == "":
+		case field == "" || t.only > 0:
 			cost = size(a.Result)
-		case value.Type != gjson.Number:
+		case !known:
 			continue
 		case kind == "max":
 			cost = -cost
@@ -259,8 +258,23 @@ func (s *State) choose(t *Task, passes []*Attempt) contracts.Decision {
 			best, bestCost = a, cost
 		}
 	}
-	if best == nil {
-		return blocked(contracts.InvalidHandoff, fmt.Sprintf("no candidate's output has the number %q, which select needs", field))
+	switch {
+	case best != nil:
+		return s.againstOthers(best)
+	case field == scoreField && t.Scores():
+		why := "its score command gave no number for a candidate that could win; `delegate collect " + passes[0].RunID + "` says why"
+		return blocked(contracts.Unmeasured, why)
 	}
-	return s.againstOthers(best)
+	return blocked(contracts.InvalidHandoff, fmt.Sprintf("no candidate's output has the number %q, which select needs", field))
+}
+
+const scoreField = "score"
+
+// measure returns the number that select goes by. What a command measures is never taken from the agent's word.
+func measure(a *Attempt, field string) (n float64, known bool) {
+	if field == scoreField && a.Task.Scores() {
+		return contracts.Value(a.Result.Score), a.Result.Score != nil
+	}
+	value := gjson.GetBytes(a.Result.Output, field)
+	return value.Num, value.Type == gjson.Number
 }

@@ -11,6 +11,9 @@ import (
 func (s *State) Apply(e contracts.FlowEntry) {
 	t, a := s.TaskOf(&e), s.byRun[e.RunID]
 	s.seq++
+	if slices.Contains([]contracts.FlowStep{contracts.ItemEnded, contracts.ItemTaken, contracts.GateOpened, contracts.FlowEnded}, e.Step) {
+		s.Milestones++
+	}
 	switch {
 	case s.itemByName[e.Item] != nil:
 		s.applyToItem(s.itemByName[e.Item], &e)

@@ -69,16 +69,21 @@ func (s *State) gateOpened(t *Task, q contracts.Question, origin string) *contra
 	}}
 }
 
-// prepareReady opens a ready task's gate, or completes it if it can be skipped.
+// prepareReady decides a ready task that needs no run, or else opens its gate.
 func (s *State) prepareReady(all TaskStates, _ time.Time) *contracts.FlowEntry {
 	for _, t := range s.order {
-		switch {
-		case all[t.index].State != contracts.TaskReady:
-		case t.Gate != nil && !slices.ContainsFunc(t.Gates, func(g *Gate) bool { return g.Origin == gateOfPlan }):
+		if all[t.index].State != contracts.TaskReady {
+			continue
+		}
+		asks := t.Gate != nil && !slices.ContainsFunc(t.Gates, func(g *Gate) bool { return g.Origin == gateOfPlan })
+		// A gate is asked even if nothing changed, but not on a branch that is not taken.
+		if !contracts.Value(s.Scheduler).dryRun && (!asks || t.When != nil) {
+			if d := s.withoutRun(t); d != nil {
+				return decided(t, *d)
+			}
+		}
+		if asks {
 			return s.gateOpened(t, *t.Gate, gateOfPlan)
-		case !contracts.Value(s.Scheduler).dryRun && s.skippable(t):
-			const why = "nothing that it needs changed anything"
-			return decided(t, contracts.Decision{State: contracts.TaskCompleted, Skipped: true, Detail: why})
 		}
 	}
 	return nil

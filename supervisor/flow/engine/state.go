@@ -43,6 +43,8 @@ type State struct {
 	outages             map[string]*contracts.Outage
 	timeUp, untilLifted bool
 
+	// Milestones counts the entries that a person may want to be told of.
+	Milestones int
 	// End is the entry that ended the flow, or nil.
 	End                              *contracts.FlowEntry
 	hadSupervisor, closed, cancelled bool

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
@@ -91,7 +90,7 @@ func (s *State) taskState(t *Task, all TaskStates, overBudget string, anyStuck b
 		return blocked(contracts.Cancelled, "the flow was cancelled first")
 	case s.closed:
 		return blocked(contracts.Cancelled, "the flow was closed first")
-	case met && overBudget != "" && !s.skippable(t):
+	case met && overBudget != "" && s.withoutRun(t) == nil:
 		return blocked(contracts.OverBudget, overBudget)
 	case open != nil:
 		return blocked(contracts.AtGate, open.GateID+" asks: "+open.Question.Question)
@@ -119,16 +118,4 @@ func (t *Task) needsMet(all TaskStates) (met bool, blocker *Task) {
 		blocker = nil
 	}
 	return blocker == nil && waiting == 0, blocker
-}
-
-// skippable reports whether all that t needs has measurably changed nothing.
-func (s *State) skippable(t *Task) bool {
-	reviewsItem := t.item != nil && t.Reviews != ""
-	if !t.SkipIfUnchanged && !reviewsItem || t.unmet > 0 {
-		return false
-	}
-	return !slices.ContainsFunc(s.Ancestors(t, nil), func(earlier *Task) bool {
-		won := s.Winner(earlier)
-		return won != nil && (!won.Result.Measured || len(won.Result.Paths) > 0)
-	})
 }

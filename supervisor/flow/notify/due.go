@@ -74,6 +74,10 @@ func (n *Notifier) due(r *contracts.Flow) (notices []contracts.Notice, keys []st
 			notices = append(notices, asking(contracts.NoticeQuestion, q.ID, q.From, q.Body))
 		}
 	}
+	if r.State == contracts.Lost {
+		message := n.meta.FlowID + " is lost: " + r.Why
+		notices = append(notices, contracts.Notice{Event: contracts.NoticeFlow, State: contracts.ItemNeedsYou, ID: n.meta.FlowID, Message: message})
+	}
 	if ended && isNew("end", r.EndedAt.String()) && n.endIsNews(r) {
 		notices = append(notices, n.ofEnd(r))
 	}

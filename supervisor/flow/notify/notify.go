@@ -17,6 +17,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/proc"
 )
 
@@ -38,6 +39,7 @@ type Notifier struct {
 	limit time.Duration
 	// told has the keys of all that any supervisor has told of, and stops the causes in sharedCauses that this one has.
 	told, stops map[string]bool
+	milestones  int
 	// last closes when the latest notice has ended.
 	last    chan struct{}
 	running sync.WaitGroup
@@ -57,8 +59,23 @@ func New(folder journal.Folder, meta *contracts.FlowMeta) *Notifier {
 	return n
 }
 
+// Look is Tell for a scheduler's every step. It describes the flow only if something may be new.
+func (n *Notifier) Look(s *engine.State, openQuestions func() []contracts.Message) {
+	if n.meta.Plan.Notify == "" {
+		return
+	}
+	questions := openQuestions()
+	if s.Milestones > n.milestones || slices.ContainsFunc(questions, func(q contracts.Message) bool { return !n.told[q.ID] }) {
+		n.milestones = s.Milestones
+		n.Tell(s.Report(engine.Observation{Supervised: true, Questions: questions}, time.Now()))
+	}
+}
+
 // Tell starts the command for each thing in r that is new, and returns at once.
 func (n *Notifier) Tell(r *contracts.Flow) {
+	if n.meta.Plan.Notify == "" {
+		return
+	}
 	notices, keys := n.due(r)
 	if len(keys) > 0 {
 		n.record(contracts.NoticeRecord{Told: keys})

@@ -17,8 +17,9 @@ import (
 // decisive reports whether the flow itself goes by an option. Such an option is settled when
 // its task is read. The rest are taken from the agent of each attempt, which may be a fallback.
 func decisive(o *options.Option) bool {
-	return slices.Contains([]string{"sandbox", "on", "verify", "prove", "allow_test_changes", "tests", "protect", "output_schema", "raw"},
-		o.Name)
+	return slices.Contains([]string{
+		"sandbox", "on", "verify", "prove", "allow_test_changes", "tests", "protect", "score", "output_schema", "raw",
+	}, o.Name)
 }
 
 // useConfig keeps what of c a flow can use, and makes its default checks those on the merged result.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -49,6 +50,11 @@ func (p *Checked) expand(d *draft, name string, item *string) (t contracts.Task,
 		}
 	}
 	t.OutputSchema = schema
+	if t.Race && t.Scores() {
+		t.Select = cmp.Or(t.Select, "max:score")
+	} else if t.Race {
+		t.Select = cmp.Or(t.Select, "smallest-diff")
+	}
 	// A stored task spells this one option in its own way.
 	t.Constraints, t.Constraint = t.Constraint, nil
 	return t, nil
@@ -107,7 +113,7 @@ func (p *Checked) resolve(d *draft, n int) (contracts.Request, error) {
 		return r, d.at.Located(err)
 	}
 	if d.Reviews != "" {
-		r.Verify = nil
+		r.Verify, r.Score = nil, nil
 	}
 	p.resolveProof(d, &r)
 	if !r.ReadOnly() && !contracts.Value(r.Confine) {

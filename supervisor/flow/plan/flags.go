@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/config"
 	"delegate/supervisor/options/document"
@@ -91,7 +92,7 @@ func ReadNew(settings Values, req *contracts.FlowRequest, c *config.Config) (*Ch
 
 // ReadAdded reads the flags of `task add`. The plan that it returns has only the
 // new tasks. answers are the options of their gate.
-func ReadAdded(meta *contracts.FlowMeta, existing []string, name string, keys Values, answers []string) (*Checked, error) {
+func ReadAdded(meta *contracts.FlowMeta, existing []*engine.Task, name string, keys Values, answers []string) (*Checked, error) {
 	if err := checkFormat(meta, keys); err != nil {
 		return nil, err
 	}
@@ -101,12 +102,17 @@ func ReadAdded(meta *contracts.FlowMeta, existing []string, name string, keys Va
 	}
 	p := newChecked(".")
 	p.Plan = meta.Plan
+	p.Plan.Tasks = nil
+	var names []string
+	for _, t := range existing {
+		p.Plan.Tasks, names = append(p.Plan.Tasks, t.Task), append(names, t.Name)
+	}
 	p.inGit = meta.Checkout != ""
 	p.turn = len(existing)
 	p.literal = true
 	key := &document.Node{Text: name, Where: "task add"}
 	mapping := &document.Node{Kind: document.Map, Keys: []*document.Node{key}, Items: []*document.Node{keys.node("task add")}}
-	tasks, err := p.readTasks(mapping, existing)
+	tasks, err := p.readTasks(mapping, names)
 	if err != nil {
 		return nil, err
 	}

@@ -128,6 +128,9 @@ func (p *Checked) findBuilder(item string, tasks []*contracts.Task) (*contracts.
 	case len(writers) > 1 && last[0].Owns != nil:
 		return nil, p.drafts[last[0].Name].at.At("owns").Refusef("the patch of %s holds the work of its needs too, "+
 			"so it cannot have `owns`; drop it, or use `protect`", last[0].Name)
+	case len(writers) > 1 && last[0].When != nil:
+		return nil, p.drafts[last[0].Name].at.At("when").Refusef("%s runs the checks on the work of its needs too, "+
+			"so it cannot be skipped; drop `when`", last[0].Name)
 	}
 	return last[0], nil
 }

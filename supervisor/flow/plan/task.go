@@ -143,9 +143,6 @@ func (p *Checked) readTask(name, n *document.Node) (*draft, error) {
 	if err := p.checkTask(d); err != nil {
 		return nil, err
 	}
-	if d.Race {
-		d.Select = cmp.Or(d.Select, "smallest-diff")
-	}
 	return d, nil
 }
 
