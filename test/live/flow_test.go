@@ -13,7 +13,7 @@ import (
 )
 
 func handoff(summary, files string) mock.Step {
-	return mock.Say("<<<DELEGATION_OUTPUT>>>\n{\"passed\": true, \"summary\": \"" + summary + "\"}\n<<<END_DELEGATION_OUTPUT>>>\n\n" + mock.Block("successful", "Done.", files))
+	return mock.Say("<<<DELEGATION_OUTPUT>>>\n{\"passed\": true, \"findings\": [], \"summary\": \"" + summary + "\"}\n<<<END_DELEGATION_OUTPUT>>>\n\n" + mock.Block("successful", "Done.", files))
 }
 
 // runFlow runs a blueprint on both CLIs, holds its tokens against those served, and applies it.
