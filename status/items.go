@@ -23,7 +23,7 @@ func ItemEvidence(it contracts.ItemReport) string {
 	var words []string
 	passed := len(it.Verify) > 0 && failedCheck(it.Verify) == ""
 	switch {
-	case it.RunID == nil || it.State == contracts.ItemEmpty && len(it.Verify) == 0:
+	case it.RunID == nil || len(it.Paths)+len(it.Verify) == 0:
 		return ""
 	case passed:
 		words = append(words, "checks passed", proofWords(contracts.Value(it.Proof)))

@@ -38,7 +38,9 @@ func (o *workOptions) declare(flags *pflag.FlagSet) {
 		declareOption(flags, option, &o.run)
 	}
 	flags.Lookup("no-verify").Usage = "drop the config's checks"
-	flags.Lookup("prove").Usage += " (the default; --prove=false turns it off)"
+	flags.Lookup("prove").Usage = "prove that the checks mean something (the default; --prove=false turns it off)"
+	flags.Lookup("confine").Usage = "have the kernel refuse a builder's writes outside its space"
+	flags.Lookup("allow-write").Usage = "with --confine, also allow writes in `DIR` (repeatable)"
 	flags.Lookup("on-limit").Usage += " (default wait)"
 	flags.Lookup("max-wait").Usage += " (default 24h)"
 }
@@ -76,6 +78,8 @@ func workCommand(flags *pflag.FlagSet) func(*call) error {
 		c.careful.Store(true)
 		outcome, err := service.Work(c.ctx, req)
 		switch {
+		case err != nil && c.ctx.Err() != nil:
+			return exit(contracts.ExitInterrupted)
 		case err != nil:
 			return err
 		case req.DryRun:

@@ -10,12 +10,12 @@ import (
 
 // Summarize is status.Summarize for a flow, whose lists nest. It tightens the
 // limits until the whole fits 64 times maxChars bytes, or 32 KiB if that is more.
-// Where tasks are left out, those that went wrong come first.
+// Where tasks or items are left out, those that went wrong come first.
 func Summarize(report *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
 	const leastChars = 128
 	room := max(64*maxChars, 32<<10)
 	for {
-		whole, err := journal.Encode(withTasks(*report, maxItems))
+		whole, err := journal.Encode(withItems(withTasks(*report, maxItems), maxItems))
 		if err != nil {
 			return nil, err
 		}
@@ -49,5 +49,19 @@ func withTasks(report contracts.Flow, kept int) contracts.Flow {
 	report.Tasks = slices.Clone(report.Tasks)
 	slices.SortStableFunc(report.Tasks, func(a, b contracts.TaskReport) int { return rank(a) - rank(b) })
 	clear(report.Tasks[kept:])
+	return report
+}
+
+// withItems is withTasks for items.
+func withItems(report contracts.Flow, kept int) contracts.Flow {
+	if len(report.Items) <= kept {
+		return report
+	}
+	rank := func(it contracts.ItemReport) int {
+		return -slices.Index([]contracts.ItemState{contracts.ItemRunning, contracts.ItemFailed, contracts.ItemNeedsYou}, it.State)
+	}
+	report.Items = slices.Clone(report.Items)
+	slices.SortStableFunc(report.Items, func(a, b contracts.ItemReport) int { return rank(a) - rank(b) })
+	clear(report.Items[kept:])
 	return report
 }

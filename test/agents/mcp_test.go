@@ -147,11 +147,22 @@ func TestEveryTool(t *testing.T) {
 	c.call("reply", `{"message_id":"`+question+`","body":"That"}`, "recipients", `["a"]`)
 	c.call("collect", id(flow, `"wait":60`), "accepted", "true", "status", "successful", "paths", `["answer.json"]`)
 
+	c.refused("work", `{"task":" "}`, "empty")
+	c.Write("TODO.md", "- [ ] fake: sh touch one\n")
+	const backlog = `{"backlog":"TODO.md","harness":"claude","verify":"true"`
+	if plan := c.call("work", backlog+`,"dry_run":true}`).Get("plan_text").Str; !strings.Contains(plan, "touch one") {
+		t.Errorf("the plan is %q", plan)
+	}
+	work := c.call("work", backlog+`}`).Get("flow_id").Str
+	item := c.call("collect", id(work, `"wait":60`), "accepted", "true", "items.0.state", "ready").Get("items.0.short_id").Str
+	work = c.call("work", `{"resume":"`+item+`","task":"fake: sh touch two"}`).Get("flow_id").Str
+	c.call("collect", id(work, `"wait":60`), "accepted", "true", "items.0.paths", `["one","two"]`)
+
 	c.refused("collect", id("codex-20260131120000-a1b2c3"), "unknown run")
 	c.refused("start", `{"harness":"claude","task":"x","sandbx":true}`, "sandbx")
 	c.refused("start", `{"harness":"claude","task_file":"/dev/stdin"}`, "regular file")
 	tools := c.tools()
-	if len(tools) != 14 || slices.ContainsFunc(tools, func(name string) bool { return !c.called[name] }) {
+	if len(tools) < 15 || slices.ContainsFunc(tools, func(name string) bool { return !c.called[name] }) {
 		t.Errorf("the tools are %v, and those called %v", tools, c.called)
 	}
 }

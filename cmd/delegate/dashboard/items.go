@@ -212,6 +212,29 @@ func (it item) describeWork(c *cells) {
 	if w.State == contracts.ItemRunning && doing != "" {
 		c.activity += ": " + doing
 	}
+	// The figures are those of all its runs.
+	var seconds, cost float64
+	var tokens int64
+	for _, t := range it.top.Flow.Tasks {
+		if !slices.Contains(w.Tasks, t.Name) {
+			continue
+		}
+		for _, a := range t.Attempts {
+			r := contracts.Value(it.top.Runs[a.RunID])
+			seconds += r.ElapsedS
+			tokens += contracts.Value(r.Tokens)
+			cost += contracts.Value(r.CostUSD)
+		}
+	}
+	if seconds > 0 {
+		c.time = view.Seconds(seconds)
+	}
+	if tokens > 0 {
+		c.tokens = short(tokens)
+	}
+	if cost > 0 {
+		c.cost = dollars(cost)
+	}
 }
 
 func (it item) describeTask(c *cells) {

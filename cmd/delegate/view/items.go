@@ -52,6 +52,9 @@ func itemSize(it contracts.ItemReport) string {
 		added += contracts.Value(change.Added)
 		removed += contracts.Value(change.Removed)
 	}
+	if added+removed == 0 {
+		return plural(len(it.Paths), "file")
+	}
 	return fmt.Sprintf("%s +%d -%d", plural(len(it.Paths), "file"), added, removed)
 }
 
@@ -87,7 +90,10 @@ func (p *page) item(f *contracts.Flow, it contracts.ItemReport) {
 	}
 	p.add("Findings", findings(p.Style, it.Findings)...)
 	p.warnings(slices.Compact(slices.Concat(f.Warnings, it.Warnings)))
-	p.add("Next", append([]string{line(f.Why)}, itemSteps(it)...)...)
+	p.addUnwrapped("Next", itemSteps(it))
+	if !it.Ended {
+		p.add("Next", line(f.Why))
+	}
 	p.gap()
 	p.reason(contracts.Value(it.Detail), it.Verify)
 	p.add("Summary", prose(it.Summary))
@@ -115,7 +121,12 @@ func (p *page) items(f *contracts.Flow) {
 			continue
 		}
 		told[why] = true
-		p.add(it.ShortID, slices.Concat([]string{why}, findings(p.Style, status.OpenFindings(it)), itemSteps(it))...)
+		open := findings(p.Style, status.OpenFindings(it))
+		if contracts.Value(it.Reason) == contracts.OpenFindings && len(open) > 0 {
+			why = "these findings stay open after " + plural(it.Rounds, "round") + " of review"
+		}
+		p.add(it.ShortID, append([]string{why}, open...)...)
+		p.addUnwrapped("", itemSteps(it))
 		p.gap()
 	}
 	warnings := slices.Clone(f.Warnings)
@@ -125,11 +136,18 @@ func (p *page) items(f *contracts.Flow) {
 		}
 	}
 	p.warnings(warnings)
-	steps := []string{line(f.Why)}
+	p.add("State", line(f.Why))
 	if slices.ContainsFunc(f.Items, func(it contracts.ItemReport) bool { return it.State == contracts.ItemReady }) {
-		steps = append(steps, "read what is ready with `delegate review`, or take it all with `delegate land --all`")
+		p.addUnwrapped("Next", []string{"read what is ready with `delegate review`", "or commit it all with `delegate land --all`"})
 	}
-	p.add("Next", steps...)
+}
+
+// addUnwrapped is add for lines with commands, which must stay whole to be copied.
+func (p *page) addUnwrapped(label string, lines []string) {
+	width := p.Width
+	p.Width = 0
+	p.add(label, lines...)
+	p.Width = width
 }
 
 // titleWidth leaves a row room for its evidence.
@@ -166,15 +184,13 @@ func findings(style Style, all []contracts.Finding) (lines []string) {
 func itemSteps(it contracts.ItemReport) []string {
 	id := it.ShortID
 	flow, _ := journal.SplitItem(id)
-	goOn := "`delegate work --resume " + id + ` "…"` + "`"
+	read := "read it with `delegate diff " + id + "`"
+	sendBack := "send it back with `delegate work --resume " + id + ` "…"` + "`"
 	switch {
 	case !it.Ended || status.Taken(it):
 		return nil
 	case it.State == contracts.ItemReady:
-		return []string{
-			"read it with `delegate diff " + id + "`",
-			"commit it with `delegate land " + id + "`, or take it unstaged with `delegate apply " + id + "`",
-		}
+		return []string{read, "commit it with `delegate land " + id + "`", "or take it unstaged with `delegate apply " + id + "`"}
 	case status.Paused(it):
 		return []string{"go on with `delegate flow resume " + flow + "`"}
 	case contracts.Value(it.Reason) == contracts.OverBudget:
@@ -182,10 +198,11 @@ func itemSteps(it contracts.ItemReport) []string {
 	case contracts.Value(it.Reason) == string(contracts.ByOriginalTests):
 		return []string{
 			"read its changes to the tests with `delegate diff " + id + " --tests`",
-			"if they are right, `delegate land " + id + " --allow-test-changes`; if not, " + goOn,
+			"if they are right, `delegate land " + id + " --allow-test-changes`",
+			"if not, " + sendBack,
 		}
 	case len(it.Paths) > 0:
-		return []string{"read it with `delegate diff " + id + "`, and send it back with " + goOn}
+		return []string{read, sendBack}
 	}
-	return []string{"say more with " + goOn}
+	return []string{sendBack}
 }
