@@ -26,6 +26,7 @@ var claude = agentCLI(Harness{
 	LoginKeyVars: []string{
 		"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*",
 	},
+	Interactive:    resumedBy("--resume"),
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	Launch:    launchClaude,
 	parser:    func(s stream.State) Parser { return &claudeParser{State: s} },

@@ -24,6 +24,7 @@ var codex = agentCLI(Harness{
 	LoginHint:      "run `codex login`, or set CODEX_API_KEY",
 	LoginDirVars:   []string{"CODEX_HOME"},
 	LoginKeyVars:   []string{"CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
+	Interactive:    resumedBy("resume"),
 	SessionCapture: Streaming,
 	Launch:         launchCodex,
 	Revise:         reviseCodex,

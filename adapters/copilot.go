@@ -33,6 +33,7 @@ var copilot = agentCLI(Harness{
 	LoginKeyVars: []string{
 		"COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL",
 	},
+	Interactive:    resumedBy("--resume"),
 	SessionCapture: Preassigned, ModelReported: true,
 	Launch: launchCopilot,
 	parser: func(s stream.State) Parser { return &copilotParser{State: s} },

@@ -41,6 +41,7 @@ var gemini = agentCLI(Harness{
 	LoginKeyVars: []string{
 		"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_*_BASE_URL",
 	},
+	Interactive:    resumedBy("--resume"),
 	SessionCapture: Streaming, ModelReported: true,
 	Launch: launchGemini,
 	Revise: func(l *Launch, r Request) error {

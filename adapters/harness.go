@@ -44,6 +44,9 @@ type Harness struct {
 	// written to, since. Of the Request it reads Sandbox, Cwd and Env.
 	Revise    func(*Launch, Request) error
 	NewParser func() Parser
+	// Interactive gives the arguments that open a session in the CLI's own interface, with its usual questions.
+	// It is nil where there is none.
+	Interactive func(session, model string) []string
 	// LoginArgs asks the CLI whether it is logged in, without a model call, and
 	// LoggedIn reads the reply: nil is unknown. Both are nil where it cannot tell.
 	LoginArgs []string

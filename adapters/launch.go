@@ -142,3 +142,10 @@ func smallFile(path string) []byte {
 	data, _ := os.ReadFile(path)
 	return data
 }
+
+// resumedBy is Interactive for a CLI that takes a session after this word, and --model.
+func resumedBy(word string) func(session, model string) []string {
+	return func(session, model string) []string {
+		return append([]string{word, session}, option("--model", model)...)
+	}
+}

@@ -32,6 +32,7 @@ var opencode = agentCLI(Harness{
 	ReadOnly: opencodeReadOnly, LoginHint: "run `opencode auth login`",
 	LoginDirVars:   []string{"XDG_DATA_HOME", "XDG_CONFIG_HOME", "OPENCODE_CONFIG_DIR"},
 	LoginKeyVars:   []string{"*_API_KEY"},
+	Interactive:    resumedBy("--session"),
 	SessionCapture: Streaming, CostReported: true,
 	Launch: launchOpencode,
 	parser: func(s stream.State) Parser { return &opencodeParser{State: s} },

@@ -18,6 +18,7 @@ var pi = agentCLI(Harness{
 	ReadOnly: piReadOnly, LoginHint: "run `pi` and use /login, or set the provider's API key",
 	LoginDirVars:   []string{"PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"},
 	LoginKeyVars:   []string{"*_API_KEY", "*_OAUTH_TOKEN"},
+	Interactive:    resumedBy("--session"),
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	Launch:       launchPi,
 	parser:       func(s stream.State) Parser { return &piParser{State: s} },

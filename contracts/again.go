@@ -16,6 +16,7 @@ const (
 	ForOwners   Cause = "ownership"
 	ForConflict Cause = "conflict"
 	ForSteer    Cause = "steer"
+	ForEdit     Cause = "edit"
 	ForResume   Cause = "resume"
 )
 

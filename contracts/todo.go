@@ -49,3 +49,13 @@ type Discarded struct {
 	HasPatch bool     `json:"has_patch"`
 	Warnings []string `json:"warnings"`
 }
+
+// Visited is what `shell --json` prints once the shell has ended.
+type Visited struct {
+	ID    string   `json:"id"`
+	Path  string   `json:"path"`
+	Edits []string `json:"edits"`
+	// Joined is true if the edits are now being checked as part of the work.
+	Joined   bool     `json:"joined"`
+	Warnings []string `json:"warnings"`
+}

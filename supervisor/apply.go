@@ -53,6 +53,11 @@ func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contra
 	default:
 		return nil, w.refuse("is not accepted: " + w.Shortfall)
 	}
+	if err := d.CheckEdits(ctx, id); err != nil && !o.Force {
+		return nil, err
+	} else if err != nil {
+		applied.Warnings = append(applied.Warnings, err.Error())
+	}
 	if err := w.load(ctx); err != nil {
 		return nil, err
 	}

@@ -69,6 +69,10 @@ func (d *Service) Discard(ctx context.Context, p *Piece, force bool) (*contracts
 	if !journal.IsFlow(p.ID) {
 		return done, d.discardRun(ctx, p.ID, spaces, terms)
 	}
+	if p.Name != "" {
+		_, err := d.DiscardItem(ctx, p.ID)
+		return done, err
+	}
 	f, err := d.Flow(p.ID)
 	if err != nil {
 		return nil, err

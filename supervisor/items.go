@@ -91,7 +91,7 @@ func (w *work) hasReviewer() bool {
 func (d *Service) Continue(ctx context.Context, id string, g contracts.Again) (*contracts.FlowStarted, error) {
 	g.Message, g.Data = strings.ToValidUTF8(strings.TrimSpace(g.Message), "\uFFFD"), strings.ToValidUTF8(g.Data, "\uFFFD")
 	switch {
-	case g.Message == "" || strings.ContainsRune(g.Message, 0):
+	case g.Message == "" && g.Cause != contracts.ForEdit || strings.ContainsRune(g.Message, 0):
 		return nil, contracts.Refusef("the message is empty or holds a NUL byte; say in plain text what the agent is to do")
 	case len(g.Message)+len(g.Data) > maxMessageBytes:
 		return nil, contracts.Refusef("the message is over 1 MiB; put the material in a file and name that file")
@@ -141,7 +141,7 @@ func (d *Service) adopt(ctx context.Context, id string, g contracts.Again) (*con
 	if latest := d.Latest(id); latest != id {
 		return d.Continue(ctx, latest, g)
 	}
-	adopted, err := w.forAdoption(ctx)
+	adopted, err := w.forAdoption(ctx, g.Cause)
 	if err != nil {
 		return nil, err
 	}
@@ -160,11 +160,17 @@ func (d *Service) adopt(ctx context.Context, id string, g contracts.Again) (*con
 }
 
 // forAdoption gathers what a new flow needs of the work. The session that goes on is the last that wrote any of it.
-func (w *work) forAdoption(ctx context.Context) (a flow.Adopted, err error) {
+func (w *work) forAdoption(ctx context.Context, cause contracts.Cause) (a flow.Adopted, err error) {
 	runs := w.runs()
 	for _, r := range runs {
 		if r.Task != "" && r.PermissionRequested != contracts.Sandbox && r.Space != nil {
 			a.Result = r
+		}
+	}
+	// A person's edits need no session.
+	if a.Result == nil && cause == contracts.ForEdit {
+		if last, _, err := w.lastWriters(); err == nil {
+			a.Result = runs[slices.IndexFunc(runs, func(r *contracts.Result) bool { return r.RunID == last.RunID })]
 		}
 	}
 	switch {
@@ -185,7 +191,8 @@ func (w *work) forAdoption(ctx context.Context) (a flow.Adopted, err error) {
 	a.Cwd = w.origin + strings.TrimPrefix(a.Run.Cwd, a.Run.Space.Path)
 	record, gone := space.Open(a.Run.Space.Path)
 	a.Task, a.Verify, a.Setup, a.Teardown = runs[0].Task, a.Run.Verify, record.Setup, record.Teardown
-	a.Space = gone != nil || a.Result.RunID == w.id
+	a.Space = gone != nil || a.Result.RunID == w.id || slices.Contains(record.Remade, a.Result.RunID) ||
+		cause == contracts.ForEdit && record.HasRun(w.id)
 	if w.flow != nil {
 		plan := w.flow.Meta.Plan
 		a.Task, a.Setup, a.Teardown, a.Branch = cmp.Or(plan.Objective, a.Result.Task), plan.Setup, plan.Teardown, w.flow.Meta.Branch

@@ -13,7 +13,7 @@ import (
 type Piece = todo.Piece
 
 func (d *Service) pieces() *todo.Reader {
-	return &todo.Reader{Store: d.store, Caller: proc.OwnerOf(os.Getenv(proc.RunIDVar)), Latest: func(id string) string { return id }}
+	return &todo.Reader{Store: d.store, Caller: proc.OwnerOf(os.Getenv(proc.RunIDVar)), Latest: d.Latest}
 }
 
 // Todo lists this repository's work that is not yet landed, applied or discarded, or with all every one's.

@@ -31,6 +31,8 @@ type call struct {
 	// then ends ctx instead of the process.
 	careful    atomic.Bool
 	interrupts chan os.Signal
+	// lent is set while another program has the terminal, and so its Ctrl-C.
+	lent atomic.Bool
 }
 
 func newCall(stdin, stdout, stderr *os.File) *call {
@@ -42,7 +44,10 @@ func newCall(stdin, stdout, stderr *os.File) *call {
 	signal.Notify(interrupts, os.Interrupt)
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	go func() {
-		for range interrupts {
+		for s := range interrupts {
+			if s == os.Interrupt && c.lent.Load() {
+				continue
+			}
 			if !c.careful.Swap(false) {
 				os.Exit(contracts.ExitInterrupted)
 			}

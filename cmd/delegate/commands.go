@@ -28,6 +28,8 @@ func sections() []section {
 			{"work", "[TEXT]", "Take a task or a backlog to work that is checked, proven and reviewed",
 				`delegate work "Make the parser accept CRLF" --review codex`, workCommand},
 			{"todo", "", "Show what needs you, what is ready and what is under way", "delegate todo", todoCommand},
+			{"review", "[ID…]", "Read what waits; land it, send it back or give it up", "delegate review", reviewCommand},
+			{"shell", "ID", "Edit some work in its space, and have it checked again", "delegate shell a1b2c3.4 --agent", shellCommand},
 			{"discard", "ID…", "Give up work, and free its space", "delegate discard a1b2c3.4", discardCommand},
 		}},
 		{"Runs", []command{

@@ -1,6 +1,7 @@
 package plaintext
 
 import (
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -66,4 +67,20 @@ func Cut(s string, width int) string {
 		last = i
 	}
 	return s
+}
+
+// Visible makes one line of code safe for a terminal. It spells out what Printable
+// drops, so that nothing is hidden from whoever reviews it.
+func Visible(line string) string {
+	var text strings.Builder
+	for line != "" {
+		r, size := utf8.DecodeRuneInString(line)
+		if obeyed(r) || r == '\n' || r == utf8.RuneError && size == 1 {
+			text.WriteString(strings.Trim(strconv.Quote(line[:size]), `"`))
+		} else {
+			text.WriteRune(r)
+		}
+		line = line[size:]
+	}
+	return text.String()
 }

@@ -101,6 +101,10 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	e := &entries[len(entries)-1]
 	t, d := f.state.TaskOf(e), e.Dispatch
 	d.RunID = journal.NewID(d.Harness, time.Now())
+	edit := d.Cause == contracts.ForEdit
+	if edit {
+		d.RunID = journal.NewID(adapters.Command.Name, time.Now())
+	}
 	d.Host = cmp.Or(req.On, t.Host)
 	if d.InPlace {
 		d.Host = cmp.Or(req.On, f.state.Previous(d).Host)
@@ -119,7 +123,7 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	if err := f.place(ctx, &req, &assignment, t, d); err != nil {
 		return nil, err
 	}
-	if agent.Prompt != "" || !adapters.Named(d.Harness).TakesCommand {
+	if !edit && (agent.Prompt != "" || !adapters.Named(d.Harness).TakesCommand) {
 		messages = f.mail.ForPrompt(t.Name, d.Candidate)
 		extra := prompt.Extra{FollowUp: contracts.Value(req.Task), Mail: messages}
 		var err error
@@ -162,6 +166,9 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	d.AllowTestChanges = contracts.Value(req.AllowTestChanges)
 	if d.Resumed && req.AllowTestChanges == nil {
 		d.AllowTestChanges = f.state.Previous(d).AllowTestChanges
+	}
+	if edit {
+		req, d.Agent, d.Harness = plan.OnlyChecks(req), "", adapters.Command.Name
 	}
 	started, err := run.Start(ctx, f.Store(), req, assignment)
 	if started != nil {

@@ -163,6 +163,9 @@ func (f *Flow) SetApplied(ctx context.Context, applied bool) error {
 	})
 }
 
+// Discarded reports whether the flow's work has been given up.
+func (f *Flow) Discarded() bool { return f.state.Discarded }
+
 // Discard gives up a finished flow's work: its spaces go now, and `prune` may take the rest.
 func (f *Flow) Discard(ctx context.Context) error {
 	return f.coordinate(ctx, "discard work", func() error {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -66,6 +67,28 @@ func (f *Flow) ItemSpec(name string) (contracts.Task, error) {
 		return contracts.Task{}, err
 	}
 	return it.Builder.Task, nil
+}
+
+// Authors returns the runs behind an item's version: that of its agent's session, and the version's own.
+func (f *Flow) Authors(name string) ([]string, error) {
+	it, err := f.state.FindItem(name)
+	if err != nil {
+		return nil, err
+	}
+	version := f.state.Version(it)
+	if version == nil || version.Task != it.Builder {
+		return nil, contracts.Refusef("%s stopped before its last step began; go on with `delegate work --resume %[1]s TEXT`", f.state.ItemID(it))
+	}
+	return []string{f.state.Session(version).RunID, version.RunID}, nil
+}
+
+// SpaceOrigin returns what a task's space on a commit is made from: the store of its starting tree, if any, and its commands.
+func (f *Flow) SpaceOrigin(task, base string) (start, setup, teardown string) {
+	if f.hasStart(&contracts.Dispatch{Base: base}) {
+		start = f.Path(startDir)
+	}
+	t := contracts.Value(f.state.Task(task))
+	return start, cmp.Or(t.Setup, f.Meta.Plan.Setup), cmp.Or(t.Teardown, f.Meta.Plan.Teardown)
 }
 
 // Changes returns the work of the item that the flow was named for, or else the merged patch of a finished flow.

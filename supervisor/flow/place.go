@@ -35,7 +35,9 @@ func (f *Flow) place(ctx context.Context, req *contracts.Request, a *run.Assignm
 		return err
 	}
 	if d.Resumed {
-		req.Resume, req.Cwd, a.Remake = earlier.RunID, "", made
+		req.Resume, req.Cwd, a.Remake = f.state.Session(earlier).RunID, "", made
+	} else if d.Cause == contracts.ForEdit && d.InPlace && d.Space != nil {
+		a.Remade = []string{f.state.Session(earlier).RunID}
 	}
 	if f.state.Shared() || d.Resumed && !made {
 		return nil

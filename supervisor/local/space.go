@@ -96,7 +96,7 @@ func (s *supervision) makeOrJoin(ctx context.Context) (warnings []string, err er
 func (s *supervision) makeSpace(ctx context.Context) (*space.Made, error) {
 	o := s.order.Space
 	order := space.MakeOptions{
-		Space: *s.Meta.Space, Dir: o.Dir, Below: o.Below, Run: string(s.Folder), Clean: o.Clean, Start: o.Start,
+		Space: *s.Meta.Space, Dir: o.Dir, Below: o.Below, Run: string(s.Folder), Clean: o.Clean, Start: o.Start, Remade: o.Remade,
 		Exclude: []string{string(s.Store())}, SearchPath: os.Getenv("PATH"), Port: s.port,
 	}
 	for _, store := range o.Sets {

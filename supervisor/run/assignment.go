@@ -36,6 +36,8 @@ type Assignment struct {
 	// Remake has a resume make its parent's space anew, at the same path, from the request's
 	// Base, Setup and Teardown and from Start and Sets. That space must be gone.
 	Remake bool
+	// Remade names the runs whose work a new space has, and that may be resumed in it.
+	Remade []string
 	// Rewind is the store of a change that the run takes back out of its tree before the CLI starts.
 	Rewind string
 	// Below is the folder to work in, under the request's. Only the space need have it.

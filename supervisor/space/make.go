@@ -34,6 +34,8 @@ type MakeOptions struct {
 	Start string
 	// Sets are merged into the starting tree, in order and uncommitted.
 	Sets []change.Set
+	// Remade is as in a Record.
+	Remade []string
 	// Exclude lists absolute folders that are never copied, such as the runs folder.
 	Exclude []string
 	// SearchPath is the run's PATH. A virtualenv on it that lies in the checkout comes along.
@@ -161,7 +163,7 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 	}
 	m.record = Record{
 		Schema: recordSchema, Space: o.Space, Origin: git.Name(c.Root), Repository: git.Name(c.CommonDir),
-		Created: time.Now().UTC(), Runs: []string{o.Run}, Active: []string{o.Run}, Port: o.Port,
+		Created: time.Now().UTC(), Runs: []string{o.Run}, Active: []string{o.Run}, Port: o.Port, Remade: o.Remade,
 	}
 	// The user's tree is read while git checks out.
 	var ignored *include.Plan

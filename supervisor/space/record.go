@@ -42,6 +42,8 @@ type Record struct {
 	Runs     []string `json:"runs"`
 	Active   []string `json:"unsettled,omitempty"`
 	Retained bool     `json:"retained"`
+	// Remade has the ids of the runs whose work the space was made again with, for a person to edit. They may go on in it.
+	Remade []string `json:"remade,omitempty"`
 	// Applied is the digest of the change set that was applied last.
 	Applied string `json:"applied,omitempty"`
 	// Unpatched says what changed between runs, and is in no patch.
@@ -64,7 +66,7 @@ type Record struct {
 
 // HasRun reports whether the run with this id has used the space.
 func (r Record) HasRun(id string) bool {
-	return slices.ContainsFunc(r.Runs, func(folder string) bool { return filepath.Base(folder) == id })
+	return slices.Contains(r.Remade, id) || slices.ContainsFunc(r.Runs, func(folder string) bool { return filepath.Base(folder) == id })
 }
 
 // Holds reports whether set, the space's cumulative change, is work that has

@@ -143,6 +143,23 @@ func (r Record) argument() string {
 	return plaintext.ShellWord(r.Path)
 }
 
+// Edits names the paths that have changed since the space's last run ended, and that the next would take into its patch.
+// What cannot be compared may hide edits, so it is named too.
+func (r Record) Edits(ctx context.Context) []string {
+	if len(r.Active) > 0 {
+		return nil
+	}
+	drift, unknown := r.drift(ctx)
+	waiting, _ := change.Load(r.editsStore()) // Only a run that never began leaves any.
+	paths := slices.DeleteFunc(slices.Concat(drift.Paths, waiting.Paths()), func(path string) bool {
+		return slices.ContainsFunc(r.Exposed, git.Name(path).Under)
+	})
+	if len(drift.Paths) == 0 {
+		return append(paths, unknown...)
+	}
+	return paths
+}
+
 // drift describes what has changed in the space since its last run ended.
 func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string) {
 	if _, err := os.Lstat(r.Path); os.IsNotExist(err) {

@@ -29,7 +29,7 @@ func (r *Reader) flowPieces(ids []string) (pieces []*Piece) {
 		switch {
 		case f.report == nil || f.Meta.CallerRunID != "" && f.Meta.CallerRunID != r.Caller:
 		case r.IsHere != nil && !r.IsHere(f.report.Checkout, f.report.Cwd):
-		case len(f.report.Items) > 0 || r.Latest(f.ID()) == f.ID():
+		default:
 			pieces = append(pieces, r.piecesOf(f.Flow, f.report)...)
 		}
 	}
@@ -146,13 +146,8 @@ func (r *Reader) wholeFlow(f *flow.Flow, report *contracts.Flow) *Piece {
 	p.Unmerged = p.Isolated && !p.Accepted && len(left) > 0
 	if report.Applied {
 		p.State = contracts.ItemApplied
-	} else if discarded(f) {
+	} else if f.Discarded() {
 		p.State = contracts.ItemDiscarded
 	}
 	return p
-}
-
-func discarded(f *flow.Flow) bool {
-	entries, _ := journal.Replay[contracts.FlowEntry](f.Path(journal.JournalFile))
-	return len(entries) > 0 && entries[len(entries)-1].Step == contracts.FlowDiscarded
 }

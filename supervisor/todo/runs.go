@@ -40,7 +40,7 @@ func (r *Reader) runPieces(ctx context.Context, rows []contracts.Listed) (pieces
 		if caller := contracts.Value(m.CallerRunID); hidden || caller != "" && caller != r.Caller {
 			continue
 		}
-		if !run.Released(folder) && r.Latest(row.RunID) == row.RunID {
+		if !run.Released(folder) {
 			pieces = append(pieces, r.runPiece(ctx, row))
 		}
 	}
@@ -71,7 +71,7 @@ func (r *Reader) lastInSpace(folder journal.Folder) journal.Folder {
 		return folder
 	}
 	record, err := space.Open(h.Worktree().Path)
-	if err != nil || !record.HasRun(folder.ID()) {
+	if err != nil || !record.HasRun(folder.ID()) || len(record.Remade) > 0 {
 		return folder
 	}
 	return r.Store.Folder(filepath.Base(record.Runs[len(record.Runs)-1]))

@@ -13,8 +13,10 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor/run"
+	"delegate/supervisor/shell"
 )
 
 // newsFor is how long a failure with nothing to land is listed. Without a bound, such rows would gather for ever.
@@ -28,6 +30,8 @@ type Piece struct {
 	Isolated bool
 	// Unmerged is set for a flow whose spaces hold work that its patch lacks.
 	Unmerged bool
+	// Edited is set, in a list, while a shell is open on it or has left edits that have not joined it.
+	Edited bool
 	// Runs are those of its runs that may have a space.
 	Runs []string
 	// hold is set while something other than its verdict keeps it from going on.
@@ -72,14 +76,18 @@ func (r *Reader) List(ctx context.Context) (*contracts.Todo, error) {
 	list := &contracts.Todo{Rows: []contracts.TodoRow{}}
 	for _, p := range pieces {
 		again := newest[p.backlogKey()]
-		redone := p.Key != "" && again != p && p.Ended && !p.Accepted
+		redone := p.Key != "" && again != p && p.Ended && !p.Accepted && !p.Edited
+		if p.State != contracts.ItemLanded {
+			r.noteShell(ctx, p)
+		}
 		switch {
-		case status.Taken(p.ItemReport):
+		case status.Taken(p.ItemReport) && !p.Edited || p.stale():
+		case !p.isItem() && r.Latest(p.ID) != p.ID:
 		case redone && p.Landable():
 			p.hold = &hold{"done again as " + again.ShortID, "it was started again as " + again.ID, "discard " + p.ShortID}
 			list.Rows = append(list.Rows, p.Row())
-		case redone || p.stale():
-		case p.Accepted && !p.Landable() && !p.isItem():
+		case redone:
+		case p.Accepted && !p.Landable() && !p.isItem() && !p.Edited:
 			list.Finished++
 		default:
 			list.Rows = append(list.Rows, p.Row())
@@ -89,6 +97,18 @@ func (r *Reader) List(ctx context.Context) (*contracts.Todo, error) {
 	return list, ctx.Err()
 }
 
+func (r *Reader) noteShell(ctx context.Context, p *Piece) {
+	if !p.Ended || !p.Isolated {
+		return
+	}
+	place := shell.Of(r.Store, p.ID)
+	if place.Open() {
+		p.Edited, p.hold = true, &hold{"open in a shell", "leave that shell, and any edits join the work", "review " + p.ShortID}
+	} else if edits := place.Edits(ctx); len(edits) > 0 {
+		p.Edited, p.hold = true, &hold{"your edits are not checked", "a shell has left edits to " + plaintext.Some(edits), "shell " + p.ShortID}
+	}
+}
+
 func (p *Piece) backlogKey() string { return contracts.Value(p.Checkout) + "\x00" + p.Key }
 
 func (p *Piece) isItem() bool { return p.Name != "" }
@@ -96,7 +116,7 @@ func (p *Piece) isItem() bool { return p.Name != "" }
 // stale reports whether there is nothing to land and nothing new to tell. An item was
 // handed over to be done, so one that is not done stays until it is discarded or pruned.
 func (p *Piece) stale() bool {
-	if !p.Ended || p.Landable() || p.Unmerged || p.isItem() {
+	if !p.Ended || p.Landable() || p.Unmerged || p.Edited || p.isItem() {
 		return false
 	}
 	return contracts.Value(p.Reason) == contracts.Cancelled || time.Since(p.EndedAt.Time) > newsFor

@@ -82,6 +82,7 @@ func fields() map[string][]string {
 		"apply":             contracts.Keys[contracts.Applied](),
 		"todo":              contracts.Keys[contracts.Todo](),
 		"todo_row":          contracts.Keys[contracts.TodoRow](),
+		"shell":             contracts.Keys[contracts.Visited](),
 		"discard":           contracts.Keys[contracts.Discarded](),
 		"init":              contracts.Keys[contracts.Initialized](),
 		"doctor":            contracts.Keys[contracts.Doctor](),

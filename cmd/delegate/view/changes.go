@@ -13,20 +13,23 @@ import (
 func Patch(style Style, p contracts.Patch) string {
 	var page strings.Builder
 	for text := range strings.Lines(p.Text) {
-		text = plaintext.Printable(strings.TrimSuffix(text, "\n"))
-		switch {
-		case strings.HasPrefix(text, "diff --git "):
-			text = style.Bold(text)
-		case strings.HasPrefix(text, "@@"):
-			text = style.Dim(text)
-		case strings.HasPrefix(text, "+"):
-			text = style.Good(text)
-		case strings.HasPrefix(text, "-"):
-			text = style.Bad(text)
-		}
-		page.WriteString(text + "\n")
+		page.WriteString(style.diffLine(plaintext.Printable(strings.TrimSuffix(text, "\n"))) + "\n")
 	}
 	return page.String()
+}
+
+func (s Style) diffLine(text string) string {
+	switch {
+	case strings.HasPrefix(text, "diff --git "):
+		return s.Bold(text)
+	case strings.HasPrefix(text, "@@"):
+		return s.Dim(text)
+	case strings.HasPrefix(text, "+"):
+		return s.Good(text)
+	case strings.HasPrefix(text, "-"):
+		return s.Bad(text)
+	}
+	return text
 }
 
 // Applied says what an apply did, or would do.

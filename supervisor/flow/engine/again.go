@@ -127,6 +127,10 @@ func (a *Attempt) Interrupted() bool {
 // retry says why and how an attempt that did not pass is followed by another, or is nil.
 func (s *State) retry(last *Attempt, now time.Time) *contracts.Again {
 	t, r := last.Task, last.Result
+	// A person's edit that fails is theirs to look at: an agent might undo it.
+	if last.Cause == contracts.ForEdit {
+		return nil
+	}
 	// Going on elsewhere would spend what a cap was set to save. An agent that says it
 	// cannot, and is pressed to try again, is the likelier to cheat.
 	if !s.Scheduled() || r.BrokeReadOnly || r.SpendingCap || r.Primary == contracts.BySelfReport {
@@ -210,7 +214,12 @@ func (s *State) following(t *Task, candidate, agent int, last *Attempt, due []*A
 	if last == nil {
 		return d
 	}
-	d.Cause = due[len(due)-1].Cause
+	// An agent that is due anyway finds a person's edits in its space.
+	for _, g := range due {
+		if d.Cause == "" || g.Cause != contracts.ForEdit {
+			d.Cause = g.Cause
+		}
+	}
 	// An attempt that never began has left the tree and the session as it found them.
 	for !last.Result.Launched && last.InPlace {
 		last = s.Previous(&last.Dispatch)
@@ -221,10 +230,19 @@ func (s *State) following(t *Task, candidate, agent int, last *Attempt, due []*A
 	}
 	d.RetryOf, d.InPlace = &last.RunID, true
 	if last.Fallback == agent {
-		d.Agent, d.Harness = last.Agent, last.Harness
-		d.Resumed = last.Result.Resumable && !keeps(contracts.KeepTree)
+		session := s.Session(last)
+		d.Agent, d.Harness = session.Agent, session.Harness
+		d.Resumed = session.Result.Resumable && !keeps(contracts.KeepTree) && d.Cause != contracts.ForEdit
 	}
 	return d
+}
+
+// Session returns the attempt whose session goes on after a: itself, unless it only checked a person's edits.
+func (s *State) Session(a *Attempt) *Attempt {
+	for a.Cause == contracts.ForEdit && a.InPlace {
+		a = s.Previous(&a.Dispatch)
+	}
+	return a
 }
 
 func again(t *Task, g *contracts.Again) *contracts.FlowEntry {
@@ -233,7 +251,7 @@ func again(t *Task, g *contracts.Again) *contracts.FlowEntry {
 
 // addAgain takes back what the task came to. All that was built on it is then stale.
 func (s *State) addAgain(t *Task, g *Again) {
-	byPerson := g.Cause == contracts.ForSteer || g.Cause == contracts.ForResume || g.Cause == contracts.ForConflict
+	byPerson := g.Cause == contracts.ForSteer || g.Cause == contracts.ForResume || g.Cause == contracts.ForConflict || g.Cause == contracts.ForEdit
 	over := t.decision != nil && (!t.Completed() || t.item == nil) || t.item != nil && t.item.end != nil
 	if byPerson && over {
 		t.boundsFrom = len(t.agains)
@@ -304,16 +322,20 @@ func (s *State) addNeeds(t *Task, names ...string) {
 func (s *State) Continue(t *Task, g contracts.Again) (*contracts.FlowEntry, error) {
 	id := s.Meta.FlowID
 	g.Keep = contracts.KeepSession
+	edit := g.Cause == contracts.ForEdit
+	if edit && t.IsBuilder() {
+		g.Candidate = contracts.Value(s.Version(t.item)).Candidate
+	}
 	switch {
 	case s.Meta.Format != contracts.FlowFormat:
 		return nil, contracts.Refusef("%s was made by an earlier release, which cannot steer; send it mail with `delegate send`", id)
 	case !s.Scheduled():
 		return nil, contracts.Refusef("%s is driven by hand; cancel the run, and go on with `delegate start --resume RUN_ID`", id)
-	case t == s.Final || !s.Has(t) || t.Agents[0].Prompt == "":
+	case t == s.Final || !s.Has(t) || t.Agents[0].Prompt == "" && !edit:
 		return nil, contracts.Refusef("%s is a command, with no agent to tell; %s runs it again", t.Name, s.Command("retry", t.Name))
 	case s.cancelled && s.End == nil:
 		return nil, contracts.Refusef("%s is being cancelled; try again after `delegate wait %[1]s`", id)
-	case g.Budget == nil && s.OverBudget() != "":
+	case g.Budget == nil && s.OverBudget() != "" && !edit:
 		return nil, contracts.Refusef("it cannot go on: %s; give a higher one with `delegate work --resume ID TEXT --budget N`", s.OverBudget())
 	}
 	return again(t, &g), nil

@@ -78,7 +78,7 @@ func (s *State) candidate(t *Task, n int, now time.Time) (m move) {
 	case m == move{}:
 	case s.cancelled:
 		end = failed(contracts.Cancelled, "the flow was cancelled")
-	case overBudget != "":
+	case overBudget != "" && contracts.Value(m.start).Cause != contracts.ForEdit:
 		end = blocked(contracts.OverBudget, strings.TrimSuffix(overBudget+"; "+end.Detail, "; "))
 	default:
 		return m
@@ -94,6 +94,10 @@ func (s *State) start(t *Task, n int, last *Attempt, due []*Again, now time.Time
 	}
 	for _, g := range due {
 		preferred = max(preferred, g.Fallback)
+	}
+	// Checking a person's edits calls on no agent.
+	if len(due) > 0 && !slices.ContainsFunc(due, func(g *Again) bool { return g.Cause != contracts.ForEdit }) {
+		return move{start: s.following(t, n, preferred, last, due)}
 	}
 	agent, outage := s.available(t, n, preferred, now)
 	if outage == nil && len(s.outages) > 0 && t.item != nil && !t.item.began {

@@ -78,7 +78,7 @@ func (s *State) describeVersion(r *contracts.ItemReport, version *Attempt) {
 	r.RunID, r.Base = &version.RunID, cmp.Or(version.Base, r.Base)
 	r.Paths = append(r.Paths, Distinct(slices.Concat(result.Paths, result.Brought))...)
 	r.Changes = append(r.Changes, result.Changes...)
-	r.Verify, r.Proof, r.Summary = append(r.Verify, result.Verify...), result.Proof, result.Summary
+	r.Verify, r.Proof, r.Summary = append(r.Verify, result.Verify...), result.Proof, s.Session(version).Result.Summary
 	it := version.Task.item
 	for a := version; a != nil && r.Message == nil && (a == version || !it.Landed(a)); a = s.Previous(&a.Dispatch) {
 		r.Message = contracts.OrNull(gjson.GetBytes(contracts.Value(a.Result).Output, "commit_message").Str)
@@ -106,6 +106,7 @@ func (s *State) describeVersion(r *contracts.ItemReport, version *Attempt) {
 var steps = map[contracts.Cause]string{
 	contracts.ForCheck: "mending a check", contracts.ForTests: "restoring tests", contracts.ForFindings: "mending findings",
 	contracts.ForConflict: "moving to the tip", contracts.ForSteer: "steered", contracts.ForFailure: "trying again",
+	contracts.ForEdit: "checking your edits",
 }
 
 func (s *State) describeProgress(r *contracts.ItemReport, it *Item, all TaskStates, now time.Time) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/options"
@@ -38,6 +39,15 @@ func Request(plan *contracts.Plan, t *contracts.Task, d *contracts.Dispatch, fla
 	if t.Owns != nil && !t.ReadOnly() && !inheritsRules {
 		r.Constraint = append(slices.Clone(r.Constraint), engine.OwnsRule(t.Owns))
 	}
+	return r
+}
+
+// OnlyChecks puts a command that does nothing in the place of a request's agent.
+func OnlyChecks(r contracts.Request) contracts.Request {
+	r.Agent, r.Harness, r.Argv, r.Task, r.ACP = "", adapters.Command.Name, []string{"true"}, nil, nil
+	r.Model, r.Effort, r.HarnessArg, r.Raw = nil, nil, nil, nil
+	r.Deliverable, r.Constraint, r.Instructions, r.OutputSchema = nil, nil, nil, nil
+	r.StartupTimeout, r.IdleTimeout, r.NoOutputAfter = nil, nil, nil
 	return r
 }
 

@@ -38,6 +38,7 @@ type SpaceOrder struct {
 	Clean    bool
 	Start    string
 	Sets     []string
+	Remade   []string
 	Setup    string
 	Teardown string
 }

@@ -207,7 +207,7 @@ func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 	}
 	p.Order.Space = &SpaceOrder{
 		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,
-		Setup: req.Setup, Teardown: req.Teardown,
+		Setup: req.Setup, Teardown: req.Teardown, Remade: a.Remade,
 	}
 	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
 	return nil

@@ -1,0 +1,113 @@
+package walk
+
+import (
+	"context"
+	"fmt"
+
+	"delegate/cmd/delegate/view"
+	"delegate/contracts"
+	"delegate/supervisor"
+)
+
+// action is what a key does. do reports whether the piece has been dealt with.
+type action struct {
+	key   byte
+	label string
+	do    func(context.Context, *supervisor.Review) (done bool, err error)
+	// Without a terminal, words and command say how to do the same.
+	words, command string
+}
+
+func (w *Walk) actions(r *supervisor.Review) (all []action) {
+	id := r.ShortID
+	landed := r.State == contracts.ItemLanded
+	// Work that is not accepted has another key, so that habit does not land it.
+	switch {
+	case !r.Landable() || landed || w.Land == nil:
+	case r.Accepted && r.State != contracts.ItemDiscarded:
+		all = append(all, action{'l', "land", w.Land, "to land it", "land " + id})
+	case contracts.Value(r.Reason) == string(contracts.ByOriginalTests):
+		all = append(all, action{'L', "land anyway", w.Land, "to accept its tests", "land " + id + " --allow-test-changes"})
+	default:
+		all = append(all, action{'L', "land anyway", w.Land, "to land it anyway", "land " + id + " --force"})
+	}
+	if r.Isolated {
+		label := "comment"
+		if r.Unsent() != nil {
+			label = "comment (unsent)"
+		}
+		all = append(all, action{'c', label, w.comment, "to send it back", "work --resume " + id + ` "TEXT"`})
+	}
+	if r.Isolated && !landed {
+		all = append(all, action{'s', "shell", w.edit, "to edit it", "shell " + id})
+	}
+	if !landed {
+		all = append(all, action{'d', "discard", w.discard, "to give it up", "discard " + id})
+	}
+	return append(all,
+		action{key: 'v', label: "view", do: w.show},
+		action{key: 'n', label: "next", do: func(context.Context, *supervisor.Review) (bool, error) { return true, nil }},
+		action{key: 'q', label: "quit", do: func(context.Context, *supervisor.Review) (bool, error) { return true, errQuit }},
+	)
+}
+
+func (w *Walk) show(ctx context.Context, r *supervisor.Review) (bool, error) {
+	if err := w.Console.Page(ctx, "\n"+view.Review(w.Style, r)); err != nil {
+		return false, err
+	}
+	if err := r.SetSeen(); err != nil {
+		w.warn("warning: that you have seen this version could not be noted: " + err.Error())
+	}
+	return false, nil
+}
+
+func (w *Walk) comment(ctx context.Context, r *supervisor.Review) (bool, error) {
+	draft, err := r.Draft(r.ShortID+"  "+r.Title, r.Files)
+	if err != nil {
+		return false, err
+	}
+	unsent := func(err error) (bool, error) {
+		return false, fmt.Errorf("nothing was sent: %w\nYour comments stay in %s, and c opens them again", err, draft.Path())
+	}
+	if err := w.Console.Edit(ctx, draft.Path()); err != nil {
+		return unsent(err)
+	}
+	message, count, err := draft.Message()
+	if err != nil {
+		return unsent(err)
+	} else if count == 0 {
+		w.say("no comments, so nothing was sent")
+		return false, draft.Remove()
+	}
+	started, err := w.Service.Continue(ctx, r.ID, contracts.Again{Cause: contracts.ForResume, Message: message})
+	if err != nil {
+		return unsent(err)
+	}
+	fmt.Fprint(w.Console.Out, view.Commented(w.Style, count))
+	w.reworking = append(w.reworking, started.FlowID)
+	return true, draft.Remove()
+}
+
+func (w *Walk) edit(ctx context.Context, r *supervisor.Review) (bool, error) {
+	visited, err := w.Shell(ctx, r.Piece, false)
+	if visited == nil {
+		return false, err
+	}
+	fmt.Fprint(w.Console.Out, view.Visited(w.Style, visited))
+	if visited.Joined {
+		w.reworking = append(w.reworking, visited.ID)
+	}
+	return visited.Joined, err
+}
+
+func (w *Walk) discard(ctx context.Context, r *supervisor.Review) (bool, error) {
+	done, err := w.Service.Discard(ctx, r.Piece, false)
+	if err != nil {
+		return false, err
+	}
+	for _, warning := range done.Warnings {
+		w.warn("warning: " + warning)
+	}
+	fmt.Fprint(w.Console.Out, view.Discarded(w.Style, []contracts.Discarded{*done}))
+	return true, nil
+}

@@ -1,0 +1,103 @@
+package supervisor
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate/change"
+	"delegate/supervisor/review"
+	"delegate/supervisor/run"
+)
+
+// The parts of a Review.
+type (
+	DiffFile = review.File
+	Draft    = review.Draft
+)
+
+// Review is one version of a finished piece of work, as a person reads it.
+type Review struct {
+	*Piece
+	Files []DiffFile
+	// Since is what has changed after the version that they saw at SeenAt, which is zero if they saw no other.
+	Since  []DiffFile
+	SeenAt contracts.Time
+	// Message is that of the commit which it would land as.
+	Message string
+	review.Notes
+	set change.Set
+}
+
+// Review gathers the evidence and the patch of the same version.
+func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
+	w, err := d.work(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	pieces, err := d.Pieces(ctx, w.id)
+	if err != nil {
+		return nil, err
+	}
+	r := &Review{Piece: pieces[0], Notes: review.NotesOf(d.store, w.id)}
+	if r.ID != w.id || !r.Ended || w.item != nil && contracts.Value(w.item.RunID) != contracts.Value(r.RunID) {
+		return nil, contracts.Errorf[contracts.Pending]("%s has just gone on; review it again once it has ended", r.ShortID)
+	}
+	if len(r.Paths) == 0 {
+		return r, nil
+	}
+	if err := w.load(ctx); err != nil {
+		return nil, err
+	}
+	r.set, r.Message = *w.set, contracts.Value(r.Piece.Message)
+	r.Warnings = slices.Concat(r.Warnings, r.set.Gaps)
+	for _, path := range r.set.Omitted() {
+		r.Warnings = append(r.Warnings, path+" changed, and is left out of the patch: it is over 64 MiB or could not be read")
+	}
+	tests := w.testSide(r.set).Paths()
+	if r.Files, err = review.Diff(ctx, r.set, tests); err != nil {
+		return nil, err
+	}
+	seen := d.lastSeen(r.Piece)
+	if seen == nil || seen.Digest == r.set.Digest() && seen.Run == contracts.Value(r.RunID) {
+		return r, nil
+	}
+	since, err := seen.Since(ctx, w.origin, r.set, r.Base)
+	if err != nil {
+		return nil, err
+	}
+	r.SeenAt = seen.At
+	r.Since, err = review.Diff(ctx, since, tests)
+	return r, err
+}
+
+// SetSeen notes that this version has been shown.
+func (r *Review) SetSeen() error {
+	if len(r.Paths) == 0 {
+		return nil
+	}
+	return r.Notes.SetSeen(r.set, r.Base, contracts.Value(r.RunID))
+}
+
+// lastSeen also looks under the ids that the work had before: its space's earlier runs, and what an item was made from.
+func (d *Service) lastSeen(p *Piece) *review.Seen {
+	ids := []string{p.ID}
+	if len(p.Runs) > 0 {
+		first := d.store.Folder(p.Runs[0])
+		ids = append(ids, first.ID())
+		if flowID := run.Describe(first).FlowID; flowID != nil && journal.Exists(string(d.store.Folder(*flowID))) {
+			ids = append(ids, *flowID)
+		}
+		for _, earlier := range slices.Backward(run.Earlier(first)) {
+			ids = append(ids, filepath.Base(earlier))
+		}
+	}
+	for _, id := range ids {
+		if seen := review.NotesOf(d.store, id).Seen(); seen != nil {
+			return seen
+		}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+// Package review keeps what a person has seen of a piece of work, and tells what has changed since.
+package review
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+)
+
+const seenFormat = "delegate-task.seen.v1"
+
+// Notes is the folder of what one person has seen and written of a piece. It lies in the
+// folder of the piece's run or flow, and so is pruned with that.
+type Notes string
+
+// NotesOf returns those of a run, a flow or an item.
+func NotesOf(store journal.Store, id string) Notes {
+	owner, item := journal.SplitItem(id)
+	return Notes(filepath.Join(store.Folder(owner).Path("review"), item))
+}
+
+// Seen is the version that was shown last.
+type Seen struct {
+	Format string         `json:"format"`
+	At     contracts.Time `json:"at"`
+	Run    string         `json:"run_id"`
+	Base   string         `json:"base"`
+	// Digest names the store, beside the record, that has its patch.
+	Digest string `json:"digest"`
+	set    change.Set
+}
+
+func (n Notes) record() string { return filepath.Join(string(n), "seen.json") }
+
+func (n Notes) store(digest string) string {
+	return filepath.Join(string(n), "seen-"+filepath.Base(digest))
+}
+
+// Seen returns nil if nothing was seen, or the record cannot be read: all is then shown as new.
+func (n Notes) Seen() *Seen {
+	seen, err := journal.ReadJSON[Seen](n.record())
+	if err != nil || seen.Format != seenFormat {
+		return nil
+	}
+	if seen.set, err = change.Load(n.store(seen.Digest)); err != nil {
+		return nil
+	}
+	return &seen
+}
+
+// SetSeen notes that a patch on the commit base has been shown.
+func (n Notes) SetSeen(set change.Set, base, runID string) error {
+	seen := Seen{Format: seenFormat, At: contracts.Now(), Run: runID, Base: base, Digest: set.Digest()}
+	before := n.Seen()
+	if before != nil && before.Digest == seen.Digest && before.Run == runID {
+		return nil
+	}
+	if err := os.MkdirAll(n.store(seen.Digest), journal.DirMode); err != nil {
+		return err
+	}
+	if err := set.Save(n.store(seen.Digest)); err != nil {
+		return err
+	}
+	if err := journal.WriteJSON(n.record(), seen); err != nil || before == nil || before.Digest == seen.Digest {
+		return err
+	}
+	return os.RemoveAll(n.store(before.Digest))
+}
+
+// Since returns what the work's author changed between the version that was seen and now, a patch on
+// the commit base. What was seen is first moved to that commit, so that others' commits do not show.
+func (s *Seen) Since(ctx context.Context, root string, now change.Set, base string) (since change.Set, err error) {
+	was := s.set
+	if checkout, ok := git.Locate(root); ok && base != s.Base {
+		dropped := was.Without(now.Names())
+		// Without the commit, a file that the branch has taken in meanwhile shows as taken back.
+		if moved, _, err := gitstate.Onto(ctx, checkout, dropped, base); err == nil {
+			was = was.Without(dropped.Names())
+			since = moved.Reversed()
+		}
+	}
+	since.Changes = append(since.Changes, was.Without(now.Names()).Reversed().Changes...)
+	for _, file := range now.Changes {
+		if old, seen := was.Find(file.Path); seen {
+			if file.Before, _, err = change.MergeMarked(ctx, old.Before, file.Before, old.After); err != nil {
+				return since, err
+			}
+		}
+		since.Changes = append(since.Changes, file)
+	}
+	slices.SortFunc(since.Changes, func(a, b change.File) int { return strings.Compare(string(a.Path), string(b.Path)) })
+	return since.Only(func(file change.File) bool { return !file.Undone() }), nil
+}
