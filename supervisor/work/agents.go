@@ -102,6 +102,9 @@ func (w *work) checkAgent(ctx context.Context, agent contracts.Agent) error {
 		_, err := program.Command(command[0], w.dir, prepare.EnvValue(own, "PATH"))
 		return err
 	}
+	if h.Binary == "" {
+		return contracts.Refusef("%s has no command of its own; give one to an agent in the config, and name that with --agent", h.Name)
+	}
 	executable, err := program.Executable(h)
 	// Its own arguments may give it a login that we cannot see.
 	if err != nil || w.DryRun || len(req.HarnessArg) > 0 {

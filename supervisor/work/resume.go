@@ -23,7 +23,8 @@ func (r Request) Again() (contracts.Again, error) {
 		}
 		again.Budget = &budget
 	}
-	r.Resume, r.Task, r.TaskFile, r.Budget = "", nil, nil, nil
+	again.AllowTestChanges = contracts.Value(r.AllowTestChanges)
+	r.Resume, r.Task, r.TaskFile, r.Budget, r.AllowTestChanges = "", nil, nil, nil, nil
 	rest, err := journal.Encode(r)
 	if err != nil {
 		return again, err

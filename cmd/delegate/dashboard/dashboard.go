@@ -6,6 +6,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -163,7 +164,7 @@ func (m *model) isOpen(row *supervisor.Row) bool {
 		return open
 	}
 	// A large flow would push the other rows that need attention out of sight.
-	return row.State.Unfinished() && len(row.Flow.Tasks) <= 12
+	return row.State.Unfinished() && cmp.Or(len(row.Flow.Items), len(row.Flow.Tasks)) <= 12
 }
 
 // unfold rebuilds the list. A pinned cursor keeps to its item, or else to its flow.

@@ -201,6 +201,8 @@ func itemSteps(it contracts.ItemReport) []string {
 			"if they are right, `delegate land " + id + " --allow-test-changes`",
 			"if not, " + sendBack,
 		}
+	case it.RunID == nil:
+		return []string{"mend the cause, and try again with `delegate flow retry " + flow + " " + line(it.Tasks[0]) + "`"}
 	case len(it.Paths) > 0:
 		return []string{read, sendBack}
 	}
