@@ -63,7 +63,7 @@ func (w *work) readOnly(agent string) bool {
 
 func (w *work) checkWrites(agent string) error {
 	if w.readOnly(agent) {
-		return contracts.Refusef("%s is read-only, and work is a change; name an agent that writes, or ask with `delegate run -a %[1]s`", agent)
+		return contracts.Refusef("%s is read-only; name an agent that writes, or ask it with `delegate run -a %[1]s`", agent)
 	}
 	return nil
 }

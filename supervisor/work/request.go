@@ -75,7 +75,7 @@ func (r *Request) check() error {
 	case r.Task == nil && !listed:
 		return contracts.Refusef(`there is nothing to do; give a task, as in delegate work "Fix the flaky test", or --backlog FILE`)
 	case r.Task != nil && listed:
-		return contracts.Refusef("a task cannot join --backlog, --issue or --label; drop one, or give a rule for every item with --constraint")
+		return contracts.Refusef("a task cannot join --backlog, --issue or --label; drop it, or give every item a --constraint")
 	case contracts.Value(r.Retries) < 0 || contracts.Value(r.Retries) > plan.MaxRetries:
 		return contracts.Refusef("--retries is %d; give 0 to %d", *r.Retries, plan.MaxRetries)
 	case r.Concurrency != nil && (*r.Concurrency < 1 || *r.Concurrency > plan.MaxTasks):
@@ -103,6 +103,13 @@ func (r *Request) runOptions() (contracts.Request, error) {
 	run := contracts.Request{Layer: r.Layer, NoVerify: r.NoVerify, Cleared: r.Cleared}
 	if err := options.FoldOpposites(&run); err != nil {
 		return run, err
+	}
+	// In a plan an empty command is none, and the config's would run.
+	if slices.Contains(r.Cleared, "setup") {
+		run.Setup = "true"
+	}
+	if slices.Contains(r.Cleared, "teardown") {
+		run.Teardown = "true"
 	}
 	return run, options.Check(&run)
 }

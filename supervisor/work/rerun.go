@@ -56,7 +56,8 @@ func (w *work) skipStarted(items []item) (fresh []item, err error) {
 	}
 	var skipped []history.Entry
 	for _, it := range items {
-		tries := slices.DeleteFunc(slices.Clone(byText[textOf(it.Key)]), func(e history.Entry) bool { return e.Key != it.Key && !it.unique })
+		another := func(e history.Entry) bool { return e.Key != it.Key && !it.unique }
+		tries := slices.DeleteFunc(slices.Clone(byText[textOf(it.Key)]), another)
 		if i := slices.IndexFunc(tries, stands); i >= 0 {
 			tries[i].Title = it.Title
 			skipped = append(skipped, tries[i])

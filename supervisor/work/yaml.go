@@ -45,7 +45,8 @@ func (m mapping) text(key, text string) {
 // fitsBlock picks the texts of several lines that can be shown as they are.
 func fitsBlock(text string) bool {
 	odd := func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }
-	return strings.Contains(text, "\n") && strings.TrimSpace(text) == text && !strings.Contains(text, " \n") && !strings.ContainsFunc(text, odd)
+	trimmed := strings.TrimSpace(text) == text && !strings.Contains(text, " \n")
+	return strings.Contains(text, "\n") && trimmed && !strings.ContainsFunc(text, odd)
 }
 
 // scalar quotes all but a plain word. Each of Go's escapes is one of YAML's too.
