@@ -94,10 +94,30 @@ func (s *State) Reasons(t *Task, d *contracts.Dispatch) []*Again {
 // Unheard is Reasons with those whose attempts were cut short, and so may not have reached the agent.
 func (s *State) Unheard(t *Task, d *contracts.Dispatch) []*Again {
 	a := s.Previous(d)
-	for a != nil && (a.Interrupted() || a.Result.Primary == contracts.ByExitCode) {
+	for a != nil && a.mayNotHaveHeard() {
 		a = s.Previous(&a.Dispatch)
 	}
 	return t.since(a, d.Candidate)
+}
+
+func (a *Attempt) mayNotHaveHeard() bool {
+	return a.Interrupted() || a.Result.Primary == contracts.ByExitCode
+}
+
+// Messages returns those that a dispatch must pass on. What a person has said is part
+// of the task, so a session hears it all until it is known to have heard its first prompt.
+func (s *State) Messages(t *Task, d *contracts.Dispatch) (messages []string) {
+	first := d
+	for first.Resumed && s.Previous(first).mayNotHaveHeard() {
+		first = &s.Previous(first).Dispatch
+	}
+	unheard := s.Unheard(t, d)
+	for _, g := range t.agains {
+		if g.Message != "" && (!first.Resumed && g.Cause != contracts.ForConflict || slices.Contains(unheard, g)) {
+			messages = append(messages, g.Message)
+		}
+	}
+	return messages
 }
 
 // Rewinds reports whether a dispatch is to set aside the change of the attempt that it goes on from.
@@ -257,7 +277,8 @@ func (s *State) addAgain(t *Task, g *Again) {
 		t.boundsFrom = len(t.agains)
 	}
 	t.agains = append(t.agains, g)
-	if g.Outage != nil {
+	// One that only a person ends is not cut short by what another attempt was told.
+	if known := s.outages[contracts.Value(g.Outage).Account]; g.Outage != nil && (known == nil || !known.Until.IsZero()) {
 		s.outages[g.Outage.Account] = g.Outage
 	}
 	if g.Budget != nil {

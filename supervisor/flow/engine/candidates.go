@@ -63,7 +63,7 @@ func (s *State) candidate(t *Task, n int, now time.Time) (m move) {
 	case last == nil && s.firstInstalled(t, n, 0) < 0:
 		missing := strings.Join(t.agents(n), " or ")
 		return move{end: new(blocked(contracts.CLIMissing, missing+" is not installed; `delegate doctor` says how to install it"))}
-	case last == nil || len(due) > 0:
+	case last == nil || len(due) > 0 && !s.hasNewOutage(last, due, now):
 		m = s.start(t, n, last, due, now)
 	case last.Result.Status == contracts.Successful && !s.mayClarify(last):
 		return move{end: new(s.mergeGate(last))}

@@ -90,6 +90,12 @@ func (s *State) loginOutage(a *Attempt) *contracts.Outage {
 	}
 }
 
+// hasNewOutage reports whether an attempt met a limit or a failed login that the repeats after it, such as a steer, do not record.
+func (s *State) hasNewOutage(a *Attempt, due []*Again, now time.Time) bool {
+	recorded := slices.ContainsFunc(due, func(g *Again) bool { return g.Outage != nil })
+	return !recorded && contracts.Value(s.retry(a, now)).Outage != nil
+}
+
 // available returns the agent that a candidate can use now, which is the preferred one if
 // that can be. If there is none, it returns the outage that ends first.
 func (s *State) available(t *Task, candidate, preferred int, now time.Time) (agent int, first *contracts.Outage) {

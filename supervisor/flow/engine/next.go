@@ -106,8 +106,8 @@ func (s *State) decideTask(all TaskStates, now time.Time) *contracts.FlowEntry {
 			continue
 		}
 		for _, n := range t.inRace() {
-			// Only a scheduler knows which fallbacks are installed.
-			if g := s.candidate(t, n, now).again; g != nil && s.Scheduler != nil {
+			// Only a scheduler knows which fallbacks are installed. An outage cannot wait, or the next command could hide it.
+			if g := s.candidate(t, n, now).again; g != nil && (s.Scheduler != nil || g.Outage != nil) {
 				return again(t, g)
 			}
 		}

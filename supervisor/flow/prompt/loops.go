@@ -62,12 +62,8 @@ func repeats(s *engine.State, t *engine.Task, d *contracts.Dispatch) (told []str
 		told = append(told, "The work conflicts with newer commits in "+engine.List(d.Conflicts, "")+
 			". Resolve each conflict so that both sides keep their purpose, and leave no conflict marker.")
 	}
-	for _, g := range t.Repeats() {
-		// What a person has said is part of the task, so a new session hears it all.
-		fresh := !d.Resumed && g.Cause != contracts.ForConflict
-		if g.Message != "" && (fresh || slices.Contains(unheard, g)) {
-			told = append(told, "### A message that you are to follow\n\n"+g.Message)
-		}
+	for _, message := range s.Messages(t, d) {
+		told = append(told, "### A message that you are to follow\n\n"+message)
 	}
 	for _, g := range unheard {
 		if g.Data != "" {
