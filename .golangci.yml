@@ -62,6 +62,11 @@ linters:
           list-mode: lax
           allow: [delegate/supervisor/work, delegate/supervisor/flow, delegate/supervisor/forge, delegate/supervisor/local, delegate/supervisor/run, delegate/supervisor/options]
           deny: [{pkg: delegate/supervisor, desc: *down}]
+        land:
+          files: ["**/supervisor/land/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/land, delegate/supervisor/forge, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
         remote:
           files: ["**/supervisor/remote/**"]
           list-mode: lax

@@ -34,8 +34,13 @@ type Meta struct {
 	// Checkout is the root of the user's work tree that the run belongs to, also
 	// when it works in a space. Outside a repository it is empty.
 	Checkout string `json:"checkout"`
+	// CheckoutBranch is the branch that the work began on, and lands on.
+	CheckoutBranch string `json:"checkout_branch,omitempty"`
 	Settings
-	Space         *Space   `json:"space"`
+	Space *Space `json:"space"`
+	// Setup and Teardown are those that it was given for a new space.
+	Setup         string   `json:"setup,omitempty"`
+	Teardown      string   `json:"teardown,omitempty"`
 	KeptEnvNames  []string `json:"kept_env_names"`
 	StartedAt     Time     `json:"started_at"`
 	Nonce         string   `json:"nonce"`

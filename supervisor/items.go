@@ -193,6 +193,12 @@ func (w *work) forAdoption(ctx context.Context, cause contracts.Cause) (a flow.A
 	a.Task, a.Verify, a.Setup, a.Teardown = runs[0].Task, a.Run.Verify, record.Setup, record.Teardown
 	a.Space = gone != nil || a.Result.RunID == w.id || slices.Contains(record.Remade, a.Result.RunID) ||
 		cause == contracts.ForEdit && record.HasRun(w.id)
+	if found, err := w.service.Pieces(ctx, w.id); err == nil {
+		a.Branch, a.Landed = contracts.Value(found[0].Branch), contracts.Value(found[0].Commit)
+	}
+	if gone != nil {
+		a.Setup, a.Teardown = a.Run.Setup, a.Run.Teardown
+	}
 	if w.flow != nil {
 		plan := w.flow.Meta.Plan
 		a.Task, a.Setup, a.Teardown, a.Branch = cmp.Or(plan.Objective, a.Result.Task), plan.Setup, plan.Teardown, w.flow.Meta.Branch

@@ -49,7 +49,7 @@ func Hidden(command string) func() error {
 	case local.GuardCommand:
 		return func() error { return local.Guard(flow.Accompany) }
 	case flow.SuperviseCommand:
-		return flow.Supervise
+		return func() error { return flow.Supervise(landItem) }
 	case wire.ServeCommand:
 		return serve.Serve
 	case bridge.Command:

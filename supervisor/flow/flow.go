@@ -44,6 +44,8 @@ type Flow struct {
 	offline bool
 	// env has the variables of each agent, once they are needed.
 	env map[string][]string
+	// land is set only in the scheduler.
+	land Lander
 }
 
 // Open reads a flow. It changes nothing.

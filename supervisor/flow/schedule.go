@@ -43,7 +43,7 @@ func spawn(folder journal.Folder, env map[string][]string) error {
 
 // Supervise is the detached process of a flow. If it dies the runs go on, and a
 // new one takes up the journal where this one left it.
-func Supervise() error {
+func Supervise(land Lander) error {
 	signals := proc.BecomeScheduler()
 	told, reply, err := proc.Receive[order]()
 	if err != nil {
@@ -54,7 +54,7 @@ func Supervise() error {
 	var alive *journal.Lock
 	var notifier *notify.Notifier
 	if err == nil {
-		f.env, notifier = told.Env, notify.New(f.Folder, f.Meta)
+		f.env, f.land, notifier = told.Env, land, notify.New(f.Folder, f.Meta)
 		defer notifier.Wait()
 		alive, err = journal.Acquire(ctx, f.Path(journal.AliveLock))
 	}
@@ -98,6 +98,7 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 			defer notifier.Look(f.state, f.mail.OpenQuestions)
 			return f.step(ctx, alive)
 		})
+		w.stopLandings()
 		changed, woken := written, w.woken
 		switch {
 		case f.state.End != nil:

@@ -19,7 +19,9 @@ type watcher struct {
 	woken chan struct{}
 	// stopAlarm ends the last call of alarm.
 	stopAlarm func()
-	mu        sync.Mutex // guards failed and done
+	// landings has what stops each landing that has been started.
+	landings []context.CancelFunc
+	mu       sync.Mutex // guards failed and done
 	// done has the entries of finished jobs, until they are journalled.
 	done []contracts.FlowEntry
 	// failed has each job that has been started.
@@ -50,7 +52,8 @@ func (w *watcher) startJobs() <-chan struct{} {
 	}
 	step := engine.Next(w.flow.state, now)
 	for _, job := range step.Jobs {
-		if _, started := w.failed[job]; started {
+		// A command that only waits may end at any moment, so it leaves a landing to `flow resume`.
+		if _, started := w.failed[job]; started || w.flow.land == nil && w.flow.state.Lands(job.Item) {
 			continue
 		}
 		w.failed[job] = false
@@ -109,8 +112,13 @@ func (w *watcher) recordJobs() error {
 // prepare takes from the flow's state what a job needs, and returns the job.
 func (w *watcher) prepare(job engine.Job) func() ([]contracts.FlowEntry, error) {
 	if it, err := w.flow.state.FindItem(job.Item); err == nil {
-		release := w.flow.releaseItem(it)
-		return func() ([]contracts.FlowEntry, error) { return release(w.ctx), nil }
+		land, release := w.landItem(it), w.flow.releaseItem(it)
+		return func() ([]contracts.FlowEntry, error) {
+			warnings := land()
+			entries := release(w.ctx)
+			entries[0].Warnings = append(entries[0].Warnings, warnings...)
+			return entries, nil
+		}
 	}
 	return func() ([]contracts.FlowEntry, error) { return nil, w.do(job) }
 }

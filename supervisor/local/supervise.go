@@ -72,6 +72,12 @@ func Supervise(join run.Join) error {
 			r.Note(contracts.Entry{Step: contracts.Heartbeat})
 		}
 	}()
+	if order.Borrowed != nil {
+		go func() {
+			<-journal.Released(order.Borrowed.Lock)
+			cancel(errors.New("cancelled: the command that waited for it has ended"))
+		}()
+	}
 
 	s := &supervision{Run: r, order: order, secrets: order.Secrets()}
 	s.redactor = logs.NewRedactor(s.secrets)

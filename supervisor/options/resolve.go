@@ -133,3 +133,16 @@ func FoldOpposites(r *contracts.Request) error {
 	r.Bypass, r.NoVerify = nil, false
 	return nil
 }
+
+// ForChecks returns those of a run's options that say how its checks and its setup are run.
+func ForChecks(m *contracts.Meta) contracts.Layer {
+	l := layerOf(m)
+	checks := contracts.Layer{
+		Timeout: l.Timeout, VerifyTimeout: l.VerifyTimeout, VerifyOverlap: l.VerifyOverlap, CleanEnv: l.CleanEnv, Confine: l.Confine,
+		Options: contracts.Options{Verify: m.Verify, KeepEnv: m.KeepEnv},
+	}
+	if m.Confine {
+		checks.AllowWrite = m.AllowWrite
+	}
+	return checks
+}

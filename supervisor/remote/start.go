@@ -174,6 +174,7 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta,
 	if !ok {
 		return nil, contracts.Refusef("--on sends a git repository, and %q is in none; run inside one", m.Cwd)
 	}
+	m.CheckoutBranch = c.BranchFor(ctx, req.Base)
 	commits, err := c.Resolve(ctx, cmp.Or(req.Base, "HEAD"))
 	switch {
 	case err != nil:
@@ -217,6 +218,7 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	}
 	p := parent.Meta
 	m.Host, m.Binary, m.Cwd, m.Checkout, m.Harness = p.Host, p.Binary, p.Cwd, p.Checkout, p.Harness
+	m.CheckoutBranch = p.CheckoutBranch
 	m.ParentRunID = &p.RunID
 	return &p.Meta, nil
 }

@@ -48,10 +48,21 @@ type Assignment struct {
 	Env []string
 	// Limits is the config's cap on the runs at once, by the name of an agent or a CLI.
 	Limits map[string]int
+	// Borrowed has the checks run in a tree that the run neither makes nor measures.
+	Borrowed *Borrowed
 	// Announce is called once the request is known to be sound, before anything exists.
 	Announce func() error
 	// WriteFiles adds to the run's folder before that is visible.
 	WriteFiles func(draft journal.Folder) error
+}
+
+// Borrowed is a tree that belongs to whoever started the run.
+type Borrowed struct {
+	// Dir is where the checks run, and Env has NAME=value pairs that they get in place of any others.
+	Dir string
+	Env []string
+	// Lock is held by the tree's owner. The run is cancelled once it is free.
+	Lock string
 }
 
 // Caller is the run, if any, from inside which something is started.

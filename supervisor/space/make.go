@@ -234,17 +234,21 @@ func (m *Made) register(ctx context.Context, c git.Checkout) error {
 		return err
 	}
 	defer held.Release()
-	commits, err := c.Resolve(ctx, blockingRefs(r.Branch)...)
-	if err == nil {
-		err = checkFree(r.Branch, commits)
-	}
-	if err != nil {
-		return err
+	head := []string{"--detach"}
+	if r.Branch != "" {
+		commits, err := c.Resolve(ctx, blockingRefs(r.Branch)...)
+		if err == nil {
+			err = checkFree(r.Branch, commits)
+		}
+		if err != nil {
+			return err
+		}
+		head = []string{"--no-track", "-b", r.Branch}
 	}
 	m.Fresh = true
 	if err := r.write(making); err != nil {
 		return err
 	}
-	_, err = c.Git(ctx, "worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", r.Branch, r.Path, r.Base)
+	_, err = git.In(c.Root).With("worktree", "add", "--quiet", "--no-checkout").With(head...).Git(ctx, r.Path, r.Base)
 	return err
 }

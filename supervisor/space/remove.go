@@ -66,7 +66,7 @@ func (r Record) remove(ctx context.Context) (branchKept bool, err error) {
 	if err := r.unregister(); err != nil {
 		return false, err
 	}
-	if journal.Exists(string(r.Repository)) {
+	if r.Branch != "" && journal.Exists(string(r.Repository)) {
 		if branchKept, err = r.dropBranch(ctx); err != nil {
 			return false, err
 		}

@@ -55,7 +55,7 @@ func (r *Reader) findInFlow(id string) ([]*Piece, error) {
 
 func (r *Reader) piecesOf(f *flow.Flow, report *contracts.Flow) (pieces []*Piece) {
 	if len(report.Items) == 0 {
-		return []*Piece{r.wholeFlow(f, report)}
+		return []*Piece{r.readLanding(r.wholeFlow(f, report))}
 	}
 	runs := map[string][]string{}
 	for _, t := range report.Tasks {
@@ -76,7 +76,7 @@ func (r *Reader) piecesOf(f *flow.Flow, report *contracts.Flow) (pieces []*Piece
 		} else if status.Paused(item) {
 			p.hold = &hold{reasonWords(*item.Reason), contracts.Value(item.Detail), resume(f, short)}
 		}
-		pieces = append(pieces, p)
+		pieces = append(pieces, r.readLanding(p))
 	}
 	return pieces
 }

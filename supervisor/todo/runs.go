@@ -85,9 +85,12 @@ func (r *Reader) runPiece(ctx context.Context, row contracts.Listed) *Piece {
 	if first := r.firstOfSession(folder); first != folder {
 		p.Title = cmp.Or(run.Describe(first).Task, p.Title)
 	}
+	if h, err := run.Open(r.Store.Folder(firstInSpace(folder))); err == nil {
+		p.Branch = contracts.OrNull(h.Metadata().CheckoutBranch)
+	}
 	if row.State == contracts.Done {
 		r.describeResult(ctx, p, folder)
-		return p
+		return r.readLanding(p)
 	}
 	p.State, p.Step, p.LiveRuns = contracts.ItemRunning, string(row.State), p.Runs
 	switch row.State {
@@ -97,6 +100,10 @@ func (r *Reader) runPiece(ctx context.Context, row contracts.Listed) *Piece {
 		p.hold = &hold{string(row.State), row.Why, "status " + p.ShortID}
 	}
 	return p
+}
+
+func firstInSpace(folder journal.Folder) string {
+	return filepath.Base(append(run.Earlier(folder), string(folder))[0])
 }
 
 func (r *Reader) firstOfSession(folder journal.Folder) journal.Folder {

@@ -15,6 +15,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
+	"delegate/supervisor/land"
 	"delegate/supervisor/run"
 	"delegate/supervisor/shell"
 )
@@ -43,6 +44,34 @@ type hold struct{ words, detail, command string }
 
 // Landable reports whether it has ended with a patch that is not in the user's tree.
 func (p *Piece) Landable() bool { return p.Ended && p.Isolated && len(p.Paths) > 0 }
+
+// Version names the state of the work: by the run that left it, or for a flow without items by its end.
+func (p *Piece) Version() string {
+	if journal.IsFlow(p.ID) && !p.isItem() {
+		return p.EndedAt.UTC().Format("20060102150405.000")
+	}
+	return contracts.Value(p.RunID)
+}
+
+// readLanding adds what became of this version when it was to land.
+func (r *Reader) readLanding(p *Piece) *Piece {
+	if !p.Ended {
+		return p
+	}
+	record, _ := land.Read(r.Store, p.ID) // `land` tells of a damaged one.
+	switch {
+	case record == nil || record.Version != p.Version():
+	case record.Commit != nil:
+		p.State, p.Commit = contracts.ItemLanded, record.Commit
+	case p.hold == nil && record.LeftOut != nil:
+		left := record.LeftOut
+		p.hold = &hold{"not landed: " + left.Detail, left.Detail, "land " + p.ShortID}
+		if left.Fixable() {
+			p.hold.command += " --fix"
+		}
+	}
+	return p
+}
 
 // Reader reads the pieces of one runs folder.
 type Reader struct {

@@ -80,6 +80,12 @@ func (s *server) tools() []tool {
 			description: "Bring the work of a run in a space, or of a flow, into the user's working tree, unstaged. It is all or " +
 				"nothing: a conflict is an error that names the paths. Tell the user of its warnings. revert takes it back.",
 		}, s.apply),
+		typed(tool{
+			name: "land", command: "land", output: shapes(schemaOf[contracts.Landed]),
+			description: "Commit finished work on the user's branch: one commit for each of ids, or with all for all that is accepted. " +
+				"The branch moves only if the checks pass on that commit. An error says which pieces landed. The call lasts as " +
+				"long as the checks, and can be repeated. Land only what the user has asked you to.",
+		}, s.land),
 		flowStart,
 		typed(tool{
 			name: "inbox", command: "inbox", output: shapes(schemaOf[contracts.Delivery]),
@@ -99,5 +105,7 @@ func (s *server) tools() []tool {
 			description: "See which agent CLIs are installed and logged in. It spends no tokens.",
 		}, s.doctor),
 	}
-	return slices.DeleteFunc(tools, func(t tool) bool { return s.SandboxOnly && (t.name == "work" || t.name == "apply") })
+	return slices.DeleteFunc(tools, func(t tool) bool {
+		return s.SandboxOnly && (t.name == "work" || (t.name == "apply" || t.name == "land"))
+	})
 }

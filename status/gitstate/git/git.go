@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"delegate/contracts"
@@ -27,6 +28,8 @@ var ErrMissing = contracts.Refusef("patches and spaces need git, which is not on
 type Runner struct {
 	dir          string
 	options, env []string
+	// foreground leaves git in our process group, where it can ask for a passphrase.
+	foreground bool
 }
 
 func environment(more ...string) []string {
@@ -40,6 +43,22 @@ func In(dir string) Runner {
 		"-c", "core.fsmonitor=", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.untrackedCache=false",
 		"-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.safecrlf=false",
 	}}
+}
+
+// AsUser returns a Runner with the user's hooks, identity and terminal, for what is done in their name.
+func AsUser(dir string) Runner {
+	elsewhere := []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY", "PWD"}
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(elsewhere, name)
+	})
+	return Runner{dir: dir, env: env, foreground: true}
+}
+
+// WithEnv returns a Runner whose commands also have these NAME=value pairs.
+func (r Runner) WithEnv(pairs ...string) Runner {
+	r.env = slices.Concat(r.env, pairs)
+	return r
 }
 
 // Pinned returns a Runner that names the git folder. That skips git's ownership
@@ -93,7 +112,11 @@ func (r Runner) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...s
 	cmd.Dir, cmd.Env = r.dir, r.env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &said
 	cmd.WaitDelay = 2 * time.Second
-	stopWithFilters(cmd)
+	if r.foreground {
+		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	} else {
+		stopWithFilters(cmd)
+	}
 	switch err := cmd.Run(); {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay): // A filter's background child may keep a pipe open.
 		return said.String(), nil
@@ -112,6 +135,14 @@ func ExitCode(err error) int {
 		return exit.ExitCode()
 	}
 	return -1
+}
+
+// Said returns what a failed git, and its hooks, wrote on stderr.
+func Said(err error) string {
+	if failed, ok := errors.AsType[*gitError](err); ok {
+		return failed.stderr
+	}
+	return ""
 }
 
 // redirectsGit picks the variables that could point git at another repository

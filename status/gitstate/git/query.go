@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"delegate/contracts"
@@ -42,6 +43,29 @@ func (c Checkout) Resolve(ctx context.Context, revisions ...string) ([]string, e
 func (c Checkout) Commit(ctx context.Context, revision string) (string, error) {
 	commits, err := c.Resolve(ctx, revision)
 	return cmp.Or(commits...), err
+}
+
+// Branch returns the name of the branch that is checked out, or "" if none is.
+func (c Checkout) Branch(ctx context.Context) string {
+	ref := strings.TrimPrefix(ReadSmall(filepath.Join(c.GitDir, "HEAD")), "ref: ")
+	if ref == "refs/heads/.invalid" { // A reftable has the real one.
+		ref, _ = c.Git(ctx, "symbolic-ref", "--quiet", "HEAD")
+	}
+	if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+		return name
+	}
+	return ""
+}
+
+// BranchFor returns the branch that work from base is for: base, if that names one, and else the one that is checked out.
+func (c Checkout) BranchFor(ctx context.Context, base string) string {
+	if base != "" && !IsObjectID(base) && !strings.HasPrefix(base, "-") {
+		ref, _ := c.Git(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", base)
+		if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+			return name
+		}
+	}
+	return c.Branch(ctx)
 }
 
 // Lacks reports whether a commit is missing from the history of HEAD.

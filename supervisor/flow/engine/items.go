@@ -257,3 +257,33 @@ func (s *State) describeItems() string {
 	}
 	return fmt.Sprintf("%d of its %d items are not accepted, the first (%s) because %s", len(short), len(s.Items), s.shortID(short[0]), why)
 }
+
+// Lands reports whether the item of that name has work that the flow is to land.
+func (s *State) Lands(name string) bool {
+	it := s.itemByName[name]
+	if !s.Meta.Plan.Land || s.cancelled || it == nil || it.end == nil || it.end.Decision.State != contracts.TaskCompleted {
+		return false
+	}
+	version := s.Version(it)
+	return it.taken != contracts.ItemDiscarded && version != nil && len(version.Result.Paths)+len(version.Result.Brought) > 0
+}
+
+// maxLandings bounds the times that the flow sends an item back from its landing, since a person last continued it.
+const maxLandings = 3
+
+// MayFix reports whether an item that cannot land may be sent back.
+func (s *State) MayFix(it *Item) bool {
+	sent := 0
+	for _, g := range it.Builder.agains {
+		switch g.Cause {
+		case contracts.ForConflict:
+			sent++
+		case contracts.ForResume, contracts.ForSteer:
+			sent = 0
+		}
+	}
+	return sent < maxLandings && !s.timeUp
+}
+
+// Cancelled reports whether the flow has been told to stop.
+func (s *State) Cancelled() bool { return s.cancelled }

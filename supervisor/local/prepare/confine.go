@@ -43,7 +43,7 @@ func (p *Prepared) confine(h *adapters.Harness) error {
 	var readOnly []string
 	if m.Permission == contracts.Sandbox {
 		readOnly = repositoryOf(m)
-	} else {
+	} else if m.Space != nil {
 		shared = append(shared, m.Space.Path)
 	}
 	if i := slices.IndexFunc(m.AllowWrite, func(dir string) bool { return slices.Contains(readOnly, dir) }); i >= 0 {

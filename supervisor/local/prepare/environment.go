@@ -78,9 +78,12 @@ func (o *Order) SetEnv(m *contracts.Meta, port int) {
 	}
 	for _, command := range []*proc.Command{&o.Command, &o.Shell} {
 		inherited := slices.DeleteFunc(command.Env, func(pair string) bool {
-			return envName(pair) == checkoutVar || m.Space != nil && namesRepository(pair)
+			return envName(pair) == checkoutVar || (m.Space != nil || o.Borrowed != nil) && namesRepository(pair)
 		})
 		command.Env = WithEnv(inherited, ours...)
+	}
+	if b := o.Borrowed; b != nil {
+		o.Shell.Dir, o.Shell.Env = b.Dir, WithEnv(o.Shell.Env, append(b.Env, "PWD="+b.Dir)...)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"delegate/journal"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 )
 
 // Order is what `start` tells the supervisor beyond meta.json. It holds the
@@ -23,9 +24,10 @@ type Order struct {
 	AskVersion []string
 	// Space is how to make the run's space, if it is not a parent's.
 	Space *SpaceOrder
-	// ProveSets and Rewind are as in a run.Assignment.
+	// ProveSets, Rewind and Borrowed are as in a run.Assignment.
 	ProveSets []string
 	Rewind    string
+	Borrowed  *run.Borrowed
 	// Limits are those of the config that the run counts against.
 	Limits map[string]int
 }

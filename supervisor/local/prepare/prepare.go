@@ -73,13 +73,13 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	}
 	p := &Prepared{Meta: m, Order: Order{Folder: store.Folder(m.RunID), ProveSets: a.ProveSets, Rewind: a.Rewind}, assignment: a}
 	p.Order.Limits = queue.Limits(a.Limits).On(m)
-	p.Order.AgentEnv = agentEnv(a.Env)
+	p.Order.AgentEnv, p.Order.Borrowed = agentEnv(a.Env), a.Borrowed
 	redactor := logs.NewRedactor(p.Order.Secrets())
 	m.Task = redactor.Answer(task)
 	if err := p.planSpace(ctx, req); err != nil {
 		return nil, err
 	}
-	if m.Confine && m.Space == nil && m.Permission != contracts.Sandbox {
+	if m.Confine && m.Space == nil && a.Borrowed == nil && m.Permission != contracts.Sandbox {
 		return nil, contracts.Refusef(
 			"--confine needs --space or --sandbox, which say where the run may write; add one of them, or on a resume give --confine=false")
 	}
@@ -123,7 +123,7 @@ func place(ctx context.Context, store journal.Store, req *contracts.Request, m *
 		return nil, err
 	}
 	if checkout, ok := git.Locate(m.Cwd); ok && m.Checkout == "" {
-		m.Checkout = checkout.Root
+		m.Checkout, m.CheckoutBranch = checkout.Root, checkout.BranchFor(ctx, req.Base)
 	}
 	return parent, nil
 }
@@ -209,6 +209,7 @@ func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,
 		Setup: req.Setup, Teardown: req.Teardown, Remade: a.Remade,
 	}
+	m.Setup, m.Teardown = req.Setup, req.Teardown
 	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
 	return nil
 }

@@ -69,7 +69,7 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 		return refuse("%s is no longer the same repository; start a new run", m.Cwd)
 	}
 	m.Harness = result.Harness
-	m.Checkout, m.Space = parent.Meta.Checkout, parent.Meta.Space
+	m.Checkout, m.CheckoutBranch, m.Space = parent.Meta.Checkout, parent.Meta.CheckoutBranch, parent.Meta.Space
 	m.ParentRunID, m.ResumeSession = &parent.Meta.RunID, &session
 	return parent.Meta, nil
 }

@@ -174,7 +174,7 @@ func (t target) writeWithBackup(ctx context.Context, id string, stage stage, p *
 		}
 	}
 	written := saved.Only(func(c change.File) bool { return w.written[c.Path] })
-	removePartials(t.Root, saved)
+	RemovePartials(t.Root, saved)
 	if _, undoErr := t.takeBack(context.WithoutCancel(ctx), b, written); undoErr != nil {
 		// Files have changed, so the first error's type must not decide the exit code.
 		return fmt.Errorf("%s; and the files already written could not be put back (%s); mend that, then run `delegate apply %s --undo`",

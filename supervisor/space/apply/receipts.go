@@ -131,6 +131,19 @@ func Delivered(ctx context.Context, root string, set change.Set) bool {
 	return !slices.ContainsFunc(set.Changes, lacksReceipt) || Contains(ctx, root, set)
 }
 
+// Received names the paths of set whose change the checkout at root has got by an apply.
+func Received(root string, set change.Set) []git.Name {
+	t, err := targetOf(git.Checkout{Root: root})
+	if err != nil {
+		return nil
+	}
+	applied := map[string]bool{}
+	for _, r := range t.readReceipts() {
+		applied[r.Change] = true
+	}
+	return set.Only(func(c change.File) bool { return applied[receiptKey(c.Path, c.Before, c.After)] }).Names()
+}
+
 // Contains reports whether the checkout at root has all of a change.
 func Contains(ctx context.Context, root string, set change.Set) bool {
 	// A folder that is gone would seem to have every deletion.

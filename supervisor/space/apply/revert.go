@@ -50,7 +50,7 @@ func (t target) undo(ctx context.Context, id string, check bool, out *Report) (d
 		if err != nil || check {
 			return done, err
 		}
-		removePartials(t.Root, set)
+		RemovePartials(t.Root, set)
 		if set, err = t.uncommitted(ctx, b, set); err != nil {
 			return done, err
 		}
@@ -122,8 +122,8 @@ func (t target) takeBack(ctx context.Context, b backup, set change.Set) (done un
 	return done, b.finish()
 }
 
-// removePartials removes the half-written file and the empty folders that a kill may have left.
-func removePartials(dir string, set change.Set) {
+// RemovePartials removes the half-written file and the empty folders that a kill may have left.
+func RemovePartials(dir string, set change.Set) {
 	_ = Within(dir, func(root *os.Root) error {
 		for _, c := range set.Changes {
 			if folder, err := openParent(root, c.Path, false); err == nil {

@@ -182,6 +182,11 @@ func Within(root string, use func(*os.Root) error) error {
 	return errors.Join(use(opened), opened.Close())
 }
 
+// Plan merges set with the tree at root, and writes nothing.
+func Plan(ctx context.Context, root string, set change.Set) (*WritePlan, error) {
+	return planWrites(ctx, root, set, history{})
+}
+
 // PlanReversal plans to merge set back out of the tree at root, except where that conflicts.
 func PlanReversal(ctx context.Context, root string, set change.Set) (*WritePlan, error) {
 	p, err := planWrites(ctx, root, set.Reversed(), history{})

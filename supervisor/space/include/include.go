@@ -137,6 +137,17 @@ func (in *Plan) leavesOut(dir string) bool {
 	return slices.Contains(in.exclude, dir) || strings.HasSuffix(dir, "/.git/worktrees") || isRoot && c.CommonDir == in.from.CommonDir
 }
 
+// Digest changes when what is to be copied does.
+func (in *Plan) Digest() string {
+	var all []byte
+	for _, e := range in.wanted {
+		if info, err := os.Lstat(filepath.Join(in.from.Root, string(e.name))); err == nil && !info.IsDir() {
+			all = fmt.Appendln(all, e.name, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return git.Sum(all)
+}
+
 // Copy carries out the plan. With otherRules the space may ignore other files than the checkout does.
 func (in *Plan) Copy(ctx context.Context, made git.Checkout, otherRules bool) error {
 	if in.hooks != "" && !git.Name(in.hooks).Safe() {

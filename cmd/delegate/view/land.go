@@ -1,0 +1,67 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+)
+
+// Landed says what became of each piece.
+func Landed(style Style, l *contracts.Landed) string {
+	if len(l.Pieces) == 0 {
+		return "nothing is ready to land; `delegate todo` shows what there is\n"
+	}
+	var page strings.Builder
+	batched := 0
+	for _, p := range l.Pieces {
+		switch {
+		case p.LeftOut != nil:
+			fmt.Fprintf(&page, "%s %s: %s\n%s", style.Bad("left out"), p.ShortID, line(p.LeftOut.Detail), lastWords(style, p))
+		case p.Already:
+			fmt.Fprintf(&page, "%s is on %s already, in %.10s\n", p.ShortID, line(p.Branch), *p.Commit)
+		default:
+			fmt.Fprintf(&page, "%s %s on %s as %.10s: %s %s\n", style.Good("landed"), p.ShortID, line(p.Branch), *p.Commit,
+				line(p.Subject), style.Dim("("+landedEvidence(p)+")"))
+		}
+		if p.Batched && !p.Already {
+			batched++
+		}
+	}
+	if batched > 0 {
+		fmt.Fprintf(&page, "%s in between %s checked only together with later ones, not each\n",
+			plural(batched, "commit"), either(batched == 1, "was", "were"))
+	}
+	for _, pushed := range l.Pushed {
+		page.WriteString("pushed to " + line(pushed) + "\n")
+	}
+	return page.String()
+}
+
+func landedEvidence(p contracts.Landing) string {
+	words := "no checks"
+	if p.Batched {
+		words = "checked in a batch"
+	} else if len(p.Verify) > 0 {
+		words = plural(len(p.Verify), "check") + " passed"
+	}
+	if p.Fixes > 0 {
+		words += ", sent back " + plural(p.Fixes, "time")
+	}
+	return words
+}
+
+// lastWords shows the end of what a check printed, and where the rest is.
+func lastWords(style Style, p contracts.Landing) (text string) {
+	if p.LeftOut.Output != "" && p.LeftOut.Reason != contracts.LandHook {
+		lines := strings.Split(p.LeftOut.Output, "\n")
+		for _, each := range lines[max(0, len(lines)-10):] {
+			text += "    " + style.Dim(plaintext.Cut(plaintext.Printable(each), 200)) + "\n"
+		}
+	}
+	if p.LeftOut.Fixable() && p.Fixes == 0 {
+		text += "  `delegate land " + p.ShortID + " --fix` sends it back to its agent\n"
+	}
+	return text
+}

@@ -1,0 +1,280 @@
+package land
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/land/branch"
+	"delegate/supervisor/land/worktree"
+	"delegate/supervisor/options"
+)
+
+// Options are the flags of `land`.
+type Options struct {
+	All, Fix, Batch, Push   bool
+	Force, AllowTestChanges bool
+	// Message replaces the piece's commit message. Edit, if set, is given each message and returns the one to use.
+	Message string
+	Edit    func(message string) (string, error)
+	// Verify has further checks.
+	Verify []string
+	// Branch is the branch to land on, if not the one that the work began on.
+	Branch string
+	// Version, if set, refuses any other version of the piece.
+	Version string
+	// To, if set, takes the commits in place of a branch of this repository.
+	To Destination
+	// Tell, if set, is told of each slow step.
+	Tell func(string)
+}
+
+// Destination is where commits go. A piece that goes to any but a local branch is not marked as landed.
+type Destination interface {
+	// Tip returns the commit to put a piece on. It may replace the piece's Patch.
+	Tip(ctx context.Context, p *Piece) (string, error)
+	// Move goes from that tip to the piece's checked commit. ErrMoved has it go again, and a *contracts.LeftOut leaves it out.
+	Move(ctx context.Context, p *Piece, tip string, landing contracts.Landing) error
+}
+
+// ErrMoved means that a tip is no longer where it was.
+var ErrMoved = branch.ErrMoved
+
+// Works is what landing needs of the runs and flows that pieces come from.
+type Works interface {
+	// Piece returns the latest version of the work behind any of its ids.
+	Piece(ctx context.Context, id string, o Options) (*Piece, error)
+	// Stands returns an error if the piece has been reworked or discarded since.
+	Stands(ctx context.Context, p *Piece) error
+	// Release notes that a version has landed, and frees its space. It may be repeated.
+	Release(ctx context.Context, landing contracts.Landing) (warnings []string)
+	// SendBack has the work's author go on with it, and returns the id to Await.
+	SendBack(ctx context.Context, id string, again contracts.Again) (string, error)
+	Await(ctx context.Context, id string) error
+}
+
+// The files of a repository's git folder. They are there so that landings take turns whichever runs folder they use.
+const (
+	lockFile = "delegate-land.lock"
+	moveFile = "delegate-land.json"
+)
+
+// job is a piece on its way.
+type job struct {
+	*Piece
+	// message is what is committed, and edited is true once the user has had their say in it.
+	message string
+	edited  bool
+	// result is final once it has a Commit or a LeftOut.
+	result contracts.Landing
+	// tries counts the times that the tip moved under it.
+	tries int
+}
+
+func (j *job) open() bool { return j.result.Commit == nil && j.result.LeftOut == nil }
+
+// landing is one use of the command.
+type landing struct {
+	Options
+	store  journal.Store
+	works  Works
+	user   *worktree.User
+	jobs   []*job
+	report *contracts.Landed
+	// tree is set while the lock is held.
+	tree *worktree.Tree
+}
+
+// Land lands pieces of one repository, in order. If any is left out it returns both the report and an error.
+func Land(ctx context.Context, store journal.Store, works Works, c git.Checkout, pieces []*Piece, o Options) (*contracts.Landed, error) {
+	report := &contracts.Landed{Pieces: []contracts.Landing{}, Pushed: []string{}, Warnings: []string{}}
+	l := &landing{Options: o, store: store, works: works, report: report}
+	if err := l.admit(ctx, c, pieces); err != nil {
+		return nil, err
+	}
+	err := l.drain(ctx)
+	for _, j := range l.jobs {
+		if err == nil && o.Fix {
+			err = l.fix(ctx, j)
+		}
+	}
+	if err == nil && o.Push {
+		err = l.push(ctx)
+	}
+	left := 0
+	for _, j := range l.jobs {
+		if j.result.LeftOut != nil {
+			left++
+		}
+		if !j.open() {
+			report.Pieces = append(report.Pieces, j.result)
+		}
+	}
+	if err != nil && len(report.Pieces) == 0 {
+		return nil, err
+	} else if err == nil && left > 0 {
+		err = contracts.Errorf[contracts.Rejected]("%d of %d did not land; `delegate todo` shows what to do", left, len(l.jobs))
+	}
+	return report, err
+}
+
+// admit finds all that is wrong with the request, before anything is committed.
+func (l *landing) admit(ctx context.Context, c git.Checkout, pieces []*Piece) (err error) {
+	if err := l.checkOptions(ctx, c, pieces); err != nil {
+		return err
+	}
+	if l.user, err = worktree.ReadUser(ctx, c); err != nil {
+		return err
+	}
+	for _, p := range pieces {
+		j := &job{}
+		if err := l.assign(j, p); err != nil {
+			return err
+		}
+		if l.Push && j.Refusal == nil {
+			if _, err := remoteOf(l.user, j.result.Branch); err != nil {
+				return err
+			}
+		}
+		l.jobs = append(l.jobs, j)
+	}
+	for _, j := range l.jobs {
+		if l.Edit == nil || j.Refusal != nil || l.landedBefore(ctx, j) != nil {
+			continue
+		}
+		if j.message, err = l.Edit(j.message); err != nil {
+			return err
+		}
+		j.edited = true
+	}
+	return nil
+}
+
+func (l *landing) checkOptions(ctx context.Context, c git.Checkout, pieces []*Piece) error {
+	if l.Message != "" && len(pieces) > 1 {
+		return contracts.Refusef("-m gives one message, and there are %d pieces; land them one by one, or use --edit", len(pieces))
+	}
+	if l.Branch != "" {
+		if err := branch.CheckName(ctx, c, l.Branch); err != nil {
+			return err
+		}
+	}
+	for _, p := range pieces {
+		if p.Checkout.CommonDir != c.CommonDir {
+			return contracts.Refusef("%s is from another repository than %s; land each repository's work by itself", p.ID, pieces[0].ID)
+		}
+		if l.Version != "" && p.Version != l.Version {
+			return contracts.Errorf[contracts.Rejected]("%s has changed since it was shown, so nothing landed; look again", p.ID)
+		}
+	}
+	_, err := options.Resolve(nil, contracts.Request{Layer: contracts.Layer{Options: contracts.Options{Verify: l.Verify}}})
+	return err
+}
+
+// assign gives a job a piece, or a later version of it.
+func (l *landing) assign(j *job, p *Piece) error {
+	for _, check := range l.Verify {
+		if !slices.Contains(p.Checks.Verify, check) {
+			p.Checks.Verify = append(slices.Clone(p.Checks.Verify), check)
+		}
+	}
+	p.Checks.Logs = Folder(l.store, p.ID)
+	j.Piece, j.tries = p, 0
+	j.result = contracts.Landing{
+		Schema: contracts.LandingSchema, ID: p.ID, ShortID: p.ShortID, Version: p.Version, Branch: cmp.Or(l.Branch, p.Branch),
+		Verify: []contracts.Check{}, Fixes: j.result.Fixes, At: contracts.Now(),
+	}
+	if !j.edited {
+		j.message = p.CommitMessage(l.Message)
+	}
+	j.result.Subject, _, _ = strings.Cut(j.message, "\n")
+	if p.Refusal != nil {
+		j.result.LeftOut = &contracts.LeftOut{Reason: contracts.LandNotReady, Detail: p.Refusal.Error()}
+	}
+	_, err := Read(l.store, p.ID)
+	return err
+}
+
+// landedBefore returns the record of a version that has landed where it is to. With Force, only if its commit is still there.
+func (l *landing) landedBefore(ctx context.Context, j *job) *contracts.Landing {
+	record, _ := Read(l.store, j.ID)
+	if record == nil || record.Commit == nil || record.Version != j.Version || l.Branch != "" && l.Branch != record.Branch {
+		return nil
+	}
+	if l.Force && !branch.Contains(ctx, l.user.Checkout, branch.Ref(record.Branch), *record.Commit) {
+		return nil
+	}
+	record.Already = true
+	return record
+}
+
+// drain takes its turn, finishes what a killed landing left, and lands or leaves out every open job.
+func (l *landing) drain(ctx context.Context) error {
+	path := filepath.Join(l.user.CommonDir, lockFile)
+	if journal.Held(path) {
+		l.tell("waiting for another landing in this repository")
+	}
+	lock, err := journal.Acquire(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if l.tree, err = worktree.Open(ctx, l.user, path, l.store); err != nil {
+		return err
+	}
+	defer func() {
+		l.tree.Close(ctx)
+		l.warn(l.tree.Warnings...)
+	}()
+	if err := l.recover(ctx); err != nil {
+		return err
+	}
+	for _, j := range l.jobs {
+		if record := l.landedBefore(ctx, j); record != nil && j.open() {
+			j.result = *record
+		}
+	}
+	for {
+		group := l.nextGroup()
+		if len(group) == 0 {
+			return nil
+		}
+		if err := l.attempt(ctx, group); err != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+	}
+}
+
+// nextGroup returns the first open job, and under Batch the later ones that can be checked with it.
+func (l *landing) nextGroup() (group []*job) {
+	for _, j := range l.jobs {
+		switch {
+		case !j.open():
+		case len(group) == 0:
+			group = append(group, j)
+		case l.Batch && l.To == nil && j.result.Branch == group[0].result.Branch && j.Checks.Setting() == group[0].Checks.Setting():
+			group = append(group, j)
+		}
+	}
+	return group
+}
+
+func (l *landing) tell(format string, args ...any) {
+	if l.Tell != nil {
+		l.Tell(fmt.Sprintf(format, args...))
+	}
+}
+
+func (l *landing) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(l.report.Warnings, warning) {
+			l.report.Warnings = append(l.report.Warnings, warning)
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package land
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"delegate/contracts"
+	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
+)
+
+// merge returns a piece as a change to the commit that c has checked out, or a *contracts.LeftOut.
+func merge(ctx context.Context, c git.Checkout, p *Piece, commit string) (change.Set, error) {
+	moved, conflicts, err := gitstate.Onto(ctx, c, p.Patch, commit)
+	if err != nil {
+		return moved, err
+	}
+	leftOut := func(reason string, paths []git.Name, format string) (change.Set, error) {
+		return moved, &contracts.LeftOut{Reason: reason, Paths: git.Report(paths), Detail: fmt.Sprintf(format, git.Some(paths...))}
+	}
+	needed, err := uncommitted(ctx, c, p, git.ParseNames(conflicts), commit)
+	if err != nil {
+		return moved, err
+	}
+	if needed = append(needed, renamedUntracked(p.Patch, moved)...); len(needed) > 0 {
+		return leftOut(contracts.LandUncommitted, needed,
+			"it builds on what you had not committed in %s; commit that first, or bring the work over with `delegate apply`")
+	}
+	if len(conflicts) > 0 {
+		return leftOut(contracts.LandConflict, git.ParseNames(conflicts), "it conflicts with the branch in %s")
+	}
+	submodules, err := gitstate.Submodules(ctx, c)
+	if err != nil {
+		return moved, err
+	}
+	inner := moved.Only(func(f change.File) bool {
+		return slices.ContainsFunc(slices.Collect(f.Path.Parents()), func(parent git.Name) bool { return submodules[parent] != "" })
+	})
+	if len(inner.Changes) > 0 {
+		return leftOut(contracts.LandRefused, inner.Names(),
+			"it changes %s, in a submodule; bring it over with `delegate apply`, and commit there")
+	}
+	if lost := moved.Only(isLost); len(lost.Changes) > 0 {
+		return leftOut(contracts.LandRefused, lost.Names(), "its patch leaves out %s, which is no longer where the run left it")
+	}
+	if marked := moved.Only(addsMarkers); len(marked.Changes) > 0 {
+		return leftOut(contracts.LandMarkers, marked.Names(), "it adds conflict markers to %s")
+	}
+	return moved, moved.CheckPaths()
+}
+
+func isLost(f change.File) bool { return !f.After.Kept() && f.After.Copy(io.Discard) != nil }
+
+// uncommitted picks the conflicts that come not from the branch, but from what the user had not committed when the work began.
+func uncommitted(ctx context.Context, c git.Checkout, p *Piece, conflicts []git.Name, commit string) ([]git.Name, error) {
+	if len(conflicts) == 0 {
+		return nil, nil
+	}
+	base, err := c.Commit(ctx, cmp.Or(p.Patch.Upstream, p.Base, commit))
+	if err != nil || base == "" {
+		return nil, err
+	}
+	committed, err := gitstate.Committed(ctx, c, conflicts, base, commit)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(conflicts), func(path git.Name) bool {
+		f, _ := p.Patch.Find(path)
+		_, clean, _ := change.Merge(ctx, f.Before, committed[0][path], f.After)
+		// Once the user has committed their part, it is a conflict like any other.
+		return clean || change.Absorbs(ctx, committed[1][path], committed[0][path], f.Before)
+	}), nil
+}
+
+// renamedUntracked names the files that the branch lacks, and that the work would bring in under another name.
+func renamedUntracked(patch, moved change.Set) (paths []git.Name) {
+	added := map[string]bool{}
+	for _, f := range moved.Changes {
+		if !f.Before.Exists() && f.After.Size > 0 {
+			added[f.After.Sum] = true
+		}
+	}
+	return patch.Only(func(f change.File) bool {
+		_, committed := moved.Find(f.Path)
+		return !f.After.Exists() && added[f.Before.Sum] && !committed
+	}).Names()
+}
+
+// addsMarkers reports whether a file has more conflict markers than it had.
+func addsMarkers(f change.File) bool {
+	count := func(v change.Version) (markers int) {
+		if !v.Kept() {
+			return 0
+		}
+		text, _ := v.Bytes() // What cannot be read cannot be written either.
+		for line := range bytes.Lines(text) {
+			if bytes.HasPrefix(line, []byte("<<<<<<< ")) || bytes.HasPrefix(line, []byte(">>>>>>> ")) {
+				markers++
+			}
+		}
+		return markers
+	}
+	after := count(f.After)
+	return after > 0 && after > count(f.Before)
+}

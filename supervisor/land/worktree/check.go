@@ -1,0 +1,221 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"delegate/adapters"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/disk"
+	"delegate/journal/failpoint"
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/local"
+	"delegate/supervisor/local/prepare"
+	"delegate/supervisor/queue"
+	"delegate/supervisor/run"
+)
+
+const (
+	maxOutput = 16 << 10
+	maxPassed = 64
+)
+
+// Checks is how a piece of work is checked.
+type Checks struct {
+	// Layer has the checks, the setup, the teardown and the options with which they run.
+	contracts.Layer
+	// Dir is the folder that they run in, from the root. Env has the NAME=value pairs of the work's agent.
+	Dir string
+	Env []string
+	// Logs is the folder that gets their logs.
+	Logs string `json:"-"`
+}
+
+// Setting is equal for pieces whose checks can share a tree and a run.
+func (c Checks) Setting() string {
+	c.Verify = nil
+	data, _ := journal.Encode(c) // Nothing in it can fail to.
+	return git.Sum(data)
+}
+
+// Check runs the checks on exactly that commit, and returns a *contracts.LeftOut unless all pass.
+// They do not run again on a tree that has passed them.
+func (t *Tree) Check(ctx context.Context, commit Commit, c Checks) (checks []contracts.Check, ran bool, err error) {
+	key, err := t.preparedKey(ctx, c)
+	if err != nil {
+		return nil, false, err
+	}
+	key = git.Sum(strings.Join(append([]string{key, commit.Tree}, c.Verify...), "\x00"))
+	if i := slices.IndexFunc(t.notes.Passed, func(p pass) bool { return p.Key == key }); i >= 0 {
+		return t.notes.Passed[i].Checks, false, nil
+	}
+	if checks, err = t.check(ctx, commit, c); err != nil {
+		return checks, len(checks) > 0, err
+	}
+	t.notes.Passed = append(t.notes.Passed[max(0, len(t.notes.Passed)-maxPassed):], pass{key, checks})
+	err = t.save()
+	failpoint.At("land_checked")
+	return checks, true, err
+}
+
+// pass is the checks that a tree has passed.
+type pass struct {
+	Key    string            `json:"key"`
+	Checks []contracts.Check `json:"checks"`
+}
+
+func (t *Tree) check(ctx context.Context, commit Commit, c Checks) ([]contracts.Check, error) {
+	if err := t.Reset(ctx, commit.ID); err != nil {
+		return nil, err
+	}
+	if err := t.prepare(ctx, commit.Tree, c); err != nil {
+		return nil, err
+	}
+	index := t.indexStamp()
+	t.unsettle()
+	checks, err := t.run(ctx, c, "verify")
+	if err != nil {
+		return nil, err
+	} else if failed := failure(checks, contracts.LandCheck, "the check"); failed != nil {
+		return checks, failed
+	}
+	if err := t.sawCommit(ctx, commit.ID, c); err != nil {
+		return checks, err
+	}
+	if index == t.indexStamp() {
+		t.settle(commit.ID)
+	}
+	return checks, nil
+}
+
+// sawCommit refuses checks that passed on something other than the commit.
+func (t *Tree) sawCommit(ctx context.Context, commit string, c Checks) error {
+	var leak string
+	var looking sync.WaitGroup
+	looking.Go(func() { leak = t.record.CheckoutLeak(ctx, prepare.WithEnv(os.Environ(), t.env(c)...)) })
+	out, err := t.Pinned().Git(ctx, "-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff",
+		"--ignore-submodules=untracked", commit, "--")
+	looking.Wait()
+	switch changed := git.SplitNames(out); {
+	case err != nil:
+		return err
+	case len(changed) > 0:
+		return &contracts.LeftOut{Reason: contracts.LandCheckWrote, Paths: git.Report(changed),
+			Detail: "the checks changed " + git.Some(changed...) + ", so what passed is not what was committed"}
+	case leak != "":
+		return &contracts.LeftOut{Reason: contracts.LandRefused, Detail: "the checks may have tested your checkout and not the commit: " + leak}
+	}
+	return nil
+}
+
+func failure(checks []contracts.Check, reason, what string) *contracts.LeftOut {
+	for _, check := range checks {
+		if check.Failure != nil {
+			how, _, _ := strings.Cut(*check.Failure, ": ")
+			return &contracts.LeftOut{Reason: reason, Output: logs.Failure(check.Log, maxOutput),
+				Detail: fmt.Sprintf("%s `%s` %s", what, plaintext.OneLine(check.Command, 200), how)}
+		}
+	}
+	return nil
+}
+
+// store is a runs folder of the tree's own, so that its runs are in none of the user's lists.
+func (t *Tree) store() journal.Store { return journal.Store(t.note("runs")) }
+
+func newRunID() string { return journal.NewID(adapters.Command.Name, time.Now()) }
+
+// run has an ordinary run do the commands of c.Verify, which bounds them and stops what they leave, also if we are killed.
+func (t *Tree) run(ctx context.Context, c Checks, kind string) (checks []contracts.Check, err error) {
+	dir := filepath.Join(t.Root, c.Dir)
+	if err := errors.Join(os.MkdirAll(dir, 0o777), os.MkdirAll(c.Logs, journal.DirMode), t.reservePorts()); err != nil {
+		return nil, err
+	}
+	folder := t.store().Folder(t.notes.RunID)
+	env := t.env(c)
+	if !contracts.Value(c.VerifyOverlap) {
+		turn, release, err := queue.TakeCheckTurn(ctx, folder, t.Root)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		env = append(env, turn...)
+	}
+	// From outside any repository the run measures nothing.
+	req := contracts.Request{Harness: adapters.Command.Name, Argv: []string{"/bin/sh", "-c", ":"}, Cwd: "/", Layer: c.Layer}
+	req.Setup, req.Teardown = "", ""
+	if contracts.Value(c.Confine) {
+		req.AllowWrite = append(slices.Clone(c.AllowWrite), t.Root)
+	}
+	caller, _ := run.FindCaller(t.runs) // Checks start no agent, so they may run at any depth.
+	assignment := run.Assignment{
+		RunID: folder.ID(), Caller: &caller, Env: c.Env, Borrowed: &run.Borrowed{Dir: dir, Env: env, Lock: t.lock},
+	}
+	defer func() { err = errors.Join(err, t.removeRun(context.WithoutCancel(ctx))) }()
+	if _, err := local.Start(ctx, t.store(), req, assignment); err != nil {
+		return nil, err
+	}
+	failpoint.At("land_run_started")
+	r, err := local.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	result, err := r.Collect(ctx, true)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	checks = result.Verify
+	for i := range checks {
+		log := filepath.Join(c.Logs, fmt.Sprintf("%s-%d.log", kind, i+1))
+		os.Remove(log)
+		if err := disk.CloneFile(checks[i].Log, log, journal.FileMode); err != nil {
+			return nil, err
+		}
+		checks[i].Log = log
+	}
+	if failure(checks, "", "") == nil && (result.Status != contracts.Successful || len(checks) != len(c.Verify)) {
+		return nil, &contracts.LeftOut{Reason: contracts.LandRefused, Detail: "its checks did not run to their end: " + result.StatusReason}
+	}
+	return checks, nil
+}
+
+// env is what a command has in any space.
+func (t *Tree) env(c Checks) []string {
+	env := t.record.Env(prepare.WithEnv(os.Environ(), c.Env...), filepath.Join(t.Root, c.Dir))
+	return append(env, "DELEGATE_CHECKOUT="+t.user.Root, "DELEGATE_PORT="+strconv.Itoa(t.record.Port))
+}
+
+// reservePorts holds the same ports for the setup and for every check.
+func (t *Tree) reservePorts() (err error) {
+	if t.releasePorts == nil {
+		t.port, t.releasePorts, err = queue.ReservePorts(t.record.Port)
+	}
+	if err != nil || t.port == t.record.Port {
+		return err
+	}
+	t.record.Port = t.port
+	return t.record.Save()
+}
+
+// removeRun stops the tree's run if it is still going, and frees its id.
+func (t *Tree) removeRun(ctx context.Context) error {
+	folder, err := t.store().Find(t.notes.RunID)
+	if err != nil {
+		return nil
+	}
+	if r, err := local.Open(folder); err == nil && !run.Finished(folder) {
+		_ = r.Cancel(ctx) // Remove stops what a lost one has left.
+	}
+	return local.Remove(ctx, folder)
+}
