@@ -28,10 +28,11 @@ var claude = agentCLI(Harness{
 	},
 	Interactive:    resumedBy("--resume"),
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
-	Launch:    launchClaude,
-	parser:    func(s stream.State) Parser { return &claudeParser{State: s} },
-	LoginArgs: []string{"auth", "status"},
-	LoggedIn:  claudeLoggedIn,
+	SavesAtOnce: true,
+	Launch:      launchClaude,
+	parser:      func(s stream.State) Parser { return &claudeParser{State: s} },
+	LoginArgs:   []string{"auth", "status"},
+	LoggedIn:    claudeLoggedIn,
 	StateDirs: func(env []string) []string {
 		return absolute(envDir(env, "CLAUDE_CONFIG_DIR", ".claude"),
 			filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "claude-cli-nodejs"))

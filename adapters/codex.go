@@ -26,6 +26,7 @@ var codex = agentCLI(Harness{
 	LoginKeyVars:   []string{"CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
 	Interactive:    resumedBy("resume"),
 	SessionCapture: Streaming,
+	SavesAtOnce:    true,
 	Launch:         launchCodex,
 	Revise:         reviseCodex,
 	parser:         func(s stream.State) Parser { return &codexParser{State: s} },

@@ -34,8 +34,10 @@ type Harness struct {
 	// SessionCapture says when the session id becomes known. It is empty when
 	// there are no sessions, and so no resume.
 	SessionCapture string
-	CostReported   bool
-	ModelReported  bool
+	// SavesAtOnce means that the prompt is in the stored session just after the first event, and not only once the model answers.
+	SavesAtOnce   bool
+	CostReported  bool
+	ModelReported bool
 
 	// Launch is quick and changes nothing. It refuses what the CLI cannot do.
 	Launch func(Request) (Launch, error)

@@ -20,6 +20,7 @@ var pi = agentCLI(Harness{
 	LoginKeyVars:   []string{"*_API_KEY", "*_OAUTH_TOKEN"},
 	Interactive:    resumedBy("--session"),
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
+	SavesAtOnce:  true,
 	Launch:       launchPi,
 	parser:       func(s stream.State) Parser { return &piParser{State: s} },
 	StateDirs:    piStateDirs,

@@ -22,6 +22,8 @@ const (
 	VersionSeen       Step = "harness_version"
 	Heartbeat         Step = "heartbeat"
 	OutputCapped      Step = "output_capped"
+	Told              Step = "told"
+	Steered           Step = "steered"
 	StopRequested     Step = "stop_requested"
 	ChildExited       Step = "child_exited"
 	Swept             Step = "swept"
@@ -45,7 +47,7 @@ type Entry struct {
 	Process
 	*Baseline
 	SessionID string `json:"session_id,omitempty"`
-	// RunID is the other run of an overlap.
+	// RunID is the other run of an overlap, or the one that a steer goes on as.
 	RunID string `json:"run_id,omitempty"`
 	// Detail is a sentence about the step.
 	Detail string `json:"detail,omitempty"`
@@ -71,7 +73,7 @@ type Entry struct {
 	Proof       *Proof       `json:"proof,omitempty"`
 	// Late marks a closing snapshot that the supervisor did not take.
 	Late bool `json:"late,omitempty"`
-	// Index counts a run's checks from zero.
+	// Index counts a run's checks, or the messages of its steers, from zero.
 	Index   int     `json:"index,omitempty"`
 	Check   *Check  `json:"check,omitempty"`
 	Status  Status  `json:"status,omitempty"`

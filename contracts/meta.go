@@ -64,7 +64,7 @@ func (m *Meta) Envelope() string {
 	switch {
 	case m.Raw || m.Task == "":
 		return "raw"
-	case m.ParentRunID != nil:
+	case m.ResumeSession != nil:
 		return "delta"
 	}
 	return "standard"

@@ -27,6 +27,8 @@ type RemoteOrder struct {
 	FlowID       string `json:"flow_id,omitempty"`
 	TaskID       string `json:"task_id,omitempty"`
 	Coordination string `json:"coordination,omitempty"`
+	// ProveSets counts the last of the changes sent, which count as the run's own work.
+	ProveSets int `json:"prove_sets,omitempty"`
 }
 
 // RemoteTree says where on a host a starting tree goes.

@@ -13,6 +13,7 @@ type Primary string
 
 // The rules. contracts/status.md gives their order and meaning.
 const (
+	BySteer               Primary = "steered"
 	ByRelayAborted        Primary = "relay_aborted"
 	ByTimeout             Primary = "timeout"
 	ByStartupTimeout      Primary = "startup_timeout"

@@ -47,6 +47,8 @@ type Facts struct {
 	Proof       *contracts.Proof
 	// Scored has the score command's outcome, and its last line.
 	Scored *contracts.Entry
+	// SteeredTo is the run that is to go on, if a steer stops this one.
+	SteeredTo string
 	// Unrewound says what a rewind left in place.
 	Unrewound string
 	// Beat is the supervisor's last sign of life.
@@ -98,6 +100,8 @@ func (f *Facts) Add(e contracts.Entry) {
 		f.Session = e.SessionID
 	case contracts.VersionSeen:
 		f.Version = e.Detail
+	case contracts.Steered:
+		f.SteeredTo = e.RunID
 	case contracts.StopRequested:
 		if e.Primary == contracts.ByRelayAborted {
 			f.Cancel = &e

@@ -100,6 +100,8 @@ func runSentence(r *contracts.Result, shortfall string) sentence {
 	case no == nil:
 	case r.Status == contracts.Successful:
 		s.reason, s.rule = no.Reason, no.Code
+	case rule == contracts.BySteer:
+		return sentence{happened: name + " was steered, and " + r.StatusReason, rule: s.rule}
 	case rule == contracts.ByOriginalTests:
 	case rule == contracts.ByVerifyFailed && failedBefore(r.Proof) != "":
 		s.reason = failedCheck(r.Verify) + ", and " + failedBefore(r.Proof)

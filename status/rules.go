@@ -32,6 +32,7 @@ var rules []rule
 // The table is filled here because one of its rules consults the others.
 func init() {
 	rules = []rule{
+		{contracts.BySteer, steered},
 		{contracts.ByRelayAborted, func(f *Facts) *Verdict { return recorded(f.Cancel, contracts.Abandoned) }},
 		stopped(contracts.ByTimeout, contracts.Abandoned),
 		stopped(contracts.ByStartupTimeout, contracts.Abandoned),

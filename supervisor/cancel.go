@@ -10,6 +10,10 @@ import (
 
 // Cancel stops a run or a flow, waits for its result, and reports on it.
 func (d *Service) Cancel(ctx context.Context, id string) (Standing, error) {
+	id, err := d.steering().Withdraw(ctx, id)
+	if err != nil {
+		return Standing{}, err
+	}
 	// A live attempt can be stopped alone, as one candidate of a race.
 	if journal.IsFlow(id) || run.Finished(d.store.Folder(id)) {
 		id = d.awaited(id)
@@ -43,7 +47,7 @@ func (d *Service) GiveUp(ctx context.Context, id string) (Standing, error) {
 	if err == nil {
 		return standing, nil
 	}
-	ids := []string{id}
+	ids := []string{d.AfterSteers(id)}
 	if f, notFlow := flow.Find(d.store, id); notFlow == nil {
 		ids = f.Runs()
 	}

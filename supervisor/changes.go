@@ -25,25 +25,35 @@ type Patch struct {
 type DiffOptions struct {
 	// Cumulative asks for exactly what `apply` would bring, as a flow always gives.
 	Cumulative bool
+	// Attempt asks for one run's change alone, whatever has become of it.
+	Attempt bool
 	// Tests leaves out all but the test side.
 	Tests bool
 }
 
 // Changes returns what a finished run or flow changed.
 func (d *Service) Changes(ctx context.Context, id string, o DiffOptions) (p Patch, err error) {
-	w, err := d.work(ctx, id)
+	find := d.work
+	if o.Attempt && o.Cumulative {
+		return p, contracts.Refusef("--attempt shows one run's change, and --cumulative all of the work; drop one")
+	} else if o.Attempt {
+		find = d.attempt
+	}
+	w, err := find(ctx, id)
+	switch {
+	case err != nil:
+	case o.Attempt:
+		p.Set, err = w.run.Changes(ctx, false)
+	case o.Cumulative || w.Flow != nil:
+		err = w.load(ctx)
+	default:
+		p.Set, err = w.steeredChanges(ctx)
+	}
 	if err != nil {
 		return p, err
 	}
-	if o.Cumulative || w.Flow != nil {
-		if err := w.load(ctx); err != nil {
-			return p, err
-		}
-	} else if p.Set, err = w.run.Changes(ctx, false); err != nil {
-		return p, err
-	}
 	var held []git.Name
-	if checkout, ok := git.Locate(w.origin); ok && (w.set != nil || w.load(ctx) == nil) {
+	if checkout, ok := git.Locate(w.origin); ok && !o.Attempt && (w.set != nil || w.load(ctx) == nil) {
 		// A patch can be read without its repository.
 		held, _ = w.destroyed(ctx, checkout)
 	}
@@ -80,8 +90,11 @@ type work struct {
 	set *change.Set
 }
 
-func (d *Service) work(ctx context.Context, id string) (w *work, err error) {
-	id = d.Latest(id)
+func (d *Service) work(ctx context.Context, id string) (*work, error) {
+	return d.exactWork(ctx, d.Latest(id))
+}
+
+func (d *Service) exactWork(ctx context.Context, id string) (w *work, err error) {
 	w = &work{service: d, id: id}
 	if w.Outcome, err = d.Collect(ctx, id, 0); err != nil {
 		return nil, err
@@ -130,6 +143,8 @@ func (w *work) load(ctx context.Context) (err error) {
 	case w.item != nil:
 	case w.flow != nil:
 		set, err = w.flow.Changes(ctx)
+	case w.Run.Space == nil:
+		set, err = w.steeredChanges(ctx)
 	default:
 		set, err = w.run.Changes(ctx, true)
 	}

@@ -84,19 +84,24 @@ func (d *Service) resume(ctx context.Context, req contracts.Request) (*contracts
 		return run.Start(ctx, d.store, req, run.Assignment{}) // The backend says what is wrong.
 	}
 	parent := h.Metadata()
-	c, err := run.LoadConfig(cmp.Or(parent.Checkout, parent.Cwd))
-	if err != nil {
-		return nil, err
-	}
 	agent := contracts.Value(parent.Agent)
 	if req.Agent != "" && req.Agent != agent && req.Agent != parent.Harness {
 		return nil, contracts.Refusef("cannot resume %s: its agent is %s, not %q; drop --agent, or start a new run",
 			req.Resume, cmp.Or(agent, parent.Harness), req.Agent)
 	}
 	req.Agent = agent
-	env, err := c.EnvOf(agent, parent.AgentEnv)
+	assignment, err := resumeAssignment(parent)
 	if err != nil {
 		return nil, err
 	}
-	return run.Start(ctx, d.store, req, run.Assignment{Env: env, Limits: c.Limits})
+	return run.Start(ctx, d.store, req, assignment)
+}
+
+func resumeAssignment(parent *contracts.Meta) (run.Assignment, error) {
+	c, err := run.LoadConfig(cmp.Or(parent.Checkout, parent.Cwd))
+	if err != nil {
+		return run.Assignment{}, err
+	}
+	env, err := c.EnvOf(contracts.Value(parent.Agent), parent.AgentEnv)
+	return run.Assignment{Env: env, Limits: c.Limits}, err
 }

@@ -30,6 +30,7 @@ func (d *Service) Latest(id string) string {
 	if _, wellFormed := journal.ParseID(id); !wellFormed {
 		return id
 	}
+	id = d.AfterSteers(id)
 	owner, task := id, ""
 	if h, err := d.open(id); err == nil && !journal.IsFlow(id) {
 		owner, task = cmp.Or(contracts.Value(h.Metadata().FlowID), id), contracts.Value(h.Metadata().TaskID)
@@ -89,13 +90,11 @@ func (w *work) hasReviewer() bool {
 // Continue steers a piece of work, or sends it back, and returns what to wait for. Finished
 // work that is no item becomes one, so that it goes through the same loop.
 func (d *Service) Continue(ctx context.Context, id string, g contracts.Again) (*contracts.FlowStarted, error) {
-	g.Message, g.Data = strings.ToValidUTF8(strings.TrimSpace(g.Message), "\uFFFD"), strings.ToValidUTF8(g.Data, "\uFFFD")
-	switch {
-	case g.Message == "" && g.Cause != contracts.ForEdit || strings.ContainsRune(g.Message, 0):
-		return nil, contracts.Refusef("the message is empty or holds a NUL byte; say in plain text what the agent is to do")
-	case len(g.Message)+len(g.Data) > maxMessageBytes:
-		return nil, contracts.Refusef("the message is over 1 MiB; put the material in a file and name that file")
+	message, err := checkMessage(g.Message, g.Data)
+	if err != nil && (g.Cause != contracts.ForEdit || g.Message != "") {
+		return nil, err
 	}
+	g.Message, g.Data = message, strings.ToValidUTF8(g.Data, "\uFFFD")
 	id = d.Latest(id)
 	flowID, task := id, ""
 	if !journal.IsFlow(id) {
@@ -118,7 +117,17 @@ func (d *Service) Continue(ctx context.Context, id string, g contracts.Again) (*
 	return f.Continue(ctx, task, g)
 }
 
-const maxMessageBytes = 1 << 20
+// checkMessage returns a person's message as it is passed on. data is what comes with it.
+func checkMessage(message, data string) (string, error) {
+	message = strings.ToValidUTF8(strings.TrimSpace(message), "\uFFFD")
+	switch {
+	case message == "" || strings.ContainsRune(message, 0):
+		return "", contracts.Refusef("the message is empty or holds a NUL byte; say in plain text what the agent is to do")
+	case len(message)+len(data) > 1<<20:
+		return "", contracts.Refusef("the message is over 1 MiB; put the material in a file and name that file")
+	}
+	return message, nil
+}
 
 // adopt has a new flow go on with the work of a finished run or flow, whose ids then mean that flow's item.
 func (d *Service) adopt(ctx context.Context, id string, g contracts.Again) (*contracts.FlowStarted, error) {

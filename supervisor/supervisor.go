@@ -158,18 +158,20 @@ func bounded(ctx context.Context, wait time.Duration) (context.Context, context.
 }
 
 // Collect returns a result, after waiting for it for up to wait. A flow that
-// waits for an answer gives both its JSON and an error.
+// waits for an answer gives both its JSON and an error. With a wait it follows steers.
 func (d *Service) Collect(ctx context.Context, id string, wait time.Duration) (*Outcome, error) {
-	if journal.IsFlow(id) {
-		return d.CollectFlow(ctx, id, wait, nil)
+	if journal.IsFlow(id) || wait != 0 {
+		return d.CollectLatest(ctx, id, wait)
 	}
+	return d.collectRun(ctx, id, false)
+}
+
+func (d *Service) collectRun(ctx context.Context, id string, wait bool) (*Outcome, error) {
 	r, err := d.open(id)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := bounded(ctx, wait)
-	defer cancel()
-	stored, err := r.Collect(ctx, wait != 0)
+	stored, err := r.Collect(ctx, wait)
 	if err != nil {
 		return nil, err
 	}

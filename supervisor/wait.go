@@ -56,14 +56,14 @@ func pending(row contracts.Waited) bool {
 }
 
 func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (contracts.Waited, error) {
-	outcome, err := d.Collect(ctx, d.awaited(id), bound)
+	outcome, err := d.CollectLatest(ctx, d.awaited(id), bound)
 	row := contracts.Waited{ID: id, State: contracts.Done, ExitCode: contracts.ExitCode(err)}
 	if pending(row) || row.ExitCode == contracts.ExitNeedsAnswer {
 		row.Summary = err.Error()
 		standing, err := d.Offline().Status(context.WithoutCancel(ctx), d.awaited(id))
 		row.State = standing.State()
 		// It may have ended since the wait did.
-		if row.State == contracts.Done && (journal.IsFlow(d.awaited(id)) || run.Finished(d.store.Folder(id))) {
+		if row.State == contracts.Done && (journal.IsFlow(d.awaited(id)) || run.Finished(d.store.Folder(d.awaited(id)))) {
 			return d.waitFor(ctx, id, 0)
 		}
 		return row, err

@@ -18,6 +18,7 @@ func diffCommand(flags *pflag.FlagSet) func(*call) error {
 	stat := flags.Bool("stat", false, "print a summary of the patch")
 	var o supervisor.DiffOptions
 	flags.BoolVar(&o.Tests, "tests", false, "show only the test side")
+	flags.BoolVar(&o.Attempt, "attempt", false, "show that one run's change alone, though the work has gone on")
 	flags.BoolVar(&o.Cumulative, "cumulative", false, "show what apply would bring, with the earlier runs of its space")
 	return withService(func(c *call, service *supervisor.Service) error {
 		set, err := service.Changes(c.ctx, c.args[0], o)

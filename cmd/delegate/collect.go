@@ -51,6 +51,9 @@ func (f *resultFormat) check(c *call) (err error) {
 
 func (f *resultFormat) print(c *call, service *supervisor.Service, id string, outcome *supervisor.Outcome) (err error) {
 	text := outcome.JSON
+	if outcome.Run != nil && outcome.Run.ParentRunID != nil {
+		id = outcome.Run.RunID // A wait follows steers.
+	}
 	switch {
 	case f.answer:
 		text, err = answerText(c, service, id)

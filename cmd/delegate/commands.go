@@ -42,6 +42,8 @@ func sections() []section {
 			{"collect", "ID", "Print a run's result", "delegate collect codex-20260131120000-a1b2c3 --wait 600", collectCommand},
 			{"wait", "ID…", "Wait for runs; exit 0 only if they did their work",
 				"delegate wait $first $second --timeout 600", waitCommand},
+			{"steer", "ID TEXT", "Interrupt an agent, and have it go on with a message",
+				`delegate steer a1b2c3 "Keep the old parser, and only add CRLF"`, steerCommand},
 			{"cancel", "ID", "Stop a run and all that it started", "delegate cancel codex-20260131120000-a1b2c3", cancelCommand},
 			{"list", "", "List runs, oldest first", "delegate list --here", listCommand},
 			{"prune", "", "Remove old runs", "delegate prune --older-than 7 --yes", pruneCommand},

@@ -51,7 +51,7 @@ func awaitAndPrint(c *call, service *supervisor.Service, id string, format *resu
 		c.notify("cancelling %s", id)
 		ctx := context.WithoutCancel(c.ctx)
 		if _, err = service.Cancel(ctx, id); err == nil {
-			outcome, err = service.Collect(ctx, id, 0)
+			outcome, err = service.CollectLatest(ctx, id, 0)
 		}
 	}
 	if outcome != nil {
@@ -80,7 +80,7 @@ func follow(c *call, service *supervisor.Service, id string) (*supervisor.Outcom
 	}
 	if c.stderr.Terminal {
 		stop := view.Repeat(100*time.Millisecond, time.Second, func(time.Duration) {
-			if standing, err := service.Offline().Status(c.ctx, id); err == nil {
+			if standing, err := service.Offline().Status(c.ctx, service.AfterSteers(id)); err == nil {
 				c.stderr.Redraw(view.Seconds(standing.Run.ElapsedS) + "  " + cmp.Or(status.Activity(standing.Run), "working"))
 			}
 		})

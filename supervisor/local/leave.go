@@ -3,30 +3,10 @@ package local
 import (
 	"context"
 
-	"delegate/journal"
 	"delegate/status"
 	"delegate/status/gitstate"
-	"delegate/status/gitstate/change"
 	"delegate/supervisor/space"
 )
-
-// followEarlier keeps the files of the space's cumulative patch in view.
-func followEarlier(ctx context.Context, path string, runs []string) error {
-	if sets := measuredSets(runs); len(sets) > 0 {
-		return space.Follow(ctx, path, sets)
-	}
-	return nil
-}
-
-// measuredSets loads the patches of runs. One that is live, or was not measured, has none.
-func measuredSets(runs []string) (sets []change.Set) {
-	for _, folder := range runs {
-		if set, err := change.Load(journal.Folder(folder).Path(journal.GitDir)); err == nil && len(set.Changes) > 0 {
-			sets = append(sets, set)
-		}
-	}
-	return sets
-}
 
 // leaveSpace notes that the run and its checks are over, so that later edits in
 // the space can be told from theirs. If that fails, a release asks for --force.

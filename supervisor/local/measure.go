@@ -19,6 +19,8 @@ import (
 	"delegate/status/gitstate/shared"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/queue"
+	"delegate/supervisor/run"
+	"delegate/supervisor/run/steer"
 	"delegate/supervisor/space"
 )
 
@@ -78,6 +80,7 @@ func (r *Run) measure(ctx context.Context, late bool, cache *gitstate.StatusCach
 		changes.Warnings = append(changes.Warnings, "its commits include "+plaintext.Some(changes.Committed)+
 			", where you had uncommitted or ignored work before it began; look before you push them")
 	}
+	steer.Inherit(r.Meta, r.Folder, &changes)
 	r.Note(contracts.Entry{Step: contracts.GitAfter, Changes: &changes, Late: late})
 	return nil
 }
@@ -89,9 +92,9 @@ func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes, cach
 		return err
 	}
 	trace := shared.ReadTrace(r.Path(journal.TraceFile), string(record.Repository))
-	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: setupEnd(record.Runs), Trace: trace, Cache: cache}
+	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: run.SetupEnd(record.Runs), Trace: trace, Cache: cache}
 	if changes.From != "" || record.HasEdits() {
-		m.Earlier, err = change.Compose(ctx, measuredSets(contracts.Value(r.Known().Space).Earlier)...)
+		m.Earlier, err = change.Compose(ctx, run.MeasuredSets(contracts.Value(r.Known().Space).Earlier)...)
 	}
 	var left []git.Name
 	if err == nil {

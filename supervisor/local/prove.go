@@ -9,6 +9,7 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local/proof"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -34,7 +35,7 @@ func (r *Run) describe(ctx context.Context) (*proof.Work, error) {
 	var earlier []string
 	if len(r.Meta.Verify)+len(r.Meta.Protect) > 0 {
 		earlier = r.earlierWork()
-		all = append(all, measuredSets(earlier)...)
+		all = append(all, run.MeasuredSets(earlier)...)
 	}
 	whole, err := change.Compose(ctx, append(all, own)...)
 	if err != nil {

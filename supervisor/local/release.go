@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"slices"
-	"time"
 
 	"delegate/journal"
 	"delegate/status/gitstate/change"
@@ -40,7 +39,7 @@ func ReleaseSpace(ctx context.Context, path string, terms space.ReleaseOptions) 
 		terms.PatchKept = false
 	}
 	var runs []string
-	terms.Prepared = setupEnd(record.Runs)
+	terms.Prepared = run.SetupEnd(record.Runs)
 	terms.InUse = func(now []string) bool { runs = now; return SpaceInUse(path, runs) }
 	terms.Changes = func(runs []string) (change.Set, error) { return Compose(ctx, runs) }
 	released, err := space.Release(ctx, path, terms)
@@ -50,14 +49,4 @@ func ReleaseSpace(ctx context.Context, path string, terms space.ReleaseOptions) 
 		}
 	}
 	return released, err
-}
-
-// setupEnd returns when the run that made a space had finished its setup.
-func setupEnd(runs []string) time.Time {
-	for _, folder := range runs {
-		if entered := run.Entered(journal.Folder(folder)); entered != nil && len(entered.Earlier) == 0 {
-			return entered.T.Time
-		}
-	}
-	return time.Time{}
 }

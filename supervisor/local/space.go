@@ -17,7 +17,9 @@ import (
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
+	"delegate/supervisor/run/steer"
 	"delegate/supervisor/space"
 )
 
@@ -42,7 +44,7 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 		return err
 	}
 	earlier := record.Runs[:max(0, slices.Index(record.Runs, string(s.Folder)))]
-	if err := followEarlier(ctx, path, earlier); err != nil {
+	if err := run.FollowEarlier(ctx, path, earlier); err != nil {
 		return err
 	}
 	command := &s.order.Command
@@ -57,7 +59,7 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 		command.Path = cmp.Or(program.Search(prepare.EnvValue(command.Env, "PATH"), command.Argv[0]), command.Path)
 	}
 	s.Note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
-	return nil
+	return steer.AddEarly(s.Folder)
 }
 
 // makeOrJoin gives the making of the space the run's timeout, and its setup the same again.

@@ -175,6 +175,9 @@ func featuresOf(order *contracts.RemoteOrder) []string {
 	if order.FlowID != "" {
 		wanted = append(wanted, wire.FeatureMail)
 	}
+	if order.ProveSets > 0 {
+		wanted = append(wanted, wire.FeatureProveSets)
+	}
 	return wanted
 }
 

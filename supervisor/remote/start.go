@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"delegate/contracts"
@@ -158,6 +159,10 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	order.RemoteOrder = contracts.RemoteOrder{
 		Request: req, DropSchema: req.OutputSchema != nil && len(req.OutputSchema) == 0, Tree: order.Tree,
 		CallerRunID: caller.RunID, CallerDepth: caller.Depth, FlowID: a.FlowID, TaskID: a.Task, Coordination: a.Coordination,
+		ProveSets: len(a.ProveSets),
+	}
+	if !slices.Equal(a.ProveSets, a.Sets[max(0, len(a.Sets)-len(a.ProveSets)):]) {
+		return nil, nil, contracts.Refusef("these checks judge work that is only on this machine; run them here, with no host")
 	}
 	if limit, err := options.Setting(wire.MaxDepthVar, -1, 0); err == nil && limit >= 0 {
 		order.MaxDepth = strconv.Itoa(int(limit))

@@ -40,6 +40,8 @@ type Assignment struct {
 	Remade []string
 	// Rewind is the store of a change that the run takes back out of its tree before the CLI starts.
 	Rewind string
+	// Steered has a resume, like a flow's, make up for a parent whose prompt may not be in its session.
+	Steered bool
 	// Below is the folder to work in, under the request's. Only the space need have it.
 	Below string
 	// Coordination is the envelope's section on asking and sending.

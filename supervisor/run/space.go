@@ -1,10 +1,14 @@
 package run
 
 import (
+	"context"
 	"os"
+	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status/gitstate/change"
+	"delegate/supervisor/space"
 )
 
 // Entered returns the journal's entry on the space that a run worked in, if it has one.
@@ -41,4 +45,32 @@ func SetReleased(folder journal.Folder, released bool) {
 	} else {
 		_ = os.Remove(folder.Path(releasedFile))
 	}
+}
+
+// FollowEarlier keeps the files of the space's cumulative patch in view.
+func FollowEarlier(ctx context.Context, path string, runs []string) error {
+	if sets := MeasuredSets(runs); len(sets) > 0 {
+		return space.Follow(ctx, path, sets)
+	}
+	return nil
+}
+
+// MeasuredSets loads the patches of runs. One that is live, or was not measured, has none.
+func MeasuredSets(runs []string) (sets []change.Set) {
+	for _, folder := range runs {
+		if set, err := change.Load(journal.Folder(folder).Path(journal.GitDir)); err == nil && len(set.Changes) > 0 {
+			sets = append(sets, set)
+		}
+	}
+	return sets
+}
+
+// SetupEnd returns when the run that made a space had finished its setup.
+func SetupEnd(runs []string) time.Time {
+	for _, folder := range runs {
+		if entered := Entered(journal.Folder(folder)); entered != nil && len(entered.Earlier) == 0 {
+			return entered.T.Time
+		}
+	}
+	return time.Time{}
 }

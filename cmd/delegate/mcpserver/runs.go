@@ -45,7 +45,8 @@ func (s *server) collect(ctx context.Context, id string, in collectInput) (json.
 	if in.Offset != 0 && !in.Answer {
 		return nil, contracts.Refusef("offset turns the pages of an answer; give answer too")
 	}
-	outcome, err := s.service.Collect(ctx, id, s.bounded(in.Wait))
+	outcome, err := s.service.CollectLatest(ctx, id, s.bounded(in.Wait))
+	id = s.service.AfterSteers(id)
 	if contracts.Is[contracts.Pending](err) || contracts.Is[contracts.OutOfReach](err) {
 		// Not having ended is no fault of the call. It may have ended since.
 		now, unknown := s.service.Status(ctx, id)
@@ -54,7 +55,7 @@ func (s *server) collect(ctx context.Context, id string, in collectInput) (json.
 		} else if now.State() != contracts.Done {
 			return s.standing(ctx, id, b, now)
 		}
-		outcome, err = s.service.Collect(ctx, id, 0)
+		outcome, err = s.service.CollectLatest(ctx, id, 0)
 	}
 	if outcome == nil {
 		return nil, err
@@ -97,7 +98,25 @@ func (s *server) cancel(ctx context.Context, id string, _ target) (json.RawMessa
 	if err != nil {
 		return nil, err
 	}
-	return s.standing(ctx, id, usual, now)
+	return s.standing(ctx, s.service.AfterSteers(id), usual, now)
+}
+
+type steerInput struct {
+	target
+	Message string `json:"message" jsonschema:"what the agent is to do differently"`
+	Rewind  bool   `json:"rewind,omitempty"`
+}
+
+func (s *server) steer(ctx context.Context, id string, in steerInput) (json.RawMessage, error) {
+	steer := s.service.Steer
+	if s.SandboxOnly {
+		steer = s.service.SteerReadOnly
+	}
+	steered, err := steer(context.WithoutCancel(ctx), id, in.Message, in.Rewind)
+	if steered.Flow != nil {
+		return reply(usual, steered.Flow, err)
+	}
+	return reply(usual, steered.Run, err)
 }
 
 type listInput struct {
@@ -163,6 +182,7 @@ type diffInput struct {
 	target
 	Stat       bool `json:"stat,omitempty"`
 	Cumulative bool `json:"cumulative,omitempty"`
+	Attempt    bool `json:"attempt,omitempty"`
 	Tests      bool `json:"tests,omitempty"`
 	Offset     int  `json:"offset,omitempty" jsonschema:"where to go on in a long patch: the next_offset of the last reply"`
 }
@@ -175,7 +195,7 @@ type patch struct {
 }
 
 func (s *server) diff(ctx context.Context, id string, in diffInput) (json.RawMessage, error) {
-	set, err := s.service.Changes(ctx, id, supervisor.DiffOptions{Cumulative: in.Cumulative, Tests: in.Tests})
+	set, err := s.service.Changes(ctx, id, supervisor.DiffOptions{Cumulative: in.Cumulative, Attempt: in.Attempt, Tests: in.Tests})
 	if err != nil {
 		return nil, err
 	}

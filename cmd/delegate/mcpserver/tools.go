@@ -63,6 +63,11 @@ func (s *server) tools() []tool {
 				"piece of work, with its evidence and the command that comes next.",
 		}, s.todo),
 		targeted(s, tool{
+			name: "steer", command: "steer", starts: true, output: shapes(schemaOf[contracts.Started], schemaOf[contracts.FlowStarted]),
+			description: "Change a working agent's course: interrupt it, and have its session go on with message, keeping its files. " +
+				"Work that has ended goes on too. Then call collect, diff and apply with the same id as before.",
+		}, s.steer),
+		targeted(s, tool{
 			name: "cancel", command: "cancel", output: standing,
 			description: "Stop a run or a flow, with every process that it started. What it changed stays. Repeating this is harmless.",
 		}, s.cancel),

@@ -160,6 +160,8 @@ func nextSteps(r *contracts.Result, accepted bool) []string {
 	// A resume that changed nothing more still has its parent's work to bring in.
 	case accepted && r.Space != nil && (changed || r.ParentRunID != nil):
 		return []string{"review it with `delegate diff " + id + " --cumulative`", "bring it in with `delegate apply " + id + "`"}
+	case r.Provenance.Primary == contracts.BySteer:
+		return []string{"wait for the rest with `delegate wait " + id + "`", "see its own part with `delegate diff " + id + " --attempt`"}
 	case accepted && changed:
 		return []string{"review it with `delegate diff " + id + "`"}
 	case accepted:

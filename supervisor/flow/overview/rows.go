@@ -53,7 +53,7 @@ func (o *Overview) judge(r *Row, rule contracts.Primary) {
 			r.Activity = status.Headline(status.Work{Run: &stored.Result})
 		}
 	}
-	if !accepted && rule != contracts.ByRelayAborted {
+	if !accepted && rule != contracts.ByRelayAborted && rule != contracts.BySteer {
 		r.Why, r.Attention = r.Activity, new(contracts.HasFailed)
 	}
 }

@@ -32,7 +32,7 @@ type Prepared struct {
 // New checks a request and works out all that the run needs. It writes nothing.
 func New(ctx context.Context, store journal.Store, req *contracts.Request, a run.Assignment) (*Prepared, error) {
 	m := &contracts.Meta{Format: contracts.RunFormat, StartedAt: contracts.Now(), Nonce: journal.RandomHex(4)}
-	parent, err := place(ctx, store, req, m, a.Remake)
+	parent, err := place(ctx, store, req, m, a)
 	if err != nil {
 		return nil, err
 	}
@@ -111,11 +111,11 @@ func checkCommand(req *contracts.Request, h *adapters.Harness) error {
 }
 
 // place decides which CLI runs, and where. It returns the parent of a resume.
-func place(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta, remake bool,
+func place(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta, a run.Assignment,
 ) (parent *contracts.Meta, err error) {
 	m.Harness = req.Harness
 	if req.Resume != "" {
-		parent, err = resume(ctx, store, req, m, remake)
+		parent, err = resume(ctx, store, req, m, a)
 	} else {
 		m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, "."))
 	}

@@ -17,11 +17,13 @@ import (
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/options"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/steer"
 	"delegate/supervisor/space"
 )
 
 // resume makes m the continuation of the run that req resumes, and returns that run.
-func resume(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta, remake bool) (*contracts.Meta, error) {
+func resume(ctx context.Context, store journal.Store, req *contracts.Request, m *contracts.Meta, a run.Assignment,
+) (*contracts.Meta, error) {
 	folder, err := store.Find(req.Resume)
 	if err != nil {
 		return nil, err
@@ -50,13 +52,18 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 		return refuse("it ran on the harness %s, not %q; drop --harness, or start a new run", result.Harness, req.Harness)
 	}
 	session := contracts.Value(result.SessionID)
-	if session == "" || strings.HasPrefix(session, "-") {
+	repeats := (a.Steered || a.FlowID != "") && unheard(parent)
+	if repeats {
+		session = contracts.Value(parent.Meta.ResumeSession)
+		req.Task = new(parent.Meta.Task + steer.Early(folder) + "\n\n" + contracts.Value(req.Task))
+	}
+	if session == "" && !repeats || strings.HasPrefix(session, "-") {
 		return refuse("it has no session id; start a new run")
 	}
 	if parent.Meta.Permission == "" {
 		return refuse("its meta.json, which holds the options to inherit, cannot be read; start a new run")
 	}
-	if remake {
+	if a.Remake {
 		m.Cwd, err = remakeFrom(req.Cwd, parent.Meta)
 	} else {
 		m.Cwd, err = stayIn(req.Cwd, parent.Meta, result.PermissionModeApplied != nil)
@@ -70,8 +77,15 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	}
 	m.Harness = result.Harness
 	m.Checkout, m.CheckoutBranch, m.Space = parent.Meta.Checkout, parent.Meta.CheckoutBranch, parent.Meta.Space
-	m.ParentRunID, m.ResumeSession = &parent.Meta.RunID, &session
+	m.ParentRunID, m.ResumeSession = &parent.Meta.RunID, contracts.OrNull(session)
 	return parent.Meta, nil
+}
+
+// unheard reports whether an agent's run ended before its prompt was sure to be in its session.
+// The next run must then begin where that one did, and say it all again.
+func unheard(parent *facts.Journal) bool {
+	f, err := parent.Replay()
+	return err == nil && parent.Detailed() && adapters.Named(parent.Meta.Harness).HasEvents && !f.Heard()
 }
 
 // stayIn returns the parent's directory, if it is still the one that the parent worked in.
@@ -123,6 +137,9 @@ func sameDirectory(given, parentDir string, parent *contracts.Meta) error {
 // session's running total before it: nil when that cannot be known. The parent
 // need not be the latest, for it may have been resumed before.
 func JoinSession(r *facts.Journal) *contracts.Usage {
+	if r.Meta.ResumeSession == nil {
+		return nil
+	}
 	var prior *contracts.Usage
 	seen := map[string]bool{}
 	for id := contracts.Value(r.Meta.ParentRunID); id != "" && !seen[id]; {

@@ -8,6 +8,7 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/steer"
 )
 
 // Resumed returns, oldest first, the folders of the run id and its parents, since the last that was checked and accepted.
@@ -15,7 +16,10 @@ func Resumed(store journal.Store, id *string) (folders []string) {
 	for id != nil {
 		folder := store.Folder(*id)
 		parent, err := run.ReadResult(folder)
-		if err != nil || len(parent.Verify) > 0 && status.Accept(&parent.Result) == nil || slices.Contains(folders, string(folder)) {
+		if err != nil || slices.Contains(folders, string(folder)) {
+			break
+		}
+		if len(parent.Verify) > 0 && status.Accept(&parent.Result) == nil && steer.Next(folder) == "" {
 			break
 		}
 		folders = slices.Insert(folders, 0, string(folder))

@@ -4,7 +4,6 @@ package rewind
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -17,6 +16,9 @@ import (
 	"delegate/supervisor/space/apply"
 )
 
+// rewoundDir is the store, in a run's folder, of what its rewind wrote.
+const rewoundDir = "rewound"
+
 // Around takes the change in store out of the run's tree, and then calls launch. If either fails the files
 // are put back, since a run that never began is not measured. No store means no rewind.
 func Around(ctx context.Context, r *facts.Journal, store string, launch func() error) error {
@@ -26,7 +28,7 @@ func Around(ctx context.Context, r *facts.Journal, store string, launch func() e
 	// A cancel must not leave half of it done.
 	ctx = context.WithoutCancel(ctx)
 	root := r.Known().Baseline.Root
-	set, err := agentsChange(store)
+	set, err := agentsChange(ctx, store)
 	if err != nil {
 		return fmt.Errorf("the change to rewind cannot be read: %w", err)
 	}
@@ -36,7 +38,7 @@ func Around(ctx context.Context, r *facts.Journal, store string, launch func() e
 		return fmt.Errorf("the change cannot be rewound: %w", err)
 	}
 	// The plan's own versions are in the files that it replaces.
-	backup := filepath.Join(r.Path(journal.ScratchDir), "rewound")
+	backup := r.Path(rewoundDir)
 	if err := (change.Set{Changes: plan.Writes}).SaveWhole(backup); err != nil {
 		return fmt.Errorf("the files to rewind cannot be saved: %w", err)
 	}
@@ -45,7 +47,6 @@ func Around(ctx context.Context, r *facts.Journal, store string, launch func() e
 		err = launch()
 	}
 	if err == nil {
-		_ = os.RemoveAll(backup) // The run's own patch has it from here on.
 		return nil
 	}
 	if undoErr := putBack(ctx, root, backup); undoErr != nil {
@@ -54,19 +55,24 @@ func Around(ctx context.Context, r *facts.Journal, store string, launch func() e
 	return err
 }
 
-// agentsChange loads a change, less the files that only others wrote before or after its run's agent.
-func agentsChange(store string) (change.Set, error) {
+// agentsChange loads a change, less its run's own rewind and the files that only others wrote.
+func agentsChange(ctx context.Context, store string) (change.Set, error) {
 	set, err := change.LoadIfAny(store)
 	if err != nil {
 		return set, err
 	}
-	result, notARun := run.ReadResult(journal.Folder(filepath.Dir(store)))
+	folder := journal.Folder(filepath.Dir(store))
+	result, notARun := run.ReadResult(folder)
 	if notARun == nil {
 		set = set.Without(slices.DeleteFunc(git.ParseNames(result.BroughtAlong), func(name git.Name) bool {
 			return slices.Contains(result.DirtyPathsChanged, name.Reported())
 		}))
 	}
-	return set.Only(func(c change.File) bool { return !c.Undone() }), nil
+	rewound, err := change.LoadIfAny(folder.Path(rewoundDir))
+	if err == nil && notARun == nil && result.PermissionModeApplied != nil {
+		set, err = change.Compose(ctx, rewound.Reversed(), set)
+	}
+	return set.Only(func(c change.File) bool { return !c.Undone() }), err
 }
 
 func putBack(ctx context.Context, root, backup string) error {

@@ -121,6 +121,7 @@ func startLocally(ctx context.Context, folder journal.Folder, req *wire.Request,
 		for i := range min(req.Sets, wire.MaxFiles) {
 			a.Sets = append(a.Sets, folder.Path(payloadDir+"/"+wire.SetDir(i)))
 		}
+		a.ProveSets = a.Sets[len(a.Sets)-min(max(order.ProveSets, 0), len(a.Sets)):]
 	}
 	return local.Backend{}.Start(ctx, folder.Store(), order.Request, a)
 }

@@ -35,14 +35,15 @@ const (
 	OpFetched = "fetched"
 	OpRelease = "release"
 
-	FeatureMail    = "mail"
-	FeatureOption  = "option:"
-	FeatureHarness = "harness:"
+	FeatureMail      = "mail"
+	FeatureProveSets = "prove_sets"
+	FeatureOption    = "option:"
+	FeatureHarness   = "harness:"
 )
 
 // Features lists what this build can do as a host.
 func Features() []string {
-	all := []string{OpDoctor, OpTips, OpStart, OpFollow, OpFetch, OpFetched, OpRelease, FeatureMail}
+	all := []string{OpDoctor, OpTips, OpStart, OpFollow, OpFetch, OpFetched, OpRelease, FeatureMail, FeatureProveSets}
 	for _, key := range contracts.Keys[contracts.Request]() {
 		all = append(all, FeatureOption+key)
 	}
