@@ -63,6 +63,18 @@ type Budget struct {
 	Tokens *int64   `json:"tokens,omitempty"`
 }
 
+// LedgerFormat versions a Ledger.
+const LedgerFormat = "delegate-task.ledger.v1"
+
+// Ledger is a flow's budget and what its finished attempts have spent. It repeats the journal, which a run need then not read.
+type Ledger struct {
+	Format string   `json:"format"`
+	Budget Budget   `json:"budget"`
+	USD    float64  `json:"usd"`
+	Tokens int64    `json:"tokens"`
+	Live   []string `json:"live"`
+}
+
 // Agent is who does a task, and what they are told.
 type Agent struct {
 	Name        string   `json:"agent,omitempty"`

@@ -5,7 +5,9 @@ import (
 	"sync"
 	"time"
 
+	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/run"
 )
@@ -71,12 +73,9 @@ func (c *companion) Asking() (latest time.Time) {
 	return latest
 }
 
-func (c *companion) OverBudget() (spent string) {
-	c.read(func(f *Flow) {
-		f.readUsage()
-		spent = f.state.OverBudget()
-	})
-	return spent
+func (c *companion) OverBudget() string {
+	ledger, _ := journal.ReadJSON[contracts.Ledger](c.folder.Path(ledgerFile)) // A flow with no budget has none.
+	return engine.OverBudget(ledger, func(id string) contracts.Spent { return run.Spent(c.run.Store().Folder(id)) })
 }
 
 func (c *companion) Ended() {

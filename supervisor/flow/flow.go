@@ -28,6 +28,7 @@ const (
 	stateLock  = "state.lock"
 	startDir   = "start"
 	againstDir = "against"
+	ledgerFile = "ledger.json"
 )
 
 // Flow is a flow's folder, opened. It is for one goroutine at a time.
@@ -166,7 +167,13 @@ func (f *Flow) commit(entries ...contracts.FlowEntry) error {
 		return fmt.Errorf("writing the flow's journal: %w", err)
 	}
 	failpoint.At("flow_" + string(entries[len(entries)-1].Step))
-	return f.refresh()
+	if err := f.refresh(); err != nil {
+		return err
+	}
+	if f.state.HasBudget() {
+		_ = journal.Replace(f.Path(ledgerFile), f.state.Ledger()) // The next one makes up for it.
+	}
+	return nil
 }
 
 // worker returns the attempt that this process belongs to, or nil if it is not

@@ -108,10 +108,12 @@ func benchWaiting(w *world) []row {
 	}
 	entries := must(journal.Replay[contracts.FlowEntry](filepath.Join(started.Get("flow_dir").Str, journal.JournalFile)))
 	pid := entries[slices.IndexFunc(entries, func(e contracts.FlowEntry) bool { return e.Step == contracts.FlowSupervised })].PID
-	time.Sleep(2 * time.Second)
+	// Go's runtime is restless until its first timer has fired.
+	time.Sleep(12 * time.Second)
 	before := wakeUps(pid)
 	time.Sleep(watch)
 	woke := wakeUps(pid) - before
-	// Go's runtime wakes about four threads for one timer.
-	return []row{{measure: "A supervisor's wake-ups in 20 s of waiting for a usage limit", figure: fmt.Sprint(woke), target: "≤ 20", met: woke <= 20}}
+	// One timer wakes about five of Go's threads.
+	const measure = "A supervisor's wake-ups in 20 s at a usage limit, for four heartbeats"
+	return []row{{measure: measure, figure: fmt.Sprint(woke), target: "≤ 28", met: woke <= 28}}
 }

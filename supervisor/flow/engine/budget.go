@@ -42,11 +42,28 @@ func (sum *spending) add(a *Attempt) {
 
 // OverBudget says which budget is spent, or is empty.
 func (s *State) OverBudget() string {
-	budget := *s.budget
-	usd, tokens := s.spent.usd, s.spent.tokens.Total
+	if !s.HasBudget() {
+		return ""
+	}
+	return OverBudget(s.Ledger(), func(runID string) contracts.Spent { return s.byRun[runID].Streamed })
+}
+
+// Ledger returns all that the budget depends on, apart from what the live runs have used.
+func (s *State) Ledger() contracts.Ledger {
+	l := contracts.Ledger{Format: contracts.LedgerFormat, Budget: *s.budget, USD: s.spent.usd, Tokens: s.spent.tokens.Total}
 	for _, a := range s.live {
-		usd += a.Streamed.USD
-		tokens += a.Streamed.Tokens
+		l.Live = append(l.Live, a.RunID)
+	}
+	return l
+}
+
+// OverBudget is the method for a process that has only the ledger.
+func OverBudget(l contracts.Ledger, streamed func(runID string) contracts.Spent) string {
+	budget, usd, tokens := l.Budget, l.USD, l.Tokens
+	for _, id := range l.Live {
+		spent := streamed(id)
+		usd += spent.USD
+		tokens += spent.Tokens
 	}
 	// Sums of cents are not exact in binary.
 	if budget.USD != nil && usd >= *budget.USD*(1-1e-9) {
