@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -258,13 +259,14 @@ func (d *Service) noteLanded(ctx context.Context, listed *Piece, landing contrac
 		}
 		return errors.Join(h.SetApplied(ctx, true), h.Disown())
 	}
+	noted := func(it contracts.ItemReport) bool { return it.ID == listed.ID && it.State == contracts.ItemLanded }
 	f, err := d.Flow(listed.ID)
 	switch {
 	case err != nil:
 		return err
 	case listed.Name == "":
 		return f.SetApplied(ctx, true)
-	case listed.State == contracts.ItemLanded:
+	case slices.ContainsFunc(f.Items(), noted):
 		return nil
 	}
 	return f.SetTaken(ctx, listed.Name, landing.Version, contracts.ItemLanded, *landing.Commit)

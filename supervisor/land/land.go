@@ -238,6 +238,7 @@ func (l *landing) drain(ctx context.Context) error {
 	for _, j := range l.jobs {
 		if record := l.landedBefore(ctx, j); record != nil && j.open() {
 			j.result = *record
+			l.warn(l.works.Release(ctx, *record)...)
 		}
 	}
 	for {

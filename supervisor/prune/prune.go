@@ -13,6 +13,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/land"
 	"delegate/supervisor/local"
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
@@ -70,6 +71,7 @@ func (d *Pruner) Prune(ctx context.Context, limits Limits, remove bool) (*contra
 		d.store.Tidy()
 		queue.Of(d.store).Tidy()
 		_ = space.Sweep(ctx) // What it cannot remove now, it tries again next time.
+		land.RemoveIdle(ctx, contracts.Value(limits.Days))
 	}
 	// A flow with no runs has only its own age to go by.
 	oldFlow := func(id journal.ID) bool {

@@ -210,9 +210,10 @@ func (t *Tree) reservePorts() (err error) {
 
 // removeRun stops the tree's run if it is still going, and frees its id.
 func (t *Tree) removeRun(ctx context.Context) error {
+	t.store().Tidy()
 	folder, err := t.store().Find(t.notes.RunID)
 	if err != nil {
-		return nil
+		return journal.RemoveTree(t.store().Work("new")) // It may have been half made.
 	}
 	if r, err := local.Open(folder); err == nil && !run.Finished(folder) {
 		_ = r.Cancel(ctx) // Remove stops what a lost one has left.
