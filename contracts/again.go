@@ -63,6 +63,8 @@ type Outage struct {
 	Until  Time   `json:"until"`
 	Reason string `json:"reason"`
 	Detail string `json:"detail"`
+	// MetBy is the run that met the limit, if that is no attempt of this flow.
+	MetBy string `json:"met_by,omitempty"`
 }
 
 // The values of on_limit that name no agent.

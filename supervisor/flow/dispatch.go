@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"delegate/adapters"
@@ -17,6 +18,8 @@ import (
 	"delegate/supervisor/space"
 )
 
+var errPutOff = errors.New("the attempt is put off until a usage limit has reset")
+
 // dispatch starts an attempt that the engine has asked for. A refusal ends that
 // candidate, not the flow.
 func (f *Flow) dispatch(ctx context.Context, e *contracts.FlowEntry) error {
@@ -25,6 +28,8 @@ func (f *Flow) dispatch(ctx context.Context, e *contracts.FlowEntry) error {
 	switch {
 	case contracts.Is[contracts.BadInput](err):
 		return f.commit(contracts.FlowEntry{Step: contracts.Refused, Task: e.Task, Dispatch: e.Dispatch, Detail: err.Error()})
+	case errors.Is(err, errPutOff):
+		return nil
 	case contracts.Is[contracts.NoSupervisor](err):
 		return nil // That run has a result, which is recorded like any other.
 	}
@@ -113,6 +118,12 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	var messages []*contracts.Message
 	assignment := run.Assignment{
 		RunID: d.RunID, FlowID: f.ID(), Task: t.Name, Caller: caller,
+		AtLimit: func(limit contracts.UsageLimit) error {
+			if again := f.state.HeedLimit(t, d, limit, time.Now()); again != nil {
+				return cmp.Or(f.commit(*again), errPutOff)
+			}
+			return nil
+		},
 		Announce: func() error {
 			if err := f.commit(entries...); err != nil {
 				return err

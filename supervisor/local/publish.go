@@ -12,9 +12,9 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/status"
-	"delegate/supervisor/local/quota"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/quota"
 )
 
 // publishPatience is how long we wait for another process to publish.

@@ -52,6 +52,8 @@ type Assignment struct {
 	Limits map[string]int
 	// Borrowed has the checks run in a tree that the run neither makes nor measures.
 	Borrowed *Borrowed
+	// AtLimit is told of a usage limit that another run on this machine has met, and that this one would. An error ends the start.
+	AtLimit func(contracts.UsageLimit) error
 	// Announce is called once the request is known to be sound, before anything exists.
 	Announce func() error
 	// WriteFiles adds to the run's folder before that is visible.

@@ -236,7 +236,9 @@ func (s *State) following(t *Task, candidate, agent int, last *Attempt, due []*A
 	}
 	// An agent that is due anyway finds a person's edits in its space.
 	for _, g := range due {
-		if d.Cause == "" || g.Cause != contracts.ForEdit {
+		// A limit that was met elsewhere only delays what was due.
+		delays := g.Cause == contracts.ForLimit && !atLimit(last.Result)
+		if d.Cause == "" || g.Cause != contracts.ForEdit && !delays {
 			d.Cause = g.Cause
 		}
 	}

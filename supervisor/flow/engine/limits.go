@@ -72,7 +72,7 @@ func (s *State) limitOutage(a *Attempt, now time.Time) *contracts.Outage {
 	for _, g := range earlier {
 		waited += max(0, contracts.Value(g.Outage).Until.Sub(g.at))
 	}
-	most := cmp.Or(contracts.Value(s.Meta.Plan.MaxWait).Duration(), defaultMaxWait)
+	most := s.maxWait()
 	switch {
 	case s.Meta.Plan.OnLimit == contracts.LimitStop:
 	case waited > most || !s.mayRepeat(t, a.Candidate, contracts.ForLimit):
@@ -81,6 +81,35 @@ func (s *State) limitOutage(a *Attempt, now time.Time) *contracts.Outage {
 		o.Until = contracts.Time{Time: until.Truncate(time.Millisecond)}
 	}
 	return o
+}
+
+// HeedLimit returns the entry that keeps a dispatch from calling into a limit that a run outside the
+// flow has met, or nil. Each is heeded once, so that `flow resume` gets past one that no longer holds.
+func (s *State) HeedLimit(t *Task, d *contracts.Dispatch, limit contracts.UsageLimit, now time.Time) *contracts.FlowEntry {
+	if s.Scheduler == nil || s.Meta.Plan.OnLimit == "" || s.Attempt(limit.RunID) != nil {
+		return nil
+	}
+	o := &contracts.Outage{Account: s.account(t, d.Candidate, d.Fallback), Reason: contracts.AtLimit, MetBy: limit.RunID}
+	heeds := func(g *Again) bool {
+		return g.Outage != nil && g.Outage.MetBy == o.MetBy && g.Outage.Account == o.Account
+	}
+	if slices.ContainsFunc(s.Tasks, func(t *Task) bool { return slices.ContainsFunc(t.agains, heeds) }) {
+		return nil
+	}
+	o.Detail = fmt.Sprintf("%s is at its usage limit, which %s met, and which resets at %s",
+		cmp.Or(d.Agent, d.Harness), limit.RunID, limit.ResetsAt.UTC().Format(time.RFC3339))
+	switch until := limit.ResetsAt.Add(resetMargin); {
+	case s.Meta.Plan.OnLimit == contracts.LimitStop:
+	case until.Sub(now) > s.maxWait():
+		o.Detail += fmt.Sprintf(", and the waiting is bounded by max_wait (%v)", s.maxWait())
+	default:
+		o.Until = contracts.Time{Time: until.Truncate(time.Millisecond)}
+	}
+	return again(t, &contracts.Again{Cause: contracts.ForLimit, Keep: contracts.KeepSession, Candidate: d.Candidate, Outage: o})
+}
+
+func (s *State) maxWait() time.Duration {
+	return cmp.Or(contracts.Value(s.Meta.Plan.MaxWait).Duration(), defaultMaxWait)
 }
 
 func (s *State) loginOutage(a *Attempt) *contracts.Outage {

@@ -17,10 +17,10 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/logs"
-	"delegate/supervisor/local/quota"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
+	"delegate/supervisor/run/quota"
 )
 
 // Examine looks at the CLIs, git and the runs folder, all at once. It spends no token.

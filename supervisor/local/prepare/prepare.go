@@ -18,6 +18,7 @@ import (
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/quota"
 	"delegate/supervisor/space"
 )
 
@@ -88,6 +89,13 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	}
 	if err := p.planLaunch(h, task, req.Argv); err != nil {
 		return nil, err
+	}
+	if a.AtLimit != nil {
+		if limit := quota.Known(store, m, h.Login(p.Order.Command.Env)); limit != nil {
+			if err := a.AtLimit(*limit); err != nil {
+				return nil, err
+			}
+		}
 	}
 	p.Order.Containment = redactor.Answer(p.Order.Containment)
 	for i, word := range m.Launched.Argv {

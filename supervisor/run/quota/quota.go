@@ -53,8 +53,7 @@ func Learn(store journal.Store, f *status.Facts) {
 	if login == nil || out.Written.IsZero() || !spent && t.Outcome != contracts.Successful {
 		return
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", f.Meta.Harness, login.ID, contracts.Value(f.Meta.Model)))
-	path := store.Work(folder, fmt.Sprintf("%.12x", key), file)
+	path := recordPath(store, f.Meta, login)
 	old, err := journal.ReadJSON[record](path)
 	if err != nil {
 		_ = os.MkdirAll(filepath.Dir(path), journal.DirMode)
@@ -102,4 +101,21 @@ func forgetOld(store journal.Store) {
 			_ = os.RemoveAll(filepath.Dir(path))
 		}
 	}
+}
+
+// Known returns the limit that a run would meet, if it is known when that resets.
+func Known(store journal.Store, m *contracts.Meta, login *contracts.Login) *contracts.UsageLimit {
+	if login == nil {
+		return nil
+	}
+	r, err := journal.ReadJSON[record](recordPath(store, m, login))
+	if err != nil || r.ResetsAt == nil || !r.holds(time.Now()) {
+		return nil
+	}
+	return &r.UsageLimit
+}
+
+func recordPath(store journal.Store, m *contracts.Meta, login *contracts.Login) string {
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", m.Harness, login.ID, contracts.Value(m.Model)))
+	return store.Work(folder, fmt.Sprintf("%.12x", key), file)
 }
