@@ -24,7 +24,7 @@ var codex = agentCLI(Harness{
 	LoginHint:      "run `codex login`, or set CODEX_API_KEY",
 	LoginDirVars:   []string{"CODEX_HOME"},
 	LoginKeyVars:   []string{"CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
-	Interactive:    resumedBy("resume"),
+	Interactive:    resumedBy("resume", "--no-daemon"), // Its server would outlive it in the space, or lack the agent's variables.
 	SessionCapture: Streaming,
 	SavesAtOnce:    true,
 	Launch:         launchCodex,

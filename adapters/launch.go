@@ -143,9 +143,9 @@ func smallFile(path string) []byte {
 	return data
 }
 
-// resumedBy is Interactive for a CLI that takes a session after this word, and --model.
-func resumedBy(word string) func(session, model string) []string {
+// resumedBy is Interactive for a CLI that takes a session after these words, and --model.
+func resumedBy(words ...string) func(session, model string) []string {
 	return func(session, model string) []string {
-		return append([]string{word, session}, option("--model", model)...)
+		return slices.Concat(words, []string{session}, option("--model", model))
 	}
 }

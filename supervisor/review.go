@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -33,12 +34,15 @@ type Review struct {
 
 // Review gathers the evidence and the patch of the same version.
 func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
-	w, err := d.work(ctx, id)
+	pieces, err := d.Pieces(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	pieces, err := d.Pieces(ctx, w.id)
+	w, err := d.endedWork(ctx, pieces[0])
 	if err != nil {
+		return nil, err
+	}
+	if pieces, err = d.Pieces(ctx, w.id); err != nil {
 		return nil, err
 	}
 	r := &Review{Piece: pieces[0], Notes: review.NotesOf(d.store, w.id)}
@@ -51,7 +55,11 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 	if err := w.load(ctx); err != nil {
 		return nil, err
 	}
-	r.set, r.Message = *w.set, contracts.Value(r.Piece.Message)
+	r.set = *w.set
+	// What cannot land can still be read.
+	if landing, err := d.LandingPiece(ctx, r.ID, LandOptions{Force: true}); err == nil && r.Landable() {
+		r.Message = landing.CommitMessage("")
+	}
 	r.Warnings = slices.Concat(r.Warnings, r.set.Gaps)
 	for _, path := range r.set.Omitted() {
 		r.Warnings = append(r.Warnings, path+" changed, and is left out of the patch: it is over 64 MiB or could not be read")
@@ -71,6 +79,18 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 	r.SeenAt = seen.At
 	r.Since, err = review.Diff(ctx, since, tests)
 	return r, err
+}
+
+// endedWork waits for an item that has its verdict to be done with its spaces.
+func (d *Service) endedWork(ctx context.Context, p *Piece) (*work, error) {
+	if !p.Ended {
+		return nil, contracts.Errorf[contracts.Pending]("%s has not ended; `delegate wait %[1]s` waits for it, and `delegate cancel %[1]s` stops it",
+			p.ShortID)
+	}
+	if _, err := d.Collect(ctx, p.ID, time.Minute); err != nil {
+		return nil, err
+	}
+	return d.work(ctx, p.ID)
 }
 
 // SetSeen notes that this version has been shown.

@@ -18,13 +18,10 @@ import (
 // Shell has use run the user's shell in a piece's space, or with agent the session of its CLI. What they
 // change joins the work, which is checked again. If ctx ends first, their edits wait for the next shell.
 func (d *Service) Shell(ctx context.Context, p *Piece, agent bool, use func(*exec.Cmd) error) (*contracts.Visited, error) {
-	switch {
-	case !p.Ended:
-		return nil, contracts.Refusef("%s has not ended; `delegate wait %[1]s` waits for it, and `delegate cancel %[1]s` stops it", p.ShortID)
-	case p.State == contracts.ItemLanded:
+	if p.State == contracts.ItemLanded {
 		return nil, contracts.Refusef("%s has landed, so its work is on your branch; edit it there", p.ShortID)
 	}
-	w, err := d.work(ctx, p.ID)
+	w, err := d.endedWork(ctx, p)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/spf13/pflag"
+import (
+"github.com/spf13/pflag"
+
+"delegate/cmd/delegate/cli"
+)
 
 // command is one row of the table that drives dispatch, help and `contract`.
 type command struct {
@@ -24,7 +28,7 @@ const exampleFlow = "flow-20260131120000-d4e5f6"
 
 func sections() []section {
 	return []section{
-		{"Every day", []command{
+		{cli.Daily, []command{
 			{"work", "[TEXT]", "Take a task or a backlog to work that is checked, proven and reviewed",
 				`delegate work "Make the parser accept CRLF" --review codex`, workCommand},
 			{"todo", "", "Show what needs you, what is ready and what is under way", "delegate todo", todoCommand},

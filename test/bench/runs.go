@@ -134,11 +134,12 @@ func benchManyRuns(w *world) []row {
 			check(fmt.Errorf("list shows %d successful runs, not %d", listed, runs))
 		}
 		return took
-	}, w.node())
+	}, w.node(), func() time.Duration { return timed(func() { w.delegate("todo") }) })
 	few := w.with("DELEGATE_RUNS_DIR=" + w.path("few"))
 	t := medians(w.rounds, w.timeStart, few.timeStart, w.timeRoundTrip, few.timeRoundTrip)
 	return []row{
 		ratioRow("`list` over 10,000 runs", list[0], "node", list[1], 10),
+		ratioRow("`todo` over 10,000 runs", list[2], "node", list[1], 10),
 		ratioRow("`start` beside 10,000 runs", t[0], "beside few", t[1], 1.2),
 		ratioRow("`start` then `collect` beside 10,000 runs", t[2], "beside few", t[3], 1.2),
 	}

@@ -32,6 +32,8 @@ type terminal struct {
 	cmd     *exec.Cmd
 	pty     *os.File
 	drained chan struct{}
+	// trimmed leaves the spaces at the ends of lines out of the screen.
+	trimmed bool
 
 	// mu guards emulator and raw.
 	mu       sync.Mutex
@@ -108,7 +110,11 @@ func (t *terminal) resize(width, height int) {
 func (t *terminal) screen() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return ansi.Strip(t.emulator.Render())
+	text := ansi.Strip(t.emulator.Render())
+	if t.trimmed {
+		return regexp.MustCompile(`(?m) +$`).ReplaceAllString(text, "")
+	}
+	return text
 }
 
 // written is every byte that the program has sent.

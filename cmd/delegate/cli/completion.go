@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/status/usage"
 	"delegate/supervisor"
 )
@@ -228,9 +230,28 @@ func idOffers(cmd Command, kind supervisor.IDKind, word string) (all []offer) {
 		all = append(all, offer{supervisor.Last, "this repository's newest"})
 	}
 	if service, err := supervisor.Open(); err == nil {
+		waiting := todoOffers(service, kind, word)
+		if cmd.Section == Daily && len(waiting) > 0 {
+			return waiting
+		}
+		// Runs and flows follow, under their own ids.
+		all = append(all, slices.DeleteFunc(waiting, func(o offer) bool { return !strings.Contains(o.word, ".") })...)
 		rows, _ := service.Matching(kind, word, mostIDs)
 		for _, row := range rows {
 			all = append(all, offer{row.RunID, cmp.Or(string(contracts.Value(row.Status)), string(row.State)) + ": " + row.Task})
+		}
+	}
+	return all
+}
+
+func todoOffers(service *supervisor.Service, kind supervisor.IDKind, word string) (all []offer) {
+	if kind == supervisor.FlowID {
+		return nil
+	}
+	list, _ := service.Offline().Todo(context.Background(), false)
+	for _, row := range contracts.Value(list).Rows {
+		if len(all) < mostIDs && strings.HasPrefix(row.ShortID, word) {
+			all = append(all, offer{row.ShortID, status.ItemWord(row.State) + ": " + row.Title})
 		}
 	}
 	return all

@@ -23,6 +23,9 @@ type Command struct {
 	Bind func() (*pflag.FlagSet, func() error)
 }
 
+// Daily is the section whose commands take the ids that `todo` shows, and so are offered those.
+const Daily = "Every day"
+
 // Table has the commands, in the order of the help.
 type Table []Command
 

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"delegate/status/gitstate/git"
@@ -38,6 +39,7 @@ type model struct {
 	background    background
 	width, height int
 	place         string
+	everywhere bool
 
 	rows   []*supervisor.Row
 	loaded bool
@@ -54,6 +56,10 @@ type model struct {
 	zoomed, help bool
 	prompt       *prompt
 	notice       notice
+
+	// showsTodo is also read by the goroutine that refreshes.
+	showsTodo atomic.Bool
+	todo todoRead
 }
 
 type refreshed struct {
@@ -73,7 +79,7 @@ func Run(ctx context.Context, service *supervisor.Service, screen *view.Screen, 
 	defer stop()
 	m := &model{
 		ctx: showing, service: service, nudge: make(chan struct{}, 1), opened: map[string]bool{},
-		style: view.Style{Colour: screen.Colour}, place: place(all),
+		style: view.Style{Colour: screen.Colour}, place: place(all), everywhere: all,
 	}
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithOutput(screen.File), tea.WithFPS(30))
 	m.send = program.Send
@@ -106,6 +112,7 @@ func (m *model) refreshEachSecond(overview *supervisor.Overview) {
 	for tick := time.Tick(time.Second); m.ctx.Err() == nil; {
 		rows, err := overview.Refresh()
 		m.send(refreshed{rows, err})
+		m.readTodo()
 		select {
 		case <-tick:
 		case <-m.nudge:
@@ -139,6 +146,8 @@ func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 		}
 	case loaded:
 		m.dock.receive(msg)
+	case todoRead:
+		m.todo = msg
 	case acted:
 		m.showActed(msg)
 	case tea.PasteMsg:
@@ -199,6 +208,10 @@ func (m *model) press(k tea.KeyPressMsg) tea.Cmd {
 		return tea.Quit
 	case m.help:
 		m.help = false
+	case name == "L":
+		m.beginLand(m.selected())
+	case name == "T" || m.showsTodo.Load():
+		m.toggleTodo()
 	default:
 		m.pressInList(name)
 	}

@@ -56,6 +56,8 @@ func (m *model) View() tea.View {
 		if m.prompt.typed() {
 			v.Cursor = tea.NewCursor(1+ansi.StringWidth(body[len(body)-1]), len(lines)+len(body))
 		}
+	case m.showsTodo.Load():
+		lines, rule, body = lines[:1], m.rule(m.style.Bold("To do"), ""), m.todoPage()
 	case len(m.items) > 0:
 		top, last := m.scrollPosition()
 		rule, body = m.dockRule(top, last), append(m.banner(), m.content()[top:min(len(m.content()), top+m.height)]...)
@@ -260,6 +262,8 @@ func (m *model) footer() string {
 		keys = []string{"enter send", "esc back"}
 	case p != nil:
 		keys = []string{"↑↓ choose", "enter send", "esc back"}
+	case m.showsTodo.Load():
+		keys = []string{"L land all that is ready", "esc back", "q quit"}
 	case m.refreshErr != nil:
 		return m.style.Bad("Not up to date: " + safe(m.refreshErr.Error()))
 	default:
@@ -278,7 +282,7 @@ func (m *model) footer() string {
 		} else if it.top != nil {
 			keys = append(keys, "↑↓ select", "tab view", "z zoom")
 		}
-		keys = append(keys, "? keys", "q quit")
+		keys = append(keys, "T todo", "? keys", "q quit")
 	}
 	for i, k := range keys {
 		name, meaning, _ := strings.Cut(k, " ")
@@ -298,6 +302,8 @@ func (m *model) helpPage() []string {
 		{"a", "answer a question or a gate"},
 		{"x", "reject a gate, after a confirmation"},
 		{"c", "cancel a run or a flow, after a confirmation"},
+		{"T", "show what needs you, what is ready and what is under way"},
+		{"L", "land the selected work, or there all that is ready, after a confirmation"},
 		{"q", "quit; the runs go on"},
 	}
 	for _, row := range rows {

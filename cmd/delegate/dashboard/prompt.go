@@ -161,6 +161,10 @@ func (m *model) showActed(a acted) {
 			m.prompt = a.prompt
 		}
 	}
+	m.refreshNow()
+}
+
+func (m *model) refreshNow() {
 	select {
 	case m.nudge <- struct{}{}:
 	default:

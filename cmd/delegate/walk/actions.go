@@ -23,13 +23,15 @@ func (w *Walk) actions(r *supervisor.Review) (all []action) {
 	landed := r.State == contracts.ItemLanded
 	// Work that is not accepted has another key, so that habit does not land it.
 	switch {
-	case !r.Landable() || landed || w.Land == nil:
+	case !r.Landable() || landed:
 	case r.Accepted && r.State != contracts.ItemDiscarded:
-		all = append(all, action{'l', "land", w.Land, "to land it", "land " + id})
+		all = append(all, action{'l', "land", w.land(supervisor.LandOptions{}), "to land it", "land " + id})
 	case contracts.Value(r.Reason) == string(contracts.ByOriginalTests):
-		all = append(all, action{'L', "land anyway", w.Land, "to accept its tests", "land " + id + " --allow-test-changes"})
+		do := w.land(supervisor.LandOptions{AllowTestChanges: true})
+		all = append(all, action{'L', "land anyway", do, "to accept its tests", "land " + id + " --allow-test-changes"})
 	default:
-		all = append(all, action{'L', "land anyway", w.Land, "to land it anyway", "land " + id + " --force"})
+		do := w.land(supervisor.LandOptions{Force: true})
+		all = append(all, action{'L', "land anyway", do, "to land it anyway", "land " + id + " --force"})
 	}
 	if r.Isolated {
 		label := "comment"
@@ -59,6 +61,25 @@ func (w *Walk) show(ctx context.Context, r *supervisor.Review) (bool, error) {
 		w.warn("warning: that you have seen this version could not be noted: " + err.Error())
 	}
 	return false, nil
+}
+
+// land lands exactly the version that was shown.
+func (w *Walk) land(o supervisor.LandOptions) func(context.Context, *supervisor.Review) (bool, error) {
+	return func(ctx context.Context, r *supervisor.Review) (bool, error) {
+		o.Version, o.Tell = r.Version(), w.warn
+		report, err := w.Service.Land(ctx, []string{r.ID}, o)
+		if report == nil {
+			return false, err
+		}
+		for _, warning := range report.Warnings {
+			w.warn("warning: " + warning)
+		}
+		fmt.Fprint(w.Console.Out, view.Landed(w.Style, report))
+		if report.Pieces[0].LeftOut != nil {
+			return false, nil
+		}
+		return true, err
+	}
 }
 
 func (w *Walk) comment(ctx context.Context, r *supervisor.Review) (bool, error) {

@@ -23,8 +23,6 @@ type Walk struct {
 	Service *supervisor.Service
 	Console console.Console
 	Style   view.Style
-	// Land lands exactly the version that was shown, and says what came of it.
-	Land func(ctx context.Context, r *supervisor.Review) (landed bool, err error)
 	// reworking has the pieces that were sent back or edited, and have not been shown since.
 	reworking []string
 }
@@ -144,6 +142,15 @@ func (w *Walk) decide(ctx context.Context, r *supervisor.Review, position string
 		if done {
 			return nil
 		}
+		// Something else may have reworked or taken it, and a failed landing changes what comes next.
+		now, err := w.Service.Review(ctx, r.ID)
+		if err != nil {
+			w.warn(err.Error())
+			return nil
+		} else if now.Version() != r.Version() {
+			return w.decide(ctx, now, position)
+		}
+		r.Piece = now.Piece
 	}
 }
 
