@@ -101,19 +101,20 @@ func (s *State) Unheard(t *Task, d *contracts.Dispatch) []*Again {
 }
 
 func (a *Attempt) mayNotHaveHeard() bool {
-	return a.Interrupted() || a.Result.Primary == contracts.ByExitCode
+	return a.Interrupted() || a.Result.Primary == contracts.ByExitCode || a.Cause == contracts.ForEdit
 }
 
 // Messages returns those that a dispatch must pass on. What a person has said is part
 // of the task, so a session hears it all until it is known to have heard its first prompt.
 func (s *State) Messages(t *Task, d *contracts.Dispatch) (messages []string) {
 	first := d
-	for first.Resumed && s.Previous(first).mayNotHaveHeard() {
+	sameSession := func(d *contracts.Dispatch) bool { return d.Resumed || d.Cause == contracts.ForEdit && d.InPlace }
+	for sameSession(first) && s.Previous(first).mayNotHaveHeard() {
 		first = &s.Previous(first).Dispatch
 	}
 	unheard := s.Unheard(t, d)
 	for _, g := range t.agains {
-		if g.Message != "" && (!first.Resumed && g.Cause != contracts.ForConflict || slices.Contains(unheard, g)) {
+		if g.Message != "" && (!sameSession(first) && g.Cause != contracts.ForConflict || slices.Contains(unheard, g)) {
 			messages = append(messages, g.Message)
 		}
 	}

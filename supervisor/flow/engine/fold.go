@@ -11,7 +11,8 @@ import (
 func (s *State) Apply(e contracts.FlowEntry) {
 	t, a := s.TaskOf(&e), s.byRun[e.RunID]
 	s.seq++
-	if slices.Contains([]contracts.FlowStep{contracts.ItemEnded, contracts.ItemTaken, contracts.GateOpened, contracts.FlowEnded}, e.Step) {
+	switch e.Step {
+	case contracts.ItemEnded, contracts.ItemReleased, contracts.ItemTaken, contracts.GateOpened, contracts.FlowEnded:
 		s.Milestones++
 	}
 	switch {

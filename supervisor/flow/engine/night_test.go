@@ -110,6 +110,11 @@ func (m *night) checkStart(t *Task, d *contracts.Dispatch) {
 	if t == m.Final {
 		return
 	}
+	if d.Cause == contracts.ForEdit {
+		m.heard[d.RunID] = m.heard[contracts.Value(d.RetryOf)]
+		m.heard["before "+d.RunID] = m.heard[d.RunID]
+		return
+	}
 	plan := &m.Meta.Plan
 	m.must(!m.now.Before(m.limited[d.Harness]), "%s calls into the limit of %s", t.Name, d.Harness)
 	m.must(!m.loggedOut[d.Harness], "%s repeats the failed login of %s", t.Name, d.Harness)
@@ -146,7 +151,7 @@ func (m *night) checkAccepted(tasks []*Task) {
 		m.must(*t.lastRun(won.Candidate) == won.RunID, "%s has changed since the attempt that is accepted", t.Name)
 		m.must(!t.IsBuilder() || m.Version(t.item) == won, "the patch of %s is not the one that passed", t.Name)
 		for _, message := range m.steers[t.Name] {
-			m.must(slices.Contains(m.heard[won.RunID], message), "%s never heard %q", t.Name, message)
+			m.must(slices.Contains(m.heard[won.RunID], message) || won.Cause == contracts.ForEdit, "%s never heard %q", t.Name, message)
 		}
 		began := won
 		for began.InPlace {
@@ -175,6 +180,8 @@ func (m *night) finish(a *Attempt, killed bool) {
 		outcome = "stopped"
 	} else if t == m.Final {
 		outcome = "passes"
+	} else if a.Cause == contracts.ForEdit {
+		outcome = pick(m.t, "the edit", "passes", "check")
 	}
 	// What an attempt that no longer counts has met is told to nobody.
 	counts := m.IsCurrent(a) && !m.cancelled && slices.Contains(t.inRace(), a.Candidate)
@@ -253,7 +260,7 @@ func (m *night) meddle() {
 	m.Scheduler = scheduler
 	t := pick(m.t, "task", m.Tasks...)
 	var e *contracts.FlowEntry
-	switch pick(m.t, "command", "steer", "resume", "steer", "cancel", "retry", "cancel the item") {
+	switch pick(m.t, "command", "steer", "resume", "steer", "cancel", "retry", "edit", "cancel the item") {
 	case "steer":
 		if t.item != nil {
 			t = t.item.Writer()
@@ -261,6 +268,10 @@ func (m *night) meddle() {
 		message := fmt.Sprint("message ", len(m.journal))
 		if e, _ = m.Continue(t, contracts.Again{Cause: contracts.ForSteer, Message: message}); e != nil {
 			m.steers[t.Name] = append(m.steers[t.Name], message)
+		}
+	case "edit":
+		if t.item != nil && t.item.Ended() && m.Version(t.item) != nil {
+			e, _ = m.Continue(t.item.Writer(), contracts.Again{Cause: contracts.ForEdit})
 		}
 	case "resume":
 		e, _ = m.Resume()
@@ -334,7 +345,7 @@ func TestEveryNightEndsAndAcceptsOnlyWhatWasCheckedAndReviewed(t *testing.T) {
 		}
 		m.must(len(m.live) == 0 && !slices.ContainsFunc(m.Items, func(it *Item) bool { return !it.Ended() }), "it ended with work under way")
 	})
-	for _, wanted := range strings.Fields(`accepted check original_tests failure lost findings limit login ownership steer resume
+	for _, wanted := range strings.Fields(`accepted check original_tests failure lost findings limit login ownership steer resume edit
 		open_findings until budget cancelled`) {
 		if !seen[wanted] && !t.Failed() {
 			t.Errorf("no night came to %s", wanted)

@@ -46,7 +46,10 @@ func (n *Notifier) due(r *contracts.Flow) (notices []contracts.Notice, keys []st
 	stopped := map[string]int{}
 	for _, item := range r.Items {
 		// Work that is about to land is told of once it has, or once it is clear that it will not.
-		landing := n.meta.Plan.Land && item.State == contracts.ItemReady && !ended
+		landing := n.meta.Plan.Land && item.State == contracts.ItemReady
+		if landing && (ended || len(item.Warnings) > 0) {
+			item.State, item.Detail, landing = contracts.ItemNeedsYou, new(strings.Join(item.Warnings, "; ")), false
+		}
 		landedByHand := !n.meta.Plan.Land && item.State == contracts.ItemLanded
 		reason := contracts.Value(item.Reason)
 		quiet := !item.Ended || verb(item.State) == "" || landing || landedByHand || reason == contracts.Cancelled
