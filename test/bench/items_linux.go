@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -62,7 +63,7 @@ func allCPUTime(do func()) time.Duration {
 	defer func() { check(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)) }()
 	before := used()
 	do()
-	for err := error(nil); err == nil || err == unix.EINTR; {
+	for err := error(nil); err == nil || errors.Is(err, unix.EINTR); {
 		_, err = unix.Wait4(-1, nil, 0, nil)
 	}
 	return used() - before
@@ -108,12 +109,16 @@ func benchWaiting(w *world) []row {
 	}
 	entries := must(journal.Replay[contracts.FlowEntry](filepath.Join(started.Get("flow_dir").Str, journal.JournalFile)))
 	pid := entries[slices.IndexFunc(entries, func(e contracts.FlowEntry) bool { return e.Step == contracts.FlowSupervised })].PID
-	// Go's runtime is restless until its first timer has fired.
-	time.Sleep(12 * time.Second)
-	before := wakeUps(pid)
-	time.Sleep(watch)
-	woke := wakeUps(pid) - before
-	// One timer wakes about five of Go's threads.
-	const measure = "A supervisor's wake-ups in 20 s at a usage limit, for four heartbeats"
-	return []row{{measure: measure, figure: fmt.Sprint(woke), target: "≤ 28", met: woke <= 28}}
+	time.Sleep(2 * time.Second)
+	// One timer wakes several of Go's threads, so those that follow one another count once.
+	woke, awake, last := 0, false, wakeUps(pid)
+	for began := time.Now(); time.Since(began) < watch; time.Sleep(100 * time.Millisecond) {
+		now := wakeUps(pid)
+		if now != last && !awake {
+			woke++
+		}
+		awake, last = now != last, now
+	}
+	const measure = "The times that a supervisor wakes in 20 s at a usage limit"
+	return []row{{measure: measure, figure: fmt.Sprint(woke), yardstick: "4 heartbeats", target: "≤ 5", met: woke <= 5}}
 }

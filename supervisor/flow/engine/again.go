@@ -45,7 +45,7 @@ func (s *State) mayRepeat(t *Task, candidate int, cause contracts.Cause) bool {
 // counted returns the repeats that count against a bound: those since the task
 // was reopened, or since a person continued it. Candidate zero means any.
 func (t *Task) counted(candidate int, causes ...contracts.Cause) (found []*Again) {
-	for _, g := range t.agains[t.boundsFrom:] {
+	for _, g := range t.repeats[t.boundsFrom:] {
 		if g.isFor(candidate) && slices.Contains(causes, g.Cause) {
 			found = append(found, g)
 		}
@@ -78,7 +78,7 @@ func (g *Again) isFor(candidate int) bool {
 
 // since returns this round's repeats of a candidate that came after an attempt, which may be nil.
 func (t *Task) since(a *Attempt, candidate int) (found []*Again) {
-	for _, g := range t.agains[t.firstAgain:] {
+	for _, g := range t.repeats[t.firstAgain:] {
 		if g.isFor(candidate) && (a == nil || g.seq > a.seq) {
 			found = append(found, g)
 		}
@@ -113,7 +113,7 @@ func (s *State) Messages(t *Task, d *contracts.Dispatch) (messages []string) {
 		first = &s.Previous(first).Dispatch
 	}
 	unheard := s.Unheard(t, d)
-	for _, g := range t.agains {
+	for _, g := range t.repeats {
 		if g.Message != "" && (!sameSession(first) && g.Cause != contracts.ForConflict || slices.Contains(unheard, g)) {
 			messages = append(messages, g.Message)
 		}
@@ -132,11 +132,11 @@ func (s *State) Rewinds(t *Task, d *contracts.Dispatch) bool {
 
 // MayChangeTests reports whether a person has accepted the task's changes to the tests.
 func (t *Task) MayChangeTests() bool {
-	return slices.ContainsFunc(t.agains, func(g *Again) bool { return g.AllowTestChanges })
+	return slices.ContainsFunc(t.repeats, func(g *Again) bool { return g.AllowTestChanges })
 }
 
 // Repeats returns all of the task's repeats, of any round, oldest first.
-func (t *Task) Repeats() []*Again { return t.agains }
+func (t *Task) Repeats() []*Again { return t.repeats }
 
 // Interrupted reports whether an attempt was stopped from outside, so that it says nothing of the work.
 func (a *Attempt) Interrupted() bool {
@@ -277,9 +277,9 @@ func (s *State) addAgain(t *Task, g *Again) {
 	byPerson := g.Cause == contracts.ForSteer || g.Cause == contracts.ForResume || g.Cause == contracts.ForConflict || g.Cause == contracts.ForEdit
 	over := t.decision != nil && (!t.Completed() || t.item == nil) || t.item != nil && t.item.end != nil
 	if byPerson && over {
-		t.boundsFrom = len(t.agains)
+		t.boundsFrom = len(t.repeats)
 	}
-	t.agains = append(t.agains, g)
+	t.repeats = append(t.repeats, g)
 	// One that only a person ends is not cut short by what another attempt was told.
 	if known := s.outages[contracts.Value(g.Outage).Account]; g.Outage != nil && (known == nil || !known.Until.IsZero()) {
 		s.outages[g.Outage.Account] = g.Outage

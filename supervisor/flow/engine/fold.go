@@ -172,7 +172,7 @@ func (s *State) retryTask(t *Task) {
 // reopen begins a new round, in which the earlier attempts decide nothing.
 func (t *Task) reopen() {
 	t.round, t.only = len(t.Attempts), 0
-	t.firstAgain, t.boundsFrom = len(t.agains), len(t.agains)
+	t.firstAgain, t.boundsFrom = len(t.repeats), len(t.repeats)
 	clear(t.refused)
 	clear(t.voids)
 	t.setDecision(nil)

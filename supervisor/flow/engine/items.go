@@ -37,7 +37,7 @@ func (s *State) addItems() {
 		s.Items = append(s.Items, s.itemByName[spec.Name])
 	}
 	for _, t := range s.order {
-		if t.item = s.itemByName[t.Task.Item]; t.item == nil {
+		if t.item = s.itemByName[t.Item]; t.item == nil {
 			continue
 		}
 		t.item.Tasks = append(t.item.Tasks, t)
@@ -274,7 +274,7 @@ const maxLandings = 3
 // MayFix reports whether an item that cannot land may be sent back.
 func (s *State) MayFix(it *Item) bool {
 	sent := 0
-	for _, g := range it.Builder.agains {
+	for _, g := range it.Builder.repeats {
 		switch g.Cause {
 		case contracts.ForConflict:
 			sent++

@@ -93,7 +93,7 @@ func (s *State) HeedLimit(t *Task, d *contracts.Dispatch, limit contracts.UsageL
 	heeds := func(g *Again) bool {
 		return g.Outage != nil && g.Outage.MetBy == o.MetBy && g.Outage.Account == o.Account
 	}
-	if slices.ContainsFunc(s.Tasks, func(t *Task) bool { return slices.ContainsFunc(t.agains, heeds) }) {
+	if slices.ContainsFunc(s.Tasks, func(t *Task) bool { return slices.ContainsFunc(t.repeats, heeds) }) {
 		return nil
 	}
 	o.Detail = fmt.Sprintf("%s is at its usage limit, which %s met, and which resets at %s",

@@ -67,8 +67,8 @@ type Task struct {
 	round    int
 	decision *contracts.Decision
 	item     *Item
-	// agains has all of its repeats. This round's begin at firstAgain, and those that count against a bound at boundsFrom.
-	agains                 []*Again
+	// repeats has all of its repeats. This round's begin at firstAgain, and those that count against a bound at boundsFrom.
+	repeats                []*Again
 	firstAgain, boundsFrom int
 	// only is the candidate that won, once its work has been sent back.
 	only int

@@ -44,11 +44,12 @@ func (n *Notifier) due(r *contracts.Flow) (notices []contracts.Notice, keys []st
 	}
 	ended := r.State == contracts.Done
 	stopped := map[string]int{}
-	for _, item := range r.Items {
+	for i, item := range r.Items {
 		// Work that is about to land is told of once it has, or once it is clear that it will not.
 		landing := n.meta.Plan.Land && item.State == contracts.ItemReady
 		if landing && (ended || len(item.Warnings) > 0) {
 			item.State, item.Detail, landing = contracts.ItemNeedsYou, new(strings.Join(item.Warnings, "; ")), false
+			r.Items[i] = item
 		}
 		landedByHand := !n.meta.Plan.Land && item.State == contracts.ItemLanded
 		reason := contracts.Value(item.Reason)
@@ -78,8 +79,9 @@ func (n *Notifier) due(r *contracts.Flow) (notices []contracts.Notice, keys []st
 		}
 	}
 	if r.State == contracts.Lost {
-		message := n.meta.FlowID + " is lost: " + r.Why
-		notices = append(notices, contracts.Notice{Event: contracts.NoticeFlow, State: contracts.ItemNeedsYou, ID: n.meta.FlowID, Message: message})
+		lost := contracts.Notice{Event: contracts.NoticeFlow, State: contracts.ItemNeedsYou, ID: n.meta.FlowID}
+		lost.Message = lost.ID + " is lost: " + r.Why
+		notices = append(notices, lost)
 	}
 	if ended && isNew("end", r.EndedAt.String()) && n.endIsNews(r) {
 		notices = append(notices, n.ofEnd(r))
@@ -105,7 +107,8 @@ func ofItem(item contracts.ItemReport) contracts.Notice {
 }
 
 func asking(event contracts.NoticeEvent, id, task, question string) contracts.Notice {
-	return contracts.Notice{Event: event, State: contracts.ItemNeedsYou, ID: id, Message: fmt.Sprintf("%s asks (%s): %s", task, id, question)}
+	message := fmt.Sprintf("%s asks (%s): %s", task, id, question)
+	return contracts.Notice{Event: event, State: contracts.ItemNeedsYou, ID: id, Message: message}
 }
 
 func (n *Notifier) ofEnd(r *contracts.Flow) contracts.Notice {

@@ -78,7 +78,7 @@ func ParseBudget(text string) (contracts.Budget, error) {
 	case err == nil && !inTokens && n > 0 && n <= maxUSD:
 		return contracts.Budget{USD: &n}, nil
 	}
-	return contracts.Budget{}, contracts.Refusef("the budget %q is no amount above 0; give dollars, such as 5, or tokens, such as 2m-tokens",
+	return contracts.Budget{}, contracts.Refusef("the budget %q is no amount above 0; give dollars as 5, or tokens as 2m-tokens",
 		plaintext.Cut(text, 60))
 }
 

@@ -92,7 +92,8 @@ func ReadNew(settings Values, req *contracts.FlowRequest, c *config.Config) (*Ch
 
 // ReadAdded reads the flags of `task add`. The plan that it returns has only the
 // new tasks. answers are the options of their gate.
-func ReadAdded(meta *contracts.FlowMeta, existing []*engine.Task, name string, keys Values, answers []string) (*Checked, error) {
+func ReadAdded(meta *contracts.FlowMeta, existing []*engine.Task, name string,
+	keys Values, answers []string) (*Checked, error) {
 	if err := checkFormat(meta, keys); err != nil {
 		return nil, err
 	}
