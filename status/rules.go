@@ -33,7 +33,7 @@ var rules []rule
 func init() {
 	rules = []rule{
 		{contracts.BySteer, steered},
-		{contracts.ByRelayAborted, func(f *Facts) *Verdict { return recorded(f.Cancel, contracts.Abandoned) }},
+		{contracts.ByRelayAborted, cancelled},
 		stopped(contracts.ByTimeout, contracts.Abandoned),
 		stopped(contracts.ByStartupTimeout, contracts.Abandoned),
 		stopped(contracts.ByIdleTimeout, contracts.Abandoned),
@@ -84,6 +84,10 @@ func when(holds bool, status contracts.Status, reason ...string) *Verdict {
 
 func recorded(e *contracts.Entry, status contracts.Status) *Verdict {
 	return when(e != nil, status, contracts.Value(e).Detail)
+}
+
+func cancelled(f *Facts) *Verdict {
+	return when(f.Cancel != nil && f.SteeredTo == "", contracts.Abandoned, contracts.Value(f.Cancel).Detail)
 }
 
 func stopped(reason contracts.Primary, status contracts.Status) rule {

@@ -132,6 +132,8 @@ func TestEveryTool(t *testing.T) {
 	hung := c.call("start", `{"harness":"exec","argv":["sleep","600"]}`).Get("run_id").Str
 	c.call("collect", id(hung), "status", "")
 	c.call("cancel", id(hung), "status", "abandoned", "provenance", "relay_aborted")
+	steered := c.call("steer", id(c.Start("-H", "claude", "-t", "x"), `"message":"fake: say Heard."`)).Get("parent_run_id").Str
+	c.call("collect", id(steered, `"wait":60`), "summary", "Heard.", "accepted", "true")
 	c.call("todo", `{}`, "total_under_way", "0", "total_ready", "0")
 	c.call("list", `{"limit":1}`, "runs.#.run_id", `["`+hung+`"]`, "total_runs", "2")
 
@@ -291,6 +293,11 @@ func TestSandboxOnly(t *testing.T) {
 	writer := c.Start("-H", "claude", "-t", "x")
 	c.Want(0, "wait", checked, writer)
 	c.refused("start", `{"resume":"`+checked+`","task":"x"}`, "would inherit")
+	c.refused("steer", id(writer, `"message":"x"`), "only a read-only run")
+	reader := c.Start("-H", "claude", "-t", "x", "--sandbox")
+	c.refused("steer", id(reader, `"message":"x","rewind":true`), "not rewound")
+	c.call("steer", id(reader, `"message":"x"`))
+	c.call("collect", id(reader, `"wait":60`), "permission_requested", "sandbox", "accepted", "true")
 	for _, arguments := range []string{`{"resume":"` + writer + `","task":"x"}`, `{"harness":"codex","task":"x"}`} {
 		c.call("collect", id(c.call("start", arguments).Get("run_id").Str, `"wait":60`), "permission_requested", "sandbox")
 	}

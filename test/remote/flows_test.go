@@ -174,3 +174,23 @@ func TestLogsOfALiveRun(t *testing.T) {
 	l.letGo()
 	l.same("the whole log", follow().Stdout, l.Read(filepath.Join(l.host.Runs, id, "stdout.log")))
 }
+
+func TestAHostJudgesAnItemsEarlierWork(t *testing.T) {
+	l := newLab(t)
+	id := l.flow(`items: {"1": {title: One}}
+tasks:
+  step: {item: "1", prompt: "fake: sh touch kept.lock"}
+  build: {item: "1", needs: step, host: build, protect: ["*.lock"], prompt: "fake: sh touch built"}
+`)
+	l.has(l.Want(1, "wait", id).Stdout, "kept.lock, which --protect forbids")
+}
+
+func TestARunOnAHostIsSteered(t *testing.T) {
+	l := newLab(t)
+	id := l.there("sh touch first\nhang")
+	l.UntilStatus(id, "execution.last_activity", "shell: touch first")
+	l.has(l.Want(2, "steer", id, "x", "--rewind").Stderr, "cannot be rewound")
+	l.Want(0, "steer", id, "fake: sh touch second")
+	l.Want(0, "wait", id)
+	l.same("the work", l.Want(0, "diff", id, "--json").Get("paths|@ugly"), `["first","second"]`)
+}

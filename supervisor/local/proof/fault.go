@@ -40,7 +40,7 @@ func gist(log string) []string {
 		`(?:\B|file://)/[^\s:'"()\[\],]+`,                               // an absolute path
 		`\d{4}[-/]\d\d[-/]\d\d(?:T[\d:_.]+Z?)?|\d+:\d\d:\d\d(?:\.\d+)?`, // a date or a time
 		`(?:\d+[hm])*\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|seconds?)\b|\(cached\)|duration_ms:? [\d.]+`,
-		`0x[0-9a-f]{6,}|(?:goroutine|seed|pid|node:)[ =:]*\d+|' \(\d+\) panicked`,
+		`0x[0-9a-f]{6,}|(?:goroutine|seed|pid|node:)[ =:]*\d+|' \(\d+\) panicked|^npm notice.*`,
 	}, "|"))
 	var lines []string
 	for line := range strings.Lines(plaintext.Printable(logs.Tail(log, 1<<20))) {

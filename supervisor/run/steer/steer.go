@@ -228,20 +228,21 @@ func toRewind(folder journal.Folder) string {
 	return ""
 }
 
+// brief opens with the messages, since lists show the start of a task.
 func brief(open []entry, rewinds, interrupted bool) string {
 	var parts []string
-	if interrupted {
-		parts = append(parts, "You were interrupted to be given the message below. Go on with your task in the light of it; "+
-			"where they differ, the message comes first.")
-	}
-	if rewinds {
-		parts = append(parts, "What you changed since your last instructions has been taken back out of the working directory.")
-	}
 	for _, e := range open {
 		// A steer that failed is often repeated.
 		if !slices.Contains(parts, e.Message) {
 			parts = append(parts, e.Message)
 		}
+	}
+	if interrupted {
+		parts = append(parts, "You were interrupted to be given the message above. Go on with your task in the light of it; "+
+			"where they differ, the message comes first.")
+	}
+	if rewinds {
+		parts = append(parts, "What you changed since your last instructions has been taken back out of the working directory.")
 	}
 	return strings.Join(parts, "\n\n")
 }
