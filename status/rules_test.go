@@ -208,6 +208,9 @@ func TestEveryCombinationOfFacts(t *testing.T) {
 	for _, ending := range proofEndings() {
 		decided[Decide(ending.facts).Primary] = true
 	}
+	steered := story{cancelled: true}.facts()
+	steered.Add(contracts.Entry{Step: contracts.Steered, RunID: "the next"})
+	decided[Decide(steered).Primary] = true
 	if len(decided) != len(rules) {
 		t.Errorf("only %d of %d rules ever decided: %v", len(decided), len(rules), decided)
 	}

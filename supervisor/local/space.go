@@ -116,7 +116,8 @@ func (s *supervision) makeSpace(ctx context.Context) (*space.Made, error) {
 }
 
 // setUp runs a fresh space's setup. That prepares the whole worktree, and is the user's own, so it is not confined.
-func (s *supervision) setUp(ctx context.Context, made *space.Made, shell proc.Command, setup, teardown, log string) (contracts.Check, error) {
+func (s *supervision) setUp(ctx context.Context, made *space.Made, shell proc.Command, setup, teardown, log string,
+) (contracts.Check, error) {
 	if err := made.SetCommands(setup, teardown); err != nil || setup == "" {
 		return contracts.Check{}, err
 	}

@@ -132,10 +132,10 @@ func TestEveryTool(t *testing.T) {
 	hung := c.call("start", `{"harness":"exec","argv":["sleep","600"]}`).Get("run_id").Str
 	c.call("collect", id(hung), "status", "")
 	c.call("cancel", id(hung), "status", "abandoned", "provenance", "relay_aborted")
-	steered := c.call("steer", id(c.Start("-H", "claude", "-t", "x"), `"message":"fake: say Heard."`)).Get("parent_run_id").Str
-	c.call("collect", id(steered, `"wait":60`), "summary", "Heard.", "accepted", "true")
 	c.call("todo", `{}`, "total_under_way", "0", "total_ready", "0")
 	c.call("list", `{"limit":1}`, "runs.#.run_id", `["`+hung+`"]`, "total_runs", "2")
+	steered := c.call("steer", id(c.Start("-H", "claude", "-t", "x"), `"message":"fake: say Heard."`)).Get("parent_run_id").Str
+	c.call("collect", id(steered, `"wait":60`), "summary", "Heard.", "accepted", "true")
 
 	plan, _ := json.Marshal(`{harness: claude, questions: true, tasks: {a: {gate: {question: Go on, options: [yes, no]}, prompt: "fake: sh delegate ask --question Which > answer.json"}}}`)
 	c.refused("flow_start", `{"plan_text":`+string(plan)+`}`, "--dry-run")
@@ -266,7 +266,7 @@ func TestWaitsShowProgressAndCanBeCancelledAndRunsOutliveTheServer(t *testing.T)
 func TestSandboxOnly(t *testing.T) {
 	t.Parallel()
 	c := connect(rig.NewOnDisk(t), "--sandbox-only")
-	if tools := c.tools(); slices.Contains(tools, "apply") || len(tools) != 13 {
+	if tools := c.tools(); slices.Contains(tools, "apply") || len(tools) != 14 {
 		t.Errorf("the tools are %v", tools)
 	}
 	for arguments, cause := range map[string]string{

@@ -188,7 +188,7 @@ tasks:
 func TestARunOnAHostIsSteered(t *testing.T) {
 	l := newLab(t)
 	id := l.there("sh touch first\nhang")
-	l.UntilStatus(id, "execution.last_activity", "shell: touch first")
+	l.UntilStatus(id, "execution.last_activity", "Bash: touch first")
 	l.has(l.Want(2, "steer", id, "x", "--rewind").Stderr, "cannot be rewound")
 	l.Want(0, "steer", id, "fake: sh touch second")
 	l.Want(0, "wait", id)
