@@ -57,6 +57,15 @@ linters:
           list-mode: lax
           allow: [delegate/supervisor/flow, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
+        todo:
+          files: ["**/supervisor/todo/**"]
+          list-mode: lax
+          deny: [{pkg: delegate/supervisor$, desc: *down}, {pkg: delegate/supervisor/remote, desc: todo connects to no host}]
+        review:
+          files: ["**/supervisor/review/**", "**/supervisor/shell/**", "**/supervisor/discard/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/review, delegate/supervisor/local, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
         work:
           files: ["**/supervisor/work/**"]
           list-mode: lax

@@ -3,13 +3,11 @@ package supervisor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/run"
-	"delegate/supervisor/space"
+	"delegate/supervisor/discard"
 )
 
 // DiscardAll gives up each piece that it can, and says why not of the others. Of several, those that have landed are passed over.
@@ -52,22 +50,13 @@ func (d *Service) Discard(ctx context.Context, p *Piece, force bool) (*contracts
 	if p.State == contracts.ItemApplied || !p.Isolated && len(p.Paths) > 0 {
 		done.Warnings = append(done.Warnings, "what "+p.ShortID+" changed in your tree stays there")
 	}
-	terms := space.ReleaseOptions{PatchKept: true, KeepRetained: !force, Force: force, DryRun: true}
-	spaces := d.spacesOf(p)
-	for _, h := range spaces {
-		released, err := h.ReleaseSpace(ctx, terms)
-		if contracts.Is[contracts.BadInput](err) && !force {
-			return nil, contracts.Refusef("%s is not discarded: %v. `delegate discard %[1]s --force` gives up both", p.ShortID, err)
-		} else if err != nil {
-			return nil, err
-		}
-		for _, held := range released.GaveUp {
-			done.Warnings = append(done.Warnings, "gave up "+held)
-		}
+	gaveUp, err := discard.Check(ctx, d.store, p.ShortID, p.Runs, force)
+	if err != nil {
+		return nil, err
 	}
-	terms.DryRun = false
+	done.Warnings = append(done.Warnings, gaveUp...)
 	if !journal.IsFlow(p.ID) {
-		return done, d.discardRun(ctx, p.ID, spaces, terms)
+		return done, discard.Run(ctx, d.store.Folder(p.ID), force)
 	}
 	if p.Name != "" {
 		_, err := d.DiscardItem(ctx, p.ID)
@@ -78,45 +67,4 @@ func (d *Service) Discard(ctx context.Context, p *Piece, force bool) (*contracts
 		return nil, err
 	}
 	return done, f.Discard(ctx)
-}
-
-// spacesOf returns a run for each space on this machine that is still the piece's.
-func (d *Service) spacesOf(p *Piece) (handles []run.Handle) {
-	seen := map[string]bool{}
-	for _, id := range slices.Backward(p.Runs) {
-		h, err := d.open(id)
-		if err != nil || h.Worktree() == nil || seen[h.Worktree().Path] {
-			continue
-		}
-		if record, err := space.Open(h.Worktree().Path); err == nil && record.HasRun(id) {
-			seen[record.Path] = true
-			handles = append(handles, h)
-		}
-	}
-	return handles
-}
-
-func (d *Service) discardRun(ctx context.Context, id string, spaces []run.Handle, terms space.ReleaseOptions) error {
-	for _, h := range spaces {
-		if _, err := h.ReleaseSpace(ctx, terms); err != nil && !errors.Is(err, space.ErrNoSpace) {
-			return err
-		}
-	}
-	h, err := d.open(id)
-	if err != nil {
-		return err
-	}
-	if err := h.Disown(); err != nil {
-		return err
-	}
-	folder := d.store.Folder(id)
-	for _, each := range append(earlierRuns(folder), id) {
-		run.SetReleased(d.store.Folder(each), true)
-	}
-	if !run.Released(folder) {
-		return fmt.Errorf("cannot note in %s that it is discarded; see that the disk has room", folder)
-	}
-	// What a host cannot free now, `prune` does.
-	run.Release(ctx, []journal.Folder{folder}, run.Terms{Force: terms.Force})
-	return nil
 }

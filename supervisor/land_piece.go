@@ -238,7 +238,7 @@ func (d *Service) release(ctx context.Context, landing contracts.Landing) error 
 	if err := d.noteLanded(ctx, listed, landing); err != nil {
 		return err
 	}
-	for _, h := range d.spacesOf(listed) {
+	for _, h := range run.InSpaces(d.store, listed.Runs) {
 		_, kept := h.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: listed.Name != "", KeepRetained: true})
 		if !errors.Is(kept, space.ErrNoSpace) {
 			err = errors.Join(err, kept)

@@ -2,15 +2,12 @@ package supervisor
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"delegate/contracts"
-	"delegate/journal"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/review"
-	"delegate/supervisor/run"
 )
 
 // The parts of a Review.
@@ -68,7 +65,7 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 	if r.Files, err = review.Diff(ctx, r.set, tests); err != nil {
 		return nil, err
 	}
-	seen := d.lastSeen(r.Piece)
+	seen := review.LastSeen(d.store, r.ID, r.Runs)
 	if seen == nil || seen.Digest == r.set.Digest() && seen.Run == contracts.Value(r.RunID) {
 		return r, nil
 	}
@@ -99,25 +96,4 @@ func (r *Review) SetSeen() error {
 		return nil
 	}
 	return r.Notes.SetSeen(r.set, r.Base, contracts.Value(r.RunID))
-}
-
-// lastSeen also looks under the ids that the work had before: its space's earlier runs, and what an item was made from.
-func (d *Service) lastSeen(p *Piece) *review.Seen {
-	ids := []string{p.ID}
-	if len(p.Runs) > 0 {
-		first := d.store.Folder(p.Runs[0])
-		ids = append(ids, first.ID())
-		if flowID := run.Describe(first).FlowID; flowID != nil && journal.Exists(string(d.store.Folder(*flowID))) {
-			ids = append(ids, *flowID)
-		}
-		for _, earlier := range slices.Backward(run.Earlier(first)) {
-			ids = append(ids, filepath.Base(earlier))
-		}
-	}
-	for _, id := range ids {
-		if seen := review.NotesOf(d.store, id).Seen(); seen != nil {
-			return seen
-		}
-	}
-	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/run"
 )
 
 const seenFormat = "delegate-task.seen.v1"
@@ -54,6 +55,27 @@ func (n Notes) Seen() *Seen {
 		return nil
 	}
 	return &seen
+}
+
+// LastSeen also looks under the ids that a piece had before its first run: its space's earlier runs, and what an item was made from.
+func LastSeen(store journal.Store, id string, runs []string) *Seen {
+	ids := []string{id}
+	if len(runs) > 0 {
+		first := store.Folder(runs[0])
+		ids = append(ids, first.ID())
+		if flowID := run.Describe(first).FlowID; flowID != nil {
+			ids = append(ids, *flowID)
+		}
+		for _, earlier := range slices.Backward(run.Earlier(first)) {
+			ids = append(ids, filepath.Base(earlier))
+		}
+	}
+	for _, id := range ids {
+		if seen := NotesOf(store, id).Seen(); seen != nil {
+			return seen
+		}
+	}
+	return nil
 }
 
 // SetSeen notes that a patch on the commit base has been shown.

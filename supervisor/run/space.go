@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
 	"delegate/contracts"
@@ -73,4 +74,20 @@ func SetupEnd(runs []string) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// InSpaces returns the last of some runs, given oldest first, for each space on this machine that is still theirs.
+func InSpaces(store journal.Store, ids []string) (handles []Handle) {
+	seen := map[string]bool{}
+	for _, id := range slices.Backward(ids) {
+		h, err := Open(store.Folder(id))
+		if err != nil || h.Worktree() == nil || seen[h.Worktree().Path] {
+			continue
+		}
+		if record, err := space.Open(h.Worktree().Path); err == nil && record.HasRun(id) {
+			seen[record.Path] = true
+			handles = append(handles, h)
+		}
+	}
+	return handles
 }

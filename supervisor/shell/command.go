@@ -16,26 +16,26 @@ import (
 	"delegate/supervisor/space"
 )
 
-// Session returns the words that open a run's session in its CLI's own interface.
-func Session(store journal.Store, m *contracts.Meta) ([]string, error) {
+// session returns the words that open a run's session in its CLI's own interface.
+func session(store journal.Store, m *contracts.Meta) ([]string, error) {
 	h := adapters.Named(m.Harness)
 	result, err := run.ReadResult(store.Folder(m.RunID))
 	if err != nil {
 		return nil, err
 	}
-	session := contracts.Value(result.SessionID)
+	id := contracts.Value(result.SessionID)
 	switch {
 	case h.Interactive == nil:
 		return nil, contracts.Refusef("%s ran on %s, which has no session to open; drop --agent", m.RunID, m.Harness)
-	case session == "" || session[0] == '-':
+	case id == "" || id[0] == '-':
 		return nil, contracts.Refusef("%s left no session to open; drop --agent", m.RunID)
 	}
 	executable, err := program.Executable(h)
-	return slices.Concat(executable, h.Interactive(session, contracts.Value(m.Model))), err
+	return slices.Concat(executable, h.Interactive(id, contracts.Value(m.Model))), err
 }
 
-// Command returns argv, or else the user's shell, as it runs where a run worked, with the variables that the checks get.
-func Command(argv []string, m *contracts.Meta, record space.Record, agentEnv []string) *exec.Cmd {
+// command returns argv, or else the user's shell, as it runs where a run worked, with the variables that the checks get.
+func command(argv []string, m *contracts.Meta, record space.Record, agentEnv []string) *exec.Cmd {
 	if len(argv) == 0 {
 		argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
 	}

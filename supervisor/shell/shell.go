@@ -15,6 +15,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
 	"delegate/supervisor/review"
@@ -24,8 +25,8 @@ import (
 
 const visitFormat = "delegate-task.shell.v1"
 
-// visit names the space in which a shell was last opened on a piece of work.
-type visit struct {
+// lastVisit names the space in which a shell was last opened on a piece of work.
+type lastVisit struct {
 	Format string `json:"format"`
 	Path   string `json:"path"`
 	// Run tells that space from a later one of the same name.
@@ -41,8 +42,8 @@ func Of(store journal.Store, id string) Place { return Place{string(review.Notes
 func (p Place) lockFile() string  { return filepath.Join(p.notes, "shell.lock") }
 func (p Place) visitFile() string { return filepath.Join(p.notes, "shell.json") }
 
-// Lock is held for as long as a shell is open. It returns nil if another has it.
-func (p Place) Lock() (*journal.Lock, error) {
+// lock is held for as long as a shell is open. It returns nil if another has it.
+func (p Place) lock() (*journal.Lock, error) {
 	if err := os.MkdirAll(p.notes, journal.DirMode); err != nil {
 		return nil, err
 	}
@@ -52,17 +53,17 @@ func (p Place) Lock() (*journal.Lock, error) {
 // Open reports whether a shell is open now.
 func (p Place) Open() bool { return journal.Held(p.lockFile()) }
 
-// Enter notes, before a shell starts, in which run's space it will be.
-func (p Place) Enter(path, runID string) error {
+// enter notes, before a shell starts, in which run's space it will be.
+func (p Place) enter(m *contracts.Meta) error {
 	if err := os.MkdirAll(p.notes, journal.DirMode); err != nil {
 		return err
 	}
-	return journal.WriteJSON(p.visitFile(), visit{visitFormat, path, runID})
+	return journal.WriteJSON(p.visitFile(), lastVisit{visitFormat, m.Space.Path, m.RunID})
 }
 
-// Space returns the space of the last shell, if it is still there.
-func (p Place) Space() (space.Record, bool) {
-	v, err := journal.ReadJSON[visit](p.visitFile())
+// space returns the space of the last shell, if it is still there.
+func (p Place) space() (space.Record, bool) {
+	v, err := journal.ReadJSON[lastVisit](p.visitFile())
 	if err != nil || v.Format != visitFormat {
 		return space.Record{}, false
 	}
@@ -72,15 +73,27 @@ func (p Place) Space() (space.Record, bool) {
 
 // Edits describes what has been changed in the space of the last shell, and is in no patch yet.
 func (p Place) Edits(ctx context.Context) []string {
-	if record, there := p.Space(); there {
+	if record, there := p.space(); there {
 		return record.Edits(ctx)
 	}
 	return nil
 }
 
-// Tidy removes a space that was made only to be looked at, unless it holds something.
-func (p Place) Tidy(ctx context.Context, store journal.Store) error {
-	record, there := p.Space()
+// Check refuses to take the work id while a shell is open on it, or has left edits.
+func (p Place) Check(ctx context.Context, id string) error {
+	if p.Open() {
+		return contracts.Errorf[contracts.Rejected]("a shell is open on %s; leave it first, so that any edits join the work", id)
+	}
+	if edits := p.Edits(ctx); len(edits) > 0 {
+		return contracts.Errorf[contracts.Rejected]("%s has edits from a shell that have not joined it (%s); "+
+			"open `delegate shell %[1]s` and leave it, to have them checked", id, plaintext.Some(edits))
+	}
+	return nil
+}
+
+// tidy removes a space that was made only to be looked at, unless it holds something.
+func (p Place) tidy(ctx context.Context, store journal.Store) error {
+	record, there := p.space()
 	if !there || len(record.Remade) == 0 || len(record.Runs) != 1 {
 		return nil
 	}
@@ -102,9 +115,9 @@ type Remake struct {
 	Env             []string
 }
 
-// Make has a command that does nothing make the space again, as any run would: same path, setup and ignored files.
+// make has a command that does nothing make the space again, as any run would: same path, setup and ignored files.
 // That run is no attempt, so the work's verdict stays as it is.
-func (r Remake) Make(ctx context.Context, store journal.Store) error {
+func (r Remake) make(ctx context.Context, store journal.Store) error {
 	const carried = "carried"
 	was, id := r.Last.Space, journal.NewID(adapters.Command.Name, time.Now())
 	sets := []string{store.Folder(id).Path(carried)}

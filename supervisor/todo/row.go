@@ -35,7 +35,7 @@ func (p *Piece) Row() contracts.TodoRow {
 		row.Group, row.Evidence, next = contracts.TodoUnderWay, p.Step, "logs "+p.ShortID+" -f"
 	case p.Accepted && p.Landable():
 		row.Group, row.Evidence, next = contracts.TodoReady, status.ItemEvidence(p.ItemReport), "land "+p.ShortID
-	case p.Landable() || p.isItem():
+	case p.Landable() || p.Unmerged || p.isItem():
 		row.Group, row.Evidence, next = contracts.TodoNeedsYou, p.shortfall(), "review "+p.ShortID
 	default:
 		row.Group, row.Evidence, next = contracts.TodoNeedsYou, p.shortfall(), "collect "+p.ShortID
@@ -69,6 +69,7 @@ func reasonWords(code string) string {
 		contracts.AtLimit: "stopped at a usage limit", contracts.NoLogin: "not logged in", contracts.PastUntil: "stopped at --until",
 		contracts.OverBudget: "over budget", string(contracts.BySelfReport): "the agent gave up", string(contracts.ByTimeout): "timed out",
 		string(contracts.ByExitCode): "failed", string(contracts.ByHarnessTelemetry): "failed",
+		contracts.LandYourChanges: "it conflicts with your changes", contracts.LandUncommitted: "it needs your uncommitted work",
 	}
 	return cmp.Or(words[code], strings.ReplaceAll(code, "_", " "))
 }

@@ -65,7 +65,7 @@ func (r *Reader) readLanding(p *Piece) *Piece {
 		p.State, p.Commit = contracts.ItemLanded, record.Commit
 	case p.hold == nil && record.LeftOut != nil:
 		left := record.LeftOut
-		p.hold = &hold{"not landed: " + left.Detail, left.Detail, "land " + p.ShortID}
+		p.hold = &hold{"not landed: " + reasonWords(left.Reason), left.Detail, "land " + p.ShortID}
 		if left.Fixable() {
 			p.hold.command += " --fix"
 		}

@@ -59,6 +59,14 @@ func TestReviewing(t *testing.T) {
 	screen.press("l", `\(3/3\)`)
 	r.Until("the rework", func() bool { return r.Want(0, "todo", "--json").Get(`rows.#(group=="ready")#|#`).Int() == 2 })
 	screen.press("d", "^discarded", `Since you looked.*\n+list\n@@.*\n 1\n-two\n\+TWO\n 3\n 4\n 5\n+== The whole`, `\(1/1\)`)
+
+	// This rework moves to the branch's tip, whose change to the same file is not the agent's.
+	gate := filepath.Join(r.Root, "gate")
+	r.Write(edit, `printf 'fake: await `+gate+`\nfake: sh sed -i s/4/four/ list\n' >> "$1"`)
+	screen.press("c", "1 still under way")
+	screen.press("w")
+	r.Write(gate, "")
+	screen.expect(`Since you looked.*\n+list\n@@.*\n 1\n TWO\n 3\n-4\n\+four\n 5\n 6\n 7\n+== The whole(?s:.*)quit >\s*\z`)
 	screen.press("l")
 	if code := screen.end(); code != 0 || strings.Contains(screen.written(), "\x1b]0;") {
 		t.Errorf("it exited %d, or passed on an escape:\n%s", code, screen.screen())
@@ -67,7 +75,7 @@ func TestReviewing(t *testing.T) {
 	if told := r.Read(filepath.Join(r.Root, "told")); !strings.Contains(told, "On list, line 2:\n>  1\n> -2\n> +two\nSpell it out.") {
 		t.Errorf("the agent was told:\n%s", told)
 	}
-	if list := r.Git("show", "HEAD:list"); list != "1\nTWO\n3\n4\n5\n6\n7\n8\nnine" || r.Want(0, "todo", "--json").Get("rows.#").Int() != 0 {
+	if list := r.Git("show", "HEAD:list"); list != "1\nTWO\n3\nfour\n5\n6\n7\n8\nnine" || r.Want(0, "todo", "--json").Get("rows.#").Int() != 0 {
 		t.Errorf("the branch has %q, or something is left to do", list)
 	}
 }

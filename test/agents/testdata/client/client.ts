@@ -98,6 +98,7 @@ assert.deepEqual((await call("diff", { id: flow_id }))("paths"), ["answer.json"]
 await assert.rejects(attempt("start", { harness: "claude", task: "a".repeat(65 << 20) }), /over 64 MiB/);
 assert.match((await attempt("collect", { id, wait: "soon" })).text, /90s/);
 assert.equal((await call("list"))("total_flows"), 1);
+assert.equal((await call("todo"))("total_under_way"), 0);
 assert.deepEqual([...uncalled], []);
 await client.close();
 
