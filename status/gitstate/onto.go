@@ -18,7 +18,7 @@ const aside = "~work"
 // the work's file, or the reverse, the work's is set beside it. What the commit holds already drops out.
 func Onto(ctx context.Context, c git.Checkout, set change.Set, commit string) (moved change.Set, conflicts []string, err error) {
 	set = set.Only(func(f change.File) bool { return !f.Undone() })
-	listed, err := listCommit(ctx, git.In(c.Root), commit, "")
+	listed, err := listNear(ctx, c, commit, set.Names())
 	if err != nil {
 		return moved, nil, err
 	}
@@ -50,6 +50,38 @@ func Onto(ctx context.Context, c git.Checkout, set change.Set, commit string) (m
 	}
 	conflicting = append(conflicting, setAside(moved, listed)...)
 	return moved, append(conflicts, git.Report(conflicting)...), nil
+}
+
+// listNear lists at least those of a commit's files that are at the paths, above them or below them.
+// As a rule it need read only their folders.
+func listNear(ctx context.Context, c git.Checkout, commit string, paths []git.Name) ([]tracked, error) {
+	const folder, most = change.Mode(0o40000), 200
+	isFolder := map[git.Name]bool{}
+	for _, path := range paths {
+		isFolder[path] = false
+		for parent := range path.Parents() {
+			isFolder[parent] = true
+		}
+	}
+	args := []string{"--literal-pathspecs", "ls-tree", "-t", "-z", commit, "--"}
+	for name := range isFolder {
+		args = append(args, string(name))
+	}
+	if len(isFolder) <= most {
+		out, err := c.Git(ctx, args...)
+		if err != nil {
+			return nil, err
+		}
+		listed, err := parseTree(out)
+		swapped := slices.ContainsFunc(listed, func(t tracked) bool {
+			want, named := isFolder[t.path]
+			return named && want != (t.mode == folder)
+		})
+		if !swapped {
+			return slices.DeleteFunc(listed, func(t tracked) bool { return t.mode == folder }), err
+		}
+	}
+	return listCommit(ctx, git.In(c.Root), commit, "")
 }
 
 // setAside renames, in place, the new files that the commit's files stand in the way of, and returns their old names.

@@ -39,8 +39,7 @@ func benchLand(w *world) []row {
 		return timed(func() { w.git("-C", w.path("yardstick"), "cherry-pick", "main") })
 	})
 	const yardstick = "`git cherry-pick`"
-	return []row{
-		ratioRow("`land` of one item in 20,000 files", t[0], yardstick, t[2], 3),
-		ratioRow("The same with a check, less the check's own time", t[1], yardstick, t[2], 3),
-	}
+	checked := ratioRow("The same with a check: its supervisor, and the looks at the tree before and after", t[1], yardstick, t[2], 0)
+	checked.target = ""
+	return []row{ratioRow("`land` of one item in 20,000 files, checks aside", t[0], yardstick, t[2], 3), checked}
 }

@@ -81,17 +81,20 @@ func readIndex(ctx context.Context, c git.Checkout, edits []gitstate.Edit) (*ind
 	}
 	out, err := c.Git(ctx, "ls-files", "-z", "-v", "--stage")
 	x := &index{Checkout: c, entries: map[git.Name]gitstate.Entry{}, unwatched: map[git.Name]byte{}}
-	for _, record := range git.SplitNames(out) {
-		info, name, _ := strings.Cut(string(record), "\t")
+	for record := range strings.SplitSeq(strings.TrimSuffix(out, "\x00"), "\x00") {
+		info, name, _ := strings.Cut(record, "\t")
 		path := git.Name(name)
-		if !strings.HasSuffix(info, " 0") {
+		if info != "" && !strings.HasSuffix(info, " 0") {
 			x.unmerged = append(x.unmerged, path)
 		}
 		related := edited[path] || above[path]
 		for parent := range path.Parents() {
 			related = related || edited[parent]
 		}
-		if fields := strings.Fields(info); related && len(fields) == 4 {
+		if !related {
+			continue
+		}
+		if fields := strings.Fields(info); len(fields) == 4 {
 			mode, _ := strconv.ParseUint(fields[1], 8, 32)
 			x.entries[path] = gitstate.Entry{Mode: change.Mode(mode), ID: fields[2]}
 			if info[0] != 'H' {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"delegate/adapters"
@@ -25,6 +24,7 @@ import (
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
+	"delegate/supervisor/space/include"
 )
 
 const (
@@ -102,12 +102,13 @@ func (t *Tree) check(ctx context.Context, commit Commit, c Checks) ([]contracts.
 
 // sawCommit refuses checks that passed on something other than the commit.
 func (t *Tree) sawCommit(ctx context.Context, commit string, c Checks) error {
-	var leak string
-	var looking sync.WaitGroup
-	looking.Go(func() { leak = t.record.CheckoutLeak(ctx, prepare.WithEnv(os.Environ(), t.env(c)...)) })
+	space := include.Space{Path: t.Root, Origin: t.user.Root}
+	leak := space.PythonLeak(prepare.WithEnv(os.Environ(), t.env(c)...))
+	if leak == "" && t.notes.Prepared.Files > 0 {
+		leak = space.FolderLeak(ctx)
+	}
 	out, err := t.Pinned().Git(ctx, "-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff",
 		"--ignore-submodules=untracked", commit, "--")
-	looking.Wait()
 	switch changed := git.SplitNames(out); {
 	case err != nil:
 		return err

@@ -61,11 +61,8 @@ func (t *Tree) Commit(ctx context.Context, parent string, set change.Set, messag
 
 // stage writes the set's files, and adds exactly those.
 func (t *Tree) stage(ctx context.Context, set change.Set) error {
-	if err := t.sweep(ctx); err != nil {
-		return err
-	}
 	t.notes.Head = ""
-	if err := apply.WriteFiles(ctx, t.Root, set.Changes); err != nil {
+	if err := t.write(ctx, set); err != nil {
 		return err
 	}
 	var removed, written, tracked strings.Builder
@@ -91,6 +88,18 @@ func (t *Tree) stage(ctx context.Context, set change.Set) error {
 		}
 	}
 	return nil
+}
+
+// write clears the untracked files away only if they are in its way.
+func (t *Tree) write(ctx context.Context, set change.Set) error {
+	if apply.WriteFiles(ctx, t.Root, set.Changes) == nil {
+		return nil
+	}
+	t.notes.Prepared, t.swept = prepared{}, false
+	if err := t.sweep(ctx); err != nil {
+		return err
+	}
+	return apply.WriteFiles(ctx, t.Root, set.Changes)
 }
 
 // commit runs git in our own process group and not in a run, since signing may ask for a passphrase.

@@ -21,6 +21,7 @@ type prepared struct {
 	// Key is empty if they must be made again. Tree is what the setup saw.
 	Key  string `json:"key"`
 	Tree string `json:"tree"`
+	Files int `json:"files"`
 }
 
 // keptFile lists those files, with a stamp that leaves out the ctime, which a new hard link moves.
@@ -62,7 +63,7 @@ func (t *Tree) prepare(ctx context.Context, tree string, c Checks) error {
 	if err := errors.Join(err, journal.Replace(t.note(keptFile), files)); err != nil {
 		return err
 	}
-	t.notes.Prepared, t.swept = prepared{key, tree}, true
+	t.notes.Prepared, t.swept = prepared{key, tree, len(files)}, true
 	return nil
 }
 
