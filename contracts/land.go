@@ -42,13 +42,14 @@ func (l *LeftOut) Error() string { return l.Detail }
 
 // Fixable reports whether the work's author could mend it.
 func (l *LeftOut) Fixable() bool {
-	return slices.Contains([]string{LandConflict, LandMarkers, LandSetup, LandHook, LandCheck, LandCheckWrote}, l.Reason)
+	return slices.Contains([]string{LandConflict, LandMarkers, LandIgnored, LandSetup, LandHook, LandCheck, LandCheckWrote}, l.Reason)
 }
 
 // The reasons of a LeftOut. docs/landing.md describes them.
 const (
 	LandConflict    = "conflict"
 	LandMarkers     = "conflict_markers"
+	LandIgnored     = "ignored_files"
 	LandSetup       = "setup_failed"
 	LandHook        = "hook_refused"
 	LandCheck       = "check_failed"

@@ -15,9 +15,21 @@ const aside = "~work"
 
 // Onto returns the same work as a change to the files of commit, merged three ways, and names the paths that conflict.
 // There, lines have conflict markers, and what is not text is as the work left it. Where the commit has a folder for
-// the work's file, or the reverse, the work's is set beside it. What the commit holds already drops out.
+// the work's file, or the reverse, the work's is set beside it. Renames are followed, and what the commit holds already drops out.
 func Onto(ctx context.Context, c git.Checkout, set change.Set, commit string) (moved change.Set, conflicts []string, err error) {
 	set = set.Only(func(f change.File) bool { return !f.Undone() })
+	moved, conflicting, err := mergeOnto(ctx, c, set, commit)
+	if err != nil || len(conflicting) == 0 {
+		return moved, nil, err
+	}
+	set, renamed, err := followRenames(ctx, c, set, conflicting, commit)
+	if renamed {
+		moved, conflicting, err = mergeOnto(ctx, c, set, commit)
+	}
+	return moved, append(conflicts, git.Report(conflicting)...), err
+}
+
+func mergeOnto(ctx context.Context, c git.Checkout, set change.Set, commit string) (moved change.Set, conflicting []git.Name, err error) {
 	listed, err := listNear(ctx, c, commit, set.Names())
 	if err != nil {
 		return moved, nil, err
@@ -28,7 +40,6 @@ func Onto(ctx context.Context, c git.Checkout, set change.Set, commit string) (m
 	}
 	moved = set
 	moved.Changes, moved.Origin = nil, change.Origin{}
-	var conflicting []git.Name
 	for _, f := range set.Changes {
 		now := committed[f.Path]
 		if now.Exists() && now.Sum == "" {
@@ -48,8 +59,7 @@ func Onto(ctx context.Context, c git.Checkout, set change.Set, commit string) (m
 			moved.Changes = append(moved.Changes, change.File{Path: f.Path, Before: now, After: after, Derived: f.Derived})
 		}
 	}
-	conflicting = append(conflicting, setAside(moved, listed)...)
-	return moved, append(conflicts, git.Report(conflicting)...), nil
+	return moved, append(conflicting, setAside(moved, listed)...), nil
 }
 
 // listNear lists at least those of a commit's files that are at the paths, above them or below them.

@@ -31,3 +31,21 @@ func TestOnto(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestOntoFollowsRenames(t *testing.T) {
+	const edit = `edit() { sed "$2" $1 >t; mv t $1; }; `
+	dir := newRepo(t, seed+"; seq 101 120 >d/e; git add .; git commit -qm two; cp -a . ../tip")
+	set := setOf(t, dir, edit+"edit a 2s/.*/work/; edit d/e 2s/.*/work/; mv d/e by-work")
+	tip := dir + "/../tip"
+	sh(t, tip, edit+"git mv a by-tip; git commit -qm move; edit by-tip 18s/.*/tip/; edit d/e 18s/.*/tip/; git commit -qam edit")
+	c, _ := git.Locate(tip)
+	moved, conflicts, err := Onto(background, c, set, "HEAD")
+	check(t, err)
+	store := t.TempDir()
+	check(t, moved.Save(store))
+	gitApply(t, store, tip)
+	got := fmt.Sprint(conflicts, moved.Paths()) + sh(t, tip, "grep -h '[a-z]' by-tip by-work")
+	if got != "[] [by-tip by-work d/e]work\ntip\nwork\ntip\n" {
+		t.Error(got)
+	}
+}

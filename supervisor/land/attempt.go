@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/land/worktree"
 )
 
@@ -87,7 +88,14 @@ func (l *landing) commit(ctx context.Context, j *job, parent string) (none workt
 	if err != nil || len(set.Changes) == 0 {
 		return none, err
 	}
-	return l.tree.Commit(ctx, parent, set, j.message, j.Checks)
+	if err := l.tree.Stage(ctx, set); err != nil {
+		return none, err
+	}
+	if ignored := newlyIgnored(ctx, l.tree.Checkout, set); len(ignored) > 0 && !l.Force {
+		return none, &contracts.LeftOut{Reason: contracts.LandIgnored, Paths: git.Report(ignored),
+			Detail: "it adds " + git.Some(ignored...) + ", which git ignores; --force commits that too"}
+	}
+	return l.tree.Commit(ctx, parent, j.message, j.Checks)
 }
 
 // bisect returns how many of the chain's commits can land, and why the next cannot.

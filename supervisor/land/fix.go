@@ -29,7 +29,9 @@ func (l *landing) fix(ctx context.Context, j *job) error {
 			}
 		}
 		l.tell("sending %s back: %s", j.ShortID, left.Detail)
-		id, err := l.works.SendBack(ctx, j.ID, Again(j.result))
+		again := Again(j.result)
+		again.AllowTestChanges = l.AllowTestChanges
+		id, err := l.works.SendBack(ctx, j.ID, again)
 		if err != nil {
 			l.warn(fmt.Sprintf("%s could not be sent back: %v", j.ShortID, err))
 			return ctx.Err()
@@ -42,6 +44,10 @@ func (l *landing) fix(ctx context.Context, j *job) error {
 		}
 		if err := l.works.Await(ctx, id); err != nil {
 			return err
+		}
+		sent.SentBack = false
+		if now, _ := Read(l.store, id); now != nil && now.SentBack {
+			_ = Write(l.store, sent) // A later --fix would only wait for it once more.
 		}
 		o := l.Options
 		o.Force = false // That was for the version which the user had read.

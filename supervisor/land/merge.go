@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"delegate/contracts"
 	"delegate/status/gitstate"
@@ -89,6 +90,24 @@ func renamedUntracked(patch, moved change.Set) (paths []git.Name) {
 		_, committed := moved.Find(f.Path)
 		return !f.After.Exists() && added[f.Before.Sum] && !committed
 	}).Names()
+}
+
+// newlyIgnored names the new files of a set, which c has, that `git add` would pass over. They may hold secrets.
+func newlyIgnored(ctx context.Context, c git.Checkout, set change.Set) (ignored []git.Name) {
+	var added strings.Builder
+	for _, f := range set.Changes {
+		if !f.Before.Exists() {
+			added.WriteString("./" + string(f.Path) + "\x00") // A leading colon would be magic.
+		}
+	}
+	if added.Len() == 0 {
+		return nil
+	}
+	out, _ := git.In(c.Root).Feed(ctx, added.String(), "check-ignore", "--no-index", "-z", "--stdin") // It fails if there are none.
+	for _, name := range git.SplitNames(out) {
+		ignored = append(ignored, name[len("./"):])
+	}
+	return ignored
 }
 
 // addsMarkers reports whether a file has more conflict markers than it had.

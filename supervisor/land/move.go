@@ -128,12 +128,12 @@ func (l *landing) recover(ctx context.Context) error {
 	}
 	if !m.Made {
 		made, warnings, err := m.Recover(ctx, l.user.Checkout)
+		l.warn(warnings...)
 		if err != nil {
 			return err
 		} else if !made {
 			return os.Remove(l.movePath())
 		}
-		l.warn(warnings...)
 	}
 	l.tell("finishing a landing on %s that was killed", m.Branch)
 	return l.finish(ctx, &m)

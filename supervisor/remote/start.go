@@ -179,7 +179,7 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta,
 	if !ok {
 		return nil, contracts.Refusef("--on sends a git repository, and %q is in none; run inside one", m.Cwd)
 	}
-	m.CheckoutBranch = c.BranchFor(ctx, req.Base)
+	m.CheckoutBranch, m.Setup, m.Teardown = c.BranchFor(ctx, req.Base), req.Setup, req.Teardown
 	commits, err := c.Resolve(ctx, cmp.Or(req.Base, "HEAD"))
 	switch {
 	case err != nil:

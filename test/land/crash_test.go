@@ -101,3 +101,14 @@ func TestTwoAtOnceTakeTurns(t *testing.T) {
 		t.Errorf("%s\n%s", said, got)
 	}
 }
+
+func TestACommitAfterAKillIsNotReverted(t *testing.T) {
+	t.Parallel()
+	r, id := withWork(t)
+	r.With("DELEGATE_FAILPOINT=land_index_written").Run("land", id)
+	shell(r, "rm .git/index.lock; git commit -qm mine")
+	said := r.Want(0, "land", id).Stdout
+	if got := shell(r, "git status --porcelain; grep '[a-z]' a"); got != " M a\n?? untracked\nwork\nstaged\nunstaged\n" {
+		t.Errorf("%s%s", said, got)
+	}
+}

@@ -263,15 +263,19 @@ func (m *Move) Recover(ctx context.Context, c git.Checkout) (made bool, warnings
 		apply.RemovePartials(holder.Root, written)
 		return true, m.catchUp(context.WithoutCancel(ctx), holder), nil
 	}
+	// The user has removed our lock and committed, and with their own work whatever we had staged.
+	if tip != m.From {
+		x, err := readIndex(ctx, holder, m.Staged)
+		if err == nil && !slices.ContainsFunc(m.Staged, func(e gitstate.Edit) bool { return x.entries[e.Path] != e.After }) {
+			warnings = m.catchUp(context.WithoutCancel(ctx), holder)
+		}
+		return false, warnings, err
+	}
 	unlock, err := lockIndex(ctx, holder)
 	if err != nil {
 		return false, nil, err
 	}
 	defer unlock()
-	// Once the user has committed, what is staged is theirs.
-	if tip != m.From {
-		return false, nil, nil
-	}
 	return false, nil, takeBack(context.WithoutCancel(ctx), holder, m.Staged)
 }
 

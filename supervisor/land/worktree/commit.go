@@ -22,12 +22,8 @@ import (
 // Commit is one that the tree has made. No branch holds it yet.
 type Commit struct{ ID, Tree, Subject string }
 
-// Commit commits set, which is a change to parent, as the user would. Their hooks may rewrite
-// it, or refuse it with a *contracts.LeftOut. The tree must have been Reset to parent.
-func (t *Tree) Commit(ctx context.Context, parent string, set change.Set, message string, c Checks) (Commit, error) {
-	if err := t.stage(ctx, set); err != nil {
-		return Commit{}, err
-	}
+// Commit commits what has been staged on parent, as the user would. Their hooks may rewrite it, or refuse it with a *contracts.LeftOut.
+func (t *Tree) Commit(ctx context.Context, parent, message string, c Checks) (Commit, error) {
 	failpoint.At("land_staged")
 	hooked := t.user.mayHaveHooks()
 	if hooked { // They may need what the setup installs.
@@ -59,8 +55,8 @@ func (t *Tree) Commit(ctx context.Context, parent string, set change.Set, messag
 	return Commit{ID: fields[0], Tree: fields[1], Subject: fields[3]}, nil
 }
 
-// stage writes the set's files, and adds exactly those.
-func (t *Tree) stage(ctx context.Context, set change.Set) error {
+// Stage writes and adds exactly the files of set, which is a change to the commit of the last Reset.
+func (t *Tree) Stage(ctx context.Context, set change.Set) error {
 	t.notes.Head = ""
 	if err := t.write(ctx, set); err != nil {
 		return err
