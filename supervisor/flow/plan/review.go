@@ -90,7 +90,8 @@ func linkReview(at *document.Node, t, reviewed *contracts.Task) error {
 	case reviewed == nil:
 		return at.Refusef("%s stands for several tasks, and findings go back to one; name it", t.Reviews)
 	case reviewed.ReadOnly():
-		return at.Refusef("%s is read-only, so it has no work for %s to review; name a task that writes", t.Reviews, t.Name)
+		return at.Refusef("%s is read-only, so it has no work for %s to review; give it an agent that writes, or name another",
+			t.Reviews, t.Name)
 	}
 	askForMessage(reviewed)
 	return nil
