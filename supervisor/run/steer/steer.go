@@ -61,8 +61,10 @@ func (s Steering) Follow(ctx context.Context, id string) (string, error) {
 		if !read(folder).due() || !run.Finished(folder) {
 			return nil
 		}
-		_, err := s.goOn(ctx, h, folder)
-		return err
+		if started, err := s.goOn(ctx, h, folder); started == nil {
+			return fmt.Errorf("a steer's message cannot be passed on: %w; `delegate cancel %s` drops it", err, h.ID())
+		}
+		return nil
 	})
 	return Latest(s.Store, id), err
 }
