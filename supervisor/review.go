@@ -81,8 +81,8 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 // endedWork waits for an item that has its verdict to be done with its spaces.
 func (d *Service) endedWork(ctx context.Context, p *Piece) (*work, error) {
 	if !p.Ended {
-		return nil, contracts.Errorf[contracts.Pending]("%s has not ended; `delegate wait %[1]s` waits for it, and `delegate cancel %[1]s` stops it",
-			p.ShortID)
+		return nil, contracts.Errorf[contracts.Pending]("%s has not ended; `delegate wait %[1]s` waits for it, "+
+			"and `delegate cancel %[1]s` stops it", p.ShortID)
 	}
 	if _, err := d.Collect(ctx, p.ID, time.Minute); err != nil {
 		return nil, err

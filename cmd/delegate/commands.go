@@ -1,9 +1,9 @@
 package main
 
 import (
-"github.com/spf13/pflag"
+	"github.com/spf13/pflag"
 
-"delegate/cmd/delegate/cli"
+	"delegate/cmd/delegate/cli"
 )
 
 // command is one row of the table that drives dispatch, help and `contract`.

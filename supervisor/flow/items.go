@@ -77,7 +77,8 @@ func (f *Flow) Authors(name string) ([]string, error) {
 	}
 	version := f.state.Version(it)
 	if version == nil || version.Task != it.Builder {
-		return nil, contracts.Refusef("%s stopped before its last step began; go on with `delegate work --resume %[1]s TEXT`", f.state.ItemID(it))
+		return nil, contracts.Refusef("%s stopped before its last step began; go on with `delegate work --resume %[1]s TEXT`",
+			f.state.ItemID(it))
 	}
 	return []string{f.state.Session(version).RunID, version.RunID}, nil
 }

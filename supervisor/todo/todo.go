@@ -134,7 +134,8 @@ func (r *Reader) noteShell(ctx context.Context, p *Piece) {
 	if place.Open() {
 		p.Edited, p.hold = true, &hold{"open in a shell", "leave that shell, and any edits join the work", "review " + p.ShortID}
 	} else if edits := place.Edits(ctx); len(edits) > 0 {
-		p.Edited, p.hold = true, &hold{"your edits are not checked", "a shell has left edits to " + plaintext.Some(edits), "shell " + p.ShortID}
+		p.Edited = true
+		p.hold = &hold{"your edits are not checked", "a shell has left edits to " + plaintext.Some(edits), "shell " + p.ShortID}
 	}
 }
 

@@ -77,3 +77,21 @@ func TestAReleaseSparesALaterSpaceOfTheSameName(t *testing.T) {
 	l.Want(0, "space", "release", "reused", "--force")
 	l.same("its work", l.Read(filepath.Join(l.Collect(later).Space.Path, "a.txt")), "x\n")
 }
+
+func TestTodoNeedsNoHostAndDiscardFreesItsSpace(t *testing.T) {
+	l := newLab(t)
+	first := l.there("sh echo a > a", "--space-name", "both")
+	l.Collect(first)
+	second := l.there("sh echo b > b", "--space-name", "both")
+	l.Collect(second)
+	l.down()
+	list := l.Want(0, "todo", "--json")
+	l.same("the rows", list.Get("rows.#.id").Raw, `["`+second+`"]`)
+	l.same("its files", list.Get("rows.0.files"), 2)
+	l.up()
+	l.has(l.Want(2, "shell", second).Stderr, "no work in a space on this machine")
+	l.Want(0, "discard", second)
+	l.same("the rows", l.Want(0, "todo", "--json").Get("rows.#"), 0)
+	l.same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 0)
+	l.Want(0, "apply", second, "--force")
+}

@@ -118,7 +118,7 @@ func (c Console) Key(ctx context.Context, prompt, keys string) (byte, error) {
 	if err != nil {
 		return 0, fmt.Errorf("this terminal gives no single keys: %w", err)
 	}
-	defer term.Restore(fd, state)
+	defer c.reclaim(state)
 	typed := make([]byte, 4096)
 	for waiting(fd, 0) {
 		if _, err := c.In.Read(typed); err != nil {

@@ -39,7 +39,7 @@ type model struct {
 	background    background
 	width, height int
 	place         string
-	everywhere bool
+	everywhere    bool
 
 	rows   []*supervisor.Row
 	loaded bool
@@ -59,7 +59,7 @@ type model struct {
 
 	// showsTodo is also read by the goroutine that refreshes.
 	showsTodo atomic.Bool
-	todo todoRead
+	todo      todoRead
 }
 
 type refreshed struct {

@@ -156,8 +156,8 @@ func (w *Walk) decide(ctx context.Context, r *supervisor.Review, position string
 
 // awaitRework offers to wait for the work that was sent back, and returns what has ended.
 func (w *Walk) awaitRework(ctx context.Context) (ended []string, err error) {
-	for wait := false; len(w.reworking) > 0; wait = true {
-		rows, _, err := w.Service.Wait(ctx, w.reworking, wait, map[bool]time.Duration{true: supervisor.Forever}[wait])
+	for wait := time.Duration(0); len(w.reworking) > 0; wait = supervisor.Forever {
+		rows, _, err := w.Service.Wait(ctx, w.reworking, wait != 0, wait)
 		if err != nil {
 			return nil, err
 		}
@@ -169,11 +169,12 @@ func (w *Walk) awaitRework(ctx context.Context) (ended []string, err error) {
 		w.reworking = slices.DeleteFunc(w.reworking, func(id string) bool { return slices.Contains(ended, id) })
 		if len(ended) > 0 {
 			return ended, nil
-		} else if wait {
+		} else if wait != 0 {
 			w.say("The work needs something else first; `delegate todo` says what.")
 			return nil, nil
 		}
-		prompt := fmt.Sprintf("\n%d still under way.  %s wait and review  %s quit > ", len(w.reworking), w.Style.Bold("w"), w.Style.Bold("q"))
+		bold := w.Style.Bold
+		prompt := fmt.Sprintf("\n%d still under way.  %s wait and review  %s quit > ", len(w.reworking), bold("w"), bold("q"))
 		if key, err := w.Console.Key(ctx, prompt, "wq"); err != nil || key == 'q' {
 			return nil, err
 		}

@@ -19,9 +19,9 @@ import (
 // prepared says what the untracked files were made from: the ignored files that come along, and the setup.
 type prepared struct {
 	// Key is empty if they must be made again. Tree is what the setup saw.
-	Key  string `json:"key"`
-	Tree string `json:"tree"`
-	Files int `json:"files"`
+	Key   string `json:"key"`
+	Tree  string `json:"tree"`
+	Files int    `json:"files"`
 }
 
 // keptFile lists those files, with a stamp that leaves out the ctime, which a new hard link moves.

@@ -32,7 +32,7 @@ type notes struct {
 	// RunID is the id of every setup and check, since a setup may name what it makes after it.
 	RunID    string   `json:"run_id"`
 	Prepared prepared `json:"prepared"`
-	Passed []pass `json:"passed"`
+	Passed   []pass   `json:"passed"`
 }
 
 // Tree is the worktree, opened by the holder of the repository's landing lock.
@@ -51,8 +51,8 @@ type Tree struct {
 	swept bool
 	// included is the digest of the ignored files that come along for work in the folder includedFor.
 	included, includedFor string
-	port int
-	releasePorts func()
+	port                  int
+	releasePorts          func()
 }
 
 // Open stops what a killed landing left running. The caller must Close the tree.
