@@ -321,6 +321,8 @@ type FlowStarted struct {
 	State    State    `json:"state"`
 	FlowDir  string   `json:"flow_dir"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Feedback is set by `work --from-pr`.
+	Feedback *Feedback `json:"feedback,omitempty"`
 }
 
 // ListedFlow is one element of `flow list --json`.

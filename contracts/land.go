@@ -26,6 +26,9 @@ type Landing struct {
 	Fixes    int  `json:"fixes"`
 	SentBack bool `json:"sent_back"`
 	At       Time `json:"at"`
+	// PR is true under --pr. Commit is then in PullRequest, if there is one, and Branch is what that is for.
+	PR          bool         `json:"pr,omitempty"`
+	PullRequest *PullRequest `json:"pull_request,omitempty"`
 }
 
 // LeftOut is why a piece did not land. As an error it ends that piece's landing, and no other's.

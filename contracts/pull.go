@@ -24,3 +24,15 @@ type PullRequest struct {
 	// Stale says why GitHub could not be asked just now.
 	Stale string `json:"stale,omitempty"`
 }
+
+// Feedback counts the failing checks and the comments of a pull request that were sent to an agent, and what was left out.
+type Feedback struct {
+	Checks   int `json:"checks"`
+	Comments int `json:"comments"`
+	// Strangers counts the comments of people who may not write to the repository.
+	Strangers int `json:"strangers"`
+	// For these there was no room.
+	MoreChecks   int `json:"more_checks"`
+	MoreComments int `json:"more_comments"`
+	LostLogs     int `json:"lost_logs"`
+}

@@ -38,6 +38,8 @@ type TodoRow struct {
 	Checkout     *string `json:"checkout"`
 	StartedAt    Time    `json:"started_at"`
 	WaitingUntil Time    `json:"waiting_until"`
+	// PullRequest is set once `land --pr` has opened one. Work whose latest version is in it is not Landable.
+	PullRequest *PullRequest `json:"pull_request,omitempty"`
 }
 
 // Discarded is one element of `discard --json`.

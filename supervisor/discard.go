@@ -47,6 +47,9 @@ func (d *Service) Discard(ctx context.Context, p *Piece, force bool) (*contracts
 		p = stopped[0]
 	}
 	done.HasPatch = p.Landable()
+	if r, _ := d.pieces().Pulls().Of(p.ID); r != nil && r.Pull.Number != 0 && !r.Ended() {
+		done.Warnings = append(done.Warnings, "its pull request stays open; `gh pr close "+r.Pull.URL+"` closes it")
+	}
 	if p.State == contracts.ItemApplied || !p.Isolated && len(p.Paths) > 0 {
 		done.Warnings = append(done.Warnings, "what "+p.ShortID+" changed in your tree stays there")
 	}

@@ -11,6 +11,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/land"
+	"delegate/supervisor/land/pull"
 )
 
 // LandOptions are the flags of `land`.
@@ -48,7 +49,7 @@ func (d *Service) Land(ctx context.Context, ids []string, o LandOptions) (*contr
 	} else if !o.All {
 		return nil, contracts.Errorf[contracts.Rejected]("no item of %s has anything to land; `delegate status %[1]s` says why", ids[0])
 	}
-	return land.Land(ctx, d.store, works{d}, checkout, pieces, o)
+	return pull.Land(ctx, d.pieces().Pulls(), works{d}, checkout, pieces, o)
 }
 
 // accepted lists, oldest first, the work in this repository that --all takes.
@@ -62,6 +63,9 @@ func (d *Service) accepted(ctx context.Context, o LandOptions) (ids []string, er
 		return cmp.Or(a.StartedAt.Compare(b.StartedAt.Time), len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID))
 	})
 	for _, row := range list.Rows {
+		if row.PullRequest != nil && !o.PR {
+			continue
+		}
 		if row.Accepted && row.Landable || !row.Ended && o.Fix && d.sentBack(row.ID) {
 			ids = append(ids, row.ID)
 		}

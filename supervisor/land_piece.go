@@ -29,7 +29,7 @@ func (d *Service) LandingPiece(ctx context.Context, id string, o LandOptions) (*
 	p := &land.Piece{
 		ID: listed.ID, ShortID: listed.ShortID, Version: listed.Version(), Branch: contracts.Value(listed.Branch),
 		Message: contracts.Value(listed.Message), Title: listed.Title, Summary: listed.Summary, Issue: listed.Issue,
-		Discarded: listed.State == contracts.ItemDiscarded,
+		Discarded: listed.State == contracts.ItemDiscarded, Report: listed.ItemReport,
 	}
 	var there bool
 	if p.Checkout, there = git.At(contracts.Value(listed.Checkout)); !there || listed.Checkout == nil {

@@ -47,6 +47,10 @@ func (d *Service) resumeWork(ctx context.Context, req WorkRequest) (*WorkOutcome
 	if err != nil {
 		return nil, err
 	}
+	if req.FromPR {
+		started, err := planner.FromPull(ctx, d.pieces().Pulls(), id, again, d.Continue)
+		return &WorkOutcome{Started: started}, err
+	}
 	started, err := d.Continue(ctx, id, again)
 	return &WorkOutcome{Started: started}, err
 }

@@ -28,6 +28,7 @@ func landCommand(flags *pflag.FlagSet) func(*call) error {
 	flags.BoolVar(&o.Force, "force", false, "accept work that is not accepted; its checks must still pass")
 	flags.StringVar(&o.Branch, "branch", "", "land on the new or existing branch `NAME` (default: the one that the work began on)")
 	flags.BoolVar(&o.Push, "push", false, "then push the branch, never by force")
+	flags.BoolVar(&o.PR, "pr", false, "open a pull request for each piece, or add to its own, and leave the checkout alone")
 	return withService(func(c *call, service *supervisor.Service) error {
 		for _, name := range []string{"message", "branch"} {
 			if flag := flags.Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {

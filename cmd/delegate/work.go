@@ -23,6 +23,7 @@ func (o *workOptions) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.Issue, "issue", nil, "do the GitHub issue `N` (repeatable)")
 	flags.StringArrayVar(&o.Label, "label", nil, "do the open GitHub issues that have the label `NAME` (repeatable)")
 	flags.StringVar(&o.Resume, "resume", "", "go on with the finished work `WORK_ID`, in its session, with the task as a message")
+	flags.BoolVar(&o.FromPR, "from-pr", false, "with --resume, send the failing checks and open comments of its pull request")
 	flags.StringArrayVarP(&o.Agent, "agent", "a", nil, "the `AGENT` that builds; several race (repeatable)")
 	flags.StringArrayVarP(&o.Harness, "harness", "H", nil, "the `CLI` that builds; several race (repeatable)")
 	flags.StringArrayVar(&o.Review, "review", nil, "have `AGENT` review the work, for up to 3 rounds (repeatable)")
@@ -89,6 +90,9 @@ func workCommand(flags *pflag.FlagSet) func(*call) error {
 			return printJSON(c, outcome.Started)
 		}
 		c.notify("%s", outcome.Started.FlowID)
+		if sent := outcome.Started.Feedback; sent != nil {
+			c.notify("sent from the pull request: failing checks %d, comments %d", sent.Checks, sent.Comments)
+		}
 		c.warn(outcome.Started.Warnings)
 		return awaitAndPrint(c, service, outcome.Started.FlowID, &format)
 	})

@@ -73,7 +73,7 @@ func (f *Feedback) addChecks(ctx context.Context, r Repo, number int) error {
 		}
 		if contracts.Is[contracts.BadInput](err) {
 			said, err = "Its log cannot be had: it may have expired.", nil
-			f.NoLog++
+			f.LostLogs++
 		}
 		if err != nil {
 			return err

@@ -91,8 +91,8 @@ func findingRow(f contracts.Finding) string {
 	return strings.TrimSpace(f.Severity+" "+place) + ": " + f.Problem
 }
 
-// WithEvidence returns a description with its evidence replaced, or added.
-func WithEvidence(body, evidence string) string {
+// withEvidence returns a description with its evidence replaced, or added.
+func withEvidence(body, evidence string) string {
 	before, rest, found := strings.Cut(body, evidenceStart)
 	_, after, closed := strings.Cut(rest, evidenceEnd)
 	if !found || !closed {

@@ -2,7 +2,10 @@ package forge
 
 import (
 	"context"
+	"fmt"
 	"strings"
+
+	"delegate/contracts"
 )
 
 // maxFeedback bounds Feedback.Text, in bytes, so that a prompt holds it whole.
@@ -12,10 +15,7 @@ const maxFeedback = 40 << 10
 type Feedback struct {
 	// Text is data, to be fenced: anyone can make a test print anything.
 	Text string
-	// Checks and Comments count what Text holds, and NoLog those checks whose log is gone.
-	Checks, Comments, NoLog int
-	// These count what was left out: the comments of people who may not write, and what there was no room for.
-	Strangers, TooMany, MoreChecks int
+	contracts.Feedback
 	// Reviews are the ids of the reviews that Text covers.
 	Reviews []string
 }
@@ -43,4 +43,18 @@ func (f *Feedback) add(text string) bool {
 	}
 	f.Text += text
 	return true
+}
+
+// LeftOut says what Text lacks.
+func (f *Feedback) LeftOut() (notes []string) {
+	note := func(n int, what string) {
+		if n > 0 {
+			notes = append(notes, fmt.Sprintf("%s: %d left out", what, n))
+		}
+	}
+	note(f.Strangers, "comments by people who may not write to the repository")
+	note(f.MoreComments, "comments for which there is no room until others are resolved")
+	note(f.MoreChecks, fmt.Sprintf("failing checks after the first %d", maxLogs))
+	note(f.LostLogs, "logs that GitHub does not give")
+	return notes
 }

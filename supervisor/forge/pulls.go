@@ -84,21 +84,24 @@ func (r Repo) Pulls(ctx context.Context, numbers ...int) (map[int]Pull, error) {
 const branchQuery = `query BranchPulls($owner: String!, $name: String!, $branch: String!) { repository(owner: $owner, name: $name) {
 	pullRequests(headRefName: $branch, first: 100, orderBy: {field: CREATED_AT, direction: DESC}) { nodes { ` + pullFields + ` } } } }`
 
-// PullFrom returns the newest pull request from a branch of head, or nil. Another fork may have a branch of that name.
-func (r Repo) PullFrom(ctx context.Context, head Repo, branch string) (*Pull, error) {
-	reply, err := query[struct{ PullRequests page[Pull] }](ctx, r, branchQuery, variables{Branch: branch})
+// Current returns a record's pull request. If the record has no number, that is the newest from its branch, or nil.
+func (r *Record) Current(ctx context.Context) (*Pull, error) {
+	if number := r.Pull.Number; number != 0 {
+		pulls, err := r.Repo.Pulls(ctx, number)
+		pull, found := pulls[number]
+		if err == nil && !found {
+			err = contracts.Refusef("GitHub no longer shows %s; `gh auth status` shows whose login gh uses", r.Pull.URL)
+		}
+		return &pull, err
+	}
+	reply, err := query[struct{ PullRequests page[Pull] }](ctx, r.Repo, branchQuery, variables{Branch: r.Branch})
 	for _, pull := range reply.PullRequests.Nodes {
-		if strings.EqualFold(pull.HeadRepository.NameWithOwner, head.String()) {
+		// Another fork may have a branch of that name.
+		if strings.EqualFold(pull.HeadRepository.NameWithOwner, r.Head.String()) {
 			return &pull, nil
 		}
 	}
 	return nil, err
-}
-
-// Proposal is a pull request that is yet to be opened.
-type Proposal struct {
-	Head                      Repo
-	Branch, Base, Title, Body string
 }
 
 type pullRequest struct {
@@ -109,26 +112,32 @@ type pullRequest struct {
 	Base     string `json:"base,omitempty"`
 }
 
-// Open opens a pull request, or returns the one that the branch has by now.
-func (r Repo) Open(ctx context.Context, p Proposal) (*Pull, error) {
-	wanted := pullRequest{Title: p.Title, Body: p.Body, Head: p.Head.Owner + ":" + p.Branch, Base: p.Base}
-	if !p.Head.Is(r) {
-		wanted.HeadRepo = p.Head.String() // The owner alone does not tell a fork from its parent in one organisation.
+// Open opens the pull request of a record, or returns the one that its branch has by now.
+func (r *Record) Open(ctx context.Context) (*Pull, error) {
+	v := r.Pushed
+	wanted := pullRequest{Title: v.Title, Body: withEvidence(v.Opening, v.Evidence), Base: r.Base}
+	wanted.Head = r.Head.Owner + ":" + r.Branch
+	if !r.Head.Is(r.Repo) && r.Head.Owner == r.Repo.Owner {
+		wanted.HeadRepo = r.Head.Name // The owner alone does not tell this fork from its parent.
 	}
-	opened, err := r.send(ctx, "POST", "pulls", wanted)
+	opened, err := r.Repo.send(ctx, "POST", "pulls", wanted)
 	if err == nil {
 		return opened, nil
 	}
 	// The answer may have been lost, or the gh of a killed command may have come first.
-	if found, _ := r.PullFrom(ctx, p.Head, p.Branch); found != nil {
+	if found, _ := r.Current(ctx); found != nil {
 		return found, nil
 	}
 	return nil, err
 }
 
-// Describe replaces a pull request's description.
-func (r Repo) Describe(ctx context.Context, number int, body string) error {
-	_, err := r.send(ctx, "PATCH", "pulls/"+strconv.Itoa(number), pullRequest{Body: body})
+// Describe puts the evidence of a record's last push into its pull request, whose description people may just have edited.
+func (r *Record) Describe(ctx context.Context) error {
+	pull, err := r.Current(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = r.Repo.send(ctx, "PATCH", "pulls/"+strconv.Itoa(pull.Number), pullRequest{Body: withEvidence(pull.Body, r.Pushed.Evidence)})
 	return err
 }
 
@@ -145,5 +154,5 @@ func (r Repo) send(ctx context.Context, method, path string, body pullRequest) (
 	if len(reply.Errors) > 0 && reply.Errors[0].Message != "" {
 		return nil, contracts.Refusef("GitHub refused the pull request: %s", oneLine(reply.Errors[0].Message))
 	}
-	return &Pull{Number: reply.Number, URL: reply.URL, State: "OPEN", Body: body.Body}, err
+	return &Pull{Number: reply.Number, URL: reply.URL}, err
 }

@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status/gitstate/change"
 )
 
 const (
@@ -19,8 +21,9 @@ const (
 // Record is what is stored of one piece's pull request. It is written before each push, so that a kill loses none.
 type Record struct {
 	Format string `json:"format"`
-	// ID is the id that the piece had when it was first pushed.
-	ID string `json:"id"`
+	// ID is the id that the piece had when it was first pushed, and Piece the latest that is known, which outlasts a prune.
+	ID    string `json:"id"`
+	Piece string `json:"piece"`
 	// The pull request goes from Branch of Head to Base of Repo.
 	Repo   Repo   `json:"repo"`
 	Base   string `json:"base"`
@@ -29,6 +32,10 @@ type Record struct {
 	// Pushed is the last version that is known to be on the branch, and Trying those that may be.
 	Pushed Version   `json:"pushed,omitzero"`
 	Trying []Version `json:"trying,omitempty"`
+	// Earlier is the version that a pull request before this one brought to Base.
+	Earlier Version `json:"earlier,omitzero"`
+	// Landed is set before the piece is marked so. Later versions then no longer include Pushed.
+	Landed bool `json:"landed,omitempty"`
 	// Described is the commit whose evidence the pull request has.
 	Described string `json:"described,omitempty"`
 	// Pull has no number until it is opened.
@@ -41,17 +48,40 @@ type Record struct {
 
 // Version is one version of a piece as a commit, with what is to be said of it.
 type Version struct {
-	RunID    string `json:"run_id"`
+	Name     string `json:"name"`
 	Commit   string `json:"commit"`
 	Title    string `json:"title"`
 	Opening  string `json:"opening"`
 	Evidence string `json:"evidence"`
+	// Partial is set once the work has been moved onto its own branch. Its patch then lacks what was pushed before.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // See notes a pull request as it is now.
 func (r *Record) See(p Pull) {
 	r.Pull = contracts.PullRequest{Number: p.Number, URL: p.URL, State: p.Standing(r.Answered), SeenAt: contracts.Now()}
 	r.MergeCommit = p.MergeCommit.Oid
+}
+
+// Holds reports whether the pull request has a version, and its evidence.
+func (r *Record) Holds(version string) bool {
+	return r.Pull.Number != 0 && r.Pushed.Name == version && r.Described == r.Pushed.Commit
+}
+
+// Ended reports whether the pull request is merged or closed.
+func (r *Record) Ended() bool {
+	return r.Pull.State == contracts.PullMerged || r.Pull.State == contracts.PullClosed
+}
+
+// InBase returns the last version that has been merged, if later ones include it.
+func (r *Record) InBase() Version {
+	switch {
+	case r.Landed:
+		return Version{}
+	case r.Pull.State == contracts.PullMerged:
+		return r.Pushed
+	}
+	return r.Earlier
 }
 
 // Records are the pull requests of one runs folder.
@@ -76,7 +106,7 @@ func (s Records) All() (map[string]*Record, error) {
 	for _, entry := range entries {
 		r, unread := s.read(entry.Name())
 		if unread == nil {
-			all[s.Latest(r.ID)] = r
+			all[s.Latest(r.Piece)] = r
 		} else if !errors.Is(unread, fs.ErrNotExist) {
 			err = unread
 		}
@@ -113,7 +143,7 @@ func (s Records) locked(do func() error) error {
 
 // Create stores a record in the place of any with its id.
 func (s Records) Create(r *Record) error {
-	r.Format = recordFormat
+	r.Format, r.Piece = recordFormat, s.Latest(r.ID)
 	return s.locked(func() error {
 		if err := os.MkdirAll(s.dir(r.ID), journal.DirMode); err != nil {
 			return err
@@ -126,16 +156,47 @@ func (s Records) Create(r *Record) error {
 }
 
 // Update changes the stored record, which another command may have changed meanwhile, and leaves the result in r.
-func (s Records) Update(r *Record, change func(*Record)) error {
+func (s Records) Update(r *Record, edit func(*Record)) error {
 	return s.locked(func() error {
 		stored, err := s.read(r.ID)
 		if err != nil {
 			return err
 		}
-		change(stored)
+		edit(stored)
+		stored.Piece = s.Latest(stored.Piece)
 		*r = *stored
 		return journal.WriteJSON(filepath.Join(s.dir(r.ID), recordFile), r)
 	})
+}
+
+// Try notes a version that is about to be pushed.
+func (s Records) Try(r *Record, v Version, whole change.Set) error {
+	if err := whole.SaveWhole(s.Changes(r, v)); err != nil {
+		return err
+	}
+	return s.Update(r, func(r *Record) { r.Trying = append(r.Trying, v) })
+}
+
+// Arrive notes that a version is on the branch. The others that were tried can no longer be pushed there.
+func (s Records) Arrive(r *Record, v Version) error {
+	past := append(slices.Clone(r.Trying), r.Pushed)
+	err := s.Update(r, func(r *Record) { r.Pushed, r.Trying, r.Answered, r.Sent = v, nil, append(r.Answered, r.Sent...), nil })
+	for _, old := range past {
+		if err == nil && old.Commit != "" && old.Commit != v.Commit {
+			err = journal.RemoveTree(s.Changes(r, old))
+		}
+	}
+	return err
+}
+
+// Settle has mark note a piece as landed, and then forgets its pull request.
+func (s Records) Settle(r *Record, mark func() error) error {
+	if err := s.Update(r, func(r *Record) { r.Landed = true }); err != nil {
+		return err
+	} else if err := mark(); err != nil {
+		return err
+	}
+	return s.Remove(r)
 }
 
 // Remove forgets a pull request.

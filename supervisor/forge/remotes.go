@@ -14,6 +14,8 @@ import (
 type Remote struct {
 	Name string
 	Repo Repo
+	// Address is what to fetch it from: its name, unless its pushes go elsewhere than its fetches.
+	Address string
 }
 
 // Route is the way of a pull request: from a branch that is pushed to Head, to the branch Onto of Base.
@@ -63,8 +65,12 @@ func remotes(listed, direction, tracked string) (found []Remote) {
 		if len(words) < 3 || words[2] != direction {
 			continue
 		}
+		address := words[1]
+		if strings.Contains("\n"+listed, "\n"+words[0]+"\t"+address+" (fetch)") {
+			address = words[0]
+		}
 		if repo, ok := parseRepo(words[1]); ok {
-			found = append(found, Remote{words[0], repo})
+			found = append(found, Remote{words[0], repo, address})
 		}
 	}
 	rank := func(r Remote) int { return slices.Index([]string{tracked, "origin", r.Name}, r.Name) }
@@ -73,16 +79,16 @@ func remotes(listed, direction, tracked string) (found []Remote) {
 }
 
 func baseRemote(ctx context.Context, repo Repo, candidates []Remote) (Remote, error) {
-	exact := slices.IndexFunc(candidates, func(r Remote) bool { return r.Repo.Is(repo) && r.Repo.Host == repo.Host })
+	exact := slices.IndexFunc(candidates, func(r Remote) bool { return r.Repo == repo })
 	if exact >= 0 {
-		return Remote{candidates[exact].Name, repo}, nil
+		return candidates[exact], nil
 	}
 	// A remote may have an alias for the host, or a name that the repository had earlier.
 	for _, r := range candidates {
 		r.Repo.Host = repo.Host
 		now, _, err := r.Repo.access(ctx)
 		if err == nil && now.Is(repo) {
-			return Remote{r.Name, repo}, nil
+			return Remote{r.Name, repo, r.Address}, nil
 		} else if err != nil && !contracts.Is[contracts.BadInput](err) {
 			return Remote{}, err
 		}
@@ -95,7 +101,7 @@ func headRemote(ctx context.Context, repo Repo, candidates []Remote) (Remote, er
 		r.Repo.Host = repo.Host
 		now, readOnly, err := r.Repo.access(ctx)
 		if err != nil || !readOnly {
-			return Remote{r.Name, now}, err
+			return Remote{r.Name, now, r.Address}, err
 		}
 	}
 	return Remote{}, contracts.Refusef("you may not push to %s, and git pushes to no fork of it; "+

@@ -80,7 +80,7 @@ func (f *Feedback) addReviews(ctx context.Context, r Repo, number int, answered 
 			f.Reviews = append(f.Reviews, v.ID)
 			f.Comments++
 		default:
-			f.TooMany++
+			f.MoreComments++
 		}
 	}
 	return err
@@ -108,7 +108,7 @@ func (f *Feedback) addThreads(ctx context.Context, r Repo, number int) error {
 			case f.add("Comment by " + c.Author.Login + " on " + t.place() + ":\n" + plaintext.Cut(masked(c.Body), maxComment)):
 				f.Comments++
 			default:
-				f.TooMany++
+				f.MoreComments++
 			}
 		}
 	}

@@ -18,8 +18,8 @@ import (
 
 // Options are the flags of `land`.
 type Options struct {
-	All, Fix, Batch, Push   bool
-	Force, AllowTestChanges bool
+	All, Fix, Batch, Push, PR bool
+	Force, AllowTestChanges   bool
 	// Message replaces the piece's commit message. Edit, if set, is given each message and returns the one to use.
 	Message string
 	Edit    func(message string) (string, error)
@@ -40,7 +40,8 @@ type Destination interface {
 	// Tip returns the commit to put a piece on. It may replace the piece's Patch.
 	Tip(ctx context.Context, p *Piece) (string, error)
 	// Move goes from that tip to the piece's checked commit. ErrMoved has it go again, and a *contracts.LeftOut leaves it out.
-	Move(ctx context.Context, p *Piece, tip string, landing contracts.Landing) error
+	// It is also called, with Already, if the tip has the work.
+	Move(ctx context.Context, p *Piece, tip string, landing *contracts.Landing) error
 }
 
 // ErrMoved means that a tip is no longer where it was.
@@ -188,7 +189,7 @@ func (l *landing) assign(j *job, p *Piece) error {
 	j.Piece, j.tries = p, 0
 	j.result = contracts.Landing{
 		Schema: contracts.LandingSchema, ID: p.ID, ShortID: p.ShortID, Version: p.Version, Branch: cmp.Or(l.Branch, p.Branch),
-		Verify: []contracts.Check{}, Fixes: j.result.Fixes, At: contracts.Now(),
+		Verify: []contracts.Check{}, Fixes: j.result.Fixes, At: contracts.Now(), PR: l.PR,
 	}
 	if !j.edited {
 		j.message = p.CommitMessage(l.Message)

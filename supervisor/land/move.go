@@ -72,7 +72,7 @@ func (l *landing) move(ctx context.Context, chain []*link, tip string, create bo
 		}
 	}
 	if l.To != nil {
-		err := l.To.Move(ctx, last.Piece, tip, m.Records[0])
+		err := l.To.Move(ctx, last.Piece, tip, &m.Records[0])
 		if err == nil {
 			last.result = m.Records[0]
 		}
@@ -145,10 +145,16 @@ func (l *landing) alreadyThere(ctx context.Context, j *job, tip string, create b
 		return l.leaveOut(j, tip, &contracts.LeftOut{Reason: contracts.LandRefused,
 			Detail: fmt.Sprintf("%s has this work already, so there is no commit to start %s with", j.Branch, j.result.Branch)})
 	}
-	j.result.Commit, j.result.Already = &tip, true
+	found := j.result
+	found.Commit, found.Already = &tip, true
 	if l.To != nil {
+		if err := l.To.Move(ctx, j.Piece, tip, &found); err != nil {
+			return l.leaveOut(j, tip, err)
+		}
+		j.result = found
 		return nil
 	}
+	j.result = found
 	l.warn(l.works.Release(ctx, j.result)...)
 	return Write(l.store, j.result)
 }

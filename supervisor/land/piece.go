@@ -10,6 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
@@ -30,6 +31,8 @@ type Piece struct {
 	Message, Title, Summary string
 	// Issue is the number of the issue that it closes.
 	Issue int
+	// Report is what was measured of it.
+	Report contracts.ItemReport
 	// Refusal is why it may not land, if it may not.
 	Refusal error
 	// Discarded is true for work that was given up, and is forced to land all the same.

@@ -42,3 +42,8 @@ func Write(store journal.Store, record contracts.Landing) error {
 	record.Schema, record.At = contracts.LandingSchema, contracts.Now()
 	return journal.WriteJSON(filepath.Join(folder, recordFile), record)
 }
+
+// Forget removes a piece's record.
+func Forget(store journal.Store, id string) error {
+	return os.RemoveAll(filepath.Join(Folder(store, id), recordFile))
+}

@@ -42,6 +42,9 @@ func (p *Piece) Row() contracts.TodoRow {
 	}
 	row.Evidence, row.Next = plaintext.OneLine(row.Evidence, 120), "delegate "+next
 	row.Detail = contracts.OrNull(plaintext.OneLine(detail, 600))
+	if p.pull != nil {
+		p.showPull(&row)
+	}
 	return row
 }
 

@@ -15,6 +15,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
+	"delegate/supervisor/forge"
 	"delegate/supervisor/land"
 	"delegate/supervisor/run"
 	"delegate/supervisor/shell"
@@ -37,6 +38,8 @@ type Piece struct {
 	Runs []string
 	// hold is set while something other than its verdict keeps it from going on.
 	hold *hold
+	// pull is set, in a list, once it has gone on its way to a pull request.
+	pull *forge.Record
 }
 
 // hold is what a person must do before work goes on. command lacks only the program's name.
@@ -69,6 +72,9 @@ func (r *Reader) readLanding(p *Piece) *Piece {
 		if left.Fixable() {
 			p.hold.command += " --fix"
 		}
+		if record.PR {
+			p.hold.command += " --pr"
+		}
 	}
 	return p
 }
@@ -82,6 +88,8 @@ type Reader struct {
 	Caller string
 	// Latest maps an id to that of the item that has continued its work, or else to itself.
 	Latest func(id string) string
+	// MarkLanded is told of work whose pull request has been merged.
+	MarkLanded func(context.Context, contracts.Landing) error
 	// suffixes counts the stored ids by their six digits.
 	suffixes map[string]int
 }
@@ -98,6 +106,7 @@ func (r *Reader) List(ctx context.Context) (*contracts.Todo, error) {
 	}
 	pieces := slices.Concat(r.runPieces(ctx, runs), r.flowPieces(flows))
 	slices.SortStableFunc(pieces, func(a, b *Piece) int { return a.StartedAt.Compare(b.StartedAt.Time) })
+	r.addPulls(ctx, pieces)
 	newest := map[string]*Piece{}
 	for _, p := range pieces {
 		newest[p.backlogKey()] = p

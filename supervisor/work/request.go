@@ -21,6 +21,7 @@ type Request struct {
 	Issue    []string `json:"issue,omitempty"`
 	Label    []string `json:"label,omitempty"`
 	Resume   string   `json:"resume,omitempty"`
+	FromPR   bool     `json:"from_pr,omitempty"`
 
 	Agent       []string `json:"agent,omitempty"`
 	Harness     []string `json:"harness,omitempty"`
@@ -72,6 +73,8 @@ const (
 func (r *Request) check() error {
 	listed := r.Backlog != "" || len(r.Issue)+len(r.Label) > 0
 	switch {
+	case r.FromPR:
+		return contracts.Refusef("--from-pr needs the work whose pull request it reads; add --resume ID")
 	case r.Task == nil && !listed:
 		return contracts.Refusef(`there is nothing to do; give a task, as in delegate work "Fix the flaky test", or --backlog FILE`)
 	case r.Task != nil && listed:

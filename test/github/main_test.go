@@ -4,6 +4,7 @@ package github
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -44,7 +45,14 @@ func newWorld(t *testing.T) *world {
 	w.Git("remote", "add", "origin", hub.URL(project)+".git")
 	w.Git("update-ref", "refs/remotes/origin/main", "HEAD")
 	w.Git("branch", "-q", "--set-upstream-to=origin/main")
+	w.instruct("Be brief.")
 	return w
+}
+
+// instruct gives the default agent directives for every attempt.
+func (w *world) instruct(text string) {
+	config := fmt.Sprintf("defaults: {agent: builder}\nagents: {builder: {harness: claude, instructions: %q}}\n", text)
+	w.Write(filepath.Join(w.Home, ".config/delegate/config.yaml"), config)
 }
 
 // calls returns the requests to the API since the last look.
@@ -79,4 +87,94 @@ func (w *world) withoutGh() *rig.Rig {
 	tools := filepath.Join(w.Root, "tools")
 	w.Shell(`mkdir -p ../tools; ln -sf "$(command -v git)" "$(command -v sh)" ../tools`)
 	return w.With("PATH=" + strings.Join(append(folders, tools), ":"))
+}
+
+// intercept takes over one kind of call. A nil handler ends that.
+func (w *world) intercept(name string, handle func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc)) {
+	w.hub.Do(func() {
+		w.hub.Intercept = func(call string, w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+			if call == name && handle != nil {
+				handle(w, r, serve)
+				return
+			}
+			serve(w, r)
+		}
+	})
+}
+
+// savePrompt has the agent leave its prompt for world.prompt.
+const savePrompt = `fake: sh printf %s "$FAKE_PROMPT" > "$HOME/prompt"`
+
+func (w *world) prompt() string { return w.Read(filepath.Join(w.Home, "prompt")) }
+
+// work has an agent run a script, and returns the piece's id.
+func (w *world) work(title, script string, flags ...string) string {
+	w.T.Helper()
+	args := append([]string{"work", "--json", title + "\nfake: sh " + script}, flags...)
+	return w.Want(0, args...).Get("items.0.short_id").Str
+}
+
+func (w *world) rework(id, script string) {
+	w.T.Helper()
+	w.Want(0, "work", "--resume", id, "Again.\nfake: sh "+script)
+}
+
+// remote runs git in the project's repository on the hub.
+func (w *world) remote(args ...string) string {
+	w.T.Helper()
+	return w.Git(append([]string{"--git-dir=" + w.hub.Dir(project)}, args...)...)
+}
+
+// push is somebody else's commit to a branch of the project.
+func (w *world) push(branch, script string) {
+	w.T.Helper()
+	if out := w.Shell(pushScript(w.hub.Dir(project), branch, script)); out.Code != 0 {
+		w.T.Fatal(out)
+	}
+}
+
+func pushScript(repo, branch, script string) string {
+	return fmt.Sprintf(`cd "$(mktemp -d)"; git clone -q --template= -b %s %s .; %s; git add -A; git commit -qm Theirs; git push -q`, branch, repo, script)
+}
+
+func (w *world) pull(i int) (pull hub.Pull) {
+	w.hub.Do(func() { pull = *w.hub.Pulls[i] })
+	return pull
+}
+
+func (w *world) pulls() (count string) {
+	w.hub.Do(func() { count = fmt.Sprint(len(w.hub.Pulls)) })
+	return count
+}
+
+func (w *world) edit(i int, change func(*hub.Pull)) { w.hub.Do(func() { change(w.hub.Pulls[i]) }) }
+
+func (w *world) branch(i int) string {
+	_, branch, _ := strings.Cut(w.pull(i).Head, ":")
+	return branch
+}
+
+// checks gives the newest commit of a pull request its checks.
+func (w *world) checks(i int, checks ...hub.Check) {
+	tip := w.hub.Tip(project, w.branch(i))
+	w.edit(i, func(p *hub.Pull) { p.Checks = map[string][]hub.Check{tip: checks} })
+}
+
+// merge squashes a pull request, and deletes its branch.
+func (w *world) merge(i int) {
+	w.push("main", "git merge -q --squash origin/"+w.branch(i))
+	w.remote("branch", "-qD", w.branch(i))
+	w.edit(i, func(p *hub.Pull) { p.State, p.MergeCommit = "MERGED", w.hub.Tip(project, "main") })
+}
+
+// row is the first row of todo, in short.
+func (w *world) row() string {
+	w.T.Helper()
+	row := w.Want(0, "todo", "--json").Get("rows.0")
+	return row.Get("group").Str + " | " + row.Get("evidence").Str + " | " + row.Get("next").Str
+}
+
+// checkout describes all of the user's that a pull request must leave alone.
+func (w *world) checkout() string {
+	return w.Shell(`git status --porcelain=v2 --branch; git diff HEAD; git rev-parse main origin/main; cat .git/FETCH_HEAD 2>&1`).Stdout
 }

@@ -271,6 +271,7 @@ type landInput struct {
 	Force            bool     `json:"force,omitempty"`
 	Branch           string   `json:"branch,omitempty"`
 	Push             bool     `json:"push,omitempty"`
+	PR               bool     `json:"pr,omitempty"`
 }
 
 func (s *server) land(ctx context.Context, in landInput) (_ json.RawMessage, err error) {
@@ -281,7 +282,7 @@ func (s *server) land(ctx context.Context, in landInput) (_ json.RawMessage, err
 	}
 	landed, err := s.service.Land(ctx, in.IDs, supervisor.LandOptions{
 		All: in.All, Fix: in.Fix, Batch: in.Batch, Message: in.Message, Verify: in.Verify,
-		AllowTestChanges: in.AllowTestChanges, Force: in.Force, Branch: in.Branch, Push: in.Push,
+		AllowTestChanges: in.AllowTestChanges, Force: in.Force, Branch: in.Branch, Push: in.Push, PR: in.PR,
 	})
 	// An error is all that the client gets, and some pieces may have landed.
 	if err != nil && landed != nil {

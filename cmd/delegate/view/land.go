@@ -19,6 +19,11 @@ func Landed(style Style, l *contracts.Landed) string {
 		switch {
 		case p.LeftOut != nil:
 			fmt.Fprintf(&page, "%s %s: %s\n%s", style.Bad("left out"), p.ShortID, line(p.LeftOut.Detail), lastWords(style, p))
+		case p.PullRequest != nil && p.Already:
+			fmt.Fprintf(&page, "%s is in %s\n", p.ShortID, line(p.PullRequest.URL))
+		case p.PullRequest != nil:
+			fmt.Fprintf(&page, "%s %s to %s as %.10s: %s %s\n", style.Good("sent"), p.ShortID, line(p.PullRequest.URL), *p.Commit,
+				line(p.Subject), style.Dim("("+landedEvidence(p)+")"))
 		case p.Already:
 			fmt.Fprintf(&page, "%s is on %s already, in %.10s\n", p.ShortID, line(p.Branch), *p.Commit)
 		default:
@@ -61,7 +66,7 @@ func lastWords(style Style, p contracts.Landing) (text string) {
 		}
 	}
 	if p.LeftOut.Fixable() && p.Fixes == 0 {
-		text += "  `delegate land " + p.ShortID + " --fix` sends it back to its agent\n"
+		text += "  `delegate land " + p.ShortID + " --fix" + either(p.PR, " --pr", "") + "` sends it back to its agent\n"
 	}
 	return text
 }

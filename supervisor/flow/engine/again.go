@@ -364,3 +364,8 @@ func (s *State) Continue(t *Task, g contracts.Again) (*contracts.FlowEntry, erro
 	}
 	return again(t, &g), nil
 }
+
+// WasMovedOnto reports whether the task's work was ever sent to this commit.
+func (t *Task) WasMovedOnto(commit string) bool {
+	return slices.ContainsFunc(t.repeats, func(g *Again) bool { return g.Onto == commit })
+}

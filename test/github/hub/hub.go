@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/cgi"
 	"os"
@@ -128,7 +129,9 @@ type input struct {
 
 func (h *Hub) serveAPI(w http.ResponseWriter, r *http.Request) {
 	var in input
-	_ = json.NewDecoder(r.Body).Decode(&in) // A GET has none.
+	// Only a server that has read it all notices that a client has gone.
+	sent, _ := io.ReadAll(r.Body)
+	_ = json.Unmarshal(sent, &in) // A GET has none.
 	call := r.Method + " " + strings.TrimPrefix(r.URL.Path, "/repos/"+h.Main+"/")
 	var asked []selection
 	if in.Query != "" {

@@ -1,0 +1,139 @@
+package pull
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal/failpoint"
+	"delegate/journal/plaintext"
+	"delegate/supervisor/forge"
+	"delegate/supervisor/land"
+)
+
+// Move pushes a checked commit, and sees that a pull request has it. Each step may have been taken by a command that was killed.
+func (d *destination) Move(ctx context.Context, p *land.Piece, tip string, landing *contracts.Landing) (err error) {
+	pl := d.plans[p.Version]
+	landing.Branch = pl.route.Onto
+	switch {
+	case landing.Already && pl.head == "":
+		return d.merged(ctx, pl, landing)
+	case !landing.Already:
+		err = d.push(ctx, p, pl, tip, landing)
+	case pl.record.Pushed.Name != p.Version:
+		// The branch has all of this version, so what was said of it stands.
+		same := pl.record.Pushed
+		same.Name = p.Version
+		err = d.records.Update(pl.record, func(r *forge.Record) { r.Pushed = same })
+	}
+	if err != nil {
+		return err
+	}
+	if err := d.publish(ctx, pl); err != nil {
+		return refused("it is pushed to %s/%s, but its pull request lacks it: %v", pl.route.Head.Name, pl.record.Branch, err)
+	}
+	landing.PullRequest = &pl.record.Pull
+	return land.Forget(d.records.Store, p.ID)
+}
+
+// merged takes as landed the work that the branch on GitHub has already.
+func (d *destination) merged(ctx context.Context, pl *plan, landing *contracts.Landing) error {
+	landing.Branch = pl.route.Base.Name + "/" + pl.route.Onto
+	mark := func() error {
+		if err := land.Write(d.records.Store, *landing); err != nil {
+			return err
+		}
+		d.warnings = append(d.warnings, d.Release(ctx, *landing)...)
+		return nil
+	}
+	if pl.record == nil {
+		return mark()
+	}
+	return d.records.Settle(pl.record, mark)
+}
+
+func (d *destination) push(ctx context.Context, p *land.Piece, pl *plan, tip string, landing *contracts.Landing) error {
+	// A hook may have rewritten it.
+	message, err := d.checkout.Git(ctx, "show", "--no-patch", "--no-show-signature", "--encoding=UTF-8", "--format=%B", *landing.Commit, "--")
+	if err != nil {
+		return err
+	}
+	v := forge.Version{Name: p.Version, Commit: *landing.Commit, Evidence: forge.Evidence(p.Report, *landing.Commit, landing.Verify)}
+	v.Title, v.Opening = forge.Description(message, p.Issue)
+	if pl.head == "" {
+		if err := d.begin(p, pl, v.Title); err != nil {
+			return err
+		}
+	}
+	r := pl.record
+	v.Partial = r.Pushed.Partial || buildsOn(ctx, d.checkout, pl.base, r.Pushed)
+	if err := d.records.Try(r, v, pl.whole); err != nil {
+		return err
+	}
+	failpoint.At("pr_noted")
+	if d.options.Tell != nil {
+		d.options.Tell("pushing " + p.ShortID + " to " + pl.route.Head.Name + "/" + r.Branch)
+	}
+	if err := land.Push(ctx, d.checkout, pl.route.Head.Name, v.Commit, r.Branch); err != nil {
+		if now, unknown := d.fetch(ctx, pl.route.Head, r.Branch); unknown == nil && now != "" && now != tip {
+			return land.ErrMoved
+		}
+		return refused("the push to %s failed (%v); mend that, and land it again", pl.route.Head.Name, err)
+	}
+	failpoint.At("pr_pushed")
+	d.pushed = append(d.pushed, pl.route.Head.Name+"/"+r.Branch)
+	return d.records.Arrive(r, v)
+}
+
+// begin names the branch of a new pull request.
+func (d *destination) begin(p *land.Piece, pl *plan, title string) error {
+	old := contracts.Value(pl.record)
+	r := &forge.Record{
+		ID: p.ID, Repo: pl.route.Base.Repo, Base: pl.route.Onto, Head: pl.route.Head.Repo, Branch: slug(title) + p.ShortID,
+		Earlier: old.InBase(),
+	}
+	switch {
+	case old.Ended():
+		r.ID, r.Branch = old.ID, fmt.Sprintf("%s-after-%d", r.Branch, old.Pull.Number)
+	case pl.record != nil:
+		// The push of a killed command may yet arrive.
+		r.ID, r.Branch, r.Trying = old.ID, old.Branch, old.Trying
+	}
+	pl.record, pl.pull = r, nil
+	return d.records.Create(r)
+}
+
+// slug is the first words of a title, each followed by a hyphen.
+func slug(title string) (name string) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(title), func(r rune) bool { return !plaintext.Alphanumeric(string(r), "") }) {
+		if len(name)+len(word) > 40 {
+			break
+		}
+		name += word + "-"
+	}
+	return name
+}
+
+// publish opens the pull request, or gives it the evidence of its newest commit.
+func (d *destination) publish(ctx context.Context, pl *plan) (err error) {
+	r := pl.record
+	if r.Holds(r.Pushed.Name) {
+		return nil
+	}
+	failpoint.At("pr_arrived")
+	if pl.pull == nil {
+		pl.pull, err = r.Open(ctx)
+	} else {
+		err = r.Describe(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	failpoint.At("pr_described")
+	return d.records.Update(r, func(r *forge.Record) {
+		r.Described = r.Pushed.Commit
+		// What GitHub said was of the commit before.
+		r.See(forge.Pull{Number: pl.pull.Number, URL: pl.pull.URL})
+	})
+}
