@@ -164,6 +164,40 @@ func TestCrashMatrix(t *testing.T) {
 		}
 	})
 	t.Run("side roads", m.sideRoads)
+	t.Run("steers", m.steers)
+}
+
+// steers kills a steer, or the run that it starts. The message is heard all the same, and no change goes unrecorded.
+func (m *matrix) steers(t *testing.T) {
+	t.Parallel()
+	for _, step := range []string{"steer_asked", "told", "steered", "steer_stopped"} {
+		m.at(t, step, func(l lab, v victim) {
+			g := l.latch("go")
+			args := agent.args(g.String())
+			if step == "told" {
+				args = agent.args(":", "--space", "--setup", g.String())
+			}
+			id := l.Start(args...)
+			g.reached()
+			v.delegate("steer", id, "fake: sh : >~/heard")
+			if step != "steer_stopped" {
+				g.open()
+			}
+			if result := l.Collect(id); result.Status != contracts.Successful || !journal.Exists(l.home("heard")) {
+				l.Errorf("the message was lost, and the work is %s: %s", result.Status, result.StatusReason)
+			}
+		})
+	}
+	m.at(t, "rewound", func(l lab, v victim) {
+		id := l.Collect(l.Start(agent.args("echo one >work.txt", "--space")...)).RunID
+		next := v.Want(0, "steer", id, "--rewind", "Begin again").Get("run_id").Str
+		if result := l.audit(next); result.Status == contracts.Successful || !slices.Equal(result.DirtyPathsChanged, []string{"work.txt"}) {
+			l.Errorf("it is %s, with the delta %q", result.Status, result.DirtyPathsChanged)
+		}
+		if kept := l.Want(0, "diff", id, "--attempt").Stdout; !strings.Contains(kept, "+one") {
+			l.Errorf("what was set aside is lost: %q", kept)
+		}
+	})
 }
 
 // sideRoads reaches the steps that the usual run does not take.
@@ -209,6 +243,12 @@ func (m *matrix) sideRoads(t *testing.T) {
 			}
 		})
 	}
+	m.at(t, "scored", func(l lab, v victim) {
+		result := l.audit(v.Start(agent.args("touch work.txt", "--space", "--verify", "true", "--score", "touch made; echo 7")...))
+		if contracts.Value(result.Score) != 7 || journal.Exists(result.Space.Path+"/made") {
+			l.Errorf("the score is %v, or what it wrote is left", result.Score)
+		}
+	})
 	m.at(t, "spawn_failed", func(l lab, v victim) {
 		broken := l.Write(l.home("broken"), "#!/no/such/interpreter\n")
 		l.must(os.Chmod(broken, 0o700))
@@ -259,7 +299,7 @@ func (m *matrix) sideRoads(t *testing.T) {
 // namedSteps reads the steps from the source, so that a new one cannot be missed.
 func namedSteps(t *testing.T) (steps []string) {
 	named := regexp.MustCompile(`failpoint\.At\("(\w+)"\)|\bStep = "(\w+)"`)
-	for _, pattern := range []string{"supervisor/local/*.go", "supervisor/local/*/*.go", "journal/*.go", "contracts/entry.go"} {
+	for _, pattern := range []string{"supervisor/local/*.go", "supervisor/local/*/*.go", "supervisor/run/steer/*.go", "journal/*.go", "contracts/entry.go"} {
 		files, _ := filepath.Glob("../../" + pattern)
 		if len(files) == 0 {
 			t.Errorf("no source matches %s", pattern)

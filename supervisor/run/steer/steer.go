@@ -153,6 +153,7 @@ func note(h run.Handle, folder journal.Folder, e contracts.Entry) error {
 		return nil
 	}
 	e.T = contracts.Now()
+	defer failpoint.At(string(e.Step))
 	return journal.Append(folder.Path(journal.JournalFile), e)
 }
 
