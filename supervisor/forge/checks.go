@@ -59,8 +59,8 @@ func (f *Feedback) addChecks(ctx context.Context, r Repo, number int) error {
 		return err
 	}
 	for _, c := range checks {
-		reran := slices.ContainsFunc(checks, func(other check) bool { return other.DatabaseID > c.DatabaseID && other.title() == c.title() })
-		if !c.failed() || reran {
+		rerun := func(other check) bool { return other.DatabaseID > c.DatabaseID && other.title() == c.title() }
+		if !c.failed() || slices.ContainsFunc(checks, rerun) {
 			continue
 		}
 		if f.Checks == maxLogs {

@@ -77,7 +77,7 @@ func failure(code int, stderr string) error {
 	case has("no git remotes"):
 		return contracts.Refusef("this repository has no remote; add one with `git remote add origin URL`")
 	case has("none of the git remotes"):
-		return contracts.Refusef("no remote of this repository is on a GitHub that gh knows; add one, or run `gh auth login --hostname HOST`")
+		return contracts.Refusef("no remote of this repository is on a GitHub that gh knows; add one, or run `gh auth login`")
 	case has("error connecting", "dial tcp", "connection reset", "HTTP 5", "rate limit"):
 		return contracts.Errorf[contracts.OutOfReach]("GitHub cannot be used now (%s); try again later", said)
 	}

@@ -44,11 +44,15 @@ func FindRoute(ctx context.Context, checkout git.Checkout, branch string) (Route
 		return Route{}, err
 	}
 	candidates := remotes(listed, "(push)", tracked)
+	// Any other remote may be a colleague's fork.
+	own := []string{tracked, "origin", base.Name}
 	if chosen := cmp.Or(setting("branch."+branch+".pushRemote"), setting("remote.pushDefault")); chosen != "" {
-		candidates = slices.DeleteFunc(candidates, func(r Remote) bool { return r.Name != chosen })
-	} else {
-		// Any other remote may be a colleague's fork.
-		candidates = slices.DeleteFunc(candidates, func(r Remote) bool { return !slices.Contains([]string{tracked, "origin", base.Name}, r.Name) })
+		own = []string{chosen}
+	}
+	candidates = slices.DeleteFunc(candidates, func(r Remote) bool { return !slices.Contains(own, r.Name) })
+	if len(candidates) == 0 {
+		return Route{}, contracts.Refusef("git pushes to %s, which is no remote on GitHub; name one in remote.pushDefault",
+			own[len(own)-1])
 	}
 	route := Route{Base: base, Onto: branch}
 	if upstream, ok := strings.CutPrefix(setting("branch."+branch+".merge"), "refs/heads/"); ok && tracked != "." {
@@ -93,7 +97,7 @@ func baseRemote(ctx context.Context, repo Repo, candidates []Remote) (Remote, er
 			return Remote{}, err
 		}
 	}
-	return Remote{}, contracts.Refusef("gh would open the pull request in %s, which is no remote here; add it with `git remote add upstream URL`", repo)
+	return Remote{}, contracts.Refusef("gh takes %s for the project, and it is no remote here; run `git remote add upstream URL`", repo)
 }
 
 func headRemote(ctx context.Context, repo Repo, candidates []Remote) (Remote, error) {

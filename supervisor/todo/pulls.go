@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -34,6 +35,10 @@ func (r *Reader) addPulls(ctx context.Context, pieces []*Piece) {
 	for _, p := range pieces {
 		if p.pull = all[p.ID]; p.pull != nil && !status.Taken(p.ItemReport) {
 			listed = append(listed, p.pull)
+			p.pullName = strconv.Itoa(p.pull.Pull.Number)
+			if r.IsHere == nil {
+				p.pullName = p.pull.Pull.URL // Here, the number may be another repository's.
+			}
 		}
 	}
 	records.Refresh(ctx, listed)
@@ -68,7 +73,7 @@ func (p *Piece) showPull(row *contracts.TodoRow) {
 		}
 		return
 	}
-	words, group, next := "open", contracts.TodoUnderWay, fmt.Sprintf("gh pr view %d --web", pull.Number)
+	words, group, next := "open", contracts.TodoUnderWay, "gh pr view "+p.pullName+" --web"
 	switch pull.State {
 	case contracts.PullChecksFailing:
 		words, group, next = "checks failing", contracts.TodoNeedsYou, "delegate work --resume "+p.ShortID+" --from-pr"
@@ -77,13 +82,13 @@ func (p *Piece) showPull(row *contracts.TodoRow) {
 	case contracts.PullConflicts:
 		words, group = "conflicts", contracts.TodoNeedsYou
 	case contracts.PullApproved:
-		words, group, next = "approved", contracts.TodoNeedsYou, fmt.Sprintf("gh pr merge %d", pull.Number)
+		words, group, next = "approved", contracts.TodoNeedsYou, "gh pr merge "+p.pullName
 	case contracts.PullClosed:
 		words, group, next = "closed", contracts.TodoNeedsYou, "delegate discard "+p.ShortID
 	case contracts.PullMerged:
 		words, group, next = "merged", contracts.TodoNeedsYou, "delegate discard "+p.ShortID
 	case contracts.PullChecksPending:
-		words, next = "checks pending", fmt.Sprintf("gh pr checks %d --watch", pull.Number)
+		words, next = "checks pending", "gh pr checks "+p.pullName+" --watch"
 	}
 	row.Evidence, row.Group, row.Next = fmt.Sprintf("#%d %s", pull.Number, words), group, next
 	row.Landable, row.Detail = false, &pull.URL

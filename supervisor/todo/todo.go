@@ -38,8 +38,9 @@ type Piece struct {
 	Runs []string
 	// hold is set while something other than its verdict keeps it from going on.
 	hold *hold
-	// pull is set, in a list, once it has gone on its way to a pull request.
-	pull *forge.Record
+	// pull is set, in a list, once it has gone on its way to a pull request. pullName names that to gh.
+	pull     *forge.Record
+	pullName string
 }
 
 // hold is what a person must do before work goes on. command lacks only the program's name.

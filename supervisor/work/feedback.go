@@ -16,7 +16,8 @@ const feedbackOrder = "Your work is in a pull request. What its checks and its r
 type Continuer func(ctx context.Context, id string, again contracts.Again) (*contracts.FlowStarted, error)
 
 // FromPull sends work back with what its pull request asks for.
-func FromPull(ctx context.Context, records forge.Records, id string, again contracts.Again, goOn Continuer) (*contracts.FlowStarted, error) {
+func FromPull(ctx context.Context, records forge.Records, id string, again contracts.Again, goOn Continuer) (
+	*contracts.FlowStarted, error) {
 	r, err := records.Of(id)
 	if err != nil {
 		return nil, err

@@ -154,7 +154,8 @@ func TestALaterVersionIsOneCommitOnWhatOthersPushed(t *testing.T) {
 	w.has(w.Want(0, "land", "--all").Stdout, "nothing is ready")
 
 	// Somebody pushes while the checks run.
-	once := w.Script("../once", "#!/bin/sh -e\nmkdir \"$HOME/once\" || exit 0\n"+pushScript(w.hub.Dir(project), branch, "echo late > late.txt"))
+	once := w.Script("../once", "#!/bin/sh -e\nmkdir \"$HOME/once\" || exit 0\n"+
+		pushScript(w.hub.Dir(project), branch, "echo late > late.txt"))
 	w.has(w.Want(0, "land", "--all", "--pr", "--verify", once).Stderr, "going again")
 	w.equal(w.remote("log", "--format=%s", "main.."+branch), "Add numbers\nTheirs\nTheirs\nAdd numbers")
 	w.equal(w.remote("diff", "--name-status", branch+"^", branch), "M\ta.txt\nD\tb.txt")

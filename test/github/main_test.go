@@ -134,7 +134,8 @@ func (w *world) push(branch, script string) {
 }
 
 func pushScript(repo, branch, script string) string {
-	return fmt.Sprintf(`cd "$(mktemp -d)"; git clone -q --template= -b %s %s .; %s; git add -A; git commit -qm Theirs; git push -q`, branch, repo, script)
+	return fmt.Sprintf(`cd "$(mktemp -d)"; git clone -q --template= -b %s %s .; %s; git add -A; git commit -qm Theirs; git push -q`,
+		branch, repo, script)
 }
 
 func (w *world) pull(i int) (pull hub.Pull) {

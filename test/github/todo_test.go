@@ -41,6 +41,7 @@ func TestTodoFollowsAPullRequestToItsEnd(t *testing.T) {
 	w.equal(w.row(), "needs_you | #1000 changes asked"+fromPull)
 	review("maya", "APPROVED")
 	w.equal(w.row(), "needs_you | #1000 approved | gh pr merge 1000")
+	w.equal(w.Want(0, "todo", "--all", "--json").Get("rows.0.next").Str, "gh pr merge "+hub.URL(project)+"/pull/1000")
 	w.edit(0, func(p *hub.Pull) { p.Conflicts = true })
 	w.has(w.row(), "needs_you | #1000 conflicts")
 	w.edit(0, func(p *hub.Pull) { p.State = "CLOSED" })
@@ -85,7 +86,7 @@ func TestTheSessionHearsOnlyThoseWhoMayWrite(t *testing.T) {
 	w.edit(0, func(p *hub.Pull) {
 		for range 110 {
 			p.Reviews = append(p.Reviews, hub.Review{Author: "noor", State: "COMMENTED", Body: "SETTLED"})
-			p.Threads = append(p.Threads, hub.Thread{Path: "a.txt", Resolved: true, Comments: []hub.Review{{Author: "maya", Body: "RESOLVED"}}})
+			p.Threads = append(p.Threads, hub.Thread{Resolved: true, Comments: []hub.Review{{Author: "maya", Body: "RESOLVED"}}})
 			p.Threads[0].Comments = append(p.Threads[0].Comments, hub.Review{Author: "stranger", Body: "EVIL reply"})
 		}
 		p.Threads[0].Comments = append(p.Threads[0].Comments, hub.Review{Author: "maya", Body: "Last reply"})
@@ -99,8 +100,8 @@ func TestTheSessionHearsOnlyThoseWhoMayWrite(t *testing.T) {
 	w.has(out.Stderr, "failing checks 3, comments 3", "may not write to the repository: 112 left out", "does not give: 1")
 	_, data, _ := strings.Cut(w.prompt(), "``````data\n")
 	data, _, _ = strings.Cut(data, "``````")
-	w.has(data, "CI / test", "noise\nFAIL want 1, with [REDACTED]\n##[error]", "CI / expired", "down by 3%", "Review by maya:\nNeeds a test",
-		"maya on a.txt, line 1:\nLast reply", "noor on b.txt, line 7:\n```\nRename it")
+	w.has(data, "CI / test", "noise\nFAIL want 1, with [REDACTED]\n##[error]", "CI / expired", "down by 3%",
+		"Review by maya:\nNeeds a test", "maya on a.txt, line 1:\nLast reply", "noor on b.txt, line 7:\n```\nRename it")
 	w.has(w.prompt(), "!EVIL", "!RESOLVED", "!SETTLED", "!DRAFT", "!RERUN", "!CLEANUP", "!FIRST line", "!\x1b")
 
 	// Once it is pushed, the review has been answered, and it is the reviewers' turn.

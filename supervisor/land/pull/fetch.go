@@ -44,7 +44,8 @@ func (d *destination) fetch(ctx context.Context, remote forge.Remote, name strin
 	}
 	if err != nil {
 		said := logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error())
-		return "", contracts.Errorf[contracts.OutOfReach]("%s of %s cannot be fetched (%s); mend that, and land again", name, remote.Name, said)
+		return "", contracts.Errorf[contracts.OutOfReach]("%s of %s cannot be fetched (%s); mend that, and land again",
+			name, remote.Name, said)
 	}
 	return tip, nil
 }

@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -31,7 +32,7 @@ func (d *destination) Move(ctx context.Context, p *land.Piece, tip string, landi
 		return err
 	}
 	if err := d.publish(ctx, pl); err != nil {
-		return refused("it is pushed to %s/%s, but its pull request lacks it: %v", pl.route.Head.Name, pl.record.Branch, err)
+		return cmp.Or(ctx.Err(), refused("it is pushed to %s/%s, but then: %v", pl.route.Head.Name, pl.record.Branch, err))
 	}
 	landing.PullRequest = &pl.record.Pull
 	return land.Forget(d.records.Store, p.ID)
@@ -55,7 +56,7 @@ func (d *destination) merged(ctx context.Context, pl *plan, landing *contracts.L
 
 func (d *destination) push(ctx context.Context, p *land.Piece, pl *plan, tip string, landing *contracts.Landing) error {
 	// A hook may have rewritten it.
-	message, err := d.checkout.Git(ctx, "show", "--no-patch", "--no-show-signature", "--encoding=UTF-8", "--format=%B", *landing.Commit, "--")
+	message, err := d.checkout.Git(ctx, "log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%B", *landing.Commit, "--")
 	if err != nil {
 		return err
 	}
@@ -79,7 +80,7 @@ func (d *destination) push(ctx context.Context, p *land.Piece, pl *plan, tip str
 		if now, unknown := d.fetch(ctx, pl.route.Head, r.Branch); unknown == nil && now != "" && now != tip {
 			return land.ErrMoved
 		}
-		return refused("the push to %s failed (%v); mend that, and land it again", pl.route.Head.Name, err)
+		return cmp.Or(ctx.Err(), refused("the push to %s failed (%v); mend that, and land it again", pl.route.Head.Name, err))
 	}
 	failpoint.At("pr_pushed")
 	d.pushed = append(d.pushed, pl.route.Head.Name+"/"+r.Branch)

@@ -61,7 +61,7 @@ func landHere(ctx context.Context, records forge.Records, works land.Works, c gi
 			return nil, contracts.Errorf[contracts.Rejected]("the first part of %s is only in %s, so it can land only there, with --pr",
 				p.ShortID, r.Pull.URL)
 		case !r.Ended() && !o.Force:
-			return nil, contracts.Errorf[contracts.Rejected]("%s is in %s; `delegate land %[1]s --pr` adds to that, and --force lands it here",
+			return nil, contracts.Errorf[contracts.Rejected]("%s is in %s; `delegate land %[1]s --pr` adds to that, --force lands it here",
 				p.ShortID, r.Pull.URL)
 		}
 	}
@@ -101,7 +101,8 @@ func (d *destination) Piece(ctx context.Context, id string, o land.Options) (*la
 
 // closeOnlyItsIssue turns an agent's "Fixes #7" into "Fixes issue #7", on which GitHub does not act.
 func closeOnlyItsIssue(p *land.Piece) {
-	closing := regexp.MustCompile(`(?i)\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::\s*|\s+))((?:[\w.-]+/[\w.-]+)?#\d+|gh-\d+|https?://\S+/issues/\d+)`)
+	closing := regexp.MustCompile(`(?i)\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::\s*|\s+))` +
+		`((?:[\w.-]+/[\w.-]+)?#\d+|gh-\d+|https?://\S+/issues/\d+)`)
 	for _, text := range []*string{&p.Message, &p.Title, &p.Summary} {
 		*text = closing.ReplaceAllStringFunc(*text, func(phrase string) string {
 			if closing.FindStringSubmatch(phrase)[2] == fmt.Sprintf("#%d", p.Issue) {

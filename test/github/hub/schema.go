@@ -41,7 +41,8 @@ func (h *Hub) repository(s selection) string {
 		"url": scalar(URL(repo)), "name": scalar(s.args["name"]), "owner": user(s.args["owner"]), "viewerPermission": scalar(permission),
 		"label": h.label, "issueOrPullRequest": h.numbered, "pullRequest": h.numbered,
 		"pullRequests": func(s selection) string {
-			from := slices.DeleteFunc(slices.Clone(h.Pulls), func(p *Pull) bool { return !strings.HasSuffix(p.Head, ":"+s.args["headRefName"]) })
+			other := func(p *Pull) bool { return !strings.HasSuffix(p.Head, ":"+s.args["headRefName"]) }
+			from := slices.DeleteFunc(slices.Clone(h.Pulls), other)
 			if s.args["direction"] == "DESC" {
 				slices.Reverse(from)
 			}
@@ -113,7 +114,8 @@ func (h *Hub) pullObject(p *Pull) value {
 			opinion := func(r Review) bool { return r.State == "APPROVED" || r.State == "CHANGES_REQUESTED" }
 			return connection(slices.DeleteFunc(indexes(p.Reviews), func(i int) bool {
 				r := p.Reviews[i]
-				replaced := slices.ContainsFunc(p.Reviews[i+1:], func(later Review) bool { return later.Author == r.Author && opinion(later) })
+				replaces := func(later Review) bool { return later.Author == r.Author && opinion(later) }
+				replaced := slices.ContainsFunc(p.Reviews[i+1:], replaces)
 				return !opinion(r) || replaced || s.args["writersOnly"] == "true" && !slices.Contains(h.Writers, r.Author)
 			}), review)(s)
 		},
@@ -166,8 +168,8 @@ func (h *Hub) reviewObject(id string, r Review) value {
 func (h *Hub) threadObject(p *Pull, i int) value {
 	t := p.Threads[i]
 	return object("PullRequestReviewThread", fields{
-		"id": scalar(fmt.Sprintf("thread-%d-%d", p.Number, i)), "path": scalar(t.Path), "line": scalar(t.Line), "originalLine": scalar(t.Line),
-		"isResolved": scalar(t.Resolved), "isOutdated": scalar(false),
+		"id": scalar(fmt.Sprintf("thread-%d-%d", p.Number, i)), "path": scalar(t.Path), "line": scalar(t.Line),
+		"originalLine": scalar(t.Line), "isResolved": scalar(t.Resolved), "isOutdated": scalar(false),
 		"comments": connection(t.Comments, func(c Review) value {
 			return object("PullRequestReviewComment", fields{
 				"body": scalar(c.Body), "isMinimized": scalar(false), "author": user(c.Author), "pullRequestReview": h.reviewObject("", c),
