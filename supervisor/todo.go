@@ -13,7 +13,9 @@ import (
 type Piece = todo.Piece
 
 func (d *Service) pieces() *todo.Reader {
-	return &todo.Reader{Store: d.store, Caller: proc.OwnerOf(os.Getenv(proc.RunIDVar)), Latest: d.Latest, MarkLanded: d.MarkLanded}
+	return &todo.Reader{
+		Store: d.store, Caller: proc.OwnerOf(os.Getenv(proc.RunIDVar)), Latest: d.Latest, MarkLanded: d.MarkLanded, Offline: d.offline,
+	}
 }
 
 // Todo lists this repository's work that is not yet landed, applied or discarded, or with all every one's.

@@ -91,7 +91,8 @@ func workCommand(flags *pflag.FlagSet) func(*call) error {
 		}
 		c.notify("%s", outcome.Started.FlowID)
 		if sent := outcome.Started.Feedback; sent != nil {
-			c.notify("sent from the pull request: failing checks %d, comments %d", sent.Checks, sent.Comments)
+			c.notify("sent from the pull request: failing checks %d, comments %d; `land --pr` then adds the result to it",
+				sent.Checks, sent.Comments)
 		}
 		c.warn(outcome.Started.Warnings)
 		return awaitAndPrint(c, service, outcome.Started.FlowID, &format)

@@ -41,6 +41,9 @@ func (r *Reader) addPulls(ctx context.Context, pieces []*Piece) {
 			}
 		}
 	}
+	if r.Offline {
+		return
+	}
 	records.Refresh(ctx, listed)
 	for _, p := range pieces {
 		if !p.inPull() || p.pull.Pull.State != contracts.PullMerged {

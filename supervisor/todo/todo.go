@@ -89,6 +89,8 @@ type Reader struct {
 	Caller string
 	// Latest maps an id to that of the item that has continued its work, or else to itself.
 	Latest func(id string) string
+	// Offline shows pull requests as they were last seen.
+	Offline bool
 	// MarkLanded is told of work whose pull request has been merged.
 	MarkLanded func(context.Context, contracts.Landing) error
 	// suffixes counts the stored ids by their six digits.

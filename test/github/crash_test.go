@@ -3,6 +3,8 @@
 package github
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 )
 
@@ -39,4 +41,29 @@ func TestAPullRequestThatWasNeverNotedCanStillBeMerged(t *testing.T) {
 	w.merge(0)
 	w.has(w.Want(0, "land", id, "--pr").Stdout, "on origin/main already")
 	w.equal(w.pulls()+" "+w.Want(0, "todo", "--json").Get("rows.#").String(), "1 0")
+}
+
+func TestAVersionThatMissesTheMergeGetsANewPullRequest(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	id := w.work("Add a", "echo first > a.txt")
+	w.Want(0, "land", id, "--pr")
+	w.rework(id, "echo second > a.txt")
+	hold := filepath.Join(w.Root, "hold")
+	land := w.With("DELEGATE_FAILPOINT=pr_noted=hold", "DELEGATE_FAILPOINT_HOLD="+hold).Command("land", id, "--pr")
+	if err := land.Start(); err != nil {
+		t.Fatal(err)
+	}
+	w.UntilFile(hold)
+	w.merge(0)
+	w.Until("the second pull request", func() bool {
+		os.Remove(hold)
+		return w.pulls() == "2"
+	})
+	if err := land.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	w.equal(w.remote("rev-parse", w.branch(1)+"^"), w.hub.Tip(project, "main"))
+	w.equal(w.remote("show", w.branch(1)+":a.txt"), "second")
+	w.has(w.row(), "#1001 open")
 }

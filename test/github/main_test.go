@@ -164,8 +164,8 @@ func (w *world) checks(i int, checks ...hub.Check) {
 // merge squashes a pull request, and deletes its branch.
 func (w *world) merge(i int) {
 	w.push("main", "git merge -q --squash origin/"+w.branch(i))
+	w.edit(i, w.hub.Merged)
 	w.remote("branch", "-qD", w.branch(i))
-	w.edit(i, func(p *hub.Pull) { p.State, p.MergeCommit = "MERGED", w.hub.Tip(project, "main") })
 }
 
 // row is the first row of todo, in short.

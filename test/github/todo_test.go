@@ -25,6 +25,9 @@ func TestTodoFollowsAPullRequestToItsEnd(t *testing.T) {
 	w.checks(0, hub.Check{ID: 1, Name: "test", Conclusion: "FAILURE"})
 	w.equal(w.row(), "needs_you | #1000 checks failing"+fromPull)
 
+	w.calls()
+	w.has(w.Want(0, "__complete", "land", "").Stdout+fmt.Sprint(w.calls()), "[]")
+
 	// Without GitHub it has what was last seen.
 	w.has(w.withoutGh().Want(0, "todo").Stdout, "#1000 checks failing (last seen)")
 	w.intercept("Pulls", func(_ http.ResponseWriter, r *http.Request, _ http.HandlerFunc) { <-r.Context().Done() })

@@ -83,6 +83,14 @@ func (d *destination) push(ctx context.Context, p *land.Piece, pl *plan, tip str
 		return cmp.Or(ctx.Err(), refused("the push to %s failed (%v); mend that, and land it again", pl.route.Head.Name, err))
 	}
 	failpoint.At("pr_pushed")
+	if pl.pull != nil {
+		// A commit that is pushed after the merge is in no pull request.
+		if now, err := r.Current(ctx); err != nil {
+			return err
+		} else if now.State != "OPEN" && now.HeadRefOid != v.Commit {
+			return land.ErrMoved
+		}
+	}
 	d.pushed = append(d.pushed, pl.route.Head.Name+"/"+r.Branch)
 	return d.records.Arrive(r, v)
 }

@@ -244,8 +244,16 @@ func (h *Hub) Source(p *Pull) (repo, branch string) {
 }
 
 func (h *Hub) head(p *Pull) string {
-	p.last = cmp.Or(h.Tip(h.Source(p)), p.last)
+	if p.State != "MERGED" {
+		p.last = cmp.Or(h.Tip(h.Source(p)), p.last)
+	}
 	return p.last
+}
+
+// Merged notes that the tip of the base is a pull request's merge. Later pushes to its branch are not part of it.
+func (h *Hub) Merged(p *Pull) {
+	h.head(p)
+	p.State, p.MergeCommit = "MERGED", h.Tip(h.Main, p.Base)
 }
 
 func (h *Hub) exists(repo string) bool {
