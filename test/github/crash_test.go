@@ -38,7 +38,7 @@ func TestAPullRequestThatWasNeverNotedCanStillBeMerged(t *testing.T) {
 	w := newWorld(t)
 	id := w.work("Add a", "echo a > a.txt")
 	w.With("DELEGATE_FAILPOINT=pr_described").Want(-1, "land", id, "--pr")
-	w.merge(0)
+	w.merge()
 	w.has(w.Want(0, "land", id, "--pr").Stdout, "on origin/main already")
 	w.equal(w.pulls()+" "+w.Want(0, "todo", "--json").Get("rows.#").String(), "1 0")
 }
@@ -55,7 +55,7 @@ func TestAVersionThatMissesTheMergeGetsANewPullRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.UntilFile(hold)
-	w.merge(0)
+	w.merge()
 	w.Until("the second pull request", func() bool {
 		os.Remove(hold)
 		return w.pulls() == "2"

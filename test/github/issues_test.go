@@ -80,7 +80,7 @@ func TestAnIssueIsFencedAndClosed(t *testing.T) {
 
 	// Neither while its pull request is open, nor once that is merged, is it done again.
 	w.has(w.Run(work...).Stderr, "skipped (1 ready)")
-	w.merge(0)
+	w.merge()
 	w.equal(w.Want(0, "todo", "--json").Get("rows.#").String(), "0")
 	w.has(w.Run(work...).Stderr, "skipped (1 landed)")
 }

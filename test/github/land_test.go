@@ -146,7 +146,7 @@ func TestALaterVersionIsOneCommitOnWhatOthersPushed(t *testing.T) {
 	w.Want(0, "land", id, "--pr")
 	branch := w.branch(0)
 	w.push(branch, "sed -i s/^20/twenty/ a.txt")
-	w.edit(0, func(p *hub.Pull) { p.Body = "Maya's note\r\n" + p.Body + "and her last word" })
+	w.edit(func(p *hub.Pull) { p.Body = "Maya's note\r\n" + p.Body + "and her last word" })
 	// The next version starts from this commit, which is not to be pushed.
 	w.Shell(`sed -i '1i private' README.md; git commit -qam Unpushed`)
 	w.rework(id, "sed -i 1s/1/one/ a.txt; rm b.txt")
@@ -164,7 +164,7 @@ func TestALaterVersionIsOneCommitOnWhatOthersPushed(t *testing.T) {
 	w.equal(w.pulls(), "1")
 
 	// A version that comes after the merge has a pull request of its own.
-	w.merge(0)
+	w.merge()
 	w.rework(id, "echo c > c.txt")
 	w.Want(0, "land", id, "--pr")
 	w.equal(w.remote("diff", "--name-only", "main", w.branch(1)), "c.txt")

@@ -148,24 +148,25 @@ func (w *world) pulls() (count string) {
 	return count
 }
 
-func (w *world) edit(i int, change func(*hub.Pull)) { w.hub.Do(func() { change(w.hub.Pulls[i]) }) }
+// edit changes the first pull request.
+func (w *world) edit(change func(*hub.Pull)) { w.hub.Do(func() { change(w.hub.Pulls[0]) }) }
 
 func (w *world) branch(i int) string {
 	_, branch, _ := strings.Cut(w.pull(i).Head, ":")
 	return branch
 }
 
-// checks gives the newest commit of a pull request its checks.
-func (w *world) checks(i int, checks ...hub.Check) {
-	tip := w.hub.Tip(project, w.branch(i))
-	w.edit(i, func(p *hub.Pull) { p.Checks = map[string][]hub.Check{tip: checks} })
+// checks gives the newest commit of the first pull request its checks.
+func (w *world) checks(checks ...hub.Check) {
+	tip := w.hub.Tip(project, w.branch(0))
+	w.edit(func(p *hub.Pull) { p.Checks = map[string][]hub.Check{tip: checks} })
 }
 
-// merge squashes a pull request, and deletes its branch.
-func (w *world) merge(i int) {
-	w.push("main", "git merge -q --squash origin/"+w.branch(i))
-	w.edit(i, w.hub.Merged)
-	w.remote("branch", "-qD", w.branch(i))
+// merge squashes the first pull request, and deletes its branch.
+func (w *world) merge() {
+	w.push("main", "git merge -q --squash origin/"+w.branch(0))
+	w.edit(w.hub.Merged)
+	w.remote("branch", "-qD", w.branch(0))
 }
 
 // row is the first row of todo, in short.

@@ -20,9 +20,9 @@ func TestTodoFollowsAPullRequestToItsEnd(t *testing.T) {
 	w.Want(0, "land", id, "--pr")
 	fromPull := " | delegate work --resume " + id + " --from-pr"
 
-	w.checks(0, hub.Check{ID: 1, Name: "test"})
+	w.checks(hub.Check{ID: 1, Name: "test"})
 	w.equal(w.row(), "under_way | #1000 checks pending | gh pr checks 1000 --watch")
-	w.checks(0, hub.Check{ID: 1, Name: "test", Conclusion: "FAILURE"})
+	w.checks(hub.Check{ID: 1, Name: "test", Conclusion: "FAILURE"})
 	w.equal(w.row(), "needs_you | #1000 checks failing"+fromPull)
 
 	w.calls()
@@ -34,9 +34,9 @@ func TestTodoFollowsAPullRequestToItsEnd(t *testing.T) {
 	w.has(w.Want(0, "todo", "--json").Get("rows.0.pull_request").Raw, "checks_failing", "did not answer in time")
 	w.intercept("", nil)
 
-	w.checks(0, hub.Check{ID: 1, Name: "test", Conclusion: "SUCCESS"})
+	w.checks(hub.Check{ID: 1, Name: "test", Conclusion: "SUCCESS"})
 	review := func(author, state string) {
-		w.edit(0, func(p *hub.Pull) { p.Reviews = append(p.Reviews, hub.Review{Author: author, State: state}) })
+		w.edit(func(p *hub.Pull) { p.Reviews = append(p.Reviews, hub.Review{Author: author, State: state}) })
 	}
 	review("stranger", "CHANGES_REQUESTED")
 	w.has(w.row(), "#1000 open")
@@ -45,14 +45,14 @@ func TestTodoFollowsAPullRequestToItsEnd(t *testing.T) {
 	review("maya", "APPROVED")
 	w.equal(w.row(), "needs_you | #1000 approved | gh pr merge 1000")
 	w.equal(w.Want(0, "todo", "--all", "--json").Get("rows.0.next").Str, "gh pr merge "+hub.URL(project)+"/pull/1000")
-	w.edit(0, func(p *hub.Pull) { p.Conflicts = true })
+	w.edit(func(p *hub.Pull) { p.Conflicts = true })
 	w.has(w.row(), "needs_you | #1000 conflicts")
-	w.edit(0, func(p *hub.Pull) { p.State = "CLOSED" })
+	w.edit(func(p *hub.Pull) { p.State = "CLOSED" })
 	w.equal(w.row(), "needs_you | #1000 closed | delegate discard "+id)
 	w.has(w.Want(1, "land", id, "--pr").Stdout, "gh pr reopen 1000")
 	w.has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "is closed")
 
-	w.merge(0)
+	w.merge()
 	w.has(w.Want(0, "todo").Stdout, "Nothing to do")
 	item := w.Want(0, "status", id, "--json").Get("items.0")
 	w.equal(item.Get("state").Str+" "+item.Get("commit").Str, "landed "+w.hub.Tip(project, "main"))
@@ -66,7 +66,7 @@ func TestTheSessionHearsOnlyThoseWhoMayWrite(t *testing.T) {
 	w := newWorld(t)
 	id := w.work("Add a", "echo a > a.txt")
 	w.Want(0, "land", id, "--pr")
-	w.edit(0, func(p *hub.Pull) {
+	w.edit(func(p *hub.Pull) {
 		p.Reviews = []hub.Review{{Author: "stranger", State: "CHANGES_REQUESTED", Body: "EVIL review"}}
 		p.Threads = []hub.Thread{{Path: "a.txt", Line: 1, Comments: []hub.Review{{Author: "stranger", Body: "EVIL thread"}}}}
 	})
@@ -82,11 +82,11 @@ func TestTheSessionHearsOnlyThoseWhoMayWrite(t *testing.T) {
 	for i := range 100 {
 		checks = append(checks, hub.Check{ID: i + 1, Name: fmt.Sprint("job ", i), Conclusion: "SUCCESS"})
 	}
-	w.checks(0, append(checks,
+	w.checks(append(checks,
 		hub.Check{ID: 201, Name: "test", Conclusion: "FAILURE", Log: log}, hub.Check{ID: 202, Name: "expired", Conclusion: "FAILURE"},
 		hub.Check{ID: 203, Name: "flaky", Conclusion: "FAILURE", Log: "RERUN"}, hub.Check{ID: 204, Name: "flaky", Conclusion: "SUCCESS"},
 		hub.Check{Name: "coverage", Conclusion: "FAILURE", Log: "down by 3%"})...)
-	w.edit(0, func(p *hub.Pull) {
+	w.edit(func(p *hub.Pull) {
 		for range 110 {
 			p.Reviews = append(p.Reviews, hub.Review{Author: "noor", State: "COMMENTED", Body: "SETTLED"})
 			p.Threads = append(p.Threads, hub.Thread{Resolved: true, Comments: []hub.Review{{Author: "maya", Body: "RESOLVED"}}})
@@ -111,10 +111,10 @@ func TestTheSessionHearsOnlyThoseWhoMayWrite(t *testing.T) {
 	w.Want(0, "land", id, "--pr")
 	w.equal(w.pulls()+" "+w.remote("rev-list", "--count", "main.."+w.branch(0)), "1 2")
 	w.has(w.row(), "under_way | #1000 open")
-	w.edit(0, func(p *hub.Pull) { p.Threads = nil })
+	w.edit(func(p *hub.Pull) { p.Threads = nil })
 	w.has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "no open comment")
 
-	w.edit(0, func(p *hub.Pull) {
+	w.edit(func(p *hub.Pull) {
 		for range 30 {
 			p.Reviews = append(p.Reviews, hub.Review{Author: "maya", State: "COMMENTED", Body: strings.Repeat("word ", 10000)})
 		}
