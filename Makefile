@@ -60,6 +60,7 @@ test:
 test-properties:
 	$(IN_MEMORY) $(GO_TEST) -run 'AllOrNothing|DeltaEquals' ./supervisor/space ./status/gitstate -rapid.checks=30
 	$(IN_MEMORY) $(GO_TEST) ./test/work -rapid.checks=8
+	$(IN_MEMORY) $(GO_TEST) ./test/land -run BesideAUser -rapid.checks=8
 
 # A part of `make test RACE=1`, on the disk: the packages that start goroutines, and the
 # supervisor, scheduler, mail, connection, server and dashboard in the real binary.

@@ -140,6 +140,10 @@ func (w *work) describeChecks(p *land.Piece) error {
 		}
 		m := h.Metadata()
 		p.Checks.Layer = options.ForChecks(m)
+		// Earlier releases kept a remote run's checks only in its result.
+		for _, check := range last.Verify[min(len(m.Verify), len(last.Verify)):] {
+			p.Checks.Verify = append(p.Checks.Verify, check.Command)
+		}
 		if p.Checks.Env, err = c.EnvOf(contracts.Value(m.Agent), m.AgentEnv); err != nil {
 			return err
 		}
@@ -154,7 +158,7 @@ func (w *work) describeChecks(p *land.Piece) error {
 			return err
 		}
 	}
-	if p.Checks.Verify == nil {
+	if len(p.Checks.Verify) == 0 {
 		p.Checks.Verify = spec.Verify
 	}
 	p.Checks.Setup, p.Checks.Teardown = cmp.Or(spec.Setup, plan.Setup), cmp.Or(spec.Teardown, plan.Teardown)

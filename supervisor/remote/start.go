@@ -125,12 +125,14 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	if err := options.CheckPortable(req); err != nil {
 		return nil, nil, err
 	}
-	// The host keeps the options. These few show the run here, and bound the wait for it.
+	// The host keeps the options. These few show the run here, bound the wait for it, and check its work when that lands.
 	settings, err := options.Resolve(parent, req)
 	if err != nil {
 		return nil, nil, err
 	}
 	m.Model, m.Permission, m.TimeoutMS = settings.Model, settings.Permission, settings.TimeoutMS
+	m.Verify, m.VerifyTimeoutMS, m.Confine = settings.Verify, settings.VerifyTimeoutMS, settings.Confine
+	m.CleanEnv, m.KeepEnv = settings.CleanEnv, settings.KeepEnv
 	h, err := options.FindHarness(cmp.Or(req.Harness, m.Harness))
 	if err != nil {
 		return nil, nil, err

@@ -159,6 +159,8 @@ func TestEveryTool(t *testing.T) {
 	item := c.call("collect", id(work, `"wait":60`), "accepted", "true", "items.0.state", "ready").Get("items.0.short_id").Str
 	work = c.call("work", `{"resume":"`+item+`","task":"fake: sh touch two"}`).Get("flow_id").Str
 	c.call("collect", id(work, `"wait":60`), "accepted", "true", "items.0.paths", `["one","two"]`)
+	c.refused("land", `{"ids":["`+item+`"],"verify":["false"]}`, "exited 1")
+	c.call("land", `{"ids":["`+item+`"],"message":"Add two files"}`, "pieces.0.subject", "Add two files", "pieces.0.left_out", "")
 
 	c.refused("collect", id("codex-20260131120000-a1b2c3"), "unknown run")
 	c.refused("start", `{"harness":"claude","task":"x","sandbx":true}`, "sandbx")

@@ -11,7 +11,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// The property is seeded and quick unless a flag says otherwise.
-	for name, value := range map[string]string{"seed": "1", "checks": "2", "nofailfile": "true", "shrinktime": "1s"} {
+	for name, value := range map[string]string{"seed": "1", "checks": "1", "nofailfile": "true", "shrinktime": "1s"} {
 		_ = flag.Set("rapid."+name, value)
 	}
 	rig.Main(m)

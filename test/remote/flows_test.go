@@ -194,3 +194,13 @@ func TestARunOnAHostIsSteered(t *testing.T) {
 	l.Want(0, "wait", id)
 	l.same("the work", l.Want(0, "diff", id, "--json").Get("paths|@ugly"), `["first","second"]`)
 }
+
+func TestRemoteWorkLandsWithItsChecks(t *testing.T) {
+	l := newLab(t)
+	id := l.Start("--on", "build", "-H", "exec", "--setup", "touch ../ready", "--verify", "test -e made -a -e ../ready", "--", "touch", "made")
+	l.Want(0, "wait", id)
+	landed := l.Want(0, "land", id, "--json")
+	l.same("the checks", landed.Get("pieces.0.verify.#.exit_code|@ugly"), "[0]")
+	l.same("the warnings", landed.Get("warnings|@ugly"), "[]")
+	l.same("what is left to do", l.Want(0, "todo", "--json").Get("rows.#"), 0)
+}
