@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/land"
-	"delegate/supervisor/options"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -33,7 +29,8 @@ func (d *Service) LandingPiece(ctx context.Context, id string, o LandOptions) (*
 	}
 	var there bool
 	if p.Checkout, there = git.At(contracts.Value(listed.Checkout)); !there || listed.Checkout == nil {
-		return nil, contracts.Refusef("%s did not come from a git repository, or that is gone; `delegate diff %[1]s` shows any patch", p.ShortID)
+		return nil, contracts.Refusef("%s did not come from a git repository, or that is gone; `delegate diff %[1]s` shows any patch",
+			p.ShortID)
 	}
 	if !listed.Ended {
 		p.Refusal = contracts.Errorf[contracts.Pending]("%s is still under way; `delegate wait %[1]s` waits for it", p.ShortID)
@@ -57,27 +54,17 @@ func (d *Service) LandingPiece(ctx context.Context, id string, o LandOptions) (*
 	if err := w.load(ctx); err != nil {
 		return nil, err
 	}
-	if p.Patch = *w.set; listed.Isolated {
+	p.Patch = *w.set
+	if listed.Isolated {
 		p.Base = w.base
 	}
 	if listed.State != contracts.ItemLanded {
 		p.Refusal = w.mayLand(ctx, listed, p, o)
 	}
 	if w.item == nil {
-		w.describeMessage(p)
+		p.Describe(contracts.Value(w.Flow).Objective, w.runs())
 	}
 	return p, w.describeChecks(p)
-}
-
-// describeMessage finds words for work that had no builder: its first task, and what the last agent that wrote said.
-func (w *work) describeMessage(p *land.Piece) {
-	p.Title, p.Summary = contracts.Value(w.Flow).Objective, ""
-	for _, r := range w.runs() {
-		if r.Task != "" && r.PermissionRequested != contracts.Sandbox {
-			p.Title, p.Summary = cmp.Or(p.Title, r.Task), r.Summary
-			p.Message = gjson.GetBytes(r.Output, "commit_message").Str
-		}
-	}
 }
 
 // listedWork is work that does not wait for an item's spaces to go, since its landing may be what they wait for.
@@ -106,12 +93,14 @@ func (w *work) mayLand(ctx context.Context, listed *Piece, p *land.Piece, o Land
 	if same, err := w.cameFrom(ctx, p.Checkout, true); err != nil {
 		return err
 	} else if !same {
-		return contracts.Refusef("%s is no longer the repository that %s came from; `delegate apply --cwd` takes it elsewhere", w.origin, p.ShortID)
+		return contracts.Refusef("%s is no longer the repository that %s came from; `delegate apply --cwd` takes it elsewhere",
+			w.origin, p.ShortID)
 	}
 	objections, _ := w.againstOtherRuns(ctx, w.runs(), ApplyOptions{AllowTestChanges: o.AllowTestChanges})
 	switch onlyTests := w.failedOnlyOriginalTests(); {
 	case p.Branch == "" && o.Branch == "" && o.To == nil:
-		return contracts.Refusef("%s began on no branch, or before branches were recorded; name the one to land on with --branch", p.ShortID)
+		return contracts.Refusef("%s began on no branch, or before branches were recorded; name the one to land on with --branch",
+			p.ShortID)
 	case o.Force:
 	case listed.State == contracts.ItemDiscarded:
 		return refuse("has been discarded", "--force")
@@ -125,66 +114,20 @@ func (w *work) mayLand(ctx context.Context, listed *Piece, p *land.Piece, o Land
 	return nil
 }
 
-// describeChecks gives a piece the checks of its last run, as that ran them, and for a flow those of its plan.
+// describeChecks gives a piece its own checks. Those of a flow's tasks were each for one stage of the work.
 func (w *work) describeChecks(p *land.Piece) error {
-	c, err := run.LoadConfig(w.origin)
-	if err != nil {
-		return err
-	}
-	runs := w.runs()
-	if len(runs) > 0 && (w.flow == nil || w.item != nil || w.Flow.VerifyRunID != nil) {
-		last := runs[len(runs)-1]
-		h, err := w.service.open(last.RunID)
-		if err != nil {
-			return err
-		}
-		m := h.Metadata()
-		p.Checks.Layer = options.ForChecks(m)
-		// Earlier releases kept a remote run's checks only in its result.
-		for _, check := range last.Verify[min(len(m.Verify), len(last.Verify)):] {
-			p.Checks.Verify = append(p.Checks.Verify, check.Command)
-		}
-		if p.Checks.Env, err = c.EnvOf(contracts.Value(m.Agent), m.AgentEnv); err != nil {
-			return err
-		}
-		if w.flow == nil {
-			return w.describeSetup(p, m, runs[0].RunID)
-		}
-	}
-	plan := w.flow.Meta.Plan
-	spec := contracts.Task{Layer: contracts.Layer{Options: contracts.Options{Verify: plan.Verify}}}
-	if w.item != nil {
-		if spec, err = w.flow.ItemSpec(w.item.Name); err != nil {
+	if w.flow == nil || w.item != nil || w.Flow.VerifyRunID != nil {
+		if err := p.CheckAsRun(w.service.store, w.runs()); err != nil || w.flow == nil {
 			return err
 		}
 	}
-	if len(p.Checks.Verify) == 0 {
-		p.Checks.Verify = spec.Verify
+	if w.item == nil {
+		p.CheckAsPlanned(w.flow.Meta, w.flow.Meta.Plan.Layer)
+		return nil
 	}
-	p.Checks.Setup, p.Checks.Teardown = cmp.Or(spec.Setup, plan.Setup), cmp.Or(spec.Teardown, plan.Teardown)
-	p.Checks.Dir = below(w.origin, w.flow.Meta.Cwd)
-	return nil
-}
-
-// describeSetup adds what the first run of a space knows.
-func (w *work) describeSetup(p *land.Piece, m *contracts.Meta, first string) error {
-	p.Checks.Dir = cmp.Or(below(contracts.Value(m.Space).Path, m.Cwd), below(w.origin, m.Cwd))
-	h, err := w.service.open(first)
-	if err == nil {
-		p.Checks.Setup, p.Checks.Teardown = h.Metadata().Setup, h.Metadata().Teardown
-	}
-	if record, gone := space.Open(contracts.Value(m.Space).Path); gone == nil && record.HasRun(w.id) {
-		p.Checks.Setup, p.Checks.Teardown = record.Setup, record.Teardown
-	}
+	spec, err := w.flow.ItemSpec(w.item.Name)
+	p.CheckAsPlanned(w.flow.Meta, spec.Layer)
 	return err
-}
-
-// below returns the path of dir from root, or nothing if it is not under it.
-func below(root, dir string) string {
-	if rel, err := filepath.Rel(root, dir); err == nil && rel != "." && filepath.IsLocal(rel) {
-		return rel
-	}
-	return ""
 }
 
 // works is the Service as a land.Works.

@@ -43,7 +43,7 @@ func mergeOnto(ctx context.Context, c git.Checkout, set change.Set, commit strin
 	for _, f := range set.Changes {
 		now := committed[f.Path]
 		if now.Exists() && now.Sum == "" {
-			return moved, nil, fmt.Errorf("git cannot read %s of commit %s; check the repository with `git fsck`", git.Quoted(f.Path), commit)
+			return moved, nil, fmt.Errorf("git cannot read %s of %.10s; try `git fsck`", git.Quoted(f.Path), commit)
 		}
 		after, clean, err := change.MergeMarked(ctx, f.Before, now, f.After)
 		if err != nil {

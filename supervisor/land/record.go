@@ -28,7 +28,8 @@ func Read(store journal.Store, id string) (*contracts.Landing, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err != nil || record.Schema != contracts.LandingSchema:
-		return nil, contracts.Errorf[contracts.NewerFormat]("%s is damaged, or was written by a newer delegate; upgrade, or remove it", path)
+		return nil, contracts.Errorf[contracts.NewerFormat]("%s is damaged, or was written by a newer delegate; upgrade, or remove it",
+			path)
 	}
 	return &record, nil
 }

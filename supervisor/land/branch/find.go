@@ -37,7 +37,8 @@ func CheckIdle(c git.Checkout) error {
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"}, {"BISECT_START", "bisect"},
 	} {
 		if journal.Exists(filepath.Join(c.GitDir, sign[0])) {
-			return contracts.Refusef("%s is in the middle of a `git %s`; finish or abort that, then land again", git.Printable(c.Root), sign[1])
+			return contracts.Refusef("%s is in the middle of a `git %s`; finish or abort that, then land again",
+				git.Printable(c.Root), sign[1])
 		}
 	}
 	return nil

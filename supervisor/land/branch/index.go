@@ -179,8 +179,11 @@ func (x *index) write(ctx context.Context, edits []gitstate.Edit) error {
 	os.Remove(next + ".lock")
 	defer os.Remove(next)
 	if info, err := os.Stat(real); err == nil {
+		if err := disk.CloneFile(real, next, info.Mode().Perm()); err != nil {
+			return err
+		}
 		// By the index's own time git knows which entries' times it cannot trust.
-		if err := errors.Join(disk.CloneFile(real, next, info.Mode().Perm()), os.Chtimes(next, info.ModTime(), info.ModTime())); err != nil {
+		if err := os.Chtimes(next, info.ModTime(), info.ModTime()); err != nil {
 			return err
 		}
 	}

@@ -116,7 +116,8 @@ func (t *Tree) sawCommit(ctx context.Context, commit string, c Checks) error {
 		return &contracts.LeftOut{Reason: contracts.LandCheckWrote, Paths: git.Report(changed),
 			Detail: "the checks changed " + git.Some(changed...) + ", so what passed is not what was committed"}
 	case leak != "":
-		return &contracts.LeftOut{Reason: contracts.LandRefused, Detail: "the checks may have tested your checkout and not the commit: " + leak}
+		return &contracts.LeftOut{Reason: contracts.LandRefused,
+			Detail: "the checks may have tested your checkout and not the commit: " + leak}
 	}
 	return nil
 }

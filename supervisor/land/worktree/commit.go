@@ -79,7 +79,8 @@ func (t *Tree) Stage(ctx context.Context, set change.Set) error {
 			continue
 		}
 		// Under core.ignoreStat git would not see what a check does to these files.
-		if _, err := git.In(t.Root).Feed(ctx, step[1], "-c", "core.ignoreStat=false", "update-index", "-z", step[0], "--stdin"); err != nil {
+		update := git.In(t.Root).With("-c", "core.ignoreStat=false", "update-index", "-z")
+		if _, err := update.Feed(ctx, step[1], step[0], "--stdin"); err != nil {
 			return err
 		}
 	}

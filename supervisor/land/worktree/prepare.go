@@ -193,8 +193,8 @@ func cleanSubmodules(ctx context.Context, c git.Checkout) error {
 	for name, commit := range commits {
 		// One that leads anywhere but to its own git folder is not ours to clean.
 		if inner, ok := c.Inner(name); ok && git.Name(inner.GitDir).Under(git.Name(c.GitDir)) {
-			err = errors.Join(err, inner.Pinned().Steps(ctx, []string{"checkout", "--quiet", "--force", "--detach", commit}, []string{"clean", "-qffdx"}),
-				cleanSubmodules(ctx, inner))
+			steps := [][]string{{"checkout", "--quiet", "--force", "--detach", commit}, {"clean", "-qffdx"}}
+			err = errors.Join(err, inner.Pinned().Steps(ctx, steps...), cleanSubmodules(ctx, inner))
 		}
 	}
 	return err
