@@ -10,6 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/land"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -115,17 +116,17 @@ func (w *work) mayLand(ctx context.Context, listed *Piece, p *land.Piece, o Land
 }
 
 // describeChecks gives a piece its own checks. Those of a flow's tasks were each for one stage of the work.
-func (w *work) describeChecks(p *land.Piece) error {
+func (w *work) describeChecks(p *land.Piece) (err error) {
 	if w.flow == nil || w.item != nil || w.Flow.VerifyRunID != nil {
 		if err := p.CheckAsRun(w.service.store, w.runs()); err != nil || w.flow == nil {
 			return err
 		}
 	}
-	if w.item == nil {
-		p.CheckAsPlanned(w.flow.Meta, w.flow.Meta.Plan.Layer)
-		return nil
+	spec := contracts.Task{Layer: w.flow.Meta.Plan.Layer}
+	if w.item != nil {
+		spec, err = w.flow.ItemSpec(w.item.Name)
 	}
-	spec, err := w.flow.ItemSpec(w.item.Name)
+	spec.Setup, spec.Teardown = plan.SetupOf(&w.flow.Meta.Plan, spec)
 	p.CheckAsPlanned(w.flow.Meta, spec.Layer)
 	return err
 }

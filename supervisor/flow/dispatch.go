@@ -160,7 +160,7 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	req = plan.Request(&f.Meta.Plan, &t.Task, d, req)
 	req.On = d.Host
 	if assignment.Remake {
-		req.Setup, req.Teardown = cmp.Or(t.Setup, f.Meta.Plan.Setup), cmp.Or(t.Teardown, f.Meta.Plan.Teardown)
+		req.Setup, req.Teardown = plan.SetupOf(&f.Meta.Plan, t.Task)
 	}
 	if t.MayChangeTests() {
 		req.AllowTestChanges = new(true)

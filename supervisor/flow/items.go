@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"delegate/journal"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -88,8 +88,8 @@ func (f *Flow) SpaceOrigin(task, base string) (start, setup, teardown string) {
 	if f.hasStart(&contracts.Dispatch{Base: base}) {
 		start = f.Path(startDir)
 	}
-	t := contracts.Value(f.state.Task(task))
-	return start, cmp.Or(t.Setup, f.Meta.Plan.Setup), cmp.Or(t.Teardown, f.Meta.Plan.Teardown)
+	setup, teardown = plan.SetupOf(&f.Meta.Plan, contracts.Value(f.state.Task(task)).Task)
+	return start, setup, teardown
 }
 
 // Changes returns the work of the item that the flow was named for, or else the merged patch of a finished flow.

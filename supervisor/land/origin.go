@@ -65,7 +65,7 @@ func (p *Piece) CheckAsPlanned(flow *contracts.FlowMeta, own contracts.Layer) {
 	if len(c.Verify) == 0 {
 		c.Verify = own.Verify
 	}
-	c.Setup, c.Teardown = cmp.Or(c.Setup, own.Setup, flow.Plan.Setup), cmp.Or(c.Teardown, own.Teardown, flow.Plan.Teardown)
+	c.Setup, c.Teardown = cmp.Or(c.Setup, own.Setup), cmp.Or(c.Teardown, own.Teardown)
 	c.Dir = below(flow.Checkout, flow.Cwd)
 }
 

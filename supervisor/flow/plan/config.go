@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
@@ -170,4 +171,15 @@ func Configure(plan *contracts.Plan, req contracts.Request, inGit bool) (_ contr
 	// An agent that is read-only stays so, even as a fallback.
 	settled := func(o *options.Option) bool { return decisive(o) && !o.Protects || o.Name == "prove" }
 	return config.Stored(plan.Config).Without(decisive, settled).Apply(req, inGit)
+}
+
+// SetupOf returns the commands of a new space for a task, which may come from the config. A resume that makes one inherits none.
+func SetupOf(plan *contracts.Plan, t contracts.Task) (setup, teardown string) {
+	req := contracts.Request{Harness: adapters.Command.Name, Space: true}
+	if len(t.Agents) > 0 {
+		req.Agent, req.Harness = t.Agents[0].Name, t.Agents[0].Harness
+	}
+	req.Setup, req.Teardown = cmp.Or(t.Setup, plan.Setup), cmp.Or(t.Teardown, plan.Teardown)
+	req, _, _ = Configure(plan, req, true) // The plan has been checked.
+	return req.Setup, req.Teardown
 }
