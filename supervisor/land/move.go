@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -102,6 +103,9 @@ func (l *landing) finish(ctx context.Context, m *pending) error {
 	if err := journal.Replace(l.movePath(), m); err != nil {
 		return err
 	}
+	var refreshing sync.WaitGroup
+	refreshing.Go(func() { m.Refresh(ctx) })
+	defer refreshing.Wait()
 	for _, record := range m.Records {
 		if err := Write(m.Store, record); err != nil {
 			return err

@@ -79,14 +79,12 @@ func readIndex(ctx context.Context, c git.Checkout, edits []gitstate.Edit) (*ind
 			above[parent] = true
 		}
 	}
-	out, err := c.Git(ctx, "ls-files", "-z", "-v", "--stage")
+	list := git.In(c.Root).With("--literal-pathspecs", "ls-files", "-z", "-v", "--stage", "--")
+	out, err := list.Git(ctx, near(edits)...)
 	x := &index{Checkout: c, entries: map[git.Name]gitstate.Entry{}, unwatched: map[git.Name]byte{}}
 	for record := range strings.SplitSeq(strings.TrimSuffix(out, "\x00"), "\x00") {
 		info, name, _ := strings.Cut(record, "\t")
 		path := git.Name(name)
-		if info != "" && !strings.HasSuffix(info, " 0") {
-			x.unmerged = append(x.unmerged, path)
-		}
 		related := edited[path] || above[path]
 		for parent := range path.Parents() {
 			related = related || edited[parent]
@@ -94,7 +92,9 @@ func readIndex(ctx context.Context, c git.Checkout, edits []gitstate.Edit) (*ind
 		if !related {
 			continue
 		}
-		if fields := strings.Fields(info); len(fields) == 4 {
+		if fields := strings.Fields(info); len(fields) == 4 && fields[3] != "0" {
+			x.unmerged = append(x.unmerged, path)
+		} else if len(fields) == 4 {
 			mode, _ := strconv.ParseUint(fields[1], 8, 32)
 			x.entries[path] = gitstate.Entry{Mode: change.Mode(mode), ID: fields[2]}
 			if info[0] != 'H' {
@@ -103,6 +103,21 @@ func readIndex(ctx context.Context, c git.Checkout, edits []gitstate.Edit) (*ind
 		}
 	}
 	return x, err
+}
+
+// near returns pathspecs that cover all that the edits could meet, or none for everything.
+func near(edits []gitstate.Edit) (paths []string) {
+	for _, e := range edits {
+		path := string(e.Path)
+		if e.Before.Mode == 0 { // A file may be staged in the place of any of its folders.
+			path, _, _ = strings.Cut(path, "/")
+		}
+		paths = append(paths, path)
+	}
+	if len(paths) > 200 {
+		return nil
+	}
+	return paths
 }
 
 // skips reports whether a sparse checkout leaves the file out.
@@ -233,16 +248,16 @@ func takeBack(ctx context.Context, c git.Checkout, edits []gitstate.Edit) error 
 	return x.write(ctx, back)
 }
 
-// refresh lets git see that the files match their new entries, as `git status` would do anyway.
-func refresh(ctx context.Context, c git.Checkout, edits []gitstate.Edit) {
+// Refresh lets git see, after a move, that the files match their new entries, as `git status` would do anyway.
+func (m *Move) Refresh(ctx context.Context) {
 	var paths strings.Builder
-	for _, e := range edits {
+	for _, e := range m.Staged {
 		if e.After.Mode != 0 {
 			paths.WriteString(string(e.Path) + "\x00")
 		}
 	}
 	if paths.Len() > 0 {
-		add := git.In(c.Root).With("--literal-pathspecs", "add", "--refresh")
+		add := git.In(string(m.Holder)).With("--literal-pathspecs", "add", "--refresh")
 		_, _ = add.Feed(ctx, paths.String(), "--pathspec-from-file=-", "--pathspec-file-nul")
 	}
 }

@@ -75,16 +75,8 @@ func (m *Move) doUnder(ctx context.Context, c git.Checkout, reflog string, begin
 	if err != nil {
 		return nil, err
 	}
+	defer unlock()
 	failpoint.At("land_index_locked")
-	warnings, err = m.doLocked(ctx, c, edits, reflog, begin)
-	unlock()
-	if err == nil {
-		refresh(ctx, c, m.Staged)
-	}
-	return warnings, err
-}
-
-func (m *Move) doLocked(ctx context.Context, c git.Checkout, edits []gitstate.Edit, reflog string, begin func() error) ([]string, error) {
 	if c.Branch(ctx) != m.Branch {
 		return nil, ErrMoved
 	} else if err := CheckIdle(c); err != nil {
