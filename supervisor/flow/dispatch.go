@@ -159,6 +159,10 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	}
 	req = plan.Request(&f.Meta.Plan, &t.Task, d, req)
 	req.On = d.Host
+	// A run that the flow has adopted may lack checks that the whole of the work must pass.
+	if parent, err := run.ReadResult(f.Store().Folder(req.Resume)); d.Resumed && err == nil && contracts.Value(parent.FlowID) != f.ID() {
+		req.Verify = t.Verify
+	}
 	if assignment.Remake {
 		req.Setup, req.Teardown = plan.SetupOf(&f.Meta.Plan, t.Task)
 	}

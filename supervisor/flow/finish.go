@@ -123,11 +123,17 @@ type usedSpace struct {
 }
 
 // spaces returns those that still exist on this machine, by path.
-func (f *Flow) spaces() []usedSpace { return f.spacesOf(f.state.Attempts) }
+func (f *Flow) spaces() []usedSpace {
+	return f.spacesOf(append(slices.Clone(f.state.Tasks), f.state.Final), f.state.Attempts)
+}
 
-func (f *Flow) spacesOf(attempts []*engine.Attempt) (spaces []usedSpace) {
+func (f *Flow) spacesOf(tasks []*engine.Task, attempts []*engine.Attempt) (spaces []usedSpace) {
+	var voided []*engine.Attempt
+	for _, t := range tasks {
+		voided = append(voided, t.Voided...)
+	}
 	byPath := map[string]usedSpace{}
-	for _, a := range attempts {
+	for _, a := range append(voided, attempts...) {
 		if h, path := f.spaceOf(a); journal.Exists(path) {
 			byPath[path] = usedSpace{a, h}
 		}

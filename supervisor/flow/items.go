@@ -180,7 +180,7 @@ func (f *Flow) DiscardItem(ctx context.Context) (gaveUp []string, err error) {
 		case r.State == contracts.ItemLanded:
 			return contracts.Refusef("%s has landed as %.10s, so there is nothing to discard; `git revert` takes it back", r.ID, *r.Commit)
 		}
-		for _, s := range f.spacesOf(f.item.Attempts()) {
+		for _, s := range f.spacesOf(f.item.Tasks, f.item.Attempts()) {
 			released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{Force: true, PatchKept: true})
 			if err != nil && journal.Exists(s.run.Worktree().Path) {
 				return err
@@ -196,7 +196,7 @@ func (f *Flow) DiscardItem(ctx context.Context) (gaveUp []string, err error) {
 // releaseItem returns the job that frees the spaces of an item that has ended. The job
 // reads no state, so it needs no lock, and gives the entries that record it.
 func (f *Flow) releaseItem(it *engine.Item) func(context.Context) []contracts.FlowEntry {
-	spaces := f.spacesOf(it.Attempts())
+	spaces := f.spacesOf(it.Tasks, it.Attempts())
 	var elsewhere []string
 	for _, a := range it.Attempts() {
 		if a.Host != "" {

@@ -102,6 +102,8 @@ func (f *Flow) goOnFrom(ctx context.Context, earlier *engine.Attempt, d *contrac
 	landed := it != nil && it.Landed(earlier)
 	moves := onto != "" || landed
 	switch {
+	case earlier.Overtaken():
+		d.Space = nil
 	case d.Host != "" && !moves && (it == nil || !it.EndedAfter(earlier)):
 		return false, nil
 	case d.Host == "" && !moves && f.spaceHolds(earlier):

@@ -104,6 +104,10 @@ func (f *Flow) record(ctx context.Context, a *engine.Attempt, r *contracts.Attem
 	if !r.Launched && r.Primary == contracts.BySupervisorLost && f.state.Scheduled() {
 		return f.commit(contracts.FlowEntry{Step: contracts.Voided, RunID: a.RunID, Detail: r.StatusReason})
 	}
+	// Whoever wrote it, all that is in the space is in a late patch, so the next attempt can go on from it.
+	if r.Primary == contracts.BySupervisorLost && !f.state.Shared() && run.MeasuredLate(f.runFolder(a)) {
+		r.Measured = true
+	}
 	if err := f.patches.Measure(ctx, a, r); err != nil {
 		return fmt.Errorf("recording the result of %s: %w", a.RunID, err)
 	}

@@ -79,6 +79,13 @@ func Spent(folder journal.Folder) contracts.Spent {
 	return contracts.Spent{Tokens: used.Tokens.Total, USD: contracts.Value(used.CostUSD)}
 }
 
+// MeasuredLate reports whether a collector took a lost run's closing snapshot, and found no gap in it.
+func MeasuredLate(folder journal.Folder) bool {
+	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
+	after := contracts.Value(status.Fold(&contracts.Meta{}, entries).After)
+	return after.Late && contracts.Value(after.Changes).Complete
+}
+
 // Pause waits for d, or until ctx ends.
 func Pause(ctx context.Context, d time.Duration) {
 	select {

@@ -243,21 +243,29 @@ func (s *State) following(t *Task, candidate, agent int, last *Attempt, due []*A
 			d.Cause = g.Cause
 		}
 	}
-	// An attempt that never began has left the tree and the session as it found them.
-	for !last.Result.Launched && last.InPlace {
+	// An attempt that never began has changed nothing. Work that could not be measured
+	// would block the task, so it is left behind, but not the work that it went on from.
+	unusable := func(a *Attempt) bool { return !a.Result.Launched || !a.Result.Measured && !s.Shared() }
+	for unusable(last) && last.InPlace {
 		last = s.Previous(&last.Dispatch)
 	}
-	// Work that could not be measured would block the task, so it is left behind.
-	if keeps(contracts.KeepNothing) || !last.Result.Launched || !last.Result.Measured && !s.Shared() {
+	if keeps(contracts.KeepNothing) || unusable(last) {
 		return d
 	}
 	d.RetryOf, d.InPlace = &last.RunID, true
 	if last.Fallback == agent {
 		session := s.Session(last)
 		d.Agent, d.Harness = session.Agent, session.Harness
-		d.Resumed = session.Result.Resumable && !keeps(contracts.KeepTree) && d.Cause != contracts.ForEdit
+		d.Resumed = session.Result.Resumable && !keeps(contracts.KeepTree) && d.Cause != contracts.ForEdit && !last.Overtaken()
 	}
 	return d
+}
+
+// Overtaken reports whether a later attempt has worked in its space and session, so that only its patch can be gone on from.
+func (a *Attempt) Overtaken() bool {
+	return slices.ContainsFunc(a.Task.Attempts, func(later *Attempt) bool {
+		return later.InPlace && contracts.Value(later.RetryOf) == a.RunID && contracts.Value(later.Result).Launched
+	})
 }
 
 // Session returns the attempt whose session goes on after a: itself, unless it only checked a person's edits.

@@ -122,7 +122,7 @@ func (s *State) void(a *Attempt, shortage bool) {
 	if !slices.Contains(t.Round(), a) {
 		t.round--
 	}
-	t.Attempts = remove(t.Attempts, a)
+	t.Attempts, t.Voided = remove(t.Attempts, a), append(t.Voided, a)
 	s.Attempts = remove(s.Attempts, a)
 	s.live = remove(s.live, a)
 	delete(s.byRun, a.RunID)

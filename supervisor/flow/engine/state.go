@@ -63,6 +63,8 @@ type Task struct {
 	// Needed is the tasks that Needs names.
 	Needed, dependents []*Task
 	Attempts           []*Attempt
+	// Voided has the dispatches whose CLI never ran. They count for nothing, but may have left a space.
+	Voided []*Attempt
 	// round is where the attempts since the task was last reopened begin.
 	round    int
 	decision *contracts.Decision
