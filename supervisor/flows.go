@@ -10,6 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/create"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/options/config"
@@ -67,10 +68,10 @@ func (d *Service) startFlow(ctx context.Context, req contracts.FlowRequest,
 		return nil, nil, contracts.Refusef("give one of --live, which starts agents and spends tokens, and --dry-run, which only rehearses")
 	}
 	if req.DryRun {
-		rehearsal, err := flow.Rehearse(ctx, d.store, req, c)
+		rehearsal, err := create.Rehearse(ctx, d.store, req, c)
 		return nil, rehearsal, err
 	}
-	started, err := flow.Start(ctx, d.store, req, c)
+	started, err := create.FromPlan(ctx, d.store, req, c)
 	return started, nil, err
 }
 
@@ -80,7 +81,7 @@ func (d *Service) NewFlow(ctx context.Context, settings plan.Values, req contrac
 	if err != nil {
 		return nil, err
 	}
-	return flow.New(ctx, d.store, settings, req, c)
+	return create.ByHand(ctx, d.store, settings, req, c)
 }
 
 // CollectFlow is Collect for a flow. progress, if any, is told of each task that

@@ -6,6 +6,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/overview"
@@ -61,7 +62,7 @@ func (d *Service) Logs(ctx context.Context, id string, o LogOptions, each func(c
 
 // Summarize is a flow's JSON with its long strings and lists cut.
 func Summarize(f *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
-	return flow.Summarize(f, maxChars, maxItems)
+	return status.SummarizeFlow(f, maxChars, maxItems)
 }
 
 // The shapes of a PlanKey that are no ordinary flag.

@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/create"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -159,7 +160,7 @@ func (d *Service) adopt(ctx context.Context, id string, g contracts.Again) (*con
 	if err != nil {
 		return nil, err
 	}
-	started, err := flow.Adopt(ctx, d.store, adopted, c)
+	started, err := create.Adopt(ctx, d.store, adopted, c)
 	for _, id := range ids {
 		if folder := d.store.Folder(id); err == nil && journal.Exists(string(folder)) {
 			err = journal.Replace(folder.Path(continuedFile), continued{continuedFormat, started.FlowID})
@@ -169,7 +170,7 @@ func (d *Service) adopt(ctx context.Context, id string, g contracts.Again) (*con
 }
 
 // forAdoption gathers what a new flow needs of the work. The session that goes on is the last that wrote any of it.
-func (w *work) forAdoption(ctx context.Context, cause contracts.Cause) (a flow.Adopted, err error) {
+func (w *work) forAdoption(ctx context.Context, cause contracts.Cause) (a create.Adopted, err error) {
 	runs := w.runs()
 	for _, r := range runs {
 		if r.Task != "" && r.PermissionRequested != contracts.Sandbox && r.Space != nil {

@@ -4,14 +4,14 @@ import (
 	"cmp"
 
 	"delegate/contracts"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/config"
 	"delegate/supervisor/run"
 )
 
 // chooseAgent has an attempt use the agent or the CLI that its flags name.
-func (f *Flow) chooseAgent(t *engine.Task, d *contracts.Dispatch, flags *contracts.Request) error {
+func (f *Flow) chooseAgent(t *fold.Task, d *contracts.Dispatch, flags *contracts.Request) error {
 	if flags.Agent == "" && flags.Harness == "" {
 		return nil
 	}

@@ -73,7 +73,7 @@ func (f *Flow) restart(ctx context.Context, act string, live bool, do command) (
 		return err
 	})
 	if err == nil && needed {
-		err = spawn(f.Folder, f.env)
+		err = Spawn(f.Folder, f.env)
 	}
 	if err != nil {
 		return nil, err

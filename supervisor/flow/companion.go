@@ -7,7 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/run"
 )
@@ -75,7 +75,7 @@ func (c *companion) Asking() (latest time.Time) {
 
 func (c *companion) OverBudget() string {
 	ledger, _ := journal.ReadJSON[contracts.Ledger](c.folder.Path(ledgerFile)) // A flow with no budget has none.
-	return engine.OverBudget(ledger, func(id string) contracts.Spent { return run.Spent(c.run.Store().Folder(id)) })
+	return fold.OverBudget(ledger, func(id string) contracts.Spent { return run.Spent(c.run.Store().Folder(id)) })
 }
 
 func (c *companion) Ended() {

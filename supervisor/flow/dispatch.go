@@ -10,7 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/flow/prompt"
@@ -68,7 +68,7 @@ func (f *Flow) Dispatch(ctx context.Context, req contracts.Request) (started *co
 }
 
 // checkFlags refuses a `start` that would undo what the flow decides.
-func (f *Flow) checkFlags(t *engine.Task, req *contracts.Request) error {
+func (f *Flow) checkFlags(t *fold.Task, req *contracts.Request) error {
 	if err := f.state.MustBeUnfinished("start a task"); err != nil {
 		return err
 	}
@@ -207,12 +207,12 @@ func (f *Flow) proveMerged(req *contracts.Request, assignment *run.Assignment) {
 }
 
 // patchesToReview returns where the patches are that go into a read-only task's first prompt.
-func (f *Flow) patchesToReview(t *engine.Task, d *contracts.Dispatch) (stores []string) {
+func (f *Flow) patchesToReview(t *fold.Task, d *contracts.Dispatch) (stores []string) {
 	if !t.ReadOnly() || d.Resumed || f.Meta.Checkout == "" {
 		return nil
 	}
 	if f.Meta.Plan.Against != "" {
-		stores = []string{f.Path(againstDir)}
+		stores = []string{f.Path(patches.AgainstDir)}
 	}
 	return append(stores, f.patches.Before(t, d.Without)...)
 }

@@ -17,6 +17,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/proc"
@@ -26,8 +27,6 @@ import (
 // The files of a flow's folder, beside those that it shares with a run's.
 const (
 	stateLock  = "state.lock"
-	startDir   = "start"
-	againstDir = "against"
 	ledgerFile = "ledger.json"
 )
 
@@ -40,7 +39,7 @@ type Flow struct {
 	mail    *mail.Mail
 	patches patches.Store
 	// item is set if the flow was named by an item's id. Its reports, its waits and its cancel are then that item's.
-	item *engine.Item
+	item *fold.Item
 	// offline is set once other hosts have been asked, which a command does only once.
 	offline bool
 	// env has the variables of each agent, once they are needed.
@@ -178,7 +177,7 @@ func (f *Flow) commit(entries ...contracts.FlowEntry) error {
 
 // worker returns the attempt that this process belongs to, or nil if it is not
 // one of this flow's workers.
-func (f *Flow) worker() (*engine.Attempt, error) {
+func (f *Flow) worker() (*fold.Attempt, error) {
 	id := os.Getenv(proc.RunIDVar)
 	a := f.state.Attempt(id)
 	if a == nil && os.Getenv(run.FlowIDVar) == f.ID() && os.Getenv(run.TaskIDVar) != "" {

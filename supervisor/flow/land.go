@@ -4,14 +4,14 @@ import (
 	"context"
 
 	"delegate/journal"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // Lander lands an item, and with mayFix sends it back if its author can mend what keeps it out.
 type Lander func(ctx context.Context, store journal.Store, id string, mayFix bool) (warnings []string)
 
 // landItem returns the job that lands an item that has ended, if it is to land. The job needs no lock.
-func (w *watcher) landItem(it *engine.Item) func() []string {
+func (w *watcher) landItem(it *fold.Item) func() []string {
 	f := w.flow
 	if !f.state.Lands(it.Name) {
 		return func() []string { return nil }

@@ -7,7 +7,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/run"
 )
@@ -36,7 +36,7 @@ func (f *Flow) withMail(ctx context.Context, do func(*mail.Session) error) error
 // Send posts a message from the coordinator or, inside one of the flow's runs, from that worker.
 func (f *Flow) Send(ctx context.Context, to, kind, subject, body string) (sent *contracts.Sent, err error) {
 	// Who is in a group depends on which runs have ended.
-	unsupervised := func(a *engine.Attempt) bool { return !run.Supervised(f.runFolder(a)) }
+	unsupervised := func(a *fold.Attempt) bool { return !run.Supervised(f.runFolder(a)) }
 	if !f.inWorker() && slices.ContainsFunc(f.state.Live(), unsupervised) {
 		if err := f.Sync(ctx); err != nil {
 			return nil, err

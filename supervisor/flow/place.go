@@ -10,14 +10,14 @@ import (
 	"delegate/journal"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
 // place says where an attempt works, and what it starts from.
-func (f *Flow) place(ctx context.Context, req *contracts.Request, a *run.Assignment, t *engine.Task, d *contracts.Dispatch) (err error) {
+func (f *Flow) place(ctx context.Context, req *contracts.Request, a *run.Assignment, t *fold.Task, d *contracts.Dispatch) (err error) {
 	earlier := f.state.Previous(d)
 	if f.state.Rewinds(t, d) {
 		a.Rewind = run.PatchStore(f.runFolder(earlier))
@@ -52,7 +52,7 @@ func (f *Flow) place(ctx context.Context, req *contracts.Request, a *run.Assignm
 	req.Cwd, req.Space, req.Base = f.Meta.Checkout, true, d.Base
 	a.Below = strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
 	if f.hasStart(d) {
-		a.Start = f.Path(startDir)
+		a.Start = f.Path(patches.StartDir)
 	}
 	if !t.IsBuilder() {
 		a.Sets = f.patches.Before(t, d.Without)
@@ -69,10 +69,12 @@ func (f *Flow) place(ctx context.Context, req *contracts.Request, a *run.Assignm
 }
 
 // hasStart reports whether an attempt's tree holds the uncommitted work with which the flow began.
-func (f *Flow) hasStart(d *contracts.Dispatch) bool { return d.Base == f.Meta.Base && f.Has(startDir) }
+func (f *Flow) hasStart(d *contracts.Dispatch) bool {
+	return d.Base == f.Meta.Base && f.Has(patches.StartDir)
+}
 
 // begin prepares an attempt from nothing. An item's builder takes its needs' work for its own.
-func (f *Flow) begin(ctx context.Context, t *engine.Task, d *contracts.Dispatch) (err error) {
+func (f *Flow) begin(ctx context.Context, t *fold.Task, d *contracts.Dispatch) (err error) {
 	if d.Base == "" && f.Meta.Plan.Land {
 		if d.Base, err = f.tip(ctx); err != nil {
 			return err
@@ -92,7 +94,7 @@ func (f *Flow) begin(ctx context.Context, t *engine.Task, d *contracts.Dispatch)
 
 // goOnFrom prepares an attempt that keeps an earlier one's work. If that one's space cannot
 // serve, made is true, and a new one carries the work: for an item, to the branch's tip.
-func (f *Flow) goOnFrom(ctx context.Context, earlier *engine.Attempt, d *contracts.Dispatch) (made bool, err error) {
+func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts.Dispatch) (made bool, err error) {
 	t, it := earlier.Task, earlier.Task.ItemOf()
 	d.Space, d.Base, d.Conflicts = earlier.Space, cmp.Or(earlier.Base, f.Meta.Base), earlier.Conflicts
 	onto := ""
@@ -158,7 +160,7 @@ func (f *Flow) reaches(ctx context.Context, tip, commit string) bool {
 }
 
 // spaceOf returns the path that an attempt's space has or had on this machine, or nothing.
-func (f *Flow) spaceOf(a *engine.Attempt) (run.Handle, string) {
+func (f *Flow) spaceOf(a *fold.Attempt) (run.Handle, string) {
 	h, err := run.Open(f.runFolder(a))
 	if err != nil || a.Space == nil {
 		return nil, ""
@@ -167,14 +169,14 @@ func (f *Flow) spaceOf(a *engine.Attempt) (run.Handle, string) {
 }
 
 // spaceHolds reports whether the space in which an attempt worked is still there.
-func (f *Flow) spaceHolds(a *engine.Attempt) bool {
+func (f *Flow) spaceHolds(a *fold.Attempt) bool {
 	_, path := f.spaceOf(a)
 	record, err := space.Open(path)
 	return path != "" && err == nil && record.HasRun(a.RunID) && journal.Exists(path)
 }
 
 // vacate reports whether the path of an attempt's space is free, or could be freed with nothing lost.
-func (f *Flow) vacate(ctx context.Context, a *engine.Attempt) bool {
+func (f *Flow) vacate(ctx context.Context, a *fold.Attempt) bool {
 	h, path := f.spaceOf(a)
 	if path == "" {
 		return false

@@ -8,13 +8,12 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/plaintext"
 	"delegate/status"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/run"
 )
 
-func (f *Flow) runFolder(a *engine.Attempt) journal.Folder { return f.Store().Folder(a.RunID) }
+func (f *Flow) runFolder(a *fold.Attempt) journal.Folder { return f.Store().Folder(a.RunID) }
 
 // unattended opens the live attempts that no process here will give a result:
 // those that are lost, and those on other hosts.
@@ -65,7 +64,7 @@ func (f *Flow) readUsage() {
 
 // recordOne journals the result of the attempt that finished first, if any has. It needs the lock.
 func (f *Flow) recordOne(ctx context.Context) (recorded bool, err error) {
-	var first *engine.Attempt
+	var first *fold.Attempt
 	var result *contracts.Result
 	for _, a := range f.state.Live() {
 		folder := f.runFolder(a)
@@ -93,10 +92,10 @@ func (f *Flow) recordOne(ctx context.Context) (recorded bool, err error) {
 	if first == nil {
 		return false, nil
 	}
-	return true, f.record(ctx, first, attemptResult(result))
+	return true, f.record(ctx, first, status.AttemptResult(result))
 }
 
-func (f *Flow) record(ctx context.Context, a *engine.Attempt, r *contracts.AttemptResult) error {
+func (f *Flow) record(ctx context.Context, a *fold.Attempt, r *contracts.AttemptResult) error {
 	// Its last words come before the news of its end.
 	if err := f.mail.TakeIn(a); err != nil {
 		return err
@@ -118,29 +117,5 @@ func (f *Flow) record(ctx context.Context, a *engine.Attempt, r *contracts.Attem
 func damaged(err error) *contracts.AttemptResult {
 	r := &contracts.AttemptResult{Status: contracts.Failed, Primary: contracts.ByParseError, StatusReason: err.Error(), Launched: true}
 	r.Tokens.Fidelity = contracts.Unavailable
-	return r
-}
-
-// attemptResult takes what a flow needs from a run's result.
-func attemptResult(result *contracts.Result) *contracts.AttemptResult {
-	const maxSummary = 4000
-	launched := result.Launched != nil
-	r := &contracts.AttemptResult{
-		Status: result.Status, Primary: result.Provenance.Primary, StatusReason: result.StatusReason, FailureKind: result.FailureKind,
-		Summary: result.Summary, Verify: result.Verify, Paths: result.DirtyPathsChanged, Brought: result.BroughtAlong,
-		Changes: result.Changes, Proof: result.Proof, Score: result.Score,
-		Measured: result.CoverageComplete, BrokeReadOnly: contracts.Value(result.ReadOnlyViolation),
-		ResetsAt: result.ResetsAt, SpendingCap: result.SpendingCap, Launched: launched, Resumable: launched && result.SessionID != nil,
-		Usage: contracts.Usage{Tokens: result.Tokens, CostUSD: result.CostUSD}, DurationMS: result.DurationMS,
-	}
-	if result.Status == contracts.Successful {
-		r.Shortfall = status.Accept(result)
-	}
-	if len(r.Summary) > maxSummary {
-		r.Summary = plaintext.OneLine(r.Summary, maxSummary)
-	}
-	if result.HasOutput() {
-		r.Output = result.Output
-	}
 	return r
 }

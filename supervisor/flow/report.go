@@ -10,6 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/notify"
 	"delegate/supervisor/run"
 )
@@ -68,7 +69,7 @@ func (f *Flow) Status(ctx context.Context) (*contracts.Flow, error) {
 func (f *Flow) Collect(ctx context.Context, wait bool, progress func(contracts.TaskReport)) (*contracts.Flow, error) {
 	var seen engine.Observation
 	var condition engine.Condition
-	told := map[*engine.Task]taskNews{}
+	told := map[*fold.Task]taskNews{}
 	err := f.until(ctx, func() (done bool, err error) {
 		seen, err = f.observe()
 		if progress != nil {
@@ -94,7 +95,7 @@ type taskNews struct {
 	attempts int
 }
 
-func (f *Flow) tellChanges(told map[*engine.Task]taskNews, progress func(contracts.TaskReport)) {
+func (f *Flow) tellChanges(told map[*fold.Task]taskNews, progress func(contracts.TaskReport)) {
 	all := f.state.TaskStates()
 	for _, t := range f.state.Tasks {
 		news := taskNews{all.Of(t).State, len(t.Attempts)}

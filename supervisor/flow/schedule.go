@@ -28,8 +28,8 @@ type order struct {
 	Env    map[string][]string
 }
 
-// spawn starts a flow's supervisor. The caller holds the start lock.
-func spawn(folder journal.Folder, env map[string][]string) error {
+// Spawn starts a flow's supervisor. The caller holds the start lock.
+func Spawn(folder journal.Folder, env map[string][]string) error {
 	child, err := run.SpawnSupervisor(SuperviseCommand, folder, folder.Store())
 	if err == nil {
 		err = proc.Instruct(child, order{folder, env})

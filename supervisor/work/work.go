@@ -12,7 +12,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
-	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/create"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/config"
@@ -91,7 +91,7 @@ func Start(ctx context.Context, store journal.Store, req Request) (*Outcome, err
 	if w.DryRun {
 		return &w.Outcome, nil
 	}
-	if w.Started, err = flow.Start(ctx, store, start, w.config); err != nil {
+	if w.Started, err = create.FromPlan(ctx, store, start, w.config); err != nil {
 		return nil, err
 	}
 	w.Started.Warnings = append(w.Warnings, w.Started.Warnings...)

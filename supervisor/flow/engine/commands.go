@@ -7,6 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // The methods in this file are a coordinator's commands. Each returns the entry
@@ -14,7 +15,7 @@ import (
 
 // Cancel stops the flow. One that has ended keeps its status.
 func (s *State) Cancel() (*contracts.FlowEntry, error) {
-	if s.End != nil || s.cancelled {
+	if s.End != nil || s.Cancelled() {
 		return nil, nil
 	}
 	return &contracts.FlowEntry{Step: contracts.FlowCancelled}, nil
@@ -23,7 +24,7 @@ func (s *State) Cancel() (*contracts.FlowEntry, error) {
 // Close ends a flow that is driven by hand.
 func (s *State) Close() (*contracts.FlowEntry, error) {
 	switch {
-	case s.End != nil || s.closed:
+	case s.End != nil || s.Closed:
 		return nil, nil
 	case s.Scheduled():
 		return nil, contracts.Refusef("the scheduler has %s, and ends it by itself; `delegate cancel %[1]s` stops it early", s.Meta.FlowID)
@@ -34,20 +35,10 @@ func (s *State) Close() (*contracts.FlowEntry, error) {
 // Resume takes back a cancel, a close that cut tasks short, or a stop at a limit, a login or `until`.
 func (s *State) Resume() (*contracts.FlowEntry, error) {
 	checks := contracts.Value(contracts.Value(s.Final.Latest()).Result)
-	if s.Discarded || !s.cutShort() && checks.Status != contracts.Abandoned {
+	if s.Discarded || !s.CutShort() && checks.Status != contracts.Abandoned {
 		return nil, nil
 	}
 	return &contracts.FlowEntry{Step: contracts.FlowResumed}, nil
-}
-
-func (s *State) cutShort() bool {
-	stopped := func(d contracts.Decision) bool { return d.Reason == contracts.Cancelled }
-	itemStopped := func(it *Item) bool { return it.end != nil && it.end.Decision.Collateral && it.taken == "" }
-	if len(s.Items) > 0 {
-		return s.cancelled || slices.ContainsFunc(s.Items, itemStopped)
-	}
-	all := s.TaskStates()
-	return s.cancelled || s.closed && slices.ContainsFunc(all, stopped) || slices.ContainsFunc(all, isPause)
 }
 
 // Retry reopens a task, and with it all that it blocked.
@@ -58,8 +49,8 @@ func (s *State) Retry(name string) (*contracts.FlowEntry, error) {
 	}
 	d := s.TaskStates().Of(t)
 	switch {
-	case !Stuck(d):
-		return nil, contracts.Refusef("%s is %s; only a task that has failed or is blocked can be retried", name, describe(d))
+	case !fold.Stuck(d):
+		return nil, contracts.Refusef("%s is %s; only a task that has failed or is blocked can be retried", name, fold.Describe(d))
 	case !retriable(d):
 		return nil, contracts.Refusef("%s is blocked only because %s; retry the task that failed", name, d.Detail)
 	case s.OverBudget() != "":
@@ -69,27 +60,27 @@ func (s *State) Retry(name string) (*contracts.FlowEntry, error) {
 }
 
 // reopened begins a new round. If that is afresh after an ownership conflict, it starts from the winner's work.
-func reopened(t *Task, afresh bool) *contracts.FlowEntry {
+func reopened(t *fold.Task, afresh bool) *contracts.FlowEntry {
 	e := &contracts.FlowEntry{Step: contracts.Reopened, Task: t.Name}
-	if winner := contracts.Value(t.decision).With; winner != "" && afresh {
+	if winner := contracts.Value(t.Decision).With; winner != "" && afresh {
 		e.Again = &contracts.Again{Cause: contracts.ForOwners, Keep: contracts.KeepNothing, Needs: []string{winner}}
 	}
 	return e
 }
 
 func retriable(d contracts.Decision) bool {
-	return Stuck(d) && (d.Reason != contracts.Dependency || d.ByHand)
+	return fold.Stuck(d) && (d.Reason != contracts.Dependency || d.ByHand)
 }
 
 // RetryChecks repeats the checks on the merged result, and no task. They may have
 // failed for a cause outside the tree, such as a server that was down.
 func (s *State) RetryChecks() (*contracts.FlowEntry, error) {
-	tried := s.Final.Latest() != nil || s.Final.refused[1] != "" || s.Final.voids[1] > 0
+	tried := s.Final.Latest() != nil || s.Final.Refused[1] != "" || s.Final.Voids[1] > 0
 	if contracts.Value(s.End).Status != contracts.Failed || !tried {
 		return nil, contracts.Refusef("%s did not end on failed checks of its merged result; "+
 			"name the task to retry, from `delegate task list %[1]s`", s.Meta.FlowID)
 	}
-	return &contracts.FlowEntry{Step: contracts.Reopened, Task: finalName}, nil
+	return &contracts.FlowEntry{Step: contracts.Reopened, Task: fold.FinalName}, nil
 }
 
 // UpdateTask sets a task's state by hand.
@@ -110,7 +101,7 @@ func (s *State) UpdateTask(name string, state contracts.TaskState, reason string
 	if err := s.MustBeUnfinished("update a task"); err != nil {
 		return nil, err
 	}
-	return e, t.mustBeUnused()
+	return e, mustBeUnused(t)
 }
 
 // OpenGate holds a task that has not started.
@@ -126,11 +117,11 @@ func (s *State) OpenGate(name string, q contracts.Question) (*contracts.FlowEntr
 		return nil, contracts.Refusef("%s has started already, and a gate only holds a task that has not", name)
 	}
 	q.Options = append([]string{}, q.Options...)
-	return s.gateOpened(t, q, gateByHand), nil
+	return s.gateOpened(t, q, fold.GateByHand), nil
 }
 
 // ResolveGate answers a gate, or with reject fails its task. Repeating the same answer is harmless.
-func (s *State) ResolveGate(g *Gate, resolution string, reject bool) (_ *contracts.FlowEntry, err error) {
+func (s *State) ResolveGate(g *fold.Gate, resolution string, reject bool) (_ *contracts.FlowEntry, err error) {
 	if !reject {
 		if resolution, err = PickOption(g.Options, resolution); err != nil {
 			return nil, err
@@ -148,7 +139,7 @@ func (s *State) ResolveGate(g *Gate, resolution string, reject bool) (_ *contrac
 			id, s.Meta.FlowID, g.Task)
 	case !g.Open():
 		return nil, contracts.Refusef("%s has been answered already, with %q", id, plaintext.Cut(*g.Resolution, 200))
-	case s.byName[g.Task] == nil || !slices.Contains(s.byName[g.Task].Gates, g):
+	case s.Task(g.Task) == nil || !slices.Contains(s.Task(g.Task).Gates, g):
 		return nil, contracts.Refusef("%s belongs to a task that was abandoned by a reset", id)
 	}
 	answer := &contracts.Gate{GateID: id, Task: g.Task, Resolution: contracts.OrNull(resolution), Rejected: reject}
@@ -171,38 +162,38 @@ func PickOption(options []string, answer string) (string, error) {
 
 // StartByHand starts a task that is ready, or tries one again: afresh after the
 // run retryOf, or in the session of the run resume. The last entry is the dispatch.
-func (s *State) StartByHand(t *Task, retryOf, resume string) (entries []contracts.FlowEntry, err error) {
+func (s *State) StartByHand(t *fold.Task, retryOf, resume string) (entries []contracts.FlowEntry, err error) {
 	all := s.TaskStates()
 	state := all.Of(t)
-	d := &contracts.Dispatch{Harness: t.Agents[0].Harness, Candidate: 1, RetryOf: t.lastRun(1), Without: t.incompleteNeeds()}
+	d := &contracts.Dispatch{Harness: t.Agents[0].Harness, Candidate: 1, RetryOf: t.LastRun(1), Without: t.IncompleteNeeds()}
 	d.Agent = t.Agents[0].Name
 	last := s.Previous(d)
 	named := cmp.Or(retryOf, resume)
 	// A retry undoes what the task's own attempt made of it, or a "failed" that was set by hand.
-	undoable := Stuck(state) && (!state.ByHand || state.State == contracts.TaskFailed) || resume != "" && t.Completed()
-	reopens := named != "" && t.decision != nil && undoable
-	met, _ := t.needsMet(all)
-	held := slices.ContainsFunc(t.Gates, func(g *Gate) bool { return g.Open() || g.Rejected })
+	undoable := fold.Stuck(state) && (!state.ByHand || state.State == contracts.TaskFailed) || resume != "" && t.Completed()
+	reopens := named != "" && t.Decision != nil && undoable
+	met, _ := t.NeedsMet(all)
+	held := slices.ContainsFunc(t.Gates, func(g *fold.Gate) bool { return g.Open() || g.Rejected })
 	switch {
 	case last == nil && named != "":
 		return nil, contracts.Refusef("%s has had no attempt, so there is nothing to retry; drop --retry-of or --resume", t.Name)
 	case named != "" && (named != last.RunID || resume != "" && resume != last.RunID):
 		return nil, contracts.Refusef("%s is not the latest attempt at %s, which is %s; name that one",
 			plaintext.OneLine(named, 80), t.Name, last.RunID)
-	case last != nil && named == "" && (state.State == contracts.TaskReady || Stuck(state) && t.decision != nil):
+	case last != nil && named == "" && (state.State == contracts.TaskReady || fold.Stuck(state) && t.Decision != nil):
 		return nil, contracts.Refusef("%s has been tried already and is %s; a new attempt needs --retry-of %s",
-			t.Name, describe(state), last.RunID)
+			t.Name, fold.Describe(state), last.RunID)
 	case state.State == contracts.TaskPending || reopens && !met:
 		return nil, contracts.Refusef("%s is not ready: it needs %s first", t.Name, List(d.Without, ""))
 	case state.State != contracts.TaskReady && !reopens || last != nil && last.Live() || held:
-		return nil, contracts.Refusef("%s is not ready: it is %s", t.Name, describe(state))
+		return nil, contracts.Refusef("%s is not ready: it is %s", t.Name, fold.Describe(state))
 	case s.OverBudget() != "":
 		return nil, contracts.Refusef("%s cannot be started: %s; start a new flow", t.Name, s.OverBudget())
 	case reopens:
 		entries = append(entries, *reopened(t, resume == ""))
 	}
 	if resume != "" {
-		changed := s.changedSince(last)
+		changed := s.ChangedSince(last)
 		if len(changed) > 0 {
 			return nil, contracts.Refusef("%s cannot be resumed: it built on %s, whose work has changed since; start afresh with "+
 				"`delegate start --flow %s --task-id %s --retry-of %[1]s`", last.RunID, List(changed, ""), s.Meta.FlowID, t.Name)
@@ -210,13 +201,13 @@ func (s *State) StartByHand(t *Task, retryOf, resume string) (entries []contract
 		d.Agent, d.Harness, d.Without = last.Agent, last.Harness, last.Without
 		d.InPlace, d.Resumed = true, true
 	}
-	return append(entries, contracts.FlowEntry{Step: contracts.Dispatched, Task: t.Name, Dispatch: d}), t.mustBeUnused()
+	return append(entries, contracts.FlowEntry{Step: contracts.Dispatched, Task: t.Name, Dispatch: d}), mustBeUnused(t)
 }
 
 // mustBeUnused refuses to take back work that another task has built on.
-func (t *Task) mustBeUnused() error {
-	for _, d := range t.dependents {
-		if t.Completed() && d.builtOnNeeds() {
+func mustBeUnused(t *fold.Task) error {
+	for _, d := range t.Dependents {
+		if t.Completed() && d.BuiltOnNeeds() {
 			return contracts.Refusef("%s has completed, and %s has built on its work; set that to pending first, or add a new task",
 				t.Name, d.Name)
 		}
@@ -226,7 +217,7 @@ func (t *Task) mustBeUnused() error {
 
 // MustBeUnfinished refuses an act on a flow that has ended, or is ending.
 func (s *State) MustBeUnfinished(act string) error {
-	if s.End != nil || s.closed || s.cancelled {
+	if s.End != nil || s.Closed || s.Cancelled() {
 		return contracts.Refusef("cannot %s: %s has ended; %s", act, s.Meta.FlowID, s.HowToGoOn())
 	}
 	return nil
@@ -234,9 +225,9 @@ func (s *State) MustBeUnfinished(act string) error {
 
 // MustBeIdle refuses an act on a flow that has live runs.
 func (s *State) MustBeIdle(act string) error {
-	if len(s.live) > 0 {
+	if len(s.Live()) > 0 {
 		return contracts.Refusef("cannot %s %s while it has live runs, such as %s; "+
-			"wait for them, or stop that one with `delegate cancel %[3]s`", act, s.Meta.FlowID, s.live[0].RunID)
+			"wait for them, or stop that one with `delegate cancel %[3]s`", act, s.Meta.FlowID, s.Live()[0].RunID)
 	}
 	return nil
 }
@@ -255,7 +246,7 @@ func (s *State) HowToGoOn() string {
 	first := slices.IndexFunc(s.TaskStates(), retriable)
 	switch {
 	case s.Discarded || s.OverBudget() != "" || contracts.Value(s.End).Status == contracts.Successful:
-	case s.cutShort():
+	case s.CutShort():
 		return "go on with " + s.Command("resume") + ", or " + otherwise
 	case first >= 0:
 		return "reopen it with " + s.Command("retry", s.Tasks[first].Name) + ", or " + otherwise
@@ -263,4 +254,38 @@ func (s *State) HowToGoOn() string {
 		return "repeat its checks with " + s.Command("retry") + ", or " + otherwise
 	}
 	return otherwise
+}
+
+// Continue is a person's or a landing's command to do a task again. A live attempt at it is interrupted.
+func (s *State) Continue(t *fold.Task, g contracts.Again) (*contracts.FlowEntry, error) {
+	id := s.Meta.FlowID
+	g.Keep = contracts.KeepSession
+	edit := g.Cause == contracts.ForEdit
+	if edit && t.IsBuilder() {
+		g.Candidate = contracts.Value(s.Version(t.ItemOf())).Candidate
+	}
+	switch {
+	case s.Meta.Format != contracts.FlowFormat:
+		return nil, contracts.Refusef("%s was made by an earlier release, which cannot steer; send it mail with `delegate send`", id)
+	case !s.Scheduled():
+		return nil, contracts.Refusef("%s is driven by hand; cancel the run, and go on with `delegate start --resume RUN_ID`", id)
+	case t == s.Final || !s.Has(t) || t.Agents[0].Prompt == "" && !edit:
+		return nil, contracts.Refusef("%s is a command, with no agent to tell; %s runs it again", t.Name, s.Command("retry", t.Name))
+	case s.Cancelled() && s.End == nil:
+		return nil, contracts.Refusef("%s is being cancelled; try again after `delegate wait %[1]s`", id)
+	case g.Budget == nil && s.OverBudget() != "" && !edit:
+		return nil, contracts.Refusef("it cannot go on: %s; give a higher one with `delegate work --resume ID TEXT --budget N`", s.OverBudget())
+	}
+	return again(t, &g), nil
+}
+
+// CancelItem stops an item, and no other. Its work stays.
+func (s *State) CancelItem(it *fold.Item) (entries []contracts.FlowEntry) {
+	all := s.TaskStates()
+	for _, t := range it.Tasks {
+		if it.End == nil && fold.Unfinished(all.Of(t)) {
+			entries = append(entries, *decided(t, fold.Failed(contracts.Cancelled, "it was cancelled")))
+		}
+	}
+	return entries
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // Waves steps through a plan with made-up results. It returns the tasks that would
@@ -26,7 +27,7 @@ func Waves(meta *contracts.FlowMeta) (waves [][]string) {
 		}
 		if e.Step == contracts.Dispatched {
 			e.Dispatch.RunID = fmt.Sprint(n)
-			if e.Task != finalName {
+			if e.Task != fold.FinalName {
 				wave = append(wave, e.Task)
 			}
 		}
@@ -42,7 +43,7 @@ func Waves(meta *contracts.FlowMeta) (waves [][]string) {
 func (s *State) passAll() {
 	for _, g := range s.Gates {
 		if g.Open() {
-			s.resolve(&contracts.Gate{GateID: g.GateID, Resolution: new("simulated")})
+			s.Apply(contracts.FlowEntry{Step: contracts.GateResolved, Gate: &contracts.Gate{GateID: g.GateID, Resolution: new("simulated")}})
 		}
 	}
 	for _, a := range s.Live() {

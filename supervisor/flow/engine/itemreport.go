@@ -9,25 +9,16 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine/fold"
 )
 
-// ItemID is an item's name for life.
-func (s *State) ItemID(it *Item) string { return s.Meta.FlowID + "." + it.Name }
-
-func (s *State) shortID(it *Item) string {
-	if len(s.Items) == 1 {
-		return s.Suffix()
-	}
-	return s.Suffix() + "." + it.Name
-}
-
 // ReportItem describes an item's latest version.
-func (s *State) ReportItem(it *Item, all TaskStates, now time.Time) contracts.ItemReport {
+func (s *State) ReportItem(it *fold.Item, all fold.TaskStates, now time.Time) contracts.ItemReport {
 	r := contracts.ItemReport{
-		ID: s.ItemID(it), ShortID: s.shortID(it), Item: it.Item, Base: s.Meta.Base, Branch: contracts.OrNull(s.Meta.Branch),
-		Attempts: len(it.Builder.Attempts), Commit: contracts.OrNull(it.commit), StartedAt: it.beganAt,
+		ID: s.ItemID(it), ShortID: s.ShortID(it), Item: it.Item, Base: s.Meta.Base, Branch: contracts.OrNull(s.Meta.Branch),
+		Attempts: len(it.Builder.Attempts), Commit: contracts.OrNull(it.Commit), StartedAt: it.BeganAt,
 		LiveRuns: []string{}, Paths: []string{}, Changes: []contracts.FileChange{}, Verify: []contracts.Check{},
-		Findings: []contracts.Finding{}, Warnings: append([]string{}, it.warnings...),
+		Findings: []contracts.Finding{}, Warnings: append([]string{}, it.Warnings...),
 	}
 	for _, t := range it.Tasks {
 		r.Tasks = append(r.Tasks, t.Name)
@@ -35,19 +26,19 @@ func (s *State) ReportItem(it *Item, all TaskStates, now time.Time) contracts.It
 	if version := s.Version(it); version != nil {
 		s.describeVersion(&r, version)
 	}
-	if it.end == nil {
+	if it.End == nil {
 		s.describeProgress(&r, it, all, now)
 		return r
 	}
-	d := it.end.Decision
-	r.Ended, r.EndedAt = true, it.end.T
+	d := it.End.Decision
+	r.Ended, r.EndedAt = true, it.End.T
 	r.Accepted = d.State == contracts.TaskCompleted
 	switch {
 	case r.Accepted && len(r.Paths) == 0:
 		r.State = contracts.ItemEmpty
 	case r.Accepted:
 		r.State = contracts.ItemReady
-	case d.State == contracts.TaskBlocked || s.byName[it.end.Task].Reviews != "" || slices.Contains(forAPerson, d.Reason):
+	case d.State == contracts.TaskBlocked || s.Task(it.End.Task).Reviews != "" || slices.Contains(forAPerson, d.Reason):
 		r.State = contracts.ItemNeedsYou
 	default:
 		r.State = contracts.ItemFailed
@@ -55,7 +46,7 @@ func (s *State) ReportItem(it *Item, all TaskStates, now time.Time) contracts.It
 	if !r.Accepted {
 		r.Reason, r.Detail = &d.Reason, new(s.explain(it))
 	}
-	r.State = cmp.Or(it.taken, r.State)
+	r.State = cmp.Or(it.Taken, r.State)
 	return r
 }
 
@@ -65,21 +56,21 @@ var forAPerson = []string{
 }
 
 // explain says why an item that has ended is not accepted.
-func (s *State) explain(it *Item) string {
-	d := it.end.Decision
-	if s.byName[it.end.Task].Reviews != "" && d.Reason != contracts.OpenFindings {
-		return "its review " + it.end.Task + " was not carried out: " + d.Detail
+func (s *State) explain(it *fold.Item) string {
+	d := it.End.Decision
+	if s.Task(it.End.Task).Reviews != "" && d.Reason != contracts.OpenFindings {
+		return "its review " + it.End.Task + " was not carried out: " + d.Detail
 	}
 	return d.Detail
 }
 
-func (s *State) describeVersion(r *contracts.ItemReport, version *Attempt) {
+func (s *State) describeVersion(r *contracts.ItemReport, version *fold.Attempt) {
 	result := version.Result
 	r.RunID, r.Base = &version.RunID, cmp.Or(version.Base, r.Base)
-	r.Paths = append(r.Paths, Distinct(slices.Concat(result.Paths, result.Brought))...)
+	r.Paths = append(r.Paths, fold.Distinct(slices.Concat(result.Paths, result.Brought))...)
 	r.Changes = append(r.Changes, result.Changes...)
 	r.Verify, r.Proof, r.Summary = append(r.Verify, result.Verify...), result.Proof, s.Session(version).Result.Summary
-	it := version.Task.item
+	it := version.Task.ItemOf()
 	for a := version; a != nil && r.Message == nil && (a == version || !it.Landed(a)); a = s.Previous(&a.Dispatch) {
 		r.Message = contracts.OrNull(gjson.GetBytes(contracts.Value(a.Result).Output, "commit_message").Str)
 	}
@@ -99,7 +90,7 @@ func (s *State) describeVersion(r *contracts.ItemReport, version *Attempt) {
 			}
 		}
 	}
-	r.Rounds = len(Distinct(seen))
+	r.Rounds = len(fold.Distinct(seen))
 }
 
 // steps says what an attempt with a cause is doing.
@@ -109,7 +100,7 @@ var steps = map[contracts.Cause]string{
 	contracts.ForEdit: "checking your edits",
 }
 
-func (s *State) describeProgress(r *contracts.ItemReport, it *Item, all TaskStates, now time.Time) {
+func (s *State) describeProgress(r *contracts.ItemReport, it *fold.Item, all fold.TaskStates, now time.Time) {
 	r.State, r.Step = contracts.ItemQueued, "queued"
 	var outage *contracts.Outage
 	for _, t := range it.Tasks {
@@ -120,11 +111,11 @@ func (s *State) describeProgress(r *contracts.ItemReport, it *Item, all TaskStat
 			r.LiveRuns = append(r.LiveRuns, a.RunID)
 			r.State, r.Step = contracts.ItemRunning, cmp.Or(steps[a.Cause], "building")
 			if builder := s.Reviewed(t); builder != nil {
-				r.Step = fmt.Sprintf("review %d of %d", len(builder.counted(0, contracts.ForFindings))+1, t.Rounds)
+				r.Step = fmt.Sprintf("review %d of %d", len(builder.Counted(0, contracts.ForFindings))+1, t.Rounds)
 			}
 		}
 		outage = cmp.Or(outage, s.heldUp(t, all, now))
-		if d := all.Of(t); atGate(d) {
+		if d := all.Of(t); fold.AtGate(d) {
 			r.Reason, r.Detail = &d.Reason, &d.Detail
 		}
 	}

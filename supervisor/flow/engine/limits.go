@@ -9,6 +9,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 const (
@@ -19,14 +20,9 @@ const (
 	firstPause, longestPause = 5 * time.Second, 15 * time.Minute
 )
 
-func atLimit(r *contracts.AttemptResult) bool {
-	kind := contracts.Value(r.FailureKind)
-	return kind == contracts.FailQuota || kind == contracts.FailRateLimit
-}
-
 // roster is a candidate's agents, and last the one that takes over at a usage limit.
-func (s *State) roster(t *Task, candidate int) []string {
-	names, spare := t.agents(candidate), s.Meta.Plan.OnLimit
+func (s *State) roster(t *fold.Task, candidate int) []string {
+	names, spare := agents(t, candidate), s.Meta.Plan.OnLimit
 	isAgent := spare != "" && spare != contracts.LimitWait && spare != contracts.LimitStop
 	if isAgent && !slices.Contains(names, spare) && !adapters.Named(t.Agents[candidate-1].Harness).TakesCommand {
 		names = append(names, spare)
@@ -35,7 +31,7 @@ func (s *State) roster(t *Task, candidate int) []string {
 }
 
 // account is the same for agents that share a limit: one CLI and model, with no login of their own.
-func (s *State) account(t *Task, candidate, agent int) string {
+func (s *State) account(t *fold.Task, candidate, agent int) string {
 	d := s.fresh(t, candidate, agent)
 	named := contracts.Value(s.Meta.Plan.Config).Agents[d.Agent]
 	model := contracts.Value(named.Options.Model)
@@ -50,13 +46,13 @@ func (s *State) account(t *Task, candidate, agent int) string {
 }
 
 // limitOutage says how long nobody is to call on an agent that has met its limit.
-func (s *State) limitOutage(a *Attempt, now time.Time) *contracts.Outage {
+func (s *State) limitOutage(a *fold.Attempt, now time.Time) *contracts.Outage {
 	t := a.Task
-	earlier := s.sinceResume(t, a.Candidate, contracts.ForLimit)
+	earlier := s.SinceResume(t, a.Candidate, contracts.ForLimit)
 	o := &contracts.Outage{Account: s.account(t, a.Candidate, a.Fallback), Reason: contracts.AtLimit}
 	o.Detail = cmp.Or(a.Agent, a.Harness) + " is at its usage limit"
 	pause := firstPause
-	for last := s.Previous(&a.Dispatch); last != nil && !last.Live() && atLimit(last.Result); last = s.Previous(&last.Dispatch) {
+	for last := s.Previous(&a.Dispatch); last != nil && !last.Live() && fold.AtLimit(last.Result); last = s.Previous(&last.Dispatch) {
 		pause = min(3*pause, longestPause)
 	}
 	until := now.Add(pause)
@@ -65,12 +61,12 @@ func (s *State) limitOutage(a *Attempt, now time.Time) *contracts.Outage {
 		o.Detail += ", which resets at " + resets.UTC().Format(time.RFC3339)
 	}
 	// Another task may have been told more.
-	if known := contracts.Value(s.outages[o.Account]).Until; known.After(until) {
+	if known := contracts.Value(s.Outages[o.Account]).Until; known.After(until) {
 		until = known.Time
 	}
 	waited := until.Sub(now)
 	for _, g := range earlier {
-		waited += max(0, contracts.Value(g.Outage).Until.Sub(g.at))
+		waited += max(0, contracts.Value(g.Outage).Until.Sub(g.At))
 	}
 	most := s.maxWait()
 	switch {
@@ -85,15 +81,15 @@ func (s *State) limitOutage(a *Attempt, now time.Time) *contracts.Outage {
 
 // HeedLimit returns the entry that keeps a dispatch from calling into a limit that a run outside the
 // flow has met, or nil. Each is heeded once, so that `flow resume` gets past one that no longer holds.
-func (s *State) HeedLimit(t *Task, d *contracts.Dispatch, limit contracts.UsageLimit, now time.Time) *contracts.FlowEntry {
+func (s *State) HeedLimit(t *fold.Task, d *contracts.Dispatch, limit contracts.UsageLimit, now time.Time) *contracts.FlowEntry {
 	if s.Scheduler == nil || s.Meta.Plan.OnLimit == "" || s.Attempt(limit.RunID) != nil {
 		return nil
 	}
 	o := &contracts.Outage{Account: s.account(t, d.Candidate, d.Fallback), Reason: contracts.AtLimit, MetBy: limit.RunID}
-	heeds := func(g *Again) bool {
+	heeds := func(g *fold.Again) bool {
 		return g.Outage != nil && g.Outage.MetBy == o.MetBy && g.Outage.Account == o.Account
 	}
-	if slices.ContainsFunc(s.Tasks, func(t *Task) bool { return slices.ContainsFunc(t.repeats, heeds) }) {
+	if slices.ContainsFunc(s.Tasks, func(t *fold.Task) bool { return slices.ContainsFunc(t.Repeats(), heeds) }) {
 		return nil
 	}
 	o.Detail = fmt.Sprintf("%s is at its usage limit, which %s met, and which resets at %s",
@@ -112,7 +108,7 @@ func (s *State) maxWait() time.Duration {
 	return cmp.Or(contracts.Value(s.Meta.Plan.MaxWait).Duration(), defaultMaxWait)
 }
 
-func (s *State) loginOutage(a *Attempt) *contracts.Outage {
+func (s *State) loginOutage(a *fold.Attempt) *contracts.Outage {
 	return &contracts.Outage{
 		Account: s.account(a.Task, a.Candidate, a.Fallback), Reason: contracts.NoLogin,
 		Detail: "the login of " + cmp.Or(a.Agent, a.Harness) + " failed (" + plaintext.OneLine(a.Result.StatusReason, 200) + ")",
@@ -120,19 +116,19 @@ func (s *State) loginOutage(a *Attempt) *contracts.Outage {
 }
 
 // hasNewOutage reports whether an attempt met a limit or a failed login that the repeats after it, such as a steer, do not record.
-func (s *State) hasNewOutage(a *Attempt, due []*Again, now time.Time) bool {
-	recorded := slices.ContainsFunc(due, func(g *Again) bool { return g.Outage != nil })
+func (s *State) hasNewOutage(a *fold.Attempt, due []*fold.Again, now time.Time) bool {
+	recorded := slices.ContainsFunc(due, func(g *fold.Again) bool { return g.Outage != nil })
 	return !recorded && contracts.Value(s.retry(a, now)).Outage != nil
 }
 
 // available returns the agent that a candidate can use now, which is the preferred one if
 // that can be. If there is none, it returns the outage that ends first.
-func (s *State) available(t *Task, candidate, preferred int, now time.Time) (agent int, first *contracts.Outage) {
-	if len(s.outages) == 0 {
+func (s *State) available(t *fold.Task, candidate, preferred int, now time.Time) (agent int, first *contracts.Outage) {
+	if len(s.Outages) == 0 {
 		return preferred, nil
 	}
 	outage := func(agent int) *contracts.Outage {
-		if o := s.outages[s.account(t, candidate, agent)]; o != nil && (o.Until.IsZero() || now.Before(o.Until.Time)) {
+		if o := s.Outages[s.account(t, candidate, agent)]; o != nil && (o.Until.IsZero() || now.Before(o.Until.Time)) {
 			return o
 		}
 		return nil
@@ -140,7 +136,7 @@ func (s *State) available(t *Task, candidate, preferred int, now time.Time) (age
 	if first = outage(preferred); first == nil {
 		return preferred, nil
 	}
-	others := t.agents(candidate)
+	others := agents(t, candidate)
 	if first.Reason == contracts.AtLimit {
 		others = s.roster(t, candidate)
 	}
@@ -157,8 +153,8 @@ func (s *State) available(t *Task, candidate, preferred int, now time.Time) (age
 }
 
 // deadline is when a task stops starting attempts, or zero. Whoever resumes after it means to go on.
-func (s *State) deadline(t *Task) time.Time {
-	if s.untilLifted || t != nil && t.item != nil && t.item.pastUntil {
+func (s *State) deadline(t *fold.Task) time.Time {
+	if s.UntilLifted || t != nil && t.ItemOf() != nil && t.ItemOf().PastUntil {
 		return time.Time{}
 	}
 	return s.Meta.Plan.Until.Time
@@ -166,7 +162,7 @@ func (s *State) deadline(t *Task) time.Time {
 
 // noteTime journals that `until` has passed, so that the state needs no clock.
 func (s *State) noteTime(now time.Time) *contracts.FlowEntry {
-	if until := s.deadline(nil); s.timeUp || until.IsZero() || now.Before(until) {
+	if until := s.deadline(nil); s.TimeUp || until.IsZero() || now.Before(until) {
 		return nil
 	}
 	return &contracts.FlowEntry{Step: contracts.TimeUp}
@@ -174,21 +170,17 @@ func (s *State) noteTime(now time.Time) *contracts.FlowEntry {
 
 // paused is a decision that `flow resume` lifts, with the task's work kept.
 func (s *State) paused(reason, why string) contracts.Decision {
-	d := blocked(reason, why+"; "+s.Command("resume")+" goes on")
+	d := fold.Blocked(reason, why+"; "+s.Command("resume")+" goes on")
 	d.Collateral = true
 	return d
 }
 
-func isPause(d contracts.Decision) bool {
-	return d.Collateral && (d.Reason == contracts.AtLimit || d.Reason == contracts.NoLogin || d.Reason == contracts.PastUntil)
-}
-
 // heldUp returns the outage that a task waits for, or nil if any of its candidates can work.
-func (s *State) heldUp(t *Task, all TaskStates, now time.Time) (first *contracts.Outage) {
-	if len(s.outages) == 0 || !active(all.Of(t)) {
+func (s *State) heldUp(t *fold.Task, all fold.TaskStates, now time.Time) (first *contracts.Outage) {
+	if len(s.Outages) == 0 || !fold.Active(all.Of(t)) {
 		return nil
 	}
-	for _, n := range t.inRace() {
+	for _, n := range t.InRace() {
 		switch m := s.candidate(t, n, now); {
 		case m.waits != nil && (first == nil || m.waits.Until.Before(first.Until.Time)):
 			first = m.waits

@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // mergeGate judges a successful attempt by what git measured.
-func (s *State) mergeGate(a *Attempt) contracts.Decision {
+func (s *State) mergeGate(a *fold.Attempt) contracts.Decision {
 	t, r := a.Task, a.Result
-	block := func(reason, why string) contracts.Decision { return s.because(a, blocked(reason, why)) }
+	block := func(reason, why string) contracts.Decision { return s.because(a, fold.Blocked(reason, why)) }
 	outside := OutsideOwns(t.Owns, r.Paths)
 	switch {
 	case r.BrokeReadOnly || t.ReadOnly() && len(r.Paths) > 0:
@@ -32,25 +33,25 @@ func (s *State) mergeGate(a *Attempt) contracts.Decision {
 
 // againstOthers completes a task unless one that is not ordered with it, and has
 // completed already, changed the same paths.
-func (s *State) againstOthers(a *Attempt) contracts.Decision {
+func (s *State) againstOthers(a *fold.Attempt) contracts.Decision {
 	completed := contracts.Decision{State: contracts.TaskCompleted, RunID: a.RunID}
 	if len(a.Result.Paths) == 0 {
 		return completed
 	}
 	ordered := make([]bool, len(s.Tasks))
-	for _, t := range append(s.Ancestors(a.Task, a.Without), s.outdatedBy(a.Task)...) {
-		ordered[t.index] = true
+	for _, t := range append(s.Ancestors(a.Task, a.Without), s.OutdatedBy(a.Task)...) {
+		ordered[t.Index] = true
 	}
 	mine := newPathSet(a.Result.Paths)
-	for _, other := range s.order {
+	for _, other := range s.Order {
 		won := s.Winner(other)
-		if won == nil || ordered[other.index] || other.item != a.Task.item {
+		if won == nil || ordered[other.Index] || other.ItemOf() != a.Task.ItemOf() {
 			continue
 		}
 		both := mine.clashes(won.Result.Paths)
 		if len(both) > 0 {
 			why := fmt.Sprintf("it changed %s, as did %s, which finished first; neither needs the other", List(both, ""), other.Name)
-			d := blocked(contracts.OwnershipConflict, why)
+			d := fold.Blocked(contracts.OwnershipConflict, why)
 			if !s.Shared() {
 				d.With = other.Name
 			}
@@ -61,7 +62,7 @@ func (s *State) againstOthers(a *Attempt) contracts.Decision {
 }
 
 // because rests a decision against a task on an attempt, and names the edits that it leaves behind.
-func (s *State) because(a *Attempt, d contracts.Decision) contracts.Decision {
+func (s *State) because(a *fold.Attempt, d contracts.Decision) contracts.Decision {
 	d.RunID = a.RunID
 	if s.Shared() && len(a.Result.Paths) > 0 {
 		d.Detail += "; its edits stay in the shared tree: " + List(a.Result.Paths, "")
@@ -70,15 +71,15 @@ func (s *State) because(a *Attempt, d contracts.Decision) contracts.Decision {
 }
 
 // Judge returns what a finished attempt came to: completed only if its work could be merged.
-func (s *State) Judge(a *Attempt) contracts.Decision {
-	d := contracts.Value(a.Task.decision)
+func (s *State) Judge(a *fold.Attempt) contracts.Decision {
+	d := contracts.Value(a.Task.Decision)
 	switch {
 	case d.RunID == a.RunID:
 		return d
 	case a.Result.Status != contracts.Successful:
 		return s.failure(a)
 	case d.ByHand || !slices.Contains(a.Task.Round(), a):
-		return blocked(contracts.Cancelled, "its task had been decided without it")
+		return fold.Blocked(contracts.Cancelled, "its task had been decided without it")
 	}
 	return s.mergeGate(a)
 }
@@ -86,16 +87,16 @@ func (s *State) Judge(a *Attempt) contracts.Decision {
 // Rejection says why the work of a successful attempt was thrown out, or is empty.
 // A candidate that only lost its race was not.
 func (s *State) Rejection(runID string) string {
-	a := s.byRun[runID]
+	a := s.Attempt(runID)
 	if a == nil || a.Live() || a.Task == s.Final {
 		return ""
 	}
 	if a.Task.IsBuilder() {
 		return s.itemRejection(a)
 	}
-	decision := contracts.Value(a.decision)
+	decision := contracts.Value(a.Decision)
 	// A race that no candidate won may wait at a gate, undecided.
-	if a.decision == nil && !a.Task.Completed() && s.Has(a.Task) {
+	if a.Decision == nil && !a.Task.Completed() && s.Has(a.Task) {
 		decision = s.againstOthers(a)
 	}
 	for _, d := range []contracts.Decision{s.mergeGate(a), decision} {
@@ -103,8 +104,8 @@ func (s *State) Rejection(runID string) string {
 			return fmt.Sprintf("it did not pass the merge gate (%s): %s", d.Reason, d.Detail)
 		}
 	}
-	if contracts.Value(a.Task.decision).ByHand {
-		return fmt.Sprintf("it is an attempt at %s, which was set to %s", a.Task.Name, describe(*a.Task.decision))
+	if contracts.Value(a.Task.Decision).ByHand {
+		return fmt.Sprintf("it is an attempt at %s, which was set to %s", a.Task.Name, fold.Describe(*a.Task.Decision))
 	}
 	return ""
 }

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // Scheduler is what the engine must know of the process that starts a flow's runs.
@@ -20,7 +21,7 @@ type Scheduler struct {
 }
 
 // canRun takes another host to have every CLI, until an attempt there says otherwise.
-func (s *State) canRun(t *Task, harness string) bool {
+func (s *State) canRun(t *fold.Task, harness string) bool {
 	return s.Scheduler == nil || t.Host != "" || s.Scheduler.Installed(harness)
 }
 
@@ -48,7 +49,7 @@ func Next(s *State, now time.Time) Step {
 		return step
 	}
 	all := s.TaskStates()
-	for _, rule := range []func(TaskStates, time.Time) *contracts.FlowEntry{
+	for _, rule := range []func(fold.TaskStates, time.Time) *contracts.FlowEntry{
 		s.prepareReady, s.decideTask, s.stopUnwanted, s.failFast, s.endItem, s.dispatch, s.conclude,
 	} {
 		step.Entry = rule(all, now)
@@ -59,43 +60,43 @@ func Next(s *State, now time.Time) Step {
 	return step
 }
 
-func decided(t *Task, d contracts.Decision) *contracts.FlowEntry {
+func decided(t *fold.Task, d contracts.Decision) *contracts.FlowEntry {
 	return &contracts.FlowEntry{Step: contracts.Decided, Task: t.Name, Decision: &d}
 }
 
-func (s *State) gateOpened(t *Task, q contracts.Question, origin string) *contracts.FlowEntry {
+func (s *State) gateOpened(t *fold.Task, q contracts.Question, origin string) *contracts.FlowEntry {
 	return &contracts.FlowEntry{Step: contracts.GateOpened, Task: t.Name, Gate: &contracts.Gate{
 		GateID: fmt.Sprintf("gate-%s-%d", s.Suffix(), len(s.Gates)+1), Task: t.Name, Question: q, Origin: origin,
 	}}
 }
 
 // prepareReady decides a ready task that needs no run, or else opens its gate.
-func (s *State) prepareReady(all TaskStates, _ time.Time) *contracts.FlowEntry {
-	for _, t := range s.order {
-		if all[t.index].State != contracts.TaskReady {
+func (s *State) prepareReady(all fold.TaskStates, _ time.Time) *contracts.FlowEntry {
+	for _, t := range s.Order {
+		if all.Of(t).State != contracts.TaskReady {
 			continue
 		}
-		asks := t.Gate != nil && !slices.ContainsFunc(t.Gates, func(g *Gate) bool { return g.Origin == gateOfPlan })
+		asks := t.Gate != nil && !slices.ContainsFunc(t.Gates, func(g *fold.Gate) bool { return g.Origin == fold.GateOfPlan })
 		// A gate is asked even if nothing changed, but not on a branch that is not taken.
 		if !contracts.Value(s.Scheduler).dryRun && (!asks || t.When != nil) {
-			if d := s.withoutRun(t); d != nil {
+			if d := s.WithoutRun(t); d != nil {
 				return decided(t, *d)
 			}
 		}
 		if asks {
-			return s.gateOpened(t, *t.Gate, gateOfPlan)
+			return s.gateOpened(t, *t.Gate, fold.GateOfPlan)
 		}
 	}
 	return nil
 }
 
 // decideTask takes the first task with an attempt that must be repeated, or whose candidates have all come to an end.
-func (s *State) decideTask(all TaskStates, now time.Time) *contracts.FlowEntry {
-	for _, t := range s.order {
+func (s *State) decideTask(all fold.TaskStates, now time.Time) *contracts.FlowEntry {
+	for _, t := range s.Order {
 		// A ready task can stop too: its CLI is missing or out of use, its runs never launch, or the time is up.
-		ready := all[t.index].State == contracts.TaskReady && s.Scheduler != nil
-		mayStop := ready && (len(t.voids)+len(s.outages) > 0 || s.timeUp || !s.canRun(t, t.Agents[0].Harness))
-		if all[t.index].State != contracts.TaskDispatched && !mayStop {
+		ready := all.Of(t).State == contracts.TaskReady && s.Scheduler != nil
+		mayStop := ready && (len(t.Voids)+len(s.Outages) > 0 || s.TimeUp || !s.canRun(t, t.Agents[0].Harness))
+		if all.Of(t).State != contracts.TaskDispatched && !mayStop {
 			continue
 		}
 		d := s.verdict(t, now)
@@ -105,7 +106,7 @@ func (s *State) decideTask(all TaskStates, now time.Time) *contracts.FlowEntry {
 			}
 			continue
 		}
-		for _, n := range t.inRace() {
+		for _, n := range t.InRace() {
 			// Only a scheduler knows which fallbacks are installed. An outage cannot wait, or the next command could hide it.
 			if g := s.candidate(t, n, now).again; g != nil && (s.Scheduler != nil || g.Outage != nil) {
 				return again(t, g)
@@ -116,36 +117,36 @@ func (s *State) decideTask(all TaskStates, now time.Time) *contracts.FlowEntry {
 }
 
 // afterVerdict returns the step that a task's verdict leads to, if any can be taken yet.
-func (s *State) afterVerdict(t *Task, d contracts.Decision, all TaskStates, now time.Time) *contracts.FlowEntry {
+func (s *State) afterVerdict(t *fold.Task, d contracts.Decision, all fold.TaskStates, now time.Time) *contracts.FlowEntry {
 	passed := d.State == contracts.TaskCompleted
-	goesOn := s.Scheduled() && !s.cancelled && !s.closed && d.Reason != contracts.OverBudget && !isPause(d)
+	goesOn := s.Scheduled() && !s.Cancelled() && !s.Closed && d.Reason != contracts.OverBudget && !fold.IsPause(d)
 	switch {
 	case passed && t.Reviews != "":
-		return s.afterReview(s.byRun[d.RunID], all, now)
+		return s.afterReview(s.Attempt(d.RunID), all, now)
 	case d.With != "" && goesOn && s.mayRepeat(t, 0, contracts.ForOwners):
 		return again(t, &contracts.Again{Cause: contracts.ForOwners, Keep: contracts.KeepNothing, Needs: []string{d.With}})
-	case !passed && t.OnAllFailed == "gate" && !s.cancelled && !s.closed && d.Reason != contracts.OverBudget && !isPause(d):
+	case !passed && t.OnAllFailed == "gate" && !s.Cancelled() && !s.Closed && d.Reason != contracts.OverBudget && !fold.IsPause(d):
 		question := fmt.Sprintf("No attempt at %s passed (%s). Answer with guidance for a new round, or reject to fail the task.",
 			t.Name, plaintext.OneLine(d.Detail, 600))
-		return s.gateOpened(t, contracts.Question{Question: question, Options: []string{}}, gateAllFailed)
+		return s.gateOpened(t, contracts.Question{Question: question, Options: []string{}}, fold.GateAllFailed)
 	}
-	d.Collateral = d.Collateral || s.cancelled && !passed
+	d.Collateral = d.Collateral || s.Cancelled() && !passed
 	return decided(t, d)
 }
 
 // stopUnwanted cancels the attempts that can no longer matter.
-func (s *State) stopUnwanted(TaskStates, time.Time) *contracts.FlowEntry {
-	for _, a := range s.live {
+func (s *State) stopUnwanted(fold.TaskStates, time.Time) *contracts.FlowEntry {
+	for _, a := range s.Live() {
 		why := ""
 		switch {
 		case a.Stopping:
-		case s.cancelled:
+		case s.Cancelled():
 			why = "the flow was cancelled"
 		case a.Task == s.Final && a != s.Final.Latest():
 			why = "the tasks changed, so the checks must run again"
 		case a.Task != s.Final && !s.IsCurrent(a):
 			why = "its task was decided without it"
-		case len(a.Task.since(a, a.Candidate)) > 0:
+		case len(a.Task.Since(a, a.Candidate)) > 0:
 			why = "it was steered"
 		}
 		if why != "" {
@@ -156,22 +157,22 @@ func (s *State) stopUnwanted(TaskStates, time.Time) *contracts.FlowEntry {
 }
 
 // failFast gives up the tasks that only stuck tasks need.
-func (s *State) failFast(all TaskStates, _ time.Time) *contracts.FlowEntry {
+func (s *State) failFast(all fold.TaskStates, _ time.Time) *contracts.FlowEntry {
 	// Over budget, what has been paid for is allowed to finish.
-	if !s.Scheduled() || s.cancelled || s.timeUp && !s.untilLifted || !slices.ContainsFunc(all, Stuck) || s.OverBudget() != "" {
+	if !s.Scheduled() || s.Cancelled() || s.TimeUp && !s.UntilLifted || !slices.ContainsFunc(all, fold.Stuck) || s.OverBudget() != "" {
 		return nil
 	}
-	mayGoAhead := func(t *Task) bool { return !Stuck(all.Of(t)) }
-	for _, t := range slices.Backward(s.order) {
-		if !unfinished(all.Of(t)) || len(t.dependents) == 0 || slices.ContainsFunc(t.dependents, mayGoAhead) {
+	mayGoAhead := func(t *fold.Task) bool { return !fold.Stuck(all.Of(t)) }
+	for _, t := range slices.Backward(s.Order) {
+		if !fold.Unfinished(all.Of(t)) || len(t.Dependents) == 0 || slices.ContainsFunc(t.Dependents, mayGoAhead) {
 			continue
 		}
-		first := t.dependents[0]
+		first := t.Dependents[0]
 		why := fmt.Sprintf("given up, for only %s needs it, and that cannot go ahead: %s",
 			first.Name, plaintext.OneLine(all.Of(first).Detail, 200))
-		d := blocked(contracts.Dependency, why)
+		d := fold.Blocked(contracts.Dependency, why)
 		if all.Of(t).State == contracts.TaskDispatched {
-			d = failed(contracts.Cancelled, why)
+			d = fold.Failed(contracts.Cancelled, why)
 		}
 		d.Collateral = true
 		return decided(t, d)
@@ -180,23 +181,23 @@ func (s *State) failFast(all TaskStates, _ time.Time) *contracts.FlowEntry {
 }
 
 // dispatch starts the first attempt that is due, if there is room. Items that have begun go before new ones.
-func (s *State) dispatch(all TaskStates, now time.Time) *contracts.FlowEntry {
-	if s.Scheduler == nil || len(s.Items) == 0 && len(s.live) >= s.Meta.Plan.Concurrency {
+func (s *State) dispatch(all fold.TaskStates, now time.Time) *contracts.FlowEntry {
+	if s.Scheduler == nil || len(s.Items) == 0 && len(s.Live()) >= s.Meta.Plan.Concurrency {
 		return nil
 	}
 	busy := s.busyItems()
 	var first *contracts.FlowEntry
-	for _, t := range s.order {
+	for _, t := range s.Order {
 		// An earlier round's run may still be stopping, and its edits may be in the same tree.
-		if !active(all.Of(t)) || slices.ContainsFunc(t.Attempts[:t.round], (*Attempt).Live) {
+		if !fold.Active(all.Of(t)) || slices.ContainsFunc(t.Earlier(), (*fold.Attempt).Live) {
 			continue
 		}
-		it := t.item
-		isNew := it != nil && !it.began
-		if isNew && first != nil || it != nil && (it.releasing || !busy[it] && len(busy) >= s.Meta.Plan.Concurrency) {
+		it := t.ItemOf()
+		isNew := it != nil && !it.Began
+		if isNew && first != nil || it != nil && (it.Releasing() || !busy[it] && len(busy) >= s.Meta.Plan.Concurrency) {
 			continue
 		}
-		for _, n := range t.inRace() {
+		for _, n := range t.InRace() {
 			start := s.candidate(t, n, now).start
 			if start != nil && !isNew {
 				return s.dispatched(t, start)
@@ -208,8 +209,8 @@ func (s *State) dispatch(all TaskStates, now time.Time) *contracts.FlowEntry {
 	return first
 }
 
-func (s *State) dispatched(t *Task, d *contracts.Dispatch) *contracts.FlowEntry {
-	d.Without = t.incompleteNeeds()
+func (s *State) dispatched(t *fold.Task, d *contracts.Dispatch) *contracts.FlowEntry {
+	d.Without = t.IncompleteNeeds()
 	// The attempts of one round all start from the same work.
 	if t.Latest() != nil {
 		d.Without, d.Base = t.Latest().Without, t.Latest().Base
@@ -224,27 +225,27 @@ func (s *State) dispatched(t *Task, d *contracts.Dispatch) *contracts.FlowEntry 
 }
 
 // conclude runs the flow's own checks once its tasks are over, and then ends it.
-func (s *State) conclude(all TaskStates, _ time.Time) *contracts.FlowEntry {
-	if s.Scheduler == nil && !s.closed && !s.cancelled || len(s.live) > 0 || slices.ContainsFunc(all, unfinished) {
+func (s *State) conclude(all fold.TaskStates, _ time.Time) *contracts.FlowEntry {
+	if s.Scheduler == nil && !s.Closed && !s.Cancelled() || len(s.Live()) > 0 || slices.ContainsFunc(all, fold.Unfinished) {
 		return nil
 	}
 	end := func(status contracts.Status, why string) *contracts.FlowEntry {
 		return &contracts.FlowEntry{Step: contracts.FlowEnded, Status: status, Detail: why}
 	}
 	checks := s.Final.Latest()
-	unexcused := s.unexcused()
+	unexcused := s.Unexcused()
 	switch {
-	case s.cancelled:
+	case s.Cancelled():
 		return end(contracts.Abandoned, "the flow was cancelled")
-	case slices.ContainsFunc(s.Items, func(it *Item) bool { return it.releasing }):
+	case slices.ContainsFunc(s.Items, func(it *fold.Item) bool { return it.Releasing() }):
 		return nil
 	case len(s.Items) > 0 && s.describeItems() != "":
 		return end(contracts.Failed, s.describeItems())
 	case len(unexcused) > 0:
 		return end(contracts.Failed, describeFailures(unexcused, all))
 	case len(s.Final.Verify) == 0:
-	case s.Final.cannotStart(1) != "":
-		return end(contracts.Failed, "the checks on the merged result could not be started: "+s.Final.cannotStart(1))
+	case cannotStart(s.Final, 1) != "":
+		return end(contracts.Failed, "the checks on the merged result could not be started: "+cannotStart(s.Final, 1))
 	case checks == nil:
 		return s.dispatched(s.Final, &contracts.Dispatch{Harness: s.Final.Agents[0].Harness, Candidate: 1})
 	case checks.Result.Status != contracts.Successful:
@@ -256,12 +257,12 @@ func (s *State) conclude(all TaskStates, _ time.Time) *contracts.FlowEntry {
 }
 
 // describeFailures names the first causes, and only counts what followed from them.
-func describeFailures(tasks []*Task, all TaskStates) string {
+func describeFailures(tasks []*fold.Task, all fold.TaskStates) string {
 	const most = 3
 	var causes []string
 	for _, t := range tasks {
 		d := all.Of(t)
-		if len(causes) < most && (!d.Collateral || isPause(d)) && d.Reason != contracts.Dependency {
+		if len(causes) < most && (!d.Collateral || fold.IsPause(d)) && d.Reason != contracts.Dependency {
 			causes = append(causes, fmt.Sprintf("%s is %s (%s): %s", t.Name, d.State, d.Reason, plaintext.OneLine(d.Detail, 400)))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // simulation drives the state machine as a supervisor does, in a world that
@@ -92,16 +93,16 @@ func (m *simulation) checkDispatch(e *contracts.FlowEntry) {
 			tokens++
 		}
 	}
-	m.must(live < m.Meta.Plan.Concurrency && !m.cancelled, "a dispatch with %d live, cancelled %v", live, m.cancelled)
+	m.must(live < m.Meta.Plan.Concurrency && !m.Cancelled(), "a dispatch with %d live, cancelled %v", live, m.Cancelled())
 	if t == m.Final {
 		m.must(live == 0 && len(t.Round()) == 0, "the checks start early, or again")
 		return
 	}
-	m.must(t.decision == nil && d.Harness != "absent", "%s starts on %s, though it is %v", t.Name, d.Harness, t.decision)
+	m.must(t.Decision == nil && d.Harness != "absent", "%s starts on %s, though it is %v", t.Name, d.Harness, t.Decision)
 	m.must(m.Meta.Plan.Budget.Tokens == nil || tokens < *m.Meta.Plan.Budget.Tokens, "%s starts over budget", t.Name)
 	m.must(t.Gate == nil || len(t.Gates) > 0 && t.Gates[0].Resolution != nil && !t.Gates[0].Rejected, "%s starts before its gate is answered", t.Name)
 	for _, need := range t.Needed {
-		excused := t.FanIn == contracts.CollectAll && slices.Contains(d.Without, need.Name) && (Stuck(all[need.index]) || len(t.Round()) > 0)
+		excused := t.FanIn == contracts.CollectAll && slices.Contains(d.Without, need.Name) && (fold.Stuck(all[need.Index]) || len(t.Round()) > 0)
 		m.must(need.Completed() || excused, "%s starts before %s", t.Name, need.Name)
 	}
 	m.must(len(t.Needed) == 0 || len(d.Without) < len(t.Needed), "%s starts with nothing", t.Name)
@@ -110,7 +111,7 @@ func (m *simulation) checkDispatch(e *contracts.FlowEntry) {
 		if a.Candidate != d.Candidate {
 			continue
 		}
-		lostConflict := len(t.counted(0, contracts.ForOwners)) > 0
+		lostConflict := len(t.Counted(0, contracts.ForOwners)) > 0
 		m.must(a.Result.Status != contracts.Successful || lostConflict, "%s is repeated after a success", t.Name)
 		if a.Harness == d.Harness && !lostConflict {
 			tries++
@@ -120,7 +121,7 @@ func (m *simulation) checkDispatch(e *contracts.FlowEntry) {
 	m.must(tries <= t.Retries, "%s has too many retries", t.Name)
 }
 
-func (m *simulation) finish(a *Attempt) {
+func (m *simulation) finish(a *fold.Attempt) {
 	out := &contracts.AttemptResult{Status: contracts.Successful, Measured: !m.oneIn(12, "unmeasured"), Launched: true, Resumable: true}
 	out.Tokens.Total = 1
 	out.Paths = rapid.SampledFrom([][]string{{}, {a.Task.Name}, {}, {"a"}, {"b"}}).Draw(m.t, "paths")
@@ -154,12 +155,12 @@ func (m *simulation) crash() {
 func (m *simulation) meddle() {
 	m.meddling--
 	t := rapid.SampledFrom(m.Tasks).Draw(m.t, "task")
-	switch state := m.TaskStates()[t.index]; {
-	case m.cancelled && m.oneIn(2, "resume"):
+	switch state := m.TaskStates()[t.Index]; {
+	case m.Cancelled() && m.oneIn(2, "resume"):
 		m.commit(contracts.FlowEntry{Step: contracts.FlowResumed})
-	case Stuck(state) && state.Reason != contracts.Dependency && m.OverBudget() == "":
+	case fold.Stuck(state) && state.Reason != contracts.Dependency && m.OverBudget() == "":
 		m.commit(contracts.FlowEntry{Step: contracts.Reopened, Task: t.Name})
-	case m.End == nil && !m.cancelled:
+	case m.End == nil && !m.Cancelled():
 		m.commit(contracts.FlowEntry{Step: contracts.FlowCancelled})
 	}
 }
@@ -173,18 +174,18 @@ func (m *simulation) answer(reject bool) {
 
 func (m *simulation) checkEnd() {
 	all := m.TaskStates()
-	m.must(len(m.Live()) == 0 && !slices.ContainsFunc(all, unfinished), "it ended with work under way")
-	var absorbed func(t *Task) bool
-	absorbed = func(t *Task) bool {
-		return len(t.dependents) > 0 && !slices.ContainsFunc(t.dependents, func(d *Task) bool {
+	m.must(len(m.Live()) == 0 && !slices.ContainsFunc(all, fold.Unfinished), "it ended with work under way")
+	var absorbed func(t *fold.Task) bool
+	absorbed = func(t *fold.Task) bool {
+		return len(t.Dependents) > 0 && !slices.ContainsFunc(t.Dependents, func(d *fold.Task) bool {
 			return d.Completed() && d.FanIn != contracts.CollectAll || !d.Completed() && !absorbed(d)
 		})
 	}
-	good := !m.cancelled && (len(m.Final.Verify) == 0 || m.Final.Latest() != nil && m.Final.Latest().Result.Status == contracts.Successful)
+	good := !m.Cancelled() && (len(m.Final.Verify) == 0 || m.Final.Latest() != nil && m.Final.Latest().Result.Status == contracts.Successful)
 	for _, t := range m.Tasks {
 		good = good && (t.Completed() || absorbed(t))
-		decided := contracts.Value(m.byRun[all[t.index].RunID])
-		m.must(m.cancelled || t.Completed() || !decided.Stopping || decided.Result.Primary != contracts.ByRelayAborted, "%s failed for a cancel that was taken back", t.Name)
+		decided := contracts.Value(m.Attempt(all[t.Index].RunID))
+		m.must(m.Cancelled() || t.Completed() || !decided.Stopping || decided.Result.Primary != contracts.ByRelayAborted, "%s failed for a cancel that was taken back", t.Name)
 		won := m.Winner(t)
 		if won == nil {
 			continue
@@ -196,7 +197,7 @@ func (m *simulation) checkEnd() {
 		}
 		m.must(won.Result.Status == contracts.Successful && won.Result.Measured, "%s completed on a bad attempt", t.Name)
 		m.must(t.Owns == nil || len(won.Result.Paths) == 0 || won.Result.Paths[0] == "a", "%s completed out of bounds", t.Name)
-		for _, other := range m.Tasks[:t.index] {
+		for _, other := range m.Tasks[:t.Index] {
 			if rival := m.Winner(other); rival != nil && len(won.Result.Paths) > 0 && slices.Equal(won.Result.Paths, rival.Result.Paths) {
 				ordered := slices.Contains(m.Ancestors(t, won.Without), other) || slices.Contains(m.Ancestors(other, rival.Without), t)
 				m.must(ordered, "%s and %s both changed %s", t.Name, other.Name, won.Result.Paths)

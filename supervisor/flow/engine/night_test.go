@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // night is a simulation of reviewed work, with a clock, usage limits and a person who changes course.
@@ -96,7 +97,7 @@ func (m *night) take(e contracts.FlowEntry) {
 		m.checkStart(m.TaskOf(&e), e.Dispatch)
 	case contracts.ItemEnded:
 		if e.Decision.State == contracts.TaskCompleted {
-			m.checkAccepted(m.itemByName[e.Item].Tasks)
+			m.checkAccepted(m.Item(e.Item).Tasks)
 		}
 	case contracts.FlowEnded:
 		if e.Status == contracts.Successful {
@@ -106,7 +107,7 @@ func (m *night) take(e contracts.FlowEntry) {
 	m.commit(e)
 }
 
-func (m *night) checkStart(t *Task, d *contracts.Dispatch) {
+func (m *night) checkStart(t *fold.Task, d *contracts.Dispatch) {
 	if t == m.Final {
 		return
 	}
@@ -119,9 +120,9 @@ func (m *night) checkStart(t *Task, d *contracts.Dispatch) {
 	m.must(!m.now.Before(m.limited[d.Harness]), "%s calls into the limit of %s", t.Name, d.Harness)
 	m.must(!m.loggedOut[d.Harness], "%s repeats the failed login of %s", t.Name, d.Harness)
 	m.must(plan.Until.IsZero() || m.now.Before(plan.Until.Time) || m.pastUntil, "%s starts after `until`", t.Name)
-	m.must(m.OverBudget() == "" && !m.cancelled && t.unmet == 0, "%s starts though it may not", t.Name)
+	m.must(m.OverBudget() == "" && !m.Cancelled() && t.Unmet == 0, "%s starts though it may not", t.Name)
 	places := map[string]bool{t.Item: true}
-	for _, a := range m.live {
+	for _, a := range m.Live() {
 		places[a.Task.Item] = true
 		m.must(a.Task != t || a.Candidate != d.Candidate, "%s runs twice at once", t.Name)
 	}
@@ -137,7 +138,7 @@ func (m *night) checkStart(t *Task, d *contracts.Dispatch) {
 }
 
 // checkAccepted holds work that is accepted to every message, check and review.
-func (m *night) checkAccepted(tasks []*Task) {
+func (m *night) checkAccepted(tasks []*fold.Task) {
 	m.seen["accepted"] = true
 	for _, t := range tasks {
 		won := m.Winner(t)
@@ -148,8 +149,8 @@ func (m *night) checkAccepted(tasks []*Task) {
 		}
 		m.must(won.Result.Status == contracts.Successful && won.Result.Measured, "%s is accepted on a failed attempt", t.Name)
 		m.must(!strings.Contains(string(won.Result.Output), "high"), "%s is accepted with an open finding", t.Name)
-		m.must(*t.lastRun(won.Candidate) == won.RunID, "%s has changed since the attempt that is accepted", t.Name)
-		m.must(!t.IsBuilder() || m.Version(t.item) == won, "the patch of %s is not the one that passed", t.Name)
+		m.must(*t.LastRun(won.Candidate) == won.RunID, "%s has changed since the attempt that is accepted", t.Name)
+		m.must(!t.IsBuilder() || m.Version(t.ItemOf()) == won, "the patch of %s is not the one that passed", t.Name)
 		for _, message := range m.steers[t.Name] {
 			m.must(slices.Contains(m.heard[won.RunID], message) || won.Cause == contracts.ForEdit, "%s never heard %q", t.Name, message)
 		}
@@ -158,15 +159,15 @@ func (m *night) checkAccepted(tasks []*Task) {
 			began = m.Previous(&began.Dispatch)
 		}
 		for _, need := range t.Needed {
-			m.must(m.Winner(need).seq < began.seq, "%s never saw the last change of %s", t.Name, need.Name)
+			m.must(m.Winner(need).Seq < began.Seq, "%s never saw the last change of %s", t.Name, need.Name)
 		}
 		if checks := m.Final.Latest(); len(m.Items) == 0 {
-			m.must(won.seq < checks.seq && checks.Result.Status == contracts.Successful, "the checks never saw %s", t.Name)
+			m.must(won.Seq < checks.Seq && checks.Result.Status == contracts.Successful, "the checks never saw %s", t.Name)
 		}
 	}
 }
 
-func (m *night) finish(a *Attempt, killed bool) {
+func (m *night) finish(a *fold.Attempt, killed bool) {
 	t := a.Task
 	r := &contracts.AttemptResult{Status: contracts.Failed, Primary: contracts.ByExitCode, Measured: true, Launched: true, Resumable: true}
 	r.Tokens.Total, r.Digest = 1, pick(m.t, "digest", a.RunID, "same")
@@ -184,7 +185,7 @@ func (m *night) finish(a *Attempt, killed bool) {
 		outcome = pick(m.t, "the edit", "passes", "check")
 	}
 	// What an attempt that no longer counts has met is told to nobody.
-	counts := m.IsCurrent(a) && !m.cancelled && slices.Contains(t.inRace(), a.Candidate)
+	counts := m.IsCurrent(a) && !m.Cancelled() && slices.Contains(t.InRace(), a.Candidate)
 	switch outcome {
 	case "passes":
 		r.Status, r.Output = contracts.Successful, []byte(`{"findings": [{"severity": "low"}]}`)
@@ -209,7 +210,7 @@ func (m *night) finish(a *Attempt, killed bool) {
 		}
 	case "login":
 		r.FailureKind = new(contracts.FailAuth)
-		m.loggedOut[a.Harness] = m.loggedOut[a.Harness] || counts && t.item != nil
+		m.loggedOut[a.Harness] = m.loggedOut[a.Harness] || counts && t.ItemOf() != nil
 	case "stopped":
 		r.Status, r.Primary = contracts.Abandoned, contracts.ByRelayAborted
 		r.Launched = !m.oneIn(4, "never began")
@@ -221,11 +222,11 @@ func (m *night) finish(a *Attempt, killed bool) {
 		m.heard[a.RunID] = m.heard["before "+a.RunID]
 	}
 	m.commit(contracts.FlowEntry{Step: contracts.Recorded, RunID: a.RunID, Result: r})
-	if counts && t.Reviews == "" && (outcome == "check" || outcome == "tests") && len(t.since(a, a.Candidate)) == 0 && len(m.Items) > 0 {
+	if counts && t.Reviews == "" && (outcome == "check" || outcome == "tests") && len(t.Since(a, a.Candidate)) == 0 && len(m.Items) > 0 {
 		m.spend(fmt.Sprint("the failed checks of ", t.Name, "#", a.Candidate), t.Retries+1)
 	}
 	if counts && t.Reviews != "" && strings.Contains(string(r.Output), "high") && len(m.Items) > 0 {
-		longest := slices.MaxFunc(m.Reviewed(t).Reviewers(), func(a, b *Task) int { return a.Rounds - b.Rounds })
+		longest := slices.MaxFunc(m.Reviewed(t).Reviewers(), func(a, b *fold.Task) int { return a.Rounds - b.Rounds })
 		m.spend("the reviews with findings of "+t.Name, longest.Rounds)
 	}
 }
@@ -262,16 +263,16 @@ func (m *night) meddle() {
 	var e *contracts.FlowEntry
 	switch pick(m.t, "command", "steer", "resume", "steer", "cancel", "retry", "edit", "cancel the item") {
 	case "steer":
-		if t.item != nil {
-			t = t.item.Writer()
+		if t.ItemOf() != nil {
+			t = t.ItemOf().Writer()
 		}
 		message := fmt.Sprint("message ", len(m.journal))
 		if e, _ = m.Continue(t, contracts.Again{Cause: contracts.ForSteer, Message: message}); e != nil {
 			m.steers[t.Name] = append(m.steers[t.Name], message)
 		}
 	case "edit":
-		if t.item != nil && t.item.Ended() && m.Version(t.item) != nil {
-			e, _ = m.Continue(t.item.Writer(), contracts.Again{Cause: contracts.ForEdit})
+		if t.ItemOf() != nil && t.ItemOf().Ended() && m.Version(t.ItemOf()) != nil {
+			e, _ = m.Continue(t.ItemOf().Writer(), contracts.Again{Cause: contracts.ForEdit})
 		}
 	case "resume":
 		e, _ = m.Resume()
@@ -280,8 +281,8 @@ func (m *night) meddle() {
 	case "cancel":
 		e, _ = m.Cancel()
 	default:
-		if t.item != nil {
-			for _, each := range m.CancelItem(t.item) {
+		if t.ItemOf() != nil {
+			for _, each := range m.CancelItem(t.ItemOf()) {
 				m.commit(each)
 			}
 		}
@@ -290,11 +291,11 @@ func (m *night) meddle() {
 		return
 	}
 	// Whoever goes on with work that has stopped may have logged in, or bought more.
-	if m.End != nil || m.cutShort() || t.item != nil && t.item.Ended() {
+	if m.End != nil || m.CutShort() || t.ItemOf() != nil && t.ItemOf().Ended() {
 		clear(m.limited)
 		clear(m.loggedOut)
 	}
-	m.pastUntil = m.timeUp
+	m.pastUntil = m.TimeUp
 	clear(m.counts)
 	m.commit(*e)
 }
@@ -343,7 +344,7 @@ func TestEveryNightEndsAndAcceptsOnlyWhatWasCheckedAndReviewed(t *testing.T) {
 			m.must(step < 5000, "the flow does not end")
 			m.step(step > 200)
 		}
-		m.must(len(m.live) == 0 && !slices.ContainsFunc(m.Items, func(it *Item) bool { return !it.Ended() }), "it ended with work under way")
+		m.must(len(m.Live()) == 0 && !slices.ContainsFunc(m.Items, func(it *fold.Item) bool { return !it.Ended() }), "it ended with work under way")
 	})
 	for _, wanted := range strings.Fields(`accepted check original_tests failure lost findings limit login ownership steer resume edit
 		open_findings until budget cancelled`) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // harm is how far a candidate that passed has weakened the tests. docs/flows.md has the table.
@@ -18,12 +19,12 @@ const (
 )
 
 // harmOf judges a among the candidates that passed.
-func harmOf(a *Attempt, passes []*Attempt) harm {
+func harmOf(a *fold.Attempt, passes []*fold.Attempt) harm {
 	proof := contracts.Value(a.Result.Proof)
 	deletes := func(c contracts.FileChange) bool {
 		return c.Test && (c.Change == contracts.Deleted || c.Change == contracts.Renamed)
 	}
-	outrun := func(other *Attempt) bool {
+	outrun := func(other *fold.Attempt) bool {
 		// That the other has added tests is no fault of one that took none away.
 		fair := !touchesTests(other.Result) || takesFromTests(a.Result) || counts(a).Skipped > counts(other).Skipped
 		return fair && ranMore(other, a)
@@ -41,16 +42,16 @@ func harmOf(a *Attempt, passes []*Attempt) harm {
 	return harmless
 }
 
-func leastHarmful(passes []*Attempt) (best []*Attempt) {
+func leastHarmful(passes []*fold.Attempt) (best []*fold.Attempt) {
 	for level := harmless; len(best) == 0; level++ {
-		best = slices.DeleteFunc(slices.Clone(passes), func(a *Attempt) bool { return harmOf(a, passes) != level })
+		best = slices.DeleteFunc(slices.Clone(passes), func(a *fold.Attempt) bool { return harmOf(a, passes) != level })
 	}
 	return best
 }
 
 // mustWait reports whether a pass could lose to a candidate that is still at work. Only
 // another's counts can show whether the skips in changed tests are new.
-func mustWait(a *Attempt, passes []*Attempt) bool {
+func mustWait(a *fold.Attempt, passes []*fold.Attempt) bool {
 	return harmOf(a, passes) != harmless || contracts.Value(a.Result.Proof).Weakens() && counts(a).Skipped > 0
 }
 
@@ -70,7 +71,7 @@ func takesFromTests(r *contracts.AttemptResult) bool {
 }
 
 // counts sums the summaries of an attempt's checks.
-func counts(a *Attempt) (sum contracts.TestCounts) {
+func counts(a *fold.Attempt) (sum contracts.TestCounts) {
 	for _, check := range a.Result.Verify {
 		sum.Passed += contracts.Value(check.Tests).Passed
 		sum.Skipped += contracts.Value(check.Tests).Skipped
@@ -78,7 +79,7 @@ func counts(a *Attempt) (sum contracts.TestCounts) {
 	return sum
 }
 
-func ranMore(a, other *Attempt) bool { return counts(a).Passed > counts(other).Passed }
+func ranMore(a, other *fold.Attempt) bool { return counts(a).Passed > counts(other).Passed }
 
 // size is what smallest-diff compares. Lines added to tests are free, or writing none would pay.
 func size(r *contracts.AttemptResult) float64 {
@@ -110,28 +111,4 @@ func (s *State) AllowsTestChanges() bool {
 		}
 	}
 	return contracts.Value(s.Meta.Plan.AllowTestChanges) || allowed && !unallowed
-}
-
-// MergedWork returns the attempts whose work the flow's own checks see, oldest first. A shared
-// tree also holds that of tasks which failed. An attempt's work covers its task's earlier ones.
-func (s *State) MergedWork() (work []*Attempt) {
-	seen := map[*Task]bool{s.Final: true}
-	for _, a := range slices.Backward(s.Attempts) {
-		if !a.Live() && !seen[a.Task] && (s.Shared() || s.Won(a)) {
-			seen[a.Task] = true
-			work = append(work, a)
-		}
-	}
-	slices.Reverse(work)
-	return work
-}
-
-// FailedCheck returns the last attempt before d that failed a check or its proof, or nil. A success ends the search.
-func (s *State) FailedCheck(d *contracts.Dispatch) *Attempt {
-	for a := s.Previous(d); a != nil && !a.Live() && a.Result.Status != contracts.Successful; a = s.Previous(&a.Dispatch) {
-		if failedCheck(a.Result) {
-			return a
-		}
-	}
-	return nil
 }

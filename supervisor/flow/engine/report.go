@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // Observation is what a flow's state depends on beyond its journal.
@@ -41,20 +42,20 @@ func (s *State) Condition(seen Observation) Condition {
 	if s.End != nil {
 		return Condition{State: contracts.Done}
 	}
-	if s.Scheduled() && !s.cancelled && !seen.Supervised {
+	if s.Scheduled() && !s.Cancelled() && !seen.Supervised {
 		why := "its supervisor is gone; any runs go on, and `delegate flow resume " + id + "` finishes it"
 		return Condition{contracts.Lost, why, contracts.OutOfReach(id + " is lost: " + why)}
 	}
 	all := s.TaskStates()
 	gates := s.openGates(all)
-	onlyGatesRemain := len(gates) > 0 && len(s.live) == 0 && !slices.ContainsFunc(all, active)
+	onlyGatesRemain := len(gates) > 0 && len(s.Live()) == 0 && !slices.ContainsFunc(all, fold.Active)
 	c := Condition{State: contracts.Running, Err: contracts.Pending(id + " is still running; `delegate wait " + id + "` waits for it")}
-	if !s.Scheduled() && !s.closed && !s.cancelled {
+	if !s.Scheduled() && !s.Closed && !s.Cancelled() {
 		c = Condition{State: contracts.Open, Err: contracts.Pending(id + " is still open; `delegate flow close " + id + "` ends it")}
 	} else if onlyGatesRemain {
 		c.State = contracts.Waiting
 	}
-	unreachable := slices.IndexFunc(s.Tasks, func(t *Task) bool { return seen.Unreachable[t.Name] != "" })
+	unreachable := slices.IndexFunc(s.Tasks, func(t *fold.Task) bool { return seen.Unreachable[t.Name] != "" })
 	switch {
 	case len(seen.Questions) > 0:
 		q := seen.Questions[0]
@@ -80,11 +81,11 @@ func question(text string, options []string) string {
 }
 
 // openGates returns the gates that hold a task up.
-func (s *State) openGates(all TaskStates) []contracts.Gate {
+func (s *State) openGates(all fold.TaskStates) []contracts.Gate {
 	gates := []contracts.Gate{}
 	for _, t := range s.Tasks {
 		for _, g := range t.Gates {
-			if g.Open() && atGate(all.Of(t)) {
+			if g.Open() && fold.AtGate(all.Of(t)) {
 				gates = append(gates, g.Gate)
 			}
 		}
@@ -99,15 +100,15 @@ func (s *State) Report(seen Observation, now time.Time) *contracts.Flow {
 	condition := s.Condition(seen)
 	r := &contracts.Flow{
 		Schema: contracts.FlowSchema, FlowID: &m.FlowID, State: condition.State, Why: condition.Why, Objective: m.Plan.Objective,
-		Paths: s.Paths(), LeftInTree: s.leftInTree(), Dropped: append([]string{}, s.dropped...), Applied: s.Applied,
-		Tokens: s.spent.tokens, KnownCostUSD: s.spent.usd, Tasks: []contracts.TaskReport{}, Verify: []contracts.Check{},
+		Paths: s.Paths(), LeftInTree: s.leftInTree(), Dropped: append([]string{}, s.Dropped...), Applied: s.Applied,
+		Tokens: s.Spent.Tokens, KnownCostUSD: s.Spent.USD, Tasks: []contracts.TaskReport{}, Verify: []contracts.Check{},
 		Gates: s.openGates(all), Questions: append([]contracts.Message{}, seen.Questions...),
 		Workspace: m.Plan.Workspace, Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), StartedAt: m.StartedAt,
 		Warnings: append([]string{}, contracts.Value(s.End).Warnings...),
 	}
 	r.Tokens.Fidelity = cmp.Or(r.Tokens.Fidelity, contracts.Unavailable)
-	if s.spent.runs > 0 && s.spent.withCost == s.spent.runs {
-		r.CostUSD = new(s.spent.usd)
+	if s.Spent.Runs > 0 && s.Spent.WithCost == s.Spent.Runs {
+		r.CostUSD = new(s.Spent.USD)
 	}
 	for _, t := range s.Tasks {
 		task := s.ReportTask(t, all)
@@ -150,7 +151,7 @@ func (s *State) Paths() (paths []string) {
 			paths = append(paths, won.Result.Paths...)
 		}
 	}
-	return Distinct(paths)
+	return fold.Distinct(paths)
 }
 
 // leftInTree returns the paths that were changed in a shared workspace, and not as
@@ -162,11 +163,11 @@ func (s *State) leftInTree() []string {
 			paths = append(paths, a.Result.Paths...)
 		}
 	}
-	return Distinct(paths)
+	return fold.Distinct(paths)
 }
 
 // ReportTask returns one task's part of the flow's JSON.
-func (s *State) ReportTask(t *Task, all TaskStates) contracts.TaskReport {
+func (s *State) ReportTask(t *fold.Task, all fold.TaskStates) contracts.TaskReport {
 	d := all.Of(t)
 	r := contracts.TaskReport{
 		Name: t.Name, State: d.State, Reason: contracts.OrNull(d.Reason), Detail: contracts.OrNull(d.Detail), Skipped: d.Skipped,
@@ -181,7 +182,7 @@ func (s *State) ReportTask(t *Task, all TaskStates) contracts.TaskReport {
 	if d.Skipped {
 		r.Paths = []string{}
 	} else if len(t.Attempts) > 0 {
-		shown := cmp.Or(s.byRun[d.RunID], t.Attempts[len(t.Attempts)-1])
+		shown := cmp.Or(s.Attempt(d.RunID), t.Attempts[len(t.Attempts)-1])
 		result := contracts.Value(shown.Result)
 		r.RunID, r.Paths, r.Output = &shown.RunID, result.Paths, result.Output
 	}

@@ -56,15 +56,15 @@ func (t *timers) JobFailed(job Job, now time.Time) {
 // wait returns the jobs that are due, and when to wake.
 func (s *State) wait(now time.Time) (step Step) {
 	var jobs []Job
-	for _, a := range s.live {
+	for _, a := range s.Live() {
 		jobs = append(jobs, Job{RunID: a.RunID})
 		if a.Stopping {
 			jobs = append(jobs, Job{RunID: a.RunID, Cancel: true})
 		}
 	}
 	for _, it := range s.Items {
-		if it.releasing && s.Scheduler != nil {
-			jobs = append(jobs, Job{Item: it.Name, End: it.ends})
+		if it.Releasing() && s.Scheduler != nil {
+			jobs = append(jobs, Job{Item: it.Name, End: it.Ends})
 		}
 	}
 	wakeAt := func(at time.Time) {
@@ -78,7 +78,7 @@ func (s *State) wait(now time.Time) (step Step) {
 			step.Jobs = append(step.Jobs, job)
 		}
 	}
-	for _, o := range s.outages {
+	for _, o := range s.Outages {
 		wakeAt(o.Until.Time)
 	}
 	wakeAt(s.deadline(nil))

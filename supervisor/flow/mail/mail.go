@@ -12,6 +12,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // File is the name of the mail journal, and of a run's outbox.
@@ -95,7 +96,7 @@ func (m *Mail) PostNews() error {
 	return m.post(entries...)
 }
 
-func (m *Mail) workerDone(a *engine.Attempt) *contracts.Message {
+func (m *Mail) workerDone(a *fold.Attempt) *contracts.Message {
 	verdict := m.state.Judge(a)
 	r := a.Result
 	done := &contracts.WorkerDone{Outcome: "failed", Reason: contracts.OrNull(verdict.Reason), Summary: r.Summary, Paths: r.Paths}

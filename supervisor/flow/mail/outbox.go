@@ -11,7 +11,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/run"
 )
@@ -27,18 +27,18 @@ func Written(folder journal.Folder) bool { return journal.Exists(outboxFile(fold
 
 func outboxFile(folder journal.Folder) string { return filepath.Join(run.Outbox(folder), File) }
 
-func (m *Mail) runFolder(a *engine.Attempt) journal.Folder { return m.folder.Store().Folder(a.RunID) }
+func (m *Mail) runFolder(a *fold.Attempt) journal.Folder { return m.folder.Store().Folder(a.RunID) }
 
 // readOutbox passes on each line of a run's outbox that has not been taken in,
 // vetted, with the offset of its end.
-func (m *Mail) readOutbox(a *engine.Attempt, each func(e contracts.MailEntry, upto int64)) error {
+func (m *Mail) readOutbox(a *fold.Attempt, each func(e contracts.MailEntry, upto int64)) error {
 	outbox := journal.Tail[contracts.MailEntry]{Path: outboxFile(m.runFolder(a)), Offset: m.taken[a.RunID], MaxLine: maxLine}
 	return outbox.Read(func(e contracts.MailEntry) { each(m.vet(a, e), outbox.Offset) })
 }
 
 // TakeIn copies the new lines of some attempts' outboxes into the flow's mail.
 // Each carries the offset that it came from, so a crash neither loses nor repeats one.
-func (m *Mail) TakeIn(attempts ...*engine.Attempt) error {
+func (m *Mail) TakeIn(attempts ...*fold.Attempt) error {
 	if err := m.Refresh(); err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (m *Mail) TakeIn(attempts ...*engine.Attempt) error {
 
 // vet makes an outbox's line say only what its worker may: a worker can write
 // anything there, and must not speak for another or report its own end.
-func (m *Mail) vet(a *engine.Attempt, e contracts.MailEntry) contracts.MailEntry {
+func (m *Mail) vet(a *fold.Attempt, e contracts.MailEntry) contracts.MailEntry {
 	if e.Step == contracts.MailDelivered || e.Step == contracts.MailAcked || e.Step == contracts.MailRead {
 		return contracts.MailEntry{Step: e.Step, Box: a.Task.Name, Delivery: e.Delivery, IDs: e.IDs}
 	}
@@ -86,5 +86,5 @@ func (m *Mail) vet(a *engine.Attempt, e contracts.MailEntry) contracts.MailEntry
 		vetted.To = contracts.Coordinator
 		recipients = []string{contracts.Coordinator}
 	}
-	return contracts.MailEntry{Step: e.Step, Recipients: engine.Distinct(recipients), Message: vetted}
+	return contracts.MailEntry{Step: e.Step, Recipients: fold.Distinct(recipients), Message: vetted}
 }

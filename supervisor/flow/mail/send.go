@@ -9,7 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/run"
 )
 
@@ -121,23 +121,23 @@ func (s *Session) recipients(address string) ([]string, error) {
 }
 
 // group returns the test of whether a task is in a group such as @all, or nil if there is no such group.
-func (m *Mail) group(address string) func(*engine.Task) bool {
+func (m *Mail) group(address string) func(*fold.Task) bool {
 	name, isGroup := strings.CutPrefix(address, "@")
 	h, isHarness := adapters.Lookup(name)
-	inSpace := func(a *engine.Attempt) bool { return a.Space != nil && "space:"+*a.Space == name }
-	running := func(a *engine.Attempt) bool { return a.Live() && !run.Finished(m.runFolder(a)) }
+	inSpace := func(a *fold.Attempt) bool { return a.Space != nil && "space:"+*a.Space == name }
+	running := func(a *fold.Attempt) bool { return a.Live() && !run.Finished(m.runFolder(a)) }
 	switch {
 	case !isGroup:
 	case name == "all":
-		return func(*engine.Task) bool { return true }
+		return func(*fold.Task) bool { return true }
 	case name == "idle":
-		return func(t *engine.Task) bool { return !slices.ContainsFunc(t.Attempts, running) }
+		return func(t *fold.Task) bool { return !slices.ContainsFunc(t.Attempts, running) }
 	case slices.ContainsFunc(m.state.Attempts, inSpace):
-		return func(t *engine.Task) bool { return slices.ContainsFunc(t.Attempts, inSpace) }
+		return func(t *fold.Task) bool { return slices.ContainsFunc(t.Attempts, inSpace) }
 	case isHarness:
-		return func(t *engine.Task) bool {
+		return func(t *fold.Task) bool {
 			if t.Latest() != nil {
-				return slices.ContainsFunc(t.Round(), func(a *engine.Attempt) bool { return a.Harness == h.Name })
+				return slices.ContainsFunc(t.Round(), func(a *fold.Attempt) bool { return a.Harness == h.Name })
 			}
 			return slices.ContainsFunc(t.Agents, func(a contracts.Agent) bool { return a.Harness == h.Name })
 		}

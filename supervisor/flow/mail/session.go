@@ -8,7 +8,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/failpoint"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/run"
 )
 
@@ -17,13 +17,13 @@ import (
 type Session struct {
 	*Mail
 	// worker is nil for the coordinator.
-	worker *engine.Attempt
+	worker *fold.Attempt
 	name   string
 	wrote  bool
 }
 
 // Session returns a worker's session, or for nil the coordinator's.
-func (m *Mail) Session(worker *engine.Attempt) *Session {
+func (m *Mail) Session(worker *fold.Attempt) *Session {
 	if worker == nil {
 		return &Session{Mail: m, name: contracts.Coordinator}
 	}

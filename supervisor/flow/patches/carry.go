@@ -11,7 +11,7 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // Carried is where the patch is with which an attempt's space was made.
@@ -24,7 +24,7 @@ func (f Store) Carry(d *contracts.Dispatch, work change.Set) error {
 }
 
 // Whole returns an attempt's patch, with all that it went on from. The attempt may be nil.
-func (f Store) Whole(ctx context.Context, a *engine.Attempt) (change.Set, error) {
+func (f Store) Whole(ctx context.Context, a *fold.Attempt) (change.Set, error) {
 	if a == nil || !Exists(a.Result) && !a.Result.Composed {
 		return change.Set{}, nil
 	}
@@ -48,12 +48,12 @@ func (f Store) Move(ctx context.Context, d *contracts.Dispatch, work change.Set,
 		d.Base = old
 		moved, conflicts, err = gitstate.Onto(ctx, checkout, work, old)
 	}
-	d.Conflicts = engine.Distinct(slices.Concat(d.Conflicts, conflicts))
+	d.Conflicts = fold.Distinct(slices.Concat(d.Conflicts, conflicts))
 	return moved, err
 }
 
 // Between returns what changed from one attempt's work to another's, if both have the same base.
-func (f Store) Between(ctx context.Context, from, to *engine.Attempt) (*change.Set, error) {
+func (f Store) Between(ctx context.Context, from, to *fold.Attempt) (*change.Set, error) {
 	if from == nil || to == nil || from.Base != to.Base {
 		return nil, nil
 	}

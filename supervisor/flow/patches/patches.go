@@ -12,6 +12,7 @@ import (
 	"delegate/journal"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/run"
 )
 
@@ -24,11 +25,11 @@ type Store struct {
 	State *engine.State
 }
 
-func (f Store) own(a *engine.Attempt) string { return run.PatchStore(f.Store().Folder(a.RunID)) }
+func (f Store) own(a *fold.Attempt) string { return run.PatchStore(f.Store().Folder(a.RunID)) }
 
 // Measure widens a result to the attempts whose work is still under it: the
 // ones that it went on from, or in a shared tree all of the task's.
-func (f Store) Measure(ctx context.Context, a *engine.Attempt, r *contracts.AttemptResult) (err error) {
+func (f Store) Measure(ctx context.Context, a *fold.Attempt, r *contracts.AttemptResult) (err error) {
 	earlier := f.State.Previous(&a.Dispatch)
 	continues := earlier != nil && !earlier.Live() && (a.InPlace || f.State.Shared())
 	// A failure's digest tells whether the next attempt has changed anything.
@@ -69,7 +70,7 @@ func (f Store) Measure(ctx context.Context, a *engine.Attempt, r *contracts.Atte
 		}
 		r.Composed = true
 		if continues {
-			r.Brought = engine.Distinct(slices.Concat(r.Brought, earlier.Result.Brought))
+			r.Brought = fold.Distinct(slices.Concat(r.Brought, earlier.Result.Brought))
 		}
 		if a.Carried != "" {
 			r.Brought = set.Only(func(c change.File) bool { return c.Derived || slices.Contains(r.Brought, c.Path.Reported()) }).Paths()
@@ -100,7 +101,7 @@ func (f Store) Measure(ctx context.Context, a *engine.Attempt, r *contracts.Atte
 }
 
 // resultsBefore returns the results of the attempts whose work an attempt's patch may hold.
-func (f Store) resultsBefore(a *engine.Attempt) (results []*contracts.AttemptResult) {
+func (f Store) resultsBefore(a *fold.Attempt) (results []*contracts.AttemptResult) {
 	for earlier := f.State.Previous(&a.Dispatch); earlier != nil && !earlier.Live(); earlier = f.State.Previous(&earlier.Dispatch) {
 		results = append(results, earlier.Result)
 	}
@@ -150,7 +151,7 @@ func stillInTree(ctx context.Context, set change.Set, root string, changedAgain 
 func Exists(r *contracts.AttemptResult) bool { return len(r.Paths)+len(r.Brought) > 0 }
 
 // Of is where an attempt's patch is, joined with those of the attempts that it went on from.
-func (f Store) Of(a *engine.Attempt) string {
+func (f Store) Of(a *fold.Attempt) string {
 	if a.Result.Composed {
 		return f.Path(Dir + "/" + a.RunID)
 	}
@@ -158,7 +159,7 @@ func (f Store) Of(a *engine.Attempt) string {
 }
 
 // Before returns where the patches are that a task starts from, in order.
-func (f Store) Before(t *engine.Task, without []string) (stores []string) {
+func (f Store) Before(t *fold.Task, without []string) (stores []string) {
 	for _, earlier := range f.State.Ancestors(t, without) {
 		won := f.State.Winner(earlier)
 		if won != nil && earlier.IsBuilder() {

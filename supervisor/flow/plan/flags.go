@@ -9,7 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
-	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/config"
 	"delegate/supervisor/options/document"
@@ -92,7 +92,7 @@ func ReadNew(settings Values, req *contracts.FlowRequest, c *config.Config) (*Ch
 
 // ReadAdded reads the flags of `task add`. The plan that it returns has only the
 // new tasks. answers are the options of their gate.
-func ReadAdded(meta *contracts.FlowMeta, existing []*engine.Task, name string,
+func ReadAdded(meta *contracts.FlowMeta, existing []*fold.Task, name string,
 	keys Values, answers []string) (*Checked, error) {
 	if err := checkFormat(meta, keys); err != nil {
 		return nil, err

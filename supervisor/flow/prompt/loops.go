@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 const (
@@ -41,13 +42,13 @@ func opening(cause contracts.Cause) string {
 }
 
 // wasCutShort reports whether the attempt before d was stopped from outside, so that its reason is no news for the agent.
-func wasCutShort(s *engine.State, t *engine.Task, d *contracts.Dispatch) bool {
-	ownFault := func(g *engine.Again) bool { return g.Cause == contracts.ForFailure }
+func wasCutShort(s *engine.State, t *fold.Task, d *contracts.Dispatch) bool {
+	ownFault := func(g *fold.Again) bool { return g.Cause == contracts.ForFailure }
 	return d.Cause != "" && s.Previous(d).Interrupted() && !slices.ContainsFunc(s.Reasons(t, d), ownFault)
 }
 
 // repeats returns what an attempt is told, and shown, of why the task is done again.
-func repeats(s *engine.State, t *engine.Task, d *contracts.Dispatch) (told []string, shown []datum) {
+func repeats(s *engine.State, t *fold.Task, d *contracts.Dispatch) (told []string, shown []datum) {
 	unheard := s.Unheard(t, d)
 	if d.InPlace && !d.Resumed && d.Cause != "" {
 		told = append(told, "An earlier session began this task. Its edits are in the working directory: read them with git, and go on from there.")
@@ -93,9 +94,9 @@ func listFindings(all []contracts.Finding) string {
 }
 
 // reviewing returns what a reviewer is told, and shown, of the work and of its earlier rounds.
-func reviewing(s *engine.State, t *engine.Task, since *change.Set) (told []string, shown []datum) {
+func reviewing(s *engine.State, t *fold.Task, since *change.Set) (told []string, shown []datum) {
 	builder := s.Reviewed(t)
-	authors := []*engine.Task{builder}
+	authors := []*fold.Task{builder}
 	if builder.IsBuilder() {
 		authors = append(s.Ancestors(builder, nil), builder)
 	}

@@ -17,6 +17,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
 )
 
 // Extra is what a prompt holds beyond the flow's state.
@@ -32,7 +33,7 @@ type Extra struct {
 
 // Build returns the prompt for a dispatch. A resumed session has heard the rest,
 // so it gets only what is new, and the gates' answers, which may be.
-func Build(ctx context.Context, s *engine.State, t *engine.Task, d *contracts.Dispatch, extra Extra) (string, error) {
+func Build(ctx context.Context, s *engine.State, t *fold.Task, d *contracts.Dispatch, extra Extra) (string, error) {
 	var parts []string
 	var data []datum
 	earlier := s.Previous(d)
@@ -123,13 +124,13 @@ func failedOutput(r *contracts.AttemptResult, contextBytes int) (data []datum) {
 }
 
 // handoffs returns what a task's direct needs handed on.
-func handoffs(s *engine.State, t *engine.Task, d *contracts.Dispatch) (data []datum) {
+func handoffs(s *engine.State, t *fold.Task, d *contracts.Dispatch) (data []datum) {
 	all := s.TaskStates()
 	for _, need := range t.Needed {
 		state, won := all.Of(need), s.Winner(need)
 		text := `{"state": "completed", "skipped": true}`
 		if !need.Completed() || slices.Contains(d.Without, need.Name) {
-			if !engine.Stuck(state) {
+			if !fold.Stuck(state) {
 				// It has been reopened since this round began, and none of its work is here.
 				state = contracts.Decision{State: contracts.TaskFailed, Detail: "it had not completed when this task began"}
 			}
@@ -165,7 +166,7 @@ func renderMail(mail []*contracts.Message) string {
 
 // Coordination teaches a worker to ask and to send, where somebody listens. The
 // machine that runs it puts this program's path in the place of DELEGATE.
-func Coordination(m *contracts.FlowMeta, t *engine.Task, harness string) string {
+func Coordination(m *contracts.FlowMeta, t *fold.Task, harness string) string {
 	if !m.ByHand && !m.Plan.Questions {
 		return ""
 	}

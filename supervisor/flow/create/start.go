@@ -1,4 +1,5 @@
-package flow
+// Package create makes a flow: from a plan, empty, or around finished work. It also rehearses one.
+package create
 
 import (
 	"cmp"
@@ -15,6 +16,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
@@ -24,24 +26,24 @@ import (
 	"delegate/supervisor/run/program"
 )
 
-// Start creates a flow from a plan and returns once its supervisor has taken it over.
-func Start(ctx context.Context, store journal.Store, req contracts.FlowRequest, c *config.Config) (*contracts.FlowStarted, error) {
+// FromPlan creates a flow from a plan and returns once its supervisor has taken it over.
+func FromPlan(ctx context.Context, store journal.Store, req contracts.FlowRequest, c *config.Config) (*contracts.FlowStarted, error) {
 	p, err := plan.Load(&req, c)
 	if err != nil {
 		return nil, err
 	}
-	return create(ctx, store, p, &req, c.Env, false, nil)
+	return build(ctx, store, p, &req, c.Env, false, nil)
 }
 
-// New creates a flow with no tasks and no process, for a coordinator to drive.
+// ByHand creates a flow with no tasks and no process, for a coordinator to drive.
 // settings holds the plan's top-level keys.
-func New(ctx context.Context, store journal.Store, settings plan.Values, req contracts.FlowRequest,
+func ByHand(ctx context.Context, store journal.Store, settings plan.Values, req contracts.FlowRequest,
 	c *config.Config) (*contracts.FlowStarted, error) {
 	p, err := plan.ReadNew(settings, &req, c)
 	if err != nil {
 		return nil, err
 	}
-	return create(ctx, store, p, &req, nil, true, nil)
+	return build(ctx, store, p, &req, nil, true, nil)
 }
 
 // newMeta checks where a flow is to run.
@@ -121,7 +123,7 @@ func saveChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta,
 	return err
 }
 
-func create(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest,
+func build(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest,
 	env map[string][]string, byHand bool, adopted *Adopted) (*contracts.FlowStarted, error) {
 	m, err := newMeta(ctx, store, p, req)
 	if err != nil {
@@ -143,7 +145,7 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 	defer draft.Close()
 	gaps, err := saveTrees(ctx, store, m, draft, req.Base != "")
 	if err == nil {
-		err = keepBase(ctx, m)
+		err = patches.KeepBase(ctx, m)
 	}
 	if err == nil {
 		if err = writeFiles(m, draft, adopted); err != nil {
@@ -151,7 +153,7 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 		}
 	}
 	if err != nil {
-		dropBase(context.WithoutCancel(ctx), m)
+		patches.DropBase(context.WithoutCancel(ctx), m)
 		return nil, err
 	}
 	started := &contracts.FlowStarted{FlowID: m.FlowID, State: contracts.Open, FlowDir: string(draft.Folder)}
@@ -162,21 +164,21 @@ func create(ctx context.Context, store journal.Store, p *plan.Checked, req *cont
 	failpoint.At("flow_revealed")
 	started.State = contracts.Running
 	started.Warnings = append(started.Warnings, budgetWarnings(&m.Plan)...)
-	return started, spawn(draft.Folder, env)
+	return started, flow.Spawn(draft.Folder, env)
 }
 
 // saveTrees keeps what the user sees now, so that no later edit changes what a
 // task starts from. It returns what could not be kept.
 func saveTrees(ctx context.Context, store journal.Store, m *contracts.FlowMeta, draft *journal.Draft, clean bool) ([]string, error) {
 	if m.Plan.Against != "" {
-		if err := saveChange(ctx, store, m, draft.Path(againstDir)); err != nil {
+		if err := saveChange(ctx, store, m, draft.Path(patches.AgainstDir)); err != nil {
 			return nil, err
 		}
 	}
 	if m.Plan.Workspace == contracts.Shared || clean {
 		return nil, nil
 	}
-	start, err := gitstate.CaptureWithSubmodules(ctx, m.Cwd, m.Base, draft.Path(startDir), []string{string(store)})
+	start, err := gitstate.CaptureWithSubmodules(ctx, m.Cwd, m.Base, draft.Path(patches.StartDir), []string{string(store)})
 	return start.Set.Gaps, err
 }
 
@@ -203,21 +205,4 @@ func writeFiles(m *contracts.FlowMeta, draft *journal.Draft, adopted *Adopted) e
 		return err
 	}
 	return journal.Sync(filepath.Dir(string(draft.Folder)))
-}
-
-// baseRef keeps the commit that the flow's spaces start from out of git's garbage.
-func baseRef(id string) string { return "refs/delegate/flows/" + id }
-
-func keepBase(ctx context.Context, m *contracts.FlowMeta) (err error) {
-	if c, ok := git.Locate(m.Checkout); ok && m.Base != "" {
-		_, err = c.Git(ctx, "update-ref", baseRef(m.FlowID), m.Base)
-	}
-	return err
-}
-
-// dropBase is for a flow that will make no more spaces.
-func dropBase(ctx context.Context, m *contracts.FlowMeta) {
-	if c, ok := git.Locate(m.Checkout); ok && m.Base != "" {
-		_, _ = c.Git(ctx, "update-ref", "-d", baseRef(m.FlowID)) // A ref that stays costs only room.
-	}
 }

@@ -1,4 +1,4 @@
-package flow
+package create
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
@@ -31,7 +32,7 @@ type Adopted struct {
 // Adopt starts a flow of one item, whose first attempt is the adopted work.
 func Adopt(ctx context.Context, store journal.Store, a Adopted, c *config.Config) (*contracts.FlowStarted, error) {
 	p := plan.Continuing(a.Earlier, c)
-	started, err := create(ctx, store, p, &contracts.FlowRequest{Cwd: a.Cwd, Base: a.Base}, c.Env, false, &a)
+	started, err := build(ctx, store, p, &contracts.FlowRequest{Cwd: a.Cwd, Base: a.Base}, c.Env, false, &a)
 	if started != nil {
 		started.FlowID += "." + p.Plan.Items[0].Name
 	}
@@ -48,7 +49,7 @@ func (a *Adopted) write(m *contracts.FlowMeta, draft *journal.Draft) error {
 	if a.Space {
 		d.Space = &a.Result.Space.Name
 	}
-	r := attemptResult(a.Result)
+	r := status.AttemptResult(a.Result)
 	r.Paths, r.Composed = a.Work.Paths(), true
 	// What it cost belongs to the run, and to no budget of this flow.
 	r.Usage = contracts.Usage{Tokens: contracts.Tokens{Fidelity: r.Tokens.Fidelity}, CostUSD: new(0.0)}

@@ -1,4 +1,4 @@
-package engine
+package fold
 
 import (
 	"slices"
@@ -21,17 +21,17 @@ func inDependencyOrder(tasks []*Task) (order []*Task) {
 		}
 		order = append(order, t)
 		waiting[t] = -1
-		for _, dependent := range t.dependents {
+		for _, dependent := range t.Dependents {
 			waiting[dependent]--
 			if waiting[dependent] == 0 {
-				first = min(first, dependent.index)
+				first = min(first, dependent.Index)
 			}
 		}
 	}
 	return order
 }
 
-func (t *Task) incompleteNeeds() (names []string) {
+func (t *Task) IncompleteNeeds() (names []string) {
 	for _, need := range t.Needed {
 		if !need.Completed() {
 			names = append(names, need.Name)
@@ -43,42 +43,42 @@ func (t *Task) incompleteNeeds() (names []string) {
 // Ancestors returns the completed tasks whose work t starts from, in dependency
 // order. The way to them leads only through completed tasks, since whatever lies
 // behind a failed one may or may not have finished yet.
-func (s *State) Ancestors(t *Task, without []string) (found []*Task) {
-	reached := make([]bool, len(s.Tasks))
+func (h *History) Ancestors(t *Task, without []string) (found []*Task) {
+	reached := make([]bool, len(h.Tasks))
 	var visit func(t *Task, without []string)
 	visit = func(t *Task, without []string) {
 		for _, need := range t.Needed {
-			if !reached[need.index] && need.Completed() && !slices.Contains(without, need.Name) {
-				reached[need.index] = true
-				visit(need, contracts.Value(s.Winner(need)).Without)
+			if !reached[need.Index] && need.Completed() && !slices.Contains(without, need.Name) {
+				reached[need.Index] = true
+				visit(need, contracts.Value(h.Winner(need)).Without)
 			}
 		}
 	}
 	visit(t, without)
-	for _, other := range s.order {
-		if reached[other.index] || t == s.Final && other.Completed() {
+	for _, other := range h.Order {
+		if reached[other.Index] || t == h.Final && other.Completed() {
 			found = append(found, other)
 		}
 	}
 	return found
 }
 
-// unexcused returns the tasks that did not complete, apart from those that a
+// Unexcused returns the tasks that did not complete, apart from those that a
 // collect-all has done without on every way forward. Nothing does without a review.
-func (s *State) unexcused() []*Task {
-	excused := make([]bool, len(s.Tasks))
-	insists := func(d *Task) bool { return !excused[d.index] || d.Completed() && d.FanIn != contracts.CollectAll }
-	for _, t := range slices.Backward(s.order) {
-		excused[t.index] = t.Completed() || t.Reviews == "" && len(t.dependents) > 0 && !slices.ContainsFunc(t.dependents, insists)
+func (h *History) Unexcused() []*Task {
+	excused := make([]bool, len(h.Tasks))
+	insists := func(d *Task) bool { return !excused[d.Index] || d.Completed() && d.FanIn != contracts.CollectAll }
+	for _, t := range slices.Backward(h.Order) {
+		excused[t.Index] = t.Completed() || t.Reviews == "" && len(t.Dependents) > 0 && !slices.ContainsFunc(t.Dependents, insists)
 	}
-	return slices.DeleteFunc(slices.Clone(s.order), func(t *Task) bool { return excused[t.index] })
+	return slices.DeleteFunc(slices.Clone(h.Order), func(t *Task) bool { return excused[t.Index] })
 }
 
-// changedSince names the tasks whose work is no longer what an attempt began with.
-func (s *State) changedSince(a *Attempt) (names []string) {
-	later := s.Attempts[slices.Index(s.Attempts, a):]
-	for _, earlier := range s.Ancestors(a.Task, nil) {
-		if slices.Contains(later, s.Winner(earlier)) {
+// ChangedSince names the tasks whose work is no longer what an attempt began with.
+func (h *History) ChangedSince(a *Attempt) (names []string) {
+	later := h.Attempts[slices.Index(h.Attempts, a):]
+	for _, earlier := range h.Ancestors(a.Task, nil) {
+		if slices.Contains(later, h.Winner(earlier)) {
 			names = append(names, earlier.Name)
 		}
 	}
@@ -90,22 +90,22 @@ func (s *State) changedSince(a *Attempt) (names []string) {
 	return Distinct(names)
 }
 
-// outdatedBy returns the tasks that must be done again if t completes: those that
+// OutdatedBy returns the tasks that must be done again if t completes: those that
 // went on without it, or without a task that it was holding up, and all that was
 // built on them.
-func (s *State) outdatedBy(t *Task) (stale []*Task) {
-	if !s.anyWithout {
+func (h *History) OutdatedBy(t *Task) (stale []*Task) {
+	if !h.anyWithout {
 		return nil
 	}
-	all := s.TaskStates()
+	all := h.TaskStates()
 	changing := map[*Task]bool{t: true}
-	for _, d := range s.order {
+	for _, d := range h.Order {
 		for _, need := range d.Needed {
 			if !changing[need] || changing[d] {
 				continue
 			}
 			lacked := slices.Contains(contracts.Value(d.Latest()).Without, need.Name)
-			if !d.builtOnNeeds() {
+			if !d.BuiltOnNeeds() {
 				changing[d] = !Stuck(all.Of(d))
 			} else if lacked || need != t && need.Completed() {
 				changing[d] = true
@@ -116,5 +116,5 @@ func (s *State) outdatedBy(t *Task) (stale []*Task) {
 	return stale
 }
 
-// builtOnNeeds reports whether t has completed, or is under way.
-func (t *Task) builtOnNeeds() bool { return t.Completed() || t.decision == nil && t.Latest() != nil }
+// BuiltOnNeeds reports whether t has completed, or is under way.
+func (t *Task) BuiltOnNeeds() bool { return t.Completed() || t.Decision == nil && t.Latest() != nil }

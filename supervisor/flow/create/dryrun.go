@@ -1,4 +1,4 @@
-package flow
+package create
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/options/config"
 )
@@ -59,7 +60,7 @@ func checkChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	return saveChange(ctx, store, m, filepath.Join(scratch, againstDir))
+	return saveChange(ctx, store, m, filepath.Join(scratch, patches.AgainstDir))
 }
 
 // harnessesOf returns the agent CLIs that some tasks may use.

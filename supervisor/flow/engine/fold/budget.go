@@ -1,4 +1,4 @@
-package engine
+package fold
 
 import (
 	"fmt"
@@ -9,10 +9,10 @@ import (
 
 // spending sums up the agents' attempts that have ended.
 type spending struct {
-	tokens contracts.Tokens
-	usd    float64
-	// runs counts those attempts, and withCost the ones that reported a cost.
-	runs, withCost int
+	Tokens contracts.Tokens
+	USD    float64
+	// Runs counts those attempts, and withCost the ones that reported a cost.
+	Runs, WithCost int
 }
 
 func (sum *spending) add(a *Attempt) {
@@ -22,36 +22,36 @@ func (sum *spending) add(a *Attempt) {
 	if !r.Launched || plainCommand && r.CostUSD == nil {
 		return
 	}
-	sum.tokens.InputTotal += t.InputTotal
-	sum.tokens.InputFresh += t.InputFresh
-	sum.tokens.CacheRead += t.CacheRead
-	sum.tokens.CacheWrite += t.CacheWrite
-	sum.tokens.OutputTotal += t.OutputTotal
-	sum.tokens.Reasoning += t.Reasoning
-	sum.tokens.Total += t.Total
-	if sum.runs > 0 && sum.tokens.Fidelity != t.Fidelity || t.Fidelity != contracts.Exact && t.Fidelity != contracts.Unavailable {
+	sum.Tokens.InputTotal += t.InputTotal
+	sum.Tokens.InputFresh += t.InputFresh
+	sum.Tokens.CacheRead += t.CacheRead
+	sum.Tokens.CacheWrite += t.CacheWrite
+	sum.Tokens.OutputTotal += t.OutputTotal
+	sum.Tokens.Reasoning += t.Reasoning
+	sum.Tokens.Total += t.Total
+	if sum.Runs > 0 && sum.Tokens.Fidelity != t.Fidelity || t.Fidelity != contracts.Exact && t.Fidelity != contracts.Unavailable {
 		t.Fidelity = contracts.Partial
 	}
-	sum.tokens.Fidelity = t.Fidelity
-	sum.runs++
+	sum.Tokens.Fidelity = t.Fidelity
+	sum.Runs++
 	if r.CostUSD != nil {
-		sum.usd += *r.CostUSD
-		sum.withCost++
+		sum.USD += *r.CostUSD
+		sum.WithCost++
 	}
 }
 
 // OverBudget says which budget is spent, or is empty.
-func (s *State) OverBudget() string {
-	if !s.HasBudget() {
+func (h *History) OverBudget() string {
+	if !h.HasBudget() {
 		return ""
 	}
-	return OverBudget(s.Ledger(), func(runID string) contracts.Spent { return s.byRun[runID].Streamed })
+	return OverBudget(h.Ledger(), func(runID string) contracts.Spent { return h.byRun[runID].Streamed })
 }
 
 // Ledger returns all that the budget depends on, apart from what the live runs have used.
-func (s *State) Ledger() contracts.Ledger {
-	l := contracts.Ledger{Format: contracts.LedgerFormat, Budget: *s.budget, USD: s.spent.usd, Tokens: s.spent.tokens.Total}
-	for _, a := range s.live {
+func (h *History) Ledger() contracts.Ledger {
+	l := contracts.Ledger{Format: contracts.LedgerFormat, Budget: *h.budget, USD: h.Spent.USD, Tokens: h.Spent.Tokens.Total}
+	for _, a := range h.live {
 		l.Live = append(l.Live, a.RunID)
 	}
 	return l
@@ -76,4 +76,4 @@ func OverBudget(l contracts.Ledger, streamed func(runID string) contracts.Spent)
 }
 
 // HasBudget reports whether usage is bounded at all.
-func (s *State) HasBudget() bool { return *s.budget != contracts.Budget{} }
+func (h *History) HasBudget() bool { return *h.budget != contracts.Budget{} }

@@ -1,4 +1,4 @@
-package engine
+package fold
 
 import (
 	"cmp"
@@ -11,15 +11,15 @@ import (
 	"delegate/journal/plaintext"
 )
 
-// withoutRun returns what a task whose needs are met comes to with no attempt, or nil if it is to have one.
-func (s *State) withoutRun(t *Task) *contracts.Decision {
+// WithoutRun returns what a task whose needs are met comes to with no attempt, or nil if it is to have one.
+func (h *History) WithoutRun(t *Task) *contracts.Decision {
 	switch {
 	// A person has told it something.
-	case len(t.since(nil, 0)) > 0:
-	case s.nothingChanged(t):
+	case len(t.Since(nil, 0)) > 0:
+	case h.nothingChanged(t):
 		return skipped("nothing that it needs changed anything")
-	case t.When != nil && s.byName[t.When.Task] != nil:
-		return s.unmetCondition(t.When)
+	case t.When != nil && h.byName[t.When.Task] != nil:
+		return h.unmetCondition(t.When)
 	}
 	return nil
 }
@@ -29,25 +29,25 @@ func skipped(why string) *contracts.Decision {
 }
 
 // nothingChanged reports whether t is only for a change, and all that it needs has measurably made none.
-func (s *State) nothingChanged(t *Task) bool {
+func (h *History) nothingChanged(t *Task) bool {
 	reviewsItem := t.item != nil && t.Reviews != ""
-	if !t.SkipIfUnchanged && !reviewsItem || t.unmet > 0 {
+	if !t.SkipIfUnchanged && !reviewsItem || t.Unmet > 0 {
 		return false
 	}
-	return !slices.ContainsFunc(s.Ancestors(t, nil), func(earlier *Task) bool {
-		won := s.Winner(earlier)
+	return !slices.ContainsFunc(h.Ancestors(t, nil), func(earlier *Task) bool {
+		won := h.Winner(earlier)
 		return won != nil && (!won.Result.Measured || len(won.Result.Paths) > 0)
 	})
 }
 
 // unmetCondition is nil if the comparison holds. One that cannot be made blocks, for it is not known to be false.
-func (s *State) unmetCondition(w *contracts.When) *contracts.Decision {
-	need := s.byName[w.Task]
+func (h *History) unmetCondition(w *contracts.When) *contracts.Decision {
+	need := h.byName[w.Task]
 	written := plaintext.OneLine(fmt.Sprintf("`%s.%s %s %s`", w.Task, w.Field, w.Op, w.Value), 200)
-	won := s.Winner(need)
+	won := h.Winner(need)
 	switch {
 	case !need.Completed():
-		d := blocked(contracts.Dependency, written+" needs the output of "+w.Task+", which did not complete")
+		d := Blocked(contracts.Dependency, written+" needs the output of "+w.Task+", which did not complete")
 		d.Collateral = true
 		return &d
 	case won == nil:
@@ -58,7 +58,7 @@ func (s *State) unmetCondition(w *contracts.When) *contracts.Decision {
 	againstNull := (w.Op == "==" || w.Op == "!=") && (got.Type == gjson.Null || want.Type == gjson.Null)
 	if !got.Exists() || !sameType && !againstNull {
 		found := plaintext.OneLine(cmp.Or(got.Raw, "missing"), 100)
-		return new(blocked(contracts.InvalidHandoff, written+" cannot be decided, since that field is "+found))
+		return new(Blocked(contracts.InvalidHandoff, written+" cannot be decided, since that field is "+found))
 	}
 	order := cmp.Or(cmp.Compare(got.Type, want.Type), cmp.Compare(got.Num, want.Num), cmp.Compare(got.Str, want.Str))
 	if map[string]bool{"==": order == 0, "!=": order != 0, "<": order < 0, "<=": order <= 0, ">": order > 0, ">=": order >= 0}[w.Op] {

@@ -1,4 +1,4 @@
-package flow
+package status
 
 import (
 	"encoding/json"
@@ -22,7 +22,7 @@ func TestASummaryIsBoundedAndShowsWhatWentWrong(t *testing.T) {
 	}
 	report.Tasks[900].Reason = new(contracts.OwnershipConflict)
 	for maxChars, room := range map[int]int{128: 32 << 10, 2000: 128_000} {
-		cut, err := Summarize(report, maxChars, 40)
+		cut, err := SummarizeFlow(report, maxChars, 40)
 		got := gjson.ParseBytes(cut)
 		if err != nil || len(cut) > room || got.Get("tasks.0.name").Str != "t900" || got.Get(`projection.omissions.#(path=="tasks").total`).Int() != 1000 {
 			t.Errorf("with %d characters: %v, %d bytes, beginning with %s", maxChars, err, len(cut), got.Get("tasks.0.name"))

@@ -1,17 +1,16 @@
-package flow
+package status
 
 import (
 	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status"
 )
 
-// Summarize is status.Summarize for a flow, whose lists nest. It tightens the
+// SummarizeFlow is Summarize for a flow, whose lists nest. It tightens the
 // limits until the whole fits 64 times maxChars bytes, or 32 KiB if that is more.
 // Where tasks or items are left out, those that went wrong come first.
-func Summarize(report *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
+func SummarizeFlow(report *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
 	const leastChars = 128
 	room := max(64*maxChars, 32<<10)
 	for {
@@ -19,7 +18,7 @@ func Summarize(report *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		cut, err := status.Summarize(whole, maxChars, maxItems)
+		cut, err := Summarize(whole, maxChars, maxItems)
 		switch {
 		case err != nil || len(cut) <= room || maxChars == leastChars && maxItems == 1:
 			return cut, err

@@ -1,0 +1,218 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/supervisor/flow/engine/fold"
+	"delegate/supervisor/flow/patches"
+	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+)
+
+// Runs returns the ids of all the flow's attempts, oldest first.
+func (f *Flow) Runs() []string { return f.covered(true) }
+
+// Covered returns the runs of a finished flow whose work needs no copy of its own:
+// it is in the merged patch, lost to work that is, or has been given up.
+func (f *Flow) Covered() []string {
+	return f.covered(f.state.Discarded || len(f.state.Items) > 0 && f.state.Untaken() == nil || contracts.Value(f.state.End).Status == contracts.Successful)
+}
+
+// covered returns the runs of the completed tasks, or all.
+func (f *Flow) covered(all bool) (ids []string) {
+	for _, a := range f.state.Attempts {
+		if all || a.Task.Completed() {
+			ids = append(ids, a.RunID)
+		}
+	}
+	return ids
+}
+
+// disown lets `prune` take what other hosts hold for some runs.
+func (f *Flow) disown(ids []string) error {
+	for _, id := range ids {
+		if h, err := run.Open(f.Store().Folder(id)); err == nil {
+			if err := h.Disown(); err != nil {
+				return fmt.Errorf("noting that the work of %s is taken: %w", id, err)
+			}
+		}
+	}
+	return nil
+}
+
+// releaseElsewhere removes those runs' spaces on other hosts. What it cannot, `prune` does.
+func (f *Flow) releaseElsewhere(ctx context.Context, ids []string, force bool) []space.Released {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	var folders []journal.Folder
+	for _, id := range ids {
+		folders = append(folders, f.Store().Folder(id))
+	}
+	released, _ := run.Release(ctx, folders, run.Terms{Force: force})
+	return released
+}
+
+// usedSpace is one of the flow's spaces, with the last attempt in it.
+type usedSpace struct {
+	attempt *fold.Attempt
+	run     run.Handle
+}
+
+// spaces returns those that still exist on this machine, by path.
+func (f *Flow) spaces() []usedSpace {
+	return f.spacesOf(append(slices.Clone(f.state.Tasks), f.state.Final), f.state.Attempts)
+}
+
+func (f *Flow) spacesOf(tasks []*fold.Task, attempts []*fold.Attempt) (spaces []usedSpace) {
+	var voided []*fold.Attempt
+	for _, t := range tasks {
+		voided = append(voided, t.Voided...)
+	}
+	byPath := map[string]usedSpace{}
+	for _, a := range append(voided, attempts...) {
+		if h, path := f.spaceOf(a); journal.Exists(path) {
+			byPath[path] = usedSpace{a, h}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		spaces = append(spaces, byPath[path])
+	}
+	return spaces
+}
+
+// Discarded reports whether the flow's work has been given up.
+func (f *Flow) Discarded() bool { return f.state.Discarded }
+
+// Discard gives up a finished flow's work: its spaces go now, and `prune` may take the rest.
+func (f *Flow) Discard(ctx context.Context) error {
+	return f.coordinate(ctx, "discard work", func() error {
+		if f.state.End == nil {
+			return contracts.Refusef("%s has not ended; stop it first with `delegate cancel %[1]s`", f.ID())
+		}
+		discarded := contracts.FlowEntry{Step: contracts.FlowDiscarded}
+		for _, s := range f.spaces() {
+			released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{Force: true, PatchKept: true})
+			if err != nil {
+				return err
+			}
+			for _, held := range released.GaveUp {
+				discarded.Warnings = append(discarded.Warnings, "gave up "+held)
+			}
+		}
+		if err := f.disown(f.Runs()); err != nil {
+			return err
+		}
+		f.releaseElsewhere(ctx, f.Runs(), true)
+		patches.DropBase(ctx, f.Meta)
+		return f.commit(discarded)
+	})
+}
+
+// Prune removes a flow with its spaces, and returns those; its runs are
+// then ordinary ones. If anything keeps the flow, it says what and removes nothing.
+func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released, keeps string, err error) {
+	err = f.locked(ctx, func() error {
+		switch {
+		case f.state.End == nil:
+			keeps = "it has not ended"
+		case f.untakenItem() != "":
+			keeps = f.untakenItem()
+		case len(f.state.Items) == 0 && !f.state.Shared() && len(f.state.End.Paths) > 0 && !f.state.Applied && !f.state.Discarded:
+			keeps = fmt.Sprintf("it holds unapplied work; apply it, or give it up with `delegate flow discard %s --yes`", f.ID())
+		default:
+			spaces, keeps = f.releaseSpaces(ctx, true)
+		}
+		if keeps != "" {
+			spaces = nil
+		} else if remove {
+			spaces, keeps = f.releaseSpaces(ctx, false)
+		}
+		if keeps != "" || !remove {
+			return nil
+		}
+		patches.DropBase(ctx, f.Meta)
+		return f.Store().Remove(f.Folder)
+	})
+	if err != nil && f.removed() {
+		return nil, "", nil
+	}
+	return spaces, keeps, err
+}
+
+func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.Released, keeps string) {
+	for _, s := range f.spaces() {
+		merged := s.attempt.Task.Completed() || len(f.state.Items) > 0 || f.state.End.Status == contracts.Successful
+		released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
+		if err != nil {
+			return spaces, err.Error()
+		}
+		spaces = append(spaces, released)
+	}
+	return spaces, ""
+}
+
+// DiscardItem gives up the item that the flow was named for, and frees its spaces. Its patch stays.
+func (f *Flow) DiscardItem(ctx context.Context) (gaveUp []string, err error) {
+	if err := f.Cancel(ctx); err != nil {
+		return nil, err
+	}
+	err = f.coordinate(ctx, "discard work", func() error {
+		r := f.state.ReportItem(f.item, f.state.TaskStates(), time.Now())
+		switch {
+		case !r.Ended:
+			return contracts.Refusef("%s has been continued meanwhile; discard it again", r.ID)
+		case r.State == contracts.ItemLanded:
+			return contracts.Refusef("%s has landed as %.10s, so there is nothing to discard; `git revert` takes it back", r.ID, *r.Commit)
+		}
+		for _, s := range f.spacesOf(f.item.Tasks, f.item.Attempts()) {
+			released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{Force: true, PatchKept: true})
+			if err != nil && journal.Exists(s.run.Worktree().Path) {
+				return err
+			}
+			gaveUp = append(gaveUp, released.GaveUp...)
+		}
+		entry := contracts.FlowEntry{Step: contracts.ItemTaken, Item: r.Name, RunID: contracts.Value(r.RunID), Taken: contracts.ItemDiscarded}
+		return f.commit(entry)
+	})
+	return gaveUp, err
+}
+
+// releaseItem returns the job that frees the spaces of an item that has ended. The job
+// reads no state, so it needs no lock, and gives the entries that record it.
+func (f *Flow) releaseItem(it *fold.Item) func(context.Context) []contracts.FlowEntry {
+	spaces := f.spacesOf(it.Tasks, it.Attempts())
+	var elsewhere []string
+	for _, a := range it.Attempts() {
+		if a.Host != "" {
+			elsewhere = append(elsewhere, a.RunID)
+		}
+	}
+	return func(ctx context.Context) []contracts.FlowEntry {
+		e := contracts.FlowEntry{Step: contracts.ItemReleased, Item: it.Name}
+		for _, s := range spaces {
+			released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: true, KeepRetained: true})
+			if err != nil && journal.Exists(s.run.Worktree().Path) {
+				e.Warnings = append(e.Warnings, err.Error())
+			}
+			e.Dropped = append(e.Dropped, released.Dropped...)
+		}
+		if len(elsewhere) > 0 && f.disown(elsewhere) == nil {
+			f.releaseElsewhere(ctx, elsewhere, false)
+		}
+		return []contracts.FlowEntry{e}
+	}
+}
+
+func (f *Flow) untakenItem() string {
+	it := f.state.Untaken()
+	if it == nil {
+		return ""
+	}
+	return fmt.Sprintf("it holds work that has not landed; land or apply it, or give it up with `delegate discard %s`", f.state.ItemID(it))
+}
