@@ -37,6 +37,8 @@ type ItemReport struct {
 	// Ended is false while any of its tasks may still run. Accepted work passed its checks, its proof and its reviews.
 	Ended    bool `json:"ended"`
 	Accepted bool `json:"accepted"`
+	// Paused is true if it was stopped in a way that `flow resume` goes on from.
+	Paused bool `json:"paused"`
 	// Reason is a task's code for why it is not accepted, and Detail a sentence, which may also say what it waits for.
 	Reason *string `json:"reason"`
 	Detail *string `json:"detail"`

@@ -62,12 +62,6 @@ func OpenFindings(it contracts.ItemReport) []contracts.Finding {
 	return slices.DeleteFunc(slices.Clone(it.Findings), func(f contracts.Finding) bool { return !f.Blocks() })
 }
 
-// Paused reports whether an item needs only `flow resume` to go on.
-func Paused(it contracts.ItemReport) bool {
-	reasons := []string{contracts.AtLimit, contracts.NoLogin, contracts.PastUntil, contracts.Cancelled, contracts.CLIMissing}
-	return slices.Contains(reasons, contracts.Value(it.Reason)) && it.State != contracts.ItemWaiting && !Taken(it)
-}
-
 // Taken reports whether an item has been dealt with.
 func Taken(it contracts.ItemReport) bool {
 	return it.State == contracts.ItemApplied || it.State == contracts.ItemLanded || it.State == contracts.ItemDiscarded

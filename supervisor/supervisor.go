@@ -183,6 +183,9 @@ func (d *Service) shortfall(ctx context.Context, r *contracts.Result) string {
 	if no := status.Accept(r); no != nil {
 		return no.Reason
 	}
+	if r.FlowID == nil && d.store.Folder(r.RunID).Has(continuedFile) && d.Latest(r.RunID) != r.RunID {
+		return "it is not the latest version of " + d.Latest(r.RunID)
+	}
 	// A run may outlast its flow, or be on another host than it.
 	if r.FlowID == nil || !journal.Exists(string(d.store.Folder(*r.FlowID))) {
 		return ""

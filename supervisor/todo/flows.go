@@ -73,17 +73,12 @@ func (r *Reader) piecesOf(f *flow.Flow, report *contracts.Flow) (pieces []*Piece
 		}
 		if !item.Ended {
 			p.hold = flowHold(report, short, func(task string) bool { return slices.Contains(item.Tasks, task) })
-		} else if status.Paused(item) && !cancelledAlone(item, report) {
+		} else if item.Paused {
 			p.hold = &hold{reasonWords(*item.Reason), contracts.Value(item.Detail), resume(f, short)}
 		}
 		pieces = append(pieces, r.readLanding(p))
 	}
 	return pieces
-}
-
-// cancelledAlone reports whether an item was cancelled and its flow was not. `flow resume` leaves such a one as it is.
-func cancelledAlone(item contracts.ItemReport, report *contracts.Flow) bool {
-	return *item.Reason == contracts.Cancelled && contracts.Value(report.Status) != contracts.Abandoned
 }
 
 func resume(f *flow.Flow, short string) string {

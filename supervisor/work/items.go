@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
@@ -79,10 +81,10 @@ func (w *work) backlogItems() (items []item, err error) {
 	return items, nil
 }
 
-// digest is the same however a text is wrapped, and whichever of its own boxes are ticked.
+// digest is the same however a text is wrapped or its accents are composed, and whichever of its own boxes are ticked.
 func digest(text string) string {
 	unticked := strings.NewReplacer("[x]", "[ ]", "[X]", "[ ]").Replace(text)
-	return git.Sum(strings.Join(strings.Fields(unticked), " "))[:12]
+	return git.Sum(strings.Join(strings.Fields(norm.NFC.String(unticked)), " "))[:12]
 }
 
 // backlogNote keeps agents out of the list, where the ticks of neighbouring items would conflict.

@@ -87,7 +87,7 @@ func tally(entries []history.Entry) string {
 
 func remedy(skipped []history.Entry) string {
 	for _, e := range skipped {
-		if e.Lost || status.Paused(e.ItemReport) {
+		if e.Lost || e.Paused {
 			flow, _ := journal.SplitItem(e.ShortID)
 			return "go on with `delegate flow resume " + flow + "`"
 		}

@@ -117,7 +117,7 @@ func (p *page) items(f *contracts.Flow) {
 	told := map[string]bool{}
 	for _, it := range f.Items {
 		why := ItemNote(it)
-		if it.State != contracts.ItemNeedsYou && it.State != contracts.ItemFailed || status.Paused(it) && told[why] {
+		if it.State != contracts.ItemNeedsYou && it.State != contracts.ItemFailed || it.Paused && told[why] {
 			continue
 		}
 		told[why] = true
@@ -191,7 +191,7 @@ func itemSteps(it contracts.ItemReport) []string {
 		return nil
 	case it.State == contracts.ItemReady:
 		return []string{read, "commit it with `delegate land " + id + "`", "or take it unstaged with `delegate apply " + id + "`"}
-	case status.Paused(it):
+	case it.Paused:
 		return []string{"go on with `delegate flow resume " + flow + "`"}
 	case contracts.Value(it.Reason) == contracts.OverBudget:
 		return []string{"go on with `delegate work --resume " + id + ` "Go on" --budget AMOUNT` + "`"}

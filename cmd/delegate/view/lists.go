@@ -41,7 +41,11 @@ func Cancelled(style Style, s supervisor.Standing) string {
 		what, rule = "is cancelled", " ("+string(contracts.ByRelayAborted)+")"
 	}
 	if f := s.Flow; f != nil {
-		return fmt.Sprintf("%s %s: %s\n", *f.FlowID, what, style.Standing(f.State, f.Status))
+		id := *f.FlowID
+		if len(f.Items) == 1 {
+			id = f.Items[0].ID
+		}
+		return fmt.Sprintf("%s %s: %s\n", id, what, style.Standing(f.State, f.Status))
 	}
 	return fmt.Sprintf("%s %s: %s%s\n", s.Run.RunID, what, style.Standing(s.Run.State, s.Run.Status), rule)
 }

@@ -32,7 +32,7 @@ func (s *State) ReportItem(it *fold.Item, all fold.TaskStates, now time.Time) co
 	}
 	d := it.End.Decision
 	r.Ended, r.EndedAt = true, it.End.T
-	r.Accepted = d.State == contracts.TaskCompleted
+	r.Accepted, r.Paused = d.State == contracts.TaskCompleted, d.Collateral && it.Taken == ""
 	switch {
 	case r.Accepted && len(r.Paths) == 0:
 		r.State = contracts.ItemEmpty

@@ -29,6 +29,7 @@ func TestRead(t *testing.T) {
 		{"indented bullets", "Todo:\n  - a\n  - b", []string{"Todo > a", "Todo > b"}, 0},
 		{"lines", "# T\n\na\n  - detail\n1.5 b\n\n```\nx\n```\n--flag c\n", []string{"T > a\n- detail", "T > 1.5 b", "T > --flag c"}, 0},
 		{"no list", "- [ ] a\n\n> - [ ] x\n\n| [ ] | y |\n\n## [ ] z", []string{"a"}, 3},
+		{"colours", "\x1b[1m- [ ]\x1b[0m a \x1b]\n- [ ] \x1b[31mb\x1b[m\n- [\x1b[32mx\x1b[m] c", []string{"a", "b"}, 0},
 		{"empty", "\n# T\n", nil, 0},
 	} {
 		items, warnings := Read(c.source)

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"delegate/journal/plaintext"
 	"delegate/supervisor/work/markdown"
 )
 
@@ -54,7 +55,7 @@ func (l *line) label() string {
 }
 
 func splitLines(source string) (lines []*line) {
-	source = withoutFrontMatter(source)
+	source = withoutFrontMatter(withoutColours(source))
 	kinds, at := markdown.Kinds(source), 0
 	for i, whole := range strings.Split(source, "\n") {
 		l := readLine(whole, kinds[at:at+len(whole)])
@@ -106,6 +107,17 @@ func width(blank rune, column int) int {
 		return 4 - column%4
 	}
 	return 1
+}
+
+// withoutColours is for a list that another program printed. It goes by lines, so that an unfinished escape hides no item.
+func withoutColours(source string) string {
+	lines := strings.Split(source, "\n")
+	for i, l := range lines {
+		if strings.Contains(l, "\x1b") {
+			lines[i] = plaintext.Printable(l)
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // withoutFrontMatter blanks it, so that lines keep their numbers.
