@@ -212,7 +212,7 @@ func (w *work) forAdoption(ctx context.Context, cause contracts.Cause) (a create
 	if w.flow != nil {
 		plan := w.flow.Meta.Plan
 		a.Task, a.Setup, a.Teardown, a.Branch = cmp.Or(plan.Objective, a.Result.Task), plan.Setup, plan.Teardown, w.flow.Meta.Branch
-		a.Verify = slices.Compact(slices.Concat(a.Verify, plan.Verify))
+		a.Verify, a.Plan = slices.Compact(slices.Concat(a.Verify, plan.Verify)), plan
 	}
 	return a, nil
 }

@@ -19,6 +19,8 @@ type Earlier struct {
 	Task            string
 	Verify          []string
 	Setup, Teardown string
+	// Plan is that of its flow, if it had one.
+	Plan contracts.Plan
 }
 
 // Continuing returns the plan of one item that goes on with earlier work, through the loop of `work`.
@@ -44,8 +46,16 @@ func Continuing(e Earlier, c *config.Config) *Checked {
 	title, _, _ := strings.Cut(strings.TrimSpace(e.Task), "\n")
 	p.Plan.Items = []contracts.Item{{Name: t.Item, Title: plaintext.OneLine(title, 120)}}
 	p.Plan.OnLimit, p.Plan.Tasks = contracts.LimitWait, []contracts.Task{t}
-	// The run has its options already. Only its agent's variables and the caps come from the config.
+	// The run has its options already. Only its agent's variables and the caps come from the config, unless reviewers need theirs.
 	own := contracts.NamedAgent{Options: contracts.Request{Harness: r.Harness}, Env: e.Run.AgentEnv}
 	p.Plan.Config = &contracts.Config{Limits: c.Limits, Agents: map[string]contracts.NamedAgent{cmp.Or(r.Agent, r.Harness): own}}
+	for _, review := range e.Plan.Tasks {
+		if review.Reviews == "" {
+			continue
+		}
+		review.Name, review.Item, review.Reviews, review.Needs = "review.1."+review.Name, t.Item, t.Name, []string{t.Name}
+		review.When, review.Gate = nil, nil
+		p.Plan.Tasks, p.Plan.Config = append(p.Plan.Tasks, review), cmp.Or(e.Plan.Config, p.Plan.Config)
+	}
 	return p
 }
