@@ -162,3 +162,9 @@ type Artifacts struct {
 
 // HasOutput reports whether the run left valid typed output.
 func (r *Result) HasOutput() bool { return len(r.Output) > 0 && string(r.Output) != "null" }
+
+// Shortfall is why finished work is not accepted.
+type Shortfall struct {
+	Code   string `json:"code"`
+	Reason string `json:"reason"`
+}

@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/discard"
 )
 
 // DiscardAll gives up each piece that it can, and says why not of the others. Of several, those that have landed are passed over.
-func (d *Service) DiscardAll(ctx context.Context, pieces []*Piece, force bool) ([]contracts.Discarded, error) {
-	all := []contracts.Discarded{}
+func (d *Service) DiscardAll(ctx context.Context, pieces []*Piece, force bool) ([]printed.Discarded, error) {
+	all := []printed.Discarded{}
 	var refusals []error
 	// Later items go first, or stopping one would start the next.
 	for _, p := range slices.Backward(pieces) {
@@ -31,8 +32,8 @@ func (d *Service) DiscardAll(ctx context.Context, pieces []*Piece, force bool) (
 
 // Discard gives up a piece of work, which it first stops. Its spaces go, and its patch stays until a prune.
 // Unless forced, it refuses while a space holds something that is in no patch.
-func (d *Service) Discard(ctx context.Context, p *Piece, force bool) (*contracts.Discarded, error) {
-	done := &contracts.Discarded{ID: p.ID, Title: p.Row().Title, Stopped: !p.Ended, Warnings: []string{}}
+func (d *Service) Discard(ctx context.Context, p *Piece, force bool) (*printed.Discarded, error) {
+	done := &printed.Discarded{ID: p.ID, Title: p.Row().Title, Stopped: !p.Ended, Warnings: []string{}}
 	if p.State == contracts.ItemLanded {
 		return nil, contracts.Refusef("%s has landed, so there is nothing to give up; `git revert` takes a commit back", p.ShortID)
 	}

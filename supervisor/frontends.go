@@ -5,6 +5,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/flow"
@@ -47,7 +48,7 @@ func (d *Service) Overview(all bool) *Overview {
 }
 
 // Logs passes on the transcript of a run or a flow.
-func (d *Service) Logs(ctx context.Context, id string, o LogOptions, each func(contracts.LogLine) error) (err error) {
+func (d *Service) Logs(ctx context.Context, id string, o LogOptions, each func(printed.LogLine) error) (err error) {
 	from := transcript.Source{Store: d.store, ID: id, Open: d.open}
 	if journal.IsFlow(id) {
 		from.Flow, err = d.Flow(id)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/local/doctor"
 	"delegate/supervisor/run"
@@ -12,10 +12,10 @@ import (
 )
 
 // Doctor examines this machine's CLIs, git and runs folder.
-func Doctor(ctx context.Context) contracts.Doctor { return doctor.Examine(ctx) }
+func Doctor(ctx context.Context) printed.Doctor { return doctor.Examine(ctx) }
 
 // DoctorOn examines another host, and the way to it.
-func DoctorOn(ctx context.Context, host string) (contracts.Doctor, error) {
+func DoctorOn(ctx context.Context, host string) (printed.Doctor, error) {
 	return run.Examine(ctx, host)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
@@ -59,7 +60,7 @@ func (d *Service) accepted(ctx context.Context, o LandOptions) (ids []string, er
 		return nil, err
 	}
 	// Items begin together, and are numbered.
-	slices.SortStableFunc(list.Rows, func(a, b contracts.TodoRow) int {
+	slices.SortStableFunc(list.Rows, func(a, b printed.TodoRow) int {
 		return cmp.Or(a.StartedAt.Compare(b.StartedAt.Time), len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID))
 	})
 	for _, row := range list.Rows {

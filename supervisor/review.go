@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"slices"
-	"time"
 
 	"delegate/contracts"
 	"delegate/status/gitstate/change"
@@ -39,20 +38,20 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 	if err != nil {
 		return nil, err
 	}
-	if pieces, err = d.Pieces(ctx, w.id); err != nil {
+	if pieces, err = d.Pieces(ctx, w.ID); err != nil {
 		return nil, err
 	}
-	r := &Review{Piece: pieces[0], Notes: review.NotesOf(d.store, w.id)}
-	if r.ID != w.id || !r.Ended || w.item != nil && contracts.Value(w.item.RunID) != contracts.Value(r.RunID) {
+	r := &Review{Piece: pieces[0], Notes: review.NotesOf(d.store, w.ID)}
+	if r.ID != w.ID || !r.Ended || w.Item != nil && contracts.Value(w.Item.RunID) != contracts.Value(r.RunID) {
 		return nil, contracts.Errorf[contracts.Pending]("%s has just gone on; review it again once it has ended", r.ShortID)
 	}
 	if len(r.Paths) == 0 {
 		return r, nil
 	}
-	if err := w.load(ctx); err != nil {
+	if err := w.Load(ctx); err != nil {
 		return nil, err
 	}
-	r.set = *w.set
+	r.set = *w.Set
 	// What cannot land can still be read.
 	if landing, err := d.LandingPiece(ctx, r.ID, LandOptions{Force: true}); err == nil && r.Landable() {
 		r.Message = landing.CommitMessage("")
@@ -61,7 +60,7 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 	for _, path := range r.set.Omitted() {
 		r.Warnings = append(r.Warnings, path+" changed, and is left out of the patch: it is over 64 MiB or could not be read")
 	}
-	tests := w.testSide(r.set).Paths()
+	tests := w.TestSide(r.set).Paths()
 	if r.Files, err = review.Diff(ctx, r.set, tests); err != nil {
 		return nil, err
 	}
@@ -69,25 +68,13 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 	if seen == nil || seen.Digest == r.set.Digest() && seen.Run == contracts.Value(r.RunID) {
 		return r, nil
 	}
-	since, err := seen.Since(ctx, w.origin, r.set, r.Base)
+	since, err := seen.Since(ctx, w.Origin, r.set, r.Base)
 	if err != nil {
 		return nil, err
 	}
 	r.SeenAt = seen.At
 	r.Since, err = review.Diff(ctx, since, tests)
 	return r, err
-}
-
-// endedWork waits for an item that has its verdict to be done with its spaces.
-func (d *Service) endedWork(ctx context.Context, p *Piece) (*work, error) {
-	if !p.Ended {
-		return nil, contracts.Errorf[contracts.Pending]("%s has not ended; `delegate wait %[1]s` waits for it, "+
-			"and `delegate cancel %[1]s` stops it", p.ShortID)
-	}
-	if _, err := d.Collect(ctx, p.ID, time.Minute); err != nil {
-		return nil, err
-	}
-	return d.work(ctx, p.ID)
 }
 
 // SetSeen notes that this version has been shown.

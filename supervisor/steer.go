@@ -6,7 +6,6 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/status/gitstate/change"
 	"delegate/supervisor/options"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/steer"
@@ -109,38 +108,4 @@ func (d *Service) CollectLatest(ctx context.Context, id string, wait time.Durati
 			return outcome, nil
 		}
 	}
-}
-
-// steeredChanges returns a run's change, together with those of the runs that were steered into it.
-func (w *work) steeredChanges(ctx context.Context) (change.Set, error) {
-	own, err := w.run.Changes(ctx, false)
-	before := steer.Before(w.service.store.Folder(w.id))
-	if err != nil || len(before) == 0 {
-		return own, err
-	}
-	sets := make([]change.Set, len(before))
-	for i, folder := range before {
-		h, err := run.Open(folder)
-		if err != nil {
-			return own, err
-		}
-		if sets[i], err = h.Changes(ctx, false); err != nil {
-			return own, err
-		}
-	}
-	return change.Compose(ctx, append(sets, own)...)
-}
-
-// attempt returns one run as work: the very one that id names, or an item's last.
-func (d *Service) attempt(ctx context.Context, id string) (*work, error) {
-	if journal.IsFlow(id) {
-		item, err := d.Item(ctx, id)
-		if err != nil {
-			return nil, err
-		} else if item == nil || item.RunID == nil {
-			return nil, contracts.Refusef("--attempt shows one run's change; give a run's id, from `delegate task list %s`", id)
-		}
-		id = *item.RunID
-	}
-	return d.exactWork(ctx, id)
 }

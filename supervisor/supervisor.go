@@ -142,8 +142,10 @@ type Outcome struct {
 }
 
 // Headline says in a sentence what came of the work.
-func (o *Outcome) Headline() string {
-	return status.Headline(status.Work{Run: o.Run, Flow: o.Flow, Shortfall: o.Shortfall})
+func (o *Outcome) Headline() string { return status.Headline(o.work()) }
+
+func (o *Outcome) work() status.Work {
+	return status.Work{Run: o.Run, Flow: o.Flow, Shortfall: o.Shortfall}
 }
 
 // Forever is the wait that has no bound.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/todo"
 )
@@ -19,7 +19,7 @@ func (d *Service) pieces() *todo.Reader {
 }
 
 // Todo lists this repository's work that is not yet landed, applied or discarded, or with all every one's.
-func (d *Service) Todo(ctx context.Context, all bool) (*contracts.Todo, error) {
+func (d *Service) Todo(ctx context.Context, all bool) (*printed.Todo, error) {
 	reader := d.pieces()
 	if !all {
 		reader.IsHere = Here()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
@@ -17,7 +18,7 @@ import (
 // Wait waits for up to bound for all the ids, or with first for any one of them,
 // and returns how each stands and the exit code for them together. Once one has
 // ended a wait for any, the others are left out.
-func (d *Service) Wait(ctx context.Context, ids []string, first bool, bound time.Duration) ([]contracts.Waited, int, error) {
+func (d *Service) Wait(ctx context.Context, ids []string, first bool, bound time.Duration) ([]printed.Waited, int, error) {
 	for _, id := range ids {
 		if _, err := d.canceller(id); err != nil {
 			return nil, 0, err
@@ -25,7 +26,7 @@ func (d *Service) Wait(ctx context.Context, ids []string, first bool, bound time
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	rows, errs := make([]contracts.Waited, len(ids)), make([]error, len(ids))
+	rows, errs := make([]printed.Waited, len(ids)), make([]error, len(ids))
 	var all sync.WaitGroup
 	for i, id := range ids {
 		all.Go(func() {
@@ -44,20 +45,20 @@ func (d *Service) Wait(ctx context.Context, ids []string, first bool, bound time
 		rows = ended
 	}
 	for _, code := range []int{contracts.ExitNeedsAnswer, contracts.ExitOutOfReach, contracts.ExitRunning, contracts.ExitNegative} {
-		if slices.ContainsFunc(rows, func(row contracts.Waited) bool { return row.ExitCode == code }) {
+		if slices.ContainsFunc(rows, func(row printed.Waited) bool { return row.ExitCode == code }) {
 			return rows, code, nil
 		}
 	}
 	return rows, contracts.ExitDone, nil
 }
 
-func pending(row contracts.Waited) bool {
+func pending(row printed.Waited) bool {
 	return row.ExitCode == contracts.ExitRunning || row.ExitCode == contracts.ExitOutOfReach
 }
 
-func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (contracts.Waited, error) {
+func (d *Service) waitFor(ctx context.Context, id string, bound time.Duration) (printed.Waited, error) {
 	outcome, err := d.CollectLatest(ctx, d.awaited(id), bound)
-	row := contracts.Waited{ID: id, State: contracts.Done, ExitCode: contracts.ExitCode(err)}
+	row := printed.Waited{ID: id, State: contracts.Done, ExitCode: contracts.ExitCode(err)}
 	if pending(row) || row.ExitCode == contracts.ExitNeedsAnswer {
 		row.Summary = err.Error()
 		standing, err := d.Offline().Status(context.WithoutCancel(ctx), d.awaited(id))

@@ -112,8 +112,9 @@ func addFields(t *testing.T, s *jsonschema.Schema, of reflect.Type, optional boo
 // constants returns the values that package contracts declares for a string type.
 func constants(t *testing.T, typeName string) (values []string) {
 	files, _ := filepath.Glob("../contracts/*.go")
+	below, _ := filepath.Glob("../contracts/*/*.go")
 	declaration := regexp.MustCompile(`(?m)^(?:\t|const )\w+ +` + typeName + ` += "(.*?)"`)
-	for _, file := range files {
+	for _, file := range append(files, below...) {
 		for _, match := range declaration.FindAllStringSubmatch(read(t, file), -1) {
 			values = append(values, match[1])
 		}

@@ -6,6 +6,7 @@ import (
 	"delegate/cmd/delegate/cli"
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/supervisor"
 )
 
@@ -14,7 +15,7 @@ func doctorCommand(flags *pflag.FlagSet) func(*call) error {
 	return func(c *call) (err error) {
 		// The probes have process groups of their own, which Ctrl-C does not reach.
 		c.careful.Store(true)
-		var report contracts.Doctor
+		var report printed.Doctor
 		if *host == "" {
 			report = supervisor.Doctor(c.ctx)
 		} else {

@@ -13,6 +13,7 @@ import (
 	"delegate/cmd/delegate/skill"
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
@@ -63,7 +64,7 @@ func mcpInstallCommand(flags *pflag.FlagSet) func(*call) error {
 		if err != nil {
 			return err
 		}
-		return show(c, entry, func(_ view.Style, e contracts.MCPEntry) string {
+		return show(c, entry, func(_ view.Style, e printed.MCPEntry) string {
 			switch {
 			case o.Print:
 				return plaintext.Printable(e.Text)
@@ -111,7 +112,7 @@ func flagUsage(command, name string) string {
 func skillCommand(flags *pflag.FlagSet) func(*call) error {
 	full := flags.Bool("full", false, "add flows and coordination")
 	return func(c *call) error {
-		return show(c, contracts.Skill{Text: skill.Text(*full)}, func(_ view.Style, s contracts.Skill) string { return s.Text })
+		return show(c, printed.Skill{Text: skill.Text(*full)}, func(_ view.Style, s printed.Skill) string { return s.Text })
 	}
 }
 
@@ -122,7 +123,7 @@ func skillInstallCommand(flags *pflag.FlagSet) func(*call) error {
 		if err != nil {
 			return err
 		}
-		return show(c, installed, func(_ view.Style, s contracts.InstalledSkill) string {
+		return show(c, installed, func(_ view.Style, s printed.InstalledSkill) string {
 			page := "installed the skill in " + s.Dir + "\n"
 			for _, kept := range s.Kept {
 				page += "kept the file that was there as " + kept + "\n"

@@ -11,6 +11,7 @@ import (
 	"delegate/cmd/delegate/view"
 	"delegate/cmd/delegate/walk"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/supervisor"
 )
 
@@ -21,7 +22,7 @@ func todoCommand(flags *pflag.FlagSet) func(*call) error {
 		if err != nil {
 			return err
 		}
-		return show(c, list, func(style view.Style, list *contracts.Todo) string {
+		return show(c, list, func(style view.Style, list *printed.Todo) string {
 			return view.Todo(style, list, c.stdout.Height(), *all)
 		})
 	})
@@ -70,7 +71,7 @@ func reviewCommand(*pflag.FlagSet) func(*call) error {
 
 func shellCommand(flags *pflag.FlagSet) func(*call) error {
 	agent := flags.Bool("agent", false, "open the session in the agent's own CLI, and not a shell")
-	return prints(view.Visited, func(c *call, service *supervisor.Service) (*contracts.Visited, error) {
+	return prints(view.Visited, func(c *call, service *supervisor.Service) (*printed.Visited, error) {
 		pieces, err := service.Pieces(c.ctx, c.args[0])
 		if err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 	"delegate/cmd/delegate/dashboard"
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status/usage"
@@ -37,7 +38,7 @@ func logsCommand(flags *pflag.FlagSet) func(*call) error {
 		page := view.Transcript{Style: c.stdout.Style}
 		empty := true
 		o.Tag = page.Expect
-		err := service.Logs(c.ctx, c.args[0], o, func(line contracts.LogLine) (err error) {
+		err := service.Logs(c.ctx, c.args[0], o, func(line printed.LogLine) (err error) {
 			empty = false
 			switch {
 			case c.json:
@@ -60,7 +61,7 @@ func logsCommand(flags *pflag.FlagSet) func(*call) error {
 }
 
 // writeJSONLine keeps to one line, so that a reader can act on each as it comes.
-func writeJSONLine(out *bufio.Writer, line contracts.LogLine) error {
+func writeJSONLine(out *bufio.Writer, line printed.LogLine) error {
 	data, err := journal.Encode(line)
 	var compact bytes.Buffer
 	if err == nil {
@@ -86,7 +87,7 @@ func watchCommand(flags *pflag.FlagSet) func(*call) error {
 		} else if !c.json {
 			return c.write([]byte(dashboard.Table(rows)))
 		}
-		watched := make([]contracts.Watched, len(rows))
+		watched := make([]printed.Watched, len(rows))
 		for i, row := range rows {
 			watched[i] = row.Watched
 		}
@@ -99,7 +100,7 @@ func usageCommand(flags *pflag.FlagSet) func(*call) error {
 	textFlag(flags, &since, "since", "", "count from `WHEN`: an age such as 90m, 12h, 7d or 2w, or a date such as 2026-01-31")
 	by := flags.String("by", "harness", "group by `KEY`: harness (the default), model, day, flow or repo")
 	here := flags.Bool("here", false, "count only this repository's runs")
-	return prints(view.Usage, func(_ *call, service *supervisor.Service) (*contracts.UsageReport, error) {
+	return prints(view.Usage, func(_ *call, service *supervisor.Service) (*printed.UsageReport, error) {
 		from, err := parseSince(since)
 		if err != nil {
 			return nil, err

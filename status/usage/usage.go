@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
@@ -19,15 +20,15 @@ import (
 func Groupings() []string { return []string{"harness", "model", "day", "flow", "repo"} }
 
 // Totals sums the runs that started at or after since, in groups.
-func Totals(rows []contracts.Listed, since time.Time, by string) (*contracts.UsageReport, error) {
+func Totals(rows []contracts.Listed, since time.Time, by string) (*printed.UsageReport, error) {
 	if !slices.Contains(Groupings(), by) {
 		return nil, contracts.Refusef("--by is %q; give one of %s", plaintext.Cut(by, 60), strings.Join(Groupings(), ", "))
 	}
-	report := &contracts.UsageReport{
-		Since: contracts.Time{Time: since}, By: by, Groups: []contracts.UsageGroup{},
+	report := &printed.UsageReport{
+		Since: contracts.Time{Time: since}, By: by, Groups: []printed.UsageGroup{},
 		Note: "Tokens do not compare across CLIs: each has its own tokenizer, prompt and cache.",
 	}
-	groups, keyOf := map[string]*contracts.UsageGroup{}, groupKey(by)
+	groups, keyOf := map[string]*printed.UsageGroup{}, groupKey(by)
 	for _, row := range rows {
 		switch {
 		case row.StartedAt.Before(since):
@@ -36,7 +37,7 @@ func Totals(rows []contracts.Listed, since time.Time, by string) (*contracts.Usa
 		default:
 			key := keyOf(row)
 			if groups[key] == nil {
-				groups[key] = &contracts.UsageGroup{Key: contracts.OrNull(key)}
+				groups[key] = &printed.UsageGroup{Key: contracts.OrNull(key)}
 			}
 			count(groups[key], row)
 			count(&report.Total, row)
@@ -47,7 +48,7 @@ func Totals(rows []contracts.Listed, since time.Time, by string) (*contracts.Usa
 	}
 	// Days and flows sort by time as they are.
 	if by != "day" && by != "flow" {
-		slices.SortStableFunc(report.Groups, func(a, b contracts.UsageGroup) int { return b.Runs - a.Runs })
+		slices.SortStableFunc(report.Groups, func(a, b printed.UsageGroup) int { return b.Runs - a.Runs })
 	}
 	report.Total = rounded(report.Total)
 	return report, nil
@@ -78,7 +79,7 @@ func groupKey(by string) func(contracts.Listed) string {
 	}
 }
 
-func count(g *contracts.UsageGroup, row contracts.Listed) {
+func count(g *printed.UsageGroup, row contracts.Listed) {
 	g.Runs++
 	switch contracts.Value(row.Status) {
 	case "":
@@ -107,7 +108,7 @@ func count(g *contracts.UsageGroup, row contracts.Listed) {
 }
 
 // rounded finishes a group. Sums of cents are not exact in binary.
-func rounded(g contracts.UsageGroup) contracts.UsageGroup {
+func rounded(g printed.UsageGroup) printed.UsageGroup {
 	if finished := g.Runs - g.Unfinished; finished > 0 {
 		g.SuccessRate = new(float64(g.Successful) / float64(finished))
 	}

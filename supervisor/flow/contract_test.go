@@ -46,7 +46,8 @@ func readFromRoot(t *testing.T, name string) []byte {
 func TestTheContractNamesEveryStepReasonAndField(t *testing.T) {
 	page := string(readFromRoot(t, "contracts/flow.md"))
 	names := slices.Concat(contracts.Keys[contracts.TaskReport](), contracts.Keys[contracts.Dispatch](), contracts.Keys[contracts.Rehearsal](), contracts.Keys[contracts.Flow]())
-	for _, constant := range regexp.MustCompile(`(?m)^\t\w+ +(?:\w+ +)?= "(.*)"`).FindAllSubmatch(readFromRoot(t, "contracts/flow.go"), -1) {
+	source := append(readFromRoot(t, "contracts/flow.go"), readFromRoot(t, "contracts/flowreport.go")...)
+	for _, constant := range regexp.MustCompile(`(?m)^\t\w+ +(?:\w+ +)?= "(.*)"`).FindAllSubmatch(source, -1) {
 		names = append(names, string(constant[1]))
 	}
 	for _, name := range names {

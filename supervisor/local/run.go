@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local/doctor"
@@ -54,7 +55,7 @@ func (Backend) ReleaseNamed(context.Context, []journal.Folder, string, bool) (sp
 	return space.Released{}, space.ErrNoSpace
 }
 
-func (Backend) Examine(ctx context.Context, _ string) (contracts.Doctor, error) {
+func (Backend) Examine(ctx context.Context, _ string) (printed.Doctor, error) {
 	return doctor.Examine(ctx), nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
@@ -23,8 +24,8 @@ import (
 
 // Init writes the files that root lacks, and trusts the config if it wrote that. It
 // runs none of the project's commands. usersAgent is the default in the user's config, if any.
-func Init(ctx context.Context, root string, clis []contracts.CLIHealth, usersAgent string) (contracts.Initialized, error) {
-	out := contracts.Initialized{Root: root, Include: []string{}, Written: []string{}, Kept: []string{}, Warnings: []string{}}
+func Init(ctx context.Context, root string, clis []printed.CLIHealth, usersAgent string) (printed.Initialized, error) {
+	out := printed.Initialized{Root: root, Include: []string{}, Written: []string{}, Kept: []string{}, Warnings: []string{}}
 	s, err := surveyRoot(ctx, root)
 	if err != nil {
 		return out, err
@@ -87,12 +88,12 @@ func surveyRoot(ctx context.Context, root string) (survey, error) {
 }
 
 // chooseCLI lists the CLIs that work, and returns the first of those that are surest to be logged in.
-func chooseCLI(out *contracts.Initialized, clis []contracts.CLIHealth) string {
+func chooseCLI(out *printed.Initialized, clis []printed.CLIHealth) string {
 	var in, unknown, loggedOut string
 	out.CLIs = []string{}
 	for _, cli := range clis {
 		switch {
-		case cli.Condition != contracts.Installed:
+		case cli.Condition != printed.Installed:
 			continue
 		case cli.LoggedIn == nil:
 			unknown = cmp.Or(unknown, cli.Harness)
@@ -131,7 +132,7 @@ func (s survey) warnings() (warnings []string) {
 }
 
 // create writes a file in the root unless anything has its name, a dangling link included.
-func create(out *contracts.Initialized, name, text string) (written bool, err error) {
+func create(out *printed.Initialized, name, text string) (written bool, err error) {
 	path := filepath.Join(out.Root, name)
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {

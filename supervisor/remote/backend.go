@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/remote/wire"
@@ -52,14 +53,14 @@ func (Backend) ReleaseNamed(ctx context.Context, folders []journal.Folder, name 
 }
 
 // Examine checks a host, and the way to it.
-func (Backend) Examine(ctx context.Context, host string) (contracts.Doctor, error) {
+func (Backend) Examine(ctx context.Context, host string) (printed.Doctor, error) {
 	began := time.Now()
 	c, err := dial(ctx, ssh.AddressOf(host, ""))
 	if err != nil {
-		return contracts.Doctor{}, err
+		return printed.Doctor{}, err
 	}
 	defer c.close()
-	health := &contracts.RemoteHealth{
+	health := &printed.RemoteHealth{
 		Host: host, ConnectMS: time.Since(began).Milliseconds(),
 		LocalVersion: contracts.ThisBuild().Version, Lacks: c.lacks(wire.Features()...),
 	}

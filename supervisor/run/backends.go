@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/space"
 )
@@ -36,7 +37,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a As
 }
 
 // Examine says whether a host, as --on names it, is fit for runs. None is this machine.
-func Examine(ctx context.Context, host string) (contracts.Doctor, error) {
+func Examine(ctx context.Context, host string) (printed.Doctor, error) {
 	return choose("", &contracts.Request{On: host}).Examine(ctx, host)
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/status"
 	"delegate/status/gitstate/change"
@@ -29,7 +30,7 @@ type Backend interface {
 	// last such of the runs had. If none did, the error is space.ErrNoSpace.
 	ReleaseNamed(ctx context.Context, runs []journal.Folder, name string, force bool) (space.Released, error)
 	// Examine says whether a host is fit for runs.
-	Examine(ctx context.Context, host string) (contracts.Doctor, error)
+	Examine(ctx context.Context, host string) (printed.Doctor, error)
 }
 
 // Terms say what a Release removes: by default the spaces whose work is safe.

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/options"
 	"delegate/supervisor/run"
@@ -30,7 +31,7 @@ type Visit struct {
 }
 
 // Run has use run the shell. If ctx ends first, any edits wait for the next one.
-func (v Visit) Run(ctx context.Context, use func(*exec.Cmd) error) (*contracts.Visited, error) {
+func (v Visit) Run(ctx context.Context, use func(*exec.Cmd) error) (*printed.Visited, error) {
 	c, err := run.LoadConfig(v.Last.Checkout)
 	if err != nil {
 		return nil, err
@@ -92,9 +93,9 @@ func (v Visit) space(ctx context.Context, defaults contracts.Request, env []stri
 }
 
 // leave has the edits join the work, if the shell was left in good order. Without any, it tidies up.
-func (v Visit) leave(ctx context.Context, join bool) (*contracts.Visited, error) {
+func (v Visit) leave(ctx context.Context, join bool) (*printed.Visited, error) {
 	place, path := Of(v.Store, v.ID), v.Last.Space.Path
-	visited := &contracts.Visited{ID: v.ID, Path: path, Edits: append([]string{}, place.Edits(ctx)...), Warnings: []string{}}
+	visited := &printed.Visited{ID: v.ID, Path: path, Edits: append([]string{}, place.Edits(ctx)...), Warnings: []string{}}
 	if len(visited.Edits) == 0 {
 		if err := place.tidy(ctx, v.Store); err != nil {
 			visited.Warnings = append(visited.Warnings, err.Error())

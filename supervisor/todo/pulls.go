@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/forge"
@@ -64,32 +65,32 @@ func (r *Reader) addPulls(ctx context.Context, pieces []*Piece) {
 func (p *Piece) inPull() bool { return p.pull != nil && p.Ended && p.pull.Holds(p.Version()) }
 
 // showPull adds a piece's pull request to its row.
-func (p *Piece) showPull(row *contracts.TodoRow) {
+func (p *Piece) showPull(row *printed.TodoRow) {
 	pull := p.pull.Pull
 	if pull.Number != 0 {
 		row.PullRequest = &pull
 	}
 	if !p.inPull() || p.Edited {
-		if row.Group == contracts.TodoReady {
+		if row.Group == printed.TodoReady {
 			row.Next = "delegate land " + p.ShortID + " --pr"
 			row.Evidence += ", " + unpushed(pull)
 		}
 		return
 	}
-	words, group, next := "open", contracts.TodoUnderWay, "gh pr view "+p.pullName+" --web"
+	words, group, next := "open", printed.TodoUnderWay, "gh pr view "+p.pullName+" --web"
 	switch pull.State {
 	case contracts.PullChecksFailing:
-		words, group, next = "checks failing", contracts.TodoNeedsYou, "delegate work --resume "+p.ShortID+" --from-pr"
+		words, group, next = "checks failing", printed.TodoNeedsYou, "delegate work --resume "+p.ShortID+" --from-pr"
 	case contracts.PullChangesAsked:
-		words, group, next = "changes asked", contracts.TodoNeedsYou, "delegate work --resume "+p.ShortID+" --from-pr"
+		words, group, next = "changes asked", printed.TodoNeedsYou, "delegate work --resume "+p.ShortID+" --from-pr"
 	case contracts.PullConflicts:
-		words, group = "conflicts", contracts.TodoNeedsYou
+		words, group = "conflicts", printed.TodoNeedsYou
 	case contracts.PullApproved:
-		words, group, next = "approved", contracts.TodoNeedsYou, "gh pr merge "+p.pullName
+		words, group, next = "approved", printed.TodoNeedsYou, "gh pr merge "+p.pullName
 	case contracts.PullClosed:
-		words, group, next = "closed", contracts.TodoNeedsYou, "delegate discard "+p.ShortID
+		words, group, next = "closed", printed.TodoNeedsYou, "delegate discard "+p.ShortID
 	case contracts.PullMerged:
-		words, group, next = "merged", contracts.TodoNeedsYou, "delegate discard "+p.ShortID
+		words, group, next = "merged", printed.TodoNeedsYou, "delegate discard "+p.ShortID
 	case contracts.PullChecksPending:
 		words, next = "checks pending", "gh pr checks "+p.pullName+" --watch"
 	}

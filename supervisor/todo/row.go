@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/status"
 )
 
 // Row is the piece as `todo` shows it.
-func (p *Piece) Row() contracts.TodoRow {
-	row := contracts.TodoRow{
+func (p *Piece) Row() printed.TodoRow {
+	row := printed.TodoRow{
 		ID: p.ID, ShortID: p.ShortID, State: p.State, Title: plaintext.OneLine(p.Title, 120), Ended: p.Ended, Landable: p.Landable(),
 		Accepted: p.Accepted, Files: len(p.Paths), Checkout: p.Checkout, StartedAt: p.StartedAt, WaitingUntil: p.WaitingUntil,
 	}
@@ -25,20 +26,20 @@ func (p *Piece) Row() contracts.TodoRow {
 	var next string
 	switch {
 	case p.hold != nil:
-		row.Group, row.Evidence, next = contracts.TodoNeedsYou, p.hold.words, p.hold.command
+		row.Group, row.Evidence, next = printed.TodoNeedsYou, p.hold.words, p.hold.command
 		row.State, detail = contracts.ItemNeedsYou, p.hold.detail
 	case p.State == contracts.ItemWaiting:
-		row.Group, row.Evidence, next = contracts.TodoUnderWay, "waits for a limit "+status.Until(p.WaitingUntil), "watch"
+		row.Group, row.Evidence, next = printed.TodoUnderWay, "waits for a limit "+status.Until(p.WaitingUntil), "watch"
 	case p.State == contracts.ItemQueued:
-		row.Group, row.Evidence, next = contracts.TodoUnderWay, p.Step, "watch"
+		row.Group, row.Evidence, next = printed.TodoUnderWay, p.Step, "watch"
 	case !p.Ended:
-		row.Group, row.Evidence, next = contracts.TodoUnderWay, p.Step, "logs "+p.ShortID+" -f"
+		row.Group, row.Evidence, next = printed.TodoUnderWay, p.Step, "logs "+p.ShortID+" -f"
 	case p.Accepted && p.Landable():
-		row.Group, row.Evidence, next = contracts.TodoReady, status.ItemEvidence(p.ItemReport), "land "+p.ShortID
+		row.Group, row.Evidence, next = printed.TodoReady, status.ItemEvidence(p.ItemReport), "land "+p.ShortID
 	case p.Landable() || p.Unmerged || p.isItem():
-		row.Group, row.Evidence, next = contracts.TodoNeedsYou, p.shortfall(), "review "+p.ShortID
+		row.Group, row.Evidence, next = printed.TodoNeedsYou, p.shortfall(), "review "+p.ShortID
 	default:
-		row.Group, row.Evidence, next = contracts.TodoNeedsYou, p.shortfall(), "collect "+p.ShortID
+		row.Group, row.Evidence, next = printed.TodoNeedsYou, p.shortfall(), "collect "+p.ShortID
 	}
 	row.Evidence, row.Next = plaintext.OneLine(row.Evidence, 120), "delegate "+next
 	row.Detail = contracts.OrNull(plaintext.OneLine(detail, 600))

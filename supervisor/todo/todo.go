@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
@@ -98,7 +99,7 @@ type Reader struct {
 }
 
 // List returns what is neither landed, applied nor discarded.
-func (r *Reader) List(ctx context.Context) (*contracts.Todo, error) {
+func (r *Reader) List(ctx context.Context) (*printed.Todo, error) {
 	runs, err := run.List(r.Store)
 	if err != nil {
 		return nil, err
@@ -114,7 +115,7 @@ func (r *Reader) List(ctx context.Context) (*contracts.Todo, error) {
 	for _, p := range pieces {
 		newest[p.backlogKey()] = p
 	}
-	list := &contracts.Todo{Rows: []contracts.TodoRow{}}
+	list := &printed.Todo{Rows: []printed.TodoRow{}}
 	for _, p := range pieces {
 		again := newest[p.backlogKey()]
 		redone := p.Key != "" && again != p && p.Ended && !p.Accepted && !p.Edited
@@ -134,7 +135,7 @@ func (r *Reader) List(ctx context.Context) (*contracts.Todo, error) {
 			list.Rows = append(list.Rows, p.Row())
 		}
 	}
-	slices.SortStableFunc(list.Rows, func(a, b contracts.TodoRow) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(list.Rows, func(a, b printed.TodoRow) int { return rank(a) - rank(b) })
 	return list, ctx.Err()
 }
 
@@ -164,11 +165,11 @@ func (p *Piece) stale() bool {
 	return contracts.Value(p.Reason) == contracts.Cancelled || time.Since(p.EndedAt.Time) > newsFor
 }
 
-func rank(row contracts.TodoRow) int {
+func rank(row printed.TodoRow) int {
 	switch {
-	case row.Group == contracts.TodoNeedsYou:
+	case row.Group == printed.TodoNeedsYou:
 		return 0
-	case row.Group == contracts.TodoReady:
+	case row.Group == printed.TodoReady:
 		return 1
 	case row.State == contracts.ItemQueued:
 		return 3

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/test/mock"
 )
 
@@ -75,9 +76,9 @@ func limitReached(cli string, hours int, resets time.Time) mock.Step {
 }
 
 func (r *rig) usageLimits(cli string) []contracts.UsageLimit {
-	var doctor contracts.Doctor
+	var doctor printed.Doctor
 	r.must(json.Unmarshal([]byte(r.delegate("doctor", "--json")), &doctor))
-	i := slices.IndexFunc(doctor.Harnesses, func(h contracts.CLIHealth) bool { return h.Harness == cli })
+	i := slices.IndexFunc(doctor.Harnesses, func(h printed.CLIHealth) bool { return h.Harness == cli })
 	return doctor.Harnesses[i].UsageLimits
 }
 

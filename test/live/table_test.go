@@ -14,6 +14,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/test/mock"
 )
 
@@ -35,10 +36,10 @@ func succeeded(script *mock.Script, answer string) recording {
 func TestDoctorFindsTheTestedVersion(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, selectedCLIs()...)
-	var doctor contracts.Doctor
+	var doctor printed.Doctor
 	r.must(json.Unmarshal([]byte(r.delegate("doctor", "--json")), &doctor))
 	for _, cli := range selectedCLIs() {
-		i := slices.IndexFunc(doctor.Harnesses, func(h contracts.CLIHealth) bool { return h.Harness == cli })
+		i := slices.IndexFunc(doctor.Harnesses, func(h printed.CLIHealth) bool { return h.Harness == cli })
 		if i < 0 {
 			t.Fatalf("doctor leaves out %s", cli)
 		}

@@ -7,6 +7,7 @@ import (
 	"delegate/adapters"
 	"delegate/cmd/delegate/mcpserver"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/supervisor"
 )
 
@@ -19,8 +20,8 @@ var variables = []string{
 }
 
 // Contract has what scripts may rely on.
-func (t Table) Contract() contracts.Contract {
-	out := contracts.Contract{
+func (t Table) Contract() printed.Contract {
+	out := printed.Contract{
 		Contract: contracts.DriverContract, ResultSchema: contracts.ResultSchema,
 		Env:        append(slices.Clone(variables), "DELEGATE_BIN_<HARNESS>"),
 		MetaFields: contracts.Keys[contracts.Meta](),
@@ -65,7 +66,7 @@ func fields() map[string][]string {
 		"status":            contracts.Keys[contracts.Report](),
 		"execution":         contracts.Keys[contracts.Execution](),
 		"list":              contracts.Keys[contracts.Listed](),
-		"wait":              contracts.Keys[contracts.Waited](),
+		"wait":              contracts.Keys[printed.Waited](),
 		"prune":             contracts.Keys[contracts.Pruned](),
 		"prune_kept":        contracts.Keys[contracts.Kept](),
 		"answer":            contracts.Keys[contracts.Answer](),
@@ -80,18 +81,18 @@ func fields() map[string][]string {
 		"space_list":        contracts.Keys[contracts.ListedSpace](),
 		"diff":              contracts.Keys[contracts.Patch](),
 		"apply":             contracts.Keys[contracts.Applied](),
-		"todo":              contracts.Keys[contracts.Todo](),
-		"todo_row":          contracts.Keys[contracts.TodoRow](),
-		"shell":             contracts.Keys[contracts.Visited](),
+		"todo":              contracts.Keys[printed.Todo](),
+		"todo_row":          contracts.Keys[printed.TodoRow](),
+		"shell":             contracts.Keys[printed.Visited](),
 		"land":              contracts.Keys[contracts.Landed](),
 		"land_piece":        contracts.Keys[contracts.Landing](),
 		"land_left_out":     contracts.Keys[contracts.LeftOut](),
-		"discard":           contracts.Keys[contracts.Discarded](),
-		"init":              contracts.Keys[contracts.Initialized](),
-		"doctor":            contracts.Keys[contracts.Doctor](),
-		"doctor_harness":    contracts.Keys[contracts.CLIHealth](),
-		"doctor_runs":       contracts.Keys[contracts.RunsHealth](),
-		"doctor_remote":     contracts.Keys[contracts.RemoteHealth](),
+		"discard":           contracts.Keys[printed.Discarded](),
+		"init":              contracts.Keys[printed.Initialized](),
+		"doctor":            contracts.Keys[printed.Doctor](),
+		"doctor_harness":    contracts.Keys[printed.CLIHealth](),
+		"doctor_runs":       contracts.Keys[printed.RunsHealth](),
+		"doctor_remote":     contracts.Keys[printed.RemoteHealth](),
 		"flow":              contracts.Keys[contracts.Flow](),
 		"flow_task":         contracts.Keys[contracts.TaskReport](),
 		"flow_attempt":      contracts.Keys[contracts.Attempt](),
@@ -104,13 +105,13 @@ func fields() map[string][]string {
 		"message":           contracts.Keys[contracts.Message](),
 		"send":              contracts.Keys[contracts.Sent](),
 		"ask":               contracts.Keys[contracts.Asked](),
-		"logs":              contracts.Keys[contracts.LogLine](),
-		"watch":             contracts.Keys[contracts.Watched](),
-		"usage":             contracts.Keys[contracts.UsageReport](),
-		"usage_group":       contracts.Keys[contracts.UsageGroup](),
-		"mcp_install":       contracts.Keys[contracts.MCPEntry](),
-		"skill":             contracts.Keys[contracts.Skill](),
-		"skill_install":     contracts.Keys[contracts.InstalledSkill](),
+		"logs":              contracts.Keys[printed.LogLine](),
+		"watch":             contracts.Keys[printed.Watched](),
+		"usage":             contracts.Keys[printed.UsageReport](),
+		"usage_group":       contracts.Keys[printed.UsageGroup](),
+		"mcp_install":       contracts.Keys[printed.MCPEntry](),
+		"skill":             contracts.Keys[printed.Skill](),
+		"skill_install":     contracts.Keys[printed.InstalledSkill](),
 		"version":           contracts.Keys[contracts.Build](),
 		"plan":              keyNames(supervisor.SettingKeys()),
 		"plan_task":         keyNames(supervisor.TaskKeys()),

@@ -11,6 +11,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
@@ -164,7 +165,7 @@ func pause(ctx context.Context, d time.Duration) error {
 }
 
 func loadTranscript(ctx context.Context, service *supervisor.Service, s subject, show func(page)) error {
-	var entries []contracts.LogLine
+	var entries []printed.LogLine
 	fresh := true
 	o := supervisor.LogOptions{Follow: s.live, Limit: mostEntries, CaughtUp: func() error {
 		if !fresh {
@@ -175,7 +176,7 @@ func loadTranscript(ctx context.Context, service *supervisor.Service, s subject,
 		// A flood of output must not become a flood of drawings.
 		return pause(ctx, 100*time.Millisecond)
 	}}
-	keep := func(l contracts.LogLine) error {
+	keep := func(l printed.LogLine) error {
 		if len(l.Text) > mostEntryBytes {
 			l.Text = strings.ToValidUTF8(l.Text[:mostEntryBytes], "") + "…"
 		}
@@ -192,7 +193,7 @@ func loadTranscript(ctx context.Context, service *supervisor.Service, s subject,
 	return err
 }
 
-func transcript(entries []contracts.LogLine) page {
+func transcript(entries []printed.LogLine) page {
 	if len(entries) == 0 {
 		return note("No output.")
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/contracts/printed"
+
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
@@ -151,7 +153,7 @@ func (m *model) drawItem(it item, selected bool) string {
 	case it.top.Flow != nil:
 		c.name = "▸ " + s.Bold(c.name)
 	}
-	if c.state != string(contracts.NeedsReply) && c.state != string(contracts.NeedsDecision) || it.part == nil {
+	if c.state != string(printed.NeedsReply) && c.state != string(printed.NeedsDecision) || it.part == nil {
 		c.activity = s.Dim(c.activity)
 	}
 	// On a narrow screen the task says more than that it went well.

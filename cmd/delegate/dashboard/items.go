@@ -8,6 +8,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor"
@@ -173,7 +174,7 @@ func (it item) cells() cells {
 			c.state = "unaccepted"
 		} else if r.Status != nil {
 			c.state = string(*r.Status)
-		} else if r.Attention != nil && *r.Attention != contracts.HasFailed {
+		} else if r.Attention != nil && *r.Attention != printed.HasFailed {
 			c.state = string(*r.Attention)
 		}
 		if r.Tokens != nil {

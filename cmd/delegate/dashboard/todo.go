@@ -7,13 +7,14 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/status"
 	"delegate/supervisor"
 )
 
 // todoRead is a new reading of `todo`.
 type todoRead struct {
-	list *contracts.Todo
+	list *printed.Todo
 	err  error
 }
 
@@ -46,7 +47,7 @@ func (m *model) toLand(it item) (ids []string) {
 	switch {
 	case m.showsTodo.Load():
 		for _, row := range contracts.Value(m.todo.list).Rows {
-			if row.Group == contracts.TodoReady {
+			if row.Group == printed.TodoReady {
 				ids = append(ids, row.ID)
 			}
 		}

@@ -12,12 +12,13 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
 
 // installInClaude leaves the writing to Claude Code, whose sessions all write that file.
-func installInClaude(ctx context.Context, self string, o Options) (entry contracts.MCPEntry, err error) {
+func installInClaude(ctx context.Context, self string, o Options) (entry printed.MCPEntry, err error) {
 	if len(o.Env) > 0 {
 		return entry, contracts.Refusef("--env is for codex; Claude Code passes on its whole environment, so leave it out")
 	}

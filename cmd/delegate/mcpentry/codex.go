@@ -14,6 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
@@ -40,7 +41,7 @@ type codexServer struct {
 const byteOrderMark = "\ufeff"
 
 // installInCodex edits config.toml, since `codex mcp add` can give neither env_vars nor a timeout.
-func installInCodex(self string, o Options) (entry contracts.MCPEntry, err error) {
+func installInCodex(self string, o Options) (entry printed.MCPEntry, err error) {
 	entry.Client = "codex"
 	if entry.File, err = settingsFile("CODEX_HOME", ".codex", "config.toml"); err != nil {
 		return entry, err

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 )
 
@@ -24,18 +25,18 @@ type Options struct {
 }
 
 // Install writes a client's entry, or only returns it.
-func Install(ctx context.Context, client string, o Options) (contracts.MCPEntry, error) {
+func Install(ctx context.Context, client string, o Options) (printed.MCPEntry, error) {
 	for _, name := range o.Env {
 		if !isName(name) {
 			// What follows an equals sign may be a secret.
 			name, _, _ = strings.Cut(name, "=")
-			return contracts.MCPEntry{}, contracts.Refusef("--env takes a variable's name alone, and no value is stored; correct %q",
+			return printed.MCPEntry{}, contracts.Refusef("--env takes a variable's name alone, and no value is stored; correct %q",
 				plaintext.Cut(name, 60))
 		}
 	}
 	self, err := selfPath()
 	if err != nil {
-		return contracts.MCPEntry{}, err
+		return printed.MCPEntry{}, err
 	}
 	switch client {
 	case "claude":
@@ -43,7 +44,7 @@ func Install(ctx context.Context, client string, o Options) (contracts.MCPEntry,
 	case "codex":
 		return installInCodex(self, o)
 	}
-	return contracts.MCPEntry{}, contracts.Refusef("there is no entry for %q; give claude or codex, or have that client run `delegate mcp`",
+	return printed.MCPEntry{}, contracts.Refusef("there is no entry for %q; give claude or codex, or have that client run `delegate mcp`",
 		plaintext.Cut(client, 60))
 }
 

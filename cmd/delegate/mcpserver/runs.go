@@ -10,6 +10,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor"
@@ -156,7 +157,7 @@ type todoInput struct {
 
 // todoList is the first rows of `todo`, and how many each group has in all.
 type todoList struct {
-	contracts.Todo
+	printed.Todo
 	NeedsYou int `json:"total_needs_you"`
 	Ready    int `json:"total_ready"`
 	UnderWay int `json:"total_under_way"`
@@ -167,13 +168,13 @@ func (s *server) todo(ctx context.Context, in todoInput) (json.RawMessage, error
 	if err != nil {
 		return nil, err
 	}
-	counts := map[contracts.TodoGroup]int{}
+	counts := map[printed.TodoGroup]int{}
 	for _, row := range list.Rows {
 		counts[row.Group]++
 	}
 	sent, _, err := rows(usual.chars, min(len(list.Rows), 50), func(n int) todoList {
-		first := contracts.Todo{Rows: list.Rows[:n], Finished: list.Finished}
-		return todoList{first, counts[contracts.TodoNeedsYou], counts[contracts.TodoReady], counts[contracts.TodoUnderWay]}
+		first := printed.Todo{Rows: list.Rows[:n], Finished: list.Finished}
+		return todoList{first, counts[printed.TodoNeedsYou], counts[printed.TodoReady], counts[printed.TodoUnderWay]}
 	})
 	return sent, err
 }
@@ -220,13 +221,13 @@ type logsInput struct {
 }
 
 type transcript struct {
-	Lines []contracts.LogLine `json:"lines"`
+	Lines []printed.LogLine `json:"lines"`
 }
 
 func (s *server) logs(ctx context.Context, id string, in logsInput) (json.RawMessage, error) {
-	out := transcript{Lines: []contracts.LogLine{}}
+	out := transcript{Lines: []printed.LogLine{}}
 	o := supervisor.LogOptions{Limit: max(1, min(cmp.Or(in.Limit, 50), 200)), Raw: in.Raw, Stderr: in.Stderr}
-	err := s.service.Logs(ctx, id, o, func(line contracts.LogLine) error {
+	err := s.service.Logs(ctx, id, o, func(line printed.LogLine) error {
 		out.Lines = append(out.Lines, line)
 		return nil
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 )
 
 // shapes lists the types that a reply can have.
@@ -106,7 +107,7 @@ func (s *server) tools() []tool {
 			description: "Answer the gate that holds a flow's task, or reject it to fail the task.",
 		}, s.gateResolve),
 		typed(tool{
-			name: "doctor", command: "doctor", readOnly: true, output: shapes(schemaOf[contracts.Doctor]),
+			name: "doctor", command: "doctor", readOnly: true, output: shapes(schemaOf[printed.Doctor]),
 			description: "See which agent CLIs are installed and logged in. It spends no tokens.",
 		}, s.doctor),
 	}

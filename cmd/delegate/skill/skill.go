@@ -3,6 +3,8 @@
 package skill
 
 import (
+	"delegate/contracts/printed"
+
 	_ "embed"
 	"errors"
 	"fmt"
@@ -29,8 +31,8 @@ func Text(full bool) string {
 }
 
 // Install writes the skill's folder into dir, which holds an agent's skills.
-func Install(dir string) (contracts.InstalledSkill, error) {
-	installed := contracts.InstalledSkill{Kept: []string{}}
+func Install(dir string) (printed.InstalledSkill, error) {
+	installed := printed.InstalledSkill{Kept: []string{}}
 	if dir == "" {
 		home, err := os.UserHomeDir()
 		if err != nil {

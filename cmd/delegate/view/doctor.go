@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 )
 
 // Version draws the build's version.
@@ -17,7 +18,7 @@ func Version(_ Style, b contracts.Build) string {
 }
 
 // Doctor draws the health of an installation.
-func Doctor(style Style, d contracts.Doctor) string {
+func Doctor(style Style, d printed.Doctor) string {
 	p := &page{Style: style}
 	if r := d.Remote; r != nil {
 		lacks := ""
@@ -31,7 +32,7 @@ func Doctor(style Style, d contracts.Doctor) string {
 		condition := program(style, h.Program)
 		if h.LoggedIn != nil {
 			condition += ", " + either(*h.LoggedIn, style.Good("logged in"), style.Warn("not logged in"))
-		} else if h.Condition == contracts.Installed {
+		} else if h.Condition == printed.Installed {
 			condition += ", login unknown"
 		}
 		p.add(Cut(line(h.Harness), labelWidth-1), condition, problem(style, h.Program), usageLimits(style, h),
@@ -52,7 +53,7 @@ func Doctor(style Style, d contracts.Doctor) string {
 }
 
 // addPresets gives a line to each that is installed, and names the rest.
-func addPresets(p *page, presets []contracts.ACPPreset) {
+func addPresets(p *page, presets []printed.ACPPreset) {
 	var tried, untried []string
 	for _, preset := range presets {
 		switch name := line(preset.Name); {
@@ -72,7 +73,7 @@ func addPresets(p *page, presets []contracts.ACPPreset) {
 }
 
 // usageLimits gives a line to each limit that is spent.
-func usageLimits(style Style, h contracts.CLIHealth) string {
+func usageLimits(style Style, h printed.CLIHealth) string {
 	var lines []string
 	for _, limit := range h.UsageLimits {
 		login := either(limit.Login.ID == contracts.Value(h.Login).ID, "this login", "another login")
@@ -96,17 +97,17 @@ func usageLimits(style Style, h contracts.CLIHealth) string {
 // moment gives a time in the reader's zone.
 func moment(t contracts.Time) string { return t.Local().Format("Mon 2 Jan 2006 15:04 MST") }
 
-func program(style Style, p contracts.Program) string {
+func program(style Style, p printed.Program) string {
 	switch p.Condition {
-	case contracts.Installed:
+	case printed.Installed:
 		return style.Good(line(contracts.Value(p.Version)))
-	case contracts.Broken:
+	case printed.Broken:
 		return style.Bad("broken") + ": " + line(contracts.Value(p.Path))
 	}
 	return style.Warn("not installed")
 }
 
-func problem(style Style, p contracts.Program) string {
+func problem(style Style, p printed.Program) string {
 	text := contracts.Value(p.Problem)
 	// The line above has said so.
 	if _, rest, found := strings.Cut(text, "is not installed: "); found {

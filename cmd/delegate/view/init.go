@@ -5,10 +5,11 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 )
 
 // Initialized draws what `init` found and did.
-func Initialized(style Style, in contracts.Initialized) string {
+func Initialized(style Style, in printed.Initialized) string {
 	p := &page{Style: style}
 	p.add("CLIs", strings.Join(in.CLIs, ", "))
 	p.add("Agent", line(contracts.Value(in.Agent)))

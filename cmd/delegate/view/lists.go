@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
@@ -24,8 +25,8 @@ func List(style Style, rows []contracts.Listed) string {
 }
 
 // Waited draws how each run stands after a wait.
-func Waited(style Style, rows []contracts.Waited) string {
-	return tabulate(rows, func(row contracts.Waited) []string {
+func Waited(style Style, rows []printed.Waited) string {
+	return tabulate(rows, func(row printed.Waited) []string {
 		note := cmp.Or(contracts.Value(row.Headline), line(row.Summary))
 		if row.Accepted {
 			note += "  " + style.Dim(line(row.Summary))

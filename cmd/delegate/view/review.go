@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor"
 )
 
 // ReviewTitle names a piece on one line.
-func ReviewTitle(style Style, row contracts.TodoRow) string {
+func ReviewTitle(style Style, row printed.TodoRow) string {
 	return style.fit(style.Bold(row.ShortID+"  "+line(row.Title)) + "  " + style.Dim(Size(row)))
 }
 
@@ -23,7 +24,7 @@ func Review(style Style, r *supervisor.Review) string {
 	switch {
 	case status.Taken(r.ItemReport):
 		p.add("State", p.Warn(string(r.State)))
-	case row.Group == contracts.TodoReady:
+	case row.Group == printed.TodoReady:
 		p.add("State", p.Good("ready")+": "+line(row.Evidence))
 	default:
 		p.add("State", p.Bad("needs you")+": "+line(row.Evidence), prose(cmp.Or(contracts.Value(r.Detail), contracts.Value(row.Detail))))
@@ -88,7 +89,7 @@ func (p *page) diff(files []supervisor.DiffFile) {
 }
 
 // Visited says what came of a shell.
-func Visited(style Style, v *contracts.Visited) string {
+func Visited(style Style, v *printed.Visited) string {
 	switch {
 	case v.Joined:
 		return fmt.Sprintf("your edits to %s %s the work, which is being checked again\n", names(v.Edits), style.Good("join"))

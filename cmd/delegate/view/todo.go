@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"delegate/contracts"
+	"delegate/contracts/printed"
 )
 
 // oneLineWidth is the narrowest terminal in which a row of `todo` takes one line, and not two.
@@ -17,12 +17,12 @@ const oneLineWidth = 120
 type todoGroup struct {
 	title string
 	paint func(string) string
-	rows  []contracts.TodoRow
+	rows  []printed.TodoRow
 	shown int
 }
 
 // Todo draws the work that waits, in at most height lines. With a height of zero it draws every row.
-func Todo(style Style, list *contracts.Todo, height int, everywhere bool) string {
+func Todo(style Style, list *printed.Todo, height int, everywhere bool) string {
 	groups := todoGroups(style, list.Rows)
 	foot := ""
 	if list.Finished > 0 {
@@ -42,7 +42,7 @@ func Todo(style Style, list *contracts.Todo, height int, everywhere bool) string
 		}
 	}
 	share(groups, max(room, len(groups)))
-	var shown []contracts.TodoRow
+	var shown []printed.TodoRow
 	for _, g := range groups {
 		shown = append(shown, g.rows[:g.shown]...)
 	}
@@ -55,14 +55,14 @@ func Todo(style Style, list *contracts.Todo, height int, everywhere bool) string
 	return style.fit(strings.Join(parts, "\n") + foot)
 }
 
-func todoGroups(style Style, rows []contracts.TodoRow) []*todoGroup {
-	of := func(group contracts.TodoGroup) []contracts.TodoRow {
-		return slices.DeleteFunc(slices.Clone(rows), func(row contracts.TodoRow) bool { return row.Group != group })
+func todoGroups(style Style, rows []printed.TodoRow) []*todoGroup {
+	of := func(group printed.TodoGroup) []printed.TodoRow {
+		return slices.DeleteFunc(slices.Clone(rows), func(row printed.TodoRow) bool { return row.Group != group })
 	}
 	groups := []*todoGroup{
-		{title: "Needs you", paint: style.Warn, rows: of(contracts.TodoNeedsYou)},
-		{title: "Ready", paint: style.Good, rows: of(contracts.TodoReady)},
-		{title: "Under way", paint: style.Active, rows: of(contracts.TodoUnderWay)},
+		{title: "Needs you", paint: style.Warn, rows: of(printed.TodoNeedsYou)},
+		{title: "Ready", paint: style.Good, rows: of(printed.TodoReady)},
+		{title: "Under way", paint: style.Active, rows: of(printed.TodoUnderWay)},
 	}
 	return slices.DeleteFunc(groups, func(g *todoGroup) bool { return len(g.rows) == 0 })
 }
@@ -83,7 +83,7 @@ func share(groups []*todoGroup, room int) {
 
 func (g *todoGroup) heading(style Style, everywhere bool) string {
 	var notes []string
-	if g.rows[0].Group == contracts.TodoReady && len(g.rows) > 1 && !everywhere {
+	if g.rows[0].Group == printed.TodoReady && len(g.rows) > 1 && !everywhere {
 		notes = append(notes, "delegate land --all")
 	}
 	if more := len(g.rows) - g.shown; more > 0 {
@@ -94,7 +94,7 @@ func (g *todoGroup) heading(style Style, everywhere bool) string {
 }
 
 // todoLines draws each row. The id and the command are never cut.
-func todoLines(style Style, rows []contracts.TodoRow, narrow, everywhere bool) (lines []string) {
+func todoLines(style Style, rows []printed.TodoRow, narrow, everywhere bool) (lines []string) {
 	var id, title, size, evidence, next int
 	titles := make([]string, len(rows))
 	for i, row := range rows {
@@ -122,7 +122,7 @@ func todoLines(style Style, rows []contracts.TodoRow, narrow, everywhere bool) (
 }
 
 // Size is the size of a piece's change, or empty.
-func Size(row contracts.TodoRow) string {
+func Size(row printed.TodoRow) string {
 	switch {
 	case row.Files == 0:
 		return ""
@@ -133,7 +133,7 @@ func Size(row contracts.TodoRow) string {
 }
 
 // Discarded says what was given up.
-func Discarded(_ Style, all []contracts.Discarded) string {
+func Discarded(_ Style, all []printed.Discarded) string {
 	var page strings.Builder
 	for _, done := range all {
 		fmt.Fprintf(&page, "%s %s  %s\n", either(done.Stopped, "stopped and discarded", "discarded"), done.ID, Cut(line(done.Title), 60))

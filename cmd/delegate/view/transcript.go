@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 )
 
@@ -29,7 +30,7 @@ const (
 )
 
 // Line draws one entry, with its line breaks.
-func (t *Transcript) Line(l contracts.LogLine) string {
+func (t *Transcript) Line(l printed.LogLine) string {
 	tag := t.tag(l.Task)
 	call := l.RunID + " " + l.CallID
 	text := plaintext.Printable(l.Text)
@@ -55,7 +56,7 @@ func (t *Transcript) Line(l contracts.LogLine) string {
 		label = t.Warn("retry")
 	case contracts.EventError:
 		label = t.Bad("error")
-	case contracts.EventGap:
+	case printed.EventGap:
 		label, dress = t.Warn("gap"), t.Warn
 	default:
 		return t.paragraph(tag, "", text, dress)
@@ -63,7 +64,7 @@ func (t *Transcript) Line(l contracts.LogLine) string {
 	return t.paragraph(tag, Left(label, kindWidth), strings.Trim(text, "\n"), dress)
 }
 
-func (t *Transcript) outcome(l contracts.LogLine, output string, follows bool) (label, text string) {
+func (t *Transcript) outcome(l printed.LogLine, output string, follows bool) (label, text string) {
 	lines := strings.Split(strings.TrimSpace(output), "\n")
 	label, most := t.Good("  ok"), 1
 	if !contracts.Value(l.OK) {

@@ -8,10 +8,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 )
 
 // Usage draws the totals, and on a terminal a bar of each group's runs.
-func Usage(style Style, u *contracts.UsageReport) string {
+func Usage(style Style, u *printed.UsageReport) string {
 	notes := []string{u.Note}
 	if u.Total.TokensUnknown+u.Total.CostUnknown > 0 {
 		notes = append(notes, "+N? counts the runs whose tokens or cost are unknown; the sum leaves them out.")
@@ -61,7 +62,7 @@ func Usage(style Style, u *contracts.UsageReport) string {
 	return strings.Join(lines, "\n") + "\n" + damaged
 }
 
-func usageRow(style Style, key string, g contracts.UsageGroup) []string {
+func usageRow(style Style, key string, g printed.UsageGroup) []string {
 	unknown := func(n int) string { return either(n == 0, "", style.Warn(fmt.Sprintf("+%d?", n))) }
 	row := []string{key, Count(int64(g.Runs)), "-", Seconds(g.ElapsedS), "-", unknown(g.TokensUnknown), "-", unknown(g.CostUnknown)}
 	if g.SuccessRate != nil {
@@ -102,7 +103,7 @@ func alignFigures(rows [][]string) []string {
 }
 
 // bar shows a group's runs by outcome, in shades that also tell without colour.
-func bar(style Style, g contracts.UsageGroup, cellsPerRun float64) string {
+func bar(style Style, g printed.UsageGroup, cellsPerRun float64) string {
 	drawn, runs := 0, 0
 	part := func(n int, shade string) string {
 		runs += n

@@ -6,6 +6,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/supervisor"
 )
 
@@ -129,6 +130,6 @@ func (w *Walk) discard(ctx context.Context, r *supervisor.Review) (bool, error) 
 	for _, warning := range done.Warnings {
 		w.warn("warning: " + warning)
 	}
-	fmt.Fprint(w.Console.Out, view.Discarded(w.Style, []contracts.Discarded{*done}))
+	fmt.Fprint(w.Console.Out, view.Discarded(w.Style, []printed.Discarded{*done}))
 	return true, nil
 }

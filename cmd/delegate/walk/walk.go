@@ -13,6 +13,7 @@ import (
 	"delegate/cmd/delegate/console"
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor"
@@ -183,7 +184,7 @@ func (w *Walk) awaitRework(ctx context.Context) (ended []string, err error) {
 }
 
 // Shell lends the terminal to a shell in a piece's space, or to its agent's session.
-func (w *Walk) Shell(ctx context.Context, p *supervisor.Piece, agent bool) (*contracts.Visited, error) {
+func (w *Walk) Shell(ctx context.Context, p *supervisor.Piece, agent bool) (*printed.Visited, error) {
 	visited, err := w.Service.Shell(ctx, p, agent, func(cmd *exec.Cmd) error {
 		w.warn(fmt.Sprintf("In %s\nWhat you change here joins %s when you leave, and is checked again.", cmd.Dir, p.ShortID))
 		err := w.Console.Run(ctx, cmd)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/run"
@@ -17,7 +18,7 @@ import (
 
 // Row is a run or a flow as `watch` shows it. It never changes once handed out.
 type Row struct {
-	contracts.Watched
+	printed.Watched
 	// Why says at length what is wrong, and the remedy.
 	Why string
 	// HasResult is true once a run's result is in its folder, which may be some time after it has ended.
@@ -99,11 +100,11 @@ func isNews(r *Row, now time.Time) bool {
 	return now.Sub(r.StartedAt.Time).Seconds()-r.ElapsedS <= newsFor.Seconds()
 }
 
-func urgency(a *contracts.Attention) int {
+func urgency(a *printed.Attention) int {
 	if a == nil {
-		return len(contracts.Attentions())
+		return len(printed.Attentions())
 	}
-	return slices.Index(contracts.Attentions(), *a)
+	return slices.Index(printed.Attentions(), *a)
 }
 
 // relist takes on new folders and forgets pruned ones, if there may be any.

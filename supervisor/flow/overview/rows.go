@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/flow"
@@ -25,13 +26,13 @@ func (o *Overview) readRun(id string) *Row {
 }
 
 func (o *Overview) runRow(l contracts.Listed) *Row {
-	r := &Row{Why: l.Why, Watched: contracts.Watched{
+	r := &Row{Why: l.Why, Watched: printed.Watched{
 		ID: l.RunID, State: l.State, Status: l.Status, Harness: l.Harness, Task: l.Task, Activity: l.Why,
 		StartedAt: l.StartedAt, ElapsedS: l.ElapsedS, Tokens: l.Tokens, CostUSD: l.CostUSD, Checkout: l.Checkout,
 	}}
 	switch l.State {
 	case contracts.Stalled, contracts.Adrift, contracts.Lost, contracts.Unreachable:
-		r.Attention = new(contracts.Attention(l.State))
+		r.Attention = new(printed.Attention(l.State))
 	case contracts.Starting, contracts.Running:
 		r.Activity = o.activity(l.RunID)
 	case contracts.Done:
@@ -54,7 +55,7 @@ func (o *Overview) judge(r *Row, rule contracts.Primary) {
 		}
 	}
 	if !accepted && rule != contracts.ByRelayAborted && rule != contracts.BySteer {
-		r.Why, r.Attention = r.Activity, new(contracts.HasFailed)
+		r.Why, r.Attention = r.Activity, new(printed.HasFailed)
 	}
 }
 
@@ -101,14 +102,14 @@ func (e *entry) report(folder journal.Folder) (_ *contracts.Flow, err error) {
 }
 
 func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) string) *Row {
-	r := &Row{Flow: f, Why: f.Why, Runs: map[string]*Row{}, Watched: contracts.Watched{
+	r := &Row{Flow: f, Why: f.Why, Runs: map[string]*Row{}, Watched: printed.Watched{
 		ID: *f.FlowID, State: f.State, Status: f.Status, Harness: journal.FlowKind, Task: status.Title(f),
 		StartedAt: f.StartedAt, ElapsedS: f.ElapsedS, CostUSD: f.CostUSD, Checkout: f.Checkout,
 	}}
 	if f.Tokens.Fidelity != contracts.Unavailable {
 		r.Tokens = &f.Tokens.Total
 	}
-	raise := func(when bool, a contracts.Attention) {
+	raise := func(when bool, a printed.Attention) {
 		if when && urgency(&a) < urgency(r.Attention) {
 			r.Attention = &a
 		}
@@ -118,8 +119,8 @@ func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) strin
 		if t.State == contracts.TaskCompleted {
 			completed++
 		}
-		raise(f.State != contracts.Done && t.State == contracts.TaskBlocked, contracts.IsBlocked)
-		raise(f.State != contracts.Done && t.State == contracts.TaskFailed, contracts.HasFailed)
+		raise(f.State != contracts.Done && t.State == contracts.TaskBlocked, printed.IsBlocked)
+		raise(f.State != contracts.Done && t.State == contracts.TaskFailed, printed.HasFailed)
 		for _, a := range t.Attempts {
 			if row := o.attemptRow(a, rejection); row != nil {
 				r.Runs[a.RunID] = row
@@ -127,10 +128,10 @@ func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) strin
 			}
 		}
 	}
-	raise(contracts.Value(f.Status) == contracts.Failed, contracts.HasFailed)
-	raise(f.State == contracts.Lost, contracts.IsLost)
-	raise(len(f.Gates) > 0, contracts.NeedsDecision)
-	raise(len(f.Questions) > 0, contracts.NeedsReply)
+	raise(contracts.Value(f.Status) == contracts.Failed, printed.HasFailed)
+	raise(f.State == contracts.Lost, printed.IsLost)
+	raise(len(f.Gates) > 0, printed.NeedsDecision)
+	raise(len(f.Questions) > 0, printed.NeedsReply)
 	// A failure among items is no news once the user has dealt with it.
 	needsLook := func(it contracts.ItemReport) bool {
 		return it.State == contracts.ItemFailed || it.State == contracts.ItemNeedsYou
@@ -167,6 +168,6 @@ func (o *Overview) attemptRow(a contracts.Attempt, rejection func(runID string) 
 		why = status.Headline(status.Work{Run: &stored.Result, Shortfall: why})
 	}
 	row := *e.row
-	row.Activity, row.Why, row.Attention = why, why, new(contracts.IsBlocked)
+	row.Activity, row.Why, row.Attention = why, why, new(printed.IsBlocked)
 	return &row
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/run"
@@ -57,7 +58,7 @@ type transcript struct {
 
 // Read passes on a transcript, from the masked logs. When it follows, it does for a
 // lost run what `wait` would, and returns ctx's error if that ends first.
-func Read(ctx context.Context, from Source, o Options, each func(contracts.LogLine) error) error {
+func Read(ctx context.Context, from Source, o Options, each func(printed.LogLine) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	t := &transcript{Source: from, Options: o, seen: map[string]bool{}, changed: make(chan struct{}, 1), finished: make(chan error)}
@@ -216,9 +217,9 @@ func (t *transcript) watch(ctx context.Context, path string) {
 }
 
 // pass reads what is new in every log, the earliest record first.
-func (t *transcript) pass(ctx context.Context, limit int, each func(contracts.LogLine) error) (failure error) {
-	var held []contracts.LogLine
-	emit := func(line contracts.LogLine) {
+func (t *transcript) pass(ctx context.Context, limit int, each func(printed.LogLine) error) (failure error) {
+	var held []printed.LogLine
+	emit := func(line printed.LogLine) {
 		if limit > 0 {
 			held = append(held[max(0, len(held)+1-limit):], line)
 		} else if failure == nil {

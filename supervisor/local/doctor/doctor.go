@@ -14,6 +14,7 @@ import (
 	"delegate/adapters"
 	"delegate/adapters/acp"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/logs"
@@ -24,11 +25,11 @@ import (
 )
 
 // Examine looks at the CLIs, git and the runs folder, all at once. It spends no token.
-func Examine(ctx context.Context) contracts.Doctor {
-	report := contracts.Doctor{Version: contracts.ThisBuild().Version}
+func Examine(ctx context.Context) printed.Doctor {
+	report := printed.Doctor{Version: contracts.ThisBuild().Version}
 	var all sync.WaitGroup
 	clis := adapters.Agents()
-	report.Harnesses = make([]contracts.CLIHealth, len(clis))
+	report.Harnesses = make([]printed.CLIHealth, len(clis))
 	for i, h := range clis {
 		all.Go(func() { report.Harnesses[i] = examineCLI(ctx, h) })
 	}
@@ -43,9 +44,9 @@ func Examine(ctx context.Context) contracts.Doctor {
 }
 
 // findPresets starts none of them, since another program may go by the same name.
-func findPresets() (found []contracts.ACPPreset) {
+func findPresets() (found []printed.ACPPreset) {
 	for _, p := range acp.Presets() {
-		preset := contracts.ACPPreset{Name: p.Name, Label: p.Label, Command: p.Command, Tried: p.Tested != ""}
+		preset := printed.ACPPreset{Name: p.Name, Label: p.Label, Command: p.Command, Tried: p.Tested != ""}
 		if executable, err := program.Executable(adapters.Named(p.Name)); err == nil {
 			preset.Path = &executable[len(executable)-1]
 		}
@@ -54,21 +55,21 @@ func findPresets() (found []contracts.ACPPreset) {
 	return found
 }
 
-func examineGit(ctx context.Context) contracts.Program {
+func examineGit(ctx context.Context) printed.Program {
 	path, err := exec.LookPath("git")
 	if err != nil {
 		problem := "without git no run is fully measured, and there are no spaces or patches"
-		return contracts.Program{Condition: contracts.NotInstalled, Problem: &problem}
+		return printed.Program{Condition: printed.NotInstalled, Problem: &problem}
 	}
 	git := examine(ctx, []string{path})
 	if err := program.CheckGitVersion(path, contracts.Value(git.Version)); err != nil {
-		git.Condition, git.Problem = contracts.Broken, new(err.Error())
+		git.Condition, git.Problem = printed.Broken, new(err.Error())
 	}
 	return git
 }
 
-func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
-	health := contracts.CLIHealth{
+func examineCLI(ctx context.Context, h *adapters.Harness) printed.CLIHealth {
+	health := printed.CLIHealth{
 		Harness: h.Name, Label: h.Label, Tested: h.Tested, Tier: h.Tier, Resume: h.SessionCapture != "", Sandbox: h.ReadOnly,
 	}
 	health.Login, health.UsageLimits = h.Login(os.Environ()), []contracts.UsageLimit{}
@@ -77,15 +78,15 @@ func examineCLI(ctx context.Context, h *adapters.Harness) contracts.CLIHealth {
 	}
 	executable, err := program.Executable(h)
 	if err != nil {
-		health.Program = contracts.Program{Condition: contracts.NotInstalled, Problem: new(err.Error())}
+		health.Program = printed.Program{Condition: printed.NotInstalled, Problem: new(err.Error())}
 		if override := os.Getenv(program.BinVar(h)); override != "" && journal.Exists(override) {
-			health.Condition, health.Path = contracts.Broken, &override
+			health.Condition, health.Path = printed.Broken, &override
 		}
 		return health
 	}
 	health.Program = examine(ctx, executable)
 	// After the version, not beside it: some CLIs set themselves up on first use.
-	if health.Condition == contracts.Installed {
+	if health.Condition == printed.Installed {
 		health.LoggedIn = LoggedIn(ctx, h, executable, os.Environ(), "/")
 	}
 	return health
@@ -105,16 +106,16 @@ func LoggedIn(ctx context.Context, h *adapters.Harness, executable, env []string
 	return h.LoggedIn(code, stdout+stderr, env)
 }
 
-func examine(ctx context.Context, executable []string) contracts.Program {
+func examine(ctx context.Context, executable []string) printed.Program {
 	version, err := program.AskVersion(ctx, executable, os.Environ())
-	found := contracts.Program{Condition: contracts.Installed, Path: &executable[len(executable)-1], Version: contracts.OrNull(version)}
+	found := printed.Program{Condition: printed.Installed, Path: &executable[len(executable)-1], Version: contracts.OrNull(version)}
 	if err != nil {
-		found.Condition, found.Problem = contracts.Broken, new(logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error()))
+		found.Condition, found.Problem = printed.Broken, new(logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error()))
 	}
 	return found
 }
 
-func examineStore() (health contracts.RunsHealth) {
+func examineStore() (health printed.RunsHealth) {
 	store, err := journal.OpenStore()
 	health.Dir = string(store)
 	if err != nil {

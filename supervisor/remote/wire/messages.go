@@ -6,6 +6,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/space"
 )
@@ -113,7 +114,7 @@ type Reply struct {
 	// Unknown says that the host does not have the run.
 	Unknown bool `json:"unknown,omitempty"`
 
-	Doctor  *contracts.Doctor  `json:"doctor,omitempty"`
+	Doctor  *printed.Doctor    `json:"doctor,omitempty"`
 	Tips    []string           `json:"tips,omitempty"`
 	Started *contracts.Started `json:"started,omitempty"`
 	Report  *contracts.Report  `json:"report,omitempty"`

@@ -19,6 +19,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
@@ -89,7 +90,7 @@ func (l *Reader) Begin() error {
 }
 
 // Step passes on the lines of one record, and reports whether the stretch has more.
-func (l *Reader) Step(emit func(contracts.LogLine)) (more bool, err error) {
+func (l *Reader) Step(emit func(printed.LogLine)) (more bool, err error) {
 	if l.offset < l.size && l.file == nil {
 		if l.file, err = os.Open(l.path); err != nil {
 			return false, err
@@ -128,16 +129,16 @@ func (l *Reader) Close() {
 	}
 }
 
-func (l *Reader) line(e contracts.Event) contracts.LogLine {
-	return contracts.LogLine{RunID: l.folder.ID(), Task: l.task, Event: e}
+func (l *Reader) line(e contracts.Event) printed.LogLine {
+	return printed.LogLine{RunID: l.folder.ID(), Task: l.task, Event: e}
 }
 
-func (l *Reader) read(record []byte, emit func(contracts.LogLine)) {
+func (l *Reader) read(record []byte, emit func(printed.LogLine)) {
 	switch {
 	case !l.Raw && bytes.HasPrefix(record, []byte(`{"delegate":"log_capped"`)):
 		l.joinDeltas(emit)
 		dropped := gjson.GetBytes(record, "records_dropped").Int()
-		gap := l.line(contracts.Event{Kind: contracts.EventGap})
+		gap := l.line(contracts.Event{Kind: printed.EventGap})
 		gap.Text, gap.Omitted = fmt.Sprint("the log reached its cap; records dropped here: ", dropped), dropped
 		emit(gap)
 	case l.transcribe == nil:
@@ -161,7 +162,7 @@ var ownRedactor = sync.OnceValue(func() *logs.Redactor { return logs.NewRedactor
 var masks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(" + regexp.QuoteMeta(logs.Mask) + ")+") })
 
 // joinDeltas masks again, for an older log holds a secret's pieces as they came.
-func (l *Reader) joinDeltas(emit func(contracts.LogLine)) {
+func (l *Reader) joinDeltas(emit func(printed.LogLine)) {
 	if l.deltas.Len() > 0 {
 		text := ownRedactor().Answer(masks().ReplaceAllLiteralString(l.deltas.String(), logs.Mask))
 		emit(l.line(contracts.Event{Kind: contracts.EventMessage, Text: text}))
@@ -173,7 +174,7 @@ func (l *Reader) joinDeltas(emit func(contracts.LogLine)) {
 const resultBytes = 2000
 
 // pair remembers a call, or tells a result what it answers.
-func (l *Reader) pair(e contracts.Event) contracts.LogLine {
+func (l *Reader) pair(e contracts.Event) printed.LogLine {
 	line := l.line(e)
 	switch e.Kind {
 	case contracts.EventTool, contracts.EventEdit:

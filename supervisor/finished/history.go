@@ -1,4 +1,4 @@
-package supervisor
+package finished
 
 import (
 	"cmp"
@@ -17,30 +17,8 @@ import (
 	"delegate/supervisor/run"
 )
 
-// runs returns, oldest first, the results of the runs whose work this is, as far as they are still stored.
-func (w *work) runs() (results []*contracts.Result) {
-	var ids []string
-	if w.item != nil {
-		ids = []string{contracts.Value(w.item.RunID)}
-	} else if w.flow != nil {
-		for _, t := range w.Flow.Tasks {
-			if t.State == contracts.TaskCompleted && t.RunID != nil {
-				ids = append(ids, *t.RunID)
-			}
-		}
-		ids = append(ids, contracts.Value(w.Flow.VerifyRunID))
-	} else {
-		ids = append(earlierRuns(w.service.store.Folder(w.id)), w.id)
-	}
-	for _, id := range ids {
-		if stored, err := run.ReadResult(w.service.store.Folder(id)); err == nil && id != "" {
-			results = append(results, &stored.Result)
-		}
-	}
-	return results
-}
-
-func earlierRuns(folder journal.Folder) (ids []string) {
+// EarlierRuns returns the ids of the runs that a run went on from in its space.
+func EarlierRuns(folder journal.Folder) (ids []string) {
 	for _, earlier := range run.Earlier(folder) {
 		ids = append(ids, filepath.Base(earlier))
 	}
@@ -48,12 +26,12 @@ func earlierRuns(folder journal.Folder) (ids []string) {
 }
 
 // againstOtherRuns compares a run's work with what the runs before and after it in its space did.
-func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result, o ApplyOptions) (objections, warnings []string) {
-	if w.flow != nil || w.Run.Space == nil {
+func (w *Work) againstOtherRuns(ctx context.Context, runs []*contracts.Result, o ApplyOptions) (objections, warnings []string) {
+	if w.FlowHandle != nil || w.Run.Space == nil {
 		return nil, nil
 	}
 	remains := false
-	paths := w.set.Paths()
+	paths := w.Set.Paths()
 	for i, r := range runs[:max(0, len(runs)-1)] {
 		remains = remains || slices.ContainsFunc(r.DirtyPathsChanged, func(path string) bool { return slices.Contains(paths, path) })
 		for _, check := range r.Verify {
@@ -71,23 +49,23 @@ func (w *work) againstOtherRuns(ctx context.Context, runs []*contracts.Result, o
 			warnings = append(warnings, fmt.Sprintf("it includes the work of %s, which was not accepted: %s", r.RunID, no.Reason))
 		}
 	}
-	for _, later := range slices.Backward(w.laterRuns()) {
+	for _, later := range slices.Backward(w.LaterRuns()) {
 		all, err := later.Changes(ctx, true)
 		if err != nil {
 			warnings = append(warnings, "the work of "+later.ID()+", a later run in its space, is left out")
 			continue
 		}
-		reworked := w.set.Only(func(c change.File) bool {
+		reworked := w.Set.Only(func(c change.File) bool {
 			now, _ := all.Find(c.Path)
 			return !c.Undone() && !c.Derived && !change.Absorbs(ctx, now.After, c.Before, c.After)
 		})
 		if paths := reworked.Paths(); len(paths) > 0 {
 			objections = append(objections, fmt.Sprintf("has been reworked in %s by later runs of its space, "+
 				"whose work `delegate apply %s` brings", plaintext.Some(paths), later.ID()))
-		} else if all.Digest() != w.set.Digest() {
+		} else if all.Digest() != w.Set.Digest() {
 			warnings = append(warnings, fmt.Sprintf("the work of later runs in its space is left out; `delegate apply %s` brings it",
 				later.ID()))
-		} else if failed := failedCheck(w.service.store.Folder(later.ID())); failed != "" {
+		} else if failed := failedCheck(w.Store.Folder(later.ID())); failed != "" {
 			objections = append(objections, fmt.Sprintf("has since failed the check `%s` in %s",
 				plaintext.OneLine(failed, 200), later.ID()))
 		}
@@ -126,21 +104,21 @@ func ran(command string) func(*contracts.Result) bool {
 	}
 }
 
-// laterRuns returns, in order, the runs that went on from this one in its space, which may be gone by now.
-func (w *work) laterRuns() (later []run.Handle) {
-	ids, _ := w.service.store.Runs()
-	own, _ := journal.ParseID(w.id)
+// LaterRuns returns, in order, the runs that went on from this one in its space, which may be gone by now.
+func (w *Work) LaterRuns() (later []run.Handle) {
+	ids, _ := w.Store.Runs()
+	own, _ := journal.ParseID(w.ID)
 	depth := map[string]int{}
 	for _, id := range ids {
 		if parsed, _ := journal.ParseID(id); parsed.Stamp < own.Stamp {
 			continue
 		}
-		if earlier := earlierRuns(w.service.store.Folder(id)); slices.Contains(earlier, w.id) {
+		if earlier := EarlierRuns(w.Store.Folder(id)); slices.Contains(earlier, w.ID) {
 			// Of runs that overlap, the last to end saw what stayed.
-			if stored, err := run.ReadResult(w.service.store.Folder(id)); err == nil && stored.EndedAt.Before(w.Run.EndedAt.Time) {
+			if stored, err := run.ReadResult(w.Store.Folder(id)); err == nil && stored.EndedAt.Before(w.Run.EndedAt.Time) {
 				continue
 			}
-			if r, err := w.service.open(id); err == nil {
+			if r, err := w.Open(id); err == nil {
 				later = append(later, r)
 				depth[id] = len(earlier)
 			}
@@ -151,23 +129,23 @@ func (w *work) laterRuns() (later []run.Handle) {
 }
 
 // moved warns when the checkout is no longer what checked work was done on.
-func (w *work) moved(ctx context.Context, checkout git.Checkout, runs []*contracts.Result) []string {
-	if w.base == "" || !slices.ContainsFunc(runs, func(r *contracts.Result) bool { return len(r.Verify) > 0 }) {
+func (w *Work) moved(ctx context.Context, checkout git.Checkout, runs []*contracts.Result) []string {
+	if w.Base == "" || !slices.ContainsFunc(runs, func(r *contracts.Result) bool { return len(r.Verify) > 0 }) {
 		return nil
 	}
 	const moved = "the checkout has moved since the checks ran, so run them again there: "
-	base := cmp.Or(w.set.Upstream, w.base)
+	base := cmp.Or(w.Set.Upstream, w.Base)
 	if head, err := checkout.Commit(ctx, "HEAD"); err == nil && head != base {
 		return []string{fmt.Sprintf("%sHEAD is at %.10s, and the work was done on %.10s", moved, head, base)}
 	}
-	listing := run.StartListing(w.service.store.Folder(runs[0].RunID))
-	touched, err := gitstate.MovedSince(ctx, checkout, base, listing, []string{string(w.service.store)})
+	listing := run.StartListing(w.Store.Folder(runs[0].RunID))
+	touched, err := gitstate.MovedSince(ctx, checkout, base, listing, []string{string(w.Store)})
 	if err != nil {
 		return []string{"it cannot be told whether the checkout has moved since the checks ran: " + err.Error()}
 	}
 	tree := change.NewTree(checkout.Root)
 	touched = slices.DeleteFunc(touched, func(path git.Name) bool {
-		c, ours := w.set.Find(path)
+		c, ours := w.Set.Find(path)
 		if !ours {
 			return false
 		}

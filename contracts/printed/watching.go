@@ -1,4 +1,6 @@
-package contracts
+package printed
+
+import "delegate/contracts"
 
 // Attention is why a row of `watch` needs a person.
 type Attention string
@@ -22,26 +24,26 @@ func Attentions() []Attention {
 
 // Watched is one element of `watch --json`: a run, or a flow with its runs' sums.
 type Watched struct {
-	ID        string     `json:"id"`
-	State     State      `json:"state"`
-	Status    *Status    `json:"status"`
-	Attention *Attention `json:"attention"`
-	Harness   string     `json:"harness"`
-	Task      string     `json:"task"`
-	Activity  string     `json:"activity"`
-	StartedAt Time       `json:"started_at"`
-	ElapsedS  float64    `json:"elapsed_s"`
-	Tokens    *int64     `json:"total_tokens"`
-	CostUSD   *float64   `json:"cost_usd"`
-	Checkout  *string    `json:"checkout"`
+	ID        string            `json:"id"`
+	State     contracts.State   `json:"state"`
+	Status    *contracts.Status `json:"status"`
+	Attention *Attention        `json:"attention"`
+	Harness   string            `json:"harness"`
+	Task      string            `json:"task"`
+	Activity  string            `json:"activity"`
+	StartedAt contracts.Time    `json:"started_at"`
+	ElapsedS  float64           `json:"elapsed_s"`
+	Tokens    *int64            `json:"total_tokens"`
+	CostUSD   *float64          `json:"cost_usd"`
+	Checkout  *string           `json:"checkout"`
 }
 
 // UsageReport is what `usage --json` prints. Since is null for all stored runs.
 type UsageReport struct {
-	Since  Time         `json:"since"`
-	By     string       `json:"by"`
-	Groups []UsageGroup `json:"groups"`
-	Total  UsageGroup   `json:"total"`
+	Since  contracts.Time `json:"since"`
+	By     string         `json:"by"`
+	Groups []UsageGroup   `json:"groups"`
+	Total  UsageGroup     `json:"total"`
 	// Damaged counts the folders that could not be read, and are in no group.
 	Damaged int    `json:"damaged"`
 	Note    string `json:"note"`
@@ -68,7 +70,7 @@ type UsageGroup struct {
 }
 
 // EventGap stands in a transcript for what a log no longer holds.
-const EventGap EventKind = "gap"
+const EventGap contracts.EventKind = "gap"
 
 // LogLine is one line of `logs --json`. It is never a delta: those are joined
 // into messages. A tool result has the Tool and the Paths of its call.
@@ -76,7 +78,7 @@ type LogLine struct {
 	RunID string `json:"run_id"`
 	// Task is set in a flow's transcript. It tells a task's attempts apart, as in "api#2".
 	Task string `json:"task,omitempty"`
-	Event
+	contracts.Event
 	// Call is, on a tool result, the start of its call's Text.
 	Call string `json:"call,omitempty"`
 	// Omitted counts the bytes cut from the middle of a long tool result, or the

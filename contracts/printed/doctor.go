@@ -1,4 +1,6 @@
-package contracts
+package printed
+
+import "delegate/contracts"
 
 // The conditions that `doctor` finds a program in.
 const (
@@ -48,26 +50,8 @@ type CLIHealth struct {
 	Sandbox  string `json:"sandbox"`
 	LoggedIn *bool  `json:"logged_in"`
 	// Login is the one that a run from this environment would use.
-	Login       *Login       `json:"login"`
-	UsageLimits []UsageLimit `json:"usage_limits"`
-}
-
-// Login stands for a CLI's login, and holds no secret.
-type Login struct {
-	ID string `json:"id"`
-	// Vars names the variables that chose it.
-	Vars []string `json:"vars"`
-}
-
-// UsageLimit is a spent quota that a run has met. Model is null for the CLI's default.
-type UsageLimit struct {
-	Login    Login   `json:"login"`
-	Model    *string `json:"model"`
-	SeenAt   Time    `json:"seen_at"`
-	ResetsAt *Time   `json:"resets_at"`
-	// RunID is the run that met it, and Agent the name by which that run's agent was picked.
-	RunID string  `json:"run_id"`
-	Agent *string `json:"agent"`
+	Login       *contracts.Login       `json:"login"`
+	UsageLimits []contracts.UsageLimit `json:"usage_limits"`
 }
 
 // ACPPreset is an agent that speaks the Agent Client Protocol and needs no config.

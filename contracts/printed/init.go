@@ -1,4 +1,4 @@
-package contracts
+package printed
 
 // Initialized is what `init --json` prints.
 type Initialized struct {

@@ -1,38 +1,7 @@
-package contracts
+// Package printed holds the JSON documents that commands print, and that nothing stores.
+package printed
 
-import (
-	"reflect"
-	"runtime/debug"
-	"strings"
-)
-
-// DriverContract names the command-line interface.
-const DriverContract = "delegate-task.driver.v1"
-
-// Version and Commit are set by the Makefile.
-var Version, Commit string
-
-// Build is what `version --json` prints.
-type Build struct {
-	Version string  `json:"version"`
-	Commit  *string `json:"commit"`
-}
-
-// ThisBuild describes the running binary, however it was built.
-func ThisBuild() Build {
-	build := Build{Version: Version, Commit: OrNull(Commit)}
-	if build.Version == "" {
-		build.Version = "dev"
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && build.Commit == nil {
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				build.Commit = new(setting.Value[:min(len(setting.Value), 12)])
-			}
-		}
-	}
-	return build
-}
+import "delegate/contracts"
 
 // Contract is what `contract` prints: all that a script may rely on.
 type Contract struct {
@@ -56,12 +25,12 @@ type Contract struct {
 // Waited is one element of `wait --json`. Shortfall says why a finished run is
 // not accepted.
 type Waited struct {
-	ID        string  `json:"id"`
-	State     State   `json:"state"`
-	Status    *Status `json:"status"`
-	Accepted  bool    `json:"accepted"`
-	Shortfall *string `json:"shortfall"`
-	Summary   string  `json:"summary"`
+	ID        string            `json:"id"`
+	State     contracts.State   `json:"state"`
+	Status    *contracts.Status `json:"status"`
+	Accepted  bool              `json:"accepted"`
+	Shortfall *string           `json:"shortfall"`
+	Summary   string            `json:"summary"`
 	// Headline is the sentence that opens its page, once it has ended.
 	Headline *string `json:"headline"`
 	// ExitCode is what `wait` would exit with for this one alone.
@@ -89,15 +58,4 @@ type MCPEntry struct {
 	Text string `json:"text"`
 	// Changed is false if the entry was only printed, or was there already.
 	Changed bool `json:"changed"`
-}
-
-// Keys lists the JSON keys of a struct type, in order.
-func Keys[T any]() []string {
-	var keys []string
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
-		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
-			keys = append(keys, key)
-		}
-	}
-	return keys
 }

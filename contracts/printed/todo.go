@@ -1,4 +1,6 @@
-package contracts
+package printed
+
+import "delegate/contracts"
 
 // TodoGroup is a part of `todo`.
 type TodoGroup string
@@ -19,11 +21,11 @@ type Todo struct {
 
 // TodoRow is one piece of work: an item, a flow without items, or the runs of one space or one session.
 type TodoRow struct {
-	ID      string    `json:"id"`
-	ShortID string    `json:"short_id"`
-	Group   TodoGroup `json:"group"`
-	State   ItemState `json:"state"`
-	Title   string    `json:"title"`
+	ID      string              `json:"id"`
+	ShortID string              `json:"short_id"`
+	Group   TodoGroup           `json:"group"`
+	State   contracts.ItemState `json:"state"`
+	Title   string              `json:"title"`
 	// Ended is set once nothing of it runs, and Landable if it then has a patch that is not in the user's tree.
 	Ended    bool `json:"ended"`
 	Landable bool `json:"landable"`
@@ -32,14 +34,14 @@ type TodoRow struct {
 	Added    int  `json:"added"`
 	Removed  int  `json:"removed"`
 	// Evidence is a few words, Detail a sentence on why it needs a person or waits, and Next a command.
-	Evidence     string  `json:"evidence"`
-	Detail       *string `json:"detail"`
-	Next         string  `json:"next"`
-	Checkout     *string `json:"checkout"`
-	StartedAt    Time    `json:"started_at"`
-	WaitingUntil Time    `json:"waiting_until"`
+	Evidence     string         `json:"evidence"`
+	Detail       *string        `json:"detail"`
+	Next         string         `json:"next"`
+	Checkout     *string        `json:"checkout"`
+	StartedAt    contracts.Time `json:"started_at"`
+	WaitingUntil contracts.Time `json:"waiting_until"`
 	// PullRequest is set once `land --pr` has opened one. Work whose latest version is in it is not Landable.
-	PullRequest *PullRequest `json:"pull_request,omitempty"`
+	PullRequest *contracts.PullRequest `json:"pull_request,omitempty"`
 }
 
 // Discarded is one element of `discard --json`.
