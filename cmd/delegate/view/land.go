@@ -66,7 +66,7 @@ func lastWords(style Style, p contracts.Landing) (text string) {
 		}
 	}
 	if p.LeftOut.Fixable() && p.Fixes == 0 {
-		text += "  `delegate land " + p.ShortID + " --fix" + either(p.PR, " --pr", "") + "` sends it back to its agent\n"
+		text += "  `delegate land " + p.ShortID + either(p.PR, " --pr", "") + " --fix` sends it back to its agent\n"
 	}
 	return text
 }
