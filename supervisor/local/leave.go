@@ -17,7 +17,7 @@ func (r *Run) leaveSpace(ctx context.Context, cache *gitstate.StatusCache) {
 }
 
 // abandonSpace tidies up for a supervisor that died. Edits since a closing
-// snapshot of its own could be anybody's, so such a space keeps the run as active.
+// snapshot of its own could be anybody's, so such a space keeps the run as active, unless it is a flow's.
 func (r *Run) abandonSpace(f *status.Facts) {
 	if r.Meta.Space == nil {
 		return
@@ -25,9 +25,11 @@ func (r *Run) abandonSpace(f *status.Facts) {
 	if f.Space == nil {
 		_ = space.Sweep(context.Background()) // The next space made here sweeps again.
 	}
-	if f.After == nil {
+	inFlow := r.Meta.FlowID != nil
+	if f.After != nil && f.Checking {
+		_ = space.AbandonChecks(context.Background(), r.Meta.Space.Path, inFlow)
+	}
+	if f.After == nil || inFlow {
 		r.leaveSpace(context.Background(), nil)
-	} else if f.Checking {
-		_ = space.AbandonChecks(context.Background(), r.Meta.Space.Path, r.Meta.FlowID != nil)
 	}
 }
