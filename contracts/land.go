@@ -39,6 +39,8 @@ type LeftOut struct {
 	// Tip is the commit that it was tried on, and Output the end of what a check or a hook printed.
 	Tip    string `json:"tip,omitempty"`
 	Output string `json:"output,omitempty"`
+	// Next is the command to type.
+	Next string `json:"next,omitempty"`
 }
 
 func (l *LeftOut) Error() string { return l.Detail }

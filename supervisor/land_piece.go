@@ -5,6 +5,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/flow/prompt"
 	"delegate/supervisor/land"
 )
 
@@ -59,6 +60,7 @@ func (d *Service) LandingPiece(ctx context.Context, id string, o LandOptions) (*
 	}
 	if w.Item == nil {
 		p.Describe(contracts.Value(w.Flow).Objective, w.Runs())
+		p.Title = prompt.Own(p.Title)
 	}
 	return p, w.DescribeChecks(p)
 }

@@ -1,6 +1,7 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +86,11 @@ func (l *landing) commit(ctx context.Context, j *job, parent string) (none workt
 		return none, err
 	}
 	set, err := merge(ctx, l.tree.Checkout, j.Piece, parent)
-	if err != nil || len(set.Changes) == 0 {
+	lacks := len(set.Changes) > 0 || contracts.Is[*contracts.LeftOut](err)
+	if lacks && j.takenOff != nil && !l.Force {
+		return none, &contracts.LeftOut{Reason: contracts.LandRefused, Detail: fmt.Sprintf(
+			"it landed as %.10s, which %s no longer has; --force lands it again", *j.takenOff.Commit, j.takenOff.Branch)}
+	} else if err != nil || !lacks {
 		return none, err
 	}
 	if err := l.tree.Stage(ctx, set); err != nil {
@@ -170,6 +175,7 @@ func (l *landing) leaveOut(j *job, tip string, err error) error {
 		return err
 	}
 	left.Tip, j.result.LeftOut = tip, left
+	left.Next = cmp.Or(left.Next, l.next(j, left))
 	// That it has landed on another branch matters more.
 	if old, _ := Read(l.store, j.ID); old != nil && old.Commit != nil && old.Version == j.Version {
 		return nil

@@ -74,6 +74,8 @@ type job struct {
 	edited  bool
 	// result is final once it has a Commit or a LeftOut.
 	result contracts.Landing
+	// takenOff is an earlier landing of this version, whose commit the branch no longer has.
+	takenOff *contracts.Landing
 	// tries counts the times that the tip moved under it.
 	tries int
 }
@@ -186,7 +188,7 @@ func (l *landing) assign(j *job, p *Piece) error {
 		}
 	}
 	p.Checks.Logs = Folder(l.store, p.ID)
-	j.Piece, j.tries = p, 0
+	j.Piece, j.takenOff, j.tries = p, nil, 0
 	j.result = contracts.Landing{
 		Schema: contracts.LandingSchema, ID: p.ID, ShortID: p.ShortID, Version: p.Version, Branch: cmp.Or(l.Branch, p.Branch),
 		Verify: []contracts.Check{}, Fixes: j.result.Fixes, At: contracts.Now(), PR: l.PR,
@@ -202,13 +204,15 @@ func (l *landing) assign(j *job, p *Piece) error {
 	return err
 }
 
-// landedBefore returns the record of a version that has landed where it is to. With Force, only if its commit is still there.
+// landedBefore returns the record of a version that has landed where it is to, if its commit is still there.
 func (l *landing) landedBefore(ctx context.Context, j *job) *contracts.Landing {
 	record, _ := Read(l.store, j.ID)
 	if record == nil || record.Commit == nil || record.Version != j.Version || l.Branch != "" && l.Branch != record.Branch {
 		return nil
 	}
-	if l.Force && !branch.Contains(ctx, l.user.Checkout, branch.Ref(record.Branch), *record.Commit) {
+	// The merge of a pull request need not have been fetched.
+	if (l.Force || !record.PR) && !branch.Contains(ctx, l.user.Checkout, branch.Ref(record.Branch), *record.Commit) {
+		j.takenOff = record
 		return nil
 	}
 	record.Already = true

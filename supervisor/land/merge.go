@@ -28,7 +28,16 @@ func merge(ctx context.Context, c git.Checkout, p *Piece, commit string) (change
 	if err != nil {
 		return moved, err
 	}
-	if needed = append(needed, renamedUntracked(p.Patch, moved)...); len(needed) > 0 {
+	var more []git.Name
+	if len(moved.Changes)+len(conflicts) == 0 {
+		more, err = onlyUncommitted(ctx, c, p, commit)
+	} else {
+		more, err = renamedUntracked(ctx, p.Patch, moved)
+	}
+	if err != nil {
+		return moved, err
+	}
+	if needed = append(needed, more...); len(needed) > 0 {
 		return leftOut(contracts.LandUncommitted, needed,
 			"it builds on what you had not committed in %s; commit that first, or bring the work over with `delegate apply`")
 	}
@@ -79,17 +88,40 @@ func uncommitted(ctx context.Context, c git.Checkout, p *Piece, conflicts []git.
 }
 
 // renamedUntracked names the files that the branch lacks, and that the work would bring in under another name.
-func renamedUntracked(patch, moved change.Set) (paths []git.Name) {
-	added := map[string]bool{}
-	for _, f := range moved.Changes {
-		if !f.Before.Exists() && f.After.Size > 0 {
-			added[f.After.Sum] = true
+func renamedUntracked(ctx context.Context, patch, moved change.Set) (paths []git.Name, err error) {
+	lacked := patch.Only(func(f change.File) bool {
+		_, committed := moved.Find(f.Path)
+		return !f.After.Exists() && f.Before.Size > 0 && !committed
+	})
+	if len(lacked.Changes) == 0 {
+		return nil, nil
+	}
+	files, err := patch.Files(ctx)
+	for _, file := range files {
+		names := git.ParseNames([]string{file.From, file.Path})
+		_, fromLacked := lacked.Find(names[0])
+		if _, comes := moved.Find(names[1]); fromLacked && comes {
+			paths = append(paths, names[0])
 		}
 	}
-	return patch.Only(func(f change.File) bool {
-		_, committed := moved.Find(f.Path)
-		return !f.After.Exists() && added[f.Before.Sum] && !committed
-	}).Names()
+	return paths, err
+}
+
+// onlyUncommitted returns the files of a piece that changes nothing on commit, unless that is because the branch has gained the work.
+func onlyUncommitted(ctx context.Context, c git.Checkout, p *Piece, commit string) ([]git.Name, error) {
+	if p.Base == "" {
+		return nil, nil
+	}
+	base, err := c.Commit(ctx, cmp.Or(p.Patch.Upstream, p.Base))
+	if err != nil || base == "" {
+		return nil, err
+	}
+	paths := p.Patch.Names()
+	committed, err := gitstate.Committed(ctx, c, paths, base, commit)
+	if err != nil || slices.ContainsFunc(paths, func(path git.Name) bool { return !committed[0][path].Same(committed[1][path]) }) {
+		return nil, err
+	}
+	return paths, nil
 }
 
 // newlyIgnored names the new files of a set, which c has, that `git add` would pass over. They may hold secrets.

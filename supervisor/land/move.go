@@ -51,7 +51,8 @@ func (l *landing) tip(ctx context.Context, j *job) (tip string, create bool, err
 		return cmp.Or(commits...), false, err
 	case l.Branch == "" || cmp.Or(commits...) == "":
 		return "", false, &contracts.LeftOut{Reason: contracts.LandRefused,
-			Detail: fmt.Sprintf("there is no branch %s with a commit; name another with --branch", name)}
+			Detail: fmt.Sprintf("there is no branch %s with a commit; name another with --branch", name),
+			Next:   "delegate land " + j.ShortID + l.flags(j, Elsewhere(ctx, j.Checkout, j.ShortID))}
 	}
 	return cmp.Or(commits...), true, nil
 }

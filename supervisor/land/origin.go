@@ -15,10 +15,11 @@ import (
 
 // Describe finds words for work that had no builder: its objective or first task, and what the last agent that wrote said.
 func (p *Piece) Describe(objective string, runs []*contracts.Result) {
-	p.Title, p.Summary = objective, ""
+	p.Title, p.Summary, p.Sessionless = objective, "", true
 	for _, r := range runs {
 		if r.Task != "" && r.PermissionRequested != contracts.Sandbox {
 			p.Title, p.Summary = cmp.Or(p.Title, r.Task), r.Summary
+			p.Sessionless = p.Sessionless && r.Space == nil
 			p.Message = gjson.GetBytes(r.Output, "commit_message").Str
 		}
 	}

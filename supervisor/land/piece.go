@@ -35,6 +35,8 @@ type Piece struct {
 	Report contracts.ItemReport
 	// Refusal is why it may not land, if it may not.
 	Refusal error
+	// Sessionless is true for work that no agent did in a space, and that cannot be sent back.
+	Sessionless bool
 	// Discarded is true for work that was given up, and is forced to land all the same.
 	Discarded bool
 }

@@ -35,6 +35,9 @@ func remoteOf(u *worktree.User, name string) (string, error) {
 
 // push pushes each branch that has one of the pieces.
 func (l *landing) push(ctx context.Context) error {
+	if len(l.jobs) == 0 {
+		l.warn("there is no work to land, so nothing was pushed; `git push` pushes what has landed before")
+	}
 	for _, j := range l.jobs {
 		if j.result.Commit == nil || l.To != nil {
 			continue

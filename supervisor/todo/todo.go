@@ -7,6 +7,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,6 +17,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/forge"
 	"delegate/supervisor/land"
 	"delegate/supervisor/run"
@@ -70,13 +72,8 @@ func (r *Reader) readLanding(p *Piece) *Piece {
 		p.State, p.Commit = contracts.ItemLanded, record.Commit
 	case p.hold == nil && record.LeftOut != nil:
 		left := record.LeftOut
-		p.hold = &hold{"not landed: " + reasonWords(left.Reason), left.Detail, "land " + p.ShortID}
-		if left.Fixable() {
-			p.hold.command += " --fix"
-		}
-		if record.PR {
-			p.hold.command += " --pr"
-		}
+		command := cmp.Or(strings.TrimPrefix(left.Next, "delegate "), "land "+p.ShortID)
+		p.hold = &hold{"not landed: " + reasonWords(left.Reason), left.Detail, command}
 	}
 	return p
 }
@@ -121,6 +118,7 @@ func (r *Reader) List(ctx context.Context) (*printed.Todo, error) {
 		redone := p.Key != "" && again != p && p.Ended && !p.Accepted && !p.Edited
 		if p.State != contracts.ItemLanded {
 			r.noteShell(ctx, p)
+			p.noteNoBranch(ctx)
 		}
 		switch {
 		case status.Taken(p.ItemReport) && !p.Edited || p.stale():
@@ -149,6 +147,16 @@ func (r *Reader) noteShell(ctx context.Context, p *Piece) {
 	} else if edits := place.Edits(ctx); len(edits) > 0 {
 		p.Edited = true
 		p.hold = &hold{"your edits are not checked", "a shell has left edits to " + plaintext.Some(edits), "shell " + p.ShortID}
+	}
+}
+
+func (p *Piece) noteNoBranch(ctx context.Context) {
+	if p.Branch != nil || p.Checkout == nil || p.hold != nil || !p.Accepted || !p.Landable() {
+		return
+	}
+	if c, there := git.At(*p.Checkout); there {
+		command := "land " + p.ShortID + " --branch " + plaintext.ShellWord(land.Elsewhere(ctx, c, p.ShortID))
+		p.hold = &hold{"it has no branch", "it began on no branch, so it lands only on one that you name", command}
 	}
 }
 

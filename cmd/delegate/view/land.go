@@ -65,8 +65,8 @@ func lastWords(style Style, p contracts.Landing) (text string) {
 			text += "    " + style.Dim(plaintext.Cut(plaintext.Printable(each), 200)) + "\n"
 		}
 	}
-	if p.LeftOut.Fixable() && p.Fixes == 0 {
-		text += "  `delegate land " + p.ShortID + either(p.PR, " --pr", "") + " --fix` sends it back to its agent\n"
+	if strings.HasPrefix(p.LeftOut.Next, "delegate land "+p.ShortID+" --fix") && p.Fixes == 0 {
+		text += "  `" + plaintext.Printable(p.LeftOut.Next) + "` sends it back to its agent\n"
 	}
 	return text
 }

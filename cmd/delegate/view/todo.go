@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"delegate/contracts/printed"
+	"delegate/journal/plaintext"
 )
 
 // oneLineWidth is the narrowest terminal in which a row of `todo` takes one line, and not two.
@@ -116,7 +117,7 @@ func todoLines(style Style, rows []printed.TodoRow, narrow, everywhere bool) (li
 		if narrow {
 			text = strings.TrimRight(text, " ") + "\n      "
 		}
-		lines = append(lines, text+Left(style.Dim(line(row.Evidence)), evidence)+"  "+row.Next+"\n")
+		lines = append(lines, text+Left(style.Dim(line(row.Evidence)), evidence)+"  "+plaintext.Printable(row.Next)+"\n")
 	}
 	return lines
 }

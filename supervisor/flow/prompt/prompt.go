@@ -31,6 +31,16 @@ type Extra struct {
 	SinceReview *change.Set
 }
 
+const taskHeading = "### Your task: "
+
+// Own returns a prompt from the task's own words on.
+func Own(prompt string) string {
+	if named, ok := strings.CutPrefix(prompt, taskHeading); ok {
+		_, prompt, _ = strings.Cut(named, "\n\n")
+	}
+	return prompt
+}
+
 // Build returns the prompt for a dispatch. A resumed session has heard the rest,
 // so it gets only what is new, and the gates' answers, which may be.
 func Build(ctx context.Context, s *engine.State, t *fold.Task, d *contracts.Dispatch, extra Extra) (string, error) {
@@ -55,7 +65,7 @@ func Build(ctx context.Context, s *engine.State, t *fold.Task, d *contracts.Disp
 			parts = append(parts, "You have one task in a larger piece of work, whose objective is:\n\n"+objective)
 		}
 		own := cmp.Or(t.Agents[d.Candidate-1].Prompt, "Do this task.")
-		parts = append(parts, "### Your task: "+t.Name+"\n\n"+strings.TrimSpace(own))
+		parts = append(parts, taskHeading+t.Name+"\n\n"+strings.TrimSpace(own))
 		if t.Data != "" {
 			data = append(data, datum{title: "The text that came with the task", text: t.Data})
 		}

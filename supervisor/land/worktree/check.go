@@ -80,6 +80,9 @@ func (t *Tree) check(ctx context.Context, commit Commit, c Checks) ([]contracts.
 	if err := t.Reset(ctx, commit.ID); err != nil {
 		return nil, err
 	}
+	if err := t.checkOutRaw(ctx); err != nil {
+		return nil, err
+	}
 	if err := t.prepare(ctx, commit.Tree, c); err != nil {
 		return nil, err
 	}

@@ -51,6 +51,8 @@ func (t *Tree) Commit(ctx context.Context, parent, message string, c Checks) (Co
 	}
 	if !hooked {
 		t.settle(fields[0])
+	} else if _, differs := t.Git(ctx, "diff-tree", "--quiet", parent, fields[0], "--"); differs == nil {
+		return Commit{}, &contracts.LeftOut{Reason: contracts.LandHook, Detail: "your hooks took all of its changes out of the commit"}
 	}
 	return Commit{ID: fields[0], Tree: fields[1], Subject: fields[3]}, nil
 }
@@ -58,6 +60,12 @@ func (t *Tree) Commit(ctx context.Context, parent, message string, c Checks) (Co
 // Stage writes and adds exactly the files of set, which is a change to the commit of the last Reset.
 func (t *Tree) Stage(ctx context.Context, set change.Set) error {
 	t.notes.Head = ""
+	if len(t.notes.Raw) > maxRaw {
+		if err := t.checkOutRaw(ctx); err != nil {
+			return err
+		}
+	}
+	t.notes.Raw = append(t.notes.Raw, set.Names()...)
 	if err := t.write(ctx, set); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"delegate/journal"
 	"delegate/journal/disk"
@@ -29,6 +30,8 @@ type notes struct {
 	Head       string              `json:"head"`
 	Index      disk.FileStamp      `json:"index"`
 	Submodules map[git.Name]string `json:"submodules"`
+	// Raw names the files that were written as the work has them, and not yet as git would check them out.
+	Raw []git.Name `json:"raw,omitempty"`
 	// RunID is the id of every setup and check, since a setup may name what it makes after it.
 	RunID    string   `json:"run_id"`
 	Prepared prepared `json:"prepared"`
@@ -156,6 +159,35 @@ func (t *Tree) checkOut(ctx context.Context, commit string) error {
 func (t *Tree) restore(ctx context.Context, tree string) error {
 	_, err := t.Git(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
 	return err
+}
+
+// maxRaw keeps the notes small where no check ever runs.
+const maxRaw = 1000
+
+// checkOutRaw has git write those files anew. Under a filter or a rule for line ends, git takes a file for unchanged
+// although a clone would get other bytes.
+func (t *Tree) checkOutRaw(ctx context.Context) error {
+	if len(t.notes.Raw) == 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(t.Root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var names strings.Builder
+	for _, name := range t.notes.Raw {
+		if root.Remove(string(name)) == nil {
+			names.WriteString(string(name) + "\x00")
+		}
+	}
+	t.notes.Raw = nil
+	checkOut := git.In(t.Root).With("-c", "core.ignoreStat=false", "checkout-index")
+	// It fails for a file that git no longer tracks, which the setup may have made.
+	if _, err := checkOut.Feed(ctx, names.String(), "--quiet", "--index", "-z", "--stdin"); err != nil {
+		t.unsettle()
+	}
+	return ctx.Err()
 }
 
 // settle notes that the tracked files are those of commit.
