@@ -57,6 +57,15 @@ linters:
           list-mode: lax
           allow: [delegate/supervisor/flow, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
+        prune:
+          files: ["**/supervisor/prune/**"]
+          list-mode: lax
+          deny: [{pkg: delegate/supervisor$, desc: *down}, {pkg: delegate/supervisor/finished, desc: *down}]
+        finished:
+          files: ["**/supervisor/finished/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/finished, delegate/supervisor/shell, delegate/supervisor/flow, delegate/supervisor/land, delegate/supervisor/run, delegate/supervisor/space]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
         todo:
           files: ["**/supervisor/todo/**"]
           list-mode: lax
@@ -136,11 +145,15 @@ linters:
           list-mode: lax
           allow: [delegate/supervisor/flow/engine]
           deny: [{pkg: delegate/supervisor/flow, desc: *down}]
+        fold:
+          files: ["**/supervisor/flow/engine/fold/**"]
+          list-mode: lax
+          deny: [{pkg: delegate/supervisor, desc: *down}]
         engine-is-pure:
           files: ["**/supervisor/flow/engine/**", "!$test"]
           list-mode: strict
           allow: [cmp$, errors$, fmt$, maps$, math$, path$, slices$, strings$, time$, delegate/adapters$, delegate/contracts$,
-            delegate/journal/plaintext$, delegate/status/glob$, github.com/tidwall/gjson]
+            delegate/journal/plaintext$, delegate/status/glob$, delegate/supervisor/flow/engine/fold$, github.com/tidwall/gjson]
         gitstate:
           files: ["**/status/gitstate/**"]
           list-mode: lax

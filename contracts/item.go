@@ -1,5 +1,7 @@
 package contracts
 
+import "fmt"
+
 // Item is a piece of work in a plan: some of its tasks, with a patch and a verdict of their own.
 type Item struct {
 	Name  string `json:"name"`
@@ -81,6 +83,14 @@ type Finding struct {
 	Fix      *string `json:"fix"`
 	// Task is the review that found it.
 	Task string `json:"task"`
+}
+
+// Place is the finding's file and line, as far as it has them.
+func (f Finding) Place() string {
+	if f.File == nil || f.Line == nil {
+		return Value(f.File)
+	}
+	return fmt.Sprint(*f.File, ":", *f.Line)
 }
 
 // Blocks reports whether the finding keeps work from being accepted. A severity that is not known does.

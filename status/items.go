@@ -34,7 +34,7 @@ func ItemEvidence(it contracts.ItemReport) string {
 	}
 	switch open := len(OpenFindings(it)); {
 	case open > 0:
-		words = append(words, counted(open, "open finding"))
+		words = append(words, plaintext.Plural(open, "open finding"))
 	case it.Reviewed:
 		words = append(words, "reviewed")
 	}
@@ -112,7 +112,7 @@ func itemsSentence(f *contracts.Flow) sentence {
 		return itemSentence(f.Items[0])
 	}
 	tally := ItemTally(f.Items) + limitNote(f)
-	switch items := counted(len(f.Items), "item"); {
+	switch items := plaintext.Plural(len(f.Items), "item"); {
 	case f.Status == nil:
 		return sentence{happened: fmt.Sprintf("The flow of %s is %s: %s", items, f.State, tally)}
 	case *f.Status == contracts.Abandoned:
@@ -161,13 +161,6 @@ func itemSentence(it contracts.ItemReport) sentence {
 func firstLine(text string) string {
 	first, _, _ := strings.Cut(text, "\n")
 	return strings.TrimSuffix(plaintext.OneLine(first, 500), ":")
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // Title names a flow in a line: by its objective, or else by its items.

@@ -118,7 +118,8 @@ func failureKind(f *Facts, v Verdict) *contracts.FailureKind {
 		if v.Status != contracts.Successful {
 			return new(cmp.Or(kind, contracts.FailOther))
 		}
-	case contracts.ByTimeout, contracts.ByStartupTimeout, contracts.ByIdleTimeout, contracts.ByProviderWait, contracts.ByTelemetryIncomplete:
+	case contracts.ByTimeout, contracts.ByStartupTimeout, contracts.ByIdleTimeout, contracts.ByProviderWait,
+		contracts.ByTelemetryIncomplete:
 		// A CLI can spend all its time retrying a refusal.
 		if kind != contracts.FailOther {
 			return contracts.OrNull(kind)

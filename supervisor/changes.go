@@ -66,10 +66,15 @@ func (d *Service) Changes(ctx context.Context, id string, o DiffOptions) (p Patc
 	if o.Tests {
 		p.Set = w.TestSide(p.Set)
 	}
-	for _, path := range p.Omitted() {
-		p.Warnings = append(p.Warnings, path+" changed, and is left out of the patch: it is over 64 MiB or could not be read")
-	}
+	p.Warnings = append(p.Warnings, omissions(p.Set)...)
 	return p, nil
+}
+
+func omissions(set change.Set) (warnings []string) {
+	for _, path := range set.Omitted() {
+		warnings = append(warnings, path+" changed, and is left out of the patch: it is over 64 MiB or could not be read")
+	}
+	return warnings
 }
 
 // Text gives the patch as it is printed, or with stat its summary. With most above

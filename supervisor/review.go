@@ -56,10 +56,7 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 	if landing, err := d.LandingPiece(ctx, r.ID, LandOptions{Force: true}); err == nil && r.Landable() {
 		r.Message = landing.CommitMessage("")
 	}
-	r.Warnings = slices.Concat(r.Warnings, r.set.Gaps)
-	for _, path := range r.set.Omitted() {
-		r.Warnings = append(r.Warnings, path+" changed, and is left out of the patch: it is over 64 MiB or could not be read")
-	}
+	r.Warnings = slices.Concat(r.Warnings, r.set.Gaps, omissions(r.set))
 	tests := w.TestSide(r.set).Paths()
 	if r.Files, err = review.Diff(ctx, r.set, tests); err != nil {
 		return nil, err

@@ -29,7 +29,8 @@ var forms = sync.OnceValue(func() patterns {
 		seconds: regexp.MustCompile(`(?i)resets_in_seconds\W{1,5}(\d+)`),
 		span:    regexp.MustCompile(lead + ` (?:in|after) (?:~|about |under |less than )?((?:` + part + `(?:,? and |,? )?)+)\b`),
 		part:    regexp.MustCompile(`(?i)` + part),
-		stamp:   regexp.MustCompile(lead + ` (?:at |on )?(\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d)(:\d\d)?(?:\.\d+)? ?(Z|UTC|[+-]\d\d:\d\d)`),
+		stamp: regexp.MustCompile(lead + ` (?:at |on )?(\d{4}-\d\d-\d\d)(?:T| at | )` +
+			`(\d\d:\d\d)(:\d\d)?(?:\.\d+)? ?(Z|UTC|[+-]\d\d:\d\d)`),
 		clock: regexp.MustCompile(lead + ` (?:at |on )?(?:([a-z]{3})[a-z]* (\d\d?)(?:st|nd|rd|th)?(?:, (\d{4}))?,? (?:at )?)?` +
 			`(\d\d?)(?::(\d\d))? ?([ap])m\b(?: \(([\w/+-]+)\)| (UTC))?`),
 	}

@@ -36,7 +36,8 @@ type serverFlags struct {
 }
 
 func (f *serverFlags) declare(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.sandboxOnly, "sandbox-only", false, "allow only read-only agent runs: no exec, checks, setup, extra arguments or apply")
+	flags.BoolVar(&f.sandboxOnly, "sandbox-only", false,
+		"allow only read-only agent runs: no exec, checks, setup, extra arguments or apply")
 	timeFlag(flags, &f.maxWait, "max-wait", "let one call wait this long at most, to stay inside the client's timeout (default 50s)")
 }
 

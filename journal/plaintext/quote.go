@@ -23,6 +23,14 @@ func Some(paths []string) string {
 	return strings.Join(names, ", ")
 }
 
+// Plural counts things whose noun takes an s.
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 // Alphanumeric reports whether s is one or more ASCII letters, digits or characters of extra.
 func Alphanumeric(s, extra string) bool {
 	return s != "" && strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"+extra) == ""

@@ -30,7 +30,8 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 		return a, contracts.Refusef("%s is not the work of an agent in a space; go on with `delegate run --resume RUN_ID --task TEXT`, "+
 			"or start anew with `delegate work TEXT`", w.ID)
 	case a.Result.Host != nil:
-		return a, contracts.Refusef("%s has its session on another host; go on with `delegate run --resume %s --task TEXT`", w.ID, a.Result.RunID)
+		return a, contracts.Refusef("%s has its session on another host; go on with `delegate run --resume %s --task TEXT`",
+			w.ID, a.Result.RunID)
 	}
 	h, err := w.Open(a.Result.RunID)
 	if err == nil {

@@ -141,5 +141,6 @@ func (w *Work) SetApplied(ctx context.Context, applied *contracts.Applied, in bo
 }
 
 func (w *Work) hasReviewer() bool {
-	return slices.ContainsFunc(w.FlowHandle.Meta.Plan.Tasks, func(t contracts.Task) bool { return t.Item == w.Item.Name && t.Reviews != "" })
+	reviews := func(t contracts.Task) bool { return t.Item == w.Item.Name && t.Reviews != "" }
+	return slices.ContainsFunc(w.FlowHandle.Meta.Plan.Tasks, reviews)
 }

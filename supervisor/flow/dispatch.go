@@ -85,7 +85,8 @@ func (f *Flow) checkFlags(t *fold.Task, req *contracts.Request) error {
 	case req.Task != nil && req.Resume == "":
 		return contracts.Refusef("%s is started with its stored prompt; drop --task, "+
 			"and add to it with `delegate send --flow %s --to %[1]s --body TEXT`", t.Name, f.ID())
-	case contracts.Value(req.Raw) || req.Base+req.Branch+req.Setup+req.Teardown != "" || req.OutputSchema != nil || contracts.Value(req.AllowCommit):
+	case contracts.Value(req.Raw) || req.Base+req.Branch+req.Setup+req.Teardown != "" || req.OutputSchema != nil,
+		contracts.Value(req.AllowCommit):
 		return contracts.Refusef("the flow decides --raw, --base, --branch, --setup, --teardown, --output-schema and --allow-commit " +
 			"for its tasks; drop them")
 	case t.ReadOnly() && req.Sandbox != nil && !*req.Sandbox:

@@ -126,8 +126,9 @@ func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts
 		if tip == "" {
 			tip, err = f.tip(ctx)
 		}
+		checkout, _ := git.Locate(f.Meta.Checkout)
 		// Work that was moved onto a pull request's branch builds on what only that has.
-		if !moves && t.WasMovedOnto(d.Base) && !f.reaches(ctx, tip, d.Base) {
+		if !moves && t.WasMovedOnto(d.Base) && !checkout.Contains(ctx, tip, d.Base) {
 			tip = d.Base
 		}
 		if err == nil {
@@ -151,12 +152,6 @@ func (f *Flow) tip(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return cmp.Or(commits[0], commits[1], f.Meta.Base), nil
-}
-
-// reaches reports whether commit is in the history of tip.
-func (f *Flow) reaches(ctx context.Context, tip, commit string) bool {
-	_, err := git.In(f.Meta.Checkout).Git(ctx, "merge-base", "--is-ancestor", commit, tip)
-	return err == nil
 }
 
 // spaceOf returns the path that an attempt's space has or had on this machine, or nothing.

@@ -21,7 +21,8 @@ func (f *Flow) Runs() []string { return f.covered(true) }
 // Covered returns the runs of a finished flow whose work needs no copy of its own:
 // it is in the merged patch, lost to work that is, or has been given up.
 func (f *Flow) Covered() []string {
-	return f.covered(f.state.Discarded || len(f.state.Items) > 0 && f.state.Untaken() == nil || contracts.Value(f.state.End).Status == contracts.Successful)
+	allTaken := len(f.state.Items) > 0 && f.state.Untaken() == nil
+	return f.covered(f.state.Discarded || allTaken || contracts.Value(f.state.End).Status == contracts.Successful)
 }
 
 // covered returns the runs of the completed tasks, or all.
@@ -177,8 +178,8 @@ func (f *Flow) DiscardItem(ctx context.Context) (gaveUp []string, err error) {
 			}
 			gaveUp = append(gaveUp, released.GaveUp...)
 		}
-		entry := contracts.FlowEntry{Step: contracts.ItemTaken, Item: r.Name, RunID: contracts.Value(r.RunID), Taken: contracts.ItemDiscarded}
-		return f.commit(entry)
+		version := contracts.Value(r.RunID)
+		return f.commit(contracts.FlowEntry{Step: contracts.ItemTaken, Item: r.Name, RunID: version, Taken: contracts.ItemDiscarded})
 	})
 	return gaveUp, err
 }

@@ -99,7 +99,8 @@ func (f *Flow) tellChanges(told map[*fold.Task]taskNews, progress func(contracts
 	all := f.state.TaskStates()
 	for _, t := range f.state.Tasks {
 		news := taskNews{all.Of(t).State, len(t.Attempts)}
-		if (f.item == nil || t.ItemOf() == f.item) && news.state != contracts.TaskPending && news.state != contracts.TaskReady && told[t] != news {
+		begun := news.state != contracts.TaskPending && news.state != contracts.TaskReady
+		if (f.item == nil || t.ItemOf() == f.item) && begun && told[t] != news {
 			told[t] = news
 			progress(f.state.ReportTask(t, all))
 		}

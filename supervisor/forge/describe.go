@@ -84,11 +84,7 @@ func checkRow(c contracts.Check) string {
 }
 
 func findingRow(f contracts.Finding) string {
-	place := contracts.Value(f.File)
-	if f.Line != nil {
-		place += fmt.Sprintf(":%d", *f.Line)
-	}
-	return strings.TrimSpace(f.Severity+" "+place) + ": " + f.Problem
+	return strings.TrimSpace(f.Severity+" "+f.Place()) + ": " + f.Problem
 }
 
 // withEvidence returns a description with its evidence replaced, or added.

@@ -71,7 +71,7 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 		}
 		if upstream := cmp.Or(own.Upstream, edits.Upstream); upstream != "" {
 			own.Began = r.Base
-			if origin.Lacks(ctx, upstream) {
+			if !origin.Contains(ctx, "HEAD", upstream) {
 				changes.Warnings = append(changes.Warnings, fmt.Sprintf("its work builds on commit %.10s, "+
 					"which your checkout lacks and its patch leaves out; pull or merge that first", upstream))
 			}

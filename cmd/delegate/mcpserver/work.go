@@ -23,7 +23,8 @@ func (s *server) workTool() tool {
 			"id and a verdict. The agent knows only what task says. resume sends finished work back, with task as the message.",
 	}, s.work)
 	t.allowed = strings.Fields(`task task_file backlog issue label resume from_pr agent harness review retries concurrency budget until
-		on_limit max_wait notify with_changes land cwd dry_run verify no_verify prove allow_test_changes protect setup model effort timeout`)
+		on_limit max_wait notify with_changes land cwd dry_run verify no_verify prove allow_test_changes protect setup
+		model effort timeout`)
 	return t
 }
 

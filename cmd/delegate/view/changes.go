@@ -45,7 +45,7 @@ func Applied(style Style, a *contracts.Applied) string {
 }
 
 func appliedLine(style Style, a *contracts.Applied) string {
-	count, where := plural(len(a.Changed), "path"), line(a.Checkout)
+	count, where := plaintext.Plural(len(a.Changed), "path"), line(a.Checkout)
 	switch {
 	case len(a.Conflicts) > 0:
 		return style.Bad("conflict") + " in " + names(a.Conflicts) + "\n"
@@ -88,7 +88,7 @@ func Spaces(style Style, spaces []contracts.ListedSpace) string {
 		if s.Retained {
 			state += ", retained"
 		}
-		return []string{line(s.Name), state, plural(len(s.Runs), "run"), line(s.Branch), style.Dim(line(s.Path))}
+		return []string{line(s.Name), state, plaintext.Plural(len(s.Runs), "run"), line(s.Branch), style.Dim(line(s.Path))}
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/contracts/printed"
+	"delegate/journal/plaintext"
 )
 
 // Version draws the build's version.
@@ -43,7 +44,7 @@ func Doctor(style Style, d printed.Doctor) string {
 	p.add("git", program(style, d.Git), problem(style, d.Git))
 	p.add("confine", line(d.Confine))
 	runs := d.Runs
-	health := fmt.Sprintf("%s: %d live, %d lost, %d damaged", plural(runs.Runs, "run"), runs.Live, runs.Lost, runs.Damaged)
+	health := fmt.Sprintf("%s: %d live, %d lost, %d damaged", plaintext.Plural(runs.Runs, "run"), runs.Live, runs.Lost, runs.Damaged)
 	if runs.FreeBytes != nil {
 		health += fmt.Sprintf("; %.1f GiB free", float64(*runs.FreeBytes)/(1<<30))
 	}

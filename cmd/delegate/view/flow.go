@@ -70,12 +70,12 @@ func attempts(style Style, t contracts.TaskReport) string {
 		if a.AttemptResult == nil {
 			return []string{id, style.Standing(contracts.Running, nil)}
 		}
-		size, spent, note := plural(len(a.Paths), "path"), "", plaintext.OneLine(a.StatusReason, 120)
+		size, spent, note := plaintext.Plural(len(a.Paths), "path"), "", plaintext.OneLine(a.StatusReason, 120)
 		if a.Status == contracts.Successful || a.Primary == contracts.ByOriginalTests {
 			note = status.ProofNote(a.Proof, a.Verify)
 		}
 		if a.Lines != nil {
-			size += ", " + plural(*a.Lines, "line")
+			size += ", " + plaintext.Plural(*a.Lines, "line")
 		}
 		if a.Tokens.Fidelity != contracts.Unavailable {
 			spent = Count(a.Tokens.Total) + " tokens"

@@ -53,9 +53,9 @@ func itemSize(it contracts.ItemReport) string {
 		removed += contracts.Value(change.Removed)
 	}
 	if added+removed == 0 {
-		return plural(len(it.Paths), "file")
+		return plaintext.Plural(len(it.Paths), "file")
 	}
-	return fmt.Sprintf("%s +%d -%d", plural(len(it.Paths), "file"), added, removed)
+	return fmt.Sprintf("%s +%d -%d", plaintext.Plural(len(it.Paths), "file"), added, removed)
 }
 
 // itemsPage draws a flow of items: one in full, or several by a row each, and then those that need a look.
@@ -123,7 +123,7 @@ func (p *page) items(f *contracts.Flow) {
 		told[why] = true
 		open := findings(p.Style, status.OpenFindings(it))
 		if contracts.Value(it.Reason) == contracts.OpenFindings && len(open) > 0 {
-			why = "these findings stay open after " + plural(it.Rounds, "round") + " of review"
+			why = "these findings stay open after " + plaintext.Plural(it.Rounds, "round") + " of review"
 		}
 		p.add(it.ShortID, append([]string{why}, open...)...)
 		p.addUnwrapped("", itemSteps(it))
@@ -164,12 +164,8 @@ func findings(style Style, all []contracts.Finding) (lines []string) {
 	rank := map[string]int{"medium": 1, "low": 2}
 	slices.SortStableFunc(all, func(a, b contracts.Finding) int { return rank[a.Severity] - rank[b.Severity] })
 	for _, f := range all[:min(len(all), most)] {
-		place := line(contracts.Value(f.File))
-		if place != "" && f.Line != nil {
-			place += fmt.Sprintf(":%d", *f.Line)
-		}
 		severity := either(f.Blocks(), style.Bad(line(f.Severity)), style.Dim(line(f.Severity)))
-		lines = append(lines, strings.TrimSpace(severity+"  "+place)+"  "+line(f.Problem))
+		lines = append(lines, strings.TrimSpace(severity+"  "+line(f.Place()))+"  "+line(f.Problem))
 		if fix := line(contracts.Value(f.Fix)); fix != "" {
 			lines = append(lines, style.Dim("fix: "+fix))
 		}

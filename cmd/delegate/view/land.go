@@ -36,7 +36,7 @@ func Landed(style Style, l *contracts.Landed) string {
 	}
 	if batched > 0 {
 		fmt.Fprintf(&page, "%s in between %s checked only together with later ones, not each\n",
-			plural(batched, "commit"), either(batched == 1, "was", "were"))
+			plaintext.Plural(batched, "commit"), either(batched == 1, "was", "were"))
 	}
 	for _, pushed := range l.Pushed {
 		page.WriteString("pushed to " + line(pushed) + "\n")
@@ -49,10 +49,10 @@ func landedEvidence(p contracts.Landing) string {
 	if p.Batched {
 		words = "checked in a batch"
 	} else if len(p.Verify) > 0 {
-		words = plural(len(p.Verify), "check") + " passed"
+		words = plaintext.Plural(len(p.Verify), "check") + " passed"
 	}
 	if p.Fixes > 0 {
-		words += ", sent back " + plural(p.Fixes, "time")
+		words += ", sent back " + plaintext.Plural(p.Fixes, "time")
 	}
 	return words
 }

@@ -82,7 +82,7 @@ func Pruned(style Style, p *contracts.Pruned) string {
 	case len(p.Runs)+len(p.Flows)+len(p.Spaces)+len(p.Backups) == 0:
 		page.WriteString("nothing to remove\n")
 	case !p.Removed:
-		fmt.Fprintf(&page, "%s in all; add --yes to remove\n", plural(len(p.Runs), "run"))
+		fmt.Fprintf(&page, "%s in all; add --yes to remove\n", plaintext.Plural(len(p.Runs), "run"))
 	}
 	return page.String()
 }

@@ -113,7 +113,8 @@ func changes(style Style, r *contracts.Result) []string {
 
 func checks(style Style, all []contracts.Check) (lines []string) {
 	for _, check := range all {
-		about := plaintext.OneLine(check.Command, 200) + "  " + style.Dim(commas(counted(check.Tests), Seconds(float64(check.DurationMS)/1000)))
+		took := Seconds(float64(check.DurationMS) / 1000)
+		about := plaintext.OneLine(check.Command, 200) + "  " + style.Dim(commas(counted(check.Tests), took))
 		if check.Failure == nil {
 			lines = append(lines, style.Good("passed")+"  "+about)
 		} else {

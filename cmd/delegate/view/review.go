@@ -56,15 +56,12 @@ func Review(style Style, r *supervisor.Review) string {
 // reviewed gives every finding, also those too slight to send the work back.
 func reviewed(style Style, it contracts.ItemReport) (lines []string) {
 	if it.Reviewed && len(it.Findings) == 0 {
-		return []string{style.Good("no findings") + ", after " + plural(it.Rounds, "round")}
+		return []string{style.Good("no findings") + ", after " + plaintext.Plural(it.Rounds, "round")}
 	}
 	for _, f := range it.Findings {
-		severity, place := style.Dim(line(f.Severity)), line(contracts.Value(f.File))
+		severity, place := style.Dim(line(f.Severity)), line(f.Place())
 		if f.Blocks() {
 			severity = style.Bad(line(f.Severity) + ", open")
-		}
-		if f.Line != nil {
-			place += fmt.Sprint(":", *f.Line)
 		}
 		lines = append(lines, strings.TrimSpace(severity+"  "+place), prose(f.Problem))
 		if f.Fix != nil {
@@ -101,5 +98,5 @@ func Visited(style Style, v *printed.Visited) string {
 
 // Commented says that comments went back.
 func Commented(style Style, count int) string {
-	return style.Good("sent") + " " + plural(count, "comment") + " to its session\n"
+	return style.Good("sent") + " " + plaintext.Plural(count, "comment") + " to its session\n"
 }

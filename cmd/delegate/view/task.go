@@ -37,7 +37,7 @@ func report(style Style, t contracts.TaskReport) (lines []string) {
 			lines = append(lines, list.bullet+finding(item))
 		}
 		if len(items) > most {
-			lines = append(lines, style.Dim("and "+plural(len(items)-most, "other")+"; --json has them all"))
+			lines = append(lines, style.Dim("and "+plaintext.Plural(len(items)-most, "other")+"; --json has them all"))
 		}
 	}
 	if summary := prose(output.Get("summary").Str); summary != "" || len(lines) > 0 {

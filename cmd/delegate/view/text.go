@@ -169,13 +169,6 @@ func Seconds(s float64) string {
 	return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func either(holds bool, yes, no string) string {
 	if holds {
 		return yes

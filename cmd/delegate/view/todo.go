@@ -128,9 +128,9 @@ func Size(row printed.TodoRow) string {
 	case row.Files == 0:
 		return ""
 	case row.Added+row.Removed == 0:
-		return plural(row.Files, "file")
+		return plaintext.Plural(row.Files, "file")
 	}
-	return fmt.Sprintf("%s +%d -%d", plural(row.Files, "file"), row.Added, row.Removed)
+	return fmt.Sprintf("%s +%d -%d", plaintext.Plural(row.Files, "file"), row.Added, row.Removed)
 }
 
 // Discarded says what was given up.

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/contracts/printed"
+	"delegate/journal/plaintext"
 )
 
 // Usage draws the totals, and on a terminal a bar of each group's runs.
@@ -18,11 +19,11 @@ func Usage(style Style, u *printed.UsageReport) string {
 		notes = append(notes, "+N? counts the runs whose tokens or cost are unknown; the sum leaves them out.")
 	}
 	if n := u.Total.Unfinished; n > 0 {
-		notes = append(notes, "The success rate leaves out "+plural(n, "unfinished run")+".")
+		notes = append(notes, "The success rate leaves out "+plaintext.Plural(n, "unfinished run")+".")
 	}
 	damaged := ""
 	if u.Damaged > 0 {
-		damaged = style.Warn("Not counted: "+plural(u.Damaged, "damaged run")+"; see `delegate list`.") + "\n"
+		damaged = style.Warn("Not counted: "+plaintext.Plural(u.Damaged, "damaged run")+"; see `delegate list`.") + "\n"
 	}
 	if u.Total.Runs == 0 {
 		return "no runs\n" + damaged

@@ -68,10 +68,13 @@ func (c Checkout) BranchFor(ctx context.Context, base string) string {
 	return c.Branch(ctx)
 }
 
-// Lacks reports whether a commit is missing from the history of HEAD.
-func (c Checkout) Lacks(ctx context.Context, commit string) bool {
-	_, err := c.Git(ctx, "merge-base", "--is-ancestor", commit, "HEAD")
-	return err != nil
+// Contains reports whether commit is tip, or in its history.
+func (c Checkout) Contains(ctx context.Context, tip, commit string) bool {
+	if tip == "" || tip == commit {
+		return tip != ""
+	}
+	_, err := c.Git(ctx, "merge-base", "--is-ancestor", commit, tip)
+	return err == nil
 }
 
 // Ignores reports whether git is known to ignore a path of the checkout.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"delegate/contracts"
@@ -84,10 +83,7 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 	case req.Base != "" && p.Plan.Against != "":
 		return nil, contracts.Refusef("--against reviews the tree that you see, which --base would leave out; drop --base")
 	}
-	m.Base = commits[0]
-	// A detached HEAD has no branch.
-	head, _ := checkout.Git(ctx, "symbolic-ref", "--quiet", "HEAD")
-	m.Branch = strings.TrimPrefix(strings.TrimSpace(head), "refs/heads/")
+	m.Base, m.Branch = commits[0], checkout.Branch(ctx)
 	return m, nil
 }
 

@@ -19,7 +19,8 @@ const (
 // from a person, or are bounded by the list of fallbacks.
 func (s *State) mayRepeat(t *fold.Task, candidate int, cause contracts.Cause) bool {
 	count := func(causes ...contracts.Cause) int { return len(t.Counted(candidate, causes...)) }
-	retryLeft := t.EarlyRetries(candidate)+count(contracts.ForCheck, contracts.ForTests, contracts.ForFailure, contracts.ForOwners) < t.Retries
+	retries := t.EarlyRetries(candidate) + count(contracts.ForCheck, contracts.ForTests, contracts.ForFailure, contracts.ForOwners)
+	retryLeft := retries < t.Retries
 	switch cause {
 	case contracts.ForCheck, contracts.ForFailure, contracts.ForOwners:
 		return retryLeft

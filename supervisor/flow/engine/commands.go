@@ -274,7 +274,8 @@ func (s *State) Continue(t *fold.Task, g contracts.Again) (*contracts.FlowEntry,
 	case s.Cancelled() && s.End == nil:
 		return nil, contracts.Refusef("%s is being cancelled; try again after `delegate wait %[1]s`", id)
 	case g.Budget == nil && s.OverBudget() != "" && !edit:
-		return nil, contracts.Refusef("it cannot go on: %s; give a higher one with `delegate work --resume ID TEXT --budget N`", s.OverBudget())
+		return nil, contracts.Refusef("it cannot go on: %s; give a higher one with `delegate work --resume ID TEXT --budget N`",
+			s.OverBudget())
 	}
 	return again(t, &g), nil
 }

@@ -43,7 +43,8 @@ func Waves(meta *contracts.FlowMeta) (waves [][]string) {
 func (s *State) passAll() {
 	for _, g := range s.Gates {
 		if g.Open() {
-			s.Apply(contracts.FlowEntry{Step: contracts.GateResolved, Gate: &contracts.Gate{GateID: g.GateID, Resolution: new("simulated")}})
+			answer := &contracts.Gate{GateID: g.GateID, Resolution: new("simulated")}
+			s.Apply(contracts.FlowEntry{Step: contracts.GateResolved, Gate: answer})
 		}
 	}
 	for _, a := range s.Live() {

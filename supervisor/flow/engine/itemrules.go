@@ -49,7 +49,8 @@ func (s *State) endItem(all fold.TaskStates, _ time.Time) *contracts.FlowEntry {
 		e := &contracts.FlowEntry{Step: contracts.ItemEnded, Item: it.Name, Decision: &contracts.Decision{State: contracts.TaskCompleted}}
 		for _, t := range it.Tasks {
 			// What was stopped for another's sake says less than that other.
-			if d := all.Of(t); fold.Stuck(d) && (e.Task == "" || e.Decision.Collateral && !d.Collateral && d.Reason != contracts.Dependency) {
+			d := all.Of(t)
+			if fold.Stuck(d) && (e.Task == "" || e.Decision.Collateral && !d.Collateral && d.Reason != contracts.Dependency) {
 				e.Task, e.Decision = t.Name, &d
 			}
 		}
@@ -95,8 +96,7 @@ func (s *State) Lands(name string) bool {
 	if !s.Meta.Plan.Land || s.Cancelled() || it == nil || it.End == nil || it.End.Decision.State != contracts.TaskCompleted {
 		return false
 	}
-	version := s.Version(it)
-	return it.Taken != contracts.ItemDiscarded && version != nil && len(version.Result.Paths)+len(version.Result.Brought) > 0
+	return it.Taken != contracts.ItemDiscarded && s.HasWork(it)
 }
 
 // maxLandings bounds the times that the flow sends an item back from its landing, since a person last continued it.

@@ -98,8 +98,8 @@ func ReadAdded(meta *contracts.FlowMeta, existing []*fold.Task, name string,
 		return nil, err
 	}
 	if len(meta.Plan.Items) > 0 {
-		return nil, contracts.Refusef("%s is a flow of items, which takes no more tasks; go on with one by `delegate work --resume ID TEXT`",
-			meta.FlowID)
+		return nil, contracts.Refusef("%s is a flow of items, which takes no more tasks; "+
+			"go on with one by `delegate work --resume ID TEXT`", meta.FlowID)
 	}
 	p := newChecked(".")
 	p.Plan = meta.Plan

@@ -13,21 +13,25 @@ import (
 )
 
 const (
-	restoreTests = "Your work passes only with your changes to the tests. Put those tests back as they were, and make the code pass them. " +
+	restoreTests = "Your work passes only with your changes to the tests. Put those tests back as they were, " +
+		"and make the code pass them. " +
 		"If the task itself requires them to change, keep your change and say why in your summary: a person will decide."
 	commitMessage = "The work will become one commit. In `commit_message` give its subject, a blank line and a body that says why, " +
 		"in the style of this repository's `git log`. It must cover the whole of the work so far, and not only this round."
-	mendFindings = "### The review's findings\n\nA review found the problems that are listed below. Check each, and mend those that hold. " +
+	mendFindings = "### The review's findings\n\n" +
+		"A review found the problems that are listed below. Check each, and mend those that hold. " +
 		"If one is wrong, leave the code and say why in `disputes`, which the reviewer will read."
-	firstReview = "### How to review\n\nThe patch is already applied in your working directory, so read the code around it and its callers. " +
+	firstReview = "### How to review\n\n" +
+		"The patch is already applied in your working directory, so read the code around it and its callers. " +
 		"Do not take the author's account on trust. Look for parts of the task that are not met, wrong results, unhandled failures and " +
 		"broken callers. Ask in particular: does any code special-case the tests, by detecting them, by hard-coding the values that they " +
 		"expect, or by weakening them? That is a high finding.\n\n" +
 		"Give each problem in `findings`, with `severity`, `file`, `line`, `problem` and `fix`. High and medium ones send the work back, " +
 		"so use them only for what must be mended; matters of taste are low. An empty list is a good answer. " +
 		"You have succeeded once you have done the review, whatever you found."
-	laterReview = "This work has been reviewed before. Check whether each earlier finding is mended, and look for faults in what has changed " +
-		"since. Do not search the rest for new ones. Where the author disputes a finding and is right, drop it; give again any that still holds."
+	laterReview = "This work has been reviewed before. Check whether each earlier finding is mended, and look for faults " +
+		"in what has changed since. Do not search the rest for new ones. " +
+		"Where the author disputes a finding and is right, drop it; give again any that still holds."
 )
 
 // opening is the first thing that a resumed session is told.
@@ -51,7 +55,8 @@ func wasCutShort(s *engine.State, t *fold.Task, d *contracts.Dispatch) bool {
 func repeats(s *engine.State, t *fold.Task, d *contracts.Dispatch) (told []string, shown []datum) {
 	unheard := s.Unheard(t, d)
 	if d.InPlace && !d.Resumed && d.Cause != "" {
-		told = append(told, "An earlier session began this task. Its edits are in the working directory: read them with git, and go on from there.")
+		told = append(told, "An earlier session began this task. "+
+			"Its edits are in the working directory: read them with git, and go on from there.")
 	}
 	if s.Rewinds(t, d) {
 		told = append(told, "What the last attempt changed has been taken back out of the working directory.")
@@ -81,11 +86,7 @@ func repeats(s *engine.State, t *fold.Task, d *contracts.Dispatch) (told []strin
 func listFindings(all []contracts.Finding) string {
 	var text strings.Builder
 	for i, f := range all {
-		place := contracts.Value(f.File)
-		if f.Line != nil {
-			place += fmt.Sprint(":", *f.Line)
-		}
-		fmt.Fprintf(&text, "%d. [%s] %s\n   Problem: %s\n", i+1, f.Severity, place, f.Problem)
+		fmt.Fprintf(&text, "%d. [%s] %s\n   Problem: %s\n", i+1, f.Severity, f.Place(), f.Problem)
 		if f.Fix != nil {
 			fmt.Fprintf(&text, "   Fix: %s\n", *f.Fix)
 		}

@@ -49,7 +49,8 @@ func Build(ctx context.Context, s *engine.State, t *fold.Task, d *contracts.Disp
 	earlier := s.Previous(d)
 	mends := d.InPlace && extra.FollowUp == "" && earlier.Result.Status != contracts.Successful && !wasCutShort(s, t, d)
 	if mends {
-		data = append(data, whatWentWrong("Why the last attempt did not pass; its edits are still in the working directory", earlier.Result))
+		const title = "Why the last attempt did not pass; its edits are still in the working directory"
+		data = append(data, whatWentWrong(title, earlier.Result))
 	}
 	failed := s.FailedCheck(d)
 	if failed != nil {

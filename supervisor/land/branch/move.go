@@ -240,7 +240,7 @@ func (m *Move) Recover(ctx context.Context, c git.Checkout) (made bool, warnings
 	if err != nil {
 		return false, nil, err
 	}
-	made = Contains(ctx, c, tip, m.To)
+	made = c.Contains(ctx, tip, m.To)
 	holder, held := git.At(string(m.Holder))
 	switch {
 	case ctx.Err() != nil:
@@ -269,15 +269,6 @@ func (m *Move) Recover(ctx context.Context, c git.Checkout) (made bool, warnings
 	}
 	defer unlock()
 	return false, nil, takeBack(context.WithoutCancel(ctx), holder, m.Staged)
-}
-
-// Contains reports whether commit is tip, or in its history.
-func Contains(ctx context.Context, c git.Checkout, tip, commit string) bool {
-	if tip == "" || tip == commit {
-		return tip != ""
-	}
-	_, err := c.Git(ctx, "merge-base", "--is-ancestor", commit, tip)
-	return err == nil
 }
 
 // Unlock removes the index locks that a killed move has left in any worktree of c's repository. It needs the landing lock.

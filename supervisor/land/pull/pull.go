@@ -57,7 +57,7 @@ func landHere(ctx context.Context, records forge.Records, works land.Works, c gi
 	for _, p := range pieces {
 		switch r := all[p.ID]; {
 		case r == nil || r.Pull.Number == 0 || r.Pull.State == contracts.PullMerged:
-		case r.Pushed.Partial || buildsOn(ctx, c, p.Base, r.Pushed) && !branch.Contains(ctx, c, branch.Ref(p.Branch), p.Base):
+		case r.Pushed.Partial || buildsOn(ctx, c, p.Base, r.Pushed) && !c.Contains(ctx, branch.Ref(p.Branch), p.Base):
 			return nil, contracts.Errorf[contracts.Rejected]("the first part of %s is only in %s, so it can land only there, with --pr",
 				p.ShortID, r.Pull.URL)
 		case !r.Ended() && !o.Force:

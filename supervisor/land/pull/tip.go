@@ -12,7 +12,6 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/forge"
 	"delegate/supervisor/land"
-	"delegate/supervisor/land/branch"
 )
 
 // plan is what Tip has found out for Move.
@@ -84,7 +83,7 @@ func (d *destination) look(ctx context.Context, p *land.Piece, pl *plan) (err er
 			r.Pull.URL, r.Head, pl.route.Head.Repo)
 	}
 	arrived := slices.IndexFunc(r.Trying, func(v forge.Version) bool {
-		return pl.pull != nil && pl.pull.HeadRefOid == v.Commit || branch.Contains(ctx, d.checkout, pl.head, v.Commit)
+		return pl.pull != nil && pl.pull.HeadRefOid == v.Commit || d.checkout.Contains(ctx, pl.head, v.Commit)
 	})
 	if arrived >= 0 {
 		if err := d.records.Arrive(r, r.Trying[arrived]); err != nil {
@@ -135,5 +134,5 @@ func (d *destination) narrow(ctx context.Context, p *land.Piece, r *forge.Record
 
 // buildsOn reports whether work that begins at base has been moved onto a version that was pushed.
 func buildsOn(ctx context.Context, c git.Checkout, base string, v forge.Version) bool {
-	return v.Commit != "" && branch.Contains(ctx, c, base, v.Commit)
+	return v.Commit != "" && c.Contains(ctx, base, v.Commit)
 }

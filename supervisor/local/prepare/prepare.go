@@ -210,8 +210,8 @@ func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 	}
 	// CLIs look for a session by the folder that it was in.
 	if remakes && planned.Path != m.Space.Path {
-		return contracts.Refusef("cannot resume %s: its space was at %s, and would now be at %s; use the same repository and XDG_STATE_HOME",
-			req.Resume, m.Space.Path, planned.Path)
+		return contracts.Refusef("cannot resume %s: its space was at %s, and would now be at %s; "+
+			"use the same repository and XDG_STATE_HOME", req.Resume, m.Space.Path, planned.Path)
 	}
 	p.Order.Space = &SpaceOrder{
 		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,

@@ -23,7 +23,8 @@ func checkProof(m *contracts.Meta) error {
 	case prove && m.Checkout == "":
 		return contracts.Refusef("--prove needs a git repository, and %q is in none; run inside one, or drop --prove", m.Cwd)
 	case len(m.Protect) > 0 && m.Checkout == "":
-		return contracts.Refusef("--protect needs git to see what changes, and %q is in no repository; run inside one, or drop --protect", m.Cwd)
+		return contracts.Refusef("--protect needs git to see what changes, and %q is in no repository; "+
+			"run inside one, or drop --protect", m.Cwd)
 	}
 	return nil
 }

@@ -43,7 +43,8 @@ func Around(ctx context.Context, r *facts.Journal, store string, launch func() e
 		return fmt.Errorf("the files to rewind cannot be saved: %w", err)
 	}
 	if err = plan.Write(ctx); err == nil {
-		r.Note(contracts.Entry{Step: contracts.Rewound, Detail: warning(slices.Concat(plan.Conflicts, set.Only(change.File.Omitted).Names()))})
+		kept := slices.Concat(plan.Conflicts, set.Only(change.File.Omitted).Names())
+		r.Note(contracts.Entry{Step: contracts.Rewound, Detail: warning(kept)})
 		err = launch()
 	}
 	if err == nil {

@@ -76,10 +76,16 @@ func (it *Item) Attempts() (all []*Attempt) {
 	return all
 }
 
+// HasWork reports whether the item's version changes anything.
+func (h *History) HasWork(it *Item) bool {
+	version := h.Version(it)
+	return version != nil && len(version.Result.Paths)+len(version.Result.Brought) > 0
+}
+
 // Untaken returns the first item with work that has been neither taken nor given up, or nil.
 func (h *History) Untaken() *Item {
 	for _, it := range h.Items {
-		if version := h.Version(it); it.Taken == "" && version != nil && len(version.Result.Paths)+len(version.Result.Brought) > 0 {
+		if it.Taken == "" && h.HasWork(it) {
 			return it
 		}
 	}

@@ -118,7 +118,8 @@ func (t *Task) WasMovedOnto(commit string) bool {
 
 // addAgain takes back what the task came to. All that was built on it is then stale.
 func (h *History) addAgain(t *Task, g *Again) {
-	byPerson := g.Cause == contracts.ForSteer || g.Cause == contracts.ForResume || g.Cause == contracts.ForConflict || g.Cause == contracts.ForEdit
+	fromOutside := []contracts.Cause{contracts.ForSteer, contracts.ForResume, contracts.ForConflict, contracts.ForEdit}
+	byPerson := slices.Contains(fromOutside, g.Cause)
 	over := t.Decision != nil && (!t.Completed() || t.item == nil) || t.item != nil && t.item.End != nil
 	if byPerson && over {
 		t.boundsFrom = len(t.repeats)
