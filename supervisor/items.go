@@ -32,9 +32,8 @@ func (d *Service) Latest(id string) string {
 	if h, err := d.open(id); err == nil && !journal.IsFlow(id) {
 		owner, task = cmp.Or(contracts.Value(h.Metadata().FlowID), id), contracts.Value(h.Metadata().TaskID)
 	}
-	link, _ := journal.ReadJSON[continued](d.store.Folder(owner).Path(continuedFile))
-	if flowID, _ := journal.SplitItem(link.Item); link.Format == continuedFormat && journal.Exists(string(d.store.Folder(flowID))) {
-		return link.Item
+	if item := d.continuedAs(owner); item != owner {
+		return item
 	}
 	if !journal.IsFlow(owner) {
 		return id
@@ -44,6 +43,18 @@ func (d *Service) Latest(id string) string {
 		return id
 	}
 	return cmp.Or(f.ItemOf(task), f.ItemID(), id)
+}
+
+// continuedAs returns the item as which a run's or a flow's work has gone on, or else id.
+func (d *Service) continuedAs(id string) string {
+	if _, wellFormed := journal.ParseID(id); !wellFormed {
+		return id
+	}
+	link, _ := journal.ReadJSON[continued](d.store.Folder(id).Path(continuedFile))
+	if flowID, _ := journal.SplitItem(link.Item); link.Format == continuedFormat && journal.Exists(string(d.store.Folder(flowID))) {
+		return link.Item
+	}
+	return id
 }
 
 // awaited is Latest, except that a flow stands for itself and not for its only item.

@@ -91,7 +91,7 @@ func (d *Service) AfterSteers(id string) string { return steer.Latest(d.store, i
 // CollectLatest is Collect that follows steers, also those that come while it waits.
 func (d *Service) CollectLatest(ctx context.Context, id string, wait time.Duration) (*Outcome, error) {
 	if journal.IsFlow(id) {
-		return d.CollectFlow(ctx, id, wait, nil)
+		return d.CollectFlow(ctx, d.continuedAs(id), wait, nil)
 	}
 	waiting, cancel := bounded(ctx, wait)
 	defer cancel()

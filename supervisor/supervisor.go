@@ -106,7 +106,7 @@ func (s Standing) State() contracts.State {
 // Status reports on a run or a flow.
 func (d *Service) Status(ctx context.Context, id string) (s Standing, err error) {
 	if journal.IsFlow(id) {
-		f, err := d.Flow(id)
+		f, err := d.Flow(d.continuedAs(id))
 		if err == nil {
 			s.Flow, err = f.Status(ctx)
 		}
