@@ -211,7 +211,7 @@ func (l *landing) landedBefore(ctx context.Context, j *job) *contracts.Landing {
 		return nil
 	}
 	// The merge of a pull request need not have been fetched.
-	if (l.Force || !record.PR) && !l.user.Checkout.Contains(ctx, branch.Ref(record.Branch), *record.Commit) {
+	if (l.Force || !record.PR) && !l.user.Contains(ctx, branch.Ref(record.Branch), *record.Commit) {
 		j.takenOff = record
 		return nil
 	}
