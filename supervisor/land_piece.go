@@ -23,7 +23,7 @@ func (d *Service) LandingPiece(ctx context.Context, id string, o LandOptions) (*
 	}
 	var there bool
 	if p.Checkout, there = git.At(contracts.Value(listed.Checkout)); !there || listed.Checkout == nil {
-		return nil, contracts.Refusef("%s did not come from a git repository, or that is gone; `delegate diff %[1]s` shows any patch",
+		return nil, contracts.Refusef("%s did not come from a git checkout, or that is gone; `delegate apply %[1]s --cwd DIR` takes it to another",
 			p.ShortID)
 	}
 	if !listed.Ended {

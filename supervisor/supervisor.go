@@ -14,6 +14,7 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/land"
 	"delegate/supervisor/local"
 	"delegate/supervisor/local/bridge"
 	"delegate/supervisor/local/output"
@@ -50,6 +51,10 @@ func Hidden(command string) func() error {
 		return func() error { return local.Guard(flow.Accompany) }
 	case flow.SuperviseCommand:
 		return func() error { return flow.Supervise(landItem) }
+	case land.GuardCommand:
+		return func() error {
+			return land.Guard(func(store journal.Store) land.Works { return works{&Service{store: store}} })
+		}
 	case wire.ServeCommand:
 		return serve.Serve
 	case bridge.Command:

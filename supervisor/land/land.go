@@ -230,6 +230,7 @@ func (l *landing) drain(ctx context.Context) error {
 		return err
 	}
 	defer lock.Release()
+	defer l.startGuard()()
 	if l.tree, err = worktree.Open(ctx, l.user, path, l.store); err != nil {
 		return err
 	}

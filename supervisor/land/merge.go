@@ -116,7 +116,7 @@ func onlyUncommitted(ctx context.Context, c git.Checkout, p *Piece, commit strin
 	if err != nil || base == "" {
 		return nil, err
 	}
-	paths := p.Patch.Names()
+	paths := p.Patch.Only(func(f change.File) bool { return !f.Undone() && !f.Before.Same(f.After) }).Names()
 	committed, err := gitstate.Committed(ctx, c, paths, base, commit)
 	if err != nil || slices.ContainsFunc(paths, func(path git.Name) bool { return !committed[0][path].Same(committed[1][path]) }) {
 		return nil, err

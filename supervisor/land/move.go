@@ -61,7 +61,7 @@ func (l *landing) tip(ctx context.Context, j *job) (tip string, create bool, err
 func (l *landing) move(ctx context.Context, chain []*link, tip string, create bool) error {
 	last := chain[len(chain)-1]
 	m := &pending{Schema: moveSchema, Store: l.store}
-	m.Move = branch.Move{Branch: last.result.Branch, From: tip, To: last.commit.ID, Create: create}
+	m.Move = branch.Move{Branch: last.result.Branch, From: tip, To: last.commit.ID, Create: create, Tag: l.tree.Tag()}
 	for _, each := range chain {
 		record := each.result
 		record.Commit, record.Subject = &each.commit.ID, each.commit.Subject

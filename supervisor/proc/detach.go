@@ -136,18 +136,36 @@ func (c *Child) Dismiss() {
 
 // Receive is the child's side: it reads the order and returns the reply pipe.
 func Receive[T any]() (order T, reply Reply, err error) {
-	var pipe unix.Stat_t
-	if unix.Fstat(orderFD, &pipe) != nil || pipe.Mode&unix.S_IFMT != unix.S_IFIFO {
-		return order, reply, contracts.Refusef("this command is internal to delegate; see `delegate help`")
+	orders, err := openOrders()
+	if err != nil {
+		return order, reply, err
 	}
-	closeInheritedOnExec()
-	orders := os.NewFile(orderFD, "order")
 	defer orders.Close()
 	if gob.NewDecoder(orders).Decode(&order) != nil {
 		// The parent has gone, and stderr is a run's log: leave without a word.
 		return order, reply, contracts.BadInput("")
 	}
 	return order, Reply{}, nil
+}
+
+// AwaitParent is the side of a child that gets no order. It returns once the parent has died without dismissing it.
+func AwaitParent() error {
+	orders, err := openOrders()
+	if err != nil {
+		return err
+	}
+	defer orders.Close()
+	_, err = io.Copy(io.Discard, orders)
+	return err
+}
+
+func openOrders() (*os.File, error) {
+	var pipe unix.Stat_t
+	if unix.Fstat(orderFD, &pipe) != nil || pipe.Mode&unix.S_IFMT != unix.S_IFIFO {
+		return nil, contracts.Refusef("this command is internal to delegate; see `delegate help`")
+	}
+	closeInheritedOnExec()
+	return os.NewFile(orderFD, "order"), nil
 }
 
 // The descriptors on which a Child finds its pipes.

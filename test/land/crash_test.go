@@ -63,7 +63,7 @@ func TestALandingKilledAtAnyStepIsFinishedByTheNext(t *testing.T) {
 		t.Run(step, func(t *testing.T) {
 			t.Parallel()
 			r, id := withWork(t)
-			if out := r.With("DELEGATE_FAILPOINT="+step).Run("land", id); out.Code != -1 {
+			if out := r.With("DELEGATE_FAILPOINT=land_guard_woke,"+step).Run("land", id); out.Code != -1 {
 				t.Fatalf("it was not killed: %s", out)
 			}
 			r.Want(0, "land", "--all")
@@ -93,6 +93,27 @@ func TestAKilledLandingStopsItsCheck(t *testing.T) {
 	}
 }
 
+func TestAKilledLandingLeavesNoHookAndNoLock(t *testing.T) {
+	t.Parallel()
+	r, id := withWork(t)
+	idle := func() bool { return len(r.Processes()) == 0 }
+	shell(r, `mkdir -p .git/hooks; printf '#!/bin/sh\ntouch `+r.Root+`/hooked; sleep 600\n' >.git/hooks/pre-commit; chmod +x .git/hooks/*`)
+	cmd := r.Command("land", id)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	r.UntilFile(r.Root + "/hooked")
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
+	r.Until("the hook is stopped", idle)
+	shell(r, "rm .git/hooks/pre-commit")
+	r.With("DELEGATE_FAILPOINT=land_branch_moved").Run("land", id)
+	r.Until("the move is finished", idle)
+	if got := shell(r, outcome); got != landed {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestTwoAtOnceTakeTurns(t *testing.T) {
 	t.Parallel()
 	r, id := withWork(t)
@@ -105,7 +126,7 @@ func TestTwoAtOnceTakeTurns(t *testing.T) {
 func TestACommitAfterAKillIsNotReverted(t *testing.T) {
 	t.Parallel()
 	r, id := withWork(t)
-	r.With("DELEGATE_FAILPOINT=land_index_written").Run("land", id)
+	r.With("DELEGATE_FAILPOINT=land_guard_woke,land_index_written").Run("land", id)
 	shell(r, "rm .git/index.lock; git commit -qm mine")
 	said := r.Want(0, "land", id).Stdout
 	if got := shell(r, "git status --porcelain; grep '[a-z]' a"); got != " M a\n?? untracked\nwork\nstaged\nunstaged\n" {

@@ -83,7 +83,11 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 	case req.Base != "" && p.Plan.Against != "":
 		return nil, contracts.Refusef("--against reviews the tree that you see, which --base would leave out; drop --base")
 	}
-	m.Base, m.Branch = commits[0], checkout.Branch(ctx)
+	m.Base = commits[0]
+	m.Branch = checkout.BranchFor(ctx, req.Base)
+	if p.Plan.Land && m.Branch == "" {
+		return nil, contracts.Refusef("HEAD is detached, so there is no branch to land on; switch to one, or do without landing")
+	}
 	return m, nil
 }
 

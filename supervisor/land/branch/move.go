@@ -34,6 +34,9 @@ type Move struct {
 	// Applied names files that got the work before it landed. Where the user has changed it since, their version stays.
 	Applied []git.Name `json:"applied,omitempty"`
 
+	// Tag is a NAME=value for the git that moves the branch, by which it is stopped before Recover.
+	Tag string `json:"-"`
+
 	// Holder is the worktree that has the branch, Staged what its index gets, and Written the sums of what its files get.
 	Holder  git.Name            `json:"holder,omitempty"`
 	Staged  []gitstate.Edit     `json:"staged,omitempty"`
@@ -125,7 +128,8 @@ func (m *Move) swap(ctx context.Context, c git.Checkout, reflog string) error {
 	if m.Create {
 		old = ""
 	}
-	_, err := c.Git(ctx, "-c", "core.filesRefLockTimeout=2000", "update-ref", "-m", reflog, Ref(m.Branch), m.To, old)
+	update := git.In(c.Root).WithEnv(m.Tag).With("-c", "core.filesRefLockTimeout=2000")
+	_, err := update.Git(ctx, "update-ref", "-m", reflog, Ref(m.Branch), m.To, old)
 	if err == nil {
 		failpoint.At("land_branch_moved")
 		return nil

@@ -116,7 +116,7 @@ func (t *Tree) commit(ctx context.Context, message string, c Checks) error {
 	bounded, cancel := context.WithTimeout(ctx, bound)
 	defer cancel()
 	run := git.AsUser(t.Root).WithEnv(t.record.Env(os.Environ(), t.Root)...)
-	run = run.WithEnv(proc.RunIDVar + "=" + t.hooksID()).With(t.user.identity()...)
+	run = run.WithEnv(t.Tag()).With(t.user.identity()...)
 	run = run.With("-c", "core.hooksPath="+t.user.hooks(t.Root), "-c", "core.fsmonitor=", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 	_, err := run.Feed(bounded, message, "commit", "--quiet", "--cleanup=whitespace", "--untracked-files=no", "--file=-")
 	if err == nil {
@@ -143,6 +143,9 @@ func (t *Tree) commit(ctx context.Context, message string, c Checks) error {
 
 // hooksID tags `git commit` and all that it starts.
 func (t *Tree) hooksID() string { return "land-" + git.Sum(t.path)[:12] }
+
+// Tag is the variable of a process that Open stops after a kill.
+func (t *Tree) Tag() string { return proc.RunIDVar + "=" + t.hooksID() }
 
 func (t *Tree) stopHooks() {
 	proc.Tree{RunID: t.hooksID(), Nested: func(proc.Tag) bool { return true }}.Stop()

@@ -1,0 +1,42 @@
+package land
+
+import (
+	"context"
+	"os"
+
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/proc"
+)
+
+// GuardCommand is the hidden command that runs Guard.
+const GuardCommand = "__land_guard"
+
+// startGuard starts a process that clears up at once if we are killed: a hook would
+// run on, and the user's index would stay locked. Without it the next landing does that.
+func (l *landing) startGuard() (dismiss func()) {
+	if len(l.jobs) == 0 {
+		return func() {}
+	}
+	child, err := proc.Spawn([]string{GuardCommand, string(l.store), l.user.Root}, nil, proc.Stdio{})
+	if err != nil {
+		return func() {}
+	}
+	return child.Dismiss
+}
+
+// Guard waits until the landing that started it has died, and then is a landing of no pieces.
+func Guard(worksOf func(journal.Store) Works) error {
+	if err := proc.AwaitParent(); err != nil || len(os.Args) != 4 {
+		return err
+	}
+	failpoint.At("land_guard_woke")
+	store := journal.Store(os.Args[2])
+	c, there := git.At(os.Args[3])
+	if !there {
+		return nil
+	}
+	_, err := Land(context.Background(), store, worksOf(store), c, nil, Options{})
+	return err
+}
