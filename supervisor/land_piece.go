@@ -23,7 +23,7 @@ func (d *Service) LandingPiece(ctx context.Context, id string, o LandOptions) (*
 	}
 	var there bool
 	if p.Checkout, there = git.At(contracts.Value(listed.Checkout)); !there || listed.Checkout == nil {
-		return nil, contracts.Refusef("%s did not come from a git checkout, or that is gone; `delegate apply %[1]s --cwd DIR` takes it to another",
+		return nil, contracts.Refusef("%s came from no git checkout, or that is gone; `delegate apply %[1]s --cwd DIR` takes it to one",
 			p.ShortID)
 	}
 	if !listed.Ended {
