@@ -28,3 +28,10 @@ func AttemptResult(result *contracts.Result) *contracts.AttemptResult {
 	}
 	return r
 }
+
+// DamagedAttempt is for an attempt whose run cannot be read. It has failed, and may have done anything.
+func DamagedAttempt(err error) *contracts.AttemptResult {
+	r := &contracts.AttemptResult{Status: contracts.Failed, Primary: contracts.ByParseError, StatusReason: err.Error(), Launched: true}
+	r.Tokens.Fidelity = contracts.Unavailable
+	return r
+}

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 
 	"delegate/contracts"
@@ -63,4 +64,20 @@ func withItems(report contracts.Flow, kept int) contracts.Flow {
 	slices.SortStableFunc(report.Items, func(a, b contracts.ItemReport) int { return rank(a) - rank(b) })
 	clear(report.Items[kept:])
 	return report
+}
+
+// FlowRow is a flow's JSON cut down to its row of `flow list`.
+func FlowRow(id string, r *contracts.Flow) contracts.ListedFlow {
+	row := contracts.ListedFlow{
+		FlowID: id, State: r.State, Status: r.Status, Why: cmp.Or(r.Why, r.StatusReason),
+		Objective: Title(r), Items: ItemTally(r.Items), WaitingUntil: r.WaitingUntil,
+		Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),
+		StartedAt: r.StartedAt, ElapsedS: r.ElapsedS, Cwd: r.Cwd, Checkout: r.Checkout,
+	}
+	for _, t := range r.Tasks {
+		if t.State == contracts.TaskCompleted {
+			row.Completed++
+		}
+	}
+	return row
 }

@@ -55,7 +55,8 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 		if i := slices.IndexFunc(plan.Tasks, func(t contracts.Task) bool { return t.Name == contracts.Value(a.Result.TaskID) }); i >= 0 {
 			a.Task = plan.Tasks[i].Agents[0].Prompt
 		}
-		a.Task, a.Setup, a.Teardown, a.Branch = cmp.Or(plan.Objective, a.Task, a.Result.Task), plan.Setup, plan.Teardown, w.FlowHandle.Meta.Branch
+		a.Task = cmp.Or(plan.Objective, a.Task, a.Result.Task)
+		a.Setup, a.Teardown, a.Branch = plan.Setup, plan.Teardown, w.FlowHandle.Meta.Branch
 		a.Verify, a.Plan = slices.Compact(slices.Concat(a.Verify, plan.Verify)), plan
 	}
 	return a, nil

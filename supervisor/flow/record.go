@@ -84,7 +84,7 @@ func (f *Flow) recordOne(ctx context.Context) (recorded bool, err error) {
 		case journal.Transient(err) || contracts.Is[contracts.NewerFormat](err):
 			return false, err
 		case err != nil:
-			return true, f.record(ctx, a, damaged(err))
+			return true, f.record(ctx, a, status.DamagedAttempt(err))
 		case stored != nil && (first == nil || stored.EndedAt.Before(result.EndedAt.Time)):
 			first, result = a, &stored.Result
 		}
@@ -111,11 +111,4 @@ func (f *Flow) record(ctx context.Context, a *fold.Attempt, r *contracts.Attempt
 		return fmt.Errorf("recording the result of %s: %w", a.RunID, err)
 	}
 	return f.commit(contracts.FlowEntry{Step: contracts.Recorded, Task: a.Task.Name, RunID: a.RunID, Result: r})
-}
-
-// damaged is for an attempt whose run cannot be read. It has failed, and may have done anything.
-func damaged(err error) *contracts.AttemptResult {
-	r := &contracts.AttemptResult{Status: contracts.Failed, Primary: contracts.ByParseError, StatusReason: err.Error(), Launched: true}
-	r.Tokens.Fidelity = contracts.Unavailable
-	return r
 }

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -165,16 +164,5 @@ func Describe(folder journal.Folder) contracts.ListedFlow {
 		id, _ := journal.ParseID(folder.ID())
 		r = &contracts.Flow{State: contracts.Damaged, StartedAt: contracts.Time{Time: id.Time()}, Why: err.Error()}
 	}
-	row := contracts.ListedFlow{
-		FlowID: folder.ID(), State: r.State, Status: r.Status, Why: cmp.Or(r.Why, r.StatusReason),
-		Objective: status.Title(r), Items: status.ItemTally(r.Items), WaitingUntil: r.WaitingUntil,
-		Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),
-		StartedAt: r.StartedAt, ElapsedS: r.ElapsedS, Cwd: r.Cwd, Checkout: r.Checkout,
-	}
-	for _, t := range r.Tasks {
-		if t.State == contracts.TaskCompleted {
-			row.Completed++
-		}
-	}
-	return row
+	return status.FlowRow(folder.ID(), r)
 }
