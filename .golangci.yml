@@ -145,15 +145,12 @@ linters:
           list-mode: lax
           allow: [delegate/supervisor/flow/engine]
           deny: [{pkg: delegate/supervisor/flow, desc: *down}]
-        fold:
-          files: ["**/supervisor/flow/engine/fold/**"]
-          list-mode: lax
-          deny: [{pkg: delegate/supervisor, desc: *down}]
         engine-is-pure:
           files: ["**/supervisor/flow/engine/**", "!$test"]
           list-mode: strict
           allow: [cmp$, errors$, fmt$, maps$, math$, path$, slices$, strings$, time$, delegate/adapters$, delegate/contracts$,
             delegate/journal/plaintext$, delegate/status/glob$, delegate/supervisor/flow/engine/fold$, github.com/tidwall/gjson]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
         gitstate:
           files: ["**/status/gitstate/**"]
           list-mode: lax
