@@ -42,7 +42,7 @@ func (d *Service) Resolve(id string, readOnly bool) (string, error) {
 
 // ResolveAs is Resolve where only one kind of id can be meant.
 func (d *Service) ResolveAs(kind IDKind, id string, readOnly bool) (string, error) {
-	if short, item := journal.SplitItem(id); item != "" && journal.IsSuffix(short) && kind != RunID {
+	if short, item := journal.SplitItem(id); item != "" && journal.IsSuffix(short) {
 		flowID, err := d.ResolveAs(FlowID, short, readOnly)
 		return flowID + "." + item, err
 	}

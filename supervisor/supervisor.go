@@ -11,6 +11,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow"
@@ -68,6 +69,9 @@ func Hidden(command string) func() error {
 // Start begins a run and returns at once. A run on another host that may or may
 // not have begun is returned as unreachable, with an error.
 func (d *Service) Start(ctx context.Context, req contracts.Request) (*contracts.Started, error) {
+	if journal.IsFlow(req.Resume) {
+		return nil, contracts.Refusef("%s is no run; send it back with `delegate work --resume %[1]s TEXT`", plaintext.Cut(req.Resume, 80))
+	}
 	f, err := d.flowFor(&req)
 	if err != nil {
 		return nil, err
@@ -210,8 +214,16 @@ func (d *Service) shortfall(ctx context.Context, r *contracts.Result) string {
 	return f.Rejection(r.RunID)
 }
 
-// Answer returns the whole final answer of a run that has a result.
-func (d *Service) Answer(id string) (string, error) {
+// Answer returns the whole final answer of a run that has a result. An item's is that of its latest version.
+func (d *Service) Answer(ctx context.Context, id string) (string, error) {
+	if journal.IsFlow(id) {
+		item, err := d.Item(ctx, id)
+		if err != nil {
+			return "", err
+		} else if item != nil && item.RunID != nil {
+			id = *item.RunID
+		}
+	}
 	if journal.IsFlow(id) {
 		return "", contracts.Refusef("a flow has no answer of its own; give the id of one of its runs, which `delegate task list %s` shows",
 			id)

@@ -79,7 +79,7 @@ func (f *resultFormat) print(c *call, service *supervisor.Service, id string, ou
 }
 
 func answerText(c *call, service *supervisor.Service, id string) ([]byte, error) {
-	answer, err := service.Answer(id)
+	answer, err := service.Answer(c.ctx, id)
 	switch {
 	case err != nil:
 		return nil, err

@@ -170,7 +170,7 @@ func flowRetryCommand(flags *pflag.FlagSet) func(*call) error {
 	live := flags.Bool("live", false, liveUsage)
 	return printsOfFlow(nil, func(c *call, f *supervisor.Flow) (*contracts.FlowStarted, error) {
 		if len(c.args) == 1 {
-			return c.warned(f.RetryChecks(c.ctx, *live))
+			return c.warned(f.RetryUnnamed(c.ctx, *live))
 		}
 		return c.warned(f.Retry(c.ctx, c.args[1], *live))
 	})
@@ -181,7 +181,7 @@ func flowDiscardCommand(flags *pflag.FlagSet) func(*call) error {
 	return changesFlow(func(c *call, f *supervisor.Flow) error {
 		if !*yes {
 			return contracts.Refusef(
-				"this removes the spaces of %s with all that they hold, and lets prune take its patch; add --yes", f.ID())
+				"this removes the spaces of %s with all that they hold, and lets prune take its patch; add --yes", c.args[0])
 		}
 		return f.Discard(c.ctx)
 	})

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -96,8 +97,14 @@ func (f *Flow) Retry(ctx context.Context, name string, live bool) (*contracts.Fl
 	return f.restart(ctx, "retry a task", live, func() (*contracts.FlowEntry, error) { return f.state.Retry(name) })
 }
 
-// RetryChecks repeats the checks on the merged result.
-func (f *Flow) RetryChecks(ctx context.Context, live bool) (*contracts.FlowStarted, error) {
+// RetryUnnamed repeats the checks on the merged result. An item has none, and gets its failed task reopened.
+func (f *Flow) RetryUnnamed(ctx context.Context, live bool) (*contracts.FlowStarted, error) {
+	if len(f.state.Items) > 1 && f.item == nil {
+		return nil, f.nameAnItem()
+	} else if len(f.state.Items) > 0 {
+		it := cmp.Or(f.item, f.state.Items[0])
+		return f.restart(ctx, "retry a task", live, func() (*contracts.FlowEntry, error) { return f.state.RetryItem(it) })
+	}
 	return f.restart(ctx, "repeat the checks", live, f.state.RetryChecks)
 }
 
@@ -138,6 +145,9 @@ func (f *Flow) Close(ctx context.Context) error {
 // Reset abandons the flow's tasks, its mail, or both. The journals keep them.
 func (f *Flow) Reset(ctx context.Context, tasks, messages bool) error {
 	return f.coordinate(ctx, "reset the flow", func() error {
+		if tasks && len(f.state.Items) > 0 {
+			return contracts.Refusef("the tasks of %s make up its items, and cannot be reset; `delegate discard ID` gives an item up", f.ID())
+		}
 		err := f.state.MustBeIdle("reset")
 		if err == nil && tasks {
 			err = f.carryOut(&contracts.FlowEntry{Step: contracts.TasksReset}, f.state.MustBeUnfinished("reset its tasks"))

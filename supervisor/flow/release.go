@@ -91,7 +91,12 @@ func (f *Flow) spacesOf(tasks []*fold.Task, attempts []*fold.Attempt) (spaces []
 func (f *Flow) Discarded() bool { return f.state.Discarded }
 
 // Discard gives up a finished flow's work: its spaces go now, and `prune` may take the rest.
+// Named for an item, it gives up that alone.
 func (f *Flow) Discard(ctx context.Context) error {
+	if f.item != nil {
+		_, err := f.DiscardItem(ctx)
+		return err
+	}
 	return f.coordinate(ctx, "discard work", func() error {
 		if f.state.End == nil {
 			return contracts.Refusef("%s has not ended; stop it first with `delegate cancel %[1]s`", f.ID())

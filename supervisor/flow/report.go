@@ -11,6 +11,7 @@ import (
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/notify"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/run"
 )
 
@@ -45,6 +46,7 @@ func (f *Flow) Report() (*contracts.Flow, error) {
 
 func (f *Flow) report(seen engine.Observation) *contracts.Flow {
 	r := f.state.Report(seen, time.Now())
+	r.Objective = plan.Masked(r.Objective)
 	if failure := notify.Failure(f.Folder); failure != "" {
 		r.Warnings = append(r.Warnings, failure)
 	}
@@ -74,7 +76,7 @@ func (f *Flow) Collect(ctx context.Context, wait bool, progress func(contracts.T
 		if progress != nil {
 			f.tellChanges(told, progress)
 		}
-		if condition = f.state.Condition(seen); f.itemIsOver() {
+		if condition = f.state.ConditionOf(f.item, seen); f.itemIsOver() {
 			condition = engine.Condition{State: contracts.Done}
 		}
 		return !wait || condition.AtRest(), err

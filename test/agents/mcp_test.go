@@ -234,6 +234,23 @@ func TestAWaitEndsBeforeTheClientsTimeout(t *testing.T) {
 	c.call("cancel", id(run), "@keys.0", "headline", "accepted", "false")
 }
 
+func TestALandingOutlastsItsCall(t *testing.T) {
+	t.Parallel()
+	c := connect(rig.New(t), "--max-wait", "0.05")
+	c.Want(0, "work", "-H", "claude", "fake: sh touch one")
+	check, _ := json.Marshal(`echo pass >> "$HOME/passes"; until test -e "$HOME/go"; do sleep 0.02; done`)
+	arguments := `{"all":true,"verify":[` + string(check) + `]}`
+	c.refused("land", arguments, "goes on")
+	c.Write(filepath.Join(c.Home, "go"), "")
+	text, failed := c.try("land", arguments)
+	for strings.Contains(text, "goes on") {
+		text, failed = c.try("land", arguments)
+	}
+	if passes := c.Read(filepath.Join(c.Home, "passes")); failed || gjson.Get(text, "pieces.0.commit").Str == "" || passes != "pass\n" {
+		t.Errorf("it gave %s, after %q", text, passes)
+	}
+}
+
 func TestCodexStartsNothingWithoutItsVariables(t *testing.T) {
 	t.Parallel()
 	c := connectAs("codex-mcp-client", rig.New(t))

@@ -70,6 +70,19 @@ func TestAnAgentsWordsStayWords(t *testing.T) {
 		"Fixed issue http", "!hunter2")
 }
 
+func TestNothingPrivateIsPushed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Setenv("DEPLOY_TOKEN", "hunter2-hunter2")
+	w.Write("mine.txt", "not committed\n")
+	id := w.work("Use hunter2-hunter2", "echo a > a.txt; echo b > b.txt", "--with-changes")
+	w.Want(0, "land", id, "--pr")
+	w.rework(id, "rm b.txt")
+	w.Want(0, "land", id, "--pr")
+	w.has(w.branch(0)+w.pull(0).Title+w.remote("log", "-p", w.branch(0)), "!hunter2", "!mine.txt")
+	w.has(w.remote("ls-tree", "--name-only", w.branch(0)), "a.txt", "!b.txt")
+}
+
 func TestWhatIsMissingIsFoundBeforeAnythingIsCommitted(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

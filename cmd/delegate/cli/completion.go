@@ -10,6 +10,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/usage"
@@ -245,12 +246,10 @@ func idOffers(cmd Command, kind supervisor.IDKind, word string) (all []offer) {
 }
 
 func todoOffers(service *supervisor.Service, kind supervisor.IDKind, word string) (all []offer) {
-	if kind == supervisor.FlowID {
-		return nil
-	}
 	list, _ := service.Offline().Todo(context.Background(), false)
 	for _, row := range contracts.Value(list).Rows {
-		if len(all) < mostIDs && strings.HasPrefix(row.ShortID, word) {
+		fits := kind == supervisor.AnyID || journal.IsFlow(row.ID) == (kind == supervisor.FlowID)
+		if fits && len(all) < mostIDs && strings.HasPrefix(row.ShortID, word) {
 			all = append(all, offer{row.ShortID, status.ItemWord(row.State) + ": " + row.Title})
 		}
 	}

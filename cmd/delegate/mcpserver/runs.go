@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 	"unicode/utf8"
 
-	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/contracts/printed"
-	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor"
 )
@@ -68,7 +65,7 @@ func (s *server) collect(ctx context.Context, id string, in collectInput) (json.
 	}
 	switch {
 	case in.Answer:
-		whole, err := s.service.Answer(id)
+		whole, err := s.service.Answer(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -259,35 +256,4 @@ func (s *server) apply(ctx context.Context, id string, in applyInput) (json.RawM
 
 func (s *server) doctor(ctx context.Context, _ struct{}) (json.RawMessage, error) {
 	return reply(usual, supervisor.Doctor(ctx), nil)
-}
-
-type landInput struct {
-	IDs              []string `json:"ids,omitempty" jsonschema:"the ids of runs, flows or items"`
-	All              bool     `json:"all,omitempty"`
-	Fix              bool     `json:"fix,omitempty"`
-	Batch            bool     `json:"batch,omitempty"`
-	Message          string   `json:"message,omitempty"`
-	Verify           []string `json:"verify,omitempty"`
-	AllowTestChanges bool     `json:"allow_test_changes,omitempty"`
-	Force            bool     `json:"force,omitempty"`
-	Branch           string   `json:"branch,omitempty"`
-	Push             bool     `json:"push,omitempty"`
-	PR               bool     `json:"pr,omitempty"`
-}
-
-func (s *server) land(ctx context.Context, in landInput) (_ json.RawMessage, err error) {
-	for i, id := range in.IDs {
-		if in.IDs[i], err = s.service.Resolve(id, false); err != nil {
-			return nil, err
-		}
-	}
-	landed, err := s.service.Land(ctx, in.IDs, supervisor.LandOptions{
-		All: in.All, Fix: in.Fix, Batch: in.Batch, Message: in.Message, Verify: in.Verify,
-		AllowTestChanges: in.AllowTestChanges, Force: in.Force, Branch: in.Branch, Push: in.Push, PR: in.PR,
-	})
-	// An error is all that the client gets, and some pieces may have landed.
-	if err != nil && landed != nil {
-		err = fmt.Errorf("%w\n%s", err, plaintext.Cut(view.Landed(view.Style{}, landed), usual.chars/2))
-	}
-	return reply(usual, landed, err)
 }

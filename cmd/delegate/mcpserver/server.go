@@ -34,14 +34,15 @@ type Options struct {
 const DefaultMaxWait = 50 * time.Second
 
 const instructions = `delegate supervises other coding agents for you, and measures what they did.
-Call start, then collect with wait until the reply has accepted. Runs outlive this server.
+Call work for a change, or start for one run; then collect with wait until the reply has accepted. Runs outlive this server.
 The agent sees only your task text, so make it complete.
 Believe accepted, status, status_provenance and dirty_paths_changed, which are measured, before summary, which is the agent's claim.
 Agents may write anything unless you give sandbox. Give space to keep the user's files untouched until you call apply.`
 
 // Serve answers on stdin and stdout until the client goes or ctx ends.
 func Serve(ctx context.Context, service *supervisor.Service, o Options) error {
-	s := &server{service: service, Options: o}
+	s := &server{service: service, Options: o, landings: landings{asked: map[string]*landing{}}}
+	defer s.landings.stop()
 	about := &mcp.Implementation{Name: "delegate", Version: contracts.ThisBuild().Version}
 	mcpServer := mcp.NewServer(about, &mcp.ServerOptions{Instructions: instructions})
 	for _, t := range s.tools() {
@@ -77,7 +78,8 @@ func ToolArguments() map[string][]string {
 
 type server struct {
 	Options
-	service *supervisor.Service
+	service  *supervisor.Service
+	landings landings
 }
 
 // tool is one row of the table of tools.

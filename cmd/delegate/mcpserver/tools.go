@@ -89,8 +89,8 @@ func (s *server) tools() []tool {
 		typed(tool{
 			name: "land", command: "land", output: shapes(schemaOf[contracts.Landed]),
 			description: "Commit finished work on the user's branch: one commit for each of ids, or with all for all that is accepted. " +
-				"The branch moves only if the checks pass on that commit. An error says which pieces landed. The call lasts as " +
-				"long as the checks, and can be repeated. Land only what the user has asked you to.",
+				"The branch moves only if the checks pass on that commit. An error says which pieces landed. If the checks " +
+				"outlast the call, repeat it. Land only what the user has asked you to.",
 		}, s.land),
 		flowStart,
 		typed(tool{

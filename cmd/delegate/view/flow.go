@@ -77,6 +77,9 @@ func attempts(style Style, t contracts.TaskReport) string {
 		if a.Lines != nil {
 			size += ", " + plaintext.Plural(*a.Lines, "line")
 		}
+		if a.Score != nil {
+			size += fmt.Sprint(", score ", *a.Score)
+		}
 		if a.Tokens.Fidelity != contracts.Unavailable {
 			spent = Count(a.Tokens.Total) + " tokens"
 		}

@@ -72,6 +72,16 @@ func retriable(d contracts.Decision) bool {
 	return fold.Stuck(d) && (d.Reason != contracts.Dependency || d.ByHand)
 }
 
+// RetryItem reopens the task on which an item failed.
+func (s *State) RetryItem(it *fold.Item) (*contracts.FlowEntry, error) {
+	all := s.TaskStates()
+	first := slices.IndexFunc(it.Tasks, func(t *fold.Task) bool { return retriable(all.Of(t)) })
+	if first < 0 {
+		return nil, contracts.Refusef("no task of %s has failed; `delegate work --resume %[1]s TEXT` sends finished work back", s.ShortID(it))
+	}
+	return s.Retry(it.Tasks[first].Name)
+}
+
 // RetryChecks repeats the checks on the merged result, and no task. They may have
 // failed for a cause outside the tree, such as a server that was down.
 func (s *State) RetryChecks() (*contracts.FlowEntry, error) {

@@ -130,6 +130,20 @@ func (s *State) describeProgress(r *contracts.ItemReport, it *fold.Item, all fol
 	}
 }
 
+// ConditionOf is Condition for one who waits for an item, to whom the questions of the others are no news. it may be nil.
+func (s *State) ConditionOf(it *fold.Item, seen Observation) Condition {
+	if it == nil {
+		return s.Condition(seen)
+	}
+	others := func(q contracts.Message) bool { return !slices.Contains(it.Tasks, s.Task(q.From)) }
+	seen.Questions = slices.DeleteFunc(slices.Clone(seen.Questions), others)
+	c := s.Condition(seen)
+	if c.State == contracts.Running && contracts.Is[contracts.Pending](c.Err) {
+		c.Err = contracts.Errorf[contracts.Pending]("%s is still running; `delegate wait %[1]s` waits for it", s.ItemID(it))
+	}
+	return c
+}
+
 // Narrow makes the flow's JSON that of one item, with its own state and status.
 func Narrow(r *contracts.Flow, name string) {
 	item := r.Items[slices.IndexFunc(r.Items, func(it contracts.ItemReport) bool { return it.Name == name })]

@@ -7,6 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/flow/plan"
 )
 
 // sharedCauses stop many items at once, and are told once.
@@ -118,7 +119,7 @@ func (n *Notifier) ofEnd(r *contracts.Flow) contracts.Notice {
 	}
 	name := n.meta.FlowID
 	if r.Objective != "" {
-		name = plaintext.OneLine(r.Objective, 80) + " (" + name + ")"
+		name = plaintext.OneLine(plan.Masked(r.Objective), 80) + " (" + name + ")"
 	}
 	if len(r.Items) == 0 {
 		notice.Message = withDetail(name+" "+verb(notice.State), r.StatusReason)

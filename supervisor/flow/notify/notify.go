@@ -15,9 +15,9 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/proc"
 )
 
@@ -131,8 +131,7 @@ func (n *Notifier) send(notice contracts.Notice) error {
 	case err != nil:
 		return fmt.Errorf("could not run: %w", err)
 	case code != 0:
-		masked := logs.NewRedactor(logs.Secrets(os.Environ())).Answer(string(said))
-		return errors.New(withDetail(fmt.Sprintf("exited %d", code), plaintext.OneLine(masked, 300)))
+		return errors.New(withDetail(fmt.Sprintf("exited %d", code), plaintext.OneLine(plan.Masked(string(said)), 300)))
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"delegate/contracts"
-	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/config"
 )
@@ -44,7 +43,7 @@ func Continuing(e Earlier, c *config.Config) *Checked {
 	}
 	t.Constraints, t.Constraint = t.Constraint, nil
 	title, _, _ := strings.Cut(strings.TrimSpace(e.Task), "\n")
-	p.Plan.Items = []contracts.Item{{Name: t.Item, Title: plaintext.OneLine(title, 120)}}
+	p.Plan.Items = []contracts.Item{{Name: t.Item, Title: Title(title)}}
 	p.Plan.OnLimit, p.Plan.Tasks = contracts.LimitWait, []contracts.Task{t}
 	// The run has its options already. Only its agent's variables and the caps come from the config, unless reviewers need theirs.
 	own := contracts.NamedAgent{Options: contracts.Request{Harness: r.Harness}, Env: e.Run.AgentEnv}

@@ -2,16 +2,27 @@ package plan
 
 import (
 	"cmp"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"delegate/contracts"
+	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/document"
 )
 
 const maxTitle = 100
+
+var redactor = sync.OnceValue(func() *logs.Redactor { return logs.NewRedactor(logs.Secrets(os.Environ())) })
+
+// Masked is a plan's text as it may be shown, committed or sent in a notice.
+func Masked(text string) string { return redactor().Answer(text) }
+
+// Title makes an item's title. It masks first, since a secret that is cut short is no longer known.
+func Title(text string) string { return plaintext.OneLine(Masked(text), maxTitle) }
 
 // checkItemName refuses a name that could not follow a flow's id and a dot.
 func checkItemName(n *document.Node, name string) error {
@@ -87,7 +98,7 @@ func (p *Checked) settleItems(root *document.Node) error {
 		p.makeBuilder(builder)
 		agent := builder.Agents[0]
 		first, _, _ := strings.Cut(strings.TrimSpace(agent.Prompt), "\n")
-		item.Title = plaintext.OneLine(cmp.Or(strings.TrimSpace(item.Title), first, strings.Join(agent.Argv, " ")), maxTitle)
+		item.Title = Title(cmp.Or(strings.TrimSpace(item.Title), first, strings.Join(agent.Argv, " ")))
 	}
 	return nil
 }
