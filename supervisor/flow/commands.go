@@ -146,7 +146,7 @@ func (f *Flow) Close(ctx context.Context) error {
 func (f *Flow) Reset(ctx context.Context, tasks, messages bool) error {
 	return f.coordinate(ctx, "reset the flow", func() error {
 		if tasks && len(f.state.Items) > 0 {
-			return contracts.Refusef("the tasks of %s make up its items, and cannot be reset; `delegate discard ID` gives an item up", f.ID())
+			return contracts.Refusef("the tasks of %s make up its items, and cannot be reset; give one up with `delegate discard`", f.ID())
 		}
 		err := f.state.MustBeIdle("reset")
 		if err == nil && tasks {

@@ -111,6 +111,16 @@ func (f *Flow) tellChanges(told map[*fold.Task]taskNews, progress func(contracts
 // Rejection says why the work of a successful attempt was thrown out, or is empty.
 func (f *Flow) Rejection(runID string) string { return f.state.Rejection(runID) }
 
+// Findings returns what each of the flow's reviewers found the last time.
+func (f *Flow) Findings() (found []contracts.Finding) {
+	for _, t := range f.state.Tasks {
+		if last := f.state.LastReview(t); last != nil && t.Reviews != "" {
+			found = append(found, last.Findings()...)
+		}
+	}
+	return found
+}
+
 // ShowTask describes one task, with the exact prompts that were sent.
 func (f *Flow) ShowTask(ctx context.Context, name string) (*contracts.TaskDetail, error) {
 	if err := f.Sync(ctx); err != nil {

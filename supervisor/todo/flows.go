@@ -132,7 +132,7 @@ func (r *Reader) wholeFlow(f *flow.Flow, report *contracts.Flow) *Piece {
 		p.hold = flowHold(report, p.ShortID, func(string) bool { return true })
 		return p
 	}
-	p.Ended, p.RunID = true, &p.ID
+	p.Ended, p.RunID, p.Findings = true, &p.ID, f.Findings()
 	switch contracts.Value(report.Status) {
 	case contracts.Successful:
 		p.Accepted, p.State = true, contracts.ItemReady

@@ -77,7 +77,7 @@ func (s *State) RetryItem(it *fold.Item) (*contracts.FlowEntry, error) {
 	all := s.TaskStates()
 	first := slices.IndexFunc(it.Tasks, func(t *fold.Task) bool { return retriable(all.Of(t)) })
 	if first < 0 {
-		return nil, contracts.Refusef("no task of %s has failed; `delegate work --resume %[1]s TEXT` sends finished work back", s.ShortID(it))
+		return nil, contracts.Refusef("no task of %s has failed; `delegate work --resume %[1]s TEXT` sends it back", s.ShortID(it))
 	}
 	return s.Retry(it.Tasks[first].Name)
 }
