@@ -22,7 +22,7 @@ func TestTheOfficialTypeScriptClient(t *testing.T) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "node", script)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = r.Repo, r.Env, rig.LeakGrace
-	if out := r.Exec(cmd); out.Code != 0 || out.Stdout != "called 13 tools\n" {
+	if out := r.Exec(cmd); out.Code != 0 || out.Stdout != "called 17 tools\n" {
 		t.Error(out)
 	}
 }

@@ -99,10 +99,17 @@ await assert.rejects(attempt("start", { harness: "claude", task: "a".repeat(65 <
 assert.match((await attempt("collect", { id, wait: "soon" })).text, /90s/);
 assert.equal((await call("list"))("total_flows"), 1);
 assert.equal((await call("todo"))("total_under_way"), 0);
+
+const item = (await call("work", { task: "Add b\nfake: sh echo b > b.txt", harness: "claude", verify: "test -f b.txt" }))("flow_id");
+assert.equal((await call("collect", { id: item, wait: 60 }))("accepted"), true);
+await call("steer", { id: item, message: "fake: sh echo steered > b.txt" });
+assert.equal((await call("collect", { id: item, wait: 60 }))("items.0.attempts"), 2);
+assert.match((await call("land", { ids: [item] }))("pieces.0.commit") as string, /^[0-9a-f]{40}$/);
+assert.equal(readFileSync("b.txt", "utf8"), "steered\n");
 assert.deepEqual([...uncalled], []);
 await client.close();
 
 const readOnly = await connect("--sandbox-only");
-assert.equal((await readOnly.listTools()).tools.length, tools.length - 1);
+assert.equal((await readOnly.listTools()).tools.length, tools.length - 3);
 await readOnly.close();
 console.log(`called ${String(tools.length)} tools`);
