@@ -15,23 +15,27 @@ import (
 )
 
 // runPieces gives one piece for the runs of a space, and one for a chain of resumes. rows has the oldest first.
-func (r *Reader) runPieces(ctx context.Context, rows []contracts.Listed) (pieces []*Piece) {
+func (r *Reader) runPieces(ctx context.Context, rows []contracts.Listed) []*Piece {
+	rows = slices.DeleteFunc(rows, func(row contracts.Listed) bool { return !r.mayWait(row) })
+	metas := make([]*contracts.Meta, len(rows))
+	eachAtOnce(len(rows), func(i int) {
+		if h, err := run.Open(r.Store.Folder(rows[i].RunID)); err == nil {
+			metas[i] = h.Metadata()
+		}
+	})
+	var shown []int
 	covered, busy := map[string]bool{}, map[string]bool{}
-	for _, row := range slices.Backward(rows) {
-		folder := r.Store.Folder(row.RunID)
-		if covered[row.RunID] && row.InSpace || !r.mayWait(row) {
+	for i, row := range slices.Backward(rows) {
+		m := metas[i]
+		if m == nil || covered[row.RunID] && row.InSpace {
 			continue
 		}
-		h, err := run.Open(folder)
-		if err != nil {
-			continue
-		}
-		m := h.Metadata()
 		if m.Space == nil {
 			covered[contracts.Value(m.ParentRunID)] = true
-		}
-		for _, earlier := range run.Earlier(folder) {
-			covered[filepath.Base(earlier)] = true
+		} else {
+			for _, earlier := range run.Earlier(r.Store.Folder(row.RunID)) {
+				covered[filepath.Base(earlier)] = true
+			}
 		}
 		// A run that waits for its turn in a space has yet to say what came before it.
 		path := contracts.Value(m.Space).Path
@@ -40,11 +44,14 @@ func (r *Reader) runPieces(ctx context.Context, rows []contracts.Listed) (pieces
 		if caller := contracts.Value(m.CallerRunID); hidden || caller != "" && caller != r.Caller {
 			continue
 		}
-		if !run.Released(folder) {
-			pieces = append(pieces, r.runPiece(ctx, row))
+		if !run.Released(r.Store.Folder(row.RunID)) {
+			shown = append(shown, i)
 		}
 	}
-	slices.Reverse(pieces)
+	slices.Reverse(shown)
+	r.countSuffixes()
+	pieces := make([]*Piece, len(shown))
+	eachAtOnce(len(shown), func(i int) { pieces[i] = r.runPiece(ctx, rows[shown[i]], metas[shown[i]]) })
 	return pieces
 }
 
@@ -77,16 +84,19 @@ func (r *Reader) lastInSpace(folder journal.Folder) journal.Folder {
 	return r.Store.Folder(filepath.Base(record.Runs[len(record.Runs)-1]))
 }
 
-func (r *Reader) runPiece(ctx context.Context, row contracts.Listed) *Piece {
+func (r *Reader) runPiece(ctx context.Context, row contracts.Listed, m *contracts.Meta) *Piece {
 	folder := r.Store.Folder(row.RunID)
 	p := &Piece{Checkout: row.Checkout, Runs: []string{row.RunID}}
 	p.ID, p.ShortID, p.Title, p.StartedAt = row.RunID, r.shorten(row.RunID, ""), row.Task, row.StartedAt
 	// A resume's task is a correction, and says little of the work.
-	if first := r.firstOfSession(folder); first != folder {
-		p.Title = cmp.Or(run.Describe(first).Task, p.Title)
+	if m.ParentRunID != nil {
+		p.Title = cmp.Or(run.Describe(r.firstOfSession(folder)).Task, p.Title)
 	}
-	if h, err := run.Open(r.Store.Folder(firstInSpace(folder))); err == nil {
-		p.Branch = contracts.OrNull(h.Metadata().CheckoutBranch)
+	p.Branch = contracts.OrNull(m.CheckoutBranch)
+	if m.Space != nil {
+		if h, err := run.Open(r.Store.Folder(firstInSpace(folder))); err == nil {
+			p.Branch = contracts.OrNull(h.Metadata().CheckoutBranch)
+		}
 	}
 	if row.State == contracts.Done {
 		r.describeResult(ctx, p, folder)

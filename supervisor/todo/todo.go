@@ -122,6 +122,8 @@ func (r *Reader) List(ctx context.Context) (*printed.Todo, error) {
 		}
 		switch {
 		case status.Taken(p.ItemReport) && !p.Edited || p.stale():
+		case p.Accepted && !p.Isolated && !p.isItem():
+			list.Finished++
 		case !p.isItem() && r.Latest(p.ID) != p.ID:
 		case redone && p.Landable():
 			p.hold = &hold{"done again as " + again.ShortID, "it was started again as " + again.ID, "discard " + p.ShortID}
@@ -203,20 +205,29 @@ func (r *Reader) Find(ctx context.Context, id string) ([]*Piece, error) {
 	} else if r.Latest(row.RunID) != row.RunID {
 		return r.Find(ctx, row.RunID)
 	}
-	return []*Piece{r.runPiece(ctx, row)}, nil
+	h, err := run.Open(r.Store.Folder(row.RunID))
+	if err != nil {
+		return nil, err
+	}
+	return []*Piece{r.runPiece(ctx, row, h.Metadata())}, nil
+}
+
+func (r *Reader) countSuffixes() {
+	if r.suffixes != nil {
+		return
+	}
+	r.suffixes = map[string]int{}
+	// What cannot be listed cannot be resolved either.
+	runs, _ := r.Store.Runs()
+	flows, _ := r.Store.Flows()
+	for _, stored := range append(runs, flows...) {
+		r.suffixes[suffix(stored)]++
+	}
 }
 
 // shorten returns the six digits of an id, unless another id has them too.
 func (r *Reader) shorten(id, short string) string {
-	if r.suffixes == nil {
-		r.suffixes = map[string]int{}
-		// What cannot be listed cannot be resolved either.
-		runs, _ := r.Store.Runs()
-		flows, _ := r.Store.Flows()
-		for _, stored := range append(runs, flows...) {
-			r.suffixes[suffix(stored)]++
-		}
-	}
+	r.countSuffixes()
 	if r.suffixes[suffix(id)] > 1 {
 		return id
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"delegate/contracts"
 	"delegate/journal"
 )
 
@@ -120,10 +121,14 @@ func benchManyRuns(w *world) []row {
 	for _, name := range []string{journal.MetaFile, journal.JournalFile, journal.ResultFile} {
 		files[name] = string(must(os.ReadFile(filepath.Join(w.runs, model, name))))
 	}
+	today := time.Now().UTC().Format(time.DateOnly)
 	for i := range runs - 1 {
-		id := journal.NewID("codex", time.Now().Add(-time.Duration(i)*time.Minute))
+		// 400 a day, so that none is old enough to be pruned.
+		began := time.Now().Add(-time.Duration(i) * contracts.Day / 400).UTC()
+		id := journal.NewID("codex", began)
+		aged := strings.NewReplacer(model, id, `"`+today+"T", `"`+began.Format(time.DateOnly)+"T")
 		for name, text := range files {
-			write(filepath.Join(w.runs, id, name), strings.ReplaceAll(text, model, id))
+			write(filepath.Join(w.runs, id, name), aged.Replace(text))
 		}
 	}
 	syscall.Sync()
