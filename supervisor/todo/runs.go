@@ -32,10 +32,9 @@ func (r *Reader) runPieces(ctx context.Context, rows []contracts.Listed) []*Piec
 		}
 		if m.Space == nil {
 			covered[contracts.Value(m.ParentRunID)] = true
-		} else {
-			for _, earlier := range run.Earlier(r.Store.Folder(row.RunID)) {
-				covered[filepath.Base(earlier)] = true
-			}
+		}
+		for _, earlier := range run.Earlier(r.Store.Folder(row.RunID)) {
+			covered[filepath.Base(earlier)] = true
 		}
 		// A run that waits for its turn in a space has yet to say what came before it.
 		path := contracts.Value(m.Space).Path
@@ -93,7 +92,7 @@ func (r *Reader) runPiece(ctx context.Context, row contracts.Listed, m *contract
 		p.Title = cmp.Or(run.Describe(r.firstOfSession(folder)).Task, p.Title)
 	}
 	p.Branch = contracts.OrNull(m.CheckoutBranch)
-	if m.Space != nil {
+	if row.InSpace {
 		if h, err := run.Open(r.Store.Folder(firstInSpace(folder))); err == nil {
 			p.Branch = contracts.OrNull(h.Metadata().CheckoutBranch)
 		}
