@@ -1,7 +1,6 @@
 package land
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -58,7 +57,7 @@ func merge(ctx context.Context, c git.Checkout, p *Piece, commit string) (change
 	if lost := moved.Only(isLost); len(lost.Changes) > 0 {
 		return leftOut(contracts.LandRefused, lost.Names(), "its patch leaves out %s, which is no longer where the run left it")
 	}
-	if marked := moved.Only(addsMarkers); len(marked.Changes) > 0 {
+	if marked := moved.Only(change.File.AddsMarkers); len(marked.Changes) > 0 {
 		return leftOut(contracts.LandMarkers, marked.Names(), "it adds conflict markers to %s")
 	}
 	return moved, moved.CheckPaths()
@@ -116,7 +115,7 @@ func onlyUncommitted(ctx context.Context, c git.Checkout, p *Piece, commit strin
 	if err != nil || base == "" {
 		return nil, err
 	}
-	paths := p.Patch.Only(func(f change.File) bool { return !f.Undone() && !f.Before.Same(f.After) }).Names()
+	paths := p.Patch.Only(func(f change.File) bool { return !f.Undone() }).Names()
 	committed, err := gitstate.Committed(ctx, c, paths, base, commit)
 	if err != nil || slices.ContainsFunc(paths, func(path git.Name) bool { return !committed[0][path].Same(committed[1][path]) }) {
 		return nil, err
@@ -140,22 +139,4 @@ func newlyIgnored(ctx context.Context, c git.Checkout, set change.Set) (ignored 
 		ignored = append(ignored, name[len("./"):])
 	}
 	return ignored
-}
-
-// addsMarkers reports whether a file has more conflict markers than it had.
-func addsMarkers(f change.File) bool {
-	count := func(v change.Version) (markers int) {
-		if !v.Kept() {
-			return 0
-		}
-		text, _ := v.Bytes() // What cannot be read cannot be written either.
-		for line := range bytes.Lines(text) {
-			if bytes.HasPrefix(line, []byte("<<<<<<< ")) || bytes.HasPrefix(line, []byte(">>>>>>> ")) {
-				markers++
-			}
-		}
-		return markers
-	}
-	after := count(f.After)
-	return after > 0 && after > count(f.Before)
 }

@@ -129,3 +129,21 @@ func WithEndings(text []byte, crlf bool) []byte {
 	}
 	return text
 }
+
+// AddsMarkers reports whether the file has more conflict markers than it had.
+func (c File) AddsMarkers() bool {
+	count := func(v Version) (markers int) {
+		if !v.Kept() {
+			return 0
+		}
+		text, _ := v.Bytes() // What cannot be read cannot be written either.
+		for line := range bytes.Lines(text) {
+			if bytes.HasPrefix(line, []byte("<<<<<<< ")) || bytes.HasPrefix(line, []byte(">>>>>>> ")) {
+				markers++
+			}
+		}
+		return markers
+	}
+	after := count(c.After)
+	return after > 0 && after > count(c.Before)
+}

@@ -1,7 +1,6 @@
 package patches
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -71,13 +70,8 @@ func (f Store) Between(ctx context.Context, from, to *fold.Attempt) (*change.Set
 
 // failOnMarkers fails an attempt that has left conflict markers where it was given some. Checks need not notice them.
 func failOnMarkers(r *contracts.AttemptResult, work change.Set, given []string) {
-	count := func(v change.Version) int {
-		text, _ := v.Bytes() // What cannot be read is in no patch.
-		text = append([]byte("\n"), text...)
-		return bytes.Count(text, []byte("\n<<<<<<< ")) + bytes.Count(text, []byte("\n>>>>>>> "))
-	}
 	left := work.Only(func(c change.File) bool {
-		return slices.Contains(given, c.Path.Reported()) && count(c.After) > count(c.Before)
+		return slices.Contains(given, c.Path.Reported()) && c.AddsMarkers()
 	}).Paths()
 	if len(left) > 0 && r.Status == contracts.Successful {
 		r.Status, r.Primary, r.Shortfall = contracts.Failed, contracts.ByMergeOpen, nil
