@@ -33,6 +33,8 @@ type Changes struct {
 	To   string `json:"to,omitempty"`
 	// Committed names the paths that held uncommitted or ignored work at the baseline, and that new commits touch.
 	Committed []string `json:"committed,omitempty"`
+	// Touched has the prefixes of the further repositories whose files, HEAD or index changed, or may have.
+	Touched []string `json:"touched,omitempty"`
 	Extras
 }
 
@@ -58,4 +60,6 @@ type Space struct {
 	Path   string `json:"path"`
 	Branch string `json:"branch"`
 	Base   string `json:"base"`
+	// Repos lists the repositories that it has beside the first.
+	Repos []Repo `json:"repos,omitempty"`
 }

@@ -22,6 +22,8 @@ type Options struct {
 	Score *string `json:"score,omitempty"`
 
 	ACP []string `json:"acp,omitempty"`
+
+	Repo []string `json:"repo,omitzero"`
 }
 
 // Scores reports whether there is a score command. An empty one drops an inherited one.

@@ -42,6 +42,8 @@ type baseline struct {
 	Gaps  []string `json:"gaps,omitempty"`
 	// Merging is true when a merge was open already.
 	Merging bool `json:"merging,omitempty"`
+	// Others has, by prefix, the baselines of the repositories beside this one.
+	Others map[git.Name]*baseline `json:"others,omitempty"`
 
 	tracked []tracked
 }
@@ -52,18 +54,16 @@ type looseFile struct {
 	Stamp disk.FileStamp `json:"stamp"`
 }
 
-// Begin records the state of the checkout that holds dir in the folder store,
-// durably. The absolute folders in exclude never count. What git cannot read is
-// no error: Measure reports it as a gap. Outside a repository nothing is stored.
-// The files in follow, if they exist now, count even where a rule ignores them.
-func Begin(ctx context.Context, dir, store string, exclude []string, follow ...git.Name) (contracts.Baseline, error) {
+// Begin records the state of the checkout that holds dir in the folder store, durably. What git
+// cannot read is no error: Measure reports it as a gap. Outside a repository nothing is stored.
+func Begin(ctx context.Context, dir, store string, scope Scope) (contracts.Baseline, error) {
 	c, ok := git.Locate(dir)
 	if !ok {
 		return contracts.Baseline{}, ctx.Err()
 	}
 	identity := make(chan string, 1)
 	go func() { identity <- git.Identity(ctx, c.Root) }()
-	dirty, err := baselineOptions{dir: dir, exclude: exclude, follow: follow}.write(ctx, c, store)
+	dirty, err := baselineOptions{Scope: scope, dir: dir}.write(ctx, c, store)
 	if err == nil {
 		err = journal.Sync(filepath.Dir(store))
 	}
@@ -72,10 +72,9 @@ func Begin(ctx context.Context, dir, store string, exclude []string, follow ...g
 
 // baselineOptions says how to write a baseline.
 type baselineOptions struct {
+	Scope
 	dir     string
-	exclude []string
-	follow  []git.Name
-	known   []git.Name // as in a scan
+	trusted bool // whether the git folders are
 	cache   *StatusCache
 }
 
@@ -85,16 +84,41 @@ func (r baselineOptions) write(ctx context.Context, c git.Checkout, store string
 		return 0, err
 	}
 	defer pack.Discard()
-	base := baseline{
+	r.Exclude = append(slices.Clone(r.Exclude), store)
+	base, dirty, err := r.take(ctx, c, "", pack)
+	if err != nil {
+		return 0, err
+	}
+	base.Others = map[git.Name]*baseline{}
+	for _, prefix := range r.Beside {
+		other, there := git.At(prefix.From(c.Root))
+		if !there {
+			return 0, fmt.Errorf("%s is no longer a git work tree", git.Printable(prefix.From(c.Root)))
+		}
+		var more int
+		if base.Others[prefix], more, err = r.take(ctx, other, prefix, pack); err != nil {
+			return 0, err
+		}
+		dirty += more
+	}
+	return dirty, pack.Finish(base)
+}
+
+// take adds one repository's files to pack.
+func (r baselineOptions) take(ctx context.Context, c git.Checkout, prefix git.Name, pack *change.Pack) (_ *baseline, dirty int, err error) {
+	base := &baseline{
 		Root:      git.Name(c.Root),
-		Exclude:   inside(c.Root, append(slices.Clone(r.exclude), store)...),
+		Exclude:   inside(c.Root, r.Exclude...),
 		RulesFile: git.Name(filepath.Join(c.CommonDir, "info", "exclude")),
 	}
 	base.Rules = git.Sum(git.ReadSmall(string(base.RulesFile)))
-	s := scan{root: c.Root, exclude: base.Exclude, known: r.known, cache: r.cache, sizes: true, filtered: true}
+	s := scan{root: c.Root, exclude: base.Exclude, cache: r.cache, sizes: true, filtered: true}
+	if r.trusted {
+		s.known = []git.Name{git.Name(c.GitDir)}
+	}
 	snap, err := s.take(ctx, c.GitDir)
 	if err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 	base.Parts, base.Ignored, base.Gaps = snap.parts, snap.ignored, snap.gaps
 	base.Merging = snap.openMerge() != ""
@@ -104,11 +128,11 @@ func (r baselineOptions) write(ctx context.Context, c git.Checkout, store string
 		}
 	}
 	if base.Taken, err = pack.Now(); err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 
 	tree := change.NewTree(c.Root)
-	for _, path := range r.follow {
+	for _, path := range git.NamesIn(prefix, r.Follow) {
 		_, loose := snap.loose[path]
 		_, tracked := findTracked(snap.tracked, path)
 		if loose || tracked || !path.Safe() || slices.ContainsFunc(base.Exclude, path.Under) {
@@ -141,9 +165,9 @@ func (r baselineOptions) write(ctx context.Context, c git.Checkout, store string
 		index = appendIndex(index, file)
 	}
 	if base.Index, err = pack.Add(ctx, change.Regular, bytes.NewReader(index), true); err != nil {
-		return 0, err
+		return nil, 0, err
 	}
-	return len(snap.visible), pack.Finish(base)
+	return base, len(snap.visible), nil
 }
 
 func loadBaseline(store string) (*baseline, error) {
@@ -152,12 +176,14 @@ func loadBaseline(store string) (*baseline, error) {
 	if err := change.ReadManifest(path, &base); err != nil {
 		return nil, err
 	}
-	if len(base.Parts) == 0 {
-		return nil, change.ErrDamaged
-	}
-	base.Index = base.Index.InPack(path)
-	for i := range base.Loose {
-		base.Loose[i].Version = base.Loose[i].InPack(path)
+	for _, b := range append(slices.Collect(maps.Values(base.Others)), &base) {
+		if b == nil || len(b.Parts) == 0 {
+			return nil, change.ErrDamaged
+		}
+		b.Index = b.Index.InPack(path)
+		for i := range b.Loose {
+			b.Loose[i].Version = b.Loose[i].InPack(path)
+		}
 	}
 	return &base, nil
 }
@@ -181,12 +207,12 @@ func (b *baseline) predates(stamp disk.FileStamp) bool {
 
 // SaveBaseline records in store the state of the checkout at root, for Since. It is
 // Begin for a checkout whose git folder the caller trusts, and it replaces an earlier baseline.
-func SaveBaseline(ctx context.Context, root, store string, cache *StatusCache, exclude []string, follow ...git.Name) error {
+func SaveBaseline(ctx context.Context, root, store string, cache *StatusCache, scope Scope) error {
 	c, ok := git.At(root)
 	if !ok {
 		return fmt.Errorf("%s is no longer a git work tree", git.Printable(root))
 	}
-	r := baselineOptions{dir: root, exclude: exclude, follow: follow, cache: cache, known: []git.Name{git.Name(c.GitDir)}}
+	r := baselineOptions{Scope: scope, dir: root, cache: cache, trusted: true}
 	_, err := r.write(ctx, c, store)
 	return err
 }

@@ -34,7 +34,7 @@ func BenchmarkRoundTrip(b *testing.B) {
 			for b.Loop() {
 				store := b.TempDir()
 				timed(&status, exec.Command("git", "-C", dir, "status", "--porcelain").Run)
-				timed(&begin, func() error { _, err := Begin(background, dir, store, nil); return err })
+				timed(&begin, func() error { _, err := Begin(background, dir, store, Scope{}); return err })
 				check(b, os.WriteFile(dir+"/b", []byte("edited\n"), 0o644))
 				timed(&measure, func() error { _, err := Measure(background, store, nil); return err })
 				check(b, os.WriteFile(dir+"/b", []byte("b\n"), 0o644))

@@ -61,7 +61,7 @@ func TestMeasuringLeavesTheRepositoryAlone(t *testing.T) {
 	for _, name := range []string{"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY"} {
 		t.Setenv(name, t.TempDir())
 	}
-	base, err := Begin(background, dir, store, []string{dir + "/runs"})
+	base, err := Begin(background, dir, store, Scope{Exclude: []string{dir + "/runs"}})
 	check(t, err)
 	sh(t, dir, "echo x >>b; echo 1 >runs/1/log")
 	got, err := Measure(background, store, nil)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,8 +67,25 @@ func (b *baseline) saveChanges(ctx context.Context, store string, cache *StatusC
 	return found, pack.Finish(found)
 }
 
-// measure compares the baseline with the tree as it is now.
-func (b *baseline) measure(ctx context.Context, pack *change.Pack, cache *StatusCache) (change.Manifest, *snapshot, error) {
+// measure compares the baseline with each repository as it is now, and returns their snapshots by prefix.
+func (b *baseline) measure(ctx context.Context, pack *change.Pack, cache *StatusCache) (change.Manifest, map[git.Name]*snapshot, error) {
+	all, first, err := b.measureOne(ctx, pack, cache)
+	if err != nil {
+		return all, nil, err
+	}
+	snapshots := map[git.Name]*snapshot{"": first}
+	for _, prefix := range slices.Sorted(maps.Keys(b.Others)) {
+		found, now, err := b.Others[prefix].measureOne(ctx, pack, cache)
+		if err != nil {
+			return all, nil, err
+		}
+		addRepo(&all, prefix, found)
+		snapshots[prefix] = now
+	}
+	return all, snapshots, nil
+}
+
+func (b *baseline) measureOne(ctx context.Context, pack *change.Pack, cache *StatusCache) (change.Manifest, *snapshot, error) {
 	var loading errgroup.Group
 	loading.Go(b.loadIndex)
 	s := scan{root: string(b.Root), exclude: b.Exclude, cache: cache}
@@ -144,17 +162,21 @@ func Since(ctx context.Context, store string) (Drift, error) {
 	if err != nil {
 		return Drift{}, err
 	}
-	found, now, err := base.measure(ctx, &change.Pack{}, nil)
+	found, snapshots, err := base.measure(ctx, &change.Pack{}, nil)
 	if err != nil {
 		return Drift{}, err
 	}
-	drift := Drift{Changes: found.Measured, Ignored: now.ignored}
-	removed := slices.DeleteFunc(git.KeptModules(string(now.parts[0].GitDir), ""), func(kept git.Part) bool {
-		return slices.ContainsFunc(now.parts, func(p git.Part) bool { return p.GitDir == kept.GitDir })
-	})
-	for _, p := range slices.Concat(now.parts[1:], removed) {
-		if !p.Submodule || p.HasOwnCommits(ctx, string(base.Root)) {
-			drift.Repositories = append(drift.Repositories, p.Path)
+	drift := Drift{Changes: found.Measured}
+	for _, prefix := range slices.Sorted(maps.Keys(snapshots)) {
+		now := snapshots[prefix]
+		drift.Ignored = append(drift.Ignored, git.NamesAt(prefix, now.ignored)...)
+		removed := slices.DeleteFunc(git.KeptModules(string(now.parts[0].GitDir), ""), func(kept git.Part) bool {
+			return slices.ContainsFunc(now.parts, func(p git.Part) bool { return p.GitDir == kept.GitDir })
+		})
+		for _, p := range slices.Concat(now.parts[1:], removed) {
+			if !p.Submodule || p.HasOwnCommits(ctx, prefix.From(string(base.Root))) {
+				drift.Repositories = append(drift.Repositories, p.Path.At(prefix))
+			}
 		}
 	}
 	return drift, nil

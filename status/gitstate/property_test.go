@@ -37,7 +37,7 @@ func TestDeltaEqualsAWalkAndThePatchRebuildsTheTree(t *testing.T) {
 		dir, replay, store := filepath.Join(parent, "repo"), filepath.Join(parent, "replay"), filepath.Join(parent, "store")
 		sh(rt, origin, "cp -a . '"+dir+"'; cd '"+dir+"'; "+edits(rt, "dirt")+"; cp -a . ../replay; rm -rf ../replay/.git; find ../replay/* -depth -type d -empty -delete; true")
 		before := walk(rt, dir)
-		_, err := Begin(background, dir, store, nil)
+		_, err := Begin(background, dir, store, Scope{})
 		check(rt, err)
 		sh(rt, dir, edits(rt, "run"))
 		got, err := Measure(background, store, nil)

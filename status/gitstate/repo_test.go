@@ -73,7 +73,7 @@ func newRepo(t testing.TB, script string) string {
 func measured(t testing.TB, dir, script string) (contracts.Changes, string) {
 	t.Helper()
 	store := filepath.Join(t.TempDir(), "git")
-	_, err := Begin(background, dir, store, nil)
+	_, err := Begin(background, dir, store, Scope{})
 	check(t, err)
 	sh(t, dir, script)
 	changes, err := Measure(background, store, nil)

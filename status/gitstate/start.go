@@ -141,17 +141,18 @@ type startFile struct {
 	Sum  string   `json:"sum"` // empty for a deleted file
 }
 
-// SaveListing records in file what was uncommitted at the start, for MovedSince.
-func (s Start) SaveListing(file string) error {
+// SaveListing records in file what was uncommitted at the start, in all repositories, for MovedSince.
+func SaveListing(file string, uncommitted change.Set) error {
 	listing := startListing{Schema: startSchema}
-	for _, c := range s.Set.Changes {
+	for _, c := range uncommitted.Changes {
 		listing.Files = append(listing.Files, startFile{c.Path, c.After.Sum})
 	}
 	return journal.Replace(file, listing)
 }
 
-// MovedSince names the files that differ from commit plus the listing in file. Without a listing it names none.
-func MovedSince(ctx context.Context, c git.Checkout, commit, file string, exclude []string) ([]git.Name, error) {
+// MovedSince names the files of c, the repository at prefix, that differ from commit plus the listing in file.
+// Without a listing it names none.
+func MovedSince(ctx context.Context, c git.Checkout, prefix git.Name, commit, file string, exclude []string) ([]git.Name, error) {
 	listing, err := journal.ReadJSON[startListing](file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -173,11 +174,15 @@ func MovedSince(ctx context.Context, c git.Checkout, commit, file string, exclud
 	}
 	tree := change.NewTree(c.Root)
 	for _, was := range listing.Files {
-		if is, err := tree.Read(ctx, was.Path); err == nil && is.Sum == was.Sum {
-			delete(moved, was.Path)
+		name, ours := was.Path.In(prefix)
+		if !ours {
+			continue
+		}
+		if is, err := tree.Read(ctx, name); err == nil && is.Sum == was.Sum {
+			delete(moved, name)
 		} else {
-			moved[was.Path] = true
+			moved[name] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(moved)), nil
+	return git.NamesAt(prefix, slices.Sorted(maps.Keys(moved))), nil
 }

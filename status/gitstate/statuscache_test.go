@@ -11,7 +11,7 @@ import (
 
 func TestABaselineAndAMeasureShareOneStatus(t *testing.T) {
 	dir, store, mark, bin := newRepo(t, seed), t.TempDir(), t.TempDir(), t.TempDir()
-	_, err := Begin(background, dir, store, nil)
+	_, err := Begin(background, dir, store, Scope{})
 	check(t, err)
 	// The mark asks first, so it must look where the measure would.
 	sh(t, dir, `cp -R . ../decoy; git config core.worktree "$PWD/../decoy"; echo 1 >>a`)
@@ -21,7 +21,7 @@ func TestABaselineAndAMeasureShareOneStatus(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(bin, "git"), []byte("#!/bin/sh\necho \"$@\" >>\"$0.calls\"\nexec '"+program+"' \"$@\"\n"), 0o755))
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	cache := &StatusCache{}
-	check(t, SaveBaseline(background, dir, mark, cache, nil))
+	check(t, SaveBaseline(background, dir, mark, cache, Scope{}))
 	changes, err := Measure(background, store, cache)
 	check(t, err)
 	if asked := strings.Count(sh(t, bin, "cat git.calls"), " status "); asked != 1 || !slices.Equal(changes.Paths, []string{"a"}) {

@@ -75,7 +75,7 @@ func TestIgnoredWorkingDirectory(t *testing.T) {
 
 func TestGitThatHangs(t *testing.T) {
 	dir, store := newRepo(t, seed), t.TempDir()
-	_, err := Begin(background, dir, store, nil)
+	_, err := Begin(background, dir, store, Scope{})
 	check(t, err)
 	sh(t, dir, "mkfifo d/.gitignore")
 	ctx, cancel := context.WithTimeout(background, 50*time.Millisecond)
@@ -93,7 +93,7 @@ func TestGitThatHangs(t *testing.T) {
 func TestWithoutGit(t *testing.T) {
 	dir, store := newRepo(t, seed+"; echo x >>b; echo 1 >u"), t.TempDir()
 	t.Setenv("PATH", t.TempDir())
-	base, err := Begin(background, dir, store, nil)
+	base, err := Begin(background, dir, store, Scope{})
 	check(t, err)
 	check(t, errors.Join(os.WriteFile(dir+"/a", nil, 0o644), os.WriteFile(dir+"/n", nil, 0o644)))
 	got, err := Measure(background, store, nil)
@@ -106,7 +106,7 @@ func TestWithoutGit(t *testing.T) {
 
 func TestDamagedStore(t *testing.T) {
 	store := t.TempDir()
-	_, err := Begin(background, newRepo(t, seed), store, nil)
+	_, err := Begin(background, newRepo(t, seed), store, Scope{})
 	check(t, err)
 	check(t, os.Truncate(filepath.Join(store, baselineFile), 40))
 	got, err := Measure(background, store, nil)

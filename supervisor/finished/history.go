@@ -139,7 +139,7 @@ func (w *Work) moved(ctx context.Context, checkout git.Checkout, runs []*contrac
 		return []string{fmt.Sprintf("%sHEAD is at %.10s, and the work was done on %.10s", moved, head, base)}
 	}
 	listing := run.StartListing(w.Store.Folder(runs[0].RunID))
-	touched, err := gitstate.MovedSince(ctx, checkout, base, listing, []string{string(w.Store)})
+	touched, err := gitstate.MovedSince(ctx, checkout, "", base, listing, []string{string(w.Store)})
 	if err != nil {
 		return []string{"it cannot be told whether the checkout has moved since the checks ran: " + err.Error()}
 	}

@@ -31,19 +31,19 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, gitBound)
 	defer cancel()
 	s.noteOverlaps()
-	exclude := []string{string(s.Store())}
-	var follow []git.Name
+	var scope gitstate.Scope
 	var sharing errgroup.Group
 	if s.Meta.Space != nil {
 		record, err := space.Open(s.Meta.Space.Path)
 		if err != nil {
 			return err
 		}
-		exclude, follow = append(exclude, record.Unmeasured()...), record.Followed
+		scope = record.Scope()
 		s.order.Command.Env = prepare.WithEnv(s.order.Command.Env, shared.TraceEnv(s.Path(journal.TraceFile))...)
 		sharing.Go(func() error { return s.watchShared(ctx) })
 	}
-	baseline, err := gitstate.Begin(ctx, s.Meta.Cwd, s.Path(journal.GitDir), exclude, follow...)
+	scope.Exclude = append(scope.Exclude, string(s.Store()))
+	baseline, err := gitstate.Begin(ctx, s.Meta.Cwd, s.Path(journal.GitDir), scope)
 	sharingErr := sharing.Wait()
 	if err := cmp.Or(err, sharingErr); err != nil {
 		return fmt.Errorf("the baseline could not be stored: %w", err)

@@ -76,7 +76,7 @@ func (r *Run) create(ctx context.Context, draft *journal.Draft, order *contracts
 			start, err = gitstate.Capture(ctx, r.Meta.Checkout, order.Tree.Commit, draft.Path(wire.StartDir), []string{string(r.Store())})
 		}
 		if err == nil {
-			err = start.SaveListing(draft.Path(journal.StartFile))
+			err = gitstate.SaveListing(draft.Path(journal.StartFile), start.Set)
 		}
 	}
 	if err == nil {

@@ -30,6 +30,8 @@ type Assignment struct {
 	// changes that go on top of it.
 	Start string
 	Sets  []string
+	// Repos stands in for the request's further repositories, with the commit at which each is to start.
+	Repos []contracts.Repo
 	// ProveSets are the stores of changes that are in the tree already and count as the
 	// run's work, for the checks on a flow's merged result.
 	ProveSets []string

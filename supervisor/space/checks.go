@@ -40,7 +40,7 @@ func BeginChecks(ctx context.Context, path string, alone func() bool) error {
 		if err := os.MkdirAll(r.checksStore(), 0o700); err != nil || !alone() {
 			return err
 		}
-		return gitstate.SaveBaseline(ctx, path, r.checksStore(), nil, r.Unmeasured(), r.Followed...)
+		return gitstate.SaveBaseline(ctx, path, r.checksStore(), nil, r.Scope())
 	})
 }
 
@@ -266,7 +266,7 @@ func (r Record) TakingBack(ctx context.Context, keep string, alone func() bool, 
 	}
 	store := filepath.Join(sidecar(r.Path, baselines), "passing")
 	defer os.RemoveAll(store)
-	if err := gitstate.SaveBaseline(ctx, r.Path, store, nil, r.Unmeasured(), r.Followed...); err != nil {
+	if err := gitstate.SaveBaseline(ctx, r.Path, store, nil, r.Scope()); err != nil {
 		return err
 	}
 	failure := do()

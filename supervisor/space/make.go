@@ -188,7 +188,7 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 		return err
 	}
 	if !o.scratch {
-		if err := start.SaveListing(filepath.Join(o.Run, journal.StartFile)); err != nil {
+		if err := gitstate.SaveListing(filepath.Join(o.Run, journal.StartFile), start.Set); err != nil {
 			return err
 		}
 	}

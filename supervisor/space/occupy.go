@@ -119,7 +119,7 @@ func Leave(ctx context.Context, path, run string, cache *gitstate.StatusCache) e
 		}
 		var err error
 		if r.intact() {
-			err = gitstate.SaveBaseline(ctx, path, sidecar(path, baselines), cache, nil, r.Followed...)
+			err = gitstate.SaveBaseline(ctx, path, sidecar(path, baselines), cache, gitstate.Scope{Follow: r.Followed, Beside: r.Scope().Beside})
 		} else {
 			err = os.RemoveAll(sidecar(path, baselines))
 		}

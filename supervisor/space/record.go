@@ -22,6 +22,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
+	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/space/include"
@@ -82,6 +83,15 @@ func (r Record) Unmeasured() (paths []string) {
 		paths = append(paths, filepath.Join(r.Path, string(name)))
 	}
 	return paths
+}
+
+// Scope says what is measured in the space.
+func (r Record) Scope() gitstate.Scope {
+	scope := gitstate.Scope{Exclude: r.Unmeasured(), Follow: r.Followed}
+	for _, repo := range r.Repos {
+		scope.Beside = append(scope.Beside, git.Name(repo.Prefix))
+	}
+	return scope
 }
 
 // repoFolder is the folder of one repository's spaces. Beside the worktrees stand

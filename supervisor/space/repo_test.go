@@ -156,7 +156,7 @@ func ready(t testing.TB, r Request, o MakeOptions) *Made {
 func work(t testing.TB, dir, script string) (change.Set, string) {
 	t.Helper()
 	store := t.TempDir()
-	_, err := gitstate.Begin(background, dir, store, nil)
+	_, err := gitstate.Begin(background, dir, store, gitstate.Scope{})
 	check(t, err)
 	sh(t, dir, script)
 	_, err = gitstate.Measure(background, store, nil)

@@ -119,7 +119,7 @@ func TestNamedSpaceIsMadeOnce(t *testing.T) {
 	check(t, errors.Join(first.Ready(), first.Discard(), group.Wait(), second.Discard()))
 	r, err := Find(first.Path, "n")
 	check(t, err)
-	if !first.Fresh || second.Fresh || second.Space != first.Space || len(r.Runs) != 2 || !journal.Exists(first.Path+"/s") {
+	if !first.Fresh || second.Fresh || second.Path != first.Path || second.Branch != first.Branch || len(r.Runs) != 2 || !journal.Exists(first.Path+"/s") {
 		t.Errorf("first %+v, second %+v, record %+v", first, second, r)
 	}
 	if other := ready(t, Request{Dir: newRepo(t, seed), Name: "n"}, MakeOptions{}); !other.Fresh {

@@ -47,6 +47,8 @@ type Set struct {
 	// Gaps says, in sentences, why the set may lack changes.
 	Gaps []string
 	Origin
+	// Repos has, by prefix, the repositories beside the first. Origin and sha256 are the first one's.
+	Repos  map[git.Name]Repo
 	sha256 bool // the repository's hash, which a binary patch must use
 }
 
@@ -82,6 +84,7 @@ func (s Set) Only(wanted func(File) bool) Set {
 
 // Reversed returns the set that takes s back.
 func (s Set) Reversed() (back Set) {
+	back.Repos = s.Repos
 	for _, c := range s.Changes {
 		back.Changes = append(back.Changes, File{Path: c.Path, Before: c.After, After: c.Before})
 	}
@@ -105,6 +108,7 @@ type Manifest struct {
 	Commit  string `json:"commit,omitempty"`
 	Changes []File `json:"changes"`
 	Origin
+	Repos map[git.Name]Repo `json:"repos,omitempty"`
 }
 
 // ErrUnmeasured means that a store holds no change set: its run has not ended,
@@ -162,7 +166,7 @@ func LoadManifest(store string) (Manifest, error) {
 // Set returns the changes that the manifest lists.
 func (m Manifest) Set() Set {
 	m.From, m.To = cmp.Or(m.From, m.Measured.From), cmp.Or(m.To, m.Measured.To)
-	return Set{Changes: m.Changes, Gaps: m.Measured.Gaps, Origin: m.Origin, sha256: m.SHA256}
+	return Set{Changes: m.Changes, Gaps: m.Measured.Gaps, Origin: m.Origin, Repos: m.Repos, sha256: m.SHA256}
 }
 
 func (c *File) versions() []*Version {
@@ -187,7 +191,7 @@ func (s Set) save(store string, take func(Version) bool) error {
 		return err
 	}
 	defer pack.Discard()
-	m := Manifest{SHA256: s.sha256, Origin: s.Origin, Changes: slices.Clone(s.Changes)}
+	m := Manifest{SHA256: s.sha256, Origin: s.Origin, Repos: s.Repos, Changes: slices.Clone(s.Changes)}
 	for i := range m.Changes {
 		c := &m.Changes[i]
 		c.Earlier = slices.Clone(c.Earlier)
@@ -252,7 +256,7 @@ func Compose(ctx context.Context, sets ...Set) (Set, error) {
 	for _, set := range sets {
 		all.Gaps = append(all.Gaps, set.Gaps...)
 		all.sha256 = all.sha256 || set.sha256
-		all.Origin = all.then(set.Origin)
+		all.Origin, all.Repos = all.then(set.Origin), joinRepos(all.Repos, set.Repos)
 		for _, next := range set.Changes {
 			sofar, seen := byPath[next.Path]
 			if !seen || next.Rebased {

@@ -130,10 +130,10 @@ func renames(changes []File) string {
 	return "--find-renames"
 }
 
-// CheckPaths refuses a set with a path outside the work tree or inside a .git.
+// CheckPaths refuses a set with a path outside its repositories or inside a .git.
 func (s Set) CheckPaths() error {
 	for _, c := range s.Changes {
-		if !c.Path.Safe() {
+		if !s.holds(c.Path) {
 			return contracts.Errorf[contracts.Rejected]("the change writes to %s, which is outside the work tree or inside .git; "+
 				"nothing was changed", git.Quoted(c.Path))
 		}

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"delegate/contracts"
@@ -31,31 +33,50 @@ type writer struct {
 	written map[git.Name]bool
 }
 
-// write removes first, since a file may take a folder's place or the reverse.
+// write takes each repository's files in turn, given the first one's root.
 func (w writer) write(ctx context.Context, dir string, writes []change.File) error {
-	return Within(dir, func(root *os.Root) error {
-		for _, removing := range []bool{true, false} {
-			for _, c := range writes {
-				if c.After.Exists() == removing {
-					continue
-				}
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				if err := w.one(root, c); err != nil {
-					return fmt.Errorf("writing %s: %w", git.Some(c.Path), err)
-				}
-				if w.written != nil {
-					w.written[c.Path] = true
-				}
-				failpoint.At("file_written")
+	below := map[string][]change.File{}
+	for _, c := range writes {
+		top, _ := c.Path.Climb(dir)
+		below[top] = append(below[top], c)
+	}
+	for _, top := range slices.Sorted(maps.Keys(below)) {
+		if err := Within(top, func(root *os.Root) error { return w.writeBelow(ctx, root, below[top]) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeBelow removes first, since a file may take a folder's place or the reverse.
+func (w writer) writeBelow(ctx context.Context, root *os.Root, writes []change.File) error {
+	for _, removing := range []bool{true, false} {
+		for _, c := range writes {
+			if c.After.Exists() == removing {
+				continue
 			}
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := w.one(root, c); err != nil {
+				return fmt.Errorf("writing %s: %w", git.Some(c.Path), err)
+			}
+			if w.written != nil {
+				w.written[c.Path] = true
+			}
+			failpoint.At("file_written")
 		}
-		if w.stamps != nil {
-			syncFolders(root, writes)
-		}
-		return nil
-	})
+	}
+	if w.stamps != nil {
+		syncFolders(root, writes)
+	}
+	return nil
+}
+
+// descent is the way down to a file from the folder that its leading ../ lead to.
+func descent(n git.Name) git.Name {
+	_, rest := n.Climb("")
+	return rest
 }
 
 // syncFolders makes the new names durable, where a folder is still there and can be synced.
@@ -63,7 +84,7 @@ func syncFolders(root *os.Root, writes []change.File) {
 	folders := map[git.Name]bool{}
 	for _, c := range writes {
 		folders["."] = true
-		for parent := range c.Path.Parents() {
+		for parent := range descent(c.Path).Parents() {
 			folders[parent] = true
 		}
 	}
@@ -76,7 +97,7 @@ func syncFolders(root *os.Root, writes []change.File) {
 }
 
 func (w writer) one(root *os.Root, c change.File) error {
-	folder, err := openParent(root, c.Path, c.After.Exists())
+	folder, err := openParent(root, descent(c.Path), c.After.Exists())
 	if err != nil {
 		if !c.After.Exists() && errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -125,7 +146,7 @@ func (w writer) one(root *os.Root, c change.File) error {
 	case c.After.Exists():
 		return w.create(folder, name, c)
 	}
-	removeEmptyParents(root, c.Path)
+	removeEmptyParents(root, descent(c.Path))
 	return nil
 }
 
