@@ -2,11 +2,13 @@ package change
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +18,7 @@ import (
 	"delegate/status/gitstate/git"
 )
 
-// WritePatch writes the patch that `git apply` takes. It leaves out Omitted.
+// WritePatch writes the patch that `git apply` takes, with --unsafe-paths if it spans repositories. It leaves out Omitted.
 func (s Set) WritePatch(ctx context.Context, w io.Writer) error {
 	return s.diff(ctx, w, "--patch", "--binary")
 }
@@ -80,14 +82,25 @@ func (s Set) Lines(ctx context.Context) (added, removed int, err error) {
 	return added, removed, err
 }
 
-// diff has git compare the two sides as commits of a scratch repository.
+// diff takes the repositories in turn, since each has its own hash and no rename leaves one.
 func (s Set) diff(ctx context.Context, w io.Writer, format ...string) error {
-	changes := s.Only(func(c File) bool { return !c.Undone() && !c.Omitted() }).Changes
-	if len(changes) == 0 {
-		return nil
-	}
+	s = s.Only(func(c File) bool { return !c.Undone() && !c.Omitted() })
 	if err := s.CheckPaths(); err != nil {
 		return err
+	}
+	for _, prefix := range s.Prefixes() {
+		if err := s.In(prefix).diffAt(ctx, w, prefix, format); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// diffAt has git compare the two sides of one repository's change as trees of a scratch repository.
+func (s Set) diffAt(ctx context.Context, w io.Writer, prefix git.Name, format []string) error {
+	changes := s.Changes
+	if len(changes) == 0 {
+		return nil
 	}
 	dir, err := git.TempDir()
 	if err != nil {
@@ -111,8 +124,31 @@ func (s Set) diff(ctx context.Context, w io.Writer, format ...string) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = run.With("diff-tree", "-r", renames(changes)).With(format...).Pipe(ctx, nil, w, "before", "after", "--")
+	before, beforeErr := treeAt(ctx, run, "before", prefix)
+	after, afterErr := treeAt(ctx, run, "after", prefix)
+	if err := cmp.Or(beforeErr, afterErr); err != nil {
+		return err
+	}
+	_, err = run.With("diff-tree", "-r", renames(changes)).With(format...).Pipe(ctx, nil, w, before, after, "--")
 	return err
+}
+
+// treeAt puts a commit's tree below prefix, so that git prints whole names. Fast-import takes no folder named "..".
+func treeAt(ctx context.Context, run git.Runner, commit string, prefix git.Name) (string, error) {
+	if prefix == "" {
+		return commit, nil
+	}
+	var tree strings.Builder
+	_, err := run.Pipe(ctx, nil, &tree, "rev-parse", commit+"^{tree}")
+	for _, folder := range slices.Backward(strings.Split(string(prefix), "/")) {
+		if err != nil {
+			break
+		}
+		entry := fmt.Sprintf("40000 tree %s\t%s\x00", strings.TrimSpace(tree.String()), folder)
+		tree.Reset()
+		_, err = run.Pipe(ctx, strings.NewReader(entry), &tree, "mktree", "-z")
+	}
+	return strings.TrimSpace(tree.String()), err
 }
 
 // renames turns detection off where a file and a folder swap places, because
