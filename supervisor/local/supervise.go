@@ -153,11 +153,11 @@ func (s *supervision) work(ctx context.Context) error {
 	awaitVersion := s.learnVersion(ctx)
 	defer awaitVersion()
 
-	s.follow(ctx, cli)
+	cli.Follow(ctx, s.sweepUp)
 	queue.Of(s.Store()).FreePlace(s.ID(), s.order.Limits)
 	var readErr error
 	var reading sync.WaitGroup
-	reading.Go(func() { readErr = cli.Finish(ctx, cli.disconnect(len(s.kept) > 0)) })
+	reading.Go(func() { readErr = cli.Finish(ctx, cli.Disconnect(len(s.kept) > 0)) })
 	// A cancel does not cut the closing snapshot short.
 	closing := context.WithoutCancel(ctx)
 	cache := &gitstate.StatusCache{}

@@ -1,4 +1,4 @@
-package local
+package child
 
 import (
 	"context"
@@ -13,16 +13,16 @@ import (
 // maxAhead is how far a CLI's output may outrun the reader.
 const maxAhead = 2 << 30
 
-func (s *supervision) nextLimit(c *cli, began time.Time) deadline.Limit {
-	return deadline.Next(s.Meta, deadline.Activity{
-		Began: began, LastOutput: c.LastOutput, ExitGrace: s.order.ExitGrace, Companion: s.companion,
-		Started:  c.Seen.Events > 0 || !adapters.Named(s.Meta.Harness).HasEvents && !c.LastOutput.IsZero(),
+func (c *CLI) nextLimit(began time.Time) deadline.Limit {
+	return deadline.Next(c.Run.Meta, deadline.Activity{
+		Began: began, LastOutput: c.LastOutput, ExitGrace: c.ExitGrace, Companion: c.Companion,
+		Started:  c.Seen.Events > 0 || !adapters.Named(c.Run.Meta.Harness).HasEvents && !c.LastOutput.IsZero(),
 		Answered: c.Seen.Terminal && c.blockless != c.Seen.Events, Patience: c.Seen.Patience,
 	})
 }
 
-// follow reads the CLI's output until it, and all that it left behind, has ended.
-func (s *supervision) follow(ctx context.Context, c *cli) {
+// Follow reads the CLI's output until it, and all that it left behind, has ended. sweepUp ends them.
+func (c *CLI) Follow(ctx context.Context, sweepUp func()) {
 	began := time.Now()
 	exited, cancelled := c.Exited, ctx.Done()
 	timer := time.NewTimer(0)
@@ -35,16 +35,16 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 		timer.Stop()
 		go func() {
 			defer close(swept)
-			s.sweepUp()
+			sweepUp()
 		}()
 	}
 	stop := func(reason contracts.Primary, detail string) {
-		s.Note(contracts.Entry{Step: contracts.StopRequested, Primary: reason, Detail: detail})
+		c.Run.Note(contracts.Entry{Step: contracts.StopRequested, Primary: reason, Detail: detail})
 		sweep()
 	}
 	ended := func(exit contracts.Exit) {
 		exited = nil
-		s.Note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
+		c.Run.Note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
 		if swept == nil {
 			sweep()
 		}
@@ -61,13 +61,13 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 			stop(contracts.ByOutputOverflow,
 				"the CLI's output got over 2 GiB ahead of the reader, so it was stopped before it filled the disk")
 		} else if swept == nil {
-			timer.Reset(time.Until(s.nextLimit(c, began).At))
+			timer.Reset(time.Until(c.nextLimit(began).At))
 		}
 		select {
 		case <-more:
 		case <-c.ProgressDue():
 			c.SaveProgress()
-			if spent := c.OverBudget(s.companion); spent != "" && swept == nil {
+			if spent := c.OverBudget(c.Companion); spent != "" && swept == nil {
 				stop(contracts.ByRelayAborted, spent)
 			}
 		case <-cancelled:
@@ -75,7 +75,7 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 		case <-timer.C:
 			// Output may have come since the timer was set.
 			c.Read()
-			due := s.nextLimit(c, began)
+			due := c.nextLimit(began)
 			if time.Now().Before(due.At) {
 				continue
 			}
@@ -90,7 +90,7 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 		case exit := <-exited:
 			ended(exit)
 		case <-swept:
-			s.awaitExit(exited)
+			c.awaitExit(exited)
 			return
 		}
 	}
@@ -98,13 +98,13 @@ func (s *supervision) follow(ctx context.Context, c *cli) {
 
 // awaitExit records the end of a CLI that we stopped. One that even SIGKILL
 // cannot end is among the sweep's survivors, and is not waited for.
-func (s *supervision) awaitExit(exited <-chan contracts.Exit) {
+func (c *CLI) awaitExit(exited <-chan contracts.Exit) {
 	if exited == nil {
 		return
 	}
 	select {
 	case exit := <-exited:
-		s.Note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
+		c.Run.Note(contracts.Entry{Step: contracts.ChildExited, Exit: &exit})
 	case <-time.After(time.Second):
 	}
 }
