@@ -44,6 +44,7 @@ const (
 	ProgressFile     = "progress.json"
 	GapFile          = "output.gap"
 	SharedFile       = "git-shared.json"
+	SharedDir        = "git-shared" // the same, of further repositories
 	TraceFile        = "git-trace"
 	TempDir          = "tmp"
 	ProofDir         = "proof-tree"

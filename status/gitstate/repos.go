@@ -2,7 +2,9 @@ package gitstate
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,9 +45,7 @@ func addRepo(all *change.Manifest, prefix git.Name, found change.Manifest) {
 	for _, line := range other.Visible {
 		m.Visible = append(m.Visible, visibleAt(prefix, line))
 	}
-	for _, gap := range other.Gaps {
-		m.Gaps = append(m.Gaps, "in "+git.Quoted(prefix)+", "+gap)
-	}
+	m.Gaps = append(m.Gaps, git.SaidOf(prefix, other.Gaps)...)
 	if other.OpenMerge != "" {
 		m.OpenMerge = cmp.Or(m.OpenMerge, other.OpenMerge+", in "+git.Quoted(prefix))
 	}
@@ -81,4 +81,22 @@ func visibleAt(prefix git.Name, line string) string {
 		shown += " -> "
 	}
 	return shown
+}
+
+// CaptureAll is CaptureWithSubmodules for each repository, on top of its base, given the first one's root.
+// It returns the uncommitted work of them all.
+func CaptureAll(ctx context.Context, root string, repos []contracts.Repo, store string, exclude []string) (all change.Set, err error) {
+	for _, repo := range repos {
+		prefix := git.Name(repo.Prefix)
+		if _, there := git.At(repo.From(root)); !there {
+			return all, contracts.Refusef("%q is no longer a git repository; put it back, or drop its --repo", repo.From(root))
+		}
+		start, err := CaptureWithSubmodules(ctx, repo.From(root), repo.Base, RepoStore(store, prefix), append(slices.Clone(exclude), store))
+		if err != nil {
+			return all, err
+		}
+		start.Set.Gaps = git.SaidOf(prefix, start.Set.Gaps)
+		all = all.With(prefix, start.Set)
+	}
+	return all, nil
 }

@@ -11,7 +11,6 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
@@ -40,7 +39,7 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 		}
 		scope = record.Scope()
 		s.order.Command.Env = prepare.WithEnv(s.order.Command.Env, shared.TraceEnv(s.Path(journal.TraceFile))...)
-		sharing.Go(func() error { return s.watchShared(ctx) })
+		sharing.Go(func() error { return s.watchShared(ctx, record) })
 	}
 	scope.Exclude = append(scope.Exclude, string(s.Store()))
 	baseline, err := gitstate.Begin(ctx, s.Meta.Cwd, s.Path(journal.GitDir), scope)
@@ -53,9 +52,8 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 }
 
 // watchShared records what the space shares with the user, and has git log the CLI's commands.
-func (s *supervision) watchShared(ctx context.Context) error {
-	tree, _ := git.Locate(s.Meta.Space.Path)
-	if err := shared.Record(ctx, tree, s.Path(journal.SharedFile)); err != nil {
+func (s *supervision) watchShared(ctx context.Context, record space.Record) error {
+	if err := record.WatchShared(ctx, s.Folder); err != nil {
 		return err
 	}
 	return os.WriteFile(s.Path(journal.TraceFile), nil, journal.FileMode)
@@ -91,9 +89,9 @@ func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes, cach
 	if err != nil {
 		return err
 	}
-	trace := shared.ReadTrace(r.Path(journal.TraceFile), string(record.Repository))
-	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: run.SetupEnd(record.Runs), Trace: trace, Cache: cache}
-	if changes.From != "" || record.HasEdits() {
+	traces := record.Traces(r.Folder)
+	m := space.Measured{Store: r.Path(journal.GitDir), Changes: changes, Prepared: run.SetupEnd(record.Runs), Traces: traces, Cache: cache}
+	if changes.From != "" || len(changes.Touched) > 0 || record.HasEdits() {
 		m.Earlier, err = change.Compose(ctx, run.MeasuredSets(contracts.Value(r.Known().Space).Earlier)...)
 	}
 	var left []git.Name
@@ -106,15 +104,7 @@ func (r *Run) measureSpace(ctx context.Context, changes *contracts.Changes, cach
 	if err != nil || !r.Has(journal.SharedFile) {
 		return err
 	}
-	tree, _ := git.Locate(record.Path)
-	changed, warnings, err := shared.Compare(ctx, tree, r.Path(journal.SharedFile), record.Branch, trace, r.Path(journal.OldHooksDir))
-	// A remote's address may hold a password.
-	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
-	for _, c := range changed {
-		changes.Shared = append(changes.Shared, contracts.SharedChange{What: c.What, Restore: redactor.Answer(c.Restore)})
-	}
-	changes.Warnings = append(changes.Warnings, warnings...)
-	return err
+	return record.CompareShared(ctx, r.Folder, traces, changes)
 }
 
 // noteOverlaps tells this run's journal, and theirs, of the runs at work in the

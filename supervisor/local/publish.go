@@ -81,7 +81,8 @@ func (r *Run) publish() error {
 func (r *Run) removeWorkingFiles() {
 	names, _ := fs.Glob(os.DirFS(string(r.Folder)), journal.TempPattern)
 	names = append(names, journal.StdoutSpool, journal.StderrSpool, journal.CheckpointFile, journal.FingerprintsFile,
-		journal.ProgressFile, journal.GapFile, journal.SharedFile, journal.TraceFile, journal.TempDir, journal.ProofDir)
+		journal.ProgressFile, journal.GapFile, journal.SharedFile, journal.SharedDir,
+		journal.TraceFile, journal.TempDir, journal.ProofDir)
 	if info, err := os.Stat(r.Path(journal.CrashLog)); err == nil && info.Size() == 0 {
 		names = append(names, journal.CrashLog)
 	}

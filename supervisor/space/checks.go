@@ -81,10 +81,16 @@ func (r Record) undone(ctx context.Context, wrote change.Set, store string) ([]s
 	if err != nil {
 		return nil, err
 	}
-	tree, _ := git.Locate(r.Path)
-	committed, err := gitstate.Committed(ctx, tree, wrote.Names(), cmp.Or(own.Upstream, r.Base))
-	if err != nil {
-		return nil, err
+	committed := map[git.Name]change.Version{}
+	for _, t := range r.Trees() {
+		tree, _ := git.At(t.Path)
+		found, err := gitstate.Committed(ctx, tree, wrote.In(t.Prefix).Names(), cmp.Or(own.In(t.Prefix).Upstream, t.Base))
+		if err != nil {
+			return nil, err
+		}
+		for name, version := range found[0] {
+			committed[name.At(t.Prefix)] = version
+		}
 	}
 	return wrote.Only(func(c change.File) bool {
 		ours, isOurs := own.Find(c.Path)
@@ -94,7 +100,7 @@ func (r Record) undone(ctx context.Context, wrote change.Set, store string) ([]s
 		case !c.After.Exists():
 			return !unsaved.IsByProduct(c.Path)
 		}
-		return (c.After.Same(committed[0][c.Path]) || isOurs && c.After.Same(ours.Before)) && !reformatted(c)
+		return (c.After.Same(committed[c.Path]) || isOurs && c.After.Same(ours.Before)) && !reformatted(c)
 	}).Paths(), nil
 }
 
@@ -290,10 +296,11 @@ func (r Record) takeBack(ctx context.Context, wrote change.Set, keep string) (wa
 	copies := change.Set{Changes: p.Writes}.Reversed()
 	copies = copies.Only(func(c change.File) bool { return c.After.Exists() && !unsaved.IsByProduct(c.Path) })
 	if len(copies.Changes) > 0 {
-		if err := os.MkdirAll(keep, 0o700); err != nil {
+		first := filepath.Join(keep, firstBelow(string(r.Origin), r.Repos))
+		if err := os.MkdirAll(first, 0o700); err != nil {
 			return nil, err
 		}
-		if err := apply.WriteFiles(ctx, keep, copies.Changes); err != nil {
+		if err := apply.WriteFiles(ctx, first, copies.Changes); err != nil {
 			return nil, err
 		}
 		warnings = append(warnings, fmt.Sprintf("what was written to %s during the last checks was taken back; %s has a copy",

@@ -3,9 +3,11 @@ package space
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+	"slices"
+	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -17,9 +19,20 @@ const landingName = "_landing"
 
 // LandingPath is the place of the space in which a repository's work is committed and checked. It belongs to no run,
 // is on no branch, and is kept between landings. Whoever uses it must hold the repository's landing lock.
-func LandingPath(c git.Checkout) (string, error) {
+// Each list of further repositories has a space of its own.
+func LandingPath(c git.Checkout, repos []contracts.Repo) (string, error) {
 	s, err := repoFolderOf(c)
-	return filepath.Join(string(s), landingName), err
+	name := landingName
+	if len(repos) > 0 {
+		all := c.Root
+		for _, repo := range repos {
+			all += "\x00" + repo.Prefix + "\x00" + repo.Link
+		}
+		name += "-" + git.Sum(all)[:12]
+	}
+	// The folder of locks is what tells a space's folder from those below it.
+	err = errors.Join(err, os.MkdirAll(filepath.Join(string(s), locks), 0o700))
+	return filepath.Join(string(s), name, firstBelow(c.Root, repos)), err
 }
 
 // LandingNotes is a folder for the user of the landing space at path. It goes with the space.
@@ -28,35 +41,44 @@ func LandingNotes(path string) string { return sidecar(path, baselines) }
 // OpenLanding returns the record of the landing space, and whether the space is fit for use.
 func OpenLanding(path string) (Record, bool) {
 	r, err := Open(path)
-	return r, err == nil && r.intact() && journal.Exists(filepath.Join(path, ".git")) && len(r.entries()) > 0
+	unfit := func(t Tree) bool { return !t.Intact() || len(t.Entries()) == 0 }
+	return r, err == nil && !slices.ContainsFunc(r.Trees(), unfit)
 }
 
 // Landings returns the records of every repository's landing space.
 func Landings() (found []Record) {
 	all, _ := repoFolders("")
 	for _, s := range all {
-		if r, err := Open(filepath.Join(string(s), landingName)); err == nil {
-			found = append(found, r)
+		names, _ := fs.Glob(os.DirFS(filepath.Join(string(s), records)), landingName+"*.json")
+		for _, name := range names {
+			if r, err := Open(filepath.Join(string(s), strings.TrimSuffix(name, ".json"))); err == nil {
+				found = append(found, r)
+			}
 		}
 	}
 	return found
 }
 
-// MakeLanding makes the landing space at path anew, with a commit's files and the submodules that c has checked out.
-func MakeLanding(ctx context.Context, c git.Checkout, path, commit string) (r Record, warnings []string, err error) {
-	if git.Name(path).Under(git.Name(c.Root)) {
-		return r, nil, contracts.Refusef("the space for landing would lie inside %q; set XDG_STATE_HOME to a folder outside it", c.Root)
+// MakeLanding makes a landing space anew, with the files of each repository's base and the submodules that the user has checked out.
+func MakeLanding(ctx context.Context, c git.Checkout, wanted contracts.Space) (r Record, warnings []string, err error) {
+	path := wanted.Path
+	if err := checkOutside(folderOf(path), c.Root, wanted); err != nil {
+		return r, nil, err
 	}
 	if err := RemoveLanding(ctx, path); err != nil {
 		return r, nil, err
 	}
-	m := &Made{record: Record{
-		Schema: recordSchema, Space: contracts.Space{Name: landingName, Path: path, Base: commit},
-		Origin: git.Name(c.Root), Repository: git.Name(c.CommonDir), Created: time.Now().UTC(),
-	}}
-	made, err := m.checkOut(ctx, c)
+	m := &Made{record: newRecord(c, wanted)}
+	m.record.Name = filepath.Base(folderOf(path))
+	for i := range m.record.Repos {
+		m.record.Repos[i].Branch = ""
+	}
+	trees, err := m.locate(c, "")
 	if err == nil {
-		warnings, err = fillSubmodules(ctx, c, made, "", c.CommonDir)
+		err = m.checkOut(ctx, trees)
+	}
+	if err == nil {
+		err = m.fill(ctx, trees)
 	}
 	if err == nil {
 		err = m.record.Save()
@@ -64,7 +86,7 @@ func MakeLanding(ctx context.Context, c git.Checkout, path, commit string) (r Re
 	if err != nil {
 		return r, nil, errors.Join(err, RemoveLanding(context.WithoutCancel(ctx), path))
 	}
-	return m.record, warnings, os.Remove(sidecar(path, making))
+	return m.record, m.Warnings, os.Remove(sidecar(path, making))
 }
 
 // Save stores the record of a landing space.

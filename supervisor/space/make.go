@@ -6,20 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/disk"
-	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/space/apply"
-	"delegate/supervisor/space/include"
 )
 
 // MakeOptions says what a planned space is to hold.
@@ -72,13 +65,15 @@ func Make(ctx context.Context, o MakeOptions) (*Made, error) {
 		return nil, err
 	}
 	dir = filepath.Join(dir, o.Below)
-	held, err := lockSpace(ctx, o.Path)
+	held, err := lockSpace(ctx, folderAbove(o.Path, c.Root, o.Repos))
 	if err != nil {
 		return nil, err
 	}
 	m := &Made{Dir: dir, held: held}
 	if m.record, err = Open(o.Path); err == nil {
-		if err = m.record.checkOrigin(c); err == nil {
+		if err = m.record.checkOrigin(c); err == nil && !SameRepos(m.record.Repos, o.Repos) {
+			err = m.record.errOtherRepos()
+		} else if err == nil {
 			m.Warnings, err = m.record.join(ctx, o.Run)
 		}
 	} else if errors.Is(err, ErrNoSpace) {
@@ -126,6 +121,7 @@ func (m *Made) Ready() error {
 	if !m.Fresh || !m.held.Held() {
 		return nil
 	}
+	m.record.Between = m.record.between().List()
 	// A record that is both ready and unready counts as ready.
 	if err := m.record.write(records); err != nil {
 		return err
@@ -143,112 +139,4 @@ func (m *Made) Discard() error {
 		return nil
 	}
 	return removeUnready(context.Background(), m.record.Path)
-}
-
-func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
-	var start gitstate.Start
-	var err error
-	if o.Start != "" {
-		if start, err = gitstate.LoadStart(o.Start); err != nil {
-			return err
-		}
-		o.Base = start.Commit
-	}
-	if err := removeUnready(ctx, o.Path); err != nil {
-		return err
-	}
-	_ = repoFolder(filepath.Dir(o.Path)).sweep(ctx) // A failure to remove another space does not stop this one.
-	if journal.Exists(o.Path) {
-		return fmt.Errorf("%q exists but is no space; move it away, or choose another name", o.Path)
-	}
-	m.record = Record{
-		Schema: recordSchema, Space: o.Space, Origin: git.Name(c.Root), Repository: git.Name(c.CommonDir),
-		Created: time.Now().UTC(), Runs: []string{o.Run}, Active: []string{o.Run}, Port: o.Port, Remade: o.Remade,
-	}
-	// The user's tree is read while git checks out.
-	var ignored *include.Plan
-	var made git.Checkout
-	store := o.Start
-	defer os.RemoveAll(sidecar(o.Path, baselines))
-	group, groupCtx := errgroup.WithContext(ctx)
-	if o.Start == "" && !o.Clean {
-		store = filepath.Join(sidecar(o.Path, baselines), "start")
-		group.Go(func() (err error) {
-			start, err = gitstate.CaptureWithSubmodules(groupCtx, c.Root, o.Base, store, o.Exclude)
-			return err
-		})
-	}
-	group.Go(func() (err error) {
-		dir := filepath.Join(disk.RealPath(o.Dir), o.Below)
-		ignored, err = include.Read(groupCtx, c, o.Path, dir, o.SearchPath, filepath.Join(sidecar(o.Path, baselines), "match"), o.Exclude)
-		return err
-	})
-	group.Go(func() (err error) { made, err = m.checkOut(groupCtx, c); return err })
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if !o.scratch {
-		if err := gitstate.SaveListing(filepath.Join(o.Run, journal.StartFile), start.Set); err != nil {
-			return err
-		}
-	}
-	if err := restore(ctx, made, start); err != nil {
-		return err
-	}
-	unfilled, err := fillSubmodules(ctx, c, made, store, c.CommonDir)
-	if err != nil {
-		return err
-	}
-	m.Warnings = slices.Concat(start.Set.Gaps, unfilled)
-	if err := apply.MergeInto(ctx, o.Path, o.Sets...); err != nil {
-		return err
-	}
-	m.record.follow(append([]change.Set{start.Set}, o.Sets...)...)
-	err = ignored.Copy(ctx, made, o.Clean || o.Start != "")
-	m.record.Included, m.record.Exposed = ignored.Copied, ignored.Exposed
-	m.Warnings = append(m.Warnings, ignored.Warnings...)
-	return err
-}
-
-func (m *Made) checkOut(ctx context.Context, c git.Checkout) (made git.Checkout, err error) {
-	if err := m.register(ctx, c); err != nil {
-		return made, err
-	}
-	made, ok := git.Locate(m.record.Path)
-	if !ok || made.Root != m.record.Path {
-		return made, fmt.Errorf("git made no worktree at %q", m.record.Path)
-	}
-	if err := errors.Join(pinWorkTree(made), copyKeys(c, made.GitDir)); err != nil {
-		return made, err
-	}
-	_, err = made.Git(ctx, checkOutHead...)
-	return made, err
-}
-
-// register writes the record before git makes anything, and only once the branch
-// is known to be free: whatever an unready record names is ours to remove.
-func (m *Made) register(ctx context.Context, c git.Checkout) error {
-	r := m.record
-	held, err := lockRepository(ctx, r.Path)
-	if err != nil {
-		return err
-	}
-	defer held.Release()
-	head := []string{"--detach"}
-	if r.Branch != "" {
-		commits, err := c.Resolve(ctx, blockingRefs(r.Branch)...)
-		if err == nil {
-			err = checkFree(r.Branch, commits)
-		}
-		if err != nil {
-			return err
-		}
-		head = []string{"--no-track", "-b", r.Branch}
-	}
-	m.Fresh = true
-	if err := r.write(making); err != nil {
-		return err
-	}
-	_, err = git.In(c.Root).With("worktree", "add", "--quiet", "--no-checkout").With(head...).Git(ctx, r.Path, r.Base)
-	return err
 }

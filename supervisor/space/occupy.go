@@ -135,10 +135,3 @@ func Leave(ctx context.Context, path, run string, cache *gitstate.StatusCache) e
 		return r.write(records)
 	}))
 }
-
-// intact reports whether the space's .git still leads to its repository. An
-// agent can point it at a git folder whose settings would run its programs.
-func (r Record) intact() bool {
-	c, ok := git.Locate(r.Path)
-	return ok && c.Root == r.Path && git.Name(c.GitDir).Under(r.Repository+"/worktrees")
-}

@@ -28,8 +28,9 @@ type Measured struct {
 	// Earlier is the work of the space's runs before it, and Prepared when the space's setup was over.
 	Earlier  change.Set
 	Prepared time.Time
-	Trace    shared.Trace
-	Cache    *gitstate.StatusCache
+	// Traces has, by prefix, the git commands that ran in each repository.
+	Traces map[git.Name]shared.Trace
+	Cache  *gitstate.StatusCache
 }
 
 // HasEdits reports whether edits made between runs wait for a patch to take them.
@@ -54,32 +55,23 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 	edits = edits.Only(r.staysInside)
 	own := measured.Only(r.staysInside)
 	changes := m.Changes
-	own.Discarded, own.Cleaned = m.Trace.Discards(r.Path, own)
-	tree, _ := git.Locate(r.Path)
-	if origin, found := git.Locate(string(r.Origin)); found && cmp.Or(edits.From, own.From) != "" {
-		edits, err = gitstate.Rebase(ctx, origin, tree, m.Earlier, edits, own)
+	restated := len(own.Changes) != len(measured.Changes)
+	for _, t := range r.Trees() {
+		editsHere, ownHere, err := t.amend(ctx, m, edits.In(t.Prefix), own.In(t.Prefix))
 		if err != nil {
 			return nil, err
 		}
-		earlier, err := change.Compose(ctx, m.Earlier, edits)
-		if err != nil {
-			return nil, err
-		}
-		own, err = gitstate.Rebase(ctx, origin, tree, earlier, own, change.Set{})
-		if err != nil {
-			return nil, err
-		}
-		if upstream := cmp.Or(own.Upstream, edits.Upstream); upstream != "" {
-			own.Began = r.Base
-			if !origin.Contains(ctx, "HEAD", upstream) {
-				changes.Warnings = append(changes.Warnings, fmt.Sprintf("its work builds on commit %.10s, "+
-					"which your checkout lacks and its patch leaves out; pull or merge that first", upstream))
-			}
-		}
-		changes.Committed = r.notFromRuns(ctx, origin, changes.Committed, m.Earlier)
+		restated = restated || len(ownHere.Discarded)+len(ownHere.Cleaned) > 0 || ownHere.Began != "" ||
+			len(ownHere.Changes) != len(own.In(t.Prefix).Changes)
+		edits, own = edits.With(t.Prefix, editsHere), own.With(t.Prefix, ownHere)
+	}
+	if strays := r.strays(); len(strays) > 0 {
+		gap := git.Some(strays...) + " changed outside the space's repositories, where no patch reaches"
+		own.Gaps, restated = append(own.Gaps, gap), true
+		changes.Gaps, changes.Complete = append(changes.Gaps, gap), false
 	}
 	changes.Paths, changes.Omitted = own.Paths(), own.Omitted()
-	if len(edits.Changes)+len(own.Discarded)+len(own.Cleaned) > 0 || own.Began != "" || len(own.Changes) != len(measured.Changes) {
+	if len(edits.Changes) > 0 || restated {
 		if err := saveJoined(ctx, m.Store, edits, own); err != nil {
 			return nil, err
 		}
@@ -101,12 +93,54 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 	}
 	// All of a space's work is applied together, so a merge that an earlier run left open counts too.
 	var ignoredNames []git.Name
-	if changes.OpenMerge, ignoredNames, err = gitstate.Leftovers(ctx, tree, m.Cache); err != nil || len(ignoredNames)+len(r.Exposed) == 0 {
-		return nil, err
+	changes.OpenMerge = ""
+	for _, t := range r.Trees() {
+		tree, _ := git.At(t.Path)
+		open, ignored, err := gitstate.Leftovers(ctx, tree, m.Cache)
+		if err != nil {
+			return nil, err
+		}
+		if open != "" && t.Prefix != "" {
+			open += ", in " + git.Quoted(t.Prefix)
+		}
+		changes.OpenMerge, ignoredNames = cmp.Or(changes.OpenMerge, open), append(ignoredNames, git.NamesAt(t.Prefix, ignored)...)
+	}
+	if len(ignoredNames)+len(r.Exposed) == 0 {
+		return nil, nil
 	}
 	all := change.Set{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}
 	written := r.search(ctx, ignoredNames, all, m.Prepared)
 	return append(written.Files, written.Empty...), nil
+}
+
+// amend takes upstream's commits out of one repository's part of the edits and of the run's own change.
+func (t Tree) amend(ctx context.Context, m Measured, edits, own change.Set) (_, _ change.Set, err error) {
+	own.Discarded, own.Cleaned = m.Traces[t.Prefix].Discards(t.Path, own)
+	origin, found := git.Locate(t.Origin)
+	if !found || cmp.Or(edits.From, own.From) == "" {
+		return edits, own, nil
+	}
+	tree, _ := git.At(t.Path)
+	before := m.Earlier.In(t.Prefix)
+	if edits, err = gitstate.Rebase(ctx, origin, tree, before, edits, own); err != nil {
+		return edits, own, err
+	}
+	earlier, err := change.Compose(ctx, before, edits)
+	if err != nil {
+		return edits, own, err
+	}
+	if own, err = gitstate.Rebase(ctx, origin, tree, earlier, own, change.Set{}); err != nil {
+		return edits, own, err
+	}
+	if upstream := cmp.Or(own.Upstream, edits.Upstream); upstream != "" {
+		own.Began = t.Base
+		if !origin.Contains(ctx, "HEAD", upstream) {
+			m.Changes.Warnings = append(m.Changes.Warnings, t.Says(fmt.Sprintf("its work builds on commit %.10s, "+
+				"which your checkout lacks and its patch leaves out; pull or merge that first", upstream))...)
+		}
+	}
+	m.Changes.Committed = t.notFromRuns(ctx, origin, m.Changes.Committed, before)
+	return edits, own, nil
 }
 
 func (r Record) editsTaken(ctx context.Context) error {
@@ -124,15 +158,15 @@ func (r Record) staysInside(c change.File) bool {
 }
 
 // notFromRuns leaves out the paths at which all that was uncommitted is the work of earlier runs.
-func (r Record) notFromRuns(ctx context.Context, origin git.Checkout, paths []string, earlier change.Set) []string {
-	earlier = earlier.Only(func(c change.File) bool { return slices.Contains(paths, c.Path.Reported()) })
+func (t Tree) notFromRuns(ctx context.Context, origin git.Checkout, paths []string, earlier change.Set) []string {
+	earlier = earlier.Only(func(c change.File) bool { return slices.Contains(paths, c.Path.At(t.Prefix).Reported()) })
 	if len(earlier.Changes) == 0 {
 		return paths
 	}
-	committed, err := gitstate.Committed(ctx, origin, earlier.Names(), cmp.Or(earlier.Upstream, r.Base))
+	committed, err := gitstate.Committed(ctx, origin, earlier.Names(), cmp.Or(earlier.Upstream, t.Base))
 	if err != nil {
 		return paths
 	}
-	theirs := earlier.Only(func(c change.File) bool { return c.Before.Same(committed[0][c.Path]) }).Paths()
+	theirs := git.Report(git.NamesAt(t.Prefix, earlier.Only(func(c change.File) bool { return c.Before.Same(committed[0][c.Path]) }).Names()))
 	return slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(theirs, path) })
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -16,6 +18,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/worktree"
 )
 
 // DefaultBranch is the template for a space's branch.
@@ -35,6 +38,8 @@ type Request struct {
 	Base   string // a revision; "" for HEAD
 	ID     string // fills {id}; unique
 	Task   string // fills {slug} when there is no Name
+	// Repos are the further repositories, as Repos gives them.
+	Repos []contracts.Repo
 }
 
 // Plan checks a request and says which space it means, quickly and with
@@ -56,14 +61,15 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 	if err != nil {
 		return space, "", err
 	}
-	space.Path = filepath.Join(string(s), space.Name)
-	if space.Path != c.Root && git.Name(space.Path).Under(git.Name(c.Root)) {
-		return space, "", contracts.Refusef("the space would lie inside the checkout %q; set XDG_STATE_HOME to a folder outside it", c.Root)
+	folder := filepath.Join(string(s), space.Name)
+	space.Path, space.Repos = filepath.Join(folder, firstBelow(c.Root, r.Repos)), slices.Clone(r.Repos)
+	if err := checkOutside(folder, c.Root, space); err != nil {
+		return space, "", err
 	}
 	if dir, err = sameFolder(c, r.Dir, space.Path); err != nil {
 		return space, "", err
 	}
-	commits, err := c.Resolve(ctx, append([]string{cmp.Or(r.Base, "HEAD")}, blockingRefs(space.Branch)...)...)
+	commits, err := c.Resolve(ctx, append([]string{cmp.Or(r.Base, "HEAD")}, worktree.BlockingRefs(space.Branch)...)...)
 	if err != nil {
 		return space, "", err
 	}
@@ -75,33 +81,62 @@ func Plan(ctx context.Context, r Request) (space contracts.Space, dir string, er
 	default:
 		return space, "", contracts.Refusef("--base %q names no commit; give a branch, tag or commit of %q", r.Base, c.Root)
 	}
-	// A branch named delegate leaves no room for a folder of that name.
-	if r.Branch == "" && commits[2] != "" {
-		space.Branch = strings.Replace(space.Branch, "/", "-", 1)
-		commits[2] = ""
-	}
 	// In this order, a space that becomes ready meanwhile is seen by one of them.
-	underway := journal.Exists(sidecar(space.Path, making))
-	switch old, err := Open(space.Path); {
+	underway := journal.Exists(sidecar(folder, making))
+	switch old, err := Open(folder); {
 	case err == nil && old.checkOrigin(c) != nil:
 		return space, "", old.checkOrigin(c)
 	case err == nil && r.Base != "" && old.Base != space.Base:
 		return space, "", contracts.Refusef("the space %q exists and started from %.12s, not from %q; drop --base, "+
 			"or choose another name", old.Name, old.Base, r.Base)
+	case err == nil && len(r.Repos) > 0 && !SameRepos(old.Repos, r.Repos):
+		return space, "", old.errOtherRepos()
 	case err == nil:
-		return old.Space, dir, nil
+		dir, err = sameFolder(c, r.Dir, old.Path)
+		return old.Space, dir, err
 	case !errors.Is(err, ErrNoSpace):
 		return space, "", err
-	case underway: // Make joins or replaces it
-		return space, dir, nil
 	}
-	// Nor can a folder of branches be one. The default name is new each time.
-	if r.Branch != "" {
-		if below, _ := c.Git(ctx, "for-each-ref", "--count=1", "--format=%(refname)", "refs/heads/"+space.Branch+"/"); below != "" {
-			return space, "", errBranchInTheWay(space.Branch, below)
+	// Make joins or replaces one that is under way, whose branches may exist.
+	wanted := space.Branch
+	space.Branch, err = freeBranch(ctx, c, wanted, commits[1:], r.Branch != "")
+	for i, repo := range space.Repos {
+		other, _ := git.At(repo.From(c.Root))
+		commits, failure := other.Resolve(ctx, worktree.BlockingRefs(wanted)...)
+		if failure != nil {
+			return space, "", failure
+		}
+		if space.Repos[i].Branch, failure = freeBranch(ctx, other, wanted, commits, r.Branch != ""); failure != nil && err == nil {
+			err = fmt.Errorf("in %s, %w", git.Printable(repo.Prefix), failure)
 		}
 	}
-	return space, dir, checkFree(space.Branch, commits[1:])
+	if underway {
+		return space, dir, nil
+	}
+	return space, dir, err
+}
+
+// freeBranch returns the branch to make in c, given the commits of the wanted one's blocking refs.
+func freeBranch(ctx context.Context, c git.Checkout, wanted string, commits []string, chosen bool) (string, error) {
+	if chosen {
+		if err := worktree.CheckNoFolder(ctx, c, wanted); err != nil {
+			return wanted, err
+		}
+	} else if commits[1] != "" {
+		// A branch named delegate leaves no room for a folder of that name. The default name is new each time.
+		return strings.Replace(wanted, "/", "-", 1), nil
+	}
+	return wanted, worktree.CheckFree(wanted, commits)
+}
+
+// checkOutside refuses a space that would lie in one of its own checkouts, given the first one's root.
+func checkOutside(folder, root string, space contracts.Space) error {
+	for _, repo := range space.All() {
+		if checkout := repo.From(root); folder != checkout && git.Name(folder).Under(git.Name(checkout)) {
+			return contracts.Refusef("the space would lie inside the checkout %q; set XDG_STATE_HOME to a folder outside it", checkout)
+		}
+	}
+	return nil
 }
 
 // checkOrigin refuses a space to any checkout but its own and the one that it came
@@ -124,30 +159,6 @@ func sameFolder(c git.Checkout, dir, path string) (string, error) {
 		return "", contracts.Refusef("%q is not in the work tree; give --cwd a folder that is", dir)
 	}
 	return filepath.Join(path, rel), nil
-}
-
-// blockingRefs returns the refs that would keep git from making the branch: a branch
-// cannot also be a folder of branches.
-func blockingRefs(branch string) []string {
-	refs := []string{"refs/heads/" + branch}
-	for parent := range git.Name(branch).Parents() {
-		refs = append(refs, "refs/heads/"+string(parent))
-	}
-	return refs
-}
-
-func checkFree(branch string, commits []string) error {
-	for i, ref := range blockingRefs(branch) {
-		if commits[i] != "" {
-			return errBranchInTheWay(branch, ref)
-		}
-	}
-	return nil
-}
-
-func errBranchInTheWay(branch, ref string) error {
-	return contracts.Refusef("cannot make the branch %q, because the branch %q exists; choose another with --branch",
-		branch, strings.TrimPrefix(ref, "refs/heads/"))
 }
 
 func checkName(name string) error {

@@ -25,12 +25,17 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/between"
 	"delegate/supervisor/space/include"
 )
 
-const recordSchema = "delegate-task.space.v1"
+// The record of a space with several repositories has a later version, since earlier releases would remove only one.
+const (
+	recordSchema  = "delegate-task.space.v1"
+	severalSchema = "delegate-task.space.v2"
+)
 
-// Record is what is stored about a space.
+// Record is what is stored about a space. Its names are prefixed, as in a change set.
 type Record struct {
 	Schema string `json:"schema"`
 	contracts.Space
@@ -38,6 +43,10 @@ type Record struct {
 	Origin     git.Name  `json:"origin"`
 	Repository git.Name  `json:"repository"` // its common git folder
 	Created    time.Time `json:"created"`
+	// Repositories has the common git folder of each of Repos that the space has begun to make.
+	Repositories []git.Name `json:"repositories,omitempty"`
+	// Between is what lay between its repositories when it became ready.
+	Between between.Listing `json:"between,omitempty"`
 	// Runs holds the folders of the runs that used the space, in the order of their
 	// ends, and Active those for which Leave has not been called.
 	Runs     []string `json:"runs"`
@@ -107,8 +116,11 @@ const (
 
 func repoFolderOf(c git.Checkout) (repoFolder, error) {
 	state, err := stateDir()
-	label := slug(filepath.Base(strings.TrimSuffix(c.CommonDir, "/.git")))
-	return repoFolder(filepath.Join(state, "spaces", label+"-"+git.Sum(c.CommonDir)[:12])), err
+	return repoFolder(filepath.Join(state, "spaces", repoLabel(c.CommonDir))), err
+}
+
+func repoLabel(commonDir string) string {
+	return slug(filepath.Base(strings.TrimSuffix(commonDir, "/.git"))) + "-" + git.Sum(commonDir)[:12]
 }
 
 // UsersFolder returns the root of the checkout that holds dir, or from inside a
@@ -141,14 +153,25 @@ func originOf(spaces, dir string) string {
 	}
 	for _, folder := range []string{records, making} {
 		if r, err := readRecord(filepath.Join(spaces, parts[0], parts[1]), folder); err == nil {
-			return string(r.Origin)
+			return r.treeOf(dir).Origin
 		}
 	}
 	return ""
 }
 
+// folderOf returns the folder of the space at path, which with several repositories lies above it.
+func folderOf(path string) string {
+	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if journal.Exists(filepath.Join(filepath.Dir(dir), locks)) {
+			return dir
+		}
+	}
+	return path
+}
+
 // sidecar returns a space's entry in one of the repoFolder's folders.
 func sidecar(path, folder string) string {
+	path = folderOf(path)
 	name := filepath.Base(path)
 	if folder == records || folder == making {
 		name += ".json"
@@ -164,8 +187,9 @@ func lockSpace(ctx context.Context, path string) (*journal.Lock, error) {
 
 // lockRepository is held briefly: git fails when it meets another git's
 // half-written worktree entry. It is taken after a space's lock, never before.
-func lockRepository(ctx context.Context, path string) (*journal.Lock, error) {
-	return lock(ctx, filepath.Join(filepath.Dir(path), locks, ".repository"))
+func (r Record) lockRepository(ctx context.Context, t Tree) (*journal.Lock, error) {
+	spaces := filepath.Dir(filepath.Dir(r.Folder()))
+	return lock(ctx, filepath.Join(spaces, repoLabel(t.Repository), locks, ".repository"))
 }
 
 func readRecord(path, folder string) (Record, error) {
@@ -175,13 +199,19 @@ func readRecord(path, folder string) (Record, error) {
 	if err != nil {
 		return r, err
 	}
-	if json.Unmarshal(data, &r) != nil || r.Schema != recordSchema {
+	if json.Unmarshal(data, &r) != nil || !r.sound() {
 		return Record{}, contracts.Refusef("%s is damaged, or was written by a newer delegate; upgrade, "+
 			"or remove it and the worktree by hand", file)
 	}
 	// What gets removed is where the record lies, whatever it says.
-	r.Name, r.Path = filepath.Base(path), path
+	path = folderOf(path)
+	r.Name, r.Path = filepath.Base(path), filepath.Join(path, firstBelow(string(r.Origin), r.Repos))
 	return r, nil
+}
+
+func (r Record) sound() bool {
+	bad := func(repo contracts.Repo) bool { return !git.Name(repo.Prefix).IsPrefix() }
+	return (r.Schema == recordSchema || r.Schema == severalSchema) && !slices.ContainsFunc(r.Repos, bad)
 }
 
 func (r Record) write(folder string) error {
@@ -203,7 +233,7 @@ func (e noSpace) Unwrap() []error { return []error{e.error, ErrNoSpace} }
 func Open(path string) (Record, error) {
 	r, err := readRecord(path, records)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = noSpace{contracts.Refusef("there is no space %q (it may have been released); see `delegate space list`", filepath.Base(path))}
+		err = noSpace{contracts.Refusef("there is no space %q (it may have been released); see `delegate space list`", filepath.Base(folderOf(path)))}
 	}
 	return r, err
 }
@@ -230,7 +260,9 @@ func Find(dir, name string) (Record, error) {
 		missing = err
 	}
 	all, err := List("")
-	all = slices.DeleteFunc(all, func(r Record) bool { return r.Name != name && r.Path != filepath.Clean(name) })
+	all = slices.DeleteFunc(all, func(r Record) bool {
+		return r.Name != name && r.Path != filepath.Clean(name) && r.Folder() != filepath.Clean(name)
+	})
 	switch {
 	case err != nil:
 		return Record{}, err

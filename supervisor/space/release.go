@@ -121,17 +121,21 @@ func (r Record) obstacles(ctx context.Context, o ReleaseOptions) (held []string,
 		held = append(held, "work that may be missing from its patch ("+set.Gaps[0]+")")
 	}
 	drift, edits := r.drift(ctx)
-	held = slices.Concat(held, r.Unpatched, edits, r.heldByGit(ctx))
-	if !journal.Exists(r.Path) {
+	held = slices.Concat(held, r.Unpatched, edits)
+	for _, t := range r.Trees() {
+		held = append(held, t.Says(t.Held(ctx)...)...)
+	}
+	if !journal.Exists(r.Folder()) {
 		return held, nil
 	}
+	add("files that were written outside its repositories", git.Report(r.strays()))
 	found := r.search(ctx, drift.Ignored, set, o.Prepared)
 	repositories := slices.Concat(drift.Repositories, found.Repositories)
 	slices.Sort(repositories)
 	add("repositories whose history no patch holds", git.Report(slices.Compact(repositories)))
 	add("ignored files that were written there and have no other copy", git.Report(found.Files))
 	add("files that cannot be read", git.Report(found.Unreadable))
-	add("processes that still work in it", proc.Describe(proc.Within(r.Path)))
+	add("processes that still work in it", proc.Describe(proc.Within(r.Folder())))
 	return held, r.newAmong(drift.Ignored)
 }
 
@@ -162,7 +166,7 @@ func (r Record) Edits(ctx context.Context) []string {
 
 // drift describes what has changed in the space since its last run ended.
 func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string) {
-	if _, err := os.Lstat(r.Path); os.IsNotExist(err) {
+	if _, err := os.Lstat(r.Folder()); os.IsNotExist(err) {
 		return drift, nil
 	}
 	drift, err := gitstate.Since(ctx, sidecar(r.Path, baselines))
@@ -188,7 +192,7 @@ func (r Record) newAmong(ignored []git.Name) (fresh []git.Name) {
 	for _, top := range slices.Concat(ignored, r.Exposed) {
 		included := slices.Contains(r.Included, top)
 		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
-			name := git.Name(path[len(r.Path)+1:])
+			name := top + git.Name(path[len(top.From(r.Path)):])
 			copied := included && (name == top || journal.Exists(filepath.Join(string(r.Origin), string(name))))
 			if err != nil || copied || r.follows(name, entry.IsDir()) {
 				return nil // What cannot be listed cannot be named.
@@ -204,9 +208,23 @@ func (r Record) newAmong(ignored []git.Name) (fresh []git.Name) {
 }
 
 // search finds what would be lost with the space, given its ignored files and its patch.
-func (r Record) search(ctx context.Context, ignored []git.Name, set change.Set, prepared time.Time) unsaved.Found {
-	return unsaved.Search(ctx, unsaved.Space{
-		Path: r.Path, Origin: string(r.Origin), GitDirs: r.entries(), Prepared: prepared,
-		Ignored: slices.Concat(ignored, r.Exposed), Included: r.Included, Followed: r.Followed,
-	}, set)
+func (r Record) search(ctx context.Context, ignored []git.Name, set change.Set, prepared time.Time) (all unsaved.Found) {
+	for _, t := range r.Trees() {
+		if !journal.Exists(t.Path) {
+			continue
+		}
+		found := unsaved.Search(ctx, unsaved.Space{
+			Path: t.Path, Origin: t.Origin, GitDirs: t.Entries(), Prepared: prepared,
+			Ignored:  git.NamesIn(t.Prefix, slices.Concat(ignored, r.Exposed)),
+			Included: git.NamesIn(t.Prefix, r.Included), Followed: git.NamesIn(t.Prefix, r.Followed),
+		}, set.In(t.Prefix))
+		all.Files = append(all.Files, git.NamesAt(t.Prefix, found.Files)...)
+		all.Empty = append(all.Empty, git.NamesAt(t.Prefix, found.Empty)...)
+		all.Repositories = append(all.Repositories, git.NamesAt(t.Prefix, found.Repositories)...)
+		all.Unreadable = append(all.Unreadable, git.NamesAt(t.Prefix, found.Unreadable)...)
+	}
+	return all
 }
+
+// strays names what has changed between the space's repositories, where no patch reaches.
+func (r Record) strays() []git.Name { return r.between().Changed(r.Between) }

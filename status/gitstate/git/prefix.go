@@ -63,3 +63,14 @@ func (n Name) IsPrefix() bool {
 
 // From returns the path that n names, given the first repository's root.
 func (n Name) From(root string) string { return filepath.Join(root, string(n)) }
+
+// SaidOf has each sentence name the repository at prefix, unless that is the first.
+func SaidOf(prefix Name, sentences []string) (said []string) {
+	for _, sentence := range sentences {
+		if prefix != "" {
+			sentence = "in " + Quoted(prefix) + ", " + sentence
+		}
+		said = append(said, sentence)
+	}
+	return said
+}

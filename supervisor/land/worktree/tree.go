@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
@@ -60,7 +61,7 @@ type Tree struct {
 
 // Open stops what a killed landing left running. The caller must Close the tree.
 func Open(ctx context.Context, user *User, lock string, runs journal.Store) (*Tree, error) {
-	path, err := space.LandingPath(user.Checkout)
+	path, err := space.LandingPath(user.Checkout, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func (t *Tree) Reset(ctx context.Context, commit string) error {
 		return ctx.Err()
 	}
 	t.Root = ""
-	record, warnings, err := space.MakeLanding(ctx, t.user.Checkout, t.path, commit)
+	record, warnings, err := space.MakeLanding(ctx, t.user.Checkout, contracts.Space{Path: t.path, Base: commit})
 	if err != nil {
 		return err
 	}

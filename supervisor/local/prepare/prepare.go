@@ -182,11 +182,16 @@ func assign(a run.Assignment, store journal.Store, m *contracts.Meta) (err error
 // planSpace chooses the space's name and place. The supervisor makes it.
 func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error {
 	m, a := p.Meta, p.assignment
-	wanted := req.Space || req.SpaceName != ""
+	wanted := req.Space || req.SpaceName != "" || len(req.Repo) > 0
 	shaped := req.Base != "" || req.Branch != "" || req.Setup+req.Teardown != ""
 	name := req.SpaceName
 	remakes := a.Remake && req.Resume != ""
+	repos, err := p.repos(ctx, req)
 	switch {
+	case err != nil:
+		return err
+	case req.Resume != "" && len(req.Repo) > 0 && !space.SameRepos(repos, contracts.Value(m.Space).Repos):
+		return contracts.Refusef("a resume keeps its parent's repositories; drop --repo, or start a new run")
 	case remakes:
 		// The old branch may have been kept, and the default name is new each time.
 		name, req.Branch = m.Space.Name, ""
@@ -202,7 +207,7 @@ func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 	ctx, cancel := context.WithTimeout(ctx, max(contracts.Millis(m.TimeoutMS), 10*time.Second))
 	defer cancel()
 	planned, dir, err := space.Plan(ctx, space.Request{
-		Dir: m.Cwd, Name: name, Branch: req.Branch, Base: req.Base, ID: id.Suffix,
+		Dir: m.Cwd, Name: name, Branch: req.Branch, Base: req.Base, ID: id.Suffix, Repos: repos,
 		Task: cmp.Or(a.Task, m.Task, strings.Join(req.Argv, " ")),
 	})
 	if err != nil {
@@ -217,7 +222,19 @@ func (p *Prepared) planSpace(ctx context.Context, req *contracts.Request) error 
 		Dir: m.Cwd, Below: a.Below, Clean: req.Base != "" && a.Start == "", Start: a.Start, Sets: a.Sets,
 		Setup: req.Setup, Teardown: req.Teardown, Remade: a.Remade,
 	}
-	m.Setup, m.Teardown = req.Setup, req.Teardown
+	m.Setup, m.Teardown, m.Repo = req.Setup, req.Teardown, space.RepoValues(m.Checkout, planned.Repos)
 	m.Space, m.Cwd = &planned, filepath.Join(dir, a.Below)
 	return nil
+}
+
+// repos returns the further repositories of a space that is to be made.
+func (p *Prepared) repos(ctx context.Context, req *contracts.Request) ([]contracts.Repo, error) {
+	m, a := p.Meta, p.assignment
+	switch {
+	case a.Repos != nil:
+		return a.Repos, nil
+	case req.Resume != "" && len(req.Repo) == 0:
+		return contracts.Value(m.Space).Repos, nil
+	}
+	return space.Repos(ctx, cmp.Or(m.Checkout, m.Cwd), req.Repo)
 }

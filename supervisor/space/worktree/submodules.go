@@ -1,4 +1,4 @@
-package space
+package worktree
 
 import (
 	"context"

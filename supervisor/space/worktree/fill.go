@@ -1,4 +1,4 @@
-package space
+package worktree
 
 import (
 	"context"
@@ -13,6 +13,16 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/space/apply"
 )
+
+// Fill gives a fresh worktree the uncommitted work of start, and the submodules that are checked out in from:
+// as store has them, or with no store at the commits that the worktree names. It says what could not be copied.
+func Fill(ctx context.Context, from, made git.Checkout, start gitstate.Start, store string) (warnings []string, err error) {
+	if err := restore(ctx, made, start); err != nil {
+		return nil, err
+	}
+	unfilled, err := fillSubmodules(ctx, from, made, store, from.CommonDir)
+	return slices.Concat(start.Set.Gaps, unfilled), err
+}
 
 // pinWorkTree keeps git in the space. Under extensions.worktreeConfig a shared
 // core.worktree holds in every worktree, and would turn git on the user's files.

@@ -1,4 +1,4 @@
-package space
+package worktree
 
 import (
 	"context"
@@ -13,22 +13,22 @@ import (
 	"delegate/status/gitstate/git"
 )
 
-// heldByGit describes what the repository knows of the space and would forget with it.
-func (r Record) heldByGit(ctx context.Context) (held []string) {
-	if _, err := os.Stat(filepath.Join(string(r.Repository), "HEAD")); err != nil {
-		return []string{"work that cannot be checked, for its repository is not to be found at " + git.Some(r.Repository)}
+// Held describes what the repository knows of the worktree and would forget with it.
+func (w Worktree) Held(ctx context.Context) (held []string) {
+	if _, err := os.Stat(filepath.Join(w.Repository, "HEAD")); err != nil {
+		return []string{"work that cannot be checked, for its repository is not to be found at " + git.Some(git.Name(w.Repository))}
 	}
-	for _, entry := range r.entries() {
+	for _, entry := range w.Entries() {
 		if reason, err := os.ReadFile(filepath.Join(entry, "locked")); err == nil {
 			held = append(held, fmt.Sprintf("a lock (%q; `git --git-dir=%s worktree unlock %s` lifts it)",
-				plaintext.OneLine(string(reason), 100), plaintext.ShellWord(string(r.Repository)), plaintext.ShellWord(r.Path)))
+				plaintext.OneLine(string(reason), 100), plaintext.ShellWord(w.Repository), plaintext.ShellWord(w.Path)))
 		}
-		commits, err := r.looseCommits(ctx, entry)
+		commits, err := w.looseCommits(ctx, entry)
 		if err != nil {
 			held = append(held, fmt.Sprintf("commits that cannot be listed (%v)", err))
 		} else if len(commits) > 0 {
 			held = append(held, fmt.Sprintf("commits that no branch holds (%s; `git --git-dir=%s branch saved-%s %[3]s` keeps the first)",
-				plaintext.Some(commits), plaintext.ShellWord(string(r.Repository)), commits[0]))
+				plaintext.Some(commits), plaintext.ShellWord(w.Repository), commits[0]))
 		}
 	}
 	return held
@@ -41,12 +41,12 @@ var heldElsewhere = []string{
 
 // looseCommits returns the tips of the work that only a worktree's entry leads to: from
 // its HEAD or its own refs, or from its reflog unless the space's files hold that work.
-func (r Record) looseCommits(ctx context.Context, entry string) (tips []string, err error) {
+func (w Worktree) looseCommits(ctx context.Context, entry string) (tips []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	run := git.In(string(r.Repository)).With("--git-dir=" + entry)
+	run := git.In(w.Repository).With("--git-dir=" + entry)
 	list := func(revisions []string, args ...string) (string, error) {
-		input := strings.Join(append(revisions, "^"+r.Base), "\n")
+		input := strings.Join(append(revisions, "^"+w.Base), "\n")
 		return run.With(args...).With("--ignore-missing", "--stdin").Feed(ctx, input, heldElsewhere...)
 	}
 	current, err := list(nil, "rev-list", "--parents", "--ignore-missing", "HEAD", "--glob=refs/worktree/*")
@@ -72,7 +72,7 @@ func (r Record) looseCommits(ctx context.Context, entry string) (tips []string, 
 		if err != nil {
 			return nil, err
 		}
-		if !r.hasFilesOf(ctx, changes) {
+		if !w.hasFilesOf(ctx, changes) {
 			tips = append(tips, tip)
 		}
 	}
@@ -125,8 +125,8 @@ func abbreviate(commits []string) []string {
 
 // hasFilesOf reports whether the space has the last version of each file that some
 // commits wrote, given their `git log --raw -z`.
-func (r Record) hasFilesOf(ctx context.Context, changes string) bool {
-	if !r.intact() {
+func (w Worktree) hasFilesOf(ctx context.Context, changes string) bool {
+	if !w.Intact() {
 		return false
 	}
 	var paths, blobs []string
@@ -140,12 +140,12 @@ func (r Record) hasFilesOf(ctx context.Context, changes string) bool {
 		if entry[4] == "D" || seen[path] {
 			continue
 		}
-		if info, err := os.Lstat(filepath.Join(r.Path, path)); err != nil || !info.Mode().IsRegular() {
+		if info, err := os.Lstat(filepath.Join(w.Path, path)); err != nil || !info.Mode().IsRegular() {
 			return false
 		}
 		seen[path] = true
 		paths, blobs = append(paths, path), append(blobs, entry[3])
 	}
-	hashes, err := git.In(r.Path).Feed(ctx, strings.Join(paths, "\n"), "hash-object", "--stdin-paths")
+	hashes, err := git.In(w.Path).Feed(ctx, strings.Join(paths, "\n"), "hash-object", "--stdin-paths")
 	return err == nil && slices.Equal(strings.Fields(hashes), blobs)
 }

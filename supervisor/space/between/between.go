@@ -1,0 +1,125 @@
+// Package between looks after the folders of a space that lie above its repositories, and so belong to none.
+package between
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal/disk"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/unsaved"
+)
+
+// workspaceFiles tie the projects below them together, and lockFiles are what their tools write beside them.
+const (
+	workspaceFiles = "go.work package.json pnpm-workspace.yaml .npmrc .yarnrc.yml lerna.json nx.json turbo.json deno.json tsconfig.json " +
+		"tsconfig.base.json Cargo.toml rust-toolchain.toml pyproject.toml settings.gradle settings.gradle.kts build.gradle " +
+		"build.gradle.kts pom.xml Directory.Build.props Directory.Packages.props cabal.project stack.yaml dune-workspace " +
+		".editorconfig AGENTS.md CLAUDE.md GEMINI.md"
+	lockFiles = "go.work.sum package-lock.json pnpm-lock.yaml yarn.lock bun.lock deno.lock Cargo.lock uv.lock stack.yaml.lock"
+	// builtFolders are a workspace's own, beside those that every project has.
+	builtFolders = "target build node_modules .venv"
+)
+
+// Space is a space with the further repositories Repos.
+type Space struct {
+	// Path is the root of its first repository, and Origin that of the checkout.
+	Path, Origin string
+	// Folder holds all of its repositories.
+	Folder string
+	Repos  []contracts.Repo
+}
+
+// folders returns, as named from the first repository, the folders from each repository's parent up to the space's.
+func (s Space) folders() (names []git.Name) {
+	for _, repo := range append([]contracts.Repo{{}}, s.Repos...) {
+		for dir := repo.From(s.Path); len(dir) > len(s.Folder); {
+			dir = filepath.Dir(dir)
+			name, _ := filepath.Rel(s.Path, dir) // Both are absolute.
+			names = append(names, git.Name(name))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Copy brings the user's workspace files, and the links by which they named a repository.
+func (s Space) Copy() error {
+	for _, folder := range s.folders() {
+		for name := range strings.FieldsSeq(workspaceFiles + " " + lockFiles) {
+			from, to := filepath.Join(folder.From(s.Origin), name), filepath.Join(folder.From(s.Path), name)
+			if err := copyFile(from, to); err != nil && !errors.Is(err, fs.ErrPermission) {
+				return err
+			}
+		}
+	}
+	for _, repo := range s.Repos {
+		if !git.Name(repo.Link).IsPrefix() {
+			continue
+		}
+		link := git.Name(repo.Link).From(s.Path)
+		if err := os.MkdirAll(filepath.Dir(link), 0o777); err != nil {
+			return err
+		}
+		if err := os.Symlink(repo.From(s.Path), link); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(from, to string) error {
+	info, err := os.Stat(from)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return disk.CloneFile(disk.RealPath(from), to, info.Mode().Perm())
+}
+
+// Listing has the size and time of each file, by its name from the first repository.
+type Listing map[git.Name]string
+
+// List lists the files that are in no repository, less what tools make.
+func (s Space) List() Listing {
+	if len(s.Repos) == 0 {
+		return nil
+	}
+	files, above := Listing{}, s.folders()
+	made := strings.Fields(lockFiles + " " + builtFolders)
+	_ = filepath.WalkDir(s.Folder, func(path string, entry fs.DirEntry, err error) error {
+		rel, _ := filepath.Rel(s.Path, path)
+		isRepo := rel == "." || slices.ContainsFunc(s.Repos, func(r contracts.Repo) bool { return r.Prefix == rel })
+		switch {
+		case err != nil:
+			files[git.Name(rel)] = "unreadable"
+		case slices.Contains(above, git.Name(rel)):
+		case entry.IsDir() && (isRepo || slices.Contains(made, entry.Name()) || unsaved.IsByProduct(git.Name(entry.Name())+"/_")):
+			return fs.SkipDir
+		case !entry.IsDir() && !slices.Contains(made, entry.Name()) && !unsaved.IsByProduct(git.Name(entry.Name())):
+			if info, err := entry.Info(); err == nil {
+				files[git.Name(rel)] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+			}
+		}
+		return nil
+	})
+	return files
+}
+
+// Changed names the files that have been written or removed since the listing.
+func (s Space) Changed(since Listing) (names []git.Name) {
+	now := s.List()
+	for _, listing := range []Listing{now, since} {
+		for name := range listing {
+			if now[name] != since[name] {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
