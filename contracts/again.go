@@ -50,6 +50,8 @@ type Again struct {
 	Needs []string `json:"needs,omitempty"`
 	// Onto is the commit that the work moves to, conflicts and all.
 	Onto string `json:"onto,omitempty"`
+	// OntoRepos has those of the further repositories, by prefix. One that it lacks moves to the tip of its branch.
+	OntoRepos map[string]string `json:"onto_repos,omitempty"`
 	// AllowTestChanges lets the task fail the original tests from now on.
 	AllowTestChanges bool `json:"allow_test_changes,omitempty"`
 	// Budget replaces the flow's.

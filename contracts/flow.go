@@ -1,10 +1,15 @@
 package contracts
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // FlowFormat versions a flow's folder, and FlowSchema the JSON that is printed.
 const (
 	FlowFormat = "delegate-task.flow.v4"
+	// ReposFlowFormat is that of a flow in several repositories, of which an earlier release would see only the first.
+	ReposFlowFormat = "delegate-task.flow.v5"
 	// The earlier formats have no `again` step. The second has more options than the first, and the third a config.
 	FirstFlowFormat  = "delegate-task.flow.v1"
 	SecondFlowFormat = "delegate-task.flow.v2"
@@ -22,6 +27,8 @@ type FlowMeta struct {
 	Base     string `json:"base,omitempty"`
 	// Branch is the one that was checked out, on which its work lands.
 	Branch string `json:"branch,omitempty"`
+	// Repos has the same for the further repositories of its spaces.
+	Repos []Repo `json:"repos,omitempty"`
 	// ByHand is set for a flow that was made by `flow new`.
 	ByHand      bool   `json:"by_hand"`
 	CallerRunID string `json:"caller_run_id,omitempty"`
@@ -29,6 +36,14 @@ type FlowMeta struct {
 	StartedAt   Time   `json:"started_at"`
 	Plan        Plan   `json:"plan"`
 }
+
+// AllRepos returns every repository of the flow, the first one first.
+func (m *FlowMeta) AllRepos() []Repo {
+	return append([]Repo{{CheckoutBranch: m.Branch, Base: m.Base}}, m.Repos...)
+}
+
+// Outdated reports whether the flow was made by a release that has no `again` step.
+func (m *FlowMeta) Outdated() bool { return m.Format != FlowFormat && m.Format != ReposFlowFormat }
 
 // FlowStep names what a line of a flow's journal records.
 type FlowStep string
@@ -159,13 +174,19 @@ type Dispatch struct {
 	Without []string `json:"without,omitempty"`
 	// Cause is empty for a task's first attempt.
 	Cause Cause `json:"cause,omitempty"`
-	// Base is the commit under its space, and Inputs the runs of the needs that it began with.
+	// Base is the commit under its space, and Repos has those of the further repositories. Inputs are the runs of its needs.
 	Base   string   `json:"base,omitempty"`
+	Repos  []Repo   `json:"repos,omitempty"`
 	Inputs []string `json:"inputs,omitempty"`
 	// Carried names the patch, in the flow's folder, with which its space was made and which counts as its own work.
 	Carried string `json:"carried,omitempty"`
 	// Conflicts are the paths in which that patch has conflict markers.
 	Conflicts []string `json:"conflicts,omitempty"`
+}
+
+// SameBases reports whether two attempts began on the same commit in every repository.
+func (d *Dispatch) SameBases(other *Dispatch) bool {
+	return d.Base == other.Base && slices.EqualFunc(d.Repos, other.Repos, func(a, b Repo) bool { return a.Base == b.Base })
 }
 
 // AttemptResult is what a flow takes from an attempt's result.

@@ -49,6 +49,7 @@ type Flow struct {
 	Applied   bool      `json:"applied"`
 	Cwd       string    `json:"cwd"`
 	Checkout  *string   `json:"checkout"`
+	Repos     []Repo    `json:"repos,omitempty"`
 	StartedAt Time      `json:"started_at"`
 	EndedAt   Time      `json:"ended_at"`
 	ElapsedS  float64   `json:"elapsed_s"`

@@ -55,8 +55,10 @@ type ItemReport struct {
 	Attempts int `json:"attempts"`
 	Rounds   int `json:"rounds"`
 	// Base is the commit that the patch applies to, and Branch the one that it is for.
-	Base    string       `json:"base"`
-	Branch  *string      `json:"branch"`
+	Base   string  `json:"base"`
+	Branch *string `json:"branch"`
+	// Repos has the same for the further repositories, changed or not.
+	Repos   []Repo       `json:"repos,omitempty"`
 	Paths   []string     `json:"paths"`
 	Changes []FileChange `json:"changes"`
 	Verify  []Check      `json:"verify"`

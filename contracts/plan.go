@@ -142,6 +142,7 @@ type FlowRequest struct {
 	Verify      []string `json:"verify,omitempty"`
 	Concurrency *int     `json:"concurrency,omitempty"`
 	Base        string   `json:"base,omitempty"`
+	Repo        []string `json:"repo,omitzero"`
 	Against     string   `json:"against,omitempty"`
 	Cwd         string   `json:"cwd,omitempty"`
 	Live        bool     `json:"live,omitempty"`

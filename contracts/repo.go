@@ -11,7 +11,7 @@ type Repo struct {
 	Link string `json:"link,omitempty"`
 	// CheckoutBranch is the branch that the work began on there, and lands on.
 	CheckoutBranch string `json:"checkout_branch,omitempty"`
-	Branch         string `json:"branch"`
+	Branch         string `json:"branch,omitempty"`
 	Base           string `json:"base"`
 	ReadOnly       bool   `json:"read_only"`
 }

@@ -50,7 +50,7 @@ func (w *Work) DescribeSpace(ctx context.Context, r *shell.Remake) error {
 	}
 	r.Work, r.Base = *w.Set, cmp.Or(w.Set.Upstream, w.Base)
 	if w.FlowHandle != nil {
-		r.Start, r.Setup, r.Teardown = w.FlowHandle.SpaceOrigin(contracts.Value(r.Last.TaskID), r.Base)
+		r.Start, r.Setup, r.Teardown = w.FlowHandle.SpaceOrigin(contracts.Value(r.Last.TaskID), r.Base, nil)
 	}
 	return nil
 }

@@ -51,9 +51,9 @@ type Flow struct {
 // Open reads a flow. It changes nothing.
 func Open(folder journal.Folder) (*Flow, error) {
 	meta, err := journal.ReadJSON[contracts.FlowMeta](folder.Path(journal.MetaFile))
-	known := []string{"", contracts.FirstFlowFormat, contracts.SecondFlowFormat, contracts.ThirdFlowFormat, contracts.FlowFormat}
+	earlier := []string{"", contracts.FirstFlowFormat, contracts.SecondFlowFormat, contracts.ThirdFlowFormat}
 	switch {
-	case !slices.Contains(known, meta.Format):
+	case meta.Outdated() && !slices.Contains(earlier, meta.Format):
 		return nil, contracts.Errorf[contracts.NewerFormat]("flow %s has the format %q, which this build does not know; upgrade delegate",
 			folder.ID(), meta.Format)
 	case journal.Transient(err):

@@ -51,9 +51,9 @@ func (f *Flow) Authors(name string) ([]string, error) {
 	return []string{f.state.Session(version).RunID, version.RunID}, nil
 }
 
-// SpaceOrigin returns what a task's space on a commit is made from: the store of its starting tree, if any, and its commands.
-func (f *Flow) SpaceOrigin(task, base string) (start, setup, teardown string) {
-	if f.hasStart(&contracts.Dispatch{Base: base}) {
+// SpaceOrigin returns what a task's space on some commits is made from: the store of its starting tree, if any, and its commands.
+func (f *Flow) SpaceOrigin(task, base string, repos []contracts.Repo) (start, setup, teardown string) {
+	if f.hasStart(&contracts.Dispatch{Base: base, Repos: repos}) {
 		start = f.Path(patches.StartDir)
 	}
 	setup, teardown = plan.SetupOf(&f.Meta.Plan, contracts.Value(f.state.Task(task)).Task)

@@ -22,6 +22,8 @@ type Adopted struct {
 	Work         change.Set
 	Cwd          string
 	Base, Branch string
+	// Repos has the further repositories, each with the base of the work there.
+	Repos []contracts.Repo
 	// Space is false if that run's space lacks some of the work, and so cannot be gone on in.
 	Space bool
 	// Landed is the commit that the work has landed as, if it has.

@@ -275,7 +275,7 @@ func (s *State) Continue(t *fold.Task, g contracts.Again) (*contracts.FlowEntry,
 		g.Candidate = contracts.Value(s.Version(t.ItemOf())).Candidate
 	}
 	switch {
-	case s.Meta.Format != contracts.FlowFormat:
+	case s.Meta.Outdated():
 		return nil, contracts.Refusef("%s was made by an earlier release, which cannot steer; send it mail with `delegate send`", id)
 	case !s.Scheduled():
 		return nil, contracts.Refusef("%s is driven by hand; cancel the run, and go on with `delegate start --resume RUN_ID`", id)

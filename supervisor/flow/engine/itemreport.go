@@ -16,6 +16,7 @@ import (
 func (s *State) ReportItem(it *fold.Item, all fold.TaskStates, now time.Time) contracts.ItemReport {
 	r := contracts.ItemReport{
 		ID: s.ItemID(it), ShortID: s.ShortID(it), Item: it.Item, Base: s.Meta.Base, Branch: contracts.OrNull(s.Meta.Branch),
+		Repos:    s.Meta.Repos,
 		Attempts: len(it.Builder.Attempts), Commit: contracts.OrNull(it.Commit), StartedAt: it.BeganAt,
 		LiveRuns: []string{}, Paths: []string{}, Changes: []contracts.FileChange{}, Verify: []contracts.Check{},
 		Findings: []contracts.Finding{}, Warnings: append([]string{}, it.Warnings...),
@@ -67,6 +68,9 @@ func (s *State) explain(it *fold.Item) string {
 func (s *State) describeVersion(r *contracts.ItemReport, version *fold.Attempt) {
 	result := version.Result
 	r.RunID, r.Base = &version.RunID, cmp.Or(version.Base, r.Base)
+	if version.Base != "" {
+		r.Repos = version.Repos
+	}
 	r.Paths = append(r.Paths, fold.Distinct(slices.Concat(result.Paths, result.Brought))...)
 	r.Changes = append(r.Changes, result.Changes...)
 	r.Verify, r.Proof, r.Summary = append(r.Verify, result.Verify...), result.Proof, s.Session(version).Result.Summary

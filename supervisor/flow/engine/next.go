@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -213,12 +212,14 @@ func (s *State) dispatched(t *fold.Task, d *contracts.Dispatch) *contracts.FlowE
 	d.Without = t.IncompleteNeeds()
 	// The attempts of one round all start from the same work.
 	if t.Latest() != nil {
-		d.Without, d.Base = t.Latest().Without, t.Latest().Base
+		d.Without, d.Base, d.Repos = t.Latest().Without, t.Latest().Base, t.Latest().Repos
 	}
 	for _, need := range t.Needed {
 		if won := s.Winner(need); won != nil && !slices.Contains(d.Without, need.Name) {
 			d.Inputs = append(d.Inputs, won.RunID)
-			d.Base = cmp.Or(d.Base, won.Base)
+			if d.Base == "" {
+				d.Base, d.Repos = won.Base, won.Repos
+			}
 		}
 	}
 	return &contracts.FlowEntry{Step: contracts.Dispatched, Task: t.Name, Dispatch: d}

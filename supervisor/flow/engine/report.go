@@ -103,7 +103,7 @@ func (s *State) Report(seen Observation, now time.Time) *contracts.Flow {
 		Paths: s.Paths(), LeftInTree: s.leftInTree(), Dropped: append([]string{}, s.Dropped...), Applied: s.Applied,
 		Tokens: s.Spent.Tokens, KnownCostUSD: s.Spent.USD, Tasks: []contracts.TaskReport{}, Verify: []contracts.Check{},
 		Gates: s.openGates(all), Questions: append([]contracts.Message{}, seen.Questions...),
-		Workspace: m.Plan.Workspace, Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), StartedAt: m.StartedAt,
+		Workspace: m.Plan.Workspace, Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), Repos: m.Repos, StartedAt: m.StartedAt,
 		Warnings: append([]string{}, contracts.Value(s.End).Warnings...),
 	}
 	r.Tokens.Fidelity = cmp.Or(r.Tokens.Fidelity, contracts.Unavailable)

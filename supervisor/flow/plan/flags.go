@@ -141,7 +141,7 @@ var firstOptions = strings.Fields(`harness prompt argv model effort harness_args
 func checkFormat(meta *contracts.FlowMeta, keys Values) error {
 	const earlier = "%s was made by an earlier release, whose tasks have no %s; drop it, or start a new flow"
 	for _, key := range []string{"reviews", "rounds", "stop_if_unchanged", "data", "when", "score"} {
-		if meta.Format != contracts.FlowFormat && keys[key] != nil {
+		if meta.Outdated() && keys[key] != nil {
 			return contracts.Refusef(earlier, meta.FlowID, key)
 		}
 	}
