@@ -58,6 +58,14 @@ type Again struct {
 	Budget *Budget `json:"budget,omitempty"`
 }
 
+// OntoIn returns the commit that the work moves to in the repository at prefix, if one is named.
+func (g *Again) OntoIn(prefix string) string {
+	if prefix == "" {
+		return g.Onto
+	}
+	return g.OntoRepos[prefix]
+}
+
 // Outage is a time in which no task calls on one login and model.
 type Outage struct {
 	Account string `json:"account"`

@@ -2,6 +2,9 @@ package contracts
 
 import "path/filepath"
 
+// ReadOnlyEnding follows the path of a repository that may not change.
+const ReadOnlyEnding = ":ro"
+
 // Repo is a repository of a space. Its files are named from the first one's root, both in the space and among
 // the user's checkouts, so they begin with Prefix.
 type Repo struct {

@@ -30,7 +30,7 @@ func (o *flowOptions) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&o.Harness, "harness", "H", nil, "the default `CLI`; tasks and candidates take several in turn (repeatable)")
 	flags.StringArrayVar(&o.Verify, "verify", nil, "a further shell `CMD` that must pass on the merged result (repeatable)")
 	for _, option := range options.All() {
-		if slices.Contains([]string{"prove", "allow_test_changes", "tests", "protect"}, option.Name) {
+		if slices.Contains([]string{"prove", "allow_test_changes", "tests", "protect", "repo"}, option.Name) {
 			declareOption(flags, option, &o.proof)
 		}
 	}
@@ -58,7 +58,7 @@ func (o *flowOptions) declarePlace(flags *pflag.FlagSet) {
 func (o *flowOptions) start(c *call, service *supervisor.Service) (_ *contracts.FlowStarted, err error) {
 	req := o.FlowRequest
 	req.Prove, req.AllowTestChanges = o.proof.Prove, o.proof.AllowTestChanges
-	req.Tests, req.Protect = o.proof.Tests, o.proof.Protect
+	req.Tests, req.Protect, req.Repo = o.proof.Tests, o.proof.Protect, o.proof.Repo
 	if req.Task, err = c.text("--task", req.Task, o.taskFile, contracts.MaxTaskBytes); err != nil {
 		return nil, err
 	}

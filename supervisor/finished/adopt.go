@@ -41,6 +41,10 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 		return a, err
 	}
 	a.Run, a.Work, a.Base = h.Metadata(), *w.Set, w.Base
+	for _, repo := range a.Run.Space.Repos {
+		repo.Branch = "" // That was the space's own.
+		a.Repos = append(a.Repos, repo)
+	}
 	a.Cwd = w.Origin + strings.TrimPrefix(a.Run.Cwd, a.Run.Space.Path)
 	record, gone := space.Open(a.Run.Space.Path)
 	a.Task, a.Verify, a.Setup, a.Teardown = runs[0].Task, a.Run.Verify, record.Setup, record.Teardown
@@ -57,6 +61,7 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 		}
 		a.Task = cmp.Or(plan.Objective, a.Task, a.Result.Task)
 		a.Setup, a.Teardown, a.Branch = plan.Setup, plan.Teardown, w.FlowHandle.Meta.Branch
+		a.Repos = w.FlowHandle.Meta.Repos
 		a.Verify, a.Plan = slices.Compact(slices.Concat(a.Verify, plan.Verify)), plan
 	}
 	return a, nil

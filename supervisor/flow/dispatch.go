@@ -89,6 +89,8 @@ func (f *Flow) checkFlags(t *fold.Task, req *contracts.Request) error {
 		contracts.Value(req.AllowCommit):
 		return contracts.Refusef("the flow decides --raw, --base, --branch, --setup, --teardown, --output-schema and --allow-commit " +
 			"for its tasks; drop them")
+	case req.Repo != nil:
+		return contracts.Refusef("all tasks of %s have the repositories that it began with; drop --repo", f.ID())
 	case t.ReadOnly() && req.Sandbox != nil && !*req.Sandbox:
 		return contracts.Refusef("%s is read-only; drop --bypass", t.Name)
 	case f.state.Shared() && (req.Space || req.SpaceName != "" || req.On != ""):

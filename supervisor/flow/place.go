@@ -9,7 +9,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/change"
-	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/run"
@@ -50,6 +49,7 @@ func (f *Flow) place(ctx context.Context, req *contracts.Request, a *run.Assignm
 	}
 	// The user may have switched to a branch that lacks the folder.
 	req.Cwd, req.Space, req.Base = f.Meta.Checkout, true, d.Base
+	a.Repos = d.Repos
 	a.Below = strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
 	if f.hasStart(d) {
 		a.Start = f.Path(patches.StartDir)
@@ -75,12 +75,13 @@ func (f *Flow) hasStart(d *contracts.Dispatch) bool {
 
 // begin prepares an attempt from nothing. An item's builder takes its needs' work for its own.
 func (f *Flow) begin(ctx context.Context, t *fold.Task, d *contracts.Dispatch) (err error) {
+	bases := f.patches.BasesOf(d)
 	if d.Base == "" && f.Meta.Plan.Land {
-		if d.Base, err = f.tip(ctx); err != nil {
+		if bases, err = f.patches.Tips(ctx); err != nil {
 			return err
 		}
 	}
-	d.Base = cmp.Or(d.Base, f.Meta.Base)
+	bases.Give(d)
 	before := f.patches.Before(t, d.Without)
 	if !t.IsBuilder() || len(before) == 0 {
 		return nil
@@ -93,16 +94,19 @@ func (f *Flow) begin(ctx context.Context, t *fold.Task, d *contracts.Dispatch) (
 }
 
 // goOnFrom prepares an attempt that keeps an earlier one's work. If that one's space cannot
-// serve, made is true, and a new one carries the work: for an item, to the branch's tip.
+// serve, made is true, and a new one carries the work: for an item, to the branches' tips.
 func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts.Dispatch) (made bool, err error) {
 	t, it := earlier.Task, earlier.Task.ItemOf()
-	d.Space, d.Base, d.Conflicts = earlier.Space, cmp.Or(earlier.Base, f.Meta.Base), earlier.Conflicts
-	onto := ""
+	d.Space, d.Conflicts = earlier.Space, earlier.Conflicts
+	f.patches.BasesOf(&earlier.Dispatch).Give(d)
+	var sent *contracts.Again
 	for _, g := range f.state.Reasons(t, d) {
-		onto = cmp.Or(g.Onto, onto)
+		if g.Onto != "" {
+			sent = &g.Again
+		}
 	}
 	landed := it != nil && it.Landed(earlier)
-	moves := onto != "" || landed
+	moves := sent != nil || landed
 	switch {
 	case earlier.Overtaken():
 		d.Space = nil
@@ -122,36 +126,12 @@ func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts
 	}
 	// Work that was built on the user's uncommitted changes needs them, until it must move.
 	if t.IsBuilder() && (moves || !f.hasStart(d)) {
-		tip := onto
-		if tip == "" {
-			tip, err = f.tip(ctx)
-		}
-		checkout, _ := git.Locate(f.Meta.Checkout)
-		// Work that was moved onto a pull request's branch builds on what only that has.
-		if !moves && t.WasMovedOnto(d.Base) && !checkout.Contains(ctx, tip, d.Base) {
-			tip = d.Base
-		}
-		if err == nil {
-			work, err = f.patches.Move(ctx, d, work, tip, onto != "")
-		}
+		work, err = f.patches.Move(ctx, t, d, work, sent, landed)
 	}
 	if err != nil {
 		return false, err
 	}
 	return true, f.patches.Carry(d, work)
-}
-
-// tip returns the last commit of the flow's branch, or HEAD's if it has none.
-func (f *Flow) tip(ctx context.Context) (string, error) {
-	checkout, found := git.Locate(f.Meta.Checkout)
-	if !found {
-		return "", contracts.Refusef("%s is no longer a git repository", f.Meta.Checkout)
-	}
-	commits, err := checkout.Resolve(ctx, "refs/heads/"+f.Meta.Branch, "HEAD")
-	if err != nil {
-		return "", err
-	}
-	return cmp.Or(commits[0], commits[1], f.Meta.Base), nil
 }
 
 // spaceOf returns the path that an attempt's space has or had on this machine, or nothing.

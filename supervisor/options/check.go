@@ -110,6 +110,12 @@ func checkGlobs(name string, globs []string) error {
 	return checkText(name, strings.Join(globs, " "))
 }
 
+// ErrReposOnHost refuses further repositories for a run on another host.
+func ErrReposOnHost(host string) error {
+	return contracts.Refusef("only one repository can travel to %s; run on this machine, or do without the others: "+
+		"--repo= and `repos: []` drop the config's", plaintext.Cut(host, 80))
+}
+
 // CheckHost refuses what ssh could take for an option, or hand to a ProxyCommand's shell.
 func CheckHost(host string) error {
 	_, name, _ := strings.Cut(host, "@")

@@ -26,6 +26,8 @@ type Option struct {
 	NotInPlan string
 	// NoDefault keeps it out of a config file and a plan's top level: it is about one run.
 	NoDefault bool
+	// Whole keeps it out of a task and an agent: it is the same for all of a flow.
+	Whole bool
 	// Candidate lets it differ between the candidates of a race. contracts.Agent stores those.
 	Candidate bool
 	Syntax    Syntax
@@ -157,7 +159,7 @@ func (o *Option) Set(r *contracts.Request, text string) (err error) {
 		**to, err = contracts.ParseSeconds(text)
 	case *[]string:
 		*to = append(*to, text)
-		if o.AddsUp && text == "" {
+		if (o.AddsUp || o.Whole) && text == "" {
 			*to = []string{}
 		}
 	case *json.RawMessage:

@@ -87,7 +87,7 @@ func table() []Option {
 			Help: "start the space clean from `REF`, not from what you see"},
 		{Name: "branch", NotInPlan: flowPlaces,
 			Help: "name its branch by `TEMPLATE` (default delegate/{slug}-{id})"},
-		{Name: "repo", Key: "repos", Inherited: true, check: checkFolder,
+		{Name: "repo", Key: "repos", Whole: true, Inherited: true, check: checkFolder,
 			Help: "put the repository at `PATH` in the space too; PATH:ro forbids changes to it (repeatable)"},
 		{Name: "setup", Syntax: Shell, check: checkScript,
 			Help: "a shell `CMD` to run once in a new space"},

@@ -96,6 +96,8 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		return nil, errors.New("its result is another run's")
 	case !isStatus(result.Status) || !plaintext.Alphanumeric(string(result.Provenance.Primary), "_"):
 		return nil, errors.New("its result has no known status")
+	case namesOtherRepos(result):
+		return nil, errors.New("its result names a repository that was not sent")
 	case result.PermissionRequested != m.Permission:
 		return nil, fmt.Errorf("it did not run with the permission %s", m.Permission)
 	}
@@ -127,6 +129,12 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		result.Verify[i].Log = r.Path(fmt.Sprintf("verify-%d.log", i+1))
 	}
 	return result, nil
+}
+
+// namesOtherRepos is true of no honest host, which gets one repository. Such a list would let its patch out of the checkout.
+func namesOtherRepos(result *contracts.Result) bool {
+	paths := git.ParseNames(slices.Concat(result.DirtyPathsChanged, result.BroughtAlong))
+	return len(contracts.Value(result.Space).Repos) > 0 || slices.ContainsFunc(paths, git.Name.Beside)
 }
 
 // relocateProof makes a proof name the copies of its logs. The result's artifacts must still be the host's.
@@ -176,6 +184,9 @@ func (r *Run) rewrite(in journal.Folder, store string) (set change.Set, err erro
 	}
 	if set, err = change.Load(in.Path(store)); err != nil {
 		return set, err
+	}
+	if len(set.Repos) > 0 {
+		return set, errors.New("it names a repository that was not sent")
 	}
 	for i := range set.Changes {
 		c := &set.Changes[i]

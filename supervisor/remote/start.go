@@ -118,6 +118,10 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	if err != nil {
 		return nil, nil, err
 	}
+	if len(req.Repo)+len(a.Repos) > 0 {
+		return nil, nil, options.ErrReposOnHost(m.Host)
+	}
+	req.Repo = nil // A host with an earlier release refuses even an empty list.
 	if len(a.Env) > 0 {
 		return nil, nil, contracts.Refusef("the agent %s has `env`, whose values stay on this machine; "+
 			"set them on %s, and use an agent without them", req.Agent, m.Host)

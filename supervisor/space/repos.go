@@ -19,8 +19,6 @@ import (
 // maxRepos bounds the further repositories of a space.
 const maxRepos = 32
 
-const readOnlyEnding = ":ro"
-
 // Repos checks the values of --repo, for work in the checkout that holds dir. Each starts at its HEAD.
 func Repos(ctx context.Context, dir string, given []string) (repos []contracts.Repo, err error) {
 	first, inGit := git.Locate(dir)
@@ -34,7 +32,7 @@ func Repos(ctx context.Context, dir string, given []string) (repos []contracts.R
 	}
 	checkouts := []git.Checkout{first}
 	for _, value := range given {
-		path, readOnly := strings.CutSuffix(value, readOnlyEnding)
+		path, readOnly := strings.CutSuffix(value, contracts.ReadOnlyEnding)
 		c, err := checkoutAt(path, checkouts)
 		if err != nil {
 			return nil, err
@@ -59,7 +57,7 @@ func RepoValues(root string, repos []contracts.Repo) (values []string) {
 	for _, repo := range repos {
 		value := git.Name(cmp.Or(repo.Link, repo.Prefix)).From(root)
 		if repo.ReadOnly {
-			value += readOnlyEnding
+			value += contracts.ReadOnlyEnding
 		}
 		values = append(values, value)
 	}

@@ -50,7 +50,7 @@ type Request struct {
 
 // The options of a run that `work` takes. A builder's would be wrong for a reviewer, who has a model and orders of its own.
 const (
-	planOptions = `verify no_verify verify_timeout verify_overlap prove allow_test_changes tests protect setup teardown
+	planOptions = `verify no_verify verify_timeout verify_overlap prove allow_test_changes tests protect repo setup teardown
 		timeout startup_timeout idle_timeout clean_env keep_env`
 	builderOptions = "model effort harness_arg constraint confine allow_write"
 )
@@ -114,5 +114,11 @@ func (r *Request) runOptions() (contracts.Request, error) {
 	if slices.Contains(r.Cleared, "teardown") {
 		run.Teardown = "true"
 	}
-	return run, options.Check(&run)
+	if err := options.Check(&run); err != nil {
+		return run, err
+	}
+	// The plan may be run from anywhere.
+	run.Repo = slices.Clone(run.Repo)
+	document.ResolveRepos(".", run.Repo)
+	return run, nil
 }

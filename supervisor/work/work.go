@@ -52,6 +52,8 @@ type work struct {
 	builders  []builder
 	reviewers []string
 	tasks     int
+	// repos has the further repositories.
+	repos []contracts.Repo
 }
 
 func (w *work) warn(format string, args ...any) {
@@ -129,6 +131,9 @@ func (w *work) read(ctx context.Context) (err error) {
 // checkPlan reads the plan as the flow will, to learn what its agents and its checks come to.
 func (w *work) checkPlan(ctx context.Context, start contracts.FlowRequest) error {
 	p, err := plan.Load(&start, w.config)
+	if err == nil {
+		w.repos, err = p.FindRepos(ctx, w.dir)
+	}
 	if err != nil {
 		return contracts.Refusef("%s", withoutPlace(err.Error()))
 	}
@@ -167,15 +172,19 @@ func (w *work) tellUncommitted(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, git.ProbeLimit)
 	defer cancel()
-	out, err := w.checkout.Git(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
 	var paths []string
-	for _, record := range git.SplitNames(out) {
-		paths = append(paths, string(record[min(3, len(record)):]))
+	for _, repo := range append([]contracts.Repo{{}}, w.repos...) {
+		checkout, _ := git.At(repo.From(w.checkout.Root))
+		out, err := checkout.Git(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+		if err != nil {
+			w.warn("work starts from HEAD, and git cannot say whether that leaves out uncommitted changes: %v", err)
+			return
+		}
+		for _, record := range git.SplitNames(out) {
+			paths = append(paths, string(record[min(3, len(record)):].At(git.Name(repo.Prefix))))
+		}
 	}
-	switch {
-	case err != nil:
-		w.warn("work starts from HEAD, and git cannot say whether that leaves out uncommitted changes: %v", err)
-	case len(paths) > 0:
+	if len(paths) > 0 {
 		w.warn("work starts from HEAD, without your uncommitted changes (%s); --with-changes takes them along", plaintext.Some(paths))
 	}
 }

@@ -201,6 +201,9 @@ func flowSteps(f *contracts.Flow) (steps []string) {
 func Rehearsal(style Style, f *contracts.Flow) string {
 	p := &page{Style: style}
 	p.add("Dry run", cmp.Or(plaintext.OneLine(f.Objective, 300), "the plan is valid"))
+	p.addTable("Repos", tabulate(f.Repos, func(repo contracts.Repo) []string {
+		return []string{line(repo.Prefix), either(repo.ReadOnly, "read-only", "")}
+	}))
 	p.addTable("Graph", tabulate(f.Tasks, func(t contracts.TaskReport) []string {
 		return []string{line(t.Name), strings.Join(t.Harnesses, " | "), either(len(t.Needs) > 0, "needs "+names(t.Needs), "")}
 	}))

@@ -47,7 +47,7 @@ func (a *Adopted) write(m *contracts.FlowMeta, draft *journal.Draft) error {
 	if err := a.Work.Save(draft.Path(patches.Dir + "/" + id)); err != nil {
 		return fmt.Errorf("storing the patch of %s: %w", id, err)
 	}
-	d := &contracts.Dispatch{RunID: id, Agent: t.Agents[0].Name, Harness: t.Agents[0].Harness, Candidate: 1, Base: m.Base}
+	d := &contracts.Dispatch{RunID: id, Agent: t.Agents[0].Name, Harness: t.Agents[0].Harness, Candidate: 1, Base: m.Base, Repos: m.Repos}
 	if a.Space {
 		d.Space = &a.Result.Space.Name
 	}

@@ -24,8 +24,9 @@ func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowReques
 		return nil, err
 	}
 	m, err := newMeta(ctx, store, p, &req)
+	var gaps []string
 	if err == nil && m.Plan.Against != "" {
-		err = checkChange(ctx, store, m)
+		gaps, err = checkChange(ctx, store, m)
 	}
 	if err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowReques
 	r := engine.New(m).Report(engine.Observation{Supervised: true}, m.StartedAt.Time)
 	r.DryRun, r.State = true, contracts.Rehearsed
 	r.FlowID, r.Paths, r.StartedAt = nil, nil, contracts.Time{}
-	r.Warnings = append(r.Warnings, slices.Concat(p.Warnings, budgetWarnings(&m.Plan))...)
+	r.Warnings = append(r.Warnings, slices.Concat(p.Warnings, gaps, budgetWarnings(&m.Plan))...)
 	r.Rehearsal = &contracts.Rehearsal{
 		Order: []string{}, Waves: engine.Waves(m), MissingCLIs: []string{},
 		Note: "This was a dry run: nothing was executed or stored, and every handoff was simulated. " +
@@ -54,10 +55,10 @@ func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowReques
 	return r, nil
 }
 
-func checkChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta) error {
+func checkChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta) (warnings []string, err error) {
 	scratch, err := os.MkdirTemp("", "delegate-")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer os.RemoveAll(scratch)
 	return saveChange(ctx, store, m, filepath.Join(scratch, patches.AgainstDir))

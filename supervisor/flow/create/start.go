@@ -14,6 +14,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/mail"
@@ -88,7 +89,8 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 	if p.Plan.Land && m.Branch == "" {
 		return nil, contracts.Refusef("HEAD is detached, so there is no branch to land on; switch to one, or do without landing")
 	}
-	return m, nil
+	m.Repos, err = p.FindRepos(ctx, m.Checkout)
+	return m, err
 }
 
 // checkCaller refuses a shared flow whose tasks would queue behind the run that
@@ -113,14 +115,36 @@ func checkCaller(store journal.Store, m *contracts.FlowMeta) error {
 	return nil
 }
 
-// saveChange stores the change that a flow is to review.
-func saveChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta, dir string) error {
-	set, err := gitstate.Against(ctx, m.Cwd, m.Plan.Against, dir, []string{string(store)})
-	if err == nil && len(set.Paths()) == 0 {
-		return contracts.Refusef("there is nothing to review: the change since %q is empty; name an earlier ref with --against",
+// saveChange stores the change that a flow is to review. A read-only repository is there only to be read beside it.
+func saveChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta, dir string) (warnings []string, err error) {
+	var all change.Set
+	for _, repo := range m.AllRepos() {
+		if repo.ReadOnly {
+			continue
+		}
+		prefix, root, ref := git.Name(repo.Prefix), repo.From(m.Checkout), m.Plan.Against
+		if c, _ := git.At(root); prefix != "" {
+			if commit, err := c.Commit(ctx, ref); err != nil {
+				return nil, err
+			} else if commit == "" {
+				warnings = append(warnings, fmt.Sprintf("%q names no commit in %q, so only what is uncommitted there is reviewed", ref, prefix))
+				ref = repo.Base
+			}
+		}
+		part, err := gitstate.Against(ctx, root, ref, gitstate.RepoStore(dir, prefix), []string{string(store)})
+		if err != nil {
+			return nil, err
+		}
+		all = all.With(prefix, part)
+	}
+	if len(all.Paths()) == 0 {
+		return nil, contracts.Refusef("there is nothing to review: the change since %q is empty; name an earlier ref with --against",
 			m.Plan.Against)
 	}
-	return err
+	if len(all.Repos) > 0 {
+		err = all.Save(dir)
+	}
+	return warnings, err
 }
 
 func build(ctx context.Context, store journal.Store, p *plan.Checked, req *contracts.FlowRequest,
@@ -130,7 +154,12 @@ func build(ctx context.Context, store journal.Store, p *plan.Checked, req *contr
 		return nil, err
 	}
 	m.ByHand = byHand
-	m.Branch = cmp.Or(contracts.Value(adopted).Branch, m.Branch)
+	if adopted != nil {
+		m.Branch, m.Repos = cmp.Or(adopted.Branch, m.Branch), adopted.Repos
+	}
+	if len(m.Repos) > 0 {
+		m.Format = contracts.ReposFlowFormat
+	}
 	err = run.PrepareStore(ctx, store)
 	if err == nil && m.Checkout != "" {
 		err = program.CheckGit(ctx, store)
@@ -169,17 +198,16 @@ func build(ctx context.Context, store journal.Store, p *plan.Checked, req *contr
 
 // saveTrees keeps what the user sees now, so that no later edit changes what a
 // task starts from. It returns what could not be kept.
-func saveTrees(ctx context.Context, store journal.Store, m *contracts.FlowMeta, draft *journal.Draft, clean bool) ([]string, error) {
+func saveTrees(ctx context.Context, store journal.Store, m *contracts.FlowMeta, draft *journal.Draft,
+	clean bool) (gaps []string, err error) {
 	if m.Plan.Against != "" {
-		if err := saveChange(ctx, store, m, draft.Path(patches.AgainstDir)); err != nil {
-			return nil, err
-		}
+		gaps, err = saveChange(ctx, store, m, draft.Path(patches.AgainstDir))
 	}
-	if m.Plan.Workspace == contracts.Shared || clean {
-		return nil, nil
+	if err != nil || m.Plan.Workspace == contracts.Shared || clean {
+		return gaps, err
 	}
-	start, err := gitstate.CaptureWithSubmodules(ctx, m.Cwd, m.Base, draft.Path(patches.StartDir), []string{string(store)})
-	return start.Set.Gaps, err
+	start, err := gitstate.CaptureAll(ctx, m.Checkout, m.AllRepos(), draft.Path(patches.StartDir), []string{string(store)})
+	return append(gaps, start.Gaps...), err
 }
 
 func writeFiles(m *contracts.FlowMeta, draft *journal.Draft, adopted *Adopted) error {

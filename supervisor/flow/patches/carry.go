@@ -30,30 +30,62 @@ func (f Store) Whole(ctx context.Context, a *fold.Attempt) (change.Set, error) {
 	return Compose(ctx, []string{f.Of(a)})
 }
 
-// Move returns work as a change to the commit tip, and gives d that base. Work that
-// conflicts there stays on the base that it has, unless the conflicts are wanted.
-func (f Store) Move(ctx context.Context, d *contracts.Dispatch, work change.Set, tip string, withConflicts bool) (change.Set, error) {
-	checkout, found := git.Locate(f.State.Meta.Checkout)
-	if !found {
-		return work, contracts.Refusef("%s is no longer a git repository", f.State.Meta.Checkout)
-	}
-	old, err := checkout.Commit(ctx, cmp.Or(work.Upstream, d.Base))
+// Move returns the work of d, an attempt at t, as a change to the branches' tips, and gives d those bases. Work that conflicts
+// in any repository stays on the bases that it has, unless sent, which may be nil, says where it is to go.
+func (f Store) Move(ctx context.Context, t *fold.Task, d *contracts.Dispatch, work change.Set, sent *contracts.Again,
+	landed bool) (change.Set, error) {
+	tips, err := f.Tips(ctx)
 	if err != nil {
 		return work, err
 	}
-	d.Base = tip
-	moved, conflicts, err := gitstate.Onto(ctx, checkout, work, tip)
-	if err == nil && len(conflicts) > 0 && !withConflicts && old != "" {
-		d.Base = old
-		moved, conflicts, err = gitstate.Onto(ctx, checkout, work, old)
+	olds := f.BasesOf(d)
+	for i, repo := range olds {
+		checkout, err := f.checkout(repo)
+		if err != nil {
+			return work, err
+		}
+		if sent != nil {
+			tips[i].Base = cmp.Or(sent.OntoIn(repo.Prefix), tips[i].Base)
+		} else if !landed && t.WasMovedOnto(repo) && !checkout.Contains(ctx, tips[i].Base, repo.Base) {
+			// Work that was moved onto a pull request's branch builds on what only that has.
+			tips[i].Base = repo.Base
+		}
+		old, err := checkout.Commit(ctx, cmp.Or(work.In(git.Name(repo.Prefix)).Upstream, repo.Base))
+		if err != nil {
+			return work, err
+		}
+		olds[i].Base = cmp.Or(old, tips[i].Base)
+	}
+	moved, conflicts, err := f.onto(ctx, d, work, tips)
+	if err == nil && len(conflicts) > 0 && sent == nil {
+		moved, conflicts, err = f.onto(ctx, d, work, olds)
 	}
 	d.Conflicts = fold.Distinct(slices.Concat(d.Conflicts, conflicts))
 	return moved, err
 }
 
-// Between returns what changed from one attempt's work to another's, if both have the same base.
+// onto restates work on some commits, and gives them to d.
+func (f Store) onto(ctx context.Context, d *contracts.Dispatch, work change.Set, bases Bases) (_ change.Set, conflicts []string, _ error) {
+	bases.Give(d)
+	for _, repo := range bases {
+		checkout, err := f.checkout(repo)
+		if err != nil {
+			return work, nil, err
+		}
+		prefix := git.Name(repo.Prefix)
+		moved, found, err := gitstate.Onto(ctx, checkout, work.In(prefix), repo.Base)
+		if err != nil {
+			return work, nil, err
+		}
+		work = work.With(prefix, moved)
+		conflicts = append(conflicts, git.Report(git.NamesAt(prefix, git.ParseNames(found)))...)
+	}
+	return work, conflicts, nil
+}
+
+// Between returns what changed from one attempt's work to another's, if both have the same bases.
 func (f Store) Between(ctx context.Context, from, to *fold.Attempt) (*change.Set, error) {
-	if from == nil || to == nil || from.Base != to.Base {
+	if from == nil || to == nil || !from.SameBases(&to.Dispatch) {
 		return nil, nil
 	}
 	before, err := f.Whole(ctx, from)

@@ -33,7 +33,8 @@ func (p *Checked) useConfig(c *config.Config, cwd string) {
 	p.configured = options.Merge(c.Defaults...)
 	// The flow places its own tasks.
 	unused := func(o *options.Option) bool {
-		return slices.Contains([]string{"space", "base", "branch", "queue"}, o.Name) || o.Name == "on" && plan.Workspace == contracts.Shared
+		placing := []string{"space", "base", "branch", "repo", "queue"}
+		return slices.Contains(placing, o.Name) || o.Name == "on" && plan.Workspace == contracts.Shared
 	}
 	plan.Config = &c.Without(unused, unused).Config
 	if plan.Verify != nil || plan.ReadOnly() {

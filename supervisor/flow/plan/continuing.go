@@ -27,7 +27,7 @@ func Continuing(e Earlier, c *config.Config) *Checked {
 	r := options.Inherited(e.Run)
 	r.Agent, r.Harness, r.Task = contracts.Value(e.Run.Agent), e.Run.Harness, &e.Task
 	r.Verify, r.Prove = e.Verify, onOrNil(len(e.Verify) > 0)
-	r.Setup, r.Teardown, r.Queue = e.Setup, e.Teardown, nil
+	r.Setup, r.Teardown, r.Queue, r.Repo = e.Setup, e.Teardown, nil, nil
 	// A space that is gone has taken the record of its setup along.
 	if configured := options.Merge(c.Defaults...); r.Setup == "" {
 		r.Setup, r.Teardown = configured.Setup, cmp.Or(r.Teardown, configured.Teardown)

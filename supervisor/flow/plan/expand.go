@@ -64,7 +64,7 @@ func (p *Checked) expand(d *draft, name string, item *string) (t contracts.Task,
 // merged result alone, and Request adds its setup and teardown.
 func (p *Checked) defaults() contracts.Request {
 	r := join(p.Plan.Agent, p.Plan.Layer, p.Plan.Host)
-	r.Verify, r.Setup, r.Teardown = nil, "", ""
+	r.Verify, r.Repo, r.Setup, r.Teardown = nil, nil, "", ""
 	return r
 }
 

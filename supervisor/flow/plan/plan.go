@@ -36,6 +36,8 @@ type Checked struct {
 	drafts map[string]*draft
 	// base is the plan's default for --base.
 	base string
+	// reposAt is where the plan names the flow's further repositories, if it does.
+	reposAt *document.Node
 	// turn counts the tasks that took one of the default harnesses.
 	turn int
 	// bytes is the size of the tasks after expansion, and defaultBytes what the plan's defaults add to each.
@@ -208,6 +210,9 @@ func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest, 
 		return contracts.Refusef("--base says where spaces start, and a shared workspace has none; drop it")
 	}
 	if err := p.readFlags(req); err != nil {
+		return err
+	}
+	if err := p.readRepos(root, req, c); err != nil {
 		return err
 	}
 	if err := p.readBoundFlags(root, req, c.Notify); err != nil {

@@ -10,7 +10,7 @@ import (
 
 // readFlags checks the options among a request's flags, and lays those of proof over the plan's.
 func (p *Checked) readFlags(req *contracts.FlowRequest) error {
-	p.flags = contracts.Options{Verify: req.Verify, Prove: req.Prove, Tests: req.Tests, Protect: req.Protect}
+	p.flags = contracts.Options{Verify: req.Verify, Prove: req.Prove, Tests: req.Tests, Protect: req.Protect, Repo: req.Repo}
 	plan := &p.Plan
 	plan.Prove = cmp.Or(req.Prove, plan.Prove)
 	plan.AllowTestChanges = cmp.Or(req.AllowTestChanges, plan.AllowTestChanges)

@@ -36,7 +36,7 @@ func (p *Checked) candidateFields(to *contracts.Request) []document.Field {
 }
 
 func (p *Checked) taskFields(d *draft) []document.Field {
-	return append(p.optionFields(&d.own, func(*options.Option) bool { return true }),
+	return append(p.optionFields(&d.own, func(o *options.Option) bool { return !o.Whole }),
 		document.ListField("needs", options.Names, "the `TASKS` that come first, separated by commas", &d.Needs),
 		document.ChoiceField("fan_in", "`MODE`: fail-fast, or collect-all to go on if any need completed",
 			&d.FanIn, contracts.FailFast, contracts.CollectAll),
@@ -123,6 +123,9 @@ func (p *Checked) readTask(name, n *document.Node) (*draft, error) {
 	if problem := CheckName(d.Name); problem != "" {
 		return nil, name.Refusef("the task name %q %s", plaintext.Cut(d.Name, 80), problem)
 	}
+	if repos := cmp.Or(n.Get("repos"), n.Get("repo")); repos != nil {
+		return nil, repos.Refusef("all tasks have the same repositories; move `repos` to the top of the plan, and limit a task with `owns`")
+	}
 	if err := document.ReadFields(n, "the task "+d.Name, p.taskFields(d)); err != nil {
 		return nil, err
 	}
@@ -160,6 +163,8 @@ func (p *Checked) checkTask(d *draft) error {
 		return n.At("candidates").Refusef("candidates race in separate spaces, and a shared workspace has none; drop one of the two")
 	case all.On != "" && shared:
 		return n.At("host").Refusef("a task on another host works in a space there, and a shared workspace has none; drop one of the two")
+	case all.On != "" && len(p.Plan.Repo) > 0:
+		return n.At("host").Located(options.ErrReposOnHost(all.On))
 	case all.Setup+all.Teardown != "" && shared:
 		return n.Refusef(noSpaceToSetUp)
 	case d.Select != "" && !d.Race:

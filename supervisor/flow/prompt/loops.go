@@ -18,6 +18,9 @@ const (
 		"If the task itself requires them to change, keep your change and say why in your summary: a person will decide."
 	commitMessage = "The work will become one commit. In `commit_message` give its subject, a blank line and a body that says why, " +
 		"in the style of this repository's `git log`. It must cover the whole of the work so far, and not only this round."
+	commitInEach   = "Each repository that changes gets a commit of its own, and all get that message."
+	pathsFromFirst = "The work spans several repositories. Paths below start from the root of the one that you start in, so those of " +
+		"another begin like %q. Name files in the same way, also in findings."
 	mendFindings = "### The review's findings\n\n" +
 		"A review found the problems that are listed below. Check each, and mend those that hold. " +
 		"If one is wrong, leave the code and say why in `disputes`, which the reviewer will read."

@@ -71,6 +71,9 @@ func Build(ctx context.Context, s *engine.State, t *fold.Task, d *contracts.Disp
 			data = append(data, datum{title: "The text that came with the task", text: t.Data})
 		}
 		data = append(data, handoffs(s, t, d)...)
+		if len(s.Meta.Repos) > 0 && (len(t.Needed) > 0 || len(extra.Patch.Changes) > 0) {
+			parts = append(parts, fmt.Sprintf(pathsFromFirst, s.Meta.Repos[0].Prefix))
+		}
 	}
 	told, shown := repeats(s, t, d)
 	parts, data = append(parts, told...), append(data, shown...)
@@ -106,6 +109,9 @@ func Build(ctx context.Context, s *engine.State, t *fold.Task, d *contracts.Disp
 	}
 	if t.IsBuilder() && bytes.Contains(t.OutputSchema, []byte(`"commit_message"`)) {
 		parts = append(parts, commitMessage)
+		if len(s.Meta.Repos) > 0 {
+			parts = append(parts, commitInEach)
+		}
 	}
 	text := strings.Join(parts, "\n\n")
 	return text + renderData(data, t.ContextBytes-len(text)) + renderMail(extra.Mail), nil

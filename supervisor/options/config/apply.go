@@ -3,9 +3,11 @@ package config
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/supervisor/options"
 )
 
@@ -64,7 +66,22 @@ func (c *Config) Apply(req contracts.Request, inGit bool) (_ contracts.Request, 
 	}
 	fitCLI(&under, &req, h)
 	warnings = fitPlace(&under, &req, inGit)
-	return options.Merge(under, req), warnings, nil
+	if under.Repo != nil {
+		under.Repo, err = c.Repos()
+	}
+	return options.Merge(under, req), warnings, err
+}
+
+// Repos returns the further repositories of a space. Whoever has cloned only the first is told which line asks for more.
+func (c *Config) Repos() ([]string, error) {
+	repos := options.Merge(c.Defaults...).Repo
+	for _, repo := range repos {
+		if path := strings.TrimSuffix(repo, contracts.ReadOnlyEnding); !journal.Exists(path) {
+			return nil, contracts.Refusef("%s: `repos` names %q, which does not exist; clone it there, or give --repo= to do without",
+				c.values["defaults.repos"].Source, path)
+		}
+	}
+	return repos, nil
 }
 
 // under merges the layers below req, and leaves only what req does not speak of.
@@ -134,8 +151,9 @@ func fitPlace(under, req *contracts.Request, inGit bool) (warnings []string) {
 		under.Space, under.On, under.Protect, under.Prove = false, "", nil, nil
 	}
 	all := options.Merge(*under, *req)
-	inSpace := all.Space || all.SpaceName != "" || all.On != ""
+	inSpace := all.Space || all.SpaceName != "" || all.On != "" || len(req.Repo) > 0
 	if !inSpace {
+		under.Repo = nil
 		under.Base, under.Branch, under.Setup, under.Teardown = "", "", "", ""
 	}
 	if len(all.Verify) == 0 {

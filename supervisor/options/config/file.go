@@ -68,7 +68,9 @@ func (f *file) note(key string, value json.RawMessage, n *document.Node) {
 func InDefaults(o *options.Option) bool { return o.ConfigKey() != "" }
 
 // InAgent reports whether an option may stand in an agent, which may be a command.
-func InAgent(o *options.Option) bool { return InDefaults(o) && o.Name != "agent" || o.Name == "argv" }
+func InAgent(o *options.Option) bool {
+	return InDefaults(o) && o.Name != "agent" && !o.Whole || o.Name == "argv"
+}
 
 // readLayer reads a mapping of options. prefix begins their keys in a report.
 func (f *file) readLayer(n *document.Node, what, prefix string, allowed func(*options.Option) bool,
@@ -147,6 +149,8 @@ func whyNot(o *options.Option) string {
 	switch o.Name {
 	case "agent":
 		return "name its CLI with `harness`, and share options with a YAML anchor"
+	case "repo":
+		return "they are the same whoever does the work; move them to `defaults`"
 	case "bypass":
 		return "write `sandbox: false`"
 	case "no_verify":
@@ -171,6 +175,11 @@ func (f *file) readOption(o *options.Option, key string, n *document.Node, to *c
 	switch o.Name {
 	case "agent":
 		f.mentions = append(f.mentions, n)
+	case "repo":
+		for i, repo := range to.Repo {
+			to.Repo[i] = expandHome(repo)
+		}
+		document.ResolveRepos(dir, to.Repo)
 	case "allow_write":
 		for i, folder := range to.AllowWrite {
 			to.AllowWrite[i] = document.Path(dir, expandHome(folder))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
 )
@@ -112,6 +113,13 @@ func Path(dir, name string) string {
 		name, _ = filepath.Abs(filepath.Join(dir, name))
 	}
 	return name
+}
+
+// ResolveRepos makes the values of `repos` absolute. As for any program, .. is the parent of the folder that dir really is.
+func ResolveRepos(dir string, repos []string) {
+	for i, repo := range repos {
+		repos[i] = Path(disk.RealPath(dir), repo)
+	}
 }
 
 // ReadFile reads the text of a document. what names it in an error.

@@ -111,9 +111,9 @@ func (t *Task) MayChangeTests() bool {
 // Repeats returns all of the task's repeats, of any round, oldest first.
 func (t *Task) Repeats() []*Again { return t.repeats }
 
-// WasMovedOnto reports whether the task's work was ever sent to this commit.
-func (t *Task) WasMovedOnto(commit string) bool {
-	return slices.ContainsFunc(t.repeats, func(g *Again) bool { return g.Onto == commit })
+// WasMovedOnto reports whether the task's work was ever sent to the repository's base.
+func (t *Task) WasMovedOnto(repo contracts.Repo) bool {
+	return slices.ContainsFunc(t.repeats, func(g *Again) bool { return g.OntoIn(repo.Prefix) == repo.Base })
 }
 
 // addAgain takes back what the task came to. All that was built on it is then stale.
