@@ -55,7 +55,7 @@ linters:
         flow:
           files: ["**/supervisor/flow/**"]
           list-mode: lax
-          allow: [delegate/supervisor/flow, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          allow: [delegate/supervisor/flow, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         prune:
           files: ["**/supervisor/prune/**"]
@@ -64,7 +64,7 @@ linters:
         finished:
           files: ["**/supervisor/finished/**"]
           list-mode: lax
-          allow: [delegate/supervisor/finished, delegate/supervisor/shell, delegate/supervisor/flow, delegate/supervisor/land, delegate/supervisor/run, delegate/supervisor/space]
+          allow: [delegate/supervisor/finished, delegate/supervisor/shell, delegate/supervisor/flow, delegate/supervisor/land, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         todo:
           files: ["**/supervisor/todo/**"]
@@ -73,27 +73,27 @@ linters:
         review:
           files: ["**/supervisor/review/**", "**/supervisor/shell/**", "**/supervisor/discard/**"]
           list-mode: lax
-          allow: [delegate/supervisor/review, delegate/supervisor/local, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          allow: [delegate/supervisor/review, delegate/supervisor/local, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         work:
           files: ["**/supervisor/work/**"]
           list-mode: lax
-          allow: [delegate/supervisor/work, delegate/supervisor/flow, delegate/supervisor/forge, delegate/supervisor/local, delegate/supervisor/run, delegate/supervisor/options]
+          allow: [delegate/supervisor/work, delegate/supervisor/flow, delegate/supervisor/forge, delegate/supervisor/local, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/options]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         land:
           files: ["**/supervisor/land/**"]
           list-mode: lax
-          allow: [delegate/supervisor/land, delegate/supervisor/forge, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          allow: [delegate/supervisor/land, delegate/supervisor/forge, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         remote:
           files: ["**/supervisor/remote/**"]
           list-mode: lax
-          allow: [delegate/supervisor/remote, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          allow: [delegate/supervisor/remote, delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         local:
           files: ["**/supervisor/local/**"]
           list-mode: lax
-          allow: [delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          allow: [delegate/supervisor/local, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         project:
           files: ["**/supervisor/project/**"]
@@ -108,12 +108,17 @@ linters:
         queue:
           files: ["**/supervisor/queue/**"]
           list-mode: lax
-          allow: [delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          allow: [delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         run:
           files: ["**/supervisor/run/**"]
           list-mode: lax
-          allow: [delegate/supervisor/run, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          allow: [delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
+          deny: [{pkg: delegate/supervisor, desc: *down}]
+        memory:
+          files: ["**/supervisor/memory/**"]
+          list-mode: lax
+          allow: [delegate/supervisor/memory, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         space:
           files: ["**/supervisor/space/**"]

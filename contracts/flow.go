@@ -224,6 +224,11 @@ type AttemptResult struct {
 	Digest string `json:"digest,omitempty"`
 	// Score is what the task's score command printed.
 	Score *float64 `json:"score,omitempty"`
+	// Memory names the one that it had, and Lessons are what it offered for that.
+	Memory  string   `json:"memory,omitempty"`
+	Lessons []string `json:"lessons,omitempty"`
+	// Adopted is true of a run that had ended before the flow began.
+	Adopted bool `json:"adopted,omitempty"`
 }
 
 // Gate holds a task until someone decides.

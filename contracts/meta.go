@@ -37,7 +37,9 @@ type Meta struct {
 	// CheckoutBranch is the branch that the work began on, and lands on.
 	CheckoutBranch string `json:"checkout_branch,omitempty"`
 	Settings
-	Space *Space `json:"space"`
+	// MemoryDir is the folder of its memory, on the machine that started it.
+	MemoryDir string `json:"memory_dir,omitempty"`
+	Space     *Space `json:"space"`
 	// Setup and Teardown are those that it was given for a new space.
 	Setup         string   `json:"setup,omitempty"`
 	Teardown      string   `json:"teardown,omitempty"`

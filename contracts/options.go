@@ -21,6 +21,9 @@ type Options struct {
 
 	Score *string `json:"score,omitempty"`
 
+	// Memory names what earlier work has learnt. An empty one drops an inherited one.
+	Memory *string `json:"memory,omitempty"`
+
 	ACP []string `json:"acp,omitempty"`
 
 	Repo []string `json:"repo,omitzero"`

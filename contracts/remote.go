@@ -27,6 +27,8 @@ type RemoteOrder struct {
 	FlowID       string `json:"flow_id,omitempty"`
 	TaskID       string `json:"task_id,omitempty"`
 	Coordination string `json:"coordination,omitempty"`
+	// Memory is the envelope's section on the client's memory.
+	Memory string `json:"memory,omitempty"`
 	// ProveSets counts the last of the changes sent, which count as the run's own work.
 	ProveSets int `json:"prove_sets,omitempty"`
 }

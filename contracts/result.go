@@ -74,6 +74,8 @@ type Result struct {
 	Proof         *Proof          `json:"proof"`
 	Score         *float64        `json:"score"`
 	Output        json.RawMessage `json:"output"`
+	Memory        *string         `json:"memory"`
+	Lessons       []string        `json:"lessons"`
 
 	FilesClaimed      *string        `json:"files_claimed"`
 	GitVisibleAfter   []string       `json:"git_visible_after"`

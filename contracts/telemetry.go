@@ -100,4 +100,6 @@ type SelfReport struct {
 	Summary string `json:"summary"`
 	// Files is the files_changed text: nil with no such line, empty for "none".
 	Files *string `json:"files"`
+	// Lessons are read only for a run with a memory.
+	Lessons []string `json:"lessons,omitempty"`
 }

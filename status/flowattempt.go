@@ -12,7 +12,7 @@ func AttemptResult(result *contracts.Result) *contracts.AttemptResult {
 	r := &contracts.AttemptResult{
 		Status: result.Status, Primary: result.Provenance.Primary, StatusReason: result.StatusReason, FailureKind: result.FailureKind,
 		Summary: result.Summary, Verify: result.Verify, Paths: result.DirtyPathsChanged, Brought: result.BroughtAlong,
-		Changes: result.Changes, Proof: result.Proof, Score: result.Score,
+		Changes: result.Changes, Proof: result.Proof, Score: result.Score, Memory: contracts.Value(result.Memory), Lessons: result.Lessons,
 		Measured: result.CoverageComplete, BrokeReadOnly: contracts.Value(result.ReadOnlyViolation),
 		ResetsAt: result.ResetsAt, SpendingCap: result.SpendingCap, Launched: launched, Resumable: launched && result.SessionID != nil,
 		Usage: contracts.Usage{Tokens: result.Tokens, CostUSD: result.CostUSD}, DurationMS: result.DurationMS,

@@ -54,6 +54,9 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time, realPath func
 		},
 	}
 	r.Tokens.Fidelity = cmp.Or(r.Tokens.Fidelity, contracts.Unavailable)
+	if !m.Taskless() {
+		r.Memory, r.Lessons = contracts.OrNull(contracts.Value(m.Memory)), report.Lessons
+	}
 	if r.FailureKind != nil {
 		r.ResetsAt = t.ResetsAt
 	}

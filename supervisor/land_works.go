@@ -87,7 +87,7 @@ func (d *Service) noteLanded(ctx context.Context, listed *Piece, landing contrac
 		if err != nil {
 			return err
 		}
-		return errors.Join(h.SetApplied(ctx, true), h.Disown())
+		return errors.Join(h.SetApplied(ctx, true), h.Disown(), run.RememberDiscarded(d.store.Folder(listed.ID), false))
 	}
 	noted := func(it contracts.ItemReport) bool { return it.ID == listed.ID && it.State == contracts.ItemLanded }
 	f, err := d.Flow(listed.ID)

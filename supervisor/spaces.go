@@ -5,8 +5,10 @@ import (
 	"path/filepath"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/supervisor/local"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -54,5 +56,10 @@ func ReleaseSpace(ctx context.Context, name string, force bool) (space.Released,
 	if err != nil {
 		return releaseRemote(ctx, name, force, err)
 	}
-	return local.ReleaseSpace(ctx, record.Path, space.ReleaseOptions{Force: force})
+	givesUp := force && len(record.Runs) > 0 && contracts.Value(describeSpace(ctx, record).Unapplied)
+	released, err := local.ReleaseSpace(ctx, record.Path, space.ReleaseOptions{Force: force})
+	if err == nil && givesUp {
+		err = run.RememberDiscarded(journal.Folder(record.Runs[len(record.Runs)-1]), true)
+	}
+	return released, err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/test/rig"
 )
 
@@ -27,6 +28,7 @@ var update = flag.Bool("update", false, "rewrite contracts/schemas from the Go t
 var documents = map[string]reflect.Type{
 	"result": reflect.TypeFor[contracts.Result](), "meta": reflect.TypeFor[contracts.Meta](),
 	"journal-entry": reflect.TypeFor[contracts.Entry](), "status": reflect.TypeFor[contracts.Report](),
+	"memory": reflect.TypeFor[printed.Memory](), "memory-list": reflect.TypeFor[[]printed.ListedMemory](),
 	"notice": reflect.TypeFor[contracts.Notice](),
 	"start":  reflect.TypeFor[contracts.Started](), "list": reflect.TypeFor[[]contracts.Listed](),
 }
@@ -142,6 +144,7 @@ func TestPagesMatchTheTypes(t *testing.T) {
 		{"status.md", "States", constants(t, "State")},
 		{"status.md", "Progress", constants(t, "ProgressState")},
 		{"status.md", "Rules", slices.DeleteFunc(constants(t, "Primary"), func(p string) bool { return p == "legacy" || p == "lingered" })},
+		{"memory.md", "An entry", contracts.Keys[contracts.MemoryEntry]()},
 		{"journal.md", "Steps", constants(t, "Step")},
 		{"journal.md", "meta.json", contracts.Keys[contracts.Meta]()},
 	} {
@@ -198,6 +201,10 @@ func auditPrinted(args []string, stdout string) error {
 	case (args[0] == "start" || args[0] == "status") && gjson.Get(stdout, "harness").Exists(),
 		args[0] == "list" && slices.Contains(args, "--json"):
 		return validate(args[0], stdout)
+	case args[0] == "memory" && slices.Contains(args, "--json") && strings.HasPrefix(stdout, "["):
+		return validate("memory-list", stdout)
+	case args[0] == "memory" && slices.Contains(args, "--json"):
+		return validate("memory", stdout)
 	}
 	return nil
 }

@@ -18,10 +18,15 @@ const (
 
 // ReadBlock returns the answer's last result block, or nil when it has none.
 // A status that cannot be read with certainty is left empty.
-func ReadBlock(answer string) *contracts.SelfReport {
+func ReadBlock(answer string) *contracts.SelfReport { return readBlock(answer, false) }
+
+// ReadBlockWithLessons is ReadBlock for an agent that was asked for lessons. From any other, such a line is prose.
+func ReadBlockWithLessons(answer string) *contracts.SelfReport { return readBlock(answer, true) }
+
+func readBlock(answer string, withLessons bool) *contracts.SelfReport {
 	var last *contracts.SelfReport
 	for t := range markedTexts(withoutEchoes(answer), resultMarker) {
-		if r := readReport(t); r != nil {
+		if r := readReport(t, withLessons); r != nil {
 			last = r
 		}
 	}
@@ -29,23 +34,28 @@ func ReadBlock(answer string) *contracts.SelfReport {
 }
 
 // readReport returns nil for the template, and for markers that are only mentioned.
-func readReport(t markedText) *contracts.SelfReport {
-	var statuses, summary, files []string
+func readReport(t markedText, withLessons bool) *contracts.SelfReport {
+	var statuses, summary, files, lessons []string
 	var current *[]string
 	body := t.body
 	if !strings.Contains(body, "\n") {
 		body = strings.Replace(strings.Replace(body, " summary:", "\nsummary:", 1), " files_changed:", "\nfiles_changed:", 1)
+		if withLessons {
+			body = strings.ReplaceAll(body, " lesson:", "\nlesson:")
+		}
 	}
 	for line := range strings.Lines(body) {
 		line = strings.TrimRight(line, " \t\r\n")
 		key, value := readField(line)
 		switch {
 		case key == "status":
-			if len(statuses) == 0 || current != &summary || restatesStatus(line, value) {
+			if len(statuses) == 0 || current != &summary && current != &lessons || restatesStatus(line, value) {
 				statuses, current = append(statuses, value), &statuses
 				continue
 			}
-			summary = append(summary, line)
+			*current = append(*current, line)
+		case key == "lesson" && withLessons:
+			lessons, current = append(lessons, "- "+value), &lessons
 		case key == "summary" && summary == nil:
 			summary, current = []string{value}, &summary
 		case key == "files":
@@ -64,6 +74,7 @@ func readReport(t markedText) *contracts.SelfReport {
 		}
 	}
 	r := &contracts.SelfReport{Summary: plaintext.Cut(strings.TrimSpace(strings.Join(summary, "\n")), maxSummary)}
+	r.Lessons = readLessons(lessons)
 	if files != nil {
 		r.Files = new(filesText(files))
 	}
@@ -113,6 +124,8 @@ func readField(line string) (key, value string) {
 	case "status", "summary":
 	case "fileschanged", "changedfiles":
 		key = "files"
+	case "lesson", "lessons":
+		key = "lesson"
 	default:
 		return "", ""
 	}

@@ -105,6 +105,7 @@ func sections() []section {
 				`delegate ask --question "Which database?" --options postgres,sqlite`, askCommand},
 			{"reply", "MESSAGE_ID", "Answer a worker's question", "delegate reply msg-d4e5f6-0a1b2c3d4e5f --body postgres", replyCommand},
 		}},
+		memorySection(),
 		agentSection(),
 		{"This installation", []command{
 			{"init", "", "Find the CLIs and this project's commands, and write .delegate.yaml", "delegate init", initCommand},

@@ -9,6 +9,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/status"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space/apply"
 )
 
@@ -134,6 +135,9 @@ func (w *Work) SetApplied(ctx context.Context, applied *contracts.Applied, in bo
 		err = w.FlowHandle.SetApplied(ctx, in)
 	default:
 		err = w.RunHandle.SetApplied(ctx, in)
+		if err == nil && in {
+			err = run.RememberDiscarded(w.Store.Folder(w.RunHandle.ID()), false)
+		}
 	}
 	if err != nil {
 		applied.Warnings = append(applied.Warnings, "the files were written, but that could not be noted: "+err.Error())

@@ -6,6 +6,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/supervisor/flow/engine/fold"
+	"delegate/supervisor/flow/learn"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -57,6 +58,9 @@ func (f *Flow) finish(ctx context.Context, end *contracts.FlowEntry) error {
 
 // runWarnings gathers the warnings of the runs whose work is in the merged patch.
 func (f *Flow) runWarnings() (warnings []string) {
+	if err := learn.Sync(f.Folder, f.state); err != nil {
+		warnings = append(warnings, err.Error())
+	}
 	for _, a := range f.state.Attempts {
 		if a != f.state.Final.Latest() && !f.state.Won(a) {
 			continue

@@ -18,6 +18,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/engine/fold"
+	"delegate/supervisor/flow/learn"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/proc"
@@ -154,7 +155,15 @@ func (f *Flow) locked(ctx context.Context, do func() error) error {
 	if err := f.refresh(); err != nil {
 		return err
 	}
+	defer f.remember()
 	return do()
+}
+
+// remember brings the memories of the flow's work up to date. It needs the lock. The flow's end tells of a failure.
+func (f *Flow) remember() {
+	if !f.removed() {
+		_ = learn.Sync(f.Folder, f.state)
+	}
 }
 
 // commit journals entries, and learns of them as any other process would. It needs the lock.
@@ -228,6 +237,7 @@ func (f *Flow) advance(ctx context.Context) error {
 		case e == nil:
 			return f.mail.PostNews()
 		case e.Step == contracts.Dispatched:
+			f.remember()
 			err = f.dispatch(ctx, e)
 		case e.Step == contracts.FlowEnded:
 			err = f.finish(ctx, e)

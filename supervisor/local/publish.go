@@ -12,6 +12,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/status"
+	"delegate/supervisor/memory"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/quota"
@@ -62,6 +63,7 @@ func (r *Run) publish() error {
 	if err := r.Commit(terminal); err != nil {
 		return err
 	}
+	memory.Learn(r.Store(), f.Meta, &result)
 	data, err := journal.Encode(result)
 	if err != nil {
 		return err

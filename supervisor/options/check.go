@@ -1,6 +1,7 @@
 package options
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -69,6 +70,25 @@ func checkName(name, text string) error {
 		return contracts.Refusef("%s takes a name, not a flag; pass other flags with --harness-arg", name)
 	}
 	return checkText(name, text)
+}
+
+// CheckMemory refuses what cannot name a memory, which is a folder.
+func CheckMemory(name, text string) error {
+	if slices.Contains([]string{"true", "false", "on", "off"}, text) {
+		return contracts.Refusef("%s is %s, but a memory has a name, such as main; an empty one turns it off", name, text)
+	}
+	if len(text) > 64 || !plaintext.Alphanumeric(text, "._-") || !plaintext.Alphanumeric(text[:1], "") || text != strings.ToLower(text) {
+		return contracts.Refusef("%s is %q; give up to 64 lower-case letters, digits, dots, dashes and underscores, "+
+			"with a letter or a digit first", name, plaintext.Cut(text, 70))
+	}
+	return nil
+}
+
+func checkMemoryOrNone(name, text string) error {
+	if text == "" {
+		return nil
+	}
+	return CheckMemory(name, text)
 }
 
 func checkVariable(name, text string) error {

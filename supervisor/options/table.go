@@ -43,6 +43,9 @@ func table() []Option {
 		{Name: "instructions", NotInPlan: "they belong to an agent of the config; write `constraints`",
 			Syntax: Prose, Inherited: true, ReadOnly: true, check: checkText,
 			Help: "standing orders for the agent, as `TEXT`"},
+		// Not for a read-only caller, whose words would reach agents that can write.
+		{Name: "memory", Inherited: true, check: checkMemoryOrNone,
+			Help: "tell it what earlier work under `NAME` has learnt in this repository, and add to that"},
 		{Name: "raw", ReadOnly: true,
 			Help: "send the task as it is, with no envelope"},
 		{Name: "resume", NotInPlan: flowTries, NoDefault: true, ReadOnly: true,

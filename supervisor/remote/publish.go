@@ -8,6 +8,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/status"
+	"delegate/supervisor/memory"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/remote/wire"
 )
@@ -66,6 +67,7 @@ func (r *Run) endHere(why contracts.Entry, unknown bool) error {
 
 // publish makes the run an ordinary finished one. It needs the publish lock.
 func (r *Run) publish(result *contracts.Result) error {
+	memory.Learn(r.Store(), &r.Meta.Meta, result)
 	data, err := journal.Encode(result)
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"delegate/journal/logs"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/memory"
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/remote/ssh"
@@ -136,7 +137,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	}
 	m.Model, m.Permission, m.TimeoutMS = settings.Model, settings.Permission, settings.TimeoutMS
 	m.Verify, m.VerifyTimeoutMS, m.Confine = settings.Verify, settings.VerifyTimeoutMS, settings.Confine
-	m.CleanEnv, m.KeepEnv = settings.CleanEnv, settings.KeepEnv
+	m.CleanEnv, m.KeepEnv, m.Memory = settings.CleanEnv, settings.KeepEnv, settings.Memory
 	h, err := options.FindHarness(cmp.Or(req.Harness, m.Harness))
 	if err != nil {
 		return nil, nil, err
@@ -166,6 +167,9 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 		Request: req, DropSchema: req.OutputSchema != nil && len(req.OutputSchema) == 0, Tree: order.Tree,
 		CallerRunID: caller.RunID, CallerDepth: caller.Depth, FlowID: a.FlowID, TaskID: a.Task, Coordination: a.Coordination,
 		ProveSets: len(a.ProveSets),
+	}
+	if order.Memory, err = memory.Recall(&m.Meta, true); err != nil {
+		return nil, nil, err
 	}
 	if !slices.Equal(a.ProveSets, a.Sets[max(0, len(a.Sets)-len(a.ProveSets)):]) {
 		return nil, nil, contracts.Refusef("these checks judge work that is only on this machine; run them here, with no host")

@@ -48,6 +48,8 @@ type Assignment struct {
 	Below string
 	// Coordination is the envelope's section on asking and sending.
 	Coordination string
+	// Memory is the envelope's section on that, for a run whose memory is on the machine that sent it.
+	Memory *string
 	// Env has the NAME=value pairs of the run's agent, which are never stored.
 	Env []string
 	// Limits is the config's cap on the runs at once, by the name of an agent or a CLI.

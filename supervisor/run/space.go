@@ -3,12 +3,14 @@ package run
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/change"
+	"delegate/supervisor/memory"
 	"delegate/supervisor/space"
 )
 
@@ -46,6 +48,16 @@ func SetReleased(folder journal.Folder, released bool) {
 	} else {
 		_ = os.Remove(folder.Path(releasedFile))
 	}
+}
+
+// RememberDiscarded notes in the memory of a run, and of those before it in its space, whether their work is given up.
+func RememberDiscarded(folder journal.Folder, discarded bool) error {
+	for _, each := range append(Earlier(folder), string(folder)) {
+		if err := memory.SetDiscarded(folder.Store().Folder(filepath.Base(each)), discarded); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // FollowEarlier keeps the files of the space's cumulative patch in view.

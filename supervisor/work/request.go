@@ -51,7 +51,7 @@ type Request struct {
 // The options of a run that `work` takes. A builder's would be wrong for a reviewer, who has a model and orders of its own.
 const (
 	planOptions = `verify no_verify verify_timeout verify_overlap prove allow_test_changes tests protect repo setup teardown
-		timeout startup_timeout idle_timeout clean_env keep_env`
+		timeout startup_timeout idle_timeout clean_env keep_env memory`
 	builderOptions = "model effort harness_arg constraint confine allow_write"
 )
 

@@ -20,6 +20,7 @@
 //	say TEXT      add a line to the answer; the last one is also the summary
 //	status X      the result block's status (successful)
 //	files TEXT    the result block's files_changed (none)
+//	lesson TEXT   add a lesson to the result block
 //	output JSON   the typed output ({"passed": true} if the prompt asks for one; "none" gives none)
 //	stop REASON   over ACP, the stop reason (end_turn)
 //	noblock       leave out the result block
@@ -53,7 +54,7 @@ const version = "0.0.0 (scripted stand-in, not a real agent)"
 type agent struct {
 	stream                      stream
 	prompt                      string
-	said                        []string
+	said, lessons               []string
 	status, files, output       string
 	noBlock, noTerminal, linger bool
 	tokens, exit                int
@@ -140,6 +141,8 @@ func (a *agent) follow(directive string) {
 		a.status = arg
 	case "files":
 		a.files = arg
+	case "lesson":
+		a.lessons = append(a.lessons, "\nlesson: "+text)
 	case "output":
 		a.output = arg
 	case "noblock":
@@ -190,7 +193,7 @@ func (a *agent) finish() {
 	}
 	if !a.noBlock {
 		answer += fmt.Sprintf("\n\n<<<DELEGATION_RESULT>>>\nstatus: %s\nsummary: %s\nfiles_changed: %s\n<<<END_DELEGATION_RESULT>>>",
-			a.status, a.said[len(a.said)-1], a.files)
+			a.status, a.said[len(a.said)-1], a.files+strings.Join(a.lessons, ""))
 	}
 	a.stream.message(answer)
 	if !a.noTerminal {

@@ -37,7 +37,7 @@ func pages(t *testing.T) []string {
 func TestExamplesRun(t *testing.T) {
 	t.Parallel()
 	for _, page := range []string{"README.md", "docs/runs.md", "docs/changes.md", "docs/spaces.md", "docs/cleanup.md", "docs/watching.md", "docs/agents.md",
-		"docs/work.md", "docs/landing.md"} {
+		"docs/work.md", "docs/landing.md", "docs/memory.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			r := project(t)

@@ -349,3 +349,16 @@ func TestWhatACheckWritesOnAHostComesHomeAndCanBeReverted(t *testing.T) {
 	l.Want(0, "apply", id, "--revert")
 	l.has(l.prune().Stdout, "unapplied work")
 }
+
+func TestMemoryStaysAtHome(t *testing.T) {
+	l := newLab(t)
+	l.Want(0, "memory", "add", "api", "Pinned at home")
+	first := l.there("lesson Learnt there", "--memory", "api")
+	l.Collect(first)
+	second := l.Start("--resume", first, "-t", "Go on")
+	l.Collect(second)
+	l.has(l.Read(filepath.Join(l.Runs, second, "prompt.txt")), "Pinned at home", "Learnt there")
+	l.same("the entries", l.Want(0, "memory", "list", "api", "--json").Get("entries.#.verdict"), `["accepted","accepted"]`)
+	there, _ := filepath.Glob(filepath.Join(l.host.Home, ".local", "state", "delegate", "memory"))
+	l.same("the host's memories", len(there), 0)
+}

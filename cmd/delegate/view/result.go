@@ -34,6 +34,7 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	if r.Summary != envelope.Summary("") {
 		p.add("Summary", prose(r.Summary))
 	}
+	p.add("Lessons", prose(strings.Join(r.Lessons, "\n")))
 	if missing := status.MissingReport(r); missing != "" && shortfall == "" {
 		p.add("Report", p.Warn("The agent left "+missing+"."))
 	}

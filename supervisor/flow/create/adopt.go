@@ -52,7 +52,7 @@ func (a *Adopted) write(m *contracts.FlowMeta, draft *journal.Draft) error {
 		d.Space = &a.Result.Space.Name
 	}
 	r := status.AttemptResult(a.Result)
-	r.Paths, r.Composed = a.Work.Paths(), true
+	r.Paths, r.Composed, r.Adopted = a.Work.Paths(), true, true
 	// What it cost belongs to the run, and to no budget of this flow.
 	r.Usage = contracts.Usage{Tokens: contracts.Tokens{Fidelity: r.Tokens.Fidelity}, CostUSD: new(0.0)}
 	a.Again.Keep = contracts.KeepSession

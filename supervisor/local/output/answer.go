@@ -42,7 +42,7 @@ func recordAnswer(ctx context.Context, j *facts.Journal, out contracts.Output, p
 	answer := redactor.Answer(unmasked)
 	out.Telemetry, out.Summary = t, envelope.Summary(answer)
 	if !j.Meta.Taskless() {
-		out.Report = readReport(unmasked, answer, redactor)
+		out.Report = readReport(j.Meta, unmasked, answer, redactor)
 	}
 	if err := journal.WriteDurably(j.Path(journal.AnswerFile), []byte(answer)); err != nil {
 		return err
@@ -60,16 +60,23 @@ func recordAnswer(ctx context.Context, j *facts.Journal, out contracts.Output, p
 }
 
 // readReport takes the status from what the agent wrote, so that masking cannot change a verdict.
-func readReport(unmasked, answer string, redactor *logs.Redactor) *contracts.SelfReport {
-	report := envelope.ReadBlock(unmasked)
+func readReport(m *contracts.Meta, unmasked, answer string, redactor *logs.Redactor) *contracts.SelfReport {
+	read := envelope.ReadBlock
+	if contracts.Value(m.Memory) != "" {
+		read = envelope.ReadBlockWithLessons
+	}
+	report := read(unmasked)
 	if report == nil {
 		return nil
 	}
 	// Words that were masked before they were cut hold no part of a secret.
-	if masked := envelope.ReadBlock(answer); masked != nil && masked.Status == report.Status {
+	if masked := read(answer); masked != nil && masked.Status == report.Status {
 		return masked
 	}
 	report.Summary, report.Remark = redactor.Phrase(report.Summary), redactor.Phrase(report.Remark)
+	for i, lesson := range report.Lessons {
+		report.Lessons[i] = redactor.Phrase(lesson)
+	}
 	if report.Files != nil {
 		report.Files = new(redactor.Phrase(*report.Files))
 	}

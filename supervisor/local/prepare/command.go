@@ -21,8 +21,8 @@ func (p *Prepared) prompt(task string) string {
 		Task: task, Cwd: m.Cwd, Deliverable: contracts.Value(m.Deliverable), Constraints: m.Constraint,
 		Sandbox: m.Permission == contracts.Sandbox, AllowCommit: m.AllowCommit, Resume: m.ResumeSession != nil,
 		Space: m.Space != nil, Checks: m.Verify, OutputSchema: string(m.OutputSchema), Coordination: p.assignment.CoordinationHere(),
-		Instructions: contracts.Value(m.Instructions),
-		Protect:      m.Protect, AllowTestChanges: contracts.Value(m.AllowTestChanges), Feedback: feedback(p.Order.Folder.Store(), m),
+		Instructions: contracts.Value(m.Instructions), Memory: p.memory,
+		Protect: m.Protect, AllowTestChanges: contracts.Value(m.AllowTestChanges), Feedback: feedback(p.Order.Folder.Store(), m),
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/memory"
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
@@ -28,6 +29,8 @@ type Prepared struct {
 	launch     adapters.Launch
 	Order      Order
 	assignment run.Assignment
+	// memory is the envelope's section on earlier work.
+	memory string
 }
 
 // New checks a request and works out all that the run needs. It writes nothing.
@@ -77,6 +80,11 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	p.Order.AgentEnv, p.Order.Borrowed = agentEnv(a.Env), a.Borrowed
 	redactor := logs.NewRedactor(p.Order.Secrets())
 	m.Task = redactor.Answer(task)
+	if a.Memory != nil {
+		p.memory = *a.Memory
+	} else if p.memory, err = memory.Recall(m, false); err != nil {
+		return nil, err
+	}
 	if err := p.planSpace(ctx, req); err != nil {
 		return nil, err
 	}

@@ -100,8 +100,8 @@ func startLocally(ctx context.Context, folder journal.Folder, req *wire.Request,
 	a := run.Assignment{
 		RunID: folder.ID(), FlowID: order.FlowID, Task: order.TaskID,
 		Caller:       &run.Caller{RunID: order.CallerRunID, Depth: order.CallerDepth},
-		Coordination: order.Coordination,
-		WriteFiles:   func(draft journal.Folder) error { return movePayload(draft, req, payload) },
+		Coordination: order.Coordination, Memory: &order.Memory,
+		WriteFiles: func(draft journal.Folder) error { return movePayload(draft, req, payload) },
 	}
 	if tree := order.Tree; tree != nil {
 		mirror, err := openMirror(ctx, tree)

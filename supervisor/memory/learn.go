@@ -1,0 +1,154 @@
+package memory
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+
+	"delegate/adapters/envelope"
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/journal/logs"
+	"delegate/journal/plaintext"
+	"delegate/status"
+)
+
+// The bounds on a stored entry, in runes and in paths.
+const (
+	maxText   = 1000
+	maxPhrase = 300
+	maxPaths  = 50
+)
+
+// Learn adds the entry of a run that is in no flow, or warns in its result that it could not. It comes
+// before the result is published, and may be repeated, so a crash neither loses an entry nor doubles it.
+func Learn(store journal.Store, m *contracts.Meta, r *contracts.Result) {
+	launched := r.PermissionModeApplied != nil
+	// A steered run's work goes on in the next one.
+	if m.MemoryDir == "" || m.FlowID != nil || !launched || r.Provenance.Primary == contracts.BySteer {
+		return
+	}
+	e := contracts.MemoryEntry{
+		MemoryLine: contracts.MemoryLine{ID: r.RunID}, Work: r.RunID, Follows: contracts.Value(r.ParentRunID), Harness: r.Harness,
+		Task: r.Task, Verdict: contracts.MemoryAccepted, Paths: r.DirtyPathsChanged, FailedCheck: FailedCheck(r.Verify),
+		Summary: r.Summary, Lessons: r.Lessons,
+	}
+	if no := status.Accept(r); no != nil {
+		e.Verdict, e.Reason = contracts.MemoryNotAccepted, no.Reason
+		if r.Status != contracts.Successful {
+			e.Reason = cmp.Or(r.StatusReason, no.Reason)
+		}
+	}
+	for e.Follows != "" {
+		parent, err := journal.ReadJSON[contracts.Result](store.Folder(e.Follows).Path(journal.ResultFile))
+		if err != nil || parent.Provenance.Primary != contracts.BySteer {
+			break
+		}
+		e.Task, e.Follows = parent.Task+" Then: "+e.Task, contracts.Value(parent.ParentRunID)
+		e.Paths = slices.Concat(parent.DirtyPathsChanged, e.Paths)
+	}
+	if err := Memory(m.MemoryDir).Put(e); err != nil {
+		r.Warnings = append(r.Warnings, err.Error())
+	}
+	failpoint.At("remembered")
+}
+
+// FailedCheck returns the command of the first check that failed, or nothing.
+func FailedCheck(checks []contracts.Check) string {
+	for _, c := range checks {
+		if c.Failure != nil {
+			return c.Command
+		}
+	}
+	return ""
+}
+
+// Of returns the memory that a run has, or nothing.
+func Of(run journal.Folder) (Memory, error) {
+	m, err := journal.ReadJSON[contracts.Meta](run.Path(journal.MetaFile))
+	if journal.Transient(err) {
+		return "", err
+	}
+	return Memory(m.MemoryDir), nil
+}
+
+// Put stores an entry in the place of any with its id, unless that was forgotten.
+func (m Memory) Put(e contracts.MemoryEntry) error {
+	e = cleaned(e)
+	return m.update(e.ID, func(*contracts.MemoryEntry) *contracts.MemoryEntry { return &e })
+}
+
+// SetDiscarded notes in a run's entry, if it has one, whether its work is given up.
+func SetDiscarded(run journal.Folder, discarded bool) error {
+	m, err := Of(run)
+	if m == "" {
+		return err
+	}
+	return m.update(run.ID(), func(old *contracts.MemoryEntry) *contracts.MemoryEntry {
+		// A flow keeps the entries of its own work.
+		if old == nil || old.Work != run.ID() {
+			return nil
+		}
+		e := *old
+		e.Discarded = discarded
+		return &e
+	})
+}
+
+// update appends what change makes of an entry, if that is anything new. Either may be nil.
+func (m Memory) update(id string, change func(old *contracts.MemoryEntry) *contracts.MemoryEntry) error {
+	err := m.locked(func() error {
+		forgotten, err := find[contracts.MemoryLine](m.path(forgottenFile), id)
+		if forgotten != nil || err != nil {
+			return err
+		}
+		old, err := find[contracts.MemoryEntry](m.path(entriesFile), id)
+		if err != nil {
+			return err
+		}
+		e := change(old)
+		if e == nil {
+			return nil
+		}
+		if e.MemoryLine = contracts.Value(old).MemoryLine; reflect.DeepEqual(e, old) {
+			return nil
+		}
+		e.MemoryLine = newLine(id)
+		return journal.Commit(m.path(entriesFile), e)
+	})
+	if err != nil {
+		return fmt.Errorf("the memory %s could not be written: %w", m.name(), err)
+	}
+	return nil
+}
+
+// cleaner returns a function that makes a text one short line with no secret in it.
+func cleaner() func(text string, width int) string {
+	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+	return func(text string, width int) string {
+		// Dropping an escape can join the halves of a secret, and a cut can hide one from the rules.
+		return plaintext.OneLine(redactor.Log(plaintext.Printable(redactor.Answer(text))), width)
+	}
+}
+
+func cleaned(e contracts.MemoryEntry) contracts.MemoryEntry {
+	clean := cleaner()
+	some := func(texts []string, most int) []string {
+		kept := []string{}
+		for _, text := range texts {
+			if text = clean(text, maxPhrase); len(kept) < most && text != "" && !slices.Contains(kept, text) {
+				kept = append(kept, text)
+			}
+		}
+		return kept
+	}
+	e.Task, e.Summary = clean(e.Task, maxText), clean(e.Summary, maxText)
+	e.Reason, e.FailedCheck = clean(e.Reason, maxPhrase), clean(e.FailedCheck, maxPhrase)
+	paths := slices.Compact(slices.Sorted(slices.Values(e.Paths)))
+	e.Paths, e.MorePaths = some(paths[:min(len(paths), maxPaths)], maxPaths), max(0, len(paths)-maxPaths)
+	e.Lessons = some(e.Lessons, envelope.MaxLessons)
+	return e
+}
