@@ -7,13 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
-	"delegate/journal"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 )
@@ -32,15 +29,15 @@ type Report struct {
 }
 
 // Apply merges set, the work of the run or flow id, three ways into the work tree
-// of the checkout that holds dir. It leaves the index alone, and with check
+// of the checkout that holds dir, and of those beside it. It leaves the index alone, and with check
 // everything. It is all or nothing, also when ctx ends: a conflict fills
 // Report.Conflicts, and like an omitted file whose source is gone gives a
 // contracts.Rejected. After a kill, the same call finishes the job.
 func Apply(ctx context.Context, id string, set change.Set, dir string, check bool) (out Report, err error) {
-	err = withTarget(ctx, dir, func(t target) error {
+	err = withTarget(ctx, id, set, dir, func(t target) error {
 		t.claimOldPending(id, set)
-		for _, b := range t.backups("*") {
-			if b.unfinished() && b.id != id {
+		for _, b := range findBackups("*", "*") {
+			if b.unfinished() && b.id != id && slices.ContainsFunc(t.all, b.wroteTo) {
 				out.Warnings = append(out.Warnings, fmt.Sprintf("an apply of %s was killed half-way here; "+
 					"`delegate apply %[1]s` finishes it, and with --undo takes it back", b.id))
 			}
@@ -50,8 +47,7 @@ func Apply(ctx context.Context, id string, set change.Set, dir string, check boo
 			return err
 		}
 		set = set.Without(undone.reworked)
-		receipts := t.readReceipts()
-		p, err := t.plan(ctx, set, t.history(receipts), &out)
+		p, err := t.plan(ctx, set, repo.history, &out)
 		if out.Interrupted && !check && err != nil {
 			return fmt.Errorf("the apply that was killed has been taken back; but %w", err)
 		} else if err != nil {
@@ -66,64 +62,33 @@ func Apply(ctx context.Context, id string, set change.Set, dir string, check boo
 			return err
 		}
 		// Without its receipts an apply is still whole; only a repeat is less sure.
-		_ = t.writeReceipts(receipts, p.receipts)
+		for _, r := range t.all {
+			_ = r.writeReceipts(slices.Concat(readReceipts(r.Root), p.receipts[r.prefix]))
+		}
 		return nil
 	})
 	return out, err
 }
 
-// target is a checkout whose lock is held, with the folder of its applies.
-type target struct {
-	git.Checkout
-	state string
-}
-
-// Locate finds the checkout that holds dir, or refuses.
-func Locate(dir string) (git.Checkout, error) {
-	c, ok := git.Locate(dir)
-	if !ok {
-		return c, contracts.Refusef("%q is not in a git repository; name the checkout that is to get the change with --cwd", dir)
+// plan merges set with every tree, and fails on a conflict in any.
+func (t target) plan(ctx context.Context, set change.Set, past func(repo) history, out *Report) (*WritePlan, error) {
+	if err := t.reaches(set); err != nil {
+		return nil, err
 	}
-	return c, nil
-}
-
-func targetOf(c git.Checkout) (target, error) {
-	state, err := journal.StateDir()
-	return target{c, filepath.Join(state, "applies", git.Sum(c.Root)[:16])}, err
-}
-
-func withTarget(ctx context.Context, dir string, use func(target) error) error {
-	c, err := Locate(dir)
-	if err != nil {
-		return err
-	}
-	t, err := targetOf(c)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(t.state, journal.DirMode); err != nil {
-		return err
-	}
-	held, err := journal.Acquire(ctx, filepath.Join(t.state, "lock"))
-	if err != nil {
-		return err
-	}
-	defer held.Release()
-	return use(t)
-}
-
-// plan merges set with the tree, and fails on a conflict.
-func (t target) plan(ctx context.Context, set change.Set, past history, out *Report) (*WritePlan, error) {
-	for _, c := range set.Changes {
-		// A git folder need not be named .git.
-		path := git.Name(t.Root) + "/" + c.Path
-		if path.Under(git.Name(t.GitDir)) && !git.Name(t.Root).Under(git.Name(t.GitDir)) {
-			return nil, contracts.Errorf[contracts.Rejected]("the change writes to %q, inside the git folder; nothing was changed", c.Path)
+	p := newPlan(t.Root, set)
+	for _, r := range t.all {
+		part := set.In(r.prefix)
+		for _, c := range part.Changes {
+			// A git folder need not be named .git.
+			path := git.Name(r.Root) + "/" + c.Path
+			if path.Under(git.Name(r.GitDir)) && !git.Name(r.Root).Under(git.Name(r.GitDir)) {
+				return nil, contracts.Errorf[contracts.Rejected]("the change writes to %q, inside the git folder; nothing was changed",
+					c.Path.At(r.prefix))
+			}
 		}
-	}
-	p, err := planWrites(ctx, t.Root, set, past)
-	if err != nil {
-		return nil, contentGone(err)
+		if err := p.add(ctx, r.prefix, part, past(r)); err != nil {
+			return nil, contentGone(err)
+		}
 	}
 	out.Conflicts = git.Report(p.Conflicts)
 	if len(out.Conflicts) > 0 {

@@ -22,7 +22,11 @@ import (
 // BackupLife is how long what an apply replaced is kept.
 const BackupLife = 30 * 24 * time.Hour
 
-const backupSchema = "delegate-task.backup.v1"
+const (
+	backupSchema = "delegate-task.backup.v1"
+	// reposBackupSchema is that of a backup of several checkouts.
+	reposBackupSchema = "delegate-task.backup.v2"
+)
 
 // A backup is the store of one command's writes to a checkout, with all that they
 // replace. It is durable before the first write. Its folder is ID.TIME.STAGE, so
@@ -50,8 +54,17 @@ type backupNote struct {
 	Checkout git.Name `json:"checkout"`
 	// Head is the checkout's commit at the time.
 	Head string `json:"head"`
+	// Beside has the same for the further checkouts, by prefix.
+	Beside map[git.Name]string `json:"beside,omitempty"`
 	// Receipts are the keys of those that the apply gave.
 	Receipts []string `json:"receipts"`
+}
+
+func (n backupNote) headOf(r repo) string {
+	if r.prefix == "" {
+		return n.Head
+	}
+	return n.Beside[r.prefix]
 }
 
 // findBackups returns, newest first, the backups in the folders that a pattern matches.
@@ -73,8 +86,19 @@ func findBackups(checkouts, id string) (all []backup) {
 	return all
 }
 
-// backups returns the checkout's backups of id, or for "*" all of them.
+// backups returns the first checkout's backups of id.
 func (t target) backups(id string) []backup { return findBackups(filepath.Base(t.state), id) }
+
+// wroteTo reports whether r is one of the backup's checkouts.
+func (b backup) wroteTo(r repo) bool {
+	note, _ := b.note()
+	for prefix := range note.Beside {
+		if prefix.From(string(note.Checkout)) == r.Root {
+			return true
+		}
+	}
+	return filepath.Dir(b.folder) == r.state
+}
 
 func (b backup) unfinished() bool { return b.stage == applying || b.stage == reverting }
 
@@ -105,7 +129,7 @@ func (b backup) remove() error {
 func (b backup) note() (n backupNote, err error) {
 	file := filepath.Join(b.folder, "backup.json")
 	data, err := os.ReadFile(file)
-	if err == nil && (json.Unmarshal(data, &n) != nil || n.Schema != backupSchema) {
+	if err == nil && (json.Unmarshal(data, &n) != nil || n.Schema != backupSchema && n.Schema != reposBackupSchema) {
 		err = contracts.Refusef("%s is damaged, or was written by a newer delegate; upgrade", file)
 	}
 	return n, err
@@ -119,24 +143,13 @@ func (t target) newBackup(id string, stage stage) backup {
 
 func (t target) writeNote(b backup, n backupNote) error {
 	n.Schema, n.Checkout = backupSchema, git.Name(t.Root)
+	if len(n.Beside) > 0 {
+		n.Schema = reposBackupSchema
+	}
 	if err := os.MkdirAll(b.folder, journal.DirMode); err != nil {
 		return err
 	}
 	return journal.WriteJSON(filepath.Join(b.folder, "backup.json"), n)
-}
-
-func (t target) head(ctx context.Context) string {
-	commit, _ := t.Commit(ctx, "HEAD")
-	return commit
-}
-
-// has reports whether the repository holds a commit. Any holds the empty one.
-func (t target) has(ctx context.Context, commit string) bool {
-	if commit == "" {
-		return true
-	}
-	found, _ := t.Commit(ctx, commit)
-	return found != ""
 }
 
 // adoptBackups takes over the backups of id that were made before the checkout was moved.
@@ -156,12 +169,17 @@ func (t target) adoptBackups(ctx context.Context, id string) {
 // beginBackup stores a plan's writes, and returns them as stored.
 func (t target) beginBackup(ctx context.Context, id string, stage stage, p *WritePlan) (b backup, saved change.Set, err error) {
 	b = t.newBackup(id, stage)
-	n := backupNote{Head: t.head(ctx)}
-	for _, r := range p.receipts {
-		n.Receipts = append(n.Receipts, r.Change)
+	n := backupNote{Head: t.head(ctx), Beside: map[git.Name]string{}}
+	for _, r := range t.all {
+		if r.prefix != "" {
+			n.Beside[r.prefix] = r.head(ctx)
+		}
+		for _, given := range p.receipts[r.prefix] {
+			n.Receipts = append(n.Receipts, given.Change)
+		}
 	}
 	if err = t.writeNote(b, n); err == nil {
-		err = change.Set{Changes: p.Writes}.SaveWhole(b.folder)
+		err = change.Set{Changes: p.Writes, Repos: p.repos}.SaveWhole(b.folder)
 	}
 	if err == nil {
 		saved, err = change.Load(b.folder)

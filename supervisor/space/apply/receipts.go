@@ -41,11 +41,11 @@ type history struct {
 	head     string
 }
 
-func (t target) history(receipts []receipt) history {
-	head, _ := os.ReadFile(filepath.Join(t.GitDir, "HEAD"))
+func (r repo) history() history {
+	head, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
 	h := history{byChange: map[string]receipt{}, head: git.Sum(head)[:12]}
-	for _, r := range receipts {
-		h.byChange[r.Change] = r
+	for _, given := range readReceipts(r.Root) {
+		h.byChange[given.Change] = given
 	}
 	return h
 }
@@ -100,56 +100,58 @@ type receiptsFile struct {
 	Receipts []receipt `json:"receipts"` // oldest first
 }
 
-func (t target) readReceipts() []receipt {
-	file, err := journal.ReadJSON[receiptsFile](filepath.Join(t.state, "receipts.json"))
+func readReceipts(root string) []receipt {
+	state, err := stateOf(root)
+	if err != nil {
+		return nil
+	}
+	file, err := journal.ReadJSON[receiptsFile](filepath.Join(state, "receipts.json"))
 	if err != nil || file.Schema != receiptsSchema {
 		return nil
 	}
 	return file.Receipts
 }
 
-func (t target) writeReceipts(old, added []receipt) error {
-	all := slices.Concat(old, added)
+func (r repo) writeReceipts(all []receipt) error {
 	data, err := json.Marshal(receiptsFile{receiptsSchema, all[max(0, len(all)-maxReceipts):]})
 	if err != nil {
 		return err
 	}
-	return journal.WriteDurably(filepath.Join(t.state, "receipts.json"), data)
+	return journal.WriteDurably(filepath.Join(r.state, "receipts.json"), data)
 }
 
-// Delivered reports whether the checkout at root has a change, or got it by an apply.
+// Delivered reports whether the checkout at root, and each beside it, has its part of a change or got it by an apply.
 func Delivered(ctx context.Context, root string, set change.Set) bool {
-	t, err := targetOf(git.Checkout{Root: root})
-	if err != nil {
-		return Contains(ctx, root, set)
+	lacksReceipt := set.Without(Received(root, set)).Only(func(c change.File) bool { return !c.Undone() })
+	for _, prefix := range changed(lacksReceipt) {
+		if !Contains(ctx, prefix.From(root), set.In(prefix)) {
+			return false
+		}
 	}
-	applied := map[string]bool{}
-	for _, r := range t.readReceipts() {
-		applied[r.Change] = true
-	}
-	lacksReceipt := func(c change.File) bool { return !c.Undone() && !applied[receiptKey(c.Path, c.Before, c.After)] }
-	return !slices.ContainsFunc(set.Changes, lacksReceipt) || Contains(ctx, root, set)
+	return lacksReceipt.CheckPaths() == nil
 }
 
-// Received names the paths of set whose change the checkout at root has got by an apply.
-func Received(root string, set change.Set) []git.Name {
-	t, err := targetOf(git.Checkout{Root: root})
-	if err != nil {
-		return nil
+// Received names the paths of set whose change the checkout at root, or one beside it, has got by an apply.
+func Received(root string, set change.Set) (names []git.Name) {
+	for _, prefix := range changed(set) {
+		applied := map[string]bool{}
+		for _, r := range readReceipts(prefix.From(root)) {
+			applied[r.Change] = true
+		}
+		got := set.In(prefix).Only(func(c change.File) bool { return applied[receiptKey(c.Path, c.Before, c.After)] })
+		names = append(names, git.NamesAt(prefix, got.Names())...)
 	}
-	applied := map[string]bool{}
-	for _, r := range t.readReceipts() {
-		applied[r.Change] = true
-	}
-	return set.Only(func(c change.File) bool { return applied[receiptKey(c.Path, c.Before, c.After)] }).Names()
+	return names
 }
 
-// Contains reports whether the checkout at root has all of a change.
+// Contains reports whether the checkout at root and those beside it have all of a change.
 func Contains(ctx context.Context, root string, set change.Set) bool {
 	// A folder that is gone would seem to have every deletion.
-	if _, ok := git.Locate(root); !ok {
-		return false
+	for _, prefix := range append(changed(set), "") {
+		if _, ok := git.At(prefix.From(root)); !ok {
+			return false
+		}
 	}
-	p, err := planWrites(ctx, root, set, history{})
+	p, err := Plan(ctx, root, set)
 	return err == nil && len(p.Writes)+len(p.Conflicts) == 0
 }

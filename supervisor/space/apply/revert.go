@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -17,7 +18,7 @@ import (
 // Undo takes back an apply of id that was killed half-way in the checkout that
 // holds dir. With none, it does nothing and Interrupted is false. set is that work, if it is still known.
 func Undo(ctx context.Context, id string, set change.Set, dir string) (out Report, err error) {
-	err = withTarget(ctx, dir, func(t target) error {
+	err = withTarget(ctx, id, set, dir, func(t target) error {
 		t.claimOldPending(id, set)
 		done, err := t.undo(ctx, id, false, &out)
 		out.Changed, out.Kept = git.Report(done.restored), git.Report(done.left)
@@ -50,27 +51,34 @@ func (t target) undo(ctx context.Context, id string, check bool, out *Report) (d
 		if err != nil || check {
 			return done, err
 		}
-		RemovePartials(t.Root, set)
-		if set, err = t.uncommitted(ctx, b, set); err != nil {
+		note, err := b.note()
+		if err := cmp.Or(err, t.reaches(set)); err != nil {
 			return done, err
+		}
+		RemovePartials(t.Root, set)
+		for _, r := range t.all {
+			part, err := r.uncommitted(ctx, note.headOf(r), set.In(r.prefix))
+			if err != nil {
+				return done, err
+			}
+			set = set.With(r.prefix, part)
 		}
 		return t.takeBack(ctx, b, set)
 	}
 	return done, nil
 }
 
-// uncommitted leaves out the writes that the user has since committed.
-func (t target) uncommitted(ctx context.Context, b backup, set change.Set) (change.Set, error) {
-	note, err := b.note()
-	head := t.head(ctx)
-	if err != nil || head == "" || head == note.Head {
-		return set, err
+// uncommitted leaves out the writes that the user has committed since HEAD was at then.
+func (r repo) uncommitted(ctx context.Context, then string, set change.Set) (change.Set, error) {
+	head := r.head(ctx)
+	if head == "" || head == then {
+		return set, nil
 	}
 	commits := []string{head}
-	if note.Head != "" {
-		commits = append(commits, note.Head)
+	if then != "" {
+		commits = append(commits, then)
 	}
-	committed, err := gitstate.Committed(ctx, t.Checkout, set.Names(), commits...)
+	committed, err := gitstate.Committed(ctx, r.Checkout, set.Names(), commits...)
 	if err != nil {
 		return set, ctx.Err() // The old commit may be gone, and git has a copy of whatever this undoes.
 	}
@@ -92,7 +100,7 @@ func (t target) takeBack(ctx context.Context, b backup, set change.Set) (done un
 			done.left = append(done.left, c.Path)
 			return false
 		}
-		if now.Same(c.After) && c.After.Exists() {
+		if now.Same(c.After) && c.After.Exists() && (last == "" || writtenBefore(t.Root, last, c.Path)) {
 			last = c.Path
 		}
 		return now.Same(c.After)
@@ -111,8 +119,7 @@ func (t target) takeBack(ctx context.Context, b backup, set change.Set) (done un
 	}
 	left := set.Only(func(c change.File) bool { return slices.Contains(done.left, c.Path) })
 	for _, c := range left.Changes {
-		// Files are written in the order of their paths.
-		if b.stage == applying && c.After.Exists() && c.Path < last {
+		if b.stage == applying && c.After.Exists() && last != "" && writtenBefore(t.Root, c.Path, last) {
 			done.reworked = append(done.reworked, c.Path)
 		}
 	}
@@ -124,18 +131,20 @@ func (t target) takeBack(ctx context.Context, b backup, set change.Set) (done un
 
 // RemovePartials removes the half-written file and the empty folders that a kill may have left.
 func RemovePartials(dir string, set change.Set) {
-	_ = Within(dir, func(root *os.Root) error {
-		for _, c := range set.Changes {
-			if folder, err := openParent(root, c.Path, false); err == nil {
-				_ = folder.Remove(partialName)
-				folder.Close()
-				if !c.Before.Exists() {
-					removeEmptyParents(root, c.Path)
+	for _, prefix := range changed(set) {
+		_ = Within(prefix.From(dir), func(root *os.Root) error {
+			for _, c := range set.In(prefix).Changes {
+				if folder, err := openParent(root, c.Path, false); err == nil {
+					_ = folder.Remove(partialName)
+					folder.Close()
+					if !c.Before.Exists() {
+						removeEmptyParents(root, c.Path)
+					}
 				}
 			}
-		}
-		return nil
-	})
+			return nil
+		})
+	}
 }
 
 // AppliedTo returns the checkout to which id was last applied, or "" if it has no backup.
@@ -158,7 +167,7 @@ const conflictSuffix = ".before-revert"
 // Apply merges work in. With force, a file that conflicts gets its old version,
 // and its present one is put beside it. found is false when there is nothing to revert.
 func Revert(ctx context.Context, id, dir string, check, force bool) (out Report, found bool, err error) {
-	err = withTarget(ctx, dir, func(t target) error {
+	err = withTarget(ctx, id, change.Set{}, dir, func(t target) error {
 		done, err := t.undo(ctx, id, check, &out)
 		found = out.Interrupted
 		if err != nil {
@@ -196,19 +205,22 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Re
 	if err != nil {
 		return err
 	}
-	if !force && !t.has(ctx, note.Head) {
-		return contracts.Refusef("%s lacks the commit on which %s was applied, so it may be another repository; "+
-			"name the right one with --cwd, or add --force", t.Root, b.id)
+	for _, r := range t.all {
+		if !force && !r.has(ctx, note.headOf(r)) {
+			return contracts.Refusef("%s lacks the commit on which %s was applied, so it may be another repository; "+
+				"name the right one with --cwd, or add --force", r.Root, b.id)
+		}
 	}
 	set, err := change.Load(b.folder)
 	if err != nil {
 		return err
 	}
 	set = set.Reversed()
-	p, err := t.plan(ctx, set, history{}, out)
+	none := func(repo) history { return history{} }
+	p, err := t.plan(ctx, set, none, out)
 	if len(out.Conflicts) > 0 && force {
 		if set, err = t.forceConflicts(ctx, set, p.Conflicts, out); err == nil {
-			p, err = t.plan(ctx, set, history{}, out)
+			p, err = t.plan(ctx, set, none, out)
 		}
 	}
 	if len(out.Conflicts) > 0 && force {
@@ -228,8 +240,11 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Re
 	for _, key := range note.Receipts {
 		given[key] = true
 	}
-	remaining := slices.DeleteFunc(t.readReceipts(), func(r receipt) bool { return given[r.Change] })
-	if err := errors.Join(t.writeReceipts(remaining, nil), b.moveTo(reverted)); err != nil {
+	for _, r := range t.all {
+		remaining := slices.DeleteFunc(readReceipts(r.Root), func(each receipt) bool { return given[each.Change] })
+		err = errors.Join(err, r.writeReceipts(remaining))
+	}
+	if err := errors.Join(err, b.moveTo(reverted)); err != nil {
 		out.Warnings = append(out.Warnings, "the revert could not be noted: "+err.Error())
 	}
 	return nil

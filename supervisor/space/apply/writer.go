@@ -48,6 +48,13 @@ func (w writer) write(ctx context.Context, dir string, writes []change.File) err
 	return nil
 }
 
+// writtenBefore reports whether write gives a its content before b.
+func writtenBefore(dir string, a, b git.Name) bool {
+	topA, _ := a.Climb(dir)
+	topB, _ := b.Climb(dir)
+	return topA < topB || topA == topB && a < b
+}
+
 // writeBelow removes first, since a file may take a folder's place or the reverse.
 func (w writer) writeBelow(ctx context.Context, root *os.Root, writes []change.File) error {
 	for _, removing := range []bool{true, false} {

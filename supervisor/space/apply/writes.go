@@ -18,7 +18,8 @@ import (
 
 // WritePlan is a change set merged with a tree, which it has not touched.
 type WritePlan struct {
-	root string
+	root  string
+	repos map[git.Name]change.Repo
 	// Writes go from what the tree holds to what it is to hold.
 	Writes    []change.File
 	Conflicts []git.Name
@@ -29,17 +30,34 @@ type WritePlan struct {
 	// yielded names the files that only checks wrote, where the tree's own version stays.
 	yielded []git.Name
 	// stamps tell whether a file changed after it was read.
-	stamps   map[git.Name]disk.FileStamp
-	receipts []receipt
+	stamps map[git.Name]disk.FileStamp
+	// receipts has each repository's, by prefix.
+	receipts map[git.Name][]receipt
 }
 
-// planWrites merges set with the tree at root.
-func planWrites(ctx context.Context, root string, set change.Set, past history) (*WritePlan, error) {
+func newPlan(root string, set change.Set) *WritePlan {
+	return &WritePlan{root: root, repos: set.Repos, stamps: map[git.Name]disk.FileStamp{}, receipts: map[git.Name][]receipt{}}
+}
+
+// Plan merges set with the tree at root and those beside it, and writes nothing.
+func Plan(ctx context.Context, root string, set change.Set) (*WritePlan, error) {
 	if err := set.CheckPaths(); err != nil {
 		return nil, err
 	}
-	p := &WritePlan{root: root, stamps: map[git.Name]disk.FileStamp{}}
+	p := newPlan(root, set)
+	for _, prefix := range changed(set) {
+		if err := p.add(ctx, prefix, set.In(prefix), history{}); err != nil {
+			return nil, err
+		}
+	}
+	return p, ctx.Err()
+}
+
+// add merges set, the change to the repository at prefix, with its tree.
+func (p *WritePlan) add(ctx context.Context, prefix git.Name, set change.Set, past history) error {
+	root := prefix.From(p.root)
 	tree := change.NewTree(root)
+	var writes []change.File
 	removed := map[string]git.Name{}
 	for _, c := range set.Changes {
 		if c.Before.Exists() && !c.After.Exists() {
@@ -47,14 +65,15 @@ func planWrites(ctx context.Context, root string, set change.Set, past history) 
 		}
 	}
 	for _, c := range set.Changes {
+		name := c.Path.At(prefix)
 		info, err := tree.Lstat(c.Path)
 		var now change.Version
 		if err == nil && info != nil && !info.IsDir() && !renamedByCase(tree, c, info, removed) {
-			p.stamps[c.Path] = disk.StampOf(info)
+			p.stamps[name] = disk.StampOf(info)
 			now, err = tree.Read(ctx, c.Path)
 		}
 		if err != nil { // what cannot be read cannot be merged with
-			p.Conflicts = append(p.Conflicts, c.Path)
+			p.Conflicts = append(p.Conflicts, name)
 			continue
 		}
 		base, reworked := past.reworked(ctx, c, now)
@@ -67,26 +86,28 @@ func planWrites(ctx context.Context, root string, set change.Set, past history) 
 		}
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", git.Some(c.Path), err)
+			return fmt.Errorf("%s: %w", git.Some(name), err)
 		case !clean && c.Derived:
-			p.yielded = append(p.yielded, c.Path)
+			p.yielded = append(p.yielded, name)
 			continue
 		case !clean:
-			p.Conflicts = append(p.Conflicts, c.Path)
+			p.Conflicts = append(p.Conflicts, name)
 			if info == nil {
-				p.missing = append(p.missing, c.Path)
+				p.missing = append(p.missing, name)
 			}
 			continue
 		case !result.Same(now):
-			p.Writes = append(p.Writes, change.File{Path: c.Path, Before: now, After: result})
+			writes = append(writes, change.File{Path: c.Path, Before: now, After: result})
 		}
 		if reworked {
-			p.kept = append(p.kept, c.Path)
+			p.kept = append(p.kept, name)
 		}
-		p.receipts = append(p.receipts, receipt{receiptKey(c.Path, c.Before, c.After), versionKey(result), past.head, reworked})
+		given := receipt{receiptKey(c.Path, c.Before, c.After), versionKey(result), past.head, reworked}
+		p.receipts[prefix] = append(p.receipts[prefix], given)
 	}
-	p.findBlocked(root, tree)
-	return p, ctx.Err()
+	p.Conflicts = append(p.Conflicts, git.NamesAt(prefix, findBlocked(root, tree, writes))...)
+	p.Writes = change.Set{Changes: p.Writes}.With(prefix, change.Set{Changes: writes}).Changes
+	return ctx.Err()
 }
 
 // renamedByCase spots, on a file system that folds case, the old spelling of a
@@ -100,10 +121,10 @@ func renamedByCase(tree *change.Tree, c change.File, info fs.FileInfo, removed m
 	return oldInfo != nil && os.SameFile(info, oldInfo)
 }
 
-// findBlocked adds the writes that a file, a link or a folder stands in the way of.
-func (p *WritePlan) findBlocked(root string, tree *change.Tree) {
+// findBlocked names the writes that a file, a link or a folder stands in the way of.
+func findBlocked(root string, tree *change.Tree, writes []change.File) (names []git.Name) {
 	stays := map[git.Name]bool{}
-	for _, w := range p.Writes {
+	for _, w := range writes {
 		stays[w.Path] = w.After.Exists()
 	}
 	blocks := func(n git.Name, info fs.FileInfo) bool {
@@ -112,7 +133,7 @@ func (p *WritePlan) findBlocked(root string, tree *change.Tree) {
 		}
 		return info != nil && !info.IsDir()
 	}
-	for _, w := range p.Writes {
+	for _, w := range writes {
 		if !w.After.Exists() {
 			continue
 		}
@@ -132,16 +153,17 @@ func (p *WritePlan) findBlocked(root string, tree *change.Tree) {
 			})
 		}
 		if blocked {
-			p.Conflicts = append(p.Conflicts, w.Path)
+			names = append(names, w.Path)
 		}
 	}
+	return names
 }
 
 // MergeInto merges sets, in order, into a space that nobody uses yet.
 func MergeInto(ctx context.Context, root string, sets ...change.Set) error {
 	derived := map[git.Name]bool{}
 	for _, set := range sets {
-		p, err := planWrites(ctx, root, set, history{})
+		p, err := Plan(ctx, root, set)
 		if err != nil {
 			return err
 		}
@@ -182,14 +204,9 @@ func Within(root string, use func(*os.Root) error) error {
 	return errors.Join(use(opened), opened.Close())
 }
 
-// Plan merges set with the tree at root, and writes nothing.
-func Plan(ctx context.Context, root string, set change.Set) (*WritePlan, error) {
-	return planWrites(ctx, root, set, history{})
-}
-
 // PlanReversal plans to merge set back out of the tree at root, except where that conflicts.
 func PlanReversal(ctx context.Context, root string, set change.Set) (*WritePlan, error) {
-	p, err := planWrites(ctx, root, set.Reversed(), history{})
+	p, err := Plan(ctx, root, set.Reversed())
 	if err == nil {
 		p.Writes = slices.DeleteFunc(p.Writes, func(c change.File) bool { return slices.Contains(p.Conflicts, c.Path) })
 	}
