@@ -132,4 +132,6 @@ type ListedFlow struct {
 	// Items counts a flow's items by their state, in words.
 	Items        string `json:"items,omitempty"`
 	WaitingUntil Time   `json:"waiting_until,omitzero"`
+	// Repos has its further repositories.
+	Repos []Repo `json:"-"`
 }

@@ -97,6 +97,8 @@ type Listed struct {
 	Why        string   `json:"why,omitempty"`
 	// InSpace is set for a finished run that had a space.
 	InSpace bool `json:"-"`
+	// Repos has the further repositories of its space.
+	Repos []Repo `json:"-"`
 }
 
 // Pruned is what `prune --json` prints. Without --yes nothing was removed.

@@ -72,7 +72,7 @@ func FlowRow(id string, r *contracts.Flow) contracts.ListedFlow {
 		FlowID: id, State: r.State, Status: r.Status, Why: cmp.Or(r.Why, r.StatusReason),
 		Objective: Title(r), Items: ItemTally(r.Items), WaitingUntil: r.WaitingUntil,
 		Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),
-		StartedAt: r.StartedAt, ElapsedS: r.ElapsedS, Cwd: r.Cwd, Checkout: r.Checkout,
+		StartedAt: r.StartedAt, ElapsedS: r.ElapsedS, Cwd: r.Cwd, Checkout: r.Checkout, Repos: r.Repos,
 	}
 	for _, t := range r.Tasks {
 		if t.State == contracts.TaskCompleted {

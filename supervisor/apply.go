@@ -53,16 +53,19 @@ func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contra
 	if err := w.Load(ctx); err != nil {
 		return nil, err
 	}
-	applied.Checkout = cmp.Or(o.Cwd, w.Origin)
+	if applied.Checkout, err = w.FirstCheckout(ctx, cmp.Or(o.Cwd, w.Origin)); err != nil {
+		return nil, err
+	}
 	held, err := w.Review(ctx, applied, o)
 	if err != nil {
 		return nil, err
 	}
 	applied.Gaps = append(applied.Gaps, w.Set.Gaps...)
 	applied.Empty = len(w.Set.Paths()) == 0
-	done, err := apply.Apply(ctx, id, w.Set.Without(held), applied.Checkout, o.Check)
+	writable, readOnly := w.Writable()
+	done, err := apply.Apply(ctx, id, writable.Without(held), applied.Checkout, o.Check)
 	// A file that was held back may have the only copy of the agent's edit to it.
-	edited := slices.ContainsFunc(held, func(path git.Name) bool {
+	edited := slices.ContainsFunc(slices.Concat(held, readOnly), func(path git.Name) bool {
 		c, _ := w.Set.Find(path)
 		return c.After.Exists()
 	})
@@ -85,6 +88,11 @@ func (d *Service) takeBack(ctx context.Context, applied *contracts.Applied, o Ap
 		last = cmp.Or(last, w.Origin)
 	}
 	applied.Checkout = cmp.Or(o.Cwd, last)
+	if gone == nil {
+		if applied.Checkout, err = w.FirstCheckout(ctx, applied.Checkout); err != nil {
+			return nil, err
+		}
+	}
 	if o.Undo {
 		var set change.Set
 		if gone == nil && w.Load(ctx) == nil {

@@ -63,6 +63,11 @@ func (d *Service) Changes(ctx context.Context, id string, o DiffOptions) (p Patc
 	if len(held) > 0 {
 		p.Warnings = append(p.Warnings, finished.HeldWarning(held))
 	}
+	if w.Set != nil {
+		if _, left := w.Writable(); len(left) > 0 {
+			p.Warnings = append(p.Warnings, finished.ReadOnlyWarning(left))
+		}
+	}
 	if o.Tests {
 		p.Set = w.TestSide(p.Set)
 	}

@@ -22,15 +22,16 @@ func (d *Service) exactWork(ctx context.Context, id string) (w *finished.Work, e
 	w = &finished.Work{Store: d.store, Open: d.open, ID: id, Work: o.work()}
 	if journal.IsFlow(id) {
 		if w.FlowHandle, err = d.Flow(id); err == nil {
-			w.Origin, w.Base = w.FlowHandle.Meta.Checkout, w.FlowHandle.Meta.Base
+			w.Origin, w.Base, w.Repos = w.FlowHandle.Meta.Checkout, w.FlowHandle.Meta.Base, w.FlowHandle.Meta.Repos
 		}
 		if err == nil && w.FlowHandle.ItemID() != "" {
 			w.Item = &w.Flow.Items[0]
-			w.Base = w.Item.Base
+			w.Base, w.Repos = w.Item.Base, w.Item.Repos
 		}
 		return w, err
 	}
 	w.Origin, w.Base = contracts.Value(w.Run.Checkout), contracts.Value(w.Run.Space).Base
+	w.Repos = contracts.Value(w.Run.Space).Repos
 	w.RunHandle, err = d.open(id)
 	return w, err
 }
@@ -41,7 +42,7 @@ func (d *Service) listedWork(ctx context.Context, listed *Piece) (w *finished.Wo
 		return d.latestWork(ctx, listed.ID)
 	}
 	w = &finished.Work{Store: d.store, Open: d.open, ID: listed.ID, Item: &listed.ItemReport, Origin: *listed.Checkout, Base: listed.Base}
-	w.Flow = &contracts.Flow{}
+	w.Flow, w.Repos = &contracts.Flow{}, listed.Repos
 	if !listed.Accepted {
 		w.Shortfall = cmp.Or(contracts.Value(listed.Detail), "it is "+string(listed.State))
 	}

@@ -116,7 +116,7 @@ func (d *Service) Flows(here bool) ([]contracts.ListedFlow, error) {
 	rows, err := flow.List(d.store)
 	if here {
 		isHere := Here()
-		rows = slices.DeleteFunc(rows, func(row contracts.ListedFlow) bool { return !isHere(row.Checkout, row.Cwd) })
+		rows = slices.DeleteFunc(rows, func(row contracts.ListedFlow) bool { return !isHere(row.Checkout, row.Cwd, row.Repos) })
 	}
 	return rows, err
 }

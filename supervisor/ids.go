@@ -107,7 +107,7 @@ func (d *Service) newest(ids []string) (found string) {
 		}
 		row := d.describe(id)
 		newer := found == "" || row.StartedAt.After(began.Time)
-		if newer && row.FlowID == nil && isHere(row.Checkout, row.Cwd) && !d.nestedElsewhere(id) {
+		if newer && row.FlowID == nil && isHere(row.Checkout, row.Cwd, row.Repos) && !d.nestedElsewhere(id) {
 			found, began, second = id, row.StartedAt, parsed.Stamp
 		}
 	}

@@ -65,7 +65,7 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 	if seen == nil || seen.Digest == r.set.Digest() && seen.Run == contracts.Value(r.RunID) {
 		return r, nil
 	}
-	since, err := seen.Since(ctx, w.Origin, r.set, r.Base)
+	since, err := seen.Since(ctx, w.Origin, r.set, r.bases())
 	if err != nil {
 		return nil, err
 	}
@@ -74,10 +74,12 @@ func (d *Service) Review(ctx context.Context, id string) (*Review, error) {
 	return r, err
 }
 
+func (r *Review) bases() contracts.Space { return contracts.Space{Base: r.Base, Repos: r.Repos} }
+
 // SetSeen notes that this version has been shown.
 func (r *Review) SetSeen() error {
 	if len(r.Paths) == 0 {
 		return nil
 	}
-	return r.Notes.SetSeen(r.set, r.Base, contracts.Value(r.RunID))
+	return r.Notes.SetSeen(r.set, r.bases(), contracts.Value(r.RunID))
 }

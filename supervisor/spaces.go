@@ -3,10 +3,12 @@ package supervisor
 import (
 	"context"
 	"path/filepath"
+	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -19,6 +21,14 @@ func Spaces(ctx context.Context, all bool) ([]contracts.ListedSpace, error) {
 		dir = ""
 	}
 	records, err := space.List(dir)
+	if c, ok := git.Locate(dir); ok && !all && err == nil {
+		// A space is kept under its first repository.
+		var others []space.Record
+		others, err = space.List("")
+		others = slices.DeleteFunc(others, func(r space.Record) bool { return !slices.Contains(r.Repositories, git.Name(c.CommonDir)) })
+		records = append(records, others...)
+		slices.SortStableFunc(records, func(a, b space.Record) int { return a.Created.Compare(b.Created) })
+	}
 	listed := []contracts.ListedSpace{}
 	for _, record := range records {
 		listed = append(listed, describeSpace(ctx, record))

@@ -240,14 +240,15 @@ func (d *Service) List(here bool) ([]contracts.Listed, error) {
 	rows, err := run.List(d.store)
 	if here {
 		isHere := Here()
-		rows = slices.DeleteFunc(rows, func(row contracts.Listed) bool { return !isHere(row.Checkout, row.Cwd) })
+		rows = slices.DeleteFunc(rows, func(row contracts.Listed) bool { return !isHere(row.Checkout, row.Cwd, row.Repos) })
 	}
 	return rows, err
 }
 
 // Here returns a test of whether a run or a flow belongs to the repository that
 // we are in, from any of its work trees; outside a repository, to this directory.
-func Here() func(checkout *string, cwd string) bool {
+// Work belongs to each of its repositories that it may change.
+func Here() func(checkout *string, cwd string, repos []contracts.Repo) bool {
 	repositories := map[string]string{}
 	repository := func(dir string) string {
 		if _, known := repositories[dir]; !known {
@@ -259,8 +260,9 @@ func Here() func(checkout *string, cwd string) bool {
 		return repositories[dir]
 	}
 	here := repository(disk.RealPath("."))
-	return func(checkout *string, cwd string) bool {
+	return func(checkout *string, cwd string, repos []contracts.Repo) bool {
 		dir := cmp.Or(contracts.Value(checkout), cwd)
-		return dir != "" && repository(dir) == here
+		changesHere := func(repo contracts.Repo) bool { return !repo.ReadOnly && repository(repo.From(dir)) == here }
+		return dir != "" && (repository(dir) == here || slices.ContainsFunc(repos, changesHere))
 	}
 }

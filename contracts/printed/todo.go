@@ -40,6 +40,8 @@ type TodoRow struct {
 	Checkout     *string        `json:"checkout"`
 	StartedAt    contracts.Time `json:"started_at"`
 	WaitingUntil contracts.Time `json:"waiting_until"`
+	// Repos has its repositories beside the one at Checkout.
+	Repos []contracts.Repo `json:"repos,omitempty"`
 	// PullRequest is set once `land --pr` has opened one. Work whose latest version is in it is not Landable.
 	PullRequest *contracts.PullRequest `json:"pull_request,omitempty"`
 }

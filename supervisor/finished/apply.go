@@ -61,8 +61,14 @@ func (w *Work) Review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 		return nil, contracts.Refusef("%s is not the repository that %s came from; name a checkout of that one with --cwd, "+
 			"or any other with --cwd and --force", checkout.Root, w.ID)
 	}
+	if err := w.checkBeside(ctx, checkout.Root, o); err != nil {
+		return nil, err
+	}
 	runs := w.Runs()
 	objections, warnings := w.againstOtherRuns(ctx, runs, o)
+	if _, left := w.Writable(); len(left) > 0 {
+		objections = append(objections, "changes "+git.Some(left...)+" in a repository that was given as :ro, where `apply` never writes")
+	}
 	if len(objections) > 0 && !o.Force {
 		return nil, w.Refuse(strings.Join(objections, ", and "))
 	}
@@ -88,7 +94,10 @@ func (w *Work) Review(ctx context.Context, applied *contracts.Applied, o ApplyOp
 		applied.Held = git.Report(held)
 		warnings = append(warnings, HeldWarning(held))
 	}
-	for _, warning := range append(warnings, w.moved(ctx, checkout, runs)...) {
+	for _, repo := range w.AllRepos() {
+		warnings = append(warnings, git.SaidOf(git.Name(repo.Prefix), w.moved(ctx, checkout.Root, repo, runs))...)
+	}
+	for _, warning := range warnings {
 		if !slices.Contains(applied.Warnings, warning) {
 			applied.Warnings = append(applied.Warnings, warning)
 		}

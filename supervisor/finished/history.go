@@ -1,7 +1,6 @@
 package finished
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -128,24 +127,25 @@ func (w *Work) LaterRuns() (later []run.Handle) {
 	return later
 }
 
-// moved warns when the checkout is no longer what checked work was done on.
-func (w *Work) moved(ctx context.Context, checkout git.Checkout, runs []*contracts.Result) []string {
-	if w.Base == "" || !slices.ContainsFunc(runs, func(r *contracts.Result) bool { return len(r.Verify) > 0 }) {
+// moved warns when the checkout of repo, from the first one at root, is no longer what checked work was done on.
+func (w *Work) moved(ctx context.Context, root string, repo contracts.Repo, runs []*contracts.Result) []string {
+	checkout, there := git.At(repo.From(root))
+	if !there || repo.Base == "" || !slices.ContainsFunc(runs, func(r *contracts.Result) bool { return len(r.Verify) > 0 }) {
 		return nil
 	}
 	const moved = "the checkout has moved since the checks ran, so run them again there: "
-	base := cmp.Or(w.Set.Upstream, w.Base)
+	base, prefix := w.baseOf(repo), git.Name(repo.Prefix)
 	if head, err := checkout.Commit(ctx, "HEAD"); err == nil && head != base {
 		return []string{fmt.Sprintf("%sHEAD is at %.10s, and the work was done on %.10s", moved, head, base)}
 	}
 	listing := run.StartListing(w.Store.Folder(runs[0].RunID))
-	touched, err := gitstate.MovedSince(ctx, checkout, "", base, listing, []string{string(w.Store)})
+	touched, err := gitstate.MovedSince(ctx, checkout, prefix, base, listing, []string{string(w.Store)})
 	if err != nil {
 		return []string{"it cannot be told whether the checkout has moved since the checks ran: " + err.Error()}
 	}
-	tree := change.NewTree(checkout.Root)
-	touched = slices.DeleteFunc(touched, func(path git.Name) bool {
-		c, ours := w.Set.Find(path)
+	tree, part := change.NewTree(checkout.Root), w.Set.In(prefix)
+	touched = slices.DeleteFunc(git.NamesIn(prefix, touched), func(path git.Name) bool {
+		c, ours := part.Find(path)
 		if !ours {
 			return false
 		}

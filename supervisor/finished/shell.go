@@ -49,8 +49,12 @@ func (w *Work) DescribeSpace(ctx context.Context, r *shell.Remake) error {
 		return err
 	}
 	r.Work, r.Base = *w.Set, cmp.Or(w.Set.Upstream, w.Base)
+	for _, repo := range w.Repos {
+		repo.Base = w.baseOf(repo)
+		r.Repos = append(r.Repos, repo)
+	}
 	if w.FlowHandle != nil {
-		r.Start, r.Setup, r.Teardown = w.FlowHandle.SpaceOrigin(contracts.Value(r.Last.TaskID), r.Base, nil)
+		r.Start, r.Setup, r.Teardown = w.FlowHandle.SpaceOrigin(contracts.Value(r.Last.TaskID), r.Base, r.Repos)
 	}
 	return nil
 }

@@ -31,6 +31,8 @@ type Work struct {
 	Item *contracts.ItemReport
 	// Origin is the checkout that it came from. Base is the commit that it started from, unless it worked in place.
 	Origin, Base string
+	// Repos has the further repositories, with the commit that it started from in each.
+	Repos []contracts.Repo
 	// Set is all of its work, once Load has been called.
 	Set *change.Set
 }
@@ -120,15 +122,27 @@ func (w *Work) TestSide(set change.Set) change.Set {
 }
 
 // Destroyed names the paths at which the work deletes or reverts what the user had not committed when it began.
-func (w *Work) Destroyed(ctx context.Context, checkout git.Checkout) ([]git.Name, error) {
-	if w.Base == "" || len(w.Set.Changes) == 0 {
-		return nil, nil
+func (w *Work) Destroyed(ctx context.Context, first git.Checkout) (paths []git.Name, err error) {
+	for _, repo := range w.AllRepos() {
+		prefix := git.Name(repo.Prefix)
+		part := w.Set.In(prefix)
+		checkout, there := git.At(repo.From(first.Root))
+		if !there || repo.Base == "" || repo.ReadOnly || len(part.Changes) == 0 {
+			continue
+		}
+		commits, err := checkout.Resolve(ctx, w.baseOf(repo), "HEAD")
+		if err != nil {
+			return nil, err
+		} else if cmp.Or(commits...) == "" {
+			continue
+		}
+		found, err := gitstate.Destroyed(ctx, checkout, part, cmp.Or(commits...))
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, git.NamesAt(prefix, found)...)
 	}
-	commits, err := checkout.Resolve(ctx, cmp.Or(w.Set.Upstream, w.Base), "HEAD")
-	if err != nil || cmp.Or(commits...) == "" {
-		return nil, err
-	}
-	return gitstate.Destroyed(ctx, checkout, *w.Set, cmp.Or(commits...))
+	return paths, nil
 }
 
 // HeldWarning tells of the paths that Destroyed names.

@@ -34,6 +34,8 @@ type Seen struct {
 	At     contracts.Time `json:"at"`
 	Run    string         `json:"run_id"`
 	Base   string         `json:"base"`
+	// Repos has the bases of the further repositories.
+	Repos []contracts.Repo `json:"repos,omitempty"`
 	// Digest names the store, beside the record, that has its patch.
 	Digest string `json:"digest"`
 	set    change.Set
@@ -78,9 +80,9 @@ func LastSeen(store journal.Store, id string, runs []string) *Seen {
 	return nil
 }
 
-// SetSeen notes that a patch on the commit base has been shown.
-func (n Notes) SetSeen(set change.Set, base, runID string) error {
-	seen := Seen{Format: seenFormat, At: contracts.Now(), Run: runID, Base: base, Digest: set.Digest()}
+// SetSeen notes that a patch on the bases of a space has been shown.
+func (n Notes) SetSeen(set change.Set, on contracts.Space, runID string) error {
+	seen := Seen{Format: seenFormat, At: contracts.Now(), Run: runID, Base: on.Base, Repos: on.Repos, Digest: set.Digest()}
 	before := n.Seen()
 	if before != nil && before.Digest == seen.Digest && before.Run == runID {
 		return nil
@@ -98,10 +100,26 @@ func (n Notes) SetSeen(set change.Set, base, runID string) error {
 }
 
 // Since returns what the work's author changed between the version that was seen and now, a patch on
-// the commit base. What was seen is first moved to that commit, so that others' commits do not show.
-func (s *Seen) Since(ctx context.Context, root string, now change.Set, base string) (since change.Set, err error) {
-	was := s.set
-	if checkout, ok := git.Locate(root); ok && base != s.Base {
+// the bases of a space. What was seen is first moved to those, so that others' commits do not show.
+func (s *Seen) Since(ctx context.Context, root string, now change.Set, on contracts.Space) (change.Set, error) {
+	since, then := now, contracts.Space{Base: s.Base, Repos: s.Repos}.All()
+	for _, repo := range on.All() {
+		prefix, base := git.Name(repo.Prefix), repo.Base
+		if slices.ContainsFunc(then, func(was contracts.Repo) bool { return was.Prefix == repo.Prefix && was.Base == base }) {
+			base = ""
+		}
+		part, err := between(ctx, repo.From(root), s.set.In(prefix), now.In(prefix), base)
+		if err != nil {
+			return since, err
+		}
+		since = since.With(prefix, part)
+	}
+	return since, nil
+}
+
+// between is Since for one repository. base is empty unless it has changed.
+func between(ctx context.Context, root string, was, now change.Set, base string) (since change.Set, err error) {
+	if checkout, ok := git.Locate(root); ok && base != "" {
 		dropped := was.Without(now.Names())
 		// Without the commit, a file that the branch has taken in meanwhile shows as taken back.
 		if moved, _, err := gitstate.Onto(ctx, checkout, dropped, base); err == nil {

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"encoding/json"
 	"math"
 	"runtime"
 	"slices"
@@ -66,7 +67,7 @@ func Row(m *contracts.Meta) contracts.Listed {
 	return contracts.Listed{
 		RunID: m.RunID, Harness: id.Kind, Model: m.Model, Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), FlowID: m.FlowID,
 		StartedAt: cmp.Or(m.StartedAt, contracts.Time{Time: id.Time()}), ElapsedS: Elapsed(m.StartedAt, contracts.Now()),
-		Task: title(m.Task, contracts.Value(m.Launched).Argv, m.FlowID, m.TaskID),
+		Task: title(m.Task, contracts.Value(m.Launched).Argv, m.FlowID, m.TaskID), Repos: contracts.Value(m.Space).Repos,
 	}
 }
 
@@ -124,6 +125,9 @@ func describeDone(folder journal.Folder, row *contracts.Listed) bool {
 			row.FlowID = contracts.OrNull(text(v))
 		case "space":
 			row.InSpace = v.IsObject()
+			if repos := v.Get("repos"); repos.IsArray() {
+				_ = json.Unmarshal([]byte(repos.Raw), &row.Repos) // It is then listed under the first alone.
+			}
 		case "host":
 			row.Host = text(v)
 		case "task_id":

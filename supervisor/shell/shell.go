@@ -113,6 +113,8 @@ type Remake struct {
 	Base, Start     string
 	Setup, Teardown string
 	Env             []string
+	// Repos has the further repositories, with the commit under the patch in each.
+	Repos []contracts.Repo
 }
 
 // make has a command that does nothing make the space again, as any run would: same path, setup and ignored files.
@@ -124,7 +126,7 @@ func (r Remake) make(ctx context.Context, store journal.Store) error {
 	req := contracts.Request{Harness: adapters.Command.Name, Argv: []string{"true"}, Cwd: r.Last.Checkout, SpaceName: was.Name}
 	req.Base, req.Setup, req.Teardown = r.Base, r.Setup, r.Teardown
 	_, err := run.Start(ctx, store, req, run.Assignment{
-		RunID: id, Start: r.Start, Sets: sets, ProveSets: sets, Below: r.Last.Cwd[len(was.Path):], Env: r.Env, Remade: r.Runs,
+		RunID: id, Start: r.Start, Sets: sets, ProveSets: sets, Below: r.Last.Cwd[len(was.Path):], Env: r.Env, Remade: r.Runs, Repos: r.Repos,
 		WriteFiles: func(draft journal.Folder) error {
 			run.SetReleased(draft, true) // It has no work of its own.
 			return r.Work.Save(draft.Path(carried))

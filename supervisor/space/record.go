@@ -268,7 +268,7 @@ func Find(dir, name string) (Record, error) {
 		return Record{}, err
 	case len(all) == 0:
 		return Record{}, missing
-	case len(all) == 1 && (byPath || !inRepository):
+	case len(all) == 1 && (byPath || !inRepository || slices.Contains(all[0].Repositories, git.Name(c.CommonDir))):
 		return all[0], nil
 	}
 	var paths []string

@@ -28,7 +28,7 @@ func (r *Reader) flowPieces(ids []string) (pieces []*Piece) {
 	for _, f := range flows {
 		switch {
 		case f.report == nil || f.Meta.CallerRunID != "" && f.Meta.CallerRunID != r.Caller:
-		case r.IsHere != nil && !r.IsHere(f.report.Checkout, f.report.Cwd):
+		case r.IsHere != nil && !r.IsHere(f.report.Checkout, f.report.Cwd, f.report.Repos):
 		default:
 			pieces = append(pieces, r.piecesOf(f.Flow, f.report)...)
 		}
@@ -112,6 +112,7 @@ func (r *Reader) wholeFlow(f *flow.Flow, report *contracts.Flow) *Piece {
 	p.ID, p.ShortID, p.StartedAt, p.EndedAt = f.ID(), r.shorten(f.ID(), ""), report.StartedAt, report.EndedAt
 	p.Paths, p.Changes, p.Verify, p.Proof = report.Paths, report.Changes, report.Verify, report.Proof
 	p.Base, p.Branch, p.Warnings, p.WaitingUntil = f.Meta.Base, contracts.OrNull(f.Meta.Branch), report.Warnings, report.WaitingUntil
+	p.Repos = f.Meta.Repos
 	completed := 0
 	var left []string
 	for _, t := range report.Tasks {

@@ -37,7 +37,7 @@ func (r *Reader) addPulls(ctx context.Context, pieces []*Piece) {
 		if p.pull = all[p.ID]; p.pull != nil && !status.Taken(p.ItemReport) {
 			listed = append(listed, p.pull)
 			p.pullName = strconv.Itoa(p.pull.Pull.Number)
-			if r.IsHere == nil {
+			if r.IsHere == nil || len(p.Repos) > 0 {
 				p.pullName = p.pull.Pull.URL // Here, the number may be another repository's.
 			}
 		}

@@ -60,7 +60,7 @@ func (r *Reader) mayWait(row contracts.Listed) bool {
 	switch {
 	case row.State == contracts.Damaged || old && !row.InSpace:
 		return false
-	case r.IsHere != nil && !r.IsHere(row.Checkout, row.Cwd) || r.inFlow(row):
+	case r.IsHere != nil && !r.IsHere(row.Checkout, row.Cwd, row.Repos) || r.inFlow(row):
 		return false
 	}
 	return !row.InSpace || !run.Released(r.Store.Folder(row.RunID))
@@ -91,7 +91,7 @@ func (r *Reader) runPiece(ctx context.Context, row contracts.Listed, m *contract
 	if m.ParentRunID != nil {
 		p.Title = cmp.Or(run.Describe(r.firstOfSession(folder)).Task, p.Title)
 	}
-	p.Branch = contracts.OrNull(m.CheckoutBranch)
+	p.Branch, p.Repos = contracts.OrNull(m.CheckoutBranch), row.Repos
 	if row.InSpace {
 		if h, err := run.Open(r.Store.Folder(firstInSpace(folder))); err == nil {
 			p.Branch = contracts.OrNull(h.Metadata().CheckoutBranch)

@@ -82,7 +82,7 @@ func (r *Reader) readLanding(p *Piece) *Piece {
 type Reader struct {
 	Store journal.Store
 	// IsHere says which work is listed. It is nil where every repository's is.
-	IsHere func(checkout *string, cwd string) bool
+	IsHere func(checkout *string, cwd string, repos []contracts.Repo) bool
 	// Caller is the run that we are in, if any. What another run has started is that run's to take.
 	Caller string
 	// Latest maps an id to that of the item that has continued its work, or else to itself.
@@ -153,7 +153,10 @@ func (r *Reader) noteShell(ctx context.Context, p *Piece) {
 }
 
 func (p *Piece) noteNoBranch(ctx context.Context) {
-	if p.Branch != nil || p.Checkout == nil || p.hold != nil || !p.Accepted || !p.Landable() {
+	lacksOne := func(repo contracts.Repo) bool {
+		return repo.CheckoutBranch == "" && len(git.NamesIn(git.Name(repo.Prefix), git.ParseNames(p.Paths))) > 0
+	}
+	if p.Branch != nil && !slices.ContainsFunc(p.Repos, lacksOne) || p.Checkout == nil || p.hold != nil || !p.Accepted || !p.Landable() {
 		return
 	}
 	if c, there := git.At(*p.Checkout); there {

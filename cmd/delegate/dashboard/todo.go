@@ -71,7 +71,7 @@ func (m *model) beginLand(it item) {
 	for _, p := range found {
 		if row := p.Row(); p.Accepted && p.Landable() && !status.Taken(p.ItemReport) {
 			ready = append(ready, p)
-			fmt.Fprintf(&body, "%s  %s  (%s; %s)\n", row.ShortID, row.Title, view.Size(row), row.Evidence)
+			fmt.Fprintf(&body, "%s  %s  (%s; %s)\n", row.ShortID, view.Title(row, false), view.Size(row), row.Evidence)
 		}
 	}
 	if len(ready) == 0 {

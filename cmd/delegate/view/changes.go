@@ -88,8 +88,17 @@ func Spaces(style Style, spaces []contracts.ListedSpace) string {
 		if s.Retained {
 			state += ", retained"
 		}
-		return []string{line(s.Name), state, plaintext.Plural(len(s.Runs), "run"), line(s.Branch), style.Dim(line(s.Path))}
+		return []string{line(s.Name), commas(state, beside(s.Repos)), plaintext.Plural(len(s.Runs), "run"), line(s.Branch), style.Dim(line(s.Path))}
 	})
+}
+
+// beside names the further repositories of a space as --repo does, or is empty.
+func beside(repos []contracts.Repo) string {
+	var given []string
+	for _, repo := range repos {
+		given = append(given, repo.Prefix+either(repo.ReadOnly, ":ro", ""))
+	}
+	return either(len(given) > 0, "with "+names(given), "")
 }
 
 // Retained says whether a space is kept from pruning.

@@ -44,7 +44,8 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 	p.add("Also", remarks(style, r)...)
 	p.add("Host", line(contracts.Value(r.Host)))
 	if r.Space != nil {
-		p.add("Space", line(fmt.Sprintf("%s, on the branch %s", r.Space.Name, r.Space.Branch)), p.Dim(line(r.Space.Path)))
+		name := line(fmt.Sprintf("%s, on the branch %s", r.Space.Name, r.Space.Branch))
+		p.add("Space", commas(name, beside(r.Space.Repos)), p.Dim(line(r.Space.Path)))
 	}
 	p.add("Permission", permission(style, r)...)
 	p.add("Tokens", tokens(r.Tokens, r.CostUSD))

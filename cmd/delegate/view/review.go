@@ -14,7 +14,7 @@ import (
 
 // ReviewTitle names a piece on one line.
 func ReviewTitle(style Style, row printed.TodoRow) string {
-	return style.fit(style.Bold(row.ShortID+"  "+line(row.Title)) + "  " + style.Dim(Size(row)))
+	return style.fit(style.Bold(row.ShortID+"  "+Title(row, false)) + "  " + style.Dim(Size(row)))
 }
 
 // Review draws the evidence, the commit message and the diff of a piece of work.

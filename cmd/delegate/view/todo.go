@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"delegate/contracts"
 	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 )
@@ -99,10 +100,7 @@ func todoLines(style Style, rows []printed.TodoRow, narrow, everywhere bool) (li
 	var id, title, size, evidence, next int
 	titles := make([]string, len(rows))
 	for i, row := range rows {
-		titles[i] = line(row.Title)
-		if everywhere && row.Checkout != nil {
-			titles[i] = line(filepath.Base(*row.Checkout)) + ": " + titles[i]
-		}
+		titles[i] = Title(row, everywhere)
 		id, size, next = max(id, len(row.ShortID)), max(size, len(Size(row))), max(next, len(row.Next))
 		title, evidence = max(title, ansi.StringWidth(titles[i])), max(evidence, ansi.StringWidth(row.Evidence))
 	}
@@ -120,6 +118,20 @@ func todoLines(style Style, rows []printed.TodoRow, narrow, everywhere bool) (li
 		lines = append(lines, text+Left(style.Dim(line(row.Evidence)), evidence)+"  "+plaintext.Printable(row.Next)+"\n")
 	}
 	return lines
+}
+
+// Title begins with the repositories that a piece may change, if they are several or others' work is shown too.
+func Title(row printed.TodoRow, everywhere bool) string {
+	places := []string{filepath.Base(contracts.Value(row.Checkout))}
+	for _, repo := range row.Repos {
+		if !repo.ReadOnly {
+			places = append(places, filepath.Base(repo.Prefix))
+		}
+	}
+	if row.Checkout == nil || !everywhere && len(places) == 1 {
+		return line(row.Title)
+	}
+	return line(strings.Join(places, "+") + ": " + row.Title)
 }
 
 // Size is the size of a piece's change, or empty.

@@ -37,7 +37,7 @@ const newsFor = 24 * time.Hour
 type Overview struct {
 	store journal.Store
 	// isHere is nil where every repository is shown.
-	isHere  func(checkout *string, cwd string) bool
+	isHere  func(checkout *string, cwd string, repos []contracts.Repo) bool
 	entries map[string]*entry
 	// order has the entries that are shown, newest first.
 	order []*entry
@@ -58,7 +58,7 @@ type entry struct {
 }
 
 // New begins to follow the runs and flows that isHere takes, or all if it is nil.
-func New(store journal.Store, isHere func(checkout *string, cwd string) bool) *Overview {
+func New(store journal.Store, isHere func(checkout *string, cwd string, repos []contracts.Repo) bool) *Overview {
 	return &Overview{store: store, isHere: isHere, entries: map[string]*entry{}}
 }
 
@@ -170,7 +170,9 @@ func (o *Overview) admitNew() ([]string, error) {
 	for _, id := range flows {
 		if o.entries[id] == nil {
 			f := flow.Describe(o.store.Folder(id))
-			o.admit(contracts.Listed{RunID: id, Harness: journal.FlowKind, StartedAt: f.StartedAt, Cwd: f.Cwd, Checkout: f.Checkout})
+			o.admit(contracts.Listed{
+				RunID: id, Harness: journal.FlowKind, StartedAt: f.StartedAt, Cwd: f.Cwd, Checkout: f.Checkout, Repos: f.Repos,
+			})
 		}
 	}
 	return append(runs, flows...), nil
@@ -178,7 +180,7 @@ func (o *Overview) admitNew() ([]string, error) {
 
 func (o *Overview) admit(l contracts.Listed) {
 	e := &entry{flowID: contracts.Value(l.FlowID), journalSize: -1}
-	if o.isHere == nil || o.isHere(l.Checkout, l.Cwd) {
+	if o.isHere == nil || o.isHere(l.Checkout, l.Cwd, l.Repos) {
 		e.row = o.runRow(l)
 		e.row.HasResult = run.Finished(o.store.Folder(l.RunID))
 	}
