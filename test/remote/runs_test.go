@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"delegate/contracts"
+	"delegate/status/gitstate/change"
 	"delegate/test/rig"
 )
 
@@ -265,12 +266,28 @@ func TestWhatComesBackIsChecked(t *testing.T) {
 		{`s/"status": "successful"/"status": "wonderful!"/`, "no known status", 9},
 		{`s/"path":"aa_bb.txt"/"path":"..\/bb.txt"/`, "outside the work tree", 9},
 		{`s/"path":"aa_bb.txt"/"path":"zz_bb.txt"/`, "does not list", 9},
+		{`s/^    "aa_bb.txt"/    "..\/bb.txt"/`, "repository that was not sent", 9},
 		{`s/^x$/y/`, "content is gone", 9},
 	} {
 		l.has(l.filtered(c.edit).Want(c.code, "collect", id).Stderr, c.want)
 		l.same("a result", exists(filepath.Join(l.Runs, id, "result.json")), false)
 	}
 	l.same("the result", l.Collect(id).Status, contracts.Successful)
+}
+
+func TestAPatchThatNamesAnotherRepositoryStaysOnItsHost(t *testing.T) {
+	l := newLab(t)
+	id := l.there("sh echo x > file")
+	l.host.Want(0, "wait", id)
+	store := filepath.Join(l.host.Runs, id, "git")
+	set, err := change.Load(store)
+	if err == nil {
+		err = set.With("../lib", change.Set{}).Save(store)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	l.has(l.Want(9, "collect", id).Stderr, "repository that was not sent")
 }
 
 func TestARunWhoseSupervisorDiesThereIsRecovered(t *testing.T) {
