@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -176,24 +175,13 @@ func (f *file) readOption(o *options.Option, key string, n *document.Node, to *c
 	case "agent":
 		f.mentions = append(f.mentions, n)
 	case "repo":
-		for i, repo := range to.Repo {
-			to.Repo[i] = expandHome(repo)
-		}
 		document.ResolveRepos(dir, to.Repo)
 	case "allow_write":
 		for i, folder := range to.AllowWrite {
-			to.AllowWrite[i] = document.Path(dir, expandHome(folder))
+			to.AllowWrite[i] = document.Path(dir, document.ExpandHome(folder))
 		}
 	}
 	return nil
-}
-
-// expandHome does for a leading ~ what a shell would.
-func expandHome(text string) string {
-	if home := os.Getenv("HOME"); home != "" && (text == "~" || strings.HasPrefix(text, "~/")) {
-		return home + text[1:]
-	}
-	return text
 }
 
 func (f *file) readDefaults(n *document.Node) error {
@@ -276,7 +264,7 @@ func (f *file) readEnv(n *document.Node, prefix string, env map[string]string) e
 		if err != nil {
 			return err
 		}
-		env[key.Text] = expandHome(value)
+		env[key.Text] = document.ExpandHome(value)
 		f.note(prefix+"env."+key.Text, json.RawMessage("null"), key)
 		// A variable can run code, as BASH_ENV does, so whoever trusts the file must see it.
 		if !logs.SecretVariable(key.Text) {

@@ -118,8 +118,16 @@ func Path(dir, name string) string {
 // ResolveRepos makes the values of `repos` absolute. As for any program, .. is the parent of the folder that dir really is.
 func ResolveRepos(dir string, repos []string) {
 	for i, repo := range repos {
-		repos[i] = Path(disk.RealPath(dir), repo)
+		repos[i] = Path(disk.RealPath(dir), ExpandHome(repo))
 	}
+}
+
+// ExpandHome does for a leading ~ what a shell would.
+func ExpandHome(text string) string {
+	if home := os.Getenv("HOME"); home != "" && (text == "~" || strings.HasPrefix(text, "~/")) {
+		return home + text[1:]
+	}
+	return text
 }
 
 // ReadFile reads the text of a document. what names it in an error.
