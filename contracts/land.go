@@ -29,6 +29,26 @@ type Landing struct {
 	// PR is true under --pr. Commit is then in PullRequest, if there is one, and Branch is what that is for.
 	PR          bool         `json:"pr,omitempty"`
 	PullRequest *PullRequest `json:"pull_request,omitempty"`
+	// Repos is set for work in several repositories, and Branch and Commit are then those of the first that it changed.
+	// For a piece that is left out it has only those in which it has landed, which as a rule is none.
+	Repos []LandedRepo `json:"repos,omitempty"`
+}
+
+// LandedRepo is a piece's outcome in one of its repositories.
+type LandedRepo struct {
+	Prefix string `json:"prefix"`
+	Branch string `json:"branch"`
+	// Commit holds the work if that Changed the repository, and otherwise is what lay beside it in the checks.
+	Commit  string `json:"commit"`
+	Changed bool   `json:"changed"`
+}
+
+// Commits returns the commits that hold the work, one for each repository.
+func (l Landing) Commits() []LandedRepo {
+	if len(l.Repos) == 0 && l.Commit != nil {
+		return []LandedRepo{{Branch: l.Branch, Commit: *l.Commit, Changed: true}}
+	}
+	return slices.DeleteFunc(slices.Clone(l.Repos), func(r LandedRepo) bool { return !r.Changed })
 }
 
 // LeftOut is why a piece did not land. As an error it ends that piece's landing, and no other's.
@@ -39,6 +59,8 @@ type LeftOut struct {
 	// Tip is the commit that it was tried on, and Output the end of what a check or a hook printed.
 	Tip    string `json:"tip,omitempty"`
 	Output string `json:"output,omitempty"`
+	// Tips has those of the further repositories, by prefix.
+	Tips map[string]string `json:"tips,omitempty"`
 	// Next is the command to type.
 	Next string `json:"next,omitempty"`
 }
@@ -62,6 +84,7 @@ const (
 	LandUncommitted = "needs_uncommitted"
 	LandYourChanges = "your_changes"
 	LandKeptMoving  = "branch_kept_moving"
+	LandPartly      = "partly_landed"
 	LandNotReady    = "not_ready"
 	LandRefused     = "refused"
 )
@@ -71,7 +94,7 @@ type Landed struct {
 	Pieces []Landing `json:"pieces"`
 	// Passes counts the times that checks ran.
 	Passes int `json:"passes"`
-	// Pushed has REMOTE/BRANCH for each push.
+	// Pushed has REMOTE/BRANCH for each push, followed by " in PREFIX" for a further repository's.
 	Pushed   []string `json:"pushed"`
 	Warnings []string `json:"warnings"`
 }

@@ -46,7 +46,7 @@ func (d *Service) Land(ctx context.Context, ids []string, o LandOptions) (*contr
 		}
 	}
 	if len(pieces) > 0 {
-		checkout = pieces[0].Checkout
+		checkout = land.Shared(pieces)
 	} else if !o.All {
 		return nil, contracts.Errorf[contracts.Rejected]("no item of %s has anything to land; `delegate status %[1]s` says why", ids[0])
 	}

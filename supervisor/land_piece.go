@@ -52,7 +52,8 @@ func (d *Service) LandingPiece(ctx context.Context, id string, o LandOptions) (*
 	if listed.Isolated {
 		p.Base = w.Base
 	}
-	if listed.State != contracts.ItemLanded {
+	p.Refusal = p.Locate(ctx, w.FurtherRepos(), o)
+	if p.Refusal == nil && listed.State != contracts.ItemLanded {
 		p.Refusal = d.CheckEdits(ctx, p.ID)
 		if p.Refusal == nil {
 			p.Refusal = w.MayLand(ctx, p, o)

@@ -23,9 +23,8 @@ func (w *Work) MayLand(ctx context.Context, p *land.Piece, o land.Options) error
 	}
 	objections, _ := w.againstOtherRuns(ctx, w.Runs(), ApplyOptions{AllowTestChanges: o.AllowTestChanges})
 	switch onlyTests := w.FailedOnlyOriginalTests(); {
-	case p.Branch == "" && o.Branch == "" && o.To == nil:
-		return contracts.Refusef("%s began on no branch, or before branches were recorded; name the one to land on with --branch",
-			p.ShortID)
+	case o.Branch == "" && o.To == nil && p.NeedsBranch() != nil:
+		return p.NeedsBranch()
 	case o.Force:
 	case p.Discarded:
 		return refuse("has been discarded", "--force")
@@ -37,6 +36,17 @@ func (w *Work) MayLand(ctx context.Context, p *land.Piece, o land.Options) error
 		return refuse(strings.Join(objections, ", and "), "--force")
 	}
 	return nil
+}
+
+// FurtherRepos returns the work's repositories beside the first, each with the commit that it began on.
+func (w *Work) FurtherRepos() []contracts.Repo {
+	switch {
+	case w.Item != nil:
+		return w.Item.Repos
+	case w.FlowHandle != nil:
+		return w.FlowHandle.Meta.Repos
+	}
+	return contracts.Value(w.Run.Space).Repos
 }
 
 // DescribeChecks gives a piece its own checks. Those of a flow's tasks were each for one stage of the work.

@@ -20,7 +20,7 @@ func (l *landing) fix(ctx context.Context, j *job) error {
 			return nil
 		}
 		// Other pieces have landed since, and may have mended or worsened it.
-		if tip, _, err := l.tip(ctx, j); err == nil && tip != left.Tip {
+		if tips, err := l.tips(ctx, j); err == nil && tips.movedSince(left) {
 			j.result.LeftOut, j.result.Verify = nil, []contracts.Check{}
 			if err := l.drain(ctx); err != nil {
 				return err
@@ -69,7 +69,8 @@ func (l *landing) fix(ctx context.Context, j *job) error {
 func Again(landing contracts.Landing) contracts.Again {
 	left := landing.LeftOut
 	return contracts.Again{
-		Cause: contracts.ForConflict, Onto: left.Tip, Data: strings.TrimSpace(left.Detail + "\n\n" + left.Output),
+		Cause: contracts.ForConflict, Onto: left.Tip, OntoRepos: left.Tips,
+		Data: strings.TrimSpace(left.Detail + "\n\n" + left.Output),
 		Message: "Your work could not land on the tip of its branch, for the reason below. It has been moved onto that tip. " +
 			"Make it fit there, and keep what the branch has gained meanwhile.",
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"delegate/supervisor/land/branch"
 	"delegate/supervisor/land/worktree"
 	"delegate/supervisor/options"
+	"delegate/supervisor/space"
 )
 
 // Options are the flags of `land`.
@@ -60,12 +60,6 @@ type Works interface {
 	Await(ctx context.Context, id string) error
 }
 
-// The files of a repository's git folder. They are there so that landings take turns whichever runs folder they use.
-const (
-	lockFile = "delegate-land.lock"
-	moveFile = "delegate-land.json"
-)
-
 // job is a piece on its way.
 type job struct {
 	*Piece
@@ -74,31 +68,44 @@ type job struct {
 	edited  bool
 	// result is final once it has a Commit or a LeftOut.
 	result contracts.Landing
-	// takenOff is an earlier landing of this version, whose commit the branch no longer has.
-	takenOff *contracts.Landing
+	// takenOff has the commits of an earlier landing of this version that their branches no longer have.
+	// For work in several repositories, done has the others, also those of a landing that was cut short.
+	takenOff map[git.Name]contracts.LandedRepo
+	done     []contracts.LandedRepo
 	// tries counts the times that the tip moved under it.
 	tries int
 }
 
 func (j *job) open() bool { return j.result.Commit == nil && j.result.LeftOut == nil }
 
+// doneIn returns the commit with which the job has landed in one repository, or "".
+func (j *job) doneIn(prefix git.Name) string {
+	if i := slices.IndexFunc(j.done, func(r contracts.LandedRepo) bool { return r.Prefix == string(prefix) }); i >= 0 {
+		return j.done[i].Commit
+	}
+	return ""
+}
+
 // landing is one use of the command.
 type landing struct {
 	Options
-	store  journal.Store
-	works  Works
-	user   *worktree.User
+	store journal.Store
+	works Works
+	// here is a repository that all of the pieces have, and users the checkouts in which any is committed, by their roots.
+	here   git.Checkout
+	users  map[string]*worktree.User
 	jobs   []*job
 	report *contracts.Landed
-	// tree is set while the lock is held.
-	tree *worktree.Tree
+	// tree is open while the locks are held, for pieces of the repositories that treeFor names.
+	tree    *worktree.Tree
+	treeFor string
 }
 
-// Land lands pieces of one repository, in order. If any is left out it returns both the report and an error.
+// Land lands pieces that each have c's repository, in order. If any is left out it returns both the report and an error.
 func Land(ctx context.Context, store journal.Store, works Works, c git.Checkout, pieces []*Piece, o Options) (*contracts.Landed, error) {
 	report := &contracts.Landed{Pieces: []contracts.Landing{}, Pushed: []string{}, Warnings: []string{}}
-	l := &landing{Options: o, store: store, works: works, report: report}
-	if err := l.admit(ctx, c, pieces); err != nil {
+	l := &landing{Options: o, store: store, works: works, here: c, users: map[string]*worktree.User{}, report: report}
+	if err := l.admit(ctx, pieces); err != nil {
 		return nil, err
 	}
 	err := l.drain(ctx)
@@ -128,11 +135,8 @@ func Land(ctx context.Context, store journal.Store, works Works, c git.Checkout,
 }
 
 // admit finds all that is wrong with the request, before anything is committed.
-func (l *landing) admit(ctx context.Context, c git.Checkout, pieces []*Piece) (err error) {
-	if err := l.checkOptions(ctx, c, pieces); err != nil {
-		return err
-	}
-	if l.user, err = worktree.ReadUser(ctx, c); err != nil {
+func (l *landing) admit(ctx context.Context, pieces []*Piece) (err error) {
+	if err := l.checkOptions(ctx, pieces); err != nil {
 		return err
 	}
 	for _, p := range pieces {
@@ -140,8 +144,8 @@ func (l *landing) admit(ctx context.Context, c git.Checkout, pieces []*Piece) (e
 		if err := l.assign(j, p); err != nil {
 			return err
 		}
-		if l.Push && j.Refusal == nil {
-			if _, err := remoteOf(l.user, j.result.Branch); err != nil {
+		for _, r := range j.changedParts() {
+			if err := l.admitPart(ctx, j, r); err != nil {
 				return err
 			}
 		}
@@ -159,17 +163,36 @@ func (l *landing) admit(ctx context.Context, c git.Checkout, pieces []*Piece) (e
 	return nil
 }
 
-func (l *landing) checkOptions(ctx context.Context, c git.Checkout, pieces []*Piece) error {
+func (l *landing) admitPart(ctx context.Context, j *job, r part) error {
+	known := l.users[r.Checkout.Root] != nil
+	user, err := l.userOf(ctx, r.Checkout)
+	if err == nil && !known && l.Branch != "" && r.Checkout.CommonDir != l.here.CommonDir {
+		err = branch.CheckName(ctx, r.Checkout, l.Branch)
+	}
+	if err == nil && l.Push && j.Refusal == nil {
+		_, err = remoteOf(user, cmp.Or(l.Branch, r.Branch), r.Prefix)
+	}
+	return err
+}
+
+func (l *landing) userOf(ctx context.Context, c git.Checkout) (user *worktree.User, err error) {
+	if l.users[c.Root] == nil {
+		l.users[c.Root], err = worktree.ReadUser(ctx, c)
+	}
+	return l.users[c.Root], err
+}
+
+func (l *landing) checkOptions(ctx context.Context, pieces []*Piece) error {
 	if l.Message != "" && len(pieces) > 1 {
 		return contracts.Refusef("-m gives one message, and there are %d pieces; land them one by one, or use --edit", len(pieces))
 	}
 	if l.Branch != "" {
-		if err := branch.CheckName(ctx, c, l.Branch); err != nil {
+		if err := branch.CheckName(ctx, l.here, l.Branch); err != nil {
 			return err
 		}
 	}
 	for _, p := range pieces {
-		if p.Checkout.CommonDir != c.CommonDir {
+		if !p.has(l.here) && p.Refusal == nil {
 			return contracts.Refusef("%s is from another repository than %s; land each repository's work by itself", p.ID, pieces[0].ID)
 		}
 		if l.Version != "" && p.Version != l.Version {
@@ -188,10 +211,10 @@ func (l *landing) assign(j *job, p *Piece) error {
 		}
 	}
 	p.Checks.Logs = Folder(l.store, p.ID)
-	j.Piece, j.takenOff, j.tries = p, nil, 0
+	j.Piece, j.takenOff, j.done, j.tries = p, nil, nil, 0
 	j.result = contracts.Landing{
-		Schema: contracts.LandingSchema, ID: p.ID, ShortID: p.ShortID, Version: p.Version, Branch: cmp.Or(l.Branch, p.Branch),
-		Verify: []contracts.Check{}, Fixes: j.result.Fixes, At: contracts.Now(), PR: l.PR,
+		Schema: contracts.LandingSchema, ID: p.ID, ShortID: p.ShortID, Version: p.Version,
+		Branch: cmp.Or(l.Branch, p.changedParts()[0].Branch), Verify: []contracts.Check{}, Fixes: j.result.Fixes, At: contracts.Now(), PR: l.PR,
 	}
 	if !j.edited {
 		j.message = p.CommitMessage(l.Message)
@@ -204,49 +227,53 @@ func (l *landing) assign(j *job, p *Piece) error {
 	return err
 }
 
-// landedBefore returns the record of a version that has landed where it is to, if its commit is still there.
+// landedBefore returns the record of a version that has landed where it is to, if all of its commits are still there.
+// It tells the job which of them are.
 func (l *landing) landedBefore(ctx context.Context, j *job) *contracts.Landing {
+	j.takenOff, j.done = map[git.Name]contracts.LandedRepo{}, nil
 	record, _ := Read(l.store, j.ID)
-	if record == nil || record.Commit == nil || record.Version != j.Version || l.Branch != "" && l.Branch != record.Branch {
+	if record == nil || record.Version != j.Version || record.Commit != nil && l.Branch != "" && l.Branch != record.Branch {
 		return nil
 	}
-	// The merge of a pull request need not have been fetched.
-	if (l.Force || !record.PR) && !l.user.Contains(ctx, branch.Ref(record.Branch), *record.Commit) {
-		j.takenOff = record
+	for _, r := range record.Commits() {
+		c, there := git.At(git.Name(r.Prefix).From(j.Checkout.Root))
+		// The merge of a pull request need not have been fetched.
+		if record.PR && !l.Force || there && c.Contains(ctx, branch.Ref(r.Branch), r.Commit) {
+			j.done = append(j.done, r)
+		} else if record.Commit != nil {
+			j.takenOff[git.Name(r.Prefix)] = r
+		}
+	}
+	if record.Commit == nil || len(j.takenOff) > 0 {
 		return nil
 	}
 	record.Already = true
 	return record
 }
 
-// drain takes its turn, finishes what a killed landing left, and lands or leaves out every open job.
-func (l *landing) drain(ctx context.Context) error {
-	path := filepath.Join(l.user.CommonDir, lockFile)
-	if journal.Held(path) {
-		l.tell("waiting for another landing in this repository")
-	}
-	lock, err := journal.Acquire(ctx, path)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	defer l.startGuard()()
-	if l.tree, err = worktree.Open(ctx, l.user, path, l.store); err != nil {
-		return err
-	}
-	defer func() {
-		l.tree.Close(ctx)
-		l.warn(l.tree.Warnings...)
-	}()
-	if err := l.recover(ctx); err != nil {
-		return err
-	}
+// skipLanded settles the open jobs that have landed before.
+func (l *landing) skipLanded(ctx context.Context) {
 	for _, j := range l.jobs {
 		if record := l.landedBefore(ctx, j); record != nil && j.open() {
 			j.result = *record
 			l.warn(l.works.Release(ctx, *record)...)
 		}
 	}
+}
+
+// drain takes its turn, finishes what a killed landing left, and lands or leaves out every open job.
+func (l *landing) drain(ctx context.Context) error {
+	held, release, err := l.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	defer l.startGuard(held)()
+	defer l.closeTree(ctx)
+	if err := l.recover(ctx, held); err != nil {
+		return err
+	}
+	l.skipLanded(ctx)
 	for {
 		group := l.nextGroup()
 		if len(group) == 0 {
@@ -265,11 +292,31 @@ func (l *landing) nextGroup() (group []*job) {
 		case !j.open():
 		case len(group) == 0:
 			group = append(group, j)
-		case l.Batch && l.To == nil && j.result.Branch == group[0].result.Branch && j.Checks.Setting() == group[0].Checks.Setting():
+		case l.Batch && l.To == nil && l.route(j) == l.route(group[0]):
 			group = append(group, j)
 		}
 	}
 	return group
+}
+
+// openTree opens the tree for a job's repositories, unless that is the open one.
+func (l *landing) openTree(ctx context.Context, j *job) error {
+	wanted := strings.Join(append(space.RepoValues(j.Checkout.Root, j.Beside), j.Checkout.Root), "\x00")
+	if l.tree != nil && l.treeFor == wanted {
+		return nil
+	}
+	l.closeTree(ctx)
+	tree, err := worktree.Open(ctx, j.Checkout, j.Beside, lockPath(j.Checkout), l.store)
+	l.tree, l.treeFor = tree, wanted
+	return err
+}
+
+func (l *landing) closeTree(ctx context.Context) {
+	if l.tree != nil {
+		l.tree.Close(ctx)
+		l.warn(l.tree.Warnings...)
+	}
+	l.tree = nil
 }
 
 func (l *landing) tell(format string, args ...any) {

@@ -14,8 +14,8 @@ import (
 	"delegate/status/gitstate/git"
 )
 
-// merge returns a piece as a change to the commit that c has checked out, or a *contracts.LeftOut.
-func merge(ctx context.Context, c git.Checkout, p *Piece, commit string) (change.Set, error) {
+// merge returns a part as a change to the commit that c has checked out, or a *contracts.LeftOut.
+func merge(ctx context.Context, c git.Checkout, p part, commit string) (change.Set, error) {
 	moved, conflicts, err := gitstate.Onto(ctx, c, p.Patch, commit)
 	if err != nil {
 		return moved, err
@@ -66,7 +66,7 @@ func merge(ctx context.Context, c git.Checkout, p *Piece, commit string) (change
 func isLost(f change.File) bool { return !f.After.Kept() && f.After.Copy(io.Discard) != nil }
 
 // uncommitted picks the conflicts that come not from the branch, but from what the user had not committed when the work began.
-func uncommitted(ctx context.Context, c git.Checkout, p *Piece, conflicts []git.Name, commit string) ([]git.Name, error) {
+func uncommitted(ctx context.Context, c git.Checkout, p part, conflicts []git.Name, commit string) ([]git.Name, error) {
 	if len(conflicts) == 0 {
 		return nil, nil
 	}
@@ -107,7 +107,7 @@ func renamedUntracked(ctx context.Context, patch, moved change.Set) (paths []git
 }
 
 // onlyUncommitted returns the files of a piece that changes nothing on commit, unless that is because the branch has gained the work.
-func onlyUncommitted(ctx context.Context, c git.Checkout, p *Piece, commit string) ([]git.Name, error) {
+func onlyUncommitted(ctx context.Context, c git.Checkout, p part, commit string) ([]git.Name, error) {
 	if p.Base == "" {
 		return nil, nil
 	}

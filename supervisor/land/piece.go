@@ -1,8 +1,9 @@
 // Package land turns finished work into commits. For each piece it merges the patch onto the branch's tip, commits
-// it, runs the checks on that commit, and only then moves the branch.
+// it, runs the checks on that commit, and only then moves the branch. A piece of several repositories does each step in all of them.
 package land
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -25,8 +26,11 @@ type Piece struct {
 	Checkout git.Checkout
 	Branch   string
 	// Base is the commit that it began on. It is empty for work that was done in the checkout itself.
-	Base   string
-	Checks Checks
+	Base string
+	// Beside has its further repositories, once Locate has found them.
+	Beside   []contracts.Repo
+	besideAt []git.Checkout
+	Checks   Checks
 	// Message is the builder's commit message. Without one, Title and Summary make it.
 	Message, Title, Summary string
 	// Issue is the number of the issue that it closes.
@@ -54,11 +58,22 @@ func (p *Piece) CommitMessage(given string) string {
 	if message == "" {
 		message = p.describe()
 	}
-	closes := regexp.MustCompile(fmt.Sprintf(`(?im)^closes #%d\.?$`, p.Issue))
-	if p.Issue > 0 && !closes.MatchString(message) {
+	if p.Issue > 0 && !p.closes().MatchString(message) {
 		message += fmt.Sprintf("\n\nCloses #%d", p.Issue)
 	}
 	return message + "\n"
+}
+
+func (p *Piece) closes() *regexp.Regexp {
+	return regexp.MustCompile(fmt.Sprintf(`(?im)^closes #%d\.?$`, p.Issue))
+}
+
+// messageIn returns the message for one repository's commit. In any but the first, the issue's number is another issue's.
+func (p *Piece) messageIn(prefix git.Name, message string) string {
+	if prefix == "" || p.Issue == 0 {
+		return message
+	}
+	return cmp.Or(strings.TrimSpace(p.closes().ReplaceAllString(message, "")), p.describe()) + "\n"
 }
 
 // describe makes a message for work that came with none.

@@ -12,7 +12,7 @@ import (
 
 // RemoveIdle removes the landing worktrees that have not been used for some days. They hold no work.
 func RemoveIdle(ctx context.Context, days float64) {
-	for _, r := range space.Landings() {
+	for _, r := range space.Landings("") {
 		if used, err := os.Stat(space.LandingNotes(r.Path)); err == nil && time.Since(used.ModTime()).Hours() < days*24 {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/between"
 )
 
 // landingName fails checkName, which keeps that space out of every list and sweep, and the name from any other.
@@ -45,9 +46,9 @@ func OpenLanding(path string) (Record, bool) {
 	return r, err == nil && !slices.ContainsFunc(r.Trees(), unfit)
 }
 
-// Landings returns the records of every repository's landing space.
-func Landings() (found []Record) {
-	all, _ := repoFolders("")
+// Landings returns the records of the landing spaces whose first repository holds dir, or of all if dir is "".
+func Landings(dir string) (found []Record) {
+	all, _ := repoFolders(dir)
 	for _, s := range all {
 		names, _ := fs.Glob(os.DirFS(filepath.Join(string(s), records)), landingName+"*.json")
 		for _, name := range names {
@@ -88,6 +89,9 @@ func MakeLanding(ctx context.Context, c git.Checkout, wanted contracts.Space) (r
 	}
 	return m.record, m.Warnings, os.Remove(sidecar(path, making))
 }
+
+// Above is the part of a landing space that lies in none of its repositories.
+func (r Record) Above() between.Space { return r.between() }
 
 // Save stores the record of a landing space.
 func (r Record) Save() error { return r.write(records) }

@@ -25,9 +25,9 @@ func Landed(style Style, l *contracts.Landed) string {
 			fmt.Fprintf(&page, "%s %s to %s as %.10s: %s %s\n", style.Good("sent"), p.ShortID, line(p.PullRequest.URL), *p.Commit,
 				line(p.Subject), style.Dim("("+landedEvidence(p)+")"))
 		case p.Already:
-			fmt.Fprintf(&page, "%s is on %s already, in %.10s\n", p.ShortID, line(p.Branch), *p.Commit)
+			fmt.Fprintf(&page, "%s is on %s\n", p.ShortID, landedAt(p, "%s already, in %.10s"))
 		default:
-			fmt.Fprintf(&page, "%s %s on %s as %.10s: %s %s\n", style.Good("landed"), p.ShortID, line(p.Branch), *p.Commit,
+			fmt.Fprintf(&page, "%s %s on %s: %s %s\n", style.Good("landed"), p.ShortID, landedAt(p, "%s as %.10s"),
 				line(p.Subject), style.Dim("("+landedEvidence(p)+")"))
 		}
 		if p.Batched && !p.Already {
@@ -42,6 +42,19 @@ func Landed(style Style, l *contracts.Landed) string {
 		page.WriteString("pushed to " + line(pushed) + "\n")
 	}
 	return page.String()
+}
+
+// landedAt puts each of a piece's branches and its commit in that form.
+func landedAt(p contracts.Landing, form string) string {
+	var places []string
+	for _, r := range p.Commits() {
+		branch := r.Branch
+		if r.Prefix != "" {
+			branch += " of " + r.Prefix
+		}
+		places = append(places, fmt.Sprintf(form, line(branch), r.Commit))
+	}
+	return strings.Join(places, ", and on ")
 }
 
 func landedEvidence(p contracts.Landing) string {

@@ -15,129 +15,139 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/proc"
 	"delegate/supervisor/space/apply"
 )
 
-// ErrMoved means that the branch is no longer where it was. Nothing has been changed.
-var ErrMoved = errors.New("the branch has moved")
-
-// Move takes a branch from one commit to a later one. Its JSON is all that Recover needs.
-//
-// With the holder's index locked, the order is: the index, the branch, the files. A `git commit` reads
-// the branch before the index, so it never sees the new commit with an index that would revert it.
+// Move takes a branch from one commit to a later one. With From equal to To, the branch only has to be there still.
+// Its JSON is all that Recover needs.
 type Move struct {
-	Branch string `json:"branch"`
-	From   string `json:"from"`
-	To     string `json:"to"`
+	// In is any checkout of the repository, and Prefix is where that lies among those of the work.
+	In     git.Checkout `json:"-"`
+	Prefix git.Name     `json:"prefix,omitempty"`
+	Branch string       `json:"branch"`
+	From   string       `json:"from"`
+	To     string       `json:"to"`
 	// Create is true if there is no such branch yet.
 	Create bool `json:"create,omitempty"`
 	// Applied names files that got the work before it landed. Where the user has changed it since, their version stays.
 	Applied []git.Name `json:"applied,omitempty"`
 
-	// Tag is a NAME=value for the git that moves the branch, by which it is stopped before Recover.
-	Tag string `json:"-"`
-
 	// Holder is the worktree that has the branch, Staged what its index gets, and Written the sums of what its files get.
 	Holder  git.Name            `json:"holder,omitempty"`
 	Staged  []gitstate.Edit     `json:"staged,omitempty"`
 	Written map[git.Name]string `json:"written,omitempty"`
+
+	// planned is set while the holder's index is locked.
+	planned *plan
 }
 
-// Do makes the move, and calls begin before it changes anything. From then on it is not interrupted. A conflict with
-// the user's changes is a *contracts.LeftOut.
-func (m *Move) Do(ctx context.Context, c git.Checkout, reflog string, begin func() error) (warnings []string, err error) {
-	holder, err := Holder(ctx, c, m.Branch)
-	if err != nil {
-		return nil, err
-	} else if holder != nil {
-		return m.doUnder(ctx, *holder, reflog, begin)
-	}
-	if err := begin(); err != nil {
-		return nil, err
-	}
-	ctx = context.WithoutCancel(ctx)
-	if err := m.swap(ctx, c, reflog); err != nil {
-		return nil, err
-	}
-	// The user may have switched to it a moment ago.
-	if holder, _ = Holder(ctx, c, m.Branch); holder != nil {
-		return m.catchUp(ctx, *holder), nil
-	}
-	return nil, nil
-}
+// Stays reports whether the branch is to stay where it is.
+func (m *Move) Stays() bool { return m.From == m.To }
 
-func (m *Move) doUnder(ctx context.Context, c git.Checkout, reflog string, begin func() error) (warnings []string, err error) {
-	if m.Create {
-		return nil, contracts.Refusef("the branch %s is checked out and has no commit yet; make one first", m.Branch)
+// prepare locks the holder's index, if there is one, and finds what speaks against the move. Call unlock even after an error.
+func (m *Move) prepare(ctx context.Context) (unlock func(), err error) {
+	m.Holder, m.Staged, m.Written, m.planned = "", nil, nil, nil
+	unlock = func() {}
+	holder, err := Holder(ctx, m.In, m.Branch)
+	if err != nil || holder == nil {
+		return unlock, err
+	} else if m.Create {
+		return unlock, contracts.Refusef("the branch %s is checked out and has no commit yet; make one first", m.Branch)
 	}
-	edits, err := gitstate.Edits(ctx, c, m.From, m.To)
+	edits, err := gitstate.Edits(ctx, *holder, m.From, m.To)
 	if err != nil {
-		return nil, err
+		return unlock, err
 	}
-	unlock, err := lockIndex(ctx, c)
+	release, err := lockIndex(ctx, *holder)
 	if err != nil {
-		return nil, err
+		return unlock, err
 	}
-	defer unlock()
 	failpoint.At("land_index_locked")
+	return release, m.prepareUnder(ctx, *holder, edits)
+}
+
+func (m *Move) prepareUnder(ctx context.Context, c git.Checkout, edits []gitstate.Edit) error {
 	if c.Branch(ctx) != m.Branch {
-		return nil, ErrMoved
+		return ErrMoved
 	} else if err := CheckIdle(c); err != nil {
-		return nil, err
+		return err
 	}
 	p, err := m.plan(ctx, c, edits)
-	if err != nil {
-		return nil, err
-	}
-	if len(p.index.unmerged) > 0 {
-		return nil, contracts.Refusef("%s has unresolved conflicts in %s; resolve them, then land again",
+	switch {
+	case err != nil:
+		return err
+	case len(p.index.unmerged) > 0:
+		return contracts.Refusef("%s has unresolved conflicts in %s; resolve them, then land again",
 			git.Printable(c.Root), git.Some(p.index.unmerged...))
-	}
-	if p.tip != m.From {
-		return nil, ErrMoved
-	}
-	if len(p.conflicts) > 0 {
-		return nil, &contracts.LeftOut{Reason: contracts.LandYourChanges, Paths: git.Report(p.conflicts), Detail: fmt.Sprintf(
+	case p.tip != m.From:
+		return ErrMoved
+	case len(p.conflicts) > 0:
+		return &contracts.LeftOut{Reason: contracts.LandYourChanges, Paths: git.Report(p.conflicts), Detail: fmt.Sprintf(
 			"it conflicts with your uncommitted changes to %s; commit or stash those, then land again", git.Some(p.conflicts...))}
 	}
-	m.Holder, m.Staged, m.Written = git.Name(c.Root), p.staged, map[git.Name]string{}
+	m.Holder, m.Staged, m.Written, m.planned = git.Name(c.Root), p.staged, map[git.Name]string{}, &p
 	for _, f := range p.files.Writes {
 		m.Written[f.Path] = f.After.Sum
 	}
-	if err := errors.Join(ctx.Err(), begin()); err != nil {
-		return nil, err
-	}
-	ctx = context.WithoutCancel(ctx)
-	if err := p.index.write(ctx, m.Staged); err != nil {
-		return nil, err
-	}
-	failpoint.At("land_index_written")
-	if err := m.swap(ctx, c, reflog); err != nil {
-		return nil, errors.Join(err, takeBack(ctx, c, m.Staged))
-	}
-	// A file that the user has saved since it was read is merged again.
-	if p.files.Write(ctx) != nil {
-		return m.bringUpToDate(ctx, c), nil
-	}
-	return p.warnings(), nil
+	return nil
 }
 
-// swap moves the branch if it is where it was.
-func (m *Move) swap(ctx context.Context, c git.Checkout, reflog string) error {
-	old := m.From
+// before is the branch's commit before the move, or "" if there is no such branch.
+func (m *Move) before() string {
 	if m.Create {
-		old = ""
+		return ""
 	}
-	update := git.In(c.Root).WithEnv(m.Tag).With("-c", "core.filesRefLockTimeout=2000")
-	_, err := update.Git(ctx, "update-ref", "-m", reflog, Ref(m.Branch), m.To, old)
+	return m.From
+}
+
+// stands returns ErrMoved unless the branch is where it was.
+func (m *Move) stands(ctx context.Context) error {
+	if m.planned != nil || m.Branch == "" {
+		return nil
+	}
+	tip, err := m.In.Commit(ctx, Ref(m.Branch))
+	if err == nil && tip != m.before() {
+		return ErrMoved
+	}
+	return err
+}
+
+// tag marks the git that moves the branch, by which it is stopped before Recover.
+func (m *Move) tag() string { return "land-move-" + git.Sum(m.In.CommonDir)[:12] }
+
+// swap moves the branch to next if it is at old. Either is "" for no branch.
+func (m *Move) swap(ctx context.Context, reflog, old, next string) error {
+	args := []string{Ref(m.Branch), next, old}
+	if next == "" {
+		args = []string{"-d", Ref(m.Branch), old}
+	}
+	update := git.In(m.In.Root).WithEnv(proc.RunIDVar+"="+m.tag()).With("-c", "core.filesRefLockTimeout=2000", "update-ref", "-m", reflog)
+	_, err := update.Git(ctx, args...)
 	if err == nil {
 		failpoint.At("land_branch_moved")
 		return nil
 	}
-	if tip, unread := c.Commit(ctx, Ref(m.Branch)); unread == nil && tip != old {
+	if tip, unread := m.In.Commit(ctx, Ref(m.Branch)); unread == nil && tip != old {
 		return ErrMoved
 	}
-	return fmt.Errorf("the branch %s cannot be moved: %w", m.Branch, err)
+	return fmt.Errorf("the branch %s of %s cannot be moved: %w", m.Branch, git.Printable(m.In.Root), err)
+}
+
+// follow brings the files after a branch that has moved.
+func (m *Move) follow(ctx context.Context) (warnings []string) {
+	if m.planned == nil {
+		// The user may have switched to it a moment ago.
+		if holder, _ := Holder(ctx, m.In, m.Branch); holder != nil {
+			return m.catchUp(ctx, *holder)
+		}
+		return nil
+	}
+	// A file that the user has saved since it was read is merged again.
+	if m.planned.files.Write(ctx) != nil {
+		return m.bringUpToDate(ctx, m.planned.index.Checkout)
+	}
+	return m.planned.warnings()
 }
 
 // plan is a move merged with a checkout, which it has not touched.
@@ -239,12 +249,13 @@ func (m *Move) behind(c git.Checkout, err error) []string {
 }
 
 // Recover finishes a move that was killed after the branch had moved, and takes back any other.
-func (m *Move) Recover(ctx context.Context, c git.Checkout) (made bool, warnings []string, err error) {
-	tip, err := c.Commit(ctx, Ref(m.Branch))
+func (m *Move) Recover(ctx context.Context) (made bool, warnings []string, err error) {
+	proc.Tree{RunID: m.tag()}.Stop()
+	tip, err := m.In.Commit(ctx, Ref(m.Branch))
 	if err != nil {
 		return false, nil, err
 	}
-	made = c.Contains(ctx, tip, m.To)
+	made = m.In.Contains(ctx, tip, m.To)
 	holder, held := git.At(string(m.Holder))
 	switch {
 	case ctx.Err() != nil:

@@ -20,6 +20,7 @@ import (
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/land/branch"
 	"delegate/supervisor/local"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/queue"
@@ -50,18 +51,18 @@ func (c Checks) Setting() string {
 	return git.Sum(data)
 }
 
-// Check runs the checks on exactly that commit, and returns a *contracts.LeftOut unless all pass.
-// They do not run again on a tree that has passed them.
-func (t *Tree) Check(ctx context.Context, commit Commit, c Checks) (checks []contracts.Check, ran bool, err error) {
+// Check runs the checks on exactly those commits, and returns a *contracts.LeftOut unless all pass.
+// They do not run again on trees that have passed them.
+func (t *Tree) Check(ctx context.Context, commits []Commit, c Checks) (checks []contracts.Check, ran bool, err error) {
 	key, err := t.preparedKey(ctx, c)
 	if err != nil {
 		return nil, false, err
 	}
-	key = git.Sum(strings.Join(append([]string{key, commit.Tree}, c.Verify...), "\x00"))
+	key = git.Sum(strings.Join(slices.Concat([]string{key}, treesOf(commits), c.Verify), "\x00"))
 	if i := slices.IndexFunc(t.notes.Passed, func(p pass) bool { return p.Key == key }); i >= 0 {
 		return t.notes.Passed[i].Checks, false, nil
 	}
-	if checks, err = t.check(ctx, commit, c); err != nil {
+	if checks, err = t.check(ctx, commits, c); err != nil {
 		return checks, len(checks) > 0, err
 	}
 	t.notes.Passed = append(t.notes.Passed[max(0, len(t.notes.Passed)-maxPassed):], pass{key, checks})
@@ -76,17 +77,23 @@ type pass struct {
 	Checks []contracts.Check `json:"checks"`
 }
 
-func (t *Tree) check(ctx context.Context, commit Commit, c Checks) ([]contracts.Check, error) {
-	if err := t.Reset(ctx, commit.ID); err != nil {
+func (t *Tree) check(ctx context.Context, commits []Commit, c Checks) ([]contracts.Check, error) {
+	if err := t.Reset(ctx, commits); err != nil {
 		return nil, err
 	}
-	if err := t.checkOutRaw(ctx); err != nil {
+	for _, r := range t.Repos() {
+		if err := r.checkOutRaw(ctx); err != nil {
+			return nil, err
+		}
+		t.swept = t.swept && r.Head != ""
+	}
+	if err := t.prepare(ctx, treesOf(commits), c); err != nil {
 		return nil, err
 	}
-	if err := t.prepare(ctx, commit.Tree, c); err != nil {
-		return nil, err
+	var indexes []disk.FileStamp
+	for _, r := range t.Repos() {
+		indexes = append(indexes, r.indexStamp())
 	}
-	index := t.indexStamp()
 	t.unsettle()
 	checks, err := t.run(ctx, c, "verify")
 	if err != nil {
@@ -94,23 +101,25 @@ func (t *Tree) check(ctx context.Context, commit Commit, c Checks) ([]contracts.
 	} else if failed := failure(checks, contracts.LandCheck, "the check"); failed != nil {
 		return checks, failed
 	}
-	if err := t.sawCommit(ctx, commit.ID, c); err != nil {
-		return checks, err
-	}
-	if index == t.indexStamp() {
-		t.settle(commit.ID)
+	for i, r := range t.Repos() {
+		if err := t.sawCommit(ctx, r, commits[i].ID, c); err != nil {
+			return checks, branch.Within(r.prefix, err)
+		}
+		if indexes[i] == r.indexStamp() {
+			r.settle(commits[i].ID)
+		}
 	}
 	return checks, nil
 }
 
 // sawCommit refuses checks that passed on something other than the commit.
-func (t *Tree) sawCommit(ctx context.Context, commit string, c Checks) error {
-	space := include.Space{Path: t.Root, Origin: t.user.Root}
+func (t *Tree) sawCommit(ctx context.Context, r *Repo, commit string, c Checks) error {
+	space := include.Space{Path: r.Root, Origin: r.origin}
 	leak := space.PythonLeak(prepare.WithEnv(os.Environ(), t.env(c)...))
 	if leak == "" && t.notes.Prepared.Files > 0 {
 		leak = space.FolderLeak(ctx)
 	}
-	out, err := t.Pinned().Git(ctx, "-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff",
+	out, err := r.Pinned().Git(ctx, "-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff",
 		"--ignore-submodules=untracked", commit, "--")
 	switch changed := git.SplitNames(out); {
 	case err != nil:
@@ -143,14 +152,14 @@ func newRunID() string { return journal.NewID(adapters.Command.Name, time.Now())
 
 // run has an ordinary run do the commands of c.Verify, which bounds them and stops what they leave, also if we are killed.
 func (t *Tree) run(ctx context.Context, c Checks, kind string) (checks []contracts.Check, err error) {
-	dir := filepath.Join(t.Root, c.Dir)
+	dir := filepath.Join(t.path, c.Dir)
 	if err := errors.Join(os.MkdirAll(dir, 0o777), os.MkdirAll(c.Logs, journal.DirMode), t.reservePorts()); err != nil {
 		return nil, err
 	}
 	folder := t.store().Folder(t.notes.RunID)
 	env := t.env(c)
 	if !contracts.Value(c.VerifyOverlap) {
-		turn, release, err := queue.TakeCheckTurn(ctx, folder, t.Root)
+		turn, release, err := queue.TakeCheckTurn(ctx, folder, t.path)
 		if err != nil {
 			return nil, err
 		}
@@ -161,7 +170,7 @@ func (t *Tree) run(ctx context.Context, c Checks, kind string) (checks []contrac
 	req := contracts.Request{Harness: adapters.Command.Name, Argv: []string{"/bin/sh", "-c", ":"}, Cwd: "/", Layer: c.Layer}
 	req.Setup, req.Teardown = "", ""
 	if contracts.Value(c.Confine) {
-		req.AllowWrite = append(slices.Clone(c.AllowWrite), t.Root)
+		req.AllowWrite = append(slices.Clone(c.AllowWrite), t.record.Folder())
 	}
 	caller, _ := run.FindCaller(t.runs) // Checks start no agent, so they may run at any depth.
 	assignment := run.Assignment{
@@ -197,7 +206,7 @@ func (t *Tree) run(ctx context.Context, c Checks, kind string) (checks []contrac
 
 // env is what a command has in any space.
 func (t *Tree) env(c Checks) []string {
-	env := t.record.Env(prepare.WithEnv(os.Environ(), c.Env...), filepath.Join(t.Root, c.Dir))
+	env := t.record.Env(prepare.WithEnv(os.Environ(), c.Env...), filepath.Join(t.path, c.Dir))
 	return append(env, "DELEGATE_CHECKOUT="+t.user.Root, "DELEGATE_PORT="+strconv.Itoa(t.record.Port))
 }
 

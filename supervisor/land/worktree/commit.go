@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,32 +16,67 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/land/branch"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/space/apply"
 )
 
-// Commit is one that the tree has made. No branch holds it yet.
+// Commit is a repository's commit. For one that the tree has not made, Tree may be its ID.
 type Commit struct{ ID, Tree, Subject string }
 
-// Commit commits what has been staged on parent, as the user would. Their hooks may rewrite it, or refuse it with a *contracts.LeftOut.
-func (t *Tree) Commit(ctx context.Context, parent, message string, c Checks) (Commit, error) {
+func treesOf(commits []Commit) (trees []string) {
+	for _, commit := range commits {
+		trees = append(trees, commit.Tree)
+	}
+	return trees
+}
+
+// Draft is a commit to be made of what has been staged in the repository at the place Repo.
+type Draft struct {
+	Repo    int
+	User    *User
+	Message string
+}
+
+// Commit makes the commits, as the user would, and returns parents with them in their places.
+// Their hooks see all that is staged. They may rewrite a commit, or refuse it with a *contracts.LeftOut.
+func (t *Tree) Commit(ctx context.Context, parents []Commit, drafts []Draft, c Checks) ([]Commit, error) {
 	failpoint.At("land_staged")
-	hooked := t.user.mayHaveHooks()
-	if hooked { // They may need what the setup installs.
-		tree, err := t.Git(ctx, "write-tree")
+	hooked := slices.ContainsFunc(drafts, func(d Draft) bool { return d.User.mayHaveHooks() })
+	if hooked {
+		if err := t.prepareForHooks(ctx, treesOf(parents), drafts, c); err != nil {
+			return nil, err
+		}
+	}
+	commits := slices.Clone(parents)
+	for _, d := range drafts {
+		r := t.Repos()[d.Repo]
+		err := t.commit(ctx, r, d, c)
 		if err == nil {
-			err = t.prepare(ctx, tree, c)
+			failpoint.At("land_committed")
+			commits[d.Repo], err = r.committed(ctx, parents[d.Repo].ID, hooked)
 		}
 		if err != nil {
-			return Commit{}, err
+			return nil, branch.Within(r.prefix, err)
 		}
-		t.unsettle()
 	}
-	if err := t.commit(ctx, message, c); err != nil {
-		return Commit{}, err
+	return commits, nil
+}
+
+// prepareForHooks runs the setup, since hooks may need what it installs.
+func (t *Tree) prepareForHooks(ctx context.Context, trees []string, drafts []Draft, c Checks) (err error) {
+	for _, d := range drafts {
+		if trees[d.Repo], err = t.Repos()[d.Repo].Git(ctx, "write-tree"); err != nil {
+			return err
+		}
 	}
-	failpoint.At("land_committed")
-	out, err := t.Git(ctx, "log", "-1", "--no-show-signature", "--format=%H%n%T%n%P%n%s", "HEAD", "--")
+	defer t.unsettle()
+	return t.prepare(ctx, trees, c)
+}
+
+// committed returns the commit that has just been made on parent.
+func (r *Repo) committed(ctx context.Context, parent string, hooked bool) (Commit, error) {
+	out, err := r.Git(ctx, "log", "-1", "--no-show-signature", "--format=%H%n%T%n%P%n%s", "HEAD", "--")
 	if err != nil {
 		return Commit{}, err
 	}
@@ -50,23 +86,24 @@ func (t *Tree) Commit(ctx context.Context, parent, message string, c Checks) (Co
 			"branch; bring the work over with `delegate apply`, and commit it yourself"}
 	}
 	if !hooked {
-		t.settle(fields[0])
-	} else if _, differs := t.Git(ctx, "diff-tree", "--quiet", parent, fields[0], "--"); differs == nil {
+		r.settle(fields[0])
+	} else if _, differs := r.Git(ctx, "diff-tree", "--quiet", parent, fields[0], "--"); differs == nil {
 		return Commit{}, &contracts.LeftOut{Reason: contracts.LandHook, Detail: "your hooks took all of its changes out of the commit"}
 	}
 	return Commit{ID: fields[0], Tree: fields[1], Subject: fields[3]}, nil
 }
 
-// Stage writes and adds exactly the files of set, which is a change to the commit of the last Reset.
-func (t *Tree) Stage(ctx context.Context, set change.Set) error {
-	t.notes.Head = ""
-	if len(t.notes.Raw) > maxRaw {
-		if err := t.checkOutRaw(ctx); err != nil {
+// Stage writes and adds exactly the files of set, which is a change to r's commit of the last Reset.
+func (t *Tree) Stage(ctx context.Context, r *Repo, set change.Set) error {
+	r.Head = ""
+	if len(r.Raw) > maxRaw {
+		if err := r.checkOutRaw(ctx); err != nil {
 			return err
 		}
+		t.swept = false
 	}
-	t.notes.Raw = append(t.notes.Raw, set.Names()...)
-	if err := t.write(ctx, set); err != nil {
+	r.Raw = append(r.Raw, set.Names()...)
+	if err := t.write(ctx, r, set); err != nil {
 		return err
 	}
 	var removed, written, tracked strings.Builder
@@ -76,7 +113,7 @@ func (t *Tree) Stage(ctx context.Context, set change.Set) error {
 		} else {
 			removed.WriteString(string(f.Path) + "\x00")
 		}
-		if f.Before.Exists() && journal.Exists(filepath.Join(t.GitDir, "info", "sparse-checkout")) {
+		if f.Before.Exists() && journal.Exists(filepath.Join(r.GitDir, "info", "sparse-checkout")) {
 			tracked.WriteString(string(f.Path) + "\x00")
 		}
 	}
@@ -87,7 +124,7 @@ func (t *Tree) Stage(ctx context.Context, set change.Set) error {
 			continue
 		}
 		// Under core.ignoreStat git would not see what a check does to these files.
-		update := git.In(t.Root).With("-c", "core.ignoreStat=false", "update-index", "-z")
+		update := git.In(r.Root).With("-c", "core.ignoreStat=false", "update-index", "-z")
 		if _, err := update.Feed(ctx, step[1], step[0], "--stdin"); err != nil {
 			return err
 		}
@@ -96,35 +133,35 @@ func (t *Tree) Stage(ctx context.Context, set change.Set) error {
 }
 
 // write clears the untracked files away only if they are in its way.
-func (t *Tree) write(ctx context.Context, set change.Set) error {
-	if apply.WriteFiles(ctx, t.Root, set.Changes) == nil {
+func (t *Tree) write(ctx context.Context, r *Repo, set change.Set) error {
+	if apply.WriteFiles(ctx, r.Root, set.Changes) == nil {
 		return nil
 	}
 	t.notes.Prepared, t.swept = prepared{}, false
 	if err := t.sweep(ctx); err != nil {
 		return err
 	}
-	return apply.WriteFiles(ctx, t.Root, set.Changes)
+	return apply.WriteFiles(ctx, r.Root, set.Changes)
 }
 
 // commit runs git in our own process group and not in a run, since signing may ask for a passphrase.
-func (t *Tree) commit(ctx context.Context, message string, c Checks) error {
+func (t *Tree) commit(ctx context.Context, r *Repo, d Draft, c Checks) error {
 	bound := contracts.Value(c.VerifyTimeout).Duration()
 	if bound == 0 {
 		bound = 10 * time.Minute
 	}
 	bounded, cancel := context.WithTimeout(ctx, bound)
 	defer cancel()
-	run := git.AsUser(t.Root).WithEnv(t.record.Env(os.Environ(), t.Root)...)
-	run = run.WithEnv(t.Tag()).With(t.user.identity()...)
-	run = run.With("-c", "core.hooksPath="+t.user.hooks(t.Root), "-c", "core.fsmonitor=", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
-	_, err := run.Feed(bounded, message, "commit", "--quiet", "--cleanup=whitespace", "--untracked-files=no", "--file=-")
+	run := git.AsUser(r.Root).WithEnv(t.record.Env(os.Environ(), r.Root)...)
+	run = run.WithEnv(proc.RunIDVar + "=" + t.hooksID()).With(d.User.identity()...)
+	run = run.With("-c", "core.hooksPath="+d.User.hooks(r.Root), "-c", "core.fsmonitor=", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+	_, err := run.Feed(bounded, d.Message, "commit", "--quiet", "--cleanup=whitespace", "--untracked-files=no", "--file=-")
 	if err == nil {
 		return nil
 	}
 	if bounded.Err() != nil {
 		t.stopHooks()
-		os.Remove(filepath.Join(t.GitDir, "index.lock"))
+		os.Remove(filepath.Join(r.GitDir, "index.lock"))
 	}
 	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 	said := redactor.Answer(err.Error())
@@ -133,7 +170,7 @@ func (t *Tree) commit(ctx context.Context, message string, c Checks) error {
 		return ctx.Err()
 	case bounded.Err() != nil:
 		return &contracts.LeftOut{Reason: contracts.LandRefused, Detail: fmt.Sprintf("`git commit` and its hooks took over %v", bound)}
-	case git.ExitCode(err) == 1 && t.user.mayHaveHooks():
+	case git.ExitCode(err) == 1 && d.User.mayHaveHooks():
 		output := plaintext.Printable(redactor.Answer(git.Said(err)))
 		return &contracts.LeftOut{Reason: contracts.LandHook, Detail: "a hook refused the commit: " + strings.TrimPrefix(said, "git: "),
 			Output: strings.ToValidUTF8(output[max(0, len(output)-maxOutput):], "")}
@@ -143,9 +180,6 @@ func (t *Tree) commit(ctx context.Context, message string, c Checks) error {
 
 // hooksID tags `git commit` and all that it starts.
 func (t *Tree) hooksID() string { return "land-" + git.Sum(t.path)[:12] }
-
-// Tag is the variable of a process that Open stops after a kill.
-func (t *Tree) Tag() string { return proc.RunIDVar + "=" + t.hooksID() }
 
 func (t *Tree) stopHooks() {
 	proc.Tree{RunID: t.hooksID(), Nested: func(proc.Tag) bool { return true }}.Stop()

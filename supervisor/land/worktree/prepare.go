@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,14 +15,15 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/include"
 )
 
 // prepared says what the untracked files were made from: the ignored files that come along, and the setup.
 type prepared struct {
-	// Key is empty if they must be made again. Tree is what the setup saw.
-	Key   string `json:"key"`
-	Tree  string `json:"tree"`
-	Files int    `json:"files"`
+	// Key is empty if they must be made again. Trees are what the setup saw.
+	Key   string   `json:"key"`
+	Trees []string `json:"trees"`
+	Files int      `json:"files"`
 }
 
 // keptFile lists those files, with a stamp that leaves out the ctime, which a new hard link moves.
@@ -29,13 +31,13 @@ const keptFile = "kept.json"
 
 type kept map[git.Name][2]int64
 
-// prepare leaves the tree, whose index is that of the given tree, with the untracked files that a new space would have.
-func (t *Tree) prepare(ctx context.Context, tree string, c Checks) error {
+// prepare leaves the tree, whose indexes are those of the given trees, with the untracked files that a new space would have.
+func (t *Tree) prepare(ctx context.Context, trees []string, c Checks) error {
 	if err := t.sweep(ctx); err != nil {
 		return err
 	}
 	key, err := t.preparedKey(ctx, c)
-	if err != nil || t.notes.Prepared.Key == key && t.setupHolds(ctx, c.Setup, tree) {
+	if err != nil || t.notes.Prepared.Key == key && t.setupHolds(ctx, c.Setup, trees) {
 		return err
 	}
 	t.tearDown(ctx)
@@ -43,42 +45,72 @@ func (t *Tree) prepare(ctx context.Context, tree string, c Checks) error {
 	if err := errors.Join(t.save(), t.sweep(ctx)); err != nil {
 		return err
 	}
-	included, err := t.readIncluded(ctx, c)
+	copied, err := t.copyIncluded(ctx, c)
 	if err != nil {
 		return err
 	}
-	if err := included.Copy(ctx, t.Checkout, false); err != nil {
-		return err
-	}
-	t.Warnings = append(t.Warnings, included.Warnings...)
-	if err := t.setUp(ctx, tree, c); err != nil {
+	if err := t.setUp(ctx, trees, c); err != nil {
 		t.unsettle()
 		return err
 	}
 	failpoint.At("land_set_up")
 	files := kept{}
-	if c.Setup != "" || len(included.Copied) > 0 {
+	if c.Setup != "" || copied {
 		err = t.walkUntracked(ctx, func(name git.Name, stamp [2]int64) bool { files[name] = stamp; return true })
 	}
 	if err := errors.Join(err, journal.Replace(t.note(keptFile), files)); err != nil {
 		return err
 	}
-	t.notes.Prepared, t.swept = prepared{key, tree, len(files)}, true
+	t.notes.Prepared, t.swept = prepared{key, trees, len(files)}, true
 	return nil
 }
 
 func (t *Tree) preparedKey(ctx context.Context, c Checks) (string, error) {
 	if t.included == "" || t.includedFor != c.Dir {
-		included, err := t.readIncluded(ctx, c)
-		if err != nil {
-			return "", err
+		digest := t.record.Above().Digest()
+		for _, r := range t.Repos() {
+			included, err := t.readIncluded(ctx, r, c)
+			if err != nil {
+				return "", err
+			}
+			digest += included.Digest()
 		}
-		t.included, t.includedFor = included.Digest(), c.Dir
+		t.included, t.includedFor = digest, c.Dir
 	}
 	return git.Sum(c.Setting() + t.included), nil
 }
 
-func (t *Tree) setUp(ctx context.Context, tree string, c Checks) error {
+func (t *Tree) readIncluded(ctx context.Context, r *Repo, c Checks) (*include.Plan, error) {
+	from, there := git.At(r.origin)
+	if !there {
+		return nil, contracts.Refusef("%q is no longer a git repository", r.origin)
+	}
+	dir := r.origin
+	if r.prefix == "" {
+		dir = filepath.Join(dir, c.Dir)
+	}
+	defer os.RemoveAll(t.note("match"))
+	return include.Read(ctx, from, r.Root, dir, os.Getenv("PATH"), t.note("match"), []string{string(t.runs)})
+}
+
+// copyIncluded brings the files that are in no commit: the ignored ones that come along, and those of a workspace.
+func (t *Tree) copyIncluded(ctx context.Context, c Checks) (copied bool, err error) {
+	for _, r := range t.Repos() {
+		included, err := t.readIncluded(ctx, r, c)
+		if err != nil {
+			return false, err
+		}
+		if err := included.Copy(ctx, r.Checkout, false); err != nil {
+			return false, err
+		}
+		t.Warnings = append(t.Warnings, git.SaidOf(r.prefix, included.Warnings)...)
+		copied = copied || len(included.Copied) > 0
+	}
+	err = t.record.Above().Copy()
+	return copied || len(t.record.Above().Entries()) > 0, err
+}
+
+func (t *Tree) setUp(ctx context.Context, trees []string, c Checks) error {
 	if c.Setup+c.Teardown == "" {
 		return nil
 	}
@@ -96,7 +128,10 @@ func (t *Tree) setUp(ctx context.Context, tree string, c Checks) error {
 		return failed
 	}
 	// What it wrote to tracked files is no part of the commit.
-	return t.restore(ctx, tree)
+	for i, r := range t.Repos() {
+		err = errors.Join(err, r.restore(ctx, trees[i]))
+	}
+	return err
 }
 
 func (t *Tree) tearDown(ctx context.Context) {
@@ -118,16 +153,18 @@ var installers = []string{
 	"uv sync", "poetry install", "bundle install", "composer install",
 }
 
-// setupHolds reports whether the last setup is good for this tree too. Any but an installer may have read any file.
-func (t *Tree) setupHolds(ctx context.Context, setup, tree string) bool {
-	if setup == "" || tree == t.notes.Prepared.Tree {
+// setupHolds reports whether the last setup is good for these trees too. Any but an installer may have read any file,
+// and an installer may have copied another repository's.
+func (t *Tree) setupHolds(ctx context.Context, setup string, trees []string) bool {
+	saw := t.notes.Prepared.Trees
+	if setup == "" || slices.Equal(trees, saw) {
 		return true
 	}
 	words := slices.DeleteFunc(strings.Fields(setup), func(word string) bool { return strings.HasPrefix(word, "-") })
-	if !slices.Contains(installers, strings.Join(words, " ")) {
+	if !slices.Contains(installers, strings.Join(words, " ")) || len(saw) == 0 || !slices.Equal(trees[1:], saw[1:]) {
 		return false
 	}
-	edits, err := gitstate.Edits(ctx, t.Checkout, t.notes.Prepared.Tree, tree)
+	edits, err := gitstate.Edits(ctx, t.Repos()[0].Checkout, saw[0], trees[0])
 	return err == nil && !slices.ContainsFunc(edits, func(e gitstate.Edit) bool { return !isSource(e.Path) })
 }
 
@@ -156,22 +193,29 @@ func (t *Tree) sweep(ctx context.Context) error {
 			intact++
 			return true
 		}
-		unremoved = errors.Join(unremoved, journal.RemoveTree(filepath.Join(t.Root, string(name))))
+		unremoved = errors.Join(unremoved, journal.RemoveTree(name.From(t.path)))
 		return false
 	})
 	if files == nil || intact != len(files) {
 		t.notes.Prepared = prepared{}
 	}
-	err = errors.Join(err, unremoved, cleanSubmodules(ctx, t.Checkout))
+	err = errors.Join(err, unremoved)
+	for _, r := range t.Repos() {
+		err = errors.Join(err, cleanSubmodules(ctx, r.Checkout))
+	}
 	t.swept = err == nil
 	return err
 }
 
 // walkUntracked visits the files and folders that git does not track, ignored or not. It enters a folder if visit says so.
-func (t *Tree) walkUntracked(ctx context.Context, visit func(git.Name, [2]int64) bool) error {
-	out, err := t.Git(ctx, "ls-files", "-z", "--others", "--directory")
-	for _, top := range git.SplitNames(out) {
-		err = errors.Join(err, filepath.Walk(filepath.Join(t.Root, string(top)), func(path string, info fs.FileInfo, _ error) error {
+func (t *Tree) walkUntracked(ctx context.Context, visit func(git.Name, [2]int64) bool) (err error) {
+	tops := t.record.Above().Entries()
+	for _, r := range t.Repos() {
+		out, unlisted := r.Git(ctx, "ls-files", "-z", "--others", "--directory")
+		tops, err = append(tops, git.NamesAt(r.prefix, git.SplitNames(out))...), errors.Join(err, unlisted)
+	}
+	for _, top := range tops {
+		err = errors.Join(err, filepath.Walk(top.From(t.path), func(path string, info fs.FileInfo, _ error) error {
 			if info == nil {
 				return nil
 			}
@@ -179,7 +223,8 @@ func (t *Tree) walkUntracked(ctx context.Context, visit func(git.Name, [2]int64)
 			if !info.IsDir() {
 				stamp = [2]int64{info.Size(), info.ModTime().UnixNano()}
 			}
-			if !visit(git.Name(path[len(t.Root)+1:]), stamp) && info.IsDir() {
+			name, _ := filepath.Rel(t.path, path) // Both are absolute.
+			if !visit(git.Name(name), stamp) && info.IsDir() {
 				return fs.SkipDir
 			}
 			return ctx.Err()

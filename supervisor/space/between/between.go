@@ -74,6 +74,37 @@ func (s Space) Copy() error {
 	return nil
 }
 
+// Digest is equal for as long as Copy would bring the same.
+func (s Space) Digest() (digest string) {
+	for _, folder := range s.folders() {
+		for name := range strings.FieldsSeq(workspaceFiles + " " + lockFiles) {
+			if info, err := os.Stat(filepath.Join(folder.From(s.Origin), name)); err == nil {
+				digest = git.Sum(fmt.Sprint(digest, folder, name, disk.StampOf(info)))
+			}
+		}
+	}
+	return digest
+}
+
+// Entries names the files and folders that are no repository, and hold none.
+func (s Space) Entries() (names []git.Name) {
+	above := s.folders()
+	for _, folder := range above {
+		entries, _ := os.ReadDir(folder.From(s.Path))
+		for _, entry := range entries {
+			rel, _ := filepath.Rel(s.Path, filepath.Join(folder.From(s.Path), entry.Name())) // Both are absolute.
+			if !s.isRepo(rel) && !slices.Contains(above, git.Name(rel)) {
+				names = append(names, git.Name(rel))
+			}
+		}
+	}
+	return names
+}
+
+func (s Space) isRepo(name string) bool {
+	return name == "." || slices.ContainsFunc(s.Repos, func(r contracts.Repo) bool { return r.Prefix == name })
+}
+
 func copyFile(from, to string) error {
 	info, err := os.Stat(from)
 	if err != nil || !info.Mode().IsRegular() {
@@ -94,12 +125,11 @@ func (s Space) List() Listing {
 	made := strings.Fields(lockFiles + " " + builtFolders)
 	_ = filepath.WalkDir(s.Folder, func(path string, entry fs.DirEntry, err error) error {
 		rel, _ := filepath.Rel(s.Path, path)
-		isRepo := rel == "." || slices.ContainsFunc(s.Repos, func(r contracts.Repo) bool { return r.Prefix == rel })
 		switch {
 		case err != nil:
 			files[git.Name(rel)] = "unreadable"
 		case slices.Contains(above, git.Name(rel)):
-		case entry.IsDir() && (isRepo || slices.Contains(made, entry.Name()) || unsaved.IsByProduct(git.Name(entry.Name())+"/_")):
+		case entry.IsDir() && (s.isRepo(rel) || slices.Contains(made, entry.Name()) || unsaved.IsByProduct(git.Name(entry.Name())+"/_")):
 			return fs.SkipDir
 		case !entry.IsDir() && !slices.Contains(made, entry.Name()) && !unsaved.IsByProduct(git.Name(entry.Name())):
 			if info, err := entry.Info(); err == nil {
