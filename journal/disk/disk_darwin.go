@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"errors"
 	"os"
 	"syscall"
 	"unsafe"
@@ -8,7 +9,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func cloneByName(from, to string) error { return unix.Clonefile(from, to, unix.CLONE_NOFOLLOW) }
+// cloneByName refuses a locked file, whose clone could be neither changed nor removed.
+func cloneByName(from, to string) error {
+	var st unix.Stat_t
+	if err := unix.Lstat(from, &st); err != nil || st.Flags&(unix.UF_IMMUTABLE|unix.UF_APPEND) != 0 {
+		return errors.ErrUnsupported
+	}
+	return unix.Clonefile(from, to, unix.CLONE_NOFOLLOW)
+}
+
+// CanClone reports whether CloneFile shares the blocks of a file. It tries that at the new path to, and leaves nothing there.
+func CanClone(from, to string) bool { return cloneByName(from, to) == nil && os.Remove(to) == nil }
 
 func changeTime(st *syscall.Stat_t) int64 { return st.Ctimespec.Nano() }
 

@@ -12,6 +12,22 @@ import (
 // which shares blocks where the file system can.
 func cloneByName(_, _ string) error { return errors.ErrUnsupported }
 
+// CanClone reports whether CloneFile shares the blocks of a file. It tries that at the new path to, and leaves nothing there.
+func CanClone(from, to string) bool {
+	in, err := OpenPlain(from)
+	if err != nil {
+		return false
+	}
+	defer in.Close()
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return false
+	}
+	defer os.Remove(to)
+	defer out.Close()
+	return unix.IoctlFileClone(int(out.Fd()), int(in.Fd())) == nil
+}
+
 func changeTime(st *syscall.Stat_t) int64 { return st.Ctim.Nano() }
 
 // Free gives back the disk blocks of a file's first n bytes and keeps its

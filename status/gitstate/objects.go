@@ -6,11 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -191,7 +187,7 @@ func matchEndings(text []byte, size int) []byte {
 // when git cannot produce that content.
 func (d *delta) matchesObject(path git.Name, info fs.FileInfo) bool {
 	file, _ := findTracked(d.base.tracked, path)
-	hash := objectHash(file.id, info.Size())
+	hash := git.BlobHash(file.id, info.Size())
 	if target, err := os.Readlink(d.tree.Abs(path)); err == nil {
 		hash.Write([]byte(target))
 	} else if f, err := git.OpenRegular(d.tree.Abs(path)); err == nil {
@@ -203,16 +199,6 @@ func (d *delta) matchesObject(path git.Name, info fs.FileInfo) bool {
 
 // hashesTo reports whether v is exactly the object of that id.
 func hashesTo(v change.Version, id string) bool {
-	hash := objectHash(id, v.Size)
+	hash := git.BlobHash(id, v.Size)
 	return v.Exists() && v.Copy(hash) == nil && hex.EncodeToString(hash.Sum(nil)) == id
-}
-
-// objectHash begins the hash of a blob, of the kind that id is.
-func objectHash(id string, size int64) hash.Hash {
-	h := sha1.New()
-	if len(id) == 2*sha256.Size {
-		h = sha256.New()
-	}
-	fmt.Fprintf(h, "blob %d\x00", size)
-	return h
 }

@@ -2,6 +2,10 @@ package git
 
 import (
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"fmt"
+	"hash"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -54,6 +58,16 @@ func Identity(ctx context.Context, dir string) string {
 // IsObjectID reports whether s is a whole SHA-1 or SHA-256 id.
 func IsObjectID(s string) bool {
 	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+// BlobHash begins the hash of a blob, of the kind that id is.
+func BlobHash(id string, size int64) hash.Hash {
+	h := sha1.New()
+	if len(id) == 2*sha256.Size {
+		h = sha256.New()
+	}
+	fmt.Fprintf(h, "blob %d\x00", size)
+	return h
 }
 
 // SameRepository compares two identities. An unknown root commit matches any,

@@ -77,9 +77,9 @@ func (r Runner) OwnSettings(ctx context.Context) ([]Setting, error) {
 	return append(local, more...), err
 }
 
-// Settings lists the settings of one source, such as --local.
-func (r Runner) Settings(ctx context.Context, source string) (settings []Setting, err error) {
-	out, err := r.Git(ctx, "config", source, "--includes", "--list", "-z")
+// Settings lists the settings of one source, such as --local, or with none of all, the strongest last.
+func (r Runner) Settings(ctx context.Context, source ...string) (settings []Setting, err error) {
+	out, err := r.With("config").With(source...).Git(ctx, "--includes", "--list", "-z")
 	for entry := range strings.SplitSeq(out, "\x00") {
 		if key, value, valued := strings.Cut(entry, "\n"); valued {
 			settings = append(settings, Setting{key, value})

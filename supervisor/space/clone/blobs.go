@@ -1,0 +1,79 @@
+package clone
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"delegate/status/gitstate/git"
+)
+
+// blob is a regular file in the index.
+type blob struct {
+	path git.Name
+	id   string
+	perm fs.FileMode // before the umask
+}
+
+// settings is what git's configuration says about a checkout. A value that is not known to be off counts as on.
+type settings struct{ crlf, sparse, foldsCase bool }
+
+func readSettings(ctx context.Context, run git.Runner) (settings, error) {
+	all, err := run.Settings(ctx)
+	last := map[string]string{}
+	for _, s := range all {
+		last[s.Key] = strings.ToLower(s.Value)
+	}
+	on := func(key string) bool { return !slices.Contains([]string{"", "false", "no", "off", "0"}, last[key]) }
+	return settings{
+		crlf:      on("core.autocrlf") && last["core.autocrlf"] != "input" || last["core.eol"] == "crlf",
+		sparse:    on("core.sparsecheckout"),
+		foldsCase: on("core.ignorecase"),
+	}, err
+}
+
+// unconverted lists the files that git writes exactly as it stores them. The work tree must be empty, so
+// that the attributes are those of the index, as they are in a checkout.
+func unconverted(ctx context.Context, run git.Runner, rules settings) (blobs []blob, err error) {
+	if rules.foldsCase {
+		// Of two names for one file, git's order of writing decides which stays.
+		names, err := run.Git(ctx, "ls-files", "-z")
+		if err != nil || collide(git.SplitNames(names)) {
+			return nil, err
+		}
+	}
+	const plain = ":(attr:!filter !ident !working-tree-encoding "
+	list := run.With("ls-files", "-z", "--stage", "--", plain+"-text)", plain+"eol=lf)")
+	if !rules.crlf {
+		list = list.With(plain + "!eol)")
+	}
+	out, err := list.Git(ctx)
+	permissions := map[string]fs.FileMode{"100644": 0o666, "100755": 0o777}
+	for _, entry := range git.SplitNames(out) {
+		info, path, _ := strings.Cut(string(entry), "\t")
+		fields := strings.Fields(info)
+		if len(fields) != 3 {
+			return nil, git.Malformed("ls-files", string(entry))
+		}
+		if perm, regular := permissions[fields[0]]; regular && git.Name(path).Safe() {
+			blobs = append(blobs, blob{path: git.Name(path), id: fields[1], perm: perm})
+		}
+	}
+	return blobs, err
+}
+
+// collide reports whether two of the files, or of their folders, differ only in case.
+func collide(names []git.Name) bool {
+	spellings := map[string]git.Name{}
+	for _, name := range names {
+		for part := range (name + "/").Parents() {
+			folded := strings.ToLower(string(part))
+			if other, seen := spellings[folded]; seen && other != part {
+				return true
+			}
+			spellings[folded] = part
+		}
+	}
+	return false
+}

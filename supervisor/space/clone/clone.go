@@ -1,0 +1,153 @@
+// Package clone fills a new work tree. Where the file system can, its files share their blocks with the user's.
+//
+// Nothing that the user's index or a file's times say is believed. A clone stays only if git writes its blob
+// unconverted, and the clone itself, which no later edit of the user's can reach, hashes to that blob.
+package clone
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"delegate/journal/disk"
+	"delegate/status/gitstate/git"
+)
+
+// CheckOut gives made, which has no files and no index yet, those of its HEAD. It only reads from.
+func CheckOut(ctx context.Context, from, made git.Checkout) error {
+	if disk.CanClone(sample(from), probePath(made)) {
+		if err := cloneAll(ctx, from, made); err != nil {
+			return err
+		}
+	}
+	return writeMissing(ctx, made)
+}
+
+// sample is a file that every checkout has, on the file system of its work tree.
+func sample(c git.Checkout) string {
+	dotGit := filepath.Join(c.Root, ".git")
+	if c.GitDir == dotGit {
+		return filepath.Join(dotGit, "HEAD")
+	}
+	return disk.RealPath(dotGit)
+}
+
+func probePath(made git.Checkout) string { return filepath.Join(made.Root, ".delegate-probe") }
+
+// writeMissing has git write each file that the index does not know to be there.
+func writeMissing(ctx context.Context, made git.Checkout) error {
+	_, err := made.Pinned().Git(ctx, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+	return err
+}
+
+// cloneAll clones what it can, and leaves an index that knows of it.
+func cloneAll(ctx context.Context, from, made git.Checkout) error {
+	run := made.Pinned()
+	rules, err := readSettings(ctx, run)
+	if err != nil {
+		return err
+	}
+	if _, err := run.Git(ctx, "read-tree", "--no-recurse-submodules", "HEAD"); err != nil {
+		return err
+	}
+	blobs, err := unconverted(ctx, run, rules)
+	if err != nil {
+		return err
+	}
+	allowed, err := allowedPermissions(made)
+	if err != nil {
+		return err
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(1 + 2*runtime.GOMAXPROCS(0))
+	for _, b := range blobs {
+		group.Go(func() error { return b.clone(groupCtx, from.Root, made.Root, allowed) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return record(ctx, made, rules)
+}
+
+// allowedPermissions returns what the umask, or a default ACL, leaves to a new file.
+func allowedPermissions(made git.Checkout) (fs.FileMode, error) {
+	probe := probePath(made)
+	if err := os.Mkdir(probe, 0o777); err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(probe)
+	if err != nil {
+		return 0, err
+	}
+	return info.Mode().Perm(), os.Remove(probe)
+}
+
+// clone leaves either the blob's file or none. A file that cannot be cloned is no error, since git then writes it.
+func (b blob) clone(ctx context.Context, fromRoot, toRoot string, allowed fs.FileMode) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	from, to := filepath.Join(fromRoot, string(b.path)), filepath.Join(toRoot, string(b.path))
+	if info, err := os.Lstat(from); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	if os.MkdirAll(filepath.Dir(to), 0o777) != nil {
+		return nil
+	}
+	if disk.CloneFile(from, to, b.perm) == nil && b.isAt(ctx, to) && resetMetadata(to, b.perm&allowed) == nil {
+		return nil
+	}
+	return os.RemoveAll(to)
+}
+
+// isAt reports whether the file at path holds exactly the blob.
+func (b blob) isAt(ctx context.Context, path string) bool {
+	f, err := git.OpenRegular(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	// A cancel does not wait for a huge file to be read.
+	stop := context.AfterFunc(ctx, func() { f.Close() })
+	defer stop()
+	info, err := f.Stat()
+	if err != nil {
+		return false
+	}
+	hash := git.BlobHash(b.id, info.Size())
+	_, err = io.Copy(hash, io.LimitReader(f, info.Size()))
+	return err == nil && hex.EncodeToString(hash.Sum(nil)) == b.id
+}
+
+// resetMetadata makes a clone look newly written. On macOS it has the mode and the times of its source.
+func resetMetadata(path string, perm fs.FileMode) error {
+	now := time.Now()
+	return errors.Join(os.Chmod(path, perm), os.Chtimes(path, now, now))
+}
+
+// record enters the clones in the index, so that git neither writes them again nor has to read them for each status.
+func record(ctx context.Context, made git.Checkout, rules settings) error {
+	if _, err := made.Pinned().Git(ctx, "update-index", "-q", "--ignore-missing", "--refresh"); err != nil {
+		return err
+	}
+	// Git reads twice more a file that is as new as the index. Nothing else writes here, and writeMissing replaces the index.
+	later := time.Now().Add(time.Hour)
+	if err := os.Chtimes(filepath.Join(made.GitDir, "index"), later, later); err != nil || !rules.sparse {
+		return err
+	}
+	// Git takes away the clones that a sparse checkout leaves out, but not one that it calls modified,
+	// as it does a text file that was committed with CRLF.
+	modified, err := made.Pinned().Git(ctx, "diff-files", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules")
+	for _, name := range git.SplitNames(modified) {
+		err = errors.Join(err, os.Remove(filepath.Join(made.Root, string(name))))
+	}
+	return err
+}
