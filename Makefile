@@ -14,7 +14,7 @@ export CGO_ENABLED := $(if $(RACING),1,0)
 # Builds, tests and linters share what is compiled only if their flags agree.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-proof test-live test-github test-mcp bench soak fuzz
+.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-mcp bench soak fuzz
 
 build:
 	@CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
@@ -59,6 +59,7 @@ test:
 # More cases of the properties that start processes than `make test` has time for.
 test-properties:
 	$(IN_MEMORY) $(GO_TEST) -run 'AllOrNothing|DeltaEquals' ./supervisor/space ./status/gitstate -rapid.checks=30
+	$(IN_MEMORY) $(GO_TEST) -run CloningEquals ./supervisor/space/clone -rapid.checks=60
 	$(IN_MEMORY) $(GO_TEST) ./test/work -rapid.checks=8
 	$(IN_MEMORY) $(GO_TEST) ./test/land -run BesideAUser -rapid.checks=8
 
@@ -107,8 +108,12 @@ test-live:
 test-github:
 	$(IN_MEMORY) test/github/run
 
+# Copy-on-write spaces, on real file systems in loop files. Without root it says so and passes.
+test-clone:
+	set -e; for kind in xfs btrfs; do $(GO_TEST) -v -exec "'$(CURDIR)/test/clone/on-loop' $$kind" ./test/clone; done
+
 bench:
-	go run ./test/bench
+	go run ./test/bench; status=$$?; go run -exec 'test/clone/on-loop xfs' ./test/bench clone && exit $$status
 
 soak:
 	go test -count=1 -tags soak -run Soak -timeout 60m ./test/...

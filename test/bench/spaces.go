@@ -17,9 +17,13 @@ func init() {
 	})
 }
 
-// benchSpace times a space as the whole difference that it makes to a run.
 func benchSpace(w *world, label string, files, dirty, rounds int) []row {
 	w.fill(files, dirty)
+	return timeSpace(w, label, rounds)
+}
+
+// timeSpace times a space as the whole difference that it makes to a run.
+func timeSpace(w *world, label string, rounds int) []row {
 	var making []time.Duration
 	n := 0
 	t := medians(rounds, func() time.Duration {
