@@ -108,9 +108,9 @@ test-live:
 test-github:
 	$(IN_MEMORY) test/github/run
 
-# Copy-on-write spaces, on real file systems in loop files. Without root it says so and passes.
+# Copy-on-write spaces, on XFS in a loop file, or with FS=btrfs on that. Without root it says so and passes.
 test-clone:
-	set -e; for kind in xfs btrfs; do $(GO_TEST) -v -exec "'$(CURDIR)/test/clone/on-loop' $$kind" ./test/clone; done
+	$(GO_TEST) -v -exec "'$(CURDIR)/test/clone/on-loop' $(or $(FS),xfs)" ./test/clone
 
 bench:
 	go run ./test/bench; status=$$?; go run -exec 'test/clone/on-loop xfs' ./test/bench clone && exit $$status

@@ -15,11 +15,10 @@ import (
 func TestMain(m *testing.M) { rig.Main(m) }
 
 func newRig(t *testing.T) *rig.Rig {
-	r := rig.New(t)
-	if !disk.CanClone(filepath.Join(r.Repo, "README.md"), filepath.Join(r.Root, "probe")) {
-		t.Skip("TMPDIR cannot clone files; run make test-clone")
+	if os.Getenv("DELEGATE_TEST_LOOP") == "" {
+		t.Skip("it measures a file system that nothing else writes to; run make test-clone")
 	}
-	return r
+	return rig.New(t)
 }
 
 // fill writes files of 50 kB into a folder of the repository.

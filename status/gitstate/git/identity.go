@@ -60,12 +60,17 @@ func IsObjectID(s string) bool {
 	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
 }
 
+// NewHash returns a hash of the kind that id is.
+func NewHash(id string) hash.Hash {
+	if len(id) == 2*sha256.Size {
+		return sha256.New()
+	}
+	return sha1.New()
+}
+
 // BlobHash begins the hash of a blob, of the kind that id is.
 func BlobHash(id string, size int64) hash.Hash {
-	h := sha1.New()
-	if len(id) == 2*sha256.Size {
-		h = sha256.New()
-	}
+	h := NewHash(id)
 	fmt.Fprintf(h, "blob %d\x00", size)
 	return h
 }

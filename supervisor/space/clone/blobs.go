@@ -14,10 +14,12 @@ type blob struct {
 	path git.Name
 	id   string
 	perm fs.FileMode // before the umask
+	// cloned is nil until the file is in the new work tree.
+	cloned fs.FileInfo
 }
 
 // settings is what git's configuration says about a checkout. A value that is not known to be off counts as on.
-type settings struct{ crlf, sparse, foldsCase bool }
+type settings struct{ crlf, foldsCase bool }
 
 func readSettings(ctx context.Context, run git.Runner) (settings, error) {
 	all, err := run.Settings(ctx)
@@ -28,14 +30,17 @@ func readSettings(ctx context.Context, run git.Runner) (settings, error) {
 	on := func(key string) bool { return !slices.Contains([]string{"", "false", "no", "off", "0"}, last[key]) }
 	return settings{
 		crlf:      on("core.autocrlf") && last["core.autocrlf"] != "input" || last["core.eol"] == "crlf",
-		sparse:    on("core.sparsecheckout"),
 		foldsCase: on("core.ignorecase"),
 	}, err
 }
 
 // unconverted lists the files that git writes exactly as it stores them. The work tree must be empty, so
 // that the attributes are those of the index, as they are in a checkout.
-func unconverted(ctx context.Context, run git.Runner, rules settings) (blobs []blob, err error) {
+func unconverted(ctx context.Context, run git.Runner) (blobs []blob, err error) {
+	rules, err := readSettings(ctx, run)
+	if err != nil {
+		return nil, err
+	}
 	if rules.foldsCase {
 		// Of two names for one file, git's order of writing decides which stays.
 		names, err := run.Git(ctx, "ls-files", "-z")

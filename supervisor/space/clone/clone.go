@@ -12,7 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -51,14 +51,10 @@ func writeMissing(ctx context.Context, made git.Checkout) error {
 // cloneAll clones what it can, and leaves an index that knows of it.
 func cloneAll(ctx context.Context, from, made git.Checkout) error {
 	run := made.Pinned()
-	rules, err := readSettings(ctx, run)
-	if err != nil {
-		return err
-	}
 	if _, err := run.Git(ctx, "read-tree", "--no-recurse-submodules", "HEAD"); err != nil {
 		return err
 	}
-	blobs, err := unconverted(ctx, run, rules)
+	blobs, err := unconverted(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -67,14 +63,35 @@ func cloneAll(ctx context.Context, from, made git.Checkout) error {
 		return err
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(1 + 2*runtime.GOMAXPROCS(0))
-	for _, b := range blobs {
-		group.Go(func() error { return b.clone(groupCtx, from.Root, made.Root, allowed) })
+	// A clone shares no cached pages with its source, so most of these wait for the disk.
+	group.SetLimit(16)
+	for i := range blobs {
+		group.Go(func() error { return blobs[i].clone(groupCtx, from.Root, made.Root, allowed) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return record(ctx, made, rules)
+	var clones []blob
+	for _, b := range blobs {
+		if b.cloned != nil {
+			clones = append(clones, b)
+		} else {
+			removeEmptyParents(made.Root, b.path)
+		}
+	}
+	if len(clones) == 0 {
+		return nil
+	}
+	return writeIndex(made, clones)
+}
+
+// removeEmptyParents takes back the folders that were made for a file in vain, since a sparse checkout may have none there.
+func removeEmptyParents(root string, name git.Name) {
+	for dir := filepath.Dir(string(name)); dir != "."; dir = filepath.Dir(dir) {
+		if syscall.Rmdir(filepath.Join(root, dir)) != nil {
+			return
+		}
+	}
 }
 
 // allowedPermissions returns what the umask, or a default ACL, leaves to a new file.
@@ -91,7 +108,7 @@ func allowedPermissions(made git.Checkout) (fs.FileMode, error) {
 }
 
 // clone leaves either the blob's file or none. A file that cannot be cloned is no error, since git then writes it.
-func (b blob) clone(ctx context.Context, fromRoot, toRoot string, allowed fs.FileMode) error {
+func (b *blob) clone(ctx context.Context, fromRoot, toRoot string, allowed fs.FileMode) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -103,13 +120,14 @@ func (b blob) clone(ctx context.Context, fromRoot, toRoot string, allowed fs.Fil
 		return nil
 	}
 	if disk.CloneFile(from, to, b.perm) == nil && b.isAt(ctx, to) && resetMetadata(to, b.perm&allowed) == nil {
-		return nil
+		b.cloned, err = os.Lstat(to)
+		return err
 	}
 	return os.RemoveAll(to)
 }
 
 // isAt reports whether the file at path holds exactly the blob.
-func (b blob) isAt(ctx context.Context, path string) bool {
+func (b *blob) isAt(ctx context.Context, path string) bool {
 	f, err := git.OpenRegular(path)
 	if err != nil {
 		return false
@@ -131,23 +149,4 @@ func (b blob) isAt(ctx context.Context, path string) bool {
 func resetMetadata(path string, perm fs.FileMode) error {
 	now := time.Now()
 	return errors.Join(os.Chmod(path, perm), os.Chtimes(path, now, now))
-}
-
-// record enters the clones in the index, so that git neither writes them again nor has to read them for each status.
-func record(ctx context.Context, made git.Checkout, rules settings) error {
-	if _, err := made.Pinned().Git(ctx, "update-index", "-q", "--ignore-missing", "--refresh"); err != nil {
-		return err
-	}
-	// Git reads twice more a file that is as new as the index. Nothing else writes here, and writeMissing replaces the index.
-	later := time.Now().Add(time.Hour)
-	if err := os.Chtimes(filepath.Join(made.GitDir, "index"), later, later); err != nil || !rules.sparse {
-		return err
-	}
-	// Git takes away the clones that a sparse checkout leaves out, but not one that it calls modified,
-	// as it does a text file that was committed with CRLF.
-	modified, err := made.Pinned().Git(ctx, "diff-files", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules")
-	for _, name := range git.SplitNames(modified) {
-		err = errors.Join(err, os.Remove(filepath.Join(made.Root, string(name))))
-	}
-	return err
 }

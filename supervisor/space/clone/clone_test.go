@@ -38,6 +38,7 @@ func TestMain(m *testing.M) {
 	os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	// The property is seeded and quick unless a flag says otherwise.
 	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "12"), flag.Set("rapid.nofailfile", "true")
+	_ = flag.Set("rapid.shrinktime", "5s")
 	code := m.Run()
 	os.RemoveAll(home)
 	os.Exit(code)
@@ -126,6 +127,7 @@ func compare(t rapid.TB, dir, script string) (kept []string) {
 	if after := sh(t, user.Root, userState); after != before {
 		t.Fatalf("the user's checkout was\n%s\nand is\n%s", before, after)
 	}
+	sh(t, made.Root, "git fsck --no-dangling")
 	// An index from the future would hide an edit that is made at once.
 	if index, err := os.Stat(filepath.Join(made.GitDir, "index")); err != nil || index.ModTime().After(time.Now()) {
 		t.Fatalf("the index is missing or from the future: %v", err)
@@ -137,9 +139,10 @@ func compare(t rapid.TB, dir, script string) (kept []string) {
 func TestWhichFilesAreCloned(t *testing.T) {
 	const all = "a,bin,d/b,d/e/c,d/e/dos,dos,empty,s p,x"
 	for name, c := range map[string]struct{ script, want string }{
-		"clean":   {seed, all},
-		"SHA-256": {"export GIT_DEFAULT_HASH=sha256; " + seed, all},
-		"modes":   {seed + "git config core.fileMode false; chmod 700 a; chmod 400 x", all},
+		"clean":       {seed, all},
+		"SHA-256":     {"export GIT_DEFAULT_HASH=sha256; " + seed, all},
+		"split index": {seed + "git config core.splitIndex true", all},
+		"modes":       {seed + "git config core.fileMode false; chmod 700 a; chmod 400 x", all},
 		"edits that git cannot see": {seed + `git update-index --assume-unchanged a; git update-index --skip-worktree x
 			for f in a x d/b; do cp -p $f t; tr o 0 <t >$f; touch -r t $f; done; rm bin empty; mkfifo bin; ln -sf d/e/c 's p'`,
 			"d/e/c,d/e/dos,dos"},
@@ -172,7 +175,7 @@ func TestCloningEqualsGit(t *testing.T) {
 	})
 	setting := rapid.SampledFrom([]string{
 		"core.autocrlf true", "core.autocrlf input", "core.eol crlf", "core.fileMode false", "core.symlinks false", "core.ignoreStat true",
-		"core.splitIndex true", "core.sharedRepository group", "core.ignoreCase true", "index.version 4",
+		"core.sharedRepository group", "core.ignoreCase true", "index.version 4",
 	})
 	step := rapid.SampledFrom([]string{
 		`echo "$rule" >>.gitattributes`, `echo "$rule" >>.git/info/attributes`, `git config $setting`, `git config $setting`,

@@ -73,5 +73,3 @@ func intendToAdd(ctx context.Context, c git.Checkout, names []string) error {
 	add := git.In(c.Root).With("--literal-pathspecs", "add", "--intent-to-add", "--force", "--")
 	return add.Steps(ctx, slices.Collect(slices.Chunk(names, 200))...)
 }
-
-var checkOutHead = []string{"--work-tree=.", "-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"}

@@ -15,6 +15,7 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/clone"
 	"delegate/supervisor/space/include"
 )
 
@@ -117,8 +118,16 @@ func (s submodule) clone(ctx context.Context, c git.Checkout, commit string) err
 	steps := slices.Concat([][]string{
 		{"config", "core.bare", "false"}, {"config", "core.logAllRefUpdates", "true"},
 		{"update-ref", "-d", "refs/stash"}, {"update-ref", "--no-deref", "HEAD", commit},
-	}, local, [][]string{checkOutHead, {"config", "--remove-section", "remote.origin"}}, remotes)
-	if err := git.In(c.Root).With("--git-dir="+c.GitDir).Steps(ctx, steps...); err != nil {
+	}, local)
+	run := git.In(c.Root).With("--git-dir=" + c.GitDir)
+	if err := run.Steps(ctx, steps...); err != nil {
+		return err
+	}
+	if err := clone.CheckOut(ctx, s.source, c); err != nil {
+		return err
+	}
+	steps = append([][]string{{"config", "--remove-section", "remote.origin"}}, remotes...)
+	if err := run.Steps(ctx, steps...); err != nil {
 		return err
 	}
 	return c.RecordInherited(ctx)

@@ -12,6 +12,7 @@ import (
 
 	"delegate/journal"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/space/clone"
 )
 
 // gitTimeout bounds the short git commands that are not to be interrupted.
@@ -44,8 +45,7 @@ func (w Worktree) CheckOut(ctx context.Context, from git.Checkout) (made git.Che
 	if err := errors.Join(pinWorkTree(made), copyKeys(from, made.GitDir)); err != nil {
 		return made, err
 	}
-	_, err = made.Git(ctx, checkOutHead...)
-	return made, err
+	return made, clone.CheckOut(ctx, from, made)
 }
 
 // Intact reports whether the worktree's .git still leads to its repository. An
