@@ -38,7 +38,7 @@ func bridged(preset acp.Preset) *Harness {
 	h := &Harness{
 		Name: preset.Name, Label: preset.Label, Tested: preset.Tested, Tier: "generic",
 		Capabilities: Capabilities{HasEvents: true, HasModel: true, HasBridge: true},
-		ReadOnly:     acpReadOnly, LoginHint: "start the agent by hand, and sign in there", SessionCapture: Streaming,
+		ReadOnly:     acpReadOnly, LoginHint: "start the agent by hand, and sign in there", SessionCapture: Streaming, DirFlag: preset.DirFlag,
 		Transcribe: stream.Transcriber(acp.Events), Pieces: stream.Pieces(acp.Piece),
 	}
 	h.NewParser = func() Parser { return &acp.Parser{State: stream.State{Transcribe: h.Transcribe}} }
@@ -72,6 +72,9 @@ func launchBridged(h *Harness, args []string, r Request) (Launch, error) {
 	}
 	l := Launch{Args: slices.Concat(args, r.Extra), Prompt: asText(r.Prompt, "Task: "), Permission: h.Name + ": " + acpBypass}
 	l.Bridge = slices.Concat(option("--model", r.Model), option("--resume", r.Resume))
+	for _, dir := range r.Dirs {
+		l.Bridge = append(l.Bridge, "--dir", dir)
+	}
 	if r.Sandbox {
 		l.Bridge, l.Permission = append(l.Bridge, "--read-only"), h.Name+": "+acpReadOnly
 	}

@@ -30,6 +30,7 @@ var claude = agentCLI(Harness{
 	SessionCapture: Streaming, CostReported: true, ModelReported: true,
 	SavesAtOnce: true,
 	Launch:      launchClaude,
+	DirFlag:     addDir,
 	parser:      func(s stream.State) Parser { return &claudeParser{State: s} },
 	LoginArgs:   []string{"auth", "status"},
 	LoggedIn:    claudeLoggedIn,

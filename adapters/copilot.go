@@ -35,8 +35,9 @@ var copilot = agentCLI(Harness{
 	},
 	Interactive:    resumedBy("--resume"),
 	SessionCapture: Preassigned, ModelReported: true,
-	Launch: launchCopilot,
-	parser: func(s stream.State) Parser { return &copilotParser{State: s} },
+	Launch:  launchCopilot,
+	DirFlag: addDir,
+	parser:  func(s stream.State) Parser { return &copilotParser{State: s} },
 	StateDirs: func(env []string) []string {
 		return absolute(envDir(env, "COPILOT_HOME", ".copilot"), filepath.Join(envDir(env, "XDG_CACHE_HOME", ".cache"), "copilot"))
 	},

@@ -43,7 +43,8 @@ var gemini = agentCLI(Harness{
 	},
 	Interactive:    resumedBy("--resume"),
 	SessionCapture: Streaming, ModelReported: true,
-	Launch: launchGemini,
+	Launch:  launchGemini,
+	DirFlag: includeDirs,
 	Revise: func(l *Launch, r Request) error {
 		l.Prompt = escapeMentions(l.Prompt, r.Cwd)
 		return nil

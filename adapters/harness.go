@@ -58,6 +58,8 @@ type Harness struct {
 	StateDirs func(env []string) []string
 	// ProjectFiles are where it looks for a project's rules, hooks and instructions.
 	ProjectFiles []string
+	// DirFlag opens one more folder to a CLI whose tools keep to the working directory.
+	DirFlag string
 	// TrustEnv is set for a CLI that must be told to trust a space as it trusts dir,
 	// the same folder in the user's checkout. It returns the variables that do so.
 	TrustEnv func(env []string, dir string) []string
@@ -167,6 +169,8 @@ type Request struct {
 	// Extra holds each --harness-arg, or the command, where the harness takes one.
 	Extra []string
 	Cwd   string
+	// Dirs are the further repositories of the run's space.
+	Dirs []string
 	// Scratch is a private folder, inside the run's, that the CLI may write to.
 	Scratch string
 	// Env is the environment that the CLI will get, before Launch.Env.

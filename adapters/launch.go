@@ -149,3 +149,22 @@ func resumedBy(words ...string) func(session, model string) []string {
 		return slices.Concat(words, []string{session}, option("--model", model))
 	}
 }
+
+// Reach returns the arguments that let the CLI's tools into the folders. A flag on its own might take further words.
+func (h *Harness) Reach(dirs []string) (args []string, err error) {
+	flag := h.DirFlag
+	for _, dir := range dirs {
+		if flag == includeDirs && strings.Contains(dir, ",") {
+			return nil, contracts.Refusef("%s would split the path %q at its comma; rename the folder, or use another CLI", flag, dir)
+		} else if flag != "" {
+			args = append(args, flag+"="+dir)
+		}
+	}
+	return args, nil
+}
+
+// The values of Harness.DirFlag.
+const (
+	addDir      = "--add-dir"
+	includeDirs = "--include-directories"
+)

@@ -56,7 +56,7 @@ func launchOpencode(r Request) (Launch, error) {
 	l := Launch{Prompt: r.Prompt, Permission: "opencode: --auto"}
 	mode := []string{"--auto"}
 	if r.Sandbox {
-		config, err := withReadOnlyAgent(getenv(r.Env, "OPENCODE_CONFIG_CONTENT"))
+		config, err := withReadOnlyAgent(getenv(r.Env, "OPENCODE_CONFIG_CONTENT"), r.Dirs)
 		if err != nil {
 			return Launch{}, contracts.Refusef("--sandbox adds an agent to OPENCODE_CONFIG_CONTENT, which is not a plain JSON object; " +
 				"mend it, or move it to a file named by OPENCODE_CONFIG")
@@ -79,7 +79,7 @@ func launchOpencode(r Request) (Launch, error) {
 	return l, nil
 }
 
-func withReadOnlyAgent(config string) (string, error) {
+func withReadOnlyAgent(config string, dirs []string) (string, error) {
 	var top, agents map[string]json.RawMessage
 	err := json.Unmarshal([]byte(cmp.Or(config, "{}")), &top)
 	if err == nil && top["agent"] != nil {
@@ -94,7 +94,17 @@ func withReadOnlyAgent(config string) (string, error) {
 	if agents == nil {
 		agents = map[string]json.RawMessage{}
 	}
-	agents[opencodeAgent] = json.RawMessage(`{"mode":"primary","disable":false,"permission":` + opencodeDenials + `}`)
+	rules := opencodeDenials
+	// The last rule that matches decides. This one opens the folders, and leaves the rules on reading in force.
+	if len(dirs) > 0 {
+		open := map[string]string{}
+		for _, dir := range dirs {
+			open[dir+"/*"] = "allow"
+		}
+		text, _ := json.Marshal(open) // Strings cannot fail.
+		rules = rules[:len(rules)-1] + `,"external_directory":` + string(text) + "}"
+	}
+	agents[opencodeAgent] = json.RawMessage(`{"mode":"primary","disable":false,"permission":` + rules + `}`)
 	if top["agent"], err = json.Marshal(agents); err != nil {
 		return "", err
 	}

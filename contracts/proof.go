@@ -32,6 +32,8 @@ type TestCounts struct {
 type Description struct {
 	// Files is the run's own patch. The rest also covers the earlier runs whose work its checks saw.
 	Files []FileChange `json:"files"`
+	// ReadOnly names the changed paths that lie in :ro repositories.
+	ReadOnly []string `json:"read_only,omitempty"`
 	// Protected names the changed paths that --protect covers.
 	Protected []string `json:"protected,omitempty"`
 	TestChanges

@@ -1,6 +1,9 @@
 package contracts
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"slices"
+)
 
 // ReadOnlyEnding follows the path of a repository that may not change.
 const ReadOnlyEnding = ":ro"
@@ -30,4 +33,9 @@ func (m *Meta) Repos() []Repo {
 	all := Value(m.Space).All()
 	all[0].CheckoutBranch = m.CheckoutBranch
 	return all
+}
+
+// ReadOnlyRepos returns those that were given with :ro.
+func (m *Meta) ReadOnlyRepos() []Repo {
+	return slices.DeleteFunc(m.Repos(), func(r Repo) bool { return !r.ReadOnly })
 }

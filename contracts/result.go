@@ -90,8 +90,10 @@ type Result struct {
 	RepositoryLost    bool           `json:"repository_lost"`
 	SharedGitChanges  []SharedChange `json:"shared_git_changes"`
 	ReadOnlyViolation *bool          `json:"read_only_violation"`
-	ConcurrentRuns    []string       `json:"concurrent_runs"`
-	SparedRuns        []string       `json:"spared_runs"`
+	// ReadOnlyChanged names what changed in :ro repositories: files, or else the repository.
+	ReadOnlyChanged []string `json:"read_only_changed,omitempty"`
+	ConcurrentRuns  []string `json:"concurrent_runs"`
+	SparedRuns      []string `json:"spared_runs"`
 
 	PermissionRequested   string  `json:"permission_requested"`
 	PermissionModeApplied *string `json:"permission_mode_applied"`

@@ -17,6 +17,8 @@ func Accept(r *contracts.Result) *contracts.Shortfall {
 	switch {
 	case r.Status != contracts.Successful:
 		return no(string(r.Provenance.Primary), "it ended as "+string(r.Status))
+	case len(r.ReadOnlyChanged) > 0:
+		return no("read_only_broken", changedReadOnly(r))
 	case readOnly && contracts.Value(r.ReadOnlyViolation):
 		return no("read_only_broken", "it was read-only, yet the tree changed")
 	case readOnly && cmp.Or(r.RepoRoot, r.Checkout) != nil && r.ReadOnlyViolation == nil:

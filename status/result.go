@@ -153,10 +153,13 @@ func addGit(r *contracts.Result, f *Facts, realPath func(string) string) {
 			r.FilesMismatch = new(mismatch(*claim, changes.Paths, place{baseline.Root, realPath(f.Meta.Cwd), realPath}))
 		}
 	}
-	if r.PermissionRequested != contracts.Sandbox {
+	r.ReadOnlyChanged = readOnlyChanged(f)
+	moved := len(r.ReadOnlyChanged) > 0
+	if r.PermissionRequested == contracts.Sandbox {
+		moved = moved || len(changes.Paths) > 0 || contracts.Value(changes.HeadChanged) || contracts.Value(changes.IndexChanged)
+	} else if len(f.Meta.ReadOnlyRepos()) == 0 {
 		return
 	}
-	moved := len(changes.Paths) > 0 || contracts.Value(changes.HeadChanged) || contracts.Value(changes.IndexChanged)
 	if moved || changes.Complete {
 		r.ReadOnlyViolation = &moved
 	}
@@ -174,6 +177,8 @@ func containment(f *Facts, r *contracts.Result) string {
 	switch {
 	case !f.Launched():
 		return NeverLaunched
+	case len(r.ReadOnlyChanged) > 0:
+		said = changedReadOnly(r)
 	case r.PermissionRequested != contracts.Sandbox:
 		return cmp.Or(f.Child.Detail, CouldWrite)
 	case r.ReadOnlyViolation == nil:

@@ -2,7 +2,10 @@
 // told to answer with.
 package envelope
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // The words that the envelope shows as a template, by which an echo is known.
 const (
@@ -32,6 +35,8 @@ type Brief struct {
 	Sandbox, AllowCommit, Resume bool
 	// Space forbids touching what a worktree shares with its repository.
 	Space bool
+	// Repos lists the space's repositories, the working directory's first, if it has several.
+	Repos []Repo
 	// Checks are the commands that will be run afterwards.
 	Checks []string
 	// AllowTestChanges spares the work the tests as they were.
@@ -46,6 +51,12 @@ type Brief struct {
 	Coordination string
 	// Memory is a finished section on earlier work. With it the result block may have lessons.
 	Memory string
+}
+
+// Repo is a repository of a space. Prefix is its path from the first.
+type Repo struct {
+	Path, Prefix string
+	ReadOnly     bool
 }
 
 // Wrap surrounds a task with its rules and the demand for a result block.
@@ -67,6 +78,7 @@ func Wrap(b Brief) string {
 	section("Objective", b.Task)
 	section("Instructions", b.Instructions)
 	section("Working directory", b.Cwd)
+	section("Repositories", b.repos())
 	section("Rules", bulleted(b.rules()))
 	section("Constraints", bulleted(b.Constraints))
 	if b.Feedback != "" {
@@ -121,6 +133,23 @@ func withoutEchoes(answer string) string {
 	return string(kept)
 }
 
+// repos quotes each path, so that no name can begin a line or a section.
+func (b Brief) repos() string {
+	if len(b.Repos) == 0 {
+		return ""
+	}
+	lines := []string{fmt.Sprintf("%q holds the working directory. Patterns of paths start from here.", b.Repos[0].Path)}
+	for _, repo := range b.Repos[1:] {
+		line := fmt.Sprintf("%q is %q from there.", repo.Path, repo.Prefix)
+		if repo.ReadOnly {
+			line += " It is read-only: if you create, change or delete a file in it, the work is not accepted."
+		}
+		lines = append(lines, line)
+	}
+	return "The task spans these git repositories, and the rules below hold in each. Use these copies, and no other " +
+		"checkout of them. Refer from one to another by relative paths only.\n\n" + bulleted(lines)
+}
+
 func (b Brief) checks() string {
 	if len(b.Checks) == 0 {
 		return ""
@@ -140,16 +169,23 @@ func (b Brief) rules() []string {
 		rules[0] = "Make routine choices yourself and mention them in your summary. When you need a decision, ask in " +
 			"the way described below: a question in your final message gets no answer."
 	}
+	stay := "Stay in the working directory"
+	if len(b.Repos) > 0 {
+		stay = "Stay in the repositories above"
+	}
 	if b.Sandbox {
-		rules = append(rules, "This task is read-only. Stay in the working directory, and do not create, change or "+
+		rules = append(rules, "This task is read-only. "+stay+", and do not create, change or "+
 			"delete any file. If something needs changing, describe the change.")
 	} else {
-		rules = append(rules, "Stay in the working directory, and change only what the task needs. Uncommitted "+
+		rules = append(rules, stay+", and change only what the task needs. Uncommitted "+
 			"changes that you find there may be someone's work: do not revert or discard them.")
 	}
 	if len(b.Protect) > 0 {
 		rules = append(rules, "Do not create, change or delete a path that matches these patterns, read as in a .gitignore "+
 			"at the repository's root, or the task fails: "+strings.Join(b.Protect, ", "))
+	}
+	if len(b.Protect) > 0 && len(b.Repos) > 0 {
+		rules = append(rules, "Those of the patterns that match at any depth hold in every repository.")
 	}
 	if b.AllowCommit && !b.Sandbox {
 		rules = append(rules, "You may stage and commit your own changes. Do not push or rewrite history unless the task says so.")

@@ -26,6 +26,8 @@ var ErrTooLarge = errors.New("the globs come to over 1 MiB once their {braces} a
 // Set is a list of globs, ready for matching.
 type Set struct {
 	included, excluded globSet
+	// rest is true for exclusions alone, which leave all the rest.
+	rest bool
 	// Bytes counts all that was written while braces were expanded.
 	Bytes int
 }
@@ -34,13 +36,16 @@ type Set struct {
 type globSet struct {
 	names     map[string]bool
 	wildcards []string
+	// guards is true for globs that forbid. Those that begin with **/ then hold in every repository of
+	// a space. One that permits holds in another than the first only if it begins with ../.
+	guards bool
 }
 
 // Clean gives a glob, or an exclusion, its usual spelling.
 func Clean(written string) (string, error) {
 	glob, excludes := strings.CutPrefix(written, "!")
 	glob = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), "/")
-	if glob == "" || glob[0] == ' ' || strings.Contains(glob, "{{") || strings.HasPrefix(glob, "../") || !doublestar.ValidatePattern(glob) {
+	if glob == "" || glob[0] == ' ' || strings.Contains(glob, "{{") || !doublestar.ValidatePattern(glob) {
 		return "", fmt.Errorf("%q is not a glob inside the repository; write one such as api/** or !api/gen", plaintext.Cut(written, 80))
 	}
 	if glob[0] == '!' {
@@ -59,8 +64,11 @@ func Escape(text string) string {
 	return text
 }
 
-func New(globs []string) (*Set, error) {
-	o := &Set{included: globSet{names: map[string]bool{}}, excluded: globSet{names: map[string]bool{}}}
+// New makes a set of the paths that may be changed.
+func New(globs []string) (*Set, error) { return newSet(globs, false) }
+
+func newSet(globs []string, guards bool) (*Set, error) {
+	o := &Set{included: globSet{names: map[string]bool{}, guards: guards}, excluded: globSet{names: map[string]bool{}, guards: !guards}}
 	for _, glob := range globs {
 		set := &o.included
 		if rest, excludes := strings.CutPrefix(glob, "!"); excludes {
@@ -70,10 +78,7 @@ func New(globs []string) (*Set, error) {
 			return nil, err
 		}
 	}
-	// Exclusions alone leave all the rest.
-	if len(globs) > 0 && len(o.included.names)+len(o.included.wildcards) == 0 {
-		o.included.names["."] = true
-	}
+	o.rest = len(globs) > 0 && len(o.included.names)+len(o.included.wildcards) == 0
 	return o, nil
 }
 
@@ -144,45 +149,95 @@ func unescapeGlob(glob string) (name string, plain bool) {
 }
 
 func (set globSet) matchesWildcard(file string) bool {
-	return slices.ContainsFunc(set.wildcards, func(glob string) bool { return doublestar.MatchUnvalidated(glob, file) })
+	return slices.ContainsFunc(set.wildcards, func(glob string) bool {
+		if !beside(file) || beside(glob) {
+			return doublestar.MatchUnvalidated(glob, file)
+		}
+		return set.guards && (glob == "**" || strings.HasPrefix(glob, "**/")) && doublestar.MatchUnvalidated(glob, afterClimb(file))
+	})
+}
+
+// beside reports whether a path or a glob leads out of the first repository.
+func beside(name string) bool { return strings.HasPrefix(name, "../") }
+
+func afterClimb(name string) string {
+	for beside(name) {
+		name = name[len("../"):]
+	}
+	return name
 }
 
 // Covers reports whether the list takes in a path. A folder's name covers all
 // below it, and so does any exclusion, wherever it stands in the list.
 func (o *Set) Covers(changed string) bool {
-	included := o.included.names["."] || o.included.matchesWildcard(changed)
-	for at := changed; at != "." && at != "/"; at = path.Dir(at) {
+	first := !beside(changed)
+	included := first && o.included.names["."] || o.rest && (first || o.included.guards) || o.included.matchesWildcard(changed)
+	for at := changed; at != "." && at != "/" && afterClimb(at) != ".."; at = path.Dir(at) {
 		if o.excluded.names[at] || o.excluded.matchesWildcard(at) {
 			return false
 		}
 		included = included || o.included.names[at]
 	}
-	return included && !o.excluded.names["."]
+	return included && !(first && o.excluded.names["."])
+}
+
+// CheckRepos refuses a glob that leads out of the first repository, and into none of those at the prefixes.
+func CheckRepos(written, prefixes []string) error {
+	for _, each := range written {
+		clean, err := Clean(each)
+		if err != nil {
+			return err
+		}
+		glob := strings.TrimPrefix(clean, "!")
+		if beside(glob) && !slices.ContainsFunc(prefixes, func(prefix string) bool { return mayEnter(glob, prefix) }) {
+			return fmt.Errorf("%q is not a glob inside the repository, or inside one that --repo adds; mend it, or add that one",
+				plaintext.Cut(each, 80))
+		}
+	}
+	return nil
+}
+
+func mayEnter(glob, prefix string) bool {
+	parts, folders := strings.Split(glob, "/"), strings.Split(prefix, "/")
+	for i := range min(len(parts), len(folders)) {
+		if parts[i] == "**" || strings.Contains(parts[i], "{") {
+			break
+		} else if !doublestar.MatchUnvalidated(parts[i], folders[i]) {
+			return false
+		}
+	}
+	return prefix != ""
 }
 
 // Anywhere returns a test of paths for globs that are read as in .gitignore: one
 // with no slash inside it matches at any depth, and a folder covers all in it.
-// Each must have passed CheckAnywhere.
-func Anywhere(written []string) func(path string) bool {
-	set, err := anywhere(written)
+// Each must have passed CheckAnywhere. They are taken to guard the paths.
+func Anywhere(written []string) func(path string) bool { return matcher(written, true) }
+
+// Exempt is Anywhere for globs that lift a guard.
+func Exempt(written []string) func(path string) bool { return matcher(written, false) }
+
+func matcher(written []string, guards bool) func(path string) bool {
+	set, err := anywhere(written, guards)
 	return func(path string) bool { return err == nil && set.Covers(path) }
 }
 
 // CheckAnywhere refuses a list that Anywhere cannot match.
 func CheckAnywhere(written []string) error {
-	_, err := anywhere(written)
+	_, err := anywhere(written, true)
 	return err
 }
 
-func anywhere(written []string) (*Set, error) {
+func anywhere(written []string, guards bool) (*Set, error) {
 	var globs []string
 	for _, each := range written {
 		clean, err := Clean(each)
 		if err != nil {
 			return nil, err
 		}
-		if strings.Contains("/"+strings.TrimPrefix(clean, "!")+"/", "/../") {
-			return nil, fmt.Errorf("%q would match nothing; write it from the repository's root, with no `..`", plaintext.Cut(each, 80))
+		if strings.Contains("/"+afterClimb(strings.TrimPrefix(clean, "!"))+"/", "/../") {
+			return nil, fmt.Errorf("%q would match nothing; write it from the repository's root, with `..` only at its start",
+				plaintext.Cut(each, 80))
 		}
 		if rest, excludes := strings.CutPrefix(clean, "!"); !strings.Contains(strings.TrimSuffix(each, "/"), "/") && rest != "." {
 			clean = "**/" + rest
@@ -192,5 +247,5 @@ func anywhere(written []string) (*Set, error) {
 		}
 		globs = append(globs, clean, clean+"/**")
 	}
-	return New(globs)
+	return newSet(globs, guards)
 }

@@ -3,6 +3,7 @@ package testside
 import (
 	"io"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,8 +11,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Root stands for the repository's absolute path in a check.
-const Root = "/.repository"
+// Root stands for the repository's absolute path in a check. It is deep, so that the repositories beside it are under top too.
+const (
+	top  = "/.repository"
+	Root = top + "/.1/.2/.3/.4/.5/.6/.7/.8"
+)
 
 const (
 	// maxScript bounds the parser's recursion, and maxValue a variable or a path that keeps growing.
@@ -32,8 +36,9 @@ type place struct {
 
 // join gives the path from the repository's root.
 func (at place) join(word string) string {
-	if rest, absolute := strings.CutPrefix(word, Root); absolute {
-		return path.Join(".", rest)
+	if strings.HasPrefix(word, top) {
+		file, _ := filepath.Rel(Root, word) // Both are absolute.
+		return file
 	}
 	return path.Join(at.dir, word)
 }

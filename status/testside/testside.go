@@ -22,6 +22,8 @@ type Work struct {
 	Before, After Tree
 	// Target gives the file that a path led to before the work, through any symbolic links.
 	Target func(file string) string
+	// Beside has the prefixes of further repositories. The conventions hold in each from its own root.
+	Beside []string
 	// Added and Removed are the user's word on a path. Removed wins.
 	Added, Removed func(file string) bool
 }
@@ -75,16 +77,30 @@ func Of(w Work) Side {
 	return s
 }
 
+// within gives a file's path in its own repository. One that is named like a folder of tests counts as such a folder.
+func (s Side) within(file string) string {
+	for _, prefix := range s.work.Beside {
+		if inner, ok := strings.CutPrefix(file, prefix+"/"); ok && listed(conventions[0].folders, path.Base(prefix)) {
+			return path.Join(path.Base(prefix), inner)
+		} else if ok {
+			return inner
+		}
+	}
+	return file
+}
+
+func (s Side) conventional(file string) (test, setting bool) { return conventional(s.within(file)) }
+
 // Whole reports whether all of a file is on the test side.
 func (s Side) Whole(file string) bool {
-	test, setting := conventional(file)
+	test, setting := s.conventional(file)
 	return (test || setting || s.Executes(file) || s.isTestModule(file) || s.work.Added(file)) && !s.work.Removed(file)
 }
 
 // Hooks is Whole less the files that count only by their folder, where tests also leave their output.
 func (s Side) Hooks(file string) bool {
 	test, _ := conventional(path.Base(file))
-	_, setting := conventional(file)
+	_, setting := s.conventional(file)
 	return s.Whole(file) && (test || setting || s.Executes(file))
 }
 
@@ -100,12 +116,13 @@ func matches(glob, file string) bool {
 
 // isTestModule is true for Rust's tests in a file of their own below src. They can be put back while the file stays.
 func (s Side) isTestModule(file string) bool {
-	return endsAs("src/**/{test,tests}.rs src/**/tests/**/*.rs", file) && s.work.Before(file) != nil && s.work.After(file) != nil
+	return endsAs("src/**/{test,tests}.rs src/**/tests/**/*.rs", s.within(file)) &&
+		s.work.Before(file) != nil && s.work.After(file) != nil
 }
 
 // HoldsTests reports whether a file is a test, or what a test reads.
 func (s Side) HoldsTests(file string) bool {
-	test, _ := conventional(file)
+	test, _ := s.conventional(file)
 	return (test || s.work.Added(file)) && !s.work.Removed(file)
 }
 

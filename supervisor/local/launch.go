@@ -38,7 +38,7 @@ func (s *supervision) launch(ctx context.Context) (*child.CLI, error) {
 		err = s.Commit(started)
 	}
 	if err == nil {
-		prepare.MakeWritable(s.order.Command)
+		s.order.Command = prepare.MakeWritable(s.order.Command)
 		// From here on a run that is lost is measured, and its rewind with it.
 		err = rewind.Around(ctx, s.Journal, s.order.Rewind, func() error {
 			if err := c.Launch(s.order.Command); err != nil {

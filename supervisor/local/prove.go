@@ -33,7 +33,7 @@ func (r *Run) describe(ctx context.Context) (*proof.Work, error) {
 		all = append(all, set)
 	}
 	var earlier []string
-	if len(r.Meta.Verify)+len(r.Meta.Protect) > 0 {
+	if len(r.Meta.Verify)+len(r.Meta.Protect)+len(r.Meta.ReadOnlyRepos()) > 0 {
 		earlier = r.earlierWork()
 		all = append(all, run.MeasuredSets(earlier)...)
 	}

@@ -8,6 +8,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/queue"
@@ -77,7 +78,8 @@ func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Ext
 		}
 		failpoint.At("set_aside")
 		passed = round("checked again without what was written to " + plaintext.Some(extras.Left) + ", which git ignores")
-		if passed || err != nil || len(fresh) == 0 || ctx.Err() != nil {
+		// No patch can bring what lies in a :ro repository.
+		if passed || err != nil || len(fresh) == 0 || len(status.InReadOnly(s.Meta, fresh)) > 0 || ctx.Err() != nil {
 			break
 		}
 		why := "checked again with the ignored " + plaintext.Some(fresh) + ", without which a check failed"

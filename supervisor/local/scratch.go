@@ -97,7 +97,7 @@ func (s *scratch) Check(ctx context.Context, name string, over change.Set) (chec
 	defer func() { _ = made.Discard() }()
 	failpoint.At("scratch_made")
 
-	shell := s.order.ScratchShell(made.Path, s.ID()+suffix, s.port, s.turn)
+	shell := s.order.ScratchShell(s.Meta, made.Path, s.ID()+suffix, s.port, s.turn)
 	setup, err := s.setUp(ctx, made, shell, s.record.Setup, s.record.Teardown, s.Path("proof-"+name+proof.SetupLog))
 	shell = inSpace(shell, made.Record(), made.Dir)
 	for i, command := range s.Meta.Verify {
@@ -106,7 +106,7 @@ func (s *scratch) Check(ctx context.Context, name string, over change.Set) (chec
 		}
 		check := setup
 		if setup.Failure == nil {
-			command = proof.Relocate(command, s.Known().Baseline.Root, made.Path)
+			command = s.work.Relocate(command, made.Path)
 			check, err = s.shell(ctx, shell, command, s.Path(proof.LogName(name, i)), contracts.Millis(s.Meta.VerifyTimeoutMS))
 			check.Command = s.Known().Checks[i].Command
 		}

@@ -13,6 +13,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/status/counts"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
@@ -50,7 +51,7 @@ func (s *supervision) takeTurn(ctx context.Context) (env []string, release func(
 	if s.Meta.VerifyOverlap {
 		return nil, func() {}, nil
 	}
-	return queue.TakeCheckTurn(ctx, s.Folder, s.Meta.Checkout)
+	return queue.TakeCheckTurn(ctx, s.Folder, s.Meta.Checkout, contracts.Value(s.Meta.Space).Repos...)
 }
 
 // check runs one check. In a space, it does not pass if it may have tested the checkout, or a tree without the work.
@@ -73,6 +74,9 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 		if undone := s.checkWrites.Undone; len(undone) > 0 {
 			check.Failure = new("exited 0, but the checks undid the work in " + plaintext.Some(undone) + ", " +
 				"and so may not have tested it; use checks that leave it in place")
+		} else if wrote := status.InReadOnly(s.Meta, s.checkWrites.Paths); len(wrote) > 0 {
+			check.Failure = new("exited 0, but the checks wrote to " + plaintext.Some(wrote) + ", which :ro forbids; " +
+				"have git ignore what they build there, or drop :ro")
 		}
 	}
 	return check, err

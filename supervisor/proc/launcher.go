@@ -41,6 +41,8 @@ type Command struct {
 	Confine  bool
 	Writable []string
 	Folders  []string
+	// Except is for a command that may write everywhere else. Its starter works out Writable from it.
+	Except []string
 }
 
 // NewLauncher starts a launcher.

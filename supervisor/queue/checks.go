@@ -4,10 +4,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
 
+	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/run"
@@ -21,39 +23,66 @@ const turnVar = "DELEGATE_TURN_"
 // NamesTurn picks those variables out of an environment.
 func NamesTurn(pair string) bool { return strings.HasPrefix(pair, turnVar) }
 
-// TakeCheckTurn waits until no other run of the repository is in its checks, and
+// TakeCheckTurn waits until no other run of the repository, or of those beside it, is in its checks, and
 // returns the variables that the checks need. The locks are on folders that exist
 // anyway, so every runs folder sees them, and nothing is written to the repository.
-func TakeCheckTurn(ctx context.Context, own journal.Folder, checkout string) (env []string, release func(), err error) {
-	c, ok := git.Locate(checkout)
-	if checkout == "" || !ok {
-		return nil, func() {}, nil
+func TakeCheckTurn(ctx context.Context, own journal.Folder, checkout string, beside ...contracts.Repo,
+) (env []string, release func(), err error) {
+	var folders []string
+	for _, repo := range (contracts.Space{Repos: beside}).All() {
+		c, ok := git.Locate(repo.From(checkout))
+		if checkout == "" || !ok {
+			continue
+		}
+		name := turnVar + git.Sum(c.CommonDir)[:12]
+		folder := filepath.Join(c.CommonDir, "objects")
+		if holder := journal.Folder(os.Getenv(name)); holder != "" && run.Supervised(holder) {
+			folder = string(holder)
+		}
+		env, folders = append(env, name+"="+string(own)), append(folders, folder)
 	}
-	name := turnVar + git.Sum(c.CommonDir)[:12]
-	folder := filepath.Join(c.CommonDir, "objects")
-	holder := journal.Folder(os.Getenv(name))
-	if holder != "" && run.Supervised(holder) {
-		folder = string(holder)
-	}
-	env = []string{name + "=" + string(own)}
-	lock := flock.New(folder, flock.SetFlag(os.O_RDONLY))
+	slices.Sort(folders)
+	folders = slices.Compact(folders)
 	for {
-		taken, err := lock.TryLock()
+		release, busy, err := lockAll(ctx, own.Store(), folders)
+		if err == nil && busy == "" {
+			return env, release, nil
+		}
+		// Holding one turn while waiting for another would hold up runs that need only the first.
+		release()
 		if err != nil {
-			break
-		} else if taken {
-			return env, func() { lock.Close() }, nil
+			return nil, nil, err
 		}
 		select {
-		case <-journal.Released(folder):
+		case <-journal.Released(busy):
 		case <-ctx.Done():
 			return nil, nil, ctx.Err()
 		}
 	}
-	// NFS locks no folders.
-	file, err := journal.Acquire(ctx, own.Store().Work("checks-"+git.Sum(folder)[:12]+".lock"))
-	if err != nil {
-		return nil, nil, err
+}
+
+// lockAll stops at the first folder that is busy. release lets go of those before it.
+func lockAll(ctx context.Context, store journal.Store, folders []string) (release func(), busy string, err error) {
+	var held []func()
+	release = func() {
+		for _, letGo := range held {
+			letGo()
+		}
 	}
-	return env, file.Release, nil
+	for _, folder := range folders {
+		lock := flock.New(folder, flock.SetFlag(os.O_RDONLY))
+		if taken, err := lock.TryLock(); taken {
+			held = append(held, func() { lock.Close() })
+			continue
+		} else if err == nil {
+			return release, folder, nil
+		}
+		// NFS locks no folders.
+		file, err := journal.Acquire(ctx, store.Work("checks-"+git.Sum(folder)[:12]+".lock"))
+		if err != nil {
+			return release, "", err
+		}
+		held = append(held, file.Release)
+	}
+	return release, "", nil
 }

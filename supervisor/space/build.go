@@ -71,10 +71,14 @@ func (m *Made) build(ctx context.Context, c git.Checkout, o MakeOptions) error {
 		return err
 	}
 	m.record.follow(append([]change.Set{uncommitted}, o.Sets...)...)
+	var plans []*include.Plan
 	for _, t := range trees {
-		if err := t.ignored.Copy(ctx, t.made, o.Clean || o.Start != ""); err != nil {
-			return err
-		}
+		plans = append(plans, t.ignored)
+	}
+	if err := include.Copy(ctx, o.Clean || o.Start != "", plans...); err != nil {
+		return err
+	}
+	for _, t := range trees {
 		m.record.Included = append(m.record.Included, git.NamesAt(t.Prefix, t.ignored.Copied)...)
 		m.record.Exposed = append(m.record.Exposed, git.NamesAt(t.Prefix, t.ignored.Exposed)...)
 		m.Warnings = append(m.Warnings, t.Says(t.ignored.Warnings...)...)

@@ -385,17 +385,17 @@ func lock(ctx context.Context, path string) (*journal.Lock, error) {
 
 // Env returns the variables that a command in the space's folder dir needs in place of those in env.
 func (r Record) Env(env []string, dir string) []string {
-	return include.Space{Path: r.Path, Origin: string(r.Origin)}.Env(env, dir)
+	return include.Space{Path: r.Path, Origin: string(r.Origin), Repos: r.Repos}.Env(env, dir)
 }
 
 // CheckoutLeak says how a check with this environment could test the checkout's code in
 // place of the space's, and what to do about it. It is "" if no way is found.
 func (r Record) CheckoutLeak(ctx context.Context, env []string) string {
-	s := include.Space{Path: r.Path, Origin: string(r.Origin)}
+	s := include.Space{Path: r.Path, Origin: string(r.Origin), Repos: r.Repos}
 	if leak := s.PythonLeak(env); leak != "" || !r.intact() {
 		return leak
 	}
-	return s.FolderLeak(ctx)
+	return cmp.Or(s.FolderLeak(ctx), s.DependencyLeak(ctx))
 }
 
 // follows reports whether a file is followed, or a folder holds one that is.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"delegate/contracts"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
@@ -20,7 +21,9 @@ import (
 // Copy is a work tree as a run has left it, from which scratch spaces are made.
 type Copy struct {
 	store string
-	start gitstate.Start
+	// repos lists the repositories, the first too, each with its commit as Base. uncommitted is what lies on those.
+	repos       []contracts.Repo
+	uncommitted change.Set
 	// over adds the work that git ignores, and takes out the caches.
 	over []change.File
 	work []git.Name
@@ -33,13 +36,15 @@ func IsCache(name git.Name) bool {
 	})
 }
 
-// TakeCopy stores the tree at root. work names the files that count even if they are ignored.
-func TakeCopy(ctx context.Context, root, store string, work []git.Name, exclude []string) (*Copy, error) {
-	commit, err := headOrEmpty(ctx, root)
-	if err != nil {
-		return nil, err
+// TakeCopy stores the repositories, the first of which is at root. work names the files that count even if they are ignored.
+func TakeCopy(ctx context.Context, root, store string, repos []contracts.Repo, work []git.Name, exclude []string) (_ *Copy, err error) {
+	repos = slices.Clone(repos)
+	for i, repo := range repos {
+		if repos[i].Base, err = headOrEmpty(ctx, repo.From(root)); err != nil {
+			return nil, err
+		}
 	}
-	start, err := gitstate.CaptureWithSubmodules(ctx, root, commit, store, exclude)
+	uncommitted, err := gitstate.CaptureAll(ctx, root, repos, store, exclude)
 	if err != nil {
 		return nil, err
 	}
@@ -47,11 +52,11 @@ func TakeCopy(ctx context.Context, root, store string, work []git.Name, exclude 
 	if err != nil {
 		return nil, err
 	}
-	c := &Copy{store: store, start: start, work: work}
-	c.over = start.Set.Only(func(f change.File) bool { return isNew(f) && IsCache(f.Path) }).Reversed().Changes
+	c := &Copy{store: store, repos: repos, uncommitted: uncommitted, work: work}
+	c.over = uncommitted.Only(func(f change.File) bool { return isNew(f) && IsCache(f.Path) }).Reversed().Changes
 	tree := change.NewTree(root)
 	for _, name := range work {
-		if _, captured := start.Set.Find(name); captured || IsCache(name) {
+		if _, captured := uncommitted.Find(name); captured || IsCache(name) {
 			continue
 		}
 		var now change.Version
@@ -99,7 +104,11 @@ func with(lists ...[]change.File) (set change.Set) {
 
 // Digest is equal for copies that hold the same once over is written on them.
 func (c *Copy) Digest(over change.Set) string {
-	return git.Sum(c.start.Commit + with(c.start.Set.Changes, c.over, over.Changes).Digest())
+	var commits string
+	for _, repo := range c.repos {
+		commits += repo.Prefix + repo.Base
+	}
+	return git.Sum(commits + with(c.uncommitted.Changes, c.over, over.Changes).Digest())
 }
 
 // Make makes a space that holds the copy with over's versions on it. It is never
@@ -110,7 +119,7 @@ func (c *Copy) Make(ctx context.Context, name string, o MakeOptions, over change
 		return nil, fmt.Errorf("%s cannot be put back, since the earlier content was too large to keep", git.Some(lost...))
 	}
 	var err error
-	if o.Space, _, err = Plan(ctx, Request{Dir: o.Dir, ID: name, Task: "scratch", Base: c.start.Commit}); err != nil {
+	if o.Space, _, err = Plan(ctx, Request{Dir: o.Dir, ID: name, Task: "scratch", Base: c.repos[0].Base, Repos: c.repos[1:]}); err != nil {
 		return nil, err
 	}
 	o.Start, o.scratch = c.store, true
@@ -121,16 +130,20 @@ func (c *Copy) Make(ctx context.Context, name string, o MakeOptions, over change
 	if !made.Fresh {
 		return nil, fmt.Errorf("the space %q is in the way", name)
 	}
-	if err := apply.Overwrite(ctx, made.Path, with(c.over, over.Changes)); err != nil {
+	files := with(c.over, over.Changes)
+	files.Repos = c.uncommitted.Repos
+	if err := apply.Overwrite(ctx, made.Path, files); err != nil {
 		return nil, errors.Join(err, made.Discard())
 	}
 	// Included caches go by size and whole seconds, and must not take these files for the ones that they saw.
 	later := time.Now().Add(time.Second)
-	_ = apply.Within(made.Path, func(root *os.Root) error {
-		for _, name := range c.work {
-			_ = root.Chtimes(filepath.FromSlash(string(name)), later, later) // It may have been deleted.
-		}
-		return nil
-	})
+	for _, t := range made.record.Trees() {
+		_ = apply.Within(t.Path, func(root *os.Root) error {
+			for _, name := range git.NamesIn(t.Prefix, c.work) {
+				_ = root.Chtimes(filepath.FromSlash(string(name)), later, later) // It may have been deleted.
+			}
+			return nil
+		})
+	}
 	return made, nil
 }

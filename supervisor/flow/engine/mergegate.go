@@ -16,6 +16,8 @@ func (s *State) mergeGate(a *fold.Attempt) contracts.Decision {
 	block := func(reason, why string) contracts.Decision { return s.because(a, fold.Blocked(reason, why)) }
 	outside := OutsideOwns(t.Owns, r.Paths)
 	switch {
+	case r.BrokeReadOnly && !t.ReadOnly() && r.Shortfall != nil:
+		return block(contracts.OwnershipViolation, r.Shortfall.Reason)
 	case r.BrokeReadOnly || t.ReadOnly() && len(r.Paths) > 0:
 		return block(contracts.OwnershipViolation, "it is read-only, yet it changed "+List(r.Paths, "HEAD or the staged set"))
 	case len(outside) > 0:

@@ -162,6 +162,10 @@ func (p *Checked) fillOwns(written []string, item *string) (globs []string, err 
 			return nil, err
 		}
 	}
+	// With further repositories, FindRepos has the last word.
+	if err := glob.CheckRepos(globs, nil); err != nil && len(p.Plan.Repo) == 0 {
+		return nil, err
+	}
 	o, err := glob.New(globs)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"delegate/contracts"
+	"delegate/status/glob"
 	"delegate/supervisor/options/config"
 	"delegate/supervisor/options/document"
 	"delegate/supervisor/space"
@@ -37,10 +38,17 @@ func (p *Checked) FindRepos(ctx context.Context, dir string) ([]contracts.Repo, 
 	if err != nil && p.reposAt != nil {
 		return nil, p.reposAt.Located(err)
 	}
+	var prefixes []string
 	for _, repo := range repos {
+		prefixes = append(prefixes, repo.Prefix)
 		if p.Plan.Land && !repo.ReadOnly && repo.CheckoutBranch == "" {
 			return nil, contracts.Refusef("HEAD is detached in %q, so there is no branch to land on; switch to one, or do without landing",
 				repo.Prefix)
+		}
+	}
+	for _, t := range p.Plan.Tasks {
+		if stray := glob.CheckRepos(t.Owns, prefixes); stray != nil && err == nil {
+			return nil, contracts.Refusef("the task %s has `owns`, and %v", t.Name, stray)
 		}
 	}
 	return repos, err

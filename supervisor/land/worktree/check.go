@@ -102,23 +102,31 @@ func (t *Tree) check(ctx context.Context, commits []Commit, c Checks) ([]contrac
 		return checks, failed
 	}
 	for i, r := range t.Repos() {
-		if err := t.sawCommit(ctx, r, commits[i].ID, c); err != nil {
+		if err := r.sawCommit(ctx, commits[i].ID); err != nil {
 			return checks, branch.Within(r.prefix, err)
 		}
 		if indexes[i] == r.indexStamp() {
 			r.settle(commits[i].ID)
 		}
 	}
-	return checks, nil
+	return checks, t.checkoutLeak(ctx, c)
 }
 
-// sawCommit refuses checks that passed on something other than the commit.
-func (t *Tree) sawCommit(ctx context.Context, r *Repo, commit string, c Checks) error {
-	space := include.Space{Path: r.Root, Origin: r.origin}
+// checkoutLeak refuses checks that may have passed on one of the user's checkouts.
+func (t *Tree) checkoutLeak(ctx context.Context, c Checks) error {
+	space := include.Space{Path: t.path, Origin: t.user.Root, Repos: t.beside}
 	leak := space.PythonLeak(prepare.WithEnv(os.Environ(), t.env(c)...))
 	if leak == "" && t.notes.Prepared.Files > 0 {
 		leak = space.FolderLeak(ctx)
 	}
+	if leak = cmp.Or(leak, space.DependencyLeak(ctx)); leak == "" {
+		return nil
+	}
+	return &contracts.LeftOut{Reason: contracts.LandRefused, Detail: "the checks may have tested your checkout and not the commit: " + leak}
+}
+
+// sawCommit refuses checks that passed on something other than the commit.
+func (r *Repo) sawCommit(ctx context.Context, commit string) error {
 	out, err := r.Pinned().Git(ctx, "-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff",
 		"--ignore-submodules=untracked", commit, "--")
 	switch changed := git.SplitNames(out); {
@@ -127,9 +135,6 @@ func (t *Tree) sawCommit(ctx context.Context, r *Repo, commit string, c Checks) 
 	case len(changed) > 0:
 		return &contracts.LeftOut{Reason: contracts.LandCheckWrote, Paths: git.Report(changed),
 			Detail: "the checks changed " + git.Some(changed...) + ", so what passed is not what was committed"}
-	case leak != "":
-		return &contracts.LeftOut{Reason: contracts.LandRefused,
-			Detail: "the checks may have tested your checkout and not the commit: " + leak}
 	}
 	return nil
 }
@@ -159,7 +164,7 @@ func (t *Tree) run(ctx context.Context, c Checks, kind string) (checks []contrac
 	folder := t.store().Folder(t.notes.RunID)
 	env := t.env(c)
 	if !contracts.Value(c.VerifyOverlap) {
-		turn, release, err := queue.TakeCheckTurn(ctx, folder, t.path)
+		turn, release, err := queue.TakeCheckTurn(ctx, folder, t.path, t.beside...)
 		if err != nil {
 			return nil, err
 		}

@@ -95,16 +95,20 @@ func (t *Tree) readIncluded(ctx context.Context, r *Repo, c Checks) (*include.Pl
 
 // copyIncluded brings the files that are in no commit: the ignored ones that come along, and those of a workspace.
 func (t *Tree) copyIncluded(ctx context.Context, c Checks) (copied bool, err error) {
+	var plans []*include.Plan
 	for _, r := range t.Repos() {
 		included, err := t.readIncluded(ctx, r, c)
 		if err != nil {
 			return false, err
 		}
-		if err := included.Copy(ctx, r.Checkout, false); err != nil {
-			return false, err
-		}
-		t.Warnings = append(t.Warnings, git.SaidOf(r.prefix, included.Warnings)...)
-		copied = copied || len(included.Copied) > 0
+		plans = append(plans, included)
+	}
+	if err := include.Copy(ctx, false, plans...); err != nil {
+		return false, err
+	}
+	for i, r := range t.Repos() {
+		t.Warnings = append(t.Warnings, git.SaidOf(r.prefix, plans[i].Warnings)...)
+		copied = copied || len(plans[i].Copied) > 0
 	}
 	err = t.record.Above().Copy()
 	return copied || len(t.record.Above().Entries()) > 0, err

@@ -37,6 +37,8 @@ const (
 type bridge struct {
 	model, resume string
 	readOnly      bool
+	// dirs are the further repositories.
+	dirs []string
 
 	agent   *agent
 	out     *json.Encoder
@@ -67,6 +69,7 @@ func Run() error {
 	flags := pflag.NewFlagSet(Command, pflag.ContinueOnError)
 	flags.StringVar(&b.model, "model", "", "")
 	flags.StringVar(&b.resume, "resume", "", "")
+	flags.StringArrayVar(&b.dirs, "dir", nil, "")
 	flags.BoolVar(&b.readOnly, "read-only", false, "")
 	if err := flags.Parse(os.Args[2:]); err != nil || flags.NArg() == 0 {
 		return contracts.Refusef("%s is for delegate's own use; start an agent with `delegate run`", Command)
@@ -154,7 +157,11 @@ func (b *bridge) openSession(offers stream.Value) (reply stream.Value, err error
 	default:
 		return reply, failed(contracts.FailUsage, "the agent cannot resume a session; start a new run")
 	}
-	reply, err = b.call(method, params{Session: b.resume, Cwd: cwd, MCPServers: []struct{}{}})
+	request := params{Session: b.resume, Cwd: cwd, MCPServers: []struct{}{}}
+	if offers.Get("sessionCapabilities.additionalDirectories").IsObject() {
+		request.Dirs = b.dirs
+	}
+	reply, err = b.call(method, request)
 	if err != nil {
 		return reply, err
 	}

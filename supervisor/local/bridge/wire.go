@@ -30,6 +30,7 @@ type params struct {
 	Client       *clientInfo `json:"clientInfo,omitempty"`
 	Session      string      `json:"sessionId,omitempty"`
 	Cwd          string      `json:"cwd,omitempty"`
+	Dirs         []string    `json:"additionalDirectories,omitempty"`
 	MCPServers   []struct{}  `json:"mcpServers,omitzero"`
 	Prompt       []textBlock `json:"prompt,omitempty"`
 	ModelID      string      `json:"modelId,omitempty"`

@@ -50,13 +50,13 @@ func (p *Prepared) throughBridge(command *proc.Command) (err error) {
 	return err
 }
 
-// stateDirs lists where the agent must be able to write. Of one that the option
-// `acp` names, that is known only if its program is.
-func (p *Prepared) stateDirs(h *adapters.Harness, env []string) []string {
+// program returns the harness that knows the agent's folders and flags. Of one that the option
+// `acp` names, those are known only if its program is.
+func (p *Prepared) program(h *adapters.Harness) *adapters.Harness {
 	if len(p.Meta.ACP) > 0 {
 		if known, ok := adapters.OfProgram(p.Meta.ACP[0]); ok {
 			h = known
 		}
 	}
-	return h.StateDirs(env)
+	return h
 }

@@ -22,8 +22,20 @@ func (p *Prepared) prompt(task string) string {
 		Sandbox: m.Permission == contracts.Sandbox, AllowCommit: m.AllowCommit, Resume: m.ResumeSession != nil,
 		Space: m.Space != nil, Checks: m.Verify, OutputSchema: string(m.OutputSchema), Coordination: p.assignment.CoordinationHere(),
 		Instructions: contracts.Value(m.Instructions), Memory: p.memory,
+		Repos:   toldRepos(m),
 		Protect: m.Protect, AllowTestChanges: contracts.Value(m.AllowTestChanges), Feedback: feedback(p.Order.Folder.Store(), m),
 	})
+}
+
+// toldRepos is empty for a run in one repository.
+func toldRepos(m *contracts.Meta) (repos []envelope.Repo) {
+	if len(m.Repos()) == 1 {
+		return nil
+	}
+	for _, repo := range m.Repos() {
+		repos = append(repos, envelope.Repo{Path: repo.From(m.Space.Path), Prefix: repo.Prefix, ReadOnly: repo.ReadOnly})
+	}
+	return repos
 }
 
 // planLaunch works out the exact command.
@@ -36,14 +48,20 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	ours := append(proc.Tag{RunID: m.RunID, RunsDir: string(folder.Store())}.Env(), "PWD="+m.Cwd)
 	ours = append(ours, lineageEnv(m)...)
 	env := WithEnv(inherited, slices.Concat(p.Order.AgentEnv, ours)...)
+	dirs := rootsOf(contracts.Value(m.Space).Path, m.Repos()[1:])
 	p.launch, err = h.Launch(adapters.Request{
 		Prompt: p.prompt(task), Sandbox: m.Permission == contracts.Sandbox, Raw: m.Raw,
 		Model: contracts.Value(m.Model), Effort: contracts.Value(m.Effort), Resume: contracts.Value(m.ResumeSession),
-		Extra: slices.Concat(m.HarnessArgs, argv), Cwd: m.Cwd, Scratch: folder.Path(journal.ScratchDir), Env: env,
+		Extra: slices.Concat(m.HarnessArgs, argv), Cwd: m.Cwd, Scratch: folder.Path(journal.ScratchDir), Env: env, Dirs: dirs,
 	})
 	if err != nil {
 		return err
 	}
+	reach, err := p.program(h).Reach(dirs)
+	if err != nil {
+		return err
+	}
+	p.launch.Args = append(p.launch.Args, reach...)
 	p.Order.Shell = proc.Command{Env: env, Dir: m.Cwd}
 	command := proc.Command{Argv: p.launch.Args, Env: WithEnv(env, p.launch.Env...), Dir: m.Cwd}
 	switch {

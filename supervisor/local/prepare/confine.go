@@ -1,6 +1,7 @@
 package prepare
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,6 +23,7 @@ func (p *Prepared) confine(h *adapters.Harness) error {
 	kernel, lacking := proc.Confinement()
 	switch {
 	case m.Permission != contracts.Sandbox && !m.Confine:
+		p.guardReadOnly(h)
 		return nil
 	case lacking == nil:
 	// With --confine the options have been refused already.
@@ -40,14 +42,14 @@ func (p *Prepared) confine(h *adapters.Harness) error {
 		own = append(own, folder.Path(journal.OutboxDir))
 	}
 	shared := slices.Concat(own, m.AllowWrite, []string{"/dev/shm"})
-	var readOnly []string
+	readOnly, by := placesOf(m, m.ReadOnlyRepos()), ":ro"
 	if m.Permission == contracts.Sandbox {
-		readOnly = repositoryOf(m)
+		readOnly, by = placesOf(m, m.Repos()), "--sandbox"
 	} else if m.Space != nil {
-		shared = append(shared, m.Space.Path)
+		shared = append(shared, rootsOf(m.Space.Path, writableRepos(m))...)
 	}
 	if i := slices.IndexFunc(m.AllowWrite, func(dir string) bool { return slices.Contains(readOnly, dir) }); i >= 0 {
-		return contracts.Refusef("--allow-write %q would undo --sandbox; name a folder inside it, or drop --sandbox", m.AllowWrite[i])
+		return contracts.Refusef("--allow-write %q would undo %s; name a folder inside it, or drop %[2]s", m.AllowWrite[i], by)
 	}
 	allow := func(c *proc.Command, paths, folders, env []string) {
 		c.Confine, c.Folders, c.Env = true, slices.Concat(own, folders), WithEnv(c.Env, env...)
@@ -65,7 +67,7 @@ func (p *Prepared) confine(h *adapters.Harness) error {
 	}
 	if !h.TakesCommand {
 		// An agent has no use for the caches, and a project's hook could poison them.
-		state := p.stateDirs(h, o.Command.Env)
+		state := p.program(h).StateDirs(o.Command.Env)
 		s = scratch{writable: state, folders: state, env: privateTemp(folder)}
 	}
 	shared = append(shared, s.writable...)
@@ -78,16 +80,65 @@ func (p *Prepared) confine(h *adapters.Harness) error {
 	return nil
 }
 
-// repositoryOf lists what a read-only run must not write to, whatever lies above it.
-func repositoryOf(m *contracts.Meta) []string {
-	paths := []string{m.Cwd}
-	if checkout, ok := git.Locate(m.Checkout); ok && m.Checkout != "" {
-		paths = []string{checkout.Root, checkout.CommonDir}
+// guardReadOnly keeps a CLI that is not confined out of the :ro repositories. Its checks may build there.
+func (p *Prepared) guardReadOnly(h *adapters.Harness) {
+	m, o := p.Meta, &p.Order
+	readOnly := placesOf(m, m.ReadOnlyRepos())
+	if len(readOnly) == 0 {
+		return
 	}
-	if m.Space != nil {
-		paths = append(paths, m.Space.Path)
+	kernel, lacking := proc.Confinement()
+	if lacking != nil {
+		o.Containment = fmt.Sprintf("nothing stopped it from writing to a :ro repository (no kernel confinement: %v)", lacking)
+		return
+	}
+	c := &o.Command
+	c.Confine, c.Except = true, readOnly
+	// Nothing new can be made in a folder above those, and the home folder is usually one.
+	home := EnvValue(c.Env, "HOME")
+	c.Folders = []string{o.Folder.Path(journal.TempDir)}
+	if !h.TakesCommand {
+		c.Folders = append(c.Folders, p.program(h).StateDirs(c.Env)...)
+	}
+	var env []string
+	if holds(cmp.Or(EnvValue(c.Env, "TMPDIR"), "/tmp"), readOnly) {
+		env = privateTemp(o.Folder)
+	}
+	for _, cache := range caches {
+		usual := filepath.Join(home, cache.underHome)
+		if cache.underHome != "" && EnvValue(c.Env, cache.variable) == "" && holds(home, readOnly) && !journal.Exists(usual) {
+			env = append(env, cache.variable+"="+filepath.Join(o.Folder.Path(journal.TempDir), strings.ToLower(cache.variable)))
+		}
+	}
+	c.Env, m.Launched.Env = WithEnv(c.Env, env...), envNames(slices.Concat(m.Launched.Env, env))
+	o.Containment = fmt.Sprintf("%s refused writes to %s", kernel, strings.Join(readOnly, ", "))
+}
+
+// placesOf lists where the repositories are, in the space and at the user's.
+func placesOf(m *contracts.Meta, repos []contracts.Repo) (paths []string) {
+	for _, repo := range repos {
+		if checkout, ok := git.Locate(repo.From(m.Checkout)); ok && m.Checkout != "" {
+			paths = append(paths, checkout.Root, checkout.CommonDir)
+		} else if repo.Prefix == "" {
+			paths = append(paths, m.Cwd)
+		}
+		if m.Space != nil {
+			paths = append(paths, repo.From(m.Space.Path))
+		}
 	}
 	return paths
+}
+
+// rootsOf lists the repositories' roots, given the first one's.
+func rootsOf(first string, repos []contracts.Repo) (paths []string) {
+	for _, repo := range repos {
+		paths = append(paths, repo.From(first))
+	}
+	return paths
+}
+
+func writableRepos(m *contracts.Meta) []contracts.Repo {
+	return slices.DeleteFunc(m.Repos(), func(repo contracts.Repo) bool { return repo.ReadOnly })
 }
 
 // holds reports whether dir is one of the paths, or lies above one.
@@ -120,11 +171,15 @@ func around(dir string, readOnly []string) (paths []string) {
 }
 
 // MakeWritable creates the folders that a confined command needs, since the
-// kernel's rules can name only what exists.
-func MakeWritable(c proc.Command) {
+// kernel's rules can name only what exists. For that reason too it is here that Except is spelt out.
+func MakeWritable(c proc.Command) proc.Command {
 	for _, path := range c.Folders {
 		_ = os.MkdirAll(path, journal.DirMode) // The command says so if it misses one.
 	}
+	if len(c.Except) > 0 {
+		c.Writable = around("/", c.Except)
+	}
+	return c
 }
 
 func checkConfinement(o *contracts.Settings, req *contracts.Request) (err error) {

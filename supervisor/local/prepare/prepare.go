@@ -88,6 +88,9 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	if err := p.planSpace(ctx, req); err != nil {
 		return nil, err
 	}
+	if err := checkGlobs(m); err != nil && a.Borrowed == nil {
+		return nil, err
+	}
 	if m.Confine && m.Space == nil && a.Borrowed == nil && m.Permission != contracts.Sandbox {
 		return nil, contracts.Refusef(
 			"--confine needs --space or --sandbox, which say where the run may write; add one of them, or on a resume give --confine=false")

@@ -10,6 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/logs"
+	"delegate/status/glob"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
@@ -25,6 +26,18 @@ func checkProof(m *contracts.Meta) error {
 	case len(m.Protect) > 0 && m.Checkout == "":
 		return contracts.Refusef("--protect needs git to see what changes, and %q is in no repository; "+
 			"run inside one, or drop --protect", m.Cwd)
+	}
+	return nil
+}
+
+// checkGlobs refuses a guard on a repository that the run lacks.
+func checkGlobs(m *contracts.Meta) error {
+	var prefixes []string
+	for _, repo := range m.Repos() {
+		prefixes = append(prefixes, repo.Prefix)
+	}
+	if err := glob.CheckRepos(slices.Concat(m.Protect, m.Tests), prefixes); err != nil {
+		return contracts.Refusef("--protect or --tests: %v", err)
 	}
 	return nil
 }
@@ -45,11 +58,11 @@ func (o *Order) CountTests(ctx context.Context, m *contracts.Meta) {
 }
 
 // ScratchShell returns the environment and confinement of the checks in the scratch space at path.
-func (o *Order) ScratchShell(path, id string, port int, turn []string) proc.Command {
+func (o *Order) ScratchShell(m *contracts.Meta, path, id string, port int, turn []string) proc.Command {
 	shell := o.Shell
 	shell.Env = slices.DeleteFunc(slices.Clone(shell.Env), namesRepository)
 	shell.Env = WithEnv(shell.Env, append(slices.Clone(turn), proc.RunIDVar+"="+id, portVar+"="+strconv.Itoa(port))...)
-	shell.Writable = append(slices.Clone(shell.Writable), path)
+	shell.Writable = append(slices.Clone(shell.Writable), rootsOf(path, writableRepos(m))...)
 	return shell
 }
 

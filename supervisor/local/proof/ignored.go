@@ -115,12 +115,12 @@ func (w Watch) look(ctx context.Context) (s snapshot, err error) {
 	ctx, cancel := context.WithTimeout(ctx, git.ProbeLimit)
 	defer cancel()
 	list := func(args ...string) []git.Name {
-		listing, failure := git.In(w.Root).Git(ctx, append([]string{"ls-files", "-z", "--others"}, args...)...)
+		listing, failure := listFiles(ctx, w.Meta, w.Root, append(args, "--others")...)
 		if failure != nil {
 			err = fmt.Errorf("listing the ignored files: %w", failure)
 		}
 		store := disk.RealPath(string(w.Folder.Store())) + "/"
-		return slices.DeleteFunc(git.SplitNames(listing), func(name git.Name) bool {
+		return slices.DeleteFunc(listing, func(name git.Name) bool {
 			return space.IsCache(name) || strings.HasPrefix(filepath.Join(w.Root, string(name))+"/", store)
 		})
 	}
@@ -140,8 +140,10 @@ func (w Watch) look(ctx context.Context) (s snapshot, err error) {
 			s.Protected = append(s.Protected, fileSum{name, sum(ctx, tree, name)})
 		}
 	}
-	c, _ := git.Locate(w.Root)
-	s.Rules = []fileSum{{Sum: git.Sum(git.ReadSmall(filepath.Join(c.CommonDir, "info", "exclude")))}}
+	for _, repo := range w.Meta.Repos() {
+		c, _ := git.Locate(repo.From(w.Root))
+		s.Rules = append(s.Rules, fileSum{Sum: git.Sum(git.ReadSmall(filepath.Join(c.CommonDir, "info", "exclude")))})
+	}
 	for _, name := range list("--cached") {
 		if path.Base(string(name)) == ".gitignore" && !below(name, installedFolders) {
 			s.Rules = append(s.Rules, fileSum{name, sum(ctx, tree, name)})

@@ -206,8 +206,13 @@ func (p *prover) ranNone(ctx context.Context, i int, c contracts.Check) bool {
 	if *c.Tests != (contracts.TestCounts{}) {
 		return false
 	}
-	found, _ := git.In(p.root).Git(ctx, "grep", "-lzF", "node:test", "--", "./"+p.dir) // It fails if there is none.
-	return slices.ContainsFunc(git.SplitNames(found), func(name git.Name) bool {
+	var found []git.Name
+	dir := p.dir
+	for _, repo := range p.meta.Repos() {
+		listing, _ := git.In(repo.From(p.root)).Git(ctx, "grep", "-lzF", "node:test", "--", "./"+dir) // It fails if there is none.
+		found, dir = append(found, git.NamesAt(git.Name(repo.Prefix), git.SplitNames(listing))...), "."
+	}
+	return slices.ContainsFunc(found, func(name git.Name) bool {
 		_, changed := p.set.Find(name)
 		return !changed && p.side.HoldsTests(string(name))
 	})

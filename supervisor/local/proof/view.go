@@ -5,8 +5,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"delegate/contracts"
 	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
@@ -30,7 +32,8 @@ func (v view) resolve(file string) string {
 	for links := 0; rest != "" && links < maxLinks; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
-		done = path.Join(done, name)
+		// A path may leave the first repository and come back.
+		done, _ = filepath.Rel(v.root, filepath.Join(v.root, done, name))
 		if target := v.link(done); target != "" && !path.IsAbs(target) {
 			done, rest = path.Dir(done), path.Join(target, rest)
 			links++
@@ -55,7 +58,9 @@ func (v view) read(file string) []byte {
 	if c, changed := v.set.Find(git.Name(file)); changed {
 		return contentOf(v.version(c))
 	}
-	if !filepath.IsLocal(file) {
+	if !filepath.IsLocal(file) && !slices.ContainsFunc(v.meta.Repos()[1:], func(repo contracts.Repo) bool {
+		return git.Name(file).Under(git.Name(repo.Prefix))
+	}) {
 		return nil
 	}
 	f, err := disk.OpenPlain(filepath.Join(v.root, file))

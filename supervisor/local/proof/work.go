@@ -14,6 +14,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/status/glob"
@@ -62,7 +63,7 @@ func plus(set change.Set, files []change.File) change.Set {
 func examine(m *contracts.Meta, root string, set change.Set) *Work {
 	w := &Work{meta: m, root: root, set: plus(set, nil)}
 	w.dir = path.Clean("./" + strings.TrimPrefix(disk.RealPath(m.Cwd), root))
-	var added, removed, checks []string
+	var added, removed, checks, beside []string
 	for _, written := range m.Tests {
 		if rest, excludes := strings.CutPrefix(written, "!"); excludes {
 			removed = append(removed, rest)
@@ -71,12 +72,15 @@ func examine(m *contracts.Meta, root string, set change.Set) *Work {
 		}
 	}
 	for _, check := range m.Verify {
-		checks = append(checks, Relocate(check, root, testside.Root))
+		checks = append(checks, w.Relocate(check, testside.Root))
+	}
+	for _, repo := range m.Repos()[1:] {
+		beside = append(beside, repo.Prefix)
 	}
 	before := view{w, func(c change.File) change.Version { return c.Before }}
 	after := view{w, func(c change.File) change.Version { return c.After }}
 	w.side = testside.Of(testside.Work{
-		Checks: checks, Dir: w.dir, Added: glob.Anywhere(added), Removed: glob.Anywhere(removed),
+		Checks: checks, Dir: w.dir, Added: glob.Anywhere(added), Removed: glob.Exempt(removed), Beside: beside,
 		Before: before.read, After: after.read, Target: before.resolve,
 	})
 	for _, c := range w.set.Changes {
@@ -122,15 +126,23 @@ func (w *Work) NeedsTrees() bool {
 // Copy stores the tree in the run's folder. record is that of the run's space, if it has one.
 func (w *Work) Copy(ctx context.Context, folder journal.Folder, record space.Record) (*space.Copy, error) {
 	exclude := append(record.Unmeasured(), string(folder.Store()))
-	taken, err := space.TakeCopy(ctx, w.root, folder.Path(journal.ProofDir), slices.Concat(w.set.Names(), record.Followed), exclude)
+	work := slices.Concat(w.set.Names(), record.Followed)
+	taken, err := space.TakeCopy(ctx, w.root, folder.Path(journal.ProofDir), w.meta.Repos(), work, exclude)
 	if err != nil {
 		return nil, fmt.Errorf("its tree could not be copied: %w", err)
 	}
 	return taken, nil
 }
 
-// Relocate makes a command that names the tree at from name the one at to.
-func Relocate(command, from, to string) string {
+// Relocate makes a command that names the run's repositories name those of the tree at root.
+func (w *Work) Relocate(command, root string) string {
+	for _, repo := range w.meta.Repos() {
+		command = relocate(command, repo.From(w.root), repo.From(root))
+	}
+	return command
+}
+
+func relocate(command, from, to string) string {
 	// The same letters may stand inside another path, as /app does in src/app.
 	const edge = `\s;&|()<>'"=:,` + "`"
 	whole := regexp.MustCompile(`(^|[` + edge + `]|\s-[A-Za-z])` + regexp.QuoteMeta(strings.ToValidUTF8(from, "?")) + `($|[/` + edge + `])`)
@@ -156,6 +168,7 @@ func (w *Work) Describe(ctx context.Context, own change.Set) (d contracts.Descri
 	for i, file := range d.Files {
 		d.Files[i].Test = onTestSide(file.Path) || file.From != "" && onTestSide(file.From)
 	}
+	d.ReadOnly = status.InReadOnly(w.meta, w.set.Paths())
 	protects := glob.Anywhere(w.meta.Protect)
 	d.Protected = w.set.Only(func(c change.File) bool { return protects(string(c.Path)) }).Paths()
 	d.Protected = slices.Compact(slices.Sorted(slices.Values(append(d.Protected, git.Report(w.broken)...))))
@@ -180,15 +193,27 @@ func (w *Work) onlyAdds() bool {
 	})
 }
 
-// hadTests reports whether the working directory held any test before the work.
+// hadTests reports whether the working directory or a further repository held any test before the work.
 func (w *Work) hadTests(ctx context.Context) bool {
-	tree, _ := git.Locate(w.root)
-	listing, err := tree.Git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-	return err != nil || slices.ContainsFunc(git.SplitNames(listing), func(name git.Name) bool {
+	files, err := listFiles(ctx, w.meta, w.root, "--cached", "--others", "--exclude-standard")
+	return err != nil || slices.ContainsFunc(files, func(name git.Name) bool {
 		c, changed := w.set.Find(name)
 		isOld := !changed || c.Before.Exists()
-		return isOld && (w.dir == "." || name.Under(git.Name(w.dir))) && w.side.HoldsTests(string(name)) && !isPlaceholder(name)
+		return isOld && (w.dir == "." || name.Beside() || name.Under(git.Name(w.dir))) &&
+			w.side.HoldsTests(string(name)) && !isPlaceholder(name)
 	})
+}
+
+// listFiles is `git ls-files` over all of a run's repositories.
+func listFiles(ctx context.Context, m *contracts.Meta, root string, flags ...string) (names []git.Name, err error) {
+	for _, repo := range m.Repos() {
+		listing, err := git.In(repo.From(root)).Git(ctx, append([]string{"ls-files", "-z"}, flags...)...)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, git.NamesAt(git.Name(repo.Prefix), git.SplitNames(listing))...)
+	}
+	return names, nil
 }
 
 func isPlaceholder(name git.Name) bool {

@@ -8,7 +8,7 @@ func TestRelocate(t *testing.T) {
 		"P=/app:/app/x make -C/app /app": "P=/new:/new/x make -C/new /new",
 		"sh src/app/a.sh /apple /x/app":  "sh src/app/a.sh /apple /x/app",
 	} {
-		if got := Relocate(command, "/app", "/new"); got != want {
+		if got := relocate(command, "/app", "/new"); got != want {
 			t.Errorf("%s: got %s", command, got)
 		}
 	}

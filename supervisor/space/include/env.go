@@ -5,11 +5,25 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/contracts"
 	"delegate/journal"
 )
 
 // Space is a space's folder, and the root of the checkout that it was made from.
-type Space struct{ Path, Origin string }
+type Space struct {
+	Path, Origin string
+	// Repos are the further repositories.
+	Repos []contracts.Repo
+}
+
+// each returns every repository as a space of its own.
+func (s Space) each() []Space {
+	all := []Space{{Path: s.Path, Origin: s.Origin}}
+	for _, repo := range s.Repos {
+		all = append(all, Space{Path: repo.From(s.Path), Origin: repo.From(s.Origin)})
+	}
+	return all
+}
 
 // searchPaths are the variables that say where programs and modules are found.
 var searchPaths = []string{
@@ -19,9 +33,10 @@ var searchPaths = []string{
 
 // counterpart returns the space's own copy of a path in the checkout, or else the path.
 func (s Space) counterpart(path string) string {
-	name, ok := nameIn(s.Origin, path)
-	if own := filepath.Join(s.Path, string(name)); ok && journal.Exists(own) {
-		return own
+	for _, repo := range s.each() {
+		if name, ok := nameIn(repo.Origin, path); ok && journal.Exists(name.From(repo.Path)) {
+			return name.From(repo.Path)
+		}
 	}
 	return path
 }
@@ -53,8 +68,12 @@ func (s Space) Env(env []string, dir string) (pairs []string) {
 			pairs = append(pairs, name+"="+values[name])
 		}
 	}
-	if setting := s.hooksSetting(); setting != "" {
-		pairs = append(pairs, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(Getenv(env, "GIT_CONFIG_PARAMETERS")+" "+setting))
+	var settings string
+	for _, repo := range s.each() {
+		settings = strings.TrimSpace(settings + " " + repo.hooksSetting())
+	}
+	if settings != "" {
+		pairs = append(pairs, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(Getenv(env, "GIT_CONFIG_PARAMETERS")+" "+settings))
 	}
 	return pairs
 }

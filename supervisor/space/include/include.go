@@ -33,6 +33,10 @@ type Plan struct {
 	hooks   string
 	ignored []git.Name
 	wanted  []entry
+	// all holds the plans of the space's repositories, this one too.
+	all []*Plan
+	// existed is true for those of ignored that the space had before, and followed for the targets that have been seen to.
+	existed, followed map[git.Name]bool
 	// Copied names those of ignored from which something was copied, and Exposed those of them that the space does not ignore.
 	Copied, Exposed []git.Name
 
@@ -61,7 +65,7 @@ func (e entry) path() git.Name {
 // Read finds what is to be copied from c, for a run in its folder dir with searchPath as its PATH.
 // The absolute folders in exclude are left out. It works in the folder scratch, and writes nothing to the space.
 func Read(ctx context.Context, c git.Checkout, space, dir, searchPath, scratch string, exclude []string) (in *Plan, err error) {
-	in = &Plan{from: c, space: space}
+	in = &Plan{from: c, space: space, followed: map[git.Name]bool{}}
 	for _, folder := range exclude {
 		in.exclude = append(in.exclude, disk.RealPath(folder))
 	}
@@ -137,7 +141,7 @@ func (in *Plan) leavesOut(dir string) bool {
 	return slices.Contains(in.exclude, dir) || strings.HasSuffix(dir, "/.git/worktrees") || isRoot && c.CommonDir == in.from.CommonDir
 }
 
-// Digest changes when what is to be copied does.
+// Digest changes when what is to be copied does. Call it before Copy.
 func (in *Plan) Digest() string {
 	var all []byte
 	for _, e := range in.wanted {
@@ -148,51 +152,94 @@ func (in *Plan) Digest() string {
 	return git.Sum(all)
 }
 
-// Copy carries out the plan. With otherRules the space may ignore other files than the checkout does.
-func (in *Plan) Copy(ctx context.Context, made git.Checkout, otherRules bool) error {
-	if in.hooks != "" && !git.Name(in.hooks).Safe() {
-		if err := redirectHooks(made, filepath.Join(in.from.Root, in.hooks)); err != nil {
+// Copy carries out the plans for the repositories of one space, whose files may point at each other's.
+// With otherRules the space may ignore other files than the checkouts do.
+func Copy(ctx context.Context, otherRules bool, plans ...*Plan) error {
+	for _, in := range plans {
+		in.all = plans
+		if err := in.begin(); err != nil {
 			return err
 		}
 	}
-	existed, skipped := map[git.Name]bool{}, map[git.Name]bool{}
+	if err := copyWanted(ctx, plans); err != nil {
+		return err
+	}
+	for _, in := range plans {
+		slices.Sort(in.Copied)
+		if in.Copied = slices.Compact(in.Copied); len(in.Copied) == 0 || !otherRules {
+			continue
+		}
+		made, _ := git.At(in.space)
+		ignored, err := gitstate.Ignored(ctx, made, nil)
+		if err != nil {
+			return err
+		}
+		// A folder that existed holds the project's own files.
+		in.Exposed = slices.DeleteFunc(slices.Clone(in.Copied), func(n git.Name) bool {
+			return in.existed[n] || slices.ContainsFunc(ignored, n.Under)
+		})
+	}
+	return nil
+}
+
+// begin fits the plan to the space as it has been made.
+func (in *Plan) begin() error {
+	in.noteTops()
+	if in.hooks == "" || git.Name(in.hooks).Safe() {
+		return nil
+	}
+	made, _ := git.At(in.space)
+	return redirectHooks(made, filepath.Join(in.from.Root, in.hooks))
+}
+
+// noteTops drops the ignored names that have no place in the space, and notes those that it has already.
+func (in *Plan) noteTops() {
+	skipped := map[git.Name]bool{}
+	in.existed = map[git.Name]bool{}
 	for _, top := range in.ignored {
-		existed[top] = journal.Exists(filepath.Join(made.Root, string(top)))
-		skipped[top] = inEmptySubmodule(in.from.Root, made.Root, top)
+		in.existed[top] = journal.Exists(top.From(in.space))
+		skipped[top] = inEmptySubmodule(in.from.Root, in.space, top)
 	}
 	in.ignored = slices.DeleteFunc(in.ignored, func(top git.Name) bool { return skipped[top] })
 	in.wanted = slices.DeleteFunc(in.wanted, func(e entry) bool { return skipped[e.top] })
-	if err := in.copyWanted(ctx); err != nil || len(in.Copied) == 0 || !otherRules {
-		return err
-	}
-	// A folder that existed holds the project's own files.
-	ignored, err := gitstate.Ignored(ctx, made, nil)
-	in.Exposed = slices.DeleteFunc(slices.Clone(in.Copied), func(n git.Name) bool {
-		return existed[n] || slices.ContainsFunc(ignored, n.Under)
-	})
-	return err
 }
 
 // copyWanted copies what is wanted, and then the ignored files that those copies point at.
-func (in *Plan) copyWanted(ctx context.Context) (err error) {
-	followed := map[git.Name]bool{}
-	for entries := in.wanted; len(entries) > 0 && err == nil; {
-		if err := in.copy(ctx, entries); err != nil {
+func copyWanted(ctx context.Context, plans []*Plan) error {
+	for slices.ContainsFunc(plans, func(in *Plan) bool { return len(in.wanted) > 0 }) {
+		for _, in := range plans {
+			if err := in.copy(ctx, in.wanted); err != nil {
+				return err
+			}
+		}
+		for _, in := range plans {
+			if err := in.wantTargets(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// wantTargets makes what the copies point at, and the space lacks, the next to be copied.
+func (in *Plan) wantTargets(ctx context.Context) (err error) {
+	var missing []git.Name
+	for _, target := range in.targets {
+		// A program needs the rest of its installation.
+		prefix, _, _ := strings.Cut(string(target), "/bin/")
+		if !in.followed[target] && !journal.Exists(target.From(in.space)) {
+			missing = append(missing, git.Name(prefix))
+		}
+		in.followed[target] = true
+	}
+	// A repository that wants nothing of its own has not been listed yet.
+	if len(missing) > 0 && in.ignored == nil {
+		if in.ignored, err = gitstate.Ignored(ctx, in.from, in.exclude); err != nil {
 			return err
 		}
-		var missing []git.Name
-		for _, target := range in.targets {
-			// A program needs the rest of its installation.
-			prefix, _, _ := strings.Cut(string(target), "/bin/")
-			if !followed[target] && !journal.Exists(filepath.Join(in.space, string(target))) {
-				missing = append(missing, git.Name(prefix))
-			}
-			followed[target] = true
-		}
-		entries, err = in.list(ctx, missing)
+		in.noteTops()
 	}
-	slices.Sort(in.Copied)
-	in.Copied = slices.Compact(in.Copied)
+	in.wanted, err = in.list(ctx, missing)
 	return err
 }
 

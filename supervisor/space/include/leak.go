@@ -25,15 +25,60 @@ func (s Space) PythonLeak(env []string) string {
 
 // FolderLeak says how an untracked folder of the space leads to the checkout's code, and what to do about it, or is "".
 func (s Space) FolderLeak(ctx context.Context) string {
-	out, err := git.In(s.Path).Git(ctx, "ls-files", "-z", "--others", "--directory")
+	for _, repo := range s.each() {
+		if leak := s.untrackedLeak(ctx, repo.Path); leak != "" {
+			return leak
+		}
+	}
+	return ""
+}
+
+func (s Space) untrackedLeak(ctx context.Context, root string) string {
+	out, err := git.In(root).Git(ctx, "ls-files", "-z", "--others", "--directory")
 	if err != nil {
 		return fmt.Sprintf("the space could not be searched for links into the checkout (%v)", err)
 	}
 	for name := range strings.SplitSeq(out, "\x00") {
 		// A link to a single file is no way to a module, unless it stands among packages.
-		if path := filepath.Join(s.Path, name); name != "" && isDir(path) {
+		if path := filepath.Join(root, name); name != "" && isDir(path) {
 			if leak := s.folderLeak(ctx, path, 2); leak != "" {
 				return leak + "; have --setup make it afresh in the space"
+			}
+		}
+	}
+	return ""
+}
+
+// manifests are the files in which a project says where its dependencies lie.
+const manifests = "go.mod go.work package.json pnpm-workspace.yaml Cargo.toml pyproject.toml requirements.txt Gemfile"
+
+// DependencyLeak says how one repository depends on the checkout of another, and what to do about it, or is "".
+func (s Space) DependencyLeak(ctx context.Context) string {
+	if len(s.Repos) == 0 {
+		return ""
+	}
+	const remedy = "; use a relative path there"
+	names := strings.Fields(manifests)
+	for i, repo := range s.each() {
+		others := slices.Delete(s.each(), i, i+1)
+		out, err := git.In(repo.Path).Git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+		if err != nil {
+			return fmt.Sprintf("the space could not be searched for paths into the checkouts (%v)", err)
+		}
+		// A go.work is mostly ignored, and may lie above the repositories.
+		for _, name := range append(git.SplitNames(out), "go.work", "../go.work") {
+			path := name.From(repo.Path)
+			target, _ := os.Readlink(path)
+			for _, other := range others {
+				if _, ok := nameIn(other.Origin, target); ok {
+					return fmt.Sprintf("%q leads to the checkout's %q", path, target) + remedy
+				}
+			}
+			if !slices.Contains(names, filepath.Base(path)) {
+				continue
+			}
+			if leak := fileLeak(others, path, ""); leak != "" {
+				return leak + remedy
 			}
 		}
 	}
@@ -44,8 +89,10 @@ func (s Space) FolderLeak(ctx context.Context) string {
 // far as node_modules/@scope/package.
 func (s Space) folderLeak(ctx context.Context, path string, depth int) string {
 	real := disk.RealPath(path)
-	if name, ok := nameIn(s.Origin, real); ok && s.isSource(ctx, name) {
-		return fmt.Sprintf("%q leads to the checkout's %q", path, real)
+	for _, repo := range s.each() {
+		if name, ok := nameIn(repo.Origin, real); ok && repo.isSource(ctx, name) {
+			return fmt.Sprintf("%q leads to the checkout's %q", path, real)
+		}
 	}
 	entries, _ := os.ReadDir(path)
 	for _, e := range entries {
@@ -54,7 +101,7 @@ func (s Space) folderLeak(ctx context.Context, path string, depth int) string {
 		case e.Name() == "pyvenv.cfg":
 			leak = s.importLeak(path)
 		case e.Name() == "CMakeCache.txt":
-			leak = s.fileLeak(below, "CMAKE_HOME_DIRECTORY:")
+			leak = fileLeak(s.each(), below, "CMAKE_HOME_DIRECTORY:")
 		case depth > 0 && (e.Type()&fs.ModeSymlink != 0 || e.IsDir() && e.Name()[0] == '@'):
 			leak = s.folderLeak(ctx, below, depth-1)
 		}
@@ -94,7 +141,7 @@ func (s Space) importLeak(prefix string) string {
 	for _, pattern := range []string{"*.pth", "*.egg-link", "*editable*.py"} {
 		hooks, _ := fs.Glob(os.DirFS(prefix), "lib/*/*-packages/"+pattern)
 		for _, hook := range hooks {
-			if leak := s.fileLeak(filepath.Join(prefix, hook), ""); leak != "" {
+			if leak := fileLeak(s.each(), filepath.Join(prefix, hook), ""); leak != "" {
 				return leak
 			}
 		}
@@ -102,18 +149,20 @@ func (s Space) importLeak(prefix string) string {
 	return ""
 }
 
-// fileLeak looks for the checkout in those lines of a file that begin with key.
-func (s Space) fileLeak(path, key string) string {
+// fileLeak looks for the repositories' checkouts in those lines of a file that begin with key, and are no comments.
+func fileLeak(repos []Space, path, key string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxRelocated {
 		return ""
 	}
 	text, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(text)) {
-		if !strings.HasPrefix(line, key) {
+		if bare := strings.TrimSpace(line); !strings.HasPrefix(line, key) || strings.HasPrefix(bare, "#") || strings.HasPrefix(bare, "//") {
 			continue
 		}
-		if found := mentions(s.Origin, line); len(found) > 0 {
-			return fmt.Sprintf("%q names the checkout's %q", path, filepath.Join(s.Origin, string(found[0].name)))
+		for _, repo := range repos {
+			if found := mentions(repo.Origin, line); len(found) > 0 {
+				return fmt.Sprintf("%q names the checkout's %q", path, found[0].name.From(repo.Origin))
+			}
 		}
 	}
 	return ""

@@ -39,7 +39,7 @@ func nameIn(root, path string) (git.Name, bool) {
 	return "", false
 }
 
-// copyLink makes a link into the checkout lead to the same place in the space, and
+// copyLink makes a link into one of the checkouts lead to the same place in the space, and
 // any other to where it led before.
 func (in *Plan) copyLink(name git.Name) error {
 	from := filepath.Join(in.from.Root, string(name))
@@ -53,9 +53,12 @@ func (in *Plan) copyLink(name git.Name) error {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(filepath.Dir(from), target)
 		}
-		if inside, ok := nameIn(in.from.Root, target); ok {
-			in.pointsAt(inside)
-			target = filepath.Join(in.space, string(inside))
+		for _, repo := range in.all {
+			if inside, ok := nameIn(repo.from.Root, target); ok {
+				repo.pointsAt(inside)
+				target = inside.From(repo.space)
+				break
+			}
 		}
 	}
 	return os.Symlink(target, filepath.Join(in.space, string(name)))
@@ -88,7 +91,9 @@ func (in *Plan) copyRelocated(name git.Name, perm fs.FileMode) error {
 		return err
 	}
 	if !bytes.Contains(data, []byte{0}) {
-		data = []byte(in.relocate(string(data), isImportHook(string(name))))
+		for _, repo := range in.all {
+			data = []byte(repo.relocate(string(data), isImportHook(string(name))))
+		}
 	}
 	out, err := os.OpenFile(filepath.Join(in.space, string(name)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
