@@ -60,6 +60,8 @@ type Harness struct {
 	ProjectFiles []string
 	// DirFlag opens one more folder to a CLI whose tools keep to the working directory.
 	DirFlag string
+	// DirEnv does the same by variables, for one that has no flag and would otherwise ask over ACP.
+	DirEnv func(env, dirs []string) []string
 	// TrustEnv is set for a CLI that must be told to trust a space as it trusts dir,
 	// the same folder in the user's checkout. It returns the variables that do so.
 	TrustEnv func(env []string, dir string) []string

@@ -35,6 +35,7 @@ var opencode = agentCLI(Harness{
 	Interactive:    resumedBy("--session"),
 	SessionCapture: Streaming, CostReported: true,
 	Launch: launchOpencode,
+	DirEnv: opencodeDirEnv,
 	parser: func(s stream.State) Parser { return &opencodeParser{State: s} },
 	StateDirs: func(env []string) []string {
 		dir := func(name, underHome string) string { return filepath.Join(envDir(env, name, underHome), "opencode") }
@@ -79,6 +80,24 @@ func launchOpencode(r Request) (Launch, error) {
 	return l, nil
 }
 
+// opencodeOpens is a member of an object of permissions.
+func opencodeOpens(dirs []string) string {
+	open := map[string]string{}
+	for _, dir := range dirs {
+		open[dir+"/*"] = "allow"
+	}
+	text, _ := json.Marshal(open) // Strings cannot fail.
+	return `"external_directory":` + string(text)
+}
+
+// opencodeDirEnv leaves the user's own rules alone, whose order matters.
+func opencodeDirEnv(env, dirs []string) []string {
+	if len(dirs) == 0 || getenv(env, "OPENCODE_PERMISSION") != "" {
+		return nil
+	}
+	return []string{"OPENCODE_PERMISSION={" + opencodeOpens(dirs) + "}"}
+}
+
 func withReadOnlyAgent(config string, dirs []string) (string, error) {
 	var top, agents map[string]json.RawMessage
 	err := json.Unmarshal([]byte(cmp.Or(config, "{}")), &top)
@@ -97,12 +116,7 @@ func withReadOnlyAgent(config string, dirs []string) (string, error) {
 	rules := opencodeDenials
 	// The last rule that matches decides. This one opens the folders, and leaves the rules on reading in force.
 	if len(dirs) > 0 {
-		open := map[string]string{}
-		for _, dir := range dirs {
-			open[dir+"/*"] = "allow"
-		}
-		text, _ := json.Marshal(open) // Strings cannot fail.
-		rules = rules[:len(rules)-1] + `,"external_directory":` + string(text) + "}"
+		rules = rules[:len(rules)-1] + "," + opencodeOpens(dirs) + "}"
 	}
 	agents[opencodeAgent] = json.RawMessage(`{"mode":"primary","disable":false,"permission":` + rules + `}`)
 	if top["agent"], err = json.Marshal(agents); err != nil {

@@ -57,11 +57,9 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	if err != nil {
 		return err
 	}
-	reach, err := p.program(h).Reach(dirs)
-	if err != nil {
+	if err := p.reach(h, env, dirs); err != nil {
 		return err
 	}
-	p.launch.Args = append(p.launch.Args, reach...)
 	p.Order.Shell = proc.Command{Env: env, Dir: m.Cwd}
 	command := proc.Command{Argv: p.launch.Args, Env: WithEnv(env, p.launch.Env...), Dir: m.Cwd}
 	switch {
@@ -88,6 +86,17 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	m.Launched = &contracts.Launched{Argv: slices.Clone(command.Argv), Env: envNames(slices.Concat(ours, p.launch.Env))}
 	return p.confine(h)
+}
+
+// reach lets the agent's tools into the further repositories.
+func (p *Prepared) reach(h *adapters.Harness, env, dirs []string) error {
+	known := p.program(h)
+	if h.HasBridge && known.DirEnv != nil {
+		p.launch.Env = append(p.launch.Env, known.DirEnv(env, dirs)...)
+	}
+	flags, err := known.Reach(dirs)
+	p.launch.Args = append(p.launch.Args, flags...)
+	return err
 }
 
 // findProgram looks on the agent's own PATH, if it has one. A relative path is
