@@ -110,7 +110,7 @@ func Retained(_ Style, s contracts.ListedSpace) string {
 func Released(_ Style, r supervisor.ReleasedSpace) string {
 	page := "released the space " + line(r.Name) + "\n"
 	if r.BranchKept {
-		page += "kept the branch " + line(r.Branch) + ": it has commits of its own, or is checked out\n"
+		page += "kept the branch " + line(r.Branch) + either(len(r.Repos) > 0, " where", ":") + " it has commits of its own, or is checked out\n"
 	}
 	for _, held := range r.GaveUp {
 		page += "gave up " + line(held) + "\n"
