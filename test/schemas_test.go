@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
+	"delegate/contracts/memo"
 	"delegate/contracts/printed"
 	"delegate/test/rig"
 )
@@ -144,7 +145,7 @@ func TestPagesMatchTheTypes(t *testing.T) {
 		{"status.md", "States", constants(t, "State")},
 		{"status.md", "Progress", constants(t, "ProgressState")},
 		{"status.md", "Rules", slices.DeleteFunc(constants(t, "Primary"), func(p string) bool { return p == "legacy" || p == "lingered" })},
-		{"memory.md", "An entry", contracts.Keys[contracts.MemoryEntry]()},
+		{"memory.md", "An entry", contracts.Keys[memo.Entry]()},
 		{"journal.md", "Steps", constants(t, "Step")},
 		{"journal.md", "meta.json", contracts.Keys[contracts.Meta]()},
 	} {

@@ -1,14 +1,17 @@
 package printed
 
-import "delegate/contracts"
+import (
+	"delegate/contracts"
+	"delegate/contracts/memo"
+)
 
 // Memory is some of a memory's notes and entries: those that a command found, added or forgot.
 type Memory struct {
 	Name string `json:"name"`
 	Dir  string `json:"dir"`
 	// Notes are oldest first, and Entries newest first.
-	Notes   []contracts.MemoryNote  `json:"notes"`
-	Entries []contracts.MemoryEntry `json:"entries"`
+	Notes   []memo.Note  `json:"notes"`
+	Entries []memo.Entry `json:"entries"`
 	// More is true if a limit left older entries out.
 	More bool `json:"more"`
 	// Text is the data that a run would be sent now. Only `memory show NAME` has it.

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"delegate/contracts"
+	"delegate/contracts/memo"
 	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/plaintext"
@@ -50,12 +51,12 @@ func List(dir string) ([]printed.ListedMemory, error) {
 	return rows, nil
 }
 
-func lines(found printed.Memory) (all []contracts.MemoryLine) {
+func lines(found printed.Memory) (all []memo.Line) {
 	for _, note := range found.Notes {
-		all = append(all, note.MemoryLine)
+		all = append(all, note.Line)
 	}
 	for _, e := range found.Entries {
-		all = append(all, e.MemoryLine)
+		all = append(all, e.Line)
 	}
 	return all
 }
@@ -75,12 +76,12 @@ func (m Memory) Search(words []string, limit int) (printed.Memory, error) {
 			return !strings.Contains(strings.ToLower(strings.Join(texts, "\n")), strings.ToLower(word))
 		})
 	}
-	return m.filter(limit, func(n contracts.MemoryNote) bool { return holds(n.ID, n.Text) }, func(e contracts.MemoryEntry) bool {
+	return m.filter(limit, func(n memo.Note) bool { return holds(n.ID, n.Text) }, func(e memo.Entry) bool {
 		return holds(slices.Concat([]string{e.ID, e.Work, e.Standing(), e.Reason, e.Task, e.FailedCheck, e.Summary}, e.Paths, e.Lessons)...)
 	})
 }
 
-func (m Memory) filter(limit int, note func(contracts.MemoryNote) bool, entry func(contracts.MemoryEntry) bool,
+func (m Memory) filter(limit int, note func(memo.Note) bool, entry func(memo.Entry) bool,
 ) (found printed.Memory, err error) {
 	found = printed.Memory{Name: m.name(), Dir: string(m)}
 	if found.Notes, err = m.notes(note); err != nil {
@@ -103,7 +104,7 @@ func (m Memory) Named(ids []string) (printed.Memory, error) {
 		}
 		return matches
 	}
-	found, err := m.filter(0, func(n contracts.MemoryNote) bool { return named(n.ID) }, func(e contracts.MemoryEntry) bool {
+	found, err := m.filter(0, func(n memo.Note) bool { return named(n.ID) }, func(e memo.Entry) bool {
 		flow, _ := journal.SplitItem(e.Work)
 		return named(e.ID, e.Work, flow)
 	})
@@ -124,7 +125,7 @@ func (m Memory) Named(ids []string) (printed.Memory, error) {
 
 // Pin adds a note, unless the memory has it. It refuses one that runs could not be sent.
 func (m Memory) Pin(text string) (printed.Memory, error) {
-	note := contracts.MemoryNote{MemoryLine: newLine("note-" + journal.RandomHex(3)), Text: cleaner()(text, maxText+1)}
+	note := memo.Note{Line: newLine("note-" + journal.RandomHex(3)), Text: cleaner()(text, maxText+1)}
 	if id := proc.OwnerOf(os.Getenv(proc.RunIDVar)); id != "" {
 		note.By = plaintext.OneLine(id, 80)
 	}
@@ -153,7 +154,7 @@ func (m Memory) Pin(text string) (printed.Memory, error) {
 		}
 		return journal.Commit(m.path(notesFile), note)
 	})
-	return printed.Memory{Name: m.name(), Dir: string(m), Notes: []contracts.MemoryNote{note}, Entries: []contracts.MemoryEntry{}}, err
+	return printed.Memory{Name: m.name(), Dir: string(m), Notes: []memo.Note{note}, Entries: []memo.Entry{}}, err
 }
 
 // Forget takes what Named finds off the disk, and returns it.
@@ -163,7 +164,7 @@ func (m Memory) Forget(ids []string) (gone printed.Memory, err error) {
 			return err
 		}
 		// The ids stay, or a later change of verdict would bring the text back.
-		var forgotten []contracts.MemoryLine
+		var forgotten []memo.Line
 		isGone := map[string]bool{}
 		for _, l := range lines(gone) {
 			forgotten, isGone[l.ID] = append(forgotten, newLine(l.ID)), true
@@ -191,7 +192,7 @@ func rewrite(path string, without map[string]bool) error {
 	}
 	var kept bytes.Buffer
 	for _, raw := range all {
-		var l contracts.MemoryLine
+		var l memo.Line
 		if json.Unmarshal(raw, &l) == nil && !without[l.ID] {
 			kept.Write(append(raw, '\n'))
 		}

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -9,6 +10,7 @@ import (
 
 	"delegate/adapters/envelope"
 	"delegate/contracts"
+	"delegate/contracts/memo"
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
@@ -31,13 +33,13 @@ func Learn(store journal.Store, m *contracts.Meta, r *contracts.Result) {
 	if m.MemoryDir == "" || m.FlowID != nil || !launched || r.Provenance.Primary == contracts.BySteer {
 		return
 	}
-	e := contracts.MemoryEntry{
-		MemoryLine: contracts.MemoryLine{ID: r.RunID}, Work: r.RunID, Follows: contracts.Value(r.ParentRunID), Harness: r.Harness,
-		Task: r.Task, Verdict: contracts.MemoryAccepted, Paths: r.DirtyPathsChanged, FailedCheck: FailedCheck(r.Verify),
+	e := memo.Entry{
+		Line: memo.Line{ID: r.RunID}, Work: r.RunID, Follows: contracts.Value(r.ParentRunID), Harness: r.Harness,
+		Task: r.Task, Verdict: memo.Accepted, Paths: r.DirtyPathsChanged, FailedCheck: FailedCheck(r.Verify),
 		Summary: r.Summary, Lessons: r.Lessons,
 	}
 	if no := status.Accept(r); no != nil {
-		e.Verdict, e.Reason = contracts.MemoryNotAccepted, no.Reason
+		e.Verdict, e.Reason = memo.NotAccepted, no.Reason
 		if r.Status != contracts.Successful {
 			e.Reason = cmp.Or(r.StatusReason, no.Reason)
 		}
@@ -76,9 +78,9 @@ func Of(run journal.Folder) (Memory, error) {
 }
 
 // Put stores an entry in the place of any with its id, unless that was forgotten.
-func (m Memory) Put(e contracts.MemoryEntry) error {
+func (m Memory) Put(e memo.Entry) error {
 	e = cleaned(e)
-	return m.update(e.ID, func(*contracts.MemoryEntry) *contracts.MemoryEntry { return &e })
+	return m.update(e.ID, func(*memo.Entry) *memo.Entry { return &e })
 }
 
 // SetDiscarded notes in a run's entry, if it has one, whether its work is given up.
@@ -87,9 +89,22 @@ func SetDiscarded(run journal.Folder, discarded bool) error {
 	if m == "" {
 		return err
 	}
-	return m.update(run.ID(), func(old *contracts.MemoryEntry) *contracts.MemoryEntry {
-		// A flow keeps the entries of its own work.
-		if old == nil || old.Work != run.ID() {
+	return m.setDiscarded(run.ID(), run.ID(), discarded)
+}
+
+// SetFlowDiscarded is SetDiscarded for the entries of a flow whose work another has taken on.
+func (m Memory) SetFlowDiscarded(flowID string, discarded bool) error {
+	entries, _, err := newest(m.path(entriesFile), 0, func(e memo.Entry) bool { return e.Work == flowID })
+	for _, e := range slices.Backward(entries) {
+		err = errors.Join(err, m.setDiscarded(e.ID, flowID, discarded))
+	}
+	return err
+}
+
+// setDiscarded leaves alone an entry that has become another work's.
+func (m Memory) setDiscarded(id, work string, discarded bool) error {
+	return m.update(id, func(old *memo.Entry) *memo.Entry {
+		if old == nil || old.Work != work {
 			return nil
 		}
 		e := *old
@@ -99,13 +114,13 @@ func SetDiscarded(run journal.Folder, discarded bool) error {
 }
 
 // update appends what change makes of an entry, if that is anything new. Either may be nil.
-func (m Memory) update(id string, change func(old *contracts.MemoryEntry) *contracts.MemoryEntry) error {
+func (m Memory) update(id string, change func(old *memo.Entry) *memo.Entry) error {
 	err := m.locked(func() error {
-		forgotten, err := find[contracts.MemoryLine](m.path(forgottenFile), id)
+		forgotten, err := find[memo.Line](m.path(forgottenFile), id)
 		if forgotten != nil || err != nil {
 			return err
 		}
-		old, err := find[contracts.MemoryEntry](m.path(entriesFile), id)
+		old, err := find[memo.Entry](m.path(entriesFile), id)
 		if err != nil {
 			return err
 		}
@@ -113,10 +128,10 @@ func (m Memory) update(id string, change func(old *contracts.MemoryEntry) *contr
 		if e == nil {
 			return nil
 		}
-		if e.MemoryLine = contracts.Value(old).MemoryLine; reflect.DeepEqual(e, old) {
+		if e.Line = contracts.Value(old).Line; reflect.DeepEqual(e, old) {
 			return nil
 		}
-		e.MemoryLine = newLine(id)
+		e.Line = newLine(id)
 		return journal.Commit(m.path(entriesFile), e)
 	})
 	if err != nil {
@@ -134,7 +149,7 @@ func cleaner() func(text string, width int) string {
 	}
 }
 
-func cleaned(e contracts.MemoryEntry) contracts.MemoryEntry {
+func cleaned(e memo.Entry) memo.Entry {
 	clean := cleaner()
 	some := func(texts []string, most int) []string {
 		kept := []string{}

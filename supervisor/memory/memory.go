@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/memo"
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
@@ -60,19 +61,19 @@ func (m Memory) locked(do func() error) error {
 	return journal.WithLockSoon(m.path(lockFile), do)
 }
 
-type line interface{ Line() contracts.MemoryLine }
+type line interface{ Common() memo.Line }
 
 // latest passes on the last line of each id, newest first, until each returns false. With an id, only that one's.
 func latest[T line](path, id string, each func(T) bool) (unknown error) {
 	seen := map[string]bool{}
 	err := journal.Backward(path, id, func(record T) bool {
-		l := record.Line()
+		l := record.Common()
 		switch {
-		case l.Format != contracts.MemoryFormat && strings.HasPrefix(l.Format, "delegate-task.memory."):
+		case l.Format != memo.Format && strings.HasPrefix(l.Format, "delegate-task.memory."):
 			unknown = contracts.Errorf[contracts.NewerFormat]("%s has the format %q, which this build does not know; upgrade delegate",
 				path, plaintext.Cut(l.Format, 80))
 			return false
-		case l.Format != contracts.MemoryFormat || seen[l.ID] || id != "" && l.ID != id:
+		case l.Format != memo.Format || seen[l.ID] || id != "" && l.ID != id:
 			return true
 		}
 		seen[l.ID] = true
@@ -111,12 +112,12 @@ func find[T line](path, id string) (found *T, err error) {
 func every[T line](T) bool { return true }
 
 // notes returns those that match, oldest first.
-func (m Memory) notes(matches func(contracts.MemoryNote) bool) ([]contracts.MemoryNote, error) {
+func (m Memory) notes(matches func(memo.Note) bool) ([]memo.Note, error) {
 	notes, _, err := newest(m.path(notesFile), 0, matches)
 	slices.Reverse(notes)
 	return notes, err
 }
 
-func newLine(id string) contracts.MemoryLine {
-	return contracts.MemoryLine{Format: contracts.MemoryFormat, ID: id, T: contracts.Now()}
+func newLine(id string) memo.Line {
+	return memo.Line{Format: memo.Format, ID: id, T: contracts.Now()}
 }

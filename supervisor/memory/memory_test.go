@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"delegate/contracts"
+	"delegate/contracts/memo"
 )
 
-func entry(n int, summary string) contracts.MemoryEntry {
+func entry(n int, summary string) memo.Entry {
 	id := fmt.Sprintf("codex-20260131120000-%06x", n)
-	return contracts.MemoryEntry{MemoryLine: contracts.MemoryLine{ID: id}, Work: id, Verdict: contracts.MemoryAccepted, Summary: summary}
+	return memo.Entry{Line: memo.Line{ID: id}, Work: id, Verdict: memo.Accepted, Summary: summary}
 }
 
 func TestForgettingBesideWritersLosesNothingElse(t *testing.T) {

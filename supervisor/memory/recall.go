@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/memo"
 	"delegate/contracts/printed"
+	"delegate/journal"
 	"delegate/journal/plaintext"
 )
 
@@ -94,14 +96,14 @@ func (m Memory) Sent() (printed.Memory, error) {
 	return found, nil
 }
 
-func noteLine(n contracts.MemoryNote) string {
+func noteLine(n memo.Note) string {
 	return dataLine(struct {
 		Note string `json:"note"`
 		By   string `json:"pinned_by_agent,omitempty"`
 	}{n.Text, n.By})
 }
 
-func entryLine(e contracts.MemoryEntry) string {
+func entryLine(e memo.Entry) string {
 	paths := e.Paths[:min(len(e.Paths), sentPaths)]
 	return dataLine(struct {
 		ID          string   `json:"id"`
@@ -122,7 +124,10 @@ func entryLine(e contracts.MemoryEntry) string {
 }
 
 // ShortID is the form of an id that people type.
-func ShortID(id string) string { return id[strings.LastIndexByte(id, '-')+1:] }
+func ShortID(id string) string {
+	flow, _ := journal.SplitItem(id)
+	return id[strings.LastIndexByte(flow, '-')+1:]
+}
 
 // dataLine is one line that opens with a brace, so no text in it can close the fence. It has
 // no "<", with which our markers begin, and no "@", which some CLIs take for a file to include.

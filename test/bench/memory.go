@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
+	"delegate/contracts/memo"
 	"delegate/journal"
 )
 
@@ -16,12 +17,12 @@ func init() { register("memory", benchMemory) }
 // fillMemory gives a memory a note, and then so many entries.
 func (w *world) fillMemory(name string, n int) {
 	dir := gjson.Get(w.delegate("memory", "add", name, "Run make gen after changing a .proto file", "--json"), "dir").Str
-	entries := make([]contracts.MemoryEntry, n)
+	entries := make([]memo.Entry, n)
 	for i := range entries {
 		id := fmt.Sprintf("codex-20260131120000-%06x", i)
-		entries[i] = contracts.MemoryEntry{
-			MemoryLine: contracts.MemoryLine{Format: contracts.MemoryFormat, ID: id, T: contracts.Now()}, Work: id, Harness: "codex",
-			Task: "Make the parser accept CRLF, and add a test that shows it", Verdict: contracts.MemoryAccepted,
+		entries[i] = memo.Entry{
+			Line: memo.Line{Format: memo.Format, ID: id, T: contracts.Now()}, Work: id, Harness: "codex",
+			Task: "Make the parser accept CRLF, and add a test that shows it", Verdict: memo.Accepted,
 			Paths:   []string{"internal/parser/lines.go", "internal/parser/lines_test.go"},
 			Summary: "The scanner now drops a carriage return before a line feed. The new test covers mixed endings, and all tests pass.",
 			Lessons: []string{"The golden files are made by go test ./internal/parser -update"},

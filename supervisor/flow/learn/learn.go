@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/memo"
 	"delegate/journal"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/memory"
+	"delegate/supervisor/run"
 )
 
 const (
@@ -32,7 +34,7 @@ type remembered struct {
 
 // piece is an entry, and the attempts that it tells of.
 type piece struct {
-	contracts.MemoryEntry
+	memo.Entry
 	// version left the work, and author is the last attempt on the way there that had a memory.
 	version, author *fold.Attempt
 	// undecided work gets no entry of its own accord, but one that it has must not stand.
@@ -52,13 +54,16 @@ func Sync(flow journal.Folder, s *engine.State) error {
 	for _, p := range pieces(s) {
 		stamp := fmt.Sprintf("%s %s %t %x", p.version.RunID, p.Verdict, p.Discarded, crc32.ChecksumIEEE([]byte(p.Reason)))
 		// Work that the flow has adopted has an entry already.
-		known := old.Entries[p.ID] != "" || contracts.Value(s.Attempt(p.ID).Result).Adopted
-		if old.Entries[p.ID] == stamp || p.undecided && !known {
+		adopted := contracts.Value(s.Attempt(p.ID).Result).Adopted
+		if old.Entries[p.ID] == stamp || p.undecided && old.Entries[p.ID] == "" && !adopted {
 			continue
 		}
 		m, err := memory.Of(flow.Store().Folder(p.author.RunID))
 		if m != "" {
-			err = m.Put(p.MemoryEntry)
+			err = m.Put(p.Entry)
+		}
+		if m != "" && adopted && err == nil {
+			err = markOrigin(m, flow.Store().Folder(p.ID), p.Discarded)
 		}
 		if failure = cmp.Or(failure, err); err == nil {
 			now.Entries[p.ID] = stamp
@@ -68,6 +73,14 @@ func Sync(flow journal.Folder, s *engine.State) error {
 		return failure
 	}
 	return errors.Join(failure, journal.Replace(flow.Path(file), now))
+}
+
+// markOrigin has the rest of an adopted run's work share its fate: the earlier runs of its space, or its flow's other tasks.
+func markOrigin(m memory.Memory, adopted journal.Folder, discarded bool) error {
+	if result, err := run.ReadResult(adopted); err == nil && result.FlowID != nil {
+		return m.SetFlowDiscarded(*result.FlowID, discarded)
+	}
+	return run.RememberDiscarded(adopted, discarded)
 }
 
 func hasMemory(a *fold.Attempt) bool {
@@ -102,11 +115,11 @@ func ofItem(s *engine.State, it *fold.Item, states fold.TaskStates) piece {
 	}
 	switch {
 	case !r.Ended:
-		p.Verdict, p.Reason = contracts.MemoryPending, "it was sent back, and is under way again"
+		p.Verdict, p.Reason = memo.Pending, "it was sent back, and is under way again"
 	case r.Accepted:
-		p.Verdict = contracts.MemoryAccepted
+		p.Verdict = memo.Accepted
 	default:
-		p.Verdict, p.Reason = contracts.MemoryNotAccepted, cmp.Or(contracts.Value(r.Detail), contracts.Value(r.Reason))
+		p.Verdict, p.Reason = memo.NotAccepted, cmp.Or(contracts.Value(r.Detail), contracts.Value(r.Reason))
 	}
 	return p
 }
@@ -119,24 +132,24 @@ func ofTask(s *engine.State, t *fold.Task, states fold.TaskStates) piece {
 		}
 	}
 	p.Work, p.Task = s.Meta.FlowID, t.Name+": "+t.Agents[0].Prompt
-	p.Verdict, p.Discarded = contracts.MemoryNotAccepted, s.Discarded && !s.Applied
+	p.Verdict, p.Discarded = memo.NotAccepted, s.Discarded && !s.Applied
 	if !s.Has(t) {
 		p.Reason = "its task was abandoned"
 		return p
 	}
 	switch d := states.Of(t); {
 	case fold.Unfinished(d) && s.End == nil:
-		p.Verdict, p.Reason, p.undecided = contracts.MemoryPending, "its task is under way again", true
+		p.Verdict, p.Reason, p.undecided = memo.Pending, "its task is under way again", true
 	case d.ByHand:
 		p.Reason = "its task was set by hand to " + fold.Describe(d)
 	case s.Winner(t) == nil:
 		p.Reason = cmp.Or(d.Detail, fold.Describe(d))
 	case s.End == nil:
-		p.Verdict, p.Reason = contracts.MemoryPending, "its task completed, and its flow has yet to end"
+		p.Verdict, p.Reason = memo.Pending, "its task completed, and its flow has yet to end"
 	case s.End.Status != contracts.Successful:
 		p.Reason = "its task completed, but its flow ended as " + string(s.End.Status) + ": " + s.End.Detail
 	default:
-		p.Verdict = contracts.MemoryAccepted
+		p.Verdict = memo.Accepted
 	}
 	return p
 }
