@@ -11,7 +11,9 @@ import (
 func TestWhatIsNewShowsInEveryRepository(t *testing.T) {
 	text := func(s string) change.Version { return change.Content(change.Regular, []byte(s)) }
 	app := change.Set{Changes: []change.File{{Path: "same", After: text("1\n")}}}
-	was := app.With("../lib", change.Set{Changes: []change.File{{Path: "dropped", After: text("1\n")}, {Path: "edited", After: text("1\n")}}})
+	was := app.With("../lib", change.Set{Changes: []change.File{
+		{Path: "dropped", After: text("1\n")}, {Path: "edited", After: text("1\n")},
+	}})
 	now := app.With("../lib", change.Set{Changes: []change.File{{Path: "edited", After: text("2\n")}}})
 	notes, on := Notes(t.TempDir()), contracts.Space{Repos: []contracts.Repo{{Prefix: "../lib"}}}
 	if err := notes.SetSeen(was, on, "run"); err != nil {

@@ -126,7 +126,8 @@ func (r Remake) make(ctx context.Context, store journal.Store) error {
 	req := contracts.Request{Harness: adapters.Command.Name, Argv: []string{"true"}, Cwd: r.Last.Checkout, SpaceName: was.Name}
 	req.Base, req.Setup, req.Teardown = r.Base, r.Setup, r.Teardown
 	_, err := run.Start(ctx, store, req, run.Assignment{
-		RunID: id, Start: r.Start, Sets: sets, ProveSets: sets, Below: r.Last.Cwd[len(was.Path):], Env: r.Env, Remade: r.Runs, Repos: r.Repos,
+		RunID: id, Start: r.Start, Sets: sets, ProveSets: sets, Below: r.Last.Cwd[len(was.Path):], Env: r.Env, Remade: r.Runs,
+		Repos: r.Repos,
 		WriteFiles: func(draft journal.Folder) error {
 			run.SetReleased(draft, true) // It has no work of its own.
 			return r.Work.Save(draft.Path(carried))

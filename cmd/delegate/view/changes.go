@@ -88,7 +88,8 @@ func Spaces(style Style, spaces []contracts.ListedSpace) string {
 		if s.Retained {
 			state += ", retained"
 		}
-		return []string{line(s.Name), commas(state, beside(s.Repos)), plaintext.Plural(len(s.Runs), "run"), line(s.Branch), style.Dim(line(s.Path))}
+		state = commas(state, beside(s.Repos))
+		return []string{line(s.Name), state, plaintext.Plural(len(s.Runs), "run"), line(s.Branch), style.Dim(line(s.Path))}
 	})
 }
 
@@ -110,7 +111,8 @@ func Retained(_ Style, s contracts.ListedSpace) string {
 func Released(_ Style, r supervisor.ReleasedSpace) string {
 	page := "released the space " + line(r.Name) + "\n"
 	if r.BranchKept {
-		page += "kept the branch " + line(r.Branch) + either(len(r.Repos) > 0, " where", ":") + " it has commits of its own, or is checked out\n"
+		page += "kept the branch " + line(r.Branch) + either(len(r.Repos) > 0, " where", ":")
+		page += " it has commits of its own, or is checked out\n"
 	}
 	for _, held := range r.GaveUp {
 		page += "gave up " + line(held) + "\n"

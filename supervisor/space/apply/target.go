@@ -46,7 +46,8 @@ func Beside(root string, prefix git.Name) (git.Checkout, error) {
 	c, ok := git.At(path)
 	if !ok || prefix != "" && disk.RealPath(path) != path {
 		return c, contracts.Refusef("the work also changes %s, and there is no checkout at %s (a link does not count); "+
-			"put one there, or name with --cwd a checkout that has it in that place. Nothing was changed", git.Some(prefix), git.Printable(path))
+			"put one there, or name with --cwd a checkout that has it in that place. Nothing was changed",
+			git.Some(prefix), git.Printable(path))
 	}
 	return c, nil
 }
