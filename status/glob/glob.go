@@ -197,6 +197,16 @@ func CheckRepos(written, prefixes []string) error {
 	return nil
 }
 
+// InFirst drops the globs that lead out of the first repository.
+func InFirst(written []string) []string {
+	kept := slices.DeleteFunc(slices.Clone(written), func(each string) bool { return CheckRepos([]string{each}, nil) != nil })
+	// Exclusions that are left alone would take in all the rest.
+	if len(kept) < len(written) && !slices.ContainsFunc(kept, func(each string) bool { return !strings.HasPrefix(each, "!") }) {
+		return nil
+	}
+	return kept
+}
+
 func mayEnter(glob, prefix string) bool {
 	parts, folders := strings.Split(glob, "/"), strings.Split(prefix, "/")
 	for i := range min(len(parts), len(folders)) {

@@ -8,6 +8,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status/glob"
 	"delegate/supervisor/options"
 )
 
@@ -153,7 +154,7 @@ func fitPlace(under, req *contracts.Request, inGit bool) (warnings []string) {
 	all := options.Merge(*under, *req)
 	inSpace := all.Space || all.SpaceName != "" || all.On != "" || len(req.Repo) > 0
 	if !inSpace {
-		under.Repo = nil
+		under.Repo, under.Protect, under.Tests = nil, glob.InFirst(under.Protect), glob.InFirst(under.Tests)
 		under.Base, under.Branch, under.Setup, under.Teardown = "", "", "", ""
 	}
 	if len(all.Verify) == 0 {
