@@ -38,7 +38,8 @@ func bridged(preset acp.Preset) *Harness {
 	h := &Harness{
 		Name: preset.Name, Label: preset.Label, Tested: preset.Tested, Tier: "generic",
 		Capabilities: Capabilities{HasEvents: true, HasModel: true, HasBridge: true},
-		ReadOnly:     acpReadOnly, LoginHint: "start the agent by hand, and sign in there", SessionCapture: Streaming, DirFlag: preset.DirFlag,
+		ReadOnly:     acpReadOnly, LoginHint: "start the agent by hand, and sign in there", SessionCapture: Streaming,
+		DirFlag:    preset.DirFlag,
 		Transcribe: stream.Transcriber(acp.Events), Pieces: stream.Pieces(acp.Piece),
 	}
 	h.NewParser = func() Parser { return &acp.Parser{State: stream.State{Transcribe: h.Transcribe}} }
