@@ -52,7 +52,7 @@ func (d *Service) LandingPiece(ctx context.Context, id string, o LandOptions) (*
 	if listed.Isolated {
 		p.Base = w.Base
 	}
-	p.Refusal = p.Locate(ctx, w.FurtherRepos(), o)
+	p.Refusal = p.Locate(ctx, w.Repos, o)
 	if p.Refusal == nil && listed.State != contracts.ItemLanded {
 		p.Refusal = d.CheckEdits(ctx, p.ID)
 		if p.Refusal == nil {

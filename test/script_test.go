@@ -31,6 +31,7 @@
 package test
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -110,6 +111,9 @@ func setup(env *testscript.Env) error {
 	}
 	env.Vars = append(env.Vars, w.Env...)
 	env.Vars = append(env.Vars, "WORK="+w.Root, "REPO="+w.Repo, "RUNS="+w.Runs, "FAKE="+rig.Fake(), "BIN="+filepath.Dir(rig.Binary()), "NL=\n")
+	// With an empty cache, a script's `go test` would compile the standard library.
+	cache, _ := os.UserCacheDir()
+	env.Vars = append(env.Vars, "BUILD_CACHE="+cmp.Or(os.Getenv("GOCACHE"), filepath.Join(cache, "go-build")))
 	env.Cd, env.Values["world"] = w.Repo, w
 	t := env.T()
 	env.Defer(func() {

@@ -38,17 +38,6 @@ func (w *Work) MayLand(ctx context.Context, p *land.Piece, o land.Options) error
 	return nil
 }
 
-// FurtherRepos returns the work's repositories beside the first, each with the commit that it began on.
-func (w *Work) FurtherRepos() []contracts.Repo {
-	switch {
-	case w.Item != nil:
-		return w.Item.Repos
-	case w.FlowHandle != nil:
-		return w.FlowHandle.Meta.Repos
-	}
-	return contracts.Value(w.Run.Space).Repos
-}
-
 // DescribeChecks gives a piece its own checks. Those of a flow's tasks were each for one stage of the work.
 func (w *Work) DescribeChecks(p *land.Piece) (err error) {
 	if w.FlowHandle == nil || w.Item != nil || w.Flow.VerifyRunID != nil {

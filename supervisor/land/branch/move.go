@@ -271,7 +271,7 @@ func (m *Move) Recover(ctx context.Context) (made bool, warnings []string, err e
 		return true, m.catchUp(context.WithoutCancel(ctx), holder), nil
 	}
 	// The user has removed our lock and committed, and with their own work whatever we had staged.
-	if tip != m.From {
+	if tip != m.From && m.stagedIn(ctx, tip) {
 		x, err := readIndex(ctx, holder, m.Staged)
 		if err == nil && !slices.ContainsFunc(m.Staged, func(e gitstate.Edit) bool { return x.entries[e.Path] != e.After }) {
 			warnings = m.catchUp(context.WithoutCancel(ctx), holder)
@@ -284,6 +284,14 @@ func (m *Move) Recover(ctx context.Context) (made bool, warnings []string, err e
 	}
 	defer unlock()
 	return false, nil, takeBack(context.WithoutCancel(ctx), holder, m.Staged)
+}
+
+// stagedIn reports whether the commits up to tip may have changed a file that the move has staged.
+func (m *Move) stagedIn(ctx context.Context, tip string) bool {
+	since, err := gitstate.Edits(ctx, m.In, m.From, tip)
+	return err != nil || slices.ContainsFunc(since, func(e gitstate.Edit) bool {
+		return slices.ContainsFunc(m.Staged, func(staged gitstate.Edit) bool { return staged.Path == e.Path })
+	})
 }
 
 // Unlock removes the index locks that a killed move has left in any worktree of c's repository. It needs the landing lock.
