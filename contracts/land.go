@@ -45,7 +45,7 @@ type LandedRepo struct {
 
 // Commits returns the commits that hold the work, one for each repository.
 func (l Landing) Commits() []LandedRepo {
-	if len(l.Repos) == 0 && l.Commit != nil {
+	if (len(l.Repos) == 0 || l.PR) && l.Commit != nil {
 		return []LandedRepo{{Branch: l.Branch, Commit: *l.Commit, Changed: true}}
 	}
 	return slices.DeleteFunc(slices.Clone(l.Repos), func(r LandedRepo) bool { return !r.Changed })
