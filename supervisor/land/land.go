@@ -214,7 +214,8 @@ func (l *landing) assign(j *job, p *Piece) error {
 	j.Piece, j.takenOff, j.done, j.tries = p, nil, nil, 0
 	j.result = contracts.Landing{
 		Schema: contracts.LandingSchema, ID: p.ID, ShortID: p.ShortID, Version: p.Version,
-		Branch: cmp.Or(l.Branch, p.changedParts()[0].Branch), Verify: []contracts.Check{}, Fixes: j.result.Fixes, At: contracts.Now(), PR: l.PR,
+		Branch: cmp.Or(l.Branch, p.changedParts()[0].Branch), Verify: []contracts.Check{}, Fixes: j.result.Fixes,
+		At: contracts.Now(), PR: l.PR,
 	}
 	if !j.edited {
 		j.message = p.CommitMessage(l.Message)

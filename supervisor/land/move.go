@@ -79,8 +79,8 @@ func (j *job) landed(tips tips, commits []worktree.Commit, main int) contracts.L
 		return record
 	}
 	for i, r := range j.parts() {
-		id := commits[i].ID
-		record.Repos = append(record.Repos, contracts.LandedRepo{Prefix: string(r.Prefix), Branch: tips[i].branchAt(id), Commit: id, Changed: r.changed})
+		t, id := tips[i], commits[i].ID
+		record.Repos = append(record.Repos, contracts.LandedRepo{Prefix: t.prefix, Branch: t.branchAt(id), Commit: id, Changed: r.changed})
 	}
 	return record
 }

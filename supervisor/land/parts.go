@@ -26,7 +26,9 @@ type part struct {
 func (p *Piece) parts() []part {
 	parts := []part{{Checkout: p.Checkout, Branch: p.Branch, Base: p.Base}}
 	for i, r := range p.Beside {
-		parts = append(parts, part{Prefix: git.Name(r.Prefix), Checkout: p.besideAt[i], Branch: r.CheckoutBranch, Base: r.Base, ReadOnly: r.ReadOnly})
+		parts = append(parts, part{
+			Prefix: git.Name(r.Prefix), Checkout: p.besideAt[i], Branch: r.CheckoutBranch, Base: r.Base, ReadOnly: r.ReadOnly,
+		})
 	}
 	for i := range parts {
 		parts[i].Patch = p.Patch.In(parts[i].Prefix)
@@ -50,8 +52,8 @@ func (p *Piece) Locate(ctx context.Context, repos []contracts.Repo, o Options) e
 			there = err == nil && cmp.Or(base...) != ""
 		}
 		if !there || !git.Name(r.Prefix).IsPrefix() {
-			return contracts.Refusef("%s also needs the repository that was at %q, which is gone or lacks the commit %.10s that it began on; "+
-				"bring that back", p.ShortID, r.From(p.Checkout.Root), r.Base)
+			return contracts.Refusef("%s also needs the repository that was at %q, which is gone or lacks the commit %.10s "+
+				"that it began on; bring that back", p.ShortID, r.From(p.Checkout.Root), r.Base)
 		}
 		p.Beside, p.besideAt = append(p.Beside, r), append(p.besideAt, c)
 	}
@@ -68,7 +70,8 @@ func (p *Piece) Locate(ctx context.Context, repos []contracts.Repo, o Options) e
 		}
 	}
 	if known != len(p.Patch.Changes) {
-		return contracts.Refusef("the patch of %s names a repository that its work did not have, so it is damaged; do the work again", p.ShortID)
+		return contracts.Refusef("the patch of %s names a repository that its work did not have, so it is damaged; do the work again",
+			p.ShortID)
 	}
 	return nil
 }
@@ -94,7 +97,8 @@ func in(prefix git.Name) string {
 
 // has reports whether c is a checkout of one of the piece's repositories.
 func (p *Piece) has(c git.Checkout) bool {
-	return p.Checkout.CommonDir == c.CommonDir || slices.ContainsFunc(p.besideAt, func(at git.Checkout) bool { return at.CommonDir == c.CommonDir })
+	same := func(at git.Checkout) bool { return at.CommonDir == c.CommonDir }
+	return same(p.Checkout) || slices.ContainsFunc(p.besideAt, same)
 }
 
 // route is equal for jobs that go on the same tips, and can be checked in one run.

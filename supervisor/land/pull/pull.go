@@ -38,7 +38,8 @@ func Land(ctx context.Context, records forge.Records, works land.Works, c git.Ch
 	d := &destination{Works: works, options: o, records: records, checkout: c, routes: map[string]forge.Route{}, plans: map[string]*plan{}}
 	for _, p := range pieces {
 		if p.Checkout.CommonDir != c.CommonDir && p.Refusal == nil {
-			return nil, contracts.Refusef("%s began in another repository than %s; land each repository's work by itself", p.ID, pieces[0].ID)
+			return nil, contracts.Refusef("%s began in another repository than %s; land each repository's work by itself",
+				p.ID, pieces[0].ID)
 		}
 		if _, err := d.route(ctx, p); err != nil && p.Refusal == nil {
 			return nil, err
