@@ -156,7 +156,8 @@ func (p *Piece) noteNoBranch(ctx context.Context) {
 	lacksOne := func(repo contracts.Repo) bool {
 		return repo.CheckoutBranch == "" && len(git.NamesIn(git.Name(repo.Prefix), git.ParseNames(p.Paths))) > 0
 	}
-	if p.Branch != nil && !slices.ContainsFunc(p.Repos, lacksOne) || p.Checkout == nil || p.hold != nil || !p.Accepted || !p.Landable() {
+	repos := append([]contracts.Repo{{CheckoutBranch: contracts.Value(p.Branch)}}, p.Repos...)
+	if !slices.ContainsFunc(repos, lacksOne) || p.Checkout == nil || p.hold != nil || !p.Accepted || !p.Landable() {
 		return
 	}
 	if c, there := git.At(*p.Checkout); there {
