@@ -1,9 +1,6 @@
 package contracts
 
-import (
-	"encoding/json"
-	"slices"
-)
+import "encoding/json"
 
 // FlowFormat versions a flow's folder, and FlowSchema the JSON that is printed.
 const (
@@ -182,11 +179,6 @@ type Dispatch struct {
 	Carried string `json:"carried,omitempty"`
 	// Conflicts are the paths in which that patch has conflict markers.
 	Conflicts []string `json:"conflicts,omitempty"`
-}
-
-// SameBases reports whether two attempts began on the same commit in every repository.
-func (d *Dispatch) SameBases(other *Dispatch) bool {
-	return d.Base == other.Base && slices.EqualFunc(d.Repos, other.Repos, func(a, b Repo) bool { return a.Base == b.Base })
 }
 
 // AttemptResult is what a flow takes from an attempt's result.

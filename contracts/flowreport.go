@@ -95,15 +95,6 @@ func (t TaskReport) WinnersProof() *Proof {
 	return nil
 }
 
-// TaskDetail is what `task show --json` prints.
-type TaskDetail struct {
-	TaskReport
-	Spec Task `json:"spec"`
-	// Prompt is exactly what the latest attempt was sent, and Prompts what each was, by run id.
-	Prompt  *string           `json:"prompt"`
-	Prompts map[string]string `json:"prompts"`
-}
-
 // FlowStarted is what `flow start`, `new`, `resume` and `retry` print.
 type FlowStarted struct {
 	FlowID   string   `json:"flow_id"`
@@ -112,26 +103,4 @@ type FlowStarted struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Feedback is set by `work --from-pr`.
 	Feedback *Feedback `json:"feedback,omitempty"`
-}
-
-// ListedFlow is one element of `flow list --json`.
-type ListedFlow struct {
-	FlowID    string  `json:"flow_id"`
-	State     State   `json:"state"`
-	Status    *Status `json:"status"`
-	Objective string  `json:"objective"`
-	Tasks     int     `json:"tasks"`
-	Completed int     `json:"completed"`
-	// Waiting counts the open gates and questions.
-	Waiting   int     `json:"waiting"`
-	StartedAt Time    `json:"started_at"`
-	ElapsedS  float64 `json:"elapsed_s"`
-	Cwd       string  `json:"cwd"`
-	Checkout  *string `json:"checkout"`
-	Why       string  `json:"why,omitempty"`
-	// Items counts a flow's items by their state, in words.
-	Items        string `json:"items,omitempty"`
-	WaitingUntil Time   `json:"waiting_until,omitzero"`
-	// Repos has its further repositories.
-	Repos []Repo `json:"-"`
 }

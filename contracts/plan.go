@@ -161,10 +161,3 @@ type FlowRequest struct {
 	Tests            []string `json:"tests,omitempty"`
 	Protect          []string `json:"protect,omitempty"`
 }
-
-// Blueprint is one element of `flow blueprints --json`.
-type Blueprint struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
-	Plan        string `json:"plan"`
-}

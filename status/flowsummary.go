@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 )
 
@@ -67,8 +68,8 @@ func withItems(report contracts.Flow, kept int) contracts.Flow {
 }
 
 // FlowRow is a flow's JSON cut down to its row of `flow list`.
-func FlowRow(id string, r *contracts.Flow) contracts.ListedFlow {
-	row := contracts.ListedFlow{
+func FlowRow(id string, r *contracts.Flow) printed.ListedFlow {
+	row := printed.ListedFlow{
 		FlowID: id, State: r.State, Status: r.Status, Why: cmp.Or(r.Why, r.StatusReason),
 		Objective: Title(r), Items: ItemTally(r.Items), WaitingUntil: r.WaitingUntil,
 		Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/create"
@@ -112,11 +113,11 @@ func (d *Service) CollectFlow(ctx context.Context, id string, wait time.Duration
 }
 
 // Flows describes the flows, oldest first. With here, only this repository's.
-func (d *Service) Flows(here bool) ([]contracts.ListedFlow, error) {
+func (d *Service) Flows(here bool) ([]printed.ListedFlow, error) {
 	rows, err := flow.List(d.store)
 	if here {
 		isHere := Here()
-		rows = slices.DeleteFunc(rows, func(row contracts.ListedFlow) bool { return !isHere(row.Checkout, row.Cwd, row.Repos) })
+		rows = slices.DeleteFunc(rows, func(row printed.ListedFlow) bool { return !isHere(row.Checkout, row.Cwd, row.Repos) })
 	}
 	return rows, err
 }

@@ -79,10 +79,10 @@ func SettingKeys() []PlanKey { return plan.SettingKeys() }
 func TaskKeys() []PlanKey { return plan.TaskKeys() }
 
 // Blueprints lists the built-in plans.
-func Blueprints() []contracts.Blueprint { return plan.Blueprints() }
+func Blueprints() []printed.Blueprint { return plan.Blueprints() }
 
 // FindBlueprint returns one of them.
-func FindBlueprint(name string) (contracts.Blueprint, error) { return plan.FindBlueprint(name) }
+func FindBlueprint(name string) (printed.Blueprint, error) { return plan.FindBlueprint(name) }
 
 // SplitNames reads lists that are separated by commas, as a plan does.
 func SplitNames(lists ...string) []string { return document.SplitNames(lists...) }

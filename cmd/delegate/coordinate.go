@@ -8,6 +8,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
 )
@@ -115,7 +116,7 @@ func taskListCommand(flags *pflag.FlagSet) func(*call) error {
 }
 
 func taskShowCommand(*pflag.FlagSet) func(*call) error {
-	return printsOfFlow(view.TaskDetail, func(c *call, f *supervisor.Flow) (*contracts.TaskDetail, error) {
+	return printsOfFlow(view.TaskDetail, func(c *call, f *supervisor.Flow) (*printed.TaskDetail, error) {
 		return f.ShowTask(c.ctx, c.args[1])
 	})
 }

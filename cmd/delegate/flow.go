@@ -7,6 +7,7 @@ import (
 
 	"delegate/cmd/delegate/view"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/supervisor"
 	"delegate/supervisor/options"
 )
@@ -118,7 +119,7 @@ func flowRunCommand(flags *pflag.FlagSet) func(*call) error {
 
 func flowListCommand(flags *pflag.FlagSet) func(*call) error {
 	here := flags.Bool("here", false, "list only this repository's flows")
-	return prints(view.Flows, func(c *call, service *supervisor.Service) ([]contracts.ListedFlow, error) {
+	return prints(view.Flows, func(c *call, service *supervisor.Service) ([]printed.ListedFlow, error) {
 		return service.Flows(*here)
 	})
 }
@@ -132,7 +133,7 @@ func flowBlueprintsCommand(*pflag.FlagSet) func(*call) error {
 		if err != nil {
 			return err
 		}
-		return show(c, blueprint, func(_ view.Style, b contracts.Blueprint) string { return b.Plan })
+		return show(c, blueprint, func(_ view.Style, b printed.Blueprint) string { return b.Plan })
 	}
 }
 

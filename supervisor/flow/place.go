@@ -70,7 +70,7 @@ func (f *Flow) place(ctx context.Context, req *contracts.Request, a *run.Assignm
 
 // hasStart reports whether an attempt's tree holds the uncommitted work with which the flow began.
 func (f *Flow) hasStart(d *contracts.Dispatch) bool {
-	return d.SameBases(&contracts.Dispatch{Base: f.Meta.Base, Repos: f.Meta.Repos}) && f.Has(patches.StartDir)
+	return f.patches.BasesOf(d).Same(f.Meta.AllRepos()) && f.Has(patches.StartDir)
 }
 
 // begin prepares an attempt from nothing. An item's builder takes its needs' work for its own.

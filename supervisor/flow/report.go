@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/flow/engine"
@@ -122,7 +123,7 @@ func (f *Flow) Findings() (found []contracts.Finding) {
 }
 
 // ShowTask describes one task, with the exact prompts that were sent.
-func (f *Flow) ShowTask(ctx context.Context, name string) (*contracts.TaskDetail, error) {
+func (f *Flow) ShowTask(ctx context.Context, name string) (*printed.TaskDetail, error) {
 	if err := f.Sync(ctx); err != nil {
 		return nil, err
 	}
@@ -130,7 +131,7 @@ func (f *Flow) ShowTask(ctx context.Context, name string) (*contracts.TaskDetail
 	if err != nil {
 		return nil, err
 	}
-	detail := &contracts.TaskDetail{TaskReport: f.state.ReportTask(t, f.state.TaskStates()), Spec: t.Task, Prompts: map[string]string{}}
+	detail := &printed.TaskDetail{TaskReport: f.state.ReportTask(t, f.state.TaskStates()), Spec: t.Task, Prompts: map[string]string{}}
 	for _, a := range t.Attempts {
 		if sent, err := run.Prompt(f.runFolder(a)); err == nil {
 			detail.Prompt = &sent
@@ -155,18 +156,18 @@ func (f *Flow) Gates(ctx context.Context, all bool) ([]contracts.Gate, error) {
 }
 
 // List describes every flow, oldest first, and changes nothing.
-func List(store journal.Store) ([]contracts.ListedFlow, error) {
+func List(store journal.Store) ([]printed.ListedFlow, error) {
 	ids, err := store.Flows()
-	rows := make([]contracts.ListedFlow, len(ids))
+	rows := make([]printed.ListedFlow, len(ids))
 	for i, id := range ids {
 		rows[i] = Describe(store.Folder(id))
 	}
-	slices.SortStableFunc(rows, func(a, b contracts.ListedFlow) int { return a.StartedAt.Compare(b.StartedAt.Time) })
+	slices.SortStableFunc(rows, func(a, b printed.ListedFlow) int { return a.StartedAt.Compare(b.StartedAt.Time) })
 	return rows, err
 }
 
 // Describe returns one flow's row.
-func Describe(folder journal.Folder) contracts.ListedFlow {
+func Describe(folder journal.Folder) printed.ListedFlow {
 	f, err := Open(folder)
 	var r *contracts.Flow
 	if err == nil {

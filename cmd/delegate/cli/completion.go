@@ -10,6 +10,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
@@ -275,7 +276,7 @@ func askOffers(gates bool) (all []offer) {
 		return nil
 	}
 	flows, _ := service.Flows(false)
-	for _, listed := range slices.DeleteFunc(flows, func(f contracts.ListedFlow) bool { return f.Waiting == 0 }) {
+	for _, listed := range slices.DeleteFunc(flows, func(f printed.ListedFlow) bool { return f.Waiting == 0 }) {
 		report := flowReport(service, listed.FlowID)
 		if gates {
 			for _, g := range report.Gates {

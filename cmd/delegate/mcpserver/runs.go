@@ -124,10 +124,10 @@ type listInput struct {
 
 // listing is the newest runs and flows, and how many there are in all.
 type listing struct {
-	Runs       []contracts.Listed     `json:"runs"`
-	Flows      []contracts.ListedFlow `json:"flows"`
-	TotalRuns  int                    `json:"total_runs"`
-	TotalFlows int                    `json:"total_flows"`
+	Runs       []contracts.Listed   `json:"runs"`
+	Flows      []printed.ListedFlow `json:"flows"`
+	TotalRuns  int                  `json:"total_runs"`
+	TotalFlows int                  `json:"total_flows"`
 }
 
 func newest[T any](rows []T, n int) []T { return append([]T{}, rows[max(0, len(rows)-n):]...) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/status"
 )
@@ -221,8 +222,8 @@ func Rehearsal(style Style, f *contracts.Flow) string {
 }
 
 // Flows draws one line a flow.
-func Flows(style Style, rows []contracts.ListedFlow) string {
-	return style.fit(tabulate(rows, func(row contracts.ListedFlow) []string {
+func Flows(style Style, rows []printed.ListedFlow) string {
+	return style.fit(tabulate(rows, func(row printed.ListedFlow) []string {
 		done := cmp.Or(row.Items, fmt.Sprintf("%d/%d", row.Completed, row.Tasks))
 		return []string{
 			row.FlowID, style.Standing(row.State, row.Status), strings.TrimSpace(done + " " + status.Until(row.WaitingUntil)),
@@ -232,6 +233,6 @@ func Flows(style Style, rows []contracts.ListedFlow) string {
 }
 
 // Blueprints draws one line a built-in plan.
-func Blueprints(_ Style, all []contracts.Blueprint) string {
-	return tabulate(all, func(b contracts.Blueprint) []string { return []string{b.Name, b.Description} })
+func Blueprints(_ Style, all []printed.Blueprint) string {
+	return tabulate(all, func(b printed.Blueprint) []string { return []string{b.Name, b.Description} })
 }

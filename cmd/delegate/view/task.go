@@ -7,11 +7,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 )
 
 // TaskDetail draws a task with its attempts and the latest prompt.
-func TaskDetail(style Style, t *contracts.TaskDetail) string {
+func TaskDetail(style Style, t *printed.TaskDetail) string {
 	p := &page{Style: style}
 	p.add("Task", line(t.Name))
 	p.add("State", style.TaskState(t.TaskReport), TaskNote(t.TaskReport))

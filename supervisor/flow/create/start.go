@@ -127,7 +127,8 @@ func saveChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta,
 			if commit, err := c.Commit(ctx, ref); err != nil {
 				return nil, err
 			} else if commit == "" {
-				warnings = append(warnings, fmt.Sprintf("%q names no commit in %q, so only what is uncommitted there is reviewed", ref, prefix))
+				const lacks = "%q names no commit in %q, so only what is uncommitted there is reviewed"
+				warnings = append(warnings, fmt.Sprintf(lacks, ref, prefix))
 				ref = repo.Base
 			}
 		}

@@ -3,6 +3,7 @@ package patches
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
@@ -49,6 +50,11 @@ func (f Store) BasesOf(d *contracts.Dispatch) Bases {
 		copy(all[1:], d.Repos)
 	}
 	return all
+}
+
+// Same reports whether both have the same commit in every repository.
+func (b Bases) Same(other Bases) bool {
+	return slices.EqualFunc(b, other, func(a, b contracts.Repo) bool { return a.Base == b.Base })
 }
 
 // Give makes them an attempt's.

@@ -85,7 +85,7 @@ func (f Store) onto(ctx context.Context, d *contracts.Dispatch, work change.Set,
 
 // Between returns what changed from one attempt's work to another's, if both have the same bases.
 func (f Store) Between(ctx context.Context, from, to *fold.Attempt) (*change.Set, error) {
-	if from == nil || to == nil || !from.SameBases(&to.Dispatch) {
+	if from == nil || to == nil || !f.BasesOf(&from.Dispatch).Same(f.BasesOf(&to.Dispatch)) {
 		return nil, nil
 	}
 	before, err := f.Whole(ctx, from)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 )
 
@@ -12,12 +13,12 @@ import (
 var blueprintFiles embed.FS
 
 // Blueprints returns the built-in plans. Each begins with its description.
-func Blueprints() (all []contracts.Blueprint) {
+func Blueprints() (all []printed.Blueprint) {
 	entries, _ := blueprintFiles.ReadDir("blueprints")
 	for _, entry := range entries {
 		text, _ := blueprintFiles.ReadFile("blueprints/" + entry.Name())
 		first, _, _ := strings.Cut(string(text), "\n")
-		all = append(all, contracts.Blueprint{
+		all = append(all, printed.Blueprint{
 			Name: strings.TrimSuffix(entry.Name(), ".yaml"), Description: strings.TrimPrefix(first, "description: "), Plan: string(text),
 		})
 	}
@@ -25,7 +26,7 @@ func Blueprints() (all []contracts.Blueprint) {
 }
 
 // FindBlueprint returns the built-in plan that a user named.
-func FindBlueprint(name string) (contracts.Blueprint, error) {
+func FindBlueprint(name string) (printed.Blueprint, error) {
 	var names []string
 	for _, blueprint := range Blueprints() {
 		names = append(names, blueprint.Name)
@@ -34,8 +35,8 @@ func FindBlueprint(name string) (contracts.Blueprint, error) {
 		}
 	}
 	if near := plaintext.Nearest(name, names); near != "" {
-		return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; did you mean %s?", name, near)
+		return printed.Blueprint{}, contracts.Refusef("unknown blueprint %q; did you mean %s?", name, near)
 	}
-	return contracts.Blueprint{}, contracts.Refusef("unknown blueprint %q; use one of %s",
+	return printed.Blueprint{}, contracts.Refusef("unknown blueprint %q; use one of %s",
 		plaintext.Cut(name, 60), strings.Join(names, ", "))
 }

@@ -49,7 +49,7 @@ func TestEveryOptionReachesARunFromATaskAndFromThePlan(t *testing.T) {
 				t.Errorf("%s gives %v", o.Name, err)
 			}
 		}
-		if key == "" || key == "harness" || key == "agent" || o.NoDefault {
+		if key == "" || key == "harness" || key == "agent" || o.NoDefault || o.Whole {
 			continue
 		}
 		// Only a task that has a check is proved.
