@@ -14,9 +14,20 @@ export CGO_ENABLED := $(if $(RACING),1,0)
 # Builds, tests and linters share what is compiled only if their flags agree.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-mcp bench soak fuzz
+.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-mcp lint-page test-page bench soak fuzz
 
-build:
+PAGE := cmd/delegate/ui/page
+BUILT_PAGE := cmd/delegate/ui/built/page/index.html
+
+$(PAGE)/node_modules: $(PAGE)/package-lock.json
+	@cd $(PAGE) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2
+	@touch $@
+
+$(BUILT_PAGE): $(PAGE)/node_modules $(wildcard $(PAGE)/*.* contracts/schemas/*) $(shell find $(PAGE)/src -type f ! -name '*.gen.ts')
+	@cd $(PAGE) && npm run -s build >&2
+
+# Without npm the binary has no page, and `delegate ui` says how to get one.
+build: $(if $(shell command -v npm),$(BUILT_PAGE))
 	@CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
 
 # The binary is replaced by a rename, which leaves running supervisors undisturbed.
@@ -32,7 +43,7 @@ install: build
 uninstall:
 	@for pair in :bin/delegate $(COMPLETIONS); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
 
-dist: build
+dist: $(BUILT_PAGE) build
 	@set -e; mkdir -p "$(DIST)"; rm -f "$(DIST)"/delegate_*.tar.gz; \
 	for platform in $(PLATFORMS); do \
 		name=delegate_$(or $(VERSION),dev)_$${platform%/*}_$${platform#*/}; folder="$(DIST)/$$name"; mkdir -p "$$folder/completions"; \
@@ -86,7 +97,7 @@ lint:
 	GOOS=darwin GOARCH=arm64 go build ./...
 
 schemas:
-	go test -count=1 ./test ./supervisor/flow/plan -run SchemasMatch -update
+	go test -count=1 ./test ./test/ui ./supervisor/flow/plan -run SchemasMatch -update
 	go test -count=1 ./test/promises -run Offered -update
 
 # It installs from what is committed. PLATFORMS in the environment narrows the archives.
@@ -97,6 +108,14 @@ test-install:
 test-mcp:
 	cd test/agents/testdata/client && npm ci --ignore-scripts --no-audit --no-fund && npm run build
 	$(GO_TEST) -tags node -run TypeScript ./test/agents
+
+lint-page: $(PAGE)/node_modules
+	cd $(PAGE) && npm run -s check
+
+# The page in Chromium, which CHROMIUM names if it is not on PATH. ONLY picks some of its tests.
+test-page: build
+	go build -o bin/fakecli ./test/fakecli
+	cd $(PAGE) && $(IN_MEMORY) npm test -s -- $(ONLY)
 
 # Proof, with cheats and honest changes on real test runners.
 test-proof:

@@ -21,6 +21,7 @@ import (
 	"delegate/contracts/memo"
 	"delegate/contracts/printed"
 	"delegate/test/rig"
+	"delegate/test/typeschema"
 )
 
 var update = flag.Bool("update", false, "rewrite contracts/schemas from the Go types")
@@ -34,11 +35,13 @@ var documents = map[string]reflect.Type{
 	"start":  reflect.TypeFor[contracts.Started](), "list": reflect.TypeFor[[]contracts.Listed](),
 }
 
+var types = typeschema.Types{Root: ".."}
+
 func schemaPath(name string) string { return "../contracts/schemas/" + name + ".schema.json" }
 
 func TestSchemasMatchTheTypes(t *testing.T) {
 	for name, document := range documents {
-		schema := describe(t, document, false)
+		schema := types.Describe(document)
 		schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "delegate "+name
 		want, err := json.MarshalIndent(schema, "", "  ")
 		if want = append(want, '\n'); err == nil && *update {
@@ -51,78 +54,6 @@ func TestSchemasMatchTheTypes(t *testing.T) {
 			t.Errorf("%s differs from %v; if the change is meant, run `make schemas`", schemaPath(name), document)
 		}
 	}
-}
-
-// describe leaves objects open, since a later release may add fields.
-func describe(t *testing.T, of reflect.Type, nullable bool) *jsonschema.Schema {
-	s := &jsonschema.Schema{}
-	switch kind := of.Kind(); {
-	case of == reflect.TypeFor[json.RawMessage]():
-		return s
-	case of == reflect.TypeFor[contracts.Time]():
-		s.Type, s.Pattern, nullable = "string", `^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$`, true
-	case kind == reflect.Pointer:
-		return describe(t, of.Elem(), true)
-	case kind == reflect.Slice:
-		s.Type, s.Items = "array", describe(t, of.Elem(), false)
-	case kind == reflect.Map:
-		s.Type, s.AdditionalProperties = "object", describe(t, of.Elem(), false)
-	case kind == reflect.Struct:
-		s.Type, s.Properties = "object", map[string]*jsonschema.Schema{}
-		addFields(t, s, of, false)
-	case kind == reflect.String:
-		s.Type = "string"
-		for _, value := range constants(t, of.Name()) {
-			s.Enum = append(s.Enum, value)
-		}
-	case kind == reflect.Bool:
-		s.Type = "boolean"
-	case kind == reflect.Float64:
-		s.Type = "number"
-	default:
-		s.Type = "integer"
-	}
-	if nullable {
-		if s.Types, s.Type = []string{s.Type, "null"}, ""; s.Enum != nil {
-			s.Enum = append(s.Enum, nil)
-		}
-	}
-	return s
-}
-
-func addFields(t *testing.T, s *jsonschema.Schema, of reflect.Type, optional bool) {
-	for field := range of.Fields() {
-		key, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		switch kind := field.Type.Kind(); {
-		case field.Anonymous && kind == reflect.Pointer:
-			addFields(t, s, field.Type.Elem(), true)
-		case field.Anonymous:
-			addFields(t, s, field.Type, optional)
-		case key != "" && key != "-":
-			s.Properties[key] = describe(t, field.Type, kind == reflect.Slice || kind == reflect.Map)
-			s.PropertyOrder = append(s.PropertyOrder, key)
-			if options == "" && !optional {
-				s.Required = append(s.Required, key)
-			}
-		}
-	}
-	if of == reflect.TypeFor[contracts.SelfReport]() {
-		// A block may name no status that can be read.
-		s.Properties["status"].Enum = append(s.Properties["status"].Enum, "")
-	}
-}
-
-// constants returns the values that package contracts declares for a string type.
-func constants(t *testing.T, typeName string) (values []string) {
-	files, _ := filepath.Glob("../contracts/*.go")
-	below, _ := filepath.Glob("../contracts/*/*.go")
-	declaration := regexp.MustCompile(`(?m)^(?:\t|const )\w+ +` + typeName + ` += "(.*?)"`)
-	for _, file := range append(files, below...) {
-		for _, match := range declaration.FindAllStringSubmatch(read(t, file), -1) {
-			values = append(values, match[1])
-		}
-	}
-	return values
 }
 
 func read(t *testing.T, path string) string {
@@ -141,12 +72,12 @@ func TestPagesMatchTheTypes(t *testing.T) {
 	}{
 		{"result.md", "Fields", contracts.Keys[contracts.Result]()},
 		{"result.md", "Tokens", contracts.Keys[contracts.Tokens]()},
-		{"result.md", "Kinds of failure", constants(t, "FailureKind")},
-		{"status.md", "States", constants(t, "State")},
-		{"status.md", "Progress", constants(t, "ProgressState")},
-		{"status.md", "Rules", slices.DeleteFunc(constants(t, "Primary"), func(p string) bool { return p == "legacy" || p == "lingered" })},
+		{"result.md", "Kinds of failure", types.Constants("FailureKind")},
+		{"status.md", "States", types.Constants("State")},
+		{"status.md", "Progress", types.Constants("ProgressState")},
+		{"status.md", "Rules", slices.DeleteFunc(types.Constants("Primary"), func(p string) bool { return p == "legacy" || p == "lingered" })},
 		{"memory.md", "An entry", contracts.Keys[memo.Entry]()},
-		{"journal.md", "Steps", constants(t, "Step")},
+		{"journal.md", "Steps", types.Constants("Step")},
 		{"journal.md", "meta.json", contracts.Keys[contracts.Meta]()},
 	} {
 		_, section, _ := strings.Cut(read(t, "../contracts/"+c.page), "\n## "+c.heading+"\n")

@@ -33,6 +33,7 @@ func sections() []section {
 				`delegate work "Make the parser accept CRLF" --review codex`, workCommand},
 			{"todo", "", "Show what needs you, what is ready and what is under way", "delegate todo", todoCommand},
 			{"review", "[ID…]", "Read what waits; land it, send it back or give it up", "delegate review", reviewCommand},
+			{"ui", "", "Review, steer and draw pipelines in a browser", "delegate ui --no-open --port 7341", uiCommand},
 			{"shell", "ID", "Edit some work in its space, and have it checked again", "delegate shell a1b2c3.4 --agent", shellCommand},
 			{"land", "[ID…]", "Make one checked commit of each piece of work, on its branch", "delegate land --all --fix", landCommand},
 			{"discard", "ID…", "Give up work, and free its space", "delegate discard a1b2c3.4", discardCommand},

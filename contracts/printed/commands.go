@@ -59,3 +59,8 @@ type MCPEntry struct {
 	// Changed is false if the entry was only printed, or was there already.
 	Changed bool `json:"changed"`
 }
+
+// Serving is what `ui --json` prints once it listens.
+type Serving struct {
+	URL string `json:"url"`
+}

@@ -1,0 +1,36 @@
+import { keepPreviousData, QueryClient, useMutation, useQuery } from "@tanstack/react-query";
+import { call, type In, type Name, type Out } from "./call";
+
+// The server is on this machine, so it answers whether or not the browser thinks that it is online.
+export const queries = new QueryClient({
+  defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
+});
+
+interface ReadOptions {
+  /** Reads again whenever work changes. */
+  live?: boolean;
+  /** Shows the last answer while that to another input is on its way. */
+  keep?: boolean;
+  enabled?: boolean;
+}
+
+export function useRead<N extends Name>(name: N, input: In<N>, { live = false, keep = false, enabled = true }: ReadOptions = {}) {
+  return useQuery<Out<N>>({
+    queryKey: [name, input],
+    queryFn: ({ signal }) => call(name, input, signal),
+    meta: { live },
+    enabled,
+    refetchOnWindowFocus: live,
+    placeholderData: keep ? keepPreviousData : undefined,
+  });
+}
+
+/** Reads again all that is live and on screen. */
+export function refresh() {
+  return queries.invalidateQueries({ predicate: (query) => query.meta?.live === true });
+}
+
+/** An action. It is pending until the screen shows what it did. */
+export function useChange<N extends Name>(name: N) {
+  return useMutation<Out<N>, Error, In<N>>({ mutationFn: (input) => call(name, input), onSettled: refresh });
+}

@@ -1,0 +1,5 @@
+import { Screen } from "../parts/Screen";
+
+export default function Board() {
+  return <Screen title="Board" />;
+}
