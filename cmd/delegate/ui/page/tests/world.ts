@@ -60,9 +60,9 @@ export class World {
   }
 
   /** Starts `delegate ui` in the repository, unless it runs, and returns its address. */
-  async serve() {
+  async serve(flags = ["--no-open"]) {
     if (!this.server) {
-      const server = spawn("delegate", ["ui", "--no-open", "--json", "--port", "0"], { cwd: this.repo, env: this.env });
+      const server = spawn("delegate", ["ui", ...flags, "--json", "--port", "0"], { cwd: this.repo, env: this.env });
       this.server = server;
       server.stderr.pipe(process.stderr);
       const [printed] = (await once(server.stdout, "data")) as [Buffer];
