@@ -2,6 +2,7 @@ VERSION ?= $(shell git describe --tags --abbrev=0 2>/dev/null)
 COMMIT ?= $(shell git describe --always --dirty --exclude '*' 2>/dev/null)
 LDFLAGS := -s -w $(if $(VERSION),-X delegate/contracts.Version=$(VERSION)) $(if $(COMMIT),-X delegate/contracts.Commit=$(COMMIT))
 GOLANGCI_LINT ?= golangci-lint
+NPM ?= npm
 FUZZTIME ?= 10s
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 DIST ?= dist
@@ -20,14 +21,14 @@ PAGE := cmd/delegate/ui/page
 BUILT_PAGE := cmd/delegate/ui/built/page/index.html
 
 $(PAGE)/node_modules: $(PAGE)/package-lock.json
-	@cd $(PAGE) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2
+	@cd $(PAGE) && $(NPM) ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2
 	@touch $@
 
 $(BUILT_PAGE): $(PAGE)/node_modules $(wildcard $(PAGE)/*.* contracts/schemas/*) $(shell find $(PAGE)/src -type f ! -name '*.gen.ts')
-	@cd $(PAGE) && npm run -s build >&2
+	@cd $(PAGE) && $(NPM) run -s build >&2
 
 # Without npm the binary has no page, and `delegate ui` says how to get one.
-build: $(if $(shell command -v npm),$(BUILT_PAGE))
+build: $(if $(shell command -v $(NPM)),$(BUILT_PAGE))
 	@CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
 
 # The binary is replaced by a rename, which leaves running supervisors undisturbed.

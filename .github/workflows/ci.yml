@@ -21,21 +21,21 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
       - run: go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
-      - run: make lint
+      - run: make lint lint-page
       - run: make test RACE=1
       - run: make demo
       - run: make test-install
 
       # These need a network namespace and Debian's sshd.
       - if: runner.os == 'Linux'
-        uses: actions/setup-node@v4
-        with:
-          node-version: 20
-      - if: runner.os == 'Linux'
         run: |
           sudo apt-get update
           sudo apt-get install -y iproute2 openssh-server
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           make test-remote test-mcp
+          CHROMIUM=$(command -v google-chrome) make test-page
           LIVE_CLIS="claude codex" make test-live

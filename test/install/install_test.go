@@ -46,8 +46,8 @@ func clone(t *testing.T) (root, checkout, version string) {
 }
 
 // delegateWith hands work to a script in a space and applies it, as an ordinary
-// user with nothing but the installed binary.
-func delegateWith(t *testing.T, root, bin, version string) {
+// user with nothing but the installed binary. ui is how that command must begin.
+func delegateWith(t *testing.T, root, bin, version, ui string) {
 	home := filepath.Join(root, "home")
 	must(t, os.Mkdir(home, 0o755))
 	cmd := exec.Command("sh", "-euc", `
@@ -59,7 +59,13 @@ func delegateWith(t *testing.T, root, bin, version string) {
 			grep -q Greet. && echo hello > greeting.txt
 			printf "<<<DELEGATION_RESULT>>>\nstatus: successful\nsummary: Done.\nfiles_changed: greeting.txt\n<<<END_DELEGATION_RESULT>>>\n"' >/dev/null 2>&1
 		delegate apply "$(delegate list | cut -d" " -f1)" >/dev/null
-		cat greeting.txt`)
+		cat greeting.txt
+		mkfifo said
+		delegate ui --no-open --port 0 >said 2>&1 &
+		read -r first <said
+		kill $! 2>/dev/null || true
+		wait
+		echo "$first"`)
 	git, err := exec.LookPath("git")
 	must(t, err)
 	cmd.Env = []string{"HOME=" + home, "PATH=" + bin + ":" + filepath.Dir(git) + ":/usr/bin:/bin"}
@@ -68,22 +74,23 @@ func delegateWith(t *testing.T, root, bin, version string) {
 		must(t, os.Chown(home, nobody, nobody))
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
-	if got := run(t, cmd, home); got != version+"\nhello" {
-		t.Errorf("got %q, want the version %q and the greeting", got, version)
+	if got := run(t, cmd, home); !strings.HasPrefix(got, version+"\nhello\n"+ui) {
+		t.Errorf("got %q, want the version %q, the greeting, and from ui %q", got, version, ui)
 	}
 }
 
+// It stands for a machine without npm.
 func TestFromAClone(t *testing.T) {
 	root, checkout, version := clone(t)
 	prefix := filepath.Join(root, "a prefix")
-	run(t, exec.Command("make", "install", "PREFIX="+prefix), checkout)
+	run(t, exec.Command("make", "install", "NPM=no-such-npm", "PREFIX="+prefix), checkout)
 	for _, file := range []string{"bash-completion/completions/delegate", "zsh/site-functions/_delegate", "fish/vendor_completions.d/delegate.fish"} {
 		if info, err := os.Stat(filepath.Join(prefix, "share", file)); err != nil || info.Size() == 0 {
 			t.Errorf("%s is missing or empty", file)
 		}
 	}
 	must(t, os.Chmod(checkout, 0o700))
-	delegateWith(t, root, filepath.Join(prefix, "bin"), version)
+	delegateWith(t, root, filepath.Join(prefix, "bin"), version, "delegate: this delegate was built without its page; install")
 	run(t, exec.Command("make", "uninstall", "PREFIX="+prefix), checkout)
 	if left := run(t, exec.Command("find", prefix, "-type", "f"), root); left != "" {
 		t.Errorf("uninstall left %s", left)
@@ -115,7 +122,7 @@ func TestFromAnArchive(t *testing.T) {
 			t.Errorf("%s holds a binary for %s", name, got)
 		}
 	}
-	delegateWith(t, root, filepath.Join(dist, "delegate_v9.9.9_"+runtime.GOOS+"_"+runtime.GOARCH), version)
+	delegateWith(t, root, filepath.Join(dist, "delegate_v9.9.9_"+runtime.GOOS+"_"+runtime.GOARCH), version, "http://127.0.0.1:")
 }
 
 // describe names a binary's processor, and on Linux says so if it is not static.
