@@ -79,7 +79,7 @@ func (b *baseline) measure(ctx context.Context, pack *change.Pack, cache *Status
 		if err != nil {
 			return all, nil, err
 		}
-		addRepo(&all, prefix, found)
+		all.AddRepo(prefix, found)
 		snapshots[prefix] = now
 	}
 	return all, snapshots, nil

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
+	"delegate/contracts"
 	"delegate/status/gitstate/git"
 )
 
@@ -78,4 +81,56 @@ func joinRepos(first, next map[git.Name]Repo) map[git.Name]Repo {
 		all[prefix] = Repo{Origin: all[prefix].then(repo.Origin), SHA256: all[prefix].SHA256 || repo.SHA256}
 	}
 	return all
+}
+
+// AddRepo adds what was found in the repository at prefix. What is unknown of one is unknown of all.
+func (m *Manifest) AddRepo(prefix git.Name, found Manifest) {
+	part := found.Set()
+	part.Gaps = nil
+	set := m.Set().With(prefix, part)
+	m.Changes, m.Repos = set.Changes, set.Repos
+
+	all, other := &m.Measured, found.Measured
+	if all.Paths != nil {
+		all.Paths, all.Omitted = set.Paths(), set.Omitted()
+	}
+	for _, line := range other.Visible {
+		all.Visible = append(all.Visible, visibleAt(prefix, line))
+	}
+	all.Gaps = append(all.Gaps, git.SaidOf(prefix, other.Gaps)...)
+	if other.OpenMerge != "" {
+		all.OpenMerge = cmp.Or(all.OpenMerge, other.OpenMerge+", in "+git.Quoted(prefix))
+	}
+	all.Gaps, all.Complete, all.Lost = LimitGaps(all.Gaps), all.Complete && other.Complete, all.Lost || other.Lost
+	all.HeadChanged, all.IndexChanged = either(all.HeadChanged, other.HeadChanged), either(all.IndexChanged, other.IndexChanged)
+	all.Committed = append(all.Committed, git.Report(git.NamesAt(prefix, git.ParseNames(other.Committed)))...)
+	if other.Paths == nil || len(other.Paths) > 0 || contracts.Value(other.HeadChanged) || contracts.Value(other.IndexChanged) {
+		all.Touched = append(all.Touched, prefix.Reported())
+	}
+}
+
+// either is true if one is, and else unknown if one is.
+func either(a, b *bool) *bool {
+	if contracts.Value(a) || a == nil && !contracts.Value(b) {
+		return a
+	}
+	return b
+}
+
+// visibleAt puts prefix before the paths of a line of `git status --porcelain`.
+func visibleAt(prefix git.Name, line string) string {
+	shown, rest := line[:3], line[3:]
+	for rest != "" {
+		name, _, _ := strings.Cut(rest, " ") // Git quotes a name that has a blank.
+		if quoted, err := strconv.QuotedPrefix(rest); err == nil && rest[0] == '"' {
+			name = quoted
+		}
+		shown += git.Quoted(git.ParseNames([]string{name})[0].At(prefix))
+		var renamed bool
+		if rest, renamed = strings.CutPrefix(rest[len(name):], " -> "); !renamed {
+			break
+		}
+		shown += " -> "
+	}
+	return shown
 }
