@@ -178,7 +178,7 @@ func (o *Set) Covers(changed string) bool {
 		}
 		included = included || o.included.names[at]
 	}
-	return included && !(first && o.excluded.names["."])
+	return included && (!first || !o.excluded.names["."])
 }
 
 // CheckRepos refuses a glob that leads out of the first repository, and into none of those at the prefixes.

@@ -88,7 +88,7 @@ func TestPagesNameOnlyWhatExists(t *testing.T) {
 	t.Parallel()
 	flags := rig.New(t).Want(0, "contract").Get("flags")
 	// Other programs' flags.
-	foreign := regexp.MustCompile("`--(version|name)[` ]")
+	foreign := regexp.MustCompile("`--(version|name|add-dir|include-directories|unsafe-paths)[` ]")
 	for _, page := range pages(t) {
 		if problems := rig.Unknown(foreign.ReplaceAllString(read(t, page), "`"), flags); len(problems) > 0 {
 			t.Errorf("%s names %q", page, problems)
