@@ -95,6 +95,8 @@ type Listed struct {
 	FlowID     *string  `json:"flow_id"`
 	Host       string   `json:"host,omitempty"`
 	Why        string   `json:"why,omitempty"`
+	// Agent is the name by which its agent was picked, if any.
+	Agent string `json:"-"`
 	// InSpace is set for a finished run that had a space.
 	InSpace bool `json:"-"`
 	// Repos has the further repositories of its space.

@@ -17,7 +17,6 @@ import (
 	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/plaintext"
-	"delegate/status/usage"
 	"delegate/supervisor"
 )
 
@@ -98,18 +97,18 @@ func watchCommand(flags *pflag.FlagSet) func(*call) error {
 func usageCommand(flags *pflag.FlagSet) func(*call) error {
 	var since *string
 	textFlag(flags, &since, "since", "", "count from `WHEN`: an age such as 90m, 12h, 7d or 2w, or a date such as 2026-01-31")
-	by := flags.String("by", "harness", "group by `KEY`: harness (the default), model, day, flow or repo")
+	by := flags.String("by", "harness", "group by `KEY`: harness (the default), agent, model, day, flow or repo")
 	here := flags.Bool("here", false, "count only this repository's runs")
 	return prints(view.Usage, func(_ *call, service *supervisor.Service) (*printed.UsageReport, error) {
 		from, err := parseSince(since)
 		if err != nil {
 			return nil, err
 		}
-		rows, err := service.List(*here)
+		reports, err := service.Usage(*here, from, *by)
 		if err != nil {
 			return nil, err
 		}
-		return usage.Totals(rows, from, *by)
+		return reports[0], nil
 	})
 }
 

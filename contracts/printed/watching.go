@@ -67,6 +67,16 @@ type UsageGroup struct {
 	TokensUnknown int      `json:"tokens_unknown"`
 	CostUSD       *float64 `json:"cost_usd"`
 	CostUnknown   int      `json:"cost_unknown"`
+	// Work is set when grouping by agent.
+	Work *UsageWork `json:"work,omitempty"`
+}
+
+// UsageWork counts the pieces of work that an agent built and that have ended, those of
+// them that were accepted as its first attempt left them, and those that landed as it left them.
+type UsageWork struct {
+	Pieces      int `json:"pieces"`
+	PassedFirst int `json:"passed_first"`
+	Landed      int `json:"landed"`
 }
 
 // EventGap stands in a transcript for what a log no longer holds.

@@ -17,7 +17,7 @@ import (
 )
 
 // Groupings are the values of `usage --by`.
-func Groupings() []string { return []string{"harness", "model", "day", "flow", "repo"} }
+func Groupings() []string { return []string{"harness", ByAgent, "model", "day", "flow", "repo"} }
 
 // Totals sums the runs that started at or after since, in groups.
 func Totals(rows []contracts.Listed, since time.Time, by string) (*printed.UsageReport, error) {
@@ -60,6 +60,8 @@ func groupKey(by string) func(contracts.Listed) string {
 		switch by {
 		case "harness":
 			return row.Harness
+		case ByAgent:
+			return AgentOf(row)
 		case "model":
 			return contracts.Value(row.Model)
 		case "day":

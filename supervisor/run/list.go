@@ -68,6 +68,7 @@ func Row(m *contracts.Meta) contracts.Listed {
 		RunID: m.RunID, Harness: id.Kind, Model: m.Model, Cwd: m.Cwd, Checkout: contracts.OrNull(m.Checkout), FlowID: m.FlowID,
 		StartedAt: cmp.Or(m.StartedAt, contracts.Time{Time: id.Time()}), ElapsedS: Elapsed(m.StartedAt, contracts.Now()),
 		Task: title(m.Task, contracts.Value(m.Launched).Argv, m.FlowID, m.TaskID), Repos: contracts.Value(m.Space).Repos,
+		Agent: contracts.Value(m.Agent),
 	}
 }
 
@@ -128,6 +129,8 @@ func describeDone(folder journal.Folder, row *contracts.Listed) bool {
 			if repos := v.Get("repos"); repos.IsArray() {
 				_ = json.Unmarshal([]byte(repos.Raw), &row.Repos) // It is then listed under the first alone.
 			}
+		case "agent":
+			row.Agent = text(v)
 		case "host":
 			row.Host = text(v)
 		case "task_id":

@@ -29,6 +29,9 @@ func Usage(style Style, u *printed.UsageReport) string {
 		return "no runs\n" + damaged
 	}
 	rows, most := [][]string{{strings.ToUpper(u.By), "RUNS", "SUCCESS", "TIME", "TOKENS", "", "COST", ""}}, 0
+	if u.Total.Work != nil {
+		rows[0] = append(rows[0], "PIECES", "FIRST TIME", "LANDED")
+	}
 	for _, g := range u.Groups {
 		key := line(contracts.Value(g.Key))
 		if g.Key == nil {
@@ -75,6 +78,9 @@ func usageRow(style Style, key string, g printed.UsageGroup) []string {
 	}
 	if g.CostUSD != nil {
 		row[6] = Dollars(*g.CostUSD)
+	}
+	if w := g.Work; w != nil {
+		row = append(row, Count(int64(w.Pieces)), Count(int64(w.PassedFirst)), Count(int64(w.Landed)))
 	}
 	return row
 }
