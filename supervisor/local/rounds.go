@@ -34,6 +34,7 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 		return err
 	}
 	cache := &gitstate.StatusCache{}
+	bring.Whole = s.Known().After.Changes.Complete
 	brought, err := space.EndChecks(closing, path, bring, cache)
 	if err != nil {
 		return err

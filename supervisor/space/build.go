@@ -150,7 +150,7 @@ func (m *Made) checkOut(ctx context.Context, trees []*growing) (err error) {
 			return err
 		}
 	}
-	return m.record.between().Copy()
+	return m.record.Above().Copy()
 }
 
 // register writes the record before git makes anything, and only once the branch

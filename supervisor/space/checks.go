@@ -170,6 +170,8 @@ type Additions struct {
 	Store string
 	// Ignored is true when they passed only with the new ignored files.
 	Ignored bool
+	// Whole is true when the run was wholly measured, so that all that is new above the repositories is its checks'.
+	Whole bool
 }
 
 // EndChecks puts back what was set aside, and stores what has been written since
@@ -182,6 +184,10 @@ func EndChecks(ctx context.Context, path string, add Additions, cache *gitstate.
 		}
 		if err == nil && add.Store != "" {
 			added, err = r.addToPatch(ctx, add.Store, aside.Only(func(c change.File) bool { return add.Ignored && isNew(c) }))
+		}
+		if err == nil && add.Whole && len(r.Repos) > 0 && len(r.Active) == 1 {
+			r.Between = r.Above().Settled(r.Between)
+			err = r.write(records)
 		}
 		if err != nil {
 			return err

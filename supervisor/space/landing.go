@@ -12,7 +12,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
-	"delegate/supervisor/space/between"
 )
 
 // landingName fails checkName, which keeps that space out of every list and sweep, and the name from any other.
@@ -89,9 +88,6 @@ func MakeLanding(ctx context.Context, c git.Checkout, wanted contracts.Space) (r
 	}
 	return m.record, m.Warnings, os.Remove(sidecar(path, making))
 }
-
-// Above is the part of a landing space that lies in none of its repositories.
-func (r Record) Above() between.Space { return r.between() }
 
 // Save stores the record of a landing space.
 func (r Record) Save() error { return r.write(records) }

@@ -65,7 +65,7 @@ func Make(ctx context.Context, o MakeOptions) (*Made, error) {
 		return nil, err
 	}
 	dir = filepath.Join(dir, o.Below)
-	held, err := lockSpace(ctx, folderAbove(o.Path, c.Root, o.Repos))
+	held, err := lockSpace(ctx, FolderAbove(o.Path, c.Root, o.Repos))
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (m *Made) Ready() error {
 	if !m.Fresh || !m.held.Held() {
 		return nil
 	}
-	m.record.Between = m.record.between().List()
+	m.record.Between = m.record.Above().List()
 	// A record that is both ready and unready counts as ready.
 	if err := m.record.write(records); err != nil {
 		return err

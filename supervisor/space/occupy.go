@@ -27,9 +27,9 @@ func Join(ctx context.Context, path, run string) (warnings []string, err error) 
 }
 
 func (r *Record) join(ctx context.Context, run string) (warnings []string, err error) {
-	if !r.intact() {
-		return nil, contracts.Refusef("the space %q is no longer a worktree of its repository; save what you need from %s, "+
-			"then run `delegate space release %s --force`", r.Name, r.Path, r.Name)
+	if damage := r.damage(); damage != "" {
+		return nil, contracts.Refusef("%s; save what you need from %s, then run `delegate space release %s --force`",
+			damage, r.Folder(), r.Name)
 	}
 	if slices.Contains(r.Runs, run) {
 		return nil, nil

@@ -41,8 +41,10 @@ func (r Record) HasEdits() bool { return journal.Exists(r.editsStore()) }
 // run before. It returns the ignored files that were written there and are in no patch.
 func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, err error) {
 	r, err := Open(path)
-	if err != nil || !r.intact() {
+	if err != nil {
 		return nil, err
+	} else if damage := r.damage(); damage != "" {
+		return nil, errors.New(damage)
 	}
 	measured, err := change.Load(m.Store)
 	if err != nil {
@@ -65,7 +67,7 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 			len(ownHere.Changes) != len(own.In(t.Prefix).Changes)
 		edits, own = edits.With(t.Prefix, editsHere), own.With(t.Prefix, ownHere)
 	}
-	if strays := r.strays(); len(strays) > 0 {
+	if strays := r.Above().Changed(r.Between); len(strays) > 0 {
 		gap := git.Some(strays...) + " changed outside the space's repositories, where no patch reaches"
 		own.Gaps, restated = append(own.Gaps, gap), true
 		changes.Gaps, changes.Complete = append(changes.Gaps, gap), false

@@ -45,7 +45,7 @@ type Record struct {
 	Created    time.Time `json:"created"`
 	// Repositories has the common git folder of each of Repos that the space has begun to make.
 	Repositories []git.Name `json:"repositories,omitempty"`
-	// Between is what lay between its repositories when it became ready.
+	// Between is what lay between its repositories when it became ready, and what checks have left there.
 	Between between.Listing `json:"between,omitempty"`
 	// Runs holds the folders of the runs that used the space, in the order of their
 	// ends, and Active those for which Leave has not been called.
@@ -392,10 +392,10 @@ func (r Record) Env(env []string, dir string) []string {
 // place of the space's, and what to do about it. It is "" if no way is found.
 func (r Record) CheckoutLeak(ctx context.Context, env []string) string {
 	s := include.Space{Path: r.Path, Origin: string(r.Origin), Repos: r.Repos}
-	if leak := s.PythonLeak(env); leak != "" || !r.intact() {
+	if leak := cmp.Or(s.PythonLeak(env), r.damage()); leak != "" {
 		return leak
 	}
-	return cmp.Or(s.FolderLeak(ctx), s.DependencyLeak(ctx))
+	return cmp.Or(s.FolderLeak(ctx), s.DependencyLeak(ctx, r.Above().Entries()))
 }
 
 // follows reports whether a file is followed, or a folder holds one that is.

@@ -73,7 +73,7 @@ func Release(ctx context.Context, path string, o ReleaseOptions) (Released, erro
 		}
 		if !o.Force && len(obstacles) > 0 {
 			return contracts.Refusef("the space %q holds %s; save what you need from %s, "+
-				"or drop it with `delegate space release %s --force`", r.Name, strings.Join(obstacles, ", and "), r.Path, r.argument())
+				"or drop it with `delegate space release %s --force`", r.Name, strings.Join(obstacles, ", and "), r.Folder(), r.argument())
 		}
 		done = Released{Space: r.Space, Dropped: git.Report(dropped), GaveUp: append([]string{}, obstacles...)}
 		if o.DryRun {
@@ -128,7 +128,7 @@ func (r Record) obstacles(ctx context.Context, o ReleaseOptions) (held []string,
 	if !journal.Exists(r.Folder()) {
 		return held, nil
 	}
-	add("files that were written outside its repositories", git.Report(r.strays()))
+	add("files that were written outside its repositories", git.Report(r.Above().Changed(r.Between)))
 	found := r.search(ctx, drift.Ignored, set, o.Prepared)
 	repositories := slices.Concat(drift.Repositories, found.Repositories)
 	slices.Sort(repositories)
@@ -225,6 +225,3 @@ func (r Record) search(ctx context.Context, ignored []git.Name, set change.Set, 
 	}
 	return all
 }
-
-// strays names what has changed between the space's repositories, where no patch reaches.
-func (r Record) strays() []git.Name { return r.between().Changed(r.Between) }

@@ -130,13 +130,13 @@ func firstBelow(root string, repos []contracts.Repo) string {
 	return root[len(top):]
 }
 
-// folderAbove is the reverse of firstBelow, for a space at path.
-func folderAbove(path, root string, repos []contracts.Repo) string {
+// FolderAbove returns the folder of the space at path, whose first checkout is at root.
+func FolderAbove(path, root string, repos []contracts.Repo) string {
 	return filepath.Clean(strings.TrimSuffix(path, firstBelow(root, repos)))
 }
 
 // Folder returns the folder that holds all of the space's repositories. With one, that is its Path.
-func (r Record) Folder() string { return folderAbove(r.Path, string(r.Origin), r.Repos) }
+func (r Record) Folder() string { return FolderAbove(r.Path, string(r.Origin), r.Repos) }
 
 // Tree is one repository of a space.
 type Tree struct {
@@ -174,11 +174,19 @@ func (r Record) treeOf(path string) Tree {
 // Says returns sentences about the tree, which name it unless it is the first.
 func (t Tree) Says(sentences ...string) []string { return git.SaidOf(t.Prefix, sentences) }
 
-// intact reports whether each tree's .git still leads to its repository.
-func (r Record) intact() bool {
-	return !slices.ContainsFunc(r.Trees(), func(t Tree) bool { return !t.Intact() })
+// damage names the first tree whose .git no longer leads to its repository, in a sentence, or is "".
+func (r Record) damage() string {
+	for _, t := range r.Trees() {
+		if !t.Intact() {
+			return git.Printable(cmp.Or(string(t.Prefix), "the space")) + " is no longer a worktree of its repository"
+		}
+	}
+	return ""
 }
 
-func (r Record) between() between.Space {
+func (r Record) intact() bool { return r.damage() == "" }
+
+// Above is the part of the space that lies in none of its repositories.
+func (r Record) Above() between.Space {
 	return between.Space{Path: r.Path, Origin: string(r.Origin), Folder: r.Folder(), Repos: r.Repos}
 }

@@ -119,7 +119,7 @@ func (t *Tree) checkoutLeak(ctx context.Context, c Checks) error {
 	if leak == "" && t.notes.Prepared.Files > 0 {
 		leak = space.FolderLeak(ctx)
 	}
-	if leak = cmp.Or(leak, space.DependencyLeak(ctx)); leak == "" {
+	if leak = cmp.Or(leak, space.DependencyLeak(ctx, t.record.Above().Entries())); leak == "" {
 		return nil
 	}
 	return &contracts.LeftOut{Reason: contracts.LandRefused, Detail: "the checks may have tested your checkout and not the commit: " + leak}

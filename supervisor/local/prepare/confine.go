@@ -15,6 +15,7 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/space"
 )
 
 // confine works out where the CLI and the checks may write, and says so.
@@ -46,7 +47,7 @@ func (p *Prepared) confine(h *adapters.Harness) error {
 	if m.Permission == contracts.Sandbox {
 		readOnly, by = placesOf(m, m.Repos()), "--sandbox"
 	} else if m.Space != nil {
-		shared = append(shared, rootsOf(m.Space.Path, writableRepos(m))...)
+		shared = append(shared, writableIn(m, m.Space.Path)...)
 	}
 	if i := slices.IndexFunc(m.AllowWrite, func(dir string) bool { return slices.Contains(readOnly, dir) }); i >= 0 {
 		return contracts.Refusef("--allow-write %q would undo %s; name a folder inside it, or drop %[2]s", m.AllowWrite[i], by)
@@ -129,16 +130,21 @@ func placesOf(m *contracts.Meta, repos []contracts.Repo) (paths []string) {
 	return paths
 }
 
+// writableIn lists what a confined run may write in a space of its repositories, the first of which is at first.
+func writableIn(m *contracts.Meta, first string) []string {
+	// A workspace's tools write above the repositories, but a rule on that folder would hold for a :ro one too.
+	if len(m.ReadOnlyRepos()) == 0 {
+		return []string{space.FolderAbove(first, m.Checkout, m.Repos()[1:])}
+	}
+	return rootsOf(first, slices.DeleteFunc(m.Repos(), func(repo contracts.Repo) bool { return repo.ReadOnly }))
+}
+
 // rootsOf lists the repositories' roots, given the first one's.
 func rootsOf(first string, repos []contracts.Repo) (paths []string) {
 	for _, repo := range repos {
 		paths = append(paths, repo.From(first))
 	}
 	return paths
-}
-
-func writableRepos(m *contracts.Meta) []contracts.Repo {
-	return slices.DeleteFunc(m.Repos(), func(repo contracts.Repo) bool { return repo.ReadOnly })
 }
 
 // holds reports whether dir is one of the paths, or lies above one.

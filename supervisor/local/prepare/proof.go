@@ -62,7 +62,7 @@ func (o *Order) ScratchShell(m *contracts.Meta, path, id string, port int, turn 
 	shell := o.Shell
 	shell.Env = slices.DeleteFunc(slices.Clone(shell.Env), namesRepository)
 	shell.Env = WithEnv(shell.Env, append(slices.Clone(turn), proc.RunIDVar+"="+id, portVar+"="+strconv.Itoa(port))...)
-	shell.Writable = append(slices.Clone(shell.Writable), rootsOf(path, writableRepos(m))...)
+	shell.Writable = append(slices.Clone(shell.Writable), writableIn(m, path)...)
 	return shell
 }
 

@@ -23,8 +23,8 @@ const (
 		"build.gradle.kts pom.xml Directory.Build.props Directory.Packages.props cabal.project stack.yaml dune-workspace " +
 		".editorconfig AGENTS.md CLAUDE.md GEMINI.md"
 	lockFiles = "go.work.sum package-lock.json pnpm-lock.yaml yarn.lock bun.lock deno.lock Cargo.lock uv.lock stack.yaml.lock"
-	// builtFolders are a workspace's own, beside those that every project has.
-	builtFolders = "target build node_modules .venv"
+	// installedFiles are written with those, and not copied.
+	installedFiles = ".pnp.cjs .pnp.loader.mjs"
 )
 
 // Space is a space with the further repositories Repos.
@@ -49,14 +49,21 @@ func (s Space) folders() (names []git.Name) {
 	return slices.Compact(names)
 }
 
+// workspace names the files of a list in each of those folders, whether or not they exist.
+func (s Space) workspace(list string) (names []git.Name) {
+	for _, folder := range s.folders() {
+		for name := range strings.FieldsSeq(list) {
+			names = append(names, folder+"/"+git.Name(name))
+		}
+	}
+	return names
+}
+
 // Copy brings the user's workspace files, and the links by which they named a repository.
 func (s Space) Copy() error {
-	for _, folder := range s.folders() {
-		for name := range strings.FieldsSeq(workspaceFiles + " " + lockFiles) {
-			from, to := filepath.Join(folder.From(s.Origin), name), filepath.Join(folder.From(s.Path), name)
-			if err := copyFile(from, to); err != nil && !errors.Is(err, fs.ErrPermission) {
-				return err
-			}
+	for _, name := range s.workspace(workspaceFiles + " " + lockFiles) {
+		if err := copyFile(name.From(s.Origin), name.From(s.Path)); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
 		}
 	}
 	for _, repo := range s.Repos {
@@ -76,11 +83,9 @@ func (s Space) Copy() error {
 
 // Digest is equal for as long as Copy would bring the same.
 func (s Space) Digest() (digest string) {
-	for _, folder := range s.folders() {
-		for name := range strings.FieldsSeq(workspaceFiles + " " + lockFiles) {
-			if info, err := os.Stat(filepath.Join(folder.From(s.Origin), name)); err == nil {
-				digest = git.Sum(fmt.Sprint(digest, folder, name, disk.StampOf(info)))
-			}
+	for _, name := range s.workspace(workspaceFiles + " " + lockFiles) {
+		if info, err := os.Stat(name.From(s.Origin)); err == nil {
+			digest = git.Sum(fmt.Sprint(digest, name, disk.StampOf(info)))
 		}
 	}
 	return digest
@@ -122,14 +127,14 @@ func (s Space) List() Listing {
 		return nil
 	}
 	files, above := Listing{}, s.folders()
-	made := strings.Fields(lockFiles + " " + builtFolders)
+	made := strings.Fields(lockFiles + " " + installedFiles)
 	_ = filepath.WalkDir(s.Folder, func(path string, entry fs.DirEntry, err error) error {
 		rel, _ := filepath.Rel(s.Path, path)
 		switch {
 		case err != nil:
 			files[git.Name(rel)] = "unreadable"
 		case slices.Contains(above, git.Name(rel)):
-		case entry.IsDir() && (s.isRepo(rel) || slices.Contains(made, entry.Name()) || unsaved.IsByProduct(git.Name(entry.Name())+"/_")):
+		case entry.IsDir() && (s.isRepo(rel) || unsaved.IsToolFolder(path)):
 			return fs.SkipDir
 		case !entry.IsDir() && !slices.Contains(made, entry.Name()) && !unsaved.IsByProduct(git.Name(entry.Name())):
 			if info, err := entry.Info(); err == nil {
@@ -152,4 +157,15 @@ func (s Space) Changed(since Listing) (names []git.Name) {
 		}
 	}
 	return names
+}
+
+// Settled returns a listing from which nothing has changed, unless it is a workspace file that has since the given one.
+func (s Space) Settled(since Listing) Listing {
+	now := s.List()
+	for _, name := range s.workspace(workspaceFiles) {
+		if delete(now, name); since[name] != "" {
+			now[name] = since[name]
+		}
+	}
+	return now
 }

@@ -53,33 +53,41 @@ func (s Space) untrackedLeak(ctx context.Context, root string) string {
 const manifests = "go.mod go.work package.json pnpm-workspace.yaml Cargo.toml pyproject.toml requirements.txt Gemfile"
 
 // DependencyLeak says how one repository depends on the checkout of another, and what to do about it, or is "".
-func (s Space) DependencyLeak(ctx context.Context) string {
+// above names the files that lie in none of them.
+func (s Space) DependencyLeak(ctx context.Context, above []git.Name) string {
 	if len(s.Repos) == 0 {
 		return ""
 	}
-	const remedy = "; use a relative path there"
-	names := strings.Fields(manifests)
 	for i, repo := range s.each() {
-		others := slices.Delete(s.each(), i, i+1)
 		out, err := git.In(repo.Path).Git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 		if err != nil {
 			return fmt.Sprintf("the space could not be searched for paths into the checkouts (%v)", err)
 		}
-		// A go.work is mostly ignored, and may lie above the repositories.
-		for _, name := range append(git.SplitNames(out), "go.work", "../go.work") {
-			path := name.From(repo.Path)
-			target, _ := os.Readlink(path)
-			for _, other := range others {
-				if _, ok := nameIn(other.Origin, target); ok {
-					return fmt.Sprintf("%q leads to the checkout's %q", path, target) + remedy
-				}
+		// A go.work is mostly ignored.
+		if leak := pathLeak(slices.Delete(s.each(), i, i+1), repo.Path, append(git.SplitNames(out), "go.work")); leak != "" {
+			return leak
+		}
+	}
+	return pathLeak(s.each(), s.Path, above)
+}
+
+// pathLeak looks for the repositories' checkouts in the links and manifests among some files, named from root.
+func pathLeak(repos []Space, root string, files []git.Name) string {
+	const remedy = "; use a relative path there"
+	names := strings.Fields(manifests)
+	for _, name := range files {
+		path := name.From(root)
+		target, _ := os.Readlink(path)
+		for _, repo := range repos {
+			if _, ok := nameIn(repo.Origin, target); ok {
+				return fmt.Sprintf("%q leads to the checkout's %q", path, target) + remedy
 			}
-			if !slices.Contains(names, filepath.Base(path)) {
-				continue
-			}
-			if leak := fileLeak(others, path, ""); leak != "" {
-				return leak + remedy
-			}
+		}
+		if !slices.Contains(names, filepath.Base(path)) {
+			continue
+		}
+		if leak := fileLeak(repos, path, ""); leak != "" {
+			return leak + remedy
 		}
 	}
 	return ""

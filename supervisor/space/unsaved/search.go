@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
@@ -24,7 +25,7 @@ import (
 // files, such as out, tmp, lib or bin, is on none of these lists.
 const (
 	outputFolders = " Debug Release htmlcov test-results playwright-report DerivedData CMakeFiles _build .build" +
-		" __pycache__ .cache .gradle .next .nuxt .svelte-kit .turbo .vite .vite-temp .parcel-cache .angular .nyc_output .hypothesis" +
+		" __pycache__ .cache .gradle .next .nuxt .svelte-kit .turbo .nx .vite .vite-temp .parcel-cache .angular .nyc_output .hypothesis" +
 		" .dart_tool .terraform .zig-cache zig-out .stack-work dist-newstyle "
 	dependencyFolders = " node_modules bower_components _deps Pods .venv venv .tox .nox .yarn .pnpm-store site-packages "
 	outputEndings     = " .o .a .so .dylib .dll .exe .pyc .pyo .class .beam .log .out .prof .lcov .pid" +
@@ -35,7 +36,8 @@ const (
 	projectOutput       = " build dist target obj coverage "
 	projectDependencies = " vendor deps "
 	projectFiles        = " package.json Cargo.toml pom.xml build.gradle build.gradle.kts build.sbt go.mod pyproject.toml setup.py" +
-		" Makefile CMakeLists.txt meson.build mix.exs Gemfile composer.json pubspec.yaml .csproj .fsproj .vcxproj "
+		" Makefile CMakeLists.txt meson.build mix.exs Gemfile composer.json pubspec.yaml .csproj .fsproj .vcxproj" +
+		" settings.gradle settings.gradle.kts "
 	// installerFiles change whenever a package manager writes to a dependency folder.
 	installerFiles = " package.json .package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml RECORD" +
 		" modules.txt installed.json Manifest.lock .hex "
@@ -171,6 +173,12 @@ func (s *search) areaOf(dir git.Name, in area, has func(entry string) bool) area
 		return dependencies
 	}
 	return ignored
+}
+
+// IsToolFolder reports whether the folder at an absolute path holds dependencies or output, which a tool would make again.
+func IsToolFolder(dir string) bool {
+	has := func(entry string) bool { return journal.Exists(filepath.Join(dir, entry)) }
+	return new(search).areaOf(git.Name(dir), ignored, has) != ignored
 }
 
 func (s *search) inProjectRoot(name git.Name) bool {
