@@ -32,6 +32,9 @@ func (d *Service) Apply(ctx context.Context, id string, o ApplyOptions) (*contra
 		return d.takeBack(ctx, applied, o)
 	}
 	w, err := d.latestWork(ctx, id)
+	if err == nil && o.Version != "" {
+		_, err = d.Shown(ctx, id, o.Version)
+	}
 	if err != nil {
 		return nil, err
 	}

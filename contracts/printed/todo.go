@@ -65,3 +65,6 @@ type Visited struct {
 	Joined   bool     `json:"joined"`
 	Warnings []string `json:"warnings"`
 }
+
+// Reviewable reports whether `review` shows it.
+func (r TodoRow) Reviewable() bool { return r.Landable || r.Next == "delegate review "+r.ShortID }

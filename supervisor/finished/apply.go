@@ -20,6 +20,8 @@ type ApplyOptions struct {
 	AllowTestChanges bool
 	// Cwd is a folder of the checkout to write to, if not the one that the work came from.
 	Cwd string
+	// Version, if set, refuses any other version of the work.
+	Version string
 }
 
 // FailedOnlyOriginalTests reports whether --allow-test-changes would have had the work accepted.

@@ -3,6 +3,7 @@ package review
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,166 +11,163 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/plaintext"
 )
 
-const (
-	draftFormat = "delegate-task.draft.v1"
-	// quotedLines is how many lines of the diff go with a comment, up to the one that it stands under.
-	quotedLines = 4
-)
+const commentsFormat = "delegate-task.comments.v1"
 
-// Draft is a diff, quoted as in a mail, between whose lines a person writes. It stays on disk until it is sent.
-type Draft struct {
-	Format string `json:"format"`
-	// Quoted is the file as it was before they wrote in it.
-	Quoted []quote `json:"quoted"`
-	notes  Notes
+// Comment is on a line, or without one on a file, or without a path on the whole change.
+type Comment struct {
+	ID string `json:"id"`
+	// Version is that of the work that it was written on, if known.
+	Version string `json:"version"`
+	Path    string `json:"path"`
+	Line    int    `json:"line"`
+	// Quote has the lines of the diff, with their signs, that end in its own.
+	Quote []string `json:"quote"`
+	Text  string   `json:"text"`
 }
 
-type quote struct {
-	Text string `json:"text"`
-	Path string `json:"path,omitempty"`
-	// Line is the number of a line of the diff, and Code that line.
-	Line int    `json:"line,omitempty"`
-	Code string `json:"code,omitempty"`
-}
-
-// Path is the file to edit.
-func (d *Draft) Path() string { return filepath.Join(string(d.notes), "comments.txt") }
-
-func (n Notes) draftRecord() string { return filepath.Join(string(n), "draft.json") }
-
-// Unsent returns a draft that has comments, or may have, and otherwise nil.
-func (n Notes) Unsent() *Draft {
-	d, err := journal.ReadJSON[Draft](n.draftRecord())
-	if err != nil || d.Format != draftFormat {
-		d = Draft{}
-	}
-	d.notes = n
-	if message, _, err := d.Message(); message == "" && (err == nil || !journal.Exists(d.Path())) {
-		return nil
-	}
-	return &d
-}
-
-// Draft returns the comments that have yet to be sent, or else begins some on a diff.
-func (n Notes) Draft(title string, files []File) (*Draft, error) {
-	if unsent := n.Unsent(); unsent != nil {
-		return unsent, nil
-	}
-	d := &Draft{Format: draftFormat, notes: n, Quoted: []quote{
-		{Text: "> " + plaintext.OneLine(title, 200)},
-		{Text: "> Write each comment on new lines, under the line that it is about. What you"},
-		{Text: "> write above the first file is about the whole. With none, nothing is sent."},
-		{},
-	}}
-	for _, file := range files {
-		d.Quoted = append(d.Quoted, quote{}, quote{Text: "> ==== " + file.Path, Path: file.Path})
-		for _, line := range file.Lines {
-			if line.Number == 0 {
-				d.Quoted = append(d.Quoted, quote{Text: "> " + line.Text, Path: file.Path})
-			} else {
-				d.Quoted = append(d.Quoted, quote{fmt.Sprintf("> %4d %s", line.Number, line.Text), file.Path, line.Number, line.Text})
-			}
-		}
-	}
-	var text strings.Builder
-	for _, q := range d.Quoted {
-		text.WriteString(q.Text + "\n")
-	}
-	if err := os.MkdirAll(string(n), journal.DirMode); err != nil {
-		return nil, err
-	}
-	// An old file must not be read against the new record, or its quotes would pass for comments.
-	if err := os.RemoveAll(d.Path()); err != nil {
-		return nil, err
-	}
-	if err := journal.WriteJSON(n.draftRecord(), d); err != nil {
-		return nil, err
-	}
-	return d, journal.WriteDurably(d.Path(), []byte(text.String()))
-}
-
-// Remove deletes a draft that has been sent, or is empty.
-func (d *Draft) Remove() error {
-	return errors.Join(os.RemoveAll(d.Path()), os.RemoveAll(d.notes.draftRecord()))
-}
-
-// Message gives the comments as the agent gets them, each with its place. It is empty if there are none.
-// Whatever is no quoted line counts as a comment, so that one typed into the diff itself is not lost.
-func (d *Draft) Message() (message string, count int, err error) {
-	f, err := os.Open(d.Path())
-	if err != nil {
-		return "", 0, err
-	}
-	defer f.Close()
-	text, err := plaintext.ReadText(f, 4*maxDiff, d.Path())
-	if err != nil {
-		return "", 0, contracts.Refusef("%v", err)
-	}
-	var comments []string
-	var written strings.Builder
-	at := -1
-	flush := func() {
-		if comment := strings.Trim(written.String(), "\n"); strings.TrimSpace(comment) != "" {
-			comments = append(comments, d.place(at)+comment)
-		}
-		written.Reset()
-	}
-	for line := range strings.Lines(text) {
-		next, rest := d.find(at, line)
-		if next > at {
-			flush()
-			at = next
-		}
-		written.WriteString(rest)
-	}
-	flush()
+// Message gives comments as the agent gets them, whose work is now at a version. It is empty if there are none.
+func Message(comments []Comment, version string) string {
 	if len(comments) == 0 {
-		return "", 0, nil
+		return ""
 	}
-	const lead = "I have reviewed your work. Deal with each of these comments. Lines that begin with > quote your diff.\n\n"
-	return lead + strings.Join(comments, "\n\n"), len(comments), nil
+	parts := []string{"I have reviewed your work. Deal with each of these comments. Lines that begin with > quote your diff."}
+	for _, c := range comments {
+		parts = append(parts, c.place(version)+strings.Trim(c.Text, "\n"))
+	}
+	return strings.Join(parts, "\n\n")
 }
 
-// find returns the quote after at that a line is, or else at, and what the line has beside it.
-func (d *Draft) find(at int, line string) (found int, rest string) {
-	if !strings.HasPrefix(line, ">") {
-		return at, line
-	}
-	// Editors strip white space at the ends of lines, and turn tabs into spaces.
-	words := strings.Fields(line)
-	for i := at + 1; i < len(d.Quoted); i++ {
-		if slices.Equal(strings.Fields(d.Quoted[i].Text), words) {
-			return i, ""
-		}
-	}
-	if next := at + 1; next < len(d.Quoted) && d.Quoted[next].Line > 0 {
-		if added, extends := strings.CutPrefix(line, d.Quoted[next].Text); extends {
-			return next, strings.TrimLeft(added, " \t")
-		} else if len(words) > 1 && words[1] == fmt.Sprint(d.Quoted[next].Line) {
-			return next, "I changed that line to:\n" + line
-		}
-	}
-	return at, line
-}
-
-// place says where a comment under a quote is.
-func (d *Draft) place(at int) string {
-	if at < 0 || d.Quoted[at].Path == "" {
+func (c Comment) place(version string) string {
+	if c.Path == "" {
 		return "On the whole change:\n"
+	} else if c.Line == 0 || len(c.Quote) == 0 {
+		return "On " + c.Path + ":\n"
 	}
-	q := d.Quoted[at]
-	if q.Line == 0 {
-		return "On " + q.Path + ":\n"
+	line := fmt.Sprint("line ", c.Line)
+	if strings.HasPrefix(c.Quote[len(c.Quote)-1], "-") {
+		line = "the removed " + line
 	}
-	code := ""
-	for i := at; i > at-quotedLines && d.Quoted[i].Line > 0; i-- {
-		code = "> " + d.Quoted[i].Code + "\n" + code
+	if c.Version != "" && c.Version != version {
+		line += " of an earlier version"
 	}
-	if strings.HasPrefix(q.Code, "-") {
-		return fmt.Sprintf("On %s, the removed line %d:\n%s", q.Path, q.Line, code)
+	return fmt.Sprintf("On %s, %s:\n> %s\n", c.Path, line, strings.Join(c.Quote, "\n> "))
+}
+
+// Pad has the comments on a piece that have yet to be sent, whether written in an editor or on the page.
+// They lie in its own Notes, which come first, or in those of an id that it had before.
+type Pad []Notes
+
+// Unsent returns them all.
+func (p Pad) Unsent() (all []Comment, err error) {
+	for _, n := range p {
+		listed, err := n.listed()
+		if err != nil {
+			return nil, err
+		}
+		typed, err := n.typed()
+		if err != nil {
+			return nil, err
+		}
+		all = joined(joined(all, listed), typed)
 	}
-	return fmt.Sprintf("On %s, line %d:\n%s", q.Path, q.Line, code)
+	return all, nil
+}
+
+// Put adds a comment, or replaces the one with its id. One with no text is removed.
+func (p Pad) Put(c Comment) error {
+	if c.ID == "" || strings.ContainsRune(c.Text, 0) {
+		return contracts.Refusef("the comment has no id, or holds a NUL byte; write it again as plain text")
+	}
+	return p.locked(func() error {
+		same := func(other Comment) bool { return other.ID == c.ID }
+		if strings.TrimSpace(c.Text) == "" {
+			return p.drop(same)
+		}
+		if err := p[0].rewrite(same, c); err != nil {
+			return err
+		}
+		return p[1:].drop(same)
+	})
+}
+
+// Forget removes comments that have been sent, unless they have been changed since.
+func (p Pad) Forget(sent []Comment) error {
+	return p.locked(func() error {
+		return p.drop(func(c Comment) bool {
+			return slices.ContainsFunc(sent, func(s Comment) bool { return s.ID == c.ID && s.Text == c.Text })
+		})
+	})
+}
+
+func (p Pad) drop(which func(Comment) bool) error {
+	for _, n := range p {
+		if err := n.rewrite(which); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p Pad) locked(do func() error) error {
+	if err := os.MkdirAll(string(p[0]), journal.DirMode); err != nil {
+		return err
+	}
+	return journal.WithLockSoon(filepath.Join(string(p[0]), "comments.lock"), do)
+}
+
+// joined adds the comments whose ids are new.
+func joined(list, more []Comment) []Comment {
+	for _, c := range more {
+		if !slices.ContainsFunc(list, func(other Comment) bool { return other.ID == c.ID }) {
+			list = append(list, c)
+		}
+	}
+	return list
+}
+
+type commentList struct {
+	Format   string    `json:"format"`
+	Comments []Comment `json:"comments"`
+}
+
+func (n Notes) listFile() string { return filepath.Join(string(n), "comments.json") }
+
+// listed returns the comments that are in no editor's file.
+func (n Notes) listed() ([]Comment, error) {
+	list, err := journal.ReadJSON[commentList](n.listFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil || list.Format != commentsFormat {
+		return nil, contracts.Refusef("%s is damaged, or from a later release; take your comments from it, and remove it", n.listFile())
+	}
+	return list.Comments, nil
+}
+
+// rewrite drops some comments and adds others. An editor may have its file open, so that joins the list only if it must change.
+func (n Notes) rewrite(drop func(Comment) bool, add ...Comment) error {
+	list, err := n.listed()
+	if err != nil {
+		return err
+	}
+	typed, err := n.typed()
+	if err != nil {
+		return err
+	}
+	takeIn := slices.ContainsFunc(typed, drop)
+	if takeIn {
+		list = joined(list, typed)
+	}
+	at := slices.IndexFunc(list, drop)
+	if at < 0 && len(add) == 0 {
+		return nil
+	} else if at < 0 {
+		at = len(list)
+	}
+	list = slices.Insert(slices.DeleteFunc(list, drop), at, add...)
+	if err := journal.WriteJSON(n.listFile(), commentList{commentsFormat, list}); err != nil || !takeIn {
+		return err
+	}
+	return n.removeDraft()
 }

@@ -33,7 +33,7 @@ type Line struct {
 // Diff gives a patch file by file, with the test side first.
 func Diff(ctx context.Context, set change.Set, tests []string) ([]File, error) {
 	text := plaintext.Head{Limit: maxDiff}
-	if err := set.WritePatch(ctx, &text); err != nil && !text.Full {
+	if err := set.WriteReadable(ctx, &text); err != nil && !text.Full {
 		return nil, err
 	}
 	var files []File
@@ -45,6 +45,10 @@ func Diff(ctx context.Context, set change.Set, tests []string) ([]File, error) {
 	if text.Full {
 		last := &files[len(files)-1]
 		last.Notes = append(last.Notes, fmt.Sprintf("the diff is cut here, at %d MiB; `delegate diff` prints it all", maxDiff>>20))
+	}
+	for _, path := range set.Omitted() {
+		note := "left out of the patch: over 64 MiB, or unreadable"
+		files = append(files, File{Path: plaintext.Visible(path), Notes: []string{note}, Test: slices.Contains(tests, path)})
 	}
 	var testSide, rest []File
 	for _, file := range files {
@@ -65,7 +69,7 @@ func parseFile(lines, tests []string) File {
 		if strings.HasPrefix(line, "@@") {
 			file.Lines = parseHunks(lines[1+i:])
 			break
-		} else if line == "GIT binary patch" {
+		} else if strings.HasPrefix(line, "Binary files ") {
 			file.Notes = append(file.Notes, "binary")
 			break
 		}

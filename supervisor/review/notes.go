@@ -59,8 +59,8 @@ func (n Notes) Seen() *Seen {
 	return &seen
 }
 
-// LastSeen also looks under the ids that a piece had before its first run: its space's earlier runs, and what an item was made from.
-func LastSeen(store journal.Store, id string, runs []string) *Seen {
+// PadOf also has the ids that a piece had before its first run: its space's earlier runs, and what an item was made from.
+func PadOf(store journal.Store, id string, runs []string) (pad Pad) {
 	ids := []string{id}
 	if len(runs) > 0 {
 		first := store.Folder(runs[0])
@@ -73,7 +73,17 @@ func LastSeen(store journal.Store, id string, runs []string) *Seen {
 		}
 	}
 	for _, id := range ids {
-		if seen := NotesOf(store, id).Seen(); seen != nil {
+		if notes := NotesOf(store, id); !slices.Contains(pad, notes) {
+			pad = append(pad, notes)
+		}
+	}
+	return pad
+}
+
+// LastSeen returns what was shown last, under any of the piece's ids.
+func (p Pad) LastSeen() *Seen {
+	for _, notes := range p {
+		if seen := notes.Seen(); seen != nil {
 			return seen
 		}
 	}

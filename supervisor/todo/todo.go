@@ -39,6 +39,8 @@ type Piece struct {
 	Edited bool
 	// Runs are those of its runs that may have a space.
 	Runs []string
+	// Landing is what became of this version when it was last to land, if it was.
+	Landing *contracts.Landing
 	// hold is set while something other than its verdict keeps it from going on.
 	hold *hold
 	// pull is set, in a list, once it has gone on its way to a pull request. pullName names that to gh.
@@ -60,14 +62,25 @@ func (p *Piece) Version() string {
 	return contracts.Value(p.RunID)
 }
 
+// Still refuses work that has gone on since a person saw that version of it.
+func (p *Piece) Still(version string) error {
+	if p.Ended && p.Version() == version {
+		return nil
+	}
+	return contracts.Errorf[contracts.Rejected]("%s has changed since it was shown, so nothing was done; look again", p.ShortID)
+}
+
 // readLanding adds what became of this version when it was to land.
 func (r *Reader) readLanding(p *Piece) *Piece {
 	if !p.Ended {
 		return p
 	}
 	record, _ := land.Read(r.Store, p.ID) // `land` tells of a damaged one.
+	if record == nil || record.Version != p.Version() {
+		return p
+	}
+	p.Landing = record
 	switch {
-	case record == nil || record.Version != p.Version():
 	case record.Commit != nil:
 		p.State, p.Commit = contracts.ItemLanded, record.Commit
 	case p.hold == nil && record.LeftOut != nil:

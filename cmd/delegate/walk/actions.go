@@ -36,7 +36,7 @@ func (w *Walk) actions(r *supervisor.Review) (all []action) {
 	}
 	if r.Isolated {
 		label := "comment"
-		if r.Unsent() != nil {
+		if unsent, err := r.Unsent(); len(unsent) > 0 || err != nil {
 			label = "comment (unsent)"
 		}
 		all = append(all, action{'c', label, w.comment, "to send it back", "work --resume " + id + ` "TEXT"`})
@@ -84,7 +84,7 @@ func (w *Walk) land(o supervisor.LandOptions) func(context.Context, *supervisor.
 }
 
 func (w *Walk) comment(ctx context.Context, r *supervisor.Review) (bool, error) {
-	draft, err := r.Draft(r.ShortID+"  "+r.Title, r.Files)
+	draft, err := r.Draft(r.ShortID+"  "+r.Title, r.Version(), r.Files)
 	if err != nil {
 		return false, err
 	}
@@ -94,18 +94,18 @@ func (w *Walk) comment(ctx context.Context, r *supervisor.Review) (bool, error) 
 	if err := w.Console.Edit(ctx, draft.Path()); err != nil {
 		return unsent(err)
 	}
-	message, count, err := draft.Message()
+	comments, err := draft.Comments()
 	if err != nil {
 		return unsent(err)
-	} else if count == 0 {
+	} else if len(comments) == 0 {
 		w.say("no comments, so nothing was sent")
 		return false, draft.Remove()
 	}
-	started, err := w.Service.Continue(ctx, r.ID, contracts.Again{Cause: contracts.ForResume, Message: message})
+	started, err := w.Service.SendComments(ctx, r, comments)
 	if err != nil {
 		return unsent(err)
 	}
-	fmt.Fprint(w.Console.Out, view.Commented(w.Style, count))
+	fmt.Fprint(w.Console.Out, view.Commented(w.Style, len(comments)))
 	w.reworking = append(w.reworking, started.FlowID)
 	return true, draft.Remove()
 }

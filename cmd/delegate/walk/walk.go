@@ -42,7 +42,7 @@ func Waiting(ctx context.Context, service *supervisor.Service, named []string) (
 	if len(named) == 0 {
 		list, err := service.Todo(ctx, false)
 		for _, row := range contracts.Value(list).Rows {
-			if row.Landable || row.Next == "delegate review "+row.ShortID {
+			if row.Reviewable() {
 				ids = append(ids, row.ID)
 			}
 		}

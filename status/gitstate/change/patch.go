@@ -23,6 +23,9 @@ func (s Set) WritePatch(ctx context.Context, w io.Writer) error {
 	return s.diff(ctx, w, "--patch", "--binary")
 }
 
+// WriteReadable is WritePatch without the content of binary files.
+func (s Set) WriteReadable(ctx context.Context, w io.Writer) error { return s.diff(ctx, w, "--patch") }
+
 // WriteStat writes what `git diff --stat --summary` would say of the patch.
 func (s Set) WriteStat(ctx context.Context, w io.Writer) error {
 	return s.diff(ctx, w, "--stat=100", "--summary")
