@@ -48,6 +48,15 @@ func unconverted(ctx context.Context, run git.Runner) (blobs []blob, err error) 
 			return nil, err
 		}
 	}
+	// For these, git writes another blob than the one that the index names.
+	replaced, err := run.Git(ctx, "replace", "--list")
+	if err != nil {
+		return nil, err
+	}
+	isReplaced := map[string]bool{}
+	for id := range strings.FieldsSeq(replaced) {
+		isReplaced[id] = true
+	}
 	const plain = ":(attr:!filter !ident !working-tree-encoding "
 	list := run.With("ls-files", "-z", "--stage", "--", plain+"-text)", plain+"eol=lf)")
 	if !rules.crlf {
@@ -61,7 +70,7 @@ func unconverted(ctx context.Context, run git.Runner) (blobs []blob, err error) 
 		if len(fields) != 3 {
 			return nil, git.Malformed("ls-files", string(entry))
 		}
-		if perm, regular := permissions[fields[0]]; regular && git.Name(path).Safe() {
+		if perm, regular := permissions[fields[0]]; regular && git.Name(path).Safe() && !isReplaced[fields[1]] {
 			blobs = append(blobs, blob{path: git.Name(path), id: fields[1], perm: perm})
 		}
 	}

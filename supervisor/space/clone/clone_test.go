@@ -146,7 +146,8 @@ func TestWhichFilesAreCloned(t *testing.T) {
 		"edits that git cannot see": {seed + `git update-index --assume-unchanged a; git update-index --skip-worktree x
 			for f in a x d/b; do cp -p $f t; tr o 0 <t >$f; touch -r t $f; done; rm bin empty; mkfifo bin; ln -sf d/e/c 's p'`,
 			"d/e/c,d/e/dos,dos"},
-		"another base": {seed + "base=HEAD~; echo new >a; git rm -qr d; git commit -qam two", "bin,dos,empty,s p,x"},
+		"a replaced blob": {seed + "git replace $(git hash-object bin) $(git hash-object dos)", "a,d/b,d/e/c,d/e/dos,dos,empty,s p,x"},
+		"another base":    {seed + "base=HEAD~; echo new >a; git rm -qr d; git commit -qam two", "bin,dos,empty,s p,x"},
 		"committed attributes": {seed + `printf 'a ident\nb filter=upper\nc eol=crlf\nx working-tree-encoding=UTF-16LE\n' >.gitattributes
 			echo 'bin text=auto' >>.gitattributes; git update-index --add .gitattributes; git commit -qm two; rm .gitattributes`,
 			"bin,d/e/dos,dos,empty,s p"},
@@ -197,6 +198,26 @@ func TestCloningEqualsGit(t *testing.T) {
 		}
 		compare(rt, t.TempDir(), script)
 	})
+}
+
+func TestGitSeesAnEditMadeAtOnce(t *testing.T) {
+	for name, setting := range map[string]string{
+		"plain":           ":",
+		"split index":     "git config core.splitIndex true",
+		"sparse index":    "git sparse-checkout set --sparse-index d",
+		"untracked cache": "git config core.untrackedCache true",
+		"fsmonitor":       `git config core.fsmonitor "printf 'token\0/\0' #"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			user, made, _ := addWorktrees(t, t.TempDir(), seed+setting)
+			check(t, errors.Join(cloneAll(t.Context(), user, made), writeMissing(t.Context(), made)))
+			// The edit keeps the size and the inode.
+			if got := sh(t, made.Root, "printf O 1<>d/b; : >d/new; git status --porcelain"); got != " M d/b\n?? d/new\n" {
+				t.Errorf("git status gives %q", got)
+			}
+		})
+	}
 }
 
 func TestTheProbeLeavesNothing(t *testing.T) {
