@@ -148,12 +148,13 @@ type FlowRequest struct {
 	Live        bool     `json:"live,omitempty"`
 	DryRun      bool     `json:"dry_run,omitempty"`
 
-	// These replace the plan's. Budget is dollars, or tokens as in 2m-tokens. An empty Notify turns it off.
+	// These replace the plan's. Budget is dollars, or tokens as in 2m-tokens. An empty Notify or Memory turns it off.
 	Budget  *string  `json:"budget,omitempty"`
 	Until   string   `json:"until,omitempty"`
 	OnLimit string   `json:"on_limit,omitempty"`
 	MaxWait *Seconds `json:"max_wait,omitempty"`
 	Notify  *string  `json:"notify,omitempty"`
+	Memory  *string  `json:"memory,omitempty"`
 
 	// The switches replace the plan's, and the lists add to those of the plan and of every task.
 	Prove            *bool    `json:"prove,omitempty"`

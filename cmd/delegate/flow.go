@@ -16,8 +16,8 @@ import (
 type flowOptions struct {
 	contracts.FlowRequest
 	taskFile *string
-	// proof takes the flags that come from the table of options.
-	proof contracts.Request
+	// table takes the flags that come from the table of options.
+	table contracts.Request
 }
 
 func (o *flowOptions) declare(flags *pflag.FlagSet) {
@@ -31,8 +31,8 @@ func (o *flowOptions) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&o.Harness, "harness", "H", nil, "the default `CLI`; tasks and candidates take several in turn (repeatable)")
 	flags.StringArrayVar(&o.Verify, "verify", nil, "a further shell `CMD` that must pass on the merged result (repeatable)")
 	for _, option := range options.All() {
-		if slices.Contains([]string{"prove", "allow_test_changes", "tests", "protect", "repo"}, option.Name) {
-			declareOption(flags, option, &o.proof)
+		if slices.Contains([]string{"prove", "allow_test_changes", "tests", "protect", "repo", "memory"}, option.Name) {
+			declareOption(flags, option, &o.table)
 		}
 	}
 	countFlag(flags, &o.Concurrency, "concurrency", "keep at most `N` runs going")
@@ -58,8 +58,8 @@ func (o *flowOptions) declarePlace(flags *pflag.FlagSet) {
 // start starts the flow. After a dry run, which it prints, it returns nil.
 func (o *flowOptions) start(c *call, service *supervisor.Service) (_ *contracts.FlowStarted, err error) {
 	req := o.FlowRequest
-	req.Prove, req.AllowTestChanges = o.proof.Prove, o.proof.AllowTestChanges
-	req.Tests, req.Protect, req.Repo = o.proof.Tests, o.proof.Protect, o.proof.Repo
+	req.Prove, req.AllowTestChanges = o.table.Prove, o.table.AllowTestChanges
+	req.Tests, req.Protect, req.Repo, req.Memory = o.table.Tests, o.table.Protect, o.table.Repo, o.table.Memory
 	if req.Task, err = c.text("--task", req.Task, o.taskFile, contracts.MaxTaskBytes); err != nil {
 		return nil, err
 	}

@@ -320,6 +320,7 @@ func TestSandboxOnly(t *testing.T) {
 	for _, arguments := range []string{`{"resume":"` + writer + `","task":"x"}`, `{"harness":"codex","task":"x"}`} {
 		c.call("collect", id(c.call("start", arguments).Get("run_id").Str, `"wait":60`), "permission_requested", "sandbox")
 	}
+	c.refused("flow_start", `{"live":true,"harness":"claude","blueprint":"security","memory":"m"}`, "only read-only")
 	flow := c.call("flow_start", `{"live":true,"harness":"claude","blueprint":"security"}`).Get("flow_id").Str
 	c.call("collect", id(flow, `"wait":60`), "status", "successful")
 

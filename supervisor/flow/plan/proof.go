@@ -8,10 +8,13 @@ import (
 	"delegate/supervisor/options"
 )
 
-// readFlags checks the options among a request's flags, and lays those of proof over the plan's.
+// readFlags checks the options among a request's flags, and lays them over the plan's.
 func (p *Checked) readFlags(req *contracts.FlowRequest) error {
-	p.flags = contracts.Options{Verify: req.Verify, Prove: req.Prove, Tests: req.Tests, Protect: req.Protect, Repo: req.Repo}
+	p.flags = contracts.Options{
+		Verify: req.Verify, Prove: req.Prove, Tests: req.Tests, Protect: req.Protect, Repo: req.Repo, Memory: req.Memory,
+	}
 	plan := &p.Plan
+	plan.Memory = cmp.Or(req.Memory, plan.Memory)
 	plan.Prove = cmp.Or(req.Prove, plan.Prove)
 	plan.AllowTestChanges = cmp.Or(req.AllowTestChanges, plan.AllowTestChanges)
 	plan.Tests = append(plan.Tests, req.Tests...)
