@@ -9,7 +9,6 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"delegate/contracts"
@@ -37,6 +36,8 @@ type piece struct {
 	memo.Entry
 	// version left the work, and author is the last attempt on the way there that had a memory.
 	version, author *fold.Attempt
+	// lead is the task whose prompt says what the work is.
+	lead *fold.Task
 	// undecided work gets no entry of its own accord, but one that it has must not stand.
 	undecided bool
 }
@@ -60,6 +61,7 @@ func Sync(flow journal.Folder, s *engine.State) error {
 		}
 		m, err := memory.Of(flow.Store().Folder(p.author.RunID))
 		if m != "" {
+			p.Task = p.task(flow.Store(), s)
 			err = m.Put(p.Entry)
 		}
 		if m != "" && adopted && err == nil {
@@ -108,11 +110,8 @@ func pieces(s *engine.State) (all []piece) {
 
 func ofItem(s *engine.State, it *fold.Item, states fold.TaskStates) piece {
 	r := s.ReportItem(it, states, time.Now())
-	p := piece{version: s.Version(it), undecided: !r.Ended}
-	p.Work, p.Task, p.Discarded = r.ID, it.Title, r.State == contracts.ItemDiscarded
-	if prompt := it.Builder.Agents[0].Prompt; strings.HasPrefix(prompt, strings.TrimSuffix(it.Title, "…")) {
-		p.Task = prompt
-	}
+	p := piece{version: s.Version(it), lead: it.Builder, undecided: !r.Ended}
+	p.Work, p.Discarded = r.ID, r.State == contracts.ItemDiscarded
 	switch {
 	case !r.Ended:
 		p.Verdict, p.Reason = memo.Pending, "it was sent back, and is under way again"
@@ -125,13 +124,13 @@ func ofItem(s *engine.State, it *fold.Item, states fold.TaskStates) piece {
 }
 
 func ofTask(s *engine.State, t *fold.Task, states fold.TaskStates) piece {
-	p := piece{version: s.Winner(t)}
+	p := piece{version: s.Winner(t), lead: t}
 	for _, a := range slices.Backward(t.Attempts) {
 		if p.version == nil && contracts.Value(a.Result).Launched {
 			p.version = a
 		}
 	}
-	p.Work, p.Task = s.Meta.FlowID, t.Name+": "+t.Agents[0].Prompt
+	p.Work = s.Meta.FlowID
 	p.Verdict, p.Discarded = memo.NotAccepted, s.Discarded && !s.Applied
 	if !s.Has(t) {
 		p.Reason = "its task was abandoned"

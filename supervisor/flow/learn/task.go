@@ -1,0 +1,54 @@
+package learn
+
+import (
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/logs"
+	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/engine/fold"
+	"delegate/supervisor/flow/plan"
+)
+
+// task says what the work was.
+func (p *piece) task(store journal.Store, s *engine.State) string {
+	prompt, objective := p.lead.Agents[0].Prompt, s.Meta.Plan.Objective
+	if i := slices.IndexFunc(p.lead.Attempts, wasToldAll); i >= 0 {
+		a := p.lead.Attempts[i]
+		if m, err := journal.ReadJSON[contracts.Meta](store.Folder(a.RunID).Path(journal.MetaFile)); err == nil {
+			prompt, objective = maskedAsIn(m.Task, p.lead.Agents[a.Candidate-1].Prompt), maskedAsIn(m.Task, objective)
+		}
+	}
+	it := p.lead.ItemOf()
+	switch {
+	case it != nil && strings.HasPrefix(prompt, strings.TrimSuffix(it.Title, "…")):
+		return prompt
+	case it != nil:
+		return it.Title
+	case strings.Contains(prompt, objective):
+		return p.lead.Name + ": " + prompt
+	}
+	// A blueprint's prompts are the same in every flow, so the objective comes before any cut.
+	return p.lead.Name + " (" + plan.Title(objective) + "): " + prompt
+}
+
+func wasToldAll(a *fold.Attempt) bool {
+	r := contracts.Value(a.Result)
+	return r.Launched && !r.Adopted && !a.Resumed
+}
+
+// maskedAsIn masks the words of text that a run's masked task lacks. A plan is stored as it was
+// written, and this process may not know the run's secrets: it may be a `discard` in another shell.
+func maskedAsIn(task, text string) string {
+	const enough = 500 // An entry has room for no more words.
+	words := strings.Fields(text)
+	words = words[:min(len(words), enough)]
+	for i, word := range words {
+		if !strings.Contains(task, word) {
+			words[i] = logs.Mask
+		}
+	}
+	return strings.Join(words, " ")
+}
