@@ -39,7 +39,9 @@ type Meta struct {
 	Settings
 	// MemoryDir is the folder of its memory, on the machine that started it.
 	MemoryDir string `json:"memory_dir,omitempty"`
-	Space     *Space `json:"space"`
+	// MemoryWarning says why it was not told what is there.
+	MemoryWarning string `json:"memory_warning,omitempty"`
+	Space         *Space `json:"space"`
 	// Setup and Teardown are those that it was given for a new space.
 	Setup         string   `json:"setup,omitempty"`
 	Teardown      string   `json:"teardown,omitempty"`

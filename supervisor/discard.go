@@ -9,6 +9,7 @@ import (
 	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/discard"
+	"delegate/supervisor/run"
 )
 
 // DiscardAll gives up each piece that it can, and says why not of the others. Of several, those that have landed are passed over.
@@ -59,16 +60,33 @@ func (d *Service) Discard(ctx context.Context, p *Piece, force bool) (*printed.D
 		return nil, err
 	}
 	done.Warnings = append(done.Warnings, gaveUp...)
-	if !journal.IsFlow(p.ID) {
-		return done, discard.Run(ctx, d.store.Folder(p.ID), force)
+	unremembered, err := d.giveUp(ctx, p, force)
+	if err == nil && unremembered != nil {
+		done.Warnings = append(done.Warnings, unremembered.Error()+"; when that is mended, discard it again")
 	}
-	if p.Name != "" {
-		_, err := d.DiscardItem(ctx, p.ID)
-		return done, err
+	return done, err
+}
+
+// giveUp returns a memory's failure apart, since the work is given up all the same.
+func (d *Service) giveUp(ctx context.Context, p *Piece, force bool) (unremembered, err error) {
+	if !journal.IsFlow(p.ID) {
+		folder := d.store.Folder(p.ID)
+		if err := discard.Run(ctx, folder, force); err != nil {
+			return nil, err
+		}
+		return run.RememberDiscarded(folder, true), nil
 	}
 	f, err := d.Flow(p.ID)
 	if err != nil {
 		return nil, err
 	}
-	return done, f.Discard(ctx)
+	if p.Name != "" {
+		_, err = d.DiscardItem(ctx, p.ID)
+	} else {
+		err = f.Discard(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.Remember(ctx), nil
 }

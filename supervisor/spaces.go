@@ -69,7 +69,9 @@ func ReleaseSpace(ctx context.Context, name string, force bool) (space.Released,
 	givesUp := force && len(record.Runs) > 0 && contracts.Value(describeSpace(ctx, record).Unapplied)
 	released, err := local.ReleaseSpace(ctx, record.Path, space.ReleaseOptions{Force: force})
 	if err == nil && givesUp {
-		err = run.RememberDiscarded(journal.Folder(record.Runs[len(record.Runs)-1]), true)
+		if err := run.RememberDiscarded(journal.Folder(record.Runs[len(record.Runs)-1]), true); err != nil {
+			released.Warnings = append(released.Warnings, err.Error())
+		}
 	}
 	return released, err
 }

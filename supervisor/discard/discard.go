@@ -55,5 +55,5 @@ func Run(ctx context.Context, folder journal.Folder, force bool) error {
 	}
 	// What a host cannot free now, `prune` does.
 	run.Release(ctx, []journal.Folder{folder}, run.Terms{Force: force})
-	return run.RememberDiscarded(folder, true)
+	return nil
 }

@@ -166,6 +166,11 @@ func (f *Flow) remember() {
 	}
 }
 
+// Remember is remember for a caller that tells of a failure.
+func (f *Flow) Remember(ctx context.Context) error {
+	return f.locked(ctx, func() error { return learn.Sync(f.Folder, f.state) })
+}
+
 // commit journals entries, and learns of them as any other process would. It needs the lock.
 func (f *Flow) commit(entries ...contracts.FlowEntry) error {
 	for i := range entries {

@@ -28,6 +28,9 @@ const (
 // Learn adds the entry of a run that is in no flow, or warns in its result that it could not. It comes
 // before the result is published, and may be repeated, so a crash neither loses an entry nor doubles it.
 func Learn(store journal.Store, m *contracts.Meta, r *contracts.Result) {
+	if m.MemoryWarning != "" {
+		r.Warnings = append(r.Warnings, m.MemoryWarning)
+	}
 	launched := r.PermissionModeApplied != nil
 	// A steered run's work goes on in the next one.
 	if m.MemoryDir == "" || m.FlowID != nil || !launched || r.Provenance.Primary == contracts.BySteer {

@@ -42,10 +42,12 @@ func Recall(m *contracts.Meta, onHost bool) (section string, err error) {
 	m.MemoryDir = string(memory)
 	sent, err := memory.Sent()
 	switch {
-	case contracts.Is[contracts.NewerFormat](err):
+	case contracts.Is[contracts.NewerFormat](err) && m.FlowID == nil:
 		return "", err
 	case err != nil:
-		return "", fmt.Errorf("the memory %s cannot be read (mend that, or give --memory= to go without): %w", *m.Memory, err)
+		// A memory is only advice, and a night's work must not stop for it.
+		m.MemoryWarning = fmt.Sprintf("the memory %s could not be read, so the agent went without: %v", *m.Memory, err)
+		return "The memory of earlier work in this repository could not be read.", nil
 	case sent.Text == "":
 		return "The memory of earlier work in this repository is empty so far.", nil
 	}

@@ -52,7 +52,8 @@ type Released struct {
 	// Dropped names the ignored files and folders that were new in the space.
 	Dropped []string `json:"dropped_ignored"`
 	// GaveUp says what would have kept the space without Force.
-	GaveUp []string `json:"gave_up"`
+	GaveUp   []string `json:"gave_up"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Release removes the space at path: its worktree, its record and, unless that

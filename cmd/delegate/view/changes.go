@@ -120,5 +120,8 @@ func Released(_ Style, r supervisor.ReleasedSpace) string {
 	if len(r.Dropped) > 0 {
 		page += "dropped these ignored files: " + names(r.Dropped) + "\n"
 	}
+	for _, warning := range r.Warnings {
+		page += "warning: " + line(warning) + "\n"
+	}
 	return page
 }
