@@ -91,7 +91,7 @@ type Result struct {
 	SharedGitChanges  []SharedChange `json:"shared_git_changes"`
 	ReadOnlyViolation *bool          `json:"read_only_violation"`
 	// ReadOnlyChanged names what changed in :ro repositories: files, or else the repository.
-	ReadOnlyChanged []string `json:"read_only_changed,omitempty"`
+	ReadOnlyChanged []string `json:"read_only_changed"`
 	ConcurrentRuns  []string `json:"concurrent_runs"`
 	SparedRuns      []string `json:"spared_runs"`
 

@@ -25,7 +25,7 @@ export function Groups({ by, groups, measure, name }: Props) {
                 <span className="cut" title={group.key ?? undefined}>
                   {name(group.key)}
                 </span>
-                <span className="grow dim number">{plural(group.runs, "run")}</span>
+                <span className="usage-runs dim number">{plural(group.runs, "run")}</span>
                 <span className="dim cut">{leftOut(measure, group)}</span>
                 <b className="number">{measure.show(measure.of(group))}</b>
               </div>
