@@ -94,7 +94,8 @@ func (p *Prepared) guardReadOnly(h *adapters.Harness) {
 		return
 	}
 	c := &o.Command
-	c.Confine, c.Except = true, readOnly
+	// The runs folder may lie in one of them.
+	c.Confine, c.Except, c.Writable = true, readOnly, []string{string(o.Folder)}
 	// Nothing new can be made in a folder above those, and the home folder is usually one.
 	home := EnvValue(c.Env, "HOME")
 	c.Folders = []string{o.Folder.Path(journal.TempDir)}
@@ -183,7 +184,7 @@ func MakeWritable(c proc.Command) proc.Command {
 		_ = os.MkdirAll(path, journal.DirMode) // The command says so if it misses one.
 	}
 	if len(c.Except) > 0 {
-		c.Writable = around("/", c.Except)
+		c.Writable = slices.Concat(c.Writable, around("/", c.Except))
 	}
 	return c
 }
