@@ -7,6 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status/gitstate/git"
 )
 
 // Space is a space's folder, and the root of the checkout that it was made from.
@@ -28,12 +29,19 @@ func (s Space) each() []Space {
 // searchPaths are the variables that say where programs and modules are found.
 var searchPaths = []string{
 	"PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "BUNDLE_GEMFILE", "PERL5LIB",
-	"CLASSPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH",
+	"CLASSPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "GOWORK",
 }
 
-// counterpart returns the space's own copy of a path in the checkout, or else the path.
+// counterpart returns the space's own copy of a path in or above the checkouts, or else the path.
 func (s Space) counterpart(path string) string {
-	for _, repo := range s.each() {
+	places := s.each()
+	for _, repo := range s.Repos {
+		var above Space
+		above.Path, _ = git.Name(repo.Prefix).Climb(s.Path)
+		above.Origin, _ = git.Name(repo.Prefix).Climb(s.Origin)
+		places = append(places, above)
+	}
+	for _, repo := range places {
 		if name, ok := nameIn(repo.Origin, path); ok && journal.Exists(name.From(repo.Path)) {
 			return name.From(repo.Path)
 		}
