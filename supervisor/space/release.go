@@ -87,10 +87,7 @@ func Release(ctx context.Context, path string, o ReleaseOptions) (Released, erro
 			done.GaveUp = append(done.GaveUp, "whatever its setup made elsewhere, for "+err.Error())
 		}
 		// From here on the space is unready, and a sweep finishes what a kill interrupts.
-		if err := os.MkdirAll(filepath.Dir(sidecar(path, making)), 0o700); err != nil {
-			return err
-		}
-		err := os.Rename(sidecar(path, records), sidecar(path, making))
+		err := journal.MoveDurably(sidecar(path, records), sidecar(path, making))
 		if err == nil {
 			done.BranchKept, err = r.remove(ctx)
 		}
