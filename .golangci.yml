@@ -67,7 +67,7 @@ linters:
           allow: [delegate/supervisor/finished, delegate/supervisor/shell, delegate/supervisor/flow, delegate/supervisor/land, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         todo:
-          files: ["**/supervisor/todo/**"]
+          files: ["**/supervisor/todo/**", "**/supervisor/feed/**"]
           list-mode: lax
           deny: [{pkg: delegate/supervisor$, desc: *down}, {pkg: delegate/supervisor/remote, desc: todo connects to no host}]
         review:

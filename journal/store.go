@@ -129,9 +129,12 @@ type Draft struct {
 	start *Lock
 }
 
+// Drafts is the folder from which every run and flow is moved into its place.
+func (s Store) Drafts() string { return s.Work("new") }
+
 // NewDraft begins the folder for id.
 func (s Store) NewDraft(id string) (*Draft, error) {
-	d := &Draft{Folder: Folder(s.Work("new", id)), final: s.Folder(id)}
+	d := &Draft{Folder: Folder(filepath.Join(s.Drafts(), id)), final: s.Folder(id)}
 	err := os.MkdirAll(string(d.Folder), DirMode)
 	if err == nil {
 		d.start, err = Acquire(context.Background(), d.Path(StartLock))
@@ -188,9 +191,9 @@ func (s Store) Tidy() {
 	for _, name := range trash {
 		_ = RemoveTree(filepath.Join(string(s), name))
 	}
-	drafts, _ := os.ReadDir(s.Work("new"))
+	drafts, _ := os.ReadDir(s.Drafts())
 	for _, draft := range drafts {
-		path := s.Work("new", draft.Name())
+		path := filepath.Join(s.Drafts(), draft.Name())
 		// A draft is unlocked for a moment as it is made.
 		info, err := draft.Info()
 		if err == nil && time.Since(info.ModTime()) > time.Minute && !Held(Folder(path).Path(StartLock)) {

@@ -24,6 +24,9 @@ func Config() (contracts.ConfigReport, error) {
 	return c.Report(), nil
 }
 
+// ConfigAt reads the config for work in a folder.
+func ConfigAt(dir string) (*config.Config, error) { return run.LoadConfig(dir) }
+
 // AgentNames lists the config's agents, of which a broken or untrusted one has none.
 func AgentNames() []string {
 	c, _ := run.LoadConfig("")

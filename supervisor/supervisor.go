@@ -23,6 +23,7 @@ import (
 	"delegate/supervisor/remote/serve"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
+	"delegate/supervisor/todo"
 )
 
 // Service is an open runs folder.
@@ -30,17 +31,21 @@ type Service struct {
 	store journal.Store
 	// offline is set by Offline.
 	offline bool
+	// memory spares a process that lives on from reading again what has finished. It may be nil.
+	memory *todo.Memory
 }
 
 // Open finds the runs folder. It creates nothing.
 func Open() (*Service, error) {
 	store, err := journal.OpenStore()
-	return &Service{store: store}, err
+	return &Service{store: store, memory: &todo.Memory{}}, err
 }
 
 // Offline returns a Service through which a look connects to no other host. A run
 // there is as it was last heard of.
-func (d *Service) Offline() *Service { return &Service{store: d.store, offline: true} }
+func (d *Service) Offline() *Service {
+	return &Service{store: d.store, offline: true, memory: d.memory}
+}
 
 // Hidden returns the entry point of a process that delegate starts for itself,
 // or nil if command names none.
@@ -237,7 +242,7 @@ func (d *Service) Answer(ctx context.Context, id string) (string, error) {
 
 // List describes the runs, oldest first. With here, only this repository's.
 func (d *Service) List(here bool) ([]contracts.Listed, error) {
-	rows, err := run.List(d.store)
+	rows, err := d.pieces().Runs()
 	if here {
 		isHere := Here()
 		rows = slices.DeleteFunc(rows, func(row contracts.Listed) bool { return !isHere(row.Checkout, row.Cwd, row.Repos) })

@@ -1,20 +1,28 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"os"
 
 	"delegate/contracts/printed"
+	"delegate/supervisor/feed"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/todo"
 )
 
-// Piece is a piece of work in its latest version.
-type Piece = todo.Piece
+type (
+	// Piece is a piece of work in its latest version.
+	Piece = todo.Piece
+	// Feed is what AwaitChange keeps between calls, and Marks what it answers.
+	Feed  = feed.Feed
+	Marks = feed.Marks
+)
 
 func (d *Service) pieces() *todo.Reader {
 	return &todo.Reader{
 		Store: d.store, Caller: proc.OwnerOf(os.Getenv(proc.RunIDVar)), Latest: d.Latest, MarkLanded: d.MarkLanded, Offline: d.offline,
+		Memory: cmp.Or(d.memory, &todo.Memory{}),
 	}
 }
 
@@ -25,6 +33,11 @@ func (d *Service) Todo(ctx context.Context, all bool) (*printed.Todo, error) {
 		reader.IsHere = Here()
 	}
 	return reader.List(ctx)
+}
+
+// AwaitChange returns once any repository's work is no longer as it was seen, or as ctx ends.
+func (d *Service) AwaitChange(ctx context.Context, f *Feed, seen Marks) (Marks, error) {
+	return f.Await(ctx, d.Offline().pieces(), seen)
 }
 
 // Pieces returns the work that some ids name, each piece once. A flow of items names them all.

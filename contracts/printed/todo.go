@@ -44,6 +44,9 @@ type TodoRow struct {
 	Repos []contracts.Repo `json:"repos,omitempty"`
 	// PullRequest is set once `land --pr` has opened one. Work whose latest version is in it is not Landable.
 	PullRequest *contracts.PullRequest `json:"pull_request,omitempty"`
+	// Questions and Gates are those of its tasks that are open.
+	Questions []contracts.Message `json:"-"`
+	Gates     []contracts.Gate    `json:"-"`
 }
 
 // Discarded is one element of `discard --json`.

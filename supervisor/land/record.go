@@ -19,10 +19,15 @@ func Folder(store journal.Store, id string) string {
 
 const recordFile = "landing.json"
 
+// RecordPath is the file that Read reads.
+func RecordPath(store journal.Store, id string) string {
+	return filepath.Join(Folder(store, id), recordFile)
+}
+
 // Read returns what became of a piece when it was last to land, or nil if it never was.
 // The caller compares the record's Version with the piece's.
 func Read(store journal.Store, id string) (*contracts.Landing, error) {
-	path := filepath.Join(Folder(store, id), recordFile)
+	path := RecordPath(store, id)
 	record, err := journal.ReadJSON[contracts.Landing](path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

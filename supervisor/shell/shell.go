@@ -39,7 +39,9 @@ type Place struct{ notes string }
 // Of returns the Place of a run, a flow or an item.
 func Of(store journal.Store, id string) Place { return Place{string(review.NotesOf(store, id))} }
 
-func (p Place) lockFile() string  { return filepath.Join(p.notes, "shell.lock") }
+// LockFile is held while a shell is open.
+func (p Place) LockFile() string { return filepath.Join(p.notes, "shell.lock") }
+
 func (p Place) visitFile() string { return filepath.Join(p.notes, "shell.json") }
 
 // lock is held for as long as a shell is open. It returns nil if another has it.
@@ -47,11 +49,11 @@ func (p Place) lock() (*journal.Lock, error) {
 	if err := os.MkdirAll(p.notes, journal.DirMode); err != nil {
 		return nil, err
 	}
-	return journal.TryAcquire(p.lockFile())
+	return journal.TryAcquire(p.LockFile())
 }
 
 // Open reports whether a shell is open now.
-func (p Place) Open() bool { return journal.Held(p.lockFile()) }
+func (p Place) Open() bool { return journal.Held(p.LockFile()) }
 
 // enter notes, before a shell starts, in which run's space it will be.
 func (p Place) enter(m *contracts.Meta) error {

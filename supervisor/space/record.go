@@ -238,6 +238,9 @@ func Open(path string) (Record, error) {
 	return r, err
 }
 
+// RecordPath is the file that Open reads.
+func RecordPath(path string) string { return sidecar(path, records) }
+
 // Find returns the space of that name in the repository that holds dir. Outside
 // a repository, a name that only one space has is enough. A space's path names it
 // from anywhere, even when its repository has been moved or deleted.

@@ -12,27 +12,45 @@ import (
 	"delegate/supervisor/flow"
 )
 
-func (r *Reader) flowPieces(ids []string) (pieces []*Piece) {
-	type opened struct {
-		*flow.Flow
-		report *contracts.Flow
+// readFlow brings a kept flow up to date. One that has ended is read again only if it has changed, as by a retry.
+func (r *Reader) readFlow(folder journal.Folder, k *keptFlow) {
+	now := stampOf(r.shorten(folder.ID(), ""), folder, folder.Path(journal.JournalFile))
+	if k.ended && k.stamp.holds(now) {
+		return
 	}
-	flows := make([]opened, len(ids))
-	eachAtOnce(len(ids), func(i int) {
-		// `flow list` tells of one that cannot be read.
-		if f, err := flow.Open(r.Store.Folder(ids[i])); err == nil {
-			flows[i].report, _ = f.Report()
-			flows[i].Flow = f
-		}
-	})
-	for _, f := range flows {
+	*k = keptFlow{}
+	// `flow list` tells of one that cannot be read.
+	f, err := flow.Open(folder)
+	if err != nil {
+		return
+	}
+	report, err := f.Report()
+	if err != nil {
+		return
+	}
+	*k = keptFlow{
+		caller: f.Meta.CallerRunID, cwd: report.Cwd, checkout: report.Checkout, repos: report.Repos,
+		ended: report.State == contracts.Done, pieces: r.piecesOf(f, report), stamp: now,
+	}
+}
+
+func (r *Reader) flowPieces(flows []*keptFlow) (pieces []*Piece) {
+	for _, k := range flows {
 		switch {
-		case f.report == nil || f.Meta.CallerRunID != "" && f.Meta.CallerRunID != r.Caller:
-		case r.IsHere != nil && !r.IsHere(f.report.Checkout, f.report.Cwd, f.report.Repos):
+		case k.pieces == nil || k.caller != "" && k.caller != r.Caller:
+		case r.IsHere != nil && !r.IsHere(k.checkout, k.cwd, k.repos):
 		default:
-			pieces = append(pieces, r.piecesOf(f.Flow, f.report)...)
+			pieces = append(pieces, k.pieces...)
 		}
 	}
+	eachAtOnce(len(pieces), func(i int) {
+		p := new(*pieces[i])
+		if p.State != contracts.ItemLanded {
+			r.readLanding(p)
+			p.continued = !p.isItem() && r.Latest(p.ID) != p.ID
+		}
+		pieces[i] = p
+	})
 	return pieces
 }
 
@@ -50,12 +68,15 @@ func (r *Reader) findInFlow(id string) ([]*Piece, error) {
 	if len(pieces) == 0 {
 		return nil, contracts.Refusef("%s has no item %q; `delegate todo` shows the ids", flowID, plaintext.Cut(name, 80))
 	}
+	for _, p := range pieces {
+		r.readLanding(p)
+	}
 	return pieces, nil
 }
 
 func (r *Reader) piecesOf(f *flow.Flow, report *contracts.Flow) (pieces []*Piece) {
 	if len(report.Items) == 0 {
-		return []*Piece{r.readLanding(r.wholeFlow(f, report))}
+		return []*Piece{r.wholeFlow(f, report)}
 	}
 	runs := map[string][]string{}
 	for _, t := range report.Tasks {
@@ -72,11 +93,11 @@ func (r *Reader) piecesOf(f *flow.Flow, report *contracts.Flow) (pieces []*Piece
 			p.Runs = append(p.Runs, runs[task]...)
 		}
 		if !item.Ended {
-			p.hold = flowHold(report, short, func(task string) bool { return slices.Contains(item.Tasks, task) })
+			p.noteAsks(report, short, func(task string) bool { return slices.Contains(item.Tasks, task) })
 		} else if item.Paused {
 			p.hold = &hold{reasonWords(*item.Reason), contracts.Value(item.Detail), resume(f, short)}
 		}
-		pieces = append(pieces, r.readLanding(p))
+		pieces = append(pieces, p)
 	}
 	return pieces
 }
@@ -88,22 +109,24 @@ func resume(f *flow.Flow, short string) string {
 	return "flow resume " + short
 }
 
-// flowHold says what a person must do for some tasks of a flow that has not ended, or is nil.
-func flowHold(report *contracts.Flow, short string, ours func(task string) bool) *hold {
+// noteAsks notes what a person must do for some tasks of a flow that has not ended.
+func (p *Piece) noteAsks(report *contracts.Flow, short string, ours func(task string) bool) {
 	if report.State == contracts.Lost {
-		return &hold{"lost", report.Why, "flow resume " + short}
+		p.hold = &hold{"lost", report.Why, "flow resume " + short}
+		return
 	}
 	for _, q := range report.Questions {
 		if ours(q.From) {
-			return &hold{"asks: " + q.Body, q.From + " asks: " + q.Body, "inbox " + short + " --peek"}
+			p.questions = append(p.questions, q)
+			p.hold = cmp.Or(p.hold, &hold{"asks: " + q.Body, q.From + " asks: " + q.Body, "inbox " + short + " --peek"})
 		}
 	}
 	for _, g := range report.Gates {
-		if ours(g.Task) {
-			return &hold{"gate: " + g.Question.Question, g.Task + " waits at a gate: " + g.Question.Question, "gate list " + short}
+		if asked := g.Question.Question; ours(g.Task) {
+			p.gates = append(p.gates, g)
+			p.hold = cmp.Or(p.hold, &hold{"gate: " + asked, g.Task + " waits at a gate: " + asked, "gate list " + short})
 		}
 	}
-	return nil
 }
 
 // wholeFlow is the one piece of a flow whose tasks make one patch.
@@ -130,7 +153,7 @@ func (r *Reader) wholeFlow(f *flow.Flow, report *contracts.Flow) *Piece {
 		if !p.WaitingUntil.IsZero() {
 			p.State = contracts.ItemWaiting
 		}
-		p.hold = flowHold(report, p.ShortID, func(string) bool { return true })
+		p.noteAsks(report, p.ShortID, func(string) bool { return true })
 		return p
 	}
 	p.Ended, p.RunID, p.Findings = true, &p.ID, f.Findings()

@@ -5,26 +5,14 @@ import (
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
-	"delegate/supervisor/flow"
 	"delegate/supervisor/run"
 )
 
 // Repositories lists the roots of the user's checkouts that still exist: the one that we are in, and then those of stored work.
 func (r *Reader) Repositories() ([]string, error) {
-	runs, err := run.List(r.Store)
-	if err != nil {
-		return nil, err
-	}
-	flows, err := flow.List(r.Store)
-	dirs := []string{"."}
-	for _, f := range slices.Backward(flows) {
-		dirs = append(dirs, contracts.Value(f.Checkout))
-	}
-	for _, row := range slices.Backward(runs) {
-		dirs = append(dirs, contracts.Value(row.Checkout))
-	}
+	dirs, err := r.checkouts()
 	roots, seen := []string{}, map[string]bool{"": true}
-	for _, dir := range dirs {
+	for _, dir := range append([]string{"."}, dirs...) {
 		if seen[dir] {
 			continue
 		}
@@ -35,4 +23,18 @@ func (r *Reader) Repositories() ([]string, error) {
 		}
 	}
 	return roots, err
+}
+
+// checkouts has that of each flow and each run, the newest first.
+func (r *Reader) checkouts() (dirs []string, err error) {
+	r.Memory.mu.Lock()
+	defer r.Memory.mu.Unlock()
+	runs, flows, err := r.read()
+	for _, k := range slices.Backward(flows) {
+		dirs = append(dirs, contracts.Value(k.checkout))
+	}
+	for _, k := range slices.Backward(runs) {
+		dirs = append(dirs, contracts.Value(k.row.Checkout))
+	}
+	return dirs, err
 }

@@ -17,7 +17,7 @@ func (p *Piece) Row() printed.TodoRow {
 	row := printed.TodoRow{
 		ID: p.ID, ShortID: p.ShortID, State: p.State, Title: plaintext.OneLine(p.Title, 120), Ended: p.Ended, Landable: p.Landable(),
 		Accepted: p.Accepted, Files: len(p.Paths), Checkout: p.Checkout, StartedAt: p.StartedAt, WaitingUntil: p.WaitingUntil,
-		Repos: p.Repos,
+		Repos: p.Repos, Questions: p.questions, Gates: p.gates,
 	}
 	for _, file := range p.Changes {
 		row.Added += contracts.Value(file.Added)

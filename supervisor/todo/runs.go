@@ -14,56 +14,108 @@ import (
 	"delegate/supervisor/space"
 )
 
-// runPieces gives one piece for the runs of a space, and one for a chain of resumes. rows has the oldest first.
-func (r *Reader) runPieces(ctx context.Context, rows []contracts.Listed) []*Piece {
-	rows = slices.DeleteFunc(rows, func(row contracts.Listed) bool { return !r.mayWait(row) })
-	metas := make([]*contracts.Meta, len(rows))
-	eachAtOnce(len(rows), func(i int) {
-		if h, err := run.Open(r.Store.Folder(rows[i].RunID)); err == nil {
-			metas[i] = h.Metadata()
+// lineage is what decides whether a run stands for a piece.
+type lineage struct {
+	parent, caller string
+	// space is the path of its space, and earlier has the folders of the runs that were there before it.
+	space   string
+	inSpace bool
+	earlier []string
+	// wentWell is when it ended, if it was accepted and had no space. Most runs are such, and are only counted.
+	wentWell time.Time
+}
+
+func (r *Reader) lineageOf(k *keptRun) *lineage {
+	folder := r.Store.Folder(k.row.RunID)
+	if k.final && !k.row.InSpace && contracts.Value(k.row.Status) == contracts.Successful {
+		if result := run.Glance(folder); result != nil && status.Accept(result) == nil {
+			parent, caller := contracts.Value(result.ParentRunID), contracts.Value(result.CallerRunID)
+			return &lineage{parent: parent, caller: caller, wentWell: result.EndedAt.Time}
+		}
+	}
+	h, err := run.Open(folder)
+	if err != nil {
+		return nil
+	}
+	m := h.Metadata()
+	l := &lineage{parent: contracts.Value(m.ParentRunID), caller: contracts.Value(m.CallerRunID)}
+	if m.Space != nil {
+		l.space, l.inSpace, l.earlier = m.Space.Path, true, run.Earlier(folder)
+	}
+	return l
+}
+
+// runPieces gives one piece for the runs of a space, and one for a chain of resumes, or only counts it. runs has the oldest first.
+func (r *Reader) runPieces(ctx context.Context, runs []*keptRun) (pieces []*Piece, wentWell int) {
+	now := time.Now()
+	runs = slices.DeleteFunc(runs, func(k *keptRun) bool { return !r.mayWait(&k.row, now) })
+	released := make([]bool, len(runs))
+	eachAtOnce(len(runs), func(i int) {
+		k := runs[i]
+		released[i] = run.Released(r.Store.Folder(k.row.RunID))
+		if k.lineage == nil && (!released[i] || !k.row.InSpace) {
+			k.lineage = r.lineageOf(k)
 		}
 	})
-	var shown []int
+	var shown []*keptRun
 	covered, busy := map[string]bool{}, map[string]bool{}
-	for i, row := range slices.Backward(rows) {
-		m := metas[i]
-		if m == nil || covered[row.RunID] && row.InSpace {
+	for i, k := range slices.Backward(runs) {
+		row, l := &k.row, k.lineage
+		if l == nil || row.InSpace && (released[i] || covered[row.RunID]) {
 			continue
 		}
-		if m.Space == nil {
-			covered[contracts.Value(m.ParentRunID)] = true
+		if !l.inSpace {
+			covered[l.parent] = true
 		}
-		for _, earlier := range run.Earlier(r.Store.Folder(row.RunID)) {
+		for _, earlier := range l.earlier {
 			covered[filepath.Base(earlier)] = true
 		}
 		// A run that waits for its turn in a space has yet to say what came before it.
-		path := contracts.Value(m.Space).Path
-		hidden := covered[row.RunID] || path != "" && busy[path] && row.State == contracts.Done
-		busy[path] = busy[path] || row.State != contracts.Done
-		if caller := contracts.Value(m.CallerRunID); hidden || caller != "" && caller != r.Caller {
-			continue
-		}
-		if !run.Released(r.Store.Folder(row.RunID)) {
-			shown = append(shown, i)
+		hidden := covered[row.RunID] || l.space != "" && busy[l.space] && row.State == contracts.Done
+		busy[l.space] = busy[l.space] || row.State != contracts.Done
+		switch {
+		case hidden || released[i] || l.caller != "" && l.caller != r.Caller:
+		case l.wentWell.IsZero():
+			shown = append(shown, k)
+		case now.Sub(l.wentWell) <= newsFor:
+			wentWell++
 		}
 	}
 	slices.Reverse(shown)
-	r.countSuffixes()
-	pieces := make([]*Piece, len(shown))
-	eachAtOnce(len(shown), func(i int) { pieces[i] = r.runPiece(ctx, rows[shown[i]], metas[shown[i]]) })
-	return pieces
+	pieces = make([]*Piece, len(shown))
+	eachAtOnce(len(shown), func(i int) { pieces[i] = r.keptPiece(ctx, shown[i]) })
+	return slices.DeleteFunc(pieces, func(p *Piece) bool { return p == nil }), wentWell
+}
+
+// keptPiece returns a copy of a run's piece, which it reads only if that may have changed. It is nil if the run has gone.
+func (r *Reader) keptPiece(ctx context.Context, k *keptRun) *Piece {
+	folder := r.Store.Folder(k.row.RunID)
+	record := ""
+	if k.lineage.space != "" {
+		record = space.RecordPath(k.lineage.space)
+	}
+	now := stampOf(r.shorten(k.row.RunID, ""), folder, record)
+	if !k.stamp.holds(now) {
+		h, err := run.Open(folder)
+		if err != nil {
+			return nil
+		}
+		k.piece, k.stamp = r.runPiece(ctx, k.row, h.Metadata()), stamp{}
+		k.piece.space, k.piece.continued = k.lineage.space, r.Latest(k.row.RunID) != k.row.RunID
+		if k.final && !k.piece.unread && !k.piece.continued && ctx.Err() == nil {
+			k.stamp = now
+		}
+	}
+	return r.readLanding(new(*k.piece))
 }
 
 // mayWait rules out, at little cost, most of the runs that have gathered.
-func (r *Reader) mayWait(row contracts.Listed) bool {
-	old := row.State == contracts.Done && time.Since(row.StartedAt.Time).Seconds()-row.ElapsedS > newsFor.Seconds()
-	switch {
-	case row.State == contracts.Damaged || old && !row.InSpace:
-		return false
-	case r.IsHere != nil && !r.IsHere(row.Checkout, row.Cwd, row.Repos) || r.inFlow(row):
+func (r *Reader) mayWait(row *contracts.Listed, now time.Time) bool {
+	old := row.State == contracts.Done && now.Sub(row.StartedAt.Time).Seconds()-row.ElapsedS > newsFor.Seconds()
+	if row.State == contracts.Damaged || old && !row.InSpace || r.Memory.flows[contracts.Value(row.FlowID)] != nil {
 		return false
 	}
-	return !row.InSpace || !run.Released(r.Store.Folder(row.RunID))
+	return r.IsHere == nil || r.IsHere(row.Checkout, row.Cwd, row.Repos)
 }
 
 func (r *Reader) inFlow(row contracts.Listed) bool {
@@ -99,7 +151,7 @@ func (r *Reader) runPiece(ctx context.Context, row contracts.Listed, m *contract
 	}
 	if row.State == contracts.Done {
 		r.describeResult(ctx, p, folder)
-		return r.readLanding(p)
+		return p
 	}
 	p.State, p.Step, p.LiveRuns = contracts.ItemRunning, string(row.State), p.Runs
 	switch row.State {
@@ -134,7 +186,7 @@ func (r *Reader) describeResult(ctx context.Context, p *Piece, folder journal.Fo
 	p.Ended, p.State, p.RunID, p.EndedAt = true, contracts.ItemFailed, &p.ID, p.StartedAt
 	stored, err := run.ReadResult(folder)
 	if err != nil {
-		p.Detail = new(err.Error())
+		p.Detail, p.unread = new(err.Error()), true
 		return
 	}
 	result := &stored.Result
@@ -165,6 +217,7 @@ func describeSpace(ctx context.Context, p *Piece, folder journal.Folder) {
 	set, err := h.Changes(ctx, true)
 	if err != nil {
 		p.Accepted, p.State, p.Detail = false, contracts.ItemFailed, cmp.Or(p.Detail, new(err.Error()))
+		p.unread = true
 		return
 	}
 	own := p.Paths

@@ -8,9 +8,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
 	"delegate/contracts/printed"
@@ -46,6 +46,14 @@ type Piece struct {
 	// pull is set, in a list, once it has gone on its way to a pull request. pullName names that to gh.
 	pull     *forge.Record
 	pullName string
+	// questions and gates are those of its tasks that are open.
+	questions []contracts.Message
+	gates     []contracts.Gate
+	// continued is set, in a list, once its work has gone on under another id. space is the path of a run's.
+	continued bool
+	space     string
+	// unread is set if some part of it could not be read, which the next try may mend.
+	unread bool
 }
 
 // hold is what a person must do before work goes on. command lacks only the program's name.
@@ -93,7 +101,8 @@ func (r *Reader) readLanding(p *Piece) *Piece {
 
 // Reader reads the pieces of one runs folder.
 type Reader struct {
-	Store journal.Store
+	Store  journal.Store
+	Memory *Memory
 	// IsHere says which work is listed. It is nil where every repository's is.
 	IsHere func(checkout *string, cwd string, repos []contracts.Repo) bool
 	// Caller is the run that we are in, if any. What another run has started is that run's to take.
@@ -110,22 +119,41 @@ type Reader struct {
 
 // List returns what is neither landed, applied nor discarded.
 func (r *Reader) List(ctx context.Context) (*printed.Todo, error) {
-	runs, err := run.List(r.Store)
+	pieces, finished, err := r.listed(ctx)
 	if err != nil {
 		return nil, err
 	}
-	flows, err := r.Store.Flows()
+	list := &printed.Todo{Rows: make([]printed.TodoRow, len(pieces)), Finished: finished}
+	eachAtOnce(len(pieces), func(i int) { list.Rows[i] = pieces[i].Row() })
+	slices.SortStableFunc(list.Rows, func(a, b printed.TodoRow) int { return rank(a) - rank(b) })
+	return list, nil
+}
+
+// gather returns the pieces that may be listed, oldest first, and counts the runs that went well and are not among them.
+func (r *Reader) gather(ctx context.Context) ([]*Piece, int, error) {
+	r.Memory.mu.Lock()
+	defer r.Memory.mu.Unlock()
+	runs, flows, err := r.read()
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	pieces := slices.Concat(r.runPieces(ctx, runs), r.flowPieces(flows))
+	pieces, wentWell := r.runPieces(ctx, runs)
+	pieces = append(pieces, r.flowPieces(flows)...)
 	slices.SortStableFunc(pieces, func(a, b *Piece) int { return a.StartedAt.Compare(b.StartedAt.Time) })
+	return pieces, wentWell, nil
+}
+
+// listed returns the pieces that have a row, oldest first, and counts those that went well and left nothing to land.
+func (r *Reader) listed(ctx context.Context) (listed []*Piece, finished int, err error) {
+	pieces, finished, err := r.gather(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
 	r.addPulls(ctx, pieces)
 	newest := map[string]*Piece{}
 	for _, p := range pieces {
 		newest[p.backlogKey()] = p
 	}
-	list := &printed.Todo{Rows: []printed.TodoRow{}}
 	for _, p := range pieces {
 		again := newest[p.backlogKey()]
 		redone := p.Key != "" && again != p && p.Ended && !p.Accepted && !p.Edited
@@ -136,20 +164,19 @@ func (r *Reader) List(ctx context.Context) (*printed.Todo, error) {
 		switch {
 		case status.Taken(p.ItemReport) && !p.Edited || p.stale():
 		case p.Accepted && !p.Isolated && !p.isItem():
-			list.Finished++
-		case !p.isItem() && r.Latest(p.ID) != p.ID:
+			finished++
+		case p.continued:
 		case redone && p.Landable():
 			p.hold = &hold{"done again as " + again.ShortID, "it was started again as " + again.ID, "discard " + p.ShortID}
-			list.Rows = append(list.Rows, p.Row())
+			listed = append(listed, p)
 		case redone:
 		case p.Accepted && !p.Landable() && !p.isItem() && !p.Edited:
-			list.Finished++
+			finished++
 		default:
-			list.Rows = append(list.Rows, p.Row())
+			listed = append(listed, p)
 		}
 	}
-	slices.SortStableFunc(list.Rows, func(a, b printed.TodoRow) int { return rank(a) - rank(b) })
-	return list, ctx.Err()
+	return listed, finished, ctx.Err()
 }
 
 func (r *Reader) noteShell(ctx context.Context, p *Piece) {
@@ -226,7 +253,7 @@ func (r *Reader) Find(ctx context.Context, id string) ([]*Piece, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []*Piece{r.runPiece(ctx, row, h.Metadata())}, nil
+	return []*Piece{r.readLanding(r.runPiece(ctx, row, h.Metadata()))}, nil
 }
 
 func (r *Reader) countSuffixes() {
@@ -257,12 +284,16 @@ func suffix(id string) string {
 	return parsed.Suffix
 }
 
-// eachAtOnce calls do for each number below n, on all the processors.
+// eachAtOnce calls do for each number below n, on all the processors. Most calls take less than a goroutine of their own would.
 func eachAtOnce(n int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error { do(i); return nil })
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
+				do(i - 1)
+			}
+		})
 	}
-	_ = group.Wait() // None fails.
+	workers.Wait()
 }

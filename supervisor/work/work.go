@@ -23,6 +23,8 @@ import (
 // Outcome is what came of a request.
 type Outcome struct {
 	Plan string
+	// Titles are those of its items.
+	Titles []string
 	// Started is nil after a dry run.
 	Started  *contracts.FlowStarted
 	Warnings []string
@@ -84,6 +86,9 @@ func Start(ctx context.Context, store journal.Store, req Request) (*Outcome, err
 	}
 	if w.Plan, err = w.writePlan(items); err != nil {
 		return nil, err
+	}
+	for _, it := range items {
+		w.Titles = append(w.Titles, it.Title)
 	}
 	start := contracts.FlowRequest{PlanText: w.Plan, Cwd: w.Cwd, Live: true}
 	if err := w.checkPlan(ctx, start); err != nil {

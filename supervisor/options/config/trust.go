@@ -27,6 +27,9 @@ func (u *Untrusted) Unwrap() error {
 	return contracts.Refusef("%s\nRead it, and if you agree run `delegate config trust` in %s", u.Account, filepath.Dir(u.file.path))
 }
 
+// Digest names the content that Account tells of.
+func (u *Untrusted) Digest() string { return digest(u.file.text) }
+
 // Trust agrees to the content that Account tells of, whatever the file holds by now.
 func (u *Untrusted) Trust() error { return u.file.trust() }
 

@@ -1,0 +1,158 @@
+package feed
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status"
+	"delegate/supervisor/flow"
+	"delegate/supervisor/flow/mail"
+	"delegate/supervisor/run"
+	"delegate/supervisor/todo"
+)
+
+// view is what one wait looks at.
+type view struct {
+	todo.Followed
+	store journal.Store
+	// marked is the state for which it is known to be whole.
+	marked string
+}
+
+// arrivals changes when a run or a flow comes or goes.
+func arrivals(store journal.Store) string {
+	flows := filepath.Dir(string(store.Folder(journal.FlowKind + "-")))
+	return fmt.Sprint(changedAt(string(store)), changedAt(flows), nearest(store.Drafts()))
+}
+
+func changedAt(path string) (at time.Time) {
+	if info, err := os.Stat(path); err == nil {
+		at = info.ModTime()
+	}
+	return at
+}
+
+// nearest returns a path if it exists, or else the closest folder above it that does.
+func nearest(path string) string {
+	for !journal.Exists(path) && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	return path
+}
+
+// state is moved by neither heartbeats, output, nor mail that asks nothing.
+func (v view) state() string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, arrivals(v.store), time.Now().Truncate(period).Unix())
+	for _, folder := range v.Active {
+		fmt.Fprintln(sum, folder, activeState(folder))
+	}
+	for _, folder := range v.Ended {
+		if !slices.Contains(v.Active, folder) {
+			listFiles(sum, folder, "")
+		}
+	}
+	for _, file := range v.Files {
+		fmt.Fprintln(sum, nearest(file), changedAt(file))
+	}
+	for _, lock := range v.Locks {
+		fmt.Fprintln(sum, nearest(lock), journal.Held(lock))
+	}
+	return fmt.Sprintf("%.12x", sum.Sum(nil))
+}
+
+func activeState(folder journal.Folder) string {
+	if !journal.IsFlow(folder.ID()) {
+		row := run.Describe(folder)
+		if row.State != contracts.Starting {
+			row.Why = "" // It may count seconds.
+		}
+		return fmt.Sprint(row.State, row.Why, run.Finished(folder))
+	}
+	waiting := 0
+	if folder.Has(mail.File) {
+		waiting = flow.Describe(folder).Waiting
+	}
+	var size int64
+	if info, err := os.Stat(folder.Path(journal.JournalFile)); err == nil {
+		size = info.Size()
+	}
+	return fmt.Sprint(size, run.Supervised(folder), waiting)
+}
+
+func (v view) output() string {
+	sum := sha256.New()
+	for _, folder := range v.Active {
+		listFiles(sum, folder, journal.JournalFile)
+	}
+	return fmt.Sprintf("%.12x", sum.Sum(nil))
+}
+
+// listFiles writes the names and sizes of a folder's files. Times would be moved by those who only read the work.
+func listFiles(to io.Writer, folder journal.Folder, except string) {
+	entries, _ := os.ReadDir(string(folder)) // One that has gone has none.
+	fmt.Fprintln(to, folder)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && !entry.IsDir() && entry.Name() != except {
+			fmt.Fprintln(to, entry.Name(), info.Size())
+		}
+	}
+}
+
+// statePaths has the drafts in place of the runs folder, to watch which some systems would open every run.
+func (v view) statePaths() []string {
+	paths := []string{v.store.Drafts()}
+	for _, folder := range v.Active {
+		if !journal.IsFlow(folder.ID()) && run.Supervised(folder) {
+			paths = append(paths, folder.Path(journal.JournalFile)) // Its folder also has the output.
+		} else {
+			paths = append(paths, string(folder))
+		}
+	}
+	for _, folder := range v.Ended {
+		paths = append(paths, string(folder))
+	}
+	for _, file := range slices.Concat(v.Files, v.Locks) {
+		paths = append(paths, filepath.Dir(file))
+	}
+	return existing(paths)
+}
+
+func (v view) outputPaths() (paths []string) {
+	for _, folder := range v.Active {
+		paths = append(paths, string(folder))
+	}
+	return existing(paths)
+}
+
+func existing(paths []string) []string {
+	for i := range paths {
+		paths[i] = nearest(paths[i])
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// due is when the state may next change with no event: the period ends, a silent supervisor counts as stalled,
+// or a CLI that has none has ended.
+func (v view) due() time.Time {
+	now := time.Now()
+	due := now.Truncate(period).Add(period)
+	for _, folder := range v.Active {
+		at := changedAt(folder.Path(journal.JournalFile)).Add(status.StalledAfter + settle)
+		if !journal.IsFlow(folder.ID()) && !run.Supervised(folder) && run.Describe(folder).State == contracts.Adrift {
+			at = now.Add(time.Second)
+		}
+		if at.After(now) && at.Before(due) {
+			due = at
+		}
+	}
+	return due
+}
