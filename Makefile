@@ -15,7 +15,7 @@ export CGO_ENABLED := $(if $(RACING),1,0)
 # Builds, tests and linters share what is compiled only if their flags agree.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-mcp lint-page test-page bench soak fuzz
+.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-mcp lint-page test-page bench bench-page soak fuzz
 
 PAGE := cmd/delegate/ui/page
 BUILT_PAGE := cmd/delegate/ui/built/page/index.html
@@ -133,7 +133,13 @@ test-clone:
 	$(GO_TEST) -v -exec "'$(CURDIR)/test/clone/on-loop' $(or $(FS),xfs)" ./test/clone
 
 bench:
-	go run ./test/bench; status=$$?; go run -exec 'test/clone/on-loop xfs' ./test/bench clone && exit $$status
+	go run ./test/bench; status=$$?; go run -exec 'test/clone/on-loop xfs' ./test/bench clone || status=1; \
+	$(MAKE) --no-print-directory bench-page && exit $$status
+
+# ONLY picks some of the page's benchmarks.
+bench-page: build
+	go build -o bin/fakecli ./test/fakecli
+	cd $(PAGE) && BENCH=1 npm test -s -- $(ONLY)
 
 soak:
 	go test -count=1 -tags soak -run Soak -timeout 60m ./test/...

@@ -6,18 +6,26 @@ import (
 
 	"delegate/cmd/delegate/ui/route"
 	"delegate/contracts"
-	"delegate/journal"
 	"delegate/supervisor"
 )
 
-type board struct{ service *supervisor.Service }
+type board struct {
+	service *supervisor.Service
+	feed    *supervisor.Feed
+}
 
 // Routes lists what the page may ask of it.
 func Routes(service *supervisor.Service) []route.Route {
-	b := board{service}
+	b := board{service, &supervisor.Feed{}}
 	return []route.Route{
 		route.Read("repositories", b.repositories),
 		route.Read("changes", b.changes),
+		route.Read("board", b.list),
+		route.Change("refreshPulls", b.refreshPulls),
+		route.Read("startChoices", b.choices),
+		route.Change("trustConfig", b.trust),
+		route.Read("previewWork", b.preview),
+		route.Change("startWork", b.start),
 		route.Change("reply", b.reply),
 		route.Change("resolve", b.resolve),
 	}
@@ -33,21 +41,8 @@ func (b board) repositories(context.Context, route.Nothing) (Repositories, error
 	return Repositories{roots}, err
 }
 
-func (b board) changes(ctx context.Context, _ route.Nothing) (route.Nothing, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	store, err := journal.OpenStore()
-	runs, _ := store.Runs()
-	flows, _ := store.Flows()
-	paths := []string{string(store)}
-	for _, id := range append(runs[max(0, len(runs)-50):], flows[max(0, len(flows)-50):]...) {
-		paths = append(paths, string(store.Folder(id)))
-	}
-	select {
-	case <-journal.Watch(ctx, paths...):
-	case <-ctx.Done():
-	}
-	return route.Nothing{}, err
+func (b board) changes(ctx context.Context, seen supervisor.Marks) (supervisor.Marks, error) {
+	return b.service.AwaitChange(ctx, b.feed, seen)
 }
 
 // Answer is for the question or the gate with that id. Only a gate can be rejected.

@@ -3,8 +3,9 @@ import { defineConfig } from "@playwright/test";
 
 export default defineConfig({
   testDir: "tests",
+  testMatch: process.env.BENCH ? "*.bench.ts" : "*.spec.ts",
   fullyParallel: true,
-  workers: 2,
+  workers: process.env.BENCH ? 1 : 2,
   reporter: "list",
   timeout: 120_000,
   expect: { timeout: 30_000 },

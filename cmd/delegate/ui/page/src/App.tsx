@@ -1,12 +1,14 @@
 import { ChartColumn, Keyboard, ListTodo, Radio, SunMoon, Workflow } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
+import { useTrouble } from "./api/feed";
 import Board from "./board/Board";
 import icon from "./icon.svg";
 import { Button } from "./parts/Button";
 import { Empty } from "./parts/Empty";
 import { KeyHelp, useKeys } from "./parts/keys";
 import { Boundary, Spinner } from "./parts/Loaded";
+import { Notice, Sentence } from "./parts/Notice";
 import { switchTheme } from "./theme";
 
 const Review = lazy(() => import("./review/Review"));
@@ -20,6 +22,17 @@ const screens = [
   { path: "/pipelines", name: "Pipelines", Icon: Workflow, holds: /^\/pipelines/ },
   { path: "/usage", name: "Usage", Icon: ChartColumn, holds: /^\/usage/ },
 ];
+
+function Trouble() {
+  const trouble = useTrouble();
+  return (
+    trouble && (
+      <Notice tone="bad">
+        <strong>This page is out of date.</strong> <Sentence text={trouble.message} />
+      </Notice>
+    )
+  );
+}
 
 export function App() {
   const [path, go] = useLocation();
@@ -46,6 +59,7 @@ export function App() {
         <Button look="quiet" className="wide-only" Icon={Keyboard} aria-label="Keys" onClick={() => setHelp(true)} />
         <Button look="quiet" Icon={SunMoon} aria-label="Switch between light and dark" onClick={switchTheme} />
       </header>
+      <Trouble />
       <main>
         <Boundary resetOn={path}>
           <Suspense fallback={<Spinner centered />}>

@@ -4,12 +4,12 @@ import { createRoot } from "react-dom/client";
 import "./base.css";
 import "./parts/parts.css";
 import { takeKey } from "./api/call";
-import { follow } from "./api/feed";
+import { followWhileShown } from "./api/feed";
 import { queries } from "./api/hooks";
 import { App } from "./App";
 
 takeKey();
-void follow();
+followWhileShown();
 createRoot(document.getElementById("root") ?? document.body).render(
   <StrictMode>
     <QueryClientProvider client={queries}>

@@ -62,7 +62,7 @@ export class World {
   /** Starts `delegate ui` in the repository, unless it runs, and returns its address. */
   async serve(flags = ["--no-open"]) {
     if (!this.server) {
-      const server = spawn("delegate", ["ui", ...flags, "--json", "--port", "0"], { cwd: this.repo, env: this.env });
+      const server = spawn("delegate", ["ui", "--json", "--port", "0", ...flags], { cwd: this.repo, env: this.env });
       this.server = server;
       server.stderr.pipe(process.stderr);
       const [printed] = (await once(server.stdout, "data")) as [Buffer];

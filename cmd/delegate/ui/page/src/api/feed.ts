@@ -1,12 +1,79 @@
+import type { Query } from "@tanstack/react-query";
+import { useSyncExternalStore } from "react";
 import { call } from "./call";
-import { refresh } from "./hooks";
+import { queries } from "./hooks";
 
-/** Keeps what is read with `live` up to date. */
-export async function follow() {
-  for (;;) {
-    await call("changes", {}).catch(() => undefined);
-    await refresh();
-    await new Promise((done) => setTimeout(done, 300));
-    await refresh();
+/** The least time between two rounds of reading, however fast work changes. */
+const spacing = 150;
+
+let trouble: Error | null = null;
+const listeners = new Set<() => void>();
+
+function setTrouble(error: Error | null) {
+  trouble = error;
+  listeners.forEach((listener) => listener());
+}
+
+function subscribe(listener: () => void) {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+/** Why the page is not being kept up to date, if it is not. */
+export function useTrouble() {
+  return useSyncExternalStore(subscribe, () => trouble);
+}
+
+const waiting = new Set<Query>();
+
+/** A read under way may be from before the change. It is left to end, or a slow one would never get there. */
+async function readAgain(query: Query) {
+  const only = { queryKey: query.queryKey, exact: true };
+  if (waiting.has(query)) {
+    return;
+  } else if (query.state.fetchStatus === "fetching") {
+    waiting.add(query);
+    await queries.refetchQueries(only, { cancelRefetch: false });
+    waiting.delete(query);
   }
+  await queries.invalidateQueries(only);
+}
+
+const pause = (ms: number) => new Promise((done) => setTimeout(done, ms));
+
+async function follow(signal: AbortSignal) {
+  let seen = { state: "", output: "" };
+  for (let failures = 0; ; ) {
+    try {
+      const now = await call("changes", seen, signal);
+      const isDue = ({ meta, state }: Query) =>
+        meta?.live === true || (meta?.live === "state" && now.state !== seen.state) || (failures > 0 && state.status === "error");
+      queries.getQueryCache().getAll().filter(isDue).forEach((query) => void readAgain(query));
+      [seen, failures] = [now, 0];
+      setTrouble(null);
+      await pause(spacing);
+    } catch (error) {
+      if (signal.aborted) {
+        return;
+      }
+      // Seeing nothing, the next request is answered at once.
+      seen = { state: "", output: "" };
+      setTrouble(error as Error);
+      await pause(Math.min(5000, 250 * 2 ** failures++));
+    }
+  }
+}
+
+/** Keeps what is read with `live` up to date while the tab is shown. A browser has only six connections for all of its tabs. */
+export function followWhileShown() {
+  let following: AbortController | undefined;
+  const adjust = () => {
+    following?.abort();
+    if (!document.hidden) {
+      following = new AbortController();
+      void follow(following.signal);
+    }
+  };
+  document.addEventListener("visibilitychange", adjust);
+  adjust();
 }

@@ -7,8 +7,8 @@ export const queries = new QueryClient({
 });
 
 interface ReadOptions {
-  /** Reads again whenever work changes. */
-  live?: boolean;
+  /** Reads again when the state of any work changes, and unless it is "state" also as agents write, at most once a second. */
+  live?: boolean | "state";
   /** Shows the last answer while that to another input is on its way. */
   keep?: boolean;
   enabled?: boolean;
@@ -20,14 +20,14 @@ export function useRead<N extends Name>(name: N, input: In<N>, { live = false, k
     queryFn: ({ signal }) => call(name, input, signal),
     meta: { live },
     enabled,
-    refetchOnWindowFocus: live,
+    refetchOnWindowFocus: false,
     placeholderData: keep ? keepPreviousData : undefined,
   });
 }
 
 /** Reads again all that is live and on screen. */
 export function refresh() {
-  return queries.invalidateQueries({ predicate: (query) => query.meta?.live === true });
+  return queries.invalidateQueries({ predicate: (query) => Boolean(query.meta?.live) });
 }
 
 /** An action. It is pending until the screen shows what it did. */

@@ -25,7 +25,10 @@ export function Answer({ question, gate }: Props) {
   return (
     <div className="answer stack" role="group" aria-label={who}>
       <div>
-        <small className="dim">{who}</small>
+        <small className="dim">
+          {who}
+          {gate && ", which any answer opens"}
+        </small>
         <p className="prose">{asked}</p>
       </div>
       <div className="row wrap">
