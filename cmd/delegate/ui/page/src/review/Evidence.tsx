@@ -1,0 +1,87 @@
+import type { ReactNode } from "react";
+import type { Finding, ReviewVersion } from "../api/types.gen";
+import { plural } from "../parts/format";
+import { Sentence, Warnings } from "../parts/Notice";
+import { State } from "../parts/State";
+import type { Jump } from "./Changes";
+import { Checks, Fact, proofFacts } from "./Checks";
+import { FindingText, placeName, severityTone } from "./NoteList";
+import { placeOfFinding } from "./notes";
+import { visible, type File } from "./patch";
+
+function Part({ name, children }: { name: string; children: ReactNode }) {
+  return (
+    <>
+      <dt className="dim">{name}</dt>
+      <dd>{children}</dd>
+    </>
+  );
+}
+
+function Listed({ finding, files, jump }: { finding: Finding; files: File[]; jump: Jump }) {
+  const { file, line } = placeOfFinding(files, finding);
+  const place = placeName(finding.file, finding.line);
+  return (
+    <div className="review-fact">
+      <State state={finding.severity} tone={severityTone(finding)} />
+      {file ? (
+        <button type="button" className="review-link cut" onClick={() => jump(file, line)}>
+          <code>{place}</code> <span>{visible(finding.problem).replaceAll("`", "")}</span>
+        </button>
+      ) : (
+        <div className="grow">
+          {place && <code>{place}</code>}
+          <FindingText finding={finding} />
+        </div>
+      )}
+    </div>
+  );
+}
+
+/** What was measured, and beside it what the agent says. */
+export function Evidence({ work, files, jump }: { work: ReviewVersion; files: File[]; jump: Jump }) {
+  const { report } = work;
+  const findings = report.findings ?? [];
+  const stages = (work.stages ?? []).filter((stage) => stage.verify?.length);
+  const proof = proofFacts(report.proof, work.tests_note);
+  return (
+    <>
+      <Warnings list={report.warnings?.map(visible)} />
+      <section className="review-evidence panel" aria-label="Evidence">
+        <dl>
+          <Part name="Checks">
+            <Checks checks={report.verify} />
+            {!report.verify?.length && <Fact tone="warn">{stages.length > 0 ? "None ran on the merged work" : "None ran"}</Fact>}
+            {stages.map((stage) => (
+              <Checks key={stage.task} checks={stage.verify} task={stage.task} />
+            ))}
+          </Part>
+          {proof.length > 0 && <Part name="Proof">{proof}</Part>}
+          <Part name="Review">
+            {findings.map((finding, i) => (
+              <Listed key={i} finding={finding} files={files} jump={jump} />
+            ))}
+            {findings.length === 0 && report.reviewed && <Fact tone="good">No findings, after {plural(report.rounds, "round")}</Fact>}
+            {findings.length === 0 && !report.reviewed && <Fact tone="idle">No findings are on record</Fact>}
+          </Part>
+        </dl>
+        {(report.summary || work.message) && (
+          <dl>
+            {report.summary && (
+              <Part name="Summary">
+                <p className="prose review-told">
+                  <Sentence text={visible(report.summary)} />
+                </p>
+              </Part>
+            )}
+            {work.message && (
+              <Part name="Commit">
+                <pre className="prose review-told">{visible(work.message.trim())}</pre>
+              </Part>
+            )}
+          </dl>
+        )}
+      </section>
+    </>
+  );
+}

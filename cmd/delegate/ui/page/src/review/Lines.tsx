@@ -1,0 +1,61 @@
+import { memo, useEffect, useMemo, useState, type ReactNode } from "react";
+import { Diff, getChangeKey, type ChangeEventArgs } from "react-diff-view";
+import { colour, hunkOf, isColoured, tokensOf } from "./colour";
+import { Notes } from "./NoteList";
+import type { Places } from "./notes";
+import type { File, Line } from "./patch";
+import type { Layout } from "./rows";
+
+interface Props {
+  file: File;
+  lines: Line[];
+  layout: Layout;
+  places: Places;
+  cursor?: Line;
+  onComment?: (file: File, line: Line) => void;
+}
+
+/** Lines that are scrolled past in less than this are never coloured. */
+const colourAfterMs = 60;
+
+/** A few lines of a hunk, with their notes. */
+export const Lines = memo(function Lines({ file, lines, layout, places, cursor, onComment }: Props) {
+  const [painted, setPainted] = useState<Line[]>();
+  useEffect(() => {
+    if (lines.every(isColoured)) {
+      return;
+    }
+    const timer = setTimeout(() => {
+      lines.forEach((line) => isColoured(line) || colour(line.passage));
+      setPainted(lines);
+    }, colourAfterMs);
+    return () => clearTimeout(timer);
+  }, [lines]);
+  const ready = painted === lines || lines.every(isColoured);
+  const tokens = useMemo(() => (ready ? tokensOf(lines) : null), [lines, ready]);
+  const hunks = useMemo(() => [hunkOf(lines.map((line) => line.change))], [lines]);
+  const gutterEvents = useMemo(() => {
+    const onClick = ({ change }: ChangeEventArgs) => lines.forEach((line) => line.change === change && onComment?.(file, line));
+    return { onClick };
+  }, [file, lines, onComment]);
+  const widgets: Record<string, ReactNode> = {};
+  for (const line of lines.filter((line) => line.unended === true || places.has(line))) {
+    widgets[getChangeKey(line.change)] = (
+      <>
+        {line.unended && <div className="review-unended dim">No line break at the end of the file</div>}
+        <Notes notes={places.get(line)} onLine />
+      </>
+    );
+  }
+  return (
+    <Diff
+      diffType={file.kind}
+      viewType={file.kind === "modify" ? layout : "split"}
+      hunks={hunks}
+      tokens={tokens}
+      widgets={widgets}
+      gutterEvents={gutterEvents}
+      selectedChanges={cursor ? [getChangeKey(cursor.change)] : []}
+    />
+  );
+});
