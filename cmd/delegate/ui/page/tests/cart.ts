@@ -92,7 +92,7 @@ export async function workOnCart(world: World, task: string) {
 export async function runScript(world: World, title: string, script: string, ...flags: string[]) {
   const path = join(world.root, `${crypto.randomUUID()}.sh`);
   world.write(path, script);
-  const printed = await world.delegate("start", "claude", `${title}\nfake: sh sh ${path}`, "--isolate", "--json", ...flags);
+  const printed = await world.delegate("start", "-H", "claude", "-t", `${title}\nfake: sh sh ${path}`, "--space", "--json", ...flags);
   const { run_id } = JSON.parse(printed) as { run_id: string };
   await world.delegate("wait", run_id).catch(() => undefined);
   return run_id;

@@ -179,16 +179,21 @@ test("odd files are shown, and runs are applied, forced, left out, mended and di
 
 test("a race's candidates are compared, once it has ended", async ({ page, world }) => {
   const go = join(world.root, "go");
-  const write = (code: string) => ({ prompt: `fake: await ${go}\nfake: sh printf 'def half(n):\\n${code}\\n' > half.py\nfake: say ${markup}` });
+  const write = (code: string) => ({
+    prompt: `fake: await ${go}\nfake: sh printf 'def half(n):\\n${code}\\n' > half.py\nfake: say ${markup}`,
+  });
   const candidates = [write("    return n // 2"), write("    half = n >> 1\\n    return half"), write("    pass")];
   const plan = { objective: "Halve a number", harness: "claude", concurrency: 3 };
-  const tasks = [{ name: "halve", prompt: "Halve it", verify: "grep return half.py", prove: false, retries: 0, candidates }];
+  const tasks = { halve: { prompt: "Halve it", verify: "grep return half.py", prove: false, retries: 0, candidates } };
   world.write("../race.yaml", JSON.stringify({ ...plan, tasks }));
-  const { flow_id } = JSON.parse(await world.delegate("flow", "run", "../race.yaml", "--detach", "--json")) as { flow_id: string };
-  await world.open(page, `/review/${flow_id}`);
+  const race = world.delegate("flow", "run", "../race.yaml", "--live");
+  const flows = async () => JSON.parse(await world.delegate("flow", "list", "--json")) as [{ flow_id: string }];
+  await expect.poll(flows).toHaveLength(1);
+  await world.open(page, `/review/${(await flows())[0].flow_id}`);
   await expect(page.getByText("It has not ended")).toBeVisible();
   await look(page, "under-way");
   world.write(go, "");
+  await race;
   await button(page, "Candidates").click();
   await expect(page.getByRole("article")).toHaveText([/won/, /passed/, /failed/]);
   await expect(button(page, "Land")).toBeDisabled();

@@ -1,6 +1,6 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { Code, FlaskConical, ListTree } from "lucide-react";
-import { use, useCallback, useEffect, useMemo, useRef, useState, type ReactNode } from "react";
+import { use, useCallback, useEffect, useMemo, useRef, useState, type MouseEvent, type ReactNode } from "react";
 import "react-diff-view/style/index.css";
 import type { Finding } from "../api/types.gen";
 import { useParam } from "../parts/address";
@@ -25,6 +25,13 @@ interface Props {
   layout: Layout;
   /** What stands above the files, and scrolls away with them. */
   top: (jump: Jump) => ReactNode;
+}
+
+/** Keeps a selection to the side that it begins on, so that what is copied is one version's code. */
+function selectOneSide({ target, currentTarget }: MouseEvent<HTMLElement>) {
+  const twoSided = ".diff-split .diff-code:not(:nth-child(2):last-child)";
+  const cell = target instanceof Element ? target.closest<HTMLTableCellElement>(twoSided) : null;
+  currentTarget.dataset.column = String(cell?.cellIndex ?? "");
 }
 
 /** The files of a patch and their tree. Only the rows near the window are drawn. */
@@ -80,8 +87,7 @@ export function Changes({ files, findings, layout, top }: Props) {
   const stepLine = (by: number) => {
     const at = rowOf(cursor);
     const lines = rows.slice(inSight(at) ? 0 : first).flatMap((row) => (row.kind === "lines" ? row.lines : []));
-    const shown = [...(box.current?.querySelectorAll(".diff-code-selected") ?? [])].length > 0 && inSight(at);
-    const next = lines[cursor && shown ? lines.indexOf(cursor) + by : 0] ?? cursor;
+    const next = lines[cursor && inSight(at) ? lines.indexOf(cursor) + by : 0] ?? cursor;
     if (next && !items.some((item) => item.index === rowOf(next))) {
       list.scrollToIndex(rowOf(next));
     }
@@ -161,7 +167,7 @@ export function Changes({ files, findings, layout, top }: Props) {
         return null;
     }
   };
-  const tree = <Tree files={files} counts={counts} current={current} onPick={pick} />;
+  const tree = <Tree files={files} counts={counts} current={current ?? rows[first + 1]?.file} onPick={pick} />;
   return (
     <div className="review-changes">
       {files.length > 0 && <div className="review-aside wide-only">{tree}</div>}
@@ -171,7 +177,15 @@ export function Changes({ files, findings, layout, top }: Props) {
             <FileBar file={current} />
           </div>
         )}
-        <div ref={box} className="review-scroll" tabIndex={0} role="region" aria-label="Changes" data-writing={writing !== null}>
+        <div
+          ref={box}
+          className="review-scroll"
+          tabIndex={0}
+          role="region"
+          aria-label="Changes"
+          data-writing={writing !== null}
+          onMouseDown={selectOneSide}
+        >
           <div style={{ height: list.getTotalSize() }}>
             {items.map(({ key, index, start }) => (
               <div key={key} ref={list.measureElement} data-index={index} data-kind={rows[index]?.kind} style={{ top: start }}>
@@ -180,7 +194,7 @@ export function Changes({ files, findings, layout, top }: Props) {
             ))}
           </div>
         </div>
-        {files.length > 1 && <Button className="review-pick" Icon={ListTree} aria-label="Choose a file" onClick={() => setPicking(true)} />}
+        {files.length > 1 && <Button className="review-pick" Icon={ListTree} aria-label="Files" onClick={() => setPicking(true)} />}
       </div>
       {picking && (
         <Dialog title="Files" onClose={() => setPicking(false)}>

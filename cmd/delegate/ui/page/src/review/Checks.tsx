@@ -28,7 +28,8 @@ export function Fact({ tone, log, children }: { tone: keyof typeof marks; log?: 
 export function Checks({ checks, task }: { checks: Check[] | null; task?: string }) {
   return checks?.map(({ command, failure, tests, duration_ms, log }, i) => {
     const counted = tests && `${tests.passed} of ${tests.passed + tests.failed + tests.skipped} tests passed`;
-    const about = [task && `in ${task}`, counted, tests?.skipped && `${tests.skipped} skipped`, duration(duration_ms / 1000)];
+    const took = duration_ms < 10_000 ? `${(duration_ms / 1000).toFixed(1)}s` : duration(duration_ms / 1000);
+    const about = [task && `in ${task}`, counted, tests?.skipped && `${tests.skipped} skipped`, took];
     return (
       <Fact key={i} tone={failure === null ? "good" : "bad"} log={log}>
         <code>{visible(command)}</code> <span className="dim">{about.filter(Boolean).join(", ")}</span>

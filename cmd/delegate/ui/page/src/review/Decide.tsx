@@ -1,6 +1,6 @@
 import { FileDown, GitMerge, Send, Trash2 } from "lucide-react";
 import { useState } from "react";
-import type { ReviewStanding, ReviewVersion } from "../api/types.gen";
+import type { ReviewComment, ReviewStanding, ReviewVersion } from "../api/types.gen";
 import { Button } from "../parts/Button";
 import { useDraft } from "../parts/draft";
 import { Field } from "../parts/Field";
@@ -77,6 +77,7 @@ export function Decide({ work, standing, pad, actions, current, asked, onAsk }: 
   const count = pad.written.length;
   const unsent = count > 0 && <p className="dim">You have {plural(count, "comment")} that the agent has not seen.</p>;
   const send = async () => {
+    pad.setOpen(null);
     await pad.save();
     actions.send.mutate({ ...shown, comments: pad.written }, after);
   };
@@ -179,9 +180,10 @@ function Whole({ pad, version }: { pad: Pad; version: string }) {
     return written.length > 0 ? written : [{ id: crypto.randomUUID(), version, path: "", line: 0, quote: null, text: "" }];
   });
   const later = pad.written.filter((comment) => comment.path === "" && !begun.some(({ id }) => id === comment.id));
+  const write = (comment: ReviewComment, text: string) => pad.write({ ...comment, text });
   return [...begun, ...later].map((comment) => (
     <Field key={comment.id} label="On the whole change">
-      <textarea data-focus rows={3} defaultValue={comment.text} onChange={(event) => pad.write({ ...comment, text: event.target.value })} />
+      <textarea data-focus rows={3} defaultValue={comment.text} onChange={(event) => write(comment, event.target.value)} />
     </Field>
   ));
 }

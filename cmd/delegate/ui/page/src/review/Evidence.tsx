@@ -38,11 +38,12 @@ function Listed({ finding, files, jump }: { finding: Finding; files: File[]; jum
   );
 }
 
-/** What was measured, and beside it what the agent says. */
+/** What was measured, and beside it what the agents say. */
 export function Evidence({ work, files, jump }: { work: ReviewVersion; files: File[]; jump: Jump }) {
   const { report } = work;
   const findings = report.findings ?? [];
   const stages = (work.stages ?? []).filter((stage) => stage.verify?.length);
+  const [subject, ...body] = visible(work.message).split("\n");
   const proof = proofFacts(report.proof, work.tests_note);
   return (
     <>
@@ -57,6 +58,8 @@ export function Evidence({ work, files, jump }: { work: ReviewVersion; files: Fi
             ))}
           </Part>
           {proof.length > 0 && <Part name="Proof">{proof}</Part>}
+        </dl>
+        <dl>
           <Part name="Review">
             {findings.map((finding, i) => (
               <Listed key={i} finding={finding} files={files} jump={jump} />
@@ -64,23 +67,22 @@ export function Evidence({ work, files, jump }: { work: ReviewVersion; files: Fi
             {findings.length === 0 && report.reviewed && <Fact tone="good">No findings, after {plural(report.rounds, "round")}</Fact>}
             {findings.length === 0 && !report.reviewed && <Fact tone="idle">No findings are on record</Fact>}
           </Part>
+          {report.summary && (
+            <Part name="Summary">
+              <p className="prose review-told">
+                <Sentence text={visible(report.summary)} />
+              </p>
+            </Part>
+          )}
+          {work.message && (
+            <Part name="Commit">
+              <div className="prose review-told">
+                <b>{subject}</b>
+                <p className="dim">{body.join("\n").trim()}</p>
+              </div>
+            </Part>
+          )}
         </dl>
-        {(report.summary || work.message) && (
-          <dl>
-            {report.summary && (
-              <Part name="Summary">
-                <p className="prose review-told">
-                  <Sentence text={visible(report.summary)} />
-                </p>
-              </Part>
-            )}
-            {work.message && (
-              <Part name="Commit">
-                <pre className="prose review-told">{visible(work.message.trim())}</pre>
-              </Part>
-            )}
-          </dl>
-        )}
       </section>
     </>
   );

@@ -24,9 +24,8 @@ export function Notes({ notes, onLine = false }: { notes: Note[] | undefined; on
   return (
     notes && (
       <div className="review-notes">
-        {notes.map(({ finding, comment }, i) =>
-          finding ? <FindingNote key={i} finding={finding} onLine={onLine} /> : <Comment key={comment.id} comment={comment} onLine={onLine} />,
-        )}
+        {notes.map(({ finding }, i) => finding && <FindingNote key={i} finding={finding} onLine={onLine} />)}
+        {notes.map(({ comment }) => comment && <Comment key={comment.id} comment={comment} onLine={onLine} />)}
       </div>
     )
   );

@@ -21,6 +21,7 @@ function Card({ candidate, chosen, onChoose }: { candidate: ReviewCandidate; cho
   const changes = result.changes ?? [];
   const sum = (side: "added" | "removed") => changes.reduce((total, file) => total + (file[side] ?? 0), 0);
   const fault = result.status === "successful" ? result.shortfall?.reason : result.status_reason;
+  const outcome = fault === undefined ? "passed" : result.status.replace("successful", "refused");
   const measures = [
     typeof result.score === "number" && `score ${result.score}`,
     result.duration_ms !== null && duration(result.duration_ms / 1000),
@@ -32,7 +33,7 @@ function Card({ candidate, chosen, onChoose }: { candidate: ReviewCandidate; cho
         <b className="cut">{nameOf(candidate)}</b>
         {won && <Trophy />}
         <span className="grow" />
-        {won ? <State state="won" tone="good" /> : <State state={fault === undefined ? "passed" : result.status.replace("successful", "refused")} />}
+        {won ? <State state="won" tone="good" /> : <State state={outcome} tone={fault === undefined ? "idle" : "bad"} />}
       </button>
       <p className="row wrap">
         {plural(changes.length, "file")}
@@ -80,7 +81,7 @@ export function Races({ work, layout }: { work: ReviewVersion; layout: Layout })
         </h2>
         {winner && <Choice label="Compare with" value={against} onChange={setAgainst} options={comparisons} />}
       </div>
-      <Loaded query={diff}>{() => files.length === 0 && <p className="dim">{from ? "They are the same." : "It changed nothing."}</p>}</Loaded>
+      <Loaded query={diff}>{() => files.length === 0 && <p className="dim">{from ? "They are the same." : "It has no patch."}</p>}</Loaded>
     </>
   );
   return <Changes files={files} findings={none} layout={layout} top={top} />;
