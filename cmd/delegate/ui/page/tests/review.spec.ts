@@ -117,7 +117,7 @@ test("odd files are shown, and runs are applied, forced, left out, mended and di
     await expect(changes).toContainText(text);
   }
   await expect(changes).toContainText(String.raw`\x1b[31mred \u202e \u200b`);
-  await expect(page.getByText("1 of 4")).toBeVisible();
+  await expect(page.getByText("2 of 4")).toBeVisible();
   await look(page, "odd");
 
   await world.open(page, `/review/${failed}`);

@@ -10,7 +10,7 @@ import { useKeys } from "../parts/keys";
 export function Queue({ id }: { id: string }) {
   const [, go] = useLocation();
   const [layout] = useParam("layout");
-  const queue = useRead("reviewQueue", {}, { live: true });
+  const queue = useRead("reviewQueue", {}, { live: "state" });
   const rows = queue.data?.rows ?? [];
   const at = rows.findIndex((row) => row.id === id);
   // A piece that has been dealt with leaves the queue, and the next takes its place.

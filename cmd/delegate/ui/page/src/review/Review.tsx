@@ -20,7 +20,7 @@ export default function Review() {
 
 function Opened({ id }: { id: string }) {
   const [, setParams] = useSearchParams();
-  const read = useRead("reviewStanding", { id }, { live: true });
+  const read = useRead("reviewStanding", { id }, { live: "state" });
   const standing = read.data;
   const latest = standing?.row.ended && !standing.items ? { id: standing.row.id, version: standing.version } : undefined;
   const [shown, setShown] = useState<ReviewShown>();

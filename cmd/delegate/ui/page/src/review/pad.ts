@@ -54,7 +54,7 @@ export type Pad = ReturnType<typeof usePad>;
 
 /** The unsent comments on a piece, which are stored as they are typed. */
 export function usePad(piece: string) {
-  const stored = useRead("reviewComments", { id: piece }, { live: true });
+  const stored = useRead("reviewComments", { id: piece }, { live: "state" });
   const { list, error } = useSyncExternalStore(subscribe, () => unsaved);
   const [open, setOpen] = useState<ReviewComment | null>(null);
   const shown = useMemo(() => {
