@@ -161,4 +161,12 @@ type FlowRequest struct {
 	AllowTestChanges *bool    `json:"allow_test_changes,omitempty"`
 	Tests            []string `json:"tests,omitempty"`
 	Protect          []string `json:"protect,omitempty"`
+
+	Files *PlanFiles `json:"-"`
+}
+
+// PlanFiles lets a front end say where the files that a plan names start from, and which may be read.
+type PlanFiles struct {
+	Dir  string
+	Read func(path, what string) (string, error)
 }

@@ -76,6 +76,15 @@ func (d *Service) startFlow(ctx context.Context, req contracts.FlowRequest,
 	return started, nil, err
 }
 
+// InspectPlan checks a plan that is being written. It runs nothing and stores nothing.
+func InspectPlan(req contracts.FlowRequest) (*PlanInspection, error) {
+	c, err := run.LoadConfig(req.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Inspect(req, c), nil
+}
+
 // NewFlow makes a flow for the caller to drive.
 func (d *Service) NewFlow(ctx context.Context, settings plan.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {
 	c, err := run.LoadConfig(req.Cwd)

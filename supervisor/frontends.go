@@ -35,6 +35,8 @@ type (
 	PlanKey = document.Key
 	// PlanValues is what such flags gave.
 	PlanValues = plan.Values
+	// PlanInspection is what the planner says of a plan that is being written.
+	PlanInspection = plan.Inspection
 	// ReleasedSpace says what went with a space.
 	ReleasedSpace = space.Released
 )

@@ -24,10 +24,10 @@ func (v Values) node(command string) *document.Node {
 	for _, key := range append(SettingKeys(), TaskKeys()...) {
 		shapes[key.Name] = key.Shape
 	}
-	n := &document.Node{Kind: document.Map, Where: command}
+	n := &document.Node{Kind: document.Map, Place: document.Place{Where: command}}
 	for _, name := range slices.Sorted(maps.Keys(v)) {
-		where := "--" + strings.ReplaceAll(name, "_", "-")
-		value := &document.Node{Kind: document.List, Where: where}
+		flag := document.Place{Where: "--" + strings.ReplaceAll(name, "_", "-")}
+		value := &document.Node{Kind: document.List, Place: flag}
 		texts, shape := v[name], shapes[name]
 		switch {
 		case name == "owns":
@@ -39,12 +39,12 @@ func (v Values) node(command string) *document.Node {
 			texts = document.SplitNames(texts...)
 		}
 		for _, text := range texts {
-			value.Items = append(value.Items, &document.Node{Text: text, Where: where})
+			value.Items = append(value.Items, &document.Node{Text: text, Place: flag})
 		}
 		if len(texts) > 0 && (shape == document.One || shape == document.Switch) {
 			value = value.Items[len(texts)-1]
 		}
-		n.Keys = append(n.Keys, &document.Node{Text: name, Where: where})
+		n.Keys = append(n.Keys, &document.Node{Text: name, Place: flag})
 		n.Items = append(n.Items, value)
 	}
 	return n
@@ -111,7 +111,7 @@ func ReadAdded(meta *contracts.FlowMeta, existing []*fold.Task, name string,
 	p.inGit = meta.Checkout != ""
 	p.turn = len(existing)
 	p.literal = true
-	key := &document.Node{Text: name, Where: "task add"}
+	key := &document.Node{Text: name, Place: document.Place{Where: "task add"}}
 	mapping := &document.Node{Kind: document.Map, Keys: []*document.Node{key}, Items: []*document.Node{keys.node("task add")}}
 	tasks, err := p.readTasks(mapping, names)
 	if err != nil {

@@ -60,6 +60,7 @@ func (p *Checked) readTasks(mapping *document.Node, existing []string) (tasks []
 	p.defaultBytes = len(defaults)
 	runs := 0
 	for i, key := range mapping.Keys {
+		p.reading = key.Text
 		d, err := p.readTask(key, mapping.Items[i])
 		if err != nil {
 			return nil, err
@@ -89,6 +90,7 @@ func (p *Checked) readTasks(mapping *document.Node, existing []string) (tasks []
 			written[name] = d
 		}
 	}
+	p.reading = ""
 	for i := range tasks {
 		if i > 0 && written[tasks[i].Name] == written[tasks[i-1].Name] {
 			tasks[i].Needs = tasks[i-1].Needs

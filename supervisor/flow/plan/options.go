@@ -45,7 +45,7 @@ func (p *Checked) readOption(o *options.Option, n *document.Node, to *contracts.
 }
 
 func (p *Checked) readSchema(n *document.Node) (text string, err error) {
-	text, err = n.Schema(p.dir)
+	text, err = n.Schema(p.dir, p.readFile)
 	if err != nil || p.schemas[text] {
 		return text, err
 	}

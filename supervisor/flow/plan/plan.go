@@ -31,7 +31,13 @@ type Checked struct {
 	Plan     contracts.Plan
 	Warnings []string
 	// dir is where files that the plan names are looked for.
-	dir string
+	dir      string
+	readFile func(path, what string) (string, error)
+	// root is the plan as it was written, and reading the task that is being read, if any.
+	root    *document.Node
+	reading string
+	// inputs is set for Inspect. It gathers each {{name}} that a run can set, which then need not be set.
+	inputs map[string]bool
 	// drafts has each task as it was written.
 	drafts map[string]*draft
 	// base is the plan's default for --base.
@@ -55,7 +61,7 @@ type Checked struct {
 }
 
 func newChecked(dir string) *Checked {
-	return &Checked{dir: dir, drafts: map[string]*draft{}, schemas: map[string]bool{}, Plan: contracts.Plan{
+	return &Checked{dir: dir, readFile: document.ReadFile, drafts: map[string]*draft{}, schemas: map[string]bool{}, Plan: contracts.Plan{
 		Workspace: contracts.Isolated, Concurrency: 2, ContextBytes: 65536, Vars: map[string]string{}, Tasks: []contracts.Task{},
 	}}
 }
@@ -79,37 +85,48 @@ func planSource(req *contracts.FlowRequest) (name, text, dir string, err error) 
 
 // Load reads, checks and expands the plan that a request names. A request with no Base gets the plan's.
 func Load(req *contracts.FlowRequest, c *config.Config) (*Checked, error) {
+	p := newChecked("")
+	if err := p.load(req, c); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Checked) load(req *contracts.FlowRequest, c *config.Config) error {
 	name, text, dir, err := planSource(req)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	root, err := document.Parse(name, "plan", text)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if root == nil {
-		return nil, contracts.Refusef("%s:1: the plan is empty; it needs `tasks`", name)
+		return contracts.Refusef("%s:1: the plan is empty; it needs `tasks`", name)
 	}
-	p := newChecked(dir)
+	p.root, p.dir = root, dir
+	if req.Files != nil {
+		p.dir, p.readFile = req.Files.Dir, req.Files.Read
+	}
 	if err := p.readSettings(root, req, c); err != nil {
-		return nil, err
+		return err
 	}
 	tasks := root.Get("tasks")
 	if tasks == nil || tasks.Kind != document.Map || len(tasks.Keys) == 0 {
-		return nil, root.At("tasks").Refusef("the plan needs `tasks`: " +
+		return root.At("tasks").Refusef("the plan needs `tasks`: " +
 			"a mapping from each task's name to its keys, such as {fix: {prompt: …}}")
 	}
 	if p.Plan.Tasks, err = p.readTasks(tasks, nil); err != nil {
-		return nil, err
+		return err
 	}
 	if err := p.settleItems(root); err != nil {
-		return nil, err
+		return err
 	}
 	if req.Task != nil && !strings.Contains(text, "task}}") && !strings.Contains(text, "task }}") && root.Get("objective") != nil {
 		p.Warnings = append(p.Warnings, "the plan has no {{task}}, so no agent is told what --task says")
 	}
 	p.configureChecks()
-	return p, p.checkProveFlag()
+	return p.checkProveFlag()
 }
 
 // SettingKeys lists the top-level keys of a plan.

@@ -91,7 +91,7 @@ func (p *Checked) readCandidates(d *draft, n *document.Node) error {
 			if p.Plan.Config == nil {
 				key.Text = "harness"
 			}
-			item = &document.Node{Kind: document.Map, Where: item.Where, Keys: []*document.Node{key}, Items: []*document.Node{item}}
+			item = &document.Node{Kind: document.Map, Place: item.Place, Keys: []*document.Node{key}, Items: []*document.Node{item}}
 		}
 		if err := document.ReadFields(item, "a candidate", p.candidateFields(&d.candidates[i])); err != nil {
 			return err

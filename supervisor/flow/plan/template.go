@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,9 @@ func (p *Checked) fill(at *document.Node, text string, item *string) (string, er
 			value, set := p.Plan.Vars[name]
 			if name == "item" && item != nil {
 				value, set = *item, true
+			} else if name != "item" && p.inputs != nil {
+				p.inputs[name] = true
+				value, set = cmp.Or(value, name), true
 			}
 			if !set && p.literal {
 				return match

@@ -161,7 +161,7 @@ func whyNot(o *options.Option) string {
 func (f *file) readOption(o *options.Option, key string, n *document.Node, to *contracts.Request) error {
 	dir := filepath.Dir(f.path)
 	if o.Kind == options.JSON {
-		text, err := n.Schema(dir)
+		text, err := n.Schema(dir, document.ReadFile)
 		if err != nil {
 			return err
 		}

@@ -85,7 +85,7 @@ func (n *Node) withComment(syntax options.Syntax) *Node {
 	if text == "" || n.Text == "" && (syntax == options.Shell || !isNumbered(text)) {
 		return n
 	}
-	return &Node{Text: strings.TrimSpace(n.Text + text), Where: n.Where, folded: n.folded}
+	return &Node{Text: strings.TrimSpace(n.Text + text), Place: n.Place, folded: n.folded}
 }
 
 // hiddenHash stands for a # that YAML is not to see. It is no character of any text.

@@ -39,7 +39,7 @@ type Node struct {
 	// bare is a scalar's JSON, if YAML reads it as a number or a boolean.
 	bare        string
 	Keys, Items []*Node
-	Where       string
+	Place
 	// comment is what YAML cut from the end of an unquoted scalar, and folded is
 	// true of one whose lines it joined.
 	comment string
@@ -48,19 +48,29 @@ type Node struct {
 	Nodes, Bytes int
 }
 
-// refusal is an error that says where in the file it is.
-type refusal struct{ error }
+// Place is where a value was written. Line and Column count from 1, and are 0 where they are not known.
+type Place struct {
+	Where        string
+	Line, Column int
+}
 
-func (r refusal) Unwrap() error { return r.error }
+// Refusal is a BadInput that says where in the file it is.
+type Refusal struct {
+	At      *Node
+	Problem string
+}
+
+func (r Refusal) Error() string { return r.At.Where + ": " + r.Problem }
+func (r Refusal) Unwrap() error { return contracts.BadInput(r.Error()) }
 
 // Refusef makes an error that begins with the place of n.
 func (n *Node) Refusef(format string, args ...any) error {
-	return refusal{contracts.Refusef("%s: %s", n.Where, fmt.Sprintf(format, args...))}
+	return Refusal{At: n, Problem: fmt.Sprintf(format, args...)}
 }
 
 // Located adds n's place to an error that has none.
 func (n *Node) Located(err error) error {
-	if err == nil || errors.As(err, new(refusal)) {
+	if err == nil || contracts.Is[Refusal](err) {
 		return err
 	}
 	return n.Refusef("%v", err)
@@ -123,8 +133,8 @@ func (d *document) parseAgain(text string, refused error) (*Node, error) {
 		}
 	}
 	if before, _, found := strings.Cut(text, ":\u00a0"); found {
-		return nil, contracts.Refusef("%s:%d: a no-break space follows the colon, as in text copied from a web page; type a plain space",
-			d.name, 1+strings.Count(before, "\n"))
+		return nil, d.line(1 + strings.Count(before, "\n")).Refusef(
+			"a no-break space follows the colon, as in text copied from a web page; type a plain space")
 	}
 	var syntax yaml.Error
 	if !errors.As(refused, &syntax) {
@@ -146,17 +156,21 @@ type document struct {
 	merged int
 }
 
+func (d *document) line(number int) *Node {
+	return &Node{Place: Place{Where: fmt.Sprintf("%s:%d", d.name, number), Line: number}, Nodes: 1}
+}
+
 func (d *document) place(t *token.Token) *Node {
-	n := &Node{Where: d.name + ":1", Nodes: 1}
-	if t != nil && t.Position != nil {
-		n.Where = fmt.Sprintf("%s:%d:%d", d.name, t.Position.Line, t.Position.Column)
+	if t == nil || t.Position == nil {
+		return d.line(1)
 	}
-	return n
+	line, column := t.Position.Line, t.Position.Column
+	return &Node{Place: Place{Where: fmt.Sprintf("%s:%d:%d", d.name, line, column), Line: line, Column: column}, Nodes: 1}
 }
 
 func (d *document) convert(source ast.Node) (*Node, error) {
 	if source == nil {
-		return &Node{Kind: Null, Where: d.name + ":1", Nodes: 1}, nil
+		return &Node{Kind: Null, Place: d.line(1).Place, Nodes: 1}, nil
 	}
 	n := d.place(source.GetToken())
 	switch v := source.(type) {
@@ -280,7 +294,7 @@ func (d *document) mapping(n *Node, pairs []*ast.MappingValueNode) (*Node, error
 			}
 		}
 		if i == 0 {
-			n.Where = key.Where
+			n.Place = key.Place
 		}
 	}
 	for _, from := range merged {

@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/token"
-
-	"delegate/contracts"
 )
 
 // The limits of a document.
@@ -29,8 +27,7 @@ func (d *document) checkLines(text string) error {
 	for i, line := range strings.Split(text, "\n") {
 		work += len(line) * (strings.Count(line, "\t") + strings.Count(line, "<<<<<<<<"))
 		if work > maxWork {
-			return contracts.Refusef("%s:%d: this line is too long for all its tabs or < signs; put such material in a file and name it",
-				d.name, i+1)
+			return d.line(i + 1).Refusef("this line is too long for all its tabs or < signs; put such material in a file and name it")
 		}
 	}
 	return nil

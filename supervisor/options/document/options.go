@@ -97,14 +97,14 @@ func (n *Node) harness(key string) (string, error) {
 }
 
 // Schema returns the text of a JSON Schema that is written here, or in a file whose name starts from dir.
-func (n *Node) Schema(dir string) (string, error) {
+func (n *Node) Schema(dir string, read func(path, what string) (string, error)) (string, error) {
 	switch {
 	case n.Kind != Scalar:
 		return n.JSON(), nil
 	case strings.HasPrefix(strings.TrimSpace(n.Text), "{"):
 		return n.Text, nil
 	}
-	return ReadFile(Path(dir, n.Text), "output_schema")
+	return read(Path(dir, n.Text), "output_schema")
 }
 
 // Path resolves a name in a file against that file's folder.
