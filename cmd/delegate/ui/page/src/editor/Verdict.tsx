@@ -1,0 +1,30 @@
+import { CircleCheck, TriangleAlert } from "lucide-react";
+import { Spinner } from "../parts/Loaded";
+import { Sentence } from "../parts/Notice";
+import type { useCheck } from "./useCheck";
+
+/** What the planner says. It always has its row, so that nothing jumps while one types. */
+export function Verdict({ checked, error, checking, onShow }: ReturnType<typeof useCheck> & { onShow: () => void }) {
+  const fault = error ? undefined : checked?.fault;
+  const problem = error?.message ?? fault?.problem;
+  const place = [fault?.task, fault?.line ? `line ${fault.line}` : ""].filter(Boolean).join(", ");
+  const warnings = problem ? [] : (checked?.warnings ?? []);
+  return (
+    <div className="editor-verdict" role="status" aria-label="Check" aria-busy={checking} data-tone={problem ? "bad" : "good"}>
+      {problem ? <TriangleAlert className="toned" /> : checked ? <CircleCheck className="toned" /> : <Spinner />}
+      <div className="grow prose">
+        {place && (
+          <button type="button" onClick={onShow}>
+            {place}
+          </button>
+        )}
+        <Sentence text={problem ?? (checked ? "The plan is valid." : "Checking…")} />
+        {warnings.map((warning, i) => (
+          <span key={i} className="toned" data-tone="warn">
+            <Sentence text={warning} />
+          </span>
+        ))}
+      </div>
+    </div>
+  );
+}
