@@ -54,6 +54,12 @@ func (r Repo) resolve(name string) (string, error) {
 	if err := checkName(target); err != nil {
 		return "", contracts.Refusef("%q is reached by a link, and what that leads to %v", name, err)
 	}
+	// Making the folders that such a link names would go round the checks above.
+	for at := target; at != "."; at = filepath.Dir(at) {
+		if _, err := os.Readlink(filepath.Join(string(r), at)); err == nil {
+			return "", contracts.Refusef("%q is reached by a link that leads nowhere; mend the link, or choose another path", name)
+		}
+	}
 	return target, nil
 }
 

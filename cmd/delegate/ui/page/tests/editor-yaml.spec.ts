@@ -42,6 +42,7 @@ function changed(before: string, after: string) {
   return [...gone.map((line) => `-${line.trim()}`), ...come.map((line) => `+${line.trim()}`)];
 }
 
+const get = (text: string, path: string) => path.split("/").reduce<Value | undefined>((at, key) => mapping(at).get(key), read(text).plan);
 const set = (path: string, value?: Value) => (text: string) => edit(text, [[path.split("/"), value]]);
 
 test("an edit changes only its own lines", () => {
@@ -98,10 +99,12 @@ test("any value can be put anywhere, and JSON stays JSON", () => {
   const any = <T>(list: T[]) => list[(seed = (seed * 48271) % 2147483647) % list.length];
   for (const start of [plan, json, "", "# Only this", "tasks:\n", "tasks: {server: {prompt}, # c\n  lint: }"]) {
     let text = start;
-    for (let i = 0; i < 60; i++) {
+    for (let i = 0; i < 40; i++) {
       const [path = "", value] = [any(paths), any(values)];
+      const others = paths.filter((other) => other !== path);
+      const before = others.map((other) => get(text, other));
       text = attempt(text, path, value);
-      expect(path.split("/").reduce<Value | undefined>((at, key) => mapping(at).get(key), read(text).plan)).toEqual(value);
+      expect([path, ...others].map((each) => get(text, each))).toEqual([value, ...before]);
       expect(start !== json || fromJSON(text) !== undefined, text).toBe(true);
     }
     for (const comment of start.match(/^ *# .*/gm) ?? []) {

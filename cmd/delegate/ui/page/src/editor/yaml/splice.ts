@@ -90,7 +90,7 @@ export function splicer(text: string, write: Writer, parent: Collection) {
     const cut = (from: number, to: number) => ({ from, to, text: "" });
     const lines = cut(lineStart(text, start(i)), lineEnd(text, end(i)) + 1);
     if (!parent.flow) {
-      const between = text.slice(0, lines.from).endsWith("\n\n") && (text[lines.to] ?? "\n") === "\n";
+      const between = text.slice(0, lines.from).endsWith("\n\n") && (i === items.length - 1 || text[lines.to] === "\n");
       return [beginsLine(text, start(i)) ? cut(lines.from - Number(between), lines.to) : cut(start(i), start(i + 1))];
     }
     const after = /^[ \t]*(,[ \t]*)?/.exec(text.slice(end(i)))?.[0] ?? "";
