@@ -102,7 +102,8 @@ func (p *Checked) load(req *contracts.FlowRequest, c *config.Config) error {
 		return err
 	}
 	if root == nil {
-		return contracts.Refusef("%s:1: the plan is empty; it needs `tasks`", name)
+		top := document.Node{Place: document.Place{Where: name + ":1", Line: 1}}
+		return top.Refusef("the plan is empty; it needs `tasks`")
 	}
 	p.root, p.dir = root, dir
 	if req.Files != nil {
@@ -293,7 +294,7 @@ func (p *Checked) defaultAgent(n int) (agent, harness string) {
 		all := adapters.Agents()
 		name := all[max(0, slices.IndexFunc(all, func(h *adapters.Harness) bool { return Installed(h.Name) }))].Name
 		plan.Harnesses, plan.Agent.Harness = []string{name}, name
-		p.Warnings = append(p.Warnings, "no harness is named, so tasks use "+name+"; choose with --harness")
+		p.Warnings = append(p.Warnings, "no harness is named, so tasks use "+name+"; choose with --harness, or `agent` in the plan")
 	}
 	name := plan.Harnesses[n%len(plan.Harnesses)]
 	if plan.Config == nil {

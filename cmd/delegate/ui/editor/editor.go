@@ -49,12 +49,11 @@ type Saving struct {
 // Running has the flags of `flow start`.
 type Running struct {
 	Draft
-	DryRun  bool     `json:"dry_run"`
-	Task    *string  `json:"task,omitempty"`
-	Agent   []string `json:"agent,omitempty"`
-	Set     []string `json:"set,omitempty"`
-	Verify  []string `json:"verify,omitempty"`
-	Against string   `json:"against,omitempty"`
+	DryRun bool     `json:"dry_run"`
+	Task   *string  `json:"task,omitempty"`
+	Agent  []string `json:"agent,omitempty"`
+	Set    []string `json:"set,omitempty"`
+	Verify []string `json:"verify,omitempty"`
 }
 
 // Outcome is a flow or its rehearsal. With Error, the flow was made and its supervisor did not start.
@@ -112,7 +111,7 @@ func (e editor) run(ctx context.Context, in Running) (out Outcome, err error) {
 		return out, err
 	}
 	req.Live, req.DryRun = !in.DryRun, in.DryRun
-	req.Task, req.Agent, req.Set, req.Verify, req.Against = in.Task, in.Agent, in.Set, in.Verify, in.Against
+	req.Task, req.Agent, req.Set, req.Verify = in.Task, in.Agent, in.Set, in.Verify
 	out.Started, out.Rehearsal, err = e.service.StartFlow(ctx, req)
 	if err != nil && out.Started != nil {
 		out.Error = plaintext.Printable(err.Error())

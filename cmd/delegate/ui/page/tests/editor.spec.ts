@@ -44,7 +44,7 @@ test("a pipeline is drawn from nothing, checked, kept, rehearsed, saved and run"
   await field("More settings").selectOption("retries");
   await button("Add to settings").click();
   await field("retries").fill("9");
-  await expect(check).toContainText("after, line 11");
+  await expect(check).toContainText("after, line 12");
   await expect(page.locator("[data-mark=fault]")).toHaveText("    retries: 9");
   await expect(field("retries")).toHaveAttribute("aria-invalid", "true");
   await look(page, "fault");
@@ -166,12 +166,12 @@ test("a blueprint is edited in every shape of the schema", async ({ page, world 
   await field("Form of candidates 2").getByRole("button", { name: "In detail" }).click();
   await field("candidates 2 agent").pressSequentially("codex");
   await add("gate");
+  await field("gate").fill("Go on?");
   await field("Form of gate").getByRole("button", { name: "In detail" }).click();
-  await field("gate question").fill("Go on?");
   await field("gate options 1").fill("yes");
   await add("output_schema");
   await field("output_schema").pressSequentially(`{"type": "object"}`);
-  await expect(yaml).toHaveValue(/candidates:\n {6}- claude\n {6}- agent: codex\n {4}gate:\n {6}question: Go on\?\n {6}options: \[yes\]\n/);
+  await expect(yaml).toHaveValue(/candidates: \[claude, \{agent: codex\}\]\n {4}gate:\n {6}question: Go on\?\n {6}options: \[yes\]\n/);
   await expect(yaml).toHaveValue(/output_schema:\n {6}type: object\n/);
   await look(page, "shapes");
   await field("Part of the plan").selectOption("");

@@ -3,17 +3,20 @@ import { Spinner } from "../parts/Loaded";
 import { Sentence } from "../parts/Notice";
 import type { useCheck } from "./useCheck";
 
+type Props = ReturnType<typeof useCheck> & { blank: boolean; onShow: () => void };
+
 /** What the planner says. It always has its row, so that nothing jumps while one types. */
-export function Verdict({ checked, error, checking, onShow }: ReturnType<typeof useCheck> & { onShow: () => void }) {
+export function Verdict({ checked, error, checking, blank, onShow }: Props) {
   const fault = error ? undefined : checked?.fault;
   const problem = error?.message ?? fault?.problem;
   const place = [fault?.task, fault?.line ? `line ${fault.line}` : ""].filter(Boolean).join(", ");
   const warnings = problem ? [] : (checked?.warnings ?? []);
+  const tone = blank ? "idle" : problem ? "bad" : "good";
   return (
-    <div className="editor-verdict" role="status" aria-label="Check" aria-busy={checking} data-tone={problem ? "bad" : "good"}>
+    <div className="editor-verdict" role="status" aria-label="Check" aria-busy={checking} data-tone={tone}>
       {problem ? <TriangleAlert className="toned" /> : checked ? <CircleCheck className="toned" /> : <Spinner />}
       <div className="grow prose">
-        {place && (
+        {place && !blank && (
           <button type="button" onClick={onShow}>
             {place}
           </button>

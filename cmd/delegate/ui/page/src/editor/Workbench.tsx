@@ -1,4 +1,4 @@
-import { FlaskConical, Play, Plus, Redo2, Save, Undo2, Workflow } from "lucide-react";
+import { FlaskConical, FolderGit2, Play, Plus, Redo2, Save, Undo2, Workflow } from "lucide-react";
 import { useMemo, useRef, useState } from "react";
 import { Link } from "wouter";
 import { Graph } from "../graph/Graph";
@@ -98,8 +98,9 @@ export function Workbench({ origin, opened }: { origin: Origin; opened: Base }) 
   const bar = (
     <>
       {unsaved ? <State state="unsaved" tone="warn" /> : origin.file && <State state="saved" />}
-      <Link href={`/pipelines?${new URLSearchParams({ repo: origin.repo })}`} className="button quiet" title={origin.repo}>
-        All in {baseName(origin.repo)}
+      <Link href={`/pipelines?${new URLSearchParams({ repo: origin.repo })}`} className="button quiet editor-back" title="All its pipelines">
+        <FolderGit2 />
+        <span className="cut">{baseName(origin.repo)}</span>
       </Link>
       <div className="row wrap editor-tools">
         <Button look="quiet" Icon={Undo2} aria-label="Undo" disabled={!history.canUndo} onClick={() => history.undo()} />
@@ -143,7 +144,7 @@ export function Workbench({ origin, opened }: { origin: Origin; opened: Base }) 
           )}
           <Button className="editor-add" Icon={Plus} hint="a" disabled={!source.plan} onClick={() => open("add")} children="Add task" />
         </section>
-        <Verdict {...check} onShow={showFault} />
+        <Verdict {...check} blank={text === ""} onShow={showFault} />
         <Form
           {...{ plan, selected }}
           stale={!source.plan}

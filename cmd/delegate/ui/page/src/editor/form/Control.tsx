@@ -21,6 +21,9 @@ export interface ControlProps {
 
 const kindNames: Record<Kind, string> = { one: "Short", list: "List", keys: "In detail", json: "JSON" };
 
+/** The keys for which a short form stands. */
+const shortFor = ["question", "agent", "title", "usd"];
+
 /** The lists of names, drawn by the form, that a key's control offers. */
 const suggestions = new Map([
   ...["needs", "reviews"].map((key) => [key, "editor-tasks"] as const),
@@ -42,9 +45,11 @@ export function Control(props: ControlProps) {
     onChange(next);
   };
   const reshape = (kind: Kind) => {
+    const main = shortFor.find((key) => shapes.some(({ schema }) => schema.properties?.[key]));
+    const kept = main && (kind === "keys" ? new Map([[main, value ?? ""]]) : mapping(value).get(main));
     if (kind !== shape.kind) {
       pick(kind);
-      onChange(undefined);
+      onChange(empty ? undefined : kept);
     }
   };
   const Shown = { one: One, list: List, keys: Keys, json: Json }[shape.kind];

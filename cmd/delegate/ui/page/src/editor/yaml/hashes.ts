@@ -12,7 +12,8 @@ function textIn(comment: string, key: string) {
   return comment.slice(0, comment.search(ends));
 }
 
-function hideFirst(text: string): string {
+export function hideHashes(text: string): string {
+  let done = "";
   let [at, depth, plainEnd] = [0, 0, -1];
   let [last, key, top, before] = ["", "", "", ""];
   for (const token of new Lexer().lex(text)) {
@@ -25,8 +26,10 @@ function hideFirst(text: string): string {
     } else if (type === "comment" && plainEnd >= 0 && /^[ \t]+$/.test(text.slice(plainEnd, at)) && !last.includes("\n")) {
       const kept = textIn(text.slice(plainEnd, at + token.length), depth > 0 || top === "vars" ? "vars" : key);
       const hidden = (depth > 0 ? kept : kept.replaceAll(":", colon)).replaceAll("#", hash);
-      if (kept !== "") {
-        return text.slice(0, plainEnd) + hidden + text.slice(plainEnd + kept.length);
+      done += text.slice(done.length, plainEnd) + hidden;
+      // The comment may have swallowed a closing bracket, so the rest is read again.
+      if (depth > 0 && kept !== "") {
+        return hideHashes(done + text.slice(done.length));
       }
     } else if (type?.startsWith("flow-") && /[[\]{}]/.test(token)) {
       depth += "[{".includes(token) ? 1 : -1;
@@ -34,16 +37,7 @@ function hideFirst(text: string): string {
     at += [CST.SCALAR, CST.DOCUMENT, CST.FLOW_END].includes(token) ? 0 : token.length;
     before = token;
   }
-  return text;
-}
-
-export function hideHashes(text: string): string {
-  // Inside brackets a comment swallows what closes them, so the rest is read again.
-  let hidden = text;
-  for (let before = ""; hidden !== before && /\S[ \t]+#[^\s#]/.test(hidden); hidden = hideFirst(hidden)) {
-    before = hidden;
-  }
-  return hidden;
+  return done + text.slice(done.length);
 }
 
 export function showHashes(text: string): string {

@@ -6,14 +6,17 @@ const fragile = /^\s|[^\S\n]$|[^\S\n]\n|\n\n$|[^\P{C}\n]|[\u2028\u2029]/u;
 
 function stringify(whole: Value, inline: boolean, indent: number, old?: ParsedNode | null) {
   const document = new Document(whole, { aliasDuplicateObjects: false });
-  const style: Scalar.Type | undefined = isScalar(old) && typeof old.value === "string" ? old.type : undefined;
+  // The quotes of an empty text were no choice.
+  const style: Scalar.Type | undefined = isScalar(old) && typeof old.value === "string" && old.value !== "" ? old.type : undefined;
   visit(document, {
     Scalar(place, node) {
       if (typeof node.value !== "string") {
         return;
-      } else if (fragile.test(node.value) || (node.value.includes("\n") && (inline || style === "QUOTE_SINGLE"))) {
+      } else if (fragile.test(node.value) || (inline && node.value.includes("\n"))) {
         node.type = "QUOTE_DOUBLE";
-      } else if (/^[?:<=-]|\{\{|:$/.test(node.value) && !node.value.includes("\n") && (style ?? "PLAIN") === "PLAIN") {
+      } else if (node.value.includes("\n")) {
+        node.type = style === "BLOCK_FOLDED" ? style : "BLOCK_LITERAL";
+      } else if (/^[?:<=-]|^\.\.\.|<<|:$/.test(node.value) && (style ?? "PLAIN") === "PLAIN") {
         // The planner's parser is stricter about these than YAML is.
         node.type = "QUOTE_DOUBLE";
       } else if (place !== "key" && style !== "PLAIN") {
