@@ -26,30 +26,34 @@ func inFormOf(file []byte, text string) ([]byte, error) {
 	return form.NewEncoder().Bytes([]byte(withEndsOf(old, text)))
 }
 
-// withEndsOf ends each line as it ended in old, for a file may mix them. A new line ends as the one before it.
+// withEndsOf ends each line as it ended in old, for a file may mix them. A new line ends as the one in whose place it stands.
 func withEndsOf(old, text string) string {
-	ends, end := map[string][]string{}, "\n"
+	var ends []string
+	places := map[string][]int{}
 	for at := strings.IndexAny(old, "\r\n"); at >= 0; at = strings.IndexAny(old, "\r\n") {
 		next := at + 1
 		if strings.HasPrefix(old[at:], "\r\n") {
 			next++
 		}
-		if len(ends) == 0 {
-			end = old[at:next]
-		}
-		ends[old[:at]] = append(ends[old[:at]], old[at:next])
+		places[old[:at]] = append(places[old[:at]], len(ends))
+		ends = append(ends, old[at:next])
 		old = old[next:]
 	}
+	if len(ends) == 0 {
+		return text
+	}
 	var out strings.Builder
+	at := 0
 	for line := range strings.Lines(text) {
 		line, ended := strings.CutSuffix(line, "\n")
-		if known := ends[line]; len(known) > 0 {
-			end, ends[line] = known[0], known[1:]
+		if known := places[line]; len(known) > 0 {
+			at, places[line] = known[0], known[1:]
 		}
 		out.WriteString(line)
 		if ended {
-			out.WriteString(end)
+			out.WriteString(ends[min(at, len(ends)-1)])
 		}
+		at++
 	}
 	return out.String()
 }

@@ -80,7 +80,7 @@ func TestSavingKeepsTheFormAndALink(t *testing.T) {
 	}
 	plain, marked := func(text string) string { return text }, func(text string) string { return "\ufeff" + text }
 	for _, encode := range []func(string) string{plain, marked, wide(unicode.LittleEndian), wide(unicode.BigEndian)} {
-		for _, text := range []string{"é: 1\nb: old\n", "é: 1\r\nb: old\r\n\r\nc: 3", "b: old\ré: 1\r", "é: 1\r\nb: old\r\nc: 3\nd: 4\r\n"} {
+		for _, text := range []string{"é: 1\nb: old\n", "é: 1\r\nb: old\r\n\r\nc: 3", "b: old\ré: 1\r", "é: 1\r\nb: old\nc: 3\nd: 4\r\n"} {
 			repo := Repo(t.TempDir())
 			path := filepath.Join(string(repo), "plan.yaml")
 			must(t, os.WriteFile(path, []byte(encode(text)), 0o644))

@@ -88,6 +88,8 @@ test("a #12 is text where the planner keeps it", () => {
   const text = "tasks:\n  a: {prompt: Fix #12, retries: 1}\n  b:\n    prompt: Use #fff # note\n    retries: 2 #3 was too many\n";
   const want = `{"tasks": {"a": {"prompt": "Fix #12", "retries": 1}, "b": {"prompt": "Use #fff", "retries": 2}}}`;
   expect(read(text).plan).toEqual(fromJSON(want));
+  expect(get("objective: #12 crashes\ntasks:\n", "objective")).toBe("#12 crashes");
+  expect(get("objective: #1 of them\n  Mend it\n", "objective")).toBe("Mend it");
 });
 
 test("any value can be put anywhere, and JSON stays JSON", () => {

@@ -12,6 +12,13 @@ function textIn(comment: string, key: string) {
   return comment.slice(0, comment.search(ends));
 }
 
+/** Whether the text after a key's colon is like "#12 crashes", with no value on the lines below. */
+function beginsWithHash(text: string, at: number, key: string) {
+  const below = /^: +#\d.*\n*( *)/.exec(text.slice(at))?.[1];
+  const column = at - key.length - text.lastIndexOf("\n", at) - 1;
+  return below !== undefined && below.length <= column && /^(prompt|objective|deliverable|data|gate|question)$/.test(key);
+}
+
 export function hideHashes(text: string): string {
   let done = "";
   let [at, depth, plainEnd] = [0, 0, -1];
@@ -22,6 +29,7 @@ export function hideHashes(text: string): string {
       [last, plainEnd] = [token, at + token.length];
     } else if (type === "map-value-ind") {
       key = last;
+      plainEnd = beginsWithHash(text, at, key) ? at + 1 : plainEnd;
       top = (text[at - last.length - 1] ?? "\n") === "\n" ? last : top;
     } else if (type === "comment" && plainEnd >= 0 && /^[ \t]+$/.test(text.slice(plainEnd, at)) && !last.includes("\n")) {
       const kept = textIn(text.slice(plainEnd, at + token.length), depth > 0 || top === "vars" ? "vars" : key);
