@@ -19,13 +19,14 @@ type Found struct {
 }
 
 // Find lists the plans that git does not ignore.
-func (r Repo) Find(ctx context.Context) (plans []Found, err error) {
+func (r Repo) Find(ctx context.Context) ([]Found, error) {
 	listed, err := git.In(string(r)).Git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 	if err != nil {
 		return nil, err
 	}
 	names := slices.DeleteFunc(strings.Split(listed, "\x00"), func(name string) bool { return checkName(name) != nil })
 	slices.Sort(names)
+	plans := []Found{}
 	for _, name := range slices.Compact(names) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

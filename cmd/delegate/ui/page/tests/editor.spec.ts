@@ -181,6 +181,18 @@ test("a blueprint is edited in every shape of the schema", async ({ page, world 
   await field("vars area").fill("cart");
   await field("prove").selectOption("false");
   await expect(yaml).toHaveValue(/prove: false\n[^]*\nvars:\n {2}area: "?cart"?\n$/);
+
+  await yaml.click({ position: { x: 400, y: 8 + 19 * 5.5 } });
+  await expect(node("plan")).toHaveAttribute("aria-pressed", "true");
+  await page.keyboard.press("Enter");
+  await page.keyboard.insertText("model: opus");
+  await expect(field("model")).toHaveValue("opus");
+  await page.keyboard.press("Control+z");
+  await page.keyboard.press("Control+y");
+  await page.keyboard.type("-4");
+  await expect(yaml).toHaveValue(/sandbox: true\n {4}model: opus-4\n/);
+  await page.keyboard.press("Shift+Home");
+  await look(page, "typed");
   await expect(check).toHaveAttribute("aria-busy", "false");
   await expect(check).toContainText("The plan is valid");
 });

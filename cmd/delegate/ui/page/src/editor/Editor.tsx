@@ -43,7 +43,7 @@ async function open({ repo, file, blueprint }: Origin): Promise<Base> {
   if (file) {
     return call("open_plan", { repo, path: file });
   }
-  const text = blueprint ? (await call("blueprints", {}))?.find(({ name }) => name === blueprint)?.plan : "";
+  const text = blueprint ? (await call("blueprints", {})).find(({ name }) => name === blueprint)?.plan : "";
   if (text === undefined) {
     throw new Error(`There is no blueprint ${blueprint}; choose one from the list.`);
   }

@@ -105,7 +105,7 @@ function Rehearsal({ flow }: { flow: Flow }) {
       <ol className="editor-waves panel">
         {flow.waves?.map((wave, i) => (
           <li key={i}>
-            {wave?.map((name, i) => (
+            {wave.map((name, i) => (
               <span key={i}>
                 <strong>{name}</strong> <span className="dim">{agents.get(name)}</span>
               </span>

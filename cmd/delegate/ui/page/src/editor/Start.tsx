@@ -8,6 +8,7 @@ import { Dialog } from "../parts/Dialog";
 import { baseName } from "../parts/format";
 import { Loaded } from "../parts/Loaded";
 import { Screen } from "../parts/Screen";
+import { visible } from "../review/patch";
 import { addressOf, allDrafts, keyOf, titleOf, type Origin } from "./drafts";
 import { NameDialog } from "./NameDialog";
 
@@ -64,11 +65,11 @@ export function Start({ repo, roots, onRepo }: { repo: string; roots: string[]; 
         <Loaded query={plans}>
           {(found) => (
             <div className="editor-list panel">
-              {!found?.length && <p className="dim">{baseName(repo)} has no plan yet. Start from a blueprint, or from nothing.</p>}
-              {found?.map(({ path, about }) => (
+              {found.length === 0 && <p className="dim">{baseName(repo)} has no plan yet. Start from a blueprint, or from nothing.</p>}
+              {found.map(({ path, about }) => (
                 <Link key={path} href={address(path)} className="row">
                   <FileText className="dim" />
-                  <strong className="cut">{path}</strong>
+                  <strong className="cut">{visible(path)}</strong>
                   <span className="dim cut grow">{about}</span>
                 </Link>
               ))}
@@ -81,7 +82,7 @@ export function Start({ repo, roots, onRepo }: { repo: string; roots: string[]; 
         <div className="editor-cards">
           <Loaded query={blueprints}>
             {(all) =>
-              all?.map(({ name, description }) => (
+              all.map(({ name, description }) => (
                 <Link key={name} href={address("", name)} className="panel">
                   <strong>{name}</strong>
                   <span className="dim">{description}</span>

@@ -95,10 +95,11 @@ export function Workbench({ origin, opened }: { origin: Origin; opened: Base }) 
   const onClose = () => open(undefined);
   const lineAt = (offset: number) => text.slice(0, offset).split("\n").length;
   const chosen = rangeOf(selected);
+  const list = `/pipelines?${new URLSearchParams({ repo: origin.repo })}`;
   const bar = (
     <>
       {unsaved ? <State state="unsaved" tone="warn" /> : origin.file && <State state="saved" />}
-      <Link href={`/pipelines?${new URLSearchParams({ repo: origin.repo })}`} className="button quiet editor-back" title="All its pipelines">
+      <Link href={list} className="button quiet editor-back" title="All its pipelines">
         <FolderGit2 />
         <span className="cut">{baseName(origin.repo)}</span>
       </Link>

@@ -1,3 +1,5 @@
+import { visible } from "../review/patch";
+
 /** What is being edited, as the address has it: a file, a blueprint, or with neither a plan from nothing. */
 export interface Origin {
   repo: string;
@@ -22,7 +24,7 @@ const prefix = "pipeline:";
 
 export const keyOf = ({ repo, file, blueprint }: Origin) => prefix + JSON.stringify([repo, file, blueprint]);
 
-export const titleOf = ({ file, blueprint }: Origin) => file || (blueprint ? `New from ${blueprint}` : "New pipeline");
+export const titleOf = ({ file, blueprint }: Origin) => visible(file) || (blueprint ? `New from ${blueprint}` : "New pipeline");
 
 export function addressOf({ repo, file, blueprint }: Origin, task = ""): string {
   const what: Record<string, string> = file ? { file } : blueprint ? { blueprint } : { new: "1" };

@@ -55,7 +55,7 @@ export function Control(props: ControlProps) {
   const Shown = { one: One, list: List, keys: Keys, json: Json }[shape.kind];
   const kinds = shapes.map(({ kind }) => [kind, kindNames[kind]] as const);
   return (
-    <div className="editor-control">
+    <div className="editor-control" data-kind={shape.kind}>
       <Shown {...props} schema={shape.schema} onChange={change} />
       {shapes.length > 1 && <Choice label={`Form of ${label}`} value={shape.kind} options={kinds} onChange={reshape} />}
     </div>
@@ -128,7 +128,7 @@ function Keys({ label, schema, value, onChange }: ControlProps) {
     }
     setName("");
   };
-  const keys = Object.keys(schema.properties ?? {});
+  const keys = [...new Set([...(schema.required ?? []), ...Object.keys(schema.properties ?? {})])];
   return (
     <div className="editor-nested">
       <Fields {...{ schema, values }} within={label} always={keys.length <= 3 ? keys : ["agent"]} onChange={set} />

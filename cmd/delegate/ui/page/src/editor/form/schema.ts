@@ -11,6 +11,7 @@ export interface Schema {
   items?: Schema;
   properties?: Record<string, Schema>;
   additionalProperties?: Schema | boolean;
+  required?: string[];
   minimum?: number;
   maximum?: number;
 }
