@@ -77,13 +77,7 @@ func (d *Service) startFlow(ctx context.Context, req contracts.FlowRequest,
 }
 
 // InspectPlan checks a plan that is being written. It runs nothing and stores nothing.
-func InspectPlan(req contracts.FlowRequest) (*PlanInspection, error) {
-	c, err := run.LoadConfig(req.Cwd)
-	if err != nil {
-		return nil, err
-	}
-	return plan.Inspect(req, c), nil
-}
+func InspectPlan(req contracts.FlowRequest) (*PlanInspection, error) { return create.Inspect(req) }
 
 // NewFlow makes a flow for the caller to drive.
 func (d *Service) NewFlow(ctx context.Context, settings plan.Values, req contracts.FlowRequest) (*contracts.FlowStarted, error) {

@@ -14,7 +14,17 @@ import (
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/options/config"
+	"delegate/supervisor/run"
 )
+
+// Inspect checks a plan that is being written, under the config of the place where it would run.
+func Inspect(req contracts.FlowRequest) (*plan.Inspection, error) {
+	c, err := run.LoadConfig(req.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Inspect(req, c), nil
+}
 
 // Rehearse checks a plan and walks the real scheduler through it, with every
 // handoff made up. It starts nothing and stores nothing.

@@ -58,7 +58,7 @@ func create(root *os.Root, target string, file File) ([]byte, error) {
 	// A link, unlike a rename, replaces nothing.
 	err := stage(root, target, raw, 0o666, func(staged string) error { return root.Link(staged, target) })
 	if errors.Is(err, fs.ErrExist) {
-		return nil, contracts.Errorf[contracts.Rejected]("%q exists, and was left as it is; choose another name, or open that file", file.Path)
+		err = contracts.Errorf[contracts.Rejected]("%q exists, and was left as it is; choose another name, or open that file", file.Path)
 	}
 	return raw, err
 }

@@ -39,11 +39,10 @@ export function Form({ plan, stale, selected, checked, onSelect, onEdit, onLeave
         {task && <Button look="quiet" Icon={Pencil} aria-label="Rename the task" disabled={stale} onClick={onRename} />}
         {task && <Button look="quiet" Icon={Trash2} aria-label="Remove the task" disabled={stale} onClick={onRemove} />}
       </header>
-      <div className="editor-scroll">
+      <div key={selected} className="editor-scroll">
         <fieldset className="editor-form" disabled={stale} onBlur={onLeaveField}>
           {stale && <Notice tone="warn">The form waits until the YAML can be read again.</Notice>}
           <Fields
-            key={selected}
             schema={task ? schemas.task : schemas.plan}
             values={task ?? plan}
             always={task ? ["prompt", "needs", "agent", "verify"] : ["objective", "agent", "verify"]}
