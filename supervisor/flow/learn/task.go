@@ -15,15 +15,18 @@ import (
 // task says what the work was.
 func (p *piece) task(store journal.Store, s *engine.State) string {
 	prompt, objective := p.lead.Agents[0].Prompt, s.Meta.Plan.Objective
+	adopted := false
 	if i := slices.IndexFunc(p.lead.Attempts, wasToldAll); i >= 0 {
 		a := p.lead.Attempts[i]
-		if m, err := journal.ReadJSON[contracts.Meta](store.Folder(a.RunID).Path(journal.MetaFile)); err == nil {
-			prompt, objective = maskedAsIn(m.Task, p.lead.Agents[a.Candidate-1].Prompt), maskedAsIn(m.Task, objective)
+		adopted = a.Result.Adopted
+		if told, ok := toldInSession(store, a.RunID); ok {
+			prompt, objective = maskedAsIn(told, p.lead.Agents[a.Candidate-1].Prompt), maskedAsIn(told, objective)
 		}
 	}
 	it := p.lead.ItemOf()
 	switch {
-	case it != nil && strings.HasPrefix(prompt, strings.TrimSuffix(it.Title, "…")):
+	// The title of adopted work was masked by whoever sent it back.
+	case adopted, it != nil && strings.HasPrefix(prompt, strings.TrimSuffix(it.Title, "…")):
 		return prompt
 	case it != nil:
 		return it.Title
@@ -36,7 +39,20 @@ func (p *piece) task(store journal.Store, s *engine.State) string {
 
 func wasToldAll(a *fold.Attempt) bool {
 	r := contracts.Value(a.Result)
-	return r.Launched && !r.Adopted && !a.Resumed
+	return r.Launched && !a.Resumed
+}
+
+// toldInSession returns the masked tasks of a run and of those that it resumed.
+func toldInSession(store journal.Store, id string) (task string, found bool) {
+	for seen := map[string]bool{}; id != "" && !seen[id]; {
+		seen[id] = true
+		m, err := journal.ReadJSON[contracts.Meta](store.Folder(id).Path(journal.MetaFile))
+		if err != nil {
+			break
+		}
+		task, found, id = m.Task+"\n"+task, true, contracts.Value(m.ParentRunID)
+	}
+	return task, found
 }
 
 // maskedAsIn masks the words of text that a run's masked task lacks. A plan is stored as it was
