@@ -58,7 +58,7 @@ linters:
           allow: [delegate/supervisor/flow, delegate/supervisor/queue, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         prune:
-          files: ["**/supervisor/prune/**"]
+          files: ["**/supervisor/prune/**", "**/supervisor/ids/**"]
           list-mode: lax
           deny: [{pkg: delegate/supervisor$, desc: *down}, {pkg: delegate/supervisor/finished, desc: *down}]
         finished:

@@ -1,151 +1,36 @@
 package supervisor
 
 import (
-	"errors"
-	"os"
-	"slices"
-	"strings"
-
 	"delegate/contracts"
-	"delegate/journal"
-	"delegate/supervisor/flow"
-	"delegate/supervisor/proc"
-	"delegate/supervisor/run"
-	"delegate/supervisor/space/apply"
+	"delegate/supervisor/ids"
 )
-
-// Last stands for this repository's newest run or flow.
-const Last = "last"
 
 // IDKind is what an id may name.
-type IDKind string
+type IDKind = ids.Kind
 
-// The kinds of id.
+// The kinds of id, and the word for this repository's newest run or flow.
 const (
-	AnyID  IDKind = "run or flow"
-	RunID  IDKind = "run"
-	FlowID IDKind = "flow"
+	AnyID  = ids.AnyID
+	RunID  = ids.RunID
+	FlowID = ids.FlowID
+	Last   = ids.Last
 )
 
-// listers says, for an error's hint, which commands show each kind.
-var listers = map[IDKind]string{
-	AnyID:  "`delegate list` and `delegate flow list` show",
-	RunID:  "`delegate list` shows",
-	FlowID: "`delegate flow list` shows",
-}
-
-// Resolve turns six hex digits, or for a caller that only reads `last`, into the
-// id of a run or a flow. Anything else passes through, for its user to judge.
+// Resolve turns a short id, or for a caller that only reads `last`, into that of a run or a flow.
 func (d *Service) Resolve(id string, readOnly bool) (string, error) {
 	return d.ResolveAs(AnyID, id, readOnly)
 }
 
 // ResolveAs is Resolve where only one kind of id can be meant.
 func (d *Service) ResolveAs(kind IDKind, id string, readOnly bool) (string, error) {
-	if short, item := journal.SplitItem(id); item != "" && journal.IsSuffix(short) {
-		flowID, err := d.ResolveAs(FlowID, short, readOnly)
-		return flowID + "." + item, err
-	}
-	if id != Last && !journal.IsSuffix(id) {
-		return id, nil
-	}
-	if id == Last && !readOnly {
-		return "", contracts.Refusef("`last` is only for commands that read, since another %s may have started meanwhile; "+
-			"give the id or its last six digits, which `delegate status last` shows", kind)
-	}
-	ids, err := d.ids(kind)
-	if err != nil {
-		return "", err
-	}
+	finder := ids.Finder{Store: d.store}
 	if id == Last {
-		if newest := d.newest(ids); newest != "" {
-			return newest, nil
-		}
-		return "", contracts.Refusef("there is no last %s in this repository; %s those of every repository", kind, listers[kind])
+		finder.IsHere = Here()
 	}
-	other := func(full string) bool { return !strings.HasSuffix(full, id) }
-	ids = slices.DeleteFunc(ids, other)
-	// An apply can be reverted after its run has been pruned.
-	if len(ids) == 0 && kind == AnyID {
-		ids = slices.DeleteFunc(apply.BackedUp(), other)
-	}
-	switch len(ids) {
-	case 0:
-		return "", contracts.Refusef("unknown %s %s: no id in %s ends in it; %s them", kind, id, d.store, listers[kind])
-	case 1:
-		return ids[0], nil
-	}
-	return "", contracts.Refusef("%s is ambiguous; give one of %s", id, strings.Join(ids, ", "))
+	return finder.Resolve(kind, id, readOnly)
 }
 
-// ids lists the stored ids of a kind, oldest first to the second.
-func (d *Service) ids(kind IDKind) ([]string, error) {
-	switch kind {
-	case RunID:
-		return d.store.Runs()
-	case FlowID:
-		return d.store.Flows()
-	}
-	runs, runsErr := d.store.Runs()
-	flows, flowsErr := d.store.Flows()
-	ids := append(runs, flows...)
-	slices.SortFunc(ids, journal.CompareIDs)
-	return ids, errors.Join(runsErr, flowsErr)
-}
-
-// newest reads back only to the end of the second in which it finds one. A
-// flow's own runs do not count, or the flow could never be the last, and neither
-// does what another run has started.
-func (d *Service) newest(ids []string) (found string) {
-	isHere := Here()
-	var began contracts.Time
-	var second string
-	for _, id := range slices.Backward(ids) {
-		parsed, _ := journal.ParseID(id)
-		if found != "" && parsed.Stamp != second {
-			break
-		}
-		row := d.describe(id)
-		newer := found == "" || row.StartedAt.After(began.Time)
-		if newer && row.FlowID == nil && isHere(row.Checkout, row.Cwd, row.Repos) && !d.nestedElsewhere(id) {
-			found, began, second = id, row.StartedAt, parsed.Stamp
-		}
-	}
-	return found
-}
-
-// nestedElsewhere reports whether a run other than the one that we are in started id.
-func (d *Service) nestedElsewhere(id string) bool {
-	caller := run.CallerOf(d.store.Folder(id))
-	return caller != "" && caller != os.Getenv(proc.RunIDVar)
-}
-
-// describe gives a flow the row of a run, with its objective for a task.
-func (d *Service) describe(id string) contracts.Listed {
-	if !journal.IsFlow(id) {
-		return run.Describe(d.store.Folder(id))
-	}
-	f := flow.Describe(d.store.Folder(id))
-	return contracts.Listed{
-		RunID: id, Harness: journal.FlowKind, State: f.State, Status: f.Status, StartedAt: f.StartedAt,
-		ElapsedS: f.ElapsedS, Task: f.Objective, Cwd: f.Cwd, Checkout: f.Checkout, Why: f.Why,
-	}
-}
-
-// Matching describes, newest first, up to most of the runs or flows whose id or
-// six hex digits begin with prefix. RunID is then the form that matched.
-func (d *Service) Matching(kind IDKind, prefix string, most int) (rows []contracts.Listed, err error) {
-	ids, err := d.ids(kind)
-	for _, id := range slices.Backward(ids) {
-		parsed, _ := journal.ParseID(id)
-		whole := strings.HasPrefix(id, prefix)
-		if len(rows) < most && (whole || strings.HasPrefix(parsed.Suffix, prefix)) {
-			row := d.describe(id)
-			if !whole {
-				row.RunID = parsed.Suffix
-			}
-			rows = append(rows, row)
-		}
-	}
-	return rows, err
+// Matching describes, newest first, up to most of the runs or flows that a prefix of an id may mean.
+func (d *Service) Matching(kind IDKind, prefix string, most int) ([]contracts.Listed, error) {
+	return ids.Finder{Store: d.store}.Matching(kind, prefix, most)
 }

@@ -2,24 +2,17 @@ package space
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"delegate/journal"
-	"delegate/journal/logs"
-	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/space/include"
+	"delegate/supervisor/space/teardown"
 )
-
-// teardownLimit bounds a teardown, which runs with the space locked.
-const teardownLimit = 5 * time.Minute
 
 // TearDown runs the space's teardown, if it has one, and stops whatever that leaves
 // running. Once it has passed it is struck from the record. It needs the space's lock.
@@ -36,57 +29,17 @@ func (r *Record) TearDown(ctx context.Context) error {
 			defer os.Remove(dir)
 		}
 	}
-	var output plaintext.Tail
-	if err := r.runTeardown(ctx, dir, &output); err != nil {
-		redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
-		said := redactor.Answer(string(output))
-		said = strings.TrimSpace(plaintext.Printable(strings.ToValidUTF8(said[max(0, len(said)-1500):], "")))
-		if said != "" {
-			err = fmt.Errorf("%w: %s", err, said)
-		}
-		return fmt.Errorf("the teardown `%s` %w", plaintext.OneLine(redactor.Answer(r.Teardown), 200), err)
+	// It is tagged as the run that did the setup, which may have named things after that.
+	run := append(slices.Clone(r.Runs), r.Path)[0]
+	tag := proc.Tag{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
+	if err := teardown.Run(ctx, r.Teardown, proc.Command{Env: r.teardownEnv(tag, dir), Dir: dir}, tag); err != nil {
+		return err
 	}
 	r.Teardown = ""
 	if journal.Exists(sidecar(r.Path, records)) {
 		return r.write(records)
 	}
 	return r.write(making)
-}
-
-func (r *Record) runTeardown(ctx context.Context, dir string, output *plaintext.Tail) (err error) {
-	// It is tagged as the run that did the setup, which may have named things after that.
-	run := append(slices.Clone(r.Runs), r.Path)[0]
-	tag := proc.Tag{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
-	tree := proc.Tree{RunID: proc.OwnerOf(tag.RunID), Nested: func(proc.Tag) bool { return true }}
-	tree.Spared, _ = tree.Scan()
-
-	pipe, err := proc.NewPipe(output, func(error) {})
-	if err != nil {
-		return fmt.Errorf("could not start: %w", err)
-	}
-	defer func() { _ = pipe.Finish() }() // Writing to memory cannot fail.
-	launcher, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
-	if err == nil {
-		err = launcher.Launch(proc.Command{Env: r.teardownEnv(tag, dir), Dir: dir}.Shell(r.Teardown))
-	}
-	if err != nil {
-		return fmt.Errorf("could not start: %w", err)
-	}
-	tree.Leader = launcher.Process
-	defer tree.Stop()
-	select {
-	case exit := <-launcher.Exited:
-		if exit.Code == nil {
-			return errors.New("died of " + exit.Signal)
-		} else if *exit.Code != 0 {
-			return fmt.Errorf("exited %d", *exit.Code)
-		}
-		return nil
-	case <-time.After(teardownLimit):
-		return fmt.Errorf("timed out after %v", teardownLimit)
-	case <-ctx.Done():
-		return errors.New("was interrupted")
-	}
 }
 
 func (r *Record) teardownEnv(tag proc.Tag, dir string) []string {
