@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -60,6 +61,9 @@ func Decode(folder journal.Folder, data []byte) (*Stored, error) {
 	}
 	return s, nil
 }
+
+// resultKeys is clipped, so that an append leaves it as it is.
+var resultKeys = sync.OnceValue(func() []string { return slices.Clip(contracts.Keys[contracts.Result]()) })
 
 // fields maps the keys of a JSON object to their values as JSON. An empty value
 // removes its key.
@@ -128,13 +132,13 @@ var looseWords = []string{"done", "complete", "completed", "finished", "ok", "pa
 // complete gives a result every field of today's, null where it has none, and
 // keeps those that it has beyond them. A whole one is returned as it is.
 func complete(data []byte, overrides fields) ([]byte, error) {
-	values := fields{}
+	values := make(fields, len(resultKeys()))
 	var storedKeys []string
 	for key, value := range gjson.ParseBytes(data).All() {
 		values[key.Str] = value.Raw
 		storedKeys = append(storedKeys, key.Str)
 	}
-	keys, whole := contracts.Keys[contracts.Result](), overrides == nil
+	keys, whole := resultKeys(), overrides == nil
 	for _, key := range keys {
 		if values[key] == "" && key != "legacy" {
 			values[key], whole = "null", false

@@ -57,3 +57,9 @@ func (d *Service) Pieces(ctx context.Context, ids ...string) (pieces []*Piece, e
 	}
 	return pieces, nil
 }
+
+// Repositories lists the roots of the checkout that we are in, if any, and then of those that stored work is from.
+func (d *Service) Repositories() ([]string, error) { return d.pieces().Repositories() }
+
+// CheckRepository refuses a folder that is not one of Repositories.
+func (d *Service) CheckRepository(root string) error { return d.pieces().CheckRepository(root) }

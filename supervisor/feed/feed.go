@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// settle lets the writes of one step arrive together, and rest spares the processor while more keep coming.
+	// settle lets the writes of one step arrive together, and the pause grows to rest while more keep coming.
 	settle, rest = 15 * time.Millisecond, 80 * time.Millisecond
 	// outputEvery is the least time before more output is news.
 	outputEvery = time.Second
@@ -44,12 +44,13 @@ func (f *Feed) Await(ctx context.Context, reader *todo.Reader, seen Marks) (Mark
 	died, changed := v.deaths(ctx), journal.Watch(ctx, v.statePaths()...)
 	written := make(chan string, 1)
 	go v.awaitOutput(ctx, seen.Output, written)
-	for pause := settle; ; pause = rest {
+	for pause := settle; ; {
 		if state := v.state(); state != seen.State {
 			return Marks{state, v.output()}, nil
 		}
 		// Nothing has changed since before the list was read, so the view is whole.
 		f.last.Store(&view{v.Followed, v.store, seen.State})
+		looked := time.Now()
 		select {
 		case <-ctx.Done():
 			return seen, nil
@@ -59,7 +60,11 @@ func (f *Feed) Await(ctx context.Context, reader *todo.Reader, seen Marks) (Mark
 		case <-died:
 		case <-time.After(time.Until(v.due())):
 		}
+		if time.Since(looked) > rest {
+			pause = settle
+		}
 		drain(changed, pause)
+		pause = min(2*pause, rest)
 	}
 }
 

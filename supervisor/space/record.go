@@ -154,8 +154,7 @@ func (r Record) lockRepository(ctx context.Context, t Tree) (*journal.Lock, erro
 	return lock(ctx, filepath.Join(spaces, repoLabel(t.Repository), locks, ".repository"))
 }
 
-func readRecord(path, folder string) (Record, error) {
-	var r Record
+func readRecord(path, folder string) (r Record, err error) {
 	file := sidecar(path, folder)
 	data, err := os.ReadFile(file)
 	if err != nil {

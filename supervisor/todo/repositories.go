@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/run"
 )
@@ -23,6 +24,15 @@ func (r *Reader) Repositories() ([]string, error) {
 		}
 	}
 	return roots, err
+}
+
+// CheckRepository refuses a folder that is not one of Repositories.
+func (r *Reader) CheckRepository(root string) error {
+	known, err := r.Repositories()
+	if err == nil && !slices.Contains(known, root) {
+		err = contracts.Refusef("%q is not a repository that delegate knows; run `delegate ui` in it", plaintext.Cut(root, 200))
+	}
+	return err
 }
 
 // checkouts has that of each flow and each run, the newest first.

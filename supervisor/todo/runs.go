@@ -16,7 +16,7 @@ import (
 
 // lineage is what decides whether a run stands for a piece.
 type lineage struct {
-	parent, caller string
+	parent, caller, branch string
 	// space is the path of its space, and earlier has the folders of the runs that were there before it.
 	space   string
 	inSpace bool
@@ -37,8 +37,11 @@ func (r *Reader) lineageOf(k *keptRun) *lineage {
 	if err != nil {
 		return nil
 	}
-	m := h.Metadata()
-	l := &lineage{parent: contracts.Value(m.ParentRunID), caller: contracts.Value(m.CallerRunID)}
+	return lineageIn(folder, h.Metadata())
+}
+
+func lineageIn(folder journal.Folder, m *contracts.Meta) *lineage {
+	l := &lineage{parent: contracts.Value(m.ParentRunID), caller: contracts.Value(m.CallerRunID), branch: m.CheckoutBranch}
 	if m.Space != nil {
 		l.space, l.inSpace, l.earlier = m.Space.Path, true, run.Earlier(folder)
 	}
@@ -84,10 +87,10 @@ func (r *Reader) runPieces(ctx context.Context, runs []*keptRun) (pieces []*Piec
 	slices.Reverse(shown)
 	pieces = make([]*Piece, len(shown))
 	eachAtOnce(len(shown), func(i int) { pieces[i] = r.keptPiece(ctx, shown[i]) })
-	return slices.DeleteFunc(pieces, func(p *Piece) bool { return p == nil }), wentWell
+	return pieces, wentWell
 }
 
-// keptPiece returns a copy of a run's piece, which it reads only if that may have changed. It is nil if the run has gone.
+// keptPiece returns a copy of a run's piece, which it reads only if that may have changed.
 func (r *Reader) keptPiece(ctx context.Context, k *keptRun) *Piece {
 	folder := r.Store.Folder(k.row.RunID)
 	record := ""
@@ -96,12 +99,8 @@ func (r *Reader) keptPiece(ctx context.Context, k *keptRun) *Piece {
 	}
 	now := stampOf(r.shorten(k.row.RunID, ""), folder, record)
 	if !k.stamp.holds(now) {
-		h, err := run.Open(folder)
-		if err != nil {
-			return nil
-		}
-		k.piece, k.stamp = r.runPiece(ctx, k.row, h.Metadata()), stamp{}
-		k.piece.space, k.piece.continued = k.lineage.space, r.Latest(k.row.RunID) != k.row.RunID
+		k.piece, k.stamp = r.runPiece(ctx, k.row, k.lineage), stamp{}
+		k.piece.continued = r.Latest(k.row.RunID) != k.row.RunID
 		if k.final && !k.piece.unread && !k.piece.continued && ctx.Err() == nil {
 			k.stamp = now
 		}
@@ -135,15 +134,15 @@ func (r *Reader) lastInSpace(folder journal.Folder) journal.Folder {
 	return r.Store.Folder(filepath.Base(record.Runs[len(record.Runs)-1]))
 }
 
-func (r *Reader) runPiece(ctx context.Context, row contracts.Listed, m *contracts.Meta) *Piece {
+func (r *Reader) runPiece(ctx context.Context, row contracts.Listed, l *lineage) *Piece {
 	folder := r.Store.Folder(row.RunID)
-	p := &Piece{Checkout: row.Checkout, Runs: []string{row.RunID}}
+	p := &Piece{Checkout: row.Checkout, Runs: []string{row.RunID}, space: l.space}
 	p.ID, p.ShortID, p.Title, p.StartedAt = row.RunID, r.shorten(row.RunID, ""), row.Task, row.StartedAt
 	// A resume's task is a correction, and says little of the work.
-	if m.ParentRunID != nil {
+	if l.parent != "" {
 		p.Title = cmp.Or(run.Describe(r.firstOfSession(folder)).Task, p.Title)
 	}
-	p.Branch, p.Repos = contracts.OrNull(m.CheckoutBranch), row.Repos
+	p.Branch, p.Repos = contracts.OrNull(l.branch), row.Repos
 	if row.InSpace {
 		if h, err := run.Open(r.Store.Folder(firstInSpace(folder))); err == nil {
 			p.Branch = contracts.OrNull(h.Metadata().CheckoutBranch)

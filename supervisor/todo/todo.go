@@ -253,7 +253,8 @@ func (r *Reader) Find(ctx context.Context, id string) ([]*Piece, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []*Piece{r.readLanding(r.runPiece(ctx, row, h.Metadata()))}, nil
+	p := r.runPiece(ctx, row, lineageIn(r.Store.Folder(row.RunID), h.Metadata()))
+	return []*Piece{r.readLanding(p)}, nil
 }
 
 func (r *Reader) countSuffixes() {

@@ -37,6 +37,7 @@ func Routes(service *supervisor.Service) []route.Route {
 
 // Server listens, and answers once Serve is called.
 type Server struct {
+	service  *supervisor.Service
 	listener net.Listener
 	guard    *guard
 	handler  http.Handler
@@ -50,7 +51,7 @@ func Listen(service *supervisor.Service, port *int) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{}
+	s := &Server{service: service}
 	if s.listener, err = listen(port); err != nil {
 		return nil, err
 	}
@@ -85,6 +86,8 @@ func (s *Server) Serve(ctx context.Context, waiting func()) error {
 		Handler: s.handler, ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
+	// The board is read while the browser starts, and what is wrong is told when it asks.
+	go func() { _, _ = s.service.Offline().Todo(ctx, true) }()
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()
 	select {
