@@ -16,6 +16,8 @@ type Doctor struct {
 	ACPPresets []ACPPreset `json:"acp_presets,omitempty"`
 	Git        Program     `json:"git"`
 	Runs       RunsHealth  `json:"runs"`
+	// Roster says what each agent is doing.
+	Roster []RosterAgent `json:"roster,omitempty"`
 	// Confine says what --confine can enforce here, or why it cannot.
 	Confine string `json:"confine"`
 	// Remote is set by `doctor --on`, and the rest then describes that host.

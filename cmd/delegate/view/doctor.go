@@ -41,6 +41,9 @@ func Doctor(style Style, d printed.Doctor) string {
 			style.Dim("--sandbox: "+line(h.Sandbox)))
 	}
 	addPresets(p, d.ACPPresets)
+	if len(d.Roster) > 0 {
+		p.add("agents", roster(style, d.Roster)...)
+	}
 	p.add("git", program(style, d.Git), problem(style, d.Git))
 	p.add("confine", line(d.Confine))
 	runs := d.Runs
@@ -71,6 +74,23 @@ func addPresets(p *page, presets []printed.ACPPreset) {
 		p.add("acp", "presets that were not found:", p.Dim(either(len(tried) > 0, "tried: "+strings.Join(tried, ", "), "")),
 			p.Dim(either(len(untried) > 0, "never tried: "+strings.Join(untried, ", "), "")))
 	}
+}
+
+// roster gives a line to each agent, and to each of its runs.
+func roster(style Style, agents []printed.RosterAgent) (lines []string) {
+	for _, a := range agents {
+		state := string(a.State)
+		for _, limit := range a.UsageLimits {
+			if limit.ResetsAt != nil {
+				state += "; " + cmp.Or(contracts.Value(limit.Model), "its model") + " is back at " + moment(*limit.ResetsAt)
+			}
+		}
+		lines = append(lines, line(a.Name+": "+state))
+		for _, r := range a.Runs {
+			lines = append(lines, style.Dim("  "+line(r.RunID+either(r.Queued, " (queued) ", " ")+r.Task)))
+		}
+	}
+	return lines
 }
 
 // usageLimits gives a line to each limit that is spent.

@@ -22,6 +22,7 @@ import (
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 	"delegate/supervisor/run/quota"
+	"delegate/supervisor/run/roster"
 )
 
 // Examine looks at the CLIs, git and the runs folder, all at once. It spends no token.
@@ -34,7 +35,8 @@ func Examine(ctx context.Context) printed.Doctor {
 		all.Go(func() { report.Harnesses[i] = examineCLI(ctx, h) })
 	}
 	all.Go(func() { report.Git = examineGit(ctx) })
-	report.ACPPresets, report.Runs = findPresets(), examineStore()
+	report.ACPPresets = findPresets()
+	report.Runs, report.Roster = examineStore(ctx)
 	report.Confine, _ = proc.Confinement() // The stricter test below covers its failure.
 	if err := proc.FullConfinement(); err != nil {
 		report.Confine = "unavailable: " + err.Error()
@@ -74,7 +76,7 @@ func examineCLI(ctx context.Context, h *adapters.Harness) printed.CLIHealth {
 	}
 	health.Login, health.UsageLimits = h.Login(os.Environ()), []contracts.UsageLimit{}
 	if store, err := journal.OpenStore(); err == nil {
-		health.UsageLimits = quota.Spent(store, h.Name)
+		health.UsageLimits = append(health.UsageLimits, quota.Spent(store)[h.Name]...)
 	}
 	executable, err := program.Executable(h)
 	if err != nil {
@@ -115,12 +117,12 @@ func examine(ctx context.Context, executable []string) printed.Program {
 	return found
 }
 
-func examineStore() (health printed.RunsHealth) {
+func examineStore(ctx context.Context) (health printed.RunsHealth, agents []printed.RosterAgent) {
 	store, err := journal.OpenStore()
 	health.Dir = string(store)
 	if err != nil {
 		health.Problem = new(err.Error())
-		return health
+		return health, nil
 	}
 	// It is made at the first run, inside the nearest folder that exists.
 	dir := health.Dir
@@ -136,7 +138,11 @@ func examineStore() (health printed.RunsHealth) {
 		health.Problem = new(err.Error())
 	}
 	health.Runs = len(rows)
+	var unfinished []string
 	for _, row := range rows {
+		if row.State != contracts.Done {
+			unfinished = append(unfinished, row.RunID)
+		}
 		switch {
 		case row.State.Live():
 			health.Live++
@@ -146,5 +152,5 @@ func examineStore() (health printed.RunsHealth) {
 			health.Damaged++
 		}
 	}
-	return health
+	return health, roster.Of(ctx, store, unfinished)
 }

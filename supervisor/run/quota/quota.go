@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -67,17 +68,15 @@ func Learn(store journal.Store, f *status.Facts) {
 	_ = journal.Replace(path, record{Format: format, Harness: f.Meta.Harness, Spent: spent, UsageLimit: limit})
 }
 
-// Spent lists the limits of a CLI that have yet to reset, oldest first.
-func Spent(store journal.Store, harness string) []contracts.UsageLimit {
-	limits := []contracts.UsageLimit{}
-	for _, r := range records(store) {
-		if r.Harness == harness && r.holds(time.Now()) {
-			limits = append(limits, r.UsageLimit)
+// Spent lists, by CLI, the limits that have yet to reset, oldest first.
+func Spent(store journal.Store) map[string][]contracts.UsageLimit {
+	limits := map[string][]contracts.UsageLimit{}
+	older := func(a, b record) int { return cmp.Or(a.SeenAt.Compare(b.SeenAt.Time), cmp.Compare(a.RunID, b.RunID)) }
+	for _, r := range slices.SortedFunc(maps.Values(records(store)), older) {
+		if r.holds(time.Now()) {
+			limits[r.Harness] = append(limits[r.Harness], r.UsageLimit)
 		}
 	}
-	slices.SortFunc(limits, func(a, b contracts.UsageLimit) int {
-		return cmp.Or(a.SeenAt.Compare(b.SeenAt.Time), cmp.Compare(a.RunID, b.RunID))
-	})
 	return limits
 }
 
