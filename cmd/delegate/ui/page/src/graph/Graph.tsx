@@ -2,7 +2,7 @@ import "@xyflow/react/base.css";
 import "./graph.css";
 import { Background, MarkerType, Panel, ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
-import { useMemo, useRef, useState, type KeyboardEvent } from "react";
+import { useMemo, useRef, useState, type CSSProperties, type KeyboardEvent } from "react";
 import { Button } from "../parts/Button";
 import { box, lay, neighbour, type Shape } from "./layout";
 import { NeedEdge, type Need } from "./NeedEdge";
@@ -36,7 +36,7 @@ const directions: Partial<Record<string, { x: number; y: number }>> = {
   ArrowDown: { x: 0, y: 1 },
 };
 
-/** Tasks, each to the right of those that it needs. It fills its parent, which must have a height. */
+/** Tasks, each to the right of those that it needs. It fills its parent, unless a rule sizes it by its --drawn height. */
 export function Graph(props: Props) {
   return (
     <ReactFlowProvider>
@@ -119,7 +119,16 @@ function Canvas({ tasks, selected = "", onSelect, editing }: Props) {
   }
 
   return (
-    <div ref={frame} className="graph" role="group" aria-label="Tasks" tabIndex={-1} data-editing={Boolean(editing)} onKeyDown={onKeyDown}>
+    <div
+      ref={frame}
+      className="graph"
+      role="group"
+      aria-label="Tasks"
+      tabIndex={-1}
+      data-editing={Boolean(editing)}
+      style={{ "--drawn": `${layout.height}px` } as CSSProperties}
+      onKeyDown={onKeyDown}
+    >
       <ReactFlow<TaskBox, Need>
         {...{ nodes, edges, nodeTypes, edgeTypes }}
         onNodeClick={(_, node) => choose(node.id)}
