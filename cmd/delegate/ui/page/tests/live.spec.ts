@@ -54,6 +54,7 @@ test("the roster, and a run that is followed, steered and cancelled", async ({ p
   await confirm(page, "Cancel run");
   expect((await status(world, queued)).status).toBe("abandoned");
   await page.goBack();
+  await expect(page.getByRole("region", { name: "Lately ended" })).toContainText("Speed up the search");
   await page.keyboard.press("j");
   await page.keyboard.press("Enter");
   await expect(page).toHaveURL(new RegExp(id));

@@ -24,13 +24,21 @@ export const Entry = memo(function Entry({ entry }: { entry: LiveEntry }) {
         </p>
       );
     default:
-      return (
-        <p className="live-message prose">
-          <Sentence text={text} />
-        </p>
-      );
+      return <Message text={text} />;
   }
 });
+
+/** An agent's words, with fenced code and its result block set apart. Nothing else of Markdown is obeyed. */
+function Message({ text }: { text: string }) {
+  const parts = text.split(/\n{0,2}^(```.*\n[^]*?\n```|<<<DELEGATION_RESULT>>>\n[^]*?\n<<<END_DELEGATION_RESULT>>>)$\n*/m);
+  return (
+    <div className="live-message prose">
+      {parts.map((part, i) =>
+        i % 2 ? <pre key={i}>{part.slice(part.indexOf("\n") + 1, part.lastIndexOf("\n"))}</pre> : <Sentence key={i} text={part} />,
+      )}
+    </div>
+  );
+}
 
 const lastLine = (text: string) => text.slice(text.lastIndexOf("\n") + 1).slice(0, 200);
 

@@ -1,4 +1,4 @@
-import { Play, RotateCw, Square } from "lucide-react";
+import { Play, RotateCw, CircleStop } from "lucide-react";
 import { useState } from "react";
 import { Link, useSearchParams } from "wouter";
 import { useRead } from "../api/hooks";
@@ -45,13 +45,14 @@ function Bar({ id, flow }: { id: string; flow: Flow }) {
     <>
       <State state={only?.ended ? only.state : (flow.status ?? flow.state)} />
       <span className="dim">
-        {facts(flow.checkout && baseName(flow.checkout), time(ended, flow.started_at, flow.elapsed_s), used)}{" "}
+        {facts(flow.checkout && baseName(flow.checkout), time(ended, flow.started_at, flow.elapsed_s), used)}
+        {" · "}
         <code title={id}>{shortId(id)}</code>
       </span>
       {isItem && <Link href={`/live/${flow.flow_id ?? ""}`}>Its flow</Link>}
       <Confirm label="Resume" Icon={Play} hint="R" deed={resumable && resume(id)} />
       <Confirm label="Repeat checks" Icon={RotateCw} deed={checksFailed && retry(id, "")} />
-      <Confirm label={`Cancel ${what}`} Icon={Square} hint="X" danger deed={!ended && cancel(id, `this ${what}`)} />
+      <Confirm label={`Cancel ${what}`} Icon={CircleStop} hint="X" danger deed={!ended && cancel(id, `this ${what}`)} />
       {items.length <= 1 && ended && Boolean(flow.paths?.length) && <ReviewLink id={id} />}
     </>
   );

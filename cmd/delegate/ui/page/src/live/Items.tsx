@@ -1,4 +1,4 @@
-import { Square } from "lucide-react";
+import { CircleStop } from "lucide-react";
 import { useEffect, useRef } from "react";
 import type { Flow, ItemReport } from "../api/types.gen";
 import { useParam } from "../parts/address";
@@ -91,7 +91,7 @@ export function ItemBar({ item, flow }: { item: ItemReport; flow: Flow }) {
     <div className="live-head live-item-bar row wrap">
       <State {...itemStanding(item, flow)} />
       <h2 className="cut live-facts">{item.title}</h2>
-      <Confirm label="Cancel item" Icon={Square} danger deed={!item.ended && cancel(item.id, item.name)} />
+      <Confirm label="Cancel item" Icon={CircleStop} danger deed={!item.ended && cancel(item.id, item.name)} />
       {item.ended && Boolean(item.paths?.length) && <ReviewLink id={item.id} />}
     </div>
   );

@@ -1,7 +1,7 @@
 import { Radio, SquareTerminal, Workflow } from "lucide-react";
 import { Link } from "wouter";
 import { useRead } from "../api/hooks";
-import type { Watched } from "../api/types.gen";
+import type { RosterAgent, Watched } from "../api/types.gen";
 import { useParam } from "../parts/address";
 import { Button } from "../parts/Button";
 import { Empty } from "../parts/Empty";
@@ -36,7 +36,7 @@ export function Overview() {
           <>
             <Roster agents={data.roster ?? []} />
             {data.going ? (
-              <Rows title="Under way" rows={data.going} />
+              <Rows title="Under way" rows={data.going} queued={queuedIn(data.roster)} />
             ) : (
               <Empty title="Nothing is under way" Icon={Radio}>
                 <p>
@@ -57,23 +57,27 @@ export function Overview() {
   );
 }
 
-function Rows({ title, rows }: { title: string; rows: Watched[] }) {
+function queuedIn(roster: RosterAgent[] | null) {
+  return roster?.flatMap((agent) => agent.runs ?? []).flatMap((run) => (run.queued ? [run.run_id] : []));
+}
+
+function Rows({ title, rows, queued }: { title: string; rows: Watched[]; queued?: string[] }) {
   return (
     <section className="stack" aria-label={title}>
       <h2>{title}</h2>
       <div className="panel live-rows">
         {rows.map((row) => (
-          <Row key={row.id} row={row} />
+          <Row key={row.id} row={row} queued={queued?.includes(row.id)} />
         ))}
       </div>
     </section>
   );
 }
 
-function Row({ row }: { row: Watched }) {
+function Row({ row, queued }: { row: Watched; queued?: boolean }) {
   const Icon = isFlow(row.id) ? Workflow : SquareTerminal;
   const asks = row.attention === "question" || row.attention === "gate";
-  const standing = runStanding(asks ? "needs_you" : row.state, row.status, row.attention !== null);
+  const standing = runStanding(asks ? "needs_you" : queued ? "queued" : row.state, row.status, row.attention !== null);
   return (
     <Link href={`/live/${row.id}`} className="live-row">
       <State {...standing} />
@@ -82,7 +86,7 @@ function Row({ row }: { row: Watched }) {
         <strong className="cut">{row.task}</strong>
       </span>
       <span className="dim cut live-where">
-        {facts(row.checkout && baseName(row.checkout), !isFlow(row.id) && row.harness)} <code>{shortId(row.id)}</code>
+        {facts(row.checkout && baseName(row.checkout), !isFlow(row.id) && row.harness)} · <code>{shortId(row.id)}</code>
       </span>
       <span className="dim cut live-doing">
         <Sentence text={facts(row.state !== "done" && row.attention, row.activity)} />

@@ -1,4 +1,4 @@
-import { LifeBuoy, Square } from "lucide-react";
+import { LifeBuoy, CircleStop } from "lucide-react";
 import { useRead } from "../api/hooks";
 import { useParam } from "../parts/address";
 import { Choice } from "../parts/Field";
@@ -55,7 +55,7 @@ export function RunPane({ id, steers, hearer, onSteered }: Props) {
                 <Choice label="Log" options={views} value={views[shown]?.[0] ?? "transcript"} onChange={setView} />
                 <Steer target={target} who={hearer ?? run.task_id ?? run.agent} onSent={onSteered} />
                 <Confirm label="Recover" Icon={LifeBuoy} deed={state === "lost" && recover(run_id)} />
-                <Confirm label="Cancel run" Icon={Square} hint="x" danger deed={!ended && cancel(run_id, "this run", state === "unreachable")} />
+                <Confirm label="Cancel run" Icon={CircleStop} hint="x" danger deed={!ended && cancel(run_id, "this run", state === "unreachable")} />
               </div>
               <p className={standing.tone === "busy" ? "live-activity cut dim" : "live-activity"}>
                 <Sentence text={run.activity} />

@@ -16,7 +16,8 @@ export function RunScreen({ id }: { id: string }) {
   const bar = run && (
     <>
       <span className="dim">
-        {baseName(run.checkout)} <code title={id}>{shortId(id)}</code>
+        {run.checkout && `${baseName(run.checkout)} · `}
+        <code title={id}>{shortId(id)}</code>
       </span>
       {run.parent && <Link href={`/live/${run.parent}`}>Earlier run</Link>}
       {run.flow_id && <Link href={`/live/${run.flow_id}?run=${id}`}>Its flow</Link>}

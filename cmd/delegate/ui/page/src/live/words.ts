@@ -50,6 +50,8 @@ export function taskStanding(task: TaskReport, flow: Flow): Standing {
     return standing("at a limit", "warn");
   } else if (task.skipped) {
     return standing("skipped");
+  } else if (task.reason === "cancelled") {
+    return standing("cancelled");
   }
   const plain = { ready: standing("queued"), dispatched: standing("running"), completed: standing("done") };
   return Object.entries(plain).find(([state]) => state === task.state)?.[1] ?? standing(task.state);
