@@ -108,7 +108,8 @@ test("a flow is answered, retried, cancelled and resumed from its graph", async 
     api: task(["schema"], message("The handler needs the database to be up."), `sh test -e ${world.root}/mended`, "sh echo api > api.go"),
     client: task(["schema"], `sh delegate ask --question 'Which currency? ${markup.replaceAll("'", "")}' > currency.txt`),
     docs: task(["schema"], `await ${world.root}/written`),
-    release: { ...task(["api", "client", "docs", "schema"], "say Released"), gate: { question: "Ship it?", options: ["ship", "hold"] } },
+    site: task(["client", "docs"], "say Built"),
+    release: { ...task(["api", "schema"], "say Released"), gate: { question: "Ship it?", options: ["ship", "hold"] } },
   };
   world.write("../plan.json", JSON.stringify({ objective: `Take payments ${markup}`, verify: ["test -e api.go"], tasks }));
   const id = await start(world, "flow", "start", "../plan.json", "--live");
@@ -131,6 +132,8 @@ test("a flow is answered, retried, cancelled and resumed from its graph", async 
   world.write("../mended", "");
   await confirm(page, "Retry");
   await expect(node("api")).toContainText("done");
+  await page.getByRole("button", { name: "ship", exact: true }).click();
+  await expect(node("release")).toContainText("done");
   await page.getByRole("group", { name: "Attempts" }).getByRole("button").first().click();
   await expect(page.getByRole("region", { name: "Transcript" }).getByLabel("failed")).toBeVisible();
 
@@ -138,7 +141,6 @@ test("a flow is answered, retried, cancelled and resumed from its graph", async 
   expect((await status(world, id)).status).toBe("abandoned");
   world.write("../written", "");
   await confirm(page, "Resume");
-  await page.getByRole("button", { name: "ship", exact: true }).click();
   await expect(node("(verify)")).toContainText("passed");
   await expect(page.getByRole("link", { name: "Review" })).toHaveAttribute("href", `/review/${id}`);
   expect(await world.delegate("diff", id)).toContain("+euros");

@@ -36,7 +36,8 @@ function Bar({ id, flow }: { id: string; flow: Flow }) {
   const items = flow.items ?? [];
   const isItem = id !== flow.flow_id;
   const what = isItem ? "item" : "flow";
-  const paused = items.length > 0 ? items.some((item) => item.paused) : flow.status === "abandoned";
+  const heldUp = flow.tasks?.some((task) => task.state === "blocked" && ["limit", "login", "until"].includes(task.reason ?? ""));
+  const paused = items.length > 0 ? items.some((item) => item.paused) : flow.status === "abandoned" || heldUp === true;
   const resumable = paused || flow.state === "lost" || flow.state === "open";
   const checksFailed = flow.status === "failed" && flow.verify_run_id !== null;
   const used = spent(flow.tokens.total || null, flow.cost_usd);
