@@ -33,7 +33,7 @@ test("a transcript of 50 MB opens at once, and scrolls from end to end", async (
     const began = performance.now();
     await act();
     await page.waitForFunction((wanted) => document.querySelector(".live-log")?.textContent.includes(wanted), text);
-    return performance.now() - began;
+    return Math.round(performance.now() - began);
   };
   const opening = await until("caught up", () => world.open(page, `/live/${id}`));
   const growth = await until("grown", () => world.write("../more", ""));
@@ -69,7 +69,7 @@ test("a transcript of 50 MB opens at once, and scrolls from end to end", async (
   await devtools.send("HeapProfiler.collectGarbage");
   const heap = (await devtools.send("Runtime.getHeapUsage")).usedSize / (1 << 20);
   const elements = await log.locator("*").count();
-  console.log(`transcript of 50 MB: opens in ${opening.toFixed(0)} ms, grows in ${growth.toFixed(0)}, to its start in ${toStart.toFixed(0)}`);
+  console.log(`transcript of 50 MB: opens in ${opening} ms, shows growth in ${growth} ms, and its start in ${toStart} ms`);
   for (const [name, { median, p95, blank }] of Object.entries({ "wheel down": wheel, "wheel up": back, "drag from end to end": drag })) {
     console.log(`  ${name}: a frame takes ${median.toFixed(0)} ms, p95 ${p95.toFixed(0)} ms; ${blank} frames wait for a page`);
     expect.soft(p95).toBeLessThan(51);

@@ -27,7 +27,8 @@ test("the roster, and a run that is followed, steered and cancelled", async ({ p
   await look(page, "empty");
 
   world.write("../home/.config/delegate/config.yaml", "agents:\n  deep: {harness: claude, model: opus}\nlimits: {deep: 1}\n");
-  await world.delegate("run", "-H", "codex", "-t", `Port the importer\n${script("fail You hit your usage limit. Try again in 2 hours.")}`).catch(String);
+  const limited = `Port the importer\n${script("fail You hit your usage limit. Try again in 2 hours.")}`;
+  await expect(world.delegate("run", "-H", "codex", "-t", limited)).rejects.toThrow();
   const task = script(
     raw("assistant", { type: "thinking", thinking: "The total is rounded for each line, so the cents can add up wrongly." }),
     message("I will look at how `total` rounds, and then run the tests."),
@@ -148,8 +149,8 @@ test("a flow is answered, retried, cancelled and resumed from its graph", async 
 });
 
 test("a backlog of 200 items is a list, with a graph of the one that is chosen", async ({ page, world }) => {
-  const items = Array.from({ length: 200 }, (_, i) => `- Move page ${i + 1} to the new layout\n  ${script(i ? "hang" : "sh echo new > one.css")}`);
-  world.write("../backlog.md", items.join("\n"));
+  const item = (_: unknown, i: number) => `- Move page ${i + 1} to the new layout\n  ${script(i ? "hang" : "sh echo new > one.css")}`;
+  world.write("../backlog.md", Array.from({ length: 200 }, item).join("\n"));
   const id = await start(world, "work", "--backlog", "../backlog.md", "-H", "claude", "--review", "codex", "--no-verify", "--detach");
   await world.open(page, `/live/${id}`);
   const list = page.getByRole("region", { name: "Items" });

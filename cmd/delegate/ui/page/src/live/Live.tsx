@@ -23,7 +23,9 @@ function ShortId({ id }: { id: string }) {
   const found = useRead("watch_find", { id });
   return (
     <Screen title="Live">
-      <Loaded query={found}>{(whole) => !found.isFetching && <Redirect replace to={`/live/${whole.id}${search && "?"}${search}`} />}</Loaded>
+      <Loaded query={found}>
+        {(whole) => !found.isFetching && <Redirect replace to={`/live/${whole.id}${search && "?"}${search}`} />}
+      </Loaded>
     </Screen>
   );
 }

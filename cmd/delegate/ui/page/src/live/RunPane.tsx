@@ -43,6 +43,7 @@ export function RunPane({ id, steers, hearer, onSteered }: Props) {
         const ended = state === "done";
         const standing = runStanding(state, report.status, Boolean(report.shortfall), report.provenance === "steered");
         const target = steers && report.harness !== "exec" && { id: run_id, ended, remote: Boolean(host) };
+        const stop = !ended && cancel(run_id, "this run", state === "unreachable");
         const took = time(ended, run.started_at, report.elapsed_s);
         return (
           <>
@@ -55,7 +56,7 @@ export function RunPane({ id, steers, hearer, onSteered }: Props) {
                 <Choice label="Log" options={views} value={views[shown]?.[0] ?? "transcript"} onChange={setView} />
                 <Steer target={target} who={hearer ?? run.task_id ?? run.agent} onSent={onSteered} />
                 <Confirm label="Recover" Icon={LifeBuoy} deed={state === "lost" && recover(run_id)} />
-                <Confirm label="Cancel run" Icon={CircleStop} hint="x" danger deed={!ended && cancel(run_id, "this run", state === "unreachable")} />
+                <Confirm label="Cancel run" Icon={CircleStop} hint="x" danger deed={stop} />
               </div>
               <p className={standing.tone === "busy" ? "live-activity cut dim" : "live-activity"}>
                 <Sentence text={run.activity} />

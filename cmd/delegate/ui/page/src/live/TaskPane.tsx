@@ -38,7 +38,9 @@ export function TaskPane({ flow, task, item, run, onAttempt }: Props) {
   const atGate = flow.gates?.some((gate) => gate.task === task.name);
   const stuck = (task.state === "failed" || task.state === "blocked") && task.reason !== "dependency" && !atGate;
   const waits = task.state === "pending" && task.needs?.length ? `It waits for ${task.needs.join(", ")}.` : "";
-  const why = task.waiting_until ? `A usage limit holds it up until ${clock(task.waiting_until)}.` : (task.detail ?? waits);
+  // The run's own headline says as much.
+  const detail = task.detail === shown?.status_reason ? "" : task.detail;
+  const why = task.waiting_until ? `A usage limit holds it up until ${clock(task.waiting_until)}.` : (detail ?? waits);
   const races = attempts.some((attempt) => attempt.candidate > 1);
   return (
     <section className="live-task-pane" aria-label="Task">
@@ -56,7 +58,7 @@ export function TaskPane({ flow, task, item, run, onAttempt }: Props) {
                   onClick={() => onAttempt(attempt === currentAttempt(task) ? undefined : attempt.run_id)}
                 >
                   <span className="live-dot" data-tone={attemptStanding(attempt).tone} />
-                  {facts(`${i + 1} ${attempt.agent ?? attempt.harness}`, attempt.cause && causes[attempt.cause], races && attempt.won && "won")}
+                  {i + 1} {facts(attempt.agent ?? attempt.harness, attempt.cause && causes[attempt.cause], races && attempt.won && "won")}
                 </button>
               ))}
           </div>

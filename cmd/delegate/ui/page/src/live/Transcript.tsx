@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown } from "lucide-react";
-import { memo, useEffect, useRef, useState, type KeyboardEvent } from "react";
+import { memo, useEffect, useRef, useState, type KeyboardEvent, type MouseEvent } from "react";
 import { call } from "../api/call";
 import { useRead } from "../api/hooks";
 import type { LiveLog } from "../api/types.gen";
@@ -13,8 +13,8 @@ import { Entry } from "./Entry";
 
 /** The height that a page of the log is taken to have until it is seen. */
 const guess = 1500;
-/** How near the end counts as at it. */
-const slack = 8;
+
+const atEnd = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement) => scrollHeight - scrollTop - clientHeight <= 8;
 
 export function Transcript({ id, stderr, ended }: LiveLog & { ended: boolean }) {
   const extent = useRead("log_pages", { id, stderr }, { live: true });
@@ -51,9 +51,12 @@ function Pages({ id, stderr, count }: LiveLog & { count: number }) {
   };
   useEffect(() => {
     const watcher = new ResizeObserver(() => {
-      if (follows.current && scroller.current) {
-        scroller.current.scrollTop = scroller.current.scrollHeight;
-        lastTop.current = scroller.current.scrollTop;
+      const element = scroller.current;
+      if (element && follows.current) {
+        element.scrollTop = element.scrollHeight;
+        lastTop.current = element.scrollTop;
+      } else if (element) {
+        setAway(!atEnd(element));
       }
     });
     [scroller.current, content.current].forEach((element) => element && watcher.observe(element));
@@ -63,13 +66,19 @@ function Pages({ id, stderr, count }: LiveLog & { count: number }) {
     { key: "g", does: "Start of the log", run: () => jump(false) },
     { key: "G", does: "End of the log, and follow it", run: () => jump(true) },
   ]);
-  const onScroll = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement) => {
-    if (scrollHeight - scrollTop - clientHeight <= slack) {
+  const onScroll = (element: HTMLElement) => {
+    if (atEnd(element)) {
       follow(true);
-    } else if (scrollTop < lastTop.current) {
+    } else if (element.scrollTop < lastTop.current) {
       follow(false);
     }
-    lastTop.current = scrollTop;
+    lastTop.current = element.scrollTop;
+  };
+  // What is unfolded must not be pushed out of view.
+  const onClick = ({ target }: MouseEvent) => {
+    if (target instanceof Element && target.closest("summary")) {
+      follows.current = false;
+    }
   };
   // The browser would glide there, and each page that it passed would stop it.
   const onKeyDown = (event: KeyboardEvent) => {
@@ -89,7 +98,7 @@ function Pages({ id, stderr, count }: LiveLog & { count: number }) {
         tabIndex={0}
         onScroll={(event) => onScroll(event.currentTarget)}
         onKeyDown={onKeyDown}
-        onClick={(event) => event.target instanceof Element && event.target.closest("summary") && (follows.current = false)}
+        onClick={onClick}
       >
         <div ref={content} className="live-pages" style={{ height: pages.getTotalSize() }}>
           {inView.map(({ index, start, size }) => (
