@@ -16,6 +16,7 @@ import (
 	"delegate/supervisor/options/document"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/run/program"
+	"delegate/supervisor/run/runlog"
 	"delegate/supervisor/space"
 )
 
@@ -62,6 +63,9 @@ func (d *Service) Logs(ctx context.Context, id string, o LogOptions, each func(p
 	}
 	return transcript.Read(ctx, from, o, each)
 }
+
+// Paged opens a run, to read its logs by pages.
+func (d *Service) Paged(id string) (runlog.Paged, error) { return runlog.OpenPaged(d.store, id) }
 
 // Summarize is a flow's JSON with its long strings and lists cut.
 func Summarize(f *contracts.Flow, maxChars, maxItems int) ([]byte, error) {

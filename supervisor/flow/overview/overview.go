@@ -3,6 +3,7 @@
 package overview
 
 import (
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"delegate/journal"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/roster"
 )
 
 // Row is a run or a flow as `watch` shows it. It never changes once handed out.
@@ -94,6 +96,17 @@ func (o *Overview) Refresh() ([]*Row, error) {
 	}
 	slices.SortStableFunc(first, func(a, b *Row) int { return urgency(a.Attention) - urgency(b.Attention) })
 	return slices.Insert(rest, 0, first...), nil
+}
+
+// Roster says what each agent is doing, by the runs that the last Refresh found.
+func (o *Overview) Roster(ctx context.Context) []printed.RosterAgent {
+	var unfinished []string
+	for _, e := range slices.Backward(o.order) {
+		if e.row.Harness != journal.FlowKind && e.row.State.Unfinished() {
+			unfinished = append(unfinished, e.row.ID)
+		}
+	}
+	return roster.Of(ctx, o.store, unfinished)
 }
 
 func isNews(r *Row, now time.Time) bool {

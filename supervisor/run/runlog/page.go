@@ -7,8 +7,10 @@ import (
 	"os"
 	"time"
 
+	"delegate/contracts"
 	"delegate/contracts/printed"
 	"delegate/journal"
+	"delegate/supervisor/run"
 )
 
 // pageBytes is the size of a page of a log. A page has the records that begin in it, so
@@ -22,19 +24,37 @@ type Page struct {
 	Whole bool
 }
 
-// Pages counts the pages that a run's log has so far.
-func Pages(folder journal.Folder, stderr bool) (int64, error) {
-	l := New(folder, "", time.Time{}, Options{Stderr: stderr})
+// Paged is a run, as far as it is on this machine.
+type Paged struct {
+	Meta   *contracts.Meta
+	folder journal.Folder
+}
+
+// OpenPaged finds a run. It connects to nothing.
+func OpenPaged(store journal.Store, id string) (p Paged, err error) {
+	if p.folder, err = store.Find(id); err != nil {
+		return p, err
+	}
+	h, err := run.Open(p.folder)
+	if err == nil {
+		p.Meta = h.Metadata()
+	}
+	return p, err
+}
+
+// Pages counts the pages that its transcript, or its stderr, has so far.
+func (p Paged) Pages(stderr bool) (int64, error) {
+	l := New(p.folder, "", time.Time{}, Options{Stderr: stderr})
 	err := l.Begin()
 	return (l.size + pageBytes - 1) / pageBytes, err
 }
 
-// ReadPage reads a page, counted from 0. A message that came in pieces is in the page in which it ends.
-func ReadPage(folder journal.Folder, stderr bool, n uint32) (Page, error) {
+// Page reads one, counted from 0. A message that came in pieces is in the page in which it ends.
+func (p Paged) Page(stderr bool, n uint32) (Page, error) {
 	start := int64(n) * pageBytes
 	// What goes before has the calls of the first results, and the first pieces of a message, which is masked as one.
 	for back := int64(0); ; back = max(pageBytes, 4*back) {
-		l := New(folder, "", time.Time{}, Options{Follow: true, Stderr: stderr})
+		l := New(p.folder, "", time.Time{}, Options{Follow: true, Stderr: stderr})
 		if err := l.Begin(); err != nil {
 			return Page{}, err
 		}

@@ -44,9 +44,9 @@ func TestPagesGiveTheTranscriptAsItGrows(t *testing.T) {
 		log, pages := randomLog(r), map[int64]Page{}
 		look := func(file, text string) {
 			must(0, os.WriteFile(folder.Path(file), []byte(text), 0o600))
-			for n := range must(Pages(folder, false)) {
+			for n := range must(Paged{folder: folder}.Pages(false)) {
 				if !pages[n].Whole {
-					pages[n] = must(ReadPage(folder, false, uint32(n)))
+					pages[n] = must(Paged{folder: folder}.Page(false, uint32(n)))
 				}
 			}
 		}

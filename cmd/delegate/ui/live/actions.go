@@ -43,18 +43,18 @@ func (l *live) steer(ctx context.Context, in Steer) (Begun, error) {
 
 // mustBeLatest refuses a run that another has taken over from, whose work the person has not seen.
 func (l *live) mustBeLatest(id string) error {
-	m, err := l.service.Metadata(id)
+	seen, err := l.service.Paged(id)
 	if err != nil {
 		return err
 	}
 	refusal := contracts.Refusef("%s has gone on in a later run, so nothing was sent; look at that one, and steer it", id)
-	if m.FlowID == nil {
+	if seen.Meta.FlowID == nil {
 		if l.service.Latest(id) != id {
 			return refusal
 		}
 		return nil
 	}
-	f, err := l.service.Offline().Flow(*m.FlowID)
+	f, err := l.service.Offline().Flow(*seen.Meta.FlowID)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"delegate/cmd/delegate/ui/route"
-	"delegate/contracts"
 	"delegate/contracts/printed"
 	"delegate/supervisor"
 )
@@ -53,40 +52,26 @@ type Watch struct {
 }
 
 func (l *live) watch(ctx context.Context, in Wanted) (w Watch, err error) {
-	rows, err := l.rows()
+	l.looking.Lock()
+	defer l.looking.Unlock()
+	if l.overview == nil {
+		l.overview = l.service.Overview(true)
+	}
+	rows, err := l.overview.Refresh()
 	var ended []*supervisor.Row
-	var unfinished []string
 	for _, row := range rows {
 		if row.State.Unfinished() {
 			w.Going = append(w.Going, row.Watched)
 		} else {
 			ended = append(ended, row)
 		}
-		if row.Flow == nil && row.State != contracts.Done {
-			unfinished = append(unfinished, row.ID)
-		}
-		for id, attempt := range row.Runs {
-			if attempt.State != contracts.Done {
-				unfinished = append(unfinished, id)
-			}
-		}
 	}
 	slices.SortStableFunc(ended, func(a, b *supervisor.Row) int { return endOf(b).Compare(endOf(a)) })
 	for _, row := range ended[:min(len(ended), int(in.Ended))] {
 		w.Ended = append(w.Ended, row.Watched)
 	}
-	slices.Sort(unfinished)
-	w.Roster, w.More = l.service.Roster(ctx, unfinished), len(ended) > len(w.Ended)
+	w.Roster, w.More = l.overview.Roster(ctx), len(ended) > len(w.Ended)
 	return w, err
-}
-
-func (l *live) rows() ([]*supervisor.Row, error) {
-	l.looking.Lock()
-	defer l.looking.Unlock()
-	if l.overview == nil {
-		l.overview = l.service.Overview(true)
-	}
-	return l.overview.Refresh()
 }
 
 func endOf(row *supervisor.Row) time.Time {

@@ -23,7 +23,11 @@ type Extent struct {
 }
 
 func (l *live) pages(_ context.Context, in Log) (Extent, error) {
-	n, err := l.service.LogPages(in.ID, in.Stderr)
+	paged, err := l.service.Paged(in.ID)
+	if err != nil {
+		return Extent{}, err
+	}
+	n, err := paged.Pages(in.Stderr)
 	return Extent{n}, err
 }
 
@@ -52,7 +56,11 @@ type Entry struct {
 }
 
 func (l *live) page(_ context.Context, in Place) (Page, error) {
-	page, err := l.service.LogPage(in.ID, in.Stderr, in.Page)
+	paged, err := l.service.Paged(in.ID)
+	if err != nil {
+		return Page{}, err
+	}
+	page, err := paged.Page(in.Stderr, in.Page)
 	return Page{Entries: entries(page.Lines), Whole: page.Whole}, err
 }
 

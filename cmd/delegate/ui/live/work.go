@@ -74,10 +74,11 @@ type Run struct {
 }
 
 func (l *live) run(ctx context.Context, in Named) (out Run, err error) {
-	m, err := l.service.Metadata(in.ID)
+	paged, err := l.service.Paged(in.ID)
 	if err != nil {
 		return out, err
 	}
+	m := paged.Meta
 	standing, err := l.service.Offline().Status(ctx, in.ID)
 	if err != nil || journal.IsFlow(in.ID) {
 		return out, cmp.Or(err, contracts.Refusef("%s is no run; open it as a flow", in.ID))

@@ -22,7 +22,7 @@ import { facts, shortId, spent, taskStanding, time } from "./words";
 
 /** A flow, or with an item's id that item alone. */
 export function FlowScreen({ id }: { id: string }) {
-  const query = useRead("watch_flow", { id }, { live: true });
+  const query = useRead("watch_flow", { id }, { live: "state" });
   const flow = query.data?.report;
   return (
     <Screen fill title={query.data?.title ?? "Flow"} bar={flow && <Bar id={id} flow={flow} />}>
