@@ -39,7 +39,7 @@ test("a transcript of 50 MB opens at once, and scrolls from end to end", async (
   const growth = await until("grown", () => world.write("../more", ""));
   const toStart = await until("Step 0:", () => page.keyboard.press("g"));
 
-  // Each gives the time of every frame, and how many of them had a page in view that was not there yet.
+  // Each gives the time of every frame, and counts those with nothing to read, and those in which text moved by itself.
   const scroll = (frames: number, by: number) =>
     log.evaluate(
       async (element, { frames, by }) => {
@@ -47,16 +47,20 @@ test("a transcript of 50 MB opens at once, and scrolls from end to end", async (
         const view = element.getBoundingClientRect();
         const inView = ({ top, bottom }: DOMRect) => bottom > view.top && top < view.bottom;
         const times: number[] = [];
-        let blank = 0;
+        const read = () => [...element.querySelectorAll("[data-index]")].find((page) => inView(page.getBoundingClientRect()));
+        let [blank, jumps] = [0, 0];
         for (let last = await frame(); times.length < frames; ) {
+          const anchor = read();
+          const expected = (anchor?.getBoundingClientRect().top ?? 0) - by;
           element.scrollTop += by;
           const now = await frame();
           times.push(now - last);
           last = now;
-          blank += Number([...element.querySelectorAll(".live-unread")].some((unread) => inView(unread.getBoundingClientRect())));
+          blank += Number(!read());
+          jumps += Number(anchor?.isConnected === true && Math.abs(anchor.getBoundingClientRect().top - expected) > 2);
         }
         times.sort((a, b) => a - b);
-        return { median: times[frames >> 1] ?? 0, p95: times[Math.floor(frames * 0.95)] ?? 0, blank };
+        return { median: times[frames >> 1] ?? 0, p95: times[Math.floor(frames * 0.95)] ?? 0, blank, jumps };
       },
       { frames, by },
     );
@@ -75,6 +79,7 @@ test("a transcript of 50 MB opens at once, and scrolls from end to end", async (
     expect.soft(p95).toBeLessThan(51);
   }
   console.log(`  afterwards: ${heap.toFixed(1)} MiB of heap, ${elements} elements`);
+  expect.soft({ down: wheel.jumps, up: back.jumps }, "frames in which text jumped").toEqual({ down: 0, up: 0 });
   expect.soft(opening).toBeLessThan(1000);
   expect.soft(heap).toBeLessThan(30);
 });

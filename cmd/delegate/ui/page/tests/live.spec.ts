@@ -11,7 +11,7 @@ async function start(world: World, ...args: string[]) {
 }
 
 async function status(world: World, id: string) {
-  return JSON.parse(await world.delegate("status", id, "--json")) as { state: string; status: string | null };
+  return JSON.parse(await world.delegate("status", id, "--json")) as { state: string; status: string | null; child_pid: number };
 }
 
 async function confirm(page: Page, label: string) {
@@ -144,7 +144,7 @@ test("a flow is answered, retried, cancelled and resumed from its graph", async 
   await confirm(page, "Resume");
   await expect(node("(verify)")).toContainText("passed");
   await expect(page.getByRole("link", { name: "Review" })).toHaveAttribute("href", `/review/${id}`);
-  expect(await world.delegate("diff", id)).toContain("+euros");
+  expect(await world.delegate("diff", id)).toContain('"answer": "euros"');
   await look(page, "flow-done");
 });
 
@@ -188,4 +188,18 @@ test("a run on another host is followed to its result, across a gap in its log",
   await expect(log).toContainText("the log reached its cap");
   await expect(page.getByRole("link", { name: "Review" })).toBeVisible();
   await look(page, "remote");
+});
+
+test("a run whose processes die shows as lost, and is recovered", async ({ page, world }) => {
+  const id = await start(world, "start", "-H", "claude", "-t", script(message("half way"), "hang"));
+  await world.open(page, `/live/${id}`);
+  await expect(page.getByRole("region", { name: "Transcript" })).toContainText("half way");
+  const child = (await status(world, id)).child_pid;
+  const supervisor = Number(/"supervisor_started".*?"pid":(\d+)/.exec(world.read(`../runs/${id}/journal.jsonl`))?.[1]);
+  process.kill(supervisor, "SIGSTOP");
+  process.kill(child, "SIGKILL");
+  process.kill(supervisor, "SIGKILL");
+  await expect(page.locator(".state")).toHaveText("lost");
+  await confirm(page, "Recover");
+  expect((await status(world, id)).state).toBe("done");
 });

@@ -21,7 +21,7 @@ import { TaskPane } from "./TaskPane";
 import { facts, shortId, spent, taskStanding, time } from "./words";
 
 /** A flow, or with an item's id that item alone. */
-export function FlowScreen({ id }: { id: string }) {
+export default function FlowScreen({ id }: { id: string }) {
   const query = useRead("watch_flow", { id }, { live: "state" });
   const flow = query.data?.report;
   return (

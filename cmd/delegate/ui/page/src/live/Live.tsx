@@ -1,12 +1,15 @@
 import "./live.css";
+import { lazy } from "react";
 import { Redirect, useParams, useSearch } from "wouter";
 import { useRead } from "../api/hooks";
 import { Loaded } from "../parts/Loaded";
 import { Screen } from "../parts/Screen";
-import { FlowScreen } from "./FlowScreen";
 import { Overview } from "./Overview";
 import { RunScreen } from "./RunScreen";
 import { isFlow } from "./words";
+
+// Only a flow needs the graph's libraries.
+const FlowScreen = lazy(() => import("./FlowScreen"));
 
 export default function Live() {
   const { id } = useParams<{ id?: string }>();

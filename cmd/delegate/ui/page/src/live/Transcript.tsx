@@ -39,7 +39,6 @@ function Pages({ id, stderr, count }: LiveLog & { count: number }) {
     estimateSize: () => guess,
     initialOffset: () => (count - 1) * guess,
     overscan: 1,
-    useFlushSync: false,
   });
   const follow = (on: boolean) => {
     follows.current = on;
