@@ -87,7 +87,7 @@ func (r roster) addLimit(harness string, limit contracts.UsageLimit) {
 	met := r.agent(cmp.Or(contracts.Value(limit.Agent), harness), harness)
 	h, known := adapters.Lookup(harness)
 	for _, a := range r.agents {
-		alike := known && h.Login != nil && a.Harness == harness && contracts.Value(a.Model) == contracts.Value(limit.Model)
+		alike := known && a.Harness == harness && contracts.Value(a.Model) == contracts.Value(limit.Model)
 		if a == met || alike && contracts.Value(h.Login(append(os.Environ(), r.config.Env[a.Name]...))).ID == limit.Login.ID {
 			a.UsageLimits = append(a.UsageLimits, limit)
 		}

@@ -50,6 +50,8 @@ test("a transcript of 50 MB opens at once, and scrolls from end to end", async (
         const read = () => [...element.querySelectorAll("[data-index]")].find((page) => inView(page.getBoundingClientRect()));
         let [blank, jumps] = [0, 0];
         for (let last = await frame(); times.length < frames; ) {
+          // A real wheel turns between frames, so its scroll event comes before the next layout.
+          await new Promise((done) => setTimeout(done));
           const anchor = read();
           const expected = (anchor?.getBoundingClientRect().top ?? 0) - by;
           element.scrollTop += by;

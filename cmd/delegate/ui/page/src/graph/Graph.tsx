@@ -2,7 +2,7 @@ import "@xyflow/react/base.css";
 import "./graph.css";
 import { Background, MarkerType, Panel, ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
-import { useMemo, useRef, useState, type CSSProperties, type KeyboardEvent } from "react";
+import { useMemo, useRef, useState, type KeyboardEvent } from "react";
 import { Button } from "../parts/Button";
 import { box, lay, neighbour, type Shape } from "./layout";
 import { NeedEdge, type Need } from "./NeedEdge";
@@ -126,7 +126,7 @@ function Canvas({ tasks, selected = "", onSelect, editing }: Props) {
       aria-label="Tasks"
       tabIndex={-1}
       data-editing={Boolean(editing)}
-      style={{ "--drawn": `${layout.height}px` } as CSSProperties}
+      style={{ "--drawn": `${layout.height}px` }}
       onKeyDown={onKeyDown}
     >
       <ReactFlow<TaskBox, Need>

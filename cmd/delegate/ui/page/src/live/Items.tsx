@@ -38,7 +38,9 @@ export function Items({ flow, selected, onSelect }: Props) {
     { key: "k", does: "Previous item", run: () => move(-1) },
     { key: "/", does: "Filter the items", run: () => filter.current?.focus() },
   ]);
-  useEffect(() => void current.current?.scrollIntoView({ block: "nearest" }), [selected?.name]);
+  useEffect(() => {
+    current.current?.scrollIntoView({ block: "nearest" });
+  }, [selected?.name]);
   return (
     <section className="panel live-items" aria-label="Items">
       <div className="live-head stack">

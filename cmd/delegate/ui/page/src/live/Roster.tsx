@@ -33,7 +33,7 @@ function Agent({ agent }: { agent: RosterAgent }) {
   const load = facts(
     atWork > 0 && `${atWork}${agent.at_once ? ` of ${agent.at_once}` : ""} at work`,
     queued > 0 && `${queued} queued`,
-    agent.state === "free" && `Ready for work${agent.at_once ? `, ${agent.at_once} at once` : ""}`,
+    agent.state === "free" && `No work${agent.at_once ? `; takes ${agent.at_once} at once` : ""}`,
   );
   return (
     <div className="panel live-agent" role="group" aria-label={agent.name}>
