@@ -2,7 +2,7 @@ import "@xyflow/react/base.css";
 import "./graph.css";
 import { Background, MarkerType, Panel, ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
-import { useMemo, useRef, useState, type KeyboardEvent } from "react";
+import { useMemo, useRef, useState, type CSSProperties, type KeyboardEvent } from "react";
 import { Button } from "../parts/Button";
 import { box, lay, neighbour, type Shape } from "./layout";
 import { NeedEdge, type Need } from "./NeedEdge";
@@ -126,7 +126,7 @@ function Canvas({ tasks, selected = "", onSelect, editing }: Props) {
       aria-label="Tasks"
       tabIndex={-1}
       data-editing={Boolean(editing)}
-      style={{ "--drawn": `${layout.height}px` }}
+      style={{ "--drawn": `${layout.height}px` } as CSSProperties}
       onKeyDown={onKeyDown}
     >
       <ReactFlow<TaskBox, Need>
@@ -140,7 +140,8 @@ function Canvas({ tasks, selected = "", onSelect, editing }: Props) {
           const { clientX = 0, clientY = 0 } = ("changedTouches" in event ? event.changedTouches[0] : event) ?? {};
           const onto = document.elementFromPoint(clientX, clientY)?.closest<HTMLElement>(".react-flow__node")?.dataset.id;
           if (!isValid && fromHandle && onto !== undefined) {
-            connect(...((fromHandle.type === "source" ? [fromHandle.nodeId, onto] : [onto, fromHandle.nodeId]) as [string, string]));
+            const [from, to] = fromHandle.type === "source" ? [fromHandle.nodeId, onto] : [onto, fromHandle.nodeId];
+            connect(from, to);
           }
         }}
         nodesConnectable={Boolean(editing)}
