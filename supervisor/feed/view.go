@@ -3,7 +3,6 @@ package feed
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,7 +55,7 @@ func (v view) state() string {
 	}
 	for _, folder := range v.Ended {
 		if !slices.Contains(v.Active, folder) {
-			listFiles(sum, folder, "")
+			fmt.Fprintln(sum, folder, filesIn(folder), sizeOf(folder.Path(journal.JournalFile)))
 		}
 	}
 	for _, file := range v.Files {
@@ -80,30 +79,37 @@ func activeState(folder journal.Folder) string {
 	if folder.Has(mail.File) {
 		waiting = flow.Describe(folder).Waiting
 	}
-	var size int64
-	if info, err := os.Stat(folder.Path(journal.JournalFile)); err == nil {
-		size = info.Size()
-	}
-	return fmt.Sprint(size, run.Supervised(folder), waiting)
+	return fmt.Sprint(sizeOf(folder.Path(journal.JournalFile)), run.Supervised(folder), waiting)
 }
 
 func (v view) output() string {
 	sum := sha256.New()
 	for _, folder := range v.Active {
-		listFiles(sum, folder, journal.JournalFile)
+		for _, name := range filesIn(folder) {
+			if name != journal.JournalFile {
+				fmt.Fprintln(sum, folder, name, sizeOf(folder.Path(name)))
+			}
+		}
 	}
 	return fmt.Sprintf("%.12x", sum.Sum(nil))
 }
 
-// listFiles writes the names and sizes of a folder's files. Times would be moved by those who only read the work.
-func listFiles(to io.Writer, folder journal.Folder, except string) {
+// filesIn names a folder's files. Its own time would be moved by those who only read the work.
+func filesIn(folder journal.Folder) (names []string) {
 	entries, _ := os.ReadDir(string(folder)) // One that has gone has none.
-	fmt.Fprintln(to, folder)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && !entry.IsDir() && entry.Name() != except {
-			fmt.Fprintln(to, entry.Name(), info.Size())
+		if !entry.IsDir() {
+			names = append(names, entry.Name())
 		}
 	}
+	return names
+}
+
+func sizeOf(path string) int64 {
+	if info, err := os.Stat(path); err == nil {
+		return info.Size()
+	}
+	return 0
 }
 
 // statePaths has the drafts in place of the runs folder, to watch which some systems would open every run.

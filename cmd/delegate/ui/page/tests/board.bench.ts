@@ -9,7 +9,8 @@ const runs = 10_000;
 const median = (samples: number[]) => samples.sort((a, b) => a - b)[samples.length >> 1] ?? NaN;
 
 function report(measure: string, figure: number, target: number, unit: string) {
-  console.log(`| ${measure} | ${figure.toFixed(unit === " ms" ? 0 : 2)}${unit} | < ${target}${unit} | ${figure < target ? "yes" : "NO"} |`);
+  const shown = figure.toFixed(unit === " ms" ? 0 : 2);
+  console.log(`| ${measure} | ${shown}${unit} | < ${target}${unit} | ${figure < target ? "yes" : "NO"} |`);
   expect.soft(figure, measure).toBeLessThan(target);
 }
 
@@ -23,7 +24,8 @@ async function fill(world: World, secondsApart: number) {
   for (const task of ["Tidy up\nfake: fail it broke", "Tidy up"]) {
     const id = await startRun(world, task);
     await world.delegate("wait", id).catch(() => undefined);
-    models.push({ id, files: ["meta.json", "journal.jsonl", "result.json"].map((name) => ({ name, text: world.read(`../runs/${id}/${name}`) })) });
+    const files = ["meta.json", "journal.jsonl", "result.json"].map((name) => ({ name, text: world.read(`../runs/${id}/${name}`) }));
+    models.push({ id, files });
   }
   for (let i = models.length; i < runs; i++) {
     const at = new Date(Date.now() - i * secondsApart * 1000).toISOString();

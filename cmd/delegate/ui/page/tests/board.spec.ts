@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Page } from "@playwright/test";
+import type { Page, Route } from "@playwright/test";
 import { expect, look, markup, test } from "./world";
 
 const config = (check: string) => `version: 1
@@ -29,7 +29,11 @@ test("work starts from a task or a backlog, under a config that a person has rea
   await look(page, "untrusted");
 
   // The file changes between the reading and the click.
-  await page.route("**/api/trustConfig", (route) => (world.write(".delegate.yaml", config("test -s README.md")), route.continue()), { times: 1 });
+  const meddle = (route: Route) => {
+    world.write(".delegate.yaml", config("test -s README.md"));
+    return route.continue();
+  };
+  await page.route("**/api/trustConfig", meddle, { times: 1 });
   await dialog.getByRole("button", { name: "Trust this config" }).click();
   await expect(dialog.getByRole("alert")).toContainText("has changed since it was shown");
   await expect(world.delegate("config")).rejects.toThrow("is not trusted");
@@ -54,11 +58,13 @@ test("work starts from a task or a backlog, under a config that a person has rea
   await dialog.getByRole("button", { name: "Backlog" }).click();
   await dialog.getByLabel("Markdown list").fill("- [x] Done already");
   await expect(dialog.getByRole("alert")).toContainText("has no open item");
-  await dialog.getByLabel("Markdown list").fill("- [x] Done already\n- [ ] Round the totals\n  fake: sh echo 1 > a\n- [ ] Cache prices\n  fake: sh echo 2 > b");
+  const backlog = "- [x] Done already\n- [ ] Round the totals\n  fake: sh echo 1 > a\n- [ ] Cache prices\n  fake: sh echo 2 > b";
+  await dialog.getByLabel("Markdown list").fill(backlog);
   await dialog.getByRole("group", { name: "Built by" }).getByLabel("claude").check();
   await dialog.getByRole("group", { name: "Reviewed by" }).getByLabel("critic").check();
   await dialog.getByRole("textbox", { name: "Checks" }).fill("test -e a\n");
-  await expect(dialog.getByRole("region", { name: "Items found" }).getByRole("listitem")).toHaveText([/^Round the totals/, /^Cache prices/]);
+  const found = dialog.getByRole("region", { name: "Items found" }).getByRole("listitem");
+  await expect(found).toHaveText(["Round the totals", "Cache prices"]);
   await look(page, "start");
   await start.click();
   await expect(page.getByRole("status").first()).toContainText("Started 2 items");
