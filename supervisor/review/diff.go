@@ -79,7 +79,7 @@ func parseFile(lines, tests []string) File {
 			file.Notes = append(file.Notes, "renamed from "+plaintext.Visible(unquote(from)))
 			file.Test = slices.Contains(tests, unquote(from))
 		} else if strings.Contains(line, " mode ") && !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") {
-			file.Notes = append(file.Notes, strings.TrimSuffix(line, " mode 100644"))
+			file.Notes = append(file.Notes, strings.Replace(line, " file mode 100644", " file", 1))
 		}
 	}
 	file.Path, file.Test = plaintext.Visible(path), file.Test || slices.Contains(tests, path)

@@ -38,12 +38,14 @@ import test from "node:test";
 import { total } from "../src/cart.js";
 
 const lines = [{ price: 500, quantity: 2 }];
+const cart = { lines, country: "DE" };
 
-test("adds tax", () => assert.equal(total({ lines, country: "DE" }), 1190));
+test("adds tax", () => assert.equal(total(cart), 1190));
 `;
 
 const couponTest = `test("takes a coupon off before tax", () => {
-  assert.equal(total({ lines, country: "DE", coupon: { percent: 10 } }), 1071);
+  const coupon = { percent: 10 };
+  assert.equal(total({ ...cart, coupon }), 1071);
 });
 `;
 

@@ -113,7 +113,8 @@ test("odd files are shown, and runs are applied, forced, left out, mended and di
   await page.setViewportSize({ width: 1280, height: 1200 });
   await world.open(page, `/review/${first}`);
   const changes = page.getByRole("region", { name: "Changes" });
-  for (const text of ["renamed from old.txt", "new mode 100755", "binary", "over 64 MiB, or unreadable", "../lib/x.go", markup]) {
+  const notes = ["renamed from old.txt", "old mode 100644, new mode 100755", "binary", "over 64 MiB, or unreadable"];
+  for (const text of [...notes, "../lib/x.go", markup]) {
     await expect(changes).toContainText(text);
   }
   await expect(changes).toContainText(String.raw`\x1b[31mred \u202e \u200b`);
@@ -159,7 +160,7 @@ test("odd files are shown, and runs are applied, forced, left out, mended and di
 
   // The work goes on while the page has not heard of it.
   await page.route("**/api/reviewStanding", () => undefined);
-  const sneak = await world.delegate("start", "--resume", plain, "fake: sh echo unseen > unseen.txt", "--json");
+  const sneak = await world.delegate("start", "--resume", plain, "-t", "fake: sh echo unseen > unseen.txt", "--json");
   await world.delegate("wait", (JSON.parse(sneak) as { run_id: string }).run_id);
   const refusal = page.waitForResponse("**/api/reviewApply");
   await page.keyboard.press("a");

@@ -114,7 +114,9 @@ export function Changes({ files, findings, layout, top }: Props) {
   ]);
 
   useEffect(() => box.current?.focus({ preventScroll: true }), []);
-  useEffect(() => void box.current?.querySelector(".diff-code-selected")?.scrollIntoView({ block: "nearest" }), [cursor]);
+  useEffect(() => {
+    box.current?.querySelector(".diff-code-selected")?.scrollIntoView({ block: "nearest" });
+  }, [cursor]);
   // The address says which file to show. Another layout has other rows, so the file that was in sight is found again.
   const sight = useRef({ picked: "", layout, current });
   useEffect(() => {
@@ -159,6 +161,7 @@ export function Changes({ files, findings, layout, top }: Props) {
             lines={row.lines}
             layout={layout}
             places={places}
+            scrolling={list.isScrolling}
             cursor={row.lines.find((line) => line === cursor)}
             onComment={onComment}
           />

@@ -66,12 +66,12 @@ export function Decide({ work, standing, pad, actions, current, asked, onAsk }: 
   const accepted = report.accepted && standing.state !== "discarded";
   const onlyTests = report.reason === "original_tests_failed" && standing.state !== "discarded" && !objection;
   const taking = { ...shown, force: agreed && !onlyTests, allow_test_changes: agreed && onlyTests };
-  const why = standing.state === "discarded" ? "it was discarded" : (report.detail ?? standing.row.evidence);
+  const why = standing.state === "discarded" ? "it was discarded" : standing.row.evidence;
   const consent = (verb: string) =>
     (!accepted || objection) && (
       <Consent given={agreed} onChange={setAgreed}>
         <b>{onlyTests ? `Accept its changes to the tests, and ${verb} it.` : `Force it, and ${verb} it as it is.`}</b>{" "}
-        {!accepted && <Sentence text={`It is not accepted: ${visible(why)}`} />}
+        {!accepted && <Sentence text={`It is not accepted: ${visible(why)}.`} />}
       </Consent>
     );
   const count = pad.written.length;

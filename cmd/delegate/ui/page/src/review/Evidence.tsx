@@ -20,13 +20,14 @@ function Part({ name, children }: { name: string; children: ReactNode }) {
 
 function Listed({ finding, files, jump }: { finding: Finding; files: File[]; jump: Jump }) {
   const { file, line } = placeOfFinding(files, finding);
+  const gist = visible(finding.problem).replaceAll("`", "").replace(/(?<=^.{160}).+/su, "…");
   const place = placeName(finding.file, finding.line);
   return (
     <div className="review-fact">
       <State state={finding.severity} tone={severityTone(finding)} />
       {file ? (
-        <button type="button" className="review-link cut" onClick={() => jump(file, line)}>
-          <code>{place}</code> <span>{visible(finding.problem).replaceAll("`", "")}</span>
+        <button type="button" className="review-link grow" onClick={() => jump(file, line)}>
+          <code>{place}</code> <span>{gist}</span>
         </button>
       ) : (
         <div className="grow">

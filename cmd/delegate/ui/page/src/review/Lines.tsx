@@ -1,6 +1,6 @@
 import { memo, useEffect, useMemo, useState, type ReactNode } from "react";
 import { Diff, getChangeKey, type ChangeEventArgs } from "react-diff-view";
-import { colour, hunkOf, isColoured, tokensOf } from "./colour";
+import { hunkOf, isColoured, tokensOf } from "./colour";
 import { Notes } from "./NoteList";
 import type { Places } from "./notes";
 import type { File, Line } from "./patch";
@@ -11,6 +11,7 @@ interface Props {
   lines: Line[];
   layout: Layout;
   places: Places;
+  scrolling: boolean;
   cursor?: Line;
   onComment?: (file: File, line: Line) => void;
 }
@@ -19,19 +20,16 @@ interface Props {
 const colourAfterMs = 60;
 
 /** A few lines of a hunk, with their notes. */
-export const Lines = memo(function Lines({ file, lines, layout, places, cursor, onComment }: Props) {
-  const [painted, setPainted] = useState<Line[]>();
+export const Lines = memo(function Lines({ file, lines, layout, places, scrolling, cursor, onComment }: Props) {
+  const [stayed, setStayed] = useState<Line[]>();
   useEffect(() => {
     if (lines.every(isColoured)) {
       return;
     }
-    const timer = setTimeout(() => {
-      lines.forEach((line) => isColoured(line) || colour(line.passage));
-      setPainted(lines);
-    }, colourAfterMs);
+    const timer = setTimeout(() => setStayed(lines), colourAfterMs);
     return () => clearTimeout(timer);
   }, [lines]);
-  const ready = painted === lines || lines.every(isColoured);
+  const ready = !scrolling || stayed === lines || lines.every(isColoured);
   const tokens = useMemo(() => (ready ? tokensOf(lines) : null), [lines, ready]);
   const hunks = useMemo(() => [hunkOf(lines.map((line) => line.change))], [lines]);
   const gutterEvents = useMemo(() => {

@@ -71,7 +71,11 @@ export function Piece({ work, standing, error, onLatest }: Props) {
 
   // What has changed stays measured from the first look, or the last comments, so that a reload does not lose it.
   const { mutate: noteSeen, error: unnoted } = useChange("reviewSeen");
-  useEffect(() => void (work.seen_at === null && noteSeen({ id: work.id, version: work.version })), [work, noteSeen]);
+  useEffect(() => {
+    if (work.seen_at === null) {
+      noteSeen({ id: work.id, version: work.version });
+    }
+  }, [work, noteSeen]);
 
   const files = useMemo(() => ((view === "since" ? work.since : work.files) ?? []).map(readFile), [work, view]);
   const findings = useMemo(() => work.report.findings ?? [], [work]);

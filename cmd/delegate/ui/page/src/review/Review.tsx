@@ -24,19 +24,21 @@ function Opened({ id }: { id: string }) {
   const standing = read.data;
   const latest = standing?.row.ended && !standing.items ? { id: standing.row.id, version: standing.version } : undefined;
   const [shown, setShown] = useState<ReviewShown>();
-  const version = useRead("reviewVersion", shown ?? { id, version: "" }, { enabled: shown !== undefined });
+  const same = latest !== undefined && shown?.id === latest.id && shown.version === latest.version;
+  // It is read anew each time that it ends, since a review may have been repeated on the same patch.
+  const version = useRead("reviewVersion", shown ?? { id, version: "" }, { enabled: same });
   // Until there is something on screen, there is no reason to stay with a version.
-  if (read.isFetchedAfterMount && latest && version.data === undefined && (shown?.id !== latest.id || shown.version !== latest.version)) {
+  if (read.isFetchedAfterMount && latest && version.data === undefined && !same) {
     setShown(latest);
   }
+  const error = read.error ?? (same ? version.error : null);
   if (standing && shown && version.data) {
     const onLatest = () => {
       setParams((was) => [...was].filter(([name]) => name === "layout"), { replace: true });
       setShown(latest);
     };
-    return <Piece key={shown.id + shown.version} work={version.data} standing={standing} error={read.error} onLatest={onLatest} />;
+    return <Piece key={shown.id + shown.version} work={version.data} standing={standing} error={error} onLatest={onLatest} />;
   }
-  const error = read.error ?? (latest ? version.error : null);
   if (standing?.items) {
     return <Items rows={standing.items} />;
   }

@@ -5,10 +5,8 @@ import { baseName } from "../parts/format";
 import { Size } from "./FileBar";
 import { visible, type File } from "./patch";
 
-interface Folder {
-  folders: Map<string, Folder>;
-  files: File[];
-}
+/** It keeps the order of the diff. A file's key is its number, since a path whose type changed comes twice. */
+type Folder = Map<string | number, Folder | File>;
 
 interface Entry {
   key: string;
@@ -18,31 +16,31 @@ interface Entry {
 }
 
 function folderOf(files: File[]): Folder {
-  const root: Folder = { folders: new Map(), files: [] };
-  for (const file of files) {
+  const root: Folder = new Map();
+  for (const [i, file] of files.entries()) {
     let folder = root;
     for (const name of file.path.split("/").slice(0, -1)) {
-      const below = folder.folders.get(name) ?? { folders: new Map<string, Folder>(), files: [] };
-      folder.folders.set(name, below);
+      const known = folder.get(name);
+      const below: Folder = known instanceof Map ? known : new Map<string, File>();
+      folder.set(name, below);
       folder = below;
     }
-    folder.files.push(file);
+    folder.set(i, file);
   }
   return root;
 }
 
-function entriesOf(folder: Folder, name: string, key: string, depth: number, shut: Set<string>): Entry[] {
-  const [only] = folder.folders;
-  if (depth > 0 && only && folder.folders.size === 1 && folder.files.length === 0) {
-    return entriesOf(only[1], `${name}/${only[0]}`, key, depth, shut);
-  } else if (shut.has(key)) {
-    return [{ key, name, depth }];
+function entriesOf(node: Folder | File, name: string, key: string, depth: number, shut: Set<string>): Entry[] {
+  if (!(node instanceof Map)) {
+    return [{ key, name: baseName(node.path), depth, file: node }];
   }
-  return [
-    { key, name, depth },
-    ...[...folder.folders].flatMap(([name, below]) => entriesOf(below, name, `${key}/${name}`, depth + 1, shut)),
-    ...folder.files.map((file, i) => ({ key: `${key} ${i}`, name: baseName(file.path), depth: depth + 1, file })),
-  ];
+  const [only] = node;
+  if (depth > 0 && node.size === 1 && only?.[1] instanceof Map) {
+    return entriesOf(only[1], `${name}/${only[0]}`, key, depth, shut);
+  }
+  const open = shut.has(key) ? [] : [...node];
+  const below = open.flatMap(([name, child]) => entriesOf(child, String(name), `${key}/${JSON.stringify(name)}`, depth + 1, shut));
+  return [{ key, name, depth }, ...below];
 }
 
 const icons = { add: FilePlus, delete: FileMinus, modify: FileIcon };

@@ -49,7 +49,7 @@ function alike([a = "", b = ""]: string[]): boolean {
 }
 
 /** Finds the syntax and the edited words of a passage. */
-export function colour({ path, pairs }: Passage) {
+function colour({ path, pairs }: Passage) {
   // The library pads the text up to the first line, so the passage is numbered from 1.
   const { old, now } = pairs[0]?.[0] ?? { old: 0, now: 0 };
   const firstNow = pairs.flat().find((line) => line.change.type !== "delete")?.now ?? now;
@@ -70,10 +70,13 @@ export function colour({ path, pairs }: Passage) {
 
 const plain = (value: string) => ({ type: "text", value });
 
-/** What is known of some lines' colours, by their numbers. */
+/** The colours of some lines, by their numbers. */
 export function tokensOf(lines: Line[]): HunkTokens {
   const tokens: HunkTokens = { old: [], new: [] };
   for (const line of lines) {
+    if (!isColoured(line)) {
+      colour(line.passage);
+    }
     const found = coloured.get(line);
     if (found && line.change.type !== "insert") {
       tokens.old[line.old - 1] = found;

@@ -19,7 +19,7 @@ export function rowsOf(files: File[], layout: Layout): Row[] {
   const tests = files.filter((file) => file.test).length;
   for (const [i, file] of files.entries()) {
     if (tests > 0 && (i === 0 || i === tests)) {
-      rows.push({ kind: "side", key: `side ${i}`, height: 34, test: file.test, count: file.test ? tests : files.length - tests });
+      rows.push({ kind: "side", key: `side ${i}`, height: 28, test: file.test, count: file.test ? tests : files.length - tests });
     }
     rows.push({ kind: "file", key: `file ${i}`, height: 33, file });
     for (const [h, hunk] of file.hunks.entries()) {
