@@ -39,7 +39,7 @@ func (s screen) log(ctx context.Context, in LogOf) (*Log, error) {
 		return nil, err
 	}
 	p := pieces[0]
-	_, tasks, err := s.tasks(p)
+	tasks, err := s.tasks(p)
 	if err != nil {
 		return nil, err
 	}

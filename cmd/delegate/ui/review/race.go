@@ -23,20 +23,21 @@ type Candidate struct {
 	Won      bool                    `json:"won"`
 }
 
-// tasks returns those of a piece, with their flow. A run has none.
-func (s screen) tasks(p *supervisor.Piece) (*supervisor.Flow, []contracts.TaskReport, error) {
+// tasks returns those of a piece. A run has none.
+func (s screen) tasks(p *supervisor.Piece) ([]contracts.TaskReport, error) {
 	if !journal.IsFlow(p.ID) {
-		return nil, nil, nil
+		return nil, nil
 	}
 	f, err := s.service.Flow(p.ID)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	report, err := f.Report()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return f, slices.DeleteFunc(report.Tasks, func(t contracts.TaskReport) bool { return !slices.Contains(p.Tasks, t.Name) }), nil
+	others := func(t contracts.TaskReport) bool { return !slices.Contains(p.Tasks, t.Name) }
+	return slices.DeleteFunc(slices.Clone(report.Tasks), others), nil
 }
 
 func races(tasks []contracts.TaskReport) (all []Race) {

@@ -67,7 +67,7 @@ func (s screen) version(ctx context.Context, in Shown) (*Version, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, tasks, err := s.tasks(r.Piece)
+	tasks, err := s.tasks(r.Piece)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ export function Changes({ files, findings, layout, top }: Props) {
     getScrollElement: () => box.current,
     estimateSize: useCallback((i: number) => rows[i]?.height ?? 0, [rows]),
     getItemKey: useCallback((i: number) => rows[i]?.key ?? i, [rows]),
-    overscan: 3,
+    overscan: 2,
   });
   const items = list.getVirtualItems();
   const first = items.find((item) => item.end > (list.scrollOffset ?? 0) + 1)?.index ?? 0;
@@ -108,6 +108,8 @@ export function Changes({ files, findings, layout, top }: Props) {
     { key: "k", does: "Previous line", run: () => stepLine(-1) },
     { key: "]", does: "Next file", run: () => stepFile(1) },
     { key: "[", does: "Previous file", run: () => stepFile(-1) },
+    // The browser's own End stops short, since rows grow as they are measured.
+    { key: "End", does: "Go to the end", run: () => list.scrollToIndex(rows.length - 1, { align: "end" }) },
     { key: "f", does: "Choose a file", run: () => setPicking(true) },
     ...(writing ? [{ key: "c", does: "Comment on the line", run: commentAtCursor }] : []),
     ...(writing ? [{ key: "C", does: "Comment on the whole", run: commentOnWhole }] : []),

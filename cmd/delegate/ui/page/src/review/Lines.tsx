@@ -16,8 +16,8 @@ interface Props {
   onComment?: (file: File, line: Line) => void;
 }
 
-/** Lines that are scrolled past in less than this are never coloured. */
-const colourAfterMs = 60;
+/** Lines that are scrolled past sooner are never coloured. A time would not do: slow frames would then be given more work. */
+const colourAfterFrames = 3;
 
 /** A few lines of a hunk, with their notes. */
 export const Lines = memo(function Lines({ file, lines, layout, places, scrolling, cursor, onComment }: Props) {
@@ -26,8 +26,12 @@ export const Lines = memo(function Lines({ file, lines, layout, places, scrollin
     if (lines.every(isColoured)) {
       return;
     }
-    const timer = setTimeout(() => setStayed(lines), colourAfterMs);
-    return () => clearTimeout(timer);
+    let frame = 0;
+    const wait = (left: number) => {
+      frame = requestAnimationFrame(() => (left > 1 ? wait(left - 1) : setStayed(lines)));
+    };
+    wait(colourAfterFrames);
+    return () => cancelAnimationFrame(frame);
   }, [lines]);
   const ready = !scrolling || stayed === lines || lines.every(isColoured);
   const tokens = useMemo(() => (ready ? tokensOf(lines) : null), [lines, ready]);

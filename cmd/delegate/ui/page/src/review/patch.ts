@@ -42,7 +42,7 @@ export interface File {
   kind: "add" | "delete" | "modify";
 }
 
-const passagePairs = 80;
+const passagePairs = 48;
 
 /** Spells out the characters that take no room or reorder their neighbours. */
 export function visible(text: string): string {

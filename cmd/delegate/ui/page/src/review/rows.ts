@@ -12,7 +12,7 @@ export type Row = { key: string; height: number } & (
 );
 
 const lineHeight = 20;
-const linesInRow = 16;
+const linesInRow = 8;
 
 export function rowsOf(files: File[], layout: Layout): Row[] {
   const rows: Row[] = [{ kind: "top", key: "top", height: 160 }];
