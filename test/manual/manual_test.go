@@ -65,6 +65,7 @@ func TestTheReadmesTableRuns(t *testing.T) {
 	t.Parallel()
 	r, ran := project(t), 0
 	r.Write("draft.txt", "uncommitted\n")
+	r.Git("clone", "-q", ".", "../lib")
 	id := r.Start("-H", "codex", "--space", "-t", "fake: sh touch made")
 	r.Want(0, "wait", id)
 	// What needs a flow with a question, a terminal or a client is run by that feature's tests.
