@@ -3,12 +3,11 @@ import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { call } from "../api/call";
 import { useRead } from "../api/hooks";
+import { Ask } from "../parts/Ask";
 import { Button } from "../parts/Button";
-import { Dialog } from "../parts/Dialog";
-import { baseName } from "../parts/format";
+import { baseName, visible } from "../parts/format";
 import { Loaded } from "../parts/Loaded";
 import { Screen } from "../parts/Screen";
-import { visible } from "../review/patch";
 import { addressOf, allDrafts, keyOf, titleOf, type Origin } from "./drafts";
 import { NameDialog } from "./NameDialog";
 
@@ -103,12 +102,9 @@ export function Start({ repo, roots, onRepo }: { repo: string; roots: string[]; 
         />
       )}
       {discarding && (
-        <Dialog title="Discard these edits?" onClose={() => setDiscarding(undefined)}>
+        <Ask title="Discard these edits?" verb="Discard" danger onGo={() => discard(discarding)} onClose={() => setDiscarding(undefined)}>
           <p className="prose">What was not saved of {titleOf(discarding)} will be lost.</p>
-          <div className="row editor-end">
-            <Button look="danger" onClick={() => discard(discarding)} children="Discard" />
-          </div>
-        </Dialog>
+        </Ask>
       )}
     </Screen>
   );

@@ -1,4 +1,4 @@
-import { visible } from "../review/patch";
+import { visible } from "../parts/format";
 
 /** What is being edited, as the address has it: a file, a blueprint, or with neither a plan from nothing. */
 export interface Origin {

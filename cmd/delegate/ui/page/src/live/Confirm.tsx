@@ -2,10 +2,10 @@ import { useMutation } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
 import { useState } from "react";
 import { refresh } from "../api/hooks";
+import { Ask } from "../parts/Ask";
 import { Button } from "../parts/Button";
-import { Dialog } from "../parts/Dialog";
 import { useKeys } from "../parts/keys";
-import { Problem, Warnings } from "../parts/Notice";
+import { Warnings } from "../parts/Notice";
 
 /** What is about to be done. It is fixed when the dialog opens, so that news cannot turn it on something else. */
 export interface Deed {
@@ -40,20 +40,11 @@ export function Confirm({ label, Icon, hint, danger, deed }: Props) {
 }
 
 function Asking({ deed, label, danger, onClose }: { deed: Deed; label: string; danger?: boolean; onClose: () => void }) {
-  const doing = useMutation({ mutationFn: deed.act, onSettled: refresh, onSuccess: (warnings) => warnings?.length ?? onClose() });
+  const doing = useMutation({ mutationFn: deed.act, onSettled: refresh, onSuccess: (warnings) => Boolean(warnings?.length) || onClose() });
   return (
-    <Dialog title={deed.question} onClose={onClose}>
+    <Ask title={deed.question} verb={label} action={doing} ready={!doing.isSuccess} onGo={doing.mutate} {...{ danger, onClose }}>
       <p className="prose">{deed.effect}</p>
-      <Problem error={doing.error} />
       <Warnings list={doing.data} />
-      <div className="row">
-        {!doing.isSuccess && (
-          <Button look={danger ? "danger" : "main"} busy={doing.isPending} data-focus onClick={() => doing.mutate()}>
-            {label}
-          </Button>
-        )}
-        <Button onClick={onClose}>Go back</Button>
-      </div>
-    </Dialog>
+    </Ask>
   );
 }

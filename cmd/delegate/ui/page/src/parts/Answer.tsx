@@ -1,8 +1,8 @@
 import { useState } from "react";
 import { useChange } from "../api/hooks";
 import type { Gate, Message } from "../api/types.gen";
+import { Ask } from "./Ask";
 import { Button } from "./Button";
-import { Dialog } from "./Dialog";
 import { useDraft } from "./draft";
 import { Problem } from "./Notice";
 
@@ -20,6 +20,10 @@ export function Answer({ question, gate }: Props) {
     if (!send.isPending) {
       send.mutateAsync({ id, text, reject }).then(() => setText(""), () => undefined);
     }
+  };
+  const reject = () => {
+    setRejecting(false);
+    answer(text, true);
   };
   const sending = (text: string) => send.isPending && !send.variables.reject && send.variables.text === text;
   return (
@@ -66,23 +70,9 @@ export function Answer({ question, gate }: Props) {
       </div>
       <Problem error={send.error} />
       {gate && rejecting && (
-        <Dialog title="Reject this gate?" onClose={() => setRejecting(false)}>
+        <Ask title="Reject this gate?" verb="Reject" danger onGo={reject} onClose={() => setRejecting(false)}>
           <p className="prose">{gate.task} will fail, and what needs it will not run.</p>
-          <div className="row">
-            <Button
-              look="danger"
-              onClick={() => {
-                setRejecting(false);
-                answer(text, true);
-              }}
-            >
-              Reject
-            </Button>
-            <Button data-focus onClick={() => setRejecting(false)}>
-              Keep it open
-            </Button>
-          </div>
-        </Dialog>
+        </Ask>
       )}
     </div>
   );

@@ -6,14 +6,14 @@ import type { Finding } from "../api/types.gen";
 import { useParam } from "../parts/address";
 import { Button } from "../parts/Button";
 import { Dialog } from "../parts/Dialog";
-import { plural } from "../parts/format";
+import { plural, visible } from "../parts/format";
 import { useKeys } from "../parts/keys";
 import "./diff.css";
 import { FileBar } from "./FileBar";
 import { Lines } from "./Lines";
 import { Notes, Writing } from "./NoteList";
 import { placeNotes } from "./notes";
-import { numberOf, quoteOf, visible, type File, type Line } from "./patch";
+import { numberOf, quoteOf, type File, type Line } from "./patch";
 import { rowsOf, type Layout, type Row } from "./rows";
 import { Tree } from "./Tree";
 

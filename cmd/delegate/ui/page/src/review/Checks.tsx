@@ -2,9 +2,8 @@ import { Check as Tick, Minus, TriangleAlert, X } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Check, Proof } from "../api/types.gen";
 import { useParam } from "../parts/address";
-import { duration } from "../parts/format";
+import { duration, visible } from "../parts/format";
 import { Sentence } from "../parts/Notice";
-import { visible } from "./patch";
 
 const marks = { good: [Tick, "passed"], bad: [X, "failed"], warn: [TriangleAlert, "warning"], idle: [Minus, "note"] } as const;
 

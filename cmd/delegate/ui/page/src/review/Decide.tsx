@@ -1,17 +1,17 @@
 import { FileDown, GitMerge, Send, Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { ReviewComment, ReviewStanding, ReviewVersion } from "../api/types.gen";
+import { Ask } from "../parts/Ask";
 import { Button } from "../parts/Button";
 import { useDraft } from "../parts/draft";
 import { Field } from "../parts/Field";
-import { plural } from "../parts/format";
+import { plural, visible } from "../parts/format";
 import { useKeys } from "../parts/keys";
 import { Sentence } from "../parts/Notice";
 import type { Actions } from "./actions";
-import { Ask, Consent } from "./Ask";
+import { Consent } from "./Consent";
 import { Comment } from "./NoteList";
 import type { Pad } from "./pad";
-import { visible } from "./patch";
 
 export type Question = "land" | "apply" | "discard" | "send";
 

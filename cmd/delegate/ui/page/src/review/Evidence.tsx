@@ -1,13 +1,13 @@
 import type { ReactNode } from "react";
 import type { Finding, ReviewVersion } from "../api/types.gen";
-import { plural } from "../parts/format";
+import { plural, visible } from "../parts/format";
 import { Sentence, Warnings } from "../parts/Notice";
 import { State } from "../parts/State";
 import type { Jump } from "./Changes";
 import { Checks, Fact, proofFacts } from "./Checks";
 import { FindingText, placeName, severityTone } from "./NoteList";
 import { placeOfFinding } from "./notes";
-import { visible, type File } from "./patch";
+import type { File } from "./patch";
 
 function Part({ name, children }: { name: string; children: ReactNode }) {
   return (

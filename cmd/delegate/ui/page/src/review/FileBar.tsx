@@ -1,7 +1,7 @@
 import { MessageSquarePlus } from "lucide-react";
 import { Button } from "../parts/Button";
-import { baseName } from "../parts/format";
-import { visible, type File } from "./patch";
+import { baseName, visible } from "../parts/format";
+import type { File } from "./patch";
 
 export function Size({ added, removed }: { added: number; removed: number }) {
   return (

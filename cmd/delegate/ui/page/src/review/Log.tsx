@@ -1,10 +1,9 @@
 import { useRead } from "../api/hooks";
 import { useParam } from "../parts/address";
 import { Dialog } from "../parts/Dialog";
-import { baseName } from "../parts/format";
+import { baseName, visible } from "../parts/format";
 import { Loaded } from "../parts/Loaded";
 import { Notice } from "../parts/Notice";
-import { visible } from "./patch";
 
 /** A failure is told at the end of a log. */
 function showEnd(text: HTMLElement | null) {

@@ -2,11 +2,11 @@ import { MessageSquare, Pencil, Trash2 } from "lucide-react";
 import { createContext, use, useEffect, useRef, useState, type KeyboardEvent } from "react";
 import type { Finding, ReviewComment } from "../api/types.gen";
 import { Button } from "../parts/Button";
+import { visible } from "../parts/format";
 import { Sentence } from "../parts/Notice";
 import { State, type Tone } from "../parts/State";
 import type { Note } from "./notes";
 import type { Pad } from "./pad";
-import { visible } from "./patch";
 
 /** It is null where no comment can be written. */
 export const Writing = createContext<{ pad: Pad; version: string } | null>(null);

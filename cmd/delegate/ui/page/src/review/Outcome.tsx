@@ -1,11 +1,10 @@
 import { Wrench } from "lucide-react";
 import type { ReviewStanding } from "../api/types.gen";
 import { Button } from "../parts/Button";
-import { plural } from "../parts/format";
+import { plural, visible } from "../parts/format";
 import { Spinner } from "../parts/Loaded";
 import { Notice, Problem, Sentence, Warnings } from "../parts/Notice";
 import type { Actions } from "./actions";
-import { visible } from "./patch";
 
 /** What became of the last landing, and what to do if the piece was left out. */
 function Landing({ standing, actions }: { standing: ReviewStanding; actions: Actions }) {

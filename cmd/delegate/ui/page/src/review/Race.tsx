@@ -4,14 +4,14 @@ import { useRead } from "../api/hooks";
 import type { ReviewCandidate, ReviewVersion } from "../api/types.gen";
 import { useParam } from "../parts/address";
 import { Choice } from "../parts/Field";
-import { dollars, duration, plural } from "../parts/format";
+import { dollars, duration, plural, visible } from "../parts/format";
 import { Loaded } from "../parts/Loaded";
 import { Sentence } from "../parts/Notice";
 import { State } from "../parts/State";
 import { Changes } from "./Changes";
 import { Checks, Fact, proofFacts } from "./Checks";
 import { Size } from "./FileBar";
-import { readFile, visible } from "./patch";
+import { readFile } from "./patch";
 import type { Layout } from "./rows";
 
 const nameOf = ({ dispatch }: ReviewCandidate) => `${dispatch.candidate}. ${dispatch.agent ?? dispatch.harness}`;

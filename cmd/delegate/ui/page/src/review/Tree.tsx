@@ -1,9 +1,9 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronDown, ChevronRight, File as FileIcon, FileMinus, FilePlus, MessageSquare } from "lucide-react";
 import { memo, useEffect, useMemo, useRef, useState } from "react";
-import { baseName } from "../parts/format";
+import { baseName, visible } from "../parts/format";
 import { Size } from "./FileBar";
-import { visible, type File } from "./patch";
+import type { File } from "./patch";
 
 /** It keeps the order of the diff. A file's key is its number, since a path whose type changed comes twice. */
 type Folder = Map<string | number, Folder | File>;

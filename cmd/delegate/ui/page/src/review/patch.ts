@@ -1,5 +1,6 @@
 import type { ChangeData } from "react-diff-view";
 import type { ReviewFile } from "../api/types.gen";
+import { visible } from "../parts/format";
 
 /** A line of a hunk. It has both its numbers; the one of a side that lacks it is that of the next line there. */
 export interface Line {
@@ -43,12 +44,6 @@ export interface File {
 }
 
 const passagePairs = 48;
-
-/** Spells out the characters that take no room or reorder their neighbours. */
-export function visible(text: string): string {
-  const spell = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(/[\u00ad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]|(?![\t\n])\p{Cc}/gu, spell);
-}
 
 export function changeOf(text: string, old: number, now: number): ChangeData {
   const content = visible(text.slice(1));
