@@ -16,7 +16,7 @@ const (
 	settle, rest = 15 * time.Millisecond, 80 * time.Millisecond
 	// outputEvery is the least time before more output is news.
 	outputEvery = time.Second
-	// The state also changes with each period, for failures grow stale, and pieces that are not followed change, with no event.
+	// The mark of the state also changes each period: with no event, failures grow stale and unfollowed pieces change.
 	period = time.Minute
 )
 
@@ -29,7 +29,7 @@ type Marks struct {
 
 // Feed may be used by several goroutines.
 type Feed struct {
-	// last is used again while its state stands, so that an agent's output does not have the list read.
+	// last is used again while its state stands, so that neither output nor a new period has the list read.
 	last atomic.Pointer[view]
 }
 
@@ -45,17 +45,18 @@ func (f *Feed) Await(ctx context.Context, reader *todo.Reader, seen Marks) (Mark
 	written := make(chan string, 1)
 	go v.awaitOutput(ctx, seen.Output, written)
 	for pause := settle; ; {
-		if state := v.state(); state != seen.State {
-			return Marks{state, v.output()}, nil
+		state := v.state()
+		if mark := inPeriod(state); mark != seen.State {
+			return Marks{mark, v.output()}, nil
 		}
 		// Nothing has changed since before the list was read, so the view is whole.
-		f.last.Store(&view{v.Followed, v.store, seen.State})
+		f.last.Store(&view{v.Followed, v.store, state})
 		looked := time.Now()
 		select {
 		case <-ctx.Done():
 			return seen, nil
 		case output := <-written:
-			return Marks{v.state(), output}, nil
+			return Marks{inPeriod(v.state()), output}, nil
 		case <-changed:
 		case <-died:
 		case <-time.After(time.Until(v.due())):
@@ -67,6 +68,8 @@ func (f *Feed) Await(ctx context.Context, reader *todo.Reader, seen Marks) (Mark
 		pause = min(2*pause, rest)
 	}
 }
+
+func inPeriod(state string) string { return state + time.Now().Truncate(period).Format("@0102T1504") }
 
 // awaitOutput sends the mark of the output once that differs from the one seen, but no sooner than outputEvery.
 func (v view) awaitOutput(ctx context.Context, seen string, news chan<- string) {

@@ -49,7 +49,7 @@ func nearest(path string) string {
 // state is moved by neither heartbeats, output, nor mail that asks nothing.
 func (v view) state() string {
 	sum := sha256.New()
-	fmt.Fprintln(sum, arrivals(v.store), time.Now().Truncate(period).Unix())
+	fmt.Fprintln(sum, arrivals(v.store))
 	for _, folder := range v.Active {
 		fmt.Fprintln(sum, folder, activeState(folder))
 	}
