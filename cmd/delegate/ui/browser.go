@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"syscall"
 )
 
 // OpenBrowser opens url with $BROWSER, or else as the system does. It may not return until the browser ends.
@@ -13,7 +14,10 @@ func OpenBrowser(url string, failed func(error)) {
 	if runtime.GOOS == "darwin" {
 		opener = "open"
 	}
-	if err := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), url).Run(); err != nil {
+	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), url)
+	// Our Ctrl-C, or the closing of our terminal, must not end the browser with all of its tabs.
+	browser.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := browser.Run(); err != nil {
 		failed(err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"delegate/cmd/delegate/ui/board"
@@ -41,8 +41,8 @@ type Server struct {
 	listener net.Listener
 	guard    *guard
 	handler  http.Handler
-	// changing counts the requests that act, and have not ended.
-	changing atomic.Int32
+	// changing is shared by the requests that act. Serve takes it for good, so that none begins as the process ends.
+	changing sync.RWMutex
 }
 
 // Listen takes the port, or with none the usual one if that is free.
@@ -95,7 +95,7 @@ func (s *Server) Serve(ctx context.Context, waiting func()) error {
 		return err
 	case <-ctx.Done():
 	}
-	if s.changing.Load() == 0 {
+	if s.changing.TryLock() {
 		return server.Close()
 	}
 	waiting()
@@ -111,8 +111,8 @@ func (s *Server) answer(r route.Route) http.HandlerFunc {
 			return
 		}
 		if r.Changes {
-			s.changing.Add(1)
-			defer s.changing.Add(-1)
+			s.changing.RLock()
+			defer s.changing.RUnlock()
 			ctx = context.WithoutCancel(ctx)
 		}
 		if body, err = r.Call(ctx, body); err != nil {

@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync } from "node:fs";
 import { request, type IncomingMessage } from "node:http";
@@ -42,14 +43,23 @@ test("nothing is served without the cookie, our Host and, for a request of the p
   await expect(world.delegate("ui", "--no-open", "--port", "70000")).rejects.toThrow("give another");
 });
 
-test("the browser is started with an address that works once", async ({ world }) => {
-  world.write("../browser", '#!/bin/sh\necho "$1" > ../opening && mv ../opening ../opened\n');
+test("the browser is started with an address that works once, and outlives the terminal", async ({ world }) => {
+  const waits = 'echo "$1" > ../opening && mv ../opening ../opened; until [ -e ../closed ]; do sleep 0.05; done; touch ../outlived';
+  world.write("../browser", `#!/bin/sh\n${waits}\n`);
   world.env.BROWSER = join(world.root, "browser");
   chmodSync(world.env.BROWSER, 0o755);
-  const printed = await world.serve([]);
+  const server = spawn("delegate", ["ui", "--port", "0"], { cwd: world.repo, env: world.env, detached: true });
+  world.server = server;
+  const printed = String((await once(server.stdout, "data"))[0]).trim();
   await expect.poll(() => existsSync(join(world.root, "opened"))).toBe(true);
   const opened = world.read("../opened").trim();
   expect((await ask(opened)).statusCode).toBe(303);
   expect((await ask(opened)).statusCode).toBe(401);
   expect((await ask(printed)).statusCode).toBe(303);
+
+  // A terminal that closes signals the whole group. The pipes close only if the browser holds none.
+  process.kill(-Number(server.pid), "SIGHUP");
+  await once(server, "close");
+  world.write("../closed", "");
+  await expect.poll(() => existsSync(join(world.root, "outlived"))).toBe(true);
 });
