@@ -55,8 +55,18 @@ func create(root *os.Root, target string, file File) ([]byte, error) {
 		return nil, err
 	}
 	raw := []byte(file.Text)
-	// A link, unlike a rename, replaces nothing.
-	err := stage(root, target, raw, 0o666, func(staged string) error { return root.Link(staged, target) })
+	err := stage(root, target, raw, 0o666, func(staged string) error {
+		// The name is claimed first, so that the rename replaces nobody's file. Not every file system has hard links.
+		claim, err := root.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err != nil {
+			return err
+		}
+		_ = claim.Close() // Nothing was written to it.
+		if err = root.Rename(staged, target); err != nil {
+			_ = root.Remove(target)
+		}
+		return err
+	})
 	if errors.Is(err, fs.ErrExist) {
 		err = contracts.Errorf[contracts.Rejected]("%q exists, and was left as it is; choose another name, or open that file", file.Path)
 	}
