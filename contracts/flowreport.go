@@ -83,6 +83,8 @@ type TaskReport struct {
 	Output    json.RawMessage `json:"output"`
 	// WaitingUntil is set while a usage limit holds it up.
 	WaitingUntil Time `json:"waiting_until"`
+	// Agents are those of Harnesses, for the roster.
+	Agents []Agent `json:"-"`
 }
 
 // WinnersProof returns the proof of the attempt on which the task completed, or nil.

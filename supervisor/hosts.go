@@ -6,13 +6,14 @@ import (
 
 	"delegate/contracts/printed"
 	"delegate/journal"
+	"delegate/supervisor/flow/overview"
 	"delegate/supervisor/local/doctor"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
 // Doctor examines this machine's CLIs, git and runs folder.
-func Doctor(ctx context.Context) printed.Doctor { return doctor.Examine(ctx) }
+func Doctor(ctx context.Context) printed.Doctor { return doctor.Examine(ctx, overview.Scheduled()...) }
 
 // DoctorOn examines another host, and the way to it.
 func DoctorOn(ctx context.Context, host string) (printed.Doctor, error) {

@@ -23,6 +23,8 @@ type RosterAgent struct {
 	AtOnce      *int                   `json:"at_once"`
 	Runs        []RosterRun            `json:"runs"`
 	UsageLimits []contracts.UsageLimit `json:"usage_limits"`
+	// ReadyTasks counts its tasks that wait for their turn in a flow, and have no run yet.
+	ReadyTasks int `json:"ready_tasks"`
 }
 
 // RosterRun is a run that an agent is at, or that waits its turn.

@@ -85,6 +85,9 @@ func roster(style Style, agents []printed.RosterAgent) (lines []string) {
 				state += "; " + cmp.Or(contracts.Value(limit.Model), "its model") + " is back at " + moment(*limit.ResetsAt)
 			}
 		}
+		if a.ReadyTasks > 0 {
+			state += fmt.Sprintf("; %d more queued in flows", a.ReadyTasks)
+		}
 		lines = append(lines, line(a.Name+": "+state))
 		for _, r := range a.Runs {
 			lines = append(lines, style.Dim("  "+line(r.RunID+either(r.Queued, " (queued) ", " ")+r.Task)))

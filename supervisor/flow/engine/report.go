@@ -171,7 +171,7 @@ func (s *State) ReportTask(t *fold.Task, all fold.TaskStates) contracts.TaskRepo
 	d := all.Of(t)
 	r := contracts.TaskReport{
 		Name: t.Name, State: d.State, Reason: contracts.OrNull(d.Reason), Detail: contracts.OrNull(d.Detail), Skipped: d.Skipped,
-		Needs: append([]string{}, t.Needs...), Attempts: []contracts.Attempt{},
+		Needs: append([]string{}, t.Needs...), Attempts: []contracts.Attempt{}, Agents: t.Agents,
 	}
 	for _, agent := range t.Agents {
 		r.Harnesses = append(r.Harnesses, agent.Harness)

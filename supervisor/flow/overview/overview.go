@@ -101,12 +101,51 @@ func (o *Overview) Refresh() ([]*Row, error) {
 // Roster says what each agent is doing, by the runs that the last Refresh found.
 func (o *Overview) Roster(ctx context.Context) []printed.RosterAgent {
 	var unfinished []string
+	var flows []*contracts.Flow
 	for _, e := range slices.Backward(o.order) {
-		if e.row.Harness != journal.FlowKind && e.row.State.Unfinished() {
+		if e.row.Flow != nil {
+			flows = append(flows, e.row.Flow)
+		} else if e.row.Harness != journal.FlowKind && e.row.State.Unfinished() {
 			unfinished = append(unfinished, e.row.ID)
 		}
 	}
-	return roster.Of(ctx, o.store, unfinished)
+	return roster.Of(ctx, o.store, unfinished, flows)
+}
+
+// Scheduled returns the flows that have a scheduler, and can be read.
+func Scheduled() (flows []*contracts.Flow) {
+	store, err := journal.OpenStore()
+	if err != nil {
+		return nil
+	}
+	ids, _ := store.Flows()
+	for _, id := range ids {
+		if folder := store.Folder(id); run.Supervised(folder) {
+			if report, err := new(entry).report(folder); err == nil {
+				flows = append(flows, report)
+			}
+		}
+	}
+	return flows
+}
+
+// Judged returns a row of the last Refresh, marked however old it is if it is a run that succeeded and was not accepted.
+func (o *Overview) Judged(row *Row) printed.Watched {
+	watched, e := row.Watched, o.entries[row.ID]
+	if row.Harness == journal.FlowKind || contracts.Value(row.Status) != contracts.Successful {
+		return watched
+	}
+	if row.Activity == "" {
+		e.row = new(*row)
+		if !o.readResult(e.row) {
+			e.row.Why = e.row.Activity
+		}
+	}
+	watched.Activity = e.row.Activity
+	if e.row.Why != "" {
+		watched.Attention = new(printed.HasFailed)
+	}
+	return watched
 }
 
 func isNews(r *Row, now time.Time) bool {

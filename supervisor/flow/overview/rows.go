@@ -49,14 +49,21 @@ func (o *Overview) judge(r *Row, rule contracts.Primary) {
 		r.Activity = string(rule)
 	}
 	if isNews(r, time.Now()) {
-		if stored, err := run.ReadResult(o.store.Folder(r.ID)); err == nil {
-			accepted = status.Accept(&stored.Result) == nil
-			r.Activity = status.Headline(status.Work{Run: &stored.Result})
-		}
+		accepted = o.readResult(r)
 	}
 	if !accepted && rule != contracts.ByRelayAborted && rule != contracts.BySteer {
 		r.Why, r.Attention = r.Activity, new(printed.HasFailed)
 	}
+}
+
+// readResult gives a row the headline of its run's result, if that can be read, and says whether the run is accepted.
+func (o *Overview) readResult(r *Row) bool {
+	stored, err := run.ReadResult(o.store.Folder(r.ID))
+	if err != nil {
+		return contracts.Value(r.Status) == contracts.Successful
+	}
+	r.Activity = status.Headline(status.Work{Run: &stored.Result})
+	return status.Accept(&stored.Result) == nil
 }
 
 func (o *Overview) activity(id string) string {

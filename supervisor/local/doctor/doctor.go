@@ -26,7 +26,8 @@ import (
 )
 
 // Examine looks at the CLIs, git and the runs folder, all at once. It spends no token.
-func Examine(ctx context.Context) printed.Doctor {
+// The roster counts the ready tasks of the flows given.
+func Examine(ctx context.Context, flows ...*contracts.Flow) printed.Doctor {
 	report := printed.Doctor{Version: contracts.ThisBuild().Version}
 	var all sync.WaitGroup
 	clis := adapters.Agents()
@@ -36,7 +37,7 @@ func Examine(ctx context.Context) printed.Doctor {
 	}
 	all.Go(func() { report.Git = examineGit(ctx) })
 	report.ACPPresets = findPresets()
-	report.Runs, report.Roster = examineStore(ctx)
+	report.Runs, report.Roster = examineStore(ctx, flows)
 	report.Confine, _ = proc.Confinement() // The stricter test below covers its failure.
 	if err := proc.FullConfinement(); err != nil {
 		report.Confine = "unavailable: " + err.Error()
@@ -117,7 +118,7 @@ func examine(ctx context.Context, executable []string) printed.Program {
 	return found
 }
 
-func examineStore(ctx context.Context) (health printed.RunsHealth, agents []printed.RosterAgent) {
+func examineStore(ctx context.Context, flows []*contracts.Flow) (health printed.RunsHealth, agents []printed.RosterAgent) {
 	store, err := journal.OpenStore()
 	health.Dir = string(store)
 	if err != nil {
@@ -152,5 +153,5 @@ func examineStore(ctx context.Context) (health printed.RunsHealth, agents []prin
 			health.Damaged++
 		}
 	}
-	return health, roster.Of(ctx, store, unfinished)
+	return health, roster.Of(ctx, store, unfinished, flows)
 }

@@ -24,8 +24,8 @@ type roster struct {
 	agents map[string]*printed.RosterAgent
 }
 
-// Of lists by name the installed CLIs, the agents of the config here, and any other that has one of the runs or is at a limit.
-func Of(ctx context.Context, store journal.Store, unfinished []string) []printed.RosterAgent {
+// Of lists by name the installed CLIs, the agents of the config here, and any other that has work or is at a limit.
+func Of(ctx context.Context, store journal.Store, unfinished []string, flows []*contracts.Flow) []printed.RosterAgent {
 	c, _ := run.LoadConfig("") // One that is broken or untrusted has no agents.
 	r := roster{config: cmp.Or(c, &config.Config{}), agents: map[string]*printed.RosterAgent{}}
 	for name := range r.config.Agents {
@@ -40,6 +40,9 @@ func Of(ctx context.Context, store journal.Store, unfinished []string) []printed
 	}
 	for _, id := range unfinished {
 		r.addRun(ctx, store.Folder(id))
+	}
+	for _, flow := range flows {
+		r.addReady(flow)
 	}
 	for harness, limits := range quota.Spent(store) {
 		for _, limit := range limits {
@@ -82,6 +85,17 @@ func (r roster) addRun(ctx context.Context, folder journal.Folder) {
 	})
 }
 
+// addReady counts the tasks that a scheduler will start as soon as it has room.
+func (r roster) addReady(flow *contracts.Flow) {
+	for _, task := range flow.Tasks {
+		for _, agent := range task.Agents {
+			if flow.State.Live() && task.State == contracts.TaskReady && agent.Harness != adapters.Command.Name {
+				r.agent(cmp.Or(agent.Name, agent.Harness), agent.Harness).ReadyTasks++
+			}
+		}
+	}
+}
+
 // addLimit gives a limit to the agent that met it, and to those with the same login and model.
 func (r roster) addLimit(harness string, limit contracts.UsageLimit) {
 	met := r.agent(cmp.Or(contracts.Value(limit.Agent), harness), harness)
@@ -100,7 +114,7 @@ func stateOf(a printed.RosterAgent) printed.AgentState {
 		return printed.AgentBusy
 	case len(a.UsageLimits) > 0:
 		return printed.AgentLimited
-	case len(a.Runs) > 0:
+	case len(a.Runs) > 0 || a.ReadyTasks > 0:
 		return printed.AgentQueued
 	}
 	return printed.AgentFree

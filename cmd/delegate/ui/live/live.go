@@ -17,6 +17,8 @@ type live struct {
 	// overview is made at the first request, and is for one at a time.
 	overview *supervisor.Overview
 	looking  sync.Mutex
+	// steering has the ids of the runs to which a message is on its way.
+	steering sync.Map
 }
 
 // Routes lists what the page may ask of it.
@@ -68,7 +70,7 @@ func (l *live) watch(ctx context.Context, in Wanted) (w Watch, err error) {
 	}
 	slices.SortStableFunc(ended, func(a, b *supervisor.Row) int { return endOf(b).Compare(endOf(a)) })
 	for _, row := range ended[:min(len(ended), int(in.Ended))] {
-		w.Ended = append(w.Ended, row.Watched)
+		w.Ended = append(w.Ended, l.overview.Judged(row))
 	}
 	w.Roster, w.More = l.overview.Roster(ctx), len(ended) > len(w.Ended)
 	return w, err

@@ -28,8 +28,8 @@ function describe({ model, resets_at, seen_at }: UsageLimit) {
 
 function Agent({ agent }: { agent: RosterAgent }) {
   const runs = (agent.runs ?? []).toSorted((a, b) => Number(a.queued) - Number(b.queued));
-  const queued = runs.filter((run) => run.queued).length;
-  const atWork = runs.length - queued;
+  const atWork = runs.filter((run) => !run.queued).length;
+  const queued = runs.length - atWork + agent.ready_tasks;
   const load = facts(
     atWork > 0 && `${atWork}${agent.at_once ? ` of ${agent.at_once}` : ""} at work`,
     queued > 0 && `${queued} queued`,
