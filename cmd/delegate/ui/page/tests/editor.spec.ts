@@ -112,10 +112,16 @@ test("a file keeps its form, and a change made outside is never overwritten", as
   await field("output_schema").fill("../../secret.json");
   await expect(check).toContainText("is outside the repository");
   await button("Undo").click();
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await expect(parts(other).field("prompt")).toHaveValue("Fix issue #12");
   await field("prompt").fill("");
   await field("prompt").pressSequentially("Fix it");
+  await expect(parts(other).field("prompt")).toHaveValue("Fix it");
   await page.keyboard.press("Control+s");
   await expect(page.getByText("saved", { exact: true })).toBeVisible();
+  await expect(other.getByText("saved", { exact: true })).toBeVisible();
+  await other.close();
   expect(world.read(path)).toBe(original.replace("issue #12", "it"));
   expect(statSync(join(world.repo, path)).mode & 0o777).toBe(0o660);
   expect(existsSync(join(world.root, "ran"))).toBe(false);

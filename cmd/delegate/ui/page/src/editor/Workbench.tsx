@@ -145,7 +145,7 @@ export function Workbench({ origin, opened }: { origin: Origin; opened: Base }) 
           )}
           <Button className="editor-add" Icon={Plus} hint="a" disabled={!source.plan} onClick={() => open("add")} children="Add task" />
         </section>
-        <Verdict {...check} blank={text === ""} onShow={showFault} />
+        <Verdict {...check} blank={text === ""} unreadable={!source.plan} onShow={showFault} />
         <Form
           {...{ plan, selected }}
           stale={!source.plan}

@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from "react";
+import { call } from "../api/call";
 import { keepDraft, keyOf, loadDraft, type Base, type Origin } from "./drafts";
 
 /** A step has its base, so that undoing the load of a file does not pass old text off as an edit of the new. */
@@ -50,12 +51,32 @@ export function useHistory(origin: Origin, opened: Base) {
 
   // Another tab on the same plan shares its draft, which this one would else write over.
   useEffect(() => {
-    const follow = (event: StorageEvent) => {
-      const draft = event.key === keyOf(origin) ? loadDraft(event.key) : undefined;
+    const key = keyOf(origin);
+    const take = (step: Step) => {
       const { past, now, group } = latest.current;
-      if (draft && draft.text !== now.text) {
-        latest.current = { past: group === "tab" ? past : [...past, now], now: draft, future: [], group: "tab" };
+      if (step.text !== now.text || step.base.version !== now.base.version) {
+        latest.current = { past: group === "tab" || step.text === now.text ? past : [...past, now], now: step, future: [], group: "tab" };
         show(latest.current);
+      }
+    };
+    // A draft that has gone was saved or given up there.
+    const settle = (base: Base) => {
+      if (!loadDraft(key)) {
+        latest.current = { ...latest.current, group: undefined };
+        take({ text: base.text, base });
+      }
+    };
+    const follow = (event: StorageEvent) => {
+      if (event.key !== key) {
+        return;
+      }
+      const draft = loadDraft(key);
+      if (draft) {
+        take(draft);
+      } else if (origin.file) {
+        call("open_plan", { repo: origin.repo, path: origin.file }).then(settle, () => undefined);
+      } else {
+        settle(latest.current.now.base);
       }
     };
     addEventListener("storage", follow);

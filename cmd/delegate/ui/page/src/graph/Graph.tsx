@@ -2,10 +2,11 @@ import "@xyflow/react/base.css";
 import "./graph.css";
 import { Background, MarkerType, Panel, ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
-import { useMemo, useRef, useState, type CSSProperties, type KeyboardEvent } from "react";
+import { useCallback, useEffect, useMemo, useRef, useState, type CSSProperties, type KeyboardEvent } from "react";
 import { Button } from "../parts/Button";
 import { box, lay, neighbour, type Shape } from "./layout";
 import { NeedEdge, type Need } from "./NeedEdge";
+import { useSteady } from "./steady";
 import { TaskNode, type GraphTask, type TaskBox } from "./TaskNode";
 import { useView } from "./view";
 
@@ -56,17 +57,27 @@ function Canvas({ tasks, selected = "", onSelect, editing }: Props) {
   const showAll = useView(layout, selected);
 
   const tabStop = layout.places.has(selected) ? selected : tasks[0]?.name;
-  const nodes = [...new Map(tasks.map((task) => [task.name, task])).values()].map((task): TaskBox => {
+  const boxes = [...new Map(tasks.map((task) => [task.name, task])).values()].map((task): TaskBox => {
     const data = { task, chosen: task.name === selected, tabStop: task.name === tabStop, linking: task.name === linking };
     return { id: task.name, type: "task", position: layout.places.get(task.name) ?? { x: 0, y: 0 }, ...box, measured: box, data };
   });
-  const edges = layout.links.map(({ from, to, lanes }): Need => {
-    const id = JSON.stringify([from, to]);
-    const remove = editing && id === picked ? () => disconnect(from, to) : undefined;
-    const className = remove ? "graph-picked" : from === selected || to === selected ? "graph-near" : "";
-    const ariaLabel = `${to} needs ${from}`;
-    return { id, type: "need", source: from, target: to, markerEnd: arrow, className, ariaLabel, data: { lanes, remove } };
+  const needs = layout.links.map(({ from, to, lanes }): Need => {
+    const className = from === selected || to === selected ? "graph-near" : "";
+    const [id, ariaLabel] = [JSON.stringify([from, to]), `${to} needs ${from}`];
+    return { id, type: "need", source: from, target: to, markerEnd: arrow, className, ariaLabel, data: { lanes } };
   });
+  const nodes = useSteady(boxes);
+  const edges = useSteady(needs).map((edge): Need => {
+    const data = { lanes: edge.data?.lanes ?? [], remove: () => disconnect(edge.source, edge.target) };
+    return editing && edge.id === picked ? { ...edge, className: "graph-picked", data } : edge;
+  });
+  // A new handler would have every task, or every arrow, drawn again.
+  const chooser = useRef(choose);
+  useEffect(() => {
+    chooser.current = choose;
+  });
+  const onNodeClick = useCallback((_: unknown, { id }: TaskBox) => chooser.current(id), []);
+  const onEdgeClick = useCallback((_: unknown, { id }: Need) => setPicked(id), []);
   const joined = (from: string, to: string) => layout.links.some((link) => link.from === from && link.to === to);
 
   function disconnect(from: string, to: string) {
@@ -130,10 +141,9 @@ function Canvas({ tasks, selected = "", onSelect, editing }: Props) {
       onKeyDown={onKeyDown}
     >
       <ReactFlow<TaskBox, Need>
-        {...{ nodes, edges, nodeTypes, edgeTypes }}
-        onNodeClick={(_, node) => choose(node.id)}
+        {...{ nodes, edges, nodeTypes, edgeTypes, onNodeClick }}
         onPaneClick={() => choose("")}
-        onEdgeClick={editing && ((_, edge) => setPicked(edge.id))}
+        onEdgeClick={editing && onEdgeClick}
         onConnect={({ source, target }) => connect(source, target)}
         onConnectEnd={(event, { fromHandle, isValid }) => {
           // The whole of a task takes a drop, not only its handle.
