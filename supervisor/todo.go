@@ -36,8 +36,8 @@ func (d *Service) Todo(ctx context.Context, all bool) (*printed.Todo, error) {
 }
 
 // AwaitChange returns once any repository's work is no longer as it was seen, or as ctx ends.
-func (d *Service) AwaitChange(ctx context.Context, f *Feed, seen Marks) (Marks, error) {
-	return f.Await(ctx, d.Offline().pieces(), seen)
+func (d *Service) AwaitChange(ctx context.Context, f *Feed, seen Marks, brisk bool) (Marks, error) {
+	return f.Await(ctx, d.Offline().pieces(), seen, brisk)
 }
 
 // Pieces returns the work that some ids name, each piece once. A flow of items names them all.

@@ -14,8 +14,8 @@ import (
 const (
 	// settle lets the writes of one step arrive together, and the pause grows to rest while more keep coming.
 	settle, rest = 15 * time.Millisecond, 80 * time.Millisecond
-	// outputEvery is the least time before more output is news.
-	outputEvery = time.Second
+	// outputEvery is the least time before more output is news, and briskly is that for one who reads it as it comes.
+	outputEvery, briskly = time.Second, 100 * time.Millisecond
 	// The mark of the state also changes each period: with no event, failures grow stale and unfollowed pieces change.
 	period = time.Minute
 )
@@ -34,7 +34,7 @@ type Feed struct {
 }
 
 // Await returns the marks once they differ from those seen, or as ctx ends.
-func (f *Feed) Await(ctx context.Context, reader *todo.Reader, seen Marks) (Marks, error) {
+func (f *Feed) Await(ctx context.Context, reader *todo.Reader, seen Marks, brisk bool) (Marks, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	v, err := f.view(ctx, reader)
@@ -43,7 +43,11 @@ func (f *Feed) Await(ctx context.Context, reader *todo.Reader, seen Marks) (Mark
 	}
 	died, changed := v.deaths(ctx), journal.Watch(ctx, v.statePaths()...)
 	written := make(chan string, 1)
-	go v.awaitOutput(ctx, seen.Output, written)
+	least := outputEvery
+	if brisk {
+		least = briskly
+	}
+	go v.awaitOutput(ctx, seen.Output, least, written)
 	for pause := settle; ; {
 		state := v.state()
 		if mark := inPeriod(state); mark != seen.State {
@@ -71,13 +75,13 @@ func (f *Feed) Await(ctx context.Context, reader *todo.Reader, seen Marks) (Mark
 
 func inPeriod(state string) string { return state + time.Now().Truncate(period).Format("@0102T1504") }
 
-// awaitOutput sends the mark of the output once that differs from the one seen, but no sooner than outputEvery.
-func (v view) awaitOutput(ctx context.Context, seen string, news chan<- string) {
+// awaitOutput sends the mark of the output once that differs from the one seen, but no sooner than least.
+func (v view) awaitOutput(ctx context.Context, seen string, least time.Duration, news chan<- string) {
 	if len(v.Active) == 0 {
 		return
 	}
 	// No watch is set meanwhile, so a flood costs nothing.
-	if run.Pause(ctx, outputEvery); ctx.Err() != nil {
+	if run.Pause(ctx, least); ctx.Err() != nil {
 		return
 	}
 	written := journal.Watch(ctx, v.outputPaths()...)

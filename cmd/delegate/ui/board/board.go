@@ -41,8 +41,14 @@ func (b board) repositories(context.Context, route.Nothing) (Repositories, error
 	return Repositories{roots}, err
 }
 
-func (b board) changes(ctx context.Context, seen supervisor.Marks) (supervisor.Marks, error) {
-	return b.service.AwaitChange(ctx, b.feed, seen)
+// Seen is how things were. Brisk is for a page that shows a log, and so wants to hear of output at once.
+type Seen struct {
+	supervisor.Marks
+	Brisk bool `json:"brisk"`
+}
+
+func (b board) changes(ctx context.Context, seen Seen) (supervisor.Marks, error) {
+	return b.service.AwaitChange(ctx, b.feed, seen.Marks, seen.Brisk)
 }
 
 // Answer is for the question or the gate with that id. Only a gate can be rejected.

@@ -8,6 +8,7 @@ import { Button } from "./parts/Button";
 import { Empty } from "./parts/Empty";
 import { KeyHelp, useKeys } from "./parts/keys";
 import { Boundary, Spinner } from "./parts/Loaded";
+import { Missed } from "./parts/Missed";
 import { Notice, Sentence } from "./parts/Notice";
 import { switchTheme } from "./theme";
 
@@ -60,6 +61,7 @@ export function App() {
         <Button look="quiet" Icon={SunMoon} aria-label="Switch between light and dark" onClick={switchTheme} />
       </header>
       <Trouble />
+      <Missed />
       <main>
         <Boundary resetOn={path}>
           <Suspense fallback={<Spinner centered />}>

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page, Route } from "@playwright/test";
-import { expect, look, markup, test } from "./world";
+import { expect, hide, look, markup, test } from "./world";
 
 const config = (check: string) => `version: 1
 defaults: {agent: builder, verify: ${JSON.stringify(check)}}
@@ -174,17 +174,12 @@ test("the feed tells of a death, spares the page a chatty agent, rests while hid
   // A new minute may begin meanwhile.
   expect(count("board") - reads).toBeLessThanOrEqual(1);
 
-  const hide = (hidden: boolean) =>
-    page.evaluate((value) => {
-      Object.defineProperty(document, "hidden", { value, configurable: true });
-      document.dispatchEvent(new Event("visibilitychange"));
-    }, hidden);
-  await hide(true);
+  await hide(page, true);
   await expect.poll(() => open).toBe(0);
   await world.delegate("cancel", id).catch(() => undefined);
   const quiet = JSON.parse(await world.delegate("start", "-H", "claude", "--json", "-t", "Think\nfake: hang")) as { run_id: string };
   await expect(rowIn(page, "Under way", "echo more")).toBeVisible();
-  await hide(false);
+  await hide(page, false);
   await expect(rowIn(page, "Under way", "Think")).toContainText("running");
 
   const meta = JSON.parse(world.read(`../runs/${quiet.run_id}/meta.json`)) as { supervisor_pid: number };

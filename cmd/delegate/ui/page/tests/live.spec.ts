@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import { expect, look, markup, test, type World } from "./world";
+import { expect, hide, look, markup, test, type World } from "./world";
 
 const script = (...directives: string[]) => directives.map((directive) => `fake: ${directive}`).join("\n");
 const raw = (type: string, block: object) => `raw ${JSON.stringify({ type, message: { content: [block] } })}`;
@@ -70,7 +70,9 @@ test("the roster, and a run that is followed, steered and cancelled", async ({ p
   await expect(page.getByRole("region", { name: "Stderr" })).toContainText(`warned of ${markup}`);
   await page.getByRole("button", { name: "Transcript" }).click();
 
+  const brisk = page.waitForRequest((request) => request.postData()?.includes(`"brisk":true`) === true);
   world.write("../more", "");
+  await brisk;
   await expect(log.getByText("after the flood")).toBeInViewport();
   await log.press("Home");
   world.write("../last", "");
@@ -83,8 +85,11 @@ test("the roster, and a run that is followed, steered and cancelled", async ({ p
   await page.getByLabel("Message").fill(`Round half to even instead\n${script("sh test ! -e total.go && echo right > even.go")}`);
   await page.getByLabel("Rewind").check();
   await look(page, "steer");
-  await page.getByRole("button", { name: "Rewind and send" }).click();
+  let steers = 0;
+  page.on("request", (request) => (steers += Number(request.url().endsWith("/steer"))));
+  await page.getByRole("button", { name: "Rewind and send" }).dblclick();
   await expect(page.getByRole("link", { name: "Review" })).toBeVisible();
+  expect(steers).toBe(1);
   const next = new URL(page.url()).pathname.replace("/live/", "");
   await expect(page.getByRole("link", { name: "Review" })).toHaveAttribute("href", `/review/${next}`);
   expect(await world.delegate("diff", next, "--cumulative", "--stat")).toMatch(/^(?![^]*total\.go)[^]*even\.go/);
@@ -96,6 +101,17 @@ test("the roster, and a run that is followed, steered and cancelled", async ({ p
   await page.keyboard.press("Control+Enter");
   await expect(page.getByRole("alert")).toContainText("has gone on in a later run");
   await expect(page.getByLabel("Message")).toHaveValue("Too late");
+
+  // A failure is still told if its dialog has been closed.
+  await page.route("**/api/steer", async (route) => {
+    await page.getByRole("button", { name: "Close" }).click();
+    await route.continue();
+  });
+  await page.keyboard.press("Control+Enter");
+  await expect(page.getByRole("dialog")).toBeHidden();
+  await expect(page.getByRole("alert")).toContainText(/What you began has failed.*has gone on in a later run/);
+  await look(page, "missed");
+  await page.unrouteAll();
   await world.open(page, `/live/${id.slice(-6)}`);
   await expect(page.getByText("This work has gone on as")).toBeVisible();
   await world.open(page, "/live/abcdef");
@@ -145,6 +161,10 @@ test("a flow is answered, retried, cancelled and resumed from its graph", async 
   await expect(node("(verify)")).toContainText("passed");
   await expect(page.getByRole("link", { name: "Review" })).toHaveAttribute("href", `/review/${id}`);
   expect(await world.delegate("diff", id)).toContain('"answer": "euros"');
+  await expect(page.getByRole("region", { name: "Transcript" })).not.toContainText("<<<");
+  await node("release").click();
+  await page.keyboard.press("]");
+  await expect(node("(verify)")).toHaveAttribute("aria-pressed", "true");
   await look(page, "flow-done");
 });
 
@@ -155,6 +175,10 @@ test("a backlog of 200 items is a list, with a graph of the one that is chosen",
   await world.open(page, `/live/${id}`);
   const list = page.getByRole("region", { name: "Items" });
   await expect(list.getByRole("group", { name: "States" })).toHaveText(/197 queued.*1 ready.*2 running/);
+  expect(await world.delegate("doctor")).toContain("claude: busy; 197 more queued in flows");
+  await page.getByRole("link", { name: "Live" }).click();
+  await expect(page.getByRole("group", { name: "claude" })).toContainText("2 at work · 197 queued");
+  await page.goBack();
   await list.getByRole("button", { name: "Move page 1 to" }).click();
   await expect(page.locator("[data-task]")).toHaveCount(2);
   await expect(page.getByRole("link", { name: "Review" })).toBeVisible();
@@ -184,13 +208,31 @@ test("a run on another host is followed to its result, across a gap in its log",
   await world.open(page, `/live/${id}`);
   const log = page.getByRole("region", { name: "Transcript" });
   await expect(log).toContainText("from afar");
+  const dropped = page.waitForEvent("requestfailed", (request) => request.url().endsWith("/log_fetch"));
+  await hide(page, true);
+  await dropped;
+  await hide(page, false);
   world.write("../go", "");
   await expect(log).toContainText("the log reached its cap");
   await expect(page.getByRole("link", { name: "Review" })).toBeVisible();
   await look(page, "remote");
 });
 
-test("a run whose processes die shows as lost, and is recovered", async ({ page, world }) => {
+test("an old run that was not accepted is no success, and one whose processes die is lost, and recovered", async ({ page, world }) => {
+  const old = await start(world, "start", "-H", "claude", "-t", `Tidy up\n${script("noblock")}`);
+  await expect(world.delegate("wait", old)).rejects.toThrow();
+  const result = `../runs/${old}/result.json`;
+  world.write(result, world.read(result).replace(/("(?:started|ended)_at": ?)"[^"]*"/g, `$1"2020-01-02T03:04:05Z"`));
+  await world.open(page, "/live");
+  await expect(page.getByRole("link", { name: "Tidy up" })).toContainText("unaccepted");
+
+  // Of two tabs that send at once, one is refused.
+  const answers = await page.evaluate(async (body) => {
+    const request = { method: "POST", body, headers: { "X-Delegate-Key": localStorage.getItem("key") ?? "" } };
+    return (await Promise.all([fetch("/api/steer", request), fetch("/api/steer", request)])).map((response) => response.status);
+  }, JSON.stringify({ id: old, message: "Go on", rewind: false }));
+  expect(answers.toSorted()).toEqual([200, 422]);
+
   const id = await start(world, "start", "-H", "claude", "-t", script(message("half way"), "hang"));
   await world.open(page, `/live/${id}`);
   await expect(page.getByRole("region", { name: "Transcript" })).toContainText("half way");

@@ -149,4 +149,12 @@ export async function look(page: Page, name: string) {
   await page.setViewportSize(wide);
 }
 
+/** Has the page take its tab to be hidden, or shown again. */
+export function hide(page: Page, hidden: boolean) {
+  return page.evaluate((value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  }, hidden);
+}
+
 export { expect };

@@ -45,7 +45,8 @@ async function follow(signal: AbortSignal) {
   let seen = { state: "", output: "" };
   for (let failures = 0; ; ) {
     try {
-      const now = await call("changes", seen, signal);
+      const brisk = queries.getQueryCache().findAll({ queryKey: ["log_pages"], type: "active" }).length > 0;
+      const now = await call("changes", { ...seen, brisk }, signal);
       const isDue = ({ meta, state }: Query) =>
         meta?.live === true || (meta?.live === "state" && now.state !== seen.state) || (failures > 0 && state.status === "error");
       queries.getQueryCache().getAll().filter(isDue).forEach((query) => void readAgain(query));
@@ -64,6 +65,16 @@ async function follow(signal: AbortSignal) {
   }
 }
 
+function onVisibility(listener: () => void) {
+  document.addEventListener("visibilitychange", listener);
+  return () => document.removeEventListener("visibilitychange", listener);
+}
+
+/** Whether the tab is shown. One that is not must hold no request open. */
+export function useShown() {
+  return useSyncExternalStore(onVisibility, () => !document.hidden);
+}
+
 /** Keeps what is read with `live` up to date while the tab is shown. A browser has only six connections for all of its tabs. */
 export function followWhileShown() {
   let following: AbortController | undefined;
@@ -74,6 +85,6 @@ export function followWhileShown() {
       void follow(following.signal);
     }
   };
-  document.addEventListener("visibilitychange", adjust);
+  onVisibility(adjust);
   adjust();
 }

@@ -7,7 +7,7 @@ export const queries = new QueryClient({
 });
 
 interface ReadOptions {
-  /** Reads again when the state of any work changes, and unless it is "state" also as agents write, at most once a second. */
+  /** Reads again when the state of any work changes, and unless it is "state" also as agents write. */
   live?: boolean | "state";
   /** Shows the last answer while that to another input is on its way. */
   keep?: boolean;

@@ -28,9 +28,9 @@ export const Entry = memo(function Entry({ entry }: { entry: LiveEntry }) {
   }
 });
 
-/** An agent's words, with fenced code and its result block set apart. Nothing else of Markdown is obeyed. */
+/** An agent's words, with fenced code and its result and output blocks set apart. Nothing else of Markdown is obeyed. */
 function Message({ text }: { text: string }) {
-  const parts = text.split(/\n{0,2}^(```.*\n[^]*?\n```|<<<DELEGATION_RESULT>>>\n[^]*?\n<<<END_DELEGATION_RESULT>>>)$\n*/m);
+  const parts = text.split(/\n{0,2}^(```.*\n[^]*?\n```|<<<DELEGATION_[A-Z]+>>>\n[^]*?\n<<<END_DELEGATION_[A-Z]+>>>)$\n*/m);
   return (
     <div className="live-message prose">
       {parts.map((part, i) =>

@@ -18,18 +18,20 @@ import { ReviewLink } from "./ReviewLink";
 import { checksName, TaskGraph } from "./TaskGraph";
 import { RunPane } from "./RunPane";
 import { TaskPane } from "./TaskPane";
-import { facts, shortId, spent, taskStanding, time } from "./words";
+import { facts, flowTitle, shortId, spent, taskStanding, time } from "./words";
 
 /** A flow, or with an item's id that item alone. */
 export default function FlowScreen({ id }: { id: string }) {
   const query = useRead("watch_flow", { id }, { live: "state" });
   const flow = query.data?.report;
   return (
-    <Screen fill title={query.data?.title ?? "Flow"} bar={flow && <Bar id={id} flow={flow} />}>
+    <Screen fill title={flowTitle(query.data?.title, id)} bar={flow && <Bar id={id} flow={flow} />}>
       <Loaded query={query}>{(data) => data.report && <Body id={id} flow={data.report} data={data} />}</Loaded>
     </Screen>
   );
 }
+
+const checksFailed = (flow: Flow) => flow.status === "failed" && flow.verify_run_id !== null;
 
 function Bar({ id, flow }: { id: string; flow: Flow }) {
   const ended = flow.state === "done";
@@ -39,7 +41,6 @@ function Bar({ id, flow }: { id: string; flow: Flow }) {
   const heldUp = flow.tasks?.some((task) => task.state === "blocked" && ["limit", "login", "until"].includes(task.reason ?? ""));
   const paused = items.length > 0 ? items.some((item) => item.paused) : flow.status === "abandoned" || heldUp === true;
   const resumable = paused || flow.state === "lost" || flow.state === "open";
-  const checksFailed = flow.status === "failed" && flow.verify_run_id !== null;
   const used = spent(flow.tokens.total || null, flow.cost_usd);
   const only = items.length === 1 ? items[0] : undefined;
   return (
@@ -52,7 +53,7 @@ function Bar({ id, flow }: { id: string; flow: Flow }) {
       </span>
       {isItem && <Link href={`/live/${flow.flow_id ?? ""}`}>Its flow</Link>}
       <Confirm label="Resume" Icon={Play} hint="R" deed={resumable && resume(id)} />
-      <Confirm label="Repeat checks" Icon={RotateCw} deed={checksFailed && retry(id, "")} />
+      <Confirm label="Repeat checks" Icon={RotateCw} deed={checksFailed(flow) && retry(id, "")} />
       <Confirm label={`Cancel ${what}`} Icon={CircleStop} hint="X" danger deed={!ended && cancel(id, `this ${what}`)} />
       {items.length <= 1 && ended && Boolean(flow.paths?.length) && <ReviewLink id={id} />}
     </>
@@ -71,7 +72,7 @@ function Body({ id, flow, data }: { id: string; flow: Flow; data: LiveFlow }) {
   const items = flow.items ?? [];
   const [params, setParams] = useSearchParams();
   // News must not take away the task that is being read.
-  const [first] = useState(() => foremost(tasks, flow));
+  const [first] = useState(() => (checksFailed(flow) ? checksName : foremost(tasks, flow)));
   const run = params.get("run");
   const owner = tasks.find((task) => task.attempts?.some((attempt) => attempt.run_id === run));
   const name = owner?.name ?? params.get("task") ?? first ?? tasks[0]?.name;
@@ -85,7 +86,8 @@ function Body({ id, flow, data }: { id: string; flow: Flow; data: LiveFlow }) {
       setParams(next);
     }
   };
-  const move = (by: number) => select(tasks[tasks.findIndex((other) => other === task) + by]?.name);
+  const names = [...tasks.map((each) => each.name), ...(flow.verify_run_id ? [checksName] : [])];
+  const move = (by: number) => select(names[names.indexOf(name ?? "") + by]);
   useKeys([
     { key: "]", does: "Next task", run: () => move(1) },
     { key: "[", does: "Previous task", run: () => move(-1) },

@@ -12,7 +12,7 @@ import { Sentence } from "../parts/Notice";
 import { Screen } from "../parts/Screen";
 import { State } from "../parts/State";
 import { Roster } from "./Roster";
-import { facts, isFlow, runStanding, shortId, spent, time } from "./words";
+import { facts, flowTitle, isFlow, runStanding, shortId, spent, time } from "./words";
 
 const step = 20;
 
@@ -83,7 +83,7 @@ function Row({ row, queued }: { row: Watched; queued?: boolean }) {
       <State {...standing} />
       <span className="row">
         <Icon className="dim" />
-        <strong className="cut">{row.task}</strong>
+        <strong className="cut">{isFlow(row.id) ? flowTitle(row.task, row.id) : row.task}</strong>
       </span>
       <span className="dim cut live-where">
         {facts(row.checkout && baseName(row.checkout), !isFlow(row.id) && row.harness)} · <code>{shortId(row.id)}</code>

@@ -1,4 +1,5 @@
 import { LifeBuoy, CircleStop } from "lucide-react";
+import { useShown } from "../api/feed";
 import { useRead } from "../api/hooks";
 import { useParam } from "../parts/address";
 import { Choice } from "../parts/Field";
@@ -30,6 +31,7 @@ interface Props {
 /** One run: how it stands, what can be done to it, and its logs. */
 export function RunPane({ id, steers, hearer, onSteered }: Props) {
   const query = useRead("watch_run", { id }, { live: true, keep: true });
+  const tabShown = useShown();
   const [view, setView] = useParam("log", "transcript", { replace: true });
   const shown = Math.max(0, views.findIndex(([name]) => name === view));
   useKeys([{ key: "t", does: "Transcript, stderr or task", run: () => setView(views[(shown + 1) % views.length]?.[0] ?? "") }]);
@@ -61,7 +63,7 @@ export function RunPane({ id, steers, hearer, onSteered }: Props) {
               <p className={standing.tone === "busy" ? "live-activity cut dim" : "live-activity"}>
                 <Sentence text={run.activity} />
               </p>
-              {host && !run.has_result && <Fetch id={run_id} />}
+              {host && !run.has_result && tabShown && <Fetch id={run_id} />}
             </div>
             {view === "task" ? (
               <pre className="live-log live-task prose" tabIndex={0} aria-label="Task">

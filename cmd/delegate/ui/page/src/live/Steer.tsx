@@ -1,6 +1,7 @@
 import { MessageSquare } from "lucide-react";
 import { useState } from "react";
 import { useChange } from "../api/hooks";
+import type { LiveBegun } from "../api/types.gen";
 import { Button } from "../parts/Button";
 import { Dialog } from "../parts/Dialog";
 import { useDraft } from "../parts/draft";
@@ -50,13 +51,11 @@ function Message({ target, who, onSent, onClose }: Props & { target: Target; onC
       onSent(next.id);
     }
   };
-  const send = async () => {
-    const next = message.trim() && !steer.isPending && (await steer.mutateAsync({ id: target.id, message, rewind }).catch(() => undefined));
-    if (next) {
-      setMessage("");
-      if (!next.warnings) {
-        leave(next);
-      }
+  const send = () => {
+    // Unlike the promise, onSuccess is dropped with the dialog, and so takes nobody from another screen.
+    const onSuccess = (next: LiveBegun) => Boolean(next.warnings?.length) || leave(next);
+    if (message.trim() && !steer.isPending) {
+      steer.mutateAsync({ id: target.id, message, rewind }, { onSuccess }).then(() => setMessage(""), () => undefined);
     }
   };
   const help = target.ended ? "Its session goes on with your message." : "It is interrupted, and its session goes on with your message.";
@@ -68,7 +67,7 @@ function Message({ target, who, onSent, onClose }: Props & { target: Target; onC
           data-focus
           value={message}
           onChange={(event) => setMessage(event.target.value)}
-          onKeyDown={(event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && void send()}
+          onKeyDown={(event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && send()}
         />
       </Field>
       {!target.remote && (
@@ -83,7 +82,7 @@ function Message({ target, who, onSent, onClose }: Props & { target: Target; onC
         {steer.isSuccess ? (
           <Button onClick={() => leave()}>It was sent</Button>
         ) : (
-          <Button look="main" hint="Ctrl+Enter" busy={steer.isPending} disabled={!message.trim()} onClick={() => void send()}>
+          <Button look="main" hint="Ctrl+Enter" busy={steer.isPending} disabled={!message.trim()} onClick={send}>
             {rewind ? "Rewind and send" : "Send"}
           </Button>
         )}

@@ -24,7 +24,7 @@ function node(task: TaskReport, flow: Flow): GraphTask {
 function checks(flow: Flow, nodes: GraphTask[]): GraphTask {
   const needed = new Set(nodes.flatMap((task) => task.needs));
   const needs = nodes.map((task) => task.name).filter((name) => !needed.has(name));
-  return { name: checksName, needs, detail: "all, merged", state: flow.status === "successful" ? "passed" : (flow.status ?? "running") };
+  return { name: checksName, needs, detail: "all, merged", state: flow.status === "successful" ? "passed" : (flow.status ?? flow.state) };
 }
 
 interface Props {

@@ -10,6 +10,9 @@ export const shortId = (id: string) => id.replace(/^[^.]*-/, "");
 /** The address of a run, which is seen in its flow if it has one. */
 export const addressOf = (run: string, flow: string | null) => (flow ? `/live/${flow}?run=${run}` : `/live/${run}`);
 
+/** A flow need have no objective. */
+export const flowTitle = (title: string | undefined, id: string) => title || `Flow ${shortId(id)}`;
+
 /** Joins what is known. */
 export const facts = (...all: (string | false | null | undefined)[]) => all.filter(Boolean).join(" · ");
 

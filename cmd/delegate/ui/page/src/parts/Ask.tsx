@@ -29,7 +29,7 @@ export function Ask({ title, verb, doing, action, ready = true, danger = false, 
             {action?.isPending && doing}
           </span>
           <Button onClick={onClose}>{action?.isPending ? "Hide" : "Go back"}</Button>
-          <Button look={danger ? "danger" : "main"} data-focus busy={action?.isPending} disabled={!ready} onClick={go}>
+          <Button look={danger ? "danger" : "main"} data-focus busy={action?.isPending ?? false} disabled={!ready} onClick={go}>
             {verb}
           </Button>
         </div>

@@ -1,5 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { Component, type ReactNode } from "react";
+import { Empty } from "./Empty";
 import { Problem } from "./Notice";
 
 export function Spinner({ centered }: { centered?: boolean }) {
@@ -37,6 +38,17 @@ export class Boundary extends Component<BoundaryProps, { error: Error | null }> 
 
   override render() {
     const { error } = this.state;
-    return error ? <Problem error={error} /> : this.props.children;
+    if (!error) {
+      return this.props.children;
+    }
+    // A browser never asks again for a script that it failed to load, as while the server was stopped.
+    return (
+      <Empty title="This screen could not be shown">
+        <Problem error={error} />
+        <button type="button" className="button main" onClick={() => location.reload()}>
+          Reload the page
+        </button>
+      </Empty>
+    );
   }
 }

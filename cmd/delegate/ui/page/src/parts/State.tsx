@@ -3,7 +3,7 @@ export type Tone = "good" | "warn" | "bad" | "busy" | "idle";
 const states: Record<Tone, string[]> = {
   good: ["ready", "landed", "applied", "successful", "done", "passed"],
   warn: ["needs_you", "waiting", "blocked", "gated", "stalled", "adrift", "unreachable", "abandoned"],
-  bad: ["failed", "lost"],
+  bad: ["failed", "lost", "damaged"],
   busy: ["running", "starting", "verifying", "dispatched"],
   idle: [],
 };

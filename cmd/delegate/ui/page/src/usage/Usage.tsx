@@ -17,7 +17,8 @@ import "./usage.css";
 const spans = [["7", "7 days"], ["30", "30 days"], ["90", "90 days"], ["0", "All"]] as const;
 
 export default function Usage() {
-  const [days, setDays] = useParam("days", "30");
+  const [asked, setDays] = useParam("days", "30");
+  const days = spans.find(([span]) => span === asked)?.[0] ?? "30";
   const usage = useRead("usage", { days: Number(days) }, { keep: true });
   return (
     <Screen title="Usage" bar={<Choice label="Time span" options={spans} value={days} onChange={setDays} />}>
