@@ -30,7 +30,7 @@ func begun(started *contracts.FlowStarted, err error) (Begun, error) {
 func (l *live) steer(ctx context.Context, in Steer) (Begun, error) {
 	// Two at once would both find it the latest, and the second would interrupt what the first began.
 	if _, taken := l.steering.LoadOrStore(in.ID, true); taken {
-		return Begun{}, contracts.Refusef("another message is on its way to %s, so this one was not sent; send it to the run that follows", in.ID)
+		return Begun{}, contracts.Refusef("another message is on its way to %s, so this was not sent; send it to the next run", in.ID)
 	}
 	defer l.steering.Delete(in.ID)
 	if err := l.mustBeLatest(in.ID); err != nil {
