@@ -88,6 +88,7 @@ test("the roster, and a run that is followed, steered and cancelled", async ({ p
   let steers = 0;
   page.on("request", (request) => (steers += Number(request.url().endsWith("/steer"))));
   await page.getByRole("button", { name: "Rewind and send" }).dblclick();
+  await expect(page).not.toHaveURL(new RegExp(id));
   await expect(page.getByRole("link", { name: "Review" })).toBeVisible();
   expect(steers).toBe(1);
   const next = new URL(page.url()).pathname.replace("/live/", "");
