@@ -46,6 +46,11 @@ type Finder struct {
 func (f Finder) Resolve(kind Kind, id string, readOnly bool) (string, error) {
 	if short, item := journal.SplitItem(id); item != "" && journal.IsSuffix(short) {
 		flowID, err := f.Resolve(FlowID, short, readOnly)
+		if err != nil {
+			if kept := backedUp(id); len(kept) == 1 {
+				return kept[0], nil
+			}
+		}
 		return flowID + "." + item, err
 	}
 	if id != Last && !journal.IsSuffix(id) {
@@ -65,11 +70,9 @@ func (f Finder) Resolve(kind Kind, id string, readOnly bool) (string, error) {
 		}
 		return "", contracts.Refusef("there is no last %s in this repository; %s those of every repository", kind, listers[kind])
 	}
-	other := func(full string) bool { return !strings.HasSuffix(full, id) }
-	ids = slices.DeleteFunc(ids, other)
-	// An apply can be reverted after its run has been pruned.
+	ids = slices.DeleteFunc(ids, func(full string) bool { return !strings.HasSuffix(full, id) })
 	if len(ids) == 0 && kind == AnyID {
-		ids = slices.DeleteFunc(apply.BackedUp(), other)
+		ids = backedUp(id)
 	}
 	switch len(ids) {
 	case 0:
@@ -78,6 +81,14 @@ func (f Finder) Resolve(kind Kind, id string, readOnly bool) (string, error) {
 		return ids[0], nil
 	}
 	return "", contracts.Refusef("%s is ambiguous; give one of %s", id, strings.Join(ids, ", "))
+}
+
+// backedUp returns the applied work that a short id may mean, since an apply can be reverted after a prune.
+func backedUp(short string) []string {
+	return slices.DeleteFunc(apply.BackedUp(), func(full string) bool {
+		owner, _ := journal.SplitItem(full)
+		return !strings.HasSuffix(full, short) && !strings.HasSuffix(owner, short)
+	})
 }
 
 // ids lists the stored ids of a kind, oldest first to the second.

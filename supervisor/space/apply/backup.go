@@ -76,10 +76,13 @@ func findBackups(checkouts, id string) (all []backup) {
 	applies := filepath.Join(state, "applies")
 	folders, _ := fs.Glob(os.DirFS(applies), checkouts+"/*.*.*")
 	for _, folder := range folders {
+		// An item's id has a dot of its own.
 		parts := strings.Split(filepath.Base(folder), ".")
-		nanos, err := strconv.ParseInt(parts[1], 10, 64)
-		if err == nil && len(parts) == 3 && (id == "*" || id == parts[0]) && parts[2] != "tmp" {
-			all = append(all, backup{filepath.Join(applies, folder), parts[0], time.Unix(0, nanos), stage(parts[2])})
+		last := len(parts) - 1
+		owner := strings.Join(parts[:last-1], ".")
+		nanos, err := strconv.ParseInt(parts[last-1], 10, 64)
+		if err == nil && (id == "*" || id == owner) && parts[last] != "tmp" {
+			all = append(all, backup{filepath.Join(applies, folder), owner, time.Unix(0, nanos), stage(parts[last])})
 		}
 	}
 	slices.SortFunc(all, func(a, b backup) int { return b.made.Compare(a.made) })
