@@ -50,6 +50,9 @@ func Diff(ctx context.Context, set change.Set, tests []string) ([]File, error) {
 		note := "left out of the patch: over 64 MiB, or unreadable"
 		files = append(files, File{Path: plaintext.Visible(path), Notes: []string{note}, Test: slices.Contains(tests, path)})
 	}
+	if text.Full {
+		files = append(files, beyond(files, set.Paths(), tests)...)
+	}
 	var testSide, rest []File
 	for _, file := range files {
 		if file.Test {
@@ -59,6 +62,25 @@ func Diff(ctx context.Context, set change.Set, tests []string) ([]File, error) {
 		}
 	}
 	return append(testSide, rest...), nil
+}
+
+// beyond names the files that a diff which was cut lacks, since they would land all the same.
+func beyond(shown []File, paths, tests []string) (files []File) {
+	named := map[string]bool{}
+	for _, file := range shown {
+		named[file.Path] = true
+		for _, note := range file.Notes {
+			if from, renamed := strings.CutPrefix(note, "renamed from "); renamed {
+				named[from] = true
+			}
+		}
+	}
+	for _, path := range paths {
+		if name := plaintext.Visible(path); !named[name] {
+			files = append(files, File{Path: name, Notes: []string{"not shown: it is past the cut"}, Test: slices.Contains(tests, path)})
+		}
+	}
+	return files
 }
 
 func parseFile(lines, tests []string) File {
