@@ -132,6 +132,9 @@ type Draft struct {
 // Drafts is the folder from which every run and flow is moved into its place.
 func (s Store) Drafts() string { return s.Work("new") }
 
+// Reverted is an empty file that is written anew at each revert, for nobody watches work that has left the list.
+func (s Store) Reverted() string { return s.Work("reverted") }
+
 // NewDraft begins the folder for id.
 func (s Store) NewDraft(id string) (*Draft, error) {
 	d := &Draft{Folder: Folder(filepath.Join(s.Drafts(), id)), final: s.Folder(id)}

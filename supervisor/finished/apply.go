@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status"
 	"delegate/status/gitstate/git"
@@ -149,6 +150,9 @@ func (w *Work) SetApplied(ctx context.Context, applied *contracts.Applied, in bo
 		if err == nil && in {
 			err = run.RememberDiscarded(w.Store.Folder(w.RunHandle.ID()), false)
 		}
+	}
+	if !in {
+		_ = journal.WriteDurably(w.Store.Reverted(), nil) // Without it, an open page is a minute late.
 	}
 	if err != nil {
 		applied.Warnings = append(applied.Warnings, "the files were written, but that could not be noted: "+err.Error())

@@ -25,6 +25,7 @@ type Followed struct {
 // Follow reads the list, to say where it may change.
 func (r *Reader) Follow(ctx context.Context) (f Followed, err error) {
 	pieces, _, err := r.listed(ctx)
+	f.Files = []string{r.Store.Reverted()}
 	pieces = slices.DeleteFunc(pieces, func(p *Piece) bool { return !p.Ended })
 	for _, p := range pieces[max(0, len(pieces)-mostFollowed):] {
 		owner, _ := journal.SplitItem(p.ID)
