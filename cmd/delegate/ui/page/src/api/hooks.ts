@@ -1,5 +1,8 @@
-import { keepPreviousData, QueryClient, useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, notifyManager, QueryClient, useMutation, useQuery } from "@tanstack/react-query";
 import { call, type In, type Name, type Out } from "./call";
+
+// An action must show as pending before the next key is read, or a double press does it twice.
+notifyManager.setScheduler(queueMicrotask);
 
 // The server is on this machine, so it answers whether or not the browser thinks that it is online.
 export const queries = new QueryClient({
