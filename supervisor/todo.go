@@ -58,6 +58,11 @@ func (d *Service) Pieces(ctx context.Context, ids ...string) (pieces []*Piece, e
 	return pieces, nil
 }
 
+// Rows returns pieces as `todo` shows them.
+func (d *Service) Rows(ctx context.Context, pieces []*Piece) []printed.TodoRow {
+	return d.pieces().Rows(ctx, pieces)
+}
+
 // Repositories lists the roots of the checkout that we are in, if any, and then of those that stored work is from.
 func (d *Service) Repositories() ([]string, error) { return d.pieces().Repositories() }
 

@@ -157,10 +157,7 @@ func (r *Reader) listed(ctx context.Context) (listed []*Piece, finished int, err
 	for _, p := range pieces {
 		again := newest[p.backlogKey()]
 		redone := p.Key != "" && again != p && p.Ended && !p.Accepted && !p.Edited
-		if p.State != contracts.ItemLanded {
-			r.noteShell(ctx, p)
-			p.noteNoBranch(ctx)
-		}
+		r.noteHolds(ctx, p)
 		switch {
 		case status.Taken(p.ItemReport) && !p.Edited || p.stale():
 		case p.Accepted && !p.Isolated && !p.isItem():
@@ -177,6 +174,23 @@ func (r *Reader) listed(ctx context.Context) (listed []*Piece, finished int, err
 		}
 	}
 	return listed, finished, ctx.Err()
+}
+
+// Rows returns the rows that some pieces have in the list, or would have.
+func (r *Reader) Rows(ctx context.Context, pieces []*Piece) (rows []printed.TodoRow) {
+	r.addPulls(ctx, pieces)
+	for _, p := range pieces {
+		r.noteHolds(ctx, p)
+		rows = append(rows, p.Row())
+	}
+	return rows
+}
+
+func (r *Reader) noteHolds(ctx context.Context, p *Piece) {
+	if p.State != contracts.ItemLanded {
+		r.noteShell(ctx, p)
+		p.noteNoBranch(ctx)
+	}
 }
 
 func (r *Reader) noteShell(ctx context.Context, p *Piece) {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"delegate/cmd/delegate/ui/route"
+	"delegate/cmd/delegate/view"
 	"delegate/contracts"
 	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
@@ -52,9 +53,10 @@ func (s screen) mend(ctx context.Context, in Shown) (route.Nothing, error) {
 	return route.Nothing{}, err
 }
 
-// Applied has the report of `apply`, and on a conflict its error too.
+// Applied has the report of `apply` and what that prints, and on a conflict its error too.
 type Applied struct {
 	Report contracts.Applied `json:"report"`
+	Said   string            `json:"said"`
 	Error  string            `json:"error"`
 }
 
@@ -68,7 +70,7 @@ func (s screen) apply(ctx context.Context, in Taking) (*Applied, error) {
 	if report == nil {
 		return nil, err
 	}
-	return &Applied{*report, words(err)}, nil
+	return &Applied{*report, view.Applied(view.Style{}, report), words(err)}, nil
 }
 
 // Discarding is `discard`.

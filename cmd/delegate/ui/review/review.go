@@ -62,22 +62,21 @@ func (s screen) standing(ctx context.Context, in Named) (*Standing, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := pieces[0]
-	out := &Standing{Row: p.Row(), State: p.State, Version: p.Version(), Commit: p.Commit, Landing: p.Landing}
+	p, rows := pieces[0], s.service.Offline().Rows(ctx, pieces)
+	out := &Standing{Row: rows[0], State: p.State, Version: p.Version(), Commit: p.Commit, Landing: p.Landing}
+	out.Row.Landable = p.Landable() // With a pull request, `land` itself says whether it may.
 	if left := contracts.Value(p.Landing).LeftOut; left != nil {
 		out.Mendable = left.Fixable()
 	}
 	if len(pieces) > 1 {
-		for _, item := range pieces {
-			out.Items = append(out.Items, item.Row())
-		}
+		out.Items = rows
 	}
 	return out, nil
 }
 
-// queue lists what waits for a review, in every repository.
+// queue lists what waits for a review, in every repository. It is read at every change, so it does not ask GitHub.
 func (s screen) queue(ctx context.Context, _ route.Nothing) (*printed.Todo, error) {
-	list, err := s.service.Todo(ctx, true)
+	list, err := s.service.Offline().Todo(ctx, true)
 	if err != nil {
 		return nil, err
 	}

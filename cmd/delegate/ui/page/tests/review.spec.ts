@@ -64,12 +64,18 @@ test("an item is read, commented on, sent back, read again and landed", async ({
   await world.open(page, `/review/${id}?file=src/coupons.js&layout=unified`);
   await expect(under(page, "coupon.cents;")).toContainText(markup);
   await expect(under(page, "return 0;")).toContainText("Say why. Please.");
+  const other = await page.context().newPage();
+  await world.open(other, `/review/${id}?file=src/coupons.js`);
+  await comment(other, "export function", "From another window.");
+  await other.close();
+  await page.evaluate(() => dispatchEvent(new Event("focus")));
+  await expect(button(page, "Send 3 comments")).toBeVisible({ timeout: 5000 });
   await page.keyboard.press("s");
   await page.keyboard.type("Nearly there.");
   await look(page, "send");
   await confirm(page, "Send").click();
   await expect(page.getByText("There is a new version")).toBeVisible();
-  expect(world.read("../prompt.txt")).toContain("On the whole change:\nNearly there.\n\nOn src/coupons.js, line 4:\n> +/** What a");
+  expect(world.read("../prompt.txt")).toContain("On the whole change:\nNearly there.\n\nOn src/coupons.js, line 2:\n> +/** What a");
   expect(world.read("../prompt.txt")).toContain(`/ 100) : coupon.cents;\nNever more than the sum. ${markup}`);
   await expect(button(page, "Land")).toBeDisabled();
   await expect(page.getByRole("article", { name: "Comment" })).toHaveCount(0);
@@ -90,8 +96,11 @@ test("an item is read, commented on, sent back, read again and landed", async ({
   await page.keyboard.press("l");
   await dialog(page).getByLabel("Commit message").fill(`Take coupons ${markup}`);
   await look(page, "land");
-  await page.keyboard.press("Control+Enter");
+  let landings = 0;
+  page.on("request", (request) => (landings += Number(request.url().endsWith("/reviewLand"))));
+  await Promise.all([page.keyboard.press("Control+Enter"), page.keyboard.press("Control+Enter")]);
   await expect(page.getByText("Landed on main as")).toContainText(markup);
+  expect(landings).toBe(1);
   expect(await world.git("log", "-1", "--format=%s")).toBe(`Take coupons ${markup}`);
   expect(world.read("src/coupons.js")).toContain("Math.min");
   await page.keyboard.press("n");
@@ -120,6 +129,8 @@ test("odd files are shown, and runs are applied, forced, left out, mended and di
   await expect(changes).toContainText(String.raw`\x1b[31mred \u202e \u200b`);
   await expect(page.getByText("2 of 4")).toBeVisible();
   await look(page, "odd");
+  await page.keyboard.press("a");
+  await expect(dialog(page)).toContainText("shop and ../lib");
 
   await world.open(page, `/review/${failed}`);
   await button(page, "Log").first().click();
@@ -130,8 +141,8 @@ test("odd files are shown, and runs are applied, forced, left out, mended and di
   await expect(confirm(page, "Land")).toBeDisabled();
   await look(page, "force");
   world.write("../lib/ok", "");
-  await dialog(page).getByRole("checkbox").check();
-  await confirm(page, "Land").click();
+  await page.keyboard.press("Space");
+  await page.keyboard.press("Control+Enter");
   await expect(page.getByText("Landed on main as")).toBeVisible();
   expect(await world.git("show", "HEAD:no.txt")).toBe("no");
 
@@ -161,7 +172,8 @@ test("odd files are shown, and runs are applied, forced, left out, mended and di
   // The work goes on while the page has not heard of it.
   await page.route("**/api/reviewStanding", () => undefined);
   const sneak = await world.delegate("start", "--resume", plain, "-t", "fake: sh echo unseen > unseen.txt", "--json");
-  await world.delegate("wait", (JSON.parse(sneak) as { run_id: string }).run_id);
+  const { run_id: latest } = JSON.parse(sneak) as { run_id: string };
+  await world.delegate("wait", latest);
   const refusal = page.waitForResponse("**/api/reviewApply");
   await page.keyboard.press("a");
   await page.keyboard.press("Enter");
@@ -172,9 +184,24 @@ test("odd files are shown, and runs are applied, forced, left out, mended and di
   await expect(page.locator(".diff-code-insert")).toHaveText(["unseen"]);
   await page.keyboard.press("a");
   await page.keyboard.press("Enter");
-  await expect(page.getByText("Applied: 2 files")).toBeVisible();
+  await expect(page.getByText("Applied 2 paths")).toBeVisible();
   expect(world.read("unseen.txt")).toBe("unseen\n");
-  await page.keyboard.press("p");
+
+  // What is done in a terminal shows well before the minute at which everything is read again.
+  const soon = { timeout: 5000 };
+  await expect(page.getByText("1 left")).toBeVisible();
+  await world.delegate("apply", latest, "--revert");
+  await expect(page.getByText("Applied 2 paths")).toBeHidden(soon);
+  world.write("../shell.sh", "#!/bin/sh\necho mine > mine.txt; kill -9 $PPID");
+  await world.run("sh", ["-c", `chmod +x ../shell.sh; SHELL=${world.root}/shell.sh delegate shell ${plain} || :`]);
+  await expect(page.locator(".review-verdict")).toContainText("your edits are not checked", soon);
+  await page.keyboard.press("d");
+  await page.keyboard.press("Enter");
+  await expect(dialog(page).getByRole("alert")).toContainText("mine.txt");
+  await dialog(page).getByRole("checkbox").check();
+  await confirm(page, "Discard").click();
+  await expect(page.locator(".review-verdict")).toContainText("discarded");
+  await page.keyboard.press("n");
   await expect(page).toHaveURL(new RegExp(first));
 });
 

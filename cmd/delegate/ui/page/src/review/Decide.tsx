@@ -8,7 +8,7 @@ import { Field } from "../parts/Field";
 import { plural, visible } from "../parts/format";
 import { useKeys } from "../parts/keys";
 import { Sentence } from "../parts/Notice";
-import type { Actions } from "./actions";
+import { whileLanding, type Actions } from "./actions";
 import { Consent } from "./Consent";
 import { Comment } from "./NoteList";
 import type { Pad } from "./pad";
@@ -74,11 +74,11 @@ export function Decide({ work, standing, pad, actions, current, asked, onAsk }: 
         {!accepted && <Sentence text={`It is not accepted: ${visible(why)}.`} />}
       </Consent>
     );
+  const beside = (standing.row.repos ?? []).filter(({ prefix }) => report.paths?.some((path) => path.startsWith(`${prefix}/`)));
   const count = pad.written.length;
   const unsent = count > 0 && <p className="dim">You have {plural(count, "comment")} that the agent has not seen.</p>;
-  const send = async () => {
+  const send = () => {
     pad.setOpen(null);
-    await pad.save();
     actions.send.mutate({ ...shown, comments: pad.written }, after);
   };
   return (
@@ -97,7 +97,7 @@ export function Decide({ work, standing, pad, actions, current, asked, onAsk }: 
         <Ask
           title={`Land ${report.short_id}`}
           verb="Land"
-          doing="Committing it on the branch's tip, and running its checks there"
+          doing={whileLanding}
           action={actions.land}
           ready={(accepted || agreed) && message.trim() !== ""}
           onGo={() => actions.land.mutate({ ...taking, message: message === work.message ? "" : message, branch: branch.trim() }, after)}
@@ -124,7 +124,8 @@ export function Decide({ work, standing, pad, actions, current, asked, onAsk }: 
           onClose={onClose}
         >
           <p className="prose">
-            This writes {plural(standing.row.files, "file")} in <code>{standing.row.checkout}</code>, and commits nothing.{" "}
+            This writes {plural(standing.row.files, "file")} in <code>{standing.row.checkout}</code>
+            {beside.map(({ prefix }) => ` and ${visible(prefix)}`).join("")}, and commits nothing.{" "}
             <code>delegate apply {report.short_id} --revert</code> takes it back.
           </p>
           {unsent}
@@ -156,7 +157,7 @@ export function Decide({ work, standing, pad, actions, current, asked, onAsk }: 
           doing="Sending"
           action={actions.send}
           ready={count > 0}
-          onGo={() => void send()}
+          onGo={send}
           onClose={onClose}
         >
           <p className="dim">

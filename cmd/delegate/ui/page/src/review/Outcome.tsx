@@ -1,10 +1,12 @@
 import { Wrench } from "lucide-react";
+import { useEffect } from "react";
 import type { ReviewStanding } from "../api/types.gen";
 import { Button } from "../parts/Button";
-import { plural, visible } from "../parts/format";
+import { visible } from "../parts/format";
 import { Spinner } from "../parts/Loaded";
 import { Notice, Problem, Sentence, Warnings } from "../parts/Notice";
-import type { Actions } from "./actions";
+import { whileLanding, type Actions } from "./actions";
+import { Fact } from "./Checks";
 
 /** What became of the last landing, and what to do if the piece was left out. */
 function Landing({ standing, actions }: { standing: ReviewStanding; actions: Actions }) {
@@ -22,6 +24,7 @@ function Landing({ standing, actions }: { standing: ReviewStanding; actions: Act
   } else if (!left || ["applied", "discarded"].includes(standing.state)) {
     return null;
   }
+  const next = left.next !== `delegate land ${standing.row.short_id}` && left.next;
   const mend = () => {
     actions.forget();
     actions.mend.mutate({ id: standing.row.id, version: standing.version });
@@ -29,9 +32,9 @@ function Landing({ standing, actions }: { standing: ReviewStanding; actions: Act
   return (
     <Notice tone="bad">
       <div className="stack">
-        <p>
+        <Fact tone="bad" log={standing.landing?.verify?.find((check) => check.failure !== null)?.log}>
           <b>It has not landed:</b> <Sentence text={visible(left.detail)} />
-        </p>
+        </Fact>
         {left.output && <pre className="review-quote">{visible(left.output.trim().split("\n").slice(-10).join("\n"))}</pre>}
         {standing.mendable && left.next?.includes(" --fix") ? (
           <div className="row wrap">
@@ -41,7 +44,7 @@ function Landing({ standing, actions }: { standing: ReviewStanding; actions: Act
             <span className="dim">It moves to the branch's tip, and comes back here for you to read.</span>
           </div>
         ) : (
-          left.next && <p className="dim">Once that is dealt with, land it again, or run <code>{visible(left.next)}</code></p>
+          next && <p className="dim">Next: <code>{visible(next)}</code></p>
         )}
       </div>
     </Notice>
@@ -52,7 +55,11 @@ function Landing({ standing, actions }: { standing: ReviewStanding; actions: Act
 export function Outcome({ standing, actions, asking }: { standing: ReviewStanding; actions: Actions; asking: boolean }) {
   const { land, apply, discard, send } = actions;
   const applied = apply.data;
-  const changed = plural(applied?.report.changed?.length ?? 0, "file");
+  const inTree = standing.state === "applied";
+  const whole = inTree && !applied?.report.held?.length && !applied?.report.kept?.length;
+  // After a revert, its report is no longer true.
+  const { reset } = apply;
+  useEffect(() => (inTree ? reset : undefined), [inTree, reset]);
   const warned = [land.data?.report, applied?.report, discard.data, send.data].flatMap((report) => report?.warnings ?? []);
   // A landing's own error adds nothing to why its piece was left out.
   const failure = land.data?.report.pieces?.[0]?.left_out ? undefined : (land.data?.error ?? applied?.error);
@@ -62,13 +69,17 @@ export function Outcome({ standing, actions, asking }: { standing: ReviewStandin
         <Notice tone="busy">
           <span className="row">
             <Spinner />
-            {land.isPending ? "Landing it, and running its checks" : "At work"}
+            {land.isPending ? whileLanding : "At work"}
           </span>
         </Notice>
       )}
       {!asking && <Problem error={actions.error} />}
       {failure && <Problem error={new Error(failure)} />}
-      {applied && !applied.error && <Notice tone="good">{`Applied: ${changed} changed in ${applied.report.checkout}`}</Notice>}
+      {applied && !applied.error && (
+        <Notice tone={whole ? "good" : "warn"}>
+          <p className="prose">{visible(applied.said.charAt(0).toUpperCase() + applied.said.slice(1).trimEnd())}</p>
+        </Notice>
+      )}
       {standing.row.ended && !land.isPending && <Landing standing={standing} actions={actions} />}
       <Warnings list={warned.map(visible)} />
     </>

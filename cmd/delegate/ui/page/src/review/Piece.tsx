@@ -17,7 +17,7 @@ import { Evidence } from "./Evidence";
 import { Log } from "./Log";
 import { Writing } from "./NoteList";
 import { Outcome } from "./Outcome";
-import { usePad } from "./pad";
+import { save, usePad } from "./pad";
 import { readFile } from "./patch";
 import { Queue } from "./Queue";
 import { Races } from "./Race";
@@ -118,7 +118,7 @@ export function Piece({ work, standing, error, onLatest }: Props) {
         {pad.saveError && (
           <Notice tone="bad">
             <b>Your comments are not saved.</b> <Sentence text={pad.saveError.message} />{" "}
-            <Button onClick={() => void pad.save()}>Try again</Button>
+            <Button onClick={() => void save()}>Try again</Button>
           </Notice>
         )}
         {!row.ended && (

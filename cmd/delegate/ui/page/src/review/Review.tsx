@@ -20,10 +20,11 @@ export default function Review() {
 
 function Opened({ id }: { id: string }) {
   const [, setParams] = useSearchParams();
-  const read = useRead("reviewStanding", { id }, { live: "state" });
+  const [shown, setShown] = useState<ReviewShown>();
+  // Once its space has gone, an earlier run's id means that run again.
+  const read = useRead("reviewStanding", { id: shown?.id ?? id }, { live: "state", keep: true });
   const standing = read.data;
   const latest = standing?.row.ended && !standing.items ? { id: standing.row.id, version: standing.version } : undefined;
-  const [shown, setShown] = useState<ReviewShown>();
   const same = latest !== undefined && shown?.id === latest.id && shown.version === latest.version;
   // It is read anew each time that it ends, since a review may have been repeated on the same patch.
   const version = useRead("reviewVersion", shown ?? { id, version: "" }, { enabled: same });
