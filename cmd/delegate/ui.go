@@ -30,7 +30,8 @@ func uiCommand(flags *pflag.FlagSet) func(*call) error {
 			c.notify("serving until Ctrl-C, which stops no work")
 		}
 		if !*noOpen {
-			go ui.OpenBrowser(server.OneTimeURL(), func(err error) { c.notify("no browser was opened (%v); open that address yourself", err) })
+			failed := func(err error) { c.notify("no browser was opened (%v); open that address yourself", err) }
+			go ui.OpenBrowser(server.OneTimeURL(), failed)
 		}
 		return server.Serve(c.ctx, func() { c.notify("finishing what the page began") })
 	})

@@ -119,7 +119,9 @@ func Leave(ctx context.Context, path, run string, cache *gitstate.StatusCache) e
 		}
 		var err error
 		if r.intact() {
-			err = gitstate.SaveBaseline(ctx, path, sidecar(path, baselines), cache, gitstate.Scope{Follow: r.Followed, Beside: r.Scope().Beside})
+			whole := r.Scope()
+			whole.Exclude = nil
+			err = gitstate.SaveBaseline(ctx, path, sidecar(path, baselines), cache, whole)
 		} else {
 			err = os.RemoveAll(sidecar(path, baselines))
 		}

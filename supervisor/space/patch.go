@@ -169,6 +169,7 @@ func (t Tree) notFromRuns(ctx context.Context, origin git.Checkout, paths []stri
 	if err != nil {
 		return paths
 	}
-	theirs := git.Report(git.NamesAt(t.Prefix, earlier.Only(func(c change.File) bool { return c.Before.Same(committed[0][c.Path]) }).Names()))
+	earlier = earlier.Only(func(c change.File) bool { return c.Before.Same(committed[0][c.Path]) })
+	theirs := git.Report(git.NamesAt(t.Prefix, earlier.Names()))
 	return slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(theirs, path) })
 }

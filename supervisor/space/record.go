@@ -194,7 +194,8 @@ func (e noSpace) Unwrap() []error { return []error{e.error, ErrNoSpace} }
 func Open(path string) (Record, error) {
 	r, err := readRecord(path, records)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = noSpace{contracts.Refusef("there is no space %q (it may have been released); see `delegate space list`", filepath.Base(folderOf(path)))}
+		name := filepath.Base(folderOf(path))
+		err = noSpace{contracts.Refusef("there is no space %q (it may have been released); see `delegate space list`", name)}
 	}
 	return r, err
 }

@@ -28,7 +28,7 @@ func Repos(ctx context.Context, dir string, given []string) (repos []contracts.R
 	case !inGit:
 		return nil, contracts.Refusef("--repo adds to the repository that the run starts in, and %q is in none; run inside one", dir)
 	case len(given) > maxRepos:
-		return nil, contracts.Refusef("--repo is given %d times, and the limit is %d; name only those that the work needs", len(given), maxRepos)
+		return nil, contracts.Refusef("--repo is given %d times, over the limit of %d; name only what the work needs", len(given), maxRepos)
 	}
 	checkouts := []git.Checkout{first}
 	for _, value := range given {

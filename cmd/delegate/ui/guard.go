@@ -62,7 +62,7 @@ func (g *guard) around(next http.Handler) http.Handler {
 		reads := req.Method == http.MethodGet || req.Method == http.MethodHead
 		switch {
 		case req.Host != g.address && req.Host != "localhost:"+g.port():
-			http.Error(w, "This is not the address that delegate serves. A tunnel must use the same port at both ends.", http.StatusForbidden)
+			http.Error(w, "This is not delegate's address. A tunnel must use the same port at both ends.", http.StatusForbidden)
 		case req.Method == http.MethodGet && req.URL.Query().Has("token"):
 			g.trade(w, req)
 		case err != nil || !same(cookie.Value, g.cookie), !reads && !same(req.Header.Get(keyHeader), g.key):
@@ -80,7 +80,7 @@ func (g *guard) trade(w http.ResponseWriter, req *http.Request) {
 	query := req.URL.Query()
 	token := query.Get("token")
 	if !same(token, g.token) && (!same(token, g.ticket) || g.ticketUsed.Swap(true)) {
-		http.Error(w, "This token is wrong, or from an earlier start. Open the address that `delegate ui` printed.", http.StatusUnauthorized)
+		http.Error(w, "This token is wrong or out of date. Open the address that `delegate ui` printed.", http.StatusUnauthorized)
 		return
 	}
 	query.Del("token")

@@ -17,7 +17,8 @@ import (
 // limit bounds a teardown, which runs with the space locked.
 const limit = 5 * time.Minute
 
-// Run runs script in the folder and environment of where, and stops whatever that leaves running. An error has the end of its output, masked.
+// Run runs script in the folder and environment of where, and stops whatever that leaves running.
+// An error has the end of its output, masked.
 func Run(ctx context.Context, script string, where proc.Command, tag proc.Tag) error {
 	var output plaintext.Tail
 	err := run(ctx, where.Shell(script), tag, &output)
