@@ -2,11 +2,15 @@ package remote
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 
+	"github.com/tidwall/gjson"
+
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/run"
 )
@@ -36,8 +40,10 @@ type Run struct {
 
 // Open returns nil unless the folder is a remote run's.
 func Open(folder journal.Folder) *Run {
-	meta, err := journal.ReadJSON[contracts.RemoteMeta](folder.Path(journal.MetaFile))
-	if err != nil || meta.Format != contracts.RemoteFormat {
+	// Every run is offered here first, so a local one is told without decoding it.
+	var meta contracts.RemoteMeta
+	data, err := disk.AppendFile(nil, folder.Path(journal.MetaFile))
+	if err != nil || gjson.GetBytes(data, "format").Str != contracts.RemoteFormat || json.Unmarshal(data, &meta) != nil {
 		return nil
 	}
 	meta.RunID = folder.ID()

@@ -43,7 +43,9 @@ func (r *Reader) lineageOf(k *keptRun) *lineage {
 func lineageIn(folder journal.Folder, m *contracts.Meta) *lineage {
 	l := &lineage{parent: contracts.Value(m.ParentRunID), caller: contracts.Value(m.CallerRunID), branch: m.CheckoutBranch}
 	// A run on another host has its space only in its journal.
-	l.earlier = run.Earlier(folder)
+	if m.Space != nil || m.Format == contracts.RemoteFormat {
+		l.earlier = run.Earlier(folder)
+	}
 	if m.Space != nil {
 		l.space, l.inSpace = m.Space.Path, true
 	}

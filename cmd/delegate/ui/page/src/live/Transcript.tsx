@@ -102,7 +102,7 @@ function Pages({ id, stderr, count }: LiveLog & { count: number }) {
         <div ref={content} className="live-pages" style={{ height: pages.getTotalSize() }}>
           {inView.map(({ index, start, size }) => (
             <div key={index} className="live-page" style={{ top: start }}>
-              <Page id={id} stderr={stderr} page={index} height={size} measure={pages.measureElement} />
+              <Page id={id} stderr={stderr} page={index} height={size} scrolling={pages.isScrolling} measure={pages.measureElement} />
             </div>
           ))}
         </div>
@@ -119,14 +119,22 @@ function Pages({ id, stderr, count }: LiveLog & { count: number }) {
 interface PageProps extends LiveLog {
   page: number;
   height: number;
+  scrolling: boolean;
   measure: (element: HTMLElement | null) => void;
 }
 
-const Page = memo(function Page({ height, measure, ...place }: PageProps) {
+const Page = memo(function Page({ height, scrolling, measure, ...place }: PageProps) {
   // A page is forgotten once out of view, and read again only while it can still grow.
   const { data, error } = useQuery({
     queryKey: ["log_page", place],
-    queryFn: ({ signal }) => call("log_page", place, signal),
+    queryFn: async ({ signal }) => {
+      // A drag of the scrollbar passes several pages in each frame, and asking for them all would slow it.
+      if (scrolling) {
+        await new Promise((done) => setTimeout(done, 40));
+        signal.throwIfAborted();
+      }
+      return call("log_page", place, signal);
+    },
     meta: { live: true },
     staleTime: (query) => (query.state.data?.whole ? "static" : 0),
     gcTime: 0,
