@@ -9,11 +9,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"delegate/status/gitstate/git"
 )
 
-var filterAttribute = regexp.MustCompile(`\sfilter=([\w-]+)`)
+var filterAttribute = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\sfilter=([\w-]+)`)
+})
 
 // lossilyFiltered lists the files under a clean filter that may drop content, as
 // one that strips a notebook's outputs does. Git calls them clean, yet has no copy of them.
@@ -26,7 +29,7 @@ func lossilyFiltered(ctx context.Context, p git.Part, s scan, index []tracked) (
 		}
 	}
 	var specs []string
-	for _, found := range filterAttribute.FindAllStringSubmatch(rules, -1) {
+	for _, found := range filterAttribute().FindAllStringSubmatch(rules, -1) {
 		// These give back exactly what they took, and their files can be huge.
 		if name := found[1]; name != "lfs" && name != "annex" && !strings.HasPrefix(name, "git-crypt") {
 			specs = append(specs, ":(attr:filter="+name+")")

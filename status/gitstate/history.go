@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"delegate/contracts"
@@ -68,8 +69,10 @@ func (b *baseline) noteHistory(ctx context.Context, now *snapshot, d *delta, mea
 }
 
 // makesCommit matches the reflog's message for a new commit, unless it ends in "fast-forward".
-var makesCommit = regexp.MustCompile(`^(commit|cherry-pick|revert|am)\b|` +
-	`^[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): |: Merge made by `)
+var makesCommit = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(commit|cherry-pick|revert|am)\b|` +
+		`^[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): |: Merge made by `)
+})
 
 // madeHere returns the commits that were made in this work tree since HEAD stood at
 // from before a Unix time, or ever if from is empty. It is nil without a reflog.
@@ -86,7 +89,7 @@ func madeHere(ctx context.Context, c git.Checkout, from string, since int64) (ma
 		if at, _ := strconv.ParseInt(date, 10, 64); id == from && at < since {
 			break
 		}
-		if makesCommit.MatchString(message) && !strings.HasSuffix(message, ": fast-forward") {
+		if makesCommit().MatchString(message) && !strings.HasSuffix(message, ": fast-forward") {
 			made[id] = true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"sync"
 	"syscall"
 )
 
@@ -16,7 +17,9 @@ import (
 // userShellVar holds the user's shell meanwhile.
 const userShellVar = "_DELEGATE_USER_SHELL"
 
-var startsSSH = regexp.MustCompile(`^exec (\S*/)?ssh\s`)
+var startsSSH = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^exec (\S*/)?ssh\s`)
+})
 
 // environment is the environment of ssh, or of what replaces it.
 func environment() []string {
@@ -39,7 +42,7 @@ func PassToShell(command string) error {
 	if err != nil {
 		return err
 	}
-	if start := startsSSH.FindString(command); start != "" {
+	if start := startsSSH().FindString(command); start != "" {
 		command = start + "-oControlMaster=no " + command[len(start):]
 	} else if err := errors.Join(os.Setenv("SHELL", shell), os.Unsetenv(userShellVar)); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"delegate/status/gitstate/git"
 )
@@ -138,13 +139,17 @@ type mention struct {
 
 var (
 	// pathStart ends at the first slash of an absolute path.
-	pathStart = regexp.MustCompile(`(?:^|file://|[\s'"=:;,!(\[])/`)
-	pathRest  = regexp.MustCompile(`^[^\s'":;,()\[\]]*`)
+	pathStart = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:^|file://|[\s'"=:;,!(\[])/`)
+	})
+	pathRest = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[^\s'":;,()\[\]]*`)
+	})
 )
 
 func mentions(root, text string) (found []mention) {
 	done := 0
-	for _, at := range pathStart.FindAllStringIndex(text, -1) {
+	for _, at := range pathStart().FindAllStringIndex(text, -1) {
 		m := mention{start: at[1] - 1, end: at[1], url: strings.HasPrefix(text[at[0]:], "file://")}
 		// The root may hold characters that end other paths. Two slashes begin a URL's host.
 		if rest := text[m.start:]; m.start < done || strings.HasPrefix(rest, "//") {
@@ -152,7 +157,7 @@ func mentions(root, text string) (found []mention) {
 		} else if strings.HasPrefix(rest, root) {
 			m.end = m.start + len(root)
 		}
-		m.end += len(pathRest.FindString(text[m.end:]))
+		m.end += len(pathRest().FindString(text[m.end:]))
 		path := text[m.start:m.end]
 		if plain, err := url.PathUnescape(path); m.url && err == nil {
 			path = plain

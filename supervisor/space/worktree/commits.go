@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
@@ -80,8 +81,12 @@ func (w Worktree) looseCommits(ctx context.Context, entry string) (tips []string
 }
 
 var (
-	moves    = regexp.MustCompile(`^((checkout|reset):|$)`)
-	rewrites = regexp.MustCompile(`^(commit \(amend\)|rebase|pull[^:]*\()`)
+	moves = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^((checkout|reset):|$)`)
+	})
+	rewrites = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(commit \(amend\)|rebase|pull[^:]*\()`)
+	})
 )
 
 // readReflog returns the commits that were made in a worktree, and those that an amend
@@ -90,12 +95,12 @@ func readReflog(newestFirst string) (made, rewritten []string) {
 	from := ""
 	for _, line := range slices.Backward(slices.Collect(strings.Lines(newestFirst))) {
 		to, action, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if from != "" && rewrites.MatchString(action) {
+		if from != "" && rewrites().MatchString(action) {
 			rewritten = append(rewritten, from)
 		}
 		// An aborted rebase comes back to what it had left.
 		rewritten = slices.DeleteFunc(rewritten, func(id string) bool { return id == to })
-		if !moves.MatchString(action) && !strings.Contains(action, "(start)") {
+		if !moves().MatchString(action) && !strings.Contains(action, "(start)") {
 			made = append(made, to)
 		}
 		from = to

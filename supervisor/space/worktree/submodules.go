@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"delegate/journal"
 	"delegate/status/gitstate"
@@ -135,8 +136,10 @@ func (s submodule) clone(ctx context.Context, c git.Checkout, commit string) err
 
 // carried matches the settings of a submodule that say what its files look like, who
 // commits in it, and where its remotes are.
-var carried = regexp.MustCompile(`^(core\.(autocrlf|eol|excludesfile|attributesfile|sparsecheckout|sparsecheckoutcone)|` +
-	`user\.(name|email)|filter\..*|branch\..*\.(remote|merge)|remote\..*\.(url|pushurl|fetch|promisor|partialclonefilter))$`)
+var carried = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(core\.(autocrlf|eol|excludesfile|attributesfile|sparsecheckout|sparsecheckoutcone)|` +
+		`user\.(name|email)|filter\..*|branch\..*\.(remote|merge)|remote\..*\.(url|pushurl|fetch|promisor|partialclonefilter))$`)
+})
 
 // settings returns the git commands that give a clone those of the user's submodule.
 func (s submodule) settings(ctx context.Context) (local, remotes [][]string, err error) {
@@ -146,7 +149,7 @@ func (s submodule) settings(ctx context.Context) (local, remotes [][]string, err
 	for _, setting := range own {
 		key, value := setting.Key, setting.Value
 		switch step := []string{"config", "--add", "--", key, value}; {
-		case !carried.MatchString(key), foreign && strings.HasPrefix(key, "filter."):
+		case !carried().MatchString(key), foreign && strings.HasPrefix(key, "filter."):
 		case strings.HasPrefix(key, "remote."):
 			remotes = append(remotes, step)
 		default:
