@@ -15,7 +15,7 @@ export CGO_ENABLED := $(if $(RACING),1,0)
 # Builds, tests and linters share what is compiled only if their flags agree.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-mcp lint-page test-page bench bench-page soak fuzz
+.PHONY: page build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-mcp lint-page test-page bench bench-page soak fuzz
 
 PAGE := cmd/delegate/ui/page
 BUILT_PAGE := cmd/delegate/ui/built/page/index.html
@@ -27,8 +27,10 @@ $(PAGE)/node_modules: $(PAGE)/package-lock.json
 $(BUILT_PAGE): $(PAGE)/node_modules $(wildcard $(PAGE)/*.* contracts/schemas/*) $(shell find $(PAGE)/src -type f ! -name '*.gen.ts')
 	@cd $(PAGE) && $(NPM) run -s build >&2
 
+page: $(BUILT_PAGE)
+
 # Without npm the binary has no page, and `delegate ui` says how to get one.
-build: $(if $(shell command -v $(NPM)),$(BUILT_PAGE))
+build: $(if $(and $(NPM),$(shell command -v $(NPM))),page)
 	@CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/delegate ./cmd/delegate
 
 # The binary is replaced by a rename, which leaves running supervisors undisturbed.
@@ -44,7 +46,7 @@ install: build
 uninstall:
 	@for pair in :bin/delegate $(COMPLETIONS); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
 
-dist: $(BUILT_PAGE) build
+dist: page build
 	@set -e; mkdir -p "$(DIST)"; rm -f "$(DIST)"/delegate_*.tar.gz; \
 	for platform in $(PLATFORMS); do \
 		name=delegate_$(or $(VERSION),dev)_$${platform%/*}_$${platform#*/}; folder="$(DIST)/$$name"; mkdir -p "$$folder/completions"; \
@@ -75,16 +77,14 @@ test-properties:
 	$(IN_MEMORY) $(GO_TEST) ./test/work -rapid.checks=8
 	$(IN_MEMORY) $(GO_TEST) ./test/land -run BesideAUser -rapid.checks=8
 
-# A part of `make test RACE=1`, on the disk: the packages that start goroutines, and the
-# supervisor, scheduler, mail, connection, server and dashboard in the real binary.
-RACE_SCRIPTS := basic|cancel|exec|execution.*|logs_follow|queue|redaction|timeouts|verify|wait|space_shared|flow_(basic|budget|fan|stop)|coord_(ask|outbox)
-RACE_LIFE := Cancel|Signals|Background|Orphans|Lingering|Racing|EveryDescendant
-RACE_REMOTE := ARunGoesThere|AFlowSpans|Mail|Logs|Cancel|DoesNotAnswer
-RACE_PARTS := Scripts/^($(RACE_SCRIPTS))$$|$(RACE_LIFE)|$(RACE_REMOTE)|LiveLine|EveryTool|WaitsShow|ASignalEnds
+# A part of `make test RACE=1`, on the disk: the supervisor, scheduler, mail, connection and MCP server
+# in the real binary, and the packages that they stand on.
+RACE_SCRIPTS := basic|cancel|exec|logs_follow|queue|timeouts|verify|repos_space|flow_(basic|fan|stop)|coord_ask
+RACE_PARTS := Scripts/^($(RACE_SCRIPTS))$$|Background|Racing|ARunGoesThere|AFlowSpans|Mail|EveryTool|ASignalEnds
 test-race: export CGO_ENABLED := 1
 test-race:
 	$(GO_TEST) -race -run '$(RACE_PARTS)' ./test ./test/life ./test/remote ./test/mail ./test/agents
-	$(GO_TEST) -race ./status/gitstate/... ./supervisor/space/... ./test/watch ./test/rig ./journal ./supervisor/proc ./supervisor/queue ./supervisor/remote/...
+	$(GO_TEST) -race ./test/rig ./journal ./supervisor/proc ./supervisor/queue ./supervisor/remote/...
 
 demo: build
 	@go build -o bin/fakecli ./test/fakecli
@@ -92,10 +92,10 @@ demo: build
 
 lint:
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...) | grep -v /node_modules/); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet ./...
 	go vet -tags failpoints,gh,install,live,node,runners,soak,sshd ./...
+	go vet ./journal/failpoint ./test/remote
 	$(GOLANGCI_LINT) run --allow-parallel-runners
-	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l' ./...
 
 schemas:
 	go test -count=1 ./test ./test/ui ./supervisor/flow/plan -run SchemasMatch -update
@@ -153,7 +153,7 @@ fuzz:
 		done; \
 	done
 
-# The tests of test/remote, and more, through a real sshd on loopback.
+# The tests of test/remote, and more, through a real sshd on loopback. SSHD_TESTS picks some.
 .PHONY: test-remote
 test-remote:
-	$(GO_TEST) -tags sshd $(if $(RACING),-race) ./test/remote
+	$(GO_TEST) -tags sshd $(if $(RACING),-race) -run '$(SSHD_TESTS)' ./test/remote

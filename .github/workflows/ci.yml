@@ -27,6 +27,7 @@ jobs:
       - run: go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
       - run: make lint lint-page
       - run: make test RACE=1
+      - run: make test-properties
       - run: make demo
       - run: make test-install
 
