@@ -33,7 +33,7 @@ func TestCompletionInRealShells(t *testing.T) {
 			cmd := exec.Command(path, shell.flags...)
 			cmd.Dir, cmd.Env = r.Repo, r.Env
 			term := onTerminal(r, cmd, 160, 50, color.Black)
-			term.press(shell.load+`; echo load''ed`+enter, `^loaded`)
+			term.press(shell.load+`; echo load''ed`+enter, `^loaded`, `^\$ *$`)
 			for _, c := range [][2]string{
 				{"colle", "collect"},
 				{"flow blu", "flow blueprints"},
