@@ -1,6 +1,10 @@
 package contracts
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"delegate/contracts/host"
+)
 
 // Config is the config files as they were read. A flow stores it, and so keeps to it.
 type Config struct {
@@ -9,6 +13,8 @@ type Config struct {
 	Agents   map[string]NamedAgent `json:"agents,omitempty"`
 	// Limits caps the runs at once, by the name of an agent or a CLI.
 	Limits map[string]int `json:"limits,omitempty"`
+	// Hosts has the places that --on knows by name.
+	Hosts map[string]host.Entry `json:"hosts,omitempty"`
 }
 
 // NamedAgent is an entry under `agents`.

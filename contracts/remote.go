@@ -1,8 +1,16 @@
 package contracts
 
-// RemoteFormat versions the folder that stands on the client for a run on another
-// host. contracts/remote.md describes it.
-const RemoteFormat = "delegate-task.remote-run.v1"
+import "delegate/contracts/host"
+
+// RemoteFormat versions the folder that stands on the client for a run on another host. contracts/remote.md
+// describes it. RemoteFormat2 is for a run that a reader of the first would take to the wrong place, or read in part.
+const (
+	RemoteFormat  = "delegate-task.remote-run.v1"
+	RemoteFormat2 = "delegate-task.remote-run.v2"
+)
+
+// IsRemote reports whether a meta.json's format is that of a run on another host.
+func IsRemote(format string) bool { return format == RemoteFormat || format == RemoteFormat2 }
 
 // RemoteMeta is that folder's meta.json. Of Meta it holds what the client knows: Cwd and
 // Checkout are the client's, and the host keeps the options.
@@ -11,6 +19,10 @@ type RemoteMeta struct {
 	Host string `json:"host"`
 	// Binary is how delegate was started there.
 	Binary string `json:"binary"`
+	// Via is the config's entry for Host, if it has one.
+	Via *host.Entry `json:"via,omitempty"`
+	// Home names the run's folder in a pod: the id of the first run of its space.
+	Home string `json:"home,omitempty"`
 }
 
 // RemoteOrder is what a host needs to start a run. It names no path of the client's.

@@ -15,6 +15,9 @@ type Primary string
 const (
 	BySteer               Primary = "steered"
 	ByRelayAborted        Primary = "relay_aborted"
+	ByEvicted             Primary = "evicted"
+	ByOutOfMemory         Primary = "out_of_memory"
+	ByPodDeleted          Primary = "pod_deleted"
 	ByTimeout             Primary = "timeout"
 	ByStartupTimeout      Primary = "startup_timeout"
 	ByIdleTimeout         Primary = "idle_timeout"
@@ -41,6 +44,9 @@ const (
 	// Lingered is a reason to stop a CLI that decides nothing: its stream does.
 	Lingered Primary = "lingered"
 )
+
+// CutOff reports whether a cluster ended the run, through no fault of its agent.
+func (p Primary) CutOff() bool { return p == ByEvicted || p == ByOutOfMemory || p == ByPodDeleted }
 
 // Result is result.json. contracts/result.md describes each field.
 type Result struct {

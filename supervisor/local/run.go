@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/status/gitstate/change"
@@ -55,7 +56,7 @@ func (Backend) ReleaseNamed(context.Context, []journal.Folder, string, bool) (sp
 	return space.Released{}, space.ErrNoSpace
 }
 
-func (Backend) Examine(ctx context.Context, _ string) (printed.Doctor, error) {
+func (Backend) Examine(ctx context.Context, _ string, _ *host.Entry) (printed.Doctor, error) {
 	return doctor.Examine(ctx), nil
 }
 

@@ -9,13 +9,9 @@ package remote
 import (
 	"context"
 	"slices"
-	"time"
 
 	"delegate/contracts"
-	"delegate/contracts/printed"
 	"delegate/journal"
-	"delegate/supervisor/remote/ssh"
-	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -50,25 +46,4 @@ func (Backend) ReleaseNamed(ctx context.Context, folders []journal.Folder, name 
 		}
 	}
 	return space.Released{}, space.ErrNoSpace
-}
-
-// Examine checks a host, and the way to it.
-func (Backend) Examine(ctx context.Context, host string) (printed.Doctor, error) {
-	began := time.Now()
-	c, err := dial(ctx, ssh.AddressOf(host, ""))
-	if err != nil {
-		return printed.Doctor{}, err
-	}
-	defer c.close()
-	health := &printed.RemoteHealth{
-		Host: host, ConnectMS: time.Since(began).Milliseconds(),
-		LocalVersion: contracts.ThisBuild().Version, Lacks: c.lacks(wire.Features()...),
-	}
-	got, err := c.call(wire.Request{Op: wire.OpDoctor}, nil, nil)
-	if err == nil && got.Doctor == nil {
-		err = c.fail(wire.ErrGarbled)
-	}
-	report := contracts.Value(got.Doctor)
-	report.Version, report.Remote = c.hello.Load().Version, health
-	return report, err
 }

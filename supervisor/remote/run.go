@@ -43,7 +43,7 @@ func Open(folder journal.Folder) *Run {
 	// Every run is offered here first, so a local one is told without decoding it.
 	var meta contracts.RemoteMeta
 	data, err := disk.AppendFile(nil, folder.Path(journal.MetaFile))
-	if err != nil || gjson.GetBytes(data, "format").Str != contracts.RemoteFormat || json.Unmarshal(data, &meta) != nil {
+	if err != nil || !contracts.IsRemote(gjson.GetBytes(data, "format").Str) || json.Unmarshal(data, &meta) != nil {
 		return nil
 	}
 	meta.RunID = folder.ID()

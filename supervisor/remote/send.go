@@ -3,22 +3,15 @@ package remote
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/failpoint"
-	"delegate/status/gitstate/change"
-	"delegate/status/gitstate/git"
 	"delegate/supervisor/remote/wire"
 )
 
@@ -132,20 +125,9 @@ func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
 	started := r.started(contracts.Running)
 	started.ResumedSession, started.Space = got.Started.ResumedSession, got.Started.Space
 	started.Warnings = got.Started.Warnings[:min(len(got.Started.Warnings), 20)]
-	for _, unsent := range unsentFiles {
-		if order.Tree != nil && journal.Exists(filepath.Join(r.Meta.Checkout, unsent.sign)) {
-			started.Warnings = append(started.Warnings, unsent.warning)
-		}
-	}
+	started.Warnings = append(started.Warnings, r.leftBehind(&order)...)
 	r.saveSeen(&contracts.Report{State: contracts.Running}, nil)
 	return started, err
-}
-
-// unsentFiles is what a space here would have, and one on a host lacks.
-var unsentFiles = []struct{ sign, warning string }{
-	{".worktreeinclude", "the ignored files that .worktreeinclude names do not travel to another host; --setup can make them there"},
-	{".gitmodules", "submodules and your work in them do not travel to another host; " +
-		"--setup 'git submodule update --init' fetches them there"},
 }
 
 func (r *Run) started(state contracts.State) *contracts.Started {
@@ -161,66 +143,6 @@ func (r *Run) dropOrder() {
 	if os.RemoveAll(r.Path(orderFile)) == nil && journal.Sync(string(r.Folder)) == nil {
 		_ = os.RemoveAll(r.Path(wire.StartDir))
 	}
-}
-
-// featuresOf lists what an order needs of a host.
-func featuresOf(order *contracts.RemoteOrder) []string {
-	var given map[string]json.RawMessage
-	text, _ := json.Marshal(order.Request) // It was read from JSON.
-	_ = json.Unmarshal(text, &given)
-	wanted := []string{wire.OpStart, wire.OpFollow, wire.OpFetch, wire.FeatureHarness + order.Request.Harness}
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		wanted = append(wanted, wire.FeatureOption+key)
-	}
-	if order.FlowID != "" {
-		wanted = append(wanted, wire.FeatureMail)
-	}
-	if order.ProveSets > 0 {
-		wanted = append(wanted, wire.FeatureProveSets)
-	}
-	return wanted
-}
-
-// payload gathers the starting tree: what the host lacks of its commit, which
-// goes into pack, and the changes on top of that.
-func (r *Run) payload(ctx context.Context, c *conn, order *contracts.RemoteUnsent, pack *os.File) (files []wire.File, _ error) {
-	if order.Tree == nil {
-		return nil, nil
-	}
-	got, err := c.call(wire.Request{Op: wire.OpTips, Tree: order.Tree}, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	paths := map[string]string{}
-	if !slices.Contains(got.Tips, order.Tree.Commit) {
-		checkout, ok := git.Locate(r.Meta.Checkout)
-		if !ok {
-			return nil, contracts.Refusef("%s is no longer a git repository", r.Meta.Checkout)
-		}
-		if err := writePack(ctx, checkout, order.Tree, got.Tips, pack); err != nil {
-			return nil, fmt.Errorf("packing the commit %.12s: %w", order.Tree.Commit, err)
-		}
-		paths[wire.PackFile] = pack.Name()
-	}
-	if order.Start != "" {
-		paths[change.StoreFile(wire.StartDir)] = change.StoreFile(order.Start)
-	}
-	for i, store := range order.Sets {
-		// A file that a patch leaves out is in a work tree here, which the host cannot read.
-		if set, err := change.Load(store); err == nil && len(set.Omitted()) > 0 {
-			return nil, contracts.Refusef("an earlier task's patch leaves out %s, which is over 64 MiB, so it cannot travel; "+
-				"run this task on this machine", strings.Join(set.Omitted(), ", "))
-		}
-		paths[change.StoreFile(wire.SetDir(i))] = change.StoreFile(store)
-	}
-	for name, path := range paths {
-		f, ok := wire.FileAt(name, path, 0)
-		if !ok {
-			return nil, fmt.Errorf("%s, part of the starting tree, is gone", path)
-		}
-		files = append(files, f)
-	}
-	return files, nil
 }
 
 // untilStopped breaks off a sending when the run is cancelled, or has used up its timeout;

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -14,8 +13,6 @@ import (
 	"delegate/journal"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
-	"delegate/status/gitstate"
-	"delegate/status/gitstate/git"
 	"delegate/supervisor/memory"
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
@@ -68,18 +65,7 @@ func (Backend) Start(ctx context.Context, store journal.Store, req contracts.Req
 
 // create fills the run's folder, and makes it visible and durable.
 func (r *Run) create(ctx context.Context, draft *journal.Draft, order *contracts.RemoteUnsent) (err error) {
-	if order.Tree != nil {
-		var start gitstate.Start
-		if order.Start != "" {
-			start, err = gitstate.LoadStart(order.Start)
-		} else if order.Request.Base == "" {
-			order.Start = r.Path(wire.StartDir)
-			start, err = gitstate.Capture(ctx, r.Meta.Checkout, order.Tree.Commit, draft.Path(wire.StartDir), []string{string(r.Store())})
-		}
-		if err == nil {
-			err = gitstate.SaveListing(draft.Path(journal.StartFile), start.Set)
-		}
-	}
+	err = r.saveStart(ctx, draft, order)
 	if err == nil {
 		err = errors.Join(journal.WriteJSON(draft.Path(journal.MetaFile), r.Meta), journal.WriteJSON(draft.Path(orderFile), order),
 			draft.Write(journal.StdoutLog, nil), draft.Write(journal.StderrLog, nil))
@@ -102,7 +88,7 @@ func (r *Run) create(ctx context.Context, draft *journal.Draft, order *contracts
 // prepare checks what only this machine can. The host checks the rest as its own `start` would.
 func prepare(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment,
 ) (m *contracts.RemoteMeta, order *contracts.RemoteUnsent, err error) {
-	m = &contracts.RemoteMeta{Meta: contracts.Meta{Format: contracts.RemoteFormat, StartedAt: contracts.Now()}, Host: req.On}
+	m = &contracts.RemoteMeta{Meta: contracts.Meta{Format: contracts.RemoteFormat, StartedAt: contracts.Now()}, Host: req.On, Via: a.Host}
 	order = &contracts.RemoteUnsent{Start: a.Start, Sets: a.Sets}
 	if a.Remake {
 		return nil, nil, contracts.Refusef("a space on another host cannot be made anew for its session; start a new run")
@@ -110,11 +96,14 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	if a.Rewind != "" {
 		return nil, nil, contracts.Refusef("work on another host cannot be rewound; drop --rewind")
 	}
+	if a.Host != nil {
+		m.Format = contracts.RemoteFormat2
+	}
 	var parent *contracts.Meta
 	if req.Resume != "" {
 		parent, err = resume(ctx, store, &req, m)
 	} else if err = options.CheckHost(req.On); err == nil {
-		order.Tree, err = place(ctx, &req, m, a.Below)
+		err = place(ctx, &req, m, order, a)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -163,11 +152,9 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 
 	req.Harness = h.Name
 	req.On, req.Cwd, req.Flow, req.TaskID, req.RetryOf = "", "", "", "", "" // They mean nothing on the host.
-	order.RemoteOrder = contracts.RemoteOrder{
-		Request: req, DropSchema: req.OutputSchema != nil && len(req.OutputSchema) == 0, Tree: order.Tree,
-		CallerRunID: caller.RunID, CallerDepth: caller.Depth, FlowID: a.FlowID, TaskID: a.Task, Coordination: a.Coordination,
-		ProveSets: len(a.ProveSets),
-	}
+	order.Request, order.DropSchema = req, req.OutputSchema != nil && len(req.OutputSchema) == 0
+	order.CallerRunID, order.CallerDepth, order.FlowID, order.TaskID = caller.RunID, caller.Depth, a.FlowID, a.Task
+	order.Coordination, order.ProveSets = a.Coordination, len(a.ProveSets)
 	if order.Memory, err = memory.Recall(&m.Meta, true); err != nil {
 		return nil, nil, err
 	}
@@ -178,32 +165,6 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 		order.MaxDepth = strconv.Itoa(int(limit))
 	}
 	return m, order, nil
-}
-
-// place chooses the commit that a new run starts from.
-func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta, below string) (_ *contracts.RemoteTree, err error) {
-	if m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
-		return nil, err
-	}
-	c, ok := git.Locate(m.Cwd)
-	if !ok {
-		return nil, contracts.Refusef("--on sends a git repository, and %q is in none; run inside one", m.Cwd)
-	}
-	m.CheckoutBranch, m.Setup, m.Teardown = c.BranchFor(ctx, req.Base), req.Setup, req.Teardown
-	commits, err := c.Resolve(ctx, cmp.Or(req.Base, "HEAD"))
-	switch {
-	case err != nil:
-		return nil, err
-	case commits[0] == "" && req.Base == "":
-		return nil, contracts.Refusef("--on starts from a commit, and %q has none yet; commit first", c.Root)
-	case commits[0] == "":
-		return nil, contracts.Refusef("--base %q names no commit; give a branch, tag or commit of %q", req.Base, c.Root)
-	case req.Base != "":
-		req.Base = commits[0]
-	}
-	m.Checkout, m.Cwd = c.Root, filepath.Join(m.Cwd, below)
-	req.Space = true
-	return describeTree(ctx, c, commits[0], m.Cwd, req.SpaceName != "")
 }
 
 // resume sends a resume to its parent's host, which has the session and the options.
@@ -233,7 +194,7 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	}
 	p := parent.Meta
 	m.Host, m.Binary, m.Cwd, m.Checkout, m.Harness = p.Host, p.Binary, p.Cwd, p.Checkout, p.Harness
-	m.CheckoutBranch = p.CheckoutBranch
+	m.Format, m.Via, m.CheckoutBranch = p.Format, p.Via, p.CheckoutBranch
 	m.ParentRunID = &p.RunID
 	return &p.Meta, nil
 }

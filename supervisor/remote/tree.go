@@ -15,8 +15,37 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/options"
 	"delegate/supervisor/remote/wire"
+	"delegate/supervisor/run"
 )
+
+// place chooses the commit that a new run starts from.
+func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta, order *contracts.RemoteUnsent, a run.Assignment) (err error) {
+	if m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
+		return err
+	}
+	c, ok := git.Locate(m.Cwd)
+	if !ok {
+		return contracts.Refusef("--on sends a git repository, and %q is in none; run inside one", m.Cwd)
+	}
+	m.CheckoutBranch, m.Setup, m.Teardown = c.BranchFor(ctx, req.Base), req.Setup, req.Teardown
+	commits, err := c.Resolve(ctx, cmp.Or(req.Base, "HEAD"))
+	switch {
+	case err != nil:
+		return err
+	case commits[0] == "" && req.Base == "":
+		return contracts.Refusef("--on starts from a commit, and %q has none yet; commit first", c.Root)
+	case commits[0] == "":
+		return contracts.Refusef("--base %q names no commit; give a branch, tag or commit of %q", req.Base, c.Root)
+	case req.Base != "":
+		req.Base = commits[0]
+	}
+	m.Checkout, m.Cwd = c.Root, filepath.Join(m.Cwd, a.Below)
+	req.Space = true
+	order.Tree, err = describeTree(ctx, c, commits[0], m.Cwd, req.SpaceName != "")
+	return err
+}
 
 // describeTree says where on a host a commit of a checkout goes.
 func describeTree(ctx context.Context, c git.Checkout, commit, cwd string, namedSpace bool) (*contracts.RemoteTree, error) {

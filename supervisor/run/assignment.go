@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/journal"
 	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
@@ -54,6 +55,8 @@ type Assignment struct {
 	Env []string
 	// Limits is the config's cap on the runs at once, by the name of an agent or a CLI.
 	Limits map[string]int
+	// Host is the config's entry for the request's host, if it has one.
+	Host *host.Entry
 	// Borrowed has the checks run in a tree that the run neither makes nor measures.
 	Borrowed *Borrowed
 	// AtLimit is told of a usage limit that another run on this machine has met, and that this one would. An error ends the start.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/space"
@@ -37,8 +38,8 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a As
 }
 
 // Examine says whether a host, as --on names it, is fit for runs. None is this machine.
-func Examine(ctx context.Context, host string) (printed.Doctor, error) {
-	return choose("", &contracts.Request{On: host}).Examine(ctx, host)
+func Examine(ctx context.Context, name string, via *host.Entry) (printed.Doctor, error) {
+	return choose("", &contracts.Request{On: name}).Examine(ctx, name, via)
 }
 
 // Open returns the handle of the run in a folder.

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/status"
@@ -29,8 +30,8 @@ type Backend interface {
 	// ReleaseNamed removes the space of that name on another machine, which the
 	// last such of the runs had. If none did, the error is space.ErrNoSpace.
 	ReleaseNamed(ctx context.Context, runs []journal.Folder, name string, force bool) (space.Released, error)
-	// Examine says whether a host is fit for runs.
-	Examine(ctx context.Context, host string) (printed.Doctor, error)
+	// Examine says whether a host is fit for runs. via is the config's entry for it, if any.
+	Examine(ctx context.Context, name string, via *host.Entry) (printed.Doctor, error)
 }
 
 // Terms say what a Release removes: by default the spaces whose work is safe.

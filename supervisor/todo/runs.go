@@ -43,7 +43,7 @@ func (r *Reader) lineageOf(k *keptRun) *lineage {
 func lineageIn(folder journal.Folder, m *contracts.Meta) *lineage {
 	l := &lineage{parent: contracts.Value(m.ParentRunID), caller: contracts.Value(m.CallerRunID), branch: m.CheckoutBranch}
 	// A run on another host has its space only in its journal.
-	if m.Space != nil || m.Format == contracts.RemoteFormat {
+	if m.Space != nil || contracts.IsRemote(m.Format) {
 		l.earlier = run.Earlier(folder)
 	}
 	if m.Space != nil {

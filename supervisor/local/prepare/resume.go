@@ -41,7 +41,7 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	if err != nil {
 		return nil, err
 	}
-	if parent.Meta.Format == contracts.RemoteFormat {
+	if contracts.IsRemote(parent.Meta.Format) {
 		return refuse("it ran on another host, where its session is")
 	}
 	result, err := run.ReadResult(parent.Folder)

@@ -120,7 +120,7 @@ func runFolder(id string) (journal.Folder, error) {
 	}
 	store, err := journal.OpenStore()
 	meta, _ := journal.ReadJSON[contracts.Meta](store.Folder(id).Path(journal.MetaFile))
-	if meta.Format == contracts.RemoteFormat {
+	if contracts.IsRemote(meta.Format) {
 		store = journal.Store(store.Work("guests"))
 	}
 	return store.Folder(id), err

@@ -140,7 +140,7 @@ func (s Steering) check(ctx context.Context, h run.Handle, folder journal.Folder
 	return err
 }
 
-func isRemote(h run.Handle) bool { return h.Metadata().Format == contracts.RemoteFormat }
+func isRemote(h run.Handle) bool { return contracts.IsRemote(h.Metadata().Format) }
 
 func facts(m *contracts.Meta, folder journal.Folder) *status.Facts {
 	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
