@@ -72,7 +72,7 @@ func (d *Service) startAlone(ctx context.Context, req contracts.Request, readOnl
 	if err != nil {
 		return nil, err
 	}
-	started, err := run.Start(ctx, d.store, req, run.Assignment{Env: c.Env[req.Agent], Limits: c.Limits})
+	started, err := run.Start(ctx, d.store, req, run.Assignment{Env: c.Env[req.Agent], Limits: c.Limits, Host: c.Host(req.On)})
 	if started != nil {
 		started.Warnings = append(started.Warnings, warnings...)
 	}

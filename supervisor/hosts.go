@@ -17,7 +17,11 @@ func Doctor(ctx context.Context) printed.Doctor { return doctor.Examine(ctx, ove
 
 // DoctorOn examines another host, and the way to it.
 func DoctorOn(ctx context.Context, host string) (printed.Doctor, error) {
-	return run.Examine(ctx, host, nil)
+	c, err := run.LoadConfig("")
+	if err != nil {
+		return printed.Doctor{}, err
+	}
+	return run.Examine(ctx, host, c.Host(host))
 }
 
 // releaseRemote removes a space of this repository's that is on another host.

@@ -14,6 +14,7 @@ import (
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/flow/prompt"
+	"delegate/supervisor/options/config"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -177,7 +178,8 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 		return nil, err
 	}
 	d.Agent = req.Agent
-	assignment.Limits = contracts.Value(f.Meta.Plan.Config).Limits
+	kept := config.Stored(f.Meta.Plan.Config)
+	assignment.Limits, assignment.Host = kept.Limits, kept.Host(d.Host)
 	if assignment.Env, err = f.envOf(req.Agent); err != nil {
 		return nil, err
 	}

@@ -160,7 +160,26 @@ func TestSchemasMatchTheOptionsOfAConfig(t *testing.T) {
 	}
 	agent := layer(config.InAgent)
 	agent.Properties["env"] = mapOf("Variables for its runs. Their values are never stored.", &jsonschema.Schema{Ref: "#/$defs/text"})
+	word := func(description string) *jsonschema.Schema {
+		return &jsonschema.Schema{Ref: "#/$defs/text", Description: description}
+	}
+	cluster := closed(properties{
+		"image": word("An image with delegate, git and the agents' CLIs."), "context": word("kubectl's context (default: the current one)."),
+		"namespace": word("Where the Jobs go (default: the context's)."), "claim": word("The PersistentVolumeClaim on which work outlives its pod."),
+		"secret": word("The Secret whose keys become the pod's variables."), "cpu": word("Cores for each pod, such as 2 or 500m."),
+		"memory":   word("Memory for each pod, such as 4Gi."),
+		"keep":     {Ref: "#/$defs/time", Description: "How long a pod with no claim waits for its result to be fetched (default 72h)."},
+		"template": closed(properties{"metadata": {Type: "object"}, "spec": {Type: "object"}}),
+	})
+	cluster.Required = []string{"image"}
+	host := closed(properties{
+		"ssh": word("A destination, as ssh takes it."), "kubernetes": cluster,
+		"limit":        {Type: "integer", Description: "The most attempts of a flow there at once.", Minimum: new(1.0), Maximum: new(float64(config.MaxLimit))},
+		"send_ignored": {Ref: "#/$defs/switch", Description: "Send the ignored files that .worktreeinclude names."},
+	})
+	host.OneOf = []*jsonschema.Schema{{Required: []string{"ssh"}}, {Required: []string{"kubernetes"}}}
 	schema := closed(properties{
+		"hosts":   mapOf("Hosts by name, for --on.", host),
 		"$schema": {Type: "string"}, "version": {Type: "integer", Minimum: new(1.0), Maximum: new(1.0)},
 		"defaults": layer(config.InDefaults), "agents": mapOf("Agents by name, for --agent.", agent),
 		"notify": {Type: "string", Description: "A shell command that is told when a flow's work is ready, needs a person or has failed."},

@@ -11,6 +11,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/document"
@@ -41,7 +42,7 @@ type Config struct {
 func Stored(kept *contracts.Config) *Config { return &Config{Config: contracts.Value(kept)} }
 
 // Empty reports whether no file says anything.
-func (c *Config) Empty() bool { return len(c.Defaults)+len(c.Agents)+len(c.Limits) == 0 }
+func (c *Config) Empty() bool { return len(c.Defaults)+len(c.Agents)+len(c.Limits)+len(c.Hosts) == 0 }
 
 // Load reads the user's file, and over it the trusted file in root. root is the
 // user's checkout, or empty for none, and below is the working folder's path in its
@@ -60,7 +61,7 @@ func Load(root, below string) (*Config, error) {
 // load is Load with no regard to trust. It also returns the repository's file, if that says anything.
 func load(root, below string) (c *Config, repository *file, err error) {
 	c = &Config{Env: map[string][]string{}, values: map[string]contracts.ConfigValue{}}
-	c.Agents, c.Limits = map[string]contracts.NamedAgent{}, map[string]int{}
+	c.Agents, c.Limits, c.Hosts = map[string]contracts.NamedAgent{}, map[string]int{}, map[string]host.Entry{}
 	path, named := userPath()
 	if path != "" {
 		user, err := c.add(path, "user", "")
@@ -192,7 +193,7 @@ func (c *Config) Without(ofDefaults, ofAgents func(*options.Option) bool) *Confi
 		}
 		return r
 	}
-	narrowed := &Config{Env: c.Env, Config: contracts.Config{Limits: c.Limits, Agents: map[string]contracts.NamedAgent{}}}
+	narrowed := &Config{Env: c.Env, Config: contracts.Config{Limits: c.Limits, Hosts: c.Hosts, Agents: map[string]contracts.NamedAgent{}}}
 	for _, layer := range c.Defaults {
 		narrowed.Defaults = append(narrowed.Defaults, narrow(layer, ofDefaults))
 	}

@@ -47,14 +47,14 @@ func (f *file) read() error {
 	}
 	return document.ReadFields(root, "the config", []document.Field{
 		section("defaults", f.readDefaults), section("agents", f.readAgents), section("limits", f.readLimits),
-		document.NewField("notify", document.FileOnly, "", options.Shell, f.readNotify),
+		section("hosts", f.readHosts), document.NewField("notify", document.FileOnly, "", options.Shell, f.readNotify),
 		document.Ignored("version"), document.Ignored("$schema"),
 	})
 }
 
 func (f *file) readNotify(n *document.Node) (err error) {
 	f.Notify, err = n.Scalar("notify", options.Shell)
-	f.note("notify", jsonString(f.Notify), n)
+	f.note("notify", jsonOf(f.Notify), n)
 	return err
 }
 
@@ -198,12 +198,19 @@ func (f *file) readAgents(n *document.Node) error {
 		return n.Refusef("agents must be a mapping from names to options, such as {builder: {harness: codex}}")
 	}
 	for i, key := range n.Keys {
-		if name := key.Text; name == "" || len(name) > 64 || name[0] == '-' || !plaintext.Alphanumeric(name, "._-") {
-			return key.Refusef("%q is no name for an agent; use up to 64 letters, digits, dots, _ and -", plaintext.Cut(name, 70))
+		if err := checkName(key, "an agent"); err != nil {
+			return err
 		}
 		if err := f.readAgent(key, n.Items[i]); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func checkName(key *document.Node, what string) error {
+	if name := key.Text; name == "" || len(name) > 64 || name[0] == '-' || !plaintext.Alphanumeric(name, "._-") {
+		return key.Refusef("%q is no name for %s; use up to 64 letters, digits, dots, _ and -", plaintext.Cut(name, 70), what)
 	}
 	return nil
 }
@@ -268,18 +275,18 @@ func (f *file) readEnv(n *document.Node, prefix string, env map[string]string) e
 		f.note(prefix+"env."+key.Text, json.RawMessage("null"), key)
 		// A variable can run code, as BASH_ENV does, so whoever trusts the file must see it.
 		if !logs.SecretVariable(key.Text) {
-			f.written[len(f.written)-1].Value = jsonString(value)
+			f.written[len(f.written)-1].Value = jsonOf(value)
 		}
 	}
 	return nil
 }
 
-// jsonString leaves a shell's & < > readable, which json.Marshal would not.
-func jsonString(text string) json.RawMessage {
+// jsonOf leaves a shell's & < > readable, which json.Marshal would not.
+func jsonOf[T string | int | bool | float64 | json.RawMessage](value T) json.RawMessage {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // Any string can be encoded.
+	_ = encoder.Encode(value) // It has been checked.
 	return bytes.TrimSpace(data.Bytes())
 }
 
