@@ -16,6 +16,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/supervisor/local"
 	"delegate/supervisor/local/doctor"
+	"delegate/supervisor/remote/mirror"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 )
@@ -89,7 +90,7 @@ func answer(ctx context.Context, conn *wire.Conn, got wire.Frame[wire.Request]) 
 	case req.Op == wire.OpDoctor:
 		return wire.Reply{Doctor: new(doctor.Examine(ctx))}, nil, nil
 	case req.Op == wire.OpTips:
-		reply.Tips, err = mirrorTips(ctx, req.Tree)
+		reply.Tips, err = mirror.Tips(ctx, req.Tree)
 		return reply, nil, err
 	case req.Op == wire.OpRelease && req.Release != nil:
 		reply.Released, err = release(context.WithoutCancel(ctx), req.Release)

@@ -14,6 +14,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
+	"delegate/supervisor/remote/mirror"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 )
@@ -26,6 +27,7 @@ func start(connected context.Context, conn *wire.Conn, folder journal.Folder, go
 	ctx, store := context.WithoutCancel(connected), folder.Store()
 	payload, failure := receivePayload(connected, conn, store, got)
 	defer os.RemoveAll(payload)
+	mirror.EndTurn()
 	// What was broken off because the client has gone is no reason to refuse the run for good.
 	if errors.As(failure, new(wire.Broken)) || failure != nil && connected.Err() != nil {
 		return reply, failure
@@ -78,7 +80,7 @@ func receivePayload(ctx context.Context, conn *wire.Conn, store journal.Store, g
 		if err != nil || !journal.Exists(pack) {
 			return err
 		}
-		return receivePack(ctx, got.Body.Order.Tree, pack)
+		return mirror.ReceivePack(ctx, got.Body.Order.Tree, pack)
 	})
 }
 
@@ -104,16 +106,16 @@ func startLocally(ctx context.Context, folder journal.Folder, req *wire.Request,
 		WriteFiles: func(draft journal.Folder) error { return movePayload(draft, req, payload) },
 	}
 	if tree := order.Tree; tree != nil {
-		mirror, err := openMirror(ctx, tree)
+		c, err := mirror.Open(ctx, tree)
 		if err != nil {
 			return nil, err
 		}
-		order.Request.Cwd = filepath.Join(mirror.Root, tree.Dir)
-		if _, err = mirror.Git(ctx, "update-ref", "--no-deref", "HEAD", tipRefs+tree.Commit); err == nil {
+		order.Request.Cwd = filepath.Join(c.Root, tree.Dir)
+		if err = mirror.SetHead(ctx, c, tree); err == nil {
 			err = os.MkdirAll(order.Request.Cwd, journal.DirMode)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the starting tree cannot be set up in %s: %w", mirror.Root, err)
+			return nil, fmt.Errorf("the starting tree cannot be set up in %s: %w", c.Root, err)
 		}
 		if journal.Exists(filepath.Join(payload, wire.StartDir)) {
 			a.Start = folder.Path(payloadDir + "/" + wire.StartDir)

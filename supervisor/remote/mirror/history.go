@@ -1,0 +1,122 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/remote/pod/layout"
+)
+
+// Shared history has a store for each repository, which only grows: git never collects garbage there.
+// It goes whole, once no borrower is left.
+
+const (
+	// historyLock, in the history's folder, keeps a store from going while it gains a borrower.
+	historyLock = ".lock"
+	// borrowersDir, in a store's git folder, has a file for each folder of mirrors that borrows from it.
+	borrowersDir = "delegate-borrowers"
+	gonePrefix   = ".gone-"
+)
+
+func historyDir() string { return os.Getenv(layout.HistoryVar) }
+
+// openShared counts mirrors as a borrower before anything is said of what the store has.
+func openShared(ctx context.Context, mirrors string, tree *contracts.RemoteTree) (store git.Checkout, _ error) {
+	history := historyDir()
+	// Whoever sweeps may have the claim at another path.
+	way, err := filepath.Rel(history, mirrors)
+	if err != nil {
+		return store, contracts.Refusef("%s is %q; give an absolute path", layout.HistoryVar, history)
+	}
+	if err := errors.Join(os.MkdirAll(history, journal.DirMode), os.MkdirAll(mirrors, journal.DirMode)); err != nil {
+		return store, err
+	}
+	err = journal.WithLock(ctx, filepath.Join(history, historyLock), func() (err error) {
+		if store, err = openIn(ctx, history, tree); err != nil {
+			return err
+		}
+		note := filepath.Join(store.GitDir, borrowersDir, git.Sum(way))
+		if journal.Exists(note) {
+			return nil
+		} else if err := os.MkdirAll(filepath.Dir(note), journal.DirMode); err != nil {
+			return err
+		}
+		return journal.WriteDurably(note, []byte(way))
+	})
+	return store, err
+}
+
+// SweepHistory removes the stores whose borrowers are all gone. Its caller must see every home.
+func SweepHistory(ctx context.Context, history string) error {
+	if !journal.Exists(history) {
+		return nil
+	}
+	return journal.WithLock(ctx, filepath.Join(history, historyLock), func() error {
+		entries, err := os.ReadDir(history)
+		for _, entry := range entries {
+			root := filepath.Join(history, entry.Name())
+			switch {
+			case strings.HasPrefix(entry.Name(), gonePrefix) || strings.HasPrefix(entry.Name(), ".new-"):
+				err = errors.Join(err, journal.RemoveTree(root))
+			case journal.Exists(filepath.Join(root, ".git", borrowersDir)) && !borrowed(history, root):
+				// Half a store would claim commits that it lacks.
+				gone := filepath.Join(history, gonePrefix+journal.RandomHex(8))
+				err = errors.Join(err, os.Rename(root, gone), journal.RemoveTree(gone))
+			}
+		}
+		return err
+	})
+}
+
+// borrowed is true in any doubt.
+func borrowed(history, root string) bool {
+	dir := filepath.Join(root, ".git", borrowersDir)
+	notes, err := os.ReadDir(dir)
+	return err != nil || slices.ContainsFunc(notes, func(note fs.DirEntry) bool {
+		if len(note.Name()) != 64 { // A kill left it half written.
+			return false
+		}
+		_, err := os.Stat(filepath.Join(history, git.ReadSmall(filepath.Join(dir, note.Name()))))
+		return !errors.Is(err, fs.ErrNotExist)
+	})
+}
+
+// turnWait bounds the wait for another sender, whose connection may hang.
+const turnWait = 2 * time.Minute
+
+// turn is held by a server whose client has been told what shared history lacks. It has one client.
+var turn *journal.Lock
+
+// inTurn calls look, and if something is lacking calls it again once no other client is sending to the store.
+// So of many pods that start together, one is sent the history.
+func inTurn(ctx context.Context, store git.Checkout, look func() (complete bool, err error)) error {
+	EndTurn()
+	if complete, err := look(); complete || err != nil || historyDir() == "" {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, turnWait)
+	defer cancel()
+	turn, _ = journal.Acquire(ctx, filepath.Join(store.GitDir, "delegate-sending.lock")) // Without it, history is only sent twice.
+	complete, err := look()
+	if complete || err != nil {
+		EndTurn()
+	}
+	return err
+}
+
+// EndTurn says that the client has sent what it was going to.
+func EndTurn() {
+	if turn != nil {
+		turn.Release()
+		turn = nil
+	}
+}

@@ -1,0 +1,81 @@
+package mirror
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"delegate/contracts"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/remote/wire"
+)
+
+// openStore finds the repository that takes what is sent of a tree, or makes it.
+func openStore(ctx context.Context, tree *contracts.RemoteTree) (git.Checkout, error) {
+	mirrors, err := folder()
+	if err == nil {
+		err = check(tree)
+	}
+	switch {
+	case err != nil:
+		return git.Checkout{}, err
+	case historyDir() != "":
+		return openShared(ctx, mirrors, tree)
+	}
+	return openIn(ctx, mirrors, tree)
+}
+
+// Tips lists whole commits of a store: the wanted one, or else the newest.
+func Tips(ctx context.Context, tree *contracts.RemoteTree) (tips []string, _ error) {
+	store, err := openStore(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	err = inTurn(ctx, store, func() (complete bool, err error) {
+		tips, err = tipsOf(ctx, store, tree.Commit)
+		return slices.Contains(tips, tree.Commit), err
+	})
+	return tips, err
+}
+
+func tipsOf(ctx context.Context, store git.Checkout, wanted string) ([]string, error) {
+	out, err := store.Git(ctx, "for-each-ref", "--format=%(objectname)", "--sort=-committerdate", tipRefs)
+	tips := strings.Fields(out)
+	if slices.Contains(tips, wanted) {
+		return []string{wanted}, err
+	}
+	return tips[:min(len(tips), wire.MaxTips)], err
+}
+
+// ReceivePack adds a commit to a store. Its ref is made only once all that it needs is there.
+func ReceivePack(ctx context.Context, tree *contracts.RemoteTree, path string) error {
+	c, err := openStore(ctx, tree)
+	if err != nil {
+		return err
+	}
+	pack, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer pack.Close()
+	return withLock(ctx, c, func() error {
+		// Another sender may have been quicker, and a second copy would only take room.
+		if _, err := c.Git(ctx, "rev-parse", "--verify", tipRefs+tree.Commit); err == nil {
+			return nil
+		}
+		if _, err := git.In(c.Root).Pipe(ctx, pack, nil, "index-pack", "--stdin", "--fix-thin"); err != nil {
+			return err
+		}
+		if err := addShallow(c, tree.Shallow); err != nil {
+			return err
+		}
+		if _, err := c.Git(ctx, "rev-list", "--quiet", "--objects", tree.Commit, "--not", "--glob="+tipRefs+"*"); err != nil {
+			return err
+		}
+		// Only we write these refs, so git's own lock on one was left by a kill.
+		_ = os.Remove(git.Name(tipRefs + tree.Commit + ".lock").From(c.GitDir))
+		_, err := c.Git(ctx, "update-ref", tipRefs+tree.Commit, tree.Commit)
+		return err
+	})
+}
