@@ -19,7 +19,7 @@ func evidence(f *Facts) []string {
 			lines = append(lines, fmt.Sprintf(format, args...))
 		}
 	}
-	for _, e := range []*contracts.Entry{f.Cancel, f.Stop} {
+	for _, e := range []*contracts.Entry{f.CutOff, f.Cancel, f.Stop} {
 		add(e != nil, "%s: %s", contracts.Value(e).Primary, contracts.Value(e).Detail)
 	}
 	// A run that we stopped before its launch lacks the same steps as a lost one.

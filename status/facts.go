@@ -18,6 +18,8 @@ type Facts struct {
 	Command *contracts.Entry
 	// Stop is the first time that we chose to stop the CLI.
 	Stop *contracts.Entry
+	// CutOff is the latest thing that a cluster did to the run before any cancel.
+	CutOff *contracts.Entry
 	// Cancel is a stop asked for from outside. It outranks any other.
 	Cancel                   *contracts.Entry
 	SetupFailed, SpawnFailed *contracts.Entry
@@ -103,9 +105,14 @@ func (f *Facts) Add(e contracts.Entry) {
 	case contracts.Steered:
 		f.SteeredTo = e.RunID
 	case contracts.StopRequested:
-		if e.Primary == contracts.ByRelayAborted {
+		switch {
+		case e.Primary == contracts.ByRelayAborted:
 			f.Cancel = &e
-		} else if f.Stop == nil {
+		case e.Primary.CutOff():
+			if f.Cancel == nil {
+				f.CutOff = &e
+			}
+		case f.Stop == nil:
 			f.Stop = &e
 		}
 	case contracts.ChildExited:

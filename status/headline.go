@@ -69,6 +69,9 @@ func Headline(w Work) string {
 // endings says what became of a CLI, for the rules by which it did not finish.
 var endings = map[contracts.Primary]string{
 	contracts.ByRelayAborted:        "was cancelled",
+	contracts.ByEvicted:             "was evicted",
+	contracts.ByOutOfMemory:         "ran out of memory",
+	contracts.ByPodDeleted:          "lost its pod",
 	contracts.ByTimeout:             "ran out of time",
 	contracts.ByStartupTimeout:      "never got going",
 	contracts.ByIdleTimeout:         "fell silent",

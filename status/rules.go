@@ -65,7 +65,7 @@ func Decide(f *Facts) Verdict {
 	for _, r := range rules {
 		if v := r.holds(f); v != nil {
 			v.Primary = r.primary
-			return *v
+			return cutOff(f, *v)
 		}
 	}
 	if !f.harness().HasEvents {

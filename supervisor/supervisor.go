@@ -5,6 +5,7 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 	"delegate/supervisor/local/bridge"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/remote/pod"
+	"delegate/supervisor/remote/pod/layout"
 	"delegate/supervisor/remote/serve"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
@@ -63,6 +66,8 @@ func Hidden(command string) func() error {
 		}
 	case wire.ServeCommand:
 		return serve.Serve
+	case layout.Command:
+		return func() error { return pod.Main(os.Args[2:]) }
 	case bridge.Command:
 		return bridge.Run
 	case proc.LauncherCommand:

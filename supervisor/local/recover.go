@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status"
 	"delegate/supervisor/local/output"
 )
 
@@ -18,6 +20,9 @@ func (r *Run) recoverAndPublish() error {
 		return err
 	}
 	if f.Terminal == nil {
+		if f.CutOff == nil && status.Decide(f).Primary == contracts.BySupervisorLost {
+			r.noteOOM(0, "of the run")
+		}
 		// A check that was cut short is no normal end.
 		kept := r.sweep(r.tree(cmp.Or(f.Command, f.Child)), f.Interrupted(), r.Meta.KeepBackground && !f.Interrupted() && !f.ChecksDue())
 		if f.Launched() && f.Output == nil {

@@ -146,6 +146,7 @@ func (s *supervision) work(ctx context.Context) error {
 			return s.neverLaunched(ctx, contracts.SetupFailed, err)
 		}
 	}
+	kills := proc.OOMKills()
 	cli, err := s.launch(ctx)
 	if err != nil {
 		return s.neverLaunched(ctx, contracts.SpawnFailed, err)
@@ -154,6 +155,10 @@ func (s *supervision) work(ctx context.Context) error {
 	defer awaitVersion()
 
 	cli.Follow(ctx, s.sweepUp)
+	// A CLI that ended well has got over any kill, which must not excuse a failed check.
+	if exit := contracts.Value(contracts.Value(s.Known().Exited).Exit); exit.Code == nil || *exit.Code != 0 {
+		s.noteOOM(kills, "of the run")
+	}
 	queue.Of(s.Store()).FreePlace(s.ID(), s.order.Limits)
 	var readErr error
 	var reading sync.WaitGroup

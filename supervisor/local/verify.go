@@ -120,7 +120,7 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 		// What was kept may have forked or ended since.
 		s.kept, _ = s.ownTree().Scan()
 	}
-	began := time.Now()
+	began, kills := time.Now(), proc.OOMKills()
 	var failure string
 	check.ExitCode, failure = s.await(ctx, base.Shell(script), pipe, bound)
 	check.DurationMS = time.Since(began).Milliseconds()
@@ -135,6 +135,7 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 	}
 	check.Tests = counter.Counts()
 	if failure != "" {
+		s.noteOOM(kills, "during `"+plaintext.OneLine(check.Command, 100)+"`")
 		if end := logs.Failure(logPath, 1500); end != "" {
 			failure += ": " + end
 		}

@@ -87,3 +87,6 @@ func workingFolder(pid int) string {
 }
 
 func splice(_, _ *os.File, _ int) (int, error) { return 0, errors.ErrUnsupported }
+
+// OOMKills is zero, for only Linux has pods.
+func OOMKills() int { return 0 }

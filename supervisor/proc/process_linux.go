@@ -29,7 +29,7 @@ func nameSelf() { _ = os.WriteFile("/proc/self/comm", []byte(selfName), 0) }
 
 var bootID = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return string(bytes.TrimSpace(id))
+	return string(bytes.TrimSpace(id)) + podID()
 })
 
 // inspect reads /proc itself, because gopsutil gives a creation time only by

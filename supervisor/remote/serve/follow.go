@@ -31,6 +31,9 @@ func follow(ctx context.Context, folder journal.Folder, req *wire.Request) (repl
 	if err != nil || reply.Unknown {
 		return reply, nil, err
 	}
+	if has := req.Tails[wire.OutboxFile]; has > 0 && has != mailTaken(folder) {
+		_ = journal.Replace(folder.Path(mailTakenFile), has) // If this fails, the client is only called once more.
+	}
 	h, err := run.Open(folder)
 	if err == nil && h.Metadata().FlowID != nil && !run.Finished(folder) {
 		reply.ExcerptLines, err = extendExcerpt(run.ExcerptFolder(folder, *h.Metadata().FlowID), req.Excerpt)
@@ -62,6 +65,21 @@ func follow(ctx context.Context, folder journal.Folder, req *wire.Request) (repl
 		}
 	}
 	return reply, files, nil
+}
+
+// mailTakenFile says how much of a worker's outbox the client had when it last asked.
+// What was merely sent to it may not have arrived.
+const mailTakenFile = "mail-taken"
+
+func mailTaken(folder journal.Folder) int64 {
+	size, _ := journal.ReadJSON[int64](folder.Path(mailTakenFile)) // There is none at first.
+	return size
+}
+
+// HasMail reports whether a worker has written mail that the client is not known to have.
+func HasMail(folder journal.Folder) bool {
+	f, ok := wire.FileAt(wire.OutboxFile, folder.Path(wire.OutboxFile), mailTaken(folder))
+	return ok && f.Size > 0
 }
 
 // extendExcerpt adds the lines that a worker's copies of its flow's journals lack, and

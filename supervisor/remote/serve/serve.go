@@ -25,7 +25,10 @@ import (
 const idleTimeout = 10 * time.Minute
 
 // Serve answers requests on stdin until it ends.
-func Serve() error {
+func Serve() error { return With(func(context.Context) error { return nil }) }
+
+// With is Serve that calls removed after each release that removes runs.
+func With(removed func(context.Context) error) error {
 	// A connection that is cut must not end a start half-way.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	ctx, clientGone := context.WithCancel(context.Background())
@@ -45,7 +48,11 @@ func Serve() error {
 			return err
 		}
 		stop := sendHeartbeats(conn, clientGone)
-		if reply, files, err = answer(ctx, conn, got); err != nil {
+		reply, files, err = answer(ctx, conn, got)
+		if err == nil && reply.Released != nil && got.Body.Release.Remove && !got.Body.Release.DryRun {
+			err = removed(context.WithoutCancel(ctx))
+		}
+		if err != nil {
 			reply.Code, reply.Error = contracts.ExitCode(err), err.Error()
 			files = nil
 		}
@@ -146,5 +153,10 @@ const withdrawnDir = "withdrawn"
 
 // withdraw makes sure that a run that has not begun never will. It needs withStartLock.
 func withdraw(folder journal.Folder) error {
-	return journal.WriteDurably(folder.Store().Work(withdrawnDir, folder.ID()), nil)
+	return journal.WriteDurably(WithdrawnFile(folder), nil)
+}
+
+// WithdrawnFile exists once a run has been refused or withdrawn.
+func WithdrawnFile(folder journal.Folder) string {
+	return folder.Store().Work(withdrawnDir, folder.ID())
 }

@@ -1,13 +1,15 @@
 // Package layout is what a pod's manifest and the processes in it agree on.
 package layout
 
+import "delegate/supervisor/proc"
+
 // Command is the hidden command of every process that delegate starts in a pod. Its first argument is one of the roles.
-const Command = "__pod"
+const Command = proc.PodCommand
 
 // The roles.
 const (
 	// Run, with a home, a run's id and the seconds for which its result waits, is pid 1 of a run's pod.
-	Run = "run"
+	Run = proc.PodRunRole
 	// Read is pid 1 of a pod that only gives access to the claim. It ends once it has been idle for a while.
 	Read = "read"
 	// Serve, with a home, speaks the protocol on stdin and stdout.
@@ -18,6 +20,9 @@ const (
 
 // Container is the name of the container in which they all run.
 const Container = "delegate"
+
+// GraceSeconds is the time from SIGTERM to SIGKILL, in which pid 1 stops the run and offers its result.
+const GraceSeconds = 30
 
 // State is where the claim is, or an empty folder that goes with the pod.
 const State = "/state"
