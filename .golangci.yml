@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [failpoints, gh, install, live, node, runners, soak, sshd]
+  build-tags: [failpoints, gh, install, kube, live, node, runners, soak, sshd]
 
 linters:
   default: standard

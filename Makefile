@@ -15,7 +15,7 @@ export CGO_ENABLED := $(if $(RACING),1,0)
 # Builds, tests and linters share what is compiled only if their flags agree.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: page build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-mcp lint-page test-page bench bench-page soak fuzz
+.PHONY: page build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-kube test-mcp lint-page test-page bench bench-page soak fuzz
 
 PAGE := cmd/delegate/ui/page
 BUILT_PAGE := cmd/delegate/ui/built/page/index.html
@@ -92,8 +92,8 @@ demo: build
 
 lint:
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...) | grep -v /node_modules/); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet -tags failpoints,gh,install,live,node,runners,soak,sshd ./...
-	go vet ./journal/failpoint ./test/remote
+	go vet -tags failpoints,gh,install,kube,live,node,runners,soak,sshd ./...
+	go vet ./journal/failpoint ./test/remote ./test/kube
 	$(GOLANGCI_LINT) run --allow-parallel-runners
 	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l' ./...
 
@@ -127,6 +127,13 @@ test-live:
 
 test-github:
 	$(IN_MEMORY) test/github/run
+
+# The scenarios of test/kube, on a real Kubernetes that lasts as long as they do. It needs Linux, root and cgroup v1.
+# ONLY picks some of them, and KUBE_LOGS names a folder for the cluster's logs.
+test-kube:
+	@[ "$$(go env GOOS)" = linux ] || { echo "a real cluster needs Linux"; exit 1; }
+	go build -tags kube -ldflags=-s -o bin/kube/ ./test/kube/cluster ./test/fakecli ./cmd/delegate
+	$(GO_TEST) -v -parallel 6 -tags kube -run '$(ONLY)' -exec "'$(CURDIR)/bin/kube/cluster' '-logs=$(abspath $(KUBE_LOGS))'" ./test/kube
 
 # Copy-on-write spaces, on XFS in a loop file, or with FS=btrfs on that. Without root it says so and passes.
 test-clone:
