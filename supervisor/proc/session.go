@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -21,6 +22,8 @@ type Session struct {
 	// mu guards ended, after which the group's number may be a stranger's.
 	mu    sync.Mutex
 	ended bool
+	// tether is nil unless Tether was called.
+	tether *Standby
 }
 
 // StartSession starts a Session. The caller must End it.
@@ -40,6 +43,24 @@ func StartSession(argv, env []string, stderr io.Writer) (*Session, error) {
 		return nil, err
 	}
 	return &Session{In: in.(*os.File), Out: out.(*os.File), cmd: cmd}, nil
+}
+
+// Tether has its process group killed if we die before End, for a program that would not notice.
+func (s *Session) Tether() error {
+	wait, hold, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer wait.Close()
+	cmd := exec.Command("/bin/sh", "-c", `read _ || kill -s KILL -- "-$1"`, "delegate-tether", strconv.Itoa(s.cmd.Process.Pid))
+	cmd.Stdin, cmd.Dir, cmd.Env = wait, "/", []string{standbyTag}
+	// A kill of our process group must miss it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		return errors.Join(err, hold.Close())
+	}
+	s.tether = &Standby{cmd: cmd, hold: hold}
+	return nil
 }
 
 // Kill ends its process group, and every read and write.
@@ -76,6 +97,9 @@ func (s *Session) End(patience time.Duration) {
 	s.mu.Unlock()
 	_ = s.cmd.Process.Kill()
 	s.ClosePipes()
+	if s.tether != nil {
+		s.tether.Dismiss()
+	}
 	_ = s.cmd.Wait()
 }
 

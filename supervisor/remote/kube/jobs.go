@@ -1,0 +1,215 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal/plaintext"
+)
+
+// namesPerCall keeps a selector well within what a URL may hold.
+const namesPerCall = 100
+
+func selectRuns(ids []string) string {
+	return "--selector=" + ours + "," + runLabel + " in (" + strings.Join(ids, ",") + ")"
+}
+
+// checkNames keeps what was read from a damaged file out of selectors, paths and flags.
+func checkNames(names ...string) error {
+	for _, name := range names {
+		if !plaintext.Alphanumeric(name, "-") || name[0] == '-' {
+			return contracts.Refusef("%q cannot name a Job", plaintext.Cut(name, 80))
+		}
+	}
+	return nil
+}
+
+// Create makes a run's Job, unless it is there. Under a quota on Jobs it is Queued with no Job, and the caller tries again.
+func (c *Cluster) Create(ctx context.Context, j Job) (Standing, error) {
+	if err := checkNames(j.RunID, j.Home); err != nil {
+		return Standing{}, err
+	}
+	on, err := c.readClaim(ctx)
+	if err != nil {
+		return Standing{}, err
+	}
+	return c.create(ctx, c.runDraft(j, on))
+}
+
+func (c *Cluster) create(ctx context.Context, d draft) (Standing, error) {
+	manifest, err := c.manifest(d)
+	if err != nil {
+		return Standing{}, err
+	}
+	// Check has had the fields checked, for which kubectl must download the API's schema.
+	job, err := first[*resource](ctx, c, manifest, "create", "--filename=-", "--output=json", "--validate=false")
+	if err == nil {
+		c.watch.replace(d.name, job)
+		return sight{job: job}.standing(), nil
+	}
+	// A quota is checked before the name is, so the Job may be there in either case.
+	said := saidBy(err)
+	if exists := hasAny(said, "(AlreadyExists)"); exists || isQuota(said) {
+		found, askErr := c.ask(ctx, d.name)
+		switch seen := found[d.name]; {
+		case askErr != nil:
+			return Standing{}, askErr
+		case seen.job != nil:
+			return seen.standing(), nil
+		case exists:
+			return Standing{Phase: Queued, Cause: "another Job has the name " + d.name}, nil
+		}
+		return notAdmitted(said), nil
+	}
+	if isRejection(err) {
+		return Standing{Phase: Refused, Cause: rejection(said)}, nil
+	}
+	return Standing{}, err
+}
+
+func isQuota(said string) bool {
+	return hasAny(said, "exceeded quota", "status unknown for quota", "cannot be fulfilled on resourcequotas")
+}
+
+// isRejection reports whether the API server has said no to a manifest, and not to us.
+func isRejection(err error) bool {
+	said := saidBy(err)
+	return !contracts.Is[contracts.BadInput](err) && !isQuota(said) &&
+		hasAny(said, " is invalid", "(Invalid)", "(BadRequest)", "(Forbidden)", "denied the request", "error validating data")
+}
+
+func rejection(said string) string {
+	if _, rest, ok := strings.Cut(said, "cannot be handled as a Job: "); ok {
+		said = rest
+	} else if _, rest, ok := strings.Cut(said, " is invalid: "); ok {
+		said = rest
+	}
+	return "the cluster refuses the Job (" + strings.ReplaceAll(said, "spec.template.", "template.") + "); mend the host's entry"
+}
+
+// Look says how a Job stands now.
+func (c *Cluster) Look(ctx context.Context, j Job) (Standing, error) {
+	if standing, ok := c.watch.current(j.RunID); ok {
+		return standing, nil
+	}
+	found, err := c.ask(ctx, j.RunID)
+	if err != nil {
+		return Standing{}, err
+	}
+	return found[j.RunID].standing(), nil
+}
+
+// ask lists the Jobs and pods of at most namesPerCall runs.
+func (c *Cluster) ask(ctx context.Context, ids ...string) (map[string]sight, error) {
+	if err := checkNames(ids...); err != nil {
+		return nil, err
+	}
+	all, err := first[list[*resource]](ctx, c, nil, "get", "jobs,pods", selectRuns(ids), "--output=json")
+	if err != nil {
+		return nil, err
+	}
+	found := sights(all.Items)
+	for id, seen := range found {
+		if uid := seen.silent(); uid != "" {
+			seen.warning = c.warningOf(ctx, uid)
+			found[id] = seen
+		}
+	}
+	return found, nil
+}
+
+func sights(items []*resource) map[string]sight {
+	found := map[string]sight{}
+	for _, r := range items {
+		seen := found[r.Metadata.Labels.Run]
+		if r.Kind == "Job" {
+			seen.job = r
+		} else {
+			seen.pods = append(seen.pods, r)
+		}
+		found[r.Metadata.Labels.Run] = seen
+	}
+	return found
+}
+
+// warningOf returns the latest warning about an object, if there is one.
+func (c *Cluster) warningOf(ctx context.Context, uid string) string {
+	// Without events a wait only lacks its cause.
+	warnings, _ := c.warnings.get(ctx, func() (map[string]string, time.Duration, error) {
+		// Every working pod is "Unhealthy", since it is ready only when it has something for us.
+		events, _ := first[list[event]](ctx, c, nil, "get", "events", "--field-selector=type=Warning,reason!=Unhealthy", "--output=json")
+		// Events have no labels to select by, so the more there are, the less often they are listed.
+		return latest(events.Items), time.Second + time.Duration(len(events.Items))*10*time.Millisecond, nil
+	})
+	return warnings[uid]
+}
+
+func latest(events []event) map[string]string {
+	slices.SortStableFunc(events, func(a, b event) int { return strings.Compare(a.LastTimestamp, b.LastTimestamp) })
+	messages := map[string]string{}
+	for _, e := range events {
+		messages[e.InvolvedObject.UID] = e.Message
+	}
+	return messages
+}
+
+// deletes gathers the names that come while a delete is under way, for one call after it.
+type deletes struct {
+	turn
+	mu   sync.Mutex
+	next *batch
+}
+
+type batch struct {
+	ids []string
+	// done and err need the turn.
+	done bool
+	err  error
+}
+
+// Delete removes the Jobs of runs, and so their pods. It matches only what has our labels, and a missing Job is no error.
+func (c *Cluster) Delete(ctx context.Context, runIDs ...string) error {
+	if err := checkNames(runIDs...); err != nil || len(runIDs) == 0 {
+		return err
+	}
+	d := &c.deletes
+	d.mu.Lock()
+	if d.next == nil {
+		d.next = &batch{}
+	}
+	mine := d.next
+	mine.ids = append(mine.ids, runIDs...)
+	d.mu.Unlock()
+	if d.take(ctx) != nil {
+		return c.cutShort(ctx)
+	}
+	defer d.give()
+	if mine.done {
+		return mine.err
+	}
+	d.mu.Lock()
+	if d.next == mine {
+		d.next = nil
+	}
+	d.mu.Unlock()
+	err := c.deleteAll(ctx, mine.ids)
+	// If our own time was up, the next in the batch tries in theirs.
+	mine.done, mine.err = ctx.Err() == nil, err
+	return err
+}
+
+func (c *Cluster) deleteAll(ctx context.Context, ids []string) error {
+	for some := range slices.Chunk(ids, namesPerCall) {
+		if err := c.run(ctx, nil, []string{"delete", "jobs", selectRuns(some), "--wait=false", "--ignore-not-found"}, nil); err != nil {
+			return err
+		}
+		for _, id := range some {
+			c.watch.replace(id, nil)
+		}
+	}
+	return nil
+}
