@@ -24,10 +24,7 @@ func (c *Cluster) Check(ctx context.Context) error {
 		}
 		return none, checkLasts, nil
 	})
-	if err != nil && ctx.Err() != nil {
-		return c.cutShort(ctx)
-	}
-	return err
+	return c.unlessCutShort(ctx, err)
 }
 
 // step is one thing that Check checks. Each needs those before it, and says what it has found.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 
 	"delegate/contracts/host"
 )
@@ -23,7 +24,9 @@ type Cluster struct {
 	claim    remembered[claim]
 	warnings remembered[map[string]string]
 	watch    watch
-	deletes  deletes
+	asks     batcher[map[string]sight]
+	deletes  batcher[struct{}]
+	full     atomic.Pointer[fullQuota]
 	reader   reader
 }
 

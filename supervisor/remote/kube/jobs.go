@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"delegate/contracts"
@@ -35,9 +34,22 @@ func (c *Cluster) Create(ctx context.Context, j Job) (Standing, error) {
 	}
 	on, err := c.readClaim(ctx)
 	if err != nil {
-		return Standing{}, err
+		return Standing{}, c.unlessCutShort(ctx, err)
+	}
+	if creates.take(ctx) != nil {
+		return Standing{}, c.cutShort(ctx)
+	}
+	defer creates.give()
+	if full := c.full.Load(); full != nil && time.Now().Before(full.until) {
+		return full.Standing, nil
 	}
 	return c.create(ctx, c.runDraft(j, on))
+}
+
+// fullQuota is a refusal by a quota on Jobs. It answers for all that wait, until we delete a Job or another may have.
+type fullQuota struct {
+	Standing
+	until time.Time
 }
 
 func (c *Cluster) create(ctx context.Context, d draft) (Standing, error) {
@@ -63,7 +75,11 @@ func (c *Cluster) create(ctx context.Context, d draft) (Standing, error) {
 		case exists:
 			return Standing{Phase: Queued, Cause: "another Job has the name " + d.name}, nil
 		}
-		return notAdmitted(said), nil
+		standing := notAdmitted(said)
+		if hasAny(said, "exceeded quota") {
+			c.full.Store(&fullQuota{standing, time.Now().Add(10 * pace)})
+		}
+		return standing, nil
 	}
 	if isRejection(err) {
 		return Standing{Phase: Refused, Cause: rejection(said)}, nil
@@ -96,6 +112,11 @@ func (c *Cluster) Look(ctx context.Context, j Job) (Standing, error) {
 	if standing, ok := c.watch.current(j.RunID); ok {
 		return standing, nil
 	}
+	return c.Ask(ctx, j)
+}
+
+// Ask is Look from a listing that began after the call. Concurrent calls share one.
+func (c *Cluster) Ask(ctx context.Context, j Job) (Standing, error) {
 	found, err := c.ask(ctx, j.RunID)
 	if err != nil {
 		return Standing{}, err
@@ -103,23 +124,30 @@ func (c *Cluster) Look(ctx context.Context, j Job) (Standing, error) {
 	return found[j.RunID].standing(), nil
 }
 
-// ask lists the Jobs and pods of at most namesPerCall runs.
+// ask lists the Jobs and pods of runs by name, so that it costs no more in a large flow. The answer is shared: do not change it.
 func (c *Cluster) ask(ctx context.Context, ids ...string) (map[string]sight, error) {
 	if err := checkNames(ids...); err != nil {
 		return nil, err
 	}
-	all, err := first[list[*resource]](ctx, c, nil, "get", "jobs,pods", selectRuns(ids), "--output=json")
-	if err != nil {
-		return nil, err
-	}
-	found := sights(all.Items)
-	for id, seen := range found {
-		if uid := seen.silent(); uid != "" {
-			seen.warning = c.warningOf(ctx, uid)
-			found[id] = seen
+	found, err := c.asks.join(ctx, ids, func(all []string) (map[string]sight, error) {
+		var items []*resource
+		for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(all))), namesPerCall) {
+			listed, err := first[list[*resource]](ctx, c, nil, "get", "jobs,pods", selectRuns(some), "--output=json")
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, listed.Items...)
 		}
-	}
-	return found, nil
+		found := sights(items)
+		for id, seen := range found {
+			if uid := seen.silent(); uid != "" {
+				seen.warning = c.warningOf(ctx, uid)
+				found[id] = seen
+			}
+		}
+		return found, nil
+	})
+	return found, c.unlessCutShort(ctx, err)
 }
 
 func sights(items []*resource) map[string]sight {
@@ -157,59 +185,22 @@ func latest(events []event) map[string]string {
 	return messages
 }
 
-// deletes gathers the names that come while a delete is under way, for one call after it.
-type deletes struct {
-	turn
-	mu   sync.Mutex
-	next *batch
-}
-
-type batch struct {
-	ids []string
-	// done and err need the turn.
-	done bool
-	err  error
-}
-
 // Delete removes the Jobs of runs, and so their pods. It matches only what has our labels, and a missing Job is no error.
 func (c *Cluster) Delete(ctx context.Context, runIDs ...string) error {
 	if err := checkNames(runIDs...); err != nil || len(runIDs) == 0 {
 		return err
 	}
-	d := &c.deletes
-	d.mu.Lock()
-	if d.next == nil {
-		d.next = &batch{}
-	}
-	mine := d.next
-	mine.ids = append(mine.ids, runIDs...)
-	d.mu.Unlock()
-	if d.take(ctx) != nil {
-		return c.cutShort(ctx)
-	}
-	defer d.give()
-	if mine.done {
-		return mine.err
-	}
-	d.mu.Lock()
-	if d.next == mine {
-		d.next = nil
-	}
-	d.mu.Unlock()
-	err := c.deleteAll(ctx, mine.ids)
-	// If our own time was up, the next in the batch tries in theirs.
-	mine.done, mine.err = ctx.Err() == nil, err
-	return err
-}
-
-func (c *Cluster) deleteAll(ctx context.Context, ids []string) error {
-	for some := range slices.Chunk(ids, namesPerCall) {
-		if err := c.run(ctx, nil, []string{"delete", "jobs", selectRuns(some), "--wait=false", "--ignore-not-found"}, nil); err != nil {
-			return err
+	_, err := c.deletes.join(ctx, runIDs, func(all []string) (none struct{}, _ error) {
+		for some := range slices.Chunk(all, namesPerCall) {
+			if err := c.run(ctx, nil, []string{"delete", "jobs", selectRuns(some), "--wait=false", "--ignore-not-found"}, nil); err != nil {
+				return none, err
+			}
+			c.full.Store(nil)
+			for _, id := range some {
+				c.watch.replace(id, nil)
+			}
 		}
-		for _, id := range some {
-			c.watch.replace(id, nil)
-		}
-	}
-	return nil
+		return none, nil
+	})
+	return c.unlessCutShort(ctx, err)
 }

@@ -19,6 +19,8 @@ import (
 var (
 	calls   = make(turns, 4)
 	streams = make(turns, 8)
+	// creates leaves a call free while a large flow begins.
+	creates = make(turns, 3)
 )
 
 // callTimeout bounds a call, from when it has its turn.
@@ -126,6 +128,13 @@ func (c *Cluster) cutShort(ctx context.Context) error {
 		return ctx.Err()
 	}
 	return c.unreachable("the cluster had not answered when the time to wait was up")
+}
+
+func (c *Cluster) unlessCutShort(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return c.cutShort(ctx)
+	}
+	return err
 }
 
 func (c *Cluster) unreachable(cause string) error {

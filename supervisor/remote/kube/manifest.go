@@ -197,7 +197,7 @@ func (c *Cluster) basePod(name string, on claim, role ...string) podTemplate {
 			Annotations: map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"},
 		},
 		Spec: podSpec{
-			RestartPolicy: "Never", Grace: 30,
+			RestartPolicy: "Never", Grace: layout.GraceSeconds,
 			Security: podSecurity{NonRoot: true, User: user, Group: user, FSGroup: user, GroupChange: "OnRootMismatch"},
 			Containers: []container{{
 				Name: layout.Container, Image: c.entry.Image, Command: append([]string{program, layout.Command}, role...),

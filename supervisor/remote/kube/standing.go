@@ -145,8 +145,11 @@ func containerEnd(end containerState, cutOff contracts.Primary, cause string) St
 		// It had ended by itself, whatever has become of the pod since.
 		s.CutOff, s.Cause = "", exited(code)
 	case end.Reason == "StartError" || end.Reason == "ContainerCannotRun" || hasAny(end.Message, "exec format error") ||
-		code == contracts.ExitUsage && hasAny(end.Message, layout.Command):
+		code == contracts.ExitUsage && hasAny(end.Message, `"`+layout.Command+`"`):
 		return noProgram(end.Message)
+	// So pid 1 says that it can take no run. A crash has the same code, and a trace.
+	case code == contracts.ExitUsage && end.Message != "" && !hasAny(end.Message, "goroutine ", ".go:"):
+		return Standing{Phase: Refused, Cause: end.Message}
 	case cutOff != "":
 	case code == layout.ExitTerminated:
 		s.CutOff, s.Cause = contracts.ByPodDeleted, "the pod was told to end"

@@ -261,20 +261,17 @@ func (c *Cluster) poll(ctx context.Context) {
 				}
 			}
 		})
-		var err error
-		for some := range slices.Chunk(ids, namesPerCall) {
-			var found map[string]sight
-			if err == nil {
-				found, err = c.ask(ctx, some...)
-			}
-			w.while(ctx, func() {
-				for _, id := range some {
-					if before, ok := edits[w.runs[id]]; ok && before == w.runs[id].edits {
-						w.answer(w.runs[id], found[id], err)
-					}
-				}
-			})
+		if len(ids) == 0 {
+			continue
 		}
+		found, err := c.ask(ctx, ids...)
+		w.while(ctx, func() {
+			for _, id := range ids {
+				if before, ok := edits[w.runs[id]]; ok && before == w.runs[id].edits {
+					w.answer(w.runs[id], found[id], err)
+				}
+			}
+		})
 	}
 }
 
@@ -283,7 +280,7 @@ func (w *watch) answer(f *followed, seen sight, err error) {
 	f.askIn(min(max(2*f.pause, pace), longestPause))
 	if f.trouble = err; err == nil {
 		heard := slices.DeleteFunc(f.pods, func(p *resource) bool { return p.heard != w.number })
-		listed := slices.DeleteFunc(seen.pods, func(p *resource) bool {
+		listed := slices.DeleteFunc(slices.Clone(seen.pods), func(p *resource) bool {
 			return slices.ContainsFunc(heard, func(h *resource) bool { return h.Metadata.UID == p.Metadata.UID })
 		})
 		f.job, f.asked, f.warning, f.pods = seen.job, true, seen.warning, append(heard, listed...)

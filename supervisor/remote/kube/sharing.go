@@ -60,3 +60,44 @@ func (r *remembered[T]) get(ctx context.Context, ask func() (T, time.Duration, e
 	}
 	return value, err
 }
+
+// batcher gathers the names that come while a call is under way, for one call after it.
+type batcher[T any] struct {
+	turn
+	mu   sync.Mutex
+	next *batch[T]
+}
+
+type batch[T any] struct {
+	ids []string
+	// These need the turn.
+	done  bool
+	value T
+	err   error
+}
+
+// join returns the outcome of a call of do that had ids among others, and began after join did.
+func (b *batcher[T]) join(ctx context.Context, ids []string, do func(all []string) (T, error)) (none T, _ error) {
+	b.mu.Lock()
+	if b.next == nil {
+		b.next = &batch[T]{}
+	}
+	mine := b.next
+	mine.ids = append(mine.ids, ids...)
+	b.mu.Unlock()
+	if err := b.take(ctx); err != nil {
+		return none, err
+	}
+	defer b.give()
+	if !mine.done {
+		b.mu.Lock()
+		if b.next == mine {
+			b.next = nil
+		}
+		b.mu.Unlock()
+		mine.value, mine.err = do(mine.ids)
+		// If our own time was up, the next in the batch tries in theirs.
+		mine.done = ctx.Err() == nil
+	}
+	return mine.value, mine.err
+}
