@@ -7,6 +7,8 @@ const (
 	FlowFormat = "delegate-task.flow.v4"
 	// ReposFlowFormat is that of a flow in several repositories, of which an earlier release would see only the first.
 	ReposFlowFormat = "delegate-task.flow.v5"
+	// HostsFlowFormat is that of a flow with named hosts or a choice of them, which an earlier release would hand to ssh.
+	HostsFlowFormat = "delegate-task.flow.v6"
 	// The earlier formats have no `again` step. The second has more options than the first, and the third a config.
 	FirstFlowFormat  = "delegate-task.flow.v1"
 	SecondFlowFormat = "delegate-task.flow.v2"
@@ -40,7 +42,9 @@ func (m *FlowMeta) AllRepos() []Repo {
 }
 
 // Outdated reports whether the flow was made by a release that has no `again` step.
-func (m *FlowMeta) Outdated() bool { return m.Format != FlowFormat && m.Format != ReposFlowFormat }
+func (m *FlowMeta) Outdated() bool {
+	return m.Format != FlowFormat && m.Format != ReposFlowFormat && m.Format != HostsFlowFormat
+}
 
 // FlowStep names what a line of a flow's journal records.
 type FlowStep string

@@ -118,7 +118,7 @@ type Task struct {
 
 	// Layer has the options of its runs, apart from those in Agents and the two below.
 	Layer
-	// Host is the other host that its attempts run on.
+	// Host has the other hosts that its attempts run on, as Request.On does.
 	Host        string   `json:"host,omitempty"`
 	Constraints []string `json:"constraints,omitempty"`
 }
@@ -143,6 +143,7 @@ type FlowRequest struct {
 	Concurrency *int     `json:"concurrency,omitempty"`
 	Base        string   `json:"base,omitempty"`
 	Repo        []string `json:"repo,omitzero"`
+	On          string   `json:"on,omitempty"`
 	Against     string   `json:"against,omitempty"`
 	Cwd         string   `json:"cwd,omitempty"`
 	Live        bool     `json:"live,omitempty"`

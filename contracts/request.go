@@ -10,7 +10,7 @@ type Request struct {
 	Argv    []string `json:"argv,omitempty"`
 	Cwd     string   `json:"cwd,omitempty"`
 	Resume  string   `json:"resume,omitempty"`
-	// On is the host to run on, as ssh knows it.
+	// On is the host to run on, or several with commas between them. A backend is given one.
 	On string `json:"on,omitempty"`
 
 	Layer

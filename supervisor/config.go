@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/config"
@@ -72,7 +73,7 @@ func (d *Service) startAlone(ctx context.Context, req contracts.Request, readOnl
 	if err != nil {
 		return nil, err
 	}
-	started, err := run.Start(ctx, d.store, req, run.Assignment{Env: c.Env[req.Agent], Limits: c.Limits, Host: c.Host(req.On)})
+	started, err := d.startWithRoom(ctx, req, c)
 	if started != nil {
 		started.Warnings = append(started.Warnings, warnings...)
 	}
@@ -93,6 +94,9 @@ func (d *Service) resume(ctx context.Context, req contracts.Request) (*contracts
 			req.Resume, cmp.Or(agent, parent.Harness), req.Agent)
 	}
 	req.Agent = agent
+	if at := h.Look().Host; slices.Contains(host.Split(req.On), at) {
+		req.On = at
+	}
 	assignment, err := resumeAssignment(parent)
 	if err != nil {
 		return nil, err

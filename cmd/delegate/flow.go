@@ -31,7 +31,7 @@ func (o *flowOptions) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&o.Harness, "harness", "H", nil, "the default `CLI`; tasks and candidates take several in turn (repeatable)")
 	flags.StringArrayVar(&o.Verify, "verify", nil, "a further shell `CMD` that must pass on the merged result (repeatable)")
 	for _, option := range options.All() {
-		if slices.Contains([]string{"prove", "allow_test_changes", "tests", "protect", "repo", "memory"}, option.Name) {
+		if slices.Contains([]string{"prove", "allow_test_changes", "tests", "protect", "repo", "memory", "on"}, option.Name) {
 			declareOption(flags, option, &o.table)
 		}
 	}
@@ -58,7 +58,7 @@ func (o *flowOptions) declarePlace(flags *pflag.FlagSet) {
 // start starts the flow. After a dry run, which it prints, it returns nil.
 func (o *flowOptions) start(c *call, service *supervisor.Service) (_ *contracts.FlowStarted, err error) {
 	req := o.FlowRequest
-	req.Prove, req.AllowTestChanges = o.table.Prove, o.table.AllowTestChanges
+	req.Prove, req.AllowTestChanges, req.On = o.table.Prove, o.table.AllowTestChanges, o.table.On
 	req.Tests, req.Protect, req.Repo, req.Memory = o.table.Tests, o.table.Protect, o.table.Repo, o.table.Memory
 	if req.Task, err = c.text("--task", req.Task, o.taskFile, contracts.MaxTaskBytes); err != nil {
 		return nil, err

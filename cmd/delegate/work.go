@@ -28,7 +28,7 @@ func (o *workOptions) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&o.Harness, "harness", "H", nil, "the `CLI` that builds; several race (repeatable)")
 	flags.StringArrayVar(&o.Review, "review", nil, "have `AGENT` review the work, for up to 3 rounds (repeatable)")
 	countFlag(flags, &o.Retries, "retries", "send a failed check back up to `N` times (default 2)")
-	flags.VarP(count(&o.Concurrency), "concurrency", "j", "work on `N` items at a time (default 2)")
+	flags.VarP(count(&o.Concurrency), "concurrency", "j", "work on `N` items at a time (default 2, or the sum of the hosts' limits)")
 	declareBounds(flags, &o.bounds)
 	flags.BoolVar(&o.WithChanges, "with-changes", false, "start from your uncommitted work, not from HEAD")
 	flags.BoolVar(&o.Land, "land", false, "land each item as it becomes ready")
@@ -50,7 +50,7 @@ func (o *workOptions) declare(flags *pflag.FlagSet) {
 func (o *workOptions) request(c *call) (req supervisor.WorkRequest, err error) {
 	req, b := o.WorkRequest, o.bounds
 	req.Budget, req.Until, req.OnLimit, req.MaxWait, req.Notify = b.Budget, b.Until, b.OnLimit, b.MaxWait, b.Notify
-	req.Layer, req.NoVerify, req.Cleared = o.run.Layer, o.run.NoVerify, o.run.Cleared
+	req.Layer, req.NoVerify, req.Cleared, req.On = o.run.Layer, o.run.NoVerify, o.run.Cleared, o.run.On
 	if len(c.args) > 0 && (req.Task != nil || req.TaskFile != nil) {
 		return req, contracts.Refusef("the task is given twice, as an argument and by a flag; drop one")
 	} else if len(c.args) > 0 {

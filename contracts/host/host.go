@@ -1,7 +1,10 @@
 // Package host has the entries of the config's `hosts`: the other places where runs execute.
 package host
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // Entry says how a host is reached: by SSH or by Kubernetes. A run and a flow store it, and so keep to it.
 type Entry struct {
@@ -35,3 +38,9 @@ type Kubernetes struct {
 
 // Ephemeral reports whether a run's space and session there go once its result has been fetched.
 func (e Entry) Ephemeral() bool { return e.Kubernetes != nil && e.Kubernetes.Claim == "" }
+
+// Split returns the hosts in the value of --on or `host`, where commas part them. None gives "", which is this machine.
+func Split(on string) []string { return strings.Split(on, ",") }
+
+// Several reports whether such a value leaves a choice.
+func Several(on string) bool { return strings.Contains(on, ",") }

@@ -51,9 +51,11 @@ func (f *Flow) Dispatch(ctx context.Context, req contracts.Request) (started *co
 		if err != nil {
 			return err
 		}
-		if err := f.chooseAgent(t, entries[len(entries)-1].Dispatch, &req); err != nil {
+		d := entries[len(entries)-1].Dispatch
+		if err := f.chooseAgent(t, d, &req); err != nil {
 			return err
 		}
+		f.state.HostByHand(t, d, req.On)
 		started, err = f.startAttempt(ctx, entries, req, nil)
 		return err
 	})
@@ -113,10 +115,6 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	edit := d.Cause == contracts.ForEdit
 	if edit {
 		d.RunID = journal.NewID(adapters.Command.Name, time.Now())
-	}
-	d.Host = cmp.Or(req.On, t.Host)
-	if d.InPlace {
-		d.Host = cmp.Or(req.On, f.state.Previous(d).Host)
 	}
 	agent := t.Agents[d.Candidate-1]
 	var messages []*contracts.Message

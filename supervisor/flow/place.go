@@ -107,10 +107,13 @@ func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts
 	}
 	landed := it != nil && it.Landed(earlier)
 	moves := sent != nil || landed
+	stays := d.Host != "" && !moves && (it == nil || !it.EndedAfter(earlier))
+	// In a cluster only a resume comes to the place that an earlier run had.
+	findsSpace := earlier.Space != nil && (d.Resumed || d.Host == earlier.Host && f.state.HostEntry(d.Host).Kubernetes == nil)
 	switch {
 	case earlier.Overtaken():
 		d.Space = nil
-	case d.Host != "" && !moves && (it == nil || !it.EndedAfter(earlier)):
+	case stays && findsSpace:
 		return false, nil
 	case d.Host == "" && !moves && f.spaceHolds(earlier):
 		return false, nil
@@ -125,7 +128,7 @@ func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts
 		}
 	}
 	// Work that was built on the user's uncommitted changes needs them, until it must move.
-	if t.IsBuilder() && (moves || !f.hasStart(d)) {
+	if t.IsBuilder() && !stays && (moves || !f.hasStart(d)) {
 		work, err = f.patches.Move(ctx, t, d, work, sent, landed)
 	}
 	if err != nil {

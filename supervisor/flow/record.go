@@ -104,7 +104,7 @@ func (f *Flow) record(ctx context.Context, a *fold.Attempt, r *contracts.Attempt
 		return f.commit(contracts.FlowEntry{Step: contracts.Voided, RunID: a.RunID, Detail: r.StatusReason})
 	}
 	// Whoever wrote it, all that is in the space is in a late patch, so the next attempt can go on from it.
-	if r.Primary == contracts.BySupervisorLost && !f.state.Shared() && run.MeasuredLate(f.runFolder(a)) {
+	if (r.Primary == contracts.BySupervisorLost || r.Primary.CutOff()) && !f.state.Shared() && run.MeasuredLate(f.runFolder(a)) {
 		r.Measured = true
 	}
 	if err := f.patches.Measure(ctx, a, r); err != nil {

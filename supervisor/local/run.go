@@ -56,6 +56,10 @@ func (Backend) ReleaseNamed(context.Context, []journal.Folder, string, bool) (sp
 	return space.Released{}, space.ErrNoSpace
 }
 
+func (Backend) Admit(_ context.Context, _ string, via host.Entry, _ bool) (host.Entry, error) {
+	return via, nil
+}
+
 func (Backend) Examine(ctx context.Context, _ string, _ *host.Entry) (printed.Doctor, error) {
 	return doctor.Examine(ctx), nil
 }

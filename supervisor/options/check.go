@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/journal/plaintext"
 	"delegate/status/glob"
 	"delegate/supervisor/proc"
@@ -134,6 +135,19 @@ func checkGlobs(name string, globs []string) error {
 func ErrReposOnHost(host string) error {
 	return contracts.Refusef("only one repository can travel to %s; run on this machine, or do without the others: "+
 		"--repo= and `repos: []` drop the config's", plaintext.Cut(host, 80))
+}
+
+// CheckHosts judges the value of --on, which may have several.
+func CheckHosts(on string) error {
+	hosts := host.Split(on)
+	for i, name := range hosts {
+		if err := CheckHost(name); err != nil {
+			return err
+		} else if slices.Contains(hosts[:i], name) {
+			return contracts.Refusef("the host %s is given twice; give it once, and set its `limit` under `hosts` in the config", name)
+		}
+	}
+	return nil
 }
 
 // CheckHost refuses what ssh could take for an option, or hand to a ProxyCommand's shell.

@@ -142,10 +142,13 @@ func (o *Option) Value(r *contracts.Request) json.RawMessage {
 	return bytes.TrimSpace(data.Bytes())
 }
 
-// Set takes a value as a flag gives it. A list grows by one.
+// Set takes a value as a flag gives it. A list grows by one, and so does a text of Names.
 func (o *Option) Set(r *contracts.Request, text string) (err error) {
 	switch to := o.field(r).Addr().Interface().(type) {
 	case *string:
+		if o.Syntax == Names && o.Says(r) {
+			text = *to + "," + text
+		}
 		*to = text
 	case **string:
 		*to = &text

@@ -50,8 +50,8 @@ func table() []Option {
 			Help: "send the task as it is, with no envelope"},
 		{Name: "resume", NotInPlan: flowTries, NoDefault: true, ReadOnly: true,
 			Help: "continue the session of the run `ID`, with its options"},
-		{Name: "on", Key: "host", check: func(_, host string) error { return CheckHost(host) },
-			Help: "run on `HOST`, over ssh, in a space there"},
+		{Name: "on", Key: "host", Syntax: Names, check: func(_, on string) error { return CheckHosts(on) },
+			Help: "run in a space on `HOST`: one of the config's, or one that ssh knows; several share the work (repeatable)"},
 
 		{Name: "bypass", NotInPlan: "it is the default; write `sandbox: false`", NoDefault: true,
 			Help: "let the agent do anything without asking (the default)"},

@@ -42,6 +42,11 @@ func Examine(ctx context.Context, name string, via *host.Entry) (printed.Doctor,
 	return choose("", &contracts.Request{On: name}).Examine(ctx, name, via)
 }
 
+// Admit is Backend.Admit for a host of the config.
+func Admit(ctx context.Context, name string, via host.Entry, check bool) (host.Entry, error) {
+	return choose("", &contracts.Request{On: name}).Admit(ctx, name, via, check)
+}
+
 // Open returns the handle of the run in a folder.
 func Open(folder journal.Folder) (Handle, error) {
 	for _, b := range backends {

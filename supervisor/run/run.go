@@ -30,6 +30,9 @@ type Backend interface {
 	// ReleaseNamed removes the space of that name on another machine, which the
 	// last such of the runs had. If none did, the error is space.ErrNoSpace.
 	ReleaseNamed(ctx context.Context, runs []journal.Folder, name string, force bool) (space.Released, error)
+	// Admit returns a host's entry with all filled in that the user's settings could later change. With check
+	// it also refuses a host on which no run could start. It creates nothing.
+	Admit(ctx context.Context, name string, via host.Entry, check bool) (host.Entry, error)
 	// Examine says whether a host is fit for runs. via is the config's entry for it, if any.
 	Examine(ctx context.Context, name string, via *host.Entry) (printed.Doctor, error)
 }

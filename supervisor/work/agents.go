@@ -76,7 +76,7 @@ func (w *work) checkAgents(ctx context.Context, p *contracts.Plan) error {
 			agents = append(agents, t.Agents...)
 		}
 	}
-	if p.OnLimit != contracts.LimitWait && p.OnLimit != contracts.LimitStop {
+	if len(agents) > 0 && p.OnLimit != contracts.LimitWait && p.OnLimit != contracts.LimitStop {
 		agents = append(agents, contracts.Agent{Name: p.OnLimit, Harness: p.HarnessOf(p.OnLimit)})
 	}
 	var all errgroup.Group

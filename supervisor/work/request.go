@@ -38,6 +38,7 @@ type Request struct {
 	WithChanges bool   `json:"with_changes,omitempty"`
 	Land        bool   `json:"land,omitempty"`
 	Cwd         string `json:"cwd,omitempty"`
+	On          string `json:"on,omitempty"`
 	DryRun      bool   `json:"dry_run,omitempty"`
 	NoVerify    bool   `json:"no_verify,omitempty"`
 	contracts.Layer
@@ -51,7 +52,7 @@ type Request struct {
 // The options of a run that `work` takes. A builder's would be wrong for a reviewer, who has a model and orders of its own.
 const (
 	planOptions = `verify no_verify verify_timeout verify_overlap prove allow_test_changes tests protect repo setup teardown
-		timeout startup_timeout idle_timeout clean_env keep_env memory`
+		timeout startup_timeout idle_timeout clean_env keep_env memory on`
 	builderOptions = "model effort harness_arg constraint confine allow_write"
 )
 
@@ -103,7 +104,7 @@ func checkTask(text string) error {
 
 // runOptions returns the checked options of its runs.
 func (r *Request) runOptions() (contracts.Request, error) {
-	run := contracts.Request{Layer: r.Layer, NoVerify: r.NoVerify, Cleared: r.Cleared}
+	run := contracts.Request{On: r.On, Layer: r.Layer, NoVerify: r.NoVerify, Cleared: r.Cleared}
 	if err := options.FoldOpposites(&run); err != nil {
 		return run, err
 	}

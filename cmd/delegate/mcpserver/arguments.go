@@ -36,6 +36,11 @@ func checkArguments(schema *jsonschema.Schema, arguments json.RawMessage) (json.
 		if err != nil {
 			return nil, contracts.Refusef("%s is %s; give %v", name, plaintext.Cut(value.Raw, 60), err)
 		}
+		if name == hostsArgument {
+			var hosts []string
+			_ = json.Unmarshal([]byte(text), &hosts) // It has been checked.
+			text = plaintext.JSONString(strings.Join(hosts, ","))
+		}
 		names = append(names, name)
 		members = append(members, `"`+name+`":`+text)
 	}

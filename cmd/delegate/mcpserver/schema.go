@@ -37,6 +37,9 @@ func (t tool) inputSchema(usage func(command, flag string) string) (*jsonschema.
 		if slices.Contains(property.Types, "number") {
 			property.Description += ` (seconds, or a string such as "90s", "30m" or "2h")`
 		}
+		if name == hostsArgument {
+			property.Items = &jsonschema.Schema{Type: "string"}
+		}
 		// One value will do for a list, as a flag may be given once.
 		if property.Items != nil && name != "argv" {
 			property.Type, property.Types = "", []string{"array", "string", "null"}
@@ -44,6 +47,9 @@ func (t tool) inputSchema(usage func(command, flag string) string) (*jsonschema.
 	}
 	return schema, nil
 }
+
+// hostsArgument is a list to a client, and one text with commas in a request.
+const hostsArgument = "on"
 
 // undeclared describes the arguments that the command line has no flag for, or reads otherwise.
 var undeclared = map[string]string{

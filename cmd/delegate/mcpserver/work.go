@@ -24,7 +24,7 @@ func (s *server) workTool() tool {
 	}, s.work)
 	t.allowed = strings.Fields(`task task_file backlog issue label resume from_pr agent harness review retries concurrency budget until
 		on_limit max_wait notify with_changes land cwd dry_run verify no_verify prove allow_test_changes protect setup
-		repo model effort timeout memory`)
+		repo model effort timeout memory on`)
 	return t
 }
 

@@ -161,6 +161,9 @@ func build(ctx context.Context, store journal.Store, p *plan.Checked, req *contr
 	if len(m.Repos) > 0 {
 		m.Format = contracts.ReposFlowFormat
 	}
+	if err := admitHosts(ctx, m); err != nil {
+		return nil, err
+	}
 	err = run.PrepareStore(ctx, store)
 	if err == nil && m.Checkout != "" {
 		err = program.CheckGit(ctx, store)

@@ -10,13 +10,15 @@ import (
 
 // The bounds that no plan sets.
 const (
-	maxLost   = 3
-	maxLimits = 120
-	maxLogins = 8
+	maxLost        = 3
+	maxCutOffs     = 5
+	maxOutOfMemory = 2
+	maxLimits      = 120
+	maxLogins      = 8
 )
 
 // mayRepeat is the table of bounds in contracts/flow.md. The other causes come
-// from a person, or are bounded by the list of fallbacks.
+// from a person, or are bounded by the list of fallbacks or of hosts.
 func (s *State) mayRepeat(t *fold.Task, candidate int, cause contracts.Cause) bool {
 	count := func(causes ...contracts.Cause) int { return len(t.Counted(candidate, causes...)) }
 	retries := t.EarlyRetries(candidate) + count(contracts.ForCheck, contracts.ForTests, contracts.ForFailure, contracts.ForOwners)
@@ -28,6 +30,10 @@ func (s *State) mayRepeat(t *fold.Task, candidate int, cause contracts.Cause) bo
 		return retryLeft && count(cause) == 0
 	case contracts.ForLost:
 		return count(cause) < maxLost
+	case contracts.ForCutOff:
+		return count(cause) < maxCutOffs
+	case contracts.ForMemory:
+		return count(cause) < maxOutOfMemory
 	case contracts.ForLimit:
 		return len(s.SinceResume(t, candidate, cause)) < maxLimits
 	case contracts.ForLogin:
@@ -56,18 +62,22 @@ func (s *State) retry(last *fold.Attempt, now time.Time) *contracts.Again {
 		g.Cause = contracts.ForResume
 	case r.Primary == contracts.ByRelayAborted:
 		return nil
+	case r.Primary.CutOff():
+		g.Cause = cutOffCause(r)
 	case fold.AtLimit(r) && s.Meta.Plan.OnLimit != "":
 		g.Cause, g.Outage = contracts.ForLimit, s.limitOutage(last, now)
 		return g
 	case kind == contracts.FailAuth && t.ItemOf() != nil:
 		g.Cause, g.Outage = contracts.ForLogin, s.loginOutage(last)
+	case mayMove(last):
+		g.Cause = contracts.ForHost
 	case fallback >= 0 && (fold.AtLimit(r) || kind == contracts.FailAuth || r.Primary == contracts.BySpawnError):
 		g.Cause, g.Keep, g.Fallback = contracts.ForFallback, contracts.KeepNothing, fallback
 	case kind == contracts.FailAuth || kind == contracts.FailQuota:
 		return nil
 	case r.Primary == contracts.BySupervisorLost && t.ItemOf() != nil:
 		g.Cause = contracts.ForLost
-	case sessionGone(last) && t.ItemOf() != nil:
+	case sessionGone(last) && (t.ItemOf() != nil || s.Previous(&last.Dispatch).Result.Primary.CutOff()):
 		g.Cause, g.Keep = contracts.ForLost, contracts.KeepTree
 	case kind == contracts.FailContext:
 		g.Keep = contracts.KeepTree

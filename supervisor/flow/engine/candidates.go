@@ -166,6 +166,12 @@ func (s *State) failure(a *fold.Attempt) contracts.Decision {
 		d.Detail += agentSays(r)
 	case r.Primary == contracts.ByVerifyFailed && checkFault(r) != "" && a.Task.ItemOf() != nil:
 		d.Reason = string(checkFault(r))
+	case r.Primary == contracts.ByOutOfMemory && !s.mayRepeat(a.Task, a.Candidate, contracts.ForMemory):
+		d.Detail = fmt.Sprintf("it ran out of memory %d times, so raise `memory` of the host %s and start it anew: %s",
+			maxOutOfMemory+1, a.Host, d.Detail)
+	case r.Primary.CutOff() && !s.mayRepeat(a.Task, a.Candidate, cutOffCause(r)):
+		d.Detail = fmt.Sprintf("the cluster cut it off %d times, and %s tries again: %s",
+			maxCutOffs+1, s.Command("retry", a.Task.Name), d.Detail)
 	case s.madeNoProgress(a):
 		d.Detail = "its last attempt changed nothing, and " + d.Detail
 	}

@@ -8,6 +8,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/engine/fold"
 )
@@ -30,8 +31,8 @@ func (s *State) roster(t *fold.Task, candidate int) []string {
 	return names
 }
 
-// account is the same for agents that share a limit: one CLI and model, with no login of their own.
-func (s *State) account(t *fold.Task, candidate, agent int) string {
+// account is the same for agents that share a limit: one CLI and model on one host, with no login of their own.
+func (s *State) account(on string, t *fold.Task, candidate, agent int) string {
 	d := s.fresh(t, candidate, agent)
 	named := contracts.Value(s.Meta.Plan.Config).Agents[d.Agent]
 	model := contracts.Value(named.Options.Model)
@@ -42,14 +43,14 @@ func (s *State) account(t *fold.Task, candidate, agent int) string {
 	if len(named.Env)+len(named.Options.ACP) > 0 {
 		login = d.Agent
 	}
-	return fmt.Sprintf("%s/%s/%s/%s", t.Host, d.Harness, login, model)
+	return fmt.Sprintf("%s/%s/%s/%s", on, d.Harness, login, model)
 }
 
 // limitOutage says how long nobody is to call on an agent that has met its limit.
 func (s *State) limitOutage(a *fold.Attempt, now time.Time) *contracts.Outage {
 	t := a.Task
 	earlier := s.SinceResume(t, a.Candidate, contracts.ForLimit)
-	o := &contracts.Outage{Account: s.account(t, a.Candidate, a.Fallback), Reason: contracts.AtLimit}
+	o := &contracts.Outage{Account: s.account(a.Host, t, a.Candidate, a.Fallback), Reason: contracts.AtLimit}
 	o.Detail = cmp.Or(a.Agent, a.Harness) + " is at its usage limit"
 	pause := firstPause
 	for last := s.Previous(&a.Dispatch); last != nil && !last.Live() && fold.AtLimit(last.Result); last = s.Previous(&last.Dispatch) {
@@ -85,7 +86,7 @@ func (s *State) HeedLimit(t *fold.Task, d *contracts.Dispatch, limit contracts.U
 	if s.Scheduler == nil || s.Meta.Plan.OnLimit == "" || s.Attempt(limit.RunID) != nil {
 		return nil
 	}
-	o := &contracts.Outage{Account: s.account(t, d.Candidate, d.Fallback), Reason: contracts.AtLimit, MetBy: limit.RunID}
+	o := &contracts.Outage{Account: s.account(d.Host, t, d.Candidate, d.Fallback), Reason: contracts.AtLimit, MetBy: limit.RunID}
 	heeds := func(g *fold.Again) bool {
 		return g.Outage != nil && g.Outage.MetBy == o.MetBy && g.Outage.Account == o.Account
 	}
@@ -110,7 +111,7 @@ func (s *State) maxWait() time.Duration {
 
 func (s *State) loginOutage(a *fold.Attempt) *contracts.Outage {
 	return &contracts.Outage{
-		Account: s.account(a.Task, a.Candidate, a.Fallback), Reason: contracts.NoLogin,
+		Account: s.account(a.Host, a.Task, a.Candidate, a.Fallback), Reason: contracts.NoLogin,
 		Detail: "the login of " + cmp.Or(a.Agent, a.Harness) + " failed (" + plaintext.OneLine(a.Result.StatusReason, 200) + ")",
 	}
 }
@@ -121,17 +122,37 @@ func (s *State) hasNewOutage(a *fold.Attempt, due []*fold.Again, now time.Time) 
 	return !recorded && contracts.Value(s.retry(a, now)).Outage != nil
 }
 
-// available returns the agent that a candidate can use now, which is the preferred one if
+// outageOn returns what keeps one of a candidate's agents from working on a host now, or nil.
+func (s *State) outageOn(on string, t *fold.Task, candidate, agent int, now time.Time) *contracts.Outage {
+	if len(s.Outages) == 0 {
+		return nil
+	}
+	if o := s.Outages[s.account(on, t, candidate, agent)]; o != nil && (o.Until.IsZero() || now.Before(o.Until.Time)) {
+		return o
+	}
+	return nil
+}
+
+func endsBefore(a, b *contracts.Outage) bool {
+	return !a.Until.IsZero() && (b.Until.IsZero() || a.Until.Before(b.Until.Time))
+}
+
+// available returns the agent that a candidate can use now on some host, which is the preferred one if
 // that can be. If there is none, it returns the outage that ends first.
 func (s *State) available(t *fold.Task, candidate, preferred int, now time.Time) (agent int, first *contracts.Outage) {
 	if len(s.Outages) == 0 {
 		return preferred, nil
 	}
-	outage := func(agent int) *contracts.Outage {
-		if o := s.Outages[s.account(t, candidate, agent)]; o != nil && (o.Until.IsZero() || now.Before(o.Until.Time)) {
-			return o
+	outage := func(agent int) (first *contracts.Outage) {
+		for _, on := range host.Split(t.Host) {
+			o := s.outageOn(on, t, candidate, agent, now)
+			if o == nil {
+				return nil
+			} else if first == nil || endsBefore(o, first) {
+				first = o
+			}
 		}
-		return nil
+		return first
 	}
 	if first = outage(preferred); first == nil {
 		return preferred, nil
@@ -145,7 +166,7 @@ func (s *State) available(t *fold.Task, candidate, preferred int, now time.Time)
 		case !s.canRun(t, s.fresh(t, candidate, i).Harness):
 		case o == nil:
 			return i, nil
-		case !o.Until.IsZero() && (first.Until.IsZero() || o.Until.Before(first.Until.Time)):
+		case endsBefore(o, first):
 			first = o
 		}
 	}

@@ -198,9 +198,12 @@ func (s *State) dispatch(all fold.TaskStates, now time.Time) *contracts.FlowEntr
 		}
 		for _, n := range t.InRace() {
 			start := s.candidate(t, n, now).start
-			if start != nil && !isNew {
+			if start == nil || !s.assignHost(t, start, now) {
+				continue
+			}
+			if !isNew {
 				return s.dispatched(t, start)
-			} else if start != nil && first == nil {
+			} else if first == nil {
 				first = s.dispatched(t, start)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/supervisor/flow/engine/fold"
 )
 
@@ -20,7 +21,7 @@ import (
 type night struct {
 	simulation
 	now time.Time
-	// limited has the reset that each CLI has told of, and loggedOut those whose login failed.
+	// limited has the reset that each CLI on each host has told of, and loggedOut those whose login failed.
 	limited   map[string]time.Time
 	loggedOut map[string]bool
 	// steers has each task's messages, and heard those that each attempt's session has had.
@@ -46,6 +47,13 @@ func drawNight(t *rapid.T) contracts.Plan {
 		Budget: pick(t, "budget", contracts.Budget{}, contracts.Budget{}, contracts.Budget{Tokens: new(int64(12))}),
 	}
 	plan.Verify = []string{"check"}
+	cluster := func(claim string) host.Entry {
+		return host.Entry{Kubernetes: &host.Kubernetes{Claim: claim}, Limit: pick(t, "limit", 1, 2, 0)}
+	}
+	on := pick(t, "hosts", "", "", "box,kept", "bare", "kept,bare,box")
+	if on != "" {
+		plan.Config = &contracts.Config{Hosts: map[string]host.Entry{"box": {SSH: "box", Limit: 1}, "kept": cluster("state"), "bare": cluster("")}}
+	}
 	hasItems := pick(t, "items", true, true, false)
 	for i := range pick(t, "pieces", 1, 2, 3) {
 		item := ""
@@ -54,7 +62,7 @@ func drawNight(t *rapid.T) contracts.Plan {
 			plan.Items = append(plan.Items, contracts.Item{Name: item})
 		}
 		task := func(kind string, agents int, needs ...string) contracts.Task {
-			task := contracts.Task{Name: fmt.Sprint(kind, i), Item: item, Needs: needs, FanIn: contracts.FailFast, Race: agents > 1}
+			task := contracts.Task{Name: fmt.Sprint(kind, i), Host: on, Item: item, Needs: needs, FanIn: contracts.FailFast, Race: agents > 1}
 			task.Retries, task.StopIfUnchanged = pick(t, "retries", 0, 2), pick(t, "stop", false, true)
 			task.Fallback = pick(t, "fallback", nil, nil, []string{"codex"})
 			for range agents {
@@ -111,14 +119,15 @@ func (m *night) checkStart(t *fold.Task, d *contracts.Dispatch) {
 	if t == m.Final {
 		return
 	}
+	m.checkHost(t, d)
 	if d.Cause == contracts.ForEdit {
 		m.heard[d.RunID] = m.heard[contracts.Value(d.RetryOf)]
 		m.heard["before "+d.RunID] = m.heard[d.RunID]
 		return
 	}
 	plan := &m.Meta.Plan
-	m.must(!m.now.Before(m.limited[d.Harness]), "%s calls into the limit of %s", t.Name, d.Harness)
-	m.must(!m.loggedOut[d.Harness], "%s repeats the failed login of %s", t.Name, d.Harness)
+	m.must(!m.now.Before(m.limited[d.Host+d.Harness]), "%s calls into the limit of %s", t.Name, d.Harness)
+	m.must(!m.loggedOut[d.Host+d.Harness], "%s repeats the failed login of %s", t.Name, d.Harness)
 	m.must(plan.Until.IsZero() || m.now.Before(plan.Until.Time) || m.pastUntil, "%s starts after `until`", t.Name)
 	m.must(m.OverBudget() == "" && !m.Cancelled() && t.Unmet == 0, "%s starts though it may not", t.Name)
 	places := map[string]bool{t.Item: true}
@@ -135,6 +144,15 @@ func (m *night) checkStart(t *fold.Task, d *contracts.Dispatch) {
 		m.heard["before "+d.RunID] = m.heard[*d.RetryOf]
 	}
 	m.heard[d.RunID] = slices.Concat(m.heard["before "+d.RunID], m.Messages(t, d))
+}
+
+func (m *night) checkHost(t *fold.Task, d *contracts.Dispatch) {
+	there := slices.DeleteFunc(m.Live(), func(a *fold.Attempt) bool { return a.Host != d.Host })
+	limit := m.HostEntry(d.Host).Limit
+	m.must(slices.Contains(host.Split(t.Host), d.Host), "%s starts on %q", t.Name, d.Host)
+	m.must(limit == 0 || len(there) < limit, "%s starts on %s, which is full", t.Name, d.Host)
+	m.must(!d.Resumed || d.Host == m.Previous(d).Host && d.Host != "bare", "%s resumes on %s, which lacks its session", t.Name, d.Host)
+	m.seen["moved"] = m.seen["moved"] || d.InPlace && d.Host != m.Previous(d).Host
 }
 
 // checkAccepted holds work that is accepted to every message, check and review.
@@ -183,6 +201,8 @@ func (m *night) finish(a *fold.Attempt, killed bool) {
 		outcome = "passes"
 	} else if a.Cause == contracts.ForEdit {
 		outcome = pick(m.t, "the edit", "passes", "check")
+	} else if a.Host != "" && m.oneIn(4, "the host fails") {
+		outcome = pick(m.t, "how", "cut off", "unreachable")
 	}
 	// What an attempt that no longer counts has met is told to nobody.
 	counts := m.IsCurrent(a) && !m.Cancelled() && slices.Contains(t.InRace(), a.Candidate)
@@ -205,16 +225,21 @@ func (m *night) finish(a *fold.Attempt, killed bool) {
 	case "limit":
 		resets := m.now.Add(pick(m.t, "reset", time.Minute, 5*time.Hour, 30*time.Hour))
 		r.FailureKind, r.ResetsAt = new(contracts.FailQuota), &contracts.Time{Time: resets}
-		if counts && resets.After(m.limited[a.Harness]) {
-			m.limited[a.Harness] = resets
+		if counts && resets.After(m.limited[a.Host+a.Harness]) {
+			m.limited[a.Host+a.Harness] = resets
 		}
 	case "login":
 		r.FailureKind = new(contracts.FailAuth)
-		m.loggedOut[a.Harness] = m.loggedOut[a.Harness] || counts && t.ItemOf() != nil
+		m.loggedOut[a.Host+a.Harness] = m.loggedOut[a.Host+a.Harness] || counts && t.ItemOf() != nil
 	case "stopped":
 		r.Status, r.Primary = contracts.Abandoned, contracts.ByRelayAborted
 		r.Launched = !m.oneIn(4, "never began")
 		r.Resumable = r.Launched && !m.oneIn(4, "no session")
+	case "cut off":
+		r.Primary = pick(m.t, "by", contracts.ByEvicted, contracts.ByOutOfMemory, contracts.ByPodDeleted)
+		r.Measured = !m.oneIn(3, "no patch")
+	case "unreachable":
+		r.Primary, r.Launched, r.Resumable, r.Paths = contracts.BySpawnError, false, false, nil
 	case "killed":
 		r.Primary = contracts.BySupervisorLost
 	}
@@ -347,7 +372,7 @@ func TestEveryNightEndsAndAcceptsOnlyWhatWasCheckedAndReviewed(t *testing.T) {
 		m.must(len(m.Live()) == 0 && !slices.ContainsFunc(m.Items, func(it *fold.Item) bool { return !it.Ended() }), "it ended with work under way")
 	})
 	for _, wanted := range strings.Fields(`accepted check original_tests failure lost findings limit login ownership steer resume edit
-		open_findings until budget cancelled`) {
+		open_findings until budget cancelled cut_off out_of_memory host moved`) {
 		if !seen[wanted] && !t.Failed() {
 			t.Errorf("no night came to %s", wanted)
 		}

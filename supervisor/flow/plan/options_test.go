@@ -130,6 +130,9 @@ func schemaOf(o *options.Option, usage string) *jsonschema.Schema {
 	case options.Time:
 		s.Ref = "#/$defs/time"
 	}
+	if o.Syntax == options.Names {
+		s.Type, s.Ref = "", "#/$defs/texts"
+	}
 	if o.ZeroIsOff {
 		s.AnyOf, s.Ref = []*jsonschema.Schema{{Ref: s.Ref}, {Type: "number", Minimum: new(0.0)}}, ""
 	}

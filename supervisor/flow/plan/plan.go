@@ -198,6 +198,11 @@ func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest, 
 			return root.At("agent").Located(err)
 		}
 	}
+	if defaults.On = cmp.Or(req.On, defaults.On); req.On != "" {
+		if err := options.CheckHosts(req.On); err != nil {
+			return err
+		}
+	}
 	p.resolveFolders(defaults.AllowWrite, defaults.On)
 	plan.Agent, plan.Layer = split(defaults)
 	plan.Host = defaults.On
@@ -218,6 +223,8 @@ func (p *Checked) readSettings(root *document.Node, req *contracts.FlowRequest, 
 	p.useConfig(c, req.Cwd)
 	if req.Concurrency != nil {
 		plan.Concurrency = *req.Concurrency
+	} else if root.Get("concurrency") == nil && plan.Workspace != contracts.Shared {
+		plan.Concurrency = cmp.Or(c.Places(cmp.Or(plan.Host, p.configured.On)), plan.Concurrency)
 	}
 	switch shared := plan.Workspace == contracts.Shared; {
 	case plan.Concurrency < 1:

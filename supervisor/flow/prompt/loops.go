@@ -40,7 +40,7 @@ const (
 // opening is the first thing that a resumed session is told.
 func opening(cause contracts.Cause) string {
 	switch cause {
-	case contracts.ForLimit, contracts.ForLogin, contracts.ForLost:
+	case contracts.ForLimit, contracts.ForLogin, contracts.ForLost, contracts.ForCutOff, contracts.ForMemory, contracts.ForHost:
 		return "You were interrupted, through no fault of yours. Your edits are still in the working directory. Go on, and finish the task."
 	case contracts.ForSteer, contracts.ForResume, contracts.ForFindings, contracts.ForConflict:
 		return "Go on with your task, in the light of what follows."
@@ -60,6 +60,9 @@ func repeats(s *engine.State, t *fold.Task, d *contracts.Dispatch) (told []strin
 	if d.InPlace && !d.Resumed && d.Cause != "" {
 		told = append(told, "An earlier session began this task. "+
 			"Its edits are in the working directory: read them with git, and go on from there.")
+	}
+	if d.Cause == contracts.ForMemory {
+		told = append(told, "The last attempt was killed when its machine ran out of memory. Run fewer things at once.")
 	}
 	if s.Rewinds(t, d) {
 		told = append(told, "What the last attempt changed has been taken back out of the working directory.")

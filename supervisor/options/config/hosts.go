@@ -24,6 +24,17 @@ func (c *Config) Host(name string) *host.Entry {
 	return nil
 }
 
+// Places returns the sum of some hosts' limits, or zero if any has none.
+func (c *Config) Places(on string) (places int) {
+	for _, name := range host.Split(on) {
+		if c.Hosts[name].Limit == 0 {
+			return 0
+		}
+		places += c.Hosts[name].Limit
+	}
+	return places
+}
+
 // readHosts replaces any entry of the same name whole, or half of one cluster's could end up in another's.
 func (f *file) readHosts(n *document.Node) error {
 	if n.Kind != document.Map {

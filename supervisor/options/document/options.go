@@ -31,9 +31,12 @@ func (n *Node) ReadOption(o *options.Option, key string, to *contracts.Request) 
 	switch {
 	case key == "harness":
 		to.Harness, err = n.harness(key)
-	case key == "host" && n.Kind == Scalar && n.Text == "":
-		// An unset variable in a script must not come to mean this machine.
-		err = options.CheckHost(n.Text)
+	case key == "host":
+		if texts, err = n.List(key, o.Syntax); err == nil {
+			to.On = strings.Join(texts, ",")
+			// An unset variable in a script must not come to mean this machine.
+			err = options.CheckHosts(to.On)
+		}
 	case o.Kind == options.List && o.Syntax == options.Words:
 		texts, err = n.words(key)
 		o.SetList(to, texts)

@@ -36,6 +36,10 @@ func (h *History) Apply(e contracts.FlowEntry) {
 	case e.Step == contracts.Recorded && a != nil && a.Live() && e.Result != nil:
 		a.Result = e.Result
 		h.live = remove(h.live, a)
+		h.LiveOn[a.Host]--
+		if !a.Interrupted() && !a.HostFailed() {
+			delete(h.HostFaults, HostCLI{a.Host, a.Harness})
+		}
 		a.Finished = len(h.Attempts) - len(h.live)
 		h.Spent.add(a)
 		delete(a.Task.Voids, a.Candidate)
@@ -107,6 +111,7 @@ func (h *History) addAttempt(a *Attempt) {
 	a.Task.Attempts = append(a.Task.Attempts, a)
 	h.Attempts = append(h.Attempts, a)
 	h.live = append(h.live, a)
+	h.LiveOn[a.Host]++
 	h.byRun[a.RunID] = a
 	h.anyWithout = h.anyWithout || len(a.Without) > 0
 }
@@ -125,6 +130,7 @@ func (h *History) void(a *Attempt, shortage bool) {
 	t.Attempts, t.Voided = remove(t.Attempts, a), append(t.Voided, a)
 	h.Attempts = remove(h.Attempts, a)
 	h.live = remove(h.live, a)
+	h.LiveOn[a.Host]--
 	delete(h.byRun, a.RunID)
 	if !shortage {
 		t.Voids[a.Candidate]++

@@ -13,7 +13,7 @@ func (a *Attempt) Live() bool { return a.Result == nil }
 func (a *Attempt) Interrupted() bool {
 	r := a.Result
 	return r == nil || !r.Launched || r.Primary == contracts.ByRelayAborted || r.Primary == contracts.BySupervisorLost ||
-		AtLimit(r) || contracts.Value(r.FailureKind) == contracts.FailAuth
+		r.Primary.CutOff() || AtLimit(r) || contracts.Value(r.FailureKind) == contracts.FailAuth
 }
 
 // Overtaken reports whether a later attempt has worked in its space and session, so that only its patch can be gone on from.

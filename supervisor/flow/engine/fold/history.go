@@ -5,6 +5,7 @@ package fold
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"delegate/adapters"
 	"delegate/contracts"
@@ -27,6 +28,9 @@ type History struct {
 	// could be derived, but every step asks for them.
 	live  []*Attempt
 	Spent spending
+	// LiveOn counts the live attempts by host. HostFaults says when one last had to leave a host, until another has worked there.
+	LiveOn     map[string]int
+	HostFaults map[HostCLI]time.Time
 	// anyWithout is set once a task begins without one of its needs. Until then no work can be stale.
 	anyWithout bool
 	// Dropped outlasts a reopening, since the files stay gone.
@@ -115,6 +119,7 @@ const FinalName = "(verify)"
 func New(meta *contracts.FlowMeta) *History {
 	h := &History{Meta: meta, byName: map[string]*Task{}, byRun: map[string]*Attempt{}, budget: &meta.Plan.Budget}
 	h.itemByName, h.Outages = map[string]*Item{}, map[string]*contracts.Outage{}
+	h.LiveOn, h.HostFaults = map[string]int{}, map[HostCLI]time.Time{}
 	checks := contracts.Options{Verify: meta.Plan.Verify, Prove: meta.Plan.Prove, Tests: meta.Plan.Tests}
 	h.Final = newTask(contracts.Task{
 		Name:   FinalName,

@@ -125,6 +125,7 @@ func (h *History) addAgain(t *Task, g *Again) {
 		t.boundsFrom = len(t.repeats)
 	}
 	t.repeats = append(t.repeats, g)
+	h.noteHostFault(t, g)
 	// One that only a person ends is not cut short by what another attempt was told.
 	if known := h.Outages[contracts.Value(g.Outage).Account]; g.Outage != nil && (known == nil || !known.Until.IsZero()) {
 		h.Outages[g.Outage.Account] = g.Outage
