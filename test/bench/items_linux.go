@@ -92,6 +92,12 @@ echo '{"type":"turn.failed","error":{"message":"You hit your usage limit. Try ag
 exit 1
 `
 
+// schedulerOf returns the pid of the scheduler of a flow that has just started.
+func schedulerOf(started gjson.Result) int {
+	entries := must(journal.Replay[contracts.FlowEntry](filepath.Join(started.Get("flow_dir").Str, journal.JournalFile)))
+	return entries[slices.IndexFunc(entries, func(e contracts.FlowEntry) bool { return e.Step == contracts.FlowSupervised })].PID
+}
+
 func benchWaiting(w *world) []row {
 	const watch = 20 * time.Second
 	write(w.path("cli"), limitedCLI)
@@ -107,8 +113,7 @@ func benchWaiting(w *world) []row {
 			check(fmt.Errorf("the flow does not wait: %s", status.Raw))
 		}
 	}
-	entries := must(journal.Replay[contracts.FlowEntry](filepath.Join(started.Get("flow_dir").Str, journal.JournalFile)))
-	pid := entries[slices.IndexFunc(entries, func(e contracts.FlowEntry) bool { return e.Step == contracts.FlowSupervised })].PID
+	pid := schedulerOf(started)
 	time.Sleep(2 * time.Second)
 	// One timer wakes several of Go's threads, so those that follow one another count once.
 	woke, awake, last := 0, false, wakeUps(pid)
