@@ -61,17 +61,27 @@ func NewWatcher(ctx context.Context, paths ...string) *Watcher {
 // Resume reports changes from now on. Look at the files once more afterwards.
 func (w *Watcher) Resume() {
 	for _, path := range w.paths {
-		if w.kernel != nil && w.kernel.Add(path) != nil {
-			w.poll.Reset(pollEvery)
-		}
+		w.Add(path)
+	}
+}
+
+// Add reports the changes of one more path, until Remove. Any goroutine may call either.
+func (w *Watcher) Add(path string) {
+	if w.kernel != nil && w.kernel.Add(path) != nil {
+		w.poll.Reset(pollEvery)
+	}
+}
+
+// Remove undoes Add.
+func (w *Watcher) Remove(path string) {
+	if w.kernel != nil {
+		_ = w.kernel.Remove(path) // It may never have been added.
 	}
 }
 
 // Pause undoes Resume.
 func (w *Watcher) Pause() {
 	for _, path := range w.paths {
-		if w.kernel != nil {
-			_ = w.kernel.Remove(path) // It may never have been added.
-		}
+		w.Remove(path)
 	}
 }

@@ -47,6 +47,9 @@ type Flow struct {
 	env map[string][]string
 	// land is set only in the scheduler.
 	land Lander
+	// quiet, also only in the scheduler, has the attempts on other hosts that had no news at the last look.
+	// The watcher tells when they have, so that a step costs no system call for each of hundreds.
+	quiet map[string]bool
 }
 
 // Open reads a flow. It changes nothing.
@@ -223,7 +226,7 @@ func (f *Flow) sync(ctx context.Context) error {
 // advance takes every step that is due. It needs the lock.
 func (f *Flow) advance(ctx context.Context) error {
 	f.readUsage()
-	if err := f.mail.TakeIn(f.state.Live()...); err != nil {
+	if err := f.mail.TakeIn(f.mayHaveNews()...); err != nil {
 		return err
 	}
 	for {

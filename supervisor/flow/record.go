@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,10 +16,15 @@ import (
 
 func (f *Flow) runFolder(a *fold.Attempt) journal.Folder { return f.Store().Folder(a.RunID) }
 
+// mayHaveNews returns the live attempts that are worth a look.
+func (f *Flow) mayHaveNews() []*fold.Attempt {
+	return slices.DeleteFunc(f.state.Live(), func(a *fold.Attempt) bool { return f.quiet[a.RunID] })
+}
+
 // unattended opens the live attempts that no process here will give a result:
 // those that are lost, and those on other hosts.
 func (f *Flow) unattended() (runs []run.Handle) {
-	for _, a := range f.state.Live() {
+	for _, a := range f.mayHaveNews() {
 		if run.Supervised(f.runFolder(a)) || run.Finished(f.runFolder(a)) {
 			continue
 		}
@@ -66,7 +72,7 @@ func (f *Flow) readUsage() {
 func (f *Flow) recordOne(ctx context.Context) (recorded bool, err error) {
 	var first *fold.Attempt
 	var result *contracts.Result
-	for _, a := range f.state.Live() {
+	for _, a := range f.mayHaveNews() {
 		folder := f.runFolder(a)
 		var stored *status.Stored
 		var err error
@@ -87,6 +93,8 @@ func (f *Flow) recordOne(ctx context.Context) (recorded bool, err error) {
 			return true, f.record(ctx, a, status.DamagedAttempt(err))
 		case stored != nil && (first == nil || stored.EndedAt.Before(result.EndedAt.Time)):
 			first, result = a, &stored.Result
+		case stored == nil && a.Host != "" && f.quiet != nil:
+			f.quiet[a.RunID] = true
 		}
 	}
 	if first == nil {

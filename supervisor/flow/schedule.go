@@ -76,6 +76,7 @@ func Supervise(land Lander) error {
 
 func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan os.Signal, notifier *notify.Notifier) error {
 	w := f.newWatcher(ctx)
+	f.quiet = map[string]bool{}
 	files := []string{f.log.Path}
 	if f.Meta.Plan.Notify != "" {
 		files = append(files, f.Path(mail.File))
@@ -83,6 +84,7 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 	written := journal.Watch(ctx, files...)
 	cancelling := false
 	for {
+		w.passOnNews()
 		f.collect(ctx)
 		err := f.locked(ctx, func() error {
 			if cancelling {

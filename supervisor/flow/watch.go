@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -21,7 +22,12 @@ type watcher struct {
 	stopAlarm func()
 	// landings has what stops each landing that has been started.
 	landings []context.CancelFunc
-	mu       sync.Mutex // guards failed and done
+	// outboxes watches all that followOutbox is given, since a user may have few inotify instances.
+	outboxes func() *journal.Watcher
+	mu       sync.Mutex // guards the rest
+	// ended has the runs whose jobs have ended since the last passOnNews, and written says that an outbox has changed.
+	ended   []string
+	written bool
 	// done has the entries of finished jobs, until they are journalled.
 	done []contracts.FlowEntry
 	// failed has each job that has been started.
@@ -29,7 +35,42 @@ type watcher struct {
 }
 
 func (f *Flow) newWatcher(ctx context.Context) *watcher {
-	return &watcher{flow: f, ctx: ctx, woken: make(chan struct{}, 1), failed: map[engine.Job]bool{}, stopAlarm: func() {}}
+	w := &watcher{flow: f, ctx: ctx, woken: make(chan struct{}, 1), failed: map[engine.Job]bool{}, stopAlarm: func() {}}
+	w.outboxes = sync.OnceValue(func() *journal.Watcher {
+		outboxes := journal.NewWatcher(ctx)
+		go func() {
+			for {
+				select {
+				case <-outboxes.Changed:
+					w.noteMail()
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+		return outboxes
+	})
+	return w
+}
+
+func (w *watcher) noteMail() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.written = true
+	w.wake()
+}
+
+// passOnNews has the flow look again at the quiet attempts that may have a result or mail.
+func (w *watcher) passOnNews() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, id := range w.ended {
+		delete(w.flow.quiet, id)
+	}
+	if w.written {
+		maps.DeleteFunc(w.flow.quiet, func(id string, _ bool) bool { return mail.Written(w.flow.Store().Folder(id)) })
+	}
+	w.ended, w.written = nil, false
 }
 
 func (w *watcher) wake() {
@@ -63,6 +104,7 @@ func (w *watcher) startJobs() <-chan struct{} {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.done = append(w.done, entries...)
+			w.ended = append(w.ended, job.RunID)
 			w.failed[job] = err != nil
 			w.wake()
 		}()
@@ -144,14 +186,12 @@ func (w *watcher) followOutbox(ctx context.Context, folder journal.Folder) {
 	if ctx.Err() != nil || run.Finished(folder) {
 		return
 	}
-	written := journal.Watch(ctx, run.Outbox(folder))
-	for ctx.Err() == nil {
-		w.wake()
-		select {
-		case <-written:
-		case <-ctx.Done():
-		}
+	w.outboxes().Add(run.Outbox(folder))
+	defer w.outboxes().Remove(run.Outbox(folder))
+	if mail.Written(folder) {
+		w.noteMail()
 	}
+	<-ctx.Done()
 }
 
 // until looks at the flow whenever it may have changed, until done is true or
