@@ -48,6 +48,11 @@ type Report struct {
 	Questions []Message `json:"questions,omitempty"`
 }
 
+// Queued reports whether the run is waiting for its turn, or for its pod.
+func (r *Report) Queued() bool {
+	return r.State == Starting && Value(r.Execution).ProgressState == ProgressQueued
+}
+
 // ProgressState says what a run's CLI has shown so far.
 type ProgressState string
 
@@ -97,6 +102,8 @@ type Listed struct {
 	Why        string   `json:"why,omitempty"`
 	// Agent is the name by which its agent was picked, if any.
 	Agent string `json:"-"`
+	// Queued is set for a run that waits for its pod. Why then has the cause.
+	Queued bool `json:"-"`
 	// InSpace is set for a finished run that had a space.
 	InSpace bool `json:"-"`
 	// Repos has the further repositories of its space.

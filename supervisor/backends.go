@@ -8,10 +8,12 @@ import (
 	"delegate/supervisor/run"
 )
 
+var remoteBackend = remote.Backend{Excerpt: mail.Excerpt}
+
 // This is the only list of backends. The first that takes a request gets it.
 func init() {
 	run.Register(flow.Stop,
-		remote.Backend{Excerpt: mail.Excerpt},
+		remoteBackend,
 		local.Backend{},
 	)
 }

@@ -21,6 +21,7 @@ import (
 	"delegate/supervisor/local/bridge"
 	"delegate/supervisor/local/output"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/remote"
 	"delegate/supervisor/remote/pod"
 	"delegate/supervisor/remote/pod/layout"
 	"delegate/supervisor/remote/serve"
@@ -64,6 +65,8 @@ func Hidden(command string) func() error {
 		return func() error {
 			return land.Guard(func(store journal.Store) land.Works { return works{&Service{store: store}} })
 		}
+	case remote.SendCommand:
+		return remoteBackend.Send
 	case wire.ServeCommand:
 		return serve.Serve
 	case layout.Command:

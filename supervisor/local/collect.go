@@ -59,6 +59,9 @@ func (r *Run) Await(ctx context.Context) error {
 	return nil
 }
 
+// Follow is Await, for the logs grow here.
+func (r *Run) Follow(ctx context.Context) error { return r.Await(ctx) }
+
 // recover publishes a run that has no supervisor. It stops an adrift CLI only for
 // a reason: the given one, or one that is already in the journal.
 func (r *Run) recover(ctx context.Context, stop *contracts.Entry) error {

@@ -3,7 +3,10 @@
 //
 // It makes a folder for the run (start.go), sends its order (send.go), asks after it
 // (follow.go) and brings its files back (fetch.go). Below it, wire has the frames,
-// serve is the host's end, and ssh gives the byte stream between the two.
+// serve is the host's end, and ssh and kube give the byte stream between the two (link.go).
+//
+// In a cluster a run is first queued (queued.go), then watched (podlink.go), and its pod may
+// go before its result has come (gone.go). vacate.go leaves nothing of it there.
 package remote
 
 import (
@@ -29,14 +32,18 @@ func (Backend) Takes(store journal.Store, req *contracts.Request) bool {
 }
 
 func (b Backend) Open(folder journal.Folder) (run.Handle, error) {
-	r := Open(folder)
-	if r == nil {
-		return nil, nil
+	if r := b.open(folder); r != nil {
+		return r, nil
 	}
-	if r.Meta.FlowID != nil {
+	return nil, nil
+}
+
+func (b Backend) open(folder journal.Folder) *Run {
+	r := Open(folder)
+	if r != nil && r.Meta.FlowID != nil {
 		r.excerpt = b.Excerpt(folder.Store().Folder(*r.Meta.FlowID), contracts.Value(r.Meta.TaskID))
 	}
-	return r, nil
+	return r
 }
 
 func (Backend) ReleaseNamed(ctx context.Context, folders []journal.Folder, name string, force bool) (space.Released, error) {

@@ -14,6 +14,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/proc"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/remote/wire"
 )
@@ -27,10 +28,31 @@ const finalReadTimeout = 3 * time.Second
 // unreachable is a failure of the connection, which says nothing of any run.
 type unreachable struct {
 	host string
-	ssh.Failure
+	// whole says that the cause names the host itself.
+	whole bool
+	failure
 }
 
-func (u *unreachable) Error() string { return u.host + " is unreachable: " + u.Cause }
+// failure is why a stream ended. Waiting does not mend one that is permanent, as when the host has no delegate.
+type failure struct {
+	cause               string
+	permanent, noBinary bool
+}
+
+// stream is the stdin and stdout of the protocol's server. explain is for after end.
+type stream struct {
+	*proc.Session
+	end     func(patience time.Duration)
+	explain func(worked bool) failure
+}
+
+func (u *unreachable) Error() string {
+	if u.whole {
+		return u.cause
+	}
+	return u.host + " is unreachable: " + u.cause
+}
+
 func (u *unreachable) Unwrap() error { return contracts.OutOfReach(u.Error()) }
 
 func isUnreachable(err error) bool { return errors.As(err, new(*unreachable)) }
@@ -40,7 +62,8 @@ var errOverdue = errors.New("it was still busy when the time to wait was up")
 // conn is a connection to a host, for one goroutine at a time.
 type conn struct {
 	*wire.Conn
-	stream *ssh.Stream
+	host   string
+	stream stream
 	// hello is nil until the host has spoken. interrupt reads it from other goroutines.
 	hello atomic.Pointer[wire.Hello]
 	// timeout is the longest silence, and allowed what the latest read or write was given.
@@ -51,9 +74,23 @@ type conn struct {
 	close func()
 }
 
-// dial connects. A cancel of ctx breaks the connection. Its deadline only shortens
-// the timeout, so that a short wait still gets what is on its way.
+// dial connects by ssh.
 func dial(ctx context.Context, a ssh.Address) (*conn, error) {
+	return greet(ctx, a.Host, func(timeout time.Duration) (stream, error) {
+		s, err := ssh.Open(a, wire.ServeCommand, timeout)
+		if err != nil {
+			return stream{}, err
+		}
+		return stream{Session: s.Session, end: s.End, explain: func(worked bool) failure {
+			f := s.Explain(worked)
+			return failure{cause: f.Cause, permanent: f.Permanent(), noBinary: f.NoBinary}
+		}}, nil
+	})
+}
+
+// greet opens a stream and reads the host's hello. A cancel of ctx breaks the connection.
+// Its deadline only shortens the timeout, so that a short wait still gets what is on its way.
+func greet(ctx context.Context, host string, open func(timeout time.Duration) (stream, error)) (*conn, error) {
 	text := cmp.Or(strings.TrimSpace(os.Getenv(timeoutVar)), "15")
 	seconds, err := contracts.ParseSeconds(text)
 	if err != nil || seconds < 1 {
@@ -62,8 +99,8 @@ func dial(ctx context.Context, a ssh.Address) (*conn, error) {
 	if cancelled(ctx) {
 		return nil, ctx.Err()
 	}
-	c := &conn{timeout: min(seconds.Duration(), time.Hour)}
-	if c.stream, err = ssh.Open(a, wire.ServeCommand, c.timeout); err != nil {
+	c := &conn{host: host, timeout: min(seconds.Duration(), time.Hour)}
+	if c.stream, err = open(c.timeout); err != nil {
 		return nil, err
 	}
 	c.Conn = wire.NewConn(c, c)
@@ -75,7 +112,7 @@ func dial(ctx context.Context, a ssh.Address) (*conn, error) {
 	})
 	c.close = sync.OnceFunc(func() {
 		stopWatching()
-		c.stream.End(time.Second)
+		c.stream.end(time.Second)
 	})
 	c.restartTimeout()
 	first, err := wire.Receive[wire.Reply](c.Conn)
@@ -88,7 +125,7 @@ func dial(ctx context.Context, a ssh.Address) (*conn, error) {
 	if hello.Protocol != wire.Protocol {
 		c.close()
 		return nil, contracts.Refusef("delegate %s on %s speaks protocol %d, and this one (%s) speaks %d; install the same release on both",
-			hello.Version, a.Host, hello.Protocol, contracts.ThisBuild().Version, wire.Protocol)
+			hello.Version, host, hello.Protocol, contracts.ThisBuild().Version, wire.Protocol)
 	}
 	return c, nil
 }
@@ -137,16 +174,16 @@ func (c *conn) interrupt() {
 
 // fail closes the connection and says what became of it.
 func (c *conn) fail(err error) error {
-	u := &unreachable{host: c.stream.Host}
+	u := &unreachable{host: c.host}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		c.stream.Kill()
-		u.Cause = fmt.Sprintf("no answer for %v (%s)", c.allowed.Round(100*time.Millisecond), timeoutVar)
+		u.cause = fmt.Sprintf("no answer for %v (%s)", c.allowed.Round(100*time.Millisecond), timeoutVar)
 	} else if errors.Is(err, wire.ErrGarbled) || errors.Is(err, errOverdue) {
-		u.Cause = plaintext.OneLine(err.Error(), 300)
+		u.cause = plaintext.OneLine(err.Error(), 300)
 	}
 	c.close()
-	if u.Cause == "" {
-		u.Failure = c.stream.Explain(c.greeted())
+	if u.cause == "" {
+		u.failure = c.stream.explain(c.greeted())
 	}
 	return u
 }
@@ -165,7 +202,7 @@ func (c *conn) call(req wire.Request, files []wire.File, take func([]wire.File) 
 		c.close()
 		return wire.Reply{}, err
 	case reply.Error != "":
-		return reply, reply.Failure(c.stream.Host)
+		return reply, reply.Failure(c.host)
 	}
 	return reply, nil
 }
@@ -212,7 +249,7 @@ func (c *conn) lacks(wanted ...string) []string {
 func (c *conn) require(wanted ...string) error {
 	if missing := c.lacks(wanted...); len(missing) > 0 {
 		return contracts.Refusef("delegate %s on %s lacks %s; upgrade it there, or do without",
-			c.hello.Load().Version, c.stream.Host, strings.Join(missing, ", "))
+			c.hello.Load().Version, c.host, strings.Join(missing, ", "))
 	}
 	return nil
 }

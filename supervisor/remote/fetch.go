@@ -23,7 +23,7 @@ import (
 
 // fetch brings a finished run's files here. Nothing is in its place until all has come and
 // been checked, and the result is last. It needs the publish lock.
-func (r *Run) fetch(c *conn) error {
+func (r *Run) fetch(c *conn, gone bool) error {
 	in := journal.Folder(r.Path(incomingDir))
 	if err := os.RemoveAll(string(in)); err != nil {
 		return err
@@ -43,6 +43,9 @@ func (r *Run) fetch(c *conn) error {
 	result, err := r.readResult(in)
 	if err == nil {
 		err = r.checkPatches(in, result)
+	}
+	if err == nil {
+		err = r.nameCutOff(in, result, gone)
 	}
 	if contracts.Is[contracts.NewerFormat](err) {
 		return err

@@ -13,6 +13,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/wire"
 )
 
@@ -32,10 +33,20 @@ const maxCopy = 1 << 30
 type goal struct {
 	// collect fetches a result, and recovers a lost run first. wait stays for one.
 	collect, wait, logs bool
+	// asked connects even to a pod that has given no sign of news.
+	asked bool
+	// gone says that the connection is to a reader, where no run may begin.
+	gone bool
 }
 
-// connect makes one connection, and records what came of it.
+// connect makes one connection, if the link needs one for the goal.
 func (r *Run) connect(ctx context.Context, g goal) error {
+	return r.try(ctx, func() error { return r.link().visit(ctx, r, g) })
+}
+
+// try calls visit if the run needs its host, and records what came of it.
+func (r *Run) try(ctx context.Context, visit func() error) error {
+	defer r.vacate(ctx)
 	// While the start lock is held, its own `start` is talking to the host.
 	if r.offline || r.finished() || journal.Held(r.Path(journal.StartLock)) {
 		return nil
@@ -48,17 +59,14 @@ func (r *Run) connect(ctx context.Context, g goal) error {
 			return err
 		}
 	}
-	c, err := dial(ctx, r.address())
-	if err == nil {
-		defer c.close()
-		err = r.follow(ctx, c, g)
-	}
-	if err == nil || cancelled(ctx) || contracts.Is[contracts.Publishing](err) {
+	err := visit()
+	if err == nil || cancelled(ctx) || r.inCluster() && errors.Is(err, context.DeadlineExceeded) || contracts.Is[contracts.Publishing](err) {
 		return err
 	}
 	u, lost := errors.AsType[*unreachable](err)
 	timeout := min(startTimeout, cmp.Or(contracts.Millis(r.Meta.TimeoutMS), startTimeout))
-	worthRetrying := lost && !u.Permanent() && time.Since(r.Meta.StartedAt.Time) <= timeout
+	// In a cluster a run may be queued for any length of time.
+	worthRetrying := lost && !u.permanent && (r.inCluster() || time.Since(r.Meta.StartedAt.Time) <= timeout)
 	if !worthRetrying && !r.Has(cancelFile) {
 		if failed := r.endIfUnsent(failureEntry(err)); failed != nil || r.finished() {
 			return failed
@@ -71,15 +79,7 @@ func (r *Run) connect(ctx context.Context, g goal) error {
 // endIfUnsent ends a run that its host cannot have. The start lock keeps anybody
 // from sending it meanwhile.
 func (r *Run) endIfUnsent(why contracts.Entry) error {
-	if r.Has(sentFile) {
-		return nil
-	}
-	return r.asSender(func() error {
-		if r.Has(sentFile) {
-			return nil
-		}
-		return r.endHere(why, neverRan)
-	})
+	return r.whileUnsent(func() error { return r.endHere(why, neverRan) })
 }
 
 // follow asks after the run until the goal is met.
@@ -104,6 +104,10 @@ func (r *Run) follow(ctx context.Context, c *conn, g goal) (err error) {
 		switch {
 		case err != nil:
 			return err
+		case got.Unknown && g.gone && unsent:
+			return r.endGone(kube.Standing{}, ", before it had its order", neverRan)
+		case got.Unknown && g.gone:
+			return r.endGone(kube.Standing{}, ", and the claim has nothing of it", mayHaveRun)
 		case got.Unknown:
 			if err := r.onUnknown(ctx, c, unsent, req.Cancel); err != nil {
 				return err
@@ -119,11 +123,12 @@ func (r *Run) follow(ctx context.Context, c *conn, g goal) (err error) {
 		r.saveSeen(got.Report, nil)
 		done := got.Report.State == contracts.Done
 		if done && g.collect {
-			return r.locked(journal.PublishLock, func() error { return r.fetch(c) })
+			return r.locked(journal.PublishLock, func() error { return r.fetch(c, g.gone) })
 		}
 		// Only the first reply says what the host lacks of the flow's journals.
 		more = more || hostLines == nil && r.excerpt != nil && got.ExcerptLines != nil && !done
 		hostLines = got.ExcerptLines
+		r.notePosted(hostLines)
 		switch {
 		case more:
 			wait = 0
@@ -238,7 +243,8 @@ func (r *Run) extend(c *conn, asked map[string]int64, files []wire.File) (more b
 		if err := r.locked(wire.AppendLock, func() error { return appendAt(r.Path(f.Name), offset, data.Bytes()) }); err != nil {
 			return false, err
 		}
-		more = more || f.Size == wire.MaxTail
+		// A pod calls for us until a request shows that its mail has arrived.
+		more = more || f.Size == wire.MaxTail || f.Name == wire.OutboxFile && f.Size > 0
 	}
 	return more, nil
 }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"os"
 
 	"delegate/contracts"
@@ -15,6 +16,10 @@ import (
 
 // GiveUp ends the run here, when its host cannot be made to.
 func (r *Run) GiveUp() error {
+	defer r.vacate(context.Background())
+	if r.inCluster() {
+		return r.endHere(cancelEntry("given up with no result from "+r.Meta.Host+", where it may go on until its Job is deleted"), mayHaveRun)
+	}
 	return r.endHere(cancelEntry("given up with no result from "+r.Meta.Host+", where it may go on until its timeout"), mayHaveRun)
 }
 
@@ -76,7 +81,7 @@ func (r *Run) publish(result *contracts.Result) error {
 	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
 		return err
 	}
-	for _, name := range []string{orderFile, seenFile, cancelFile, wire.StartDir, incomingDir} {
+	for _, name := range []string{orderFile, seenFile, cancelFile, podFile, postedFile, cutOffFile, wire.StartDir, incomingDir} {
 		_ = os.RemoveAll(r.Path(name)) // Nothing reads them any more.
 	}
 	queue.Of(r.Store()).Leave(r.ID())

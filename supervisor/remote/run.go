@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 
 	"github.com/tidwall/gjson"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
-	"delegate/supervisor/remote/ssh"
+	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 )
 
@@ -28,6 +29,19 @@ const (
 	incomingDir = "incoming"
 )
 
+// Those of a run in a cluster.
+const (
+	podFile     = "pod"
+	postedFile  = "posted"
+	cutOffFile  = "cutoff.json"
+	freedFile   = "freed"
+	removedFile = "removed"
+	senderLock  = "sender.lock"
+)
+
+// mailJournal names the flow's mail among the journals of an excerpt.
+var mailJournal = path.Base(wire.OutboxFile)
+
 // Run is the run.Handle of a run on another host, and its folder on this machine.
 type Run struct {
 	journal.Folder
@@ -36,6 +50,8 @@ type Run struct {
 	excerpt run.Excerpt
 	// offline goes by the folder alone, which somebody else must fill.
 	offline bool
+	// posted is how many lines of its mail a pod is known to have.
+	posted int
 }
 
 // Open returns nil unless the folder is a remote run's.
@@ -53,21 +69,25 @@ func Open(folder journal.Folder) *Run {
 func (r *Run) Metadata() *contracts.Meta { return &r.Meta.Meta }
 
 func (r *Run) Offline() run.Handle {
-	return &Run{Folder: r.Folder, Meta: r.Meta, excerpt: r.excerpt, offline: true}
+	offline := r.clone()
+	offline.offline = true
+	return offline
 }
+
+// clone returns a handle that connects, for another goroutine.
+func (r *Run) clone() *Run { return &Run{Folder: r.Folder, Meta: r.Meta, excerpt: r.excerpt} }
 
 func (r *Run) Look() contracts.Listed {
 	seen := r.lastSeen()
 	row := run.Row(&r.Meta.Meta)
 	row.State, row.Why, row.ElapsedS = seen.State, seen.Why, seen.ElapsedS
 	row.Status, row.Provenance, row.Host = seen.Status, seen.Provenance, r.Meta.Host
+	row.Queued = seen.Queued()
 	return row
 }
 
 // finished reports whether the result is here, so that the host is no longer needed.
 func (r *Run) finished() bool { return run.Finished(r.Folder) }
-
-func (r *Run) address() ssh.Address { return ssh.AddressOf(r.Meta.Host, r.Meta.Binary) }
 
 // touch makes an empty file, durably.
 func (r *Run) touch(name string) error { return journal.WriteDurably(r.Path(name), nil) }
@@ -76,7 +96,7 @@ func (r *Run) touch(name string) error { return journal.WriteDurably(r.Path(name
 func (r *Run) saveSeen(report *contracts.Report, trouble error) {
 	seen := contracts.RemoteSeen{At: contracts.Now(), Report: report}
 	if trouble != nil {
-		seen, _ = journal.ReadJSON[contracts.RemoteSeen](r.Path(seenFile))
+		seen = r.readSeen()
 		seen.Trouble = trouble.Error()
 	}
 	if !r.finished() {
@@ -84,9 +104,17 @@ func (r *Run) saveSeen(report *contracts.Report, trouble error) {
 	}
 }
 
+func (r *Run) readSeen() contracts.RemoteSeen {
+	seen, _ := journal.ReadJSON[contracts.RemoteSeen](r.Path(seenFile)) // There is none at first.
+	return seen
+}
+
 // lastSeen reports on a run that has no result here, as it was last heard of.
 func (r *Run) lastSeen() *contracts.Report {
-	seen, _ := journal.ReadJSON[contracts.RemoteSeen](r.Path(seenFile)) // There is none at first.
+	seen := r.readSeen()
+	if seen.Report == nil && r.inCluster() {
+		seen.Report = queuedReport("")
+	}
 	report := cmp.Or(seen.Report, &contracts.Report{State: contracts.Starting})
 	report.RunID, report.Harness, report.Host = r.ID(), r.Meta.Harness, r.Meta.Host
 	if report.State != contracts.Done {
@@ -95,6 +123,9 @@ func (r *Run) lastSeen() *contracts.Report {
 	if seen.Trouble != "" {
 		report.State, report.Status, report.Provenance = contracts.Unreachable, nil, nil
 		report.Why = fmt.Sprintf("%s. It may be going on there; `delegate wait %s` keeps trying", seen.Trouble, r.ID())
+		if r.inCluster() && !r.Has(sentFile) {
+			report.Why = fmt.Sprintf("%s. It has not begun; `delegate wait %s` keeps trying", seen.Trouble, r.ID())
+		}
 	}
 	return report
 }

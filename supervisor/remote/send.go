@@ -17,9 +17,10 @@ import (
 
 // Launch sends a flow's attempt. If it cannot begin, it is published as failed.
 func (r *Run) Launch(ctx context.Context, _ *contracts.Started) (*contracts.Started, error) {
+	defer r.vacate(ctx)
 	started := r.started(contracts.Running)
 	err := r.asSender(func() (err error) {
-		started, err = r.sendWithRetries(ctx)
+		started, err = r.link().launch(ctx, r)
 		if started == nil && !r.Has(sentFile) {
 			return fmt.Errorf("%s is published as failed, for %w", r.ID(), errors.Join(err, r.endHere(failureEntry(err), neverRan)))
 		}
@@ -68,8 +69,8 @@ func (r *Run) sendWithRetries(ctx context.Context) (started *contracts.Started, 
 		r.saveSeen(nil, err)
 		return r.started(contracts.Unreachable), contracts.Errorf[contracts.OutOfReach]("%s may have started, but no reply came: %v. "+
 			"Do not start it again: `delegate wait %[1]s` sees that it runs once, and `delegate cancel %[1]s` withdraws it", r.ID(), err)
-	case lost && u.NoBinary:
-		return nil, contracts.Refusef("on %s: %s", u.host, u.Cause)
+	case lost && u.noBinary:
+		return nil, contracts.Refusef("on %s: %s", u.host, u.cause)
 	}
 	return nil, err
 }

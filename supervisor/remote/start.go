@@ -16,6 +16,7 @@ import (
 	"delegate/supervisor/memory"
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
+	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
@@ -27,6 +28,9 @@ import (
 // with an error too.
 func (Backend) Start(ctx context.Context, store journal.Store, req contracts.Request, a run.Assignment) (*contracts.Started, error) {
 	meta, order, err := prepare(ctx, store, req, a)
+	if err == nil && contracts.Value(meta.Via).Kubernetes != nil {
+		err = prepareCluster(ctx, store, meta, order)
+	}
 	if err == nil {
 		err = run.PrepareStore(ctx, store)
 	}
@@ -52,15 +56,42 @@ func (Backend) Start(ctx context.Context, store journal.Store, req contracts.Req
 	if a.FlowID != "" {
 		return r.started(contracts.Starting), nil
 	}
-	started, err := r.sendWithRetries(ctx)
+	started, err := r.link().launch(ctx, r)
 	if started != nil || r.Has(sentFile) {
 		return started, err
+	}
+	if l, ok := r.link().(podLink); ok {
+		_ = l.dropJob(ctx, r) // A pod that gets no order ends by itself.
 	}
 	queue.Of(store).Leave(r.ID())
 	if isUnreachable(err) {
 		err = fmt.Errorf("nothing was started, for %w", err)
 	}
 	return nil, errors.Join(err, store.Remove(r.Folder))
+}
+
+// prepareCluster ties a run to kubectl's context as it is now, and checks that a pod can start there.
+func prepareCluster(ctx context.Context, store journal.Store, m *contracts.RemoteMeta, order *contracts.RemoteUnsent) error {
+	pinned, err := kube.Pin(ctx, m.Host, *m.Via.Kubernetes)
+	if err != nil {
+		return err
+	}
+	m.Via, m.Home = new(*m.Via), cmp.Or(m.Home, m.RunID)
+	m.Via.Kubernetes = &pinned
+	if m.FlowID != nil {
+		return nil // Its flow's lock is held, so the check comes with its Job.
+	}
+	if name := order.Request.SpaceName; name != "" && m.ParentRunID == nil && pinned.Claim != "" {
+		ids, _ := store.Runs()
+		for _, id := range slices.Backward(ids) {
+			if r := Open(store.Folder(id)); r != nil && r.Meta.Host == m.Host && r.Meta.Checkout == m.Checkout &&
+				r.Space().Name == name && !r.Has(freedFile) {
+				return contracts.Refusef("the space %q on %s is that of %s, and a new pod would not see it; "+
+					"go on there with --resume %[3]s, or choose another name", name, m.Host, id)
+			}
+		}
+	}
+	return kube.Open(m.Host, pinned).Check(ctx)
 }
 
 // create fills the run's folder, and makes it visible and durable.
@@ -182,6 +213,10 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 		return refuse("its session is on this machine; drop --on, or start a new run")
 	case req.On != "" && req.On != parent.Meta.Host:
 		return refuse("its session is on %s; drop --on, or start a new run", parent.Meta.Host)
+	case contracts.Value(parent.Meta.Via).Ephemeral():
+		return refuse("its session went with its pod, since %s has no `claim`; apply its work and start a new run", parent.Meta.Host)
+	case parent.Has(freedFile):
+		return refuse("its space on %s has been released; start a new run", parent.Meta.Host)
 	case req.Cwd != "":
 		if dir, err := options.RealDir("--cwd", req.Cwd); err != nil || dir != parent.Meta.Cwd {
 			return refuse("it was started in %s; drop --cwd, or start a new run", parent.Meta.Cwd)
@@ -195,6 +230,6 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	p := parent.Meta
 	m.Host, m.Binary, m.Cwd, m.Checkout, m.Harness = p.Host, p.Binary, p.Cwd, p.Checkout, p.Harness
 	m.Format, m.Via, m.CheckoutBranch = p.Format, p.Via, p.CheckoutBranch
-	m.ParentRunID = &p.RunID
+	m.ParentRunID, m.Home = &p.RunID, p.Home
 	return &p.Meta, nil
 }

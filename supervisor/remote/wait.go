@@ -14,7 +14,7 @@ import (
 
 // Status asks the host how the run stands. A failure of the connection is a state.
 func (r *Run) Status(ctx context.Context) (*contracts.Report, error) {
-	err := r.connect(ctx, goal{})
+	err := r.connect(ctx, goal{asked: true})
 	if !r.finished() {
 		if err != nil && !isUnreachable(err) {
 			return nil, err
@@ -34,7 +34,7 @@ func (r *Run) Status(ctx context.Context) (*contracts.Report, error) {
 
 // Refresh fetches the logs so far, the mail, and the result if there is one.
 func (r *Run) Refresh(ctx context.Context) error {
-	return r.connect(ctx, goal{collect: true, logs: true})
+	return r.connect(ctx, goal{collect: true, logs: true, asked: true})
 }
 
 func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
@@ -55,6 +55,9 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 		return nil, contracts.Errorf[contracts.OutOfReach]("no news of %s: %s", r.ID(), seen.Why)
 	case seen.State == contracts.Stalled || seen.State == contracts.Adrift:
 		return nil, contracts.Errorf[contracts.OutOfReach]("%s is %s on %s: %s", r.ID(), seen.State, r.Meta.Host, seen.Why)
+	case seen.Queued() && seen.Why != "":
+		return nil, contracts.Errorf[contracts.Pending]("%s has not begun on %s (%s); `delegate wait %[1]s` waits for it",
+			r.ID(), r.Meta.Host, seen.Why)
 	default:
 		return nil, contracts.Errorf[contracts.Pending]("%s is still %s on %s; `delegate wait %[1]s` waits for it",
 			r.ID(), seen.State, r.Meta.Host)
@@ -63,6 +66,14 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 
 // Await outlasts any number of lost connections.
 func (r *Run) Await(ctx context.Context) error {
+	if r.offline {
+		return r.reconnect(ctx)
+	}
+	return r.link().await(ctx, r)
+}
+
+// reconnect waits on one connection after another.
+func (r *Run) reconnect(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var changed <-chan struct{}
@@ -76,7 +87,7 @@ func (r *Run) Await(ctx context.Context) error {
 		switch {
 		case r.finished():
 			return nil
-		case err != nil && !isUnreachable(err) && !contracts.Is[contracts.Publishing](err) && ctx.Err() == nil:
+		case lasting(ctx, err):
 			return err
 		case time.Since(began) > time.Minute:
 			delay = first
@@ -98,7 +109,7 @@ func (r *Run) Cancel(ctx context.Context) error {
 			return err
 		}
 	}
-	online := &Run{Folder: r.Folder, Meta: r.Meta, excerpt: r.excerpt}
+	online := r.clone()
 	for !r.finished() {
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -111,7 +122,10 @@ func (r *Run) Cancel(ctx context.Context) error {
 				"that gets through; `delegate cancel %[1]s --force` gives the run up", r.ID(), err)
 		case err != nil && !contracts.Is[contracts.Publishing](err):
 			return err
+		default:
+			sleep(ctx, 100*time.Millisecond)
 		}
 	}
+	online.vacate(ctx)
 	return nil
 }

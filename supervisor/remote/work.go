@@ -15,7 +15,6 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
-	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -75,7 +74,7 @@ func (r *Run) setTaken(taken bool) error {
 
 func (r *Run) Keeps() string {
 	switch {
-	case r.offline && r.Has(sentFile):
+	case r.offline && (r.Has(sentFile) || r.hasJob()):
 		return "it is on another host"
 	case !r.finished():
 		return "its result is still on " + r.Meta.Host + "; `delegate collect " + r.ID() + "` fetches it"
@@ -124,7 +123,7 @@ func (r *Run) DropSpace(ctx context.Context, force bool) (space.Released, error)
 	if why := r.unsavedWork(ctx); why != "" && !force {
 		return space.Released{}, contracts.Refusef("the space of %s on %s stays, for %s", r.ID(), r.Meta.Host, why)
 	}
-	got, err := release(ctx, []*Run{r}, run.Terms{Force: force})
+	got, err := r.link().release(ctx, []*Run{r}, run.Terms{Force: force})
 	if err != nil {
 		return space.Released{}, err
 	}
@@ -140,35 +139,39 @@ func (r *Run) DropSpace(ctx context.Context, force bool) (space.Released, error)
 // Release asks all the runs' hosts at once, each in one connection.
 func (Backend) Release(ctx context.Context, folders []journal.Folder, t run.Terms) ([]space.Released, map[journal.Folder]string) {
 	keeps := map[journal.Folder]string{}
-	byHost := map[ssh.Address][]*Run{}
+	byHost := map[link][]*Run{}
 	for _, folder := range folders {
-		if !folder.Has(sentFile) {
+		if !folder.Has(sentFile) && !journal.Exists(folder.Store().Work(jobsDir, folder.ID())) {
 			continue
 		}
 		if r := Open(folder); r != nil {
 			keeps[folder] = r.unsavedWork(ctx)
 			if keeps[folder] == "" {
-				byHost[r.address()] = append(byHost[r.address()], r)
+				l := r.link()
+				byHost[l] = append(byHost[l], r)
 			}
 		}
 	}
 	var spaces []space.Released
 	var mu sync.Mutex // guards spaces and keeps
 	var all sync.WaitGroup
-	for a, runs := range byHost {
+	for l, runs := range byHost {
 		all.Go(func() {
-			got, err := release(ctx, runs, t)
+			got, err := l.release(ctx, runs, t)
+			host := runs[0].Meta.Host
 			mu.Lock()
 			defer mu.Unlock()
 			for _, r := range runs {
 				if err != nil {
 					keeps[r.Folder] = err.Error() + "; if the host is gone for good, remove " + string(r.Folder)
-				} else if why := got.Kept[r.ID()]; why != "" {
-					keeps[r.Folder] = "on " + a.Host + ": " + plaintext.OneLine(why, 1000)
+				} else if why := got.Kept[r.ID()]; why == run.PutOff {
+					keeps[r.Folder] = why
+				} else if why != "" {
+					keeps[r.Folder] = "on " + host + ": " + plaintext.OneLine(why, 1000)
 				}
 			}
 			for _, s := range got.Spaces {
-				s.Name = a.Host + ":" + plaintext.OneLine(s.Name, 100)
+				s.Name = host + ":" + plaintext.OneLine(s.Name, 100)
 				spaces = append(spaces, s)
 			}
 		})
@@ -181,8 +184,8 @@ func (Backend) Release(ctx context.Context, folders []journal.Folder, t run.Term
 // releaseTimeout ends a release on a host that answers and gets nowhere. A teardown may take five minutes.
 const releaseTimeout = 7 * time.Minute
 
-// release asks the host that some runs share.
-func release(ctx context.Context, runs []*Run, t run.Terms) (wire.Released, error) {
+// askRelease asks the host that some runs share.
+func askRelease(ctx context.Context, runs []*Run, t run.Terms, dial func(context.Context) (*conn, error)) (wire.Released, error) {
 	req := &wire.Release{Remove: t.Runs, Force: t.Force, DryRun: t.DryRun}
 	for _, r := range runs {
 		req.Runs = append(req.Runs, r.ID())
@@ -193,7 +196,7 @@ func release(ctx context.Context, runs []*Run, t run.Terms) (wire.Released, erro
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer time.AfterFunc(releaseTimeout, cancel).Stop()
-	c, err := dial(ctx, runs[0].address())
+	c, err := dial(ctx)
 	if err != nil {
 		return wire.Released{}, err
 	}

@@ -44,7 +44,12 @@ type Terms struct {
 	// Force removes a space whatever it holds.
 	Force  bool
 	DryRun bool
+	// Quick leaves alone the runs that only a new pod could reach, with the reason PutOff.
+	Quick bool
 }
+
+// PutOff is why a quick Release has left a run. Many are best released together.
+const PutOff = "it is in a cluster"
 
 // Handle is one run. It is for one goroutine at a time.
 type Handle interface {
@@ -69,6 +74,8 @@ type Execution interface {
 	Refresh(ctx context.Context) error
 	// Await returns once the run has a result, or with ctx's error.
 	Await(ctx context.Context) error
+	// Follow is Await for one who reads the logs as they grow.
+	Follow(ctx context.Context) error
 	// Collect returns the result, and recovers a lost run. With wait it first waits
 	// for as long as ctx lasts. With no result the error is Pending or OutOfReach.
 	Collect(ctx context.Context, wait bool) (*status.Stored, error)

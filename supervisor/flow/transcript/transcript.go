@@ -192,7 +192,7 @@ func (t *transcript) add(ctx context.Context, id, tag string, began time.Time) {
 		defer stop()
 		h, err := t.Open(id)
 		if err == nil {
-			_, err = h.Collect(running, true)
+			err = h.Follow(running)
 		}
 		if ctx.Err() == nil {
 			select {

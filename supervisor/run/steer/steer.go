@@ -120,6 +120,8 @@ func (s Steering) check(ctx context.Context, h run.Handle, folder journal.Folder
 		return refuse("this command runs inside it, and would be stopped with it; just do what the message says")
 	case Next(folder) != "":
 		return refuse("it went on as " + Next(folder) + ", which has been removed; start a new run")
+	case isRemote(h) && isEphemeral(folder):
+		return refuse("its session goes with its pod, since its host has no `claim`; cancel it, and start another")
 	case rewind && isRemote(h):
 		return refuse("work on another host cannot be rewound; drop --rewind")
 	case rewind && m.Checkout == "":
@@ -141,6 +143,11 @@ func (s Steering) check(ctx context.Context, h run.Handle, folder journal.Folder
 }
 
 func isRemote(h run.Handle) bool { return contracts.IsRemote(h.Metadata().Format) }
+
+func isEphemeral(folder journal.Folder) bool {
+	m, _ := journal.ReadJSON[contracts.RemoteMeta](folder.Path(journal.MetaFile)) // It has just been opened.
+	return contracts.Value(m.Via).Ephemeral()
+}
 
 func facts(m *contracts.Meta, folder journal.Folder) *status.Facts {
 	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))

@@ -1,0 +1,80 @@
+package remote
+
+import (
+	"context"
+	"time"
+
+	"delegate/contracts"
+	"delegate/supervisor/remote/kube"
+	"delegate/supervisor/remote/ssh"
+	"delegate/supervisor/remote/wire"
+	"delegate/supervisor/run"
+)
+
+// link is the way to a host: by ssh, or to a pod in a cluster. Runs with equal links share a host.
+type link interface {
+	// launch sets a new run going. It needs the start lock. With no run and no sent file, nothing has begun.
+	launch(ctx context.Context, r *Run) (*contracts.Started, error)
+	// visit makes one try at a goal.
+	visit(ctx context.Context, r *Run, g goal) error
+	// await returns once the run has its result, or with an error that waiting does not mend.
+	await(ctx context.Context, r *Run) error
+	// release frees what the host holds for finished runs.
+	release(ctx context.Context, runs []*Run, t run.Terms) (wire.Released, error)
+}
+
+func (r *Run) link() link {
+	via := contracts.Value(r.Meta.Via)
+	if k := via.Kubernetes; k != nil {
+		return podLink{cluster: kube.Open(r.Meta.Host, *k), host: r.Meta.Host, claim: k.Claim}
+	}
+	return sshLink{r.address()}
+}
+
+func (r *Run) address() ssh.Address {
+	if to := contracts.Value(r.Meta.Via).SSH; to != "" {
+		return ssh.AddressOf(to, r.Meta.Binary)
+	}
+	return ssh.AddressOf(r.Meta.Host, r.Meta.Binary)
+}
+
+func (r *Run) inCluster() bool { return contracts.Value(r.Meta.Via).Kubernetes != nil }
+
+// sshLink holds a connection for as long as it waits.
+type sshLink struct{ ssh.Address }
+
+func (sshLink) launch(ctx context.Context, r *Run) (*contracts.Started, error) {
+	return r.sendWithRetries(ctx)
+}
+
+func (l sshLink) visit(ctx context.Context, r *Run, g goal) error {
+	c, err := dial(ctx, l.Address)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	return r.follow(ctx, c, g)
+}
+
+func (sshLink) await(ctx context.Context, r *Run) error { return r.reconnect(ctx) }
+
+func (l sshLink) release(ctx context.Context, runs []*Run, t run.Terms) (wire.Released, error) {
+	return askRelease(ctx, runs, t, func(ctx context.Context) (*conn, error) { return dial(ctx, l.Address) })
+}
+
+// atLeast is ctx with a deadline no sooner than d from now, so that short waits still get somewhere.
+func atLeast(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) >= d || cancelled(ctx) {
+		return context.WithCancel(ctx)
+	}
+	longer, cancel := context.WithTimeout(context.WithoutCancel(ctx), d)
+	stop := context.AfterFunc(ctx, func() {
+		if cancelled(ctx) {
+			cancel()
+		}
+	})
+	return longer, func() {
+		stop()
+		cancel()
+	}
+}

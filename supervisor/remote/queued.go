@@ -1,0 +1,265 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"delegate/contracts"
+	"delegate/journal"
+	"delegate/journal/failpoint"
+	"delegate/journal/plaintext"
+	"delegate/status/gitstate/git"
+	"delegate/supervisor/proc"
+	"delegate/supervisor/remote/kube"
+	"delegate/supervisor/remote/pod/layout"
+	"delegate/supervisor/run"
+)
+
+// launch makes the Job, and leaves the order to a process that waits for its pod.
+func (l podLink) launch(ctx context.Context, r *Run) (*contracts.Started, error) {
+	if err := l.create(ctx, r); err != nil {
+		return nil, err
+	}
+	failpoint.At("remote_job_created")
+	started := r.started(contracts.Starting)
+	if err := r.spawnSender(); err != nil {
+		started.Warnings = append(started.Warnings,
+			fmt.Sprintf("nothing waits to send it to its pod (%v), so it begins only during `delegate wait %s`", err, r.ID()))
+	}
+	return started, nil
+}
+
+// create makes the run's Job, unless it has one. It needs the start lock.
+func (l podLink) create(ctx context.Context, r *Run) error {
+	ctx, cancel := atLeast(ctx, 10*time.Second)
+	defer cancel()
+	first := !r.hasJob()
+	var s kube.Standing
+	err := l.cluster.Check(ctx)
+	if err == nil {
+		if err := r.noteJob(); err != nil {
+			return err
+		}
+		s, err = l.cluster.Create(ctx, r.job())
+	}
+	switch {
+	case err != nil && first && contracts.Is[contracts.BadInput](err):
+		return err
+	case err != nil:
+		return apiTrouble(l.host, err)
+	case s.Phase == kube.Refused:
+		return l.refusal(s)
+	}
+	r.noteQueued(s.Cause)
+	return nil
+}
+
+func (l podLink) refusal(s kube.Standing) error {
+	return contracts.Refusef("it cannot start on %s: %s", l.host, s.Cause)
+}
+
+// actUnsent is act for a run that has not begun. Its Job can be made anew any number of times.
+func (l podLink) actUnsent(ctx context.Context, r *Run, s kube.Standing) error {
+	switch s.Phase {
+	case kube.Absent:
+		return r.whileUnsent(func() error { return l.create(ctx, r) })
+	case kube.Refused:
+		return l.refusal(s)
+	case kube.Ended:
+		return r.whileUnsent(func() error { return l.remake(ctx, r) })
+	case kube.Up:
+		if !s.Terminating {
+			return l.deliver(ctx, r, s.Pod)
+		}
+	}
+	r.noteQueued(s.Cause)
+	return nil
+}
+
+// whileUnsent calls do if the run has not been sent, and keeps anybody from sending it meanwhile.
+func (r *Run) whileUnsent(do func() error) error {
+	if r.Has(sentFile) {
+		return nil
+	}
+	return r.asSender(func() error {
+		if r.Has(sentFile) {
+			return nil
+		}
+		return do()
+	})
+}
+
+// remake replaces a Job that ended before it had its order, unless another would end in the same way.
+func (l podLink) remake(ctx context.Context, r *Run) error {
+	// Another process may have replaced it already.
+	s, err := l.ask(ctx, r)
+	switch {
+	case err != nil || s.Phase != kube.Ended:
+		return err
+	case s.CutOff == contracts.ByOutOfMemory || s.CutOff == "" && s.ExitCode != layout.ExitNoOrder && s.ExitCode != layout.ExitTerminated:
+		return l.refusal(s)
+	}
+	if err := l.cluster.Delete(ctx, r.ID()); err != nil {
+		return apiTrouble(l.host, err)
+	}
+	return l.create(ctx, r)
+}
+
+func queuedReport(cause string) *contracts.Report {
+	return &contracts.Report{
+		State: contracts.Starting, Why: "queued: " + cmp.Or(plaintext.OneLine(cause, 1000), "waiting for its pod"),
+		Execution: &contracts.Execution{ProgressState: contracts.ProgressQueued},
+	}
+}
+
+func (r *Run) noteQueued(cause string) {
+	report := queuedReport(cause)
+	if seen := r.readSeen(); !r.Has(sentFile) && (seen.Trouble != "" || contracts.Value(seen.Report).Why != report.Why) {
+		r.saveSeen(report, nil)
+	}
+}
+
+// sending bounds the orders that a process packs and sends at once, which leaves connections for results and mail.
+var sending = make(chan struct{}, 4)
+
+// deliver sends the order to a pod that is up.
+func (l podLink) deliver(ctx context.Context, r *Run, pod string) error {
+	r.noteQueued("its pod is up, and is being sent its work")
+	ctx, cancel := atLeast(ctx, finalReadTimeout)
+	defer cancel()
+	select {
+	case sending <- struct{}{}:
+		defer func() { <-sending }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	done, err := l.awaitHistory(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return r.whileUnsent(func() error {
+		// Kubernetes may give a Job a second pod, which must not get the order too.
+		if err := journal.WriteDurably(r.Path(podFile), []byte(pod)); err != nil {
+			return err
+		}
+		c, err := dialPod(ctx, l.host, l.cluster, pod, r.Meta.Home)
+		if err != nil {
+			return err
+		}
+		defer c.close()
+		if _, err = r.send(ctx, c); !r.Has(orderFile) {
+			return nil // The pod has it, so whatever went wrong there is in its result.
+		}
+		return err
+	})
+}
+
+// historyDir has a lock for each repository on each claim, and beside it the commit that last arrived there.
+const historyDir = "history"
+
+// historyTrusted is how long that commit is taken to be there still. Others may prune the same claim.
+const historyTrusted = 10 * time.Minute
+
+// awaitHistory lets one run go first with a commit that the claim may lack, so that the others find it there.
+// Only runs whose pods are up take turns, so none waits for one that a quota holds back.
+func (l podLink) awaitHistory(ctx context.Context, r *Run) (done func(), _ error) {
+	order, _ := journal.ReadJSON[contracts.RemoteUnsent](r.Path(orderFile)) // The sending tells of a failure.
+	if l.claim == "" || order.Tree == nil {
+		return func() {}, nil
+	}
+	k := r.Meta.Via.Kubernetes
+	note := r.Store().Work(historyDir, git.Sum(fmt.Sprint(k.Context, "\x00", k.Namespace, "\x00", k.Claim, "\x00", order.Tree.Mirror)))
+	arrived := func() bool {
+		info, err := os.Stat(note + ".json")
+		commit, _ := journal.ReadJSON[string](note + ".json")
+		return err == nil && commit == order.Tree.Commit && time.Since(info.ModTime()) < historyTrusted
+	}
+	record := func() {
+		if !r.Has(orderFile) && r.Has(sentFile) {
+			_ = journal.Replace(note+".json", order.Tree.Commit) // Without it the next run only takes its turn too.
+		}
+	}
+	if arrived() {
+		return record, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(note), journal.DirMode); err != nil {
+		return nil, err
+	}
+	lock, err := journal.Acquire(ctx, note+".lock")
+	if err != nil {
+		return nil, err
+	}
+	if arrived() {
+		lock.Release()
+	}
+	return func() {
+		record()
+		lock.Release()
+	}, nil
+}
+
+// forgetHistory follows a removal, which may have taken history from a claim.
+func forgetHistory(store journal.Store) {
+	entries, _ := os.ReadDir(store.Work(historyDir))
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".json" {
+			_ = os.Remove(store.Work(historyDir, entry.Name()))
+		}
+	}
+}
+
+// SendCommand is the hidden command that runs Backend.Send.
+const SendCommand = "__send"
+
+// errand is what the sender is told through a pipe. Dir is where a relative KUBECONFIG is meant from.
+type errand struct {
+	Folder journal.Folder
+	Dir    string
+}
+
+func (r *Run) spawnSender() error {
+	child, err := run.SpawnSupervisor(SendCommand, r.Folder, r.Store())
+	if err != nil {
+		return err
+	}
+	dir, _ := os.Getwd()
+	return proc.Instruct(child, errand{r.Folder, dir})
+}
+
+// Send is the detached process that waits for a run's pod and sends it the order. If it
+// dies, whoever next asks after the run does so.
+func (b Backend) Send() error {
+	signals := proc.BecomeScheduler()
+	told, reply, err := proc.Receive[errand]()
+	if err != nil {
+		return err
+	}
+	_ = os.Chdir(told.Dir) // Most kubeconfigs are found from anywhere.
+	r := b.open(told.Folder)
+	if r == nil || !r.inCluster() {
+		reply.Send(errors.New("it is no run in a cluster"))
+		return nil
+	}
+	lock, err := journal.TryAcquire(r.Path(senderLock))
+	if reply.Send(err); lock == nil {
+		return err
+	}
+	defer lock.Release()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	go func() {
+		<-signals
+		cancel()
+	}()
+	run.AwaitStarter(ctx, r.Folder)
+	if err := r.link().(podLink).watch(ctx, r, func() bool { return !r.Has(orderFile) }); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
