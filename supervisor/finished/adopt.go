@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
+	"delegate/journal"
 	"delegate/supervisor/flow/create"
 	"delegate/supervisor/space"
 )
@@ -29,7 +31,7 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 	case a.Result == nil:
 		return a, contracts.Refusef("%s is not the work of an agent in a space; go on with `delegate run --resume RUN_ID --task TEXT`, "+
 			"or start anew with `delegate work TEXT`", w.ID)
-	case a.Result.Host != nil:
+	case a.Result.Host != nil && w.entryOf(a.Result.RunID) == nil:
 		return a, contracts.Refusef("%s has its session on another host; go on with `delegate run --resume %s --task TEXT`",
 			w.ID, a.Result.RunID)
 	}
@@ -41,17 +43,21 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 		return a, err
 	}
 	a.Run, a.Work, a.Base = h.Metadata(), *w.Set, w.Base
-	for _, repo := range a.Run.Space.Repos {
+	for _, repo := range cmp.Or(a.Run.Space, a.Result.Space).Repos {
 		repo.Branch = "" // That was the space's own.
 		a.Repos = append(a.Repos, repo)
 	}
-	a.Cwd = w.Origin + strings.TrimPrefix(a.Run.Cwd, a.Run.Space.Path)
-	record, gone := space.Open(a.Run.Space.Path)
-	a.Task, a.Verify, a.Setup, a.Teardown = runs[0].Task, a.Run.Verify, record.Setup, record.Teardown
-	a.Space = gone != nil || a.Result.RunID == w.ID || slices.Contains(record.Remade, a.Result.RunID) ||
-		cause == contracts.ForEdit && record.HasRun(w.ID)
-	if gone != nil {
-		a.Setup, a.Teardown = a.Run.Setup, a.Run.Teardown
+	a.Task, a.Verify, a.Setup, a.Teardown = runs[0].Task, a.Run.Verify, a.Run.Setup, a.Run.Teardown
+	if a.Result.Host != nil {
+		a.Host, a.Via, a.Cwd, a.Space = *a.Result.Host, w.entryOf(a.Result.RunID), a.Run.Cwd, a.Result.RunID == w.ID
+	} else {
+		a.Cwd = w.Origin + strings.TrimPrefix(a.Run.Cwd, a.Run.Space.Path)
+		record, gone := space.Open(a.Run.Space.Path)
+		a.Space = gone != nil || a.Result.RunID == w.ID || slices.Contains(record.Remade, a.Result.RunID) ||
+			cause == contracts.ForEdit && record.HasRun(w.ID)
+		if gone == nil {
+			a.Setup, a.Teardown = record.Setup, record.Teardown
+		}
 	}
 	if w.FlowHandle != nil {
 		plan := w.FlowHandle.Meta.Plan
@@ -65,4 +71,10 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 		a.Verify, a.Plan = slices.Compact(slices.Concat(a.Verify, plan.Verify)), plan
 	}
 	return a, nil
+}
+
+// entryOf returns the entry of a run's host, or nil. Only a run that has one keeps all of its options on this machine.
+func (w *Work) entryOf(id string) *host.Entry {
+	meta, _ := journal.ReadJSON[contracts.RemoteMeta](w.Store.Folder(id).Path(journal.MetaFile))
+	return meta.Via
 }

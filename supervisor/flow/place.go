@@ -128,7 +128,9 @@ func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts
 		}
 	}
 	// Work that was built on the user's uncommitted changes needs them, until it must move.
-	if t.IsBuilder() && !stays && (moves || !f.hasStart(d)) {
+	// What has only lost its place on a host keeps its base too, if the flow knows the tree that it began in.
+	keepsBase := stays && !contracts.Value(t.Attempts[0].Result).Adopted
+	if t.IsBuilder() && !keepsBase && (moves || !f.hasStart(d)) {
 		work, err = f.patches.Move(ctx, t, d, work, sent, landed)
 	}
 	if err != nil {

@@ -158,6 +158,9 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	m.Model, m.Permission, m.TimeoutMS = settings.Model, settings.Permission, settings.TimeoutMS
 	m.Verify, m.VerifyTimeoutMS, m.Confine = settings.Verify, settings.VerifyTimeoutMS, settings.Confine
 	m.CleanEnv, m.KeepEnv, m.Memory = settings.CleanEnv, settings.KeepEnv, settings.Memory
+	if m.Via != nil {
+		m.Settings = settings // Its work may have to go on when the host has forgotten it.
+	}
 	h, err := options.FindHarness(cmp.Or(req.Harness, m.Harness))
 	if err != nil {
 		return nil, nil, err

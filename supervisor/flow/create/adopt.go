@@ -48,6 +48,7 @@ func (a *Adopted) write(m *contracts.FlowMeta, draft *journal.Draft) error {
 		return fmt.Errorf("storing the patch of %s: %w", id, err)
 	}
 	d := &contracts.Dispatch{RunID: id, Agent: t.Agents[0].Name, Harness: t.Agents[0].Harness, Candidate: 1, Base: m.Base, Repos: m.Repos}
+	d.Host = a.Host
 	if a.Space {
 		d.Space = &a.Result.Space.Name
 	}

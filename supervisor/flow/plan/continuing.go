@@ -3,9 +3,11 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/config"
 )
@@ -18,6 +20,9 @@ type Earlier struct {
 	Task            string
 	Verify          []string
 	Setup, Teardown string
+	// Host is set if that run was on another host, and Via is then its entry.
+	Host string
+	Via  *host.Entry
 	// Plan is that of its flow, if it had one.
 	Plan contracts.Plan
 }
@@ -39,7 +44,7 @@ func Continuing(e Earlier, c *config.Config) *Checked {
 	agent, layer := split(r)
 	t := contracts.Task{
 		Name: "build.1", Item: "1", FanIn: contracts.FailFast, Agents: []contracts.Agent{agent}, Layer: layer,
-		Retries: 2, StopIfUnchanged: true, ContextBytes: p.Plan.ContextBytes,
+		Host: e.Host, Retries: 2, StopIfUnchanged: true, ContextBytes: p.Plan.ContextBytes,
 	}
 	t.Constraints, t.Constraint = t.Constraint, nil
 	title, _, _ := strings.Cut(strings.TrimSpace(e.Task), "\n")
@@ -55,6 +60,12 @@ func Continuing(e Earlier, c *config.Config) *Checked {
 		review.Name, review.Item, review.Reviews, review.Needs = "review.1."+review.Name, t.Item, t.Name, []string{t.Name}
 		review.When, review.Gate = nil, nil
 		p.Plan.Tasks, p.Plan.Config = append(p.Plan.Tasks, review), cmp.Or(e.Plan.Config, p.Plan.Config)
+	}
+	if e.Via != nil {
+		kept := *p.Plan.Config
+		kept.Hosts = map[string]host.Entry{}
+		maps.Copy(kept.Hosts, p.Plan.Config.Hosts)
+		kept.Hosts[e.Host], p.Plan.Config = *e.Via, &kept
 	}
 	return p
 }
