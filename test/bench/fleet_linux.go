@@ -52,7 +52,7 @@ func (w *world) fleet(jobs int, result cannedResult) (cost fleetCost) {
 		})
 	})
 	cost.Counts = cluster.Counts()
-	if completed := successful(w.delegate("wait", id, "--json")).Get(`tasks.#(state=="completed")#|#`).Int(); completed != int64(jobs) {
+	if completed := w.collect(id).Get(`tasks.#(state=="completed")#|#`).Int(); completed != int64(jobs) {
 		check(fmt.Errorf("%d of %d tasks completed", completed, jobs))
 	}
 	if left := cluster.Jobs(); len(left) > 0 {
