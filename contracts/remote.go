@@ -23,6 +23,8 @@ type RemoteMeta struct {
 	Via *host.Entry `json:"via,omitempty"`
 	// Home names the run's folder in a pod: the id of the first run of its space.
 	Home string `json:"home,omitempty"`
+	// Beside lists the further repositories that were sent.
+	Beside []Repo `json:"beside,omitempty"`
 }
 
 // RemoteOrder is what a host needs to start a run. It names no path of the client's.
@@ -54,6 +56,13 @@ type RemoteTree struct {
 	Dir string `json:"dir"`
 	// Shallow lists the commits whose parents do not travel.
 	Shallow []string `json:"shallow,omitempty"`
+	// Path is where it lies: a submodule in its parent, and the first repository in the folder that holds them all.
+	Path       string       `json:"path,omitempty"`
+	Repo       Repo         `json:"repo,omitzero"` // for one of Beside
+	Beside     []RemoteTree `json:"beside,omitempty"`
+	Submodules []RemoteTree `json:"submodules,omitempty"`
+	LFS        bool         `json:"lfs,omitempty"`     // It has files in Git LFS.
+	Ignored    bool         `json:"ignored,omitempty"` // Ignored files come with it.
 }
 
 // RemoteUnsent is order.json: an order, kept until its host is known to have it.

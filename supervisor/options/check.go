@@ -131,12 +131,6 @@ func checkGlobs(name string, globs []string) error {
 	return checkText(name, strings.Join(globs, " "))
 }
 
-// ErrReposOnHost refuses further repositories for a run on another host.
-func ErrReposOnHost(host string) error {
-	return contracts.Refusef("only one repository can travel to %s; run on this machine, or do without the others: "+
-		"--repo= and `repos: []` drop the config's", plaintext.Cut(host, 80))
-}
-
 // CheckHosts judges the value of --on, which may have several.
 func CheckHosts(on string) error {
 	hosts := host.Split(on)

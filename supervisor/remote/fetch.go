@@ -15,10 +15,12 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
+	"delegate/supervisor/space"
 )
 
 // fetch brings a finished run's files here. Nothing is in its place until all has come and
@@ -99,7 +101,7 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		return nil, errors.New("its result is another run's")
 	case !isStatus(result.Status) || !plaintext.Alphanumeric(string(result.Provenance.Primary), "_"):
 		return nil, errors.New("its result has no known status")
-	case namesOtherRepos(result):
+	case r.namesOtherRepos(result):
 		return nil, errors.New("its result names a repository that was not sent")
 	case result.PermissionRequested != m.Permission:
 		return nil, fmt.Errorf("it did not run with the permission %s", m.Permission)
@@ -110,6 +112,8 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 		return nil, err
 	}
 	result = &stored.Result
+	r.adoptRepos(result)
+	result.Warnings = append(result.Warnings, r.leftBehind()...)
 	result.Legacy, result.Host, result.Checkout, result.Task = false, &m.Host, &m.Checkout, m.Task
 	result.ParentRunID, result.CallerRunID, result.FlowID, result.TaskID = m.ParentRunID, m.CallerRunID, m.FlowID, m.TaskID
 	ifSent := func(name string) *string {
@@ -134,10 +138,30 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 	return result, nil
 }
 
-// namesOtherRepos is true of no honest host, which gets one repository. Such a list would let its patch out of the checkout.
-func namesOtherRepos(result *contracts.Result) bool {
-	paths := git.ParseNames(slices.Concat(result.DirtyPathsChanged, result.BroughtAlong))
-	return len(contracts.Value(result.Space).Repos) > 0 || slices.ContainsFunc(paths, git.Name.Beside)
+// namesOtherRepos is true of no honest host. Such a list would let its patch out of the checkouts.
+func (r *Run) namesOtherRepos(result *contracts.Result) bool {
+	sent := r.Meta.Beside
+	if result.Space != nil && !space.SameRepos(result.Space.Repos, sent) {
+		return true
+	}
+	return slices.ContainsFunc(git.ParseNames(slices.Concat(result.DirtyPathsChanged, result.BroughtAlong)), func(name git.Name) bool {
+		return name.Beside() && !slices.ContainsFunc(sent, func(repo contracts.Repo) bool {
+			inner, ok := name.In(git.Name(repo.Prefix))
+			return ok && inner.Safe()
+		})
+	})
+}
+
+// adoptRepos makes the result's repositories the ones that were sent. The host knows only their branches
+// there, and the commits at which a space that was joined began.
+func (r *Run) adoptRepos(result *contracts.Result) {
+	for i, there := range contracts.Value(result.Space).Repos {
+		repo := r.Meta.Beside[i]
+		if repo.Branch = there.Branch; wire.IsObjectID(there.Base) {
+			repo.Base = there.Base
+		}
+		result.Space.Repos[i] = repo
+	}
 }
 
 // relocateProof makes a proof name the copies of its logs. The result's artifacts must still be the host's.
@@ -172,8 +196,16 @@ func (r *Run) checkPatches(in journal.Folder, result *contracts.Result) error {
 			return fmt.Errorf("its patch changes %q, which its result does not list", path)
 		}
 	}
-	if _, err := r.rewrite(in, wire.CumulativeDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	all, err := r.rewrite(in, wire.CumulativeDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		all = own
+	} else if err != nil {
 		return fmt.Errorf("its cumulative patch is not valid: %w", err)
+	}
+	// Whatever the host says, work that changes a :ro repository is not accepted.
+	sent := &contracts.Meta{Space: &contracts.Space{Repos: r.Meta.Beside}}
+	if len(result.ReadOnlyChanged) == 0 {
+		result.ReadOnlyChanged = append(result.ReadOnlyChanged, status.InReadOnly(sent, all.Paths())...)
 	}
 	return nil
 }
@@ -188,8 +220,10 @@ func (r *Run) rewrite(in journal.Folder, store string) (set change.Set, err erro
 	if set, err = change.Load(in.Path(store)); err != nil {
 		return set, err
 	}
-	if len(set.Repos) > 0 {
-		return set, errors.New("it names a repository that was not sent")
+	for prefix := range set.Repos {
+		if !slices.ContainsFunc(r.Meta.Beside, func(repo contracts.Repo) bool { return git.Name(repo.Prefix) == prefix }) {
+			return set, errors.New("it names a repository that was not sent")
+		}
 	}
 	for i := range set.Changes {
 		c := &set.Changes[i]

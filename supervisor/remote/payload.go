@@ -3,7 +3,9 @@ package remote
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,24 +17,32 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/remote/tree"
 	"delegate/supervisor/remote/wire"
 )
 
 // saveStart stores the uncommitted work that a new run starts with.
 func (r *Run) saveStart(ctx context.Context, draft *journal.Draft, order *contracts.RemoteUnsent) (err error) {
-	if order.Tree != nil {
-		var start gitstate.Start
-		if order.Start != "" {
-			start, err = gitstate.LoadStart(order.Start)
-		} else if order.Request.Base == "" {
-			order.Start = r.Path(wire.StartDir)
-			start, err = gitstate.Capture(ctx, r.Meta.Checkout, order.Tree.Commit, draft.Path(wire.StartDir), []string{string(r.Store())})
+	if order.Tree == nil {
+		return nil
+	}
+	repos := contracts.Space{Base: order.Tree.Commit, Repos: r.Meta.Beside}.All()
+	var uncommitted change.Set
+	if order.Start != "" {
+		for _, repo := range repos {
+			start, err := gitstate.LoadStart(gitstate.RepoStore(order.Start, git.Name(repo.Prefix)))
+			if err != nil {
+				return err
+			}
+			uncommitted = uncommitted.With(git.Name(repo.Prefix), start.Set)
 		}
-		if err == nil {
-			err = gitstate.SaveListing(draft.Path(journal.StartFile), start.Set)
+	} else if order.Request.Base == "" {
+		order.Start = r.Path(wire.StartDir)
+		if uncommitted, err = gitstate.CaptureAll(ctx, r.Meta.Checkout, repos, draft.Path(wire.StartDir), []string{string(r.Store())}); err != nil {
+			return err
 		}
 	}
-	return err
+	return gitstate.SaveListing(draft.Path(journal.StartFile), uncommitted)
 }
 
 // featuresOf lists what an order needs of a host.
@@ -50,33 +60,31 @@ func featuresOf(order *contracts.RemoteOrder) []string {
 	if order.ProveSets > 0 {
 		wanted = append(wanted, wire.FeatureProveSets)
 	}
+	if len(contracts.Value(order.Tree).Beside) > 0 {
+		wanted = append(wanted, wire.FeatureRepos)
+	}
+	if contracts.Value(order.Tree).Ignored {
+		wanted = append(wanted, wire.FeatureIgnored)
+	}
 	return wanted
 }
 
-// payload gathers the starting tree: what the host lacks of its commit, which
-// goes into pack, and the changes on top of that.
+// sender gathers a starting tree for one host.
+type sender struct {
+	*Run
+	conn     *conn
+	order    *contracts.RemoteUnsent
+	warnings []string
+}
+
+// payload sends ahead what the host lacks of the order's repositories, and completes the order. It returns the files
+// that go with that: the first repository's commit, which it writes into pack, and the changes on top of the commits.
 func (r *Run) payload(ctx context.Context, c *conn, order *contracts.RemoteUnsent, pack *os.File) (files []wire.File, _ error) {
 	if order.Tree == nil {
 		return nil, nil
 	}
-	got, err := c.call(wire.Request{Op: wire.OpTips, Tree: order.Tree}, nil, nil)
-	if err != nil {
-		return nil, err
-	}
+	s := &sender{Run: r, conn: c, order: order}
 	paths := map[string]string{}
-	if !slices.Contains(got.Tips, order.Tree.Commit) {
-		checkout, ok := git.Locate(r.Meta.Checkout)
-		if !ok {
-			return nil, contracts.Refusef("%s is no longer a git repository", r.Meta.Checkout)
-		}
-		if err := writePack(ctx, checkout, order.Tree, got.Tips, pack); err != nil {
-			return nil, fmt.Errorf("packing the commit %.12s: %w", order.Tree.Commit, err)
-		}
-		paths[wire.PackFile] = pack.Name()
-	}
-	if order.Start != "" {
-		paths[change.StoreFile(wire.StartDir)] = change.StoreFile(order.Start)
-	}
 	for i, store := range order.Sets {
 		// A file that a patch leaves out is in a work tree here, which the host cannot read.
 		if set, err := change.Load(store); err == nil && len(set.Omitted()) > 0 {
@@ -85,6 +93,35 @@ func (r *Run) payload(ctx context.Context, c *conn, order *contracts.RemoteUnsen
 		}
 		paths[change.StoreFile(wire.SetDir(i))] = change.StoreFile(store)
 	}
+	if err := s.addSubmodules(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.addExtras(ctx, paths); err != nil {
+		return nil, err
+	}
+	err := wire.Walk(order.Tree, func(t *contracts.RemoteTree, path git.Name, store func(string) string) error {
+		if order.Start != "" {
+			paths[change.StoreFile(store(wire.StartDir))] = change.StoreFile(store(order.Start))
+		}
+		packed, err := s.supply(ctx, t, path, pack)
+		if packed && path == "" {
+			paths[wire.PackFile] = pack.Name()
+		} else if packed {
+			err = s.store(t, map[string]string{wire.PackFile: pack.Name()})
+		}
+		return err
+	})
+	if err == nil && len(s.warnings) > 0 {
+		err = journal.Replace(r.Path(leftBehindFile), s.warnings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return offer(paths)
+}
+
+// offer takes the paths of files by the names under which they travel.
+func offer(paths map[string]string) (files []wire.File, _ error) {
 	for name, path := range paths {
 		f, ok := wire.FileAt(name, path, 0)
 		if !ok {
@@ -95,19 +132,114 @@ func (r *Run) payload(ctx context.Context, c *conn, order *contracts.RemoteUnsen
 	return files, nil
 }
 
-// unsentFiles is what a space here would have, and one on a host lacks.
-var unsentFiles = []struct{ sign, warning string }{
-	{".worktreeinclude", "the ignored files that .worktreeinclude names do not travel to another host; --setup can make them there"},
-	{".gitmodules", "submodules and your work in them do not travel to another host; " +
-		"--setup 'git submodule update --init' fetches them there"},
+// checkout returns the repository at a path from the first one's root.
+func (s *sender) checkout(path git.Name) (git.Checkout, error) {
+	c, ok := git.At(path.From(s.Meta.Checkout))
+	if !ok {
+		return c, contracts.Refusef("%s is no longer a git repository", path.From(s.Meta.Checkout))
+	}
+	return c, nil
 }
 
-// leftBehind warns of those.
-func (r *Run) leftBehind(order *contracts.RemoteUnsent) (warnings []string) {
-	for _, unsent := range unsentFiles {
-		if order.Tree != nil && journal.Exists(filepath.Join(r.Meta.Checkout, unsent.sign)) {
-			warnings = append(warnings, unsent.warning)
+func (s *sender) warn(path git.Name, sentences ...string) {
+	s.warnings = append(s.warnings, git.SaidOf(path, sentences)...)
+}
+
+// addSubmodules adds them to the order, unless the host has a release that served such a repository without them.
+func (s *sender) addSubmodules(ctx context.Context) error {
+	if len(s.conn.lacks(wire.FeatureSubmodules)) > 0 {
+		if journal.Exists(filepath.Join(s.Meta.Checkout, ".gitmodules")) {
+			s.warn("", "submodules and your work in them do not travel to "+s.Meta.Host+" until delegate there is upgraded; "+
+				"--setup 'git submodule update --init' fetches them there")
 		}
+		return nil
 	}
+	trees := []*contracts.RemoteTree{s.order.Tree}
+	for i := range s.order.Tree.Beside {
+		trees = append(trees, &s.order.Tree.Beside[i])
+	}
+	for _, t := range trees {
+		prefix, store := git.Name(t.Repo.Prefix), ""
+		c, err := s.checkout(prefix)
+		if err != nil {
+			return err
+		} else if s.order.Start != "" {
+			store = gitstate.RepoStore(s.order.Start, prefix)
+		}
+		warnings, err := tree.AddSubmodules(ctx, c, t, store)
+		if err != nil {
+			return err
+		}
+		s.warn(prefix, warnings...)
+	}
+	return nil
+}
+
+// addExtras packs what a space has that is in no repository.
+func (s *sender) addExtras(ctx context.Context, paths map[string]string) error {
+	t := s.order.Tree
+	if !t.Ignored && includesIgnored(s.Meta) {
+		s.warn("", "the ignored files that .worktreeinclude names do not travel to another host unless its entry in `hosts` has "+
+			"`send_ignored: true`; --setup can make them there")
+	}
+	if !t.Ignored && len(t.Beside) == 0 {
+		return nil
+	}
+	// That folder goes with the order.
+	paths[wire.ExtrasFile] = filepath.Join(s.Path(wire.StartDir), wire.ExtrasFile)
+	if err := os.MkdirAll(s.Path(wire.StartDir), journal.DirMode); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(paths[wire.ExtrasFile], os.O_WRONLY|os.O_CREATE|os.O_TRUNC, journal.FileMode)
+	if err != nil {
+		return err
+	}
+	warnings, err := tree.WriteExtras(ctx, s.Meta.Checkout, t, []string{string(s.Store())}, out)
+	s.warn("", warnings...)
+	return errors.Join(err, out.Close())
+}
+
+// supply asks what the host lacks of one repository. It sends the Git LFS objects, and writes the history into pack.
+func (s *sender) supply(ctx context.Context, t *contracts.RemoteTree, path git.Name, pack *os.File) (packed bool, _ error) {
+	c, err := s.checkout(path)
+	if err != nil {
+		return false, err
+	}
+	objects, err := s.findLFS(ctx, c, t, path)
+	if err != nil {
+		return false, err
+	}
+	got, err := s.conn.call(wire.Request{Op: wire.OpTips, Tree: t, LFS: slices.Sorted(maps.Keys(objects))}, nil, nil)
+	if err == nil {
+		err = s.sendLFS(t, path, objects, got)
+	}
+	if err != nil || slices.Contains(got.Tips, t.Commit) {
+		return false, err
+	}
+	if _, err = pack.Seek(0, io.SeekStart); err == nil {
+		err = pack.Truncate(0)
+	}
+	if err == nil {
+		err = tree.WritePack(ctx, c, t, got.Tips, pack)
+	}
+	if err != nil {
+		return false, fmt.Errorf("packing the commit %.12s of %s: %w", t.Commit, c.Root, err)
+	}
+	return true, nil
+}
+
+func (s *sender) store(t *contracts.RemoteTree, paths map[string]string) error {
+	files, err := offer(paths)
+	if err == nil {
+		_, err = s.conn.call(wire.Request{Op: wire.OpStore, Tree: t}, files, nil)
+	}
+	return err
+}
+
+// leftBehindFile has the warnings of what a space here would have, and the one on the host lacks.
+const leftBehindFile = "left-behind.json"
+
+func (r *Run) leftBehind() []string {
+	warnings, _ := journal.ReadJSON[[]string](r.Path(leftBehindFile)) // Most runs have none.
 	return warnings
 }

@@ -83,6 +83,7 @@ func (r *Run) Look() contracts.Listed {
 	row.State, row.Why, row.ElapsedS = seen.State, seen.Why, seen.ElapsedS
 	row.Status, row.Provenance, row.Host = seen.Status, seen.Provenance, r.Meta.Host
 	row.Queued = seen.Queued()
+	row.Repos = r.Meta.Beside
 	return row
 }
 

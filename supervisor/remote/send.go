@@ -126,7 +126,7 @@ func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
 	started := r.started(contracts.Running)
 	started.ResumedSession, started.Space = got.Started.ResumedSession, got.Started.Space
 	started.Warnings = got.Started.Warnings[:min(len(got.Started.Warnings), 20)]
-	started.Warnings = append(started.Warnings, r.leftBehind(&order)...)
+	started.Warnings = append(started.Warnings, r.leftBehind()...)
 	r.saveSeen(&contracts.Report{State: contracts.Running}, nil)
 	return started, err
 }

@@ -139,10 +139,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(req.Repo)+len(a.Repos) > 0 {
-		return nil, nil, options.ErrReposOnHost(m.Host)
-	}
-	req.Repo = nil // A host with an earlier release refuses even an empty list.
+	req.Repo = nil // The tree has them. A host with an earlier release refuses even an empty list.
 	if len(a.Env) > 0 {
 		return nil, nil, contracts.Refusef("the agent %s has `env`, whose values stay on this machine; "+
 			"set them on %s, and use an agent without them", req.Agent, m.Host)
@@ -234,5 +231,5 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	m.Host, m.Binary, m.Cwd, m.Checkout, m.Harness = p.Host, p.Binary, p.Cwd, p.Checkout, p.Harness
 	m.Format, m.Via, m.CheckoutBranch = p.Format, p.Via, p.CheckoutBranch
 	m.ParentRunID, m.Home = &p.RunID, p.Home
-	return &p.Meta, nil
+	return &p.Meta, keepRepos(ctx, req, m, p)
 }

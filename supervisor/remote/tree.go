@@ -3,21 +3,18 @@ package remote
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	"unicode/utf8"
 
 	"delegate/contracts"
-	"delegate/journal/plaintext"
+	"delegate/journal"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
-	"delegate/supervisor/remote/wire"
+	"delegate/supervisor/remote/tree"
 	"delegate/supervisor/run"
+	"delegate/supervisor/space"
+	"delegate/supervisor/space/include"
 )
 
 // place chooses the commit that a new run starts from.
@@ -43,70 +40,62 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta,
 	}
 	m.Checkout, m.Cwd = c.Root, filepath.Join(m.Cwd, a.Below)
 	req.Space = true
-	order.Tree, err = describeTree(ctx, c, commits[0], m.Cwd, req.SpaceName != "")
-	return err
-}
-
-// describeTree says where on a host a commit of a checkout goes.
-func describeTree(ctx context.Context, c git.Checkout, commit, cwd string, namedSpace bool) (*contracts.RemoteTree, error) {
-	dir, err := filepath.Rel(c.Root, cwd)
-	if err != nil || dir != "." && !git.Name(dir).Safe() {
-		return nil, contracts.Refusef("%q is not in the work tree; give --cwd a folder that is", cwd)
+	first, err := tree.Describe(ctx, c, commits[0], req.SpaceName != "")
+	if err != nil {
+		return err
 	}
-	boundary, err := os.ReadFile(filepath.Join(c.CommonDir, "shallow"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	if first.Dir, err = filepath.Rel(c.Root, m.Cwd); err != nil || first.Dir != "." && !git.Name(first.Dir).Safe() {
+		return contracts.Refusef("%q is not in the work tree; give --cwd a folder that is", m.Cwd)
 	}
-	tree := &contracts.RemoteTree{Commit: commit, Dir: dir, Shallow: strings.Fields(string(boundary))}
-	// The history of a partial clone would have to be downloaded first, so it stays.
-	promisor, _ := c.Git(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
-	if promisor != "" {
-		tree.Shallow = []string{commit}
-		boundary = []byte("partial")
-	}
-	label := strings.Map(func(r rune) rune {
-		if !plaintext.Alphanumeric(string(r), "") {
-			return -1
+	order.Tree, first.Path, m.Beside = &first, first.Mirror, a.Repos
+	if a.Repos == nil {
+		if m.Beside, err = space.Repos(ctx, c.Root, req.Repo); err != nil {
+			return err
 		}
-		return r
-	}, filepath.Base(strings.TrimSuffix(c.CommonDir, "/.git")))
-	// A space's name belongs to one checkout, and on the host to one mirror. Otherwise worktrees share theirs.
-	owner := c.CommonDir
-	if namedSpace {
-		owner = c.GitDir
 	}
-	// A tip stands for all that is behind it, which holds only while the boundary does.
-	sum := git.Sum(fmt.Sprint(owner, "\x00", len(commit), "\x00", string(boundary)))
-	tree.Mirror = fmt.Sprintf("%.32s-%.12s", cmp.Or(label, "repository"), sum)
-	return tree, nil
+	first.Ignored = contracts.Value(m.Via).SendIgnored && includesIgnored(m)
+	return placeBeside(ctx, m, &first)
 }
 
-// writePack writes what a host's mirror with these tips lacks of a commit.
-func writePack(ctx context.Context, c git.Checkout, tree *contracts.RemoteTree, tips []string, to io.Writer) error {
-	var revisions strings.Builder
-	for _, commit := range tree.Shallow {
-		fmt.Fprintln(&revisions, "--shallow", commit)
+// placeBeside adds the further repositories to the first one's tree.
+func placeBeside(ctx context.Context, m *contracts.RemoteMeta, first *contracts.RemoteTree) (err error) {
+	if len(m.Beside) == 0 {
+		return nil
 	}
-	fmt.Fprintln(&revisions, tree.Commit)
-	tips = slices.DeleteFunc(tips[:min(len(tips), wire.MaxTips)], func(tip string) bool { return !wire.IsObjectID(tip) })
-	if len(tips) > 0 {
-		known, err := c.Resolve(ctx, tips...)
+	m.Format, m.Repo = contracts.RemoteFormat2, space.RepoValues(m.Checkout, m.Beside)
+	if first.Path, err = filepath.Rel(space.FolderAbove(m.Checkout, m.Checkout, m.Beside), m.Checkout); err != nil {
+		return err
+	}
+	for _, repo := range m.Beside {
+		c, ok := git.At(repo.From(m.Checkout))
+		if !ok {
+			return contracts.Refusef("%q is no longer a git repository; put it back, or drop its --repo", repo.From(m.Checkout))
+		} else if !utf8.ValidString(first.Path + repo.Prefix + repo.Link) {
+			return contracts.Refusef("the way to %q is not UTF-8, so it cannot travel to another host; rename it", c.Root)
+		}
+		t, err := tree.Describe(ctx, c, repo.Base, false)
 		if err != nil {
 			return err
 		}
-		for _, tip := range known {
-			if tip != "" && slices.Contains(tree.Shallow, tree.Commit) {
-				fmt.Fprintln(&revisions, "--shallow", tip)
-			}
-			if tip != "" {
-				fmt.Fprintln(&revisions, "^"+tip)
-			}
-		}
+		t.Repo = repo
+		first.Beside = append(first.Beside, t)
 	}
-	args := []string{"pack-objects", "--quiet", "--revs", "--stdout", "--thin", "--delta-base-offset"}
-	if len(tree.Shallow) > 0 {
-		args = append(args, "--shallow")
+	return nil
+}
+
+// keepRepos gives a resume its parent's further repositories, and refuses any others.
+func keepRepos(ctx context.Context, req *contracts.Request, m, parent *contracts.RemoteMeta) error {
+	m.Beside, m.Repo = parent.Beside, parent.Repo
+	given, err := space.Repos(ctx, m.Checkout, req.Repo)
+	if err == nil && len(given) > 0 && !space.SameRepos(given, m.Beside) {
+		return contracts.Refusef("a resume keeps its parent's repositories; drop --repo, or start a new run")
 	}
-	_, err := git.In(c.Root).Pipe(ctx, strings.NewReader(revisions.String()), to, args...)
 	return err
+}
+
+// includesIgnored reports whether a space of the run's here would get ignored files by a .worktreeinclude.
+func includesIgnored(m *contracts.RemoteMeta) bool {
+	return slices.ContainsFunc(contracts.Space{Repos: m.Beside}.All(), func(repo contracts.Repo) bool {
+		return journal.Exists(filepath.Join(repo.From(m.Checkout), include.File))
+	})
 }

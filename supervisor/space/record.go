@@ -154,6 +154,26 @@ func (r Record) lockRepository(ctx context.Context, t Tree) (*journal.Lock, erro
 	return lock(ctx, filepath.Join(spaces, repoLabel(t.Repository), locks, ".repository"))
 }
 
+// WithRepository calls do under that lock, for the repository with this common git folder.
+func WithRepository(ctx context.Context, commonDir string, do func() error) error {
+	spaces, err := repoFolderOf(git.Checkout{CommonDir: commonDir})
+	if err != nil {
+		return err
+	}
+	held, err := lock(ctx, filepath.Join(string(spaces), locks, ".repository"))
+	if err != nil {
+		return err
+	}
+	defer held.Release()
+	return do()
+}
+
+// PathOf returns the folder that a checkout's space of this name has, or would have.
+func PathOf(c git.Checkout, name string) (string, error) {
+	spaces, err := repoFolderOf(c)
+	return filepath.Join(string(spaces), name), cmp.Or(err, checkName(name))
+}
+
 func readRecord(path, folder string) (r Record, err error) {
 	file := sidecar(path, folder)
 	data, err := os.ReadFile(file)

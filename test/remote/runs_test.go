@@ -46,10 +46,11 @@ func TestARunGoesThereAndItsWorkComesHome(t *testing.T) {
 
 func TestStartWarnsOfWhatStaysAtHome(t *testing.T) {
 	l := newLab(t)
+	older := l.older()
 	for _, c := range []struct{ file, warning string }{{".worktreeinclude", "names do not travel"}, {".gitmodules", "submodules and your work"}} {
-		l.same("a warning before "+c.file, strings.Contains(l.Want(0, append([]string{"run"}, task("say x")...)...).Stderr, c.warning), false)
+		l.same("a warning before "+c.file, strings.Contains(older.Want(0, append([]string{"run"}, task("say x")...)...).Stderr, c.warning), false)
 		l.Write(c.file, "")
-		l.has(l.Want(0, append([]string{"run"}, task("say x")...)...).Stderr, c.warning)
+		l.has(older.Want(0, append([]string{"run"}, task("say x")...)...).Stderr, c.warning)
 	}
 }
 

@@ -163,8 +163,6 @@ func (p *Checked) checkTask(d *draft) error {
 		return n.At("candidates").Refusef("candidates race in separate spaces, and a shared workspace has none; drop one of the two")
 	case all.On != "" && shared:
 		return n.At("host").Refusef("a task on another host works in a space there, and a shared workspace has none; drop one of the two")
-	case all.On != "" && len(p.Plan.Repo) > 0:
-		return n.At("host").Located(options.ErrReposOnHost(all.On))
 	case all.Setup+all.Teardown != "" && shared:
 		return n.Refusef(noSpaceToSetUp)
 	case d.Select != "" && !d.Race:

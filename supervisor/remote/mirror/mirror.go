@@ -20,6 +20,8 @@ import (
 
 const tipRefs = "refs/delegate/"
 
+var errNoTree = contracts.Refusef("the request names no valid starting tree")
+
 // folder is where the host's mirrors are.
 func folder() (string, error) {
 	state, err := journal.StateDir()
@@ -30,30 +32,35 @@ func check(tree *contracts.RemoteTree) error {
 	if tree == nil || !plaintext.Alphanumeric(tree.Mirror, "-") || !wire.IsObjectID(tree.Commit) ||
 		tree.Dir != "." && !git.Name(tree.Dir).Safe() ||
 		slices.ContainsFunc(tree.Shallow, func(commit string) bool { return !wire.IsObjectID(commit) }) {
-		return contracts.Refusef("the request names no valid starting tree")
+		return errNoTree
 	}
 	return nil
 }
 
-// Open returns the mirror of a tree whose commit has been received.
-func Open(ctx context.Context, tree *contracts.RemoteTree) (git.Checkout, error) {
+// open returns the mirror of a tree whose commit has been received.
+func open(ctx context.Context, tree *contracts.RemoteTree) (git.Checkout, error) {
 	store, err := openStore(ctx, tree)
-	if err != nil || historyDir() == "" {
+	if err != nil {
 		return store, err
+	} else if historyDir() == "" {
+		return store, useLFS(ctx, store, tree)
 	}
 	mirrors, err := folder()
 	if err != nil {
 		return git.Checkout{}, err
 	}
 	c, err := openIn(ctx, mirrors, tree)
+	if err == nil {
+		err = borrow(ctx, c, store, tree)
+	}
 	if err != nil {
 		return c, err
 	}
-	return c, borrow(ctx, c, store, tree)
+	return c, useLFS(ctx, c, tree)
 }
 
-// SetHead fails unless the tree's commit has been received whole.
-func SetHead(ctx context.Context, c git.Checkout, tree *contracts.RemoteTree) error {
+// setHead fails unless the tree's commit has been received whole.
+func setHead(ctx context.Context, c git.Checkout, tree *contracts.RemoteTree) error {
 	_, err := c.Git(ctx, "update-ref", "--no-deref", "HEAD", tipRefs+tree.Commit)
 	return err
 }

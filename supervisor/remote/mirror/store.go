@@ -3,8 +3,10 @@ package mirror
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
@@ -26,17 +28,54 @@ func openStore(ctx context.Context, tree *contracts.RemoteTree) (git.Checkout, e
 	return openIn(ctx, mirrors, tree)
 }
 
-// Tips lists whole commits of a store: the wanted one, or else the newest.
-func Tips(ctx context.Context, tree *contracts.RemoteTree) (tips []string, _ error) {
+// Tips lists whole commits of a store, the wanted one or else the newest, and says which of the Git LFS objects it lacks.
+func Tips(ctx context.Context, tree *contracts.RemoteTree, lfs []string) (reply wire.Reply, _ error) {
 	store, err := openStore(ctx, tree)
 	if err != nil {
-		return nil, err
+		return reply, err
 	}
+	reply.NoLFS = len(lfs) > 0 && !hasLFS(ctx, store)
 	err = inTurn(ctx, store, func() (complete bool, err error) {
-		tips, err = tipsOf(ctx, store, tree.Commit)
-		return slices.Contains(tips, tree.Commit), err
+		reply.LacksLFS = lackedLFS(store, lfs)
+		reply.Tips, err = tipsOf(ctx, store, tree.Commit)
+		return slices.Contains(reply.Tips, tree.Commit) && len(reply.LacksLFS) == 0, err
 	})
-	return tips, err
+	return reply, err
+}
+
+// Receive adds a frame's files to a store: a commit's pack, and Git LFS objects.
+func Receive(ctx context.Context, tree *contracts.RemoteTree, conn *wire.Conn, files []wire.File) error {
+	store, err := openStore(ctx, tree)
+	if err != nil {
+		return err
+	}
+	// They arrive on the store's own file system. What a killed server left there goes after a day.
+	const prefix = "delegate-incoming-"
+	entries, _ := os.ReadDir(store.GitDir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), prefix) && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.RemoveAll(filepath.Join(store.GitDir, entry.Name()))
+		}
+	}
+	dir, err := os.MkdirTemp(store.GitDir, prefix)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	err = conn.SaveFiles(dir, files, func(name string) bool {
+		object, ok := wire.LFSFile(filepath.Base(name))
+		return ok && name == object || name == wire.PackFile
+	})
+	for _, f := range files {
+		switch {
+		case err != nil:
+		case f.Name == wire.PackFile:
+			err = ReceivePack(ctx, tree, filepath.Join(dir, f.Name))
+		default:
+			err = receiveLFS(store, filepath.Join(dir, f.Name))
+		}
+	}
+	return err
 }
 
 func tipsOf(ctx context.Context, store git.Checkout, wanted string) ([]string, error) {

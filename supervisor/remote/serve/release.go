@@ -10,6 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
+	"delegate/supervisor/remote/mirror"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -42,6 +43,9 @@ func release(ctx context.Context, req *wire.Release) (*wire.Released, error) {
 				return nil, err
 			}
 		}
+	}
+	if !req.DryRun {
+		_ = mirror.Tidy(ctx) // The next start tries again.
 	}
 	return done, nil
 }
@@ -76,9 +80,9 @@ func releaseSpace(ctx context.Context, path string, req *wire.Release, done *wir
 		return err.Error()
 	}
 	done.Spaces = append(done.Spaces, gone)
-	if mirror, ok := git.Locate(string(record.Origin)); ok && !req.DryRun {
+	if origin, ok := git.Locate(string(record.Origin)); ok && !req.DryRun {
 		// Each commit came in a pack of its own. If this fails, they only cost time.
-		_, _ = mirror.Git(ctx, "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
+		_, _ = origin.Git(ctx, "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 	}
 	return ""
 }

@@ -97,8 +97,10 @@ func answer(ctx context.Context, conn *wire.Conn, got wire.Frame[wire.Request]) 
 	case req.Op == wire.OpDoctor:
 		return wire.Reply{Doctor: new(doctor.Examine(ctx))}, nil, nil
 	case req.Op == wire.OpTips:
-		reply.Tips, err = mirror.Tips(ctx, req.Tree)
+		reply, err = mirror.Tips(ctx, req.Tree, req.LFS)
 		return reply, nil, err
+	case req.Op == wire.OpStore:
+		return reply, nil, mirror.Receive(ctx, req.Tree, conn, got.Files)
 	case req.Op == wire.OpRelease && req.Release != nil:
 		reply.Released, err = release(context.WithoutCancel(ctx), req.Release)
 		return reply, nil, err

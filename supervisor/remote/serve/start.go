@@ -13,6 +13,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote/mirror"
 	"delegate/supervisor/remote/wire"
@@ -69,7 +70,13 @@ func receivePayload(ctx context.Context, conn *wire.Conn, store journal.Store, g
 	if dir, err = os.MkdirTemp(store.Work("new"), payloadDir); err != nil {
 		return "", err
 	}
-	allowed := map[string]bool{wire.PackFile: true, wire.FlowMetaFile: true, change.StoreFile(wire.StartDir): true}
+	allowed := map[string]bool{wire.PackFile: true, wire.FlowMetaFile: true, wire.ExtrasFile: true}
+	if tree := got.Body.Order.Tree; tree != nil {
+		_ = wire.Walk(tree, func(_ *contracts.RemoteTree, _ git.Name, store func(string) string) error {
+			allowed[change.StoreFile(store(wire.StartDir))] = true
+			return nil
+		})
+	}
 	for i := range min(got.Body.Sets, wire.MaxFiles) {
 		allowed[change.StoreFile(wire.SetDir(i))] = true
 	}
@@ -86,7 +93,7 @@ func receivePayload(ctx context.Context, conn *wire.Conn, store journal.Store, g
 
 // startLocally starts an order as an ordinary run. It needs withStartLock, which also
 // guards the mirror's HEAD.
-func startLocally(ctx context.Context, folder journal.Folder, req *wire.Request, payload string) (*contracts.Started, error) {
+func startLocally(ctx context.Context, folder journal.Folder, req *wire.Request, payload string) (started *contracts.Started, err error) {
 	order := req.Order
 	if _, ok := journal.ParseID(order.FlowID); order.FlowID != "" && (!ok || !journal.IsFlow(order.FlowID)) {
 		return nil, contracts.Refusef("%q is not a flow id", plaintext.Cut(order.FlowID, 80))
@@ -105,27 +112,26 @@ func startLocally(ctx context.Context, folder journal.Folder, req *wire.Request,
 		Coordination: order.Coordination, Memory: &order.Memory,
 		WriteFiles: func(draft journal.Folder) error { return movePayload(draft, req, payload) },
 	}
-	if tree := order.Tree; tree != nil {
-		c, err := mirror.Open(ctx, tree)
-		if err != nil {
-			return nil, err
-		}
-		order.Request.Cwd = filepath.Join(c.Root, tree.Dir)
-		if err = mirror.SetHead(ctx, c, tree); err == nil {
-			err = os.MkdirAll(order.Request.Cwd, journal.DirMode)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the starting tree cannot be set up in %s: %w", c.Root, err)
-		}
-		if journal.Exists(filepath.Join(payload, wire.StartDir)) {
-			a.Start = folder.Path(payloadDir + "/" + wire.StartDir)
-		}
-		for i := range min(req.Sets, wire.MaxFiles) {
-			a.Sets = append(a.Sets, folder.Path(payloadDir+"/"+wire.SetDir(i)))
-		}
-		a.ProveSets = a.Sets[len(a.Sets)-min(max(order.ProveSets, 0), len(a.Sets)):]
+	if order.Tree == nil {
+		return local.Backend{}.Start(ctx, folder.Store(), order.Request, a)
 	}
-	return local.Backend{}.Start(ctx, folder.Store(), order.Request, a)
+	if journal.Exists(filepath.Join(payload, wire.StartDir)) {
+		a.Start = folder.Path(payloadDir + "/" + wire.StartDir)
+	}
+	for i := range min(req.Sets, wire.MaxFiles) {
+		a.Sets = append(a.Sets, folder.Path(payloadDir+"/"+wire.SetDir(i)))
+	}
+	a.ProveSets, a.Repos = a.Sets[len(a.Sets)-min(max(order.ProveSets, 0), len(a.Sets)):], wire.Repos(order.Tree)
+	o := mirror.Order{Tree: order.Tree, Run: folder, SpaceName: order.Request.SpaceName, Extras: filepath.Join(payload, wire.ExtrasFile)}
+	err = mirror.WithCheckout(ctx, o, func(root string) (err error) {
+		order.Request.Cwd = filepath.Join(root, order.Tree.Dir)
+		if err := errors.Join(os.RemoveAll(o.Extras), os.MkdirAll(order.Request.Cwd, journal.DirMode)); err != nil {
+			return fmt.Errorf("the starting tree cannot be set up in %s: %w", root, err)
+		}
+		started, err = local.Backend{}.Start(ctx, folder.Store(), order.Request, a)
+		return err
+	})
+	return started, err
 }
 
 // movePayload gives a new run's folder what came with its order.

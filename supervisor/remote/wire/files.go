@@ -20,6 +20,8 @@ import (
 const (
 	PackFile     = "commit.pack"
 	FlowMetaFile = "flow.json"
+	// ExtrasFile is an archive of the workspace files above the repositories, and of ignored files.
+	ExtrasFile = "extras.tar"
 	// StartDir holds the uncommitted work that a run starts from.
 	StartDir = "start"
 	// CumulativeDir holds the patch of the run's whole space, and EarlierFile lists the other runs in that.

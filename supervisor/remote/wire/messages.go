@@ -30,21 +30,27 @@ const MaxDepthVar = "DELEGATE_MAX_DEPTH"
 const (
 	OpDoctor  = "doctor"
 	OpTips    = "tips"
+	OpStore   = "store"
 	OpStart   = "start"
 	OpFollow  = "follow"
 	OpFetch   = "fetch"
 	OpFetched = "fetched"
 	OpRelease = "release"
 
-	FeatureMail      = "mail"
-	FeatureProveSets = "prove_sets"
-	FeatureOption    = "option:"
-	FeatureHarness   = "harness:"
+	FeatureMail       = "mail"
+	FeatureProveSets  = "prove_sets"
+	FeatureRepos      = "repos"
+	FeatureSubmodules = "submodules"
+	FeatureLFS        = "lfs"
+	FeatureIgnored    = "send_ignored"
+	FeatureOption     = "option:"
+	FeatureHarness    = "harness:"
 )
 
 // Features lists what this build can do as a host.
 func Features() []string {
 	all := []string{OpDoctor, OpTips, OpStart, OpFollow, OpFetch, OpFetched, OpRelease, FeatureMail, FeatureProveSets}
+	all = append(all, OpStore, FeatureRepos, FeatureSubmodules, FeatureLFS, FeatureIgnored)
 	for _, key := range contracts.Keys[contracts.Request]() {
 		all = append(all, FeatureOption+key)
 	}
@@ -69,6 +75,8 @@ type Request struct {
 
 	Tree  *contracts.RemoteTree  `json:"tree,omitempty"`
 	Order *contracts.RemoteOrder `json:"order,omitempty"`
+	// LFS asks, with the tips, which of these Git LFS objects the host lacks.
+	LFS []string `json:"lfs,omitempty"`
 	// Sets counts the changes among a start's files.
 	Sets int `json:"sets,omitempty"`
 
@@ -118,6 +126,9 @@ type Reply struct {
 	Tips    []string           `json:"tips,omitempty"`
 	Started *contracts.Started `json:"started,omitempty"`
 	Report  *contracts.Report  `json:"report,omitempty"`
+	// LacksLFS answers a request's LFS, and NoLFS says that git-lfs is not installed.
+	LacksLFS []string `json:"lacks_lfs,omitempty"`
+	NoLFS    bool     `json:"no_lfs,omitempty"`
 	// ExcerptLines counts the lines that the host has of each of the flow's journals.
 	ExcerptLines map[string]int `json:"posted,omitempty"`
 	Released     *Released      `json:"released,omitempty"`

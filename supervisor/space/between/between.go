@@ -81,6 +81,13 @@ func (s Space) Copy() error {
 	return nil
 }
 
+// Portable names the workspace files that may go to another machine. Those left out often hold a registry's token.
+func (s Space) Portable() []git.Name {
+	return slices.DeleteFunc(s.workspace(workspaceFiles+" "+lockFiles), func(name git.Name) bool {
+		return strings.HasSuffix(string(name), "/.npmrc") || strings.HasSuffix(string(name), "/.yarnrc.yml")
+	})
+}
+
 // Digest is equal for as long as Copy would bring the same.
 func (s Space) Digest() (digest string) {
 	for _, name := range s.workspace(workspaceFiles + " " + lockFiles) {

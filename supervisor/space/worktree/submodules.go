@@ -138,7 +138,7 @@ func (s submodule) clone(ctx context.Context, c git.Checkout, commit string) err
 // commits in it, and where its remotes are.
 var carried = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(core\.(autocrlf|eol|excludesfile|attributesfile|sparsecheckout|sparsecheckoutcone)|` +
-		`user\.(name|email)|filter\..*|branch\..*\.(remote|merge)|remote\..*\.(url|pushurl|fetch|promisor|partialclonefilter))$`)
+		`user\.(name|email)|lfs\.skipdownloaderrors|filter\..*|branch\..*\.(remote|merge)|remote\..*\.(url|pushurl|fetch|promisor|partialclonefilter))$`)
 })
 
 // settings returns the git commands that give a clone those of the user's submodule.
