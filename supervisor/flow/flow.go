@@ -45,6 +45,8 @@ type Flow struct {
 	offline bool
 	// env has the variables of each agent, once they are needed.
 	env map[string][]string
+	// releases gathers what is to be freed in clusters.
+	releases run.Releases
 	// land is set only in the scheduler.
 	land Lander
 	// quiet, also only in the scheduler, has the attempts on other hosts that had no news at the last look.

@@ -5,17 +5,16 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/run"
 )
 
 // Items describes the flow's items, as far as its journal has been read.
-func (f *Flow) Items() (items []contracts.ItemReport) {
-	all := f.state.TaskStates()
-	for _, it := range f.state.Items {
-		items = append(items, f.state.ReportItem(it, all, time.Now()))
-	}
-	return items
+func (f *Flow) Items() []contracts.ItemReport {
+	var seen engine.Observation
+	f.observeHosts(&seen)
+	return f.state.ReportItems(seen, f.state.TaskStates(), time.Now())
 }
 
 // ItemID returns the id of the item that the flow was named for, or of its only one, or nothing.

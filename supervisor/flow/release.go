@@ -49,14 +49,11 @@ func (f *Flow) disown(ids []string) error {
 
 // releaseElsewhere removes those runs' spaces on other hosts. What it cannot, `prune` does.
 func (f *Flow) releaseElsewhere(ctx context.Context, ids []string, force bool) []space.Released {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
 	var folders []journal.Folder
 	for _, id := range ids {
 		folders = append(folders, f.Store().Folder(id))
 	}
-	released, _ := run.Release(ctx, folders, run.Terms{Force: force})
-	return released
+	return f.releases.Release(ctx, folders, run.Terms{Force: force})
 }
 
 // usedSpace is one of the flow's spaces, with the last attempt in it.
@@ -97,6 +94,7 @@ func (f *Flow) Discard(ctx context.Context) error {
 		_, err := f.DiscardItem(ctx)
 		return err
 	}
+	defer f.releases.Finish(ctx)
 	return f.coordinate(ctx, "discard work", func() error {
 		if f.state.End == nil {
 			return contracts.Refusef("%s has not ended; stop it first with `delegate cancel %[1]s`", f.ID())

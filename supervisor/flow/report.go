@@ -24,16 +24,22 @@ func (f *Flow) observe() (seen engine.Observation, err error) {
 		return seen, err
 	}
 	seen.Supervised = seen.Supervised || run.Supervised(f.Folder)
-	seen.Unreachable = map[string]string{}
-	for _, h := range f.unattended() {
-		row := h.Look()
-		if row.State == contracts.Unreachable {
-			seen.Unreachable[contracts.Value(h.Metadata().TaskID)] = row.Why
-		}
-	}
+	f.observeHosts(&seen)
 	err = f.mail.Refresh()
 	seen.Questions = f.mail.OpenQuestions()
 	return seen, err
+}
+
+// observeHosts adds what was last heard of the attempts on other hosts.
+func (f *Flow) observeHosts(seen *engine.Observation) {
+	seen.Unreachable, seen.Queued = map[string]string{}, map[string]string{}
+	for _, h := range f.unattended() {
+		if row := h.Look(); row.State == contracts.Unreachable {
+			seen.Unreachable[contracts.Value(h.Metadata().TaskID)] = row.Why
+		} else if row.Queued {
+			seen.Queued[row.RunID] = row.Why
+		}
+	}
 }
 
 // Report describes the flow, and changes nothing.

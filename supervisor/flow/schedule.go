@@ -68,6 +68,7 @@ func Supervise(land Lander) error {
 	if err != nil {
 		return err
 	}
+	defer f.releases.Finish(ctx)
 	if err = f.schedule(ctx, alive, signals, notifier); err != nil && !f.removed() {
 		notifier.Tell(f.state.Report(engine.Observation{}, time.Now()))
 	}

@@ -17,6 +17,7 @@ import (
 	"delegate/supervisor/local"
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
+	"delegate/supervisor/remote"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 	"delegate/supervisor/space/apply"
@@ -72,6 +73,7 @@ func (d *Pruner) Prune(ctx context.Context, limits Limits, remove bool) (*contra
 		queue.Of(d.store).Tidy()
 		_ = space.Sweep(ctx) // What it cannot remove now, it tries again next time.
 		land.RemoveIdle(ctx, contracts.Value(limits.Days))
+		remote.Sweep(ctx, d.store)
 	}
 	// A flow with no runs has only its own age to go by.
 	oldFlow := func(id journal.ID) bool {
@@ -180,7 +182,7 @@ func (p *pruning) pruneHosts(ctx context.Context) {
 			due = append(due, folder)
 		}
 	}
-	spaces, kept := run.Release(ctx, due, run.Terms{Runs: true, DryRun: !p.pruned.Removed})
+	spaces, kept := run.Release(ctx, due, run.Terms{Runs: true, DryRun: !p.pruned.Removed, Quick: p.offline})
 	for _, released := range spaces {
 		p.pruned.AddSpace(released.Name, released.Dropped)
 	}

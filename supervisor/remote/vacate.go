@@ -52,8 +52,8 @@ func (r *Run) vacate(ctx context.Context) {
 	}
 }
 
-// sweep vacates for all the finished runs of a runs folder.
-func sweep(ctx context.Context, store journal.Store) {
+// Sweep deletes the Jobs that finished runs still have.
+func Sweep(ctx context.Context, store journal.Store) {
 	entries, _ := os.ReadDir(store.Work(jobsDir))
 	var all sync.WaitGroup
 	for _, entry := range entries {
@@ -77,7 +77,7 @@ var sweptAt atomic.Int64
 // sweepSoon sweeps once a minute, for a Job that was left may hold the place that a queued run waits for.
 func sweepSoon(ctx context.Context, store journal.Store) {
 	if last, now := sweptAt.Load(), time.Now().Unix(); now-last >= 60 && sweptAt.CompareAndSwap(last, now) {
-		sweep(ctx, store)
+		Sweep(ctx, store)
 	}
 }
 
@@ -101,7 +101,7 @@ func (l podLink) release(ctx context.Context, runs []*Run, t run.Terms) (wire.Re
 			return got, err
 		}
 		defer lock.Release()
-		sweep(ctx, store)
+		Sweep(ctx, store)
 	}
 	homes := map[string][]*Run{}
 	for _, r := range runs {

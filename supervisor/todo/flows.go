@@ -150,6 +150,11 @@ func (r *Reader) wholeFlow(f *flow.Flow, report *contracts.Flow) *Piece {
 	p.Title = cmp.Or(report.Objective, strings.Join(p.Tasks, ", "))
 	if report.State != contracts.Done {
 		p.State, p.Step = contracts.ItemRunning, tasksDone(completed, len(report.Tasks))
+		for _, t := range slices.Backward(report.Tasks) {
+			if why := contracts.Value(t.Detail); strings.HasPrefix(why, "queued: ") {
+				p.Step = tasksDone(completed, len(report.Tasks)) + "; " + t.Name + " is " + why
+			}
+		}
 		if !p.WaitingUntil.IsZero() {
 			p.State = contracts.ItemWaiting
 		}

@@ -157,6 +157,9 @@ func (r *Reader) runPiece(ctx context.Context, row contracts.Listed, l *lineage)
 		return p
 	}
 	p.State, p.Step, p.LiveRuns = contracts.ItemRunning, string(row.State), p.Runs
+	if row.Queued {
+		p.State, p.Step = contracts.ItemQueued, row.Why
+	}
 	switch row.State {
 	case contracts.Lost:
 		p.hold = &hold{"lost", row.Why, "collect " + p.ShortID}

@@ -88,7 +88,7 @@ func (p *Items) show(goesOn bool) {
 // changes has a line for each item that has moved on.
 func (p *Items) changes(items []contracts.ItemReport) (lines []string) {
 	for _, it := range items {
-		if it.State == contracts.ItemQueued || p.live && !it.Ended && it.State != contracts.ItemNeedsYou {
+		if it.State == contracts.ItemQueued && len(it.LiveRuns) == 0 || p.live && !it.Ended && it.State != contracts.ItemNeedsYou {
 			continue
 		}
 		text := fmt.Sprintf("  %s  %s  %s  %s", it.ShortID, p.screen.ItemState(it.State), plaintext.OneLine(it.Title, 40),
@@ -104,8 +104,11 @@ func (p *Items) changes(items []contracts.ItemReport) (lines []string) {
 // underWay has a row for each item that runs or waits, as far as there is room, and one that counts them all.
 func (p *Items) underWay(items []contracts.ItemReport, width, height int) []string {
 	var rows [][]string
-	for _, state := range []contracts.ItemState{contracts.ItemRunning, contracts.ItemWaiting} {
+	for _, state := range []contracts.ItemState{contracts.ItemRunning, contracts.ItemWaiting, contracts.ItemQueued} {
 		for _, it := range items {
+			if it.State == contracts.ItemQueued && len(it.LiveRuns) == 0 {
+				continue
+			}
 			// Items that wait without having begun all say the same.
 			if it.State == state && len(rows) < height-1 && (!it.StartedAt.IsZero() || len(rows) == 0) {
 				rows = append(rows, p.row(it, width))
@@ -126,6 +129,9 @@ func (p *Items) row(it contracts.ItemReport, width int) []string {
 	took, doing := "", ""
 	if !it.StartedAt.IsZero() {
 		took = time.Since(it.StartedAt.Time).Round(time.Second).String()
+	}
+	if it.State == contracts.ItemQueued {
+		return []string{it.ShortID, view.Cut(plaintext.OneLine(it.Title, 100), width/4), "queued", took, p.screen.Dim(view.ItemNote(it))}
 	}
 	if len(it.LiveRuns) > 0 {
 		if standing, err := p.service.Status(context.Background(), it.LiveRuns[0]); err == nil {

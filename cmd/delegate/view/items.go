@@ -31,6 +31,8 @@ func (s Style) InItemColour(state contracts.ItemState, word string) string {
 // ItemNote says in a line what an item is doing, why it stopped, or what speaks for it.
 func ItemNote(it contracts.ItemReport) string {
 	switch {
+	case it.State == contracts.ItemQueued && len(it.LiveRuns) > 0:
+		return plaintext.OneLine(strings.TrimPrefix(it.Step, "queued: "), 300)
 	case it.State == contracts.ItemQueued || it.State == contracts.ItemDiscarded:
 		return ""
 	case it.State == contracts.ItemEmpty:

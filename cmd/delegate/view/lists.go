@@ -17,6 +17,9 @@ func List(style Style, rows []contracts.Listed) string {
 	return style.fit(tabulate(rows, func(row contracts.Listed) []string {
 		status := either(row.Status == nil, "-", style.Standing(row.State, row.Status))
 		task := plaintext.OneLine(cmp.Or(row.Task, row.Why), 80)
+		if row.Queued {
+			task = plaintext.OneLine(task, 30) + " " + style.Dim("("+plaintext.OneLine(row.Why, 200)+")")
+		}
 		if row.Host != "" {
 			task = style.Dim("on "+line(row.Host)+":") + " " + task
 		}

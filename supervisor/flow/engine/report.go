@@ -20,6 +20,29 @@ type Observation struct {
 	Questions []contracts.Message
 	// Unreachable says, by task, why its attempt's host does not answer.
 	Unreachable map[string]string
+	// Queued says, by run, why an attempt waits for its pod.
+	Queued map[string]string
+}
+
+// whyQueued is empty unless there are runs, and all of them are queued.
+func (seen Observation) whyQueued(runs []string) string {
+	if len(runs) == 0 || slices.ContainsFunc(runs, func(id string) bool { return seen.Queued[id] == "" }) {
+		return ""
+	}
+	return seen.Queued[runs[0]]
+}
+
+// ReportItems describes each item. One whose attempts all wait for their pods is queued, with the cause as its step.
+func (s *State) ReportItems(seen Observation, all fold.TaskStates, now time.Time) []contracts.ItemReport {
+	items := []contracts.ItemReport{}
+	for _, it := range s.Items {
+		r := s.ReportItem(it, all, now)
+		if why := seen.whyQueued(r.LiveRuns); why != "" {
+			r.State, r.Step = contracts.ItemQueued, why
+		}
+		items = append(items, r)
+	}
+	return items
 }
 
 // Condition is where a flow is as a whole.
@@ -119,13 +142,16 @@ func (s *State) Report(seen Observation, now time.Time) *contracts.Flow {
 			r.WaitingUntil = task.WaitingUntil
 			r.Why = cmp.Or(condition.Why, *task.Detail)
 		}
-		task.Detail = cmp.Or(task.Detail, contracts.OrNull(seen.Unreachable[t.Name]))
+		var live []string
+		for _, a := range t.Attempts {
+			if a.Live() {
+				live = append(live, a.RunID)
+			}
+		}
+		task.Detail = cmp.Or(task.Detail, contracts.OrNull(cmp.Or(seen.Unreachable[t.Name], seen.whyQueued(live))))
 		r.Tasks = append(r.Tasks, task)
 	}
-	r.Items = []contracts.ItemReport{}
-	for _, it := range s.Items {
-		r.Items = append(r.Items, s.ReportItem(it, all, now))
-	}
+	r.Items = s.ReportItems(seen, all, now)
 	if checks := s.Final.Latest(); checks != nil {
 		r.VerifyRunID = &checks.RunID
 		r.Verify = append(r.Verify, contracts.Value(checks.Result).Verify...)
