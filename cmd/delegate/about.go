@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/pflag"
 
 	"delegate/cmd/delegate/cli"
@@ -23,10 +25,11 @@ func doctorCommand(flags *pflag.FlagSet) func(*call) error {
 		}
 		if c.ctx.Err() != nil {
 			return exit(contracts.ExitInterrupted)
-		} else if err != nil {
+		} else if err != nil && (report.Remote == nil || len(report.Remote.Cluster) == 0) {
 			return err
 		}
-		return show(c, report, view.Doctor)
+		// A cluster's report has the check that failed.
+		return cmp.Or(show(c, report, view.Doctor), exit(contracts.ExitCode(err)))
 	}
 }
 

@@ -31,6 +31,16 @@ type RemoteHealth struct {
 	LocalVersion string `json:"local_version"`
 	// Lacks names what this build can ask for and the host's cannot do.
 	Lacks []string `json:"lacks"`
+	// Cluster has the checks of a Kubernetes host. They end at the first that fails, and nothing else is then known.
+	Cluster []Finding `json:"cluster,omitempty"`
+}
+
+// Finding is the outcome of one check of a cluster: context, rights, manifest, claim, pod, image or secret.
+type Finding struct {
+	Check string `json:"check"`
+	OK    bool   `json:"ok"`
+	// Detail is what was found, or the cause and the remedy.
+	Detail string `json:"detail"`
 }
 
 // Program is an executable that was asked for its version.

@@ -22,6 +22,12 @@ func Version(_ Style, b contracts.Build) string {
 func Doctor(style Style, d printed.Doctor) string {
 	p := &page{Style: style}
 	if r := d.Remote; r != nil {
+		for _, f := range r.Cluster {
+			p.add(line(f.Check), either(f.OK, style.Good("ok"), style.Bad("failed"))+": "+prose(f.Detail))
+			if !f.OK {
+				return p.text.String()
+			}
+		}
 		lacks := ""
 		if len(r.Lacks) > 0 {
 			lacks = style.Warn("it lacks " + line(strings.Join(r.Lacks, ", ")) + "; upgrade delegate there")

@@ -109,7 +109,7 @@ func (s sight) ofPod(pod *resource) Standing {
 	if standing := waiting(pod); standing.Phase != "" {
 		return standing
 	}
-	return Standing{Phase: Queued, Cause: cmp.Or(s.warning, "the pod is starting")}
+	return Standing{Phase: Queued, Cause: cmp.Or(s.warning, podStarting)}
 }
 
 // interference says whether the cluster, or one of its users, has told a pod to end.
@@ -129,7 +129,10 @@ func (s sight) interference(pod *resource) (contracts.Primary, string) {
 	return "", ""
 }
 
-const podDeleted = "the pod was deleted"
+const (
+	podStarting = "the pod is starting"
+	podDeleted  = "the pod was deleted"
+)
 
 // exitKilled is the exit code after SIGKILL.
 const exitKilled = 137
