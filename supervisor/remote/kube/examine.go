@@ -88,8 +88,10 @@ func (c *Cluster) blame(s Standing) (check string, _ error) {
 	case k.Secret != "" && hasAny(s.Cause, fmt.Sprintf("secret %q not found", k.Secret)):
 		return "secret", contracts.Refusef("%s: the namespace %q has no Secret %q, and runs wait until it has; create it, or mend `secret`",
 			c.Name, k.Namespace, k.Secret)
-	case hasAny(s.Cause, "ImagePull", "InvalidImageName", "ErrImageNeverPull"):
-		return "image", contracts.Refusef("%s: %s; mend `image`, or give the template imagePullSecrets", c.Name, s.Cause)
+	case s.Phase == Queued && hasAny(s.Cause, "ImagePull"):
+		return "image", contracts.OutOfReach(c.Name + ": " + s.Cause + "; runs wait for the registry, so check `image`")
+	case hasAny(s.Cause, "ImagePull", "InvalidImageName", "ErrImageNeverPull", installThere):
+		return "image", contracts.Refusef("%s: %s", c.Name, s.Cause)
 	case s.Phase == Queued:
 		return "pod", contracts.OutOfReach(c.Name + ": a pod is queued, as a run's would be: " + s.Cause)
 	}

@@ -104,6 +104,9 @@ func rejection(said string) string {
 	} else if _, rest, ok := strings.Cut(said, " is invalid: "); ok {
 		said = rest
 	}
+	if strings.HasPrefix(said, "quantities must match") {
+		return "`cpu`, `memory` or an amount in `template` is not a Kubernetes quantity; write one such as 2, 500m or 4Gi"
+	}
 	return "the cluster refuses the Job (" + strings.ReplaceAll(said, "spec.template.", "template.") + "); mend the host's entry"
 }
 
@@ -180,7 +183,10 @@ func latest(events []event) map[string]string {
 	slices.SortStableFunc(events, func(a, b event) int { return strings.Compare(a.LastTimestamp, b.LastTimestamp) })
 	messages := map[string]string{}
 	for _, e := range events {
-		messages[e.InvolvedObject.UID] = e.Message
+		// Other warnings hold nothing up, and a pod says itself while it has no node.
+		if strings.HasPrefix(e.Reason, "Failed") && e.Reason != "FailedScheduling" || e.Reason == "NetworkNotReady" {
+			messages[e.InvolvedObject.UID] = e.Message
+		}
 	}
 	return messages
 }

@@ -44,8 +44,8 @@ type containerState struct {
 }
 
 type event struct {
-	InvolvedObject         struct{ UID string }
-	Message, LastTimestamp string
+	InvolvedObject                 struct{ UID string }
+	Reason, Message, LastTimestamp string
 }
 
 type list[T any] struct{ Items []T }
@@ -69,6 +69,9 @@ func (r *resource) main() (none containerStatus) {
 	}
 	return none
 }
+
+// leaving reports whether a pod has been deleted, whether or not it is still there.
+func (r *resource) leaving() bool { return r.gone || r.Metadata.DeletionTimestamp != "" }
 
 // belongsTo tells a Job's pod from that of an earlier Job of the same name.
 func (r *resource) belongsTo(job *resource) bool {

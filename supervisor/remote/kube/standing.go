@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor/remote/pod/layout"
 )
 
@@ -54,7 +55,7 @@ type sight struct {
 // pod is the Job's, or nil. Without a Job, a pod may still be on its way out.
 func (s sight) pod() (found *resource) {
 	for _, p := range s.pods {
-		if p.belongsTo(s.job) && (found == nil || found.gone || found.Metadata.DeletionTimestamp != "" && !p.gone) {
+		if p.belongsTo(s.job) && (found == nil || found.gone || found.leaving() && !p.gone) {
 			found = p
 		}
 	}
@@ -94,7 +95,7 @@ func (s sight) standing() Standing {
 
 func (s sight) ofPod(pod *resource) Standing {
 	main := pod.main()
-	cutOff, cause := s.interference(pod)
+	cutOff, cause := interference(pod)
 	switch end := main.State.Terminated; {
 	case end != nil:
 		return containerEnd(*end, cutOff, cause)
@@ -109,11 +110,14 @@ func (s sight) ofPod(pod *resource) Standing {
 	if standing := waiting(pod); standing.Phase != "" {
 		return standing
 	}
+	if hasAny(s.warning, initKilled) {
+		return refused(initKilled, "raise `memory`")
+	}
 	return Standing{Phase: Queued, Cause: cmp.Or(s.warning, podStarting)}
 }
 
 // interference says whether the cluster, or one of its users, has told a pod to end.
-func (s sight) interference(pod *resource) (contracts.Primary, string) {
+func interference(pod *resource) (contracts.Primary, string) {
 	if c, ok := pod.condition("DisruptionTarget", "True"); ok {
 		return contracts.ByEvicted, words(c.Reason, c.Message)
 	}
@@ -123,7 +127,7 @@ func (s sight) interference(pod *resource) (contracts.Primary, string) {
 	case reason != "" && pod.Status.Phase == "Failed":
 		// The kubelet gives a reason only for a pod that it has evicted or turned away.
 		return contracts.ByEvicted, words(reason, pod.Status.Message)
-	case pod.gone || pod.Metadata.DeletionTimestamp != "":
+	case pod.leaving():
 		return contracts.ByPodDeleted, podDeleted
 	}
 	return "", ""
@@ -131,7 +135,9 @@ func (s sight) interference(pod *resource) (contracts.Primary, string) {
 
 const (
 	podStarting = "the pod is starting"
-	podDeleted  = "the pod was deleted"
+	// initKilled is runc's word for a limit under which nothing starts.
+	initKilled = "container init was OOM-killed"
+	podDeleted = "the pod was deleted"
 )
 
 // exitKilled is the exit code after SIGKILL.
@@ -144,15 +150,20 @@ func containerEnd(end containerState, cutOff contracts.Primary, cause string) St
 	case end.Reason == "OOMKilled" && code == exitKilled:
 		s.CutOff, s.Cause = contracts.ByOutOfMemory, "OOMKilled: the pod went over its memory limit; raise `memory`"
 	case cutOff == contracts.ByEvicted:
+	case end.Reason == "StartError" && hasAny(end.Message, initKilled):
+		return refused(initKilled, "raise `memory`")
 	case code == 0 || code == layout.ExitNoOrder || code == layout.ExitUnfetched:
 		// It had ended by itself, whatever has become of the pod since.
 		s.CutOff, s.Cause = "", exited(code)
-	case end.Reason == "StartError" || end.Reason == "ContainerCannotRun" || hasAny(end.Message, "exec format error") ||
-		code == contracts.ExitUsage && hasAny(end.Message, `"`+layout.Command+`"`):
-		return noProgram(end.Message)
+	case end.Reason == "StartError" || end.Reason == "ContainerCannotRun":
+		if cutOff == "" {
+			return notStarted(end.Message)
+		}
+	case hasAny(end.Message, "exec format error") || code == contracts.ExitUsage && hasAny(end.Message, `"`+layout.Command+`"`):
+		return refused("the image's delegate is too old, or for another processor ("+clause(end.Message)+")", installThere)
 	// So pid 1 says that it can take no run. A crash has the same code, and a trace.
 	case code == contracts.ExitUsage && end.Message != "" && !hasAny(end.Message, "goroutine ", ".go:"):
-		return Standing{Phase: Refused, Cause: end.Message}
+		return Standing{Phase: Refused, Cause: strings.TrimPrefix(end.Message, program+": ")}
 	case cutOff != "":
 	case code == layout.ExitTerminated:
 		s.CutOff, s.Cause = contracts.ByPodDeleted, "the pod was told to end"
@@ -174,8 +185,18 @@ func exited(code int) string {
 	return fmt.Sprint("the pod ended with exit code ", code)
 }
 
-func noProgram(said string) Standing {
-	return Standing{Phase: Refused, Cause: "delegate does not start in the image; put this release on its PATH: " + said}
+func refused(cause, remedy string) Standing {
+	return Standing{Phase: Refused, Cause: strings.TrimSuffix(plaintext.OneLine(cause, 500), ".") + "; " + remedy}
+}
+
+const installThere = "put this release of delegate on the image's PATH"
+
+// notStarted is a container that the runtime could not start.
+func notStarted(said string) Standing {
+	if _, rest, ok := strings.Cut(said, `exec: "`+program+`": `); ok {
+		return refused("the image has no delegate ("+strings.TrimSuffix(rest, ": unknown")+")", installThere)
+	}
+	return refused("the container does not start: "+said, "mend the image, or the host's entry")
 }
 
 // failedEarly is a pod that failed before our container began.
@@ -192,10 +213,11 @@ func failedEarly(pod *resource) Standing {
 // waiting is what a pod that has not begun says for itself. It has no Phase if that is nothing.
 func waiting(pod *resource) Standing {
 	if c, ok := pod.condition("PodScheduled", "False"); ok {
-		// What follows only says that preemption would not help.
+		// The rest only says what else would not help.
 		message, _, _ := strings.Cut(c.Message, " preemption: ")
-		if hasAny(message, "persistentvolumeclaim ") && hasAny(message, " not found", " is being deleted") {
-			return Standing{Phase: Refused, Cause: words(c.Reason, message)}
+		message = strings.TrimSuffix(message, " no new claims to deallocate,")
+		if hasAny(message, `persistentvolumeclaim "`) && hasAny(message, `" not found`, `" is being deleted`) {
+			return refused(words(c.Reason, message), "create the claim, or mend the host's entry")
 		}
 		return Standing{Phase: Queued, Cause: words(c.Reason, message)}
 	}
@@ -213,20 +235,20 @@ func containerWait(w containerState) Standing {
 	s := Standing{Phase: Queued, Cause: words(w.Reason, w.Message)}
 	switch said := strings.ToLower(w.Message); w.Reason {
 	case "InvalidImageName", "ErrImageNeverPull":
-		s.Phase = Refused
+		return refused(s.Cause, "mend `image`")
 	case "ErrImagePull", "ImagePullBackOff":
 		// A registry that is down or busy has not said no.
 		if hasAny(said, ": not found", "manifest unknown", "name unknown", "access denied", "denied: ", "unauthorized", "403 forbidden",
 			"no match for platform", "no matching manifest", "no basic auth credentials") && !hasAny(said, "toomanyrequests", "429 too many") {
-			s.Phase = Refused
+			return refused(s.Cause, "mend `image`, or give the template imagePullSecrets")
 		}
 	case "CreateContainerConfigError":
 		if hasAny(said, "runasnonroot", "non-root policy") {
-			s.Phase = Refused
+			return refused(s.Cause, "give the template a runAsUser other than 0")
 		}
 	case "CreateContainerError", "RunContainerError":
 		if hasAny(said, "executable file") {
-			return noProgram(w.Message)
+			return notStarted(w.Message)
 		}
 	}
 	return s
@@ -266,14 +288,16 @@ func notAdmitted(said string) Standing {
 	if _, rest, ok := strings.Cut(said, " is forbidden: "); ok {
 		said = rest
 	}
-	s := Standing{Phase: Queued, Cause: clause(said)}
-	if aboveQuota(said) {
-		s.Phase, s.Cause = Refused, "the pod asks for more than the whole quota; lower `cpu` or `memory`: "+s.Cause
-	} else if hasAny(said, "violates PodSecurity", " usage per ", "limit to request ratio", "must specify ", " is invalid", "denied the request",
-		"denied request", "security context constraint", "no PriorityClass", "pod rejected: ") {
-		s.Phase = Refused
+	switch {
+	case aboveQuota(said):
+		return refused(said, "the pod asks for more than the whole quota, so lower `cpu` or `memory`")
+	case hasAny(said, " usage per ", "limit to request ratio", "must specify "):
+		return refused(said, "set `cpu` and `memory` as the namespace demands")
+	case hasAny(said, "violates PodSecurity", " is invalid", "denied the request", "denied request", "security context constraint",
+		"no PriorityClass", "pod rejected: "):
+		return refused(said, "meet that in the host's `template`")
 	}
-	return s
+	return Standing{Phase: Queued, Cause: clause(said)}
 }
 
 func words(reason, message string) string {

@@ -35,9 +35,11 @@ type watch struct {
 type followed struct {
 	sight
 	// asked says that job is what the cluster had, even if that is none.
-	asked   bool
-	trouble error
-	// edits counts our own creates and deletes, which outdate an answer that is on its way.
+	asked bool
+	// outdated says that a pod of another Job of the same name has come since.
+	outdated bool
+	trouble  error
+	// edits counts the changes of Job, which outdate an answer that is on its way.
 	edits int
 	due   time.Time
 	pause time.Duration
@@ -104,7 +106,7 @@ func (w *watch) tidy(id string) {
 // known reports whether enough has been seen of a run. A pod that is ending may be that of an earlier Job.
 func (w *watch) known(f *followed) bool {
 	pod := f.pod()
-	return f.asked || pod != nil && pod.heard == w.number && !pod.gone && pod.Metadata.DeletionTimestamp == ""
+	return !f.outdated && (f.asked || pod != nil && pod.heard == w.number && !pod.leaving())
 }
 
 // settled reports whether the present kubectl will tell of any change.
@@ -154,7 +156,7 @@ func (w *watch) replace(id string, job *resource) {
 	}
 	f := w.follow(id)
 	f.edits++
-	f.job, f.asked, f.warning, f.trouble = job, job != nil, "", nil
+	f.job, f.asked, f.outdated, f.warning, f.trouble = job, job != nil, false, "", nil
 	f.pods = slices.DeleteFunc(f.pods, func(p *resource) bool { return job == nil || !p.belongsTo(job) })
 	f.askIn(pace)
 	w.tell(f)
@@ -231,9 +233,9 @@ func (w *watch) hear(e podEvent) {
 		f.pods[i] = pod
 	} else {
 		f.pods = append(f.pods, pod)
-		// Another process may have made the Job anew.
-		if !pod.gone && pod.Metadata.DeletionTimestamp == "" && (f.job == nil || !pod.belongsTo(f.job)) {
-			f.job, f.asked, f.pods = nil, false, f.pods[len(f.pods)-1:]
+		if !pod.leaving() && !pod.belongsTo(f.job) {
+			f.outdated = true
+			f.edits++
 		}
 		f.warning = ""
 		// Most pods are up before anyone need ask why they are not.
@@ -253,15 +255,16 @@ func (c *Cluster) poll(ctx context.Context) {
 	// The first pause gathers the runs that are watched at once.
 	for pause := pace / 20; sleep(ctx, pause); pause = pace {
 		var ids []string
-		edits := map[*followed]int{}
+		edits, anyDue := map[*followed]int{}, false
 		w.while(ctx, func() {
 			for id, f := range w.runs {
-				if len(f.listeners) > 0 && time.Until(f.due) <= f.pause/4 && !w.settled(f) {
-					ids, edits[f] = append(ids, id), f.edits
+				// Those that are nearly due go along.
+				if left := time.Until(f.due); len(f.listeners) > 0 && left <= f.pause/2 && !w.settled(f) {
+					ids, edits[f], anyDue = append(ids, id), f.edits, anyDue || left <= 0
 				}
 			}
 		})
-		if len(ids) == 0 {
+		if !anyDue {
 			continue
 		}
 		found, err := c.ask(ctx, ids...)
@@ -277,13 +280,14 @@ func (c *Cluster) poll(ctx context.Context) {
 
 // answer takes in what was asked for. What the present kubectl has told of a pod is at least as new.
 func (w *watch) answer(f *followed, seen sight, err error) {
-	f.askIn(min(max(2*f.pause, pace), longestPause))
+	// A longer queue also lasts longer, so the runs that are asked for in a second must not grow with it.
+	f.askIn(min(max(2*f.pause, pace), max(longestPause, time.Duration(w.listeners)*pace/4)))
 	if f.trouble = err; err == nil {
 		heard := slices.DeleteFunc(f.pods, func(p *resource) bool { return p.heard != w.number })
 		listed := slices.DeleteFunc(slices.Clone(seen.pods), func(p *resource) bool {
 			return slices.ContainsFunc(heard, func(h *resource) bool { return h.Metadata.UID == p.Metadata.UID })
 		})
-		f.job, f.asked, f.warning, f.pods = seen.job, true, seen.warning, append(heard, listed...)
+		f.job, f.asked, f.outdated, f.warning, f.pods = seen.job, true, false, seen.warning, append(heard, listed...)
 	}
 	w.tell(f)
 }
