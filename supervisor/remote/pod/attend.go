@@ -44,7 +44,7 @@ func (h home) attend(told context.Context, id string, keep time.Duration) (code 
 		}
 	}
 	alive, err := journal.Acquire(told, h.podLock(id))
-	if told.Err() != nil {
+	if errors.Is(err, context.Canceled) {
 		return layout.ExitTerminated, nil
 	} else if err != nil {
 		return 0, unwritable(err)

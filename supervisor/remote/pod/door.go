@@ -45,7 +45,7 @@ func (d door) awaitEmptyFor(most time.Duration) {
 	d.awaitEmpty(ctx)
 }
 
-// awaitIdle returns once nobody has been served for a whole period, or ctx has ended. It only
+// awaitIdle returns once a whole period has passed in which nobody was served, or ctx has ended. It only
 // compares the file's times with each other, since they may come from a file server's clock.
 func (d door) awaitIdle(ctx context.Context, period time.Duration) {
 	for ctx.Err() == nil {

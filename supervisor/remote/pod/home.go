@@ -47,10 +47,10 @@ func (h home) path(elem ...string) string { return filepath.Join(string(h), file
 // userDir is HOME. It lies one further down so that it is the user's own, as ssh and some CLIs demand.
 func (h home) userDir() string { return h.path("home") }
 
-// stateDir is journal.StateDir after enter.
-func (h home) stateDir() string { return filepath.Join(h.userDir(), ".local", "state", "delegate") }
-
-func (h home) store() journal.Store { return journal.Store(filepath.Join(h.stateDir(), "runs")) }
+// store is what journal.OpenStore finds after enter.
+func (h home) store() journal.Store {
+	return journal.Store(filepath.Join(h.userDir(), ".local", "state", "delegate", "runs"))
+}
 
 // podsDir has a lock for each run that has had a pod here, which its pid 1 holds.
 const podsDir = "pods"

@@ -7,15 +7,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"delegate/journal"
 	"delegate/supervisor/local"
+	"delegate/supervisor/remote/mirror"
 	"delegate/supervisor/remote/pod/layout"
 )
 
 // tidy follows the removal of runs. It removes their home if that is empty now, and then the history that nobody borrows.
+// A run's own pod attends its home, so only a reader, which sees every home, gets that far.
 func (s state) tidy(ctx context.Context, h home) error {
 	if h.hasRuns() {
 		return nil
@@ -35,7 +36,7 @@ func (s state) tidy(ctx context.Context, h home) error {
 	if err := discard(string(h)); err != nil {
 		return err
 	}
-	return s.dropHistory(ctx)
+	return mirror.SweepHistory(ctx, s.path(layout.History))
 }
 
 // hasRuns leaves out the runs that an agent started in its pod, which no client knows of or would ever release.
@@ -45,31 +46,6 @@ func (h home) hasRuns() bool {
 		r, err := local.Open(h.store().Folder(id))
 		return err != nil || r.Meta.CallerRunID == nil || r.Has(local.UncollectedFile) || journal.Exists(h.podLock(id))
 	})
-}
-
-// dropHistory removes each history whose mirror no home has. A mirror is made before it
-// takes the same lock to borrow, so none can begin to borrow what is about to go.
-func (s state) dropHistory(ctx context.Context) error {
-	dir := s.path(layout.History)
-	if len(visible(dir)) == 0 {
-		return nil
-	}
-	return journal.WithLock(ctx, filepath.Join(dir, ".lock"), func() (err error) {
-		homes := s.homes()
-		for _, name := range visible(dir) {
-			mirror, _, _ := strings.Cut(name, ".")
-			if !slices.ContainsFunc(homes, func(h home) bool { return h.mayHave(mirror) }) {
-				err = errors.Join(err, discard(filepath.Join(dir, name)))
-			}
-		}
-		return err
-	})
-}
-
-// mayHave is also true of a home that cannot be read, as another uid's.
-func (h home) mayHave(mirror string) bool {
-	_, err := os.Stat(filepath.Join(h.stateDir(), "mirrors", mirror))
-	return !errors.Is(err, fs.ErrNotExist)
 }
 
 const trashPrefix = ".trash-"
@@ -99,7 +75,7 @@ func (s state) sweep(ctx context.Context) (err error) {
 			err = errors.Join(err, discard(string(h)))
 		}
 	}
-	for dir, pattern := range map[string]string{layout.Homes: trashPrefix + "*", layout.History: trashPrefix + "*", readersDir: "*"} {
+	for dir, pattern := range map[string]string{layout.Homes: trashPrefix + "*", readersDir: "*"} {
 		names, _ := fs.Glob(os.DirFS(s.path(dir)), pattern)
 		for _, name := range names {
 			if path := s.path(dir, name); old(path) && !door(path).inUse() {
@@ -107,5 +83,5 @@ func (s state) sweep(ctx context.Context) (err error) {
 			}
 		}
 	}
-	return errors.Join(err, s.dropHistory(ctx))
+	return errors.Join(err, mirror.SweepHistory(ctx, s.path(layout.History)))
 }
