@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -38,7 +37,8 @@ func At(name string) {
 		prefix, open := strings.CutSuffix(point, "*")
 		switch {
 		case point == name || point == pass || open && strings.HasPrefix(name, prefix):
-			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+			self, _ := os.FindProcess(os.Getpid())
+			_ = self.Kill()
 			select {}
 		case point == name+"=hold":
 			hold := os.Getenv("DELEGATE_FAILPOINT_HOLD")

@@ -24,7 +24,7 @@ func (l *landing) startGuard(held []git.Checkout) (dismiss func()) {
 	for _, c := range held {
 		args = append(args, c.Root)
 	}
-	child, err := proc.Spawn(args, nil, proc.Stdio{})
+	child, err := proc.Spawn(args, nil, nil)
 	if err != nil {
 		return func() {}
 	}

@@ -30,7 +30,7 @@ func (s *supervision) launch(ctx context.Context) (*child.CLI, error) {
 	var baselineErr error
 	var measuring sync.WaitGroup
 	measuring.Go(func() { baselineErr = s.takeBaseline(ctx) })
-	err := c.Open(s.redactor, s.secrets, GuardCommand)
+	err := c.Open(s.order.Command, s.redactor, s.secrets, GuardCommand)
 	measuring.Wait()
 	if err = errors.Join(err, baselineErr, ctx.Err()); err == nil {
 		started.Process, started.Prior = c.Process, prepare.JoinSession(s.Journal)
@@ -38,10 +38,10 @@ func (s *supervision) launch(ctx context.Context) (*child.CLI, error) {
 		err = s.Commit(started)
 	}
 	if err == nil {
-		s.order.Command = prepare.MakeWritable(s.order.Command)
+		c.Writable = prepare.MakeWritable(s.order.Command).Writable
 		// From here on a run that is lost is measured, and its rewind with it.
 		err = rewind.Around(ctx, s.Journal, s.order.Rewind, func() error {
-			if err := c.Launch(s.order.Command); err != nil {
+			if err := c.Launch(); err != nil {
 				c.Launcher = nil
 				return fmt.Errorf("%s could not be started: %w", s.Meta.HarnessLabel, err)
 			}

@@ -147,11 +147,11 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 // await starts a command and says how it failed, if it did. The caller stops it.
 func (s *supervision) await(ctx context.Context, command proc.Command, pipe *proc.Pipe, bound time.Duration) (code *int, failure string) {
 	prepare.MakeWritable(command)
-	launcher, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
+	launcher, err := proc.NewLauncher(command, proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
 		// If we die, this finds one that has cleared its environment.
 		s.Note(contracts.Entry{Step: contracts.CommandStarted, Process: launcher.Process})
-		err = launcher.Launch(command)
+		err = launcher.Launch()
 	}
 	if err != nil {
 		return nil, fmt.Sprintf("could not start: %v", err)

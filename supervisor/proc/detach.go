@@ -8,17 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"strconv"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"delegate/contracts"
 )
 
-// Child is a copy of this program, in a session of its own, that does nothing
-// until it gets its order. If we die first, it ends.
+// Child is a detached copy of this program that does nothing until it gets its
+// order on stdin, and replies on stdout. If we die first, it ends.
 type Child struct {
 	cmd          *exec.Cmd
 	order, reply *os.File
@@ -27,11 +24,10 @@ type Child struct {
 // selfName is what our own processes are called.
 const selfName = "delegate"
 
-// Stdio holds a child's three streams; nil is the null device.
-type Stdio struct{ In, Out, Err *os.File }
+// Spawn starts a Child with a hidden command. A nil stderr is the null device.
+func Spawn(args, env []string, stderr *os.File) (*Child, error) { return spawn(args, env, stderr, nil) }
 
-// Spawn starts a Child with a hidden command.
-func Spawn(args, env []string, stdio Stdio) (*Child, error) {
+func spawn(args, env []string, stderr *os.File, extra []*os.File) (*Child, error) {
 	self, err := SelfPath()
 	if err != nil {
 		return nil, err
@@ -46,54 +42,39 @@ func Spawn(args, env []string, stdio Stdio) (*Child, error) {
 		return nil, errors.Join(err, orderW.Close())
 	}
 	defer replyW.Close()
-	cmd := &exec.Cmd{
-		Path: self, Args: append([]string{selfName}, args...), Env: env, Dir: "/",
-		ExtraFiles:  []*os.File{orderR, replyW},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	cmd := exec.Cmd{
+		Path: self, Args: append([]string{selfName}, args...), Env: env, Dir: NeutralDir(),
+		Stdin: orderR, Stdout: replyW, ExtraFiles: extra,
 	}
 	// A nil *os.File in an interface would not read as "none".
-	if stdio.In != nil {
-		cmd.Stdin = stdio.In
+	if stderr != nil {
+		cmd.Stderr = stderr
 	}
-	if stdio.Out != nil {
-		cmd.Stdout = stdio.Out
-	}
-	if stdio.Err != nil {
-		cmd.Stderr = stdio.Err
-	}
-	closeInheritedOnExec()
-	if err := cmd.Start(); err != nil {
+	started, err := StartDetached(cmd)
+	if err != nil {
 		return nil, errors.Join(err, orderW.Close(), replyR.Close())
 	}
-	return &Child{cmd: cmd, order: orderW, reply: replyR}, nil
-}
-
-// closeInheritedOnExec keeps our caller's descriptors from our children. One that held
-// the caller's pipe would keep it waiting for the length of the run.
-func closeInheritedOnExec() {
-	entries, _ := os.ReadDir(fdDir)
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
-			unix.CloseOnExec(fd)
-		}
-	}
+	return &Child{cmd: started, order: orderW, reply: replyR}, nil
 }
 
 // PID is the child's process id.
 func (c *Child) PID() int { return c.cmd.Process.Pid }
 
-// exchange sends the order and returns all that the child replies. The order
-// travels as gob, which keeps bytes that are not UTF-8.
-func exchange[T any](c *Child, order T) (string, error) {
+// exchange sends the order and returns the reply, which is empty if the child closed its
+// stdout without one. Both travel as gob, which keeps bytes that are not UTF-8.
+func exchange[T any](c *Child, order T) (reply string, _ error) {
 	defer c.closePipes()
-	deadline := time.Now().Add(replyTimeout)
-	if err := errors.Join(c.order.SetDeadline(deadline), c.reply.SetDeadline(deadline)); err != nil {
-		return "", err
-	}
+	// Not every system's pipes take a deadline.
+	overdue := time.AfterFunc(replyTimeout, func() { _ = c.cmd.Process.Kill() })
 	sendErr := gob.NewEncoder(c.order).Encode(order)
-	reply, err := io.ReadAll(c.reply)
-	if len(reply) > 0 {
-		return string(reply), nil
+	err := gob.NewDecoder(c.reply).Decode(&reply)
+	switch {
+	case !overdue.Stop():
+		return "", os.ErrDeadlineExceeded
+	case err == nil:
+		return reply, nil
+	case errors.Is(err, io.EOF):
+		return "", sendErr
 	}
 	return "", errors.Join(sendErr, err)
 }
@@ -129,59 +110,53 @@ func Instruct[T any](c *Child, order T) error {
 
 // Dismiss ends a child that has not acknowledged an order.
 func (c *Child) Dismiss() {
-	c.closePipes()
 	_ = c.cmd.Process.Kill()
 	_ = c.cmd.Wait()
+	c.closePipes()
 }
 
-// Receive is the child's side: it reads the order and returns the reply pipe.
+// Receive is the child's side: it reads the order and returns the way to reply.
 func Receive[T any]() (order T, reply Reply, err error) {
-	orders, err := openOrders()
-	if err != nil {
+	if err := checkSpawned(); err != nil {
 		return order, reply, err
 	}
-	defer orders.Close()
-	if gob.NewDecoder(orders).Decode(&order) != nil {
+	if gob.NewDecoder(os.Stdin).Decode(&order) != nil {
 		// The parent has gone, and stderr is a run's log: leave without a word.
 		return order, reply, contracts.BadInput("")
 	}
-	return order, Reply{}, nil
+	return order, Reply{os.Stdout}, nil
 }
 
 // AwaitParent is the side of a child that gets no order. It returns once the parent has died without dismissing it.
 func AwaitParent() error {
-	orders, err := openOrders()
-	if err != nil {
+	if err := checkSpawned(); err != nil {
 		return err
 	}
-	defer orders.Close()
-	_, err = io.Copy(io.Discard, orders)
+	_, err := io.Copy(io.Discard, os.Stdin)
 	return err
 }
 
-func openOrders() (*os.File, error) {
-	var pipe unix.Stat_t
-	if unix.Fstat(orderFD, &pipe) != nil || pipe.Mode&unix.S_IFMT != unix.S_IFIFO {
-		return nil, contracts.Refusef("this command is internal to delegate; see `delegate help`")
+func checkSpawned() error {
+	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+		return contracts.Refusef("this command is internal to delegate; see `delegate help`")
 	}
-	closeInheritedOnExec()
-	return os.NewFile(orderFD, "order"), nil
+	return nil
 }
 
-// The descriptors on which a Child finds its pipes.
-const orderFD, replyFD = 3, 4
-
 // Reply answers the parent, once.
-type Reply struct{}
+type Reply struct{ to *os.File }
 
 // Send acknowledges the order, or with an error says why not.
-func (Reply) Send(err error) {
+func (r Reply) Send(err error) {
 	text := acknowledged
 	if err != nil {
 		text = err.Error()
 	}
-	_, _ = unix.Write(replyFD, []byte(text)) // A parent that has gone needs no answer.
-	_ = unix.Close(replyFD)
+	// A parent that has gone needs no answer, and that must not end us.
+	broken := make(chan os.Signal, 1)
+	signal.Notify(broken, syscall.SIGPIPE)
+	defer signal.Stop(broken)
+	_ = gob.NewEncoder(r.to).Encode(text)
 }
 
 // adopting is set once, by BecomeSupervisor, before any Tree is scanned.
@@ -197,15 +172,13 @@ func BecomeSupervisor() <-chan os.Signal {
 // BecomeScheduler is BecomeSupervisor for a process whose children supervise themselves.
 func BecomeScheduler() <-chan os.Signal {
 	nameSelf()
-	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	return stop
+	return StopRequests()
 }
 
-// SignalName returns a name such as SIGTERM.
-func SignalName(sig os.Signal) string {
-	if number, ok := sig.(syscall.Signal); ok && unix.SignalName(number) != "" {
-		return unix.SignalName(number)
-	}
-	return sig.String()
+// StopRequests delivers each request that this process should end: Terminate's, and the system's own.
+func StopRequests() <-chan os.Signal {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	hearTerminate(stop)
+	return stop
 }

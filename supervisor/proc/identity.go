@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
@@ -56,28 +55,6 @@ func Alive(p contracts.Process) bool {
 	return ok && !info.Dead && info.Birth == p.Birth
 }
 
-// Terminate asks a process to end, and wakes it if it is stopped.
-func Terminate(p contracts.Process) { send(p, syscall.SIGTERM, syscall.SIGCONT) }
-
-// Kill ends a process at once.
-func Kill(p contracts.Process) { send(p, syscall.SIGKILL) }
-
-func send(p contracts.Process, signals ...syscall.Signal) {
-	// On Linux the handle pins the process, so checking its identity afterwards
-	// leaves no moment in which the pid could be reused.
-	handle, err := os.FindProcess(p.PID)
-	if err != nil {
-		return
-	}
-	defer func() { _ = handle.Release() }()
-	if !Alive(p) {
-		return
-	}
-	for _, sig := range signals {
-		_ = handle.Signal(sig) // Callers judge by whether the process goes.
-	}
-}
-
 // AwaitExit returns when the process has ended or ctx has.
 func AwaitExit(ctx context.Context, p contracts.Process) {
 	if awaitExit(ctx, p) {
@@ -109,8 +86,9 @@ func table() []Info {
 // Within lists the other processes whose working folder is the real path dir, or
 // lies below it. The system may hide those of other users.
 func Within(dir string) (found []Info) {
+	const separator = string(os.PathSeparator)
 	for _, p := range table() {
-		if p.PID != os.Getpid() && !p.Leaving && strings.HasPrefix(workingFolder(p.PID)+"/", dir+"/") {
+		if p.PID != os.Getpid() && !p.Leaving && strings.HasPrefix(workingFolder(p.PID)+separator, dir+separator) {
 			found = append(found, p)
 		}
 	}

@@ -1,21 +1,23 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
-
-	"golang.org/x/sys/unix"
+	"runtime"
 )
 
 // Pipe carries a command's output to a writer.
 type Pipe struct {
 	// W is the command's end.
 	W *os.File
-	r *os.File
-	// Closing finish tells the copier to take what is left and stop.
-	finish *os.File
-	done   chan error
+	// Ended closes when the copying is over, as it is once every copy of W has been closed.
+	Ended chan struct{}
+	r     *os.File
+	// waiter's finish tells the copier to take what is left and stop.
+	waiter  pipeWaiter
+	failure error
 }
 
 // NewPipe copies to dst in the background, and calls copied after each piece.
@@ -26,35 +28,26 @@ func NewPipe(dst io.Writer, copied func(failure error)) (*Pipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	finished, finish, err := os.Pipe()
+	waiter, err := newPipeWaiter(r)
 	if err != nil {
 		return nil, errors.Join(err, r.Close(), w.Close())
 	}
-	p := &Pipe{W: w, r: r, finish: finish, done: make(chan error, 1)}
-	// The pipe stays in blocking mode, which a Standby needs, so we poll it ourselves.
-	watched := []unix.PollFd{{Fd: int32(r.Fd()), Events: unix.POLLIN}, {Fd: int32(finished.Fd()), Events: unix.POLLIN}}
+	p := &Pipe{W: w, r: r, waiter: waiter, Ended: make(chan struct{})}
 	go func() {
-		defer finished.Close()
-		p.done <- p.copy(dst, copied, watched)
+		defer waiter.close()
+		p.failure = p.copy(dst, copied)
+		close(p.Ended)
 	}()
 	return p, nil
 }
 
-func (p *Pipe) copy(dst io.Writer, copied func(error), watched []unix.PollFd) (failure error) {
+func (p *Pipe) copy(dst io.Writer, copied func(error)) (failure error) {
 	buf := make([]byte, 64<<10)
 	// A pipe holds at most 1 MiB; anything beyond that is a background writer's.
 	for left := 1 << 20; left > 0; {
-		if _, err := unix.Poll(watched, -1); errors.Is(err, unix.EINTR) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		finishing := watched[1].Revents != 0
-		if finishing && watched[0].Revents == 0 {
-			// The two are not sampled together, so look at the pipe once more.
-			if ready, _ := unix.Poll(watched[:1], 0); ready == 0 {
-				break
-			}
+		readable, finishing, err := p.waiter.wait()
+		if !readable {
+			return cmp.Or(failure, err)
 		}
 		n, err := p.move(dst, buf)
 		if n == 0 {
@@ -91,7 +84,12 @@ func (p *Pipe) move(dst io.Writer, buf []byte) (n int, failure error) {
 // close, which a background process could put off for ever.
 func (p *Pipe) Finish() error {
 	_ = p.W.Close()
-	_ = p.finish.Close()
+	p.waiter.finish()
 	defer p.r.Close()
-	return <-p.done
+	<-p.Ended
+	return p.failure
 }
+
+// ReopenTruncates says that opening /dev/stderr opens its file anew. Elsewhere that gives the same open file, so a
+// command can be given files, which lose nothing when its supervisor is killed.
+const ReopenTruncates = runtime.GOOS == "linux"

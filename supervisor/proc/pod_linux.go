@@ -6,7 +6,18 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 )
+
+// BecomeInit reaps every orphan if this is pid 1, and returns the signals that ask it to stop.
+func BecomeInit() <-chan os.Signal {
+	if os.Getpid() != 1 {
+		return BecomeScheduler()
+	}
+	// The reaper knows our own helpers by their session. Most runtimes have made it ours already.
+	_, _ = syscall.Setsid()
+	return BecomeSupervisor()
+}
 
 // podRole is the role of our pid 1 if that is delegate in a pod, and else empty.
 var podRole = sync.OnceValue(func() string {

@@ -88,5 +88,4 @@ func workingFolder(pid int) string {
 
 func splice(_, _ *os.File, _ int) (int, error) { return 0, errors.ErrUnsupported }
 
-// OOMKills is zero, for only Linux has pods.
-func OOMKills() int { return 0 }
+func confine([]string) error { return errNoLandlock }

@@ -6,19 +6,19 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"sync"
-	"syscall"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Session is a program that we talk to through pipes. It has a session of its
 // own, and so no terminal to prompt on.
 type Session struct {
-	In, Out *os.File
+	In, Out *SessionPipe
 	cmd     *exec.Cmd
+	group   group
+	// deadline is nil if there is none.
+	deadline atomic.Pointer[time.Time]
 	// mu guards ended, after which the group's number may be a stranger's.
 	mu    sync.Mutex
 	ended bool
@@ -30,37 +30,44 @@ type Session struct {
 func StartSession(argv, env []string, stderr io.Writer) (*Session, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Stderr = env, stderr
+	// A daemon that it leaves, such as ssh's control master, may keep stderr open.
+	cmd.WaitDelay = 100 * time.Millisecond
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
 	}
-	// A daemon that it leaves, such as ssh's control master, may keep stderr open.
-	cmd.WaitDelay = 100 * time.Millisecond
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	closeInheritedOnExec()
-	if err := cmd.Start(); err != nil {
+	g, err := startGroup(cmd, true)
+	if err != nil {
 		return nil, err
 	}
-	return &Session{In: in.(*os.File), Out: out.(*os.File), cmd: cmd}, nil
+	s := &Session{cmd: cmd, group: g}
+	s.In, s.Out = &SessionPipe{s, in.(*os.File)}, &SessionPipe{s, out.(*os.File)}
+	return s, nil
 }
 
-// Tether has its process group killed if we die before End, for a program that would not notice.
-func (s *Session) Tether() error {
-	wait, hold, err := os.Pipe()
-	if err != nil {
-		return err
+// SessionPipe is our end of a session's stdin or stdout.
+type SessionPipe struct {
+	session *Session
+	file    *os.File
+}
+
+func (p *SessionPipe) Read(b []byte) (int, error)  { return p.bounded(p.file.Read, b) }
+func (p *SessionPipe) Write(b []byte) (int, error) { return p.bounded(p.file.Write, b) }
+func (p *SessionPipe) Close() error                { return p.file.Close() }
+
+// bounded keeps the deadline with a timer, since not every system's pipes take one.
+func (p *SessionPipe) bounded(transfer func([]byte) (int, error), b []byte) (int, error) {
+	deadline := p.session.deadline.Load()
+	if deadline == nil || deadline.IsZero() {
+		return transfer(b)
 	}
-	defer wait.Close()
-	cmd := exec.Command("/bin/sh", "-c", `read _ || kill -s KILL -- "-$1"`, "delegate-tether", strconv.Itoa(s.cmd.Process.Pid))
-	cmd.Stdin, cmd.Dir, cmd.Env = wait, "/", []string{standbyTag}
-	// A kill of our process group must miss it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := cmd.Start(); err != nil {
-		return errors.Join(err, hold.Close())
+	overdue := time.AfterFunc(time.Until(*deadline), p.session.Kill)
+	n, err := transfer(b)
+	if !overdue.Stop() {
+		return n, os.ErrDeadlineExceeded
 	}
-	s.tether = &Standby{cmd: cmd, hold: hold}
-	return nil
+	return n, err
 }
 
 // Kill ends its process group, and every read and write.
@@ -68,7 +75,7 @@ func (s *Session) Kill() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.ended {
-		_ = unix.Kill(-s.cmd.Process.Pid, unix.SIGKILL)
+		s.group.kill()
 	}
 	s.ClosePipes()
 }
@@ -79,11 +86,8 @@ func (s *Session) ClosePipes() {
 	_ = s.Out.Close()
 }
 
-// SetDeadline has later reads and writes fail with os.ErrDeadlineExceeded. Closed pipes fail anyway.
-func (s *Session) SetDeadline(t time.Time) {
-	_ = s.In.SetDeadline(t)
-	_ = s.Out.SetDeadline(t)
-}
+// SetDeadline has a later read or write that outlasts t kill the program, and fail with os.ErrDeadlineExceeded.
+func (s *Session) SetDeadline(t time.Time) { s.deadline.Store(&t) }
 
 // End closes its stdin, and kills it after patience. The rest of its group is
 // left to see the pipes close: one of them may carry an ssh master that others use.
@@ -93,6 +97,9 @@ func (s *Session) End(patience time.Duration) {
 	defer cancel()
 	AwaitExit(ctx, Identify(s.cmd.Process.Pid))
 	s.mu.Lock()
+	if !s.ended {
+		s.group.release()
+	}
 	s.ended = true
 	s.mu.Unlock()
 	_ = s.cmd.Process.Kill()

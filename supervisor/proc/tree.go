@@ -88,7 +88,7 @@ func (t Tree) scanTable() (members []Info, nested []Tag) {
 	self := os.Getpid()
 	leaderAlive := Alive(t.Leader)
 	children := map[int][]Info{}
-	var roots []Info
+	roots := eldest(t.held())
 	for _, p := range table() {
 		children[p.Parent] = append(children[p.Parent], p)
 		// While the leader lives, its number can name no stranger's group or session.
@@ -98,6 +98,20 @@ func (t Tree) scanTable() (members []Info, nested []Tag) {
 		}
 	}
 	return t.walk(roots, func(pid int) []Info { return children[pid] })
+}
+
+// eldest returns those of some processes whose parent is not among them.
+func eldest(all []Info) (roots []Info) {
+	pids := map[int]bool{}
+	for _, p := range all {
+		pids[p.PID] = true
+	}
+	for _, p := range all {
+		if !pids[p.Parent] {
+			roots = append(roots, p)
+		}
+	}
+	return roots
 }
 
 // walk divides the roots and their descendants into members and nested runs.
@@ -143,3 +157,7 @@ func (t Tree) Stop() (stopped, survivors []Info) {
 		return members
 	})
 }
+
+// standbyTag keeps a standby out of every tree, its run's caller's too. It ends
+// by itself, when the run's processes have.
+const standbyTag = "DELEGATE_STANDBY=1"

@@ -24,7 +24,7 @@ func SpawnSupervisor(command string, folder journal.Folder, store journal.Store)
 	}
 	defer crashLog.Close()
 	tag := proc.Tag{RunID: folder.ID(), RunsDir: string(store)}
-	return proc.Spawn([]string{command, folder.ID()}, append(os.Environ(), tag.Env()...), proc.Stdio{Err: crashLog})
+	return proc.Spawn([]string{command, folder.ID()}, append(os.Environ(), tag.Env()...), crashLog)
 }
 
 // PrepareStore makes the runs folder fit for use. Inside a repository it must

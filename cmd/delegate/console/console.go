@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"delegate/contracts"
@@ -55,17 +54,6 @@ func (c Console) Run(ctx context.Context, cmd *exec.Cmd) error {
 		time.AfterFunc(2*time.Second, func() { _ = cmd.Process.Kill() })
 	})()
 	return cmd.Wait()
-}
-
-// reclaim undoes what a program that was killed has left: its modes, and its group in the foreground.
-func (c Console) reclaim(state *term.State) {
-	fd := int(c.In.Fd())
-	if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && group != unix.Getpgrp() && unix.Kill(-group, 0) != nil {
-		signal.Ignore(syscall.SIGTTOU)
-		defer signal.Reset(syscall.SIGTTOU)
-		_ = unix.IoctlSetPointerInt(fd, unix.TIOCSPGRP, unix.Getpgrp())
-	}
-	_ = term.Restore(fd, state) // The terminal may be gone.
 }
 
 // chosen returns the command that git would run as its GIT_PAGER or GIT_EDITOR.
@@ -144,12 +132,4 @@ func (c Console) Key(ctx context.Context, prompt, keys string) (byte, error) {
 		}
 	}
 	return 0, contracts.Interrupted("")
-}
-
-// waiting uses select, since on macOS poll does not take a terminal.
-func waiting(fd int, wait time.Duration) bool {
-	var readable unix.FdSet
-	readable.Set(fd)
-	n, err := unix.Select(fd+1, &readable, nil, nil, new(unix.NsecToTimeval(wait.Nanoseconds())))
-	return err == nil && n > 0
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"syscall"
 )
 
 // OpenBrowser opens url with $BROWSER, or else as the system does. It may not return until the browser ends.
@@ -16,7 +15,7 @@ func OpenBrowser(url string, failed func(error)) {
 	}
 	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), url)
 	// Our Ctrl-C, or the closing of our terminal, must not end the browser with all of its tabs.
-	browser.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	browser.SysProcAttr = ownSession()
 	if err := browser.Run(); err != nil {
 		failed(err)
 	}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"sync"
@@ -28,9 +27,6 @@ const (
 	timeLimit = 30 * time.Second
 	turnLimit = 2 * time.Second
 )
-
-// lifeline kills the command's process group when descriptor 3 closes, as it does even if the supervisor is killed.
-const lifeline = `(read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-`
 
 // Notifier sends the notices of one supervisor.
 type Notifier struct {
@@ -112,20 +108,14 @@ func (n *Notifier) send(notice contracts.Notice) error {
 	if err != nil {
 		return err
 	}
-	theirs, ours, err := os.Pipe()
-	if err != nil {
-		return fmt.Errorf("could not start: %w", err)
-	}
-	defer theirs.Close()
-	defer ours.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), n.limit)
 	defer cancel()
 	shell := proc.Command{}.Shell(n.meta.Plan.Notify)
-	cmd := exec.CommandContext(ctx, shell.Path, slices.Concat([]string{"-c", lifeline, "sh", shell.Path}, shell.Argv[1:])...)
+	cmd := exec.Command(shell.Path, shell.Argv[1:]...)
 	var said plaintext.Tail
 	cmd.Dir = cmp.Or(n.meta.Checkout, n.meta.Cwd)
-	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = bytes.NewReader(input), &said, []*os.File{theirs}
-	switch code, err := proc.RunGroup(ctx, cmd); {
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &said
+	switch code, err := proc.RunTied(ctx, cmd); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("was stopped after %v", n.limit)
 	case err != nil:

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -19,9 +18,6 @@ import (
 const (
 	// maxLine bounds the memory that one message can take.
 	maxLine = 64 << 20
-	// drainTimeout is how long stdout is read after the agent's exit, since a child
-	// of its own may hold the pipe open.
-	drainTimeout = 200 * time.Millisecond
 	// maxUnsent is how many messages may wait for an agent that does not read.
 	maxUnsent = 4096
 )
@@ -30,27 +26,24 @@ const (
 // the run counts as alive while either of us is.
 type agent struct {
 	cmd    *exec.Cmd
-	stdout *os.File
 	unsent chan []byte
 	// lines is closed at the end of stdout, and exited once cmd.ProcessState is set.
 	lines  chan []byte
 	exited chan struct{}
-	// draining is set at the exit, and drained counts the bytes read since.
-	draining atomic.Bool
-	drained  int
 }
 
 func startAgent(argv []string) (*agent, error) {
-	stdout, theirs, err := os.Pipe()
+	stdout, copied := io.Pipe()
+	pipe, err := proc.NewPipe(copied, func(error) {})
 	if err != nil {
 		return nil, err
 	}
-	defer theirs.Close()
+	defer pipe.W.Close()
 	a := &agent{
-		cmd: exec.Command(argv[0], argv[1:]...), stdout: stdout,
+		cmd:    exec.Command(argv[0], argv[1:]...),
 		unsent: make(chan []byte, maxUnsent), lines: make(chan []byte), exited: make(chan struct{}),
 	}
-	a.cmd.Stdout, a.cmd.Stderr = theirs, os.Stderr
+	a.cmd.Stdout, a.cmd.Stderr = pipe.W, os.Stderr
 	stdin, err := a.cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -59,11 +52,17 @@ func startAgent(argv []string) (*agent, error) {
 		return nil, err
 	}
 	go a.write(stdin)
-	go a.readLines()
+	go a.readLines(stdout)
+	go func() {
+		// After the exit we get what the pipe still holds, but do not follow a child that goes on writing.
+		select {
+		case <-a.exited:
+		case <-pipe.Ended:
+		}
+		_ = copied.CloseWithError(pipe.Finish())
+	}()
 	go func() {
 		_ = a.cmd.Wait() // ProcessState holds the outcome.
-		a.draining.Store(true)
-		_ = stdout.SetReadDeadline(time.Now().Add(drainTimeout)) // A pipe supports it.
 		close(a.exited)
 	}()
 	return a, nil
@@ -76,39 +75,9 @@ func (a *agent) write(stdin io.WriteCloser) {
 	}
 }
 
-// Read reads stdout. After the exit it gives what the pipe still holds, however
-// late we come for it, but does not follow a child that goes on writing.
-func (a *agent) Read(b []byte) (int, error) {
-	const largestPipe = 1 << 20
-	n, err := a.stdout.Read(b)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		n, err = a.readNow(b)
-	}
-	if a.draining.Load() {
-		a.drained += n
-	}
-	if err == nil && a.drained > largestPipe {
-		err = io.EOF
-	}
-	return n, err
-}
-
-// readNow reads what is in the pipe, without waiting.
-func (a *agent) readNow(b []byte) (n int, err error) {
-	raw, err := a.stdout.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	err = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), b) })
-	if err != nil || n <= 0 {
-		return 0, io.EOF
-	}
-	return n, nil
-}
-
-func (a *agent) readLines() {
+func (a *agent) readLines(stdout io.Reader) {
 	defer close(a.lines)
-	reader := bufio.NewReaderSize(a, 64<<10)
+	reader := bufio.NewReaderSize(stdout, 64<<10)
 	var line []byte
 	for {
 		part, err := reader.ReadSlice('\n')

@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -20,6 +18,7 @@ import (
 	"delegate/adapters/acp"
 	"delegate/adapters/stream"
 	"delegate/contracts"
+	"delegate/supervisor/proc"
 )
 
 // Command is the hidden command that runs Run.
@@ -42,7 +41,7 @@ type bridge struct {
 
 	agent   *agent
 	out     *json.Encoder
-	signals chan os.Signal
+	signals <-chan os.Signal
 	lastID  int
 	session string
 	// prompting is true while the prompt awaits its reply. Updates before that are
@@ -63,7 +62,7 @@ func failed(kind contracts.FailureKind, text string) *failure {
 
 // Run is the bridge's process. If the agent dies, it exits with the agent's code.
 func Run() error {
-	b := &bridge{out: json.NewEncoder(os.Stdout), signals: make(chan os.Signal, 1)}
+	b := &bridge{out: json.NewEncoder(os.Stdout), signals: proc.StopRequests()}
 	b.out.SetEscapeHTML(false)
 	b.updates = updates{out: b.out, tools: map[string]*tool{}}
 	flags := pflag.NewFlagSet(Command, pflag.ContinueOnError)
@@ -78,7 +77,6 @@ func Run() error {
 	if err != nil {
 		return err
 	}
-	signal.Notify(b.signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	if b.agent, err = startAgent(flags.Args()); err != nil {
 		b.updates.print(acp.Record(*failed(contracts.FailUsage, "the agent could not be started: "+err.Error())))
 		return nil

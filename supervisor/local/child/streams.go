@@ -4,6 +4,7 @@ package child
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -31,17 +32,16 @@ type CLI struct {
 	written <-chan struct{}
 	// unwatch makes written fall silent.
 	unwatch context.CancelFunc
-	// Only exec has pipes: a script's `> /dev/stderr` would truncate a file.
 	pipes   []*proc.Pipe
 	standby *proc.Standby
 	spools  []*os.File
 }
 
 // Open sets up the CLI's streams and its process, still idle.
-func (c *CLI) Open(redactor *logs.Redactor, secrets []string, guardCommand string) error {
+func (c *CLI) Open(command proc.Command, redactor *logs.Redactor, secrets []string, guardCommand string) error {
 	flags := os.O_WRONLY | os.O_CREATE
 	// A pipe cannot be spliced into a file that appends. Its standby shares our position.
-	if !adapters.Named(c.Run.Meta.Harness).TakesCommand {
+	if proc.ReopenTruncates && !c.piped() {
 		flags |= os.O_APPEND
 	}
 	for _, name := range []string{journal.StdoutSpool, journal.StderrSpool} {
@@ -66,8 +66,8 @@ func (c *CLI) Open(redactor *logs.Redactor, secrets []string, guardCommand strin
 		}
 		defer stdio.In.Close()
 	}
-	if c.Launcher, err = proc.NewLauncher(stdio); err != nil {
-		return err
+	if c.Launcher, err = proc.NewLauncher(command, stdio); err != nil {
+		return fmt.Errorf("%s could not be started: %w", c.Run.Meta.HarnessLabel, err)
 	}
 	if c.Reader, err = output.OpenReader(c.Run, redactor); err != nil {
 		return err
@@ -81,8 +81,13 @@ func (c *CLI) Open(redactor *logs.Redactor, secrets []string, guardCommand strin
 	return journal.Sync(c.Run.Path(journal.MetaFile), string(c.Run.Folder), string(c.Run.Store()))
 }
 
+// piped is for exec alone, and only where a script's `> /dev/stderr` would truncate a file.
+func (c *CLI) piped() bool {
+	return proc.ReopenTruncates && adapters.Named(c.Run.Meta.Harness).TakesCommand
+}
+
 func (c *CLI) connect(watching context.Context) (stdio proc.Stdio, err error) {
-	if !adapters.Named(c.Run.Meta.Harness).TakesCommand {
+	if !c.piped() {
 		c.written = journal.Watch(watching, c.Run.Path(journal.StdoutSpool), c.Run.Path(journal.StderrSpool))
 		return proc.Stdio{Out: c.spools[0], Err: c.spools[1]}, nil
 	}

@@ -20,10 +20,11 @@ func writeIndex(made git.Checkout, clones []blob) error {
 	index := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x02"), uint32(len(clones)))
 	for _, b := range clones {
 		start := len(index)
-		stamp, stat := disk.StampOf(b.cloned), b.cloned.Sys().(*syscall.Stat_t)
+		stamp := disk.StampOf(b.cloned)
+		device, user, group := disk.Owner(b.cloned)
 		for _, field := range []int64{
-			stamp.Changed / 1e9, stamp.Changed % 1e9, stamp.Modified / 1e9, stamp.Modified % 1e9, int64(stat.Dev), int64(stamp.Inode),
-			syscall.S_IFREG | int64(b.perm&0o755), int64(stat.Uid), int64(stat.Gid), stamp.Size,
+			stamp.Changed / 1e9, stamp.Changed % 1e9, stamp.Modified / 1e9, stamp.Modified % 1e9, device, int64(stamp.Inode),
+			syscall.S_IFREG | int64(b.perm&0o755), user, group, stamp.Size,
 		} {
 			index = binary.BigEndian.AppendUint32(index, uint32(field))
 		}

@@ -43,9 +43,9 @@ func run(ctx context.Context, shell proc.Command, tag proc.Tag, output *plaintex
 		return fmt.Errorf("could not start: %w", err)
 	}
 	defer func() { _ = pipe.Finish() }() // Writing to memory cannot fail.
-	launcher, err := proc.NewLauncher(proc.Stdio{Out: pipe.W, Err: pipe.W})
+	launcher, err := proc.NewLauncher(shell, proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
-		err = launcher.Launch(shell)
+		err = launcher.Launch()
 	}
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)

@@ -1,9 +1,12 @@
+//go:build unix
+
 package proc
 
 import (
 	"errors"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -15,10 +18,6 @@ type Standby struct {
 	cmd  *exec.Cmd
 	hold *os.File
 }
-
-// standbyTag keeps a standby out of every tree, its run's caller's too. It ends
-// by itself, when the run's processes have.
-const standbyTag = "DELEGATE_STANDBY=1"
 
 // NewStandby arranges for this program to be started with args if we die. Given
 // a command's two pipes, it also copies them to files from then on, so that the
@@ -77,4 +76,22 @@ func (s *Standby) Dismiss() {
 func BecomeGuard() {
 	nameSelf()
 	closeInheritedOnExec()
+}
+
+// Tether has its process group killed if we die before End, for a program that would not notice.
+func (s *Session) Tether() error {
+	wait, hold, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer wait.Close()
+	cmd := exec.Command("/bin/sh", "-c", `read _ || kill -s KILL -- "-$1"`, "delegate-tether", strconv.Itoa(s.cmd.Process.Pid))
+	cmd.Stdin, cmd.Dir, cmd.Env = wait, "/", []string{standbyTag}
+	// A kill of our process group must miss it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		return errors.Join(err, hold.Close())
+	}
+	s.tether = &Standby{cmd: cmd, hold: hold}
+	return nil
 }

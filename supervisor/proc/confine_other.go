@@ -1,3 +1,5 @@
+//go:build !linux
+
 package proc
 
 import "errors"
@@ -9,5 +11,3 @@ func Confinement() (string, error) { return "", errNoLandlock }
 
 // FullConfinement is Confinement for a caller that also needs truncation refused.
 func FullConfinement() error { return errNoLandlock }
-
-func confine([]string) error { return errNoLandlock }

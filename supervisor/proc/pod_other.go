@@ -1,0 +1,11 @@
+//go:build !linux
+
+package proc
+
+import "os"
+
+// BecomeInit returns the signals that ask this process to stop. Only Linux has pods, and so a pid 1 of ours.
+func BecomeInit() <-chan os.Signal { return BecomeScheduler() }
+
+// OOMKills is zero outside a pod.
+func OOMKills() int { return 0 }
