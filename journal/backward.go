@@ -5,13 +5,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
+
+	"delegate/journal/disk"
 )
 
 // Backward passes on a journal's entries, newest first, until each returns false. It reads no more
 // than it must, and decodes only the lines that hold the text within. A missing journal is empty.
 func Backward[T any](path, within string, each func(T) bool) error {
-	f, err := os.Open(path)
+	f, err := disk.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

@@ -9,6 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"delegate/journal/disk"
 )
 
 // Append adds entries to a journal in one write, so that writers do not mix. It
@@ -19,21 +21,25 @@ func Append[T any](path string, entries ...T) error { return add(path, entries, 
 func Commit[T any](path string, entries ...T) error { return add(path, entries, true) }
 
 func add[T any](path string, entries []T, durable bool) error {
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, FileMode)
+	f, err := disk.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, FileMode)
 	if err != nil {
 		return err
 	}
 	var lines bytes.Buffer
-	if endsTorn(f) {
-		lines.WriteByte('\n')
-	}
+	lines.WriteByte('\n') // Only for a journal that ends torn.
 	encoder := json.NewEncoder(&lines)
 	encoder.SetEscapeHTML(false)
 	for _, entry := range entries {
 		err = errors.Join(err, encoder.Encode(entry))
 	}
 	if err == nil {
-		_, err = f.Write(lines.Bytes())
+		err = disk.Appending(f, func() error {
+			if !endsTorn(f) {
+				lines.Next(1)
+			}
+			_, err := f.Write(lines.Bytes())
+			return err
+		})
 	}
 	if err == nil && durable {
 		err = f.Sync()
@@ -54,7 +60,7 @@ func endsTorn(f *os.File) bool {
 
 // Replay returns a journal's entries. A missing journal is empty.
 func Replay[T any](path string) ([]T, error) {
-	f, err := os.Open(path)
+	f, err := disk.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

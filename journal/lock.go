@@ -11,19 +11,31 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"delegate/journal/disk"
 )
 
 // Lock is a held exclusive lock. The kernel releases it when its holder dies,
-// and the garbage collector when nothing refers to it: defer Release.
+// and the garbage collector when nothing refers to it: defer Release. Its
+// file holds no data, which on Windows nobody else could read.
 type Lock struct{ file *flock.Flock }
 
 // TryAcquire takes the lock at path, creating its file. It returns nil if another holds it.
 func TryAcquire(path string) (*Lock, error) {
 	file := flock.New(path, flock.SetPermissions(FileMode))
-	if taken, err := file.TryLock(); !taken {
+	if taken, err := try(file.TryLock); !taken {
 		return nil, err
 	}
 	return &Lock{file}, nil
+}
+
+// try outlasts another's moment with the lock's file.
+func try(lock func() (bool, error)) (taken bool, err error) {
+	err = disk.Retry(func() error {
+		taken, err = lock()
+		return err
+	})
+	return taken, err
 }
 
 // Acquire is TryAcquire that waits for the lock until ctx ends.
@@ -35,7 +47,7 @@ func Acquire(ctx context.Context, path string) (*Lock, error) {
 	// The library's own context calls poll, so block beside it.
 	acquired := make(chan error)
 	go func() {
-		err := lock.file.Lock()
+		err := disk.Retry(lock.file.Lock)
 		select {
 		case acquired <- err:
 		case <-ctx.Done():
@@ -88,7 +100,7 @@ func readOnly(path string) *flock.Flock { return flock.New(path, flock.SetFlag(o
 // that has no file.
 func Probe(path string) (held bool, err error) {
 	lock := readOnly(path)
-	free, err := lock.TryRLock()
+	free, err := try(lock.TryRLock)
 	_ = lock.Unlock()
 	if absent(err) {
 		return false, nil

@@ -2,17 +2,15 @@ package journal
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
 )
@@ -27,16 +25,11 @@ const flowsDir = "flows"
 
 // StateDir is where delegate keeps its state by default.
 func StateDir() (string, error) {
-	// The XDG specification has a relative path ignored.
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "delegate"), nil
+	home := disk.StateHome()
+	if home == "" {
+		return "", contracts.Refusef("there is nowhere to keep runs and spaces: set %s, or for runs alone %s", disk.HomeVars, RunsDirVar)
 	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", contracts.Refusef("there is nowhere to keep runs and spaces: set HOME or XDG_STATE_HOME, or for runs alone %s",
-			RunsDirVar)
-	}
-	return filepath.Join(home, ".local", "state", "delegate"), nil
+	return filepath.Join(home, "delegate"), nil
 }
 
 // OpenStore finds the runs folder. It creates nothing.
@@ -47,11 +40,18 @@ func OpenStore() (Store, error) {
 		return Store(filepath.Join(state, "runs")), err
 	}
 	dir, err := filepath.Abs(dir)
-	info, statErr := os.Stat(dir)
-	if statErr == nil && !info.IsDir() || errors.Is(statErr, syscall.ENOTDIR) {
+	if blocked(dir) {
 		return "", contracts.Refusef("%s is %q, which is not a folder; name a folder or unset it", RunsDirVar, dir)
 	}
 	return Store(dir), err
+}
+
+// blocked reports whether a file stands at path, or in the way to it.
+func blocked(path string) bool {
+	if info, err := os.Stat(path); err == nil {
+		return !info.IsDir()
+	}
+	return filepath.Dir(path) != path && blocked(filepath.Dir(path))
 }
 
 // Folder is where a well-formed id's files are.
@@ -121,65 +121,15 @@ func CompareIDs(a, b string) int {
 	return cmp.Compare(a[len(a)-timeAndSuffix:], b[len(b)-timeAndSuffix:])
 }
 
-// Draft is a folder that nobody can see until it is whole.
-type Draft struct {
-	Folder
-	final Folder
-	// start is held from before the folder is visible, so that it never reads as lost.
-	start *Lock
-}
-
-// Drafts is the folder from which every run and flow is moved into its place.
-func (s Store) Drafts() string { return s.Work("new") }
-
 // Reverted is an empty file that is written anew at each revert, for nobody watches work that has left the list.
 func (s Store) Reverted() string { return s.Work("reverted") }
 
-// NewDraft begins the folder for id.
-func (s Store) NewDraft(id string) (*Draft, error) {
-	d := &Draft{Folder: Folder(filepath.Join(s.Drafts(), id)), final: s.Folder(id)}
-	err := os.MkdirAll(string(d.Folder), DirMode)
-	if err == nil {
-		d.start, err = Acquire(context.Background(), d.Path(StartLock))
-	}
-	if err != nil {
-		_ = os.RemoveAll(string(d.Folder))
-		return nil, fmt.Errorf("cannot create a run in %s: %w", s, err)
-	}
-	return d, nil
-}
-
-// Write adds a file to the draft.
-func (d *Draft) Write(name string, data []byte) error {
-	return os.WriteFile(d.Path(name), data, FileMode)
-}
-
-// Reveal moves the folder into its place.
-func (d *Draft) Reveal() error {
-	if err := os.MkdirAll(filepath.Dir(string(d.final)), DirMode); err != nil {
-		return err
-	}
-	err := os.Rename(string(d.Folder), string(d.final))
-	if err == nil {
-		d.Folder = d.final
-	}
-	return err
-}
-
-// Close releases the start lock, and removes a draft that was never revealed.
-func (d *Draft) Close() {
-	if d.Folder != d.final {
-		_ = os.RemoveAll(string(d.Folder))
-	}
-	d.start.Release()
-}
-
 // Remove deletes a folder. It leaves its place in one step, so that a removal
-// that is cut short leaves no half run.
+// that is cut short leaves no half run. The caller must have nothing open in it, not even a lock.
 func (s Store) Remove(f Folder) error {
 	// Renaming within the store needs no free block, so it works on a full disk.
 	trash := filepath.Join(string(s), ".trash-"+f.ID())
-	if err := os.Rename(string(f), trash); errors.Is(err, fs.ErrNotExist) {
+	if err := disk.Rename(string(f), trash); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
@@ -194,22 +144,14 @@ func (s Store) Tidy() {
 	for _, name := range trash {
 		_ = RemoveTree(filepath.Join(string(s), name))
 	}
-	drafts, _ := os.ReadDir(s.Drafts())
-	for _, draft := range drafts {
-		path := filepath.Join(s.Drafts(), draft.Name())
-		// A draft is unlocked for a moment as it is made.
-		info, err := draft.Info()
-		if err == nil && time.Since(info.ModTime()) > time.Minute && !Held(Folder(path).Path(StartLock)) {
-			_ = os.RemoveAll(path)
-		}
-	}
+	s.tidyDrafts()
 }
 
 // RemoveTree is os.RemoveAll that also takes read-only folders, such as Go's module
 // cache makes, and tries again while a dying process still writes there.
 func RemoveTree(path string) (err error) {
 	for attempt := range 5 {
-		if err = os.RemoveAll(path); err == nil {
+		if err = disk.RemoveAll(path); err == nil || disk.InUse(err) {
 			break
 		}
 		_ = filepath.WalkDir(path, func(dir string, entry fs.DirEntry, err error) error {

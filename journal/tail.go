@@ -6,7 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"syscall"
+
+	"delegate/journal/disk"
 )
 
 // Tail reads a journal a piece at a time, as it grows.
@@ -28,7 +29,7 @@ func (t *Tail[T]) Read(each func(T)) error {
 	} else if err != nil {
 		return err
 	}
-	f, err := os.OpenFile(t.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := disk.OpenPlain(t.Path)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"delegate/journal/disk"
 )
 
 // Watch returns a channel that gets a value after any of the files, or anything
@@ -12,6 +14,16 @@ import (
 func Watch(ctx context.Context, paths ...string) <-chan struct{} {
 	w := NewWatcher(ctx, paths...)
 	w.Resume()
+	return w.Changed
+}
+
+// Follow is Watch for files that their writers keep open.
+func Follow(ctx context.Context, paths ...string) <-chan struct{} {
+	w := NewWatcher(ctx, paths...)
+	w.Resume()
+	if !disk.ReportsWrites {
+		w.poll.Reset(pollEvery)
+	}
 	return w.Changed
 }
 
@@ -24,7 +36,7 @@ type Watcher struct {
 	// kernel is nil when instances have run out; 128 for each user is a common limit.
 	kernel *fsnotify.Watcher
 	paths  []string
-	// poll runs only once the kernel has refused a watch.
+	// poll runs only once the kernel has refused a watch, or would not report the change.
 	poll *time.Ticker
 }
 

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 )
 
@@ -46,7 +47,7 @@ func escapeControls(text []byte) []byte {
 
 // ReadJSON reads a file that holds one JSON value.
 func ReadJSON[T any](path string) (v T, err error) {
-	data, err := os.ReadFile(path)
+	data, err := disk.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(data, &v)
 	}
@@ -103,10 +104,10 @@ func swapIn(path string, data []byte, durable bool) error {
 	}
 	if err = errors.Join(err, f.Close()); err == nil {
 		failpoint.At("writing_" + name)
-		err = os.Rename(f.Name(), path)
+		err = disk.Rename(f.Name(), path)
 	}
 	if err != nil {
-		_ = os.Remove(f.Name())
+		_ = disk.Remove(f.Name())
 	}
 	return err
 }
@@ -116,10 +117,10 @@ func MoveDurably(from, to string) error {
 	if err := Sync(from); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(to), DirMode); err != nil {
+	if err := disk.MakePrivate(filepath.Dir(to)); err != nil {
 		return err
 	}
-	if err := os.Rename(from, to); err != nil {
+	if err := disk.Rename(from, to); err != nil {
 		return err
 	}
 	return Sync(filepath.Dir(to))
@@ -128,11 +129,7 @@ func MoveDurably(from, to string) error {
 // Sync puts files, or the entries of folders, on disk.
 func Sync(paths ...string) error {
 	for _, path := range paths {
-		f, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		if err := disk.Sync(path); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// StampOf reads the stamp from what os.Lstat returned.
+// Lstat is os.Lstat for StampOf and Used.
+func Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+
+// Fstat is Lstat for an open file.
+func Fstat(f *os.File) (fs.FileInfo, error) { return f.Stat() }
+
+// StampOf reads the stamp from what Lstat or Fstat returned.
 func StampOf(info fs.FileInfo) FileStamp {
 	stamp := FileStamp{Modified: info.ModTime().UnixNano(), Size: info.Size()}
 	if st, ok := info.Sys().(*syscall.Stat_t); ok {

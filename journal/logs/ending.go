@@ -3,15 +3,15 @@ package logs
 import (
 	"bytes"
 	"io"
-	"os"
 	"strings"
 
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 )
 
 // Tail returns up to n bytes from the end of a file, starting at a line if it can.
 func Tail(path string, n int64) string {
-	f, err := os.Open(path)
+	f, err := disk.Open(path)
 	if err != nil {
 		return ""
 	}

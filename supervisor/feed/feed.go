@@ -84,7 +84,7 @@ func (v view) awaitOutput(ctx context.Context, seen string, least time.Duration,
 	if run.Pause(ctx, least); ctx.Err() != nil {
 		return
 	}
-	written := journal.Watch(ctx, v.outputPaths()...)
+	written := journal.Follow(ctx, v.outputPaths()...)
 	for ctx.Err() == nil {
 		if output := v.output(); output != seen {
 			news <- output

@@ -52,6 +52,7 @@ func (f *Flow) restart(ctx context.Context, act string, live bool, do command) (
 		if err := proc.CheckCallersSandbox(); err != nil {
 			return nil, err
 		}
+		run.AwaitStarter(ctx, f.Folder)
 		// Held until the new supervisor acknowledges, so that there is only one.
 		start, err := journal.Acquire(ctx, f.Path(journal.StartLock))
 		if err != nil {

@@ -152,7 +152,7 @@ func (f *Flow) locked(ctx context.Context, do func() error) error {
 		defer lock.Release()
 	}
 	// A prune may have had the lock before us.
-	if f.removed() || !journal.Exists(string(f.Folder)) {
+	if f.removed() || f.Has(prunedFile) || !journal.Exists(string(f.Folder)) {
 		return gone
 	} else if err != nil {
 		return err

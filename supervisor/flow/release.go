@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/run"
@@ -118,6 +120,9 @@ func (f *Flow) Discard(ctx context.Context) error {
 	})
 }
 
+// prunedFile is in the folder of a flow that is about to be removed, and that nobody may take up again.
+const prunedFile = "pruned"
+
 // Prune removes a flow with its spaces, and returns those; its runs are
 // then ordinary ones. If anything keeps the flow, it says what and removes nothing.
 func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released, keeps string, err error) {
@@ -141,12 +146,23 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 			return nil
 		}
 		patches.DropBase(ctx, f.Meta)
-		return f.Store().Remove(f.Folder)
+		// Windows moves no folder while its lock is open, so this stands in for the lock. It takes no block of a full disk.
+		_ = os.WriteFile(f.Path(prunedFile), nil, journal.FileMode)
+		failpoint.At("flow_pruned")
+		return nil
 	})
-	if err != nil && f.removed() {
+	switch {
+	case err != nil && f.Has(prunedFile):
+		// Another prune was killed, or could not move the folder.
+	case err != nil && f.removed():
 		return nil, "", nil
+	case err != nil || keeps != "":
+		return spaces, keeps, err
 	}
-	return spaces, keeps, err
+	if !remove {
+		return spaces, "", nil
+	}
+	return spaces, "", f.Store().Remove(f.Folder)
 }
 
 func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.Released, keeps string) {

@@ -250,7 +250,7 @@ func (f *Flow) until(ctx context.Context, done func() (bool, error)) error {
 // supervisorGone returns a channel that closes when the flow's supervisor goes. It is
 // nil if there is none, and for a worker, which never stands in for it.
 func (f *Flow) supervisorGone() <-chan struct{} {
-	for _, lock := range []string{f.Path(journal.StartLock), f.Path(journal.AliveLock)} {
+	for _, lock := range append(f.StartLocks(), f.Path(journal.AliveLock)) {
 		if !f.inWorker() && journal.Held(lock) {
 			return journal.Released(lock)
 		}

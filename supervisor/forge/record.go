@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 )
 
@@ -135,7 +136,7 @@ func (s Records) read(id string) (*Record, error) {
 }
 
 func (s Records) locked(do func() error) error {
-	if err := os.MkdirAll(s.dir(""), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(s.dir("")); err != nil {
 		return err
 	}
 	return journal.WithLockSoon(s.Store.Work("pulls.lock"), do)
@@ -145,7 +146,7 @@ func (s Records) locked(do func() error) error {
 func (s Records) Create(r *Record) error {
 	r.Format, r.Piece = recordFormat, s.Latest(r.ID)
 	return s.locked(func() error {
-		if err := os.MkdirAll(s.dir(r.ID), journal.DirMode); err != nil {
+		if err := disk.MakePrivate(s.dir(r.ID)); err != nil {
 			return err
 		}
 		if err := journal.Sync(s.dir("")); err != nil {

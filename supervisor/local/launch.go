@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/supervisor/local/child"
 	"delegate/supervisor/local/prepare"
@@ -69,7 +69,7 @@ func (s *supervision) revise(started *contracts.Entry) error {
 	if err != nil || h.Revise == nil {
 		return err
 	}
-	prompt, err := os.ReadFile(s.Path(journal.PromptFile))
+	prompt, err := disk.ReadFile(s.Path(journal.PromptFile))
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ type observation struct {
 // a run in motion is never seen with none.
 func (r *Run) observe() (seen observation, err error) {
 	signs := status.Signs{Now: time.Now()}
-	if signs.Starter, err = journal.Probe(r.Path(journal.StartLock)); err != nil {
+	if signs.Starter, err = r.Starting(); err != nil {
 		return seen, err
 	}
 	if signs.Supervisor, err = journal.Probe(r.Path(journal.AliveLock)); err != nil {

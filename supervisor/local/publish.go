@@ -91,5 +91,5 @@ func (r *Run) removeWorkingFiles() {
 	for _, name := range names {
 		_ = journal.RemoveTree(r.Path(name))
 	}
-	_ = os.Remove(r.Path(journal.ScratchDir)) // Only if the CLI left nothing there.
+	_ = disk.Remove(r.Path(journal.ScratchDir)) // Only if the CLI left nothing there.
 }

@@ -48,7 +48,7 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 	defer draft.Close()
 
 	// The supervisor loads while the files are written, and waits for its order.
-	child, spawnErr := run.SpawnSupervisor(SuperviseCommand, draft.Folder, store)
+	child, spawnErr := run.SpawnSupervisor(SuperviseCommand, draft, store)
 	if spawnErr == nil {
 		m.SupervisorPID = child.PID()
 	}

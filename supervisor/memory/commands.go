@@ -15,6 +15,7 @@ import (
 	"delegate/contracts/memo"
 	"delegate/contracts/printed"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
 )
@@ -174,7 +175,7 @@ func (m Memory) Forget(ids []string) (gone printed.Memory, err error) {
 		}
 		leftovers, _ := fs.Glob(os.DirFS(string(m)), journal.TempPattern) // The pattern is sound.
 		for _, name := range leftovers {
-			if err := os.Remove(m.path(name)); err != nil {
+			if err := disk.Remove(m.path(name)); err != nil {
 				return err
 			}
 		}

@@ -3,7 +3,6 @@
 package memory
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,7 +40,7 @@ func Open(dir, name string) (Memory, error) {
 func repositoryFolder(dir string) (string, error) {
 	state, err := journal.StateDir()
 	if err != nil {
-		return "", contracts.Refusef("there is nowhere to keep a memory; set HOME or XDG_STATE_HOME")
+		return "", contracts.Refusef("there is nowhere to keep a memory; set %s", disk.HomeVars)
 	}
 	owner := disk.RealPath(dir)
 	if checkout, ok := git.Locate(dir); ok {
@@ -55,7 +54,7 @@ func (m Memory) name() string { return filepath.Base(string(m)) }
 func (m Memory) path(file string) string { return filepath.Join(string(m), file) }
 
 func (m Memory) locked(do func() error) error {
-	if err := os.MkdirAll(string(m), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(string(m)); err != nil {
 		return err
 	}
 	return journal.WithLockSoon(m.path(lockFile), do)

@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/land"
 	"delegate/supervisor/local"
@@ -302,7 +303,7 @@ func (d *Pruner) Auto(ctx context.Context, collected string, days float64) {
 		return time.Since(parsed.Time()).Hours() > days*24
 	}
 	restAnHour := func() {
-		if os.MkdirAll(d.store.Work(), journal.DirMode) == nil {
+		if disk.MakePrivate(d.store.Work()) == nil {
 			_ = journal.Replace(stamp, contracts.Now()) // Without it we only look again.
 		}
 	}

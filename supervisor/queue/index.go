@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/run"
 )
 
@@ -79,7 +80,7 @@ func (x Index) path(id string) string { return filepath.Join(x.dir, id) }
 func (x Index) read(id string) (entry, error) { return journal.ReadJSON[entry](x.path(id)) }
 
 func (x Index) save(e entry) error {
-	if err := os.MkdirAll(x.dir, journal.DirMode); err != nil {
+	if err := disk.MakePrivate(x.dir); err != nil {
 		return err
 	}
 	return journal.Replace(x.path(e.RunID), e)
@@ -99,7 +100,7 @@ func (x Index) entries() (all []entry) {
 // locked calls do while nobody else draws a ticket or takes a turn. A store's
 // lock is taken before the user's.
 func (x Index) locked(ctx context.Context, do func() error) error {
-	if err := os.MkdirAll(x.dir, journal.DirMode); err != nil {
+	if err := disk.MakePrivate(x.dir); err != nil {
 		return err
 	}
 	return journal.WithLock(ctx, x.lock, do)
@@ -149,9 +150,9 @@ func (x Index) EnterElsewhere(m *contracts.Meta, host string) error {
 
 // Leave takes a run out of the index.
 func (x Index) Leave(id string) {
-	_ = os.Remove(x.path(id))
+	_ = disk.Remove(x.path(id))
 	if user, err := x.user(); err == nil {
-		_ = os.Remove(user.path(id))
+		_ = disk.Remove(user.path(id))
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/gitstate/change"
@@ -27,13 +28,13 @@ import (
 // been checked, and the result is last. It needs the publish lock.
 func (r *Run) fetch(c *conn, gone bool) error {
 	in := journal.Folder(r.Path(incomingDir))
-	if err := os.RemoveAll(string(in)); err != nil {
+	if err := disk.RemoveAll(string(in)); err != nil {
 		return err
 	}
 	if err := os.Mkdir(string(in), journal.DirMode); err != nil {
 		return err
 	}
-	defer os.RemoveAll(string(in))
+	defer disk.RemoveAll(string(in))
 	var files []wire.File
 	_, err := c.call(wire.Request{Op: wire.OpFetch, RunID: r.ID(), ProofLogs: true}, nil, func(offered []wire.File) error {
 		files = offered
@@ -83,7 +84,7 @@ func (r *Run) readResult(in journal.Folder) (*contracts.Result, error) {
 	if sizeOf(in.Path(journal.ResultFile)) > wire.MaxLine || sizeOf(in.Path(wire.EarlierFile)) > 1<<20 {
 		return nil, errors.New("its result is over 128 MiB")
 	}
-	data, err := os.ReadFile(in.Path(journal.ResultFile))
+	data, err := disk.ReadFile(in.Path(journal.ResultFile))
 	if err != nil {
 		return nil, errors.New("it has no result")
 	}

@@ -15,6 +15,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/wire"
+	"delegate/supervisor/run"
 )
 
 // A wait asks the host again this often. The end of a run is told at once.
@@ -48,7 +49,7 @@ func (r *Run) connect(ctx context.Context, g goal) error {
 func (r *Run) try(ctx context.Context, visit func() error) error {
 	defer r.vacate(ctx)
 	// While the start lock is held, its own `start` is talking to the host.
-	if r.offline || r.finished() || journal.Held(r.Path(journal.StartLock)) {
+	if r.offline || r.finished() || run.Starting(r.Folder) {
 		return nil
 	}
 	if !r.Has(journal.MetaFile) {

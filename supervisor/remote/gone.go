@@ -13,6 +13,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/pod/layout"
@@ -118,7 +119,7 @@ func (r *Run) nameCutOff(in journal.Folder, result *contracts.Result, gone bool)
 	if !why.Primary.CutOff() || why.Primary == was || was != contracts.ByPodDeleted && was != contracts.BySupervisorLost {
 		return nil
 	}
-	old, err := os.ReadFile(in.Path(journal.JournalFile))
+	old, err := disk.ReadFile(in.Path(journal.JournalFile))
 	if err != nil {
 		return err
 	}

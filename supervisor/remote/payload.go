@@ -14,6 +14,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
@@ -187,7 +188,7 @@ func (s *sender) addExtras(ctx context.Context, paths map[string]string) error {
 	}
 	// That folder goes with the order.
 	paths[wire.ExtrasFile] = filepath.Join(s.Path(wire.StartDir), wire.ExtrasFile)
-	if err := os.MkdirAll(s.Path(wire.StartDir), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(s.Path(wire.StartDir)); err != nil {
 		return err
 	}
 	out, err := os.OpenFile(paths[wire.ExtrasFile], os.O_WRONLY|os.O_CREATE|os.O_TRUNC, journal.FileMode)

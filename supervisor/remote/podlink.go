@@ -3,13 +3,14 @@ package remote
 import (
 	"cmp"
 	"context"
-	"os"
 	"sync/atomic"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/remote/kube"
+	"delegate/supervisor/run"
 )
 
 // podLink reaches a run in its Job's pod. It connects only when the cluster shows that there is something to do.
@@ -131,7 +132,7 @@ func (l podLink) watch(ctx context.Context, r *Run, done func() bool) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		busy := journal.Held(r.Path(journal.StartLock))
+		busy := run.Starting(r.Folder)
 		err := r.try(ctx, func() error { return l.act(ctx, r, s, goal{collect: true, wait: true}) })
 		if lasting(ctx, err) && !r.finished() {
 			return err
@@ -159,7 +160,7 @@ func (r *Run) stillCalls(s kube.Standing) bool {
 
 // pod names the one pod to which the order may have gone.
 func (r *Run) pod() string {
-	name, _ := os.ReadFile(r.Path(podFile))
+	name, _ := disk.ReadFile(r.Path(podFile))
 	return string(name)
 }
 

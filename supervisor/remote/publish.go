@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"os"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -33,7 +32,7 @@ func failureEntry(err error) contracts.Entry {
 
 // stopEntry says why a run with a cancel file did not begin.
 func (r *Run) stopEntry(when string) contracts.Entry {
-	why, _ := os.ReadFile(r.Path(cancelFile))
+	why, _ := disk.ReadFile(r.Path(cancelFile))
 	if string(why) == string(contracts.ByTimeout) {
 		return contracts.Entry{Step: contracts.StopRequested, Primary: contracts.ByTimeout, Detail: "timed out " + when}
 	}
@@ -59,7 +58,7 @@ func (r *Run) endHere(why contracts.Entry, unknown bool) error {
 			stale = append(stale, sentFile)
 		}
 		for _, name := range stale {
-			if err := os.RemoveAll(r.Path(name)); err != nil {
+			if err := disk.RemoveAll(r.Path(name)); err != nil {
 				return err
 			}
 		}
@@ -82,7 +81,7 @@ func (r *Run) publish(result *contracts.Result) error {
 		return err
 	}
 	for _, name := range []string{orderFile, seenFile, cancelFile, podFile, postedFile, cutOffFile, wire.StartDir, incomingDir} {
-		_ = os.RemoveAll(r.Path(name)) // Nothing reads them any more.
+		_ = disk.RemoveAll(r.Path(name)) // Nothing reads them any more.
 	}
 	queue.Of(r.Store()).Leave(r.ID())
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
@@ -188,7 +189,7 @@ func (l podLink) awaitHistory(ctx context.Context, r *Run) (done func(), _ error
 	if arrived() {
 		return record, nil
 	}
-	if err := os.MkdirAll(filepath.Dir(note), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(filepath.Dir(note)); err != nil {
 		return nil, err
 	}
 	lock, err := journal.Acquire(ctx, note+".lock")
@@ -209,7 +210,7 @@ func forgetHistory(store journal.Store) {
 	entries, _ := os.ReadDir(store.Work(historyDir))
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == ".json" {
-			_ = os.Remove(store.Work(historyDir, entry.Name()))
+			_ = disk.Remove(store.Work(historyDir, entry.Name()))
 		}
 	}
 }

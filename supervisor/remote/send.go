@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/supervisor/remote/wire"
 )
@@ -91,7 +92,7 @@ func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(pack.Name())
+	defer disk.Remove(pack.Name())
 	defer pack.Close()
 	req := wire.Request{Op: wire.OpStart, RunID: r.ID(), Order: &order.RemoteOrder, Sets: len(order.Sets)}
 	files, err := r.payload(ctx, c, &order, pack)
@@ -115,7 +116,7 @@ func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
 	switch {
 	case got.Unknown && err != nil:
 		// The host refused it, and will refuse any copy that is still on its way.
-		return nil, cmp.Or(os.RemoveAll(r.Path(sentFile)), err)
+		return nil, cmp.Or(disk.RemoveAll(r.Path(sentFile)), err)
 	case got.Started == nil && err == nil:
 		return nil, c.fail(wire.ErrGarbled)
 	case got.Started == nil:
@@ -141,8 +142,8 @@ func (r *Run) started(state contracts.State) *contracts.Started {
 
 // dropOrder notes that the host has the run. If that fails, the host is only asked again.
 func (r *Run) dropOrder() {
-	if os.RemoveAll(r.Path(orderFile)) == nil && journal.Sync(string(r.Folder)) == nil {
-		_ = os.RemoveAll(r.Path(wire.StartDir))
+	if disk.RemoveAll(r.Path(orderFile)) == nil && journal.Sync(string(r.Folder)) == nil {
+		_ = disk.RemoveAll(r.Path(wire.StartDir))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/supervisor/memory"
@@ -67,7 +68,10 @@ func (Backend) Start(ctx context.Context, store journal.Store, req contracts.Req
 	if isUnreachable(err) {
 		err = fmt.Errorf("nothing was started, for %w", err)
 	}
-	return nil, errors.Join(err, store.Remove(r.Folder))
+	// With its order gone nobody can send it once the lock is let go, as it must be for the removal.
+	unsent := disk.RemoveAll(r.Path(orderFile))
+	draft.Close()
+	return nil, errors.Join(err, unsent, store.Remove(r.Folder))
 }
 
 // prepareCluster ties a run to kubectl's context as it is now, and checks that a pod can start there.

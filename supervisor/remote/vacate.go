@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
@@ -25,7 +26,7 @@ func (r *Run) noteJob() error {
 	if r.hasJob() {
 		return nil
 	}
-	if err := os.MkdirAll(r.Store().Work(jobsDir), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(r.Store().Work(jobsDir)); err != nil {
 		return err
 	}
 	return journal.WriteDurably(r.Store().Work(jobsDir, r.ID()), nil)
@@ -42,7 +43,7 @@ func (l podLink) dropJob(ctx context.Context, r *Run) error {
 	if err := l.cluster.Delete(ctx, r.ID()); err != nil {
 		return apiTrouble(l.host, err)
 	}
-	return os.RemoveAll(r.Store().Work(jobsDir, r.ID()))
+	return disk.RemoveAll(r.Store().Work(jobsDir, r.ID()))
 }
 
 // vacate deletes the Job of a run whose result is here. If that fails, a later sweep does.
@@ -59,7 +60,7 @@ func Sweep(ctx context.Context, store journal.Store) {
 	for _, entry := range entries {
 		folder := store.Folder(entry.Name())
 		if _, isID := journal.ParseID(entry.Name()); isID && !run.Exists(folder) {
-			_ = os.Remove(store.Work(jobsDir, entry.Name())) // Nothing says where its Job is, and that ends by itself.
+			_ = disk.Remove(store.Work(jobsDir, entry.Name())) // Nothing says where its Job is, and that ends by itself.
 		} else if run.Finished(folder) {
 			all.Go(func() {
 				if r := Open(folder); r != nil {

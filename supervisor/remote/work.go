@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/gitstate/change"
@@ -66,7 +66,7 @@ func (r *Run) setTaken(taken bool) error {
 	if taken {
 		return r.touch(takenFile)
 	}
-	if err := os.RemoveAll(r.Path(takenFile)); err != nil {
+	if err := disk.RemoveAll(r.Path(takenFile)); err != nil {
 		return err
 	}
 	return journal.Sync(string(r.Folder))

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 )
 
 const commentsFormat = "delegate-task.comments.v1"
@@ -111,7 +111,7 @@ func (p Pad) drop(which func(Comment) bool) error {
 }
 
 func (p Pad) locked(do func() error) error {
-	if err := os.MkdirAll(string(p[0]), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(string(p[0])); err != nil {
 		return err
 	}
 	return journal.WithLockSoon(filepath.Join(string(p[0]), "comments.lock"), do)

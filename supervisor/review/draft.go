@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 )
 
@@ -93,7 +93,7 @@ func (p Pad) Draft(title, version string, files []File) (d *Draft, err error) {
 		if err := d.write(unsent); err != nil {
 			return err
 		}
-		return os.RemoveAll(p[0].listFile())
+		return disk.RemoveAll(p[0].listFile())
 	})
 	return d, err
 }
@@ -130,7 +130,7 @@ func (d *Draft) write(comments []Comment) error {
 		text.WriteString(q.Text + "\n" + under[i])
 	}
 	// An old file must not be read against the new record, or its quotes would pass for comments.
-	if err := os.RemoveAll(d.Path()); err != nil {
+	if err := disk.RemoveAll(d.Path()); err != nil {
 		return err
 	}
 	if err := journal.WriteJSON(d.notes.draftRecord(), d); err != nil {
@@ -160,12 +160,12 @@ func (d *Draft) quoteFor(c Comment) int {
 func (d *Draft) Remove() error { return d.notes.removeDraft() }
 
 func (n Notes) removeDraft() error {
-	return errors.Join(os.RemoveAll(n.draftFile()), os.RemoveAll(n.draftRecord()))
+	return errors.Join(disk.RemoveAll(n.draftFile()), disk.RemoveAll(n.draftRecord()))
 }
 
 // Comments reads the file. Whatever is no quoted line counts as a comment, so that one typed into the diff itself is not lost.
 func (d *Draft) Comments() (comments []Comment, err error) {
-	f, err := os.Open(d.Path())
+	f, err := disk.Open(d.Path())
 	if err != nil {
 		return nil, err
 	}

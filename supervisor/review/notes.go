@@ -3,13 +3,13 @@ package review
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
@@ -97,7 +97,7 @@ func (n Notes) SetSeen(set change.Set, on contracts.Space, runID string) error {
 	if before != nil && before.Digest == seen.Digest && before.Run == runID {
 		return nil
 	}
-	if err := os.MkdirAll(n.store(seen.Digest), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(n.store(seen.Digest)); err != nil {
 		return err
 	}
 	if err := set.Save(n.store(seen.Digest)); err != nil {
@@ -106,7 +106,7 @@ func (n Notes) SetSeen(set change.Set, on contracts.Space, runID string) error {
 	if err := journal.WriteJSON(n.record(), seen); err != nil || before == nil || before.Digest == seen.Digest {
 		return err
 	}
-	return os.RemoveAll(n.store(before.Digest))
+	return disk.RemoveAll(n.store(before.Digest))
 }
 
 // Since returns what the work's author changed between the version that was seen and now, a patch on

@@ -2,11 +2,12 @@ package run
 
 import (
 	"context"
-	"os"
+	"slices"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status"
 )
@@ -18,7 +19,12 @@ func Finished(folder journal.Folder) bool { return folder.Has(journal.ResultFile
 // the run or the flow in a folder. The starter lets go of its lock only once the
 // supervisor has its own, hence the order.
 func Supervised(folder journal.Folder) bool {
-	return journal.Held(folder.Path(journal.StartLock)) || journal.Held(folder.Path(journal.AliveLock))
+	return Starting(folder) || journal.Held(folder.Path(journal.AliveLock))
+}
+
+// Starting reports whether a process is starting the run or the flow.
+func Starting(folder journal.Folder) bool {
+	return slices.ContainsFunc(folder.StartLocks(), journal.Held)
 }
 
 // AwaitSupervisor returns once Supervised is false, or ctx has ended.
@@ -29,7 +35,9 @@ func AwaitSupervisor(ctx context.Context, folder journal.Folder) {
 
 // AwaitStarter returns once nobody is starting the run or the flow, or ctx has ended.
 func AwaitStarter(ctx context.Context, folder journal.Folder) {
-	awaitLock(ctx, folder.Path(journal.StartLock))
+	for _, lock := range folder.StartLocks() {
+		awaitLock(ctx, lock)
+	}
 }
 
 func awaitLock(ctx context.Context, path string) {
@@ -55,7 +63,7 @@ func Outbox(folder journal.Folder) string { return folder.Path(journal.OutboxDir
 
 // Prompt is exactly what a run's agent was sent.
 func Prompt(folder journal.Folder) (string, error) {
-	text, err := os.ReadFile(folder.Path(journal.PromptFile))
+	text, err := disk.ReadFile(folder.Path(journal.PromptFile))
 	return string(text), err
 }
 

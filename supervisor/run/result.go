@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"os"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -13,7 +12,7 @@ import (
 // ReadResult reads a run's published result, of this release or any earlier one.
 // It never rewrites it.
 func ReadResult(folder journal.Folder) (*status.Stored, error) {
-	data, err := os.ReadFile(folder.Path(journal.ResultFile))
+	data, err := disk.ReadFile(folder.Path(journal.ResultFile))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/memory"
 	"delegate/supervisor/space"
@@ -46,7 +47,7 @@ func SetReleased(folder journal.Folder, released bool) {
 	if released {
 		_ = os.WriteFile(folder.Path(releasedFile), nil, journal.FileMode)
 	} else {
-		_ = os.Remove(folder.Path(releasedFile))
+		_ = disk.Remove(folder.Path(releasedFile))
 	}
 }
 

@@ -15,10 +15,16 @@ import (
 	"delegate/supervisor/proc"
 )
 
+// Supervisable is a folder or its draft.
+type Supervisable interface {
+	ID() string
+	OpenCrashLog() (*os.File, error)
+}
+
 // SpawnSupervisor starts the detached process of a run or a flow. It carries the
 // tag of what it supervises, so that a caller's sweep leaves it alone.
-func SpawnSupervisor(command string, folder journal.Folder, store journal.Store) (*proc.Child, error) {
-	crashLog, err := os.OpenFile(folder.Path(journal.CrashLog), os.O_WRONLY|os.O_APPEND|os.O_CREATE, journal.FileMode)
+func SpawnSupervisor(command string, folder Supervisable, store journal.Store) (*proc.Child, error) {
+	crashLog, err := folder.OpenCrashLog()
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +42,7 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 	}
 	dir := string(store)
 	existed := journal.Exists(dir)
-	if err := os.MkdirAll(dir, journal.DirMode); err != nil {
+	if err := disk.MakePrivate(dir); err != nil {
 		return fmt.Errorf("cannot create the runs folder (set %s to use another): %w", journal.RunsDirVar, err)
 	}
 	if err := disk.Writable(dir); err != nil {

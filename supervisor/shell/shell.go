@@ -8,13 +8,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
@@ -46,7 +46,7 @@ func (p Place) visitFile() string { return filepath.Join(p.notes, "shell.json") 
 
 // lock is held for as long as a shell is open. It returns nil if another has it.
 func (p Place) lock() (*journal.Lock, error) {
-	if err := os.MkdirAll(p.notes, journal.DirMode); err != nil {
+	if err := disk.MakePrivate(p.notes); err != nil {
 		return nil, err
 	}
 	return journal.TryAcquire(p.LockFile())
@@ -57,7 +57,7 @@ func (p Place) Open() bool { return journal.Held(p.LockFile()) }
 
 // enter notes, before a shell starts, in which run's space it will be.
 func (p Place) enter(m *contracts.Meta) error {
-	if err := os.MkdirAll(p.notes, journal.DirMode); err != nil {
+	if err := disk.MakePrivate(p.notes); err != nil {
 		return err
 	}
 	return journal.WriteJSON(p.visitFile(), lastVisit{visitFormat, m.Space.Path, m.RunID})

@@ -2,13 +2,13 @@ package work
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status"
 	"delegate/supervisor/run"
 	"delegate/supervisor/work/history"
@@ -20,7 +20,7 @@ func (w *work) lockBacklogs(ctx context.Context) (*journal.Lock, error) {
 		return nil, err
 	}
 	dir := history.Dir(w.store, w.checkout)
-	if err := os.MkdirAll(dir, journal.DirMode); err != nil {
+	if err := disk.MakePrivate(dir); err != nil {
 		return nil, err
 	}
 	return journal.Acquire(ctx, filepath.Join(dir, "start.lock"))

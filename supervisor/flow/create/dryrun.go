@@ -10,6 +10,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
@@ -70,7 +71,7 @@ func checkChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer disk.RemoveAll(scratch)
 	return saveChange(ctx, store, m, filepath.Join(scratch, patches.AgainstDir))
 }
 

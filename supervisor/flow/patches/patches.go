@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/engine/fold"
@@ -209,7 +209,7 @@ func (f Store) SaveMerged(ctx context.Context, end *contracts.FlowEntry) error {
 	end.Status, end.Detail = contracts.Failed, "the tasks' work cannot be merged: "+err.Error()
 	// The paths keep prune from the work that is left, and an earlier end's patch must not pass for this one's.
 	end.Paths = f.State.Paths()
-	return os.RemoveAll(f.Path(journal.GitDir))
+	return disk.RemoveAll(f.Path(journal.GitDir))
 }
 
 // mergedResults returns the results of the work that the flow's own checks see, and of those checks.

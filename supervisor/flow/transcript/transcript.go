@@ -204,7 +204,7 @@ func (t *transcript) add(ctx context.Context, id, tag string, began time.Time) {
 }
 
 func (t *transcript) watch(ctx context.Context, path string) {
-	events := journal.Watch(ctx, path)
+	events := journal.Follow(ctx, path)
 	go func() {
 		for ctx.Err() == nil {
 			select {

@@ -10,6 +10,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/supervisor/local/facts"
 	"delegate/supervisor/local/output"
@@ -45,7 +46,7 @@ func (c *CLI) Open(command proc.Command, redactor *logs.Redactor, secrets []stri
 		flags |= os.O_APPEND
 	}
 	for _, name := range []string{journal.StdoutSpool, journal.StderrSpool} {
-		spool, err := os.OpenFile(c.Run.Path(name), flags, journal.FileMode)
+		spool, err := disk.OpenFile(c.Run.Path(name), flags, journal.FileMode)
 		if err != nil {
 			return err
 		}
@@ -61,7 +62,7 @@ func (c *CLI) Open(command proc.Command, redactor *logs.Redactor, secrets []stri
 		return err
 	}
 	if !c.Run.Meta.Taskless() {
-		if stdio.In, err = os.Open(c.Run.Path(journal.PromptFile)); err != nil {
+		if stdio.In, err = disk.Open(c.Run.Path(journal.PromptFile)); err != nil {
 			return err
 		}
 		defer stdio.In.Close()
@@ -88,7 +89,7 @@ func (c *CLI) piped() bool {
 
 func (c *CLI) connect(watching context.Context) (stdio proc.Stdio, err error) {
 	if !c.piped() {
-		c.written = journal.Watch(watching, c.Run.Path(journal.StdoutSpool), c.Run.Path(journal.StderrSpool))
+		c.written = journal.Follow(watching, c.Run.Path(journal.StdoutSpool), c.Run.Path(journal.StderrSpool))
 		return proc.Stdio{Out: c.spools[0], Err: c.spools[1]}, nil
 	}
 	written := make(chan struct{})

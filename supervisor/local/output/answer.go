@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"time"
 	"unicode/utf8"
 
@@ -18,6 +17,7 @@ import (
 	"delegate/adapters/stream"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/status/schema"
 	"delegate/supervisor/local/facts"
@@ -146,7 +146,7 @@ func ParseLog(j *facts.Journal) (adapters.Parser, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := os.Open(j.Path(journal.StdoutLog))
+	log, err := disk.Open(j.Path(journal.StdoutLog))
 	if errors.Is(err, fs.ErrNotExist) {
 		return parser, nil
 	} else if err != nil {
@@ -160,7 +160,7 @@ func ParseLog(j *facts.Journal) (adapters.Parser, error) {
 
 // Answer returns a finished run's whole final answer.
 func Answer(folder journal.Folder) (string, error) {
-	answer, err := os.ReadFile(folder.Path(journal.AnswerFile))
+	answer, err := disk.ReadFile(folder.Path(journal.AnswerFile))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return string(answer), err
 	}

@@ -76,7 +76,7 @@ func glance(j *facts.Journal, from, to int64) (none stream.Progress, _ *logs.Red
 
 // parseSpool gives a new parser the whole lines in a stretch of the stdout spool.
 func parseSpool(j *facts.Journal, from, to int64) (adapters.Parser, []byte, error) {
-	raw, err := os.Open(j.Path(journal.StdoutSpool))
+	raw, err := disk.Open(j.Path(journal.StdoutSpool))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/supervisor/local/facts"
 )
@@ -76,7 +77,7 @@ func recoverSecrets(j *facts.Journal, prints logs.Fingerprints, more int64) (sec
 	point, _ := journal.ReadJSON[checkpoint](j.Path(journal.CheckpointFile))
 	files := map[string]logs.Checkpoint{journal.CheckpointFile: {}, journal.StdoutSpool: point.Stdout, journal.StderrSpool: point.Stderr}
 	for name, read := range files {
-		raw, err := os.Open(j.Path(name))
+		raw, err := disk.Open(j.Path(name))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {

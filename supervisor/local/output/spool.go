@@ -26,17 +26,18 @@ type spool struct {
 
 // openSpool starts, or starts again, from a checkpoint; the zero one is the beginning.
 func (o *Reader) openSpool(rawName, logName string, from logs.Checkpoint, onLine func([]byte)) (*spool, error) {
-	raw, err := os.OpenFile(o.run.Path(rawName), os.O_RDWR, 0)
+	raw, err := disk.OpenFile(o.run.Path(rawName), os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
-	log, err := os.OpenFile(o.run.Path(logName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, journal.FileMode)
+	log, err := disk.OpenFile(o.run.Path(logName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, journal.FileMode)
 	if err != nil {
 		return nil, errors.Join(err, raw.Close())
 	}
 	// Truncating an empty file to nothing would make ext4 flush it on close.
 	if size(log) > from.Written {
-		if err := log.Truncate(from.Written); err != nil {
+		// By name, for Windows truncates no file through a handle that appends.
+		if err := os.Truncate(log.Name(), from.Written); err != nil {
 			return nil, errors.Join(err, raw.Close(), log.Close())
 		}
 	}

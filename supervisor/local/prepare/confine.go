@@ -181,7 +181,7 @@ func around(dir string, readOnly []string) (paths []string) {
 // kernel's rules can name only what exists. For that reason too it is here that Except is spelt out.
 func MakeWritable(c proc.Command) proc.Command {
 	for _, path := range c.Folders {
-		_ = os.MkdirAll(path, journal.DirMode) // The command says so if it misses one.
+		_ = disk.MakePrivate(path) // The command says so if it misses one.
 	}
 	if len(c.Except) > 0 {
 		c.Writable = slices.Concat(c.Writable, around("/", c.Except))

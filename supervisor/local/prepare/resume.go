@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"strings"
 
@@ -151,16 +150,33 @@ func JoinSession(r *facts.Journal) *contracts.Usage {
 		if usage, launched := sessionUsage(folder); launched {
 			prior = usage
 		}
-		// A link is made whole, and by one run only.
-		link := folder.Path(journal.ResumedFile)
-		if err := os.Symlink(r.ID(), link); err == nil {
+		if id = claimNext(folder, r.ID()); id == r.ID() {
 			return prior
-		} else if !errors.Is(err, fs.ErrExist) {
-			return nil
 		}
-		id, _ = os.Readlink(link)
 	}
 	return nil
+}
+
+// claim is a line of a run's ResumedFile. The first one holds.
+type claim struct {
+	RunID string `json:"run_id"`
+}
+
+// claimNext offers id as the run that follows the one in folder, and returns the one that does, or "" if that cannot be known.
+func claimNext(folder journal.Folder, id string) string {
+	path := folder.Path(journal.ResumedFile)
+	// Earlier releases made a symbolic link.
+	if next, err := os.Readlink(path); err == nil {
+		return next
+	}
+	if journal.Append(path, claim{id}) != nil {
+		return ""
+	}
+	claims, _ := journal.Replay[claim](path)
+	if len(claims) == 0 {
+		return ""
+	}
+	return claims[0].RunID
 }
 
 func sessionUsage(folder journal.Folder) (usage *contracts.Usage, launched bool) {

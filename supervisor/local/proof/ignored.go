@@ -107,7 +107,7 @@ func (w Watch) End(ctx context.Context) error {
 	if err := journal.WriteJSON(w.Folder.Path(unseenFile), found); err != nil {
 		return err
 	}
-	os.Remove(w.Folder.Path(beforeFile))
+	disk.Remove(w.Folder.Path(beforeFile))
 	return nil
 }
 

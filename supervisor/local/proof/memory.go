@@ -35,7 +35,7 @@ func (m Memory) path(parts ...string) string {
 
 // lock has runs from one tree wait for the first. Keys share a few lock files, which are never removed.
 func (m Memory) lock(ctx context.Context, key string) (release func(), err error) {
-	if err := os.MkdirAll(m.path(), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(m.path()); err != nil {
 		return nil, err
 	}
 	held, err := journal.Acquire(ctx, m.path(key[:2]+".lock"))
@@ -65,7 +65,7 @@ func (m Memory) keep(key string, checks []contracts.Check, sure bool) {
 	entries, _ := os.ReadDir(m.path())
 	for _, entry := range entries {
 		if entry.IsDir() && (entry.Name() == key || expired(m.path(entry.Name()))) {
-			os.RemoveAll(m.path(entry.Name()))
+			disk.RemoveAll(m.path(entry.Name()))
 		}
 	}
 	_ = os.Mkdir(m.path(key), journal.DirMode)

@@ -12,6 +12,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/contracts/host"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/document"
@@ -85,12 +86,8 @@ func userPath() (path string, named bool) {
 	if path := os.Getenv(PathVar); path != "" {
 		return document.Path(".", path), true
 	}
-	// The XDG specification has a relative path ignored.
-	if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+	if dir := disk.ConfigHome(); dir != "" {
 		return filepath.Join(dir, "delegate", "config.yaml"), false
-	}
-	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
-		return filepath.Join(home, ".config", "delegate", "config.yaml"), false
 	}
 	return "", false
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -63,7 +62,7 @@ func (f *file) trust() error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("cannot remember that %s is trusted: %w", f.path, err)
 	}
 	return journal.WriteJSON(path, f.record())

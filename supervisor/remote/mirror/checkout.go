@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
@@ -68,7 +69,7 @@ func WithCheckout(ctx context.Context, o Order, start func(root string) error) e
 	needed := len(o.Tree.Beside)+len(o.Tree.Submodules) > 0 || o.Tree.Ignored
 	if !needed && !journal.Exists(all) {
 		return plain()
-	} else if err := os.MkdirAll(all, journal.DirMode); err != nil {
+	} else if err := disk.MakePrivate(all); err != nil {
 		return err
 	}
 	return journal.WithLock(ctx, filepath.Join(all, ".lock"), func() error {
@@ -266,5 +267,5 @@ func (own *checkouts) remove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return os.Remove(own.dir + ".json")
+	return disk.Remove(own.dir + ".json")
 }

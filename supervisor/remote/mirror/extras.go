@@ -9,13 +9,14 @@ import (
 	"os"
 	"path/filepath"
 
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/space/include"
 )
 
 // unpack writes the archive of a start's workspace files and ignored files into dir. It replaces nothing, and cannot leave dir.
 func unpack(archive, dir string, roots include.Roots) error {
-	in, err := os.Open(archive)
+	in, err := disk.Open(archive)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/remote/pod/layout"
 )
@@ -37,7 +38,7 @@ func openShared(ctx context.Context, mirrors string, tree *contracts.RemoteTree)
 	if err != nil {
 		return store, contracts.Refusef("%s is %q; give an absolute path", layout.HistoryVar, history)
 	}
-	if err := errors.Join(os.MkdirAll(history, journal.DirMode), os.MkdirAll(mirrors, journal.DirMode)); err != nil {
+	if err := errors.Join(disk.MakePrivate(history), disk.MakePrivate(mirrors)); err != nil {
 		return store, err
 	}
 	err = journal.WithLock(ctx, filepath.Join(history, historyLock), func() (err error) {
@@ -47,7 +48,7 @@ func openShared(ctx context.Context, mirrors string, tree *contracts.RemoteTree)
 		note := filepath.Join(store.GitDir, borrowersDir, git.Sum(way))
 		if journal.Exists(note) {
 			return nil
-		} else if err := os.MkdirAll(filepath.Dir(note), journal.DirMode); err != nil {
+		} else if err := disk.MakePrivate(filepath.Dir(note)); err != nil {
 			return err
 		}
 		return journal.WriteDurably(note, []byte(way))
@@ -70,7 +71,7 @@ func SweepHistory(ctx context.Context, history string) error {
 			case journal.Exists(filepath.Join(root, ".git", borrowersDir)) && !borrowed(history, root):
 				// Half a store would claim commits that it lacks.
 				gone := filepath.Join(history, gonePrefix+journal.RandomHex(8))
-				err = errors.Join(err, os.Rename(root, gone), journal.RemoveTree(gone))
+				err = errors.Join(err, disk.Rename(root, gone), journal.RemoveTree(gone))
 			}
 		}
 		return err

@@ -5,13 +5,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/remote/wire"
 )
@@ -36,7 +36,7 @@ func hasLFS(ctx context.Context, c git.Checkout) bool {
 
 // receiveLFS moves an object into a store, if it is what its name says.
 func receiveLFS(store git.Checkout, path string) error {
-	in, err := os.Open(path)
+	in, err := disk.Open(path)
 	if err != nil {
 		return err
 	}

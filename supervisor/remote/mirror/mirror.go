@@ -13,6 +13,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/remote/wire"
@@ -82,18 +83,18 @@ func openIn(ctx context.Context, dir string, tree *contracts.RemoteTree) (none g
 
 // create has the repository appear whole. Of two makers, one fails.
 func create(ctx context.Context, root string, tree *contracts.RemoteTree) error {
-	if err := os.MkdirAll(filepath.Dir(root), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(filepath.Dir(root)); err != nil {
 		return err
 	}
 	draft, err := os.MkdirTemp(filepath.Dir(root), ".new-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(draft)
+	defer disk.RemoveAll(draft)
 	if err := initialize(ctx, draft, tree); err != nil {
 		return err
 	}
-	return os.Rename(draft, root)
+	return disk.Rename(draft, root)
 }
 
 func initialize(ctx context.Context, root string, tree *contracts.RemoteTree, options ...string) (err error) {
@@ -118,7 +119,7 @@ func addShallow(c git.Checkout, commits []string) error {
 		return nil
 	}
 	path := filepath.Join(c.GitDir, "shallow")
-	old, _ := os.ReadFile(path) // There is none at first.
+	old, _ := disk.ReadFile(path) // There is none at first.
 	all := slices.Sorted(slices.Values(append(strings.Fields(string(old)), commits...)))
 	return journal.WriteDurably(path, []byte(strings.Join(slices.Compact(all), "\n")+"\n"))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/remote/wire"
 )
@@ -54,14 +55,14 @@ func Receive(ctx context.Context, tree *contracts.RemoteTree, conn *wire.Conn, f
 	entries, _ := os.ReadDir(store.GitDir)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), prefix) && time.Since(info.ModTime()) > 24*time.Hour {
-			_ = os.RemoveAll(filepath.Join(store.GitDir, entry.Name()))
+			_ = disk.RemoveAll(filepath.Join(store.GitDir, entry.Name()))
 		}
 	}
 	dir, err := os.MkdirTemp(store.GitDir, prefix)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer disk.RemoveAll(dir)
 	err = conn.SaveFiles(dir, files, func(name string) bool {
 		object, ok := wire.LFSFile(filepath.Base(name))
 		return ok && name == object || name == wire.PackFile
@@ -93,7 +94,7 @@ func ReceivePack(ctx context.Context, tree *contracts.RemoteTree, path string) e
 	if err != nil {
 		return err
 	}
-	pack, err := os.Open(path)
+	pack, err := disk.Open(path)
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func ReceivePack(ctx context.Context, tree *contracts.RemoteTree, path string) e
 			return err
 		}
 		// Only we write these refs, so git's own lock on one was left by a kill.
-		_ = os.Remove(git.Name(tipRefs + tree.Commit + ".lock").From(c.GitDir))
+		_ = disk.Remove(git.Name(tipRefs + tree.Commit + ".lock").From(c.GitDir))
 		_, err := c.Git(ctx, "update-ref", tipRefs+tree.Commit, tree.Commit)
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
@@ -19,7 +20,7 @@ func fetch(ctx context.Context, folder journal.Folder, proofLogs bool) (files []
 	if err != nil {
 		return nil, err
 	}
-	_ = os.RemoveAll(folder.Path(payloadDir)) // Nothing reads it any more.
+	_ = disk.RemoveAll(folder.Path(payloadDir)) // Nothing reads it any more.
 	entries, err := os.ReadDir(string(folder))
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/local"
 	"delegate/supervisor/local/doctor"
@@ -115,7 +116,7 @@ func answer(ctx context.Context, conn *wire.Conn, got wire.Frame[wire.Request]) 
 	case req.Op == wire.OpFetch:
 		files, err = fetch(ctx, folder, req.ProofLogs)
 	case req.Op == wire.OpFetched:
-		err = os.RemoveAll(folder.Path(local.UncollectedFile))
+		err = disk.RemoveAll(folder.Path(local.UncollectedFile))
 	default:
 		err = contracts.Refusef("unknown operation %q; upgrade delegate", plaintext.Cut(req.Op, 40))
 	}
@@ -148,7 +149,7 @@ func prepareWorkDir(ctx context.Context, store journal.Store, name string) error
 	if err := run.PrepareStore(ctx, store); err != nil {
 		return err
 	}
-	return os.MkdirAll(store.Work(name), journal.DirMode)
+	return disk.MakePrivate(store.Work(name))
 }
 
 const withdrawnDir = "withdrawn"

@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
@@ -27,7 +28,7 @@ const payloadDir = "luggage"
 func start(connected context.Context, conn *wire.Conn, folder journal.Folder, got wire.Frame[wire.Request]) (reply wire.Reply, err error) {
 	ctx, store := context.WithoutCancel(connected), folder.Store()
 	payload, failure := receivePayload(connected, conn, store, got)
-	defer os.RemoveAll(payload)
+	defer disk.RemoveAll(payload)
 	mirror.EndTurn()
 	// What was broken off because the client has gone is no reason to refuse the run for good.
 	if errors.As(failure, new(wire.Broken)) || failure != nil && connected.Err() != nil {
@@ -82,7 +83,7 @@ func receivePayload(ctx context.Context, conn *wire.Conn, store journal.Store, g
 	}
 	return dir, journal.WithLock(ctx, filepath.Join(dir, journal.StartLock), func() error {
 		pack := filepath.Join(dir, wire.PackFile)
-		defer os.Remove(pack)
+		defer disk.Remove(pack)
 		err := conn.SaveFiles(dir, got.Files, func(name string) bool { return allowed[name] })
 		if err != nil || !journal.Exists(pack) {
 			return err
@@ -125,7 +126,7 @@ func startLocally(ctx context.Context, folder journal.Folder, req *wire.Request,
 	o := mirror.Order{Tree: order.Tree, Run: folder, SpaceName: order.Request.SpaceName, Extras: filepath.Join(payload, wire.ExtrasFile)}
 	err = mirror.WithCheckout(ctx, o, func(root string) (err error) {
 		order.Request.Cwd = filepath.Join(root, order.Tree.Dir)
-		if err := errors.Join(os.RemoveAll(o.Extras), os.MkdirAll(order.Request.Cwd, journal.DirMode)); err != nil {
+		if err := errors.Join(disk.RemoveAll(o.Extras), disk.MakePrivate(order.Request.Cwd)); err != nil {
 			return fmt.Errorf("the starting tree cannot be set up in %s: %w", root, err)
 		}
 		started, err = local.Backend{}.Start(ctx, folder.Store(), order.Request, a)
@@ -141,7 +142,7 @@ func movePayload(draft journal.Folder, req *wire.Request, payload string) error 
 		if err := os.Mkdir(string(excerpt), journal.DirMode); err != nil {
 			return err
 		}
-		if err := os.Rename(filepath.Join(payload, wire.FlowMetaFile), excerpt.Path(journal.MetaFile)); err != nil {
+		if err := disk.Rename(filepath.Join(payload, wire.FlowMetaFile), excerpt.Path(journal.MetaFile)); err != nil {
 			return err
 		}
 		if _, err := extendExcerpt(excerpt, req.Excerpt); err != nil {
@@ -151,5 +152,5 @@ func movePayload(draft journal.Folder, req *wire.Request, payload string) error 
 	if err := os.WriteFile(draft.Path(local.UncollectedFile), nil, journal.FileMode); err != nil {
 		return err
 	}
-	return os.Rename(payload, draft.Path(payloadDir))
+	return disk.Rename(payload, draft.Path(payloadDir))
 }

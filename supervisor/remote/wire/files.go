@@ -137,7 +137,7 @@ func (c *Conn) SaveFiles(dir string, files []File, allowed func(name string) boo
 	}
 	for _, f := range files {
 		path := filepath.Join(dir, f.Name)
-		if err := os.MkdirAll(filepath.Dir(path), journal.DirMode); err != nil {
+		if err := disk.MakePrivate(filepath.Dir(path)); err != nil {
 			return err
 		}
 		out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, journal.FileMode)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
 )
@@ -66,7 +67,7 @@ func CachedVersion(store journal.Store, executable []string) (version string, ok
 	if info.Size() == 0 {
 		fresh = 10 * time.Minute
 	}
-	text, err := os.ReadFile(cache)
+	text, err := disk.ReadFile(cache)
 	if err != nil || time.Since(info.ModTime()) > fresh {
 		return "", false
 	}
@@ -76,7 +77,7 @@ func CachedVersion(store journal.Store, executable []string) (version string, ok
 // RememberVersion stores an answer for CachedVersion.
 func RememberVersion(store journal.Store, executable []string, version string) {
 	cache := versionCache(store, executable)
-	if os.MkdirAll(filepath.Dir(cache), journal.DirMode) == nil {
+	if disk.MakePrivate(filepath.Dir(cache)) == nil {
 		_ = journal.WriteDurably(cache, []byte(version)) // It can be asked for again.
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status"
 )
 
@@ -57,7 +58,7 @@ func Learn(store journal.Store, f *status.Facts) {
 	path := recordPath(store, f.Meta, login)
 	old, err := journal.ReadJSON[record](path)
 	if err != nil {
-		_ = os.MkdirAll(filepath.Dir(path), journal.DirMode)
+		_ = disk.MakePrivate(filepath.Dir(path))
 		forgetOld(store)
 	} else if old.Format != format || old.SeenAt.After(out.Written.Time) {
 		return
@@ -97,7 +98,7 @@ func records(store journal.Store) map[string]record {
 func forgetOld(store journal.Store) {
 	for path, r := range records(store) {
 		if !r.holds(time.Now()) && time.Since(r.SeenAt.Time) > kept {
-			_ = os.RemoveAll(filepath.Dir(path))
+			_ = disk.RemoveAll(filepath.Dir(path))
 		}
 	}
 }

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"time"
 
 	"delegate/contracts"
 	"delegate/contracts/printed"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/run"
 )
 
@@ -92,7 +92,7 @@ func (l *Reader) recordAt(from, end int64) (int64, error) {
 	if from == 0 || from >= l.size {
 		return from, nil
 	}
-	file, err := os.Open(l.path)
+	file, err := disk.Open(l.path)
 	if err != nil {
 		return 0, err
 	}

@@ -21,6 +21,7 @@ import (
 	"delegate/contracts"
 	"delegate/contracts/printed"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/run"
@@ -92,7 +93,7 @@ func (l *Reader) Begin() error {
 // Step passes on the lines of one record, and reports whether the stretch has more.
 func (l *Reader) Step(emit func(printed.LogLine)) (more bool, err error) {
 	if l.offset < l.size && l.file == nil {
-		if l.file, err = os.Open(l.path); err != nil {
+		if l.file, err = disk.Open(l.path); err != nil {
 			return false, err
 		}
 		left := l.size - l.offset

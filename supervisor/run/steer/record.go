@@ -3,11 +3,11 @@
 package steer
 
 import (
-	"os"
 	"slices"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/run"
 )
 
@@ -137,7 +137,7 @@ func AddEarly(folder journal.Folder) error {
 	if text == "" {
 		return nil
 	}
-	prompt, err := os.ReadFile(folder.Path(journal.PromptFile))
+	prompt, err := disk.ReadFile(folder.Path(journal.PromptFile))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow"
 )
@@ -118,12 +119,12 @@ func Keep(f *flow.Flow) error {
 	}
 	path := filepath.Join(Dir(f.Store(), c), f.ID()+".json")
 	if len(kept.Items) == 0 {
-		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		if err := disk.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(filepath.Dir(path)); err != nil {
 		return err
 	}
 	return journal.WriteJSON(path, kept)
