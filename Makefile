@@ -15,7 +15,7 @@ export CGO_ENABLED := $(if $(RACING),1,0)
 # Builds, tests and linters share what is compiled only if their flags agree.
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 
-.PHONY: page build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-kube test-mcp lint-page test-page bench bench-page soak fuzz
+.PHONY: page build install uninstall dist test test-race test-properties demo lint schemas test-install test-clone test-proof test-live test-github test-kube test-windows test-mcp lint-page test-page bench bench-page soak fuzz
 
 PAGE := cmd/delegate/ui/page
 BUILT_PAGE := cmd/delegate/ui/built/page/index.html
@@ -134,6 +134,10 @@ test-kube:
 	@[ "$$(go env GOOS)" = linux ] || { echo "a real cluster needs Linux"; exit 1; }
 	go build -tags kube -ldflags=-s -o bin/kube/ ./test/kube/cluster ./test/fakecli ./cmd/delegate
 	$(GO_TEST) -v -parallel 6 -tags kube -run '$(ONLY)' -exec "'$(CURDIR)/bin/kube/cluster' '-logs=$(abspath $(KUBE_LOGS))'" ./test/kube
+
+# The Windows build under Wine 10, which it installs on Debian. ONLY picks scripts by name, or is a package such as ./journal.
+test-windows:
+	test/wine/run
 
 # Copy-on-write spaces, on XFS in a loop file, or with FS=btrfs on that. Without root it says so and passes.
 test-clone:

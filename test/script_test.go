@@ -25,6 +25,9 @@
 // PATH is in gjson's syntax and must exist; a .jsonl file reads as an array. WANT
 // is a string's text, any other value's compact JSON, or ~REGEXP.
 //
+// On Windows these paths have slashes, since sh would take a backslash for an escape. So do the absolute paths in what
+// the commands above print or read. Its only signals are KILL and TERM.
+//
 // The conditions [root] and [landlock] say what the machine offers.
 //
 // To run one script: go test ./test -run Scripts/NAME -v
@@ -33,6 +36,7 @@ package test
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,7 +44,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -110,7 +113,12 @@ func setup(env *testscript.Env) error {
 		return err
 	}
 	env.Vars = append(env.Vars, w.Env...)
-	env.Vars = append(env.Vars, "WORK="+w.Root, "REPO="+w.Repo, "RUNS="+w.Runs, "FAKE="+rig.Fake(), "BIN="+filepath.Dir(rig.Binary()), "NL=\n")
+	for name, path := range map[string]string{
+		"WORK": w.Root, "HOME": w.Home, "REPO": w.Repo, "RUNS": w.Runs, "FAKE": rig.Fake(), "BIN": filepath.Dir(rig.Binary()),
+	} {
+		env.Setenv(name, filepath.ToSlash(path))
+	}
+	env.Setenv("NL", "\n")
 	// With an empty cache, a script's `go test` would compile the standard library.
 	cache, _ := os.UserCacheDir()
 	env.Vars = append(env.Vars, "BUILD_CACHE="+cmp.Or(os.Getenv("GOCACHE"), filepath.Join(cache, "go-build")))
@@ -146,12 +154,24 @@ func exits(ts *testscript.TestScript, args []string) {
 	} else {
 		ts.Check(err)
 	}
+	stdout, stderr := ts.ReadFile("stdout"), ts.ReadFile("stderr")
+	if slashed(stdout+stderr) != stdout+stderr {
+		fmt.Fprint(ts.Stdout(), slashed(stdout))
+		fmt.Fprint(ts.Stderr(), slashed(stderr))
+	}
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit %d, want %s", code, args[0])
 	}
 	if args[1] == "delegate" && code == 0 {
-		ts.Check(auditPrinted(args[2:], ts.ReadFile("stdout")))
+		ts.Check(auditPrinted(args[2:], stdout))
 	}
+}
+
+var windowsPath = regexp.MustCompile(`\b[A-Z]:(?:\\\\[^\s\\"']+)+|\b[A-Z]:(?:\\[^\s\\"']+)+`)
+
+// slashed spells each absolute Windows path with slashes, in plain text or in JSON.
+func slashed(text string) string {
+	return windowsPath.ReplaceAllStringFunc(text, strings.NewReplacer(`\\`, "/", `\`, "/").Replace)
 }
 
 func refused(ts *testscript.TestScript, args []string) {
@@ -196,7 +216,7 @@ func save(ts *testscript.TestScript, args []string) {
 }
 
 func lookUp(ts *testscript.TestScript, from, path string) gjson.Result {
-	document := ts.ReadFile(from)
+	document := slashed(ts.ReadFile(from))
 	if strings.HasSuffix(from, ".jsonl") {
 		document = "[" + strings.ReplaceAll(strings.TrimSpace(document), "\n", ",") + "]"
 	}
@@ -268,14 +288,10 @@ func await(ts *testscript.TestScript, args []string) {
 }
 
 func signal(ts *testscript.TestScript, args []string) {
-	number, ok := map[string]syscall.Signal{
-		"TERM": syscall.SIGTERM, "INT": syscall.SIGINT, "HUP": syscall.SIGHUP,
-		"KILL": syscall.SIGKILL, "STOP": syscall.SIGSTOP, "CONT": syscall.SIGCONT,
-	}[args[0]]
-	if !ok || !slices.Contains(processes(ts), pid(ts, args[1])) {
-		ts.Fatalf("no such signal, or no such process in this script")
+	if !slices.Contains(processes(ts), pid(ts, args[1])) {
+		ts.Fatalf("no such process in this script")
 	}
-	ts.Check(syscall.Kill(pid(ts, args[1]), number))
+	ts.Check(rig.Signal(pid(ts, args[1]), args[0]))
 }
 
 func processes(ts *testscript.TestScript) []int { return ts.Value("world").(*rig.World).Processes() }

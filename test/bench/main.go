@@ -1,3 +1,5 @@
+//go:build unix
+
 // Command bench measures delegate against its targets and prints a Markdown table.
 //
 //	go run ./test/bench [-rounds N] [-bin PATH] [NAME…]

@@ -165,7 +165,7 @@ func (a *agent) follow(directive string) {
 func (a *agent) shell(command string) string {
 	a.stream.call(command)
 	var stdout, stderr bytes.Buffer
-	cmd := exec.Command("/bin/sh", "-c", command)
+	cmd := exec.Command(shell, "-c", command)
 	cmd.Env = append(os.Environ(), "FAKE_ARGS="+strings.Join(os.Args[1:], " "), "FAKE_PROMPT="+a.prompt[:min(len(a.prompt), 64<<10)])
 	// A command left in the background keeps the pipes open.
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, 200*time.Millisecond

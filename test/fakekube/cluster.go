@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package fakekube stands in for kubectl and its cluster, so that tests need neither root nor a node.
 //
 // The cluster lives in the test's process, and has one namespace. It answers only the invocations that delegate

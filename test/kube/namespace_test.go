@@ -1,3 +1,5 @@
+//go:build unix
+
 package kube
 
 // What a namespace has, or is given.

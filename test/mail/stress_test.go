@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -113,7 +112,7 @@ func (s *storm) killSupervisor(runID string) {
 	i := slices.IndexFunc(entries, func(e contracts.Entry) bool { return e.Step == contracts.SupervisorStarted })
 	if i < 0 || !proc.Alive(entries[i].Process) {
 		s.T.Errorf("%s has no supervisor to kill", runID)
-	} else if err := syscall.Kill(entries[i].PID, syscall.SIGKILL); err != nil {
+	} else if err := rig.Signal(entries[i].PID, "KILL"); err != nil {
 		s.T.Error(err)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"delegate/contracts"
@@ -140,7 +139,7 @@ func TestProofIsCutShort(t *testing.T) {
 		if _, err := fmt.Sscan(lines(r)[0], &supervisor); err != nil || supervisor < 2 {
 			t.Fatal(lines(r), err)
 		}
-		_ = syscall.Kill(supervisor, syscall.SIGKILL)
+		_ = rig.Signal(supervisor, "KILL")
 		ended(t, r, id, contracts.BySupervisorLost)
 	})
 }

@@ -20,10 +20,10 @@ import (
 var binDir string
 
 // Binary is the path of delegate, built with failpoints.
-func Binary() string { return filepath.Join(binDir, "delegate") }
+func Binary() string { return filepath.Join(binDir, "delegate"+exe) }
 
 // Fake is the path of the scripted stand-in agent, test/fakecli.
-func Fake() string { return filepath.Join(binDir, "fakecli") }
+func Fake() string { return filepath.Join(binDir, "fakecli"+exe) }
 
 // Cached is the path of something built that later runs of the tests may use again.
 func Cached(name string) string { return filepath.Join(filepath.Dir(binDir), name) }
@@ -39,6 +39,10 @@ func Main(m *testing.M) {
 
 // build shares bin/test among the packages. The first links the programs, and the rest find them up to date.
 func build() error {
+	// Under Wine there is no compiler, so they are built beforehand.
+	if binDir = os.Getenv("DELEGATE_TEST_BIN"); binDir != "" {
+		return nil
+	}
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return err

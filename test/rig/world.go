@@ -1,16 +1,13 @@
 package rig
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -42,6 +39,7 @@ func NewWorld(root string) (*World, error) {
 		// A detached process has no stderr to report a race on.
 		"GORACE=atexit_sleep_ms=0 log_path='" + filepath.Join(root, "race-report") + "'",
 	}
+	w.Env = append(w.Env, systemEnv(w.Home, tmp)...)
 	if !race {
 		// Thousands of short processes start faster on one thread. The race detector needs more.
 		w.Setenv("GOMAXPROCS", "1")
@@ -77,35 +75,18 @@ func (w *World) Setenv(name, value string) {
 	w.Env = append(w.Env, name+"="+value)
 }
 
-// Processes lists the live processes whose environment names a path in this
-// world. HOME does, even under --clean-env. It finds none where there is no /proc.
-func (w *World) Processes() (pids []int) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte("="+w.Root+"/")) {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
 // Close kills the processes that are left after grace, and reports them and any
 // data race. A supervisor ends shortly after it has published, hence the grace.
 func (w *World) Close(grace time.Duration) error {
 	var errs []error
 	if !Eventually(grace, func() bool { return len(w.Processes()) == 0 }) {
 		for _, pid := range w.Processes() {
-			argv, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-			errs = append(errs, fmt.Errorf("leaked process %d: %s", pid, bytes.ReplaceAll(argv, []byte{0}, []byte{' '})))
+			errs = append(errs, fmt.Errorf("leaked process %d: %s", pid, commandLine(pid)))
 		}
 		Eventually(Patience, func() bool {
 			pids := w.Processes()
 			for _, pid := range pids {
-				_ = syscall.Kill(pid, syscall.SIGKILL) // It may have just ended.
+				_ = Signal(pid, "KILL") // It may have just ended.
 			}
 			return len(pids) == 0
 		})

@@ -3,13 +3,14 @@ package rig
 import (
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 )
 
 func TestCloseReportsAndStopsALeak(t *testing.T) {
-	if _, err := os.Stat("/proc/self/environ"); err != nil {
-		t.Skip("leaks are found through /proc")
+	if runtime.GOOS == "darwin" {
+		t.Skip("macOS has no /proc to find leaks in")
 	}
 	w, err := NewWorld(t.TempDir())
 	if err != nil {

@@ -3,10 +3,10 @@ package planfile
 import (
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
@@ -47,7 +47,7 @@ func TestOnlyPlansInsideTheRepositoryAreReadOrWritten(t *testing.T) {
 	} {
 		must(t, os.Symlink(target, filepath.Join(root, link)))
 	}
-	must(t, syscall.Mkfifo(filepath.Join(root, "fifo.yaml"), 0o644))
+	must(t, exec.Command("mkfifo", filepath.Join(root, "fifo.yaml")).Run())
 	before, repo := tree(t, dir), Repo(root)
 	named, err := repo.Beside("plan.yaml")
 	must(t, err)

@@ -1,0 +1,4 @@
+package main
+
+// Not by PATH, which some tests empty.
+const shell = `C:\Program Files\Git\usr\bin\sh.exe`
