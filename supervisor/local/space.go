@@ -12,6 +12,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/environ"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
@@ -55,7 +56,7 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 		command.Env = prepare.WithEnv(command.Env, h.TrustEnv(command.Env, original)...)
 	}
 	// `start` looked the program up before there was a space.
-	if h.TakesCommand && !strings.Contains(command.Argv[0], "/") {
+	if h.TakesCommand && !environ.IsPath(command.Argv[0]) {
 		command.Path = cmp.Or(program.Search(prepare.EnvValue(command.Env, "PATH"), command.Argv[0]), command.Path)
 	}
 	s.Note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})

@@ -122,7 +122,7 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 	}
 	began, kills := time.Now(), proc.OOMKills()
 	var failure string
-	check.ExitCode, failure = s.await(ctx, base.Shell(script), pipe, bound)
+	check.ExitCode, failure = s.await(ctx, base, script, pipe, bound)
 	check.DurationMS = time.Since(began).Milliseconds()
 
 	tree, interrupted := s.ownTree(), s.Known().Interrupted()
@@ -145,7 +145,12 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 }
 
 // await starts a command and says how it failed, if it did. The caller stops it.
-func (s *supervision) await(ctx context.Context, command proc.Command, pipe *proc.Pipe, bound time.Duration) (code *int, failure string) {
+func (s *supervision) await(ctx context.Context, base proc.Command, script string, pipe *proc.Pipe, bound time.Duration,
+) (code *int, failure string) {
+	command, err := base.Shell("", script)
+	if err != nil {
+		return nil, fmt.Sprintf("could not start: %v", err)
+	}
 	prepare.MakeWritable(command)
 	launcher, err := proc.NewLauncher(command, proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {

@@ -9,7 +9,7 @@ import (
 	"delegate/contracts/host"
 	"delegate/journal/plaintext"
 	"delegate/status/glob"
-	"delegate/supervisor/proc"
+	"delegate/supervisor/proc/launch"
 )
 
 // Check judges every option that flags have given.
@@ -111,7 +111,7 @@ func checkFolder(name, text string) error {
 }
 
 func checkScript(name, text string) error {
-	if len(text) > proc.MaxScriptBytes {
+	if len(text) > launch.MaxScriptBytes {
 		return contracts.Refusef("the command of %s is over the limit of 64 KiB; put it in a script, and name that", name)
 	}
 	return checkText(name, text)

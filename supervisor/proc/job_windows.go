@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"delegate/contracts"
+	"delegate/supervisor/proc/launch"
 )
 
 // job is a Job Object: a process with all that it starts, none of which can leave. Letting
@@ -31,6 +32,9 @@ var (
 
 // startSuspended starts a command, with a hidden console of its own, in a job that ends with its last handle.
 func startSuspended(cmd *exec.Cmd) (j job, leader contracts.Process, err error) {
+	if err := launch.Resolve(cmd); err != nil {
+		return j, leader, err
+	}
 	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 	cmd.SysProcAttr.CreationFlags = windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW
 	if err := cmd.Start(); err != nil {

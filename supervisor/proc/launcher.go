@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/supervisor/proc/launch"
 )
 
 // LauncherCommand is the hidden command that runs RunLauncher.
@@ -36,6 +37,15 @@ type Command struct {
 	Folders  []string
 	// Except is for a command that may write everywhere else. Its starter works out Writable from it.
 	Except []string
+}
+
+// Shell returns c as it runs a user's script, in the named shell or the usual one.
+func (c Command) Shell(name, script string) (Command, error) {
+	cmd, err := launch.Shell(name, script, c.Env)
+	if err == nil {
+		c.Path, c.Argv, c.Env = cmd.Path, cmd.Args, cmd.Env
+	}
+	return c, err
 }
 
 // Ended takes the command's end from Exited if it has come, reaped or not.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"delegate/journal/plaintext"
+	"delegate/supervisor/proc/launch"
 )
 
 // Probe runs a short command and returns its exit code and the start of its
@@ -17,7 +18,7 @@ func Probe(ctx context.Context, argv, env []string) (code int, stdout, stderr st
 
 // ProbeIn is Probe for a command whose answer depends on its folder.
 func ProbeIn(ctx context.Context, dir string, argv, env []string) (code int, stdout, stderr string, err error) {
-	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd := launch.Command(argv[0], argv[1:]...)
 	out := plaintext.Head{Limit: 64 << 10, Drain: true}
 	errs := out
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, dir, &out, &errs

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"delegate/supervisor/proc/launch"
 )
 
 // Session is a program that we talk to through pipes. It has a session of its
@@ -28,7 +30,7 @@ type Session struct {
 
 // StartSession starts a Session. The caller must End it.
 func StartSession(argv, env []string, stderr io.Writer) (*Session, error) {
-	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd := launch.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Stderr = env, stderr
 	// A daemon that it leaves, such as ssh's control master, may keep stderr open.
 	cmd.WaitDelay = 100 * time.Millisecond

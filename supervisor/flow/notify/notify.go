@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/proc/launch"
 )
 
 const (
@@ -110,8 +110,10 @@ func (n *Notifier) send(notice contracts.Notice) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), n.limit)
 	defer cancel()
-	shell := proc.Command{}.Shell(n.meta.Plan.Notify)
-	cmd := exec.Command(shell.Path, shell.Argv[1:]...)
+	cmd, err := launch.Shell("", n.meta.Plan.Notify, nil)
+	if err != nil {
+		return fmt.Errorf("could not run: %w", err)
+	}
 	var said plaintext.Tail
 	cmd.Dir = cmp.Or(n.meta.Checkout, n.meta.Cwd)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &said

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"delegate/supervisor/proc"
+	"delegate/supervisor/proc/launch"
 )
 
 const (
@@ -40,10 +41,13 @@ func startAgent(argv []string) (*agent, error) {
 	}
 	defer pipe.W.Close()
 	a := &agent{
-		cmd:    exec.Command(argv[0], argv[1:]...),
+		cmd:    launch.Command(argv[0], argv[1:]...),
 		unsent: make(chan []byte, maxUnsent), lines: make(chan []byte), exited: make(chan struct{}),
 	}
 	a.cmd.Stdout, a.cmd.Stderr = pipe.W, os.Stderr
+	if err := launch.Resolve(a.cmd); err != nil {
+		return nil, err
+	}
 	stdin, err := a.cmd.StdinPipe()
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"delegate/adapters"
 	"delegate/adapters/reset"
 	"delegate/contracts"
+	"delegate/journal/environ"
 	"delegate/journal/logs"
 	"delegate/supervisor/options/config"
 	"delegate/supervisor/proc"
@@ -26,10 +27,8 @@ func inheritedEnv(o *contracts.Settings, h *adapters.Harness) []string {
 	if !o.CleanEnv {
 		return os.Environ()
 	}
-	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name := envName(pair)
-		return !slices.Contains(basicEnv, name) && !slices.Contains(o.KeepEnv, name) && !slices.Contains(h.LoginDirVars, name)
-	})
+	kept := slices.Concat(basicEnv, environ.System, o.KeepEnv, h.LoginDirVars)
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool { return !environ.Named(pair, kept...) })
 }
 
 // Started begins the entry for the CLI's launch, with what only its environment tells.
@@ -78,7 +77,7 @@ func (o *Order) SetEnv(m *contracts.Meta, port int) {
 	}
 	for _, command := range []*proc.Command{&o.Command, &o.Shell} {
 		inherited := slices.DeleteFunc(command.Env, func(pair string) bool {
-			return envName(pair) == checkoutVar || (m.Space != nil || o.Borrowed != nil) && namesRepository(pair)
+			return environ.Name(pair) == checkoutVar || (m.Space != nil || o.Borrowed != nil) && namesRepository(pair)
 		})
 		command.Env = WithEnv(inherited, ours...)
 	}
@@ -90,37 +89,19 @@ func (o *Order) SetEnv(m *contracts.Meta, port int) {
 // namesRepository picks the variables that git sets for a hook. In a space they
 // would turn the agent's git on the user's own index and branch.
 func namesRepository(pair string) bool {
-	return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}, envName(pair))
+	return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}, environ.Name(pair))
 }
 
 // WithEnv returns env with the given pairs in place of any of the same name.
-func WithEnv(env []string, pairs ...string) []string {
-	env = slices.Clone(env)
-	for _, pair := range pairs {
-		env = append(slices.DeleteFunc(env, func(old string) bool { return envName(old) == envName(pair) }), pair)
-	}
-	return env
-}
-
-func envName(pair string) string {
-	name, _, _ := strings.Cut(pair, "=")
-	return name
-}
+func WithEnv(env []string, pairs ...string) []string { return environ.With(env, pairs...) }
 
 // EnvValue looks a variable up in env.
-func EnvValue(env []string, name string) string {
-	for _, pair := range env {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func EnvValue(env []string, name string) string { return environ.Get(env, name) }
 
 func envNames(env []string) []string {
 	names := []string{}
 	for _, pair := range env {
-		names = append(names, envName(pair))
+		names = append(names, environ.Name(pair))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -144,5 +125,5 @@ func lineageEnv(m *contracts.Meta) []string {
 
 // isCallersTask picks the variables that would make a worker's own runs pass for it.
 func isCallersTask(pair string) bool {
-	return envName(pair) == run.FlowIDVar || envName(pair) == run.TaskIDVar
+	return environ.Name(pair) == run.FlowIDVar || environ.Name(pair) == run.TaskIDVar
 }

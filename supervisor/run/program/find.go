@@ -7,10 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 // BinVar names the variable that overrides a harness's executable.
@@ -31,7 +33,7 @@ func Executable(h *adapters.Harness) ([]string, error) {
 		}
 		return []string{path}, nil
 	}
-	script := strings.HasSuffix(override, ".js") || strings.HasSuffix(override, ".mjs")
+	script := slices.Contains([]string{".js", ".mjs", ".cjs"}, filepath.Ext(override))
 	path := override
 	var err error
 	if script {
@@ -57,13 +59,7 @@ func Executable(h *adapters.Harness) ([]string, error) {
 
 // lookPath finds what the user's shell would, also through a relative entry of
 // PATH such as node_modules/.bin.
-func lookPath(name string) (string, error) {
-	path, err := exec.LookPath(name)
-	if errors.Is(err, exec.ErrDot) {
-		return filepath.Abs(path)
-	}
-	return path, err
-}
+func lookPath(name string) (string, error) { return environ.Find(os.Environ(), "", name) }
 
 func whyNotRunnable(err error) string {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
@@ -75,14 +71,14 @@ func whyNotRunnable(err error) string {
 // Command finds the program of an exec run. A relative path is relative to dir.
 // A searchPath that is not empty stands in for our PATH.
 func Command(name, dir, searchPath string) (string, error) {
-	lookup := name
-	if IsRelative(name) {
-		lookup = filepath.Join(dir, name)
+	env, from := os.Environ(), ""
+	if searchPath != "" {
+		env = environ.With(env, "PATH="+searchPath)
 	}
-	path, err := lookPath(lookup)
-	if searchPath != "" && !strings.Contains(name, "/") {
-		path, err = lookIn(searchPath, dir, name)
+	if searchPath != "" || IsRelative(name) {
+		from = dir
 	}
+	path, err := environ.Find(env, from, name)
 	if err != nil {
 		return "", contracts.Refusef("the command %q %s; exec uses no shell, so give the program and each argument as separate words",
 			name, whyNotRunnable(err))
@@ -90,21 +86,8 @@ func Command(name, dir, searchPath string) (string, error) {
 	return path, nil
 }
 
-// lookIn searches a PATH whose relative folders start from dir.
-func lookIn(searchPath, dir, name string) (string, error) {
-	for _, folder := range filepath.SplitList(searchPath) {
-		if !filepath.IsAbs(folder) {
-			folder = filepath.Join(dir, folder)
-		}
-		if path, err := lookPath(filepath.Join(folder, name)); err == nil {
-			return path, nil
-		}
-	}
-	return "", exec.ErrNotFound
-}
-
 // IsRelative reports whether a program is named by a relative path.
-func IsRelative(name string) bool { return strings.Contains(name, "/") && !filepath.IsAbs(name) }
+func IsRelative(name string) bool { return environ.IsPath(name) && !filepath.IsAbs(name) }
 
 // Search looks in a PATH other than ours, up to its first relative folder.
 func Search(searchPath, name string) string {

@@ -21,7 +21,12 @@ const limit = 5 * time.Minute
 // An error has the end of its output, masked.
 func Run(ctx context.Context, script string, where proc.Command, tag proc.Tag) error {
 	var output plaintext.Tail
-	err := run(ctx, where.Shell(script), tag, &output)
+	shell, err := where.Shell("", script)
+	if err != nil {
+		err = fmt.Errorf("could not start: %w", err)
+	} else {
+		err = run(ctx, shell, tag, &output)
+	}
 	if err == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package proc
+package launch
 
 import (
 	"strings"
@@ -6,17 +6,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// MaxScriptBytes bounds a user's shell command, which must fit in one argument.
-const MaxScriptBytes = 64 << 10
-
-// Shell returns c as it runs a user's own shell command. One line means what it
-// means at a prompt. Several lines stop at the first that fails, as in CI.
-func (c Command) Shell(script string) Command {
-	c.Path, c.Argv = "/bin/sh", []string{"sh", "-c", "--", script}
+// shScript returns the flag and the text with which sh or bash runs a script.
+func shScript(script string) (flag, text string) {
 	if strings.Contains(strings.TrimSpace(script), "\n") {
-		c.Argv = []string{"sh", "-ec", "--", guardLines(script)}
+		return "-ec", guardLines(script)
 	}
-	return c
+	return "-c", script
 }
 
 // guardLines closes the gap in sh -e, which passes over a line that fails as

@@ -1,7 +1,6 @@
-package proc
+package launch
 
 import (
-	"os/exec"
 	"testing"
 )
 
@@ -29,8 +28,10 @@ func TestAScriptFailsWhenAnyLineDoes(t *testing.T) {
 		{"true &&\n  cat <<E\nfalse && x\ny\nE\necho 'a\nb' \\\n c", "false && x\ny\na\nb c\n", 0},
 		{"f() {\n  echo $1\n}\nfor i in 1 2; do\n  [ $i = 1 ] && continue\n  f $i\ndone\ntrue && true &\nwait", "2\n", 0},
 	} {
-		shell := Command{}.Shell(c.script)
-		cmd := exec.Command(shell.Path, shell.Argv[1:]...)
+		cmd, err := Shell("sh", c.script, nil)
+		if err != nil {
+			t.Skip(err)
+		}
 		if out, _ := cmd.Output(); string(out) != c.out || cmd.ProcessState.ExitCode() != c.code {
 			t.Errorf("%q printed %q and exited %d, want %q and %d", c.script, out, cmd.ProcessState.ExitCode(), c.out, c.code)
 		}

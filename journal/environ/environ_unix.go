@@ -1,0 +1,18 @@
+//go:build unix
+
+package environ
+
+import "os/exec"
+
+// HomeVar names the user's folder.
+const HomeVar = "HOME"
+
+// System names the variables, beyond those of every system, without which programs fail.
+var System []string
+
+// searchesDot is whether PATH may name the current folder.
+const searchesDot = true
+
+func fold(name string) string { return name }
+
+func runnable(_ []string, path string) (string, error) { return exec.LookPath(path) }
