@@ -8,7 +8,7 @@ func RealPath(path string) string {
 	if !filepath.IsAbs(path) {
 		path, _ = filepath.Abs(path) // With no working folder, nothing is found there anyway.
 	}
-	if real, err := filepath.EvalSymlinks(path); err == nil {
+	if real, err := Resolve(path); err == nil {
 		return real
 	}
 	if parent := filepath.Dir(path); parent != path && path != "" {

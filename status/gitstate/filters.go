@@ -21,7 +21,8 @@ var filterAttribute = sync.OnceValue(func() *regexp.Regexp {
 // lossilyFiltered lists the files under a clean filter that may drop content, as
 // one that strips a notebook's outputs does. Git calls them clean, yet has no copy of them.
 func lossilyFiltered(ctx context.Context, p git.Part, s scan, index []tracked) (paths []git.Name) {
-	settings := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
+	home, _ := os.UserHomeDir() // Git prefers HOME also on Windows.
+	settings := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(cmp.Or(os.Getenv("HOME"), home), ".config"))
 	rules := "\n" + git.ReadSmall(git.CommonDirOf(string(p.GitDir))+"/info/attributes") + "\n" + git.ReadSmall(settings+"/git/attributes")
 	for _, file := range index {
 		if path.Base(string(file.path)) == ".gitattributes" {

@@ -65,7 +65,7 @@ func mergeOnto(ctx context.Context, c git.Checkout, set change.Set, commit strin
 // listNear lists at least those of a commit's files that are at the paths, above them or below them.
 // As a rule it need read only their folders.
 func listNear(ctx context.Context, c git.Checkout, commit string, paths []git.Name) ([]tracked, error) {
-	const folder, most = change.Mode(0o40000), 200
+	const folder = change.Mode(0o40000)
 	isFolder := map[git.Name]bool{}
 	for _, path := range paths {
 		isFolder[path] = false
@@ -77,7 +77,7 @@ func listNear(ctx context.Context, c git.Checkout, commit string, paths []git.Na
 	for name := range isFolder {
 		args = append(args, string(name))
 	}
-	if len(isFolder) <= most {
+	if git.FitsCommand(args) {
 		out, err := c.Git(ctx, args...)
 		if err != nil {
 			return nil, err

@@ -269,7 +269,7 @@ func (snap *snapshot) showModified(shown string) {
 // walk covers the folder of a submodule that is not checked out, where git never looks.
 func (s scan) walk(snap *snapshot, tree *change.Tree, dir git.Name) {
 	_ = filepath.WalkDir(tree.Abs(dir), func(path string, entry fs.DirEntry, err error) error {
-		name := git.Name(path[len(s.root)+1:])
+		name := git.NameOf(s.root, path)
 		switch {
 		case err != nil:
 			snap.gaps = append(snap.gaps, unreadable(name, err))
@@ -288,8 +288,8 @@ func (s scan) excluded(n git.Name) bool { return slices.ContainsFunc(s.exclude, 
 func inside(root string, folders ...string) []git.Name {
 	var names []git.Name
 	for _, folder := range folders {
-		if rel, err := filepath.Rel(root, git.Real(root, folder)); err == nil && rel != "." && filepath.IsLocal(rel) {
-			names = append(names, git.Name(rel))
+		if name := git.NameOf(root, git.Real(root, folder)); name != "." && filepath.IsLocal(string(name)) {
+			names = append(names, name)
 		}
 	}
 	return names

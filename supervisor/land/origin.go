@@ -73,7 +73,7 @@ func (p *Piece) CheckAsPlanned(flow *contracts.FlowMeta, own contracts.Layer) {
 // below returns the path of dir from root, or nothing if it is not under it.
 func below(root, dir string) string {
 	if rel, err := filepath.Rel(root, dir); err == nil && rel != "." && filepath.IsLocal(rel) {
-		return rel
+		return filepath.ToSlash(rel)
 	}
 	return ""
 }

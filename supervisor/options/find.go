@@ -9,6 +9,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 )
 
@@ -42,7 +43,7 @@ func RealDir(flag, given string) (string, error) {
 	}
 	dir, err := filepath.Abs(given)
 	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+		dir, err = disk.Resolve(dir)
 	}
 	if err != nil {
 		return "", contracts.Refusef("%s %q does not exist or cannot be reached; name an existing directory", flag, given)

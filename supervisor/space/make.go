@@ -103,7 +103,7 @@ func (m *Made) SetCommands(setup, teardown string) error {
 		return nil
 	}
 	m.record.Setup, m.record.Teardown = setup, teardown
-	m.record.SetupDir = git.Name(strings.TrimPrefix(m.Dir[len(m.record.Path):], "/"))
+	m.record.SetupDir = git.Name(strings.TrimPrefix(filepath.ToSlash(m.Dir[len(m.record.Path):]), "/"))
 	return m.record.write(making)
 }
 

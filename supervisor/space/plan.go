@@ -154,11 +154,11 @@ func sameFolder(c git.Checkout, dir, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	rel, err := filepath.Rel(c.Root, disk.RealPath(dir))
-	if err != nil || rel != "." && !git.Name(rel).Safe() {
+	name := git.NameOf(c.Root, disk.RealPath(dir))
+	if name != "." && !name.Safe() {
 		return "", contracts.Refusef("%q is not in the work tree; give --cwd a folder that is", dir)
 	}
-	return filepath.Join(path, rel), nil
+	return name.From(path), nil
 }
 
 func checkName(name string) error {
@@ -169,6 +169,9 @@ func checkName(name string) error {
 	if !ok {
 		return contracts.Refusef("%.120q cannot name a space; use up to %d letters, digits, '.', '_' and '-', "+
 			"starting with a letter or digit", name, maxName)
+	}
+	if why := git.Name(name).Unfit(); why != "" {
+		return contracts.Refusef("%q cannot name a space, for %s; choose another name", name, why)
 	}
 	return nil
 }

@@ -118,7 +118,8 @@ func repoFolderOf(c git.Checkout) (repoFolder, error) {
 }
 
 func repoLabel(commonDir string) string {
-	return slug(filepath.Base(strings.TrimSuffix(commonDir, "/.git"))) + "-" + git.Sum(commonDir)[:12]
+	words := slug(filepath.Base(strings.TrimSuffix(commonDir, string(filepath.Separator)+".git")))
+	return words[:min(len(words), labelLetters)] + "-" + git.Sum(commonDir)[:labelDigits]
 }
 
 // folderOf returns the folder of the space at path, which with several repositories lies above it.
@@ -186,6 +187,10 @@ func readRecord(path, folder string) (r Record, err error) {
 	}
 	// What gets removed is where the record lies, whatever it says.
 	path = folderOf(path)
+	// A disk that ignores case finds the space by any spelling, and git knows only one.
+	if strings.EqualFold(r.Name, filepath.Base(path)) {
+		path = filepath.Join(filepath.Dir(path), r.Name)
+	}
 	r.Name, r.Path = filepath.Base(path), filepath.Join(path, firstBelow(string(r.Origin), r.Repos))
 	return r, nil
 }

@@ -190,7 +190,7 @@ func (r Record) newAmong(ignored []git.Name) (fresh []git.Name) {
 	for _, top := range slices.Concat(ignored, r.Exposed) {
 		included := slices.Contains(r.Included, top)
 		_ = filepath.WalkDir(filepath.Join(r.Path, string(top)), func(path string, entry fs.DirEntry, err error) error {
-			name := top + git.Name(path[len(top.From(r.Path)):])
+			name := git.NameOf(r.Path, path)
 			copied := included && (name == top || journal.Exists(filepath.Join(string(r.Origin), string(name))))
 			if err != nil || copied || r.follows(name, entry.IsDir()) {
 				return nil // What cannot be listed cannot be named.

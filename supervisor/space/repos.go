@@ -3,6 +3,7 @@ package space
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func Repos(ctx context.Context, dir string, given []string) (repos []contracts.R
 			return nil, err
 		}
 		repo := contracts.Repo{ReadOnly: readOnly, CheckoutBranch: c.Branch(ctx), Link: linkTo(path, first.Root)}
-		if repo.Prefix, err = filepath.Rel(first.Root, c.Root); err != nil || !git.Name(repo.Prefix).IsPrefix() {
+		if repo.Prefix = string(git.NameOf(first.Root, c.Root)); !git.Name(repo.Prefix).IsPrefix() {
 			return nil, contracts.Refusef("--repo %q cannot be reached from %q by a plain path; move it beside that", path, first.Root)
 		}
 		if repo.Base, err = c.Commit(ctx, "HEAD"); err != nil {
@@ -95,11 +96,11 @@ func checkoutAt(path string, others []git.Checkout) (c git.Checkout, err error) 
 func linkTo(path, root string) string {
 	path = filepath.Clean(path)
 	link := filepath.Join(disk.RealPath(filepath.Dir(path)), filepath.Base(path))
-	name, err := filepath.Rel(root, link)
-	if err != nil || link == disk.RealPath(link) || !git.Name(name).IsPrefix() {
+	name := git.NameOf(root, link)
+	if _, err := os.Readlink(link); err != nil || !name.IsPrefix() {
 		return ""
 	}
-	return name
+	return string(name)
 }
 
 // SameRepos reports whether two lists have the same repositories, and the same of them read-only.

@@ -23,7 +23,7 @@ func (r *Record) TearDown(ctx context.Context) error {
 	// What the setup made outlives a folder that was deleted by hand. The checkout
 	// would be no place to run instead: a teardown removes things.
 	dir := r.Folder()
-	for part := range strings.SplitSeq(r.Path[len(dir):]+"/"+string(r.SetupDir), "/") {
+	for part := range strings.SplitSeq(filepath.ToSlash(r.Path[len(dir):])+"/"+string(r.SetupDir), "/") {
 		dir = filepath.Join(dir, part)
 		if os.Mkdir(dir, 0o700) == nil {
 			defer os.Remove(dir)

@@ -28,7 +28,7 @@ type Tree struct {
 func NewTree(root string) *Tree { return &Tree{root: root, folders: map[git.Name]bool{}} }
 
 // Abs returns the absolute path of n.
-func (t *Tree) Abs(n git.Name) string { return t.root + "/" + string(n) }
+func (t *Tree) Abs(n git.Name) string { return n.From(t.root) }
 
 // Lstat returns nil when nothing is at the path.
 func (t *Tree) Lstat(n git.Name) (fs.FileInfo, error) {

@@ -32,6 +32,7 @@ func Locate(dir string) (Checkout, bool) {
 // At returns the checkout whose root this is. It recognises a damaged repository too:
 // taking it for a plain folder would measure the wrong repository, or hide the reason for measuring none.
 func At(root string) (Checkout, bool) {
+	root = filepath.FromSlash(root)
 	gitDir := filepath.Join(root, ".git")
 	info, err := os.Stat(gitDir)
 	switch {
@@ -66,6 +67,11 @@ func Real(base, path string) string {
 		path = filepath.Join(base, path)
 	}
 	return disk.RealPath(path)
+}
+
+// IsRooted reports whether git takes a path for absolute, which on Windows it also does without a drive.
+func IsRooted(path string) bool {
+	return filepath.IsAbs(path) || path != "" && os.IsPathSeparator(path[0])
 }
 
 // ReadSmall returns a small file without its last line ending, or nothing.

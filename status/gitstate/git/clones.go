@@ -47,7 +47,7 @@ func KeptModules(gitDir string, prefix Name) (parts []Part) {
 	folder := filepath.Join(gitDir, "modules")
 	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && path != folder && entry.IsDir() && journal.Exists(filepath.Join(path, "HEAD")) {
-			p := Part{Path: prefix + Name(path[len(folder)+1:]), GitDir: Name(path), Submodule: true}
+			p := Part{Path: prefix + NameOf(folder, path), GitDir: Name(path), Submodule: true}
 			parts = append(append(parts, p), KeptModules(path, p.Path+"/")...)
 			return fs.SkipDir
 		}

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"delegate/contracts"
@@ -37,12 +36,20 @@ func environment(more ...string) []string {
 	return slices.Concat(slices.DeleteFunc(os.Environ(), redirectsGit), fixed, more)
 }
 
+// systemOptions puts Needs on a command line.
+func systemOptions() (options []string) {
+	for _, setting := range Needs {
+		options = append(options, "-c", setting)
+	}
+	return options
+}
+
 // In returns a Runner for the repository whose root, or whose git folder, is dir. It runs no hooks.
 func In(dir string) Runner {
-	return Runner{dir: dir, env: environment("GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)), options: []string{
-		"-c", "core.fsmonitor=", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.untrackedCache=false",
+	return Runner{dir: dir, env: environment("GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)), options: append([]string{
+		"-c", "core.fsmonitor=", "-c", "core.hooksPath=" + noHooks, "-c", "core.untrackedCache=false",
 		"-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.safecrlf=false",
-	}}
+	}, systemOptions()...)}
 }
 
 // AsUser returns a Runner with the user's hooks, identity and terminal, for what is done in their name.
@@ -50,9 +57,9 @@ func AsUser(dir string) Runner {
 	elsewhere := []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY", "PWD"}
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(elsewhere, name)
+		return slices.Contains(elsewhere, variableName(name))
 	})
-	return Runner{dir: dir, env: env, foreground: true}
+	return Runner{dir: dir, env: env, options: systemOptions(), foreground: true}
 }
 
 // WithEnv returns a Runner whose commands also have these NAME=value pairs.
@@ -112,12 +119,7 @@ func (r Runner) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...s
 	cmd.Dir, cmd.Env = r.dir, r.env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &said
 	cmd.WaitDelay = 2 * time.Second
-	if r.foreground {
-		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	} else {
-		stopWithFilters(cmd)
-	}
-	switch err := cmd.Run(); {
+	switch err := run(cmd, r.foreground); {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay): // A filter's background child may keep a pipe open.
 		return said.String(), nil
 	case ctx.Err() != nil:
@@ -149,7 +151,7 @@ func Said(err error) string {
 // or alter its output, as they do when we are called from a hook.
 func redirectsGit(variable string) bool {
 	kept := []string{"GIT_CONFIG_", "GIT_EXEC_PATH=", "GIT_SSH", "GIT_SSL_", "GIT_LFS_", "GIT_ASKPASS="}
-	starts := func(prefix string) bool { return strings.HasPrefix(variable, prefix) }
+	starts := func(prefix string) bool { return strings.HasPrefix(variableName(variable), prefix) }
 	return starts("GIT_") && !slices.ContainsFunc(kept, starts)
 }
 

@@ -8,9 +8,24 @@ import (
 	"time"
 )
 
-// stopWithFilters has a cancel end git and all that it started. On SIGTERM alone
+// Needs lists the settings without which git cannot work in a space on this system.
+var Needs []string
+
+// noHooks is a folder of hooks that nobody can make.
+const noHooks = "/dev/null"
+
+// windowsNames is whether files' names must keep to Windows' rules.
+const windowsNames = false
+
+func variableName(name string) string { return name }
+
+// run has a cancel end git and, in the background, all that it started. On SIGTERM alone
 // git removes its lock files, but leaves a filter running.
-func stopWithFilters(cmd *exec.Cmd) {
+func run(cmd *exec.Cmd, foreground bool) error {
+	if foreground {
+		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+		return cmd.Run()
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error {
 		group, deadline := -cmd.Process.Pid, time.Now().Add(time.Second)
@@ -22,4 +37,5 @@ func stopWithFilters(cmd *exec.Cmd) {
 		}
 		return nil
 	}
+	return cmd.Run()
 }

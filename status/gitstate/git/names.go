@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"iter"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +16,7 @@ import (
 	"delegate/journal/plaintext"
 )
 
-// Name is a path as the file system spells it. It survives JSON whatever its bytes.
+// Name is a path as git spells it, with slashes on every system. It survives JSON whatever its bytes.
 type Name string
 
 // MarshalText quotes a name that is not UTF-8, or that would read as quoted.
@@ -43,9 +45,18 @@ func (n Name) Reported() string {
 	return QuoteC(string(n))
 }
 
-// Under reports whether n is dir or lies below it. Everything is under "".
+// Under reports whether n is dir or lies below it. Everything is under "". Both may also be real paths.
 func (n Name) Under(dir Name) bool {
-	return dir == "" || strings.HasPrefix(string(n), string(dir)) && (len(n) == len(dir) || n[len(dir)] == '/')
+	return dir == "" || strings.HasPrefix(string(n), string(dir)) &&
+		(len(n) == len(dir) || os.IsPathSeparator(n[len(dir)]) || os.IsPathSeparator(dir[len(dir)-1]))
+}
+
+// NameOf is the reverse of From. It is "." for root itself, and absolute for a path on another drive.
+func NameOf(root, path string) Name {
+	if rel, err := filepath.Rel(root, path); err == nil {
+		path = rel
+	}
+	return Name(filepath.ToSlash(path))
 }
 
 // Parents yields the folders above n, outermost first.
@@ -57,30 +68,6 @@ func (n Name) Parents() iter.Seq[Name] {
 			}
 		}
 	}
-}
-
-// Safe reports whether n stays inside a work tree and out of every .git, also
-// on file systems that fold case or ignore some characters.
-func (n Name) Safe() bool {
-	for part := range strings.SplitSeq(string(n), "/") {
-		if part == "" || part == "." || part == ".." || strings.ContainsRune(part, 0) {
-			return false
-		}
-		part = strings.Map(func(r rune) rune {
-			if unicode.Is(unicode.Cf, r) {
-				return -1
-			}
-			return unicode.ToLower(r)
-		}, part)
-		if i := strings.IndexAny(part, `:\`); i >= 0 {
-			part = part[:i]
-		}
-		part = strings.TrimRight(part, ". ")
-		if part == ".git" || part == "git~1" {
-			return false
-		}
-	}
-	return true
 }
 
 // Report spells names as results show them, sorted. It never returns nil.

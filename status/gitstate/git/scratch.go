@@ -19,16 +19,15 @@ func TempDir() (string, error) {
 	return dir, nil
 }
 
-// Scratch makes dir an empty bare repository, in which none of the user's settings apply.
+// Scratch makes dir an empty bare repository, in which none of the user's settings apply. It has no work tree to protect from a name.
 func Scratch(dir string, sha256 bool) (Runner, error) {
-	config := "[core]\nbare = true\ncompression = 1\nfsync = none\nquotePath = false\nattributesFile = " + os.DevNull +
-		"\n[fastimport]\nunpackLimit = 0\n"
+	config := "[core]\nbare = true\ncompression = 1\nfsync = none\nquotePath = false\nlongPaths = true\nprotectNTFS = false\n" +
+		"[fastimport]\nunpackLimit = 0\n"
 	if sha256 {
 		config += "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n"
 	}
-	env := slices.DeleteFunc(environment(), func(v string) bool { return strings.HasPrefix(v, "GIT_CONFIG_") })
-	env = append(env, "GIT_DIR="+dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ATTR_NOSYSTEM=1",
-		"HOME="+dir, "XDG_CONFIG_HOME="+dir) // A git before 2.32 has no GIT_CONFIG_GLOBAL.
+	env := slices.DeleteFunc(environment(), func(v string) bool { return strings.HasPrefix(variableName(v), "GIT_CONFIG_") })
+	env = append(env, "GIT_DIR="+dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "HOME="+dir, "XDG_CONFIG_HOME="+dir)
 	return Runner{dir: dir, env: env}, errors.Join(
 		os.Mkdir(filepath.Join(dir, "objects"), 0o700),
 		os.Mkdir(filepath.Join(dir, "refs"), 0o700),

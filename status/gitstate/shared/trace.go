@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -84,7 +85,7 @@ func ReadTrace(file, common string) (trace Trace) {
 			running[sid] = t
 		case t == nil:
 		case event == "def_repo" && t.worktree == "":
-			t.worktree = gjson.Get(line, "worktree").Str
+			t.worktree = filepath.FromSlash(gjson.Get(line, "worktree").Str)
 		case event == "child_start":
 			t.spawned = true
 		case event == "cmd_mode":
@@ -120,7 +121,7 @@ func ReadTrace(file, common string) (trace Trace) {
 // adder finds the last command that added a worktree by this name. The trace has no working directories.
 func (trace Trace) adder(worktree string) *traced {
 	for _, t := range slices.Backward(trace) {
-		sameName := func(word string) bool { return path.Base(word) == path.Base(worktree) }
+		sameName := func(word string) bool { return filepath.Base(word) == filepath.Base(worktree) }
 		if t.is("worktree") && t.does("add") && !t.failed && slices.ContainsFunc(t.words[1:], sameName) {
 			return t
 		}
@@ -202,8 +203,8 @@ func (t *traced) pathspecs(words []string) (specs []string) {
 		return []string{""}
 	}
 	for _, word := range words {
-		word = strings.TrimPrefix(word, t.worktree)
-		if strings.ContainsAny(word, `:*?[\`) || path.IsAbs(word) && !slices.Contains(words, t.worktree+word) {
+		word, inTree := strings.CutPrefix(filepath.ToSlash(word), filepath.ToSlash(t.worktree))
+		if strings.ContainsAny(word, `:*?[\`) || path.IsAbs(word) && !inTree {
 			word = ""
 		}
 		specs = append(specs, path.Clean("/" + word)[1:])
@@ -234,7 +235,7 @@ func (trace Trace) branchOf(t *traced) string {
 		case switches:
 			branch = before.word(0)
 		default:
-			branch = cmp.Or(before.word(2), path.Base(before.word(1)))
+			branch = cmp.Or(before.word(2), filepath.Base(before.word(1)))
 		}
 	}
 	return branch

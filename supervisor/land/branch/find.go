@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 )
 
@@ -52,7 +53,7 @@ func Holder(ctx context.Context, c git.Checkout, name string) (*git.Checkout, er
 	list, err := c.Git(ctx, "worktree", "list", "--porcelain")
 	for entry := range strings.SplitSeq(list, "\n\n") {
 		root, _, _ := strings.Cut(strings.TrimPrefix(entry, "worktree "), "\n")
-		other, there := git.At(root)
+		other, there := git.At(disk.RealPath(root))
 		if there && holds(ctx, other, name) {
 			return &other, CheckIdle(other)
 		}

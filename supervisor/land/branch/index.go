@@ -114,7 +114,7 @@ func near(edits []gitstate.Edit) (paths []string) {
 		}
 		paths = append(paths, path)
 	}
-	if len(paths) > 200 {
+	if !git.FitsCommand(paths) {
 		return nil
 	}
 	return paths

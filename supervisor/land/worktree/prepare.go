@@ -227,8 +227,7 @@ func (t *Tree) walkUntracked(ctx context.Context, visit func(git.Name, [2]int64)
 			if !info.IsDir() {
 				stamp = [2]int64{info.Size(), info.ModTime().UnixNano()}
 			}
-			name, _ := filepath.Rel(t.path, path) // Both are absolute.
-			if !visit(git.Name(name), stamp) && info.IsDir() {
+			if !visit(git.NameOf(t.path, path), stamp) && info.IsDir() {
 				return fs.SkipDir
 			}
 			return ctx.Err()

@@ -71,9 +71,9 @@ func (u *User) hooks(root string) string {
 	switch own := filepath.Join(root, path); {
 	case path == "":
 		return filepath.Join(u.CommonDir, "hooks")
-	case filepath.IsAbs(path) || strings.HasPrefix(path, "~") || strings.HasPrefix(path, "%("):
+	case git.IsRooted(path) || strings.HasPrefix(path, "~") || strings.HasPrefix(path, "%("):
 		return path
-	case git.Name(filepath.Clean(path)).Safe() && journal.Exists(own):
+	case git.NameOf(root, own).Safe() && journal.Exists(own):
 		return own
 	}
 	return filepath.Join(u.Root, path)

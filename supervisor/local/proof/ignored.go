@@ -119,9 +119,9 @@ func (w Watch) look(ctx context.Context) (s snapshot, err error) {
 		if failure != nil {
 			err = fmt.Errorf("listing the ignored files: %w", failure)
 		}
-		store := disk.RealPath(string(w.Folder.Store())) + "/"
+		store := git.Name(disk.RealPath(string(w.Folder.Store())))
 		return slices.DeleteFunc(listing, func(name git.Name) bool {
-			return space.IsCache(name) || strings.HasPrefix(filepath.Join(w.Root, string(name))+"/", store)
+			return space.IsCache(name) || git.Name(name.From(w.Root)).Under(store)
 		})
 	}
 	if w.seeksHooks() {

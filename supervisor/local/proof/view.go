@@ -33,8 +33,8 @@ func (v view) resolve(file string) string {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
 		// A path may leave the first repository and come back.
-		done, _ = filepath.Rel(v.root, filepath.Join(v.root, done, name))
-		if target := v.link(done); target != "" && !path.IsAbs(target) {
+		done = string(git.NameOf(v.root, filepath.Join(v.root, done, name)))
+		if target := v.link(done); target != "" && !git.IsRooted(target) {
 			done, rest = path.Dir(done), path.Join(target, rest)
 			links++
 		}
@@ -47,6 +47,7 @@ func (v view) link(file string) (target string) {
 	c, changed := v.set.Find(git.Name(file))
 	if !changed {
 		target, _ = os.Readlink(filepath.Join(v.root, file))
+		target = filepath.ToSlash(target)
 	} else if v.version(c).Mode == change.Symlink {
 		target = string(contentOf(v.version(c)))
 	}

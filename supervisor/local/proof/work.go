@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,7 +63,7 @@ func plus(set change.Set, files []change.File) change.Set {
 
 func examine(m *contracts.Meta, root string, set change.Set) *Work {
 	w := &Work{meta: m, root: root, set: plus(set, nil)}
-	w.dir = path.Clean("./" + strings.TrimPrefix(disk.RealPath(m.Cwd), root))
+	w.dir = path.Clean("./" + filepath.ToSlash(strings.TrimPrefix(disk.RealPath(m.Cwd), root)))
 	var added, removed, checks, beside []string
 	for _, written := range m.Tests {
 		if rest, excludes := strings.CutPrefix(written, "!"); excludes {
@@ -137,15 +138,27 @@ func (w *Work) Copy(ctx context.Context, folder journal.Folder, record space.Rec
 // Relocate makes a command that names the run's repositories name those of the tree at root.
 func (w *Work) Relocate(command, root string) string {
 	for _, repo := range w.meta.Repos() {
-		command = relocate(command, repo.From(w.root), repo.From(root))
+		from, to := repo.From(w.root), repo.From(root)
+		for i, spelled := range spellings(from) {
+			command = relocate(command, spelled, spellings(to)[min(i, len(spellings(to))-1)])
+		}
 	}
 	return command
+}
+
+// spellings lists the ways in which a command may name a path: on Windows also with slashes, and as Git's shell does.
+func spellings(path string) []string {
+	drive, slashed := filepath.VolumeName(path), filepath.ToSlash(path)
+	if len(drive) != len("C:") {
+		return []string{slashed}
+	}
+	return []string{slashed, "/" + strings.ToLower(drive[:1]) + slashed[len(drive):], path}
 }
 
 func relocate(command, from, to string) string {
 	// The same letters may stand inside another path, as /app does in src/app.
 	const edge = `\s;&|()<>'"=:,` + "`"
-	whole := regexp.MustCompile(`(^|[` + edge + `]|\s-[A-Za-z])` + regexp.QuoteMeta(strings.ToValidUTF8(from, "?")) + `($|[/` + edge + `])`)
+	whole := regexp.MustCompile(`(^|[` + edge + `]|\s-[A-Za-z])` + regexp.QuoteMeta(strings.ToValidUTF8(from, "?")) + `($|[/\\` + edge + `])`)
 	var out strings.Builder
 	for {
 		match := whole.FindStringSubmatchIndex(command)

@@ -80,7 +80,7 @@ func (t target) plan(ctx context.Context, set change.Set, past func(repo) histor
 		part := set.In(r.prefix)
 		for _, c := range part.Changes {
 			// A git folder need not be named .git.
-			path := git.Name(r.Root) + "/" + c.Path
+			path := git.Name(c.Path.From(r.Root))
 			if path.Under(git.Name(r.GitDir)) && !git.Name(r.Root).Under(git.Name(r.GitDir)) {
 				return nil, contracts.Errorf[contracts.Rejected]("the change writes to %q, inside the git folder; nothing was changed",
 					c.Path.At(r.prefix))

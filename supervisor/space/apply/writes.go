@@ -144,7 +144,7 @@ func findBlocked(root string, tree *change.Tree, writes []change.File) (names []
 		}
 		if info, _ := tree.Lstat(w.Path); info != nil && info.IsDir() {
 			_ = filepath.Walk(filepath.Join(root, string(w.Path)), func(path string, info fs.FileInfo, err error) error {
-				name := git.Name(path[len(root)+1:])
+				name := git.NameOf(root, path)
 				blocked = blocked || err != nil || name != w.Path && blocks(name, info)
 				if blocked {
 					return fs.SkipAll

@@ -41,8 +41,7 @@ func (s Space) folders() (names []git.Name) {
 	for _, repo := range append([]contracts.Repo{{}}, s.Repos...) {
 		for dir := repo.From(s.Path); len(dir) > len(s.Folder); {
 			dir = filepath.Dir(dir)
-			name, _ := filepath.Rel(s.Path, dir) // Both are absolute.
-			names = append(names, git.Name(name))
+			names = append(names, git.NameOf(s.Path, dir))
 		}
 	}
 	slices.Sort(names)
@@ -104,17 +103,17 @@ func (s Space) Entries() (names []git.Name) {
 	for _, folder := range above {
 		entries, _ := os.ReadDir(folder.From(s.Path))
 		for _, entry := range entries {
-			rel, _ := filepath.Rel(s.Path, filepath.Join(folder.From(s.Path), entry.Name())) // Both are absolute.
-			if !s.isRepo(rel) && !slices.Contains(above, git.Name(rel)) {
-				names = append(names, git.Name(rel))
+			name := git.NameOf(s.Path, filepath.Join(folder.From(s.Path), entry.Name()))
+			if !s.isRepo(name) && !slices.Contains(above, name) {
+				names = append(names, name)
 			}
 		}
 	}
 	return names
 }
 
-func (s Space) isRepo(name string) bool {
-	return name == "." || slices.ContainsFunc(s.Repos, func(r contracts.Repo) bool { return r.Prefix == name })
+func (s Space) isRepo(name git.Name) bool {
+	return name == "." || slices.ContainsFunc(s.Repos, func(r contracts.Repo) bool { return r.Prefix == string(name) })
 }
 
 func copyFile(from, to string) error {
@@ -136,16 +135,16 @@ func (s Space) List() Listing {
 	files, above := Listing{}, s.folders()
 	made := strings.Fields(lockFiles + " " + installedFiles)
 	_ = filepath.WalkDir(s.Folder, func(path string, entry fs.DirEntry, err error) error {
-		rel, _ := filepath.Rel(s.Path, path)
+		name := git.NameOf(s.Path, path)
 		switch {
 		case err != nil:
-			files[git.Name(rel)] = "unreadable"
-		case slices.Contains(above, git.Name(rel)):
-		case entry.IsDir() && (s.isRepo(rel) || unsaved.IsToolFolder(path)):
+			files[name] = "unreadable"
+		case slices.Contains(above, name):
+		case entry.IsDir() && (s.isRepo(name) || unsaved.IsToolFolder(path)):
 			return fs.SkipDir
 		case !entry.IsDir() && !slices.Contains(made, entry.Name()) && !unsaved.IsByProduct(git.Name(entry.Name())):
 			if info, err := entry.Info(); err == nil {
-				files[git.Name(rel)] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+				files[name] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 			}
 		}
 		return nil

@@ -23,10 +23,10 @@ func hooksPath(ctx context.Context, c git.Checkout) (string, error) {
 		return "", err
 	}
 	path := values[len(values)-2]
-	if path == "" || filepath.IsAbs(path) {
+	if path == "" || git.IsRooted(path) {
 		return "", nil
 	}
-	return filepath.Clean(path), nil
+	return filepath.ToSlash(filepath.Clean(path)), nil
 }
 
 // redirectHooks serves a hooks folder that is not in the work tree, such as ../hooks or .git/hooks.
@@ -43,7 +43,7 @@ func (s Space) hooksSetting() string {
 	if !journal.Exists(file) {
 		return ""
 	}
-	pattern := strings.NewReplacer("=", "?", "*", "?", "[", "?", `\`, "?", "\n", "?").Replace(c.GitDir)
+	pattern := strings.NewReplacer("=", "?", "*", "?", "[", "?", `\`, "?", "\n", "?").Replace(filepath.ToSlash(c.GitDir))
 	return shellWord("includeIf.gitdir:" + pattern + ".path=" + file)
 }
 

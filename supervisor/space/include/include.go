@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -117,7 +118,7 @@ func (in *Plan) list(ctx context.Context, names []git.Name) (entries []entry, er
 	root := in.from.Root
 	for _, top := range in.ignored {
 		err := filepath.WalkDir(filepath.Join(root, string(top)), func(path string, d fs.DirEntry, err error) error {
-			name := git.Name(path[len(root)+1:])
+			name := git.NameOf(root, path)
 			switch {
 			case d == nil:
 			case !related(name, names) || d.IsDir() && in.leavesOut(path):
@@ -138,7 +139,8 @@ func (in *Plan) list(ctx context.Context, names []git.Name) (entries []entry, er
 
 func (in *Plan) leavesOut(dir string) bool {
 	c, isRoot := git.At(dir)
-	return slices.Contains(in.exclude, dir) || strings.HasSuffix(dir, "/.git/worktrees") || isRoot && c.CommonDir == in.from.CommonDir
+	listsWorktrees := strings.HasSuffix(filepath.ToSlash(dir), "/.git/worktrees")
+	return slices.Contains(in.exclude, dir) || listsWorktrees || isRoot && c.CommonDir == in.from.CommonDir
 }
 
 // Digest changes when what is to be copied does. Call it before Copy.
@@ -303,7 +305,7 @@ func (in *Plan) copyEntry(ctx context.Context, e entry) error {
 
 // detachRepository gives a folder whose .git points elsewhere a repository of its own.
 func (in *Plan) detachRepository(ctx context.Context, e entry) error {
-	dir := filepath.Dir(string(e.name))
+	dir := path.Dir(string(e.name))
 	source, ok := in.from.Inner(git.Name(dir))
 	c := git.Checkout{Root: filepath.Join(in.space, dir)}
 	if !ok || journal.Exists(filepath.Join(c.Root, ".git")) {

@@ -43,8 +43,8 @@ func alwaysIncluded(root, dir, path string) (names []git.Name) {
 		}
 	}
 	for _, path := range paths {
-		if name, ok := strings.CutPrefix(path, root+"/"); ok && journal.Exists(path) {
-			names = append(names, git.Name(name))
+		if path != root && journal.Exists(path) {
+			names = append(names, git.NameOf(root, path))
 		}
 	}
 	return names

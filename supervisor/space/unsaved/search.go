@@ -28,7 +28,7 @@ const (
 		" __pycache__ .cache .gradle .next .nuxt .svelte-kit .turbo .nx .vite .vite-temp .parcel-cache .angular .nyc_output .hypothesis" +
 		" .dart_tool .terraform .zig-cache zig-out .stack-work dist-newstyle "
 	dependencyFolders = " node_modules bower_components _deps Pods .venv venv .tox .nox .yarn .pnpm-store site-packages "
-	outputEndings     = " .o .a .so .dylib .dll .exe .pyc .pyo .class .beam .log .out .prof .lcov .pid" +
+	outputEndings     = " .o .a .so .dylib .dll .exe .pdb .ilk .pyd .pyc .pyo .class .beam .log .out .prof .lcov .pid" +
 		" .tsbuildinfo .egg-info .coverage .eslintcache .DS_Store "
 	// In these, a .log or an .out is what a test reads.
 	fixtureFolders = " testdata fixtures __fixtures__ golden expected snapshots __snapshots__ test tests spec "
@@ -178,7 +178,7 @@ func (s *search) areaOf(dir git.Name, in area, has func(entry string) bool) area
 // IsToolFolder reports whether the folder at an absolute path holds dependencies or output, which a tool would make again.
 func IsToolFolder(dir string) bool {
 	has := func(entry string) bool { return journal.Exists(filepath.Join(dir, entry)) }
-	return new(search).areaOf(git.Name(dir), ignored, has) != ignored
+	return new(search).areaOf(git.Name(filepath.ToSlash(dir)), ignored, has) != ignored
 }
 
 func (s *search) inProjectRoot(name git.Name) bool {
@@ -199,7 +199,7 @@ func (s *search) holdsWork(ctx context.Context, dir git.Name, in area) bool {
 	}
 	touched := filepath.WalkDir(s.abs(dir), func(file string, entry fs.DirEntry, err error) error {
 		// Looking at a repository refreshes its index.
-		if err == nil && !entry.IsDir() && !strings.HasSuffix(file, "/.git/index") {
+		if err == nil && !entry.IsDir() && !strings.HasSuffix(filepath.ToSlash(file), "/.git/index") {
 			if info, err := entry.Info(); err != nil || s.changed(info) {
 				return errors.New("touched")
 			}

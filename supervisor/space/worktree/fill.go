@@ -71,5 +71,11 @@ func restore(ctx context.Context, c git.Checkout, start gitstate.Start) error {
 
 func intendToAdd(ctx context.Context, c git.Checkout, names []string) error {
 	add := git.In(c.Root).With("--literal-pathspecs", "add", "--intent-to-add", "--force", "--")
-	return add.Steps(ctx, slices.Collect(slices.Chunk(names, 200))...)
+	perCommand := 200
+	for perCommand > 1 && slices.ContainsFunc(slices.Collect(slices.Chunk(names, perCommand)), tooLong) {
+		perCommand /= 2
+	}
+	return add.Steps(ctx, slices.Collect(slices.Chunk(names, perCommand))...)
 }
+
+func tooLong(names []string) bool { return !git.FitsCommand(names) }

@@ -109,7 +109,7 @@ func (s submodule) clone(ctx context.Context, c git.Checkout, commit string) err
 		return err
 	}
 	err = errors.Join(
-		os.WriteFile(filepath.Join(c.Root, ".git"), []byte("gitdir: "+c.GitDir+"\n"), 0o666),
+		os.WriteFile(filepath.Join(c.Root, ".git"), []byte("gitdir: "+filepath.ToSlash(c.GitDir)+"\n"), 0o666),
 		copyInfo(s.source.CommonDir, c.GitDir, "exclude"), copyInfo(s.source.CommonDir, c.GitDir, "attributes"),
 		copyInfo(s.source.GitDir, c.GitDir, "sparse-checkout"), copyKeys(s.source, c.GitDir))
 	if err != nil {

@@ -52,7 +52,7 @@ func (w Worktree) CheckOut(ctx context.Context, from git.Checkout) (made git.Che
 // agent can point it at a git folder whose settings would run its programs.
 func (w Worktree) Intact() bool {
 	c, ok := git.Locate(w.Path)
-	return ok && c.Root == w.Path && git.Name(c.GitDir).Under(git.Name(w.Repository+"/worktrees"))
+	return ok && c.Root == w.Path && git.Name(c.GitDir).Under(git.Name(filepath.Join(w.Repository, "worktrees")))
 }
 
 // Forget takes a worktree whose files are gone out of its repository, with its branch unless that must stay.
@@ -71,7 +71,7 @@ func (w Worktree) Entries() (found []string) {
 	for _, entry := range entries {
 		admin := filepath.Join(folder, entry.Name())
 		data, _ := os.ReadFile(filepath.Join(admin, "gitdir"))
-		link := strings.TrimSuffix(string(data), "\n")
+		link := filepath.FromSlash(strings.TrimSuffix(string(data), "\n"))
 		if link != "" && !filepath.IsAbs(link) {
 			link = filepath.Join(admin, link)
 		}
