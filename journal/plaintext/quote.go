@@ -36,14 +36,6 @@ func Alphanumeric(s, extra string) bool {
 	return s != "" && strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"+extra) == ""
 }
 
-// ShellWord quotes for any login shell. Even in single quotes, fish reads a backslash and tcsh a "!".
-func ShellWord(word string) string {
-	if Alphanumeric(word, "._-/@:") {
-		return word
-	}
-	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`, `!`, `'\!'`).Replace(word) + "'"
-}
-
 // JSONString quotes s as JSON.
 func JSONString(s string) string {
 	text, _ := json.Marshal(s) // A string always encodes.

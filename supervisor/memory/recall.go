@@ -61,7 +61,7 @@ func Recall(m *contracts.Meta, onHost bool) (section string, err error) {
 // searchCommand works in a login shell, which may lose PATH, and under --clean-env.
 func (m Memory) searchCommand() string {
 	self, _ := os.Executable() // Without it, PATH may do.
-	command := plaintext.ShellWord(cmp.Or(self, "delegate")) + " memory search " + m.name() + " WORD"
+	command := plaintext.ShellProgram(cmp.Or(self, "delegate")) + " memory search " + m.name() + " WORD"
 	if state := os.Getenv("XDG_STATE_HOME"); state != "" {
 		return "env XDG_STATE_HOME=" + plaintext.ShellWord(state) + " " + command
 	}

@@ -47,5 +47,5 @@ func (a *Assignment) CoordinationHere() string {
 	if err != nil {
 		self = "delegate"
 	}
-	return strings.ReplaceAll(a.Coordination, "DELEGATE", plaintext.ShellWord(self))
+	return strings.ReplaceAll(a.Coordination, "DELEGATE", plaintext.ShellProgram(self))
 }

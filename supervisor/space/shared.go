@@ -56,7 +56,7 @@ func (r Record) CompareShared(ctx context.Context, run journal.Folder, traces ma
 		for _, c := range changed {
 			if t.Prefix != "" {
 				c.What += ", in " + git.Quoted(t.Prefix)
-				c.Restore = "(cd " + plaintext.ShellWord(t.Origin) + " && { " + c.Restore + "; })"
+				c.Restore = plaintext.InFolder(t.Origin, c.Restore)
 			}
 			changes.Shared = append(changes.Shared, contracts.SharedChange{What: c.What, Restore: redactor.Answer(c.Restore)})
 		}
