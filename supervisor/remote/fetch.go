@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -167,15 +166,18 @@ func (r *Run) adoptRepos(result *contracts.Result) {
 
 // relocateProof makes a proof name the copies of its logs. The result's artifacts must still be the host's.
 func (r *Run) relocateProof(result *contracts.Result, ifSent func(name string) *string) {
-	proof := result.Proof
+	proof, there := result.Proof, result.Artifacts.Dir+"/"
+	if !strings.HasPrefix(there, "/") { // The host is Windows.
+		there = result.Artifacts.Dir + `\`
+	}
 	for _, log := range []**string{&proof.Logs.OriginalTests, &proof.Logs.NewTestsAlone, &proof.Logs.Before} {
-		if name := path.Base(contracts.Value(*log)); wire.IsProofLog(name) || wire.IsRunFile(name) {
+		if name := strings.TrimPrefix(contracts.Value(*log), there); wire.IsProofLog(name) || wire.IsRunFile(name) {
 			*log = ifSent(name)
 		} else {
 			*log = nil
 		}
 	}
-	here := strings.NewReplacer(result.Artifacts.Dir+"/proof-", r.Path("proof-"))
+	here := strings.NewReplacer(there+"proof-", r.Path("proof-"))
 	proof.NotRun = contracts.OrNull(here.Replace(contracts.Value(proof.NotRun)))
 	for i, warning := range result.Warnings {
 		result.Warnings[i] = here.Replace(warning)

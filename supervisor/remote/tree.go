@@ -44,7 +44,7 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta,
 	if err != nil {
 		return err
 	}
-	if first.Dir, err = filepath.Rel(c.Root, m.Cwd); err != nil || first.Dir != "." && !git.Name(first.Dir).Safe() {
+	if first.Dir, err = way(c.Root, m.Cwd); err != nil || first.Dir != "." && !git.Name(first.Dir).Safe() {
 		return contracts.Refusef("%q is not in the work tree; give --cwd a folder that is", m.Cwd)
 	}
 	order.Tree, first.Path, m.Beside = &first, first.Mirror, a.Repos
@@ -57,13 +57,19 @@ func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta,
 	return placeBeside(ctx, m, &first)
 }
 
+// way leads from one folder to another, with the slashes that every host reads.
+func way(from, to string) (string, error) {
+	path, err := filepath.Rel(from, to)
+	return filepath.ToSlash(path), err
+}
+
 // placeBeside adds the further repositories to the first one's tree.
 func placeBeside(ctx context.Context, m *contracts.RemoteMeta, first *contracts.RemoteTree) (err error) {
 	if len(m.Beside) == 0 {
 		return nil
 	}
 	m.Format, m.Repo = contracts.RemoteFormat2, space.RepoValues(m.Checkout, m.Beside)
-	if first.Path, err = filepath.Rel(space.FolderAbove(m.Checkout, m.Checkout, m.Beside), m.Checkout); err != nil {
+	if first.Path, err = way(space.FolderAbove(m.Checkout, m.Checkout, m.Beside), m.Checkout); err != nil {
 		return err
 	}
 	for _, repo := range m.Beside {

@@ -130,7 +130,7 @@ func (own *checkouts) make(ctx context.Context, o Order, wanted space.Request) e
 	first, trees := filepath.Join(own.dir, o.Tree.Path), repositories(o.Tree)
 	var mirrors []git.Checkout
 	for i, t := range trees {
-		inside := func(name string) bool { return strings.HasPrefix(git.Name(name).From(first), own.dir+"/") }
+		inside := func(name string) bool { return strings.HasPrefix(git.Name(name).From(first), own.dir+string(os.PathSeparator)) }
 		if !inside(t.Repo.Prefix) || !inside(t.Repo.Link) || i > 0 && !git.Name(t.Repo.Prefix).IsPrefix() {
 			return errNoTree
 		}

@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
+	"delegate/contracts"
 	"delegate/journal/plaintext"
 )
 
@@ -27,48 +27,51 @@ func AddressOf(host, binary string) Address {
 	return Address{host, cmp.Or(os.Getenv(binaryVar), binary, "delegate")}
 }
 
-// argv is the same for every request, so nothing of a run is ever in it.
-func (a Address) argv(subcommand string, timeout time.Duration) []string {
-	binary := plaintext.ShellWord(a.Binary)
+// program spells the binary for the host's login shell, which may be cmd or PowerShell.
+func (a Address) program() (string, error) {
 	if rest, ok := strings.CutPrefix(a.Binary, "~/"); ok {
-		binary = "~/" + plaintext.ShellWord(rest)
+		return "~/" + plaintext.UnixWord(rest), nil
+	} else if !plaintext.HasDrive(a.Binary) {
+		return plaintext.UnixWord(a.Binary), nil
+	} else if word, ok := plaintext.WindowsProgram(a.Binary); ok {
+		return word, nil
+	}
+	return "", contracts.Refusef("%s has a quote or one of $ ` %% !, which a shell of Windows would interpret; "+
+		"install delegate in another folder of %s, or put it on the PATH there", binaryVar, a.Host)
+}
+
+// argv is the same for every request, so nothing of a run is ever in it.
+func (a Address) argv(subcommand string, timeout time.Duration) ([]string, error) {
+	binary, err := a.program()
+	if err != nil {
+		return nil, err
 	}
 	argv := []string{"ssh"}
-	if command := ownCommand(); command != "" {
-		if isOpenSSH() {
-			// Some shells would stay as its parent, and be killed in its place.
-			command = "exec " + command
-		}
-		argv = []string{"/bin/sh", "-c", command + ` "$@"`, sshVar}
+	if ownCommand() != "" {
+		argv = ownArgv()
 	}
 	// As with git, a program of another name gets only the host and the command.
 	if isOpenSSH() {
 		seconds := int(timeout.Seconds()) + 1
 		argv = append(argv, "-T", "-a", "-x", "-oBatchMode=yes", "-oClearAllForwardings=yes", "-oRemoteCommand=none",
-			// A master of ours would pass these options on to the user's sessions, and end them with its own.
-			"-oControlMaster=no", "-oPermitLocalCommand=no",
+			noMaster, "-oPermitLocalCommand=no",
 			// These end an ssh that outlives us.
 			fmt.Sprint("-oConnectTimeout=", seconds), fmt.Sprint("-oServerAliveInterval=", seconds))
 	}
-	return append(argv, a.Host, binary+" "+subcommand)
+	return append(argv, a.Host, binary+" "+subcommand), nil
 }
 
 // ownCommand is the user's stand-in for ssh, if any.
 func ownCommand() string { return strings.TrimSpace(os.Getenv(sshVar)) }
 
-func isOpenSSH() bool {
-	program := strings.Trim(strings.Fields(cmp.Or(ownCommand(), "ssh"))[0], `'"`)
-	return filepath.Base(program) == "ssh" && !strings.Contains(program, "=")
-}
-
 // testCommand is a command with which the user can try the way to the host.
 func (a Address) testCommand() string {
 	command := "ssh"
 	if ownCommand() != "" {
-		command = `eval "$` + sshVar + `"` // Its text may hold a password.
+		command = runOwnCommand // Its text may hold a password.
 	}
 	if isOpenSSH() {
 		command += " -T -oRemoteCommand=none"
 	}
-	return command + " " + plaintext.ShellWord(a.Host) + " true"
+	return command + " " + plaintext.ShellWord(a.Host) + " exit"
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -30,8 +29,14 @@ func Open(a Address, subcommand string, timeout time.Duration) (_ *Stream, err e
 	if err := options.CheckHost(a.Host); err != nil {
 		return nil, err
 	}
+	argv, err := a.argv(subcommand, timeout)
+	if err != nil {
+		return nil, err
+	}
+	// With no terminal and no askpass, nothing that stands in for ssh can prompt either.
+	env := standInForShell(append(os.Environ(), "SSH_ASKPASS_REQUIRE=never"))
 	s := &Stream{Address: a, subcommand: subcommand}
-	if s.Session, err = proc.StartSession(a.argv(subcommand, timeout), environment(), &s.stderr); err != nil {
+	if s.Session, err = proc.StartSession(argv, env, &s.stderr); err != nil {
 		return nil, contracts.Refusef("ssh cannot be started (%v); install OpenSSH's client, or set %s", err, sshVar)
 	}
 	return s, nil
@@ -54,14 +59,15 @@ func (s *Stream) Explain(worked bool) Failure {
 	said := logs.NewRedactor(logs.Secrets(os.Environ())).Log(string(s.stderr))
 	lines := strings.FieldsFunc(said, func(r rune) bool { return r == '\n' || r == '\r' })
 	cause := cmp.Or(clause(strings.Join(lines[max(0, len(lines)-2):], " ")), "the connection was closed")
-	name := filepath.Base(s.Binary)
+	name := s.Binary[1+strings.LastIndexAny(s.Binary, `/\`):]
 	complaint := s.complaintAbout(name, lines)
 	switch code := s.ExitCode(); {
 	case worked:
 	case strings.HasPrefix(cause, sshVar+":"):
 		cause += "; mend " + sshVar
-	// The C shells exit 1, as many a stand-in for ssh does for its own failures.
-	case code == 126 || code == 127 || code == contracts.ExitUsage || code == 1 && strings.Contains(complaint, name+": "):
+	// The C shells and those of Windows exit 1, as many a stand-in for ssh does for its own failures. Of a path, cmd names nothing.
+	case code == 126 || code == 127 || code == contracts.ExitUsage,
+		code == 1 && (complaint != "" || plaintext.HasDrive(s.Binary)):
 		cause = fmt.Sprintf("%s does not start there, or is too old to serve (%s); install delegate there, or give its path in %s",
 			s.Binary, cmp.Or(complaint, cause), binaryVar)
 		return Failure{Cause: cause, NoBinary: true}
@@ -71,10 +77,13 @@ func (s *Stream) Explain(worked bool) Failure {
 	return Failure{Cause: cause}
 }
 
-// complaintAbout finds a shell's complaint of a program. fish goes on to repeat the command.
+// complaintAbout finds a shell's complaint of a program, in any language. fish and PowerShell go on to repeat the command.
 func (s *Stream) complaintAbout(program string, lines []string) string {
 	for _, line := range slices.Backward(lines) {
-		if strings.Contains(line, program) && strings.Contains(line, ": ") && !strings.Contains(line, s.subcommand) {
+		names := slices.ContainsFunc([]string{": ", "' ", `" `}, func(end string) bool { return strings.Contains(line, program+end) })
+		// zsh and fish end with the name.
+		names = names || s.ExitCode() != 1 && strings.Contains(line, program) && strings.Contains(line, ": ")
+		if names && !strings.Contains(line, s.subcommand) {
 			return clause(line)
 		}
 	}

@@ -37,7 +37,7 @@ func Describe(ctx context.Context, c git.Checkout, commit string, namedSpace boo
 			return -1
 		}
 		return r
-	}, filepath.Base(strings.TrimSuffix(c.CommonDir, "/.git")))
+	}, filepath.Base(strings.TrimSuffix(filepath.ToSlash(c.CommonDir), "/.git")))
 	// A space's name belongs to one checkout, and on the host to one mirror. Otherwise worktrees share theirs.
 	owner := c.CommonDir
 	if namedSpace {

@@ -1,3 +1,5 @@
+//go:build unix
+
 package ssh
 
 import (
@@ -21,10 +23,8 @@ var startsSSH = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^exec (\S*/)?ssh\s`)
 })
 
-// environment is the environment of ssh, or of what replaces it.
-func environment() []string {
-	// With no terminal and no askpass, nothing that stands in for ssh can prompt either.
-	env := append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
+// standInForShell completes the environment of ssh.
+func standInForShell(env []string) []string {
 	if self, err := os.Executable(); err == nil && isOpenSSH() && os.Getenv(userShellVar) == "" {
 		env = append(env, userShellVar+"="+cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "SHELL="+self)
 	}
