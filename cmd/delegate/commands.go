@@ -114,7 +114,7 @@ func sections() []section {
 			{"config", "", "Print the config that is in force, and where each value came from", "delegate config", configCommand},
 			{"doctor", "", "Check the agent CLIs, git and the runs folder", "delegate doctor", doctorCommand},
 			{"contract", "", "Print what scripts may rely on, as JSON", "delegate contract", contractCommand},
-			{"completion", "SHELL", "Print the completion script for bash, zsh or fish",
+			{"completion", "SHELL", "Print the completion script for bash, zsh, fish or powershell",
 				`eval "$(delegate completion bash)"`, completionCommand},
 			{"version", "", "Print the version", "delegate version", versionCommand},
 			{"help", "[COMMAND…]", "Describe the commands, or one of them", "delegate help start", helpCommand},

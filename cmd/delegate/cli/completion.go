@@ -78,13 +78,36 @@ function __delegate_complete
 end
 complete -c delegate -f -k -a '(__delegate_complete)'
 `
+	// Windows PowerShell garbles an argument that is empty or has quotes, so every release is given them in its way.
+	// Where a completer offers nothing, PowerShell offers paths.
+	powerShellScript = `# delegate's completion for PowerShell. In $PROFILE: delegate completion powershell | Out-String | Invoke-Expression
+Register-ArgumentCompleter -Native -CommandName delegate, delegate.exe -ScriptBlock {
+	param($word, $command, $cursor)
+	$PSNativeCommandArgumentPassing = 'Legacy'
+	$before = @($command.CommandElements | Select-Object -Skip 1 | Where-Object { $_.Extent.EndOffset -lt $cursor })
+	$words = @(@($before | ForEach-Object { $_.Extent.Text }) + $word | ForEach-Object { '"' + ($_ -replace '["''\\\s]') + '"' })
+	$encoding = [Console]::OutputEncoding
+	try {
+		[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
+		$lines = & $command.GetCommandName() __complete @words 2>$null
+	} finally {
+		[Console]::OutputEncoding = $encoding
+	}
+	foreach ($line in $lines) {
+		$offer, $description = $line -split '\t', 2
+		if ($offer -match '^[\w-][\w.=/-]*$') {
+			[Management.Automation.CompletionResult]::new($offer, $offer, 'ParameterValue', "$description ")
+		}
+	}
+}
+`
 )
 
 // Script returns the completion script for a shell.
 func Script(shell string) (string, error) {
-	script := map[string]string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[shell]
+	script := map[string]string{"bash": bashScript, "zsh": zshScript, "fish": fishScript, "powershell": powerShellScript}[shell]
 	if script == "" {
-		return "", contracts.Refusef("there is no completion for %q; give bash, zsh or fish", plaintext.Cut(shell, 60))
+		return "", contracts.Refusef("there is no completion for %q; give bash, zsh, fish or powershell", plaintext.Cut(shell, 60))
 	}
 	return script, nil
 }
@@ -205,7 +228,7 @@ func (t Table) argOffers(cmd Command, args []string, word string) []offer {
 	case name == "PLAN":
 		return plain(wantFiles)
 	case name == "SHELL":
-		return plain("bash", "zsh", "fish")
+		return plain("bash", "zsh", "fish", "powershell")
 	case name == "COMMAND":
 		return t.commandOffers(args)
 	case cmd.Name == "flow blueprints":
