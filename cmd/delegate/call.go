@@ -83,16 +83,6 @@ var brokenPipes = make(chan os.Signal, 1)
 // exitBrokenPipe is what a shell reports for a process that SIGPIPE ended.
 const exitBrokenPipe = 141
 
-func readerLeft() bool {
-	select {
-	case <-brokenPipes:
-		return true
-	// The signal may reach us just after the error.
-	case <-time.After(20 * time.Millisecond):
-		return false
-	}
-}
-
 // withService gives a command the runs folder.
 func withService(do func(*call, *supervisor.Service) error) func(*call) error {
 	return func(c *call) error {

@@ -75,7 +75,7 @@ func runOnce(c *call, args []string) error {
 		return err
 	}
 	flags, do := cmd.Bind()
-	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+	if err := flags.ParseAll(args, setWithHome(flags)); errors.Is(err, pflag.ErrHelp) {
 		return cmd.Help(c.stdout)
 	} else if err != nil {
 		return cli.FlagError(cmd, flags, err)
@@ -86,6 +86,9 @@ func runOnce(c *call, args []string) error {
 	c.args, c.json = flags.Args(), c.json || leadingJSON
 	if err := cmd.CheckArgs(c.args); err != nil {
 		return err
+	}
+	if strings.Contains(cmd.Args, "PLAN") && len(c.args) > 0 {
+		c.args[0] = withHome(c.args[0])
 	}
 	if err := c.resolveIDs(cmd, flags); err != nil {
 		return err

@@ -2,10 +2,13 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal"
+	"delegate/supervisor/options/document"
 
 	"github.com/spf13/pflag"
 )
@@ -68,4 +71,23 @@ func seconds(given *contracts.Seconds, fallback time.Duration) time.Duration {
 		return fallback
 	}
 	return given.Duration()
+}
+
+// setWithHome sets a flag. It expands the ~ of a path, as cmd and Windows PowerShell never do, and no shell does after "=".
+func setWithHome(flags *pflag.FlagSet) func(*pflag.Flag, string) error {
+	return func(flag *pflag.Flag, value string) error {
+		// With --on, the folders of --allow-write are the host's.
+		if kind, _ := pflag.UnquoteUsage(flag); slices.Contains([]string{"FILE", "DIR", "PATH"}, kind) && flag.Name != "allow-write" {
+			value = withHome(value)
+		}
+		return flags.Set(flag.Name, value)
+	}
+}
+
+// withHome leaves a ~ that is the name of a file here.
+func withHome(path string) string {
+	if expanded := document.ExpandHome(path); expanded != path && !journal.Exists("~") {
+		return expanded
+	}
+	return path
 }

@@ -21,7 +21,7 @@ func main() {
 	} else {
 		err = dispatch(newCall(os.Stdin, os.Stdout, os.Stderr), args)
 	}
-	if contracts.ExitCode(err) == contracts.ExitIO && readerLeft() {
+	if contracts.ExitCode(err) == contracts.ExitIO && readerLeft(err) {
 		os.Exit(exitBrokenPipe)
 	}
 	if err != nil && err.Error() != "" {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"os"
 	"strings"
 	"time"
 
@@ -75,7 +74,7 @@ func writeJSONLine(out *bufio.Writer, line printed.LogLine) error {
 func watchCommand(flags *pflag.FlagSet) func(*call) error {
 	all := flags.Bool("all", false, "show every repository's runs and flows")
 	return withService(func(c *call, service *supervisor.Service) error {
-		if c.stdout.Terminal && !c.json && os.Getenv("TERM") != "dumb" {
+		if c.stdout.Redraws && !c.json {
 			// However it ends, the terminal must be put back.
 			c.careful.Store(true)
 			return dashboard.Run(c.ctx, service, c.stdout, *all)

@@ -72,7 +72,7 @@ func chosen(ctx context.Context, name string) (string, error) {
 func (c Console) Page(ctx context.Context, text string) error {
 	pager, err := chosen(ctx, "GIT_PAGER")
 	if err == nil && pager != "" && pager != "cat" {
-		cmd := exec.Command("/bin/sh", "-c", pager)
+		cmd := asGitRuns(pager)
 		// As git sets them: colours pass, and what fits the screen is simply printed.
 		cmd.Env = append([]string{"LESS=FRX", "LV=-c"}, os.Environ()...)
 		cmd.Stdin = strings.NewReader(text)
@@ -92,7 +92,7 @@ func (c Console) Edit(ctx context.Context, path string) error {
 	if err != nil || editor == "" {
 		return contracts.Refusef("git knows of no editor; set EDITOR")
 	}
-	if err := c.Run(ctx, exec.Command("/bin/sh", "-c", editor+` "$@"`, "editor", path)); err != nil {
+	if err := c.Run(ctx, asGitRuns(editor, path)); err != nil {
 		return fmt.Errorf("the editor `%s` failed (%w)", editor, err)
 	}
 	return nil

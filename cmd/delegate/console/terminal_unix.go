@@ -3,6 +3,7 @@
 package console
 
 import (
+	"os/exec"
 	"os/signal"
 	"syscall"
 	"time"
@@ -28,4 +29,12 @@ func waiting(fd int, wait time.Duration) bool {
 	readable.Set(fd)
 	n, err := unix.Select(fd+1, &readable, nil, nil, new(unix.NsecToTimeval(wait.Nanoseconds())))
 	return err == nil && n > 0
+}
+
+// asGitRuns makes a command of a pager or an editor.
+func asGitRuns(command string, files ...string) *exec.Cmd {
+	if len(files) > 0 {
+		command += ` "$@"`
+	}
+	return exec.Command("/bin/sh", append([]string{"-c", command, "sh"}, files...)...)
 }

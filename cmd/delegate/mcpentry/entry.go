@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/contracts/printed"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 )
 
@@ -58,7 +59,7 @@ func selfPath() (string, error) {
 		return "", err
 	}
 	if onPath, missing := exec.LookPath("delegate"); missing == nil {
-		if target, _ := filepath.EvalSymlinks(onPath); target == self {
+		if disk.RealPath(onPath) == disk.RealPath(self) {
 			return onPath, nil
 		}
 	}

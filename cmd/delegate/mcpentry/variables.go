@@ -19,6 +19,9 @@ const (
 		PI_ QWEN_ AWS_ AZURE_ VERTEX_ CLOUD_ML_ CARGO_ RUSTUP_ PYENV_ UV_ PIP_ CONDA_ NVM_ NPM_CONFIG_ npm_config_ GRADLE_ MAVEN_`
 	toolchainNames = `GOPATH GOROOT GOFLAGS GOPROXY GOPRIVATE GOCACHE GOMODCACHE GOTOOLCHAIN JAVA_HOME VIRTUAL_ENV PYTHONPATH NODE_OPTIONS
 		PNPM_HOME LD_LIBRARY_PATH DOCKER_HOST GH_HOST`
+	// Windows ignores the case of these, and not every release of Codex passes them on.
+	windowsNames = `SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES
+		PSMODULEPATH CLAUDE_CODE_GIT_BASH_PATH`
 )
 
 // variables names what runs may need of the environment. Codex takes no patterns.
@@ -27,7 +30,8 @@ func (o Options) variables() []string {
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
 		inFamily := slices.ContainsFunc(strings.Fields(familyPrefixes), func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-		if inFamily || strings.HasSuffix(name, "_API_KEY") || slices.Contains(strings.Fields(toolchainNames), name) {
+		named := slices.Contains(strings.Fields(toolchainNames), name) || slices.Contains(strings.Fields(windowsNames), strings.ToUpper(name))
+		if inFamily || named || strings.HasSuffix(name, "_API_KEY") {
 			names = append(names, name)
 		}
 	}

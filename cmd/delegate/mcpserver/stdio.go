@@ -41,7 +41,8 @@ func filter(in *bufio.Reader, passed io.Writer) error {
 	for {
 		line, tooLong, readErr := readLine(in)
 		var err error
-		line = bytes.TrimSpace(line)
+		// PowerShell and .NET may begin with a byte-order mark.
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		if len(line) > 0 {
 			if fault := check(line, tooLong); fault != nil {
 				bad = true

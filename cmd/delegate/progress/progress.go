@@ -4,7 +4,6 @@ package progress
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -39,7 +38,7 @@ func Of(screen *view.Screen, service *supervisor.Service, id string) *Items {
 	if err != nil || len(f.Meta.Plan.Items) == 0 {
 		return nil
 	}
-	live := screen.Terminal && os.Getenv("TERM") != "dumb"
+	live := screen.Redraws
 	return &Items{screen: screen, service: service, flow: f, live: live, told: map[string]string{}}
 }
 

@@ -1,22 +1,26 @@
 package ui
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
-	"runtime"
 )
 
 // OpenBrowser opens url with $BROWSER, or else as the system does. It may not return until the browser ends.
 func OpenBrowser(url string, failed func(error)) {
-	opener := "xdg-open"
-	if runtime.GOOS == "darwin" {
-		opener = "open"
+	var err error
+	if browser := os.Getenv("BROWSER"); browser != "" {
+		err = openWith(browser, url)
+	} else {
+		err = openAsSystem(url)
 	}
-	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), url)
-	// Our Ctrl-C, or the closing of our terminal, must not end the browser with all of its tabs.
-	browser.SysProcAttr = ownSession()
-	if err := browser.Run(); err != nil {
+	if err != nil {
 		failed(err)
 	}
+}
+
+func openWith(program, url string) error {
+	browser := exec.Command(program, url)
+	// Our Ctrl-C, or the closing of our terminal, must not end the browser with all of its tabs.
+	browser.SysProcAttr = ownSession()
+	return browser.Run()
 }

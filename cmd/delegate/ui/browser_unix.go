@@ -2,6 +2,16 @@
 
 package ui
 
-import "syscall"
+import (
+	"runtime"
+	"syscall"
+)
 
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func openAsSystem(url string) error {
+	if runtime.GOOS == "darwin" {
+		return openWith("open", url)
+	}
+	return openWith("xdg-open", url)
+}

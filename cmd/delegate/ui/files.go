@@ -4,6 +4,7 @@ import (
 	"embed"
 	"io/fs"
 	"net/http"
+	"path"
 	"strings"
 
 	"delegate/contracts"
@@ -13,6 +14,8 @@ import (
 //
 //go:embed all:built
 var built embed.FS
+
+var assetTypes = map[string]string{".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml"}
 
 // builtPage serves the page's files. Every address but theirs is one of its screens.
 func builtPage() (http.Handler, error) {
@@ -26,6 +29,10 @@ func builtPage() (http.Handler, error) {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if strings.HasPrefix(req.URL.Path, "/assets/") {
+			// The system's own table may be wrong, as Windows' registry often is, and the browser would then refuse the file.
+			if kind := assetTypes[path.Ext(req.URL.Path)]; kind != "" {
+				w.Header().Set("Content-Type", kind)
+			}
 			http.FileServerFS(files).ServeHTTP(w, req)
 			return
 		}

@@ -17,6 +17,8 @@ type Screen struct {
 	*os.File
 	Style
 	Terminal bool
+	// Redraws says that it obeys escape sequences.
+	Redraws bool
 }
 
 // Style is how text may be dressed. Width is zero where lines have no limit.
@@ -29,7 +31,8 @@ type Style struct {
 func NewScreen(f *os.File) *Screen {
 	s := &Screen{File: f, Terminal: term.IsTerminal(int(f.Fd()))}
 	if s.Terminal {
-		s.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		s.Redraws = os.Getenv("TERM") != "dumb" && enableEscapes(f)
+		s.Colour = s.Redraws && os.Getenv("NO_COLOR") == ""
 		s.Width, _, _ = term.GetSize(int(f.Fd()))
 	}
 	return s
@@ -43,7 +46,7 @@ func (s *Screen) Height() int {
 
 // Redraw replaces the terminal's current line, on a terminal that can erase one.
 func (s *Screen) Redraw(text string) {
-	if os.Getenv("TERM") == "dumb" {
+	if !s.Redraws {
 		return
 	}
 	width, _, _ := term.GetSize(int(s.Fd()))

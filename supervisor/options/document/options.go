@@ -127,7 +127,7 @@ func ResolveRepos(dir string, repos []string) {
 
 // ExpandHome does for a leading ~ what a shell would.
 func ExpandHome(text string) string {
-	if home := os.Getenv("HOME"); home != "" && (text == "~" || strings.HasPrefix(text, "~/")) {
+	if home, _ := os.UserHomeDir(); home != "" && (text == "~" || strings.HasPrefix(filepath.ToSlash(text), "~/")) {
 		return home + text[1:]
 	}
 	return text

@@ -31,7 +31,7 @@ type File struct {
 }
 
 func checkName(name string) error {
-	lower := strings.ToLower(name)
+	lower := strings.ToLower(filepath.ToSlash(name))
 	switch {
 	case !filepath.IsLocal(name):
 		return errors.New("is outside the repository; give a path from its root")
@@ -41,9 +41,14 @@ func checkName(name string) error {
 		return errors.New("is the repository's config, and no plan; choose another name")
 	case !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(lower)):
 		return errors.New("has the wrong kind of name; end it in .yaml, .yml or .json")
+	case !git.Name(slashed(name)).Safe():
+		return errors.New("can lead among git's own files, or to a device, on some systems; choose another name")
 	}
 	return nil
 }
+
+// slashed is a name as the page has it.
+func slashed(name string) string { return filepath.ToSlash(filepath.Clean(name)) }
 
 // resolve checks a name, and that of the file to which its links lead, which it returns.
 func (r Repo) resolve(name string) (string, error) {
@@ -105,7 +110,7 @@ func (r Repo) Read(name string) (File, error) {
 		return File{}, contracts.Refusef("%q cannot be read: %v; check the path", name, cause(err))
 	}
 	text, err := plaintext.ReadText(bytes.NewReader(raw), document.MaxBytes, name)
-	return File{Path: filepath.Clean(name), Text: text, Version: git.Sum(raw)}, err
+	return File{Path: slashed(name), Text: text, Version: git.Sum(raw)}, err
 }
 
 // Beside gives the files that a plan may name, by the same rules. A plan with no name lies at the root.

@@ -47,7 +47,7 @@ func (r Repo) Save(file File) (File, error) {
 	if contracts.ExitCode(err) == contracts.ExitIO {
 		err = fmt.Errorf("%q cannot be written: %w; mend that, or save under another name", file.Path, cause(err))
 	}
-	return File{Path: filepath.Clean(file.Path), Text: file.Text, Version: git.Sum(raw)}, err
+	return File{Path: slashed(file.Path), Text: file.Text, Version: git.Sum(raw)}, err
 }
 
 func create(root *os.Root, target string, file File) ([]byte, error) {

@@ -27,9 +27,10 @@ export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** The last part of a path. */
+/** The last part of a path. Only in one of Windows, with a drive or a server, does a backslash part names. */
 export function baseName(path: string): string {
-  return path.slice(path.lastIndexOf("/") + 1);
+  const slashed = /^([A-Za-z]:|\\)\\/.test(path) ? path.replaceAll("\\", "/") : path;
+  return slashed.slice(slashed.lastIndexOf("/") + 1);
 }
 
 /** Spells out the characters that take no room or reorder their neighbours. */

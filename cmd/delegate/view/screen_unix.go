@@ -1,0 +1,7 @@
+//go:build unix
+
+package view
+
+import "os"
+
+func enableEscapes(*os.File) bool { return true }
