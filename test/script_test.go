@@ -21,12 +21,13 @@
 //	await status ID PATH WANT         wait until `status` shows the value; that status is stdout
 //	await gone PID                    wait until the process has ended
 //	signal NAME PID                   send TERM, INT, HUP, KILL, STOP or CONT to a process of this script's
+//	runnable FILE                     let a #! script be started by its name, on Windows too
 //
 // PATH is in gjson's syntax and must exist; a .jsonl file reads as an array. WANT
 // is a string's text, any other value's compact JSON, or ~REGEXP.
 //
 // On Windows these paths have slashes, since sh would take a backslash for an escape. So do the absolute paths in what
-// the commands above print or read. Its only signals are KILL and TERM.
+// the commands above print or read. It has no INT or HUP.
 //
 // The conditions [root] and [landlock] say what the machine offers.
 //
@@ -103,6 +104,7 @@ func runScripts(t *testing.T, files []string, root string) {
 			"save":     command(3, save),
 			"await":    command(2, await),
 			"signal":   command(2, signal),
+			"runnable": command(1, func(ts *testscript.TestScript, args []string) { ts.Check(rig.Runnable(ts.MkAbs(args[0]))) }),
 		},
 	})
 }

@@ -180,7 +180,7 @@ func (r *Rig) Write(name, text string) string {
 func (r *Rig) Script(name, text string) string {
 	r.T.Helper()
 	path := r.Write(name, text)
-	if err := os.Chmod(path, 0o755); err != nil {
+	if err := Runnable(path); err != nil {
 		r.T.Fatal(err)
 	}
 	return path

@@ -38,6 +38,9 @@ func commandLine(pid int) string {
 	return strings.ReplaceAll(string(argv), "\x00", " ")
 }
 
+// Runnable lets a #! script be started by its name.
+func Runnable(script string) error { return os.Chmod(script, 0o755) }
+
 // Signal sends a process a signal such as TERM.
 func Signal(pid int, name string) error {
 	number := unix.SignalNum("SIG" + name)

@@ -3,10 +3,12 @@ package rig
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/shirou/gopsutil/v3/process"
+	"golang.org/x/sys/windows"
 
 	"delegate/supervisor/proc"
 )
@@ -17,6 +19,8 @@ const exe = ".exe"
 func systemEnv(home, tmp string) []string {
 	pairs := []string{
 		"USERPROFILE=" + home, "APPDATA=" + home + `\AppData\Roaming`, "LOCALAPPDATA=" + home + `\AppData\Local`, "TEMP=" + tmp, "TMP=" + tmp,
+		// Tests keep the config where Unix has it.
+		"XDG_CONFIG_HOME=" + home + `\.config`,
 	}
 	for _, name := range []string{"SystemRoot", "SystemDrive", "ComSpec", "PATHEXT", "ProgramFiles"} {
 		pairs = append(pairs, name+"="+os.Getenv(name))
@@ -41,15 +45,44 @@ func commandLine(pid int) string {
 	return line
 }
 
-// Signal does to a process what KILL or TERM would elsewhere.
+// Runnable lets a #! script be started by its name, through a copy of the stand-in for sh beside it.
+func Runnable(script string) error {
+	sh, err := exec.LookPath("sh")
+	if err != nil {
+		return err
+	}
+	program, err := os.ReadFile(sh)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(script+exe, program, 0o755)
+}
+
+// Signal does to a process what KILL, TERM, STOP or CONT would elsewhere.
 func Signal(pid int, name string) error {
 	switch name {
 	case "KILL":
 		proc.Kill(proc.Identify(pid))
 	case "TERM":
 		proc.Terminate(proc.Identify(pid))
+	case "STOP":
+		return callOn(pid, "NtSuspendProcess")
+	case "CONT":
+		return callOn(pid, "NtResumeProcess")
 	default:
 		return fmt.Errorf("there is no signal %s on Windows", name)
+	}
+	return nil
+}
+
+func callOn(pid int, function string) error {
+	handle, err := windows.OpenProcess(windows.PROCESS_SUSPEND_RESUME, false, uint32(pid))
+	if err != nil {
+		return err
+	}
+	defer windows.Close(handle)
+	if status, _, _ := windows.NewLazySystemDLL("ntdll.dll").NewProc(function).Call(uintptr(handle)); status != 0 {
+		return windows.NTStatus(status)
 	}
 	return nil
 }

@@ -1,7 +1,8 @@
 //go:build windows
 
 // Command sh stands in for the sh of Git for Windows, and for the tools beside it, in the tests under Wine.
-// It is the tool that its file is named after. Each tool knows only what the tests ask of it, and refuses the rest.
+// It is the tool that its file is named after, or runs the script of that name beside it. Each tool knows only what
+// the tests ask of it, and refuses the rest.
 //
 // Unlike the real one it gives out Windows pids, passes paths on as they are, and has no signals: kill ends a process.
 package main
@@ -10,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -22,7 +24,11 @@ import (
 
 func main() {
 	name, args := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"), os.Args[1:]
-	switch {
+	self, _ := os.Executable()
+	script := strings.TrimSuffix(self, ".exe")
+	switch _, beside := scriptIn(script); {
+	case beside:
+		args = append([]string{filepath.ToSlash(script)}, args...)
 	case slices.Equal(args, []string{"--tools"}):
 		fmt.Println("bash echo printf test true false pwd", strings.Join(slices.Sorted(maps.Keys(tools)), " "))
 		return
@@ -71,13 +77,31 @@ func shell(args []string) error {
 		return err
 	}
 	runner, err := interp.New(interp.StdIO(os.Stdin, os.Stdout, os.Stderr), interp.Params(slices.Concat(options, []string{"--"}, args)...),
-		interp.CallHandler(replaceBuiltin), interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return execute }))
+		interp.OpenHandler(open), interp.CallHandler(replaceBuiltin),
+		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return execute }))
 	if err != nil {
 		return err
 	}
 	forkInBackground(script)
 	return runner.Run(context.Background(), script)
 }
+
+func open(ctx context.Context, path string, flag int, mode os.FileMode) (io.ReadWriteCloser, error) {
+	switch streams := interp.HandlerCtx(ctx); path {
+	case "/dev/stdout":
+		return stream{Writer: streams.Stdout}, nil
+	case "/dev/stderr":
+		return stream{Writer: streams.Stderr}, nil
+	}
+	return interp.DefaultOpenHandler()(ctx, path, flag, mode)
+}
+
+type stream struct {
+	io.Reader
+	io.Writer
+}
+
+func (stream) Close() error { return nil }
 
 // replaceBuiltin passes over the builtins that know only goroutines, and drops traps for signals.
 func replaceBuiltin(_ context.Context, args []string) ([]string, error) {

@@ -18,7 +18,7 @@ var fromBasic = strings.NewReplacer(`\\`, `\\`, `\(`, `(`, `\)`, `)`, `\{`, `{`,
 	`(`, `\(`, `)`, `\)`, `{`, `\{`, `}`, `\}`, `|`, `\|`, `+`, `\+`, `?`, `\?`).Replace
 
 func grep(c call) error {
-	set, err := c.flags("acEFhiIloqrsvxe:")
+	set, err := c.flags("acEFhiIloqrsvxe:m:")
 	if err != nil {
 		return err
 	}
@@ -59,6 +59,9 @@ func grep(c call) error {
 		lines, err := c.lines()
 		var found []string
 		for _, line := range lines {
+			if strconv.Itoa(len(found)) == set['m'] {
+				break
+			}
 			if has('o') {
 				found = append(found, re.FindAllString(line, -1)...)
 			} else if re.MatchString(line) != has('v') {
