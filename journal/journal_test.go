@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 )
 
 type note struct {
@@ -132,7 +134,9 @@ func TestEncodeEscapesWhatATerminalWouldObey(t *testing.T) {
 
 func TestALockThatCannotBeLookedAtIsNoDeath(t *testing.T) {
 	path := filepath.Join(t.TempDir(), AliveLock)
-	must(t, os.Symlink(AliveLock, path))
+	if err := os.Symlink(AliveLock, path); err != nil || !Exists(path) {
+		t.Skip("it takes a symbolic link to make such a lock")
+	}
 	if _, err := Probe(path); err == nil || !Held(path) {
 		t.Errorf("a lock that cannot be opened reads as free (%v)", err)
 	}
@@ -194,7 +198,17 @@ func TestADraftIsInvisibleUntilRevealedAndLockedUntilClosed(t *testing.T) {
 	if ids, _ := store.Runs(); len(ids) > 0 {
 		t.Errorf("a draft is listed: %v", ids)
 	}
+	if starting, _ := store.Folder(id).Starting(); !starting {
+		t.Error("it would read as lost as it appears")
+	}
+	log, err := draft.OpenCrashLog()
+	must(t, err)
+	defer log.Close()
 	must(t, draft.Reveal())
+	_, err = log.WriteString("panic")
+	if text, _ := disk.ReadFile(draft.Path(CrashLog)); err != nil || string(text) != "panic" {
+		t.Errorf("the crash log has %q (%v)", text, err)
+	}
 	lock := store.Folder(id).Path(StartLock)
 	if ids, _ := store.Runs(); !slices.Equal(ids, []string{id}) || !Held(lock) {
 		t.Errorf("listed %v, held %v", ids, Held(lock))
@@ -202,6 +216,56 @@ func TestADraftIsInvisibleUntilRevealedAndLockedUntilClosed(t *testing.T) {
 	if draft.Close(); Held(lock) || !Exists(lock) {
 		t.Error("closing kept the lock, or took the run")
 	}
+	if left, _ := os.ReadDir(store.Drafts()); len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
+}
+
+func TestTidySparesOnlyWhatALiveDraftNeeds(t *testing.T) {
+	store := Store(t.TempDir())
+	var drafts [2]*Draft
+	for i := range drafts {
+		draft, err := store.NewDraft(NewID("codex", time.Now()))
+		must(t, err)
+		defer draft.Close()
+		log, err := draft.OpenCrashLog()
+		must(t, err)
+		must(t, log.Close())
+		drafts[i] = draft
+	}
+	drafts[0].start.Release()
+	all, _ := filepath.Glob(filepath.Join(store.Drafts(), "*"))
+	for _, path := range all {
+		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+	}
+	store.Tidy()
+	left, _ := filepath.Glob(filepath.Join(store.Drafts(), "*"))
+	if live := string(drafts[1].Folder); !slices.Equal(left, []string{live, live + draftLock, live + draftLog}) {
+		t.Errorf("%q is left", left)
+	}
+}
+
+func TestAWatcherThatNobodyHearsCanBePaused(t *testing.T) {
+	dir := t.TempDir()
+	w := NewWatcher(t.Context(), dir)
+	w.Resume()
+	for i := range 100 {
+		must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), nil, FileMode))
+	}
+	w.Pause()
+	<-w.Changed
+}
+
+func TestFollowSeesAWriterThatStaysOpenInsideARun(t *testing.T) {
+	outbox := Store(t.TempDir()).Folder(NewID("codex", time.Now())).Path(OutboxDir)
+	must(t, disk.MakePrivate(outbox))
+	f, err := os.Create(filepath.Join(outbox, "file"))
+	must(t, err)
+	defer f.Close()
+	changed := Follow(t.Context(), f.Name())
+	_, err = f.WriteString("more")
+	must(t, err)
+	<-changed
 }
 
 func TestWatchSeesAWrite(t *testing.T) {

@@ -3,10 +3,6 @@ package journal
 import (
 	"context"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
-
-	"delegate/journal/disk"
 )
 
 // Watch returns a channel that gets a value after any of the files, or anything
@@ -21,9 +17,7 @@ func Watch(ctx context.Context, paths ...string) <-chan struct{} {
 func Follow(ctx context.Context, paths ...string) <-chan struct{} {
 	w := NewWatcher(ctx, paths...)
 	w.Resume()
-	if !disk.ReportsWrites {
-		w.poll.Reset(pollEvery)
-	}
+	w.follow(paths)
 	return w.Changed
 }
 
@@ -33,11 +27,8 @@ func Follow(ctx context.Context, paths ...string) <-chan struct{} {
 type Watcher struct {
 	// Changed gets a value after a change made while the Watcher was not paused.
 	Changed <-chan struct{}
-	// kernel is nil when instances have run out; 128 for each user is a common limit.
-	kernel *fsnotify.Watcher
-	paths  []string
-	// poll runs only once the kernel has refused a watch, or would not report the change.
-	poll *time.Ticker
+	paths   []string
+	watches
 }
 
 const pollEvery = 100 * time.Millisecond
@@ -45,28 +36,8 @@ const pollEvery = 100 * time.Millisecond
 // NewWatcher returns a paused Watcher, which lasts until ctx ends.
 func NewWatcher(ctx context.Context, paths ...string) *Watcher {
 	changed := make(chan struct{})
-	w := &Watcher{Changed: changed, paths: paths, poll: time.NewTicker(pollEvery)}
-	var events <-chan fsnotify.Event
-	var overflows <-chan error
-	if kernel, err := fsnotify.NewWatcher(); err == nil {
-		w.poll.Stop()
-		w.kernel, events, overflows = kernel, kernel.Events, kernel.Errors
-		context.AfterFunc(ctx, func() { _ = kernel.Close() })
-	}
-	go func() {
-		for open := true; open && ctx.Err() == nil; {
-			select {
-			case _, open = <-events:
-			case _, open = <-overflows: // Events may have been lost, which is a change too.
-			case <-w.poll.C:
-			case <-ctx.Done():
-			}
-			select {
-			case changed <- struct{}{}:
-			case <-ctx.Done():
-			}
-		}
-	}()
+	w := &Watcher{Changed: changed, paths: paths}
+	w.start(ctx, changed)
 	return w
 }
 
@@ -74,20 +45,6 @@ func NewWatcher(ctx context.Context, paths ...string) *Watcher {
 func (w *Watcher) Resume() {
 	for _, path := range w.paths {
 		w.Add(path)
-	}
-}
-
-// Add reports the changes of one more path, until Remove. Any goroutine may call either.
-func (w *Watcher) Add(path string) {
-	if w.kernel != nil && w.kernel.Add(path) != nil {
-		w.poll.Reset(pollEvery)
-	}
-}
-
-// Remove undoes Add.
-func (w *Watcher) Remove(path string) {
-	if w.kernel != nil {
-		_ = w.kernel.Remove(path) // It may never have been added.
 	}
 }
 

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"time"
@@ -53,17 +54,24 @@ func ReadFile(path string) ([]byte, error) {
 // Rename is os.Rename with Retry. Nothing beneath a folder may be open, nor be a process's working folder.
 func Rename(from, to string) error {
 	failpoint.Moving(from, to)
-	return Retry(func() error { return rename(from, to) })
+	return explain(Retry(func() error { return rename(from, to) }))
 }
 
 // Remove is os.Remove with Retry.
 func Remove(path string) error {
 	failpoint.Removing(path)
-	return Retry(func() error { return os.Remove(path) })
+	return explain(Retry(func() error { return os.Remove(path) }))
 }
 
 // RemoveAll is os.RemoveAll with Retry.
 func RemoveAll(path string) error {
 	failpoint.Removing(path)
-	return Retry(func() error { return os.RemoveAll(path) })
+	return explain(Retry(func() error { return os.RemoveAll(path) }))
+}
+
+func explain(err error) error {
+	if InUse(err) {
+		return fmt.Errorf("%w (a program may have a file there open, or a terminal stand there: close it and try again)", err)
+	}
+	return err
 }

@@ -29,5 +29,5 @@ func Sync(path string) error {
 // Appending calls write, which adds to the end of f in one call. The kernel keeps such calls apart.
 func Appending(_ *os.File, write func() error) error { return write() }
 
-// ReportsWrites is whether a watch on a file fires when it is written, and not only when it is closed.
-const ReportsWrites = true
+// LocksFolders is whether a folder can be locked as a file can.
+const LocksFolders = true

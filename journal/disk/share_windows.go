@@ -158,5 +158,5 @@ func Appending(f *os.File, write func() error) error {
 	return errors.Join(write(), windows.UnlockFileEx(h, 0, 1, 0, &far))
 }
 
-// ReportsWrites is whether a watch on a file fires when it is written, and not only when it is closed.
-const ReportsWrites = false
+// LocksFolders is whether a folder can be locked as a file can.
+const LocksFolders = false

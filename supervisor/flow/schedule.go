@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/notify"
@@ -108,7 +106,7 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 			return err
 		case err == nil:
 			f.state.ForgetFailures()
-		case f.removed() || !f.state.StepFailed(time.Now(), shortage(err) && !cancelling):
+		case f.removed() || !f.state.StepFailed(time.Now(), disk.Shortage(err) && !cancelling):
 			return err
 		default:
 			// The failed step's own writes must not wake it.
@@ -133,7 +131,7 @@ func (f *Flow) step(ctx context.Context, alive *journal.Lock) error {
 	if f.state.End != nil {
 		alive.Release()
 	}
-	if err == nil || !shortage(err) {
+	if err == nil || !disk.Shortage(err) {
 		return err
 	}
 	for _, a := range f.state.Live() {
@@ -143,15 +141,6 @@ func (f *Flow) step(ctx context.Context, alive *journal.Lock) error {
 		}
 	}
 	return err
-}
-
-// shortage reports whether the machine lacked something that may come back. It
-// goes by the system's words, which are all that git passes on.
-func shortage(err error) bool {
-	said := strings.ToLower(err.Error())
-	return slices.ContainsFunc([]syscall.Errno{
-		syscall.ENOSPC, syscall.EDQUOT, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN, syscall.ENOLCK, syscall.EIO,
-	}, func(lack syscall.Errno) bool { return strings.Contains(said, lack.Error()) })
 }
 
 // installedOnce looks for each CLI only once, since the engine asks for every ready task at every step.

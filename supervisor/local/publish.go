@@ -89,7 +89,9 @@ func (r *Run) removeWorkingFiles() {
 		names = append(names, journal.CrashLog)
 	}
 	for _, name := range names {
-		_ = journal.RemoveTree(r.Path(name))
+		if err := journal.RemoveTree(r.Path(name)); disk.InUse(err) {
+			_ = os.Truncate(r.Path(name), 0) // A viewer may keep a file from going, and still let it be emptied.
+		}
 	}
 	_ = disk.Remove(r.Path(journal.ScratchDir)) // Only if the CLI left nothing there.
 }

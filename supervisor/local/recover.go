@@ -10,6 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/local/output"
+	"delegate/supervisor/proc"
 )
 
 // recoverAndPublish takes the steps that the supervisor did not live to take,
@@ -49,6 +50,10 @@ func (r *Run) recoverAndPublish() error {
 // awaitStandby lets the last of a command's output get from its pipes into the
 // spools. A process that is still there keeps the pipes open, so it is bounded.
 func (r *Run) awaitStandby(inUse bool) {
+	// Elsewhere there are no pipes, and on Windows even a look at this lock could fail a write to the spool.
+	if !proc.ReopenTruncates {
+		return
+	}
 	patience := 3 * time.Second
 	if inUse {
 		patience = 200 * time.Millisecond

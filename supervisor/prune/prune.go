@@ -91,7 +91,9 @@ const pruneLock = "prune.lock"
 // another has half removed. A full or read-only disk may have no room for the lock,
 // and is no reason not to prune.
 func (d *Pruner) lockPruning(ctx context.Context) (unlock func()) {
-	_ = os.Mkdir(d.store.Work(), journal.DirMode)
+	if journal.Exists(string(d.store)) {
+		_ = disk.MakePrivate(d.store.Work())
+	}
 	lock, err := journal.Acquire(ctx, d.store.Work(pruneLock))
 	if err != nil {
 		return func() {}

@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/run"
 )
@@ -61,6 +62,18 @@ func TakeCheckTurn(ctx context.Context, own journal.Folder, checkout string, bes
 	}
 }
 
+// turnLock is on the folder itself, or where the system locks none, on a file that all the user's runs folders share.
+func turnLock(folder string) *flock.Flock {
+	state, err := journal.StateDir()
+	if disk.LocksFolders || err != nil || disk.MakePrivate(filepath.Join(state, "turns")) != nil {
+		return flock.New(folder, flock.SetFlag(os.O_RDONLY))
+	}
+	if _, isRun := journal.ParseID(filepath.Base(folder)); isRun {
+		return flock.New(filepath.Join(folder, "turn.lock")) // It goes with the run.
+	}
+	return flock.New(filepath.Join(state, "turns", git.Sum(folder)[:12]+".lock"))
+}
+
 // lockAll stops at the first folder that is busy. release lets go of those before it.
 func lockAll(ctx context.Context, store journal.Store, folders []string) (release func(), busy string, err error) {
 	var held []func()
@@ -70,12 +83,12 @@ func lockAll(ctx context.Context, store journal.Store, folders []string) (releas
 		}
 	}
 	for _, folder := range folders {
-		lock := flock.New(folder, flock.SetFlag(os.O_RDONLY))
+		lock := turnLock(folder)
 		if taken, err := lock.TryLock(); taken {
 			held = append(held, func() { lock.Close() })
 			continue
 		} else if err == nil {
-			return release, folder, nil
+			return release, lock.Path(), nil
 		}
 		// NFS locks no folders.
 		file, err := journal.Acquire(ctx, store.Work("checks-"+git.Sum(folder)[:12]+".lock"))

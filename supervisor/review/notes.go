@@ -25,6 +25,9 @@ type Notes string
 // NotesOf returns those of a run, a flow or an item.
 func NotesOf(store journal.Store, id string) Notes {
 	owner, item := journal.SplitItem(id)
+	if item != "" {
+		item = "item." + item // Alone, a name such as aux is a device on Windows.
+	}
 	return Notes(filepath.Join(store.Folder(owner).Path("review"), item))
 }
 

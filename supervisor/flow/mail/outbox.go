@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/plan"
@@ -54,7 +55,7 @@ func (m *Mail) TakeIn(attempts ...*fold.Attempt) error {
 			entries = append(entries, e)
 		})
 		// A worker that has wrecked its outbox must not hold up the flow.
-		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.ELOOP) {
+		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, disk.ErrLoop) {
 			return err
 		}
 		if err := m.post(entries...); err != nil {

@@ -91,6 +91,10 @@ func (p *Checked) settleItems(root *document.Node) error {
 		if members[item.Name] == nil {
 			return root.At("items").At(item.Name).Refusef("the item %s has no task; give one `item: %[1]s`, or remove it", item.Name)
 		}
+		if same := slices.IndexFunc(plan.Items, func(other contracts.Item) bool { return strings.EqualFold(other.Name, item.Name) }); same < i {
+			return p.drafts[members[item.Name][0].Name].at.Refusef("the items %s and %s differ only by case, "+
+				"so on macOS and Windows they would share their files; rename one", plan.Items[same].Name, item.Name)
+		}
 		builder, err := p.findBuilder(item.Name, members[item.Name])
 		if err != nil {
 			return err

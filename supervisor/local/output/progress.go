@@ -115,7 +115,7 @@ type Spools struct {
 // Stat looks at the spools without reading them.
 func Stat(j *facts.Journal) (s Spools) {
 	length := func(name string) int64 {
-		info, err := os.Stat(j.Path(name))
+		info, err := disk.Lstat(j.Path(name))
 		if err != nil || info.Size() == 0 {
 			return 0
 		}
