@@ -80,6 +80,7 @@ func TestBadItemsReviewsAndConditionsAreRefused(t *testing.T) {
 		item + "{prompt: x}": "b is in none", item + "{prompt: x, item: j, needs: a}": "another item", item + "{prompt: x, item: i}": "both a and b",
 		item + "{prompt: x, item: i, needs: a, owns: x}": "cannot have `owns`", item + "{prompt: x, item: j, sandbox: true}": "only read-only",
 		item + "{prompt: x, item: a.b}": "no name for an item", "items: {k: }\n" + item + "{reviews: a, item: i}": "k has no task",
+		item + "{prompt: x, item: I}":                          "differ only by case",
 		"workspace: shared\n" + item + "{reviews: a, item: i}": "shared workspace", "land: true\n" + a + "{prompt: x}": "has none",
 		a + "{reviews: b}": "cycle", a + "{reviews: c}": "unknown task", "sandbox: true\n" + a + "{reviews: a}": "a is read-only",
 		a + "{reviews: a, verify: x}": "no checks", a + "{reviews: a, sandbox: false}": "is read-only", a + "{reviews: a, candidates: 2}": "each reviewer",
