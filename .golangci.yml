@@ -98,7 +98,7 @@ linters:
         project:
           files: ["**/supervisor/project/**"]
           list-mode: lax
-          allow: [delegate/supervisor/project, delegate/supervisor/space, delegate/supervisor/options]
+          allow: [delegate/supervisor/project, delegate/supervisor/space, delegate/supervisor/options, delegate/supervisor/proc/launch]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         forge:
           files: ["**/supervisor/forge/**"]

@@ -9,6 +9,7 @@ import (
 	"delegate/adapters/acp"
 	"delegate/adapters/stream"
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 // ACP names the harness for an agent whose command the option `acp` gives.
@@ -45,7 +46,7 @@ func bridged(preset acp.Preset) *Harness {
 	h.NewParser = func() Parser { return &acp.Parser{State: stream.State{Transcribe: h.Transcribe}} }
 	h.StateDirs = func(env []string) (dirs []string) {
 		for dir := range strings.FieldsSeq(preset.State) {
-			dirs = append(dirs, filepath.Join(getenv(env, "HOME"), dir))
+			dirs = append(dirs, filepath.Join(environ.Home(env), dir))
 		}
 		return absolute(dirs...)
 	}
@@ -85,7 +86,7 @@ func launchBridged(h *Harness, args []string, r Request) (Launch, error) {
 // OfProgram finds the harness whose executable has this name.
 func OfProgram(program string) (*Harness, bool) {
 	for _, h := range slices.Concat(Agents(), Bridged()) {
-		if h.Binary == filepath.Base(program) {
+		if h.Binary == environ.ProgramName(program) {
 			return h, true
 		}
 	}

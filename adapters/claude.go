@@ -12,6 +12,7 @@ import (
 	"delegate/adapters/envelope"
 	"delegate/adapters/stream"
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 // Plan mode yields to the user's allow rules, so the tools that write are taken
@@ -69,11 +70,11 @@ func launchClaude(r Request) (Launch, error) {
 		Prompt: asText(r.Prompt, " "), Permission: applied,
 	}
 	// With work in the background it prints a result before the work is done.
-	if getenv(r.Env, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS") == "" {
+	if environ.Get(r.Env, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS") == "" {
 		l.Env = append(l.Env, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1")
 	}
 	// This variable beats the flag.
-	if r.Effort != "" && getenv(r.Env, "CLAUDE_CODE_EFFORT_LEVEL") != "" {
+	if r.Effort != "" && environ.Get(r.Env, "CLAUDE_CODE_EFFORT_LEVEL") != "" {
 		l.Env = append(l.Env, "CLAUDE_CODE_EFFORT_LEVEL="+r.Effort)
 	}
 	return l, nil

@@ -10,6 +10,7 @@ import (
 
 	"delegate/adapters/stream"
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 // A command that a rule allows runs outside the sandbox, and so do hooks, the
@@ -43,7 +44,7 @@ var codex = agentCLI(Harness{
 // codexLoggedIn never says no: "Not logged in" is also the reply with a custom
 // provider, which needs no login.
 func codexLoggedIn(exitCode int, _ string, env []string) *bool {
-	if exitCode == 0 || getenv(env, "CODEX_API_KEY") != "" {
+	if exitCode == 0 || environ.Get(env, "CODEX_API_KEY") != "" {
 		return new(true)
 	}
 	return nil

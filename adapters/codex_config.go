@@ -12,13 +12,15 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 // codexWithoutMCP returns the setting that turns off each configured MCP server,
 // or "" if there is none. Their tools run outside Codex's sandbox, and it has no
 // switch for them all.
 func codexWithoutMCP(r Request) (string, error) {
-	files := absolute(filepath.Join(envDir(r.Env, "CODEX_HOME", ".codex"), "config.toml"), "/etc/codex/config.toml")
+	files := absolute(filepath.Join(envDir(r.Env, "CODEX_HOME", ".codex"), "config.toml"), "/etc/codex/config.toml",
+		filepath.Join(environ.Get(r.Env, "ProgramData"), "OpenAI", "Codex", "config.toml"))
 	for dir := r.Cwd; filepath.IsAbs(dir); dir = filepath.Dir(dir) {
 		files = append(files, filepath.Join(dir, ".codex", "config.toml"))
 		_, err := os.Lstat(filepath.Join(dir, ".git"))

@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
-	"strings"
+
+	"delegate/journal/environ"
 )
 
 // Gemini CLI drops the project's settings, deny rules and all, in a folder that is
 // not on its list, even with --skip-trust.
 func geminiTrustEnv(env []string, dir string) []string {
 	const trustVar = "GEMINI_CLI_TRUST_WORKSPACE"
-	if getenv(env, trustVar) != "" {
+	if environ.Get(env, trustVar) != "" {
 		return nil
 	}
 	var rules map[string]string
-	file := cmp.Or(getenv(env, "GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(geminiHome(env), "trustedFolders.json"))
+	file := cmp.Or(environ.Get(env, "GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(geminiHome(env), "trustedFolders.json"))
 	_ = json.Unmarshal(smallFile(file), &rules) // With no list, nothing is trusted.
 	longest := ""
 	for path, level := range rules {
@@ -24,7 +25,7 @@ func geminiTrustEnv(env []string, dir string) []string {
 			folder = filepath.Dir(path)
 		}
 		folder, err := filepath.EvalSymlinks(folder)
-		if err == nil && strings.HasPrefix(dir+"/", strings.TrimSuffix(folder, "/")+"/") && len(path) > len(longest) {
+		if err == nil && holds(folder, dir) && len(path) > len(longest) {
 			longest = path
 		}
 	}
@@ -33,4 +34,9 @@ func geminiTrustEnv(env []string, dir string) []string {
 		return nil
 	}
 	return []string{trustVar + "=true"}
+}
+
+func holds(folder, path string) bool {
+	rel, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(rel)
 }

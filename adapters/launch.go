@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 // limits is what a CLI can be asked for.
@@ -108,23 +109,13 @@ func asText(prompt, lead string) string {
 	return prompt
 }
 
-// getenv reads env as a process would: the last entry wins.
-func getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if val, ok := strings.CutPrefix(entry, name+"="); ok {
-			return val
-		}
-	}
-	return ""
-}
-
-// envDir is the folder that a variable names, or else a path under HOME. It is
+// envDir is the folder that a variable names, or else a path in the home folder. It is
 // empty when neither is set.
 func envDir(env []string, name, underHome string) string {
-	if home := getenv(env, "HOME"); home != "" {
-		return cmp.Or(getenv(env, name), filepath.Join(home, underHome))
+	if home := environ.Home(env); home != "" {
+		return cmp.Or(environ.Get(env, name), filepath.Join(home, underHome))
 	}
-	return getenv(env, name)
+	return environ.Get(env, name)
 }
 
 // absolute drops the paths that were built on an unset variable.

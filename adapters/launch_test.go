@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 func launchFor(cli string, r Request) (Launch, error) {
@@ -94,7 +95,7 @@ func TestLaunchKeepsTheTaskOutOfArgvAndGuardsInPlace(t *testing.T) {
 
 func TestEffortBeatsClaudesVariable(t *testing.T) {
 	l, _ := launchFor("claude", Request{Effort: "low", Env: []string{"CLAUDE_CODE_EFFORT_LEVEL=max"}})
-	if got := getenv(l.Env, "CLAUDE_CODE_EFFORT_LEVEL"); got != "low" {
+	if got := environ.Get(l.Env, "CLAUDE_CODE_EFFORT_LEVEL"); got != "low" {
 		t.Errorf("the variable is %q", got)
 	}
 }

@@ -4,10 +4,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 // Login tells apart the logins that env may give the CLI. It is nil for a harness that has none.
@@ -18,10 +19,11 @@ func (h *Harness) Login(env []string) *contracts.Login {
 	login := &contracts.Login{Vars: []string{}}
 	sum := sha256.New()
 	if dirs := h.StateDirs(env); len(dirs) > 0 {
-		fmt.Fprintln(sum, path.Clean(dirs[0]))
+		fmt.Fprintln(sum, filepath.Clean(dirs[0]))
 	}
 	for _, pair := range slices.Compact(slices.Sorted(slices.Values(env))) {
-		name, value, _ := strings.Cut(pair, "=")
+		_, value := environ.Split(pair)
+		name := environ.Name(pair)
 		isKey := slices.ContainsFunc(h.LoginKeyVars, func(pattern string) bool {
 			matches, _ := path.Match(pattern, name)
 			return matches
@@ -31,7 +33,7 @@ func (h *Harness) Login(env []string) *contracts.Login {
 		}
 		login.Vars = append(login.Vars, name)
 		if isKey {
-			fmt.Fprintln(sum, pair)
+			fmt.Fprintln(sum, name+"="+value)
 		}
 	}
 	// Enough bits to part one user's logins, and too few to recover a key from.

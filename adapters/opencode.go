@@ -12,6 +12,7 @@ import (
 
 	"delegate/adapters/stream"
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 // An agent's own rules beat the global ones, and the user's config can loosen
@@ -57,7 +58,7 @@ func launchOpencode(r Request) (Launch, error) {
 	l := Launch{Prompt: r.Prompt, Permission: "opencode: --auto"}
 	mode := []string{"--auto"}
 	if r.Sandbox {
-		config, err := withReadOnlyAgent(getenv(r.Env, "OPENCODE_CONFIG_CONTENT"), r.Dirs)
+		config, err := withReadOnlyAgent(environ.Get(r.Env, "OPENCODE_CONFIG_CONTENT"), r.Dirs)
 		if err != nil {
 			return Launch{}, contracts.Refusef("--sandbox adds an agent to OPENCODE_CONFIG_CONTENT, which is not a plain JSON object; " +
 				"mend it, or move it to a file named by OPENCODE_CONFIG")
@@ -84,7 +85,7 @@ func launchOpencode(r Request) (Launch, error) {
 func opencodeOpens(dirs []string) string {
 	open := map[string]string{}
 	for _, dir := range dirs {
-		open[dir+"/*"] = "allow"
+		open[filepath.Join(dir, "*")] = "allow"
 	}
 	text, _ := json.Marshal(open) // Strings cannot fail.
 	return `"external_directory":` + string(text)
@@ -92,7 +93,7 @@ func opencodeOpens(dirs []string) string {
 
 // opencodeDirEnv leaves the user's own rules alone, whose order matters.
 func opencodeDirEnv(env, dirs []string) []string {
-	if len(dirs) == 0 || getenv(env, "OPENCODE_PERMISSION") != "" {
+	if len(dirs) == 0 || environ.Get(env, "OPENCODE_PERMISSION") != "" {
 		return nil
 	}
 	return []string{"OPENCODE_PERMISSION={" + opencodeOpens(dirs) + "}"}

@@ -7,6 +7,7 @@ import (
 
 	"delegate/adapters/stream"
 	"delegate/contracts"
+	"delegate/journal/environ"
 )
 
 // --tools alone keeps MCP tools. --no-approve keeps the project's extensions out.
@@ -30,7 +31,7 @@ var pi = agentCLI(Harness{
 })
 
 func piStateDirs(env []string) []string {
-	return absolute(envDir(env, "PI_CODING_AGENT_DIR", ".pi/agent"), getenv(env, "PI_CODING_AGENT_SESSION_DIR"))
+	return absolute(envDir(env, "PI_CODING_AGENT_DIR", ".pi/agent"), environ.Get(env, "PI_CODING_AGENT_SESSION_DIR"))
 }
 
 func launchPi(r Request) (Launch, error) {

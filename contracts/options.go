@@ -21,6 +21,9 @@ type Options struct {
 
 	Score *string `json:"score,omitempty"`
 
+	// Shell names what runs the checks, the setup, the teardown, the score and the notices. An empty one is the system's usual one.
+	Shell *string `json:"shell,omitempty"`
+
 	// Memory names what earlier work has learnt. An empty one drops an inherited one.
 	Memory *string `json:"memory,omitempty"`
 

@@ -2,6 +2,8 @@ package supervisor
 
 import (
 	"context"
+	"os/exec"
+	"slices"
 
 	"delegate/adapters"
 	"delegate/contracts"
@@ -14,6 +16,7 @@ import (
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/flow/transcript"
 	"delegate/supervisor/options/document"
+	"delegate/supervisor/proc/launch"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/run/program"
 	"delegate/supervisor/run/runlog"
@@ -95,6 +98,16 @@ func SplitNames(lists ...string) []string { return document.SplitNames(lists...)
 
 // Executable returns the words that start a harness's CLI.
 func Executable(h *adapters.Harness) ([]string, error) { return program.Executable(h) }
+
+// CLICommand returns the command that runs a harness's CLI with args.
+func CLICommand(ctx context.Context, h *adapters.Harness, args ...string) (*exec.Cmd, error) {
+	executable, err := program.Executable(h)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, executable[0], slices.Concat(executable[1:], args)...)
+	return cmd, launch.Resolve(cmd)
+}
 
 // ShellCall returns the entry point for a command line by which ssh calls us in place of a shell, or nil.
 func ShellCall(args []string) func() error {

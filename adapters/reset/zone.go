@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"delegate/journal/environ"
 )
 
 const systemZone = "/etc/localtime"
@@ -16,7 +18,7 @@ const systemZone = "/etc/localtime"
 // means the same to a process with any other.
 func Zone(env []string) string {
 	for _, pair := range slices.Backward(env) {
-		if zone, set := strings.CutPrefix(pair, "TZ="); set && zone != "" {
+		if name, zone := environ.Split(pair); environ.Named(name, "TZ") && zone != "" {
 			return strings.TrimPrefix(zone, ":")
 		}
 	}

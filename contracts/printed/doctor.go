@@ -18,6 +18,8 @@ type Doctor struct {
 	Runs       RunsHealth  `json:"runs"`
 	// Roster says what each agent is doing.
 	Roster []RosterAgent `json:"roster,omitempty"`
+	// Shell is the file that runs checks, unless the option `shell` names another.
+	Shell string `json:"shell,omitempty"`
 	// Confine says what --confine can enforce here, or why it cannot.
 	Confine string `json:"confine"`
 	// Remote is set by `doctor --on`, and the rest then describes that host.

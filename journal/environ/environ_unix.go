@@ -2,7 +2,10 @@
 
 package environ
 
-import "os/exec"
+import (
+	"os/exec"
+	"path/filepath"
+)
 
 // HomeVar names the user's folder.
 const HomeVar = "HOME"
@@ -16,3 +19,6 @@ const searchesDot = true
 func fold(name string) string { return name }
 
 func runnable(_ []string, path string) (string, error) { return exec.LookPath(path) }
+
+// ProgramName is the name by which the program at path is called.
+func ProgramName(path string) string { return filepath.Base(path) }

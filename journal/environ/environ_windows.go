@@ -47,3 +47,12 @@ func runnable(env []string, path string) (string, error) {
 	}
 	return "", fs.ErrPermission
 }
+
+// ProgramName is the name by which the program at path is called.
+func ProgramName(path string) string {
+	name := strings.ToLower(filepath.Base(path))
+	if ending := filepath.Ext(name); slices.Contains(startable, ending) {
+		return strings.TrimSuffix(name, ending)
+	}
+	return name
+}

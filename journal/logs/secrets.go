@@ -5,9 +5,12 @@ package logs
 import (
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"delegate/journal/environ"
 )
 
 // minSecret is the shortest value that is masked wherever it appears. Anything
@@ -22,15 +25,15 @@ const MaskVar = "DELEGATE_MASK"
 func Secrets(env []string) []string {
 	var found, listed []string
 	for _, pair := range env {
-		if names, ok := strings.CutPrefix(pair, MaskVar+"="); ok {
+		if name, names := environ.Split(pair); environ.Name(name) == MaskVar {
 			listed = append(listed, strings.Split(names, ",")...)
 		}
 	}
 	for _, pair := range env {
-		name, value, _ := strings.Cut(pair, "=")
+		name, value := environ.Split(pair)
 		value = strings.TrimSpace(value)
 		candidates := urlPasswords(value)
-		if slices.Contains(listed, name) || SecretVariable(name) && !isLocation(name, value) {
+		if environ.Named(name, listed...) || SecretVariable(name) && !isLocation(name, value) {
 			candidates = append(candidates, value)
 			if _, token, ok := strings.Cut(value, "Bearer "); ok {
 				candidates = append(candidates, token)
@@ -47,6 +50,7 @@ func Secrets(env []string) []string {
 
 // SecretVariable reports whether a variable's name says that it holds a secret.
 func SecretVariable(name string) bool {
+	name = environ.Name(name)
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' || r == '.' })
 	if len(words) == 0 || name == "PWD" || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
 		return false
@@ -87,6 +91,9 @@ func endsInAny(s string, suffixes ...string) bool {
 func isLocation(name, value string) bool {
 	if strings.HasPrefix(value, "~/") || strings.HasPrefix(value, "./") || strings.HasPrefix(value, "../") {
 		return true
+	}
+	if len(filepath.VolumeName(value)) == len("C:") && filepath.IsAbs(value) {
+		value = filepath.ToSlash(value[len("C:"):])
 	}
 	if !strings.HasPrefix(value, "/") || strings.Contains(strings.ToLower(name), "passw") && strings.Count(value, "/") == 1 {
 		return false

@@ -16,9 +16,11 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/environ"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/proc/launch"
 )
 
 const (
@@ -35,7 +37,7 @@ func gh(ctx context.Context, dir string, input []byte, out io.Writer, args ...st
 	bounded, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	said := plaintext.Head{Limit: 64 << 10, Drain: true}
-	cmd := exec.CommandContext(bounded, "gh", args...)
+	cmd := launch.Command("gh", args...)
 	cmd.Dir, cmd.Env = dir, environment()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), out, &said
 	code, err := proc.RunGroup(bounded, cmd)
@@ -56,10 +58,7 @@ func gh(ctx context.Context, dir string, input []byte, out io.Writer, args ...st
 
 // environment leaves out the variables that would colour gh's JSON, or fill its stderr.
 func environment() []string {
-	kept := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains([]string{"GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG", "GIT_DIR", "GIT_WORK_TREE"}, name)
-	})
+	kept := environ.Without(os.Environ(), "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG", "GIT_DIR", "GIT_WORK_TREE")
 	return append(kept, "GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1", "NO_COLOR=1")
 }
 

@@ -67,6 +67,7 @@ func (p *Piece) CheckAsPlanned(flow *contracts.FlowMeta, own contracts.Layer) {
 		c.Verify = own.Verify
 	}
 	c.Setup, c.Teardown = cmp.Or(c.Setup, own.Setup), cmp.Or(c.Teardown, own.Teardown)
+	c.Shell = cmp.Or(c.Shell, flow.Plan.Shell)
 	c.Dir = below(flow.Checkout, flow.Cwd)
 }
 

@@ -98,7 +98,7 @@ func (s *scratch) Check(ctx context.Context, name string, over change.Set) (chec
 	failpoint.At("scratch_made")
 
 	shell := s.order.ScratchShell(s.Meta, made.Path, s.ID()+suffix, s.port, s.turn)
-	setup, err := s.setUp(ctx, made, shell, s.record.Setup, s.record.Teardown, s.Path("proof-"+name+proof.SetupLog))
+	setup, err := s.setUp(ctx, made, shell, s.record.Shell, s.record.Setup, s.record.Teardown, s.Path("proof-"+name+proof.SetupLog))
 	shell = inSpace(shell, made.Record(), made.Dir)
 	for i, command := range s.Meta.Verify {
 		if err = errors.Join(err, ctx.Err()); err != nil {
@@ -107,7 +107,7 @@ func (s *scratch) Check(ctx context.Context, name string, over change.Set) (chec
 		check := setup
 		if setup.Failure == nil {
 			command = s.work.Relocate(command, made.Path)
-			check, err = s.shell(ctx, shell, command, s.Path(proof.LogName(name, i)), contracts.Millis(s.Meta.VerifyTimeoutMS))
+			check, err = s.shell(ctx, shell, contracts.Value(s.Meta.Shell), command, s.Path(proof.LogName(name, i)), contracts.Millis(s.Meta.VerifyTimeoutMS))
 			check.Command = s.Known().Checks[i].Command
 		}
 		checks = append(checks, check)

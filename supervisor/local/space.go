@@ -84,7 +84,7 @@ func (s *supervision) makeOrJoin(ctx context.Context) (warnings []string, err er
 	failpoint.At("space_made")
 	if made.Fresh {
 		o := s.order.Space
-		setup, err := s.setUp(ctx, made, s.order.Shell, o.Setup, o.Teardown, s.Path(journal.SetupLog))
+		setup, err := s.setUp(ctx, made, s.order.Shell, contracts.Value(s.Meta.Shell), o.Setup, o.Teardown, s.Path(journal.SetupLog))
 		if err == nil && setup.Failure != nil {
 			err = fmt.Errorf("the setup `%s` %s", plaintext.OneLine(setup.Command, 200), *setup.Failure)
 		}
@@ -117,14 +117,14 @@ func (s *supervision) makeSpace(ctx context.Context) (*space.Made, error) {
 }
 
 // setUp runs a fresh space's setup. That prepares the whole worktree, and is the user's own, so it is not confined.
-func (s *supervision) setUp(ctx context.Context, made *space.Made, shell proc.Command, setup, teardown, log string,
+func (s *supervision) setUp(ctx context.Context, made *space.Made, shell proc.Command, shellName, setup, teardown, log string,
 ) (contracts.Check, error) {
-	if err := made.SetCommands(setup, teardown); err != nil || setup == "" {
+	if err := made.SetCommands(shellName, setup, teardown); err != nil || setup == "" {
 		return contracts.Check{}, err
 	}
 	prepare.MakeWritable(shell)
 	unconfined := inSpace(proc.Command{Env: shell.Env}, made.Record(), made.Dir)
-	return s.shell(ctx, unconfined, setup, log, contracts.Millis(s.Meta.TimeoutMS))
+	return s.shell(ctx, unconfined, shellName, setup, log, contracts.Millis(s.Meta.TimeoutMS))
 }
 
 // inSpace returns shell as it runs in the folder dir of a space.

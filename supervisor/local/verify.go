@@ -61,7 +61,7 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 		return contracts.Check{}, err
 	}
 	bound := contracts.Millis(s.Meta.VerifyTimeoutMS)
-	check, err := s.shell(ctx, shell, s.Meta.Verify[i], s.Path(fmt.Sprintf("verify-%d.log", i+1)), bound)
+	check, err := s.shell(ctx, shell, contracts.Value(s.Meta.Shell), s.Meta.Verify[i], s.Path(fmt.Sprintf("verify-%d.log", i+1)), bound)
 	if err != nil || check.Failure != nil || s.Meta.Space == nil {
 		return check, err
 	}
@@ -103,7 +103,8 @@ func (s *supervision) checkoutLeak(ctx context.Context, record space.Record, she
 
 // shell runs one of the user's own commands, a check or a setup, and stops what
 // it leaves behind. An error is a failure to write its log.
-func (s *supervision) shell(ctx context.Context, base proc.Command, script, logPath string, bound time.Duration) (contracts.Check, error) {
+func (s *supervision) shell(ctx context.Context, base proc.Command, shellName, script, logPath string, bound time.Duration,
+) (contracts.Check, error) {
 	check := contracts.Check{Command: s.redactor.Answer(script), Log: logPath}
 	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, journal.FileMode)
 	if err != nil {
@@ -122,7 +123,7 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 	}
 	began, kills := time.Now(), proc.OOMKills()
 	var failure string
-	check.ExitCode, failure = s.await(ctx, base, script, pipe, bound)
+	check.ExitCode, failure = s.await(ctx, base, shellName, script, pipe, bound)
 	check.DurationMS = time.Since(began).Milliseconds()
 
 	tree, interrupted := s.ownTree(), s.Known().Interrupted()
@@ -145,9 +146,9 @@ func (s *supervision) shell(ctx context.Context, base proc.Command, script, logP
 }
 
 // await starts a command and says how it failed, if it did. The caller stops it.
-func (s *supervision) await(ctx context.Context, base proc.Command, script string, pipe *proc.Pipe, bound time.Duration,
+func (s *supervision) await(ctx context.Context, base proc.Command, shellName, script string, pipe *proc.Pipe, bound time.Duration,
 ) (code *int, failure string) {
-	command, err := base.Shell("", script)
+	command, err := base.Shell(shellName, script)
 	if err != nil {
 		return nil, fmt.Sprintf("could not start: %v", err)
 	}

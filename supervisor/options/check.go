@@ -117,6 +117,13 @@ func checkScript(name, text string) error {
 	return checkText(name, text)
 }
 
+func checkShell(name, text string) error {
+	if text != "" && !slices.Contains(launch.Shells, text) {
+		return contracts.Refusef("%s is %q; give one of %s", name, plaintext.Cut(text, 60), strings.Join(launch.Shells, ", "))
+	}
+	return nil
+}
+
 func checkCheck(name, text string) error {
 	if strings.TrimSpace(text) == "" {
 		return contracts.Refusef("%s is empty, and an empty command would pass without checking anything; give a command", name)

@@ -139,7 +139,7 @@ func ForChecks(m *contracts.Meta) contracts.Layer {
 	l := layerOf(m)
 	checks := contracts.Layer{
 		Timeout: l.Timeout, VerifyTimeout: l.VerifyTimeout, VerifyOverlap: l.VerifyOverlap, CleanEnv: l.CleanEnv, Confine: l.Confine,
-		Options: contracts.Options{Verify: m.Verify, KeepEnv: m.KeepEnv},
+		Options: contracts.Options{Verify: m.Verify, KeepEnv: m.KeepEnv, Shell: m.Shell},
 	}
 	if m.Confine {
 		checks.AllowWrite = m.AllowWrite

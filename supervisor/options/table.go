@@ -3,8 +3,11 @@
 package options
 
 import (
+	"strings"
+
 	"delegate/adapters"
 	"delegate/status/schema"
+	"delegate/supervisor/proc/launch"
 )
 
 // Why a plan has no key for an option.
@@ -115,6 +118,8 @@ func table() []Option {
 			Help: "fail if it changes a path that matches `GLOB` (repeatable)"},
 		{Name: "score", Syntax: Shell, Inherited: true, check: checkScript,
 			Help: "a shell `CMD` that prints a number for the work, once its checks have passed"},
+		{Name: "shell", Whole: true, Inherited: true, ReadOnly: true, check: checkShell,
+			Help: "run shell commands in `SHELL`: " + strings.Join(launch.Shells, ", ") + " (default sh)"},
 		{Name: "output_schema", Inherited: true, ReadOnly: true, check: func(_, text string) error { return schema.Check([]byte(text)) },
 			Help: "demand JSON that fits the JSON Schema in `FILE`"},
 

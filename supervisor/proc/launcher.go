@@ -41,9 +41,9 @@ type Command struct {
 
 // Shell returns c as it runs a user's script, in the named shell or the usual one.
 func (c Command) Shell(name, script string) (Command, error) {
-	cmd, err := launch.Shell(name, script, c.Env)
+	cmd, err := launch.Shell(name, script, c.Dir, c.Env)
 	if err == nil {
-		c.Path, c.Argv, c.Env = cmd.Path, cmd.Args, cmd.Env
+		c.Path, c.Argv, c.Dir, c.Env = cmd.Path, cmd.Args, cmd.Dir, cmd.Env
 	}
 	return c, err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"delegate/contracts"
 	"delegate/contracts/printed"
 	"delegate/journal"
+	"delegate/journal/environ"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options/config"
@@ -124,7 +124,7 @@ func (s survey) warnings() (warnings []string) {
 	for _, command := range slices.Concat(s.setup, s.verify) {
 		tool, _, _ := strings.Cut(command, " ")
 		warning := fmt.Sprintf("%s is not on PATH; install it, or change the commands that use it", tool)
-		if _, err := exec.LookPath(tool); err != nil && !strings.Contains(tool, "/") && !slices.Contains(warnings, warning) {
+		if _, err := environ.Find(os.Environ(), "", tool); err != nil && !environ.IsPath(tool) && !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)
 		}
 	}

@@ -65,7 +65,7 @@ func says(words string, names ...string) sign {
 func executable(name string) sign {
 	return func(t tree) bool {
 		info, err := os.Stat(filepath.Join(t.root, name))
-		return err == nil && info.Mode().IsRegular() && info.Mode()&0o100 != 0
+		return err == nil && info.Mode().IsRegular() && mayRun(info)
 	}
 }
 

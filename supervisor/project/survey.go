@@ -8,6 +8,7 @@ import (
 
 	"delegate/journal"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/proc/launch"
 )
 
 // survey is what the table of kinds says of a tree.
@@ -28,6 +29,9 @@ func (t tree) survey() (s survey) {
 		fails := func(holds sign) bool { return !holds(t) }
 		if slices.Contains(languages, k.language) || slices.ContainsFunc(k.when, fails) {
 			continue
+		}
+		if tool, args, _ := strings.Cut(k.verify, " "); strings.Contains(tool, "/") && !launch.IsSh("") {
+			k.verify = filepath.FromSlash(tool) + " " + args // cmd would take a slash for a flag.
 		}
 		languages = append(languages, k.language)
 		s.kinds = appendText(s.kinds, k.name)

@@ -157,7 +157,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 		return nil, nil, err
 	}
 	m.Model, m.Permission, m.TimeoutMS = settings.Model, settings.Permission, settings.TimeoutMS
-	m.Verify, m.VerifyTimeoutMS, m.Confine = settings.Verify, settings.VerifyTimeoutMS, settings.Confine
+	m.Verify, m.Shell, m.VerifyTimeoutMS, m.Confine = settings.Verify, settings.Shell, settings.VerifyTimeoutMS, settings.Confine
 	m.CleanEnv, m.KeepEnv, m.Memory = settings.CleanEnv, settings.KeepEnv, settings.Memory
 	if m.Via != nil {
 		m.Settings = settings // Its work may have to go on when the host has forgotten it.

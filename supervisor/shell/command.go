@@ -11,6 +11,7 @@ import (
 	"delegate/journal"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/proc/launch"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 	"delegate/supervisor/space"
@@ -37,9 +38,9 @@ func session(store journal.Store, m *contracts.Meta) ([]string, error) {
 // command returns argv, or else the user's shell, as it runs where a run worked, with the variables that the checks get.
 func command(argv []string, m *contracts.Meta, record space.Record, agentEnv []string) *exec.Cmd {
 	if len(argv) == 0 {
-		argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
+		argv = []string{launch.Interactive()}
 	}
-	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd := launch.Command(argv[0], argv[1:]...)
 	cmd.Dir = m.Cwd
 	// The work may have removed its own folder.
 	if !journal.Exists(cmd.Dir) {
@@ -48,5 +49,6 @@ func command(argv []string, m *contracts.Meta, record space.Record, agentEnv []s
 	order := prepare.Order{Shell: proc.Command{Env: prepare.WithEnv(os.Environ(), slices.Concat(agentEnv, []string{"PWD=" + cmd.Dir})...)}}
 	order.SetEnv(m, record.Port)
 	cmd.Env = prepare.WithEnv(order.Shell.Env, record.Env(order.Shell.Env, cmd.Dir)...)
+	cmd.Err = cmp.Or(cmd.Err, launch.Resolve(cmd))
 	return cmd
 }

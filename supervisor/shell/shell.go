@@ -126,7 +126,7 @@ func (r Remake) make(ctx context.Context, store journal.Store) error {
 	was, id := r.Last.Space, journal.NewID(adapters.Command.Name, time.Now())
 	sets := []string{store.Folder(id).Path(carried)}
 	req := contracts.Request{Harness: adapters.Command.Name, Argv: []string{"true"}, Cwd: r.Last.Checkout, SpaceName: was.Name}
-	req.Base, req.Setup, req.Teardown = r.Base, r.Setup, r.Teardown
+	req.Base, req.Setup, req.Teardown, req.Shell = r.Base, r.Setup, r.Teardown, r.Last.Shell
 	_, err := run.Start(ctx, store, req, run.Assignment{
 		RunID: id, Start: r.Start, Sets: sets, ProveSets: sets, Below: r.Last.Cwd[len(was.Path):], Env: r.Env, Remade: r.Runs,
 		Repos: r.Repos,

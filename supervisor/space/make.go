@@ -98,11 +98,11 @@ func (m *Made) Record() Record { return m.record }
 
 // SetCommands stores a fresh space's setup, and the command that undoes it. Call it
 // just before the setup: from then on the teardown runs however the space goes.
-func (m *Made) SetCommands(setup, teardown string) error {
+func (m *Made) SetCommands(shell, setup, teardown string) error {
 	if setup+teardown == "" {
 		return nil
 	}
-	m.record.Setup, m.record.Teardown = setup, teardown
+	m.record.Shell, m.record.Setup, m.record.Teardown = shell, setup, teardown
 	m.record.SetupDir = git.Name(strings.TrimPrefix(filepath.ToSlash(m.Dir[len(m.record.Path):]), "/"))
 	return m.record.write(making)
 }

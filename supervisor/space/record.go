@@ -68,6 +68,8 @@ type Record struct {
 	// Teardown is the shell command that undoes the setup, and Port the first of the space's ports.
 	Teardown string `json:"teardown,omitempty"`
 	Port     int    `json:"port,omitempty"`
+	// Shell runs both, if the usual one does not.
+	Shell string `json:"shell,omitempty"`
 	// SetupDir is the folder of the space in which the setup and the teardown run.
 	SetupDir git.Name `json:"setup_dir,omitempty"`
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"delegate/journal"
+	"delegate/journal/environ"
 	"delegate/supervisor/proc"
-	"delegate/supervisor/space/include"
 	"delegate/supervisor/space/teardown"
 )
 
@@ -32,7 +32,7 @@ func (r *Record) TearDown(ctx context.Context) error {
 	// It is tagged as the run that did the setup, which may have named things after that.
 	run := append(slices.Clone(r.Runs), r.Path)[0]
 	tag := proc.Tag{RunID: filepath.Base(run), RunsDir: filepath.Dir(run)}
-	if err := teardown.Run(ctx, r.Teardown, proc.Command{Env: r.teardownEnv(tag, dir), Dir: dir}, tag); err != nil {
+	if err := teardown.Run(ctx, r.Shell, r.Teardown, proc.Command{Env: r.teardownEnv(tag, dir), Dir: dir}, tag); err != nil {
 		return err
 	}
 	r.Teardown = ""
@@ -49,8 +49,5 @@ func (r *Record) teardownEnv(tag proc.Tag, dir string) []string {
 	}
 	// Git's variables, as a hook has them, would turn its git on the user's checkout.
 	unset := []string{"DELEGATE_PORT", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
-	return append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(unset, name) || include.Getenv(ours, name) != ""
-	}), ours...)
+	return environ.With(environ.Without(os.Environ(), unset...), ours...)
 }

@@ -3,7 +3,6 @@ package mcpentry
 import (
 	"context"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -43,13 +42,12 @@ func installInClaude(ctx context.Context, self string, o Options) (entry printed
 			"to replace it, first run `claude mcp remove --scope user delegate`", entry.File)
 	}
 	harness, _ := adapters.Lookup("claude")
-	claude, err := supervisor.Executable(harness)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	cmd, err := supervisor.CLICommand(ctx, harness, add...)
 	if err != nil {
 		return entry, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, claude[0], slices.Concat(claude[1:], add)...)
 	cmd.WaitDelay = time.Second
 	if said, err := cmd.CombinedOutput(); err != nil {
 		return entry, contracts.Refusef("`%s` failed (%v): %s; mend that, and try again",

@@ -51,6 +51,7 @@ func Doctor(style Style, d printed.Doctor) string {
 		p.add("agents", roster(style, d.Roster)...)
 	}
 	p.add("git", program(style, d.Git), problem(style, d.Git))
+	p.add("shell", line(d.Shell))
 	p.add("confine", line(d.Confine))
 	runs := d.Runs
 	health := fmt.Sprintf("%s: %d live, %d lost, %d damaged", plaintext.Plural(runs.Runs, "run"), runs.Live, runs.Lost, runs.Damaged)

@@ -22,6 +22,7 @@ import (
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/config"
+	"delegate/supervisor/proc/launch"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 )
@@ -57,6 +58,10 @@ func newMeta(ctx context.Context, store journal.Store, p *plan.Checked, req *con
 		CallerRunID: caller.RunID, CallerDepth: caller.Depth, Plan: p.Plan,
 	}
 	if m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
+		return nil, err
+	}
+	// Or the checks on the merged result would find it out, after all the work.
+	if _, _, err := launch.FindShell(contracts.Value(p.Plan.Shell)); err != nil && p.Plan.Host == "" {
 		return nil, err
 	}
 	checkout, inGit := git.Locate(m.Cwd)

@@ -110,12 +110,11 @@ func (n *Notifier) send(notice contracts.Notice) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), n.limit)
 	defer cancel()
-	cmd, err := launch.Shell("", n.meta.Plan.Notify, nil)
+	cmd, err := launch.Shell(contracts.Value(n.meta.Plan.Shell), n.meta.Plan.Notify, cmp.Or(n.meta.Checkout, n.meta.Cwd), nil)
 	if err != nil {
 		return fmt.Errorf("could not run: %w", err)
 	}
 	var said plaintext.Tail
-	cmd.Dir = cmp.Or(n.meta.Checkout, n.meta.Cwd)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &said
 	switch code, err := proc.RunTied(ctx, cmd); {
 	case errors.Is(err, context.DeadlineExceeded):

@@ -31,6 +31,7 @@ func (p *Checked) useConfig(c *config.Config, cwd string) {
 	}
 	plan := &p.Plan
 	p.configured = options.Merge(c.Defaults...)
+	plan.Shell = cmp.Or(plan.Shell, p.configured.Shell)
 	// The flow places its own tasks.
 	unused := func(o *options.Option) bool {
 		placing := []string{"space", "base", "branch", "repo", "queue"}

@@ -49,7 +49,7 @@ func Continuing(e Earlier, c *config.Config) *Checked {
 	t.Constraints, t.Constraint = t.Constraint, nil
 	title, _, _ := strings.Cut(strings.TrimSpace(e.Task), "\n")
 	p.Plan.Items = []contracts.Item{{Name: t.Item, Title: Title(title)}}
-	p.Plan.OnLimit, p.Plan.Tasks = contracts.LimitWait, []contracts.Task{t}
+	p.Plan.OnLimit, p.Plan.Shell, p.Plan.Tasks = contracts.LimitWait, r.Shell, []contracts.Task{t}
 	// The run has its options already. Only its agent's variables and the caps come from the config, unless reviewers need theirs.
 	own := contracts.NamedAgent{Options: contracts.Request{Harness: r.Harness}, Env: e.Run.AgentEnv}
 	p.Plan.Config = &contracts.Config{Limits: c.Limits, Agents: map[string]contracts.NamedAgent{cmp.Or(r.Agent, r.Harness): own}}

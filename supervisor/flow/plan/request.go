@@ -29,6 +29,7 @@ func Request(plan *contracts.Plan, t *contracts.Task, d *contracts.Dispatch, fla
 	}
 	// The plan's other defaults are in its tasks already. These are also for the checks on the merged result.
 	shared := contracts.Request{Layer: contracts.Layer{Setup: plan.Setup, Teardown: plan.Teardown, VerifyOverlap: plan.VerifyOverlap}}
+	shared.Shell = plan.Shell
 	flags.Harness = d.Harness
 	if len(flags.Argv) == 0 {
 		flags.Argv = nil

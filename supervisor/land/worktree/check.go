@@ -23,6 +23,7 @@ import (
 	"delegate/supervisor/land/branch"
 	"delegate/supervisor/local"
 	"delegate/supervisor/local/prepare"
+	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space/include"
@@ -172,7 +173,7 @@ func (t *Tree) run(ctx context.Context, c Checks, kind string) (checks []contrac
 		env = append(env, turn...)
 	}
 	// From outside any repository the run measures nothing.
-	req := contracts.Request{Harness: adapters.Command.Name, Argv: []string{"/bin/sh", "-c", ":"}, Cwd: "/", Layer: c.Layer}
+	req := contracts.Request{Harness: adapters.Command.Name, Argv: []string{"/bin/sh", "-c", ":"}, Cwd: proc.NeutralDir(), Layer: c.Layer}
 	req.Setup, req.Teardown = "", ""
 	if contracts.Value(c.Confine) {
 		req.AllowWrite = append(slices.Clone(c.AllowWrite), t.record.Folder())

@@ -119,6 +119,7 @@ func (t *Tree) setUp(ctx context.Context, trees []string, c Checks) error {
 		return nil
 	}
 	t.record.Setup, t.record.Teardown, t.record.SetupDir = c.Setup, c.Teardown, git.Name(c.Dir)
+	t.record.Shell = contracts.Value(c.Shell)
 	t.record.Runs = []string{string(t.store().Folder(t.notes.RunID))}
 	if err := errors.Join(t.reservePorts(), t.record.Save()); err != nil || c.Setup == "" {
 		return err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -17,8 +16,10 @@ import (
 	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/journal/environ"
 	"delegate/journal/logs"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/proc/launch"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 	"delegate/supervisor/run/quota"
@@ -38,7 +39,8 @@ func Examine(ctx context.Context, flows ...*contracts.Flow) printed.Doctor {
 	all.Go(func() { report.Git = examineGit(ctx) })
 	report.ACPPresets = findPresets()
 	report.Runs, report.Roster = examineStore(ctx, flows)
-	report.Confine, _ = proc.Confinement() // The stricter test below covers its failure.
+	_, report.Shell, _ = launch.FindShell("") // Every system has its usual one.
+	report.Confine, _ = proc.Confinement()    // The stricter test below covers its failure.
 	if err := proc.FullConfinement(); err != nil {
 		report.Confine = "unavailable: " + err.Error()
 	}
@@ -59,7 +61,7 @@ func findPresets() (found []printed.ACPPreset) {
 }
 
 func examineGit(ctx context.Context) printed.Program {
-	path, err := exec.LookPath("git")
+	path, err := environ.Installed("git")
 	if err != nil {
 		problem := "without git no run is fully measured, and there are no spaces or patches"
 		return printed.Program{Condition: printed.NotInstalled, Problem: &problem}
@@ -90,7 +92,7 @@ func examineCLI(ctx context.Context, h *adapters.Harness) printed.CLIHealth {
 	health.Program = examine(ctx, executable)
 	// After the version, not beside it: some CLIs set themselves up on first use.
 	if health.Condition == printed.Installed {
-		health.LoggedIn = LoggedIn(ctx, h, executable, os.Environ(), "/")
+		health.LoggedIn = LoggedIn(ctx, h, executable, os.Environ(), proc.NeutralDir())
 	}
 	return health
 }

@@ -39,7 +39,7 @@ func (p *Prepared) useACPCommand(command *proc.Command) error {
 		return contracts.Refusef("the ACP agent %q was not found, or is not executable; "+
 			"install it, and give each argument as a word of its own", m.ACP[0])
 	}
-	command.Argv = slices.Concat([]string{path}, m.ACP[1:], command.Argv)
+	command.Path, command.Argv = path, slices.Concat([]string{path}, m.ACP[1:], command.Argv)
 	return nil
 }
 

@@ -1,6 +1,8 @@
 package prepare
 
 import (
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -9,6 +11,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/proc/launch"
 	"delegate/supervisor/run/program"
 )
 
@@ -72,6 +75,9 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	default:
 		command.Path, err = p.findProgram(argv[0])
 	}
+	if err == nil {
+		err = checkLaunch(command)
+	}
 	if err == nil && h.HasBridge {
 		err = p.throughBridge(&command)
 	}
@@ -86,6 +92,28 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	m.Launched = &contracts.Launched{Argv: slices.Clone(command.Argv), Env: envNames(slices.Concat(ours, p.launch.Env))}
 	return p.confine(h)
+}
+
+// checkLaunch refuses now what the system could not be given later. A program in a space that is yet to be made cannot be judged.
+func checkLaunch(c proc.Command) error {
+	if !filepath.IsAbs(c.Path) {
+		return nil
+	}
+	return launch.Resolve(&exec.Cmd{Path: c.Path, Args: c.Argv, Env: c.Env, Dir: c.Dir})
+}
+
+// checkScripts refuses a missing shell, and a script that it cannot run, before the agent does its work.
+func (p *Prepared) checkScripts() error {
+	m := p.Meta
+	for _, script := range append([]string{m.Setup, m.Teardown, contracts.Value(m.Score)}, m.Verify...) {
+		if script == "" {
+			continue
+		}
+		if _, err := p.Order.Shell.Shell(contracts.Value(m.Shell), script); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // reach lets the agent's tools into the further repositories.

@@ -17,6 +17,7 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/memory"
 	"delegate/supervisor/options"
+	"delegate/supervisor/proc/launch"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/quota"
@@ -98,7 +99,10 @@ func New(ctx context.Context, store journal.Store, req *contracts.Request, a run
 	if err := p.readSettings(); err != nil {
 		return nil, err
 	}
-	if err := p.planLaunch(h, task, req.Argv); err != nil {
+	if err := p.planLaunch(h, task, launch.Native(req.Argv)); err != nil {
+		return nil, err
+	}
+	if err := p.checkScripts(); err != nil {
 		return nil, err
 	}
 	if a.AtLimit != nil {

@@ -20,6 +20,7 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/status/glob"
 	"delegate/status/testside"
+	"delegate/supervisor/proc/launch"
 	"delegate/supervisor/space"
 )
 
@@ -73,7 +74,11 @@ func examine(m *contracts.Meta, root string, set change.Set) *Work {
 		}
 	}
 	for _, check := range m.Verify {
-		checks = append(checks, w.Relocate(check, testside.Root))
+		check = w.Relocate(check, testside.Root)
+		if !launch.IsSh(contracts.Value(m.Shell)) {
+			check = strings.ReplaceAll(check, `\`, "/") // It is read as sh would, to which that is an escape.
+		}
+		checks = append(checks, check)
 	}
 	for _, repo := range m.Repos()[1:] {
 		beside = append(beside, repo.Prefix)

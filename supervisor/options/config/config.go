@@ -13,6 +13,7 @@ import (
 	"delegate/contracts"
 	"delegate/contracts/host"
 	"delegate/journal/disk"
+	"delegate/journal/environ"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/document"
@@ -204,7 +205,7 @@ func (c *Config) Without(ofDefaults, ofAgents func(*options.Option) bool) *Confi
 // EnvOf returns the values of the variables that an agent had when a run or a flow began.
 func (c *Config) EnvOf(agent string, names []string) (env []string, err error) {
 	for _, name := range names {
-		i := slices.IndexFunc(c.Env[agent], func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+		i := slices.IndexFunc(c.Env[agent], func(pair string) bool { return environ.Named(pair, name) })
 		if i < 0 {
 			return nil, contracts.Refusef("the agent %s had %s under `env`, whose values are never stored, "+
 				"and the config no longer has it; put it back, or start anew", agent, name)

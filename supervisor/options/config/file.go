@@ -12,10 +12,12 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/environ"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/document"
+	"delegate/supervisor/proc/launch"
 )
 
 // MaxLimit bounds a value under `limits`.
@@ -128,18 +130,16 @@ func (f *file) runAtRoot(r *contracts.Request) {
 	if f.below == "" {
 		return
 	}
-	up := ".." + strings.Repeat("/..", strings.Count(f.below, "/"))
 	for i, check := range r.Verify {
-		r.Verify[i] = "cd " + up + " && " + check
+		r.Verify[i] = launch.Up(f.below, check)
 	}
 	if r.Scores() {
-		r.Score = new("cd " + up + " && " + *r.Score)
+		r.Score = new(launch.Up(f.below, *r.Score))
 	}
 	// A space keeps these for later runs, from whose folders as many steps up could lead out of it.
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(f.below)
 	for _, command := range []*string{&r.Setup, &r.Teardown} {
 		if *command != "" {
-			*command = `cd "${PWD%"/` + quoted + `"}" && ` + *command
+			*command = launch.UpIfBelow(f.below, *command)
 		}
 	}
 }
@@ -150,6 +150,8 @@ func whyNot(o *options.Option) string {
 		return "name its CLI with `harness`, and share options with a YAML anchor"
 	case "repo":
 		return "they are the same whoever does the work; move them to `defaults`"
+	case "shell":
+		return "it is the same whoever does the work; move it to `defaults`"
 	case "bypass":
 		return "write `sandbox: false`"
 	case "no_verify":
@@ -245,8 +247,7 @@ func (f *file) readAgent(key, n *document.Node) error {
 		return key.Refusef("the agent %s has no CLI; give it `harness`, or `acp` with a command", name)
 	}
 	for _, pair := range f.Env[name] {
-		variable, value, _ := strings.Cut(pair, "=")
-		if _, replaced := env[variable]; !replaced {
+		if variable, value := environ.Split(pair); !environ.Named(pair, slices.Collect(maps.Keys(env))...) {
 			env[variable] = value
 		}
 	}

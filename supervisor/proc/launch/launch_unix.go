@@ -3,6 +3,8 @@
 package launch
 
 import (
+	"cmp"
+	"os"
 	"os/exec"
 
 	"delegate/journal/environ"
@@ -13,6 +15,12 @@ func Command(name string, args ...string) *exec.Cmd { return exec.Command(name, 
 
 // Resolve has nothing to do where the kernel starts scripts itself.
 func Resolve(*exec.Cmd) error { return nil }
+
+// Native returns argv, for this system has the commands that do nothing.
+func Native(argv []string) []string { return argv }
+
+// Interactive is the shell to give a person.
+func Interactive() string { return cmp.Or(os.Getenv("SHELL"), "/bin/sh") }
 
 const getSh = "put it on PATH, or"
 

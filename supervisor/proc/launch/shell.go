@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
+	"path/filepath"
 
 	"delegate/contracts"
 	"delegate/journal/environ"
@@ -21,7 +22,7 @@ const scriptVar = "DELEGATE_SCRIPT"
 
 // Shell returns the command that runs a user's script in the named shell, or the system's usual one. One line means
 // what it means at a prompt. Several lines stop at the first that fails, as in CI. A nil env is ours.
-func Shell(name, script string, env []string) (*exec.Cmd, error) {
+func Shell(name, script, dir string, env []string) (*exec.Cmd, error) {
 	name, path, err := FindShell(name)
 	if err != nil {
 		return nil, err
@@ -29,15 +30,35 @@ func Shell(name, script string, env []string) (*exec.Cmd, error) {
 	if env == nil {
 		env = os.Environ()
 	}
-	switch name {
-	case "cmd":
-		return cmdScript(path, script, env)
-	case "powershell", "pwsh":
-		env, err = carry(env, script)
-		return &exec.Cmd{Path: path, Args: append([]string{path}, powerShellArgs...), Env: env}, err
+	// Git's sh has its own spelling of $PWD.
+	if !IsSh(name) || filepath.Separator != '/' {
+		dir, script = enter(dir, script)
+		env = environ.Without(env, "PWD")
 	}
-	flag, text := shScript(script)
-	return shCommand(name, path, flag, text, env)
+	var cmd *exec.Cmd
+	switch {
+	case IsSh(name):
+		flag, text := shScript(script)
+		cmd, err = shCommand(name, path, flag, text, env)
+	case name == "cmd":
+		cmd, err = cmdScript(path, script, env)
+	default:
+		env, err = carry(env, script)
+		cmd = &exec.Cmd{Path: path, Args: append([]string{path}, powerShellArgs...), Env: env}
+	}
+	if err != nil {
+		return nil, err
+	}
+	cmd.Dir = dir
+	return cmd, nil
+}
+
+// IsSh reports whether the named shell, or the usual one, reads a script as sh does.
+func IsSh(name string) bool {
+	if name == "" {
+		name = usualShell()
+	}
+	return name == "sh" || name == "bash"
 }
 
 // FindShell returns a shell's name and its file. It never looks on a run's PATH, where an agent could put one of its own.

@@ -1,8 +1,6 @@
 package launch
 
-import (
-	"testing"
-)
+import "testing"
 
 func TestAScriptFailsWhenAnyLineDoes(t *testing.T) {
 	for _, c := range []struct {
@@ -28,7 +26,7 @@ func TestAScriptFailsWhenAnyLineDoes(t *testing.T) {
 		{"true &&\n  cat <<E\nfalse && x\ny\nE\necho 'a\nb' \\\n c", "false && x\ny\na\nb c\n", 0},
 		{"f() {\n  echo $1\n}\nfor i in 1 2; do\n  [ $i = 1 ] && continue\n  f $i\ndone\ntrue && true &\nwait", "2\n", 0},
 	} {
-		cmd, err := Shell("sh", c.script, nil)
+		cmd, err := Shell("sh", c.script, "", nil)
 		if err != nil {
 			t.Skip(err)
 		}

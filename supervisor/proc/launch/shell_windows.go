@@ -1,8 +1,11 @@
 package launch
 
 import (
+	"cmp"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/windows"
@@ -11,6 +14,20 @@ import (
 )
 
 const getSh = "install Git for Windows, which has it, or"
+
+// Native replaces Unix's commands that do nothing. A run that is only for its checks or its space has one, whichever system sent it.
+func Native(argv []string) []string {
+	if slices.Equal(argv, []string{"true"}) || slices.Equal(argv, []string{"/bin/sh", "-c", ":"}) {
+		return slices.Concat([]string{shellPath("cmd")}, cmdFlags, []string{"exit 0"})
+	}
+	return argv
+}
+
+// Interactive is the shell to give a person. Git Bash sets SHELL.
+func Interactive() string {
+	own, _ := environ.Find(os.Environ(), "", os.Getenv("SHELL"))
+	return cmp.Or(own, shellPath("pwsh"), shellPath("powershell"), shellPath("cmd"))
+}
 
 func usualShell() string {
 	if shellPath("sh") != "" {

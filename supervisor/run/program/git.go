@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/environ"
 )
 
 // The oldest git that has every option we give it.
@@ -16,7 +16,7 @@ const leastGitMajor, leastGitMinor = 2, 25
 // CheckGit refuses a git that is too old. One that passes is remembered, so it
 // costs a process once a day. One that is missing or broken is reported where it is used.
 func CheckGit(ctx context.Context, store journal.Store) error {
-	path, err := exec.LookPath("git")
+	path, err := environ.Installed("git")
 	if err != nil {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/environ"
 	"delegate/status/gitstate/git"
 )
 
@@ -87,13 +88,6 @@ func (s Space) Env(env []string, dir string) (pairs []string) {
 }
 
 // Getenv is os.Getenv for a list of variables.
-func Getenv(env []string, name string) string {
-	for _, pair := range env {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func Getenv(env []string, name string) string { return environ.Get(env, name) }
 
 func isVirtualenv(dir string) bool { return journal.Exists(filepath.Join(dir, "pyvenv.cfg")) }

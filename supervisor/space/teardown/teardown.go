@@ -19,9 +19,9 @@ const limit = 5 * time.Minute
 
 // Run runs script in the folder and environment of where, and stops whatever that leaves running.
 // An error has the end of its output, masked.
-func Run(ctx context.Context, script string, where proc.Command, tag proc.Tag) error {
+func Run(ctx context.Context, shellName, script string, where proc.Command, tag proc.Tag) error {
 	var output plaintext.Tail
-	shell, err := where.Shell("", script)
+	shell, err := where.Shell(shellName, script)
 	if err != nil {
 		err = fmt.Errorf("could not start: %w", err)
 	} else {
