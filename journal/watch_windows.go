@@ -8,90 +8,106 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
+	"delegate/journal/disk"
 )
 
 // watches leaves to a timer what the kernel cannot do here: it may report no write
 // until the file is closed, and a watch keeps the folders above its own from being renamed.
 type watches struct {
-	kernel *fsnotify.Watcher
-	// poll runs once there is something in polled, which maps a path to its last outline.
-	poll   *time.Ticker
-	polled sync.Map
+	ctx context.Context
+	// due holds a change that nobody has heard of yet.
+	due chan struct{}
+	// stops maps each path to the context.CancelFunc that ends its watch.
+	stops sync.Map
 }
 
 func (w *watches) start(ctx context.Context, changed chan<- struct{}) {
-	w.poll = time.NewTicker(pollEvery)
-	w.poll.Stop()
-	var events <-chan fsnotify.Event
-	var overflows <-chan error
-	if kernel, err := fsnotify.NewWatcher(); err == nil {
-		w.kernel, events, overflows = kernel, kernel.Events, kernel.Errors
-		context.AfterFunc(ctx, func() { _ = kernel.Close() })
-	}
+	w.ctx, w.due = ctx, make(chan struct{}, 1)
 	go func() {
-		// Events are taken even while nobody listens, for Add and Remove wait on the goroutine that sends them.
-		var due chan<- struct{}
-		for open := true; open && ctx.Err() == nil; {
+		for ctx.Err() == nil {
 			select {
-			case _, open = <-events:
-				due = changed
-			case _, open = <-overflows:
-				due = changed
-			case <-w.poll.C:
-				if w.anyDiffers() {
-					due = changed
-				}
-			case due <- struct{}{}:
-				due = nil
+			case <-w.due:
+			case <-ctx.Done():
+			}
+			select {
+			case changed <- struct{}{}:
 			case <-ctx.Done():
 			}
 		}
 	}()
 }
 
+func (w *watches) wake() {
+	select {
+	case w.due <- struct{}{}:
+	default:
+	}
+}
+
 // Add reports the changes of one more path, until Remove. Any goroutine may call either.
 func (w *watches) Add(path string) {
-	if w.kernel == nil || pinsRun(path) || w.kernel.Add(path) != nil {
-		w.follow([]string{path})
+	ctx, stop := context.WithCancel(w.ctx)
+	if _, known := w.stops.LoadOrStore(path, stop); known {
+		stop()
+		return
 	}
+	compare := w.comparer(path)
+	dir, heard := path, w.wake
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		dir, heard = filepath.Dir(path), compare
+	}
+	if !insideRun(dir) {
+		if kernel, err := disk.NewNotifier(dir); err == nil {
+			compare() // It may have changed just before.
+			go func() {
+				kernel.Hear(ctx, heard)
+				poll(ctx, compare)
+			}()
+			return
+		}
+	}
+	go poll(ctx, compare)
 }
 
 // Remove undoes Add.
 func (w *watches) Remove(path string) {
-	w.polled.Delete(path)
-	if w.kernel != nil {
-		_ = w.kernel.Remove(path) // It may never have been added.
+	if stop, known := w.stops.LoadAndDelete(path); known {
+		stop.(context.CancelFunc)()
 	}
 }
 
 func (w *watches) follow(paths []string) {
 	for _, path := range paths {
-		w.polled.LoadOrStore(path, outline(path))
+		go poll(w.ctx, w.comparer(path))
 	}
-	w.poll.Reset(pollEvery)
 }
 
-func (w *watches) anyDiffers() (differs bool) {
-	for path, was := range w.polled.Range {
-		if now := outline(path.(string)); now != was && w.polled.CompareAndSwap(path, was, now) {
-			differs = true
+// comparer returns a function that reports a change if the path is not as it was at the last call.
+func (w *watches) comparer(path string) func() {
+	was := outline(path)
+	return func() {
+		if now := outline(path); now != was {
+			was = now
+			w.wake()
 		}
 	}
-	return differs
 }
 
-// pinsRun reports whether a watch would hold open a folder inside that of a run or a flow. A file is watched through its folder.
-func pinsRun(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		path = filepath.Dir(path)
-	}
-	for above := filepath.Dir(path); above != path; path, above = above, filepath.Dir(above) {
-		if _, ok := ParseID(filepath.Base(above)); ok {
-			return true
+func poll(ctx context.Context, look func()) {
+	for ticks := time.Tick(pollEvery); ; look() {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
 		}
 	}
-	return false
+}
+
+// insideRun reports whether a folder lies in that of a run or a flow.
+func insideRun(dir string) bool {
+	above := filepath.Dir(dir)
+	_, isRun := ParseID(filepath.Base(above))
+	return above != dir && (isRun || insideRun(above))
 }
 
 // outline changes with a file, or with those in a folder. Each is asked by name, for a listing's sizes lag.
