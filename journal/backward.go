@@ -3,8 +3,8 @@ package journal
 import (
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
+	"syscall"
 
 	"delegate/journal/disk"
 )
@@ -19,10 +19,13 @@ func Backward[T any](path, within string, each func(T) bool) error {
 		return err
 	}
 	defer f.Close()
-	end, err := f.Seek(0, io.SeekEnd)
+	info, err := f.Stat()
 	if err != nil {
 		return err
+	} else if info.IsDir() { // On some systems it would pass for empty.
+		return &fs.PathError{Op: "read", Path: path, Err: syscall.EISDIR}
 	}
+	end := info.Size()
 	wanted := []byte(within)
 	for buffer := make([]byte, 32<<10); end > 0; {
 		start := max(0, end-int64(len(buffer)))

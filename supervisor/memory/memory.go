@@ -32,6 +32,9 @@ func Open(dir, name string) (Memory, error) {
 	if err := options.CheckMemory("the memory's name", name); err != nil {
 		return "", err
 	}
+	if why := git.Name(name).Unfit(); why != "" {
+		return "", contracts.Refusef("%q cannot name a memory, for %s; choose another name", name, why)
+	}
 	folder, err := repositoryFolder(dir)
 	return Memory(filepath.Join(folder, name)), err
 }
