@@ -152,8 +152,8 @@ func (r baselineOptions) take(ctx context.Context, c git.Checkout, prefix git.Na
 			file.Stamp = disk.StampOf(info)
 			if info.Size() <= maxHashed {
 				file.Version, err = tree.ReadInto(ctx, path, info, pack, info.Size() <= change.MaxPatched)
-				file.From = ""
 			}
+			file.From, file.Mode = "", snap.modeOf(path, info, false)
 		}
 		if err != nil {
 			base.Gaps = append(base.Gaps, unreadable(path, err))

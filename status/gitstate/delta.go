@@ -38,6 +38,16 @@ func (d *delta) run(ctx context.Context) (change.Manifest, error) {
 		d.ignored[path] = true
 	}
 	candidates := d.candidates()
+	d.tree.Settle(candidates, func(first, second git.Name) git.Name {
+		_, firstTracked := findTracked(d.now.tracked, first)
+		_, secondTracked := findTracked(d.now.tracked, second)
+		if firstTracked && secondTracked { // The repository has both, so neither has gone.
+			return ""
+		} else if firstTracked || !secondTracked && d.tree.Spelled(first) {
+			return second
+		}
+		return first
+	})
 	var wasClean, leftOut []tracked
 	for _, path := range candidates {
 		if _, dirty := d.loose[path]; dirty {
@@ -72,6 +82,7 @@ func (d *delta) run(ctx context.Context) (change.Manifest, error) {
 		}
 		found.Changes = append(found.Changes, ch)
 	}
+	change.MarkConverted(ctx, string(d.base.Root), found.Changes)
 	// The length of an object id tells the repository's hash.
 	commit, _, _ := strings.Cut(d.now.parts[0].Head, " ")
 	found.SHA256 = len(commit) == 64 || !git.IsObjectID(commit) &&
@@ -124,15 +135,13 @@ func (d *delta) compare(ctx context.Context, path git.Name, fetched, leftOut map
 	if change.ModeOf(info) == 0 {
 		return change.File{Path: path, Before: before}, before.Exists()
 	}
-	stamp, mode := disk.StampOf(info), change.ModeOf(info)
+	stamp, mode := disk.StampOf(info), d.now.modeOf(path, info, wasClean)
 	switch {
 	case wasLoose:
-		if stamp == was.Stamp && (d.base.predates(stamp) || before.Sum == "") {
+		if stamp == was.Stamp && mode == before.Mode && (d.base.predates(stamp) || before.Sum == "") {
 			return change.File{}, false
 		}
-	case wasClean:
-		mode = d.gitMode(path, info)
-	case d.wasIgnored(path):
+	case !wasClean && d.wasIgnored(path):
 		// It may only have come into view, through a new ignore rule or `git add -f`.
 		if d.base.predates(stamp) {
 			return change.File{}, false
@@ -161,15 +170,15 @@ func (d *delta) compare(ctx context.Context, path git.Name, fetched, leftOut map
 	return change.File{Path: path, Before: before, After: after}, true
 }
 
-// gitMode is the mode that git sees, which differs from the file's own under
-// core.fileMode=false and core.symlinks=false.
-func (d *delta) gitMode(path git.Name, info fs.FileInfo) change.Mode {
-	mode, loose := d.now.loose[path]
+// modeOf is the mode that git sees, which differs from the file's own under core.fileMode=false and
+// core.symlinks=false. A file that was not clean keeps an executable bit of its own, so that adding it changes nothing.
+func (snap *snapshot) modeOf(path git.Name, info fs.FileInfo, wasClean bool) change.Mode {
+	mode, loose := snap.loose[path]
 	if !loose {
-		file, _ := findTracked(d.now.tracked, path)
+		file, _ := findTracked(snap.tracked, path)
 		mode = file.mode
 	}
-	if mode == 0 || !info.Mode().IsRegular() {
+	if mode == 0 || mode == change.Regular && !wasClean || !info.Mode().IsRegular() {
 		return change.ModeOf(info)
 	}
 	return mode

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,10 +106,11 @@ func (d *delta) readBatch(
 			continue // missing
 		}
 		size, _ := strconv.ParseInt(announced, 10, 64)
-		body := &batchBody{in: in, separator: []byte("\n" + separator)}
+		var next string
 		if i+1 < len(files) {
-			body.missing = []byte("\n" + files[i+1].id + " missing\n")
+			next = files[i+1].id
 		}
+		body := git.NewBatchBody(in, separator, next)
 		var content io.Reader = body
 		if file.size > 0 && file.size <= maxMatched && file.mode != change.Symlink {
 			start, err := io.ReadAll(io.LimitReader(body, 2*maxMatched+1))
@@ -116,7 +118,7 @@ func (d *delta) readBatch(
 				return err
 			}
 			if len(start) <= 2*maxMatched {
-				start = matchEndings(start, int(file.size))
+				start = change.MatchEndings(start, int(file.size))
 			}
 			content = io.MultiReader(bytes.NewReader(start), body)
 		}
@@ -129,67 +131,13 @@ func (d *delta) readBatch(
 	return nil
 }
 
-// batchBody reads one content, up to the line that answers the next request.
-type batchBody struct {
-	in                 *bufio.Reader
-	separator, missing []byte
-	ended              bool
-}
-
-func (b *batchBody) Read(p []byte) (int, error) {
-	if b.ended {
-		return 0, io.EOF
-	}
-	overlap := max(len(b.separator), len(b.missing))
-	_, err := b.in.Peek(2 * overlap)
-	window, _ := b.in.Peek(b.in.Buffered())
-	end := bytes.Index(window, b.separator)
-	if end >= 0 {
-		window = window[:end+1]
-	}
-	if at := bytes.Index(window, b.missing); b.missing != nil && at >= 0 {
-		end = at
-	}
-	switch {
-	case end < 0 && err == io.EOF && len(window) > 0:
-		end = len(window) - 1
-	case end < 0 && err == io.EOF:
-		return 0, io.ErrUnexpectedEOF
-	case end < 0 && err != nil:
-		return 0, err
-	case end < 0:
-		return b.in.Read(p[:min(len(p), len(window)-overlap)])
-	}
-	n := copy(p, window[:end])
-	b.ended = n == end
-	used := n
-	if b.ended {
-		used++ // the newline that git adds
-	}
-	_, err = b.in.Discard(used)
-	return n, err
-}
-
-// matchEndings gives text the line endings with which it has the size that git saw:
-// git calls a file clean with either kind when it converts them.
-func matchEndings(text []byte, size int) []byte {
-	if len(text) != size {
-		for _, crlf := range []bool{false, true} {
-			if other := change.WithEndings(text, crlf); len(other) == size {
-				return other
-			}
-		}
-	}
-	return text
-}
-
 // matchesObject compares a file with the id that it had at the baseline, for
 // when git cannot produce that content.
 func (d *delta) matchesObject(path git.Name, info fs.FileInfo) bool {
 	file, _ := findTracked(d.base.tracked, path)
 	hash := git.BlobHash(file.id, info.Size())
 	if target, err := os.Readlink(d.tree.Abs(path)); err == nil {
-		hash.Write([]byte(target))
+		hash.Write([]byte(filepath.ToSlash(target)))
 	} else if f, err := git.OpenRegular(d.tree.Abs(path)); err == nil {
 		defer f.Close()
 		_, _ = io.Copy(hash, io.LimitReader(f, info.Size())) // a short read fails the comparison

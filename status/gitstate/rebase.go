@@ -74,7 +74,7 @@ func Rebase(ctx context.Context, c git.Checkout, space git.Checkout, earlier, se
 		return set, err
 	}
 	var rebased change.Set
-	tree := change.NewTree(space.Root)
+	tree, modes := change.NewTree(space.Root), change.ModesOf(ctx, space.Root)
 	for _, path := range paths {
 		own, changed := set.Find(path)
 		first, changedEarlier := earlier.Find(path)
@@ -85,6 +85,7 @@ func Rebase(ctx context.Context, c git.Checkout, space git.Checkout, earlier, se
 			if own.After, err = tree.Read(ctx, path); err != nil {
 				return set, err
 			}
+			own.After = modes.Read(own.After, change.File{Before: commits[0][path], After: commits[1][path]})
 			own.Before = own.After
 			own.After.Perm = 0
 		}

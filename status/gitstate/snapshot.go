@@ -147,6 +147,11 @@ func (s scan) visit(ctx context.Context, p git.Part) *snapshot {
 		case line.code == "!!":
 			snap.ignored = append(snap.ignored, path)
 			continue
+		case path.Unfit() != "":
+			// Git's shell makes a file of what is sent to nul.
+			if line.code == "??" && !strings.EqualFold(filepath.Base(name), "nul") {
+				snap.gaps = append(snap.gaps, unreadable(path, errors.New(path.Unfit())))
+			}
 		case isFolder:
 			inner = append(inner, git.Part{Path: path})
 		case line.mode == change.Gitlink:
@@ -167,15 +172,15 @@ func (s scan) visit(ctx context.Context, p git.Part) *snapshot {
 	snap.parts[0].Head = report.commit + " " + report.branch
 	snap.parts[0].Staged = git.Sum(strings.Join(staged, "\x00"))
 
+	tree := change.NewTree(s.root)
 	if s.filtered {
 		for _, path := range lossilyFiltered(ctx, p, s, index) {
-			path = prefix + path
-			if !s.excluded(path) && journal.Exists(s.root+"/"+string(path)) {
-				snap.addLoose(path, 0)
+			file, _ := findTracked(index, path)
+			if info, _ := tree.Lstat(prefix + path); !s.excluded(prefix+path) && change.ModeOf(info) != 0 {
+				snap.addLoose(prefix+path, file.mode)
 			}
 		}
 	}
-	tree := change.NewTree(s.root)
 	began := time.Now().Unix()
 	snap.tracked = index[:0]
 	for _, file := range index {
@@ -195,12 +200,12 @@ func (s scan) visit(ctx context.Context, p git.Part) *snapshot {
 		// Git compares whole seconds, and distrusts only a recent mtime. It would
 		// miss an edit that keeps a backdated mtime within the second of the last one.
 		if file.modified < file.changed && int64(file.changed) >= began-1 {
-			snap.addLoose(file.path, 0)
+			snap.addLoose(file.path, file.mode)
 		}
 		if file.unwatched() {
 			// A file that a sparse checkout leaves out has not been deleted.
 			if info, err := tree.Lstat(file.path); info != nil || err != nil || !file.sparse() {
-				snap.loose[file.path] = 0
+				snap.loose[file.path] = file.mode.Unwatched()
 			}
 		}
 		snap.tracked = append(snap.tracked, file)

@@ -80,7 +80,7 @@ func Destroyed(ctx context.Context, c git.Checkout, set change.Set, base string)
 	if err != nil {
 		return nil, err
 	}
-	tree := change.NewTree(c.Root)
+	tree := set.Tree(ctx, c.Root)
 	for _, ch := range set.Changes {
 		renamed := ch.Before.Size > 0 && !ch.After.Exists() && moved[ch.Before.Sum]
 		builds := func(commit map[git.Name]change.Version) bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -47,6 +48,12 @@ func Clean(written string) (string, error) {
 	glob = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), "/")
 	if glob == "" || glob[0] == ' ' || strings.Contains(glob, "{{") || !doublestar.ValidatePattern(glob) {
 		return "", fmt.Errorf("%q is not a glob inside the repository; write one such as api/** or !api/gen", plaintext.Cut(written, 80))
+	}
+	// No name has a backslash or a star there, so it was meant to part two folders, and the glob would match nothing.
+	for rest := glob; filepath.Separator == '\\' && strings.Contains(rest, `\`); {
+		if _, rest, _ = strings.Cut(rest, `\`); strings.IndexAny(rest, "[]{},!") != 0 {
+			return "", fmt.Errorf("%q has a backslash; a glob has slashes on every system", plaintext.Cut(written, 80))
+		}
 	}
 	if glob[0] == '!' {
 		glob = `\` + glob

@@ -143,13 +143,15 @@ func (w *Work) moved(ctx context.Context, root string, repo contracts.Repo, runs
 	if err != nil {
 		return []string{"it cannot be told whether the checkout has moved since the checks ran: " + err.Error()}
 	}
-	tree, part := change.NewTree(checkout.Root), w.Set.In(prefix)
+	part := w.Set.In(prefix)
+	tree, modes := part.Tree(ctx, checkout.Root), change.ModesOf(ctx, checkout.Root)
 	touched = slices.DeleteFunc(git.NamesIn(prefix, touched), func(path git.Name) bool {
 		c, ours := part.Find(path)
 		if !ours {
 			return false
 		}
 		now, err := tree.Read(ctx, path)
+		now = modes.Read(now, c)
 		return err == nil && (now.Same(c.Before) || now.Same(c.After) || slices.ContainsFunc(c.Earlier, now.Same))
 	})
 	if len(touched) == 0 {

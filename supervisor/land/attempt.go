@@ -130,6 +130,9 @@ func (l *landing) stagePart(ctx context.Context, j *job, r part, repo *worktree.
 	if err := l.tree.Stage(ctx, repo, set); err != nil {
 		return false, err
 	}
+	if onlyEndings(ctx, repo.Checkout, set) {
+		return false, nil
+	}
 	if ignored := newlyIgnored(ctx, repo.Checkout, set); len(ignored) > 0 && !l.Force {
 		return false, &contracts.LeftOut{Reason: contracts.LandIgnored, Paths: git.Report(ignored),
 			Detail: "it adds " + git.Some(ignored...) + ", which git ignores; --force commits that too"}

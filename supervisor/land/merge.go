@@ -60,7 +60,31 @@ func merge(ctx context.Context, c git.Checkout, p part, commit string) (change.S
 	if marked := moved.Only(change.File.AddsMarkers); len(marked.Changes) > 0 {
 		return leftOut(contracts.LandMarkers, marked.Names(), "it adds conflict markers to %s")
 	}
-	return moved, moved.CheckPaths()
+	if clashes, err := clashesOf(ctx, c, moved); err != nil {
+		return moved, err
+	} else if len(clashes) > 0 {
+		return leftOut(contracts.LandRefused, clashes, "this disk cannot keep %s apart, for they differ only in case; have the work rename one")
+	}
+	if err := moved.CheckPaths(); err != nil {
+		return moved, err
+	} else if err := change.NewTree(c.Root).CheckNames(moved.Changes); err != nil {
+		return moved, &contracts.LeftOut{Reason: contracts.LandRefused, Detail: err.Error()}
+	}
+	return moved, nil
+}
+
+// clashesOf names the files that set writes in c, and those whose place they would take on its disk.
+func clashesOf(ctx context.Context, c git.Checkout, set change.Set) ([]git.Name, error) {
+	left := set.Only(func(f change.File) bool { return f.After.Exists() })
+	if !git.FoldsCase(c.Root) || len(left.Changes) == 0 {
+		return nil, nil
+	}
+	out, err := c.Git(ctx, "ls-files", "-z")
+	kept := slices.DeleteFunc(git.SplitNames(out), func(name git.Name) bool {
+		_, changed := set.Find(name)
+		return changed
+	})
+	return git.Clashes(left.Names(), append(kept, left.Names()...)), err
 }
 
 func isLost(f change.File) bool { return !f.After.Kept() && f.After.Copy(io.Discard) != nil }
@@ -121,6 +145,15 @@ func onlyUncommitted(ctx context.Context, c git.Checkout, p part, commit string)
 		return nil, err
 	}
 	return paths, nil
+}
+
+// onlyEndings reports whether set, which c has staged, has left nothing to commit, since git converts its line endings back.
+func onlyEndings(ctx context.Context, c git.Checkout, set change.Set) bool {
+	if slices.ContainsFunc(set.Changes, func(f change.File) bool { return !change.SameLines(f.Before, f.After) }) {
+		return false
+	}
+	_, differs := c.Git(ctx, "diff-index", "--cached", "--quiet", "HEAD", "--")
+	return differs == nil
 }
 
 // newlyIgnored names the new files of a set, which c has, that `git add` would pass over. They may hold secrets.

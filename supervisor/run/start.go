@@ -53,7 +53,7 @@ func PrepareStore(ctx context.Context, store journal.Store) error {
 		return nil
 	}
 	if existed {
-		resolved, _ := filepath.EvalSymlinks(dir)
+		resolved, _ := disk.Resolve(dir)
 		if tracked, _ := gitstate.Tracked(ctx, dir); tracked || resolved == checkout.Root {
 			return contracts.Refusef("the runs folder %s holds files that git tracks, or is a repository's root; "+
 				"set %s to a folder of its own", dir, journal.RunsDirVar)

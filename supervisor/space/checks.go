@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
@@ -37,7 +38,7 @@ func BeginChecks(ctx context.Context, path string, alone func() bool) error {
 			return err
 		}
 		// An empty store tells the next run that checks wrote unwatched.
-		if err := os.MkdirAll(r.checksStore(), 0o700); err != nil || !alone() {
+		if err := disk.MakePrivate(r.checksStore()); err != nil || !alone() {
 			return err
 		}
 		return gitstate.SaveBaseline(ctx, path, r.checksStore(), nil, r.Scope())
@@ -303,7 +304,7 @@ func (r Record) takeBack(ctx context.Context, wrote change.Set, keep string) (wa
 	copies = copies.Only(func(c change.File) bool { return c.After.Exists() && !unsaved.IsByProduct(c.Path) })
 	if len(copies.Changes) > 0 {
 		first := filepath.Join(keep, firstBelow(string(r.Origin), r.Repos))
-		if err := os.MkdirAll(first, 0o700); err != nil {
+		if err := disk.MakePrivate(first); err != nil {
 			return nil, err
 		}
 		if err := apply.WriteFiles(ctx, first, copies.Changes); err != nil {

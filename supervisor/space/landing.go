@@ -11,6 +11,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 )
 
@@ -31,7 +32,7 @@ func LandingPath(c git.Checkout, repos []contracts.Repo) (string, error) {
 		name += "-" + git.Sum(all)[:12]
 	}
 	// The folder of locks is what tells a space's folder from those below it.
-	err = errors.Join(err, os.MkdirAll(filepath.Join(string(s), locks), 0o700))
+	err = errors.Join(err, disk.MakePrivate(filepath.Join(string(s), locks)))
 	return filepath.Join(string(s), name, firstBelow(c.Root, repos)), err
 }
 

@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -179,7 +178,7 @@ func PathOf(c git.Checkout, name string) (string, error) {
 
 func readRecord(path, folder string) (r Record, err error) {
 	file := sidecar(path, folder)
-	data, err := os.ReadFile(file)
+	data, err := disk.ReadFile(file)
 	if err != nil {
 		return r, err
 	}
@@ -204,7 +203,7 @@ func (r Record) sound() bool {
 
 func (r Record) write(folder string) error {
 	file := sidecar(r.Path, folder)
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+	if err := disk.MakePrivate(filepath.Dir(file)); err != nil {
 		return err
 	}
 	return journal.WriteJSON(file, r)
@@ -281,7 +280,7 @@ func stateDir() (string, error) {
 }
 
 func lock(ctx context.Context, path string) (*journal.Lock, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := disk.MakePrivate(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	return journal.Acquire(ctx, path)

@@ -7,6 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
@@ -26,7 +27,7 @@ func (t Tree) sharedFile(run journal.Folder) string {
 func (r Record) WatchShared(ctx context.Context, run journal.Folder) error {
 	for _, t := range r.Trees() {
 		tree, _ := git.Locate(t.Path)
-		if err := os.MkdirAll(filepath.Dir(t.sharedFile(run)), journal.DirMode); err != nil {
+		if err := disk.MakePrivate(filepath.Dir(t.sharedFile(run))); err != nil {
 			return err
 		}
 		if err := shared.Record(ctx, tree, t.sharedFile(run)); err != nil {

@@ -30,6 +30,8 @@ type File struct {
 	Derived bool `json:"derived,omitempty"`
 	// Rebased is true when Before is upstream's version, so that it replaces the changes before it.
 	Rebased bool `json:"rebased,omitempty"`
+	// Converted is true when its line endings changed, and git makes nothing of that.
+	Converted bool `json:"converted,omitempty"`
 }
 
 // Undone reports whether a later set took back what an earlier one did. Such a
@@ -276,7 +278,7 @@ func Compose(ctx context.Context, sets ...Set) (Set, error) {
 			} else if !clean {
 				after = next.After
 			}
-			sofar.Derived = sofar.Derived && next.Derived
+			sofar.Derived, sofar.Converted = sofar.Derived && next.Derived, sofar.Converted || next.Converted
 			sofar.Earlier, sofar.After = append(slices.Clone(sofar.Earlier), sofar.After), after
 			byPath[next.Path] = sofar
 		}

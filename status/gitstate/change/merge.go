@@ -47,7 +47,9 @@ func merge(ctx context.Context, base, ours, theirs Version, how onConflict) (Ver
 	switch {
 	case ours.Same(theirs) || base.Same(theirs):
 		return ours, true, nil
-	case ours.Same(base):
+	case base.Size == 0 && SameLines(ours, theirs):
+		return ours, true, nil
+	case ours.Same(base) || !theirs.Exists() && SameLines(ours, base):
 		return theirs, true, nil
 	case !base.Mode.IsFile() || !ours.Mode.IsFile() || !theirs.Mode.IsFile() || base.Sum == "" || ours.Sum == "" || theirs.Sum == "":
 		return Version{}, false, nil
@@ -69,30 +71,20 @@ func merge(ctx context.Context, base, ours, theirs Version, how onConflict) (Ver
 	var texts [3][]byte
 	for i, v := range []Version{ours, base, theirs} {
 		var err error
-		if texts[i], err = v.Bytes(); err != nil || bytes.IndexByte(texts[i][:min(len(texts[i]), 8000)], 0) >= 0 {
+		if texts[i], err = v.Bytes(); err != nil || isBinary(texts[i]) {
 			return Version{}, false, err
 		}
 	}
-	// Two checkouts of one commit may differ in every line ending.
-	if is, was := endings(texts[0]), endings(texts[1]); is != "" && was != "" && is != was {
-		texts[1], texts[2] = WithEndings(texts[1], is == "\r\n"), WithEndings(texts[2], is == "\r\n")
-	}
+	alignEndings(&texts)
 	merged, clean, err := mergeLines(ctx, texts, how)
+	// Git calls a file unchanged that has both kinds of ending, where a fresh checkout has one.
+	if !clean && err == nil && bytes.Equal(WithEndings(texts[0], false), WithEndings(texts[1], false)) {
+		return Content(mode, texts[2]), true, nil
+	}
 	if !clean && how != mark {
 		return Version{}, false, err
 	}
 	return Content(mode, merged), clean, err
-}
-
-// endings returns the line ending of a text that has exactly one kind.
-func endings(text []byte) string {
-	switch all, crlf := bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r\n")); {
-	case all > 0 && crlf == all:
-		return "\r\n"
-	case all > 0 && crlf == 0:
-		return "\n"
-	}
-	return ""
 }
 
 func mergeLines(ctx context.Context, texts [3][]byte, how onConflict) ([]byte, bool, error) {
@@ -119,15 +111,6 @@ func mergeLines(ctx context.Context, texts [3][]byte, how onConflict) ([]byte, b
 		return out.Bytes(), false, nil
 	}
 	return out.Bytes(), err == nil, err
-}
-
-// WithEndings gives every line of text the ending CRLF, or else LF.
-func WithEndings(text []byte, crlf bool) []byte {
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	if crlf {
-		return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-	}
-	return text
 }
 
 // AddsMarkers reports whether the file has more conflict markers than it had.

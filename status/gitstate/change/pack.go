@@ -2,6 +2,7 @@ package change
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -39,16 +40,20 @@ type Pack struct {
 
 // NewPack begins the pack that Finish puts at path.
 func NewPack(path string) (*Pack, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := disk.MakePrivate(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
 	if err != nil {
 		return nil, err
 	}
+	return begin(path, file), nil
+}
+
+func begin(path string, file *os.File) *Pack {
 	p := &Pack{path: path, file: file, out: bufio.NewWriterSize(file, 64<<10)}
 	_, _ = p.Write([]byte(packHeader))
-	return p, nil
+	return p
 }
 
 func (p *Pack) Write(data []byte) (int, error) {
@@ -70,6 +75,7 @@ func (p *Pack) Add(ctx context.Context, mode Mode, r io.Reader, keep bool) (Vers
 	for ctx.Err() == nil {
 		n, err := r.Read(p.scratch)
 		hash.Write(p.scratch[:n])
+		v.CRLF = v.CRLF || v.Size == 0 && bytes.Contains(p.scratch[:n], []byte("\r\n"))
 		v.Size += int64(n)
 		if keep {
 			_, _ = p.Write(p.scratch[:n])
@@ -91,7 +97,7 @@ func (p *Pack) Adopt(v Version) (Version, error) {
 	}
 	at := p.at
 	err := v.Copy(p)
-	return Version{Mode: v.Mode, Size: v.Size, Sum: v.Sum, Perm: v.Perm, At: at, pack: p.path}, err
+	return Version{Mode: v.Mode, Size: v.Size, Sum: v.Sum, CRLF: v.CRLF, Perm: v.Perm, At: at, pack: p.path}, err
 }
 
 // Finish adds the manifest and puts the pack in place, durably.
@@ -107,7 +113,7 @@ func (p *Pack) Finish(manifest any) error {
 	if err := errors.Join(p.file.Sync(), p.file.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(p.file.Name(), p.path); err != nil {
+	if err := disk.Rename(p.file.Name(), p.path); err != nil {
 		return err
 	}
 	return journal.Sync(filepath.Dir(p.path))
@@ -150,7 +156,7 @@ func (p *Pack) Now() (int64, error) {
 	if err := p.out.Flush(); err != nil {
 		return 0, err
 	}
-	info, err := p.file.Stat()
+	info, err := disk.Fstat(p.file)
 	if err != nil {
 		return 0, err
 	}
@@ -160,16 +166,13 @@ func (p *Pack) Now() (int64, error) {
 // NewTempPack returns a pack whose file has no name, and so goes with the last Version that refers to it.
 // Those can be read after Flush.
 func NewTempPack() (*Pack, error) {
-	dir, err := git.TempDir()
+	file, err := git.TempFile()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	p, err := NewPack(StoreFile(dir))
-	if err == nil {
-		p.temp = p.file
-	}
-	return p, err
+	p := begin(file.Name(), file)
+	p.temp = file
+	return p, nil
 }
 
 // Flush writes out what has been added.

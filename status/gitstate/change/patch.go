@@ -188,7 +188,7 @@ func writeCommits(w io.Writer, changes []File) error {
 		for _, c := range changes {
 			v := c.Before
 			if side == "after" {
-				v = c.After
+				v = c.shown()
 			}
 			if !v.Exists() {
 				continue

@@ -60,14 +60,14 @@ func (s Set) With(prefix git.Name, part Set) Set {
 	return s
 }
 
-// holds reports whether n is a safe path in one of the set's repositories.
+// holds reports whether n stays in one of the set's repositories.
 func (s Set) holds(n git.Name) bool {
 	for prefix := range s.Repos {
 		if inner, ok := n.In(prefix); ok && prefix.IsPrefix() {
-			return inner.Safe()
+			return inner.Contained()
 		}
 	}
-	return n.Safe()
+	return n.Contained()
 }
 
 // joinRepos joins the further repositories of two sets that happened in this order.

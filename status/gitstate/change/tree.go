@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -21,23 +22,37 @@ const MaxPatched = 64 << 20
 type Tree struct {
 	root    string
 	folders map[git.Name]bool
-	hasher  Pack
+	// hidden holds the names that only lead to another name's file, and listings the folders that were read to tell.
+	hidden   map[git.Name]bool
+	listings map[git.Name]map[string]bool
+	hasher   Pack
 }
 
 // NewTree starts a pass over the tree at root.
-func NewTree(root string) *Tree { return &Tree{root: root, folders: map[git.Name]bool{}} }
+func NewTree(root string) *Tree {
+	return &Tree{root: root, folders: map[git.Name]bool{}, hidden: map[git.Name]bool{}, listings: map[git.Name]map[string]bool{}}
+}
+
+// errJunction is no mere absence, since git looks through a junction and would list what lies beyond it.
+var errJunction = errors.New("it lies beyond a junction")
 
 // Abs returns the absolute path of n.
 func (t *Tree) Abs(n git.Name) string { return n.From(t.root) }
 
 // Lstat returns nil when nothing is at the path.
 func (t *Tree) Lstat(n git.Name) (fs.FileInfo, error) {
+	if t.hidden[n] || n.Unfit() != "" {
+		return nil, nil
+	}
 	for parent := range n.Parents() {
 		isFolder, known := t.folders[parent]
 		if !known {
 			info, err := lstat(t.Abs(parent))
 			if err != nil {
 				return nil, err
+			}
+			if info != nil && info.Mode()&fs.ModeSymlink == 0 && disk.IsLink(info.Mode()) {
+				return nil, errJunction
 			}
 			isFolder = info != nil && info.IsDir()
 			t.folders[parent] = isFolder
@@ -50,7 +65,7 @@ func (t *Tree) Lstat(n git.Name) (fs.FileInfo, error) {
 }
 
 func lstat(path string) (fs.FileInfo, error) {
-	info, err := os.Lstat(path)
+	info, err := disk.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
@@ -66,7 +81,7 @@ func (t *Tree) Read(ctx context.Context, n git.Name) (Version, error) {
 	v, err := t.ReadInto(ctx, n, info, &t.hasher, false)
 	if err == nil && v.Mode == Symlink {
 		target, err := os.Readlink(t.Abs(n))
-		return Content(Symlink, []byte(target)), err
+		return Content(Symlink, []byte(filepath.ToSlash(target))), err
 	}
 	if v.Exists() {
 		v.Perm = info.Mode().Perm()
@@ -85,7 +100,7 @@ func (t *Tree) ReadInto(ctx context.Context, n git.Name, info fs.FileInfo, pack 
 		if err != nil {
 			return Version{Mode: mode}, err
 		}
-		return pack.Add(ctx, mode, strings.NewReader(target), keep)
+		return pack.Add(ctx, mode, strings.NewReader(filepath.ToSlash(target)), keep)
 	case !info.Mode().IsRegular():
 		return Version{Mode: mode}, git.ErrSpecial
 	}

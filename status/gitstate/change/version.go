@@ -33,6 +33,8 @@ type Version struct {
 	Size int64 `json:"size,omitempty"`
 	// Sum is the content's SHA-256, and empty when it could not be read.
 	Sum string `json:"sum,omitempty"`
+	// CRLF is true if a line near the start ends so.
+	CRLF bool `json:"crlf,omitempty"`
 	// At is the content's offset in its pack, and 0 when it was not kept.
 	At int64 `json:"at,omitempty"`
 	// From is the file that held content that was not kept.

@@ -14,6 +14,8 @@ var Needs []string
 // noHooks is a folder of hooks that nobody can make.
 const noHooks = "/dev/null"
 
+const tempVar = "TMPDIR"
+
 // windowsNames is whether files' names must keep to Windows' rules.
 const windowsNames = false
 

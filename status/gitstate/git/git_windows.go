@@ -16,6 +16,8 @@ var Needs = []string{"core.longpaths=true"}
 // noHooks is a folder of hooks that nobody can make. Any user can make \dev\null, and Git's shell can make NUL.
 const noHooks = "<none>"
 
+const tempVar = "TMP"
+
 // windowsNames is whether files' names must keep to Windows' rules.
 const windowsNames = true
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"delegate/journal"
+	"delegate/journal/disk"
 )
 
 const (
@@ -45,7 +46,7 @@ func Identity(ctx context.Context, dir string) string {
 	if oldest == "" {
 		walk, _ := c.Git(ctx, "rev-list", "--first-parent", "--parents", "--max-count="+strconv.Itoa(longestWalk), "HEAD", "--")
 		oldest = walk[strings.LastIndexByte(walk, '\n')+1:]
-		if cache != "" && strings.Count(walk, "\n") > longestQuick && os.MkdirAll(filepath.Dir(cache), 0o700) == nil {
+		if cache != "" && strings.Count(walk, "\n") > longestQuick && disk.MakePrivate(filepath.Dir(cache)) == nil {
 			_ = journal.WriteDurably(cache, []byte(oldest+"\n")) // a cache: failing costs only time
 		}
 	}

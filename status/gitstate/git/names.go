@@ -70,6 +70,32 @@ func (n Name) Parents() iter.Seq[Name] {
 	}
 }
 
+// Folded is equal for names that differ only in case.
+func (n Name) Folded() Name { return Name(strings.ToLower(strings.ToUpper(string(n)))) }
+
+// Clashes returns, sorted, those of the files whose place a disk that ignores case would give to another of all,
+// or to a folder of one, and those others.
+func Clashes(files, all []Name) (clashing []Name) {
+	asFile, asFolder := map[Name][]Name{}, map[Name][]Name{}
+	for _, n := range all {
+		asFile[n.Folded()] = append(asFile[n.Folded()], n)
+		for parent := range n.Parents() {
+			asFolder[parent.Folded()] = []Name{parent}
+		}
+	}
+	for _, n := range files {
+		others := slices.Concat(asFile[n.Folded()], asFolder[n.Folded()])
+		for parent := range n.Parents() {
+			others = append(others, asFile[parent.Folded()]...)
+		}
+		if others = slices.DeleteFunc(others, n.Under); len(others) > 0 {
+			clashing = append(append(clashing, n), others...)
+		}
+	}
+	slices.Sort(clashing)
+	return slices.Compact(clashing)
+}
+
 // Report spells names as results show them, sorted. It never returns nil.
 func Report(names []Name) []string {
 	out := make([]string, len(names))

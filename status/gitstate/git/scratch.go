@@ -1,22 +1,36 @@
 package git
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"delegate/journal/disk"
 )
 
 // TempDir makes a folder that the caller must remove.
 func TempDir() (string, error) {
 	_ = os.MkdirAll(os.TempDir(), 0o700) // A finished run's TMPDIR is gone.
 	dir, err := os.MkdirTemp("", "delegate-git-")
+	return dir, withRemedy(err)
+}
+
+// TempFile makes a file that goes when it is closed.
+func TempFile() (*os.File, error) {
+	_ = os.MkdirAll(os.TempDir(), 0o700)
+	f, err := disk.Nameless(filepath.Join(os.TempDir(), "delegate-git-"+rand.Text()))
+	return f, withRemedy(err)
+}
+
+func withRemedy(err error) error {
 	if err != nil {
-		return "", fmt.Errorf("%w; set TMPDIR to a folder that can be written", err)
+		return fmt.Errorf("%w; set "+tempVar+" to a folder that can be written", err)
 	}
-	return dir, nil
+	return nil
 }
 
 // Scratch makes dir an empty bare repository, in which none of the user's settings apply. It has no work tree to protect from a name.

@@ -16,6 +16,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
 )
@@ -143,7 +144,7 @@ func Compare(
 		hook, old := filepath.Join(c.CommonDir, "hooks", name), filepath.Join(keep, name)
 		restore := "rm " + word(hook)
 		if was.Hooks[name] != nil {
-			if err := os.MkdirAll(keep, 0o700); err != nil {
+			if err := disk.MakePrivate(keep); err != nil {
 				return nil, nil, err
 			}
 			if err := os.WriteFile(old, was.Hooks[name], 0o700); err != nil {

@@ -138,10 +138,10 @@ func describe(ctx context.Context, set change.Set, parts ...*contracts.AttemptRe
 // stillInTree drops from an earlier round's changes those that the user has since
 // taken back, unless the new attempt changed the path too.
 func stillInTree(ctx context.Context, set change.Set, root string, changedAgain []string) change.Set {
-	tree := change.NewTree(root)
+	tree, modes := set.Tree(ctx, root), change.ModesOf(ctx, root)
 	set.Changes = slices.DeleteFunc(slices.Clone(set.Changes), func(c change.File) bool {
 		now, err := tree.Read(ctx, c.Path)
-		undone := err == nil && (now.Same(c.Before) || !now.Exists() && !c.Before.Exists())
+		undone := err == nil && (modes.Read(now, c).Same(c.Before) || !now.Exists() && !c.Before.Exists())
 		return undone && !slices.Contains(changedAgain, c.Path.Reported())
 	})
 	return set

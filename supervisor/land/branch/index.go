@@ -19,7 +19,7 @@ import (
 	"delegate/status/gitstate/git"
 )
 
-// lockMark is the target of the link that we make as git's index.lock. A link is made whole,
+// lockMark is the text of the index.lock that we make. That appears whole, as a second name of a finished file,
 // so after a kill our lock can always be told from that of a git.
 const lockMark = "held by delegate land; if that was killed, run it again"
 
@@ -28,15 +28,20 @@ const lockPatience = 5 * time.Second
 
 // lockIndex keeps every git from staging, committing or switching in c. It needs the landing lock.
 func lockIndex(ctx context.Context, c git.Checkout) (unlock func(), err error) {
-	path := filepath.Join(c.GitDir, "index.lock")
+	path, ready := filepath.Join(c.GitDir, "index.lock"), filepath.Join(c.GitDir, "index.delegate-lock")
+	_ = disk.Remove(ready)
+	defer os.Remove(ready)
+	if err := createLock(ready); err != nil {
+		return nil, err
+	}
 	for deadline := time.Now().Add(lockPatience); ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-		err := os.Symlink(lockMark, path)
+		err := os.Link(ready, path)
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			err = createLock(path)
 		}
 		if err == nil || isOurLock(path) {
-			return func() { os.Remove(path) }, nil
-		} else if !errors.Is(err, fs.ErrExist) {
+			return func() { _ = disk.Remove(path) }, nil
+		} else if !errors.Is(err, fs.ErrExist) && !disk.InUse(err) {
 			return nil, err
 		} else if time.Now().After(deadline) {
 			return nil, contracts.Refusef("another git is at work in %s; let it finish, or if there is none remove %s, then land again",
@@ -46,7 +51,7 @@ func lockIndex(ctx context.Context, c git.Checkout) (unlock func(), err error) {
 	return nil, ctx.Err()
 }
 
-// createLock serves a file system that has no links.
+// createLock serves by itself on a file system that has no hard links.
 func createLock(path string) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
@@ -56,10 +61,7 @@ func createLock(path string) error {
 	return f.Close()
 }
 
-func isOurLock(path string) bool {
-	target, _ := os.Readlink(path)
-	return target == lockMark || git.ReadSmall(path) == lockMark
-}
+func isOurLock(path string) bool { return git.ReadSmall(path) == lockMark }
 
 // index is what a checkout has staged.
 type index struct {
@@ -230,7 +232,7 @@ func (x *index) write(ctx context.Context, edits []gitstate.Edit) error {
 			return err
 		}
 	}
-	return os.Rename(next, real)
+	return disk.Rename(next, real)
 }
 
 // takeBack undoes those of the edits that are still there.

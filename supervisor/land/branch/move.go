@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
@@ -82,7 +83,11 @@ func (m *Move) prepareUnder(ctx context.Context, c git.Checkout, edits []gitstat
 			git.Printable(c.Root), git.Some(p.index.unmerged...))
 	case p.tip != m.From:
 		return ErrMoved
-	case len(p.conflicts) > 0:
+	}
+	if held := p.files.Held(); len(held) > 0 {
+		return &contracts.LeftOut{Reason: contracts.LandRefused, Paths: git.Report(held),
+			Detail: "another program has " + git.Some(held...) + " open; close it there, then land again"}
+	} else if len(p.conflicts) > 0 {
 		return &contracts.LeftOut{Reason: contracts.LandYourChanges, Paths: git.Report(p.conflicts), Detail: fmt.Sprintf(
 			"it conflicts with your uncommitted changes to %s; commit or stash those, then land again", git.Some(p.conflicts...))}
 	}
@@ -173,8 +178,11 @@ func (m *Move) plan(ctx context.Context, c git.Checkout, edits []gitstate.Edit) 
 	if p.staged, inIndex, err = p.index.merge(ctx, edits); err != nil {
 		return p, err
 	}
-	tree := change.NewTree(c.Root)
+	tree := set.Tree(ctx, c.Root)
 	set = set.Only(func(f change.File) bool {
+		if !f.After.Exists() && tree.Hides(f.Path) { // It has its new spelling.
+			return false
+		}
 		// Merging a change into a file twice may double its lines.
 		if sum := m.Written[f.Path]; sum != "" {
 			now, _ := tree.Read(ctx, f.Path)
@@ -303,7 +311,7 @@ func Unlock(c git.Checkout) {
 	}
 	for _, folder := range folders {
 		if path := filepath.Join(folder, "index.lock"); isOurLock(path) {
-			os.Remove(path)
+			_ = disk.Remove(path)
 		}
 	}
 }

@@ -159,7 +159,7 @@ func newRunID() string { return journal.NewID(adapters.Command.Name, time.Now())
 // run has an ordinary run do the commands of c.Verify, which bounds them and stops what they leave, also if we are killed.
 func (t *Tree) run(ctx context.Context, c Checks, kind string) (checks []contracts.Check, err error) {
 	dir := filepath.Join(t.path, c.Dir)
-	if err := errors.Join(os.MkdirAll(dir, 0o777), os.MkdirAll(c.Logs, journal.DirMode), t.reservePorts()); err != nil {
+	if err := errors.Join(os.MkdirAll(dir, 0o777), disk.MakePrivate(c.Logs), t.reservePorts()); err != nil {
 		return nil, err
 	}
 	folder := t.store().Folder(t.notes.RunID)

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -110,7 +111,9 @@ func (t *Tree) Stage(ctx context.Context, r *Repo, set change.Set) error {
 	for _, f := range set.Changes {
 		if f.After.Exists() {
 			written.WriteString(string(f.Path) + "\x00")
-		} else {
+		}
+		// Without links on disk, git keeps the index's word for whether a file is one.
+		if !f.After.Exists() || f.Before.Mode == change.Symlink && f.After.Mode != change.Symlink {
 			removed.WriteString(string(f.Path) + "\x00")
 		}
 		if f.Before.Exists() && journal.Exists(filepath.Join(r.GitDir, "info", "sparse-checkout")) {
@@ -129,7 +132,34 @@ func (t *Tree) Stage(ctx context.Context, r *Repo, set change.Set) error {
 			return err
 		}
 	}
-	return nil
+	return r.stageModes(ctx, set.Only(change.ModesOf(ctx, r.Root).Unseen))
+}
+
+// stageModes gives staged files the modes that git cannot see on disk.
+func (r *Repo) stageModes(ctx context.Context, set change.Set) error {
+	var entries strings.Builder
+	for _, f := range set.Changes {
+		// On a disk where all is executable, that says nothing of a new file.
+		if info, _ := os.Stat(filepath.Join(r.CommonDir, "HEAD")); change.ModeOf(info) == f.After.Mode && !f.Before.Exists() {
+			continue
+		}
+		ask, target := []string{"rev-parse", ":0:" + string(f.Path)}, []byte(nil)
+		var err error
+		if f.After.Mode == change.Symlink {
+			ask = []string{"hash-object", "-w", "--no-filters", "--stdin"}
+			target, err = f.After.Bytes()
+		}
+		id, unknown := git.In(r.Root).Feed(ctx, string(target), ask...)
+		if err := errors.Join(err, unknown); err != nil {
+			return err
+		}
+		fmt.Fprintf(&entries, "%o %s\t%s\x00", f.After.Mode, id, f.Path)
+	}
+	if entries.Len() == 0 {
+		return nil
+	}
+	_, err := git.In(r.Root).Feed(ctx, entries.String(), "update-index", "-z", "--index-info")
+	return err
 }
 
 // write clears the untracked files away only if they are in its way.

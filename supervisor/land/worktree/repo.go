@@ -78,7 +78,7 @@ func (r *Repo) checkOutRaw(ctx context.Context) error {
 	defer root.Close()
 	var names strings.Builder
 	for _, name := range r.Raw {
-		if root.Remove(string(name)) == nil {
+		if disk.Retry(func() error { return root.Remove(string(name)) }) == nil {
 			names.WriteString(string(name) + "\x00")
 		}
 	}
@@ -87,6 +87,10 @@ func (r *Repo) checkOutRaw(ctx context.Context) error {
 	// It fails for a file that git no longer tracks, which the setup may have made.
 	if _, err := checkOut.Feed(ctx, names.String(), "--quiet", "--index", "-z", "--stdin"); err != nil {
 		r.Head = ""
+		// The name that git has forgotten may have led to a file that it tracks in another case. It fails for all that are there.
+		if git.FoldsCase(r.Root) {
+			_, _ = checkOut.Git(ctx, "--quiet", "--index", "--all")
+		}
 	}
 	return ctx.Err()
 }
@@ -97,7 +101,7 @@ func (r *Repo) settle(commit string) { r.Head, r.Index = commit, r.indexStamp() 
 func (r *Repo) head() string { return git.ReadSmall(filepath.Join(r.GitDir, "HEAD")) }
 
 func (r *Repo) indexStamp() disk.FileStamp {
-	info, err := os.Stat(filepath.Join(r.GitDir, "index"))
+	info, err := disk.Lstat(filepath.Join(r.GitDir, "index"))
 	if err != nil {
 		return disk.FileStamp{}
 	}

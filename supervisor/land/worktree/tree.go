@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/git"
@@ -134,7 +135,7 @@ func (t *Tree) Repos() []*Repo { return t.notes.Repos }
 func (t *Tree) note(name string) string { return filepath.Join(space.LandingNotes(t.path), name) }
 
 func (t *Tree) save() error {
-	if err := os.MkdirAll(t.note(""), journal.DirMode); err != nil {
+	if err := disk.MakePrivate(t.note("")); err != nil {
 		return err
 	}
 	return journal.Replace(t.note("notes.json"), t.notes)

@@ -58,6 +58,7 @@ func Apply(ctx context.Context, id string, set change.Set, dir string, check boo
 			out.Warnings = append(out.Warnings, "what the checks wrote to "+git.Some(p.yielded...)+
 				" conflicts with your version, which stays")
 		}
+		out.Warnings = append(out.Warnings, t.unseenModes(ctx, set)...)
 		if err := t.writeWithBackup(ctx, id, applying, p, check, &out); err != nil || check {
 			return err
 		}
@@ -90,6 +91,10 @@ func (t target) plan(ctx context.Context, set change.Set, past func(repo) histor
 			return nil, contentGone(err)
 		}
 	}
+	if held := p.Held(); len(held) > 0 {
+		return nil, contracts.Errorf[contracts.Rejected]("another program has %s open; close it there, and try again. Nothing was changed",
+			git.Some(held...))
+	}
 	out.Conflicts = git.Report(p.Conflicts)
 	if len(out.Conflicts) > 0 {
 		return p, p.conflict()
@@ -97,10 +102,35 @@ func (t target) plan(ctx context.Context, set change.Set, past func(repo) histor
 	return p, nil
 }
 
+// unseenModes says how to tell git of the modes that a work tree cannot hold, since an apply leaves the index alone.
+func (t target) unseenModes(ctx context.Context, set change.Set) (warnings []string) {
+	byMode := map[change.Mode][]git.Name{}
+	for _, r := range t.all {
+		for _, c := range set.In(r.prefix).Only(change.ModesOf(ctx, r.Root).Unseen).Changes {
+			byMode[c.After.Mode] = append(byMode[c.After.Mode], c.Path.At(r.prefix))
+		}
+	}
+	for _, each := range []struct {
+		mode   change.Mode
+		format string
+	}{
+		{change.Executable, "git will not see here that the work made %s executable; `git add --chmod=+x` records it"},
+		{change.Regular, "git will not see here that the work made %s a plain file; `git rm --cached` and then `git add` record it"},
+		{change.Symlink, "this checkout has no symbolic links, so %s is a file that holds the link's target; `delegate land` commits a link"},
+	} {
+		if names := byMode[each.mode]; len(names) > 0 {
+			warnings = append(warnings, fmt.Sprintf(each.format, git.Some(names...)))
+		}
+	}
+	return warnings
+}
+
 // conflict is the error for a plan with conflicts, with the remedy for each kind.
 func (p *WritePlan) conflict() error {
 	var causes []string
-	differing := slices.DeleteFunc(slices.Clone(p.Conflicts), func(n git.Name) bool { return slices.Contains(p.missing, n) })
+	differing := slices.DeleteFunc(slices.Clone(p.Conflicts), func(n git.Name) bool {
+		return slices.Contains(p.missing, n) || slices.Contains(p.clashing, n)
+	})
 	if len(differing) > 0 {
 		causes = append(causes, "conflicts with the work tree in "+git.Some(differing...)+
 			" (set your edits there aside, or repeat what the space's setup wrote there)")
@@ -108,6 +138,10 @@ func (p *WritePlan) conflict() error {
 	if len(p.missing) > 0 {
 		causes = append(causes, "edits "+git.Some(p.missing...)+
 			", which the work tree lacks (restore it, run the setup that makes it, or widen your sparse checkout)")
+	}
+	if len(p.clashing) > 0 {
+		causes = append(causes, "has "+git.Some(p.clashing...)+
+			", which this disk cannot keep apart from a name in another case (have the work rename one of them)")
 	}
 	return contracts.Errorf[contracts.Rejected]("the change %s; nothing was changed. You can also merge the patch by hand",
 		strings.Join(causes, ", and "))

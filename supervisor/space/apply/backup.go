@@ -15,6 +15,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 )
@@ -110,7 +111,7 @@ func (b backup) at(stage stage) string {
 }
 
 func (b backup) moveTo(stage stage) error {
-	if err := os.Rename(b.folder, b.at(stage)); err != nil {
+	if err := disk.Rename(b.folder, b.at(stage)); err != nil {
 		return err
 	}
 	return journal.Sync(filepath.Dir(b.folder))
@@ -125,13 +126,13 @@ func (b backup) finish() error {
 
 // remove takes the pack first: a backup without one has written nothing.
 func (b backup) remove() error {
-	_ = os.Remove(change.StoreFile(b.folder))
-	return os.RemoveAll(b.folder)
+	_ = disk.Remove(change.StoreFile(b.folder))
+	return disk.RemoveAll(b.folder)
 }
 
 func (b backup) note() (n backupNote, err error) {
 	file := filepath.Join(b.folder, "backup.json")
-	data, err := os.ReadFile(file)
+	data, err := disk.ReadFile(file)
 	if err == nil && (json.Unmarshal(data, &n) != nil || n.Schema != backupSchema && n.Schema != reposBackupSchema) {
 		err = contracts.Refusef("%s is damaged, or was written by a newer delegate; upgrade", file)
 	}
@@ -149,7 +150,7 @@ func (t target) writeNote(b backup, n backupNote) error {
 	if len(n.Beside) > 0 {
 		n.Schema = reposBackupSchema
 	}
-	if err := os.MkdirAll(b.folder, journal.DirMode); err != nil {
+	if err := disk.MakePrivate(b.folder); err != nil {
 		return err
 	}
 	return journal.WriteJSON(filepath.Join(b.folder, "backup.json"), n)
@@ -164,7 +165,7 @@ func (t target) adoptBackups(ctx context.Context, id string) {
 		}
 		if t.writeNote(b, note) == nil {
 			// If it stays, the command finds no backup and says so.
-			_ = os.Rename(b.folder, filepath.Join(t.state, filepath.Base(b.folder)))
+			_ = disk.Rename(b.folder, filepath.Join(t.state, filepath.Base(b.folder)))
 		}
 	}
 }
@@ -202,7 +203,7 @@ func (t target) claimOldPending(id string, set change.Set) {
 		return
 	}
 	if t.writeNote(backup{folder: old}, backupNote{}) == nil {
-		_ = os.Rename(old, t.newBackup(id, applying).folder) // If it stays, the next command claims it.
+		_ = disk.Rename(old, t.newBackup(id, applying).folder) // If it stays, the next command claims it.
 	}
 }
 

@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 )
@@ -42,7 +42,7 @@ type history struct {
 }
 
 func (r repo) history() history {
-	head, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
+	head, _ := disk.ReadFile(filepath.Join(r.GitDir, "HEAD"))
 	h := history{byChange: map[string]receipt{}, head: git.Sum(head)[:12]}
 	for _, given := range readReceipts(r.Root) {
 		h.byChange[given.Change] = given

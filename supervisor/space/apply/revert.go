@@ -92,7 +92,7 @@ func (r repo) uncommitted(ctx context.Context, then string, set change.Set) (cha
 // saved another version, that stays, and so does the backup of the old one.
 func (t target) takeBack(ctx context.Context, b backup, set change.Set) (done undone, err error) {
 	done.stage = b.stage
-	tree := change.NewTree(t.Root)
+	tree := set.Tree(ctx, t.Root)
 	var last git.Name
 	ours := set.Only(func(c change.File) bool {
 		now, err := tree.Read(ctx, c.Path)
@@ -252,7 +252,7 @@ func (t target) revert(ctx context.Context, b backup, check, force bool, out *Re
 
 // forceConflicts makes set replace the files that conflict, and keep a copy of each.
 func (t target) forceConflicts(ctx context.Context, set change.Set, conflicts []git.Name, out *Report) (change.Set, error) {
-	tree := change.NewTree(t.Root)
+	tree := set.Tree(ctx, t.Root)
 	for i, c := range set.Changes {
 		if !slices.Contains(conflicts, c.Path) {
 			continue

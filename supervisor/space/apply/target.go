@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -83,7 +82,7 @@ func withTarget(ctx context.Context, id string, set change.Set, dir string, use 
 	}
 	// In one order, since other work may have another of them first.
 	for _, r := range slices.SortedFunc(slices.Values(all), func(a, b repo) int { return strings.Compare(a.state, b.state) }) {
-		if err := os.MkdirAll(r.state, journal.DirMode); err != nil {
+		if err := disk.MakePrivate(r.state); err != nil {
 			return err
 		}
 		held, err := journal.Acquire(ctx, filepath.Join(r.state, "lock"))

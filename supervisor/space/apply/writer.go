@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -65,7 +66,10 @@ func (w writer) writeBelow(ctx context.Context, root *os.Root, writes []change.F
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := w.one(root, c); err != nil {
+			if err := w.one(root, c); disk.InUse(err) {
+				return contracts.Errorf[contracts.Rejected]("%s is open in another program, or may not be written (%v); close it there, and try again",
+					git.Some(c.Path), err)
+			} else if err != nil {
 				return fmt.Errorf("writing %s: %w", git.Some(c.Path), err)
 			}
 			if w.written != nil {
@@ -96,9 +100,8 @@ func syncFolders(root *os.Root, writes []change.File) {
 		}
 	}
 	for name := range folders {
-		if folder, err := root.Open(string(name)); err == nil {
-			_ = folder.Sync()
-			folder.Close()
+		if info, err := root.Stat(string(name)); err == nil && info.IsDir() {
+			_ = disk.Sync(name.From(root.Name()))
 		}
 	}
 }
@@ -115,14 +118,14 @@ func (w writer) one(root *os.Root, c change.File) error {
 	name := path.Base(string(c.Path))
 	replacing := w.stamps != nil && c.After.Exists()
 	if replacing {
-		_ = folder.Remove(partialName)
-		defer func() { _ = folder.Remove(partialName) }()
+		_ = remove(folder, partialName)
+		defer func() { _ = remove(folder, partialName) }()
 		if err := w.create(folder, partialName, c); err != nil {
 			return err
 		}
 	}
 	// Looked at last, so that a file which the user saves meanwhile wins.
-	info, err := folder.Lstat(name)
+	info, err := disk.Lstat(filepath.Join(folder.Name(), name))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -141,7 +144,7 @@ func (w writer) one(root *os.Root, c change.File) error {
 	case info != nil && !isFile && c.After.Exists():
 		err = removeEmpty(folder, name)
 	case isFile && !replacing:
-		err = folder.Remove(name)
+		err = remove(folder, name)
 	default:
 		err = nil
 	}
@@ -149,12 +152,28 @@ func (w writer) one(root *os.Root, c change.File) error {
 	case err != nil:
 		return err
 	case replacing:
-		return folder.Rename(partialName, name)
+		return replace(folder, name, info)
 	case c.After.Exists():
 		return w.create(folder, name, c)
 	}
 	removeEmptyParents(root, descent(c.Path))
 	return nil
+}
+
+func remove(folder *os.Root, name string) error {
+	return disk.Retry(func() error { return folder.Remove(name) })
+}
+
+// replace renames the partial file over old, which may be nil. Windows replaces no file that is read-only.
+func replace(folder *os.Root, name string, old fs.FileInfo) (err error) {
+	if !disk.HasModes && old != nil && old.Mode().IsRegular() && old.Mode()&0o200 == 0 && folder.Chmod(name, 0o600) == nil {
+		defer func() {
+			if err != nil {
+				_ = folder.Chmod(name, old.Mode())
+			}
+		}()
+	}
+	return disk.Retry(func() error { return folder.Rename(partialName, name) })
 }
 
 func (w writer) create(folder *os.Root, name string, c change.File) error {
@@ -163,7 +182,7 @@ func (w writer) create(folder *os.Root, name string, c change.File) error {
 		if err != nil {
 			return err
 		}
-		return folder.Symlink(string(target), name)
+		return folder.Symlink(filepath.FromSlash(string(target)), name)
 	}
 	perm, exact := permissions(c)
 	f, err := folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"delegate/contracts"
 	"delegate/journal/disk"
@@ -25,6 +25,8 @@ type WritePlan struct {
 	Conflicts []git.Name
 	// missing holds those of the conflicts where the tree has no file to edit.
 	missing []git.Name
+	// clashing holds those where the disk takes the name for another one.
+	clashing []git.Name
 	// kept names the files where the user has changed what an earlier apply wrote.
 	kept []git.Name
 	// yielded names the files that only checks wrote, where the tree's own version stays.
@@ -56,26 +58,29 @@ func Plan(ctx context.Context, root string, set change.Set) (*WritePlan, error) 
 // add merges set, the change to the repository at prefix, with its tree.
 func (p *WritePlan) add(ctx context.Context, prefix git.Name, set change.Set, past history) error {
 	root := prefix.From(p.root)
-	tree := change.NewTree(root)
-	var writes []change.File
-	removed := map[string]git.Name{}
-	for _, c := range set.Changes {
-		if c.Before.Exists() && !c.After.Exists() {
-			removed[strings.ToLower(string(c.Path))] = c.Path
-		}
+	tree, modes := set.Tree(ctx, root), change.ModesOf(ctx, root)
+	if err := tree.CheckNames(set.Changes); err != nil {
+		return err
 	}
+	clashes := set.Clashes(root)
+	var writes []change.File
 	for _, c := range set.Changes {
 		name := c.Path.At(prefix)
+		if slices.Contains(clashes, c.Path) {
+			p.Conflicts, p.clashing = append(p.Conflicts, name), append(p.clashing, name)
+			continue
+		}
 		info, err := tree.Lstat(c.Path)
-		var now change.Version
-		if err == nil && info != nil && !info.IsDir() && !renamedByCase(tree, c, info, removed) {
+		var onDisk change.Version
+		if err == nil && info != nil && !info.IsDir() {
 			p.stamps[name] = disk.StampOf(info)
-			now, err = tree.Read(ctx, c.Path)
+			onDisk, err = tree.Read(ctx, c.Path)
 		}
 		if err != nil { // what cannot be read cannot be merged with
 			p.Conflicts = append(p.Conflicts, name)
 			continue
 		}
+		now := modes.Read(onDisk, c)
 		base, reworked := past.reworked(ctx, c, now)
 		var result change.Version
 		var clean bool
@@ -94,10 +99,13 @@ func (p *WritePlan) add(ctx context.Context, prefix git.Name, set change.Set, pa
 			p.Conflicts = append(p.Conflicts, name)
 			if info == nil {
 				p.missing = append(p.missing, name)
+			} else if !c.Before.Exists() && !tree.Spelled(c.Path) {
+				p.clashing = append(p.clashing, name)
 			}
 			continue
-		case !result.Same(now):
-			writes = append(writes, change.File{Path: c.Path, Before: now, After: result})
+		}
+		if after := modes.Written(result, onDisk, c); !after.Same(onDisk) {
+			writes = append(writes, change.File{Path: c.Path, Before: onDisk, After: after})
 		}
 		if reworked {
 			p.kept = append(p.kept, name)
@@ -110,25 +118,18 @@ func (p *WritePlan) add(ctx context.Context, prefix git.Name, set change.Set, pa
 	return ctx.Err()
 }
 
-// renamedByCase spots, on a file system that folds case, the old spelling of a
-// file answering to its new one.
-func renamedByCase(tree *change.Tree, c change.File, info fs.FileInfo, removed map[string]git.Name) bool {
-	old, ok := removed[strings.ToLower(string(c.Path))]
-	if !ok || c.Before.Exists() {
-		return false
-	}
-	oldInfo, _ := tree.Lstat(old)
-	return oldInfo != nil && os.SameFile(info, oldInfo)
-}
-
 // findBlocked names the writes that a file, a link or a folder stands in the way of.
 func findBlocked(root string, tree *change.Tree, writes []change.File) (names []git.Name) {
+	key := func(n git.Name) git.Name { return n }
+	if git.FoldsCase(root) {
+		key = git.Name.Folded
+	}
 	stays := map[git.Name]bool{}
 	for _, w := range writes {
-		stays[w.Path] = w.After.Exists()
+		stays[key(w.Path)] = stays[key(w.Path)] || w.After.Exists()
 	}
 	blocks := func(n git.Name, info fs.FileInfo) bool {
-		if after, planned := stays[n]; planned {
+		if after, planned := stays[key(n)]; planned {
 			return after
 		}
 		return info != nil && !info.IsDir()
@@ -213,6 +214,20 @@ func PlanReversal(ctx context.Context, root string, set change.Set) (*WritePlan,
 	return p, err
 }
 
+// Held names the files to be written or merged that another program has open, and has not let go of within a moment.
+func (p *WritePlan) Held() (held []git.Name) {
+	held = append(change.Set{Changes: p.Writes}.Names(), p.Conflicts...)
+	_ = disk.Retry(func() (last error) {
+		held = slices.DeleteFunc(held, func(n git.Name) bool {
+			err := disk.Replaceable(n.From(p.root))
+			last = cmp.Or(err, last)
+			return err == nil
+		})
+		return last
+	})
+	return held
+}
+
 // Write carries out the plan, with no backup. It stops at a file that has changed since it was read.
 func (p *WritePlan) Write(ctx context.Context) error {
 	return writer{stamps: p.stamps}.write(ctx, p.root, p.Writes)
@@ -220,5 +235,12 @@ func (p *WritePlan) Write(ctx context.Context) error {
 
 // WriteFiles gives each file its After version, in a tree that is not the user's.
 func WriteFiles(ctx context.Context, root string, files []change.File) error {
+	if err := change.NewTree(root).CheckNames(files); err != nil {
+		return err
+	}
+	files, modes := slices.Clone(files), change.ModesOf(ctx, root)
+	for i, c := range files {
+		files[i].After = modes.Written(c.After, change.Version{}, c)
+	}
 	return writer{}.write(ctx, root, files)
 }

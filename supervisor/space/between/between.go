@@ -73,8 +73,8 @@ func (s Space) Copy() error {
 		if err := os.MkdirAll(filepath.Dir(link), 0o777); err != nil {
 			return err
 		}
-		if err := os.Symlink(repo.From(s.Path), link); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
+		if err := disk.Link(repo.From(s.Path), link, true); err != nil && !errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("%w; give --repo the folder that %s leads to", err, git.Printable(repo.Link))
 		}
 	}
 	return nil
@@ -90,7 +90,7 @@ func (s Space) Portable() []git.Name {
 // Digest is equal for as long as Copy would bring the same.
 func (s Space) Digest() (digest string) {
 	for _, name := range s.workspace(workspaceFiles + " " + lockFiles) {
-		if info, err := os.Stat(name.From(s.Origin)); err == nil {
+		if info, err := disk.Lstat(disk.RealPath(name.From(s.Origin))); err == nil {
 			digest = git.Sum(fmt.Sprint(digest, name, disk.StampOf(info)))
 		}
 	}

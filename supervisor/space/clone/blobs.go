@@ -79,10 +79,10 @@ func unconverted(ctx context.Context, run git.Runner) (blobs []blob, err error) 
 
 // collide reports whether two of the files, or of their folders, differ only in case.
 func collide(names []git.Name) bool {
-	spellings := map[string]git.Name{}
+	spellings := map[git.Name]git.Name{}
 	for _, name := range names {
 		for part := range (name + "/").Parents() {
-			folded := strings.ToLower(string(part))
+			folded := part.Folded()
 			if other, seen := spellings[folded]; seen && other != part {
 				return true
 			}

@@ -120,7 +120,7 @@ func (b *blob) clone(ctx context.Context, fromRoot, toRoot string, allowed fs.Fi
 		return nil
 	}
 	if disk.CloneFile(from, to, b.perm) == nil && b.isAt(ctx, to) && resetMetadata(to, b.perm&allowed) == nil {
-		b.cloned, err = os.Lstat(to)
+		b.cloned, err = disk.Lstat(to)
 		return err
 	}
 	return os.RemoveAll(to)

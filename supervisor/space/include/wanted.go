@@ -13,6 +13,7 @@ import (
 
 	"delegate/adapters"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status/gitstate/git"
 )
 
@@ -68,7 +69,7 @@ func readPatterns(root string) ([]byte, error) {
 // match asks git which of the entries the patterns pick. It does so in a new
 // repository at scratch, where they are the only ignore rules.
 func match(ctx context.Context, c git.Checkout, patterns []byte, entries []entry, scratch string) (map[git.Name]bool, error) {
-	if err := os.MkdirAll(scratch, 0o700); err != nil {
+	if err := disk.MakePrivate(scratch); err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)

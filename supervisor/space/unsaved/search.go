@@ -200,7 +200,7 @@ func (s *search) holdsWork(ctx context.Context, dir git.Name, in area) bool {
 	touched := filepath.WalkDir(s.abs(dir), func(file string, entry fs.DirEntry, err error) error {
 		// Looking at a repository refreshes its index.
 		if err == nil && !entry.IsDir() && !strings.HasSuffix(filepath.ToSlash(file), "/.git/index") {
-			if info, err := entry.Info(); err != nil || s.changed(info) {
+			if info, err := disk.Lstat(file); err != nil || s.changed(info) {
 				return errors.New("touched")
 			}
 		}
@@ -223,7 +223,7 @@ func (s *search) changed(info fs.FileInfo) bool {
 
 // checkFile notes an ignored file if the space has the only copy of what someone wrote in it.
 func (s *search) checkFile(ctx context.Context, name git.Name, in area) {
-	info, err := os.Lstat(s.abs(name))
+	info, err := disk.Lstat(s.abs(name))
 	if err != nil {
 		s.Unreadable = append(s.Unreadable, name)
 		return
