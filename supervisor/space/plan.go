@@ -26,7 +26,6 @@ const DefaultBranch = "delegate/{slug}-{id}"
 
 const (
 	maxName   = 100
-	maxSlug   = 32
 	maxBranch = 200
 )
 
@@ -180,7 +179,7 @@ func isAlphanumeric(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit
 
 func fillBranch(r Request) (string, error) {
 	template := cmp.Or(r.Branch, DefaultBranch)
-	branch := strings.NewReplacer("{slug}", slug(cmp.Or(r.Name, masked(r.Task))), "{id}", r.ID).Replace(template)
+	branch := strings.NewReplacer("{slug}", worktree.Slug(cmp.Or(r.Name, masked(r.Task))), "{id}", r.ID).Replace(template)
 	if strings.ContainsAny(branch, "{}") {
 		return "", contracts.Refusef("--branch %q has an unknown placeholder; only {slug} and {id} are filled in", template)
 	}
@@ -193,19 +192,4 @@ func fillBranch(r Request) (string, error) {
 // masked keeps a secret at the start of a task or command out of a branch's name.
 func masked(task string) string {
 	return logs.NewRedactor(logs.Secrets(os.Environ())).Answer(task[:min(len(task), 8<<10)])
-}
-
-// slug makes a few lower-case ASCII words of the start of text.
-func slug(text string) string {
-	separates := func(c rune) bool { return c > unicode.MaxASCII || !isAlphanumeric(c) }
-	words := strings.FieldsFunc(strings.ToLower(text[:min(len(text), 1024)]), separates)
-	s := strings.Join(words, "-")
-	if len(s) > maxSlug {
-		s = s[:maxSlug+1]
-		if strings.Contains(s, "-") {
-			return s[:strings.LastIndexByte(s, '-')]
-		}
-		return s[:maxSlug]
-	}
-	return cmp.Or(s, "task")
 }

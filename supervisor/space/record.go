@@ -24,6 +24,7 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/space/between"
 	"delegate/supervisor/space/include"
+	"delegate/supervisor/space/worktree"
 )
 
 // The record of a space with several repositories has a later version, since earlier releases would remove only one.
@@ -115,12 +116,7 @@ const (
 
 func repoFolderOf(c git.Checkout) (repoFolder, error) {
 	state, err := stateDir()
-	return repoFolder(filepath.Join(state, "spaces", repoLabel(c.CommonDir))), err
-}
-
-func repoLabel(commonDir string) string {
-	words := slug(filepath.Base(strings.TrimSuffix(commonDir, string(filepath.Separator)+".git")))
-	return words[:min(len(words), labelLetters)] + "-" + git.Sum(commonDir)[:labelDigits]
+	return repoFolder(filepath.Join(state, "spaces", worktree.Label(c.CommonDir))), err
 }
 
 // folderOf returns the folder of the space at path, which with several repositories lies above it.
@@ -153,7 +149,7 @@ func lockSpace(ctx context.Context, path string) (*journal.Lock, error) {
 // half-written worktree entry. It is taken after a space's lock, never before.
 func (r Record) lockRepository(ctx context.Context, t Tree) (*journal.Lock, error) {
 	spaces := filepath.Dir(filepath.Dir(r.Folder()))
-	return lock(ctx, filepath.Join(spaces, repoLabel(t.Repository), locks, ".repository"))
+	return lock(ctx, filepath.Join(spaces, worktree.Label(t.Repository), locks, ".repository"))
 }
 
 // WithRepository calls do under that lock, for the repository with this common git folder.

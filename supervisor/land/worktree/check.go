@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -172,8 +173,12 @@ func (t *Tree) run(ctx context.Context, c Checks, kind string) (checks []contrac
 		defer release()
 		env = append(env, turn...)
 	}
-	// From outside any repository the run measures nothing.
-	req := contracts.Request{Harness: adapters.Command.Name, Argv: []string{"/bin/sh", "-c", ":"}, Cwd: proc.NeutralDir(), Layer: c.Layer}
+	// Only its checks matter. From outside any repository the run measures nothing.
+	idle, err := exec.LookPath("git")
+	if err != nil {
+		return nil, git.ErrMissing
+	}
+	req := contracts.Request{Harness: adapters.Command.Name, Argv: []string{idle, "--version"}, Cwd: proc.NeutralDir(), Layer: c.Layer}
 	req.Setup, req.Teardown = "", ""
 	if contracts.Value(c.Confine) {
 		req.AllowWrite = append(slices.Clone(c.AllowWrite), t.record.Folder())

@@ -59,7 +59,7 @@ func (s Space) Env(env []string, dir string) (pairs []string) {
 		for i, path := range paths {
 			paths[i] = s.counterpart(path)
 		}
-		values[name] = strings.Join(paths, ":")
+		values[name] = joinList(paths)
 	}
 	// A Python that imports the checkout gives way to the space's own, if it has one.
 	if s.pythonLeak(values["PATH"], Getenv(env, "HOME")) != "" {
@@ -67,7 +67,7 @@ func (s Space) Env(env []string, dir string) (pairs []string) {
 			if isVirtualenv(own) {
 				rest := slices.DeleteFunc(filepath.SplitList(values["PATH"]),
 					func(bin string) bool { return isVirtualenv(filepath.Dir(bin)) })
-				values["PATH"], values["VIRTUAL_ENV"] = own+"/bin:"+strings.Join(rest, ":"), own
+				values["PATH"], values["VIRTUAL_ENV"] = joinList(slices.Insert(rest, 0, filepath.Join(own, programs))), filepath.Clean(own)
 				break
 			}
 		}
@@ -78,6 +78,9 @@ func (s Space) Env(env []string, dir string) (pairs []string) {
 		}
 	}
 	var settings string
+	for _, setting := range git.Needs {
+		settings += " " + shellWord(setting)
+	}
 	for _, repo := range s.each() {
 		settings = strings.TrimSpace(settings + " " + repo.hooksSetting())
 	}
@@ -89,5 +92,7 @@ func (s Space) Env(env []string, dir string) (pairs []string) {
 
 // Getenv is os.Getenv for a list of variables.
 func Getenv(env []string, name string) string { return environ.Get(env, name) }
+
+func joinList(paths []string) string { return strings.Join(paths, string(filepath.ListSeparator)) }
 
 func isVirtualenv(dir string) bool { return journal.Exists(filepath.Join(dir, "pyvenv.cfg")) }

@@ -3,6 +3,7 @@ package include
 import (
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -67,7 +68,7 @@ func (roots Roots) MarkText(text string) string {
 func (roots Roots) MarkLink(target string) string {
 	for i, root := range roots {
 		if inside, ok := nameIn(root, target); ok {
-			return filepath.Join(mark(i), string(inside))
+			return path.Join(mark(i), string(inside))
 		}
 	}
 	return target
@@ -79,7 +80,7 @@ func (roots Roots) Unmark(text string) string {
 		return text
 	}
 	for i, root := range roots {
-		text = strings.ReplaceAll(text, mark(i), root)
+		text = strings.ReplaceAll(text, mark(i), filepath.ToSlash(root))
 	}
 	return text
 }

@@ -228,7 +228,7 @@ func (in *Plan) wantTargets(ctx context.Context) (err error) {
 	var missing []git.Name
 	for _, target := range in.targets {
 		// A program needs the rest of its installation.
-		prefix, _, _ := strings.Cut(string(target), "/bin/")
+		prefix, _, _ := strings.Cut(string(target), "/"+programs+"/")
 		if !in.followed[target] && !journal.Exists(target.From(in.space)) {
 			missing = append(missing, git.Name(prefix))
 		}
@@ -280,7 +280,7 @@ func (in *Plan) copyEntry(ctx context.Context, e entry) error {
 		return err
 	case info.Name() == ".git":
 		return in.detachRepository(ctx, e)
-	case info.Mode()&fs.ModeSymlink != 0:
+	case disk.IsLink(info.Mode()):
 		return in.copyLink(e.name)
 	case !info.Mode().IsRegular():
 		return nil
@@ -353,7 +353,7 @@ func (in *Plan) warn(name git.Name, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist):
 		return nil
-	case !errors.Is(err, fs.ErrPermission):
+	case !errors.Is(err, fs.ErrPermission) && !disk.InUse(err):
 		return err
 	}
 	in.note(fmt.Sprintf("%q could not be read, so the space lacks it", name))

@@ -107,10 +107,10 @@ func (s Space) folderLeak(ctx context.Context, path string, depth int) string {
 		below, leak := filepath.Join(path, e.Name()), ""
 		switch {
 		case e.Name() == "pyvenv.cfg":
-			leak = s.importLeak(path)
+			leak = cmp.Or(s.importLeak(path), s.launcherLeak(path))
 		case e.Name() == "CMakeCache.txt":
 			leak = fileLeak(s.each(), below, "CMAKE_HOME_DIRECTORY:")
-		case depth > 0 && (e.Type()&fs.ModeSymlink != 0 || e.IsDir() && e.Name()[0] == '@'):
+		case depth > 0 && (disk.IsLink(e.Type()) || e.IsDir() && e.Name()[0] == '@'):
 			leak = s.folderLeak(ctx, below, depth-1)
 		}
 		if leak != "" {
@@ -131,15 +131,19 @@ func (s Space) isSource(ctx context.Context, name git.Name) bool {
 // pythonLeak looks at the first Python on path.
 func (s Space) pythonLeak(path, home string) string {
 	for _, bin := range filepath.SplitList(path) {
-		if !filepath.IsAbs(bin) || !journal.Exists(bin+"/python3") && !journal.Exists(bin+"/python") {
+		holds := func(python string) bool { return journal.Exists(filepath.Join(bin, python)) }
+		if !filepath.IsAbs(bin) || !slices.ContainsFunc(pythons, holds) {
 			continue
 		}
 		prefix := filepath.Dir(bin)
+		if isDir(filepath.Join(bin, packages)) { // On Windows, a Python that is in no virtualenv lies at its top.
+			prefix = bin
+		}
 		if leak := s.importLeak(prefix); leak != "" || isVirtualenv(prefix) {
 			return leak
 		}
 		// Where pip installs for a system's Python, and with --user.
-		return cmp.Or(s.importLeak(filepath.Join(prefix, "local")), s.importLeak(filepath.Join(home, ".local")))
+		return cmp.Or(s.importLeak(filepath.Join(prefix, "local")), s.importLeak(filepath.Join(home, userBase)))
 	}
 	return ""
 }
@@ -147,10 +151,33 @@ func (s Space) pythonLeak(path, home string) string {
 // importLeak looks for an editable install of the checkout in a Python installation.
 func (s Space) importLeak(prefix string) string {
 	for _, pattern := range []string{"*.pth", "*.egg-link", "*editable*.py"} {
-		hooks, _ := fs.Glob(os.DirFS(prefix), "lib/*/*-packages/"+pattern)
-		for _, hook := range hooks {
+		hooks, _ := fs.Glob(os.DirFS(prefix), packages+"/"+pattern)
+		users, _ := fs.Glob(os.DirFS(prefix), "Python*/site-packages/"+pattern)
+		for _, hook := range append(hooks, users...) {
 			if leak := fileLeak(s.each(), filepath.Join(prefix, hook), ""); leak != "" {
 				return leak
+			}
+		}
+	}
+	return ""
+}
+
+// launcherLeak looks in a copied virtualenv for a program that could not be relocated, as uv's for Windows
+// cannot, and so starts the Python of a checkout that imports its own code.
+func (s Space) launcherLeak(venv string) string {
+	launchers, _ := fs.Glob(os.DirFS(venv), programs+"/*.exe")
+	for _, repo := range s.each() {
+		original := git.NameOf(repo.Path, venv).From(repo.Origin)
+		if len(launchers) == 0 || s.importLeak(original) == "" {
+			continue
+		}
+		for _, launcher := range launchers {
+			path := filepath.Join(venv, launcher)
+			if info, err := os.Stat(path); err != nil || info.Size() > maxRelocated {
+				continue
+			}
+			if data, _ := os.ReadFile(path); strings.Contains(strings.ToLower(string(data)), strings.ToLower(filepath.Join(original, programs))) {
+				return fmt.Sprintf("%q starts the Python of the checkout's %q", path, original)
 			}
 		}
 	}
