@@ -11,7 +11,9 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/journal/environ"
 	"delegate/journal/failpoint"
+	"delegate/status/gitstate/shared"
 	"delegate/supervisor/local/child"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/local/proof"
@@ -25,6 +27,9 @@ func (s *supervision) launch(ctx context.Context) (*child.CLI, error) {
 	started := s.order.Started(s.Meta)
 	if err := s.revise(&started); err != nil {
 		return nil, err
+	}
+	if s.Meta.Space != nil {
+		s.order.Command.Env = environ.With(s.order.Command.Env, shared.TraceEnv(s.Path(journal.TraceFile))...)
 	}
 	c := &child.CLI{Run: s.Journal, ExitGrace: s.order.ExitGrace, Companion: s.companion}
 	var baselineErr error

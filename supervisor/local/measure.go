@@ -15,8 +15,6 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
-	"delegate/status/gitstate/shared"
-	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/steer"
@@ -38,7 +36,6 @@ func (s *supervision) takeBaseline(ctx context.Context) error {
 			return err
 		}
 		scope = record.Scope()
-		s.order.Command.Env = prepare.WithEnv(s.order.Command.Env, shared.TraceEnv(s.Path(journal.TraceFile))...)
 		sharing.Go(func() error { return s.watchShared(ctx, record) })
 	}
 	scope.Exclude = append(scope.Exclude, string(s.Store()))
