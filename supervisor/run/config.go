@@ -39,7 +39,7 @@ func subfolder(dir string) string {
 		return ""
 	}
 	below, _ := filepath.Rel(checkout.Root, dir) // Both are absolute.
-	return below
+	return filepath.ToSlash(below)
 }
 
 // ConfigRoot is the folder of the repository's file for work in dir, or empty if there is none.

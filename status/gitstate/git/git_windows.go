@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"delegate/journal/environ"
 )
 
 // Needs lists the settings without which git cannot work in a space on this system.
@@ -28,6 +30,11 @@ var resumeProcess = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProce
 // run has a cancel end git and all that it started. The git.exe on PATH is as a rule only a launcher, so
 // ending that alone would leave the real one at work.
 func run(cmd *exec.Cmd, _ bool) error {
+	// Go would stop at a git.js in the working folder, and hand a git.cmd's arguments to cmd.exe.
+	cmd.Path, cmd.Err = environ.Installed("git.exe")
+	if cmd.Err != nil {
+		return cmd.Err
+	}
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return err

@@ -25,10 +25,11 @@ var (
 	inert   = regexp.MustCompile(`"[^"]*"|\^.`)
 	comment = regexp.MustCompile(`(?i)^[@\s]*(rem(\s|$)|::|$)`)
 	// swallows finds what would take in the text after its line, and claims what would make that text its own branch.
-	swallows = regexp.MustCompile(`(?i)"|\^$|(^|[&|(])[@\s]*(rem\b|:)|\b(if|for)\b.*\srem\b`)
+	swallows = regexp.MustCompile(`(?i)"|\^$|(^|[&|(])[@\s]*:|[&|(@\s]rem(\s|$)`)
 	claims   = regexp.MustCompile(`(?i)\|\||(^|[&|(])[@\s]*(if|for)\b`)
 	// batchOnly finds what needs an earlier or a later line in the same cmd.
 	batchOnly = regexp.MustCompile(`(?i)(^|[&|()\s])@?(goto\b|call\s+:)|^[@\s]*popd\b`)
+	variable  = regexp.MustCompile(`%[\w()]+%`)
 	special   = regexp.MustCompile(`[\^"&|<>()]`)
 )
 
@@ -41,11 +42,13 @@ func cmdScript(cmd, script string, env []string) (*exec.Cmd, error) {
 	text := "exit 0"
 	for i, line := range slices.Backward(lines) {
 		line = strings.TrimSpace(line)
-		bare, last := inert.ReplaceAllString(line, "_"), i == len(lines)-1
+		// A value is read as script too, and many a PATH has a stray quote.
+		expanded := variable.ReplaceAllStringFunc(line, func(name string) string { return environ.Get(env, strings.Trim(name, "%")) })
+		bare, last := inert.ReplaceAllString(expanded, "_"), i == len(lines)-1
 		open := swallows.MatchString(bare) || strings.Count(bare, "(") != strings.Count(bare, ")")
 		if len(lines) > 1 && (open || batchOnly.MatchString(bare)) || strings.Count(bare, "(") > strings.Count(bare, ")") {
-			return nil, contracts.Refusef("cmd runs each line by itself, and %q does not stand alone: it has an open quote or bracket, "+
-				"a label, goto, popd or a trailing rem; put the lines in a .cmd file and name that", plaintext.Cut(line, 80))
+			return nil, contracts.Refusef("cmd runs each line by itself, and %q does not stand alone: it, or a variable in it, has an open quote or "+
+				"bracket, a label, goto, popd or a trailing rem; put the lines in a .cmd file and name that", plaintext.Cut(line, 80))
 		}
 		then := "exit 0"
 		if !last {
@@ -59,7 +62,7 @@ func cmdScript(cmd, script string, env []string) (*exec.Cmd, error) {
 			return nil, contracts.Refusef("%q is too long for cmd, which reads %d characters; put the material in a file",
 				plaintext.Cut(line, 60), maxCmdLine)
 		}
-		if text = line; last && (open || claims.MatchString(bare)) {
+		if text = line; last && (open || claims.MatchString(bare) || strings.Count(line, "%")%2 == 1) {
 			continue
 		}
 		// Brackets are not for every line, since the one in a PATH with "Program Files (x86)" would close them.

@@ -88,6 +88,9 @@ func shimAt(path string, env []string) (shim, bool) {
 // follow puts what a shim starts in its place.
 func follow(cmd *exec.Cmd, s shim) error {
 	env := environ.With(cmd.Environ(), s.env...)
+	if name := environ.ProgramName(s.argv[0]); IsSh(name) && !environ.IsPath(s.argv[0]) {
+		s.argv[0] = cmp.Or(shellPath(name), "Git's "+name)
+	}
 	path, err := environ.Find(env, cmd.Dir, s.argv[0])
 	if err != nil {
 		return contracts.Refusef("%s starts %s, which was not found or is no program; install that, or put it on PATH", cmd.Path, s.argv[0])
