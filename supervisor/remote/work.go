@@ -27,17 +27,25 @@ func (r *Run) Changes(ctx context.Context, cumulative bool) (change.Set, error) 
 	if cumulative && r.Has(wire.CumulativeDir) {
 		return change.Load(r.Path(wire.CumulativeDir))
 	}
-	if _, err := change.Load(r.Path(journal.GitDir)); errors.Is(err, change.ErrUnmeasured) && r.givenUp() {
-		return change.Set{}, contracts.Refusef(
-			"%s has no patch here: it was given up without an answer from its host, where any work of it remains", r.ID())
+	if _, err := change.Load(r.Path(journal.GitDir)); errors.Is(err, change.ErrUnmeasured) {
+		if err := r.unanswered(); err != nil {
+			return change.Set{}, err
+		}
 	}
 	return local.Compose(ctx, []string{string(r.Folder)})
 }
 
-func (r *Run) givenUp() bool {
+// unanswered is an error if the run was sent, and had to be ended without word from its host. It may have changed anything.
+func (r *Run) unanswered() error {
 	entries, _ := journal.Replay[contracts.Entry](r.Path(journal.JournalFile))
 	facts := status.Fold(&r.Meta.Meta, entries)
-	return r.finished() && r.Has(sentFile) && facts.Cancel != nil && facts.Supervisor == nil
+	switch why := cmp.Or(facts.Cancel, facts.CutOff, facts.Stop); {
+	case !r.finished() || !r.Has(sentFile) || facts.Supervisor != nil || why == nil:
+		return nil
+	case r.inCluster():
+		return contracts.Refusef("%s has no patch here: %s; start a new run", r.ID(), why.Detail)
+	}
+	return contracts.Refusef("%s has no patch here: it was given up without an answer from its host, where any work of it remains", r.ID())
 }
 
 func (r *Run) Worktree() *contracts.Space { return nil }
