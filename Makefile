@@ -133,7 +133,7 @@ test-github:
 test-kube:
 	@[ "$$(go env GOOS)" = linux ] || { echo "a real cluster needs Linux"; exit 1; }
 	go build -tags kube -ldflags=-s -o bin/kube/ ./test/kube/cluster ./test/fakecli ./cmd/delegate
-	$(GO_TEST) -v -parallel 6 -tags kube -run '$(ONLY)' -exec "'$(CURDIR)/bin/kube/cluster' '-logs=$(abspath $(KUBE_LOGS))'" ./test/kube
+	$(GO_TEST) -v -tags kube -run '$(ONLY)' -exec "'$(CURDIR)/bin/kube/cluster' '-logs=$(abspath $(KUBE_LOGS))'" ./test/kube
 
 # The Windows build under Wine 10, which it installs on Debian. ONLY picks scripts by name, or is a package such as ./journal.
 test-windows:

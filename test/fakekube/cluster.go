@@ -220,6 +220,15 @@ func (c *Cluster) EvictPod(job string) bool {
 	})
 }
 
+// EndGrace kills a pod that has been told to end, if it is ready and so only waits for its result to be fetched.
+func (c *Cluster) EndGrace(job string) {
+	c.withPod(job, func(p *pod) {
+		if p.Metadata.Deleted != "" && p.container != nil && p.Status.Containers[0].Ready {
+			p.container.Kill()
+		}
+	})
+}
+
 // ExhaustMemory kills all of a pod's processes at once, as cgroup v2 does.
 func (c *Cluster) ExhaustMemory(job string) bool {
 	return c.withPod(job, func(p *pod) {

@@ -21,13 +21,14 @@ func TestAPodIsDeletedWhileHomeSleeps(t *testing.T) {
 	eitherWay(t, func(l *lab, claim bool) {
 		id := l.there(l.held())
 		l.untilHeld(id)
-		l.deletePod(id)
+		l.deletePod(id, asleep)
 		l.wantCutOff(id, contracts.ByPodDeleted)
 		if claim {
 			l.same("the partial patch", l.patched(id), `["half.txt"]`)
 		} else {
 			// Work that is lost must not pass for a run that changed nothing.
-			l.Want(2, "diff", id)
+			l.has(l.Want(2, "diff", id).Stderr, "went with the pod")
+			l.Want(2, "apply", id, "--force")
 		}
 		l.untilNoJobs()
 	})
@@ -38,7 +39,7 @@ func TestHomeSavesTheWorkOfAPodThatIsGoing(t *testing.T) {
 	id := l.there(l.held())
 	l.untilHeld(id)
 	wait := l.background("wait", id)
-	l.deletePod(id)
+	l.deletePod(id, awake)
 	l.same("the wait", wait().Code, 1)
 	l.wantCutOff(id, contracts.ByPodDeleted)
 	l.same("the partial patch", l.patched(id), `["half.txt"]`)
@@ -74,7 +75,7 @@ func TestAFlowGoesOnAfterADeletedPod(t *testing.T) {
 		flow := l.flow("eval test -e half.txt || { touch half.txt; echo sh true held; echo hang; }\nsh touch whole.txt")
 		first := l.runOf(flow)
 		l.untilHeld(first)
-		l.deletePod(first)
+		l.deletePod(first, awake)
 		l.Want(0, "wait", flow)
 		attempts := l.Want(0, "collect", flow, "--json").Get("tasks.0.attempts")
 		l.same("the attempts", attempts.Get("#.resumed|@ugly"), map[bool]string{true: "[false,true]", false: "[false,false]"}[claim])

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -121,8 +122,11 @@ func (l *lab) pruneAll(but ...string) {
 	out := l.Want(0, "prune", "--keep", "0", "--yes")
 	l.same("the runs after "+out.String(), l.Want(0, "list").Stdout, "")
 	l.untilNoJobs(but...)
-	l.same("the files on the claim", filesIn(l.claimFolder()), []string{})
+	l.same("the files on the claim", slices.DeleteFunc(filesIn(l.claimFolder()), isHistoryLock), []string{})
 }
+
+// isHistoryLock finds the one empty file that stays: a lock cannot be removed while another pod may be about to take it.
+func isHistoryLock(path string) bool { return strings.HasSuffix(path, "/history/.lock") }
 
 // filesIn leaves out empty folders, which the kubelet makes for its mounts.
 func filesIn(folder string) (paths []string) {

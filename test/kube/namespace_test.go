@@ -9,6 +9,11 @@ const (
 	quotaName  = "pod-limit"
 )
 
+// homeState says whether something at home follows a run.
+type homeState bool
+
+const awake, asleep homeState = true, false
+
 // namespace is a test's own, as its administrator sees it. It begins with an empty claim, no Secret and no quota, and
 // it goes with the test. Each side has a `func newNamespace(home *rig.Rig) namespace`, which also gives home a kubectl
 // on PATH whose current context is this namespace, and a `const realCluster`.
@@ -30,8 +35,8 @@ type namespace interface {
 	// addStrangersJob makes a suspended Job that has none of our labels.
 	addStrangersJob(name string)
 
-	// deletePod and evictPod send SIGTERM, and return once the pod has gone.
-	deletePod(run string)
+	// deletePod and evictPod send SIGTERM, and return once the pod has gone. Home is asleep during an eviction.
+	deletePod(run string, home homeState)
 	evictPod(run string)
 	// exhaustMemory has the run's agent die for lack of memory. The host's entry has a limit of 256Mi.
 	exhaustMemory(run string)

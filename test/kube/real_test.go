@@ -148,7 +148,7 @@ func (n *realNamespace) addStrangersJob(name string) {
 		"create", "--filename=-")
 }
 
-func (n *realNamespace) deletePod(run string) { n.kubectl("delete", "pod", n.podOf(run)) }
+func (n *realNamespace) deletePod(run string, _ homeState) { n.kubectl("delete", "pod", n.podOf(run)) }
 
 func (n *realNamespace) evictPod(run string) {
 	pod := n.podOf(run)

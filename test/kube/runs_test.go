@@ -57,7 +57,7 @@ func TestAResultOutlivesItsPod(t *testing.T) {
 	l.Until("the result is on the claim", func() bool {
 		return slices.ContainsFunc(filesIn(l.claimFolder()), func(path string) bool { return strings.HasSuffix(path, id+"/result.json") })
 	})
-	l.deletePod(id)
+	l.deletePod(id, asleep)
 	l.wantSuccess(id)
 	l.has(l.Want(0, "diff", id).Stdout, "+done")
 	l.untilNoJobs()
@@ -117,7 +117,7 @@ func TestPruneRemovesOursAndNothingElse(t *testing.T) {
 
 func TestDoctorTriesTheCluster(t *testing.T) {
 	l := newLab(t, withClaim, "secret: "+secretName)
-	l.has(l.Want(1, "doctor", "--on", "fleet").String(), secretName, "not found")
+	l.has(l.Want(2, "doctor", "--on", "fleet").Stdout, `no Secret "`+secretName)
 	l.putSecret("AGENT_KEY", "a-private-value")
 	out := l.Want(0, "doctor", "--on", "fleet", "--json")
 	l.has(out.Stdout, claimName, secretName, l.image())

@@ -55,8 +55,6 @@ func (s *standin) touch(_, name string)        { s.home.Write(filepath.Join(s.fo
 func (s *standin) limitPods(count int)         { s.LimitPods(count) }
 func (s *standin) putSecret(key, value string) { s.PutSecret(secretName, key, value) }
 func (s *standin) deny(verb, resource string)  { s.Deny(verb, resource) }
-func (s *standin) deletePod(run string)        { s.endPod(run, s.DeletePod) }
-func (s *standin) evictPod(run string)         { s.endPod(run, s.EvictPod) }
 func (s *standin) jobs() []string              { return s.Jobs() }
 func (s *standin) pods() []string              { return s.Pods() }
 func (s *standin) objects() string             { return s.Objects() }
@@ -77,12 +75,18 @@ func (s *standin) exhaustMemory(run string) {
 	}
 }
 
-func (s *standin) endPod(run string, end func(job string) bool) {
+func (s *standin) deletePod(run string, home homeState) { s.endPod(run, home, s.DeletePod) }
+func (s *standin) evictPod(run string)                  { s.endPod(run, asleep, s.EvictPod) }
+
+func (s *standin) endPod(run string, home homeState, end func(job string) bool) {
 	s.home.T.Helper()
 	if !end(run) {
 		s.home.T.Fatalf("%s has no pod", run)
 	}
 	s.home.Until("the pod has gone", func() bool {
+		if home == asleep {
+			s.EndGrace(run) // Nobody would come for the result that it offers.
+		}
 		return !slices.ContainsFunc(s.Pods(), func(pod string) bool { return strings.HasPrefix(pod, run+"-") })
 	})
 }
