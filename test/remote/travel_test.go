@@ -126,6 +126,7 @@ git show :lost.bin > lost.bin; find .git/lfs -name ` + oid("lost") + ` -delete; 
 	out := l.inHome("a").Want(0, command(`cat kept.bin assets/inner.bin > new.bin; echo more >> kept.bin; grep oid lost.bin`)...)
 	l.same("the paths", out.Get("dirty_paths_changed|@ugly"), `["kept.bin","new.bin"]`)
 	l.has(out.Get("warnings").Raw, "only the Git LFS pointer of", "lost.bin")
+	l.same("the warnings", out.Get("warnings.#"), 1)
 	l.inHome("b").Want(0, command(`grep -x kept kept.bin; grep -x inner assets/inner.bin`)...)
 	l.Want(0, command(`grep -x kept kept.bin; grep -x inner assets/inner.bin`)...)
 	sent := l.Read(l.onHost("sent-a")) + l.Read(l.onHost("sent-b"))
