@@ -73,8 +73,20 @@ var foreignVars = []string{
 	journal.RunsDirVar, proc.RunIDVar, run.FlowIDVar, run.TaskIDVar, run.DepthVar,
 }
 
+// homeFormat versions a home's layout, since images of different releases may share a claim.
+const homeFormat, formatFile = "delegate-task.pod-home.v1", "format"
+
+// foreign reports whether a home has a layout that we do not know.
+func (h home) foreign() bool {
+	format := git.ReadSmall(h.path(formatFile))
+	return format != "" && format != homeFormat
+}
+
 // enter makes the home ours, and that of all that we start, whatever the image has set.
 func (h home) enter() error {
+	if h.foreign() {
+		return contracts.Errorf[contracts.NewerFormat]("%s was written by a newer delegate; upgrade the one in the host's `image`", h)
+	}
 	for _, name := range foreignVars {
 		_ = os.Unsetenv(name) // It fails on no system that has pods.
 	}
@@ -84,6 +96,9 @@ func (h home) enter() error {
 		if os.Getenv(name) == "" {
 			err = errors.Join(err, os.Setenv(name, "agent"))
 		}
+	}
+	if err == nil && !journal.Exists(h.path(formatFile)) {
+		err = journal.WriteDurably(h.path(formatFile), []byte(homeFormat))
 	}
 	if err == nil {
 		err = h.configureGit()

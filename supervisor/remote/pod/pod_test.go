@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/remote/pod/layout"
 	"delegate/supervisor/remote/serve"
@@ -70,18 +71,22 @@ func TestADoorIsNotIdleWhileSomebodyIsServed(t *testing.T) {
 
 func TestASweepTakesOnlyOldHomesWithNoRunAndNoPod(t *testing.T) {
 	s, id, old := state(t.TempDir()), journal.NewID("exec", time.Now()), time.Now().Add(-2*strayAge)
-	for _, name := range []string{"stray", "young", "attended", "used"} {
+	for _, name := range []string{"stray", "young", "attended", "used", "newer"} {
 		must(t, os.MkdirAll(s.home(name).path(podsDir), 0o700))
+	}
+	must(t, os.WriteFile(s.home("newer").path(formatFile), []byte("delegate-task.pod-home.v99"), 0o600))
+	if err := s.home("newer").enter(); !contracts.Is[contracts.NewerFormat](err) {
+		t.Errorf("a newer home was entered, with %v", err)
 	}
 	must(t, os.MkdirAll(string(s.home("used").store().Folder(id)), 0o700))
 	pod, err := journal.TryAcquire(s.home("attended").podLock(id))
 	must(t, err)
 	defer pod.Release()
-	for _, name := range []string{"stray", "attended", "used"} {
+	for _, name := range []string{"stray", "attended", "used", "newer"} {
 		must(t, os.Chtimes(string(s.home(name)), old, old))
 	}
 	must(t, s.sweep(t.Context()))
-	if left := s.homes(); len(left) != 3 || journal.Exists(string(s.home("stray"))) {
+	if left := s.homes(); len(left) != 4 || journal.Exists(string(s.home("stray"))) {
 		t.Errorf("left %v", left)
 	}
 }

@@ -71,7 +71,7 @@ func (s state) sweep(ctx context.Context) (err error) {
 		return err == nil && time.Since(info.ModTime()) > strayAge
 	}
 	for _, h := range s.homes() {
-		if old(string(h)) && !h.hasRuns() && len(h.attended()) == 0 {
+		if old(string(h)) && !h.foreign() && !h.hasRuns() && len(h.attended()) == 0 {
 			err = errors.Join(err, discard(string(h)))
 		}
 	}
