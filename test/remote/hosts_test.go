@@ -71,6 +71,23 @@ func TestARunTakesTheHostWithTheMostRoom(t *testing.T) {
 	l.same("the work", l.Read("a.txt"), "1\n2\n")
 }
 
+func TestAWorkerInALargeFlowIsSentOnlyItsOwnTask(t *testing.T) {
+	l := newFleet(t)
+	plan := `tasks:
+  first: {argv: ["true"]}
+  own: {host: one, needs: [first], argv: [sh, -c, "delegate send --body hello; cat $DELEGATE_RUNS_DIR/*/flow-*/*.json*; exit 1"]}
+`
+	for i := range 50 {
+		plan += fmt.Sprintf("  other%d: {needs: [own], argv: [\"true\"]}\n", i)
+	}
+	id := l.flow(plan)
+	l.Want(1, "wait", id)
+	l.has(l.Want(0, "inbox", id, "--all").Stdout, "hello")
+	shown := l.Want(0, "logs", l.Want(0, "status", id).Get("tasks.1.run_id").Str).Stdout
+	l.has(shown, `"name": "own"`, `"task":"own"`)
+	l.same("others are shown", strings.Contains(shown, "other") || strings.Contains(shown, `"task":"first"`), false)
+}
+
 func TestAFlowThatCannotReachItsClusterIsNotMade(t *testing.T) {
 	l := newFleet(t)
 	bin := filepath.Join(l.Root, "only-git")
