@@ -22,6 +22,9 @@ func init() { register("fleet", benchFleet) }
 // fleetQuota is how many pods the simulated cluster admits at once.
 const fleetQuota = 20
 
+// A flow that takes more is stopped, before it takes the machine down.
+const maxFleetProcesses, maxFleetMemory = 100, 2 << 30
+
 // fleetCost is what a flow of Jobs took at home.
 type fleetCost struct {
 	fakekube.Counts
@@ -78,8 +81,9 @@ func (w *world) observe(pid int, cost *fleetCost) {
 			cost.memory = field(status, "VmHWM") << 10
 		}
 		cost.processes = max(cost.processes, w.processes())
-		if time.Since(began) > 20*time.Minute {
-			check(errors.Join(errors.New("the flow does not end"), must(os.FindProcess(pid)).Kill()))
+		if time.Since(began) > 20*time.Minute || cost.processes > maxFleetProcesses || cost.memory > maxFleetMemory {
+			check(errors.Join(fmt.Errorf("the flow was stopped after %v, with %d processes and %s",
+				time.Since(began).Round(time.Second), cost.processes, megabytes(cost.memory)), must(os.FindProcess(pid)).Kill()))
 		}
 	}
 }
