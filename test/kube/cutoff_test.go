@@ -56,12 +56,13 @@ func TestAnEvictionIsNamed(t *testing.T) {
 	l.untilNoJobs()
 }
 
-// growSignal is the file on which a real cluster's agent takes all the memory that it can.
+// growSignal is the file on which a real cluster's run goes on to a check that takes more memory than its pod may.
 const growSignal = "grow"
 
 func TestALackOfMemoryIsNamed(t *testing.T) {
 	l := newLab(t, withClaim, "memory: 256Mi")
-	id := l.there("sh echo half > half.txt\nsh true held\nawait " + l.scratch() + "/" + growSignal + "\nsh dd if=/dev/zero of=/dev/null bs=512M count=1")
+	id := l.there("sh echo half > half.txt\nsh true held\nawait "+l.scratch()+"/"+growSignal,
+		"--verify", "dd if=/dev/zero of=/dev/null bs=512M count=1")
 	l.untilHeld(id)
 	l.exhaustMemory(id)
 	l.wantCutOff(id, contracts.ByOutOfMemory)

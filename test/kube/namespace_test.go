@@ -38,7 +38,7 @@ type namespace interface {
 	// deletePod and evictPod send SIGTERM, and return once the pod has gone. Home is asleep during an eviction.
 	deletePod(run string, home homeState)
 	evictPod(run string)
-	// exhaustMemory has the run's agent die for lack of memory. The host's entry has a limit of 256Mi.
+	// exhaustMemory has a process of the run die for lack of memory. The host's entry has a limit of 256Mi.
 	exhaustMemory(run string)
 
 	// jobs and pods list names, sorted.

@@ -27,7 +27,7 @@ func TestAJobHasNoTaskTextAndHomeNoKey(t *testing.T) {
 	l.putSecret("AGENT_KEY", key)
 	calls, _ := l.spy()
 	l.Write("dirty.txt", "from home\n")
-	id := l.there("say confidential-task\nsh printf %s \"$AGENT_KEY\" | cksum > key.sum; cp dirty.txt copy.txt\n"+l.held(),
+	id := l.there("say confidential-task\nsh printf %s \"$AGENT_KEY\" | sha256sum > key.sum; cp dirty.txt copy.txt\n"+l.held(),
 		"--verify", "test -e whole.txt # confidential-check")
 	l.untilHeld(id)
 	l.same("the Jobs", l.jobs(), []string{id})
@@ -39,7 +39,7 @@ func TestAJobHasNoTaskTextAndHomeNoKey(t *testing.T) {
 
 	l.Want(0, "apply", id)
 	l.same("the work", l.Read("copy.txt")+l.Read("whole.txt"), "from home\nwhole\n")
-	l.same("the key that the agent had", l.Read("key.sum"), l.shell("printf %s "+key+" | cksum"))
+	l.same("the key that the agent had", l.Read("key.sum"), l.shell("printf %s "+key+" | sha256sum"))
 	l.has(l.Read(calls), " exec ")
 	for _, text := range []string{"confidential", key} {
 		l.lacks("the cluster's objects", objects+l.objects(), text)
