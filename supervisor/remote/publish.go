@@ -80,7 +80,7 @@ func (r *Run) publish(result *contracts.Result) error {
 	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
 		return err
 	}
-	for _, name := range []string{orderFile, seenFile, cancelFile, podFile, postedFile, cutOffFile, wire.StartDir, incomingDir} {
+	for _, name := range []string{orderFile, seenFile, cancelFile, postedFile, cutOffFile, wire.StartDir, incomingDir} {
 		_ = disk.RemoveAll(r.Path(name)) // Nothing reads them any more.
 	}
 	queue.Of(r.Store()).Leave(r.ID())

@@ -2,9 +2,11 @@ package remote
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -82,6 +84,11 @@ func sweepSoon(ctx context.Context, store journal.Store) {
 	}
 }
 
+// onClaim reports whether a claim may have something of the run. One that its pod refused has left the repository there.
+func (r *Run) onClaim() bool {
+	return r.inCluster() && r.Meta.Via.Kubernetes.Claim != "" && (r.Has(sentFile) || r.Has(podFile))
+}
+
 // readerTimeout is how long a release waits for the cluster to make room for a reader.
 const readerTimeout = 2 * time.Minute
 
@@ -108,8 +115,9 @@ func (l podLink) release(ctx context.Context, runs []*Run, t run.Terms) (wire.Re
 	for _, r := range runs {
 		switch {
 		case r.hasJob() && !t.DryRun:
-			got.Kept[r.ID()] = "its Job cannot be deleted now; `delegate doctor --on " + l.host + "` says why"
-		case l.claim != "" && r.Has(sentFile) && (t.Runs || !r.Has(freedFile)) && !r.Has(removedFile):
+			got.Kept[r.ID()] = "its Job cannot be deleted now, and `delegate doctor --on " + l.host + "` says why; " +
+				"if the cluster is gone for good, remove " + string(r.Folder)
+		case r.onClaim() && (t.Runs || r.Has(sentFile) && !r.Has(freedFile)) && !r.Has(removedFile):
 			homes[r.Meta.Home] = append(homes[r.Meta.Home], r)
 		}
 	}
@@ -139,13 +147,23 @@ func (l podLink) release(ctx context.Context, runs []*Run, t run.Terms) (wire.Re
 		turns <- struct{}{}
 		all.Go(func() {
 			defer func() { <-turns }()
-			one, err := askRelease(ctx, runs, t, func(ctx context.Context) (*conn, error) { return dialPod(ctx, l.host, l.cluster, pod, home) })
+			one, err := askRelease(ctx, runs, t, func(ctx context.Context) (*conn, error) {
+				c, err := dialPod(ctx, l.host, l.cluster, pod, home)
+				if err == nil && !t.DryRun {
+					recoverGivenUp(c, runs)
+				}
+				return c, err
+			})
 			mu.Lock()
 			defer mu.Unlock()
 			got.Spaces = append(got.Spaces, one.Spaces...)
 			for _, r := range runs {
 				if why := one.Kept[r.ID()]; err != nil {
 					got.Kept[r.ID()] = err.Error()
+				} else if strings.HasPrefix(why, wire.NeverCollected) {
+					// The pod's own remedy would need a shell there.
+					got.Kept[r.ID()] = fmt.Sprintf("%s; go on from it with --resume %s, or drop it with `delegate discard %[2]s --force`",
+						wire.NeverCollected, r.ID())
 				} else if why != "" {
 					got.Kept[r.ID()] = why
 				} else if !t.DryRun {
@@ -156,6 +174,15 @@ func (l podLink) release(ctx context.Context, runs []*Run, t run.Terms) (wire.Re
 	}
 	all.Wait()
 	return got, nil
+}
+
+// recoverGivenUp has a reader give a result to the runs that were never fetched. If their pods were killed, nobody else would.
+func recoverGivenUp(c *conn, runs []*Run) {
+	for _, r := range runs {
+		if r.Has(sentFile) && !r.Has(journal.GitDir) {
+			_, _ = c.call(wire.Request{Op: wire.OpFollow, RunID: r.ID(), Collect: true}, nil, nil) // The release tells of a failure.
+		}
+	}
 }
 
 // noteFreed spares a later release its reader.

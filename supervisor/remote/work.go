@@ -43,7 +43,7 @@ func (r *Run) unanswered() error {
 	case !r.finished() || !r.Has(sentFile) || facts.Supervisor != nil || why == nil:
 		return nil
 	case r.inCluster():
-		return contracts.Refusef("%s has no patch here: %s; start a new run", r.ID(), why.Detail)
+		return contracts.Refusef("%s has no patch here: %s", r.ID(), why.Detail)
 	}
 	return contracts.Refusef("%s has no patch here: it was given up without an answer from its host, where any work of it remains", r.ID())
 }
@@ -82,7 +82,7 @@ func (r *Run) setTaken(taken bool) error {
 
 func (r *Run) Keeps() string {
 	switch {
-	case r.offline && (r.Has(sentFile) || r.hasJob()):
+	case r.offline && (r.Has(sentFile) || r.hasJob() || r.onClaim()):
 		return "it is on another host"
 	case !r.finished():
 		return "its result is still on " + r.Meta.Host + "; `delegate collect " + r.ID() + "` fetches it"
@@ -149,7 +149,7 @@ func (Backend) Release(ctx context.Context, folders []journal.Folder, t run.Term
 	keeps := map[journal.Folder]string{}
 	byHost := map[link][]*Run{}
 	for _, folder := range folders {
-		if !folder.Has(sentFile) && !journal.Exists(folder.Store().Work(jobsDir, folder.ID())) {
+		if !folder.Has(sentFile) && !folder.Has(podFile) && !journal.Exists(folder.Store().Work(jobsDir, folder.ID())) {
 			continue
 		}
 		if r := Open(folder); r != nil {

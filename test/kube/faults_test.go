@@ -53,6 +53,20 @@ func TestAnAPIThatIsAwayDecidesNothing(t *testing.T) {
 	l.untilNoJobs()
 }
 
+func TestWorkThatWasGivenUpStaysOnTheClaimUntilItIsDiscarded(t *testing.T) {
+	l := newLab(t, withClaim)
+	run := l.there(l.held())
+	l.untilHeld(run)
+	l.exhaustMemory(run)
+	l.cluster().GoAway()
+	l.Want(0, "cancel", run, "--force")
+	l.cluster().ComeBack()
+	l.has(l.Want(0, "prune", "--keep", "0", "--yes").Stdout, "delegate discard "+run+" --force")
+	l.untilNoJobs()
+	l.Want(0, "discard", run, "--force")
+	l.pruneAll()
+}
+
 func TestASilentAPIHangsNoShortWait(t *testing.T) {
 	l := newLab(t)
 	run := l.there(l.held() + "\n" + l.counted())

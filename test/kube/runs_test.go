@@ -112,6 +112,8 @@ func TestPruneRemovesOursAndNothingElse(t *testing.T) {
 		t.Fatal("the space with unapplied work has left the claim")
 	}
 	l.Want(0, "apply", id)
+	// This one is refused only after the repository has arrived.
+	l.has(l.Want(1, "run", "--on", "fleet", "-H", "gemini", "-t", "Never").Stdout, "not installed")
 	l.pruneAll("stranger")
 }
 

@@ -70,7 +70,7 @@ func releaseSpace(ctx context.Context, path string, req *wire.Release, done *wir
 	unfetched := func(folder string) bool { return slices.Contains(req.Unfetched, filepath.Base(folder)) }
 	if !req.Force && slices.ContainsFunc(record.Runs, unfetched) {
 		if set, err := local.Compose(ctx, record.Runs); err != nil || len(set.Paths()) > 0 {
-			return "its space holds work that was never collected; save what you need from " + path +
+			return wire.NeverCollected + "; save what you need from " + path +
 				", then run " + wire.DropCommand(string(record.Origin), record.Name) + " there"
 		}
 	}

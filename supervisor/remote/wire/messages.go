@@ -148,6 +148,9 @@ type Released struct {
 	Kept   map[string]string `json:"kept"`
 }
 
+// NeverCollected begins the reason for keeping the space of a run that was given up.
+const NeverCollected = "its space holds work that was never collected"
+
 // DropCommand is what such a reason suggests. It works from any folder, though a
 // space's name is known only in its checkout.
 func DropCommand(checkout, name string) string {
