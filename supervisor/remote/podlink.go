@@ -102,6 +102,17 @@ const firstRetry, lastRetry = time.Second, 15 * time.Second
 // lookEvery is how often a wait looks in the folders here for mail, a cancel, or a result that another has fetched.
 const lookEvery = time.Second
 
+// watched counts the runs that this process waits for.
+var watched atomic.Int64
+
+// lookPause is longer for a queued run the more there are, or the looks would grow with the square of a flow's Jobs.
+func lookPause(s kube.Standing, due bool) time.Duration {
+	if due || s.Phase != kube.Queued {
+		return lookEvery
+	}
+	return lookEvery * time.Duration(1+watched.Load()/100)
+}
+
 // watch acts on each standing of the run's Job, and again while that calls for it, until done.
 func (l podLink) watch(ctx context.Context, r *Run, done func() bool) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -109,6 +120,8 @@ func (l podLink) watch(ctx context.Context, r *Run, done func() bool) error {
 	if done() {
 		return r.connect(ctx, goal{})
 	}
+	watched.Add(1)
+	defer watched.Add(-1)
 	standings := l.cluster.Watch(ctx, r.job())
 	tick := time.NewTicker(lookEvery)
 	defer tick.Stop()
@@ -116,6 +129,7 @@ func (l podLink) watch(ctx context.Context, r *Run, done func() bool) error {
 	var retryAt time.Time
 	known, due, delay := false, false, firstRetry
 	for !done() {
+		tick.Reset(lookPause(s, due))
 		select {
 		case s = <-standings:
 			known, due, delay = true, true, firstRetry
