@@ -123,7 +123,7 @@ git show :lost.bin > lost.bin; find .git/lfs -name ` + oid("lost") + ` -delete; 
 	l.profile("")
 	l.has(l.older().Want(0, command("grep oid kept.bin")...).Stderr, "Git LFS objects do not travel")
 
-	out := l.inHome("a").Want(0, command(`cat kept.bin assets/inner.bin > new.bin; echo more >> kept.bin; grep oid lost.bin`)...)
+	out := l.inHome("a").Want(0, command(`cat kept.bin assets/inner.bin > new.bin; echo more >> kept.bin; git diff; grep oid lost.bin`)...)
 	l.same("the paths", out.Get("dirty_paths_changed|@ugly"), `["kept.bin","new.bin"]`)
 	l.has(out.Get("warnings").Raw, "only the Git LFS pointer of", "lost.bin")
 	l.same("the warnings", out.Get("warnings.#"), 1)

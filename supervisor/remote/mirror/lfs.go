@@ -58,8 +58,8 @@ func useLFS(ctx context.Context, c git.Checkout, tree *contracts.RemoteTree) err
 		return nil
 	}
 	return withLock(ctx, c, func() error {
-		// Else the filter adds its hooks during the first run, which is warned of them. It leaves a hook that is there.
-		_, _ = c.Git(ctx, "lfs", "update")
+		// Else it adds its hooks when an agent first runs git, and the result warns of that. It keeps a hook that is there.
+		_, _ = git.In(c.Root).With("-c", "core.hooksPath="+filepath.Join(c.CommonDir, "hooks")).Git(ctx, "lfs", "update")
 		return git.In(c.Root).With("config").Steps(ctx,
 			[]string{"filter.lfs.clean", "git-lfs clean -- %f"}, []string{"filter.lfs.smudge", "git-lfs smudge -- %f"},
 			[]string{"filter.lfs.process", "git-lfs filter-process"}, []string{"filter.lfs.required", "true"},
