@@ -132,7 +132,7 @@ func (l podLink) watch(ctx context.Context, r *Run, done func() bool) error {
 		tick.Reset(lookPause(s, due))
 		select {
 		case s = <-standings:
-			known, due, delay = true, true, firstRetry
+			known, delay = true, firstRetry
 		case now := <-tick.C:
 			sweepSoon(ctx, r.Store())
 			if known && !due && !r.stillCalls(s) {
