@@ -25,8 +25,8 @@ var (
 
 // refusal is what kubectl prints when the API refuses something.
 func refusal(reason, words string) error {
-	return fmt.Errorf("Error from server (%s): %s", reason, words)
-} //nolint:staticcheck // kubectl's words
+	return fmt.Errorf("Error from server (%s): %s", reason, words) //nolint:staticcheck // kubectl's words
+}
 
 func overQuota(resource string, used, limit int) string {
 	return fmt.Sprintf("exceeded quota: %s, requested: %s=1, used: %[2]s=%d, limited: %[2]s=%[4]d", Quota, resource, used, limit)
