@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -143,10 +144,12 @@ func onlyCopy(ctx context.Context, last journal.Folder, chain []journal.Folder) 
 	if !run.ReachedSpace(last) {
 		return ""
 	}
-	giveUp := "rm -rf"
+	// One path to a command, and no -f, as PowerShell takes it too.
+	var removals []string
 	for _, folder := range chain {
-		giveUp += " " + plaintext.ShellWord(string(folder))
+		removals = append(removals, "rm -r "+plaintext.ShellWord(string(folder)))
 	}
+	giveUp := strings.Join(removals, "; ")
 	var set change.Set
 	r, err := run.Open(last)
 	if err == nil {

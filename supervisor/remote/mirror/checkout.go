@@ -130,7 +130,9 @@ func (own *checkouts) make(ctx context.Context, o Order, wanted space.Request) e
 	first, trees := filepath.Join(own.dir, o.Tree.Path), repositories(o.Tree)
 	var mirrors []git.Checkout
 	for i, t := range trees {
-		inside := func(name string) bool { return strings.HasPrefix(git.Name(name).From(first), own.dir+string(os.PathSeparator)) }
+		inside := func(name string) bool {
+			return strings.HasPrefix(git.Name(name).From(first), own.dir+string(os.PathSeparator))
+		}
 		if !inside(t.Repo.Prefix) || !inside(t.Repo.Link) || i > 0 && !git.Name(t.Repo.Prefix).IsPrefix() {
 			return errNoTree
 		}
@@ -205,7 +207,12 @@ func addSubmodules(ctx context.Context, parent git.Checkout, tree *contracts.Rem
 			func() error { return borrow(ctx, c, store, &t) },
 			func() error { return setHead(ctx, c, &t) },
 			// A clone of a shallow repository does not inherit what that borrows.
-			func() error { return os.Symlink(filepath.Join(store.GitDir, "lfs"), filepath.Join(gitDir, "lfs")) },
+			func() error {
+				if !t.LFS {
+					return nil
+				}
+				return disk.Link(filepath.Join(store.GitDir, "lfs"), filepath.Join(gitDir, "lfs"), true)
+			},
 			func() error { return useLFS(ctx, c, &t) },
 			func() error { return os.WriteFile(filepath.Join(parent.Root, ".gitmodules"), nil, 0o666) },
 			func() error {
