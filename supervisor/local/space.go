@@ -49,15 +49,15 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 		return err
 	}
 	command := &s.order.Command
-	command.Env = prepare.WithEnv(command.Env, record.Env(command.Env, s.Meta.Cwd)...)
+	command.Env = environ.With(command.Env, record.Env(command.Env, s.Meta.Cwd)...)
 	original := string(record.Origin) + strings.TrimPrefix(s.Meta.Cwd, path)
 	h := adapters.Named(s.Meta.Harness)
 	if h.TrustEnv != nil {
-		command.Env = prepare.WithEnv(command.Env, h.TrustEnv(command.Env, original)...)
+		command.Env = environ.With(command.Env, h.TrustEnv(command.Env, original)...)
 	}
 	// `start` looked the program up before there was a space.
 	if h.TakesCommand && !environ.IsPath(command.Argv[0]) {
-		command.Path = cmp.Or(program.Search(prepare.EnvValue(command.Env, "PATH"), command.Argv[0]), command.Path)
+		command.Path = cmp.Or(program.Search(environ.Get(command.Env, "PATH"), command.Argv[0]), command.Path)
 	}
 	s.Note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
 	return steer.AddEarly(s.Folder)
@@ -129,7 +129,7 @@ func (s *supervision) setUp(ctx context.Context, made *space.Made, shell proc.Co
 
 // inSpace returns shell as it runs in the folder dir of a space.
 func inSpace(shell proc.Command, record space.Record, dir string) proc.Command {
-	shell.Dir, shell.Env = dir, prepare.WithEnv(shell.Env, "PWD="+dir)
-	shell.Env = prepare.WithEnv(shell.Env, record.Env(shell.Env, dir)...)
+	shell.Dir, shell.Env = dir, environ.With(shell.Env, "PWD="+dir)
+	shell.Env = environ.With(shell.Env, record.Env(shell.Env, dir)...)
 	return shell
 }

@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/environ"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
@@ -85,7 +86,7 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 // checkShell returns how a check is started, and the record of the run's space if it has one.
 func (s *supervision) checkShell(turn []string) (shell proc.Command, record space.Record, err error) {
 	shell = s.order.Shell
-	shell.Env = prepare.WithEnv(shell.Env, turn...)
+	shell.Env = environ.With(shell.Env, turn...)
 	if s.Meta.Space != nil {
 		record, err = space.Open(s.Meta.Space.Path)
 		shell = inSpace(shell, record, s.Meta.Cwd)

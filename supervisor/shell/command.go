@@ -9,6 +9,7 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/environ"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/proc/launch"
@@ -46,9 +47,9 @@ func command(argv []string, m *contracts.Meta, record space.Record, agentEnv []s
 	if !journal.Exists(cmd.Dir) {
 		cmd.Dir = record.Path
 	}
-	order := prepare.Order{Shell: proc.Command{Env: prepare.WithEnv(os.Environ(), slices.Concat(agentEnv, []string{"PWD=" + cmd.Dir})...)}}
+	order := prepare.Order{Shell: proc.Command{Env: environ.With(os.Environ(), slices.Concat(agentEnv, []string{"PWD=" + cmd.Dir})...)}}
 	order.SetEnv(m, record.Port)
-	cmd.Env = prepare.WithEnv(order.Shell.Env, record.Env(order.Shell.Env, cmd.Dir)...)
+	cmd.Env = environ.With(order.Shell.Env, record.Env(order.Shell.Env, cmd.Dir)...)
 	cmd.Err = cmp.Or(cmd.Err, launch.Resolve(cmd))
 	return cmd
 }

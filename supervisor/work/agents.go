@@ -10,8 +10,8 @@ import (
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/environ"
 	"delegate/supervisor/local/doctor"
-	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/options"
 	"delegate/supervisor/options/document"
 	"delegate/supervisor/run/program"
@@ -99,7 +99,7 @@ func (w *work) checkAgent(ctx context.Context, agent contracts.Agent) error {
 	}
 	h, own := adapters.Named(req.Harness), w.config.Env[req.Agent]
 	if command := slices.Concat(req.ACP, req.Argv); len(command) > 0 {
-		_, err := program.Command(command[0], w.dir, prepare.EnvValue(own, "PATH"))
+		_, err := program.Command(command[0], w.dir, environ.Get(own, "PATH"))
 		return err
 	}
 	if h.Binary == "" {
@@ -110,7 +110,7 @@ func (w *work) checkAgent(ctx context.Context, agent contracts.Agent) error {
 	if err != nil || w.DryRun || len(req.HarnessArg) > 0 {
 		return err
 	}
-	if loggedIn := doctor.LoggedIn(ctx, h, executable, prepare.WithEnv(os.Environ(), own...), w.dir); loggedIn != nil && !*loggedIn {
+	if loggedIn := doctor.LoggedIn(ctx, h, executable, environ.With(os.Environ(), own...), w.dir); loggedIn != nil && !*loggedIn {
 		return contracts.Refusef("%s cannot work, for %s is not logged in; %s", cmp.Or(req.Agent, h.Name), h.Label, h.LoginHint)
 	}
 	return nil

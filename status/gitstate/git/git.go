@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/environ"
 	"delegate/journal/plaintext"
 )
 
@@ -55,10 +56,7 @@ func In(dir string) Runner {
 // AsUser returns a Runner with the user's hooks, identity and terminal, for what is done in their name.
 func AsUser(dir string) Runner {
 	elsewhere := []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY", "PWD"}
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(elsewhere, variableName(name))
-	})
+	env := environ.Without(os.Environ(), elsewhere...)
 	return Runner{dir: dir, env: env, options: systemOptions(), foreground: true}
 }
 
@@ -151,7 +149,7 @@ func Said(err error) string {
 // or alter its output, as they do when we are called from a hook.
 func redirectsGit(variable string) bool {
 	kept := []string{"GIT_CONFIG_", "GIT_EXEC_PATH=", "GIT_SSH", "GIT_SSL_", "GIT_LFS_", "GIT_ASKPASS="}
-	starts := func(prefix string) bool { return strings.HasPrefix(variableName(variable), prefix) }
+	starts := func(prefix string) bool { return strings.HasPrefix(environ.Name(variable)+"=", prefix) }
 	return starts("GIT_") && !slices.ContainsFunc(kept, starts)
 }
 

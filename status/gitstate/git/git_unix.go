@@ -19,8 +19,6 @@ const tempVar = "TMPDIR"
 // windowsNames is whether files' names must keep to Windows' rules.
 const windowsNames = false
 
-func variableName(name string) string { return name }
-
 // run has a cancel end git and, in the background, all that it started. On SIGTERM alone
 // git removes its lock files, but leaves a filter running.
 func run(cmd *exec.Cmd, foreground bool) error {

@@ -3,7 +3,6 @@ package git
 import (
 	"errors"
 	"os/exec"
-	"strings"
 	"syscall"
 	"unsafe"
 
@@ -22,8 +21,6 @@ const tempVar = "TMP"
 
 // windowsNames is whether files' names must keep to Windows' rules.
 const windowsNames = true
-
-func variableName(name string) string { return strings.ToUpper(name) }
 
 var resumeProcess = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
 

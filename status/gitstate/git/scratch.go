@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"delegate/journal/disk"
+	"delegate/journal/environ"
 )
 
 // TempDir makes a folder that the caller must remove.
@@ -40,7 +41,7 @@ func Scratch(dir string, sha256 bool) (Runner, error) {
 	if sha256 {
 		config += "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n"
 	}
-	env := slices.DeleteFunc(environment(), func(v string) bool { return strings.HasPrefix(variableName(v), "GIT_CONFIG_") })
+	env := slices.DeleteFunc(environment(), func(v string) bool { return strings.HasPrefix(environ.Name(v), "GIT_CONFIG_") })
 	env = append(env, "GIT_DIR="+dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "HOME="+dir, "XDG_CONFIG_HOME="+dir)
 	return Runner{dir: dir, env: env}, errors.Join(
 		os.Mkdir(filepath.Join(dir, "objects"), 0o700),

@@ -17,13 +17,13 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/journal/environ"
 	"delegate/journal/failpoint"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/land/branch"
 	"delegate/supervisor/local"
-	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
@@ -117,7 +117,7 @@ func (t *Tree) check(ctx context.Context, commits []Commit, c Checks) ([]contrac
 // checkoutLeak refuses checks that may have passed on one of the user's checkouts.
 func (t *Tree) checkoutLeak(ctx context.Context, c Checks) error {
 	space := include.Space{Path: t.path, Origin: t.user.Root, Repos: t.beside}
-	leak := space.PythonLeak(prepare.WithEnv(os.Environ(), t.env(c)...))
+	leak := space.PythonLeak(environ.With(os.Environ(), t.env(c)...))
 	if leak == "" && t.notes.Prepared.Files > 0 {
 		leak = space.FolderLeak(ctx)
 	}
@@ -217,7 +217,7 @@ func (t *Tree) run(ctx context.Context, c Checks, kind string) (checks []contrac
 
 // env is what a command has in any space.
 func (t *Tree) env(c Checks) []string {
-	env := t.record.Env(prepare.WithEnv(os.Environ(), c.Env...), filepath.Join(t.path, c.Dir))
+	env := t.record.Env(environ.With(os.Environ(), c.Env...), filepath.Join(t.path, c.Dir))
 	return append(env, "DELEGATE_CHECKOUT="+t.user.Root, "DELEGATE_PORT="+strconv.Itoa(t.record.Port))
 }
 

@@ -1,11 +1,11 @@
 package prepare
 
 import (
-	"path/filepath"
 	"slices"
 
 	"delegate/adapters"
 	"delegate/contracts"
+	"delegate/journal/environ"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/local/bridge"
 	"delegate/supervisor/proc"
@@ -28,7 +28,7 @@ func label(m *contracts.Meta, h *adapters.Harness) string {
 	if len(m.ACP) == 0 {
 		return h.Label
 	}
-	return plaintext.OneLine(filepath.Base(m.ACP[0]), 40) + " over ACP"
+	return plaintext.OneLine(environ.ProgramName(m.ACP[0]), 40) + " over ACP"
 }
 
 // useACPCommand starts the agent that the option `acp` names.

@@ -10,6 +10,7 @@ import (
 	"delegate/adapters/envelope"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/environ"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/proc/launch"
 	"delegate/supervisor/run/program"
@@ -50,7 +51,7 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 	}
 	ours := append(proc.Tag{RunID: m.RunID, RunsDir: string(folder.Store())}.Env(), "PWD="+m.Cwd)
 	ours = append(ours, lineageEnv(m)...)
-	env := WithEnv(inherited, slices.Concat(p.Order.AgentEnv, ours)...)
+	env := environ.With(inherited, slices.Concat(p.Order.AgentEnv, ours)...)
 	dirs := rootsOf(contracts.Value(m.Space).Path, m.Repos()[1:])
 	p.launch, err = h.Launch(adapters.Request{
 		Prompt: p.prompt(task), Sandbox: m.Permission == contracts.Sandbox, Raw: m.Raw,
@@ -64,7 +65,7 @@ func (p *Prepared) planLaunch(h *adapters.Harness, task string, argv []string) (
 		return err
 	}
 	p.Order.Shell = proc.Command{Env: env, Dir: m.Cwd}
-	command := proc.Command{Argv: p.launch.Args, Env: WithEnv(env, p.launch.Env...), Dir: m.Cwd}
+	command := proc.Command{Argv: p.launch.Args, Env: environ.With(env, p.launch.Env...), Dir: m.Cwd}
 	switch {
 	case len(m.ACP) > 0:
 		err = p.useACPCommand(&command)
@@ -134,7 +135,7 @@ func (p *Prepared) findProgram(name string) (string, error) {
 	if m.Space != nil {
 		dir = m.Checkout + strings.TrimPrefix(m.Cwd, m.Space.Path)
 	}
-	return program.Command(name, dir, EnvValue(p.Order.AgentEnv, "PATH"))
+	return program.Command(name, dir, environ.Get(p.Order.AgentEnv, "PATH"))
 }
 
 func (p *Prepared) useExecutable(h *adapters.Harness, command *proc.Command) error {

@@ -12,6 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/journal/environ"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
 	"delegate/supervisor/proc"
@@ -53,7 +54,7 @@ func (p *Prepared) confine(h *adapters.Harness) error {
 		return contracts.Refusef("--allow-write %q would undo %s; name a folder inside it, or drop %[2]s", m.AllowWrite[i], by)
 	}
 	allow := func(c *proc.Command, paths, folders, env []string) {
-		c.Confine, c.Folders, c.Env = true, slices.Concat(own, folders), WithEnv(c.Env, env...)
+		c.Confine, c.Folders, c.Env = true, slices.Concat(own, folders), environ.With(c.Env, env...)
 		for _, path := range paths {
 			c.Writable = append(c.Writable, around(path, readOnly)...)
 		}
@@ -97,22 +98,22 @@ func (p *Prepared) guardReadOnly(h *adapters.Harness) {
 	// The runs folder may lie in one of them.
 	c.Confine, c.Except, c.Writable = true, readOnly, []string{string(o.Folder)}
 	// Nothing new can be made in a folder above those, and the home folder is usually one.
-	home := EnvValue(c.Env, "HOME")
+	home := environ.Get(c.Env, "HOME")
 	c.Folders = []string{o.Folder.Path(journal.TempDir)}
 	if !h.TakesCommand {
 		c.Folders = append(c.Folders, p.program(h).StateDirs(c.Env)...)
 	}
 	var env []string
-	if holds(cmp.Or(EnvValue(c.Env, "TMPDIR"), "/tmp"), readOnly) {
+	if holds(cmp.Or(environ.Get(c.Env, "TMPDIR"), "/tmp"), readOnly) {
 		env = privateTemp(o.Folder)
 	}
 	for _, cache := range caches {
 		usual := filepath.Join(home, cache.underHome)
-		if cache.underHome != "" && EnvValue(c.Env, cache.variable) == "" && holds(home, readOnly) && !journal.Exists(usual) {
+		if cache.underHome != "" && environ.Get(c.Env, cache.variable) == "" && holds(home, readOnly) && !journal.Exists(usual) {
 			env = append(env, cache.variable+"="+filepath.Join(o.Folder.Path(journal.TempDir), strings.ToLower(cache.variable)))
 		}
 	}
-	c.Env, m.Launched.Env = WithEnv(c.Env, env...), envNames(slices.Concat(m.Launched.Env, env))
+	c.Env, m.Launched.Env = environ.With(c.Env, env...), envNames(slices.Concat(m.Launched.Env, env))
 	o.Containment = fmt.Sprintf("%s refused writes to %s", kernel, strings.Join(readOnly, ", "))
 }
 

@@ -48,7 +48,7 @@ func agentEnv(pairs []string) []string {
 	}
 	masked := slices.DeleteFunc(slices.Clone(pairs), holdsPlainWord)
 	names := strings.Join(envNames(masked), ",") + "," + os.Getenv(logs.MaskVar)
-	return WithEnv(pairs, logs.MaskVar+"="+strings.Trim(names, ","))
+	return environ.With(pairs, logs.MaskVar+"="+strings.Trim(names, ","))
 }
 
 // holdsPlainWord picks the values that ordinary text has too. Under a secret's name they are masked all the same.
@@ -79,10 +79,10 @@ func (o *Order) SetEnv(m *contracts.Meta, port int) {
 		inherited := slices.DeleteFunc(command.Env, func(pair string) bool {
 			return environ.Name(pair) == checkoutVar || (m.Space != nil || o.Borrowed != nil) && namesRepository(pair)
 		})
-		command.Env = WithEnv(inherited, ours...)
+		command.Env = environ.With(inherited, ours...)
 	}
 	if b := o.Borrowed; b != nil {
-		o.Shell.Dir, o.Shell.Env = b.Dir, WithEnv(o.Shell.Env, append(b.Env, "PWD="+b.Dir)...)
+		o.Shell.Dir, o.Shell.Env = b.Dir, environ.With(o.Shell.Env, append(b.Env, "PWD="+b.Dir)...)
 	}
 }
 
@@ -91,12 +91,6 @@ func (o *Order) SetEnv(m *contracts.Meta, port int) {
 func namesRepository(pair string) bool {
 	return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}, environ.Name(pair))
 }
-
-// WithEnv returns env with the given pairs in place of any of the same name.
-func WithEnv(env []string, pairs ...string) []string { return environ.With(env, pairs...) }
-
-// EnvValue looks a variable up in env.
-func EnvValue(env []string, name string) string { return environ.Get(env, name) }
 
 func envNames(env []string) []string {
 	names := []string{}

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/environ"
 	"delegate/journal/logs"
 	"delegate/status/glob"
 	"delegate/supervisor/proc"
@@ -45,7 +46,7 @@ func checkGlobs(m *contracts.Meta) error {
 // CountTests has `go test` name each test under --prove. Otherwise it says the
 // same of a package whose tests never ran.
 func (o *Order) CountTests(ctx context.Context, m *contracts.Meta) {
-	tool := program.Search(EnvValue(o.Shell.Env, "PATH"), "go")
+	tool := program.Search(environ.Get(o.Shell.Env, "PATH"), "go")
 	if !contracts.Value(m.Prove) || tool == "" {
 		return
 	}
@@ -53,7 +54,7 @@ func (o *Order) CountTests(ctx context.Context, m *contracts.Meta) {
 	defer cancel()
 	// The variable replaces what `go env -w` has stored.
 	if code, flags, _, err := proc.Probe(ctx, []string{tool, "env", "GOFLAGS"}, o.Shell.Env); err == nil && code == 0 {
-		o.Shell.Env = WithEnv(o.Shell.Env, "GOFLAGS="+strings.TrimSpace("-test.v=true "+flags))
+		o.Shell.Env = environ.With(o.Shell.Env, "GOFLAGS="+strings.TrimSpace("-test.v=true "+flags))
 	}
 }
 
@@ -61,7 +62,7 @@ func (o *Order) CountTests(ctx context.Context, m *contracts.Meta) {
 func (o *Order) ScratchShell(m *contracts.Meta, path, id string, port int, turn []string) proc.Command {
 	shell := o.Shell
 	shell.Env = slices.DeleteFunc(slices.Clone(shell.Env), namesRepository)
-	shell.Env = WithEnv(shell.Env, append(slices.Clone(turn), proc.RunIDVar+"="+id, portVar+"="+strconv.Itoa(port))...)
+	shell.Env = environ.With(shell.Env, append(slices.Clone(turn), proc.RunIDVar+"="+id, portVar+"="+strconv.Itoa(port))...)
 	shell.Writable = append(slices.Clone(shell.Writable), writableIn(m, path)...)
 	return shell
 }

@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/environ"
 )
 
 // scratch is where a confined command keeps what is no part of its work.
@@ -53,7 +54,7 @@ func (p *Prepared) scratch(readOnly []string) (s scratch) {
 		// The checks run the agent's code, which must not get into the user's next build.
 		return scratch{env: privateTemp(folder)}
 	}
-	getenv := func(name string) string { return EnvValue(p.Order.Shell.Env, name) }
+	getenv := func(name string) string { return environ.Get(p.Order.Shell.Env, name) }
 	home := getenv("HOME")
 	kept := append([]string{string(folder.Store()), home}, readOnly...)
 	apart := func(dir string) bool {

@@ -55,14 +55,14 @@ func (s Space) counterpart(path string) string {
 func (s Space) Env(env []string, dir string) (pairs []string) {
 	values := map[string]string{}
 	for _, name := range searchPaths {
-		paths := filepath.SplitList(Getenv(env, name))
+		paths := filepath.SplitList(environ.Get(env, name))
 		for i, path := range paths {
 			paths[i] = s.counterpart(path)
 		}
 		values[name] = joinList(paths)
 	}
 	// A Python that imports the checkout gives way to the space's own, if it has one.
-	if s.pythonLeak(values["PATH"], Getenv(env, "HOME")) != "" {
+	if s.pythonLeak(values["PATH"], environ.Home(env)) != "" {
 		for _, own := range []string{dir + "/.venv", dir + "/venv", s.Path + "/.venv", s.Path + "/venv"} {
 			if isVirtualenv(own) {
 				rest := slices.DeleteFunc(filepath.SplitList(values["PATH"]),
@@ -73,7 +73,7 @@ func (s Space) Env(env []string, dir string) (pairs []string) {
 		}
 	}
 	for _, name := range searchPaths {
-		if values[name] != Getenv(env, name) {
+		if values[name] != environ.Get(env, name) {
 			pairs = append(pairs, name+"="+values[name])
 		}
 	}
@@ -85,13 +85,10 @@ func (s Space) Env(env []string, dir string) (pairs []string) {
 		settings = strings.TrimSpace(settings + " " + repo.hooksSetting())
 	}
 	if settings != "" {
-		pairs = append(pairs, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(Getenv(env, "GIT_CONFIG_PARAMETERS")+" "+settings))
+		pairs = append(pairs, "GIT_CONFIG_PARAMETERS="+strings.TrimSpace(environ.Get(env, "GIT_CONFIG_PARAMETERS")+" "+settings))
 	}
 	return pairs
 }
-
-// Getenv is os.Getenv for a list of variables.
-func Getenv(env []string, name string) string { return environ.Get(env, name) }
 
 func joinList(paths []string) string { return strings.Join(paths, string(filepath.ListSeparator)) }
 

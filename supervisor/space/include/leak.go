@@ -12,12 +12,13 @@ import (
 
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/journal/environ"
 	"delegate/status/gitstate/git"
 )
 
 // PythonLeak says how the Python of this environment imports the checkout's code, and what to do about it, or is "".
 func (s Space) PythonLeak(env []string) string {
-	if leak := s.pythonLeak(Getenv(env, "PATH"), Getenv(env, "HOME")); leak != "" {
+	if leak := s.pythonLeak(environ.Get(env, "PATH"), environ.Home(env)); leak != "" {
 		return leak + "; keep the virtualenv inside the checkout, or make the space its own .venv with --setup"
 	}
 	return ""
