@@ -3,7 +3,6 @@
 package rig
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strconv"
@@ -26,11 +25,17 @@ func (w *World) Processes() (pids []int) {
 		if err != nil {
 			continue
 		}
-		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte("="+w.Root+"/")) {
+		if strings.Contains(Environ(pid), "="+w.Root+"/") {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+// Environ is the text of a process's variables.
+func Environ(pid int) string {
+	env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	return string(env)
 }
 
 func commandLine(pid int) string {

@@ -32,12 +32,17 @@ func systemEnv(home, tmp string) []string {
 func (w *World) Processes() (pids []int) {
 	all, _ := process.Pids()
 	for _, pid := range all {
-		env, _ := (&process.Process{Pid: pid}).Environ()
-		if strings.Contains(filepath.FromSlash(strings.Join(env, "\n")), "="+w.Root+`\`) && proc.Alive(proc.Identify(int(pid))) {
+		if strings.Contains(filepath.FromSlash(Environ(int(pid))), "="+w.Root+`\`) && proc.Alive(proc.Identify(int(pid))) {
 			pids = append(pids, int(pid))
 		}
 	}
 	return pids
+}
+
+// Environ is the text of a process's variables.
+func Environ(pid int) string {
+	env, _ := (&process.Process{Pid: int32(pid)}).Environ()
+	return strings.Join(env, "\x00")
 }
 
 func commandLine(pid int) string {

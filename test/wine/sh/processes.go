@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/windows"
 	"mvdan.cc/sh/v3/interp"
@@ -172,6 +173,9 @@ func (c call) run(args []string) error {
 
 // command finds a program, or a script and what its #! line names.
 func (c call) command(args []string) (*exec.Cmd, error) {
+	if args[0] == "env" || args[0] == "setsid" {
+		return c.through(args[0], args[1:])
+	}
 	name := strings.TrimPrefix(strings.TrimPrefix(args[0], "/usr/bin/"), "/bin/")
 	candidates := []string{c.path(name)}
 	if !strings.ContainsAny(name, `/\`) {
@@ -216,19 +220,37 @@ func (c call) environ() (pairs []string) {
 }
 
 func env(c call) error {
-	pairs := c.environ()
-	for ; len(c.args) > 0 && strings.Contains(c.args[0], "="); c.args = c.args[1:] {
-		pairs = append(pairs, c.args[0])
-	}
 	if len(c.args) == 0 {
-		return c.print(pairs)
+		return c.print(c.environ())
 	}
-	cmd, err := c.command(c.args)
-	if err != nil {
-		return err
+	return c.run(append([]string{"env"}, c.args...))
+}
+
+func setsid(c call) error { return c.run(append([]string{"setsid"}, c.args...)) }
+
+// through is the command that env or setsid would turn into.
+func (c call) through(wrapper string, args []string) (*exec.Cmd, error) {
+	pairs := c.environ()
+	for ; wrapper == "env" && (strings.HasPrefix(args[0], "-") || strings.Contains(args[0], "=")); args = args[1:] {
+		switch args[0] {
+		case "-i":
+			pairs = []string{}
+		case "-u":
+			args = args[1:]
+			pairs = slices.DeleteFunc(pairs, func(pair string) bool { return strings.HasPrefix(pair, args[0]+"=") })
+		default:
+			pairs = append(pairs, args[0])
+		}
 	}
-	cmd.Env = pairs
-	return cmd.Run()
+	cmd, err := c.command(args)
+	switch {
+	case err != nil:
+	case wrapper == "env":
+		cmd.Env = pairs
+	default:
+		cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
+	}
+	return cmd, err
 }
 
 func printenv(c call) error {

@@ -20,7 +20,7 @@ var tools = map[string]func(call) error{
 	"basename": func(c call) error { return c.print([]string{filepath.Base(c.args[0])}) },
 	"dirname":  func(c call) error { return c.print([]string{filepath.ToSlash(filepath.Dir(c.args[0]))}) },
 	"date":     func(c call) error { return c.print([]string{strconv.FormatInt(time.Now().Unix(), 10)}) },
-	"sleep":    sleep, "env": env, "printenv": printenv, "kill": kill, "wait": wait,
+	"sleep":    sleep, "env": env, "setsid": setsid, "printenv": printenv, "kill": kill, "wait": wait,
 	"cat": cat, "tee": tee, "seq": seq, "yes": yes, "head": head, "tail": tail, "wc": wc, "cut": cut, "sort": sortLines, "tr": tr,
 	"grep": grep, "sed": sed, "cmp": compare,
 	"touch": touch, "mkdir": mkdir, "rmdir": rmdir, "rm": rm, "mv": mv, "cp": cp, "ls": ls, "chmod": chmod,
