@@ -147,6 +147,9 @@ func (c *call) readFile(flag, path string, limit int64) (string, error) {
 			return "", contracts.Refusef("%s %q cannot be read: %v; check the path", flag, path, errors.Unwrap(err))
 		}
 		defer f.Close()
+		if info, err := f.Stat(); err == nil && info.IsDir() {
+			return "", contracts.Refusef("%s %q is a directory; name a file", flag, path)
+		}
 		source = f
 	}
 	text, err := plaintext.ReadText(source, limit, fmt.Sprintf("%s %q", flag, path))

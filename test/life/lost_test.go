@@ -281,7 +281,7 @@ func (l lab) wantNoSecret(id string) {
 
 func TestACollectorMasksASecretThatItDoesNotHave(t *testing.T) {
 	eachKind(t, func(l lab, k kind) {
-		id, g := l.with("SERVICE_TOKEN="+secret).adrift(k, `echo "before $SERVICE_TOKEN"`, `echo "after $SERVICE_TOKEN" | tee /dev/stderr`)
+		id, g := l.with("SERVICE_TOKEN="+secret).adrift(k, `echo "before $SERVICE_TOKEN"`, `echo "after $SERVICE_TOKEN"; echo "after $SERVICE_TOKEN" >&2`)
 		g.open()
 		if log := l.Read(l.Collect(id).Artifacts.Stdout); !strings.Contains(log, "before [") || !strings.Contains(log, "after [") {
 			l.Errorf("the log lacks the masked lines:\n%s", log)

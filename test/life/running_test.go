@@ -265,7 +265,7 @@ func TestALostRunsCheckIsStoppedWhateverItsEnvironment(t *testing.T) {
 	check := l.pidIn("check")
 	defer proc.Kill(check)
 	l.killSupervisor(id)
-	l.ends(id, contracts.Abandoned, contracts.BySupervisorLost, "stopped 1 that")
+	l.ends(id, contracts.Abandoned, contracts.BySupervisorLost, "processes: stopped")
 	if proc.Alive(check) {
 		t.Error("the check outlived its run")
 	}
