@@ -123,7 +123,13 @@ func (t Tree) held() (members []Info) {
 	}
 	for leader, j := range jobs.Range {
 		if t.Supervised || leader == t.Leader {
-			members = append(members, j.(job).members()...)
+			for _, p := range j.(job).members() {
+				// A job is the session of all in it but a nested supervisor, so sparing a server spares what it starts later.
+				if p.Name != selfName {
+					p.Session = leader.(contracts.Process).PID
+				}
+				members = append(members, p)
+			}
 		}
 	}
 	return members

@@ -60,15 +60,16 @@ type Tree struct {
 	GroupOnly bool
 }
 
-// Group returns a live member of the leader's process group. Once the leader
+// Group returns a live member of the leader's process group, or job. Once the leader
 // has gone its number could name a stranger's group, so a member must then carry
 // the run's tag.
 func (t Tree) Group() (contracts.Process, bool) {
 	if Alive(t.Leader) {
 		return t.Leader, true
 	}
-	for _, p := range table() {
-		if p.Group == t.Leader.PID && tagOf(p.PID).RunID == t.RunID {
+	strangers := func(p Info) bool { return p.Group != t.Leader.PID }
+	for _, p := range append(t.held(), slices.DeleteFunc(table(), strangers)...) {
+		if tagOf(p.PID).RunID == t.RunID {
 			return p.Process, true
 		}
 	}
