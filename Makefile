@@ -90,12 +90,19 @@ demo: build
 	@go build -o bin/fakecli ./test/fakecli
 	@sh test/demo/run
 
+# Lints the packages that have files for a system. The linter compiles all that they import, which is quicker unoptimised.
+lint-files-for = GOFLAGS="$(GOFLAGS) '-gcflags=all=-N -l'" $(GOLANGCI_LINT) run --allow-parallel-runners $(sort $(dir $(shell \
+	git ls-files '*_$1.go' '*_$1_test.go'; git grep -lE '^//go:build .*($1|!linux)' '*.go')))
+
+# The linter includes go vet. macOS is vetted with no tags, which also covers the files that a tag leaves out.
 lint:
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...) | grep -v /node_modules/); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet -tags failpoints,gh,install,kube,live,node,runners,soak,sshd ./...
-	go vet ./journal/failpoint ./test/remote ./test/kube
 	$(GOLANGCI_LINT) run --allow-parallel-runners
-	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l' ./...
+	go build -o bin/vet ./test/vet
+	GOOS=darwin GOARCH=arm64 bin/vet ./...
+	GOOS=windows GOFLAGS='$(GOFLAGS) -tags=failpoints,gh,install,kube,live,node,runners,soak,sshd' bin/vet ./...
+	GOOS=darwin GOARCH=arm64 $(call lint-files-for,darwin)
+	GOOS=windows $(call lint-files-for,windows)
 
 schemas:
 	go test -count=1 ./test ./test/ui ./supervisor/flow/plan -run SchemasMatch -update
