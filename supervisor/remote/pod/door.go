@@ -8,6 +8,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"delegate/journal"
+	"delegate/journal/failpoint"
 	"delegate/supervisor/run"
 )
 
@@ -20,7 +21,8 @@ func (h home) door() door { return door(h.path("serving.lock")) }
 func (d door) touch() error { return os.WriteFile(string(d), []byte("\n"), journal.FileMode) }
 
 func (d door) enter() (leave func(), err error) {
-	lock := flock.New(string(d), flock.SetPermissions(journal.FileMode), flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	// A home may be removed from inside, as Linux allows, and a pod is nothing else.
+	lock := flock.New(string(d), flock.SetPermissions(journal.FileMode), flock.SetFlag(os.O_CREATE|os.O_RDWR|failpoint.Shared))
 	if err := lock.RLock(); err != nil {
 		return nil, unwritable(err)
 	}
