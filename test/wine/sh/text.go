@@ -26,12 +26,17 @@ func tee(c call) error {
 	if set['a'] != "" {
 		mode = os.O_APPEND
 	}
-	file, err := os.OpenFile(c.path(c.args[0]), os.O_WRONLY|os.O_CREATE|mode, 0o644)
-	if err != nil {
-		return err
+	all := []io.Writer{c.Stdout}
+	for _, name := range c.args {
+		file, err := os.OpenFile(c.path(name), os.O_WRONLY|os.O_CREATE|mode, 0o644)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		all = append(all, file)
 	}
-	_, err = io.Copy(io.MultiWriter(file, c.Stdout), c.Stdin)
-	return errors.Join(err, file.Close())
+	_, err = io.Copy(io.MultiWriter(all...), c.Stdin)
+	return err
 }
 
 func seq(c call) error {
