@@ -1,6 +1,7 @@
 package wine
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,8 +19,9 @@ func TestClaudeCodeAnswersThroughNpmsShim(t *testing.T) {
 	if shims == "" {
 		t.Skip("test/wine/run installs Claude Code and starts this test")
 	}
-	if err := rig.CheckLoopbackOnly(); err != nil {
-		t.Fatal(err)
+	// Wine cannot list the interfaces, so Linux is asked.
+	if all, err := os.ReadFile(`Z:\proc\net\dev`); bytes.Count(all, []byte(":")) != 1 || !bytes.Contains(all, []byte(" lo:")) {
+		t.Fatalf("there must be no network but loopback: %v\n%s", err, all)
 	}
 	model := mock.Start()
 	defer model.Close()
