@@ -26,6 +26,9 @@ func request(t *testing.T, flags string) (r contracts.Request) {
 
 // sample gives an option a sound value that is not its default.
 func sample(o *Option) string {
+	if o.Name == "shell" {
+		return "shell=bash"
+	}
 	return o.Name + "=" + map[Kind]string{Text: "x", List: "x", Switch: "true", Time: "0.007", JSON: "{}"}[o.Kind]
 }
 
@@ -179,7 +182,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 func TestAReadOnlyCallerGetsOnlyWhatIsListed(t *testing.T) {
 	allowed := strings.Fields(`harness task task_file cwd resume model effort deliverable constraint sandbox raw timeout startup_timeout
 		idle_timeout no_output_after clean_env keep_env output_schema queue confine space space_name base verify_timeout verify_overlap
-		agent instructions`)
+		agent instructions shell`)
 	for _, o := range All() {
 		req, err := ForceReadOnly(nil, request(t, sample(o)))
 		if (err == nil) != slices.Contains(allowed, o.Name) || err == nil && !req.ReadOnly() {
