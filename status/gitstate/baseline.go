@@ -42,6 +42,8 @@ type baseline struct {
 	Gaps  []string `json:"gaps,omitempty"`
 	// Merging is true when a merge was open already.
 	Merging bool `json:"merging,omitempty"`
+	// Spelled is as in a Scope.
+	Spelled bool `json:"spelled,omitempty"`
 	// Others has, by prefix, the baselines of the repositories beside this one.
 	Others map[git.Name]*baseline `json:"others,omitempty"`
 
@@ -110,9 +112,10 @@ func (r baselineOptions) take(ctx context.Context, c git.Checkout, prefix git.Na
 		Root:      git.Name(c.Root),
 		Exclude:   inside(c.Root, r.Exclude...),
 		RulesFile: git.Name(filepath.Join(c.CommonDir, "info", "exclude")),
+		Spelled:   r.Spelled,
 	}
 	base.Rules = git.Sum(git.ReadSmall(string(base.RulesFile)))
-	s := scan{root: c.Root, exclude: base.Exclude, cache: r.cache, sizes: true, filtered: true}
+	s := scan{root: c.Root, exclude: base.Exclude, cache: r.cache, sizes: true, filtered: true, spelled: r.Spelled}
 	if r.trusted {
 		s.known = []git.Name{git.Name(c.GitDir)}
 	}
@@ -131,7 +134,7 @@ func (r baselineOptions) take(ctx context.Context, c git.Checkout, prefix git.Na
 		return nil, 0, err
 	}
 
-	tree := change.NewTree(c.Root)
+	tree := snap.tree(c.Root)
 	for _, path := range git.NamesIn(prefix, r.Follow) {
 		_, loose := snap.loose[path]
 		_, tracked := findTracked(snap.tracked, path)

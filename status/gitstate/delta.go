@@ -28,7 +28,7 @@ type delta struct {
 }
 
 func (d *delta) run(ctx context.Context) (change.Manifest, error) {
-	d.tree = change.NewTree(string(d.base.Root))
+	d.tree = d.now.tree(string(d.base.Root))
 	d.loose = make(map[git.Name]looseFile, len(d.base.Loose))
 	d.ignored = map[git.Name]bool{}
 	for _, file := range d.base.Loose {

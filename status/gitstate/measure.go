@@ -88,7 +88,7 @@ func (b *baseline) measure(ctx context.Context, pack *change.Pack, cache *Status
 func (b *baseline) measureOne(ctx context.Context, pack *change.Pack, cache *StatusCache) (change.Manifest, *snapshot, error) {
 	var loading errgroup.Group
 	loading.Go(b.loadIndex)
-	s := scan{root: string(b.Root), exclude: b.Exclude, cache: cache}
+	s := scan{root: string(b.Root), exclude: b.Exclude, cache: cache, spelled: b.Spelled}
 	for _, p := range b.Parts {
 		if p.Head != "" {
 			s.known = append(s.known, p.GitDir)

@@ -18,6 +18,9 @@ type Scope struct {
 	Follow []git.Name
 	// Beside has the prefixes of further repositories.
 	Beside []git.Name
+	// Spelled is true for a tree that we checked out. A file whose name differs from git's in case has then been renamed,
+	// while in a user's checkout it may have been so for years.
+	Spelled bool
 }
 
 // RepoStore returns where a starting tree keeps that of the repository at prefix. The first one's is store itself.

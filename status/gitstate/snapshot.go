@@ -30,6 +30,30 @@ type snapshot struct {
 	visible  []string
 	gaps     []string
 	unmerged []git.Name
+	// respelled has the new name of each tracked file that has been renamed by case alone.
+	respelled map[git.Name]git.Name
+}
+
+func (snap *snapshot) tree(root string) *change.Tree {
+	tree := change.NewTree(root)
+	for old := range snap.respelled {
+		tree.Hide(old)
+	}
+	return tree
+}
+
+// findRespelled adds what git would list on a disk that keeps the cases apart.
+func (snap *snapshot) findRespelled(root string) {
+	names := make([]git.Name, len(snap.tracked))
+	for i, file := range snap.tracked {
+		names[i] = file.path
+	}
+	snap.respelled = change.NewTree(root).Respelled(names)
+	for old, name := range snap.respelled {
+		file, _ := findTracked(snap.tracked, old)
+		snap.addLoose(old, file.mode)
+		snap.addLoose(name, snap.loose[old])
+	}
 }
 
 func (snap *snapshot) addLoose(n git.Name, mode change.Mode) {
@@ -53,6 +77,7 @@ type scan struct {
 	common  git.Name   // the outermost checkout's common git folder; by default, root's
 	// filtered counts as loose the files that git could not write again as they stand.
 	filtered bool
+	spelled  bool // as in a Scope
 	cache    *StatusCache
 	// skip leaves out inner parts.
 	skip func(inner git.Checkout, submodule bool) bool
@@ -67,6 +92,9 @@ func (s scan) take(ctx context.Context, gitDir string) (*snapshot, error) {
 	snap := s.visit(bounded, top)
 	if len(snap.parts) > 1 {
 		sortTracked(snap.tracked)
+	}
+	if s.spelled && git.FoldsCase(s.root) {
+		snap.findRespelled(s.root)
 	}
 	return snap, ctx.Err()
 }

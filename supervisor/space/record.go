@@ -96,7 +96,7 @@ func (r Record) Unmeasured() (paths []string) {
 
 // Scope says what is measured in the space.
 func (r Record) Scope() gitstate.Scope {
-	scope := gitstate.Scope{Exclude: r.Unmeasured(), Follow: r.Followed}
+	scope := gitstate.Scope{Exclude: r.Unmeasured(), Follow: r.Followed, Spelled: true}
 	for _, repo := range r.Repos {
 		scope.Beside = append(scope.Beside, git.Name(repo.Prefix))
 	}

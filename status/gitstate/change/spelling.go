@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path"
@@ -16,17 +17,57 @@ import (
 // listed reports whether the folder of n has an entry that is spelled as its last part.
 func (t *Tree) listed(n git.Name) bool {
 	dir, base := path.Split(string(n))
-	names, known := t.listings[git.Name(dir)]
-	if !known {
-		names = map[string]bool{"..": true}
-		entries, _ := os.ReadDir(t.Abs(git.Name(dir)))
-		for _, entry := range entries {
-			names[entry.Name()] = true
-		}
-		t.listings[git.Name(dir)] = names
-	}
-	return names[base]
+	return t.spelling(git.Name(dir), git.Name(base)) == git.Name(base)
 }
+
+// spelling returns the entry of dir that is base, in that case or else in another, or "".
+func (t *Tree) spelling(dir, base git.Name) git.Name {
+	names, known := t.listings[dir]
+	if !known {
+		names = map[git.Name]git.Name{"..": ".."}
+		entries, _ := os.ReadDir(t.Abs(dir))
+		for _, entry := range entries {
+			name := git.Name(entry.Name())
+			names[name.Folded()], names[name] = cmp.Or(names[name.Folded()], name), name
+		}
+		t.listings[dir] = names
+	}
+	if name, exact := names[base]; exact {
+		return name
+	}
+	return names[base.Folded()]
+}
+
+// Respelled maps those of an index's files that have been renamed by case alone, which git does not see, to their new names.
+func (t *Tree) Respelled(tracked []git.Name) map[git.Name]git.Name {
+	renamed, inIndex := map[git.Name]git.Name{}, map[git.Name]bool{}
+	for _, n := range tracked {
+		for part := range (n + "/").Parents() {
+			inIndex[part] = true
+		}
+	}
+	for _, n := range tracked {
+		var now git.Name
+		for part := range (n + "/").Parents() {
+			dir, base := path.Split(string(part))
+			spelled := t.spelling(now, git.Name(base))
+			// Of two spellings that the repository has, a checkout can keep only one.
+			if spelled == "" || inIndex[git.Name(dir)+spelled] {
+				spelled = git.Name(base)
+			}
+			now = spelled.At(now)
+		}
+		if now != n {
+			if info, _ := t.Lstat(n); ModeOf(info) != 0 {
+				renamed[n] = now
+			}
+		}
+	}
+	return renamed
+}
+
+// Hide has nothing be at a name that only leads to another's file.
+func (t *Tree) Hide(n git.Name) { t.hidden[n] = true }
 
 // Spelled reports whether the disk spells every part of n so.
 func (t *Tree) Spelled(n git.Name) bool {
@@ -53,7 +94,7 @@ func (t *Tree) Settle(names []git.Name, loser func(first, second git.Name) git.N
 		// Hard links are two files.
 		if other, taken := owners[stamp]; taken && (!t.Spelled(other) || !t.Spelled(n)) {
 			if lost := loser(other, n); lost != "" {
-				t.hidden[lost] = true
+				t.Hide(lost)
 			}
 		}
 		if !t.hidden[n] {
@@ -128,6 +169,5 @@ func (t *Tree) CheckNames(changes []File) error {
 // looksShort picks the likes of PROGRA~1.
 func looksShort(name string) bool {
 	stem, _, _ := strings.Cut(name, ".")
-	rest := strings.TrimRight(stem, "0123456789")
-	return rest != stem && strings.HasSuffix(rest, "~")
+	return len(stem) <= 8 && strings.Contains(stem, "~")
 }

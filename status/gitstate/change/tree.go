@@ -24,13 +24,13 @@ type Tree struct {
 	folders map[git.Name]bool
 	// hidden holds the names that only lead to another name's file, and listings the folders that were read to tell.
 	hidden   map[git.Name]bool
-	listings map[git.Name]map[string]bool
+	listings map[git.Name]map[git.Name]git.Name
 	hasher   Pack
 }
 
 // NewTree starts a pass over the tree at root.
 func NewTree(root string) *Tree {
-	return &Tree{root: root, folders: map[git.Name]bool{}, hidden: map[git.Name]bool{}, listings: map[git.Name]map[string]bool{}}
+	return &Tree{root: root, folders: map[git.Name]bool{}, hidden: map[git.Name]bool{}, listings: map[git.Name]map[git.Name]git.Name{}}
 }
 
 // errJunction is no mere absence, since git looks through a junction and would list what lies beyond it.
