@@ -34,7 +34,8 @@ func (s *supervision) runScore(ctx context.Context) (check contracts.Check, err 
 		return check, err
 	}
 	err = record.TakingBack(context.WithoutCancel(ctx), s.Path(journal.TakenBackDir), s.aloneInTree, func() (err error) {
-		check, err = s.shell(ctx, shell, contracts.Value(s.Meta.Shell), *s.Meta.Score, s.Path("score.log"), contracts.Millis(s.Meta.VerifyTimeoutMS))
+		bound := contracts.Millis(s.Meta.VerifyTimeoutMS)
+		check, err = s.shell(ctx, shell, contracts.Value(s.Meta.Shell), *s.Meta.Score, s.Path("score.log"), bound)
 		return err
 	})
 	return check, err

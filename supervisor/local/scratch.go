@@ -107,7 +107,8 @@ func (s *scratch) Check(ctx context.Context, name string, over change.Set) (chec
 		check := setup
 		if setup.Failure == nil {
 			command = s.work.Relocate(command, made.Path)
-			check, err = s.shell(ctx, shell, contracts.Value(s.Meta.Shell), command, s.Path(proof.LogName(name, i)), contracts.Millis(s.Meta.VerifyTimeoutMS))
+			check, err = s.shell(ctx, shell, contracts.Value(s.Meta.Shell),
+				command, s.Path(proof.LogName(name, i)), contracts.Millis(s.Meta.VerifyTimeoutMS))
 			check.Command = s.Known().Checks[i].Command
 		}
 		checks = append(checks, check)

@@ -47,8 +47,9 @@ func cmdScript(cmd, script string, env []string) (*exec.Cmd, error) {
 		bare, last := inert.ReplaceAllString(expanded, "_"), i == len(lines)-1
 		open := swallows.MatchString(bare) || strings.Count(bare, "(") != strings.Count(bare, ")")
 		if len(lines) > 1 && (open || batchOnly.MatchString(bare)) || strings.Count(bare, "(") > strings.Count(bare, ")") {
-			return nil, contracts.Refusef("cmd runs each line by itself, and %q does not stand alone: it, or a variable in it, has an open quote or "+
-				"bracket, a label, goto, popd or a trailing rem; put the lines in a .cmd file and name that", plaintext.Cut(line, 80))
+			return nil, contracts.Refusef("cmd runs each line by itself, and %q does not stand alone: it, or a variable in it, "+
+				"has an open quote or bracket, a label, goto, popd or a trailing rem; put the lines in a .cmd file and name that",
+				plaintext.Cut(line, 80))
 		}
 		then := "exit 0"
 		if !last {

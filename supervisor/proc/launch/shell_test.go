@@ -74,7 +74,8 @@ func TestAScriptThatCannotBeParsedIsLeftToTheShell(t *testing.T) {
 
 func TestCmdStopsAtTheFirstLineThatFails(t *testing.T) {
 	files := map[string]string{
-		"pass.cmd": "@echo in\r\n", "fail.cmd": "@echo off\r\nif 1==1 (\r\nexit /b 5\r\necho no\r\n)\r\n", "sets.cmd": "@set A=set\r\n", "deep/f": "deep\n",
+		"pass.cmd": "@echo in\r\n", "fail.cmd": "@echo off\r\nif 1==1 (\r\nexit /b 5\r\necho no\r\n)\r\n",
+		"sets.cmd": "@set A=set\r\n", "deep/f": "deep\n",
 	}
 	try(t, "cmd", files, []scriptCase{
 		{"echo a\r\ncmd /c exit 3\r\necho b", "a\n", 3},
