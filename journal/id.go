@@ -32,18 +32,29 @@ func RandomHex(n int) string {
 func ParseID(s string) (id ID, ok bool) {
 	kind, rest, _ := strings.Cut(s, "-")
 	stamp, suffix, _ := strings.Cut(rest, "-")
-	ok = kind != "" && len(kind) <= 32 && only(kind, "abcdefghijklmnopqrstuvwxyz") &&
-		len(stamp) == len(stampLayout) && only(stamp, "0123456789") && IsSuffix(suffix)
+	ok = kind != "" && len(kind) <= 32 && only(kind, isLetter) &&
+		len(stamp) == len(stampLayout) && only(stamp, isDigit) && IsSuffix(suffix)
 	return ID{kind, stamp, suffix}, ok
 }
 
 // IsSuffix reports whether s could be the last part of an id.
-func IsSuffix(s string) bool { return len(s) == 6 && only(s, "0123456789abcdef") }
+func IsSuffix(s string) bool { return len(s) == 6 && only(s, isHex) }
 
 // IsFlow reports whether s is a flow's id.
 func IsFlow(s string) bool { return strings.HasPrefix(s, FlowKind+"-") }
 
-func only(s, allowed string) bool { return strings.Trim(s, allowed) == "" }
+func only(s string, allowed func(byte) bool) bool {
+	for i := range len(s) {
+		if !allowed(s[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isHex(c byte) bool    { return isDigit(c) || 'a' <= c && c <= 'f' }
 
 // Time is when the id was made, to the second; zero if its digits are no date.
 func (id ID) Time() time.Time {

@@ -1,12 +1,12 @@
 package journal
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"delegate/contracts"
@@ -101,10 +101,14 @@ func (s Store) ForeignEntry() string {
 }
 
 func listIDs(path string, flows bool) ([]string, error) {
-	entries, err := os.ReadDir(path)
+	dir, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1) // os.ReadDir would sort them too.
 	var ids []string
 	for _, entry := range entries {
 		if _, ok := ParseID(entry.Name()); ok && entry.IsDir() && IsFlow(entry.Name()) == flows {
@@ -118,7 +122,10 @@ func listIDs(path string, flows bool) ([]string, error) {
 // CompareIDs orders well-formed ids by their time.
 func CompareIDs(a, b string) int {
 	const timeAndSuffix = len(stampLayout) + 7
-	return cmp.Compare(a[len(a)-timeAndSuffix:], b[len(b)-timeAndSuffix:])
+	if order := strings.Compare(a[len(a)-timeAndSuffix:], b[len(b)-timeAndSuffix:]); order != 0 {
+		return order
+	}
+	return strings.Compare(a, b)
 }
 
 // Reverted is an empty file that is written anew at each revert, for nobody watches work that has left the list.
@@ -143,6 +150,12 @@ func (s Store) Tidy() {
 	trash, _ := fs.Glob(os.DirFS(string(s)), ".trash-*")
 	for _, name := range trash {
 		_ = RemoveTree(filepath.Join(string(s), name))
+	}
+	temporary, _ := fs.Glob(os.DirFS(s.Work()), ".*"+TempPattern)
+	for _, name := range temporary {
+		if info, err := os.Lstat(s.Work(name)); err == nil && time.Since(info.ModTime()) > time.Minute {
+			_ = disk.Remove(s.Work(name))
+		}
 	}
 	s.tidyDrafts()
 }

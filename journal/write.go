@@ -60,8 +60,11 @@ func Replace[T any](path string, v T) error {
 	if err != nil {
 		return err
 	}
-	return swapIn(path, data, false)
+	return ReplaceBytes(path, data)
 }
+
+// ReplaceBytes is Replace for what is not JSON.
+func ReplaceBytes(path string, data []byte) error { return swapIn(path, data, false) }
 
 // WriteJSON is WriteDurably for a JSON value.
 func WriteJSON[T any](path string, v T) error {

@@ -8,7 +8,7 @@ import (
 )
 
 // Accept is the one answer to whether a run's work is good to take. It returns
-// nil for yes. It reads only typed fields, all of which Glance decodes.
+// nil for yes. It reads only typed fields.
 func Accept(r *contracts.Result) *contracts.Shortfall {
 	no := func(code, reason string) *contracts.Shortfall {
 		return &contracts.Shortfall{Code: code, Reason: reason}

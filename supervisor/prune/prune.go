@@ -141,6 +141,9 @@ func (d *Pruner) prune(ctx context.Context, due []string, oldFlow func(journal.I
 			pruned.Runs = append(pruned.Runs, id)
 		}
 	}
+	if remove && len(pruned.Runs) > 0 {
+		_, _ = run.List(d.store) // That takes them out of the index.
+	}
 	pruned.Kept = append(pruned.Kept, unread...)
 	slices.Sort(pruned.Spaces)
 	slices.Sort(pruned.Dropped)
@@ -317,17 +320,14 @@ func (d *Pruner) Auto(ctx context.Context, collected string, days float64) {
 		return
 	}
 	defer d.lockPruning(ctx)()
+	rows, _ := run.List(d.store) // What cannot be listed is not removed.
 	var due []string
 	alone := 0
-	for _, id := range ids {
-		if alone == batch || !old(id) {
-			break
-		}
-		if row := run.Describe(d.store.Folder(id)); id != collected && row.State == contracts.Done && olderThan(row, days) {
+	for _, row := range rows {
+		if alone < batch && old(row.RunID) && row.RunID != collected && row.State == contracts.Done && olderThan(row, days) {
 			// A flow's or a space's runs go together or not at all, so a batch must not fill up with them.
-			folder := d.store.Folder(id)
-			due = append(due, id)
-			if row.FlowID == nil && spaceOf(folder) == nil && d.keeps(id) == "" {
+			due = append(due, row.RunID)
+			if row.FlowID == nil && !row.InSpace && d.keeps(row.RunID) == "" {
 				alone++
 			}
 		}

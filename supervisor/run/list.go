@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
-	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,47 +16,31 @@ import (
 	"delegate/journal/plaintext"
 )
 
-// List describes every run, oldest first. One that cannot be read is listed as
-// damaged.
-func List(store journal.Store) ([]contracts.Listed, error) {
-	ids, err := store.Runs()
-	rows := make([]contracts.Listed, len(ids))
-	workers := min(runtime.GOMAXPROCS(0), 8)
-	var all sync.WaitGroup
-	for worker := range workers {
-		all.Go(func() {
-			for i := worker; i < len(ids); i += workers {
-				rows[i] = Describe(store.Folder(ids[i]))
-			}
-		})
-	}
-	all.Wait()
-	slices.SortStableFunc(rows, func(a, b contracts.Listed) int { return a.StartedAt.Compare(b.StartedAt.Time) })
-	return rows, err
-}
-
 // listedTask is the length to which a list cuts a task.
 const listedTask = 120
 
 // Describe returns one run's row.
-func Describe(folder journal.Folder) contracts.Listed {
+func Describe(folder journal.Folder) contracts.Listed { return describe(folder).Listed }
+
+func describe(folder journal.Folder) *Entry {
 	id, _ := journal.ParseID(folder.ID())
-	row := contracts.Listed{RunID: folder.ID(), Harness: id.Kind, State: contracts.Damaged, StartedAt: contracts.Time{Time: id.Time()}}
-	if describeDone(folder, &row) {
-		return row
+	e := &Entry{Listed: contracts.Listed{RunID: folder.ID(), Harness: id.Kind, State: contracts.Damaged}}
+	e.StartedAt.Time = id.Time()
+	if describeDone(folder, e) {
+		return e
 	}
 	h, err := Open(folder)
 	if err != nil {
-		row.Why = err.Error()
-		return row
+		e.Why = err.Error()
+		return e
 	}
 	if seen := h.Look(); !Finished(folder) {
-		return seen
+		return &Entry{Listed: seen}
 	}
-	if !describeDone(folder, &row) {
-		row.Why = "its result.json cannot be read"
+	if !describeDone(folder, e) {
+		e.Why = "its result.json cannot be read"
 	}
-	return row
+	return e
 }
 
 // Row is the part of an unfinished run's row that its meta.json gives.
@@ -92,8 +74,8 @@ func title(task string, argv []string, flowID, taskID *string) string {
 var resultBuffers sync.Pool
 
 // describeDone picks a row's few fields out of a result in one pass. ReadResult takes
-// seven times the CPU, which `list` over 10,000 runs cannot afford.
-func describeDone(folder journal.Folder, row *contracts.Listed) bool {
+// seven times the CPU, which the first `list` over 10,000 runs cannot afford.
+func describeDone(folder journal.Folder, row *Entry) bool {
 	buf, _ := resultBuffers.Get().(*[]byte)
 	buf = cmp.Or(buf, new([]byte))
 	defer resultBuffers.Put(buf)
@@ -129,6 +111,10 @@ func describeDone(folder journal.Folder, row *contracts.Listed) bool {
 			if repos := v.Get("repos"); repos.IsArray() {
 				_ = json.Unmarshal([]byte(repos.Raw), &row.Repos) // It is then listed under the first alone.
 			}
+		case "parent_run_id":
+			row.Parent = text(v)
+		case "caller_run_id":
+			row.Caller = text(v)
 		case "agent":
 			row.Agent = text(v)
 		case "host":
@@ -165,7 +151,7 @@ func describeDone(folder journal.Folder, row *contracts.Listed) bool {
 			argv = append(argv, word.Str)
 		}
 	}
-	row.State, row.ElapsedS = contracts.Done, Elapsed(row.StartedAt, ended)
+	row.Final, row.State, row.ElapsedS = true, contracts.Done, Elapsed(row.StartedAt, ended)
 	row.Task = strings.Clone(title(task, argv, row.FlowID, taskID))
 	row.Provenance = cmp.Or(row.Provenance, new(contracts.ByLegacy))
 	return true

@@ -10,6 +10,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/supervisor/flow"
+	"delegate/supervisor/run"
 )
 
 // readFlow brings a kept flow up to date. One that has ended is read again only if it has changed, as by a retry.
@@ -43,7 +44,7 @@ func (r *Reader) flowPieces(flows []*keptFlow) (pieces []*Piece) {
 			pieces = append(pieces, k.pieces...)
 		}
 	}
-	eachAtOnce(len(pieces), func(i int) {
+	run.EachAtOnce(len(pieces), func(i int) {
 		p := new(*pieces[i])
 		if p.State != contracts.ItemLanded {
 			r.readLanding(p)

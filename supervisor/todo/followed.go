@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"delegate/contracts"
 	"delegate/journal"
 	"delegate/supervisor/land"
 	"delegate/supervisor/shell"
@@ -42,10 +41,8 @@ func (r *Reader) Follow(ctx context.Context) (f Followed, err error) {
 	f.Ended = slices.Compact(f.Ended)
 	r.Memory.mu.Lock()
 	defer r.Memory.mu.Unlock()
-	for id, k := range r.Memory.runs {
-		if !k.final && k.row.State != contracts.Damaged {
-			f.Active = append(f.Active, r.Store.Folder(id))
-		}
+	for _, id := range r.Memory.unfinished {
+		f.Active = append(f.Active, r.Store.Folder(id))
 	}
 	for id, k := range r.Memory.flows {
 		if !k.ended && k.pieces != nil {

@@ -1,8 +1,8 @@
 package todo
 
 import (
+	"cmp"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,14 +15,16 @@ import (
 type Memory struct {
 	// mu makes lists take turns, so that several at once do not each read it all.
 	mu    sync.Mutex
+	index run.Index
+	// runs has only those of which more than their entry has been read.
 	runs  map[string]*keptRun
 	flows map[string]*keptFlow
+	// unfinished has the runs that had no result at the last read.
+	unfinished []string
 }
 
 type keptRun struct {
-	row contracts.Listed
-	// final is set once row is from the result, which never changes.
-	final   bool
+	*run.Entry
 	lineage *lineage
 	// piece lacks what became of its landing, and holds for as long as stamp does.
 	piece *Piece
@@ -64,51 +66,17 @@ func stampOf(shortID string, folder journal.Folder, file string) stamp {
 
 func (s stamp) holds(now stamp) bool { return s == now && s != stamp{} }
 
-// keep leaves an entry for each of the ids and no other, and returns them in that order.
-func keep[T keptRun | keptFlow](kept *map[string]*T, ids []string) []*T {
-	entries, byID := make([]*T, len(ids)), make(map[string]*T, len(ids))
-	for i, id := range ids {
-		if entries[i] = (*kept)[id]; entries[i] == nil {
-			entries[i] = new(T)
-		}
-		byID[id] = entries[i]
-	}
-	*kept = byID
-	return entries
-}
-
-// readRuns brings the runs' rows up to date, and returns them oldest first. It needs the Memory's lock.
-func (r *Reader) readRuns() ([]*keptRun, error) {
-	ids, err := r.Store.Runs()
-	runs := keep(&r.Memory.runs, ids)
-	eachAtOnce(len(ids), func(i int) {
-		if k := runs[i]; !k.final {
-			folder := r.Store.Folder(ids[i])
-			// A run on another host may be known to have ended before its result is here.
-			fetched := k.row.Host != "" && run.Finished(folder)
-			k.row, k.lineage = run.Describe(folder), nil
-			k.final = k.row.State == contracts.Done && (k.row.Host == "" || fetched)
-		}
-	})
-	slices.SortStableFunc(runs, func(a, b *keptRun) int { return a.row.StartedAt.Compare(b.row.StartedAt.Time) })
-	return runs, err
-}
-
 // Runs is run.List, from memory where it can be.
 func (r *Reader) Runs() ([]contracts.Listed, error) {
 	r.Memory.mu.Lock()
 	defer r.Memory.mu.Unlock()
-	runs, err := r.readRuns()
-	rows := make([]contracts.Listed, len(runs))
-	for i, k := range runs {
-		rows[i] = k.row
-	}
-	return rows, err
+	runs, err := r.Memory.index.Read(r.Store, false)
+	return run.Rows(runs), err
 }
 
 // read brings the runs and the flows up to date, each oldest first. It needs the Memory's lock.
-func (r *Reader) read() ([]*keptRun, []*keptFlow, error) {
-	runs, err := r.readRuns()
+func (r *Reader) read(judge bool) ([]*run.Entry, []*keptFlow, error) {
+	runs, err := r.Memory.index.Read(r.Store, judge)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -117,13 +85,20 @@ func (r *Reader) read() ([]*keptRun, []*keptFlow, error) {
 		return nil, nil, err
 	}
 	r.suffixes = make(map[string]int, len(runs)+len(ids))
-	for _, k := range runs {
-		r.suffixes[suffix(k.row.RunID)]++
+	r.Memory.unfinished = nil
+	for _, e := range runs {
+		r.suffixes[suffix(e.RunID)]++
+		if !e.Final && e.State != contracts.Damaged {
+			r.Memory.unfinished = append(r.Memory.unfinished, e.RunID)
+		}
 	}
-	for _, id := range ids {
+	flows, byID := make([]*keptFlow, len(ids)), make(map[string]*keptFlow, len(ids))
+	for i, id := range ids {
 		r.suffixes[suffix(id)]++
+		flows[i] = cmp.Or(r.Memory.flows[id], &keptFlow{})
+		byID[id] = flows[i]
 	}
-	flows := keep(&r.Memory.flows, ids)
-	eachAtOnce(len(ids), func(i int) { r.readFlow(r.Store.Folder(ids[i]), flows[i]) })
+	r.Memory.flows = byID
+	run.EachAtOnce(len(ids), func(i int) { r.readFlow(r.Store.Folder(ids[i]), flows[i]) })
 	return runs, flows, nil
 }

@@ -39,12 +39,12 @@ func (r *Reader) CheckRepository(root string) error {
 func (r *Reader) checkouts() (dirs []string, err error) {
 	r.Memory.mu.Lock()
 	defer r.Memory.mu.Unlock()
-	runs, flows, err := r.read()
+	runs, flows, err := r.read(false)
 	for _, k := range slices.Backward(flows) {
 		dirs = append(dirs, contracts.Value(k.checkout))
 	}
 	for _, k := range slices.Backward(runs) {
-		dirs = append(dirs, contracts.Value(k.row.Checkout))
+		dirs = append(dirs, contracts.Value(k.Checkout))
 	}
 	return dirs, err
 }

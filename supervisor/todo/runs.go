@@ -21,23 +21,34 @@ type lineage struct {
 	space   string
 	inSpace bool
 	earlier []string
-	// wentWell is when it ended, if it was accepted and had no space. Most runs are such, and are only counted.
-	wentWell time.Time
 }
 
-func (r *Reader) lineageOf(k *keptRun) *lineage {
-	folder := r.Store.Folder(k.row.RunID)
-	if k.final && !k.row.InSpace && contracts.Value(k.row.Status) == contracts.Successful {
-		if result := run.Glance(folder); result != nil && status.Accept(result) == nil {
-			parent, caller := contracts.Value(result.ParentRunID), contracts.Value(result.CallerRunID)
-			return &lineage{parent: parent, caller: caller, wentWell: result.EndedAt.Time}
+// wentWell reports whether a run was accepted and had no space. Most runs are such, and are only counted.
+func wentWell(e *run.Entry) bool { return !e.InSpace && e.Headline != "" }
+
+// lineages returns, by id, what is kept of the runs whose entries do not say enough. Each has its lineage, if that can be read.
+func (r *Reader) lineages(runs []*run.Entry) map[string]*keptRun {
+	kept := map[string]*keptRun{}
+	var unread []*keptRun
+	for _, e := range runs {
+		if wentWell(e) || e.InSpace && e.Released {
+			continue
 		}
+		k := r.Memory.runs[e.RunID]
+		if k == nil || k.Entry != e || k.lineage == nil {
+			k = &keptRun{Entry: e}
+			unread = append(unread, k)
+		}
+		kept[e.RunID] = k
 	}
-	h, err := run.Open(folder)
-	if err != nil {
-		return nil
-	}
-	return lineageIn(folder, h.Metadata())
+	run.EachAtOnce(len(unread), func(i int) {
+		folder := r.Store.Folder(unread[i].RunID)
+		if h, err := run.Open(folder); err == nil {
+			unread[i].lineage = lineageIn(folder, h.Metadata())
+		}
+	})
+	r.Memory.runs = kept
+	return kept
 }
 
 func lineageIn(folder journal.Folder, m *contracts.Meta) *lineage {
@@ -53,22 +64,18 @@ func lineageIn(folder journal.Folder, m *contracts.Meta) *lineage {
 }
 
 // runPieces gives one piece for the runs of a space, and one for a chain of resumes, or only counts it. runs has the oldest first.
-func (r *Reader) runPieces(ctx context.Context, runs []*keptRun) (pieces []*Piece, wentWell int) {
+func (r *Reader) runPieces(ctx context.Context, runs []*run.Entry) (pieces []*Piece, counted int) {
 	now := time.Now()
-	runs = slices.DeleteFunc(runs, func(k *keptRun) bool { return !r.mayWait(&k.row, now) })
-	released := make([]bool, len(runs))
-	eachAtOnce(len(runs), func(i int) {
-		k := runs[i]
-		released[i] = run.Released(r.Store.Folder(k.row.RunID))
-		if k.lineage == nil && (!released[i] || !k.row.InSpace) {
-			k.lineage = r.lineageOf(k)
-		}
-	})
+	runs = slices.DeleteFunc(runs, func(e *run.Entry) bool { return !r.mayWait(e, now) })
+	kept := r.lineages(runs)
 	var shown []*keptRun
 	covered, busy := map[string]bool{}, map[string]bool{}
-	for i, k := range slices.Backward(runs) {
-		row, l := &k.row, k.lineage
-		if l == nil || row.InSpace && (released[i] || covered[row.RunID]) {
+	for _, e := range slices.Backward(runs) {
+		k, l := kept[e.RunID], &lineage{parent: e.Parent, caller: e.Caller}
+		if k != nil {
+			l = k.lineage
+		}
+		if l == nil || e.InSpace && (e.Released || covered[e.RunID]) {
 			continue
 		}
 		if !l.inSpace {
@@ -78,34 +85,35 @@ func (r *Reader) runPieces(ctx context.Context, runs []*keptRun) (pieces []*Piec
 			covered[filepath.Base(earlier)] = true
 		}
 		// A run that waits for its turn in a space has yet to say what came before it.
-		hidden := covered[row.RunID] || l.space != "" && busy[l.space] && row.State == contracts.Done
-		busy[l.space] = busy[l.space] || row.State != contracts.Done
+		hidden := covered[e.RunID] || l.space != "" && busy[l.space] && e.State == contracts.Done
+		busy[l.space] = busy[l.space] || e.State != contracts.Done
+		released := e.Released || !e.Final && run.Released(r.Store.Folder(e.RunID))
 		switch {
-		case hidden || released[i] || l.caller != "" && l.caller != r.Caller:
-		case l.wentWell.IsZero():
+		case hidden || released || l.caller != "" && l.caller != r.Caller:
+		case wentWell(e):
+			counted++
+		default:
 			shown = append(shown, k)
-		case now.Sub(l.wentWell) <= newsFor:
-			wentWell++
 		}
 	}
 	slices.Reverse(shown)
 	pieces = make([]*Piece, len(shown))
-	eachAtOnce(len(shown), func(i int) { pieces[i] = r.keptPiece(ctx, shown[i]) })
-	return pieces, wentWell
+	run.EachAtOnce(len(shown), func(i int) { pieces[i] = r.keptPiece(ctx, shown[i]) })
+	return pieces, counted
 }
 
 // keptPiece returns a copy of a run's piece, which it reads only if that may have changed.
 func (r *Reader) keptPiece(ctx context.Context, k *keptRun) *Piece {
-	folder := r.Store.Folder(k.row.RunID)
+	folder := r.Store.Folder(k.RunID)
 	record := ""
 	if k.lineage.space != "" {
 		record = space.RecordPath(k.lineage.space)
 	}
-	now := stampOf(r.shorten(k.row.RunID, ""), folder, record)
+	now := stampOf(r.shorten(k.RunID, ""), folder, record)
 	if !k.stamp.holds(now) {
-		k.piece, k.stamp = r.runPiece(ctx, k.row, k.lineage), stamp{}
-		k.piece.continued = r.Latest(k.row.RunID) != k.row.RunID
-		if k.final && !k.piece.unread && !k.piece.continued && ctx.Err() == nil {
+		k.piece, k.stamp = r.runPiece(ctx, k.Listed, k.lineage), stamp{}
+		k.piece.continued = r.Latest(k.RunID) != k.RunID
+		if k.Final && !k.piece.unread && !k.piece.continued && ctx.Err() == nil {
 			k.stamp = now
 		}
 	}
@@ -113,12 +121,11 @@ func (r *Reader) keptPiece(ctx context.Context, k *keptRun) *Piece {
 }
 
 // mayWait rules out, at little cost, most of the runs that have gathered.
-func (r *Reader) mayWait(row *contracts.Listed, now time.Time) bool {
-	old := row.State == contracts.Done && now.Sub(row.StartedAt.Time).Seconds()-row.ElapsedS > newsFor.Seconds()
-	if row.State == contracts.Damaged || old && !row.InSpace || r.Memory.flows[contracts.Value(row.FlowID)] != nil {
+func (r *Reader) mayWait(e *run.Entry, now time.Time) bool {
+	if e.State == contracts.Damaged || !e.IsNews(now) && !e.InSpace || r.Memory.flows[contracts.Value(e.FlowID)] != nil {
 		return false
 	}
-	return r.IsHere == nil || r.IsHere(row.Checkout, row.Cwd, row.Repos)
+	return r.IsHere == nil || r.IsHere(e.Checkout, e.Cwd, e.Repos)
 }
 
 func (r *Reader) inFlow(row contracts.Listed) bool {

@@ -5,11 +5,8 @@ package todo
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"delegate/contracts"
@@ -23,9 +20,6 @@ import (
 	"delegate/supervisor/run"
 	"delegate/supervisor/shell"
 )
-
-// newsFor is how long a failure with nothing to land is listed. Without a bound, such rows would gather for ever.
-const newsFor = 24 * time.Hour
 
 // Piece is a piece of work in its latest version. A run and a flow without items are described as an item is.
 type Piece struct {
@@ -124,7 +118,7 @@ func (r *Reader) List(ctx context.Context) (*printed.Todo, error) {
 		return nil, err
 	}
 	list := &printed.Todo{Rows: make([]printed.TodoRow, len(pieces)), Finished: finished}
-	eachAtOnce(len(pieces), func(i int) { list.Rows[i] = pieces[i].Row() })
+	run.EachAtOnce(len(pieces), func(i int) { list.Rows[i] = pieces[i].Row() })
 	slices.SortStableFunc(list.Rows, func(a, b printed.TodoRow) int { return rank(a) - rank(b) })
 	return list, nil
 }
@@ -133,7 +127,7 @@ func (r *Reader) List(ctx context.Context) (*printed.Todo, error) {
 func (r *Reader) gather(ctx context.Context) ([]*Piece, int, error) {
 	r.Memory.mu.Lock()
 	defer r.Memory.mu.Unlock()
-	runs, flows, err := r.read()
+	runs, flows, err := r.read(true)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -230,7 +224,7 @@ func (p *Piece) stale() bool {
 	if !p.Ended || p.Landable() || p.Unmerged || p.Edited || p.isItem() {
 		return false
 	}
-	return contracts.Value(p.Reason) == contracts.Cancelled || time.Since(p.EndedAt.Time) > newsFor
+	return contracts.Value(p.Reason) == contracts.Cancelled || time.Since(p.EndedAt.Time) > run.NewsFor
 }
 
 func rank(row printed.TodoRow) int {
@@ -297,18 +291,4 @@ func suffix(id string) string {
 	id, _ = journal.SplitItem(id)
 	parsed, _ := journal.ParseID(id)
 	return parsed.Suffix
-}
-
-// eachAtOnce calls do for each number below n, on all the processors. Most calls take less than a goroutine of their own would.
-func eachAtOnce(n int, do func(i int)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
-				do(i - 1)
-			}
-		})
-	}
-	workers.Wait()
 }

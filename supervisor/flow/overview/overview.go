@@ -30,10 +30,6 @@ type Row struct {
 	Runs map[string]*Row
 }
 
-// newsFor is how long a result is read, and a failure stays among the rows that need attention.
-// Without a bound, last month's would bury what runs now.
-const newsFor = 24 * time.Hour
-
 // Overview follows the runs folder. What has finished is read once, so a refresh
 // costs only as much as what is going on. It is for one goroutine at a time.
 type Overview struct {
@@ -41,6 +37,7 @@ type Overview struct {
 	// isHere is nil where every repository is shown.
 	isHere  func(checkout *string, cwd string, repos []contracts.Repo) bool
 	entries map[string]*entry
+	index   run.Index
 	// order has the entries that are shown, newest first.
 	order []*entry
 	// listed is when the runs' and the flows' folders had changed as they were last listed.
@@ -149,7 +146,7 @@ func (o *Overview) Judged(row *Row) printed.Watched {
 }
 
 func isNews(r *Row, now time.Time) bool {
-	return now.Sub(r.StartedAt.Time).Seconds()-r.ElapsedS <= newsFor.Seconds()
+	return now.Sub(r.StartedAt.Time).Seconds()-r.ElapsedS <= run.NewsFor.Seconds()
 }
 
 func urgency(a *printed.Attention) int {
@@ -200,7 +197,7 @@ func (o *Overview) relist() error {
 
 // admitNew gives every stored run and flow an entry, and returns their ids.
 func (o *Overview) admitNew() ([]string, error) {
-	runs, err := o.store.Runs()
+	runs, err := o.index.Read(o.store, true)
 	if err != nil {
 		return nil, err
 	}
@@ -208,33 +205,28 @@ func (o *Overview) admitNew() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(o.entries) == 0 {
-		rows, _ := run.List(o.store) // It is quicker; what it misses is read below.
-		for _, row := range rows {
-			o.admit(row)
-		}
-	}
-	for _, id := range runs {
-		if o.entries[id] == nil {
-			o.admit(run.Describe(o.store.Folder(id)))
+	ids := make([]string, len(runs))
+	for i, e := range runs {
+		if ids[i] = e.RunID; o.entries[e.RunID] == nil {
+			o.admit(e)
 		}
 	}
 	for _, id := range flows {
 		if o.entries[id] == nil {
 			f := flow.Describe(o.store.Folder(id))
-			o.admit(contracts.Listed{
+			o.admit(&run.Entry{Listed: contracts.Listed{
 				RunID: id, Harness: journal.FlowKind, StartedAt: f.StartedAt, Cwd: f.Cwd, Checkout: f.Checkout, Repos: f.Repos,
-			})
+			}})
 		}
 	}
-	return append(runs, flows...), nil
+	return append(ids, flows...), nil
 }
 
-func (o *Overview) admit(l contracts.Listed) {
+func (o *Overview) admit(l *run.Entry) {
 	e := &entry{flowID: contracts.Value(l.FlowID), journalSize: -1}
 	if o.isHere == nil || o.isHere(l.Checkout, l.Cwd, l.Repos) {
-		e.row = o.runRow(l)
-		e.row.HasResult = run.Finished(o.store.Folder(l.RunID))
+		e.row = o.runRow(l.Listed, l.Headline)
+		e.row.HasResult = l.Final
 	}
 	o.entries[l.RunID] = e
 }

@@ -20,12 +20,13 @@ import (
 func (o *Overview) readRun(id string) *Row {
 	// Asked first, so that a row which is never read again is made from the result.
 	finished := run.Finished(o.store.Folder(id))
-	row := o.runRow(run.Describe(o.store.Folder(id)))
+	row := o.runRow(run.Describe(o.store.Folder(id)), "")
 	row.HasResult = finished
 	return row
 }
 
-func (o *Overview) runRow(l contracts.Listed) *Row {
+// runRow takes the headline of a run that is known to be accepted, or none.
+func (o *Overview) runRow(l contracts.Listed, accepted string) *Row {
 	r := &Row{Why: l.Why, Watched: printed.Watched{
 		ID: l.RunID, State: l.State, Status: l.Status, Harness: l.Harness, Task: l.Task, Activity: l.Why,
 		StartedAt: l.StartedAt, ElapsedS: l.ElapsedS, Tokens: l.Tokens, CostUSD: l.CostUSD, Checkout: l.Checkout,
@@ -36,7 +37,11 @@ func (o *Overview) runRow(l contracts.Listed) *Row {
 	case contracts.Starting, contracts.Running:
 		r.Activity = o.activity(l.RunID)
 	case contracts.Done:
-		o.judge(r, contracts.Value(l.Provenance))
+		if accepted != "" {
+			r.Activity = accepted
+		} else {
+			o.judge(r, contracts.Value(l.Provenance))
+		}
 	}
 	return r
 }
@@ -90,7 +95,7 @@ func (o *Overview) refreshFlow(e *entry) {
 	if err != nil {
 		e.row = o.runRow(contracts.Listed{
 			RunID: e.row.ID, Harness: journal.FlowKind, State: contracts.Damaged, StartedAt: e.row.StartedAt, Why: err.Error(),
-		})
+		}, "")
 	} else {
 		e.row = o.flowRow(report, e.flow.Rejection)
 	}
