@@ -162,6 +162,10 @@ func findBlocked(root string, tree *change.Tree, writes []change.File) (names []
 
 // MergeInto merges sets, in order, into a space that nobody uses yet.
 func MergeInto(ctx context.Context, root string, sets ...change.Set) error {
+	sets, err := change.Squash(ctx, sets)
+	if err != nil {
+		return err
+	}
 	derived := map[git.Name]bool{}
 	for _, set := range sets {
 		p, err := Plan(ctx, root, set)
