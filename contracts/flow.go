@@ -63,6 +63,7 @@ const (
 	Reopened       FlowStep = "reopened"
 	DoAgain        FlowStep = "again"
 	TimeUp         FlowStep = "time_up"
+	TaskReleased   FlowStep = "task_released"
 	ItemEnded      FlowStep = "item_ended"
 	ItemReleased   FlowStep = "item_released"
 	ItemTaken      FlowStep = "item_taken"

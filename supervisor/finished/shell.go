@@ -44,7 +44,7 @@ func (w *Work) LastWriters() (last, author *contracts.Meta, err error) {
 }
 
 // DescribeSpace says what a new space for the work is made from.
-func (w *Work) DescribeSpace(ctx context.Context, r *shell.Remake) error {
+func (w *Work) DescribeSpace(ctx context.Context, r *shell.Remake) (err error) {
 	if err := w.Load(ctx); err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (w *Work) DescribeSpace(ctx context.Context, r *shell.Remake) error {
 		r.Repos = append(r.Repos, repo)
 	}
 	if w.FlowHandle != nil {
-		r.Start, r.Setup, r.Teardown = w.FlowHandle.SpaceOrigin(contracts.Value(r.Last.TaskID), r.Base, r.Repos)
+		r.Start, r.Setup, r.Teardown, err = w.FlowHandle.SpaceOrigin(ctx, contracts.Value(r.Last.TaskID), r.Base, r.Repos)
 	}
-	return nil
+	return err
 }

@@ -8,8 +8,8 @@ import (
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/learn"
 	"delegate/supervisor/flow/patches"
+	"delegate/supervisor/flow/spaces"
 	"delegate/supervisor/run"
-	"delegate/supervisor/space"
 )
 
 // finish stores the merged patch and ends the flow. It needs the lock.
@@ -38,19 +38,12 @@ func (f *Flow) finish(ctx context.Context, end *contracts.FlowEntry) error {
 	}
 	end.Warnings = f.runWarnings()
 	if successful {
-		released := f.releaseElsewhere(ctx, covered, false)
-		for _, s := range f.spaces() {
-			here, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: true, KeepRetained: true})
-			released = append(released, here)
-			if err != nil {
-				end.Warnings = append(end.Warnings, err.Error())
-			}
-		}
 		// No patch holds the ignored files that go with the spaces.
-		for _, each := range released {
+		for _, each := range f.releaseElsewhere(ctx, covered, false) {
 			end.Dropped = append(end.Dropped, each.Dropped...)
 		}
-		end.Dropped = fold.Distinct(end.Dropped)
+		dropped, stays := spaces.Release(ctx, f.spaces())
+		end.Dropped, end.Warnings = fold.Distinct(append(end.Dropped, dropped...)), append(end.Warnings, stays...)
 		patches.DropBase(ctx, f.Meta)
 	}
 	return f.commit(*end)
@@ -84,14 +77,14 @@ func (f *Flow) SetApplied(ctx context.Context, applied bool) error {
 			return f.commit(contracts.FlowEntry{Step: contracts.FlowReverted})
 		}
 		for _, s := range f.spaces() {
-			if !f.state.Won(s.attempt) {
+			if !f.state.Won(s.Attempt) {
 				continue
 			}
 			// Work that cannot be read goes on counting as unapplied.
-			if _, err := s.run.Changes(ctx, true); err != nil {
+			if _, err := s.Run.Changes(ctx, true); err != nil {
 				continue
 			}
-			if err := s.run.SetApplied(ctx, true); err != nil {
+			if err := s.Run.SetApplied(ctx, true); err != nil {
 				return err
 			}
 		}

@@ -188,6 +188,9 @@ func (f *Flow) commit(entries ...contracts.FlowEntry) error {
 	if err := f.refresh(); err != nil {
 		return err
 	}
+	if f.state.AllTaken() && !f.Meta.Outdated() {
+		_ = f.patches.ThinStart(context.Background()) // What stays costs only room.
+	}
 	if f.state.HasBudget() {
 		_ = journal.Replace(f.Path(ledgerFile), f.state.Ledger()) // The next one makes up for it.
 	}

@@ -3,7 +3,6 @@ package flow
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 
 	"delegate/contracts"
@@ -11,8 +10,8 @@ import (
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/patches"
+	"delegate/supervisor/flow/spaces"
 	"delegate/supervisor/run"
-	"delegate/supervisor/space"
 )
 
 // place says where an attempt works, and what it starts from.
@@ -52,7 +51,9 @@ func (f *Flow) place(ctx context.Context, req *contracts.Request, a *run.Assignm
 	a.Repos = d.Repos
 	a.Below = strings.TrimPrefix(f.Meta.Cwd, f.Meta.Checkout)
 	if f.hasStart(d) {
-		a.Start = f.Path(patches.StartDir)
+		if a.Start, err = f.patches.Start(ctx); err != nil {
+			return err
+		}
 	}
 	if !t.IsBuilder() {
 		a.Sets = f.patches.Before(t, d.Without)
@@ -115,9 +116,9 @@ func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts
 		d.Space = nil
 	case stays && findsSpace:
 		return false, nil
-	case d.Host == "" && !moves && f.spaceHolds(earlier):
+	case d.Host == "" && !moves && spaces.Holds(f.Store(), earlier):
 		return false, nil
-	case d.Host != "" || !f.vacate(ctx, earlier):
+	case d.Host != "" || !spaces.Vacate(ctx, f.Store(), f.state.History, earlier):
 		// A session belongs to its folder.
 		d.Space, d.Resumed = nil, false
 	}
@@ -137,37 +138,4 @@ func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts
 		return false, err
 	}
 	return true, f.patches.Carry(d, work)
-}
-
-// spaceOf returns the path that an attempt's space has or had on this machine, or nothing.
-func (f *Flow) spaceOf(a *fold.Attempt) (run.Handle, string) {
-	h, err := run.Open(f.runFolder(a))
-	if err != nil || a.Space == nil {
-		return nil, ""
-	}
-	return h, contracts.Value(h.Worktree()).Path
-}
-
-// spaceHolds reports whether the space in which an attempt worked is still there.
-func (f *Flow) spaceHolds(a *fold.Attempt) bool {
-	_, path := f.spaceOf(a)
-	record, err := space.Open(path)
-	return path != "" && err == nil && record.HasRun(a.RunID) && journal.Exists(path)
-}
-
-// vacate reports whether the path of an attempt's space is free, or could be freed with nothing lost.
-func (f *Flow) vacate(ctx context.Context, a *fold.Attempt) bool {
-	h, path := f.spaceOf(a)
-	if path == "" {
-		return false
-	}
-	record, err := space.Open(path)
-	if err != nil {
-		return errors.Is(err, space.ErrNoSpace)
-	}
-	foreign := func(folder string) bool { return f.state.Attempt(journal.Folder(folder).ID()) == nil }
-	// Only the flow's own work is known to be kept elsewhere.
-	kept := len(record.Runs) > 0 && !foreign(record.Runs[len(record.Runs)-1])
-	_, err = h.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: kept, KeepRetained: true})
-	return err == nil
 }

@@ -3,7 +3,6 @@ package flow
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/flow/patches"
+	"delegate/supervisor/flow/spaces"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
@@ -58,32 +58,9 @@ func (f *Flow) releaseElsewhere(ctx context.Context, ids []string, force bool) [
 	return f.releases.Release(ctx, folders, run.Terms{Force: force})
 }
 
-// usedSpace is one of the flow's spaces, with the last attempt in it.
-type usedSpace struct {
-	attempt *fold.Attempt
-	run     run.Handle
-}
-
-// spaces returns those that still exist on this machine, by path.
-func (f *Flow) spaces() []usedSpace {
-	return f.spacesOf(append(slices.Clone(f.state.Tasks), f.state.Final), f.state.Attempts)
-}
-
-func (f *Flow) spacesOf(tasks []*fold.Task, attempts []*fold.Attempt) (spaces []usedSpace) {
-	var voided []*fold.Attempt
-	for _, t := range tasks {
-		voided = append(voided, t.Voided...)
-	}
-	byPath := map[string]usedSpace{}
-	for _, a := range append(voided, attempts...) {
-		if h, path := f.spaceOf(a); journal.Exists(path) {
-			byPath[path] = usedSpace{a, h}
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(byPath)) {
-		spaces = append(spaces, byPath[path])
-	}
-	return spaces
+// spaces returns those that still exist on this machine.
+func (f *Flow) spaces() []spaces.Used {
+	return spaces.Of(f.Store(), append(slices.Clone(f.state.Tasks), f.state.Final), f.state.Attempts)
 }
 
 // Discarded reports whether the flow's work has been given up.
@@ -103,7 +80,7 @@ func (f *Flow) Discard(ctx context.Context) error {
 		}
 		discarded := contracts.FlowEntry{Step: contracts.FlowDiscarded}
 		for _, s := range f.spaces() {
-			released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{Force: true, PatchKept: true})
+			released, err := s.Run.ReleaseSpace(ctx, space.ReleaseOptions{Force: true, PatchKept: true})
 			if err != nil {
 				return err
 			}
@@ -132,6 +109,9 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 			keeps = "it has not ended"
 		case f.untakenItem() != "":
 			keeps = f.untakenItem()
+		case f.state.Unreplaced() != nil && !f.state.Discarded && f.state.End.Status != contracts.Successful:
+			keeps = fmt.Sprintf("it holds earlier work of %s, which was not done again; give it up with `delegate flow discard %s --yes`",
+				f.state.Unreplaced().Name, f.ID())
 		case len(f.state.Items) == 0 && !f.state.Shared() && len(f.state.End.Paths) > 0 && !f.state.Applied && !f.state.Discarded:
 			keeps = fmt.Sprintf("it holds unapplied work; apply it, or give it up with `delegate flow discard %s --yes`", f.ID())
 		default:
@@ -167,8 +147,8 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 
 func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.Released, keeps string) {
 	for _, s := range f.spaces() {
-		merged := s.attempt.Task.Completed() || len(f.state.Items) > 0 || f.state.End.Status == contracts.Successful
-		released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
+		merged := s.Attempt.Task.Completed() || len(f.state.Items) > 0 || f.state.End.Status == contracts.Successful
+		released, err := s.Run.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: merged, KeepRetained: true, DryRun: dryRun})
 		if err != nil {
 			return spaces, err.Error()
 		}
@@ -190,9 +170,9 @@ func (f *Flow) DiscardItem(ctx context.Context) (gaveUp []string, err error) {
 		case r.State == contracts.ItemLanded:
 			return contracts.Refusef("%s has landed as %.10s, so there is nothing to discard; `git revert` takes it back", r.ID, *r.Commit)
 		}
-		for _, s := range f.spacesOf(f.item.Tasks, f.item.Attempts()) {
-			released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{Force: true, PatchKept: true})
-			if err != nil && journal.Exists(s.run.Worktree().Path) {
+		for _, s := range spaces.Of(f.Store(), f.item.Tasks, f.item.Attempts()) {
+			released, err := s.Run.ReleaseSpace(ctx, space.ReleaseOptions{Force: true, PatchKept: true})
+			if err != nil && journal.Exists(s.Run.Worktree().Path) {
 				return err
 			}
 			gaveUp = append(gaveUp, released.GaveUp...)
@@ -206,7 +186,7 @@ func (f *Flow) DiscardItem(ctx context.Context) (gaveUp []string, err error) {
 // releaseItem returns the job that frees the spaces of an item that has ended. The job
 // reads no state, so it needs no lock, and gives the entries that record it.
 func (f *Flow) releaseItem(it *fold.Item) func(context.Context) []contracts.FlowEntry {
-	spaces := f.spacesOf(it.Tasks, it.Attempts())
+	used := spaces.Of(f.Store(), it.Tasks, it.Attempts())
 	var elsewhere []string
 	for _, a := range it.Attempts() {
 		if a.Host != "" {
@@ -215,17 +195,25 @@ func (f *Flow) releaseItem(it *fold.Item) func(context.Context) []contracts.Flow
 	}
 	return func(ctx context.Context) []contracts.FlowEntry {
 		e := contracts.FlowEntry{Step: contracts.ItemReleased, Item: it.Name}
-		for _, s := range spaces {
-			released, err := s.run.ReleaseSpace(ctx, space.ReleaseOptions{PatchKept: true, KeepRetained: true})
-			if err != nil && journal.Exists(s.run.Worktree().Path) {
-				e.Warnings = append(e.Warnings, err.Error())
-			}
-			e.Dropped = append(e.Dropped, released.Dropped...)
-		}
+		e.Dropped, e.Warnings = spaces.Release(ctx, used)
 		if len(elsewhere) > 0 && f.disown(elsewhere) == nil {
 			f.releaseElsewhere(ctx, elsewhere, false)
 		}
 		return []contracts.FlowEntry{e}
+	}
+}
+
+// releaseTask is releaseItem for a completed task. If a space stays, the flow's end tries again, and says why.
+func (f *Flow) releaseTask(t *fold.Task) func(context.Context) []contracts.FlowEntry {
+	var used []spaces.Used
+	// It may have been sent back since, or its losing candidates may still be stopping.
+	if f.state.Winner(t) != nil {
+		used = spaces.Of(f.Store(), []*fold.Task{t}, t.Attempts)
+		used = slices.DeleteFunc(used, func(s spaces.Used) bool { return s.Attempt.Live() })
+	}
+	return func(ctx context.Context) []contracts.FlowEntry {
+		dropped, _ := spaces.Release(ctx, used)
+		return []contracts.FlowEntry{{Step: contracts.TaskReleased, Task: t.Name, Dropped: dropped}}
 	}
 }
 

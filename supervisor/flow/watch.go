@@ -162,6 +162,10 @@ func (w *watcher) prepare(job engine.Job) func() ([]contracts.FlowEntry, error) 
 			return entries, nil
 		}
 	}
+	if t := w.flow.state.Task(job.Task); t != nil {
+		release := w.flow.releaseTask(t)
+		return func() ([]contracts.FlowEntry, error) { return release(w.ctx), nil }
+	}
 	return func() ([]contracts.FlowEntry, error) { return nil, w.do(job) }
 }
 

@@ -6,7 +6,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/change"
-	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
 )
 
@@ -52,12 +51,15 @@ func (f *Flow) Authors(name string) ([]string, error) {
 }
 
 // SpaceOrigin returns what a task's space on some commits is made from: the store of its starting tree, if any, and its commands.
-func (f *Flow) SpaceOrigin(task, base string, repos []contracts.Repo) (start, setup, teardown string) {
+func (f *Flow) SpaceOrigin(ctx context.Context, task, base string, repos []contracts.Repo) (start, setup, teardown string, err error) {
 	if f.hasStart(&contracts.Dispatch{Base: base, Repos: repos}) {
-		start = f.Path(patches.StartDir)
+		err = f.locked(ctx, func() (err error) {
+			start, err = f.patches.Start(ctx)
+			return err
+		})
 	}
 	setup, teardown = plan.SetupOf(&f.Meta.Plan, contracts.Value(f.state.Task(task)).Task)
-	return start, setup, teardown
+	return start, setup, teardown, err
 }
 
 // Changes returns the work of the item that the flow was named for, or else the merged patch of a finished flow.

@@ -184,11 +184,15 @@ func (s *State) dispatch(all fold.TaskStates, now time.Time) *contracts.FlowEntr
 	if s.Scheduler == nil || len(s.Items) == 0 && len(s.Live()) >= s.Meta.Plan.Concurrency {
 		return nil
 	}
+	// Spaces must not be made faster than they go.
+	if len(s.Releasing) > s.Meta.Plan.Concurrency {
+		return nil
+	}
 	busy := s.busyItems()
 	var first *contracts.FlowEntry
 	for _, t := range s.Order {
 		// An earlier round's run may still be stopping, and its edits may be in the same tree.
-		if !fold.Active(all.Of(t)) || slices.ContainsFunc(t.Earlier(), (*fold.Attempt).Live) {
+		if !fold.Active(all.Of(t)) || slices.ContainsFunc(t.Earlier(), (*fold.Attempt).Live) || slices.Contains(s.Releasing, t) {
 			continue
 		}
 		it := t.ItemOf()
@@ -241,7 +245,7 @@ func (s *State) conclude(all fold.TaskStates, _ time.Time) *contracts.FlowEntry 
 	switch {
 	case s.Cancelled():
 		return end(contracts.Abandoned, "the flow was cancelled")
-	case slices.ContainsFunc(s.Items, func(it *fold.Item) bool { return it.Releasing() }):
+	case len(s.Releasing) > 0 || slices.ContainsFunc(s.Items, func(it *fold.Item) bool { return it.Releasing() }):
 		return nil
 	case len(s.Items) > 0 && s.describeItems() != "":
 		return end(contracts.Failed, s.describeItems())

@@ -15,13 +15,13 @@ const (
 )
 
 // Job is something slow that is done outside the flow's lock: waiting for a live
-// run's result or cancelling it, or releasing the spaces of an item that has ended.
+// run's result or cancelling it, or releasing the spaces of an item that has ended or a task that has completed.
 type Job struct {
 	RunID  string
 	Cancel bool
-	// End tells one of an item's ends from the next.
-	Item string
-	End  int
+	// End tells one of an item's or a task's ends from the next.
+	Item, Task string
+	End        int
 }
 
 // timers is what this process has failed at. The journal does not hold it, since
@@ -65,6 +65,11 @@ func (s *State) wait(now time.Time) (step Step) {
 	for _, it := range s.Items {
 		if it.Releasing() && s.Scheduler != nil {
 			jobs = append(jobs, Job{Item: it.Name, End: it.Ends})
+		}
+	}
+	for _, t := range s.Releasing {
+		if s.Scheduler != nil {
+			jobs = append(jobs, Job{Task: t.Name, End: t.Releases})
 		}
 	}
 	wakeAt := func(at time.Time) {

@@ -45,6 +45,8 @@ func (h *History) Apply(e contracts.FlowEntry) {
 		delete(a.Task.Voids, a.Candidate)
 	case e.Step == contracts.Decided && t != nil:
 		h.decide(t, e.Decision)
+	case e.Step == contracts.TaskReleased && t != nil:
+		h.noteReleased(t, &e)
 	case e.Step == contracts.Reopened && t != nil:
 		h.addNeeds(t, contracts.Value(e.Again).Needs...)
 		h.retryTask(t)
@@ -59,7 +61,7 @@ func (h *History) Apply(e contracts.FlowEntry) {
 	case e.Step == contracts.GateResolved && e.Gate != nil:
 		h.resolve(e.Gate)
 	case e.Step == contracts.TasksReset:
-		h.Tasks, h.Order = nil, nil
+		h.Tasks, h.Order, h.aside, h.Releasing = nil, nil, nil, nil
 		clear(h.byName)
 		h.Final.reopen()
 	case e.Step == contracts.FlowClosed:
@@ -149,6 +151,7 @@ func (h *History) decide(t *Task, d *contracts.Decision) {
 		for _, stale := range h.OutdatedBy(t) {
 			stale.reopen()
 		}
+		h.setAside(t)
 	}
 }
 

@@ -33,6 +33,8 @@ type History struct {
 	HostFaults map[HostCLI]time.Time
 	// anyWithout is set once a task begins without one of its needs. Until then no work can be stale.
 	anyWithout bool
+	// aside has the completed tasks that keep their spaces, and Releasing those whose spaces are being freed.
+	aside, Releasing []*Task
 	// Dropped outlasts a reopening, since the files stay gone.
 	Dropped []string
 
@@ -79,6 +81,8 @@ type Task struct {
 	Refused map[int]string
 	// Voids counts, by candidate, the dispatches in a row whose CLI never ran.
 	Voids map[int]int
+	// Releases counts the times that its spaces were to be freed before the flow's end.
+	Releases int
 }
 
 // Attempt is one run of a task.
