@@ -47,7 +47,7 @@ func (w *world) fleet(jobs int, result cannedResult) (cost fleetCost) {
 	}
 	write(w.path("plan"), plan.String())
 	var id string
-	cost.cpu = allCPUTime(func() {
+	cost.cpu, _ = allUsage(func() {
 		cost.wall = timed(func() {
 			started := gjson.Parse(w.delegate("flow", "start", w.path("plan"), "--live"))
 			id = started.Get("flow_id").Str

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -24,8 +26,8 @@ func init() {
 
 // backlogCost is what a flow of items took. disk is the most that its spaces held at once.
 type backlogCost struct {
-	wall, cpu time.Duration
-	disk      int64
+	wall, cpu    time.Duration
+	disk, memory int64
 }
 
 // backlog runs so many items, each built, checked and reviewed by instant commands.
@@ -40,7 +42,7 @@ func (w *world) backlog(items, jobs int) (cost backlogCost) {
 	}
 	write(w.path("backlog"), plan.String())
 	var out string
-	cost.cpu = allCPUTime(func() {
+	cost.cpu, cost.memory = allUsage(func() {
 		cost.wall = timed(func() { out = w.delegate("flow", "run", w.path("backlog"), "--live", "--json") })
 	})
 	if ready := successful(out).Get(`items.#(state=="ready")#|#`).Int(); ready != int64(items) {
@@ -52,8 +54,9 @@ func (w *world) backlog(items, jobs int) (cost backlogCost) {
 	return cost
 }
 
-// allCPUTime counts the time of every process that do starts, detached ones too, and waits for them all.
-func allCPUTime(do func()) time.Duration {
+// allUsage counts the time of every process that do starts, detached ones too, and waits for them all.
+// memory is that of the largest that was detached.
+func allUsage(do func()) (cpu time.Duration, memory int64) {
 	used := func() time.Duration {
 		var usage unix.Rusage
 		check(unix.Getrusage(unix.RUSAGE_CHILDREN, &usage))
@@ -64,10 +67,15 @@ func allCPUTime(do func()) time.Duration {
 	before := used()
 	do()
 	for err := error(nil); err == nil || errors.Is(err, unix.EINTR); {
-		_, err = unix.Wait4(-1, nil, 0, nil)
+		var usage unix.Rusage
+		_, err = unix.Wait4(-1, nil, 0, &usage)
+		memory = max(memory, usage.Maxrss<<10)
 	}
-	return used() - before
+	return used() - before, memory
 }
+
+// peakOf is the most memory that a command had.
+func peakOf(cmd *exec.Cmd) int64 { return cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10 }
 
 func benchItems(w *world) []row {
 	write(filepath.Join(w.repo, "data"), strings.Repeat("Something for a space to hold.\n", 32_000))

@@ -21,7 +21,9 @@ func init() {
 	register("round-trip", benchRoundTrip)
 	register("latency", benchLatency)
 	register("large-repo", benchLargeRepo)
-	register("many-runs", benchManyRuns)
+	// At 400 a day, none is old enough to be pruned.
+	register("many-runs", func(w *world) []row { return benchManyRuns(w, 400) })
+	register("busy-day", func(w *world) []row { return benchManyRuns(w, 1_000_000) })
 }
 
 func (w *world) timeStart() time.Duration {
@@ -115,7 +117,7 @@ func benchLargeRepo(w *world) []row {
 	return []row{ratioRow("`start` then `collect` with 20,000 files, 1,000 dirty", t[0], "`git status`", t[1], 8)}
 }
 
-func benchManyRuns(w *world) []row {
+func benchManyRuns(w *world, perDay time.Duration) []row {
 	const runs = 10_000
 	model := w.start()
 	w.collect(model)
@@ -125,8 +127,7 @@ func benchManyRuns(w *world) []row {
 	}
 	today := time.Now().UTC().Format(time.DateOnly)
 	for i := range runs - 1 {
-		// 400 a day, so that none is old enough to be pruned.
-		began := time.Now().Add(-time.Duration(i) * contracts.Day / 400).UTC()
+		began := time.Now().Add(-time.Duration(i) * contracts.Day / perDay).UTC()
 		id := journal.NewID("codex", began)
 		aged := strings.NewReplacer(model, id, `"`+today+"T", `"`+began.Format(time.DateOnly)+"T")
 		for name, text := range files {
@@ -134,6 +135,8 @@ func benchManyRuns(w *world) []row {
 		}
 	}
 	syscall.Sync()
+	time.Sleep(2 * time.Second) // Until then, a folder's time does not vouch for it.
+	first := timed(func() { w.delegate("todo") })
 	list := medians(w.rounds, func() time.Duration {
 		var out string
 		took := timed(func() { out = w.delegate("list") })
@@ -142,12 +145,17 @@ func benchManyRuns(w *world) []row {
 		}
 		return took
 	}, w.node(), func() time.Duration { return timed(func() { w.delegate("todo") }) })
+	runsText := "10,000 runs"
+	if perDay >= runs {
+		runsText += " of one day"
+	}
 	few := w.with("DELEGATE_RUNS_DIR=" + w.path("few"))
 	t := medians(w.rounds, w.timeStart, few.timeStart, w.timeRoundTrip, few.timeRoundTrip)
 	return []row{
-		ratioRow("`list` over 10,000 runs", list[0], "node", list[1], 10),
-		ratioRow("`todo` over 10,000 runs", list[2], "node", list[1], 10),
-		ratioRow("`start` beside 10,000 runs", t[0], "beside few", t[1], 1.2),
-		ratioRow("`start` then `collect` beside 10,000 runs", t[2], "beside few", t[3], 1.2),
+		ratioRow("`list` over "+runsText, list[0], "node", list[1], 10),
+		ratioRow("`todo` over "+runsText, list[2], "node", list[1], 2),
+		{measure: "The first `todo`, which makes the index", figure: millis(first)},
+		ratioRow("`start` beside "+runsText, t[0], "beside few", t[1], 1.2),
+		ratioRow("`start` then `collect` beside "+runsText, t[2], "beside few", t[3], 1.2),
 	}
 }
