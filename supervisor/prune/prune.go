@@ -141,8 +141,8 @@ func (d *Pruner) prune(ctx context.Context, due []string, oldFlow func(journal.I
 			pruned.Runs = append(pruned.Runs, id)
 		}
 	}
-	if remove && len(pruned.Runs) > 0 {
-		_, _ = run.List(d.store) // That takes them out of the index.
+	if remove && len(pruned.Runs)+len(pruned.Flows) > 0 {
+		run.ForgetPruned(d.store)
 	}
 	pruned.Kept = append(pruned.Kept, unread...)
 	slices.Sort(pruned.Spaces)

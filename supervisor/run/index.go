@@ -16,7 +16,7 @@ import (
 // NewsFor is how long the outcome of a run is news. Without a bound, last month's failures would bury what runs now.
 const NewsFor = 24 * time.Hour
 
-// Entry is what a list knows of a run. It never changes once handed out.
+// Entry is what a list knows of a run or a flow. It never changes once handed out.
 type Entry struct {
 	contracts.Listed
 	// Final is set if the row is from the run's result. Only then are the rest.
@@ -25,8 +25,16 @@ type Entry struct {
 	// Headline is set only for a run that is known to be accepted.
 	Headline string
 	judged   bool
-	// folder is the stamp of the run's folder before that was read. The zero stamp vouches for nothing.
-	folder disk.FileStamp
+	// Closed has the pieces of a flow.
+	Closed []Closed
+	// stamp was taken before the rest was read. The zero stamp vouches for nothing.
+	stamp disk.FileStamp
+}
+
+// Closed is a piece of work that needs nothing more. Key is its place in a backlog.
+type Closed struct {
+	ID, ShortID, Key string
+	Landed           bool
 }
 
 // IsNews reports whether the run has not ended, or did so of late.
@@ -64,34 +72,60 @@ func Rows(entries []*Entry) []contracts.Listed {
 
 // Read returns an entry for every run, oldest first. With judge, each accepted run that is news has its Headline.
 func (x *Index) Read(store journal.Store, judge bool) ([]*Entry, error) {
+	now := time.Now()
+	entries, err := x.read(store, runsIndex, store.Runs, func(e *Entry, folder journal.Folder) *Entry {
+		return refreshed(e, folder, judge, now)
+	})
+	slices.SortStableFunc(entries, func(a, b *Entry) int { return a.StartedAt.Compare(b.StartedAt.Time) })
+	return entries, err
+}
+
+// ReadFlows is Read for an Index of flows, whose entries count while their journals stand. describe gives a Final entry
+// only for a flow that has nothing more to tell.
+func (x *Index) ReadFlows(store journal.Store, describe func(journal.Folder) *Entry) ([]*Entry, error) {
+	now := time.Now()
+	return x.read(store, flowsIndex, store.Flows, func(e *Entry, folder journal.Folder) *Entry {
+		if stamp := stampOf(folder.Path(journal.JournalFile), now); !e.holds(stamp) {
+			e = describe(folder)
+			e.stamp = stamp
+		}
+		return e
+	})
+}
+
+func (x *Index) read(store journal.Store, file string, list func() ([]string, error),
+	refresh func(*Entry, journal.Folder) *Entry) ([]*Entry, error) {
 	var loading sync.WaitGroup
 	if x.entries == nil {
-		loading.Go(func() { x.entries = loadIndex(store) })
+		loading.Go(func() { x.entries = loadIndex(store.Work(file)) })
 	}
-	ids, err := store.Runs()
+	ids, err := list()
 	loading.Wait()
 	if err != nil {
 		return nil, err
 	}
 	entries, pruned := match(x.entries, ids)
 	var added atomic.Int64
-	now := time.Now()
 	EachAtOnce(len(ids), func(i int) {
-		e := refreshed(entries[i], store.Folder(ids[i]), judge, now)
+		e := refresh(entries[i], store.Folder(ids[i]))
 		if e != entries[i] && e.vouched() {
 			added.Add(1)
 		}
 		entries[i] = e
 	})
 	x.entries, x.unsaved = entries, x.unsaved+int(added.Load())
-	// A run that was pruned must not leave its task behind.
-	if x.unsaved >= worthSaving || pruned && journal.Exists(store.Work(indexFile)) {
+	// What was pruned must not leave its task behind.
+	if x.unsaved >= worthSaving || pruned && journal.Exists(store.Work(file)) {
 		x.unsaved = 0
-		_ = saveIndex(store, entries) // Without it, the next list reads more.
+		_ = saveIndex(store.Work(file), entries) // Without it, the next list reads more.
 	}
-	entries = slices.Clone(entries)
-	slices.SortStableFunc(entries, func(a, b *Entry) int { return a.StartedAt.Compare(b.StartedAt.Time) })
-	return entries, nil
+	return slices.Clone(entries), nil
+}
+
+// ForgetPruned takes what has been removed out of the stored indexes.
+func ForgetPruned(store journal.Store) {
+	_, _ = List(store) // What cannot be listed now is forgotten by the next list.
+	_, _ = new(Index).ReadFlows(store, func(journal.Folder) *Entry { return &Entry{} })
 }
 
 // match returns each id's entry or nil, and whether any entry is left over. Both lists are in the store's order.
@@ -108,22 +142,28 @@ func match(known []*Entry, ids []string) (entries []*Entry, leftOver bool) {
 	return entries, leftOver || len(known) > 0
 }
 
-func (e *Entry) vouched() bool { return e != nil && e.folder != disk.FileStamp{} }
+func (e *Entry) vouched() bool { return e != nil && e.Final && e.stamp != disk.FileStamp{} }
 
-// refreshed returns e, which may be nil, if that still holds, and else a new entry.
-func refreshed(e *Entry, folder journal.Folder, judge bool, now time.Time) *Entry {
-	var stamp disk.FileStamp
-	// A folder's time is coarse: a change just after this look might not move it.
-	if info, err := disk.Lstat(string(folder)); err == nil && now.Sub(info.ModTime()) > 2*time.Second {
-		stamp = disk.StampOf(info)
+func (e *Entry) holds(now disk.FileStamp) bool { return e.vouched() && e.stamp == now }
+
+// stampOf is zero for what has only just changed. Its time is coarse, so the next change might not move it.
+func stampOf(path string, now time.Time) disk.FileStamp {
+	info, err := disk.Lstat(path)
+	if err != nil || now.Sub(info.ModTime()) < 2*time.Second {
+		return disk.FileStamp{}
 	}
-	if !e.vouched() || e.folder != stamp {
+	return disk.StampOf(info)
+}
+
+// refreshed returns a run's entry e, which may be nil, if that still holds, and else a new one.
+func refreshed(e *Entry, folder journal.Folder, judge bool, now time.Time) *Entry {
+	if stamp := stampOf(string(folder), now); !e.holds(stamp) {
 		if e = describe(folder); !e.Final {
 			return e
 		}
-		e.Released, e.folder = Released(folder), stamp
+		e.Released, e.stamp = Released(folder), stamp
 	}
-	if !judge || e.judged || *e.Status != contracts.Successful || !e.IsNews(now) {
+	if !judge || e.judged || contracts.Value(e.Status) != contracts.Successful || !e.IsNews(now) {
 		return e
 	}
 	stored, err := ReadResult(folder)

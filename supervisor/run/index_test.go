@@ -5,6 +5,7 @@ import (
 	"os"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -82,7 +83,7 @@ func TestIndexSeesReleasesAndForgetsPrunedRuns(t *testing.T) {
 		must(t, store.Remove(store.Folder(id)))
 	}
 	left := read(t, store)
-	saved, err := os.ReadFile(store.Work(indexFile))
+	saved, err := os.ReadFile(store.Work(runsIndex))
 	if must(t, err); len(left) > 0 || strings.Contains(string(saved), "secret") {
 		t.Errorf("pruned runs are left: %d entries, and %q", len(left), saved)
 	}
@@ -91,12 +92,41 @@ func TestIndexSeesReleasesAndForgetsPrunedRuns(t *testing.T) {
 func TestDamagedIndexIsMadeAnew(t *testing.T) {
 	store, _ := filledStore(t)
 	first := read(t, store)
-	whole, err := os.ReadFile(store.Work(indexFile))
+	whole, err := os.ReadFile(store.Work(runsIndex))
 	must(t, err)
 	for _, damaged := range []string{"", string(whole[:len(whole)/2]), strings.Replace(string(whole), "secret", "public", 1)} {
-		must(t, os.WriteFile(store.Work(indexFile), []byte(damaged), journal.FileMode))
-		if !reflect.DeepEqual(read(t, store), first) || len(loadIndex(store)) != len(first) {
+		must(t, os.WriteFile(store.Work(runsIndex), []byte(damaged), journal.FileMode))
+		if !reflect.DeepEqual(read(t, store), first) || len(loadIndex(store.Work(runsIndex))) != len(first) {
 			t.Errorf("an index of %d bytes was believed, or not replaced", len(damaged))
 		}
+	}
+}
+
+func TestIndexSparesClosedFlowsUntilTheirJournalsGrow(t *testing.T) {
+	store, earlier := journal.Store(t.TempDir()), time.Now().Add(-time.Hour)
+	var path string
+	for range worthSaving {
+		folder := store.Folder(journal.NewID(journal.FlowKind, earlier))
+		path = folder.Path(journal.JournalFile)
+		must(t, os.MkdirAll(string(folder), journal.DirMode))
+		must(t, journal.Append(path, contracts.FlowEntry{Step: contracts.FlowApplied}))
+		must(t, os.Chtimes(path, earlier, earlier))
+	}
+	reads := func() int64 {
+		var n atomic.Int64
+		entries, err := new(Index).ReadFlows(store, func(folder journal.Folder) *Entry {
+			n.Add(1)
+			return &Entry{Listed: contracts.Listed{RunID: folder.ID()}, Final: true, Closed: []Closed{{Key: "k", Landed: true}}}
+		})
+		if must(t, err); entries[0].Closed[0] != (Closed{Key: "k", Landed: true}) {
+			t.Errorf("the first entry is %+v", entries[0])
+		}
+		return n.Load()
+	}
+	first, second := reads(), reads()
+	must(t, journal.Append(path, contracts.FlowEntry{Step: contracts.FlowReverted}))
+	must(t, os.Chtimes(path, earlier, earlier))
+	if third := reads(); first != worthSaving || second != 0 || third != 1 {
+		t.Errorf("%d flows were read, then %d, and after a revert %d", first, second, third)
 	}
 }

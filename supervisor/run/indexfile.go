@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"hash/crc32"
 	"math"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -13,9 +14,10 @@ import (
 	"delegate/journal/disk"
 )
 
-// The index's file is a header, the entries, and the CRC-32 of both. JSON would take longer to decode than `todo` may take in all.
+// An index's file is a header, the entries, and the CRC-32 of both. JSON would take longer to decode than `todo` may take in all.
 const (
-	indexFile   = "index"
+	runsIndex   = "runs.index"
+	flowsIndex  = "flows.index"
 	indexFormat = "delegate-task.index.v1"
 )
 
@@ -25,8 +27,8 @@ func indexHeader() string {
 }
 
 // loadIndex returns nothing for a file that is missing, damaged or another build's.
-func loadIndex(store journal.Store) (entries []*Entry) {
-	data, _ := disk.ReadFile(store.Work(indexFile))
+func loadIndex(path string) (entries []*Entry) {
+	data, _ := disk.ReadFile(path)
 	end := len(data) - crc32.Size
 	if end < 0 || binary.LittleEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
 		return nil
@@ -37,7 +39,7 @@ func loadIndex(store journal.Store) (entries []*Entry) {
 		e := &Entry{Final: true}
 		c.entry(e)
 		_, isID := journal.ParseID(e.RunID)
-		c.broken = c.broken || !isID || e.Status == nil
+		c.broken = c.broken || !isID
 		entries = append(entries, e)
 	}
 	if c.broken {
@@ -47,17 +49,17 @@ func loadIndex(store journal.Store) (entries []*Entry) {
 }
 
 // saveIndex needs no lock and no sync: whichever writer wins, each of its entries can be checked.
-func saveIndex(store journal.Store, entries []*Entry) error {
+func saveIndex(path string, entries []*Entry) error {
 	c := codec{out: []byte(indexHeader())}
 	for _, e := range entries {
 		if e.vouched() {
 			c.entry(e)
 		}
 	}
-	if err := disk.MakePrivate(store.Work()); err != nil {
+	if err := disk.MakePrivate(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return journal.ReplaceBytes(store.Work(indexFile), binary.LittleEndian.AppendUint32(c.out, crc32.ChecksumIEEE(c.out)))
+	return journal.ReplaceBytes(path, binary.LittleEndian.AppendUint32(c.out, crc32.ChecksumIEEE(c.out)))
 }
 
 // codec either reads or writes the values that it is shown, so that one list of fields serves both ways.
@@ -79,10 +81,10 @@ func (c *codec) entry(e *Entry) {
 	for _, b := range [...]*bool{&e.InSpace, &e.Released, &e.judged} {
 		c.flag(b)
 	}
-	for _, n := range [...]*int64{&e.folder.Changed, &e.folder.Modified, &e.folder.Size} {
+	for _, n := range [...]*int64{&e.stamp.Changed, &e.stamp.Modified, &e.stamp.Size} {
 		number(c, n)
 	}
-	number(c, &e.folder.Inode)
+	number(c, &e.stamp.Inode)
 	text(c, &e.State)
 	c.moment(&e.StartedAt)
 	c.float(&e.ElapsedS)
@@ -99,6 +101,18 @@ func (c *codec) entry(e *Entry) {
 		c.float(e.CostUSD)
 	}
 	c.repos(&e.Repos)
+	pieces := len(e.Closed)
+	number(c, &pieces)
+	for i := 0; i < pieces && !c.broken; i++ {
+		if c.reading {
+			e.Closed = append(e.Closed, Closed{})
+		}
+		p := &e.Closed[i]
+		text(c, &p.ID)
+		text(c, &p.ShortID)
+		text(c, &p.Key)
+		c.flag(&p.Landed)
+	}
 }
 
 func number[N int | int64 | uint64](c *codec, n *N) {

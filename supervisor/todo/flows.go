@@ -11,6 +11,7 @@ import (
 	"delegate/status"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/run"
+	"delegate/supervisor/shell"
 )
 
 // readFlow brings a kept flow up to date. One that has ended is read again only if it has changed, as by a retry.
@@ -33,6 +34,39 @@ func (r *Reader) readFlow(folder journal.Folder, k *keptFlow) {
 		caller: f.Meta.CallerRunID, cwd: report.Cwd, checkout: report.Checkout, repos: report.Repos,
 		ended: report.State == contracts.Done, pieces: r.piecesOf(f, report), stamp: now,
 	}
+}
+
+// entry is Final for a flow that can have no row, unless a shell is opened on it or its journal grows.
+func (k *keptFlow) entry(id string) *run.Entry {
+	e := &run.Entry{Listed: contracts.Listed{RunID: id, Cwd: k.cwd, Checkout: k.checkout, Repos: k.repos}, Caller: k.caller, Final: k.ended}
+	for _, p := range k.pieces {
+		e.StartedAt, e.Final = p.StartedAt, e.Final && (status.Taken(p.ItemReport) || p.stale())
+		// Whether the six digits are still its own is asked anew each time.
+		short := suffix(p.ID)
+		if p.isItem() && len(k.pieces) > 1 {
+			short += "." + p.Name
+		}
+		e.Closed = append(e.Closed, run.Closed{ID: p.ID, ShortID: short, Key: p.Key, Landed: p.State == contracts.ItemLanded})
+	}
+	return e
+}
+
+func (r *Reader) mayBeEdited(p run.Closed) bool {
+	return !p.Landed && journal.Exists(shell.Of(r.Store, p.ID).LockFile())
+}
+
+// closedFlow has only what tells that an item of a backlog has been done again. As landed work, that gets no row and no further look.
+func (r *Reader) closedFlow(e *run.Entry) *keptFlow {
+	k := &keptFlow{caller: e.Caller, cwd: e.Cwd, checkout: e.Checkout, repos: e.Repos, ended: true}
+	for _, closed := range e.Closed {
+		if closed.Key != "" {
+			p := &Piece{Checkout: e.Checkout}
+			p.ID, p.ShortID, p.Key = closed.ID, r.shorten(closed.ID, closed.ShortID), closed.Key
+			p.State, p.StartedAt = contracts.ItemLanded, e.StartedAt
+			k.pieces = append(k.pieces, p)
+		}
+	}
+	return k
 }
 
 func (r *Reader) flowPieces(flows []*keptFlow) (pieces []*Piece) {

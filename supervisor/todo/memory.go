@@ -3,6 +3,7 @@ package todo
 import (
 	"cmp"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,8 +15,8 @@ import (
 // Memory keeps what has finished in one runs folder, so that a process which lists it again reads only what may have changed.
 type Memory struct {
 	// mu makes lists take turns, so that several at once do not each read it all.
-	mu    sync.Mutex
-	index run.Index
+	mu               sync.Mutex
+	index, flowIndex run.Index
 	// runs has only those of which more than their entry has been read.
 	runs  map[string]*keptRun
 	flows map[string]*keptFlow
@@ -92,13 +93,43 @@ func (r *Reader) read(judge bool) ([]*run.Entry, []*keptFlow, error) {
 			r.Memory.unfinished = append(r.Memory.unfinished, e.RunID)
 		}
 	}
-	flows, byID := make([]*keptFlow, len(ids)), make(map[string]*keptFlow, len(ids))
-	for i, id := range ids {
+	for _, id := range ids {
 		r.suffixes[suffix(id)]++
-		flows[i] = cmp.Or(r.Memory.flows[id], &keptFlow{})
-		byID[id] = flows[i]
+	}
+	flows, err := r.readFlows()
+	return runs, flows, err
+}
+
+// readFlows reads only the flows that the index does not know to be closed.
+func (r *Reader) readFlows() ([]*keptFlow, error) {
+	var mu sync.Mutex
+	before, byID := r.Memory.flows, map[string]*keptFlow{}
+	read := func(folder journal.Folder) *keptFlow {
+		k := cmp.Or(before[folder.ID()], &keptFlow{})
+		r.readFlow(folder, k)
+		return k
+	}
+	entries, err := r.Memory.flowIndex.ReadFlows(r.Store, func(folder journal.Folder) *run.Entry {
+		k := read(folder)
+		mu.Lock()
+		defer mu.Unlock()
+		byID[folder.ID()] = k
+		return k.entry(folder.ID())
+	})
+	flows := make([]*keptFlow, len(entries))
+	run.EachAtOnce(len(entries), func(i int) {
+		switch e := entries[i]; {
+		case byID[e.RunID] != nil:
+			flows[i] = byID[e.RunID]
+		case slices.ContainsFunc(e.Closed, r.mayBeEdited):
+			flows[i] = read(r.Store.Folder(e.RunID))
+		default:
+			flows[i] = r.closedFlow(e)
+		}
+	})
+	for i, e := range entries {
+		byID[e.RunID] = flows[i]
 	}
 	r.Memory.flows = byID
-	run.EachAtOnce(len(ids), func(i int) { r.readFlow(r.Store.Folder(ids[i]), flows[i]) })
-	return runs, flows, nil
+	return flows, err
 }
