@@ -109,11 +109,11 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 			keeps = "it has not ended"
 		case f.untakenItem() != "":
 			keeps = f.untakenItem()
+		case len(f.state.Items) == 0 && !f.state.Shared() && len(f.state.End.Paths) > 0 && !f.state.Applied && !f.state.Discarded:
+			keeps = fmt.Sprintf("it holds unapplied work; apply it, or give it up with `delegate flow discard %s --yes`", f.ID())
 		case f.state.Unreplaced() != nil && !f.state.Discarded && f.state.End.Status != contracts.Successful:
 			keeps = fmt.Sprintf("it holds earlier work of %s, which was not done again; give it up with `delegate flow discard %s --yes`",
 				f.state.Unreplaced().Name, f.ID())
-		case len(f.state.Items) == 0 && !f.state.Shared() && len(f.state.End.Paths) > 0 && !f.state.Applied && !f.state.Discarded:
-			keeps = fmt.Sprintf("it holds unapplied work; apply it, or give it up with `delegate flow discard %s --yes`", f.ID())
 		default:
 			spaces, keeps = f.releaseSpaces(ctx, true)
 		}
