@@ -29,7 +29,7 @@
 // On Windows these paths have slashes, since sh would take a backslash for an escape. So do the absolute paths in what
 // the commands above print or read. It has no INT or HUP.
 //
-// The conditions [root] and [landlock] say what the machine offers.
+// The conditions [root] and [landlock] say what the machine offers, and [portable] that this is `make test-portable`.
 //
 // To run one script: go test ./test -run Scripts/NAME -v
 package test
@@ -88,6 +88,8 @@ func runScripts(t *testing.T, files []string, root string) {
 			switch name {
 			case "root":
 				return os.Geteuid() == 0, nil
+			case "portable":
+				return rig.Portable, nil
 			case "landlock":
 				_, err := proc.Confinement()
 				return err == nil, nil

@@ -65,6 +65,7 @@ func (r *Run) stopLeftovers() error {
 		return err
 	}
 	tree := r.tree(f.Child)
+	tree.Watched = true
 	if left, _ := tree.Scan(); len(left) > 0 && (!r.Meta.KeepBackground || f.Interrupted()) {
 		r.sweep(tree, f.Interrupted(), false)
 	}

@@ -25,9 +25,12 @@ func StartDetached(cmd exec.Cmd) (*exec.Cmd, error) {
 // closeInheritedOnExec keeps our caller's descriptors from our children. One that held
 // the caller's pipe would keep it waiting for the length of the run.
 func closeInheritedOnExec() {
-	entries, _ := os.ReadDir(fdDir)
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+	dir, _ := os.Open(fdDir)
+	defer dir.Close()
+	// ReadDir would stat each on macOS, and stop at the first kqueue.
+	names, _ := dir.Readdirnames(0)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd > 2 {
 			unix.CloseOnExec(fd)
 		}
 	}

@@ -60,28 +60,17 @@ func AwaitExit(ctx context.Context, p contracts.Process) {
 	if awaitExit(ctx, p) {
 		return
 	}
-	tick := time.NewTicker(250 * time.Millisecond)
-	defer tick.Stop()
-	for Alive(p) {
+	for pause := time.Millisecond; Alive(p); pause = min(2*pause, 250*time.Millisecond) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-tick.C:
+		case <-time.After(pause):
 		}
 	}
 }
 
 // table lists the processes that still execute.
-func table() []Info {
-	pids, _ := process.Pids()
-	rows := make([]Info, 0, len(pids))
-	for _, pid := range pids {
-		if info, ok := inspect(int(pid)); ok && !info.Dead {
-			rows = append(rows, info)
-		}
-	}
-	return rows
-}
+func table() []Info { return slices.DeleteFunc(everyProcess(), func(p Info) bool { return p.Dead }) }
 
 // Within lists the other processes whose working folder is the real path dir, or
 // lies below it. The system may hide those of other users.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"runtime"
 )
 
 // Pipe carries a command's output to a writer.
@@ -89,7 +88,3 @@ func (p *Pipe) Finish() error {
 	<-p.Ended
 	return p.failure
 }
-
-// ReopenTruncates says that opening /dev/stderr opens its file anew. Elsewhere that gives the same open file, so a
-// command can be given files, which lose nothing when its supervisor is killed.
-const ReopenTruncates = runtime.GOOS == "linux"

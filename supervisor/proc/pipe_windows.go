@@ -9,6 +9,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// ReopenTruncates is false, for there is no /dev/stderr to open.
+const ReopenTruncates = false
+
 // pipeWaiter peeks into a pipe, for an anonymous one cannot be waited on.
 type pipeWaiter struct {
 	pipe     uintptr

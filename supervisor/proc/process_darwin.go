@@ -1,7 +1,9 @@
 package proc
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -15,20 +17,29 @@ import (
 // fdDir lists this process's descriptors.
 const fdDir = "/dev/fd"
 
-func SelfPath() (string, error) { return os.Executable() }
-
-func selfForShell(path string, _ int) string { return path }
-
-func nameSelf() {}
-
 func inspect(pid int) (Info, bool) {
 	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil || int(row.Proc.P_pid) != pid {
 		return Info{}, false
 	}
-	const zombie = 5
+	return infoOf(row), true
+}
+
+// everyProcess asks once, for the kernel walks all processes to find any one of them.
+func everyProcess() (all []Info) {
+	rows, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	for i := range rows {
+		if rows[i].Proc.P_pid != 0 {
+			all = append(all, infoOf(&rows[i]))
+		}
+	}
+	return all
+}
+
+func infoOf(row *unix.KinfoProc) Info {
+	const zombie, exiting = 5, 0x2000
+	pid, born := int(row.Proc.P_pid), row.Proc.P_starttime
 	session, _ := unix.Getsid(pid)
-	born := row.Proc.P_starttime
 	return Info{
 		Process: contracts.Process{PID: pid, Birth: fmt.Sprintf("%d.%06d", born.Sec, born.Usec)},
 		Parent:  int(row.Eproc.Ppid),
@@ -36,18 +47,28 @@ func inspect(pid int) (Info, bool) {
 		Session: session,
 		Name:    unix.ByteSliceToString(row.Proc.P_comm[:]),
 		Dead:    row.Proc.P_stat == zombie,
-	}, true
+		Leaving: row.Proc.P_flag&exiting != 0,
+	}
 }
 
-// environ returns the arguments too, which precede the variables.
+// environ is empty for Apple's own programs, such as sh and sleep, whose variables the system hides.
 func environ(pid int) []byte {
 	raw, _ := unix.SysctlRaw("kern.procargs2", pid)
-	return raw
+	if len(raw) < 4 {
+		return nil
+	}
+	// The count of arguments comes first, then the program's path, padding, and the arguments, which could pass for a tag.
+	_, rest, _ := bytes.Cut(raw[4:], []byte{0})
+	rest = bytes.TrimLeft(rest, "\x00")
+	for range binary.NativeEndian.Uint32(raw) {
+		_, rest, _ = bytes.Cut(rest, []byte{0})
+	}
+	return rest
 }
 
 func inCodexSandbox() bool { return os.Getenv("CODEX_SANDBOX") == "seatbelt" }
 
-// awaitExit blocks on a kqueue.
+// awaitExit blocks on a kqueue. That tells of an exit before the process is a zombie, so AwaitExit must see to the rest.
 func awaitExit(ctx context.Context, p contracts.Process) bool {
 	queue, err := unix.Kqueue()
 	if err != nil {
@@ -64,14 +85,11 @@ func awaitExit(ctx context.Context, p contracts.Process) bool {
 	defer context.AfterFunc(ctx, func() {
 		_, _ = unix.Kevent(queue, []unix.Kevent_t{{Filter: unix.EVFILT_USER, Fflags: unix.NOTE_TRIGGER}}, nil, nil)
 	})()
-	_, err = unix.Kevent(queue, nil, make([]unix.Kevent_t, 1), nil)
-	return err == nil
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, err = unix.Kevent(queue, nil, make([]unix.Kevent_t, 1), nil)
+	}
+	return false
 }
-
-// adopt fails: macOS has no subreaper, so trees are found by their tag.
-func adopt() bool { return false }
-
-func (t Tree) scanBelow() ([]Info, []Tag) { return t.scanTable() }
 
 // workingFolder makes the call behind libproc's proc_pidinfo, which gopsutil reaches only through cgo.
 func workingFolder(pid int) string {
@@ -85,7 +103,3 @@ func workingFolder(pid int) string {
 		uintptr(unsafe.Pointer(&folders)), unsafe.Sizeof(folders))
 	return unix.ByteSliceToString(folders[0].path[:])
 }
-
-func splice(_, _ *os.File, _ int) (int, error) { return 0, errors.ErrUnsupported }
-
-func confine([]string) error { return errNoLandlock }

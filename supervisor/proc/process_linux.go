@@ -2,7 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"os"
 	"strconv"
@@ -11,21 +10,10 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"delegate/contracts"
 )
 
 // fdDir lists this process's descriptors.
 const fdDir = "/proc/self/fd"
-
-// SelfPath stays valid when the binary is replaced or removed.
-func SelfPath() (string, error) { return "/proc/self/exe", nil }
-
-// selfForShell is SelfPath for a shell that has this program open as descriptor fd.
-func selfForShell(_ string, fd int) string { return fdDir + "/" + strconv.Itoa(fd) }
-
-// nameSelf undoes the name "exe" that starting from SelfPath gives a process.
-func nameSelf() { _ = os.WriteFile("/proc/self/comm", []byte(selfName), 0) }
 
 var bootID = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -71,8 +59,8 @@ func readStat(pid int) string {
 	}
 }
 
-// environ waits out an exec, during which a process shows no variables.
-func environ(pid int) []byte {
+// variablesOf waits out an exec, during which a process shows no variables.
+func variablesOf(pid int) []byte {
 	env, err := readEnviron(pid)
 	for tries := 0; err == nil && len(env) == 0 && tries < 200; tries++ {
 		info, _ := inspect(pid)
@@ -102,22 +90,6 @@ func readEnviron(pid int) ([]byte, error) {
 	}
 }
 
-// awaitExit blocks on a pidfd. It returns false where the kernel has none.
-func awaitExit(ctx context.Context, p contracts.Process) bool {
-	fd, err := unix.PidfdOpen(p.PID, unix.PIDFD_NONBLOCK)
-	if err != nil {
-		return false
-	}
-	handle := os.NewFile(uintptr(fd), "pidfd")
-	defer handle.Close()
-	conn, err := handle.SyscallConn()
-	if err != nil {
-		return false
-	}
-	defer context.AfterFunc(ctx, func() { _ = handle.SetReadDeadline(time.Now()) })()
-	return conn.Read(func(uintptr) bool { return !Alive(p) }) == nil || ctx.Err() != nil
-}
-
 // inCodexSandbox looks at the first process of our pid namespace, whose end kills all the others.
 func inCodexSandbox() bool {
 	command, _ := os.ReadFile(procPath(1, "cmdline"))
@@ -128,15 +100,4 @@ func inCodexSandbox() bool {
 func workingFolder(pid int) string {
 	dir, _ := os.Readlink(procPath(pid, "cwd"))
 	return dir
-}
-
-// splice moves bytes inside the kernel, which takes from the pipe only what has
-// reached the file. It refuses a file that was opened to append.
-func splice(pipe, file *os.File, most int) (int, error) {
-	for {
-		n, err := unix.Splice(int(pipe.Fd()), nil, int(file.Fd()), nil, most, 0)
-		if !errors.Is(err, unix.EINTR) {
-			return int(n), err
-		}
-	}
 }

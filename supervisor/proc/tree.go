@@ -51,6 +51,8 @@ type Tree struct {
 	Leader contracts.Process
 	// Supervised is set by the run's own supervisor.
 	Supervised bool
+	// Watched is set by whoever has just seen the leader end.
+	Watched bool
 	// Nested reports whether a tag names another run that is still going. Its
 	// processes are its own to stop.
 	Nested func(Tag) bool
@@ -87,13 +89,15 @@ func (t Tree) Scan() (members []Info, nested []Tag) {
 // scanTable finds processes by their tag, where no subreaper holds them.
 func (t Tree) scanTable() (members []Info, nested []Tag) {
 	self := os.Getpid()
-	leaderAlive := Alive(t.Leader)
+	// The leader's number can name no stranger's group or session while it lives, nor soon after. Where variables
+	// are hidden, nothing else tells what it has left.
+	now, taken := inspect(t.Leader.PID)
+	ours := Alive(t.Leader) || (t.Supervised || t.Watched) && t.Leader.Birth != "" && (!taken || now.Process == t.Leader)
 	children := map[int][]Info{}
 	roots := eldest(t.held())
 	for _, p := range table() {
 		children[p.Parent] = append(children[p.Parent], p)
-		// While the leader lives, its number can name no stranger's group or session.
-		led := leaderAlive && slices.Contains([]int{p.PID, p.Group, p.Session}, t.Leader.PID)
+		led := ours && slices.Contains([]int{p.PID, p.Group, p.Session}, t.Leader.PID)
 		if t.Supervised && p.Parent == self || led || tagOf(p.PID).RunID == t.RunID {
 			roots = append(roots, p)
 		}

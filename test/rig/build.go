@@ -47,7 +47,7 @@ func build() error {
 	if err != nil {
 		return err
 	}
-	binDir = filepath.Join(filepath.Dir(string(goMod)), "bin", "test", fmt.Sprint("race-", race))
+	binDir = filepath.Join(filepath.Dir(string(goMod)), "bin", "test", fmt.Sprint("race-", race, "-portable-", Portable))
 	if err := os.MkdirAll(binDir, 0o755); err != nil {
 		return err
 	}
@@ -61,9 +61,13 @@ func build() error {
 	if last, _ := os.ReadFile(stamp); round != "" && string(last) == round {
 		return nil
 	}
+	tags := "-tags=failpoints"
+	if Portable {
+		tags += ",portable"
+	}
 	// The fake stays free of the race detector, which would delay its exit under --clean-env.
 	for _, args := range [][]string{
-		{"-tags=failpoints", fmt.Sprint("-race=", race), "-o", Binary(), "delegate/cmd/delegate"},
+		{tags, fmt.Sprint("-race=", race), "-o", Binary(), "delegate/cmd/delegate"},
 		{"-race=false", "-o", Fake(), "delegate/test/fakecli"},
 	} {
 		args = append([]string{"build", "-buildvcs=false", "-ldflags=-s -w"}, args...)
