@@ -1,11 +1,9 @@
 package queue
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"syscall"
 )
 
 // A run's ports come from below the range that systems give to outgoing connections.
@@ -46,7 +44,7 @@ func reserve(first int) (release func(), ok bool) {
 	socket, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: first + portsPerRun})
 	if err != nil {
 		// Where there is no network, there is nothing to compete for.
-		return func() {}, !errors.Is(err, syscall.EADDRINUSE)
+		return func() {}, !taken(err)
 	}
 	return func() { socket.Close() }, true
 }
@@ -56,7 +54,8 @@ func unused(first int) bool {
 		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
 		if err == nil {
 			listener.Close()
-		} else if errors.Is(err, syscall.EADDRINUSE) {
+		}
+		if taken(err) || answers(port) {
 			return false
 		}
 	}
