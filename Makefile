@@ -6,7 +6,7 @@ NPM ?= npm
 FUZZTIME ?= 10s
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 DIST ?= dist
-PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 COMPLETIONS := bash:share/bash-completion/completions/delegate zsh:share/zsh/site-functions/_delegate fish:share/fish/vendor_completions.d/delegate.fish
 
 # Only the race detector (RACE=1) needs a C compiler.
@@ -47,16 +47,21 @@ uninstall:
 	@for pair in :bin/delegate $(COMPLETIONS); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
 
 dist: page build
-	@set -e; mkdir -p "$(DIST)"; rm -f "$(DIST)"/delegate_*.tar.gz; \
+	@set -e; mkdir -p "$(DIST)"; rm -f "$(DIST)"/delegate_*.tar.gz "$(DIST)"/delegate_*.zip; \
 	for platform in $(PLATFORMS); do \
 		name=delegate_$(or $(VERSION),dev)_$${platform%/*}_$${platform#*/}; folder="$(DIST)/$$name"; mkdir -p "$$folder/completions"; \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -ldflags '$(LDFLAGS)' -o "$$folder/delegate" ./cmd/delegate; \
-		for pair in $(COMPLETIONS); do bin/delegate completion $${pair%%:*} >"$$folder/completions/$${pair##*/}"; done; \
-		mv "$$folder/completions/delegate" "$$folder/completions/delegate.bash"; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -ldflags '$(LDFLAGS)' -o "$$folder/" ./cmd/delegate; \
+		for pair in bash:delegate.bash zsh:_delegate fish:delegate.fish powershell:delegate.ps1; do \
+			bin/delegate completion $${pair%:*} >"$$folder/completions/$${pair#*:}"; \
+		done; \
 		mkdir "$$folder/contracts"; cp -R README.md docs "$$folder"; cp -R contracts/*.md contracts/schemas "$$folder/contracts"; \
-		chmod -R u=rwX,go=rX "$$folder"; COPYFILE_DISABLE=1 tar -czf "$$folder.tar.gz" -C "$(DIST)" "$$name"; rm -r "$$folder"; echo "$$folder.tar.gz"; \
+		chmod -R u=rwX,go=rX "$$folder"; \
+		case $$platform in \
+		windows/*) (cd "$(DIST)"; zip -qrX "$$name.zip" "$$name"); echo "$$folder.zip";; \
+		*) COPYFILE_DISABLE=1 tar -czf "$$folder.tar.gz" -C "$(DIST)" "$$name"; echo "$$folder.tar.gz";; \
+		esac; rm -r "$$folder"; \
 	done; \
-	cd "$(DIST)"; if command -v sha256sum >/dev/null; then sha256sum delegate_*.tar.gz; else shasum -a 256 delegate_*.tar.gz; fi >SHA256SUMS
+	cd "$(DIST)"; if command -v sha256sum >/dev/null; then sha256sum delegate_*; else shasum -a 256 delegate_*; fi >SHA256SUMS
 
 # Go's test cache cannot see the binary that the tests build, and lint runs vet. Most
 # tests wait on processes, so more run at once than there are cores. Many more would cost time, by polling.
@@ -85,6 +90,15 @@ test-race: export CGO_ENABLED := 1
 test-race:
 	$(GO_TEST) -race -run '$(RACE_PARTS)' ./test ./test/life ./test/remote ./test/mail ./test/agents
 	$(GO_TEST) -race ./test/rig ./journal ./supervisor/proc ./supervisor/queue ./supervisor/remote/...
+
+# Runs, cancel and recovery on Linux, by the ways that macOS takes: see supervisor/proc/portable.go.
+PORTABLE_SCRIPTS := basic|cancel|collect|exec|execution|execution_adrift|last_words|log_cap|logs_follow|resume|steer|timeouts|verify|wait
+# These need what docs/lifecycle.md says that macOS lacks, or pipes. The rest of test/life is about other things.
+LINUX_ONLY := EveryDescendant|KeepsForking|AWrappersChild|CancelledFirst/cancel_across|ItsBinary|LastOfACommands
+.PHONY: test-portable
+test-portable:
+	$(IN_MEMORY) $(GO_TEST) -tags portable -run '^TestScripts$$/^($(PORTABLE_SCRIPTS))$$' ./test
+	$(IN_MEMORY) $(GO_TEST) -tags portable -skip 'CrashMatrix|Flood|FullDisk|Landlock|$(LINUX_ONLY)' ./test/life
 
 demo: build
 	@go build -o bin/fakecli ./test/fakecli

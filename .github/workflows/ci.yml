@@ -37,6 +37,22 @@ jobs:
           sudo apt-get update
           sudo apt-get install -y iproute2 openssh-server
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          make test-remote test-mcp
+          make test-remote test-mcp test-portable
           CHROMIUM=$(command -v google-chrome) make test-page
           LIVE_CLIS="claude codex" make test-live
+
+  windows:
+    runs-on: windows-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: go build -o bin/ ./cmd/delegate
+      - run: Add-Content $env:GITHUB_PATH "$PWD\bin"
+      - run: test/install/smoke.ps1
+      # Those that run under Wine, but for the ones that lean on its stand-in for Git's sh.
+      - shell: bash
+        run: |
+          grep '^\./' test/wine/packages | grep -v '^\./test' | xargs -r -L 1 go test -count=1

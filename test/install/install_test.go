@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"debug/elf"
 	"debug/macho"
+	"debug/pe"
 	"fmt"
 	"os"
 	"os/exec"
@@ -104,21 +105,28 @@ func TestFromAnArchive(t *testing.T) {
 	must(t, os.RemoveAll(checkout))
 	sums, err := os.ReadFile(filepath.Join(dist, "SHA256SUMS"))
 	must(t, err)
-	for platform, machine := range map[string]string{"linux/amd64": "EM_X86_64", "linux/arm64": "EM_AARCH64", "darwin/amd64": "CpuAmd64", "darwin/arm64": "CpuArm64"} {
+	for platform, machine := range map[string]string{
+		"linux/amd64": "EM_X86_64", "linux/arm64": "EM_AARCH64", "darwin/amd64": "CpuAmd64", "darwin/arm64": "CpuArm64",
+		"windows/amd64": "PE 0x8664", "windows/arm64": "PE 0xaa64",
+	} {
 		if chosen := os.Getenv("PLATFORMS"); chosen != "" && !strings.Contains(chosen, platform) {
 			continue
 		}
 		name := "delegate_v9.9.9_" + strings.ReplaceAll(platform, "/", "_")
-		archive, err := os.ReadFile(filepath.Join(dist, name+".tar.gz"))
+		file, program, unpack := name+".tar.gz", "delegate", []string{"tar", "-xzf"}
+		if strings.HasPrefix(platform, "windows/") {
+			file, program, unpack = name+".zip", "delegate.exe", []string{"unzip", "-q"}
+		}
+		archive, err := os.ReadFile(filepath.Join(dist, file))
 		must(t, err)
-		if !strings.Contains(string(sums), fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(archive), name)) {
+		if !strings.Contains(string(sums), fmt.Sprintf("%x  %s\n", sha256.Sum256(archive), file)) {
 			t.Errorf("SHA256SUMS lacks the sum of %s", name)
 		}
-		run(t, exec.Command("tar", "-xzf", name+".tar.gz"), dist)
-		if got := run(t, exec.Command("ls", filepath.Join(dist, name, "completions")), root); len(strings.Fields(got)) != 3 {
+		run(t, exec.Command(unpack[0], unpack[1], file), dist)
+		if got := run(t, exec.Command("ls", filepath.Join(dist, name, "completions")), root); len(strings.Fields(got)) != 4 {
 			t.Errorf("%s has the completions %q", name, got)
 		}
-		if got := describe(t, filepath.Join(dist, name, "delegate")); got != machine {
+		if got := describe(t, filepath.Join(dist, name, program)); got != machine {
 			t.Errorf("%s holds a binary for %s", name, got)
 		}
 	}
@@ -130,6 +138,10 @@ func describe(t *testing.T, path string) string {
 	if binary, err := macho.Open(path); err == nil {
 		defer binary.Close()
 		return binary.Cpu.String()
+	}
+	if binary, err := pe.Open(path); err == nil {
+		defer binary.Close()
+		return fmt.Sprintf("PE %#x", binary.Machine)
 	}
 	binary, err := elf.Open(path)
 	must(t, err)
