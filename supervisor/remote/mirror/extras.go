@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -50,7 +51,10 @@ func unpackEntry(root *os.Root, header *tar.Header, content io.Reader, roots inc
 	case tar.TypeDir:
 		return root.MkdirAll(header.Name, 0o777)
 	case tar.TypeSymlink:
-		return root.Symlink(roots.Unmark(header.Linkname), header.Name)
+		if err := root.Symlink(roots.Unmark(header.Linkname), header.Name); err != nil {
+			return fmt.Errorf("%w; allow symbolic links on the host (on Windows, by Developer Mode), or make this one with --setup", err)
+		}
+		return nil
 	}
 	out, err := root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, header.FileInfo().Mode().Perm())
 	if err != nil {

@@ -40,9 +40,10 @@ func receiveLFS(store git.Checkout, path string) error {
 	if err != nil {
 		return err
 	}
-	defer in.Close()
 	hash, oid := sha256.New(), filepath.Base(path)
-	if _, err := io.Copy(hash, in); err != nil {
+	_, err = io.Copy(hash, in)
+	in.Close()
+	if err != nil {
 		return err
 	} else if hex.EncodeToString(hash.Sum(nil)) != oid {
 		return contracts.Refusef("the Git LFS object %.12s came damaged; run `git lfs fsck` and `git lfs fetch` in your checkout", oid)

@@ -129,12 +129,12 @@ func (x *extras) addEntry(name git.Name, file string) error {
 		return x.out.WriteHeader(header)
 	case info.Name() == ".git": // It leads to a folder on this machine.
 		return nil
-	case info.Mode()&fs.ModeSymlink != 0:
+	case disk.IsLink(info.Mode()):
 		target, err := os.Readlink(file)
 		if err != nil {
 			return err
 		}
-		header.Typeflag, header.Linkname = tar.TypeSymlink, x.roots.MarkLink(target)
+		header.Typeflag, header.Linkname = tar.TypeSymlink, filepath.ToSlash(x.roots.MarkLink(target))
 		return x.out.WriteHeader(header)
 	case !info.Mode().IsRegular():
 		return nil
