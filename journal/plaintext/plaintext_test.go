@@ -142,3 +142,22 @@ func BenchmarkOneLine(b *testing.B) {
 		OneLine(s, 80)
 	}
 }
+
+func TestQuotingForWindows(t *testing.T) {
+	for word, want := range map[string]string{
+		"main": "main", "": `""`, "@a": `"@a"`, `C:\a b\c`: `"C:\a b\c"`, "it's": `"it's"`,
+		`C:\`: `'C:\'`, `\\server\a`: `'\\server\a'`, "$(rm x)": "'$(rm x)'", `"a" 'b’`: `'"a" ''b’’'`, "a“;b": "'a“;b'",
+	} {
+		if got := WindowsWord(word); got != want {
+			t.Errorf("%s is quoted as %s, not %s", word, got, want)
+		}
+	}
+	for path, want := range map[string]string{
+		`C:\bin\delegate.exe`: "C:/bin/delegate.exe", `d:/Program Files (x86)\a&b.exe`: `d:/"Program Files (x86)"/"a&b.exe"`,
+		`C:\%OS%\a.exe`: "", `C:\$a\a.exe`: "", "/usr/bin/delegate": "",
+	} {
+		if got, _ := WindowsProgram(path); got != want {
+			t.Errorf("%s is spelled %s, not %s", path, got, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -99,7 +100,7 @@ func (o Output) String() string {
 }
 
 // Command prepares delegate to run in the repository. It is killed after twice Patience.
-func (r *Rig) Command(args ...string) *exec.Cmd { return r.program(Binary(), args) }
+func (r *Rig) Command(args ...string) *exec.Cmd { return r.program(cmp.Or(r.delegate, Binary()), args) }
 
 func (r *Rig) program(name string, args []string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*Patience)

@@ -21,6 +21,8 @@ type World struct {
 	// Env is the whole environment of the commands. It has delegate on PATH, and
 	// the fake CLI as Claude Code and Codex.
 	Env []string
+	// delegate is what stands for Binary, if anything does.
+	delegate string
 }
 
 // NewWorld fills root. The repository is on branch main, with one commit
