@@ -13,7 +13,6 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote/mirror"
@@ -74,12 +73,12 @@ func receivePayload(ctx context.Context, conn *wire.Conn, store journal.Store, g
 	allowed := map[string]bool{wire.PackFile: true, wire.FlowMetaFile: true, wire.ExtrasFile: true}
 	if tree := got.Body.Order.Tree; tree != nil {
 		_ = wire.Walk(tree, func(_ *contracts.RemoteTree, _ git.Name, store func(string) string) error {
-			allowed[change.StoreFile(store(wire.StartDir))] = true
+			allowed[wire.StoreName(store(wire.StartDir))] = true
 			return nil
 		})
 	}
 	for i := range min(got.Body.Sets, wire.MaxFiles) {
-		allowed[change.StoreFile(wire.SetDir(i))] = true
+		allowed[wire.StoreName(wire.SetDir(i))] = true
 	}
 	return dir, journal.WithLock(ctx, filepath.Join(dir, journal.StartLock), func() error {
 		pack := filepath.Join(dir, wire.PackFile)

@@ -54,6 +54,9 @@ func (f Failure) Permanent() bool {
 	return f.NoBinary || strings.Contains(f.Cause, "Permission denied (") || strings.Contains(f.Cause, "Host key verification failed")
 }
 
+// cmdNotFound is the code that cmd can give for a missing program. Only Windows keeps all of its bits.
+const cmdNotFound = 9009
+
 // Explain says, after End, what went wrong. If the stream never worked, it adds what to do.
 func (s *Stream) Explain(worked bool) Failure {
 	said := logs.NewRedactor(logs.Secrets(os.Environ())).Log(string(s.stderr))
@@ -67,7 +70,8 @@ func (s *Stream) Explain(worked bool) Failure {
 		cause += "; mend " + sshVar
 	// The C shells and those of Windows exit 1, as many a stand-in for ssh does for its own failures. Of a path, cmd names nothing.
 	case code == 126 || code == 127 || code == contracts.ExitUsage,
-		code == 1 && (complaint != "" || plaintext.HasDrive(s.Binary)):
+		(code == 1 || code&0xff == cmdNotFound&0xff) &&
+			(strings.Contains(complaint, name+": ") || strings.Contains(said, "'"+name) || plaintext.HasDrive(s.Binary)):
 		cause = fmt.Sprintf("%s does not start there, or is too old to serve (%s); install delegate there, or give its path in %s",
 			s.Binary, cmp.Or(complaint, cause), binaryVar)
 		return Failure{Cause: cause, NoBinary: true}
@@ -77,13 +81,10 @@ func (s *Stream) Explain(worked bool) Failure {
 	return Failure{Cause: cause}
 }
 
-// complaintAbout finds a shell's complaint of a program, in any language. fish and PowerShell go on to repeat the command.
+// complaintAbout finds a shell's complaint of a program. fish and PowerShell go on to repeat the command.
 func (s *Stream) complaintAbout(program string, lines []string) string {
 	for _, line := range slices.Backward(lines) {
-		names := slices.ContainsFunc([]string{": ", "' ", `" `}, func(end string) bool { return strings.Contains(line, program+end) })
-		// zsh and fish end with the name.
-		names = names || s.ExitCode() != 1 && strings.Contains(line, program) && strings.Contains(line, ": ")
-		if names && !strings.Contains(line, s.subcommand) {
+		if strings.Contains(line, program) && strings.Contains(line, ": ") && !strings.Contains(line, s.subcommand) {
 			return clause(line)
 		}
 	}

@@ -66,8 +66,11 @@ func IsProofLog(name string) bool {
 func IsFetched(name string) bool {
 	large, ok := LargeFile(filepath.Base(name))
 	return ok && name == large || IsRunFile(name) || IsProofLog(name) ||
-		name == EarlierFile || name == change.StoreFile(journal.GitDir) || name == change.StoreFile(CumulativeDir)
+		name == EarlierFile || name == StoreName(journal.GitDir) || name == StoreName(CumulativeDir)
 }
+
+// StoreName is the name under which a store of changes travels.
+func StoreName(store string) string { return filepath.ToSlash(change.StoreFile(store)) }
 
 // File is a named run of bytes. Its sender has them in data, or else at path from offset on.
 type File struct {
@@ -83,13 +86,13 @@ func FileOf(name string, data []byte) File {
 	return File{Name: name, Size: int64(len(data)), data: data}
 }
 
-// FileAt offers a file from an offset on. What is not a plain file does not exist.
+// FileAt offers a file from an offset on, under a name that travels with slashes. What is not a plain file does not exist.
 func FileAt(name, path string, offset int64) (f File, ok bool) {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() || offset < 0 || offset > info.Size() {
 		return f, false
 	}
-	return File{Name: name, Size: info.Size() - offset, path: path, offset: offset}, true
+	return File{Name: filepath.ToSlash(name), Size: info.Size() - offset, path: path, offset: offset}, true
 }
 
 func (f File) writeTo(w io.Writer) error {
