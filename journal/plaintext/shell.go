@@ -13,7 +13,8 @@ func UnixWord(word string) string {
 // WindowsWord quotes for PowerShell, and where it can so that cmd and Git's bash read the same.
 func WindowsWord(word string) string {
 	switch {
-	case Alphanumeric(word, "._-/@:") && word[0] != '@' && word[0] != '-':
+	// PowerShell reads a leading @, splits a flag at a dot, and takes a bare -- from a script's arguments.
+	case Alphanumeric(word, "._-/@:") && word[0] != '@' && word[0] != '-', Alphanumeric(word, "-") && word != "--":
 		return word
 	case inertInQuotes(word) && !strings.Contains(word+`\`, `\\`):
 		return `"` + word + `"`

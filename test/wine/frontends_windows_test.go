@@ -72,7 +72,7 @@ func TestMCPFromTheEntryThatIsInstalled(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	has(t, r.Want(0, "mcp", "install", "codex", "--print").Stdout, "command = "+plaintext.JSONString(rig.Binary()), "LOCALAPPDATA")
-	has(t, r.Want(0, "mcp", "install", "claude", "--print").Stdout, `-- "`+rig.Binary()+`" mcp`)
+	has(t, r.Want(0, "mcp", "install", "claude", "--print").Stdout, `--scope user delegate "--" "`+rig.Binary()+`" mcp`)
 	in, out := talk(t, r.Command("mcp"))
 	call := func(method, params string) gjson.Result {
 		fmt.Fprintf(in, "\ufeff"+`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\r\n", method, params)

@@ -55,6 +55,7 @@ func TestOnlyPlansInsideTheRepositoryAreReadOrWritten(t *testing.T) {
 		"", "../out.yaml", filepath.Join(dir, "out.yaml"), ".git/x.yaml", ".GIT/x.yaml", "sub/.git/x.yaml", ".delegate.yaml",
 		"sub/.Delegate.yaml", ".env", "out.yaml", "up/out.yaml", "up/new.yaml", "git/x.yaml", "git/new.yaml", "env.yaml",
 		"config.yaml", "nowhere.yaml", "unborn/x.yaml", "unborn/sub/x.yaml", "loop.yaml", "fifo.yaml", "nul\x00.yaml",
+		".git./x.yaml", "GIT~1/x.yaml", ".g\u200cit/x.yaml",
 	} {
 		if file, err := repo.Read(name); err == nil {
 			t.Errorf("read %q: %q", name, file.Text)
