@@ -98,7 +98,7 @@ func TestTeardownRunsOnTheHostAndRemediesWork(t *testing.T) {
 	l.down()
 	said := l.Want(6, append([]string{"start"}, task("say x")...)...).Stderr
 	l.up()
-	l.typeRemedy(l.Rig, said, " true")
+	l.typeRemedy(l.Rig, said, " whoami")
 
 	id := l.there("sh echo x > a.txt", "--teardown", "pwd -P > '"+torn+"'", "--verify", "true", "--verify-overlap")
 	space := l.Collect(id).Space

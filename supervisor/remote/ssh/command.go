@@ -73,5 +73,5 @@ func (a Address) testCommand() string {
 	if isOpenSSH() {
 		command += " -T -oRemoteCommand=none"
 	}
-	return command + " " + plaintext.ShellWord(a.Host) + " exit"
+	return command + " " + plaintext.ShellWord(a.Host) + " whoami"
 }
