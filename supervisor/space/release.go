@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
@@ -89,7 +90,11 @@ func Release(ctx context.Context, path string, o ReleaseOptions) (Released, erro
 		// From here on the space is unready, and a sweep finishes what a kill interrupts.
 		err := journal.MoveDurably(sidecar(path, records), sidecar(path, making))
 		if err == nil {
-			done.BranchKept, err = r.remove(ctx)
+			if done.BranchKept, err = r.remove(ctx); disk.InUse(err) {
+				done.Warnings = append(done.Warnings, fmt.Sprintf("a program still uses part of the space (%v); "+
+					"`delegate prune` removes the rest once that has ended", err))
+				return nil
+			}
 		}
 		return err
 	})
