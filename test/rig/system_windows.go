@@ -32,7 +32,8 @@ func systemEnv(home, tmp string) []string {
 func (w *World) Processes() (pids []int) {
 	all, _ := process.Pids()
 	for _, pid := range all {
-		if strings.Contains(filepath.FromSlash(Environ(int(pid))), "="+w.Root+`\`) && proc.Alive(proc.Identify(int(pid))) {
+		if strings.Contains(filepath.FromSlash(Environ(int(pid))), "="+w.Root+`\`) && proc.Alive(proc.Identify(int(pid))) &&
+			!strings.HasSuffix(commandLine(int(pid)), " /desktop") { // Wine starts that for whoever first needs one.
 			pids = append(pids, int(pid))
 		}
 	}
