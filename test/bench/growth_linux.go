@@ -29,6 +29,7 @@ var dimensions = []struct {
 	{"tasks in a chain, each editing a 2 MB file", 6, growChain},
 	{"tasks side by side", 100, growSideBySide},
 	{"resumes of one space", 5, growResumes},
+	{"rounds of one item", 5, growRounds},
 	{"files changed", 500, growFiles},
 	{"MB untracked", 20, growUntracked},
 	{"spaces", 10, growSpaces},
@@ -171,6 +172,18 @@ func growResumes(m *meter, n int) {
 		id = run("--resume", id)
 	}
 	expect("rows to do", gjson.Get(m.spend("todo", "--json"), "rows.#"), 1)
+	m.apply(id, 1)
+}
+
+func growRounds(m *meter, n int) {
+	m.commitLargeFile()
+	write(m.path("cli"), instantCLI+"echo more >>large\n")
+	write(m.path("plan"), "harness: codex\ntasks: {a: {item: a, prompt: Begin}}")
+	id := successful(m.spend("flow", "run", m.path("plan"), "--live", "--json")).Get("flow_id").Str
+	for range n - 1 {
+		m.spend("work", "--resume", id, "Go on")
+	}
+	expect("attempts", gjson.Get(m.spend("collect", id, "--json"), "tasks.0.attempts.#"), n)
 	m.apply(id, 1)
 }
 

@@ -24,7 +24,7 @@ type File struct {
 	Before Version  `json:"before,omitzero"`
 	After  Version  `json:"after,omitzero"`
 	// Earlier holds, oldest first, what composed sets left at the path on the
-	// way to After. One of them may have been applied already.
+	// way to After. One of them may have been applied already. Their content need not be kept.
 	Earlier []Version `json:"earlier,omitempty"`
 	// Derived is true when only checks wrote it. In a conflict the other side wins.
 	Derived bool `json:"derived,omitempty"`
@@ -197,8 +197,9 @@ func (s Set) save(store string, take func(Version) bool) error {
 	for i := range m.Changes {
 		c := &m.Changes[i]
 		c.Earlier = slices.Clone(c.Earlier)
-		for _, v := range c.versions() {
-			if !take(*v) {
+		for n, v := range c.versions() {
+			// No work tree still has an earlier version.
+			if earlier := n >= 2; !take(*v) || earlier && !v.Kept() {
 				continue
 			}
 			if *v, err = pack.Adopt(*v); err != nil {

@@ -11,6 +11,7 @@ import (
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/flow/engine/fold"
+	"delegate/supervisor/space/apply"
 )
 
 // Carried is where the patch is with which an attempt's space was made.
@@ -19,7 +20,7 @@ func (f Store) Carried(d *contracts.Dispatch) string { return f.Path(Dir + "/" +
 // Carry stores work as what an attempt's new space is made with.
 func (f Store) Carry(d *contracts.Dispatch, work change.Set) error {
 	d.Carried = d.RunID + ".carried"
-	return work.Save(f.Carried(d))
+	return apply.Lighten(f.State.Meta.Checkout, work).Save(f.Carried(d))
 }
 
 // Whole returns an attempt's patch, with all that it went on from. The attempt may be nil.

@@ -14,6 +14,7 @@ import (
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/run"
+	"delegate/supervisor/space/apply"
 )
 
 // Dir is the folder, in a flow's, of the patches that are no single run's.
@@ -75,7 +76,7 @@ func (f Store) Measure(ctx context.Context, a *fold.Attempt, r *contracts.Attemp
 		if a.Carried != "" {
 			r.Brought = set.Only(func(c change.File) bool { return c.Derived || slices.Contains(r.Brought, c.Path.Reported()) }).Paths()
 		}
-		if err := set.Save(f.Path(Dir + "/" + a.RunID)); err != nil {
+		if err := apply.Lighten(f.State.Meta.Checkout, set).Save(f.Path(Dir + "/" + a.RunID)); err != nil {
 			return err
 		}
 	}

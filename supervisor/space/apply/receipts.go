@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"delegate/journal"
 	"delegate/journal/disk"
@@ -43,8 +44,14 @@ type history struct {
 
 func (r repo) history() history {
 	head, _ := disk.ReadFile(filepath.Join(r.GitDir, "HEAD"))
-	h := history{byChange: map[string]receipt{}, head: git.Sum(head)[:12]}
-	for _, given := range readReceipts(r.Root) {
+	h := historyOf(r.Root)
+	h.head = git.Sum(head)[:12]
+	return h
+}
+
+func historyOf(root string) history {
+	h := history{byChange: map[string]receipt{}}
+	for _, given := range readReceipts(root) {
 		h.byChange[given.Change] = given
 	}
 	return h
@@ -93,6 +100,26 @@ func (h history) reworked(ctx context.Context, c change.File, now change.Version
 		}
 	}
 	return now, false
+}
+
+// Lighten returns set without the content of the earlier versions that were never applied to the checkout at root, but for each
+// file's latest. Only a merge on top of an applied version reads it, and work that goes round would store it all again each time.
+func Lighten(root string, set change.Set) change.Set {
+	for _, prefix := range set.Prefixes() {
+		part := set.In(prefix)
+		past := sync.OnceValue(func() history { return historyOf(prefix.From(root)) })
+		for i, c := range part.Changes {
+			earlier := slices.Clone(c.Earlier)
+			for j, v := range earlier[:max(0, len(earlier)-1)] {
+				if _, applied := past().of(c, v); !applied {
+					earlier[j] = change.Version{Mode: v.Mode, Size: v.Size, Sum: v.Sum, CRLF: v.CRLF}
+				}
+			}
+			part.Changes[i].Earlier = earlier
+		}
+		set = set.With(prefix, part)
+	}
+	return set
 }
 
 type receiptsFile struct {
