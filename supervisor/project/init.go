@@ -66,6 +66,8 @@ func Init(ctx context.Context, root string, clis []printed.CLIHealth, usersAgent
 	out.Trusted, out.Next = true, `delegate run -t "Describe a change here"`
 	if out.Agent == nil {
 		out.Next = "delegate doctor"
+	} else if s.spaces {
+		out.Next = `delegate work "Describe a change here"`
 	}
 	return out, nil
 }
