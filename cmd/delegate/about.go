@@ -51,8 +51,9 @@ func versionCommand(*pflag.FlagSet) func(*call) error {
 	return func(c *call) error { return show(c, contracts.ThisBuild(), view.Version) }
 }
 
-func helpCommand(*pflag.FlagSet) func(*call) error {
-	return func(c *call) error { return commands().Help(c.stdout, c.args) }
+func helpCommand(flags *pflag.FlagSet) func(*call) error {
+	all := flags.Bool("all", false, "list every command, and not only the daily ones")
+	return func(c *call) error { return commands().Help(c.stdout, c.args, *all) }
 }
 
 func contractCommand(*pflag.FlagSet) func(*call) error {

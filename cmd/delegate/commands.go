@@ -29,13 +29,14 @@ const exampleFlow = "flow-20260131120000-d4e5f6"
 func sections() []section {
 	return []section{
 		{cli.Daily, []command{
+			{"init", "", "Find the CLIs and this project's commands, and write .delegate.yaml", "delegate init", initCommand},
 			{"work", "[TEXT]", "Take a task or a backlog to work that is checked, proven and reviewed",
 				`delegate work "Make the parser accept CRLF" --review codex`, workCommand},
 			{"todo", "", "Show what needs you, what is ready and what is under way", "delegate todo", todoCommand},
 			{"review", "[ID…]", "Read what waits; land it, send it back or give it up", "delegate review", reviewCommand},
+			{"land", "[ID…]", "Make one checked commit of each piece of work, on its branch", "delegate land --all --fix", landCommand},
 			{"ui", "", "Review, steer and draw pipelines in a browser", "delegate ui --no-open --port 7341", uiCommand},
 			{"shell", "ID", "Edit some work in its space, and have it checked again", "delegate shell a1b2c3.4 --agent", shellCommand},
-			{"land", "[ID…]", "Make one checked commit of each piece of work, on its branch", "delegate land --all --fix", landCommand},
 			{"discard", "ID…", "Give up work, and free its space", "delegate discard a1b2c3.4", discardCommand},
 		}},
 		{"Runs", []command{
@@ -109,7 +110,6 @@ func sections() []section {
 		memorySection(),
 		agentSection(),
 		{"This installation", []command{
-			{"init", "", "Find the CLIs and this project's commands, and write .delegate.yaml", "delegate init", initCommand},
 			{"config trust", "", "Let this repository's .delegate.yaml count, as it is now", "delegate config trust", configTrustCommand},
 			{"config", "", "Print the config that is in force, and where each value came from", "delegate config", configCommand},
 			{"doctor", "", "Check the agent CLIs, git and the runs folder", "delegate doctor", doctorCommand},

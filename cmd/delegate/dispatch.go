@@ -55,7 +55,7 @@ func dispatch(c *call, args []string) error {
 func runOnce(c *call, args []string) error {
 	switch {
 	case len(args) == 0:
-		_ = commands().Help(c.stderr, nil) // The refusal says enough.
+		_ = commands().Help(c.stderr, nil, false) // The refusal says enough.
 		return contracts.Refusef("give a command")
 	case args[0] == cli.CompleteCommand:
 		return c.write([]byte(commands().Complete(args[1:])))

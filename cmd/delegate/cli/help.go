@@ -11,27 +11,28 @@ import (
 	"delegate/cmd/delegate/view"
 )
 
-// Help describes the commands that begin with words, or the one that they name.
-func (t Table) Help(screen *view.Screen, words []string) error {
+// Help describes the commands that begin with words, or the one that they name. With no words it lists the daily ones, or all.
+func (t Table) Help(screen *view.Screen, words []string, all bool) error {
 	if len(words) == 0 {
-		return t.overview(screen, "")
+		return t.overview(screen, func(cmd Command) bool { return all || cmd.Section == Daily })
 	}
 	cmd, _, err := t.Find(words)
 	if err != nil && len(t.commandOffers(words[:1])) > 0 {
-		return t.overview(screen, words[0]+" ")
+		return t.overview(screen, func(cmd Command) bool { return strings.HasPrefix(cmd.Name, words[0]+" ") })
 	} else if err != nil {
 		return err
 	}
 	return cmd.Help(screen)
 }
 
-// overview lists the commands whose names begin with prefix.
-func (t Table) overview(screen *view.Screen, prefix string) error {
+// overview lists some of the commands.
+func (t Table) overview(screen *view.Screen, shown func(Command) bool) error {
 	var page strings.Builder
 	page.WriteString("delegate supervises coding agents, and measures what they did.\n")
-	example, section := "", ""
+	example, section, more := "", "", ""
 	for _, cmd := range t {
-		if !strings.HasPrefix(cmd.Name, prefix) {
+		if !shown(cmd) {
+			more = "`delegate help --all` lists every command: single runs, logs, spaces, flows, memory and more.\n"
 			continue
 		}
 		if cmd.Section != section {
@@ -39,10 +40,13 @@ func (t Table) overview(screen *view.Screen, prefix string) error {
 			page.WriteString("\n" + screen.Bold(section) + "\n")
 		}
 		fmt.Fprintf(&page, "  %-16s %s\n", cmd.Name, cmd.Summary)
-		example = cmp.Or(example, cmd.Example)
+		// An example that is only the command's name shows nothing new.
+		if cmd.Example != "delegate "+cmd.Name {
+			example = cmp.Or(example, cmd.Example)
+		}
 	}
 	fmt.Fprintf(&page, "\n%s\n  %s\n", screen.Bold("Example"), example)
-	page.WriteString("\nAgents run with full bypass unless you give --sandbox.\n`delegate help COMMAND` shows a command's flags.\n")
+	page.WriteString("\nAgents run with full bypass unless you give --sandbox.\n`delegate help COMMAND` shows a command's flags.\n" + more)
 	_, err := io.WriteString(screen, page.String())
 	return err
 }

@@ -23,7 +23,7 @@ type Command struct {
 	Bind func() (*pflag.FlagSet, func() error)
 }
 
-// Daily is the section whose commands take the ids that `todo` shows, and so are offered those.
+// Daily is the section that a plain `help` shows. Its commands take the ids that `todo` shows, and so are offered those.
 const Daily = "Every day"
 
 // Table has the commands, in the order of the help.
@@ -49,7 +49,7 @@ func (t Table) Find(args []string) (Command, []string, error) {
 	if near := plaintext.Nearest(args[0], names); near != "" {
 		return Command{}, nil, contracts.Refusef("unknown command %q; did you mean %s?", args[0], near)
 	}
-	return Command{}, nil, contracts.Refusef("unknown command %q; `delegate help` lists them", plaintext.Cut(args[0], 60))
+	return Command{}, nil, contracts.Refusef("unknown command %q; `delegate help --all` lists them", plaintext.Cut(args[0], 60))
 }
 
 // argName is the table's name for a command's argument at a position, or empty.
