@@ -37,6 +37,7 @@ build: $(if $(and $(NPM),$(shell command -v $(NPM))),page)
 install: build
 	@set -e; root="$(DESTDIR)$(PREFIX)"; mkdir -p "$$root/bin"; \
 	install -m 755 bin/delegate "$$root/bin/.delegate.new"; mv -f "$$root/bin/.delegate.new" "$$root/bin/delegate"; \
+	install -m 755 test/demo/run "$$root/bin/delegate-demo"; \
 	for pair in $(COMPLETIONS); do \
 		file="$$root/$${pair#*:}"; mkdir -p "$${file%/*}"; bin/delegate completion $${pair%%:*} >"$$file"; chmod 644 "$$file"; \
 	done; \
@@ -44,7 +45,7 @@ install: build
 	case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo "add $(PREFIX)/bin to your PATH";; esac
 
 uninstall:
-	@for pair in :bin/delegate $(COMPLETIONS); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
+	@for pair in :bin/delegate :bin/delegate-demo $(COMPLETIONS); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
 
 dist: page build
 	@set -e; mkdir -p "$(DIST)"; rm -f "$(DIST)"/delegate_*.tar.gz "$(DIST)"/delegate_*.zip; \
@@ -55,6 +56,7 @@ dist: page build
 			bin/delegate completion $${pair%:*} >"$$folder/completions/$${pair#*:}"; \
 		done; \
 		mkdir "$$folder/contracts"; cp -R README.md docs "$$folder"; cp -R contracts/*.md contracts/schemas "$$folder/contracts"; \
+		case $$platform in windows/*) ;; *) install -m 755 test/demo/run "$$folder/delegate-demo";; esac; \
 		chmod -R u=rwX,go=rX "$$folder"; \
 		case $$platform in \
 		windows/*) (cd "$(DIST)"; zip -qrX "$$name.zip" "$$name"); echo "$$folder.zip";; \
@@ -93,7 +95,7 @@ test-race:
 
 # Runs, cancel and recovery on Linux, by the ways that macOS takes: see supervisor/proc/portable.go.
 PORTABLE_SCRIPTS := basic|cancel|collect|exec|execution|execution_adrift|last_words|log_cap|logs_follow|resume|steer|timeouts|verify|wait
-# These need what docs/lifecycle.md says that macOS lacks, or pipes. The rest of test/life is about other things.
+# These need what contracts/crashes.md says that macOS lacks, or pipes. The rest of test/life is about other things.
 LINUX_ONLY := EveryDescendant|KeepsForking|AWrappersChild|CancelledFirst/cancel_across|ItsBinary|LastOfACommands
 .PHONY: test-portable
 test-portable:
@@ -101,8 +103,7 @@ test-portable:
 	$(IN_MEMORY) $(GO_TEST) -tags portable -skip 'CrashMatrix|Flood|FullDisk|Landlock|$(LINUX_ONLY)' ./test/life
 
 demo: build
-	@go build -o bin/fakecli ./test/fakecli
-	@sh test/demo/run
+	@PATH="$(CURDIR)/bin:$$PATH" sh test/demo/run
 
 # Lints the packages that have files for a system. The linter compiles all that they import, which is quicker unoptimised.
 lint-files-for = GOFLAGS="$(GOFLAGS) '-gcflags=all=-N -l'" $(GOLANGCI_LINT) run --allow-parallel-runners $(sort $(dir $(shell \
@@ -121,6 +122,7 @@ lint:
 schemas:
 	go test -count=1 ./test ./test/ui ./supervisor/flow/plan -run SchemasMatch -update
 	go test -count=1 ./test/promises -run Offered -update
+	go test -count=1 ./test/manual -run ReferenceIsCurrent -update
 
 # It installs from what is committed. PLATFORMS in the environment narrows the archives.
 test-install:

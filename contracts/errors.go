@@ -5,19 +5,19 @@ import (
 	"fmt"
 )
 
-// The exit codes. Scripts rely on them, so none ever changes its meaning.
+// The exit codes. Scripts rely on them, so none ever changes its meaning. docs/reference.md is made from their comments.
 const (
-	ExitDone          = 0
-	ExitNegative      = 1
-	ExitUsage         = 2
-	ExitRunning       = 3
-	ExitNeedsAnswer   = 4
-	ExitNoSupervisor  = 5
-	ExitOutOfReach    = 6
-	ExitPublishing    = 7
-	ExitUnknownSchema = 8
-	ExitIO            = 9
-	ExitInterrupted   = 130
+	ExitDone          = 0   // Done.
+	ExitNegative      = 1   // The work is not accepted, or could not be applied or landed.
+	ExitUsage         = 2   // A mistake in the command, or a refused start. Nothing was stored.
+	ExitRunning       = 3   // It is still under way, or no mail came.
+	ExitNeedsAnswer   = 4   // A flow awaits an answer.
+	ExitNoSupervisor  = 5   // The supervisor never acknowledged; see supervisor.log in the run's folder.
+	ExitOutOfReach    = 6   // A run is adrift or stalled, a flow is lost, or a host does not answer.
+	ExitPublishing    = 7   // Another process is publishing the result; try again.
+	ExitUnknownSchema = 8   // A later release stored it; upgrade.
+	ExitIO            = 9   // Our own I/O failed, as on a full disk.
+	ExitInterrupted   = 130 // Ctrl-C.
 )
 
 // The errors that callers tell apart. Each is its own message, which names the cause

@@ -72,7 +72,7 @@ func (l *LeftOut) Fixable() bool {
 	return slices.Contains([]string{LandConflict, LandMarkers, LandIgnored, LandSetup, LandHook, LandCheck, LandCheckWrote}, l.Reason)
 }
 
-// The reasons of a LeftOut. docs/landing.md describes them.
+// The reasons of a LeftOut. land.md describes them.
 const (
 	LandConflict    = "conflict"
 	LandMarkers     = "conflict_markers"

@@ -8,7 +8,10 @@ import (
 	"delegate/test/rig"
 )
 
-const manual = "../../docs/flows.md"
+const (
+	manual = "../../docs/guide.md#Flows"
+	batch  = "../../docs/guide.md#A batch of local checks"
+)
 
 func TestTheManualsPlanAndBlueprint(t *testing.T) {
 	t.Parallel()
@@ -17,8 +20,7 @@ func TestTheManualsPlanAndBlueprint(t *testing.T) {
 	tools, calls := filepath.Join(r.Root, "tools"), filepath.Join(r.Root, "calls")
 	r.Script(filepath.Join(tools, "go"), "#!/bin/sh\necho \"$*\" >> '"+calls+"'\n")
 	r.Write("plan.yaml", r.Examples(manual, "yaml")[0])
-	scripts := r.Examples(manual, "sh")
-	script := strings.ReplaceAll(strings.Join(scripts[:len(scripts)-1], ""), "FLOW_ID", "$(delegate flow list | cut -d ' ' -f 1)")
+	script := strings.ReplaceAll(r.Examples(manual, "sh")[0], "FLOW_ID", "$(delegate flow list | cut -d ' ' -f 1)")
 	if out := r.Shell("PATH='" + tools + "':$PATH\n" + script); out.Code != 0 {
 		t.Fatal(out)
 	}
@@ -33,9 +35,8 @@ func TestTheManualsPlanAndBlueprint(t *testing.T) {
 func TestTheManualsBatchOfChecks(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	plans, scripts := r.Examples(manual, "yaml"), r.Examples(manual, "sh")
-	args := strings.Fields(scripts[len(scripts)-1])[1:]
-	r.Write("checks.yaml", plans[len(plans)-1])
+	args := strings.Fields(r.Examples(batch, "sh")[0])[1:]
+	r.Write("checks.yaml", r.Examples(batch, "yaml")[0])
 	r.Write("build.sh", "echo built\n")
 	r.Write("deploy.sh", "echo deployed\n")
 	r.Git("add", ".")

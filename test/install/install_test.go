@@ -46,8 +46,8 @@ func clone(t *testing.T) (root, checkout, version string) {
 	return root, checkout, "delegate v9.9.9 (commit " + run(t, exec.Command("git", "rev-parse", "--short", "HEAD"), checkout) + ")"
 }
 
-// delegateWith hands work to a script in a space and applies it, as an ordinary
-// user with nothing but the installed binary. ui is how that command must begin.
+// delegateWith hands work to a script in a space and applies it, and runs the demo, as an ordinary
+// user with nothing but what was installed. ui is how that command must begin.
 func delegateWith(t *testing.T, root, bin, version, ui string) {
 	home := filepath.Join(root, "home")
 	must(t, os.Mkdir(home, 0o755))
@@ -61,6 +61,8 @@ func delegateWith(t *testing.T, root, bin, version, ui string) {
 			printf "<<<DELEGATION_RESULT>>>\nstatus: successful\nsummary: Done.\nfiles_changed: greeting.txt\n<<<END_DELEGATION_RESULT>>>\n"' >/dev/null 2>&1
 		delegate apply "$(delegate list | cut -d" " -f1)" >/dev/null
 		cat greeting.txt
+		delegate-demo >../demo.txt 2>&1 || { cat ../demo.txt; exit 1; }
+		grep -c "^landed " ../demo.txt
 		mkfifo said
 		delegate ui --no-open --port 0 >said 2>&1 &
 		read -r first <said
@@ -75,8 +77,8 @@ func delegateWith(t *testing.T, root, bin, version, ui string) {
 		must(t, os.Chown(home, nobody, nobody))
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
-	if got := run(t, cmd, home); !strings.HasPrefix(got, version+"\nhello\n"+ui) {
-		t.Errorf("got %q, want the version %q, the greeting, and from ui %q", got, version, ui)
+	if got := run(t, cmd, home); !strings.HasPrefix(got, version+"\nhello\n3\n"+ui) {
+		t.Errorf("got %q, want the version %q, the greeting, the demo's 3 commits, and from ui %q", got, version, ui)
 	}
 }
 

@@ -26,7 +26,7 @@ func TestTheManualsLoop(t *testing.T) {
 	r := rig.New(t)
 	cli := r.Script(filepath.Join(r.Root, "agent"), agent)
 	r = r.With("FAKE="+rig.Fake(), "DELEGATE_BIN_CLAUDE="+cli, "DELEGATE_BIN_CODEX="+cli)
-	loop := r.Write(filepath.Join(r.Root, "loop"), r.Examples("../../docs/coordination.md", "sh")[0])
+	loop := r.Write(filepath.Join(r.Root, "loop"), r.Examples("../../docs/guide.md#Driving a flow by hand", "sh")[0])
 	out := r.Shell("echo SQLite | sh '" + loop + "'")
 	if out.Code != 0 || !strings.Contains(out.Stdout, "Which database?") {
 		t.Fatal(out)

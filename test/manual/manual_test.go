@@ -33,11 +33,26 @@ func pages(t *testing.T) []string {
 	return append(append(docs, contracts...), "README.md")
 }
 
-// The pages on flows, coordination and other hosts are run by the tests of those features.
+func TestTheManualIsShort(t *testing.T) {
+	t.Parallel()
+	for pattern, most := range map[string]int{"docs/*.md": 15_000, "docs/guide.md": 5_000, "docs/performance.md": 1_000} {
+		words := 0
+		found, _ := fs.Glob(os.DirFS(root), pattern)
+		for _, page := range found {
+			words += len(strings.Fields(read(t, page)))
+		}
+		if words == 0 || words > most {
+			t.Errorf("%s has %d words, and may have %d", pattern, words, most)
+		}
+	}
+}
+
+// The guide's sections on flows and other hosts are run by the tests of those features.
 func TestExamplesRun(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"README.md", "docs/runs.md", "docs/changes.md", "docs/spaces.md", "docs/cleanup.md", "docs/watching.md", "docs/agents.md",
-		"docs/work.md", "docs/landing.md", "docs/memory.md"} {
+	const guide = "docs/guide.md#"
+	for _, page := range []string{"README.md", guide + "Hand over work", guide + "Land it", guide + "Spaces", guide + "Single runs",
+		guide + "Memory", guide + "Watch, and clean up"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			r := project(t)
@@ -61,27 +76,25 @@ func project(t *testing.T) *rig.Rig {
 	return r
 }
 
-func TestTheReadmesTableRuns(t *testing.T) {
+// Only ids, commits and times may differ, and a line "…" stands for some that are left out.
+func TestTheReadmesTranscriptIsTheDemos(t *testing.T) {
 	t.Parallel()
-	r, ran := project(t), 0
-	r.Write("draft.txt", "uncommitted\n")
-	r.Git("clone", "-q", ".", "../lib")
-	id := r.Start("-H", "codex", "--space", "-t", "fake: sh touch made")
-	r.Want(0, "wait", id)
-	// What needs a flow with a question, a terminal or a client is run by that feature's tests.
-	elsewhere := regexp.MustCompile(`FLOW_ID|MESSAGE_ID|mcp|watch|COMMAND|contract`)
-	_, table, _ := strings.Cut(read(t, "README.md"), "| You want to |")
-	table, _, _ = strings.Cut(table, "\n\n")
-	for _, use := range regexp.MustCompile("`(delegate [^`]*)`").FindAllStringSubmatch(table, -1) {
-		if !elsewhere.MatchString(use[1]) {
-			if out := r.Shell(strings.ReplaceAll(use[1], " ID", " "+id)); out.Code != 0 {
-				t.Error(out)
-			}
-			ran++
-		}
+	r := rig.New(t)
+	demo, err := filepath.Abs(filepath.Join(root, "test/demo/run"))
+	if err != nil {
+		t.Fatal(err)
 	}
-	if ran < 8 {
-		t.Errorf("only %d of the table's commands were run", ran)
+	out := r.With("DEMO=" + demo).Shell(`sh "$DEMO"`)
+	if out.Code != 0 {
+		t.Fatal(out)
+	}
+	varies := regexp.MustCompile(`\b([0-9a-f]{6}|[0-9a-f]{10}|\d+\.\ds)\b`)
+	rest := varies.ReplaceAllString(out.Stdout, "*")
+	for part := range strings.SplitSeq(r.Examples(filepath.Join(root, "README.md"), "transcript")[0], "…\n") {
+		var found bool
+		if _, rest, found = strings.Cut(rest, varies.ReplaceAllString(part, "*")); !found {
+			t.Fatalf("the README has\n%s\nbut `make demo` prints\n%s", part, out.Stdout)
+		}
 	}
 }
 
@@ -137,8 +150,8 @@ func TestTroubleshootingQuotesRealMessagesAndCoversEveryRule(t *testing.T) {
 			t.Errorf("no message has %q", quoted[1])
 		}
 	}
-	for _, name := range regexp.MustCompile(`(?:Primary|FailureKind) += "(\w+)"`).FindAllStringSubmatch(source, -1) {
-		if !strings.Contains(page+"`legacy` `lingered` `other`", "`"+name[1]+"`") {
+	for _, name := range regexp.MustCompile(`Primary += "(\w+)"`).FindAllStringSubmatch(source, -1) {
+		if !strings.Contains(page+"`legacy` `lingered`", "`"+name[1]+"`") {
 			t.Errorf("the page has no remedy for %s", name[1])
 		}
 	}

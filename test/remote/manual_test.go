@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-const manual = "../../docs/remote.md"
+const manual = "../../docs/guide.md#Other hosts"
 
 func TestTheManualsRun(t *testing.T) {
 	l := newLab(t)

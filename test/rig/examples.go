@@ -1,16 +1,24 @@
 package rig
 
 import (
+	"bytes"
 	"os"
 	"regexp"
+	"strings"
 )
 
-// Examples returns the text of a Markdown page's fenced blocks in one language.
+// Examples returns the text of a Markdown page's fenced blocks in one language. PAGE#HEADING keeps to the text
+// between that heading and the next.
 func (r *Rig) Examples(page, language string) (blocks []string) {
 	r.T.Helper()
-	text, err := os.ReadFile(page)
+	path, heading, inPart := strings.Cut(page, "#")
+	text, err := os.ReadFile(path)
 	if err != nil {
 		r.T.Fatal(err)
+	}
+	if inPart {
+		_, text, _ = bytes.Cut(text, []byte("## "+heading+"\n"))
+		text, _, _ = bytes.Cut(text, []byte("\n##"))
 	}
 	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(text, -1) {
 		blocks = append(blocks, string(block[1]))

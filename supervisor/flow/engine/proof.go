@@ -8,7 +8,7 @@ import (
 	"delegate/supervisor/flow/engine/fold"
 )
 
-// harm is how far a candidate that passed has weakened the tests. docs/flows.md has the table.
+// harm is how far a candidate that passed has weakened the tests. contracts/proof.md has the ranks.
 type harm int
 
 const (

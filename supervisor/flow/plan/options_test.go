@@ -174,6 +174,7 @@ func TestSchemasMatchTheOptionsOfAConfig(t *testing.T) {
 		"keep":     {Ref: "#/$defs/time", Description: "How long a pod with no claim waits for its result to be fetched (default 72h)."},
 		"template": closed(properties{"metadata": {Type: "object"}, "spec": {Type: "object"}}),
 	})
+	cluster.Properties["template"].Description = "A patch of the pod, under metadata and spec, with its numbers in decimal."
 	cluster.Required = []string{"image"}
 	host := closed(properties{
 		"ssh": word("A destination, as ssh takes it."), "kubernetes": cluster,
@@ -199,7 +200,7 @@ func TestSchemasMatchTheOptionsOfAConfig(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(readContract(t, "docs/config.md"))[1]
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(readContract(t, "docs/guide.md"))[1]
 	for text, fits := range map[string]bool{string(example): true, "agents: {a: {shade: x}}": false} {
 		var value any
 		root, _ := document.Parse("config", "config", text)

@@ -123,14 +123,14 @@ func TestTheSchemaTheManualAndTheParserAgreeOnTheKeys(t *testing.T) {
 	if err := json.Unmarshal(readContract(t, "contracts/schemas/plan.schema.json"), &schema); err != nil {
 		t.Fatal(err)
 	}
-	manual := string(readContract(t, "docs/flows.md"))
+	reference := string(readContract(t, "docs/reference.md"))
 	for published, keys := range map[*jsonschema.Schema][]document.Key{
 		&schema: SettingKeys(), schema.Defs["task"]: TaskKeys(), schema.Defs["candidate"]: document.KeysOf(newChecked("").candidateFields(&contracts.Request{})),
 	} {
 		var names []string
 		for _, key := range keys {
-			if names = append(names, key.Name); !regexp.MustCompile("(?m)^\\|[^|]*`" + regexp.QuoteMeta(key.Name) + "`").MatchString(manual) {
-				t.Errorf("docs/flows.md has no row for %s", key.Name)
+			if names = append(names, key.Name); !strings.Contains(reference, "| `"+key.Name+"` ") {
+				t.Errorf("docs/reference.md has no row for %s", key.Name)
 			}
 		}
 		if slices.Sort(names); !slices.Equal(names, slices.Sorted(maps.Keys(published.Properties))) {
@@ -154,10 +154,11 @@ func TestTheSchemaTheManualAndTheParserAgreeOnTheKeys(t *testing.T) {
 			t.Errorf("%s: %v", blueprint.Name, err)
 		}
 	}
-	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(manual, -1) {
+	// The guide's first example is a config.
+	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(readContract(t, "docs/guide.md")), -1)[1:] {
 		_, err := Load(&contracts.FlowRequest{PlanText: example[1], Task: new("x")}, config.Stored(nil))
 		if misfit := fits(example[1]); err != nil || misfit != nil {
-			t.Errorf("an example in docs/flows.md: %v, %v", err, misfit)
+			t.Errorf("an example in docs/guide.md: %v, %v", err, misfit)
 		}
 	}
 	if fits("tasks: {a: {promt: x}}") == nil || fits("tasks: {a: {prompt: x, retries: 6}}") == nil {

@@ -1,5 +1,5 @@
 // Package config reads the user's and the repository's config files, and lays
-// them under a request. docs/config.md describes them.
+// them under a request. contracts/plan.md describes them.
 package config
 
 import (

@@ -1,6 +1,6 @@
 import { CST, Lexer } from "yaml";
 
-// A plan keeps the "#12" of "Fix #12" as text, where YAML sees a comment: see "Text without quotes" in docs/flows.md.
+// A plan keeps the "#12" of "Fix #12" as text, where YAML sees a comment: see "Text" in contracts/plan.md.
 // Such text is hidden from the parser behind characters of the same length that no text has.
 const prose = /^(prompt|task|objective|deliverable|constraints?|data|gate|question|verify|setup|teardown|score|notify)$/;
 const words = /^(vars|for_each|argv|acp|options|when)$/;
