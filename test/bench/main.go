@@ -2,7 +2,7 @@
 
 // Command bench measures delegate against its targets and prints a Markdown table.
 //
-//	go run ./test/bench [-rounds N] [-bin PATH] [NAME…]
+//	go run ./test/bench [-rounds N] [-bin PATH] [-release PATH] [NAME…]
 //
 // To add rows, add a file that calls register from its init.
 package main
@@ -11,9 +11,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // benchmark measures one thing in a scratch world of its own.
@@ -39,6 +41,7 @@ func main() {
 func run() (code int) {
 	rounds := flag.Int("rounds", 31, "samples for each median")
 	binary := flag.String("bin", "", "measure this binary instead of building one")
+	release := flag.String("release", "", "compare with this binary instead of building "+lastRelease)
 	flag.Parse()
 	var names []string
 	for _, b := range benchmarks {
@@ -61,8 +64,14 @@ func run() (code int) {
 	root := must(os.MkdirTemp("", "delegate-bench-"))
 	defer os.RemoveAll(root)
 	if *binary == "" {
-		*binary = build(root)
+		*binary = build(root, ".")
 	}
+	releaseBinary = sync.OnceValue(func() string {
+		if *release == "" {
+			return buildRelease(root)
+		}
+		return must(filepath.Abs(*release))
+	})
 
 	fmt.Printf("%s/%s, %d cores, %s; medians of %d rounds.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), *rounds)
 	fmt.Println("| Measure | Figure | Yardstick | Ratio | Target | Met | task-spooler |\n| --- | --- | --- | --- | --- | --- | --- |")

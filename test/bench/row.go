@@ -30,7 +30,7 @@ func ratioRow(measure string, took time.Duration, yardstick string, base time.Du
 	ratio := float64(took) / float64(base)
 	return row{
 		measure: measure, figure: millis(took), yardstick: yardstick + " " + millis(base),
-		ratio: fmt.Sprintf("%.2f ×", ratio), target: fmt.Sprintf("≤ %g ×", most), met: ratio <= most,
+		ratio: times(ratio), target: fmt.Sprintf("≤ %g ×", most), met: ratio <= most,
 	}
 }
 
@@ -38,6 +38,8 @@ func ratioRow(measure string, took time.Duration, yardstick string, base time.Du
 func sizeRow(measure string, bytes int64, most float64) row {
 	return row{measure: measure, figure: megabytes(bytes), target: fmt.Sprintf("≤ %g MB", most), met: float64(bytes)/1e6 <= most}
 }
+
+func times(ratio float64) string { return fmt.Sprintf("%.2f ×", ratio) }
 
 func millis(d time.Duration) string {
 	if d == 0 {

@@ -26,6 +26,9 @@ func init() {
 	register("busy-day", func(w *world) []row { return benchManyRuns(w, 1_000_000) })
 }
 
+// closeRounds multiplies the rounds of the shortest measures, in which the same code can differ from itself by a tenth.
+const closeRounds = 7
+
 func (w *world) timeStart() time.Duration {
 	var id string
 	took := timed(func() { id = w.start() })
@@ -36,22 +39,22 @@ func (w *world) timeStart() time.Duration {
 func (w *world) timeRoundTrip() time.Duration { return timed(func() { w.collect(w.start()) }) }
 
 func benchStart(w *world) []row {
-	t := medians(w.rounds, w.timeStart, w.node(), spooler(func() time.Duration {
+	t := medians(closeRounds*w.rounds, w.timeStart, w.released().timeStart, spooler(func() time.Duration {
 		var id string
 		took := timed(func() { id = w.tsp(w.path("cli")) })
 		w.tsp("-w", id)
 		return took
 	}))
-	r := ratioRow("`start`", t[0], "node", t[1], 0.5)
+	r := ratioRow("`start`", t[0], lastRelease, t[1], 0.85)
 	r.spooler = millis(t[2])
 	return []row{r}
 }
 
 func benchRoundTrip(w *world) []row {
-	t := medians(w.rounds, w.timeRoundTrip, w.node(), spooler(func() time.Duration {
+	t := medians(closeRounds*w.rounds, w.timeRoundTrip, w.released().timeRoundTrip, spooler(func() time.Duration {
 		return timed(func() { w.tsp("-w", w.tsp(w.path("cli"))) })
 	}))
-	r := ratioRow("`start` then `collect`, instant CLI", t[0], "node", t[1], 1.5)
+	r := ratioRow("`start` then `collect`, instant CLI", t[0], lastRelease, t[1], 0.8)
 	r.spooler = millis(t[2])
 	return []row{r}
 }
@@ -113,8 +116,8 @@ func (w *world) fill(files, dirty int) {
 
 func benchLargeRepo(w *world) []row {
 	w.fill(20_000, 1_000)
-	t := medians(w.rounds, w.timeRoundTrip, func() time.Duration { return timed(func() { w.git("status", "--porcelain") }) })
-	return []row{ratioRow("`start` then `collect` with 20,000 files, 1,000 dirty", t[0], "`git status`", t[1], 8)}
+	t := medians(w.rounds, w.timeRoundTrip, w.released().timeRoundTrip)
+	return []row{ratioRow("`start` then `collect` with 20,000 files, 1,000 dirty", t[0], lastRelease, t[1], 0.7)}
 }
 
 func benchManyRuns(w *world, perDay time.Duration) []row {

@@ -42,7 +42,8 @@ func wakeUps(pid int) (n int64) {
 	return n
 }
 
-func benchIdle(w *world) []row {
+// idle watches a run whose CLI waits. It returns its supervisor's memory, and the wake-ups of that and of a waiter.
+func (w *world) idle() (resident, woke, waiterWoke int64) {
 	const watch = 10 * time.Second
 	w, reached := w.latched()
 	id := w.start()
@@ -53,12 +54,19 @@ func benchIdle(w *world) []row {
 	time.Sleep(time.Second)
 	before, waiterBefore := wakeUps(supervisor), wakeUps(waiter.Process.Pid)
 	time.Sleep(watch)
-	woke, waiterWoke := wakeUps(supervisor)-before, wakeUps(waiter.Process.Pid)-waiterBefore
-	resident := field(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", supervisor)))), "VmRSS") << 10
+	woke, waiterWoke = wakeUps(supervisor)-before, wakeUps(waiter.Process.Pid)-waiterBefore
+	resident = field(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", supervisor)))), "VmRSS") << 10
 	release()
 	check(waiter.Wait())
+	check(os.Remove(w.path("latch")))
+	return resident, woke, waiterWoke
+}
+
+func benchIdle(w *world) []row {
+	resident, woke, waiterWoke := w.idle()
+	released, _, _ := w.released().idle()
 	return []row{
-		sizeRow("The supervisor's resident memory, idle", resident, 18),
+		memoryRow("The supervisor's resident memory, idle", resident, released),
 		{measure: "Its threads' wake-ups in 10 s, for two heartbeats", figure: fmt.Sprint(woke)},
 		{measure: "A waiting `collect`'s wake-ups in 10 s", figure: fmt.Sprint(waiterWoke), target: "0", met: waiterWoke == 0},
 	}
@@ -117,15 +125,17 @@ func (w *world) store(volume int) time.Duration {
 
 func benchEvents(w *world) []row {
 	const volume = 500e6
-	var peak int64
-	through := func(w *world) sample {
+	var peak, releasedPeak int64
+	through := func(w *world, peak *int64) sample {
 		return func() time.Duration {
 			took, used := w.pour(volume)
-			peak = max(peak, used)
+			*peak = max(*peak, used)
 			return took
 		}
 	}
-	t := medians(min(w.rounds, 5), through(w), through(w.with("DELEGATE_MAX_LOG_BYTES=1000000000")), func() time.Duration { return w.store(volume) })
+	const lifted = "DELEGATE_MAX_LOG_BYTES=1000000000"
+	t := medians(min(w.rounds, 5), through(w, &peak), through(w.with(lifted), new(int64)),
+		func() time.Duration { return w.store(volume) }, through(w.released(), &releasedPeak))
 	rate := func(took time.Duration) float64 { return volume / 1e6 / took.Seconds() }
 	speed := func(took time.Duration) string { return fmt.Sprintf("%.0f MB/s", rate(took)) }
 	return []row{
@@ -135,7 +145,7 @@ func benchEvents(w *world) []row {
 			yardstick: "the disk " + speed(t[2]), ratio: fmt.Sprintf("%.2f × its time", float64(t[1])/float64(t[2])),
 			target: "≥ 300 MB/s", met: rate(t[1]) >= 300,
 		},
-		sizeRow("The supervisor's peak memory under 500 MB of events", peak, 40),
+		memoryRow("The supervisor's peak memory under 500 MB of events", peak, releasedPeak),
 	}
 }
 

@@ -33,11 +33,11 @@ printf '%s\n' '` + lastEvents + `'
 const lastEvents = `{"type":"item.completed","item":{"type":"agent_message","text":"<<<DELEGATION_RESULT>>>\nstatus: successful\nsummary: Done.\nfiles_changed: none\n<<<END_DELEGATION_RESULT>>>"}}
 {"type":"turn.completed","usage":{"input_tokens":100,"output_tokens":10}}`
 
-// build makes the binary as a release is made.
-func build(dir string) string {
+// build makes the binary in dir, from the module that holds the folder source, as a release is made.
+func build(dir, source string) string {
 	binary := filepath.Join(dir, "delegate")
 	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "delegate/cmd/delegate")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0")
 	output(cmd)
 	return binary
 }
