@@ -3,7 +3,6 @@ package launch
 import (
 	"fmt"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -22,15 +21,15 @@ const maxCmdLine = 8191
 
 var (
 	// inert is what cmd takes as text: a quoted stretch, or a character after a caret.
-	inert   = regexp.MustCompile(`"[^"]*"|\^.`)
-	comment = regexp.MustCompile(`(?i)^[@\s]*(rem(\s|$)|::|$)`)
+	inert   = pattern(`"[^"]*"|\^.`)
+	comment = pattern(`(?i)^[@\s]*(rem(\s|$)|::|$)`)
 	// swallows finds what would take in the text after its line, and claims what would make that text its own branch.
-	swallows = regexp.MustCompile(`(?i)"|\^$|(^|[&|(])[@\s]*:|[&|(@\s]rem(\s|$)`)
-	claims   = regexp.MustCompile(`(?i)\|\||(^|[&|(])[@\s]*(if|for)\b`)
+	swallows = pattern(`(?i)"|\^$|(^|[&|(])[@\s]*:|[&|(@\s]rem(\s|$)`)
+	claims   = pattern(`(?i)\|\||(^|[&|(])[@\s]*(if|for)\b`)
 	// batchOnly finds what needs an earlier or a later line in the same cmd.
-	batchOnly = regexp.MustCompile(`(?i)(^|[&|()\s])@?(goto\b|call\s+:)|^[@\s]*popd\b`)
-	variable  = regexp.MustCompile(`%[\w()]+%`)
-	special   = regexp.MustCompile(`[\^"&|<>()]`)
+	batchOnly = pattern(`(?i)(^|[&|()\s])@?(goto\b|call\s+:)|^[@\s]*popd\b`)
+	variable  = pattern(`%[\w()]+%`)
+	special   = pattern(`[\^"&|<>()]`)
 )
 
 // cmdScript runs each line as at a prompt. A batch file would not do: it ends silently at a line that names another, as `npm test`
@@ -38,22 +37,22 @@ var (
 // What follows a line is in a variable, whose value cmd does not expand again.
 func cmdScript(cmd, script string, env []string) (*exec.Cmd, error) {
 	script = strings.NewReplacer("^\r\n", "", "^\n", "", "\r", "").Replace(script)
-	lines := slices.DeleteFunc(strings.Split(script, "\n"), comment.MatchString)
+	lines := slices.DeleteFunc(strings.Split(script, "\n"), comment().MatchString)
 	text := "exit 0"
 	for i, line := range slices.Backward(lines) {
 		line = strings.TrimSpace(line)
 		// A value is read as script too, and many a PATH has a stray quote.
-		expanded := variable.ReplaceAllStringFunc(line, func(name string) string { return environ.Get(env, strings.Trim(name, "%")) })
-		bare, last := inert.ReplaceAllString(expanded, "_"), i == len(lines)-1
-		open := swallows.MatchString(bare) || strings.Count(bare, "(") != strings.Count(bare, ")")
-		if len(lines) > 1 && (open || batchOnly.MatchString(bare)) || strings.Count(bare, "(") > strings.Count(bare, ")") {
+		expanded := variable().ReplaceAllStringFunc(line, func(name string) string { return environ.Get(env, strings.Trim(name, "%")) })
+		bare, last := inert().ReplaceAllString(expanded, "_"), i == len(lines)-1
+		open := swallows().MatchString(bare) || strings.Count(bare, "(") != strings.Count(bare, ")")
+		if len(lines) > 1 && (open || batchOnly().MatchString(bare)) || strings.Count(bare, "(") > strings.Count(bare, ")") {
 			return nil, contracts.Refusef("cmd runs each line by itself, and %q does not stand alone: it, or a variable in it, "+
 				"has an open quote or bracket, a label, goto, popd or a trailing rem; put the lines in a .cmd file and name that",
 				plaintext.Cut(line, 80))
 		}
 		then := "exit 0"
 		if !last {
-			then = `"` + cmd + `" ` + strings.Join(cmdFlags, " ") + " " + special.ReplaceAllString(`"`+text+`"`, "^$0")
+			then = `"` + cmd + `" ` + strings.Join(cmdFlags, " ") + " " + special().ReplaceAllString(`"`+text+`"`, "^$0")
 		}
 		// && can miss a batch file's `exit /b`. After ||, though, the level may be that of a failure which the line has dealt with.
 		if !strings.Contains(bare, "||") {
@@ -63,11 +62,11 @@ func cmdScript(cmd, script string, env []string) (*exec.Cmd, error) {
 			return nil, contracts.Refusef("%q is too long for cmd, which reads %d characters; put the material in a file",
 				plaintext.Cut(line, 60), maxCmdLine)
 		}
-		if text = line; last && (open || claims.MatchString(bare) || strings.Count(line, "%")%2 == 1) {
+		if text = line; last && (open || claims().MatchString(bare) || strings.Count(line, "%")%2 == 1) {
 			continue
 		}
 		// Brackets are not for every line, since the one in a PATH with "Program Files (x86)" would close them.
-		if claims.MatchString(bare) {
+		if claims().MatchString(bare) {
 			text = "(" + line + ")"
 		}
 		name := fmt.Sprint("DELEGATE_AFTER_LINE_", i+1)

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
@@ -16,21 +15,21 @@ func Up(below, script string) string {
 
 // UpIfBelow is Up for a script that may also be started elsewhere, and then stays there.
 func UpIfBelow(below, script string) string {
-	return `cd "${PWD%"/` + quoted.ReplaceAllString(below, `\$1`) + `"}" && ` + script
+	return `cd "${PWD%"/` + quoted().ReplaceAllString(below, `\$1`) + `"}" && ` + script
 }
 
 var (
-	quoted  = regexp.MustCompile("([\\\\\"$`])")
-	escaped = regexp.MustCompile(`\\(.)`)
-	goesUp  = regexp.MustCompile(`^cd (?:(\.\.(?:/\.\.)*)|"\$\{PWD%"(/(?:[^"\\]|\\.)*)"\}") && `)
+	quoted  = pattern("([\\\\\"$`])")
+	escaped = pattern(`\\(.)`)
+	goesUp  = pattern(`^cd (?:(\.\.(?:/\.\.)*)|"\$\{PWD%"(/(?:[^"\\]|\\.)*)"\}") && `)
 )
 
 // enter returns the folder to which Up or UpIfBelow leads from dir, and the script without that step.
 func enter(dir, script string) (_, rest string) {
-	step := goesUp.FindStringSubmatch(script)
+	step := goesUp().FindStringSubmatch(script)
 	if step == nil {
 		return dir, script
 	}
-	below := filepath.FromSlash(escaped.ReplaceAllString(step[2], "$1"))
+	below := filepath.FromSlash(escaped().ReplaceAllString(step[2], "$1"))
 	return filepath.Join(strings.TrimSuffix(dir, below), step[1]), script[len(step[0]):]
 }

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,18 +15,18 @@ type shim struct {
 
 var (
 	// scaffolding does nothing that the program would notice.
-	scaffolding = regexp.MustCompile(`(?i)^(|echo off|setlocal|endlocal|rem [^%]*|::[^%]*|set pathext=%pathext:;\.js;=;%)$`)
+	scaffolding = pattern(`(?i)^(|echo off|setlocal|endlocal|rem [^%]*|::[^%]*|set pathext=%pathext:;\.js;=;%)$`)
 	// findsFolder is npm's subroutine, before or after the rest.
-	findsFolder = regexp.MustCompile(`(?i)goto start\n:find_dp0\nset dp0=%~dp0\nexit /b\n:start\n|` +
+	findsFolder = pattern(`(?i)goto start\n:find_dp0\nset dp0=%~dp0\nexit /b\n:start\n|` +
 		`exit /b( %errorlevel%)?\n:find_dp0\nset dp0=%~dp0\nexit /b\n*$`)
 	// leavesBatch is how npm and yarn avoid the question "Terminate batch job?".
-	leavesBatch = regexp.MustCompile(`(?i)^(endlocal & )?goto #_undefined_# 2>nul \|\| @?title %comspec% & (@setlocal & @)?`)
-	margins     = regexp.MustCompile(`(?m)^[ \t@]+|[ \t\r]+$`)
-	condition   = regexp.MustCompile(`(?i)^if (not )?(?:exist "([^"]+)"|defined (\w+)) \($`)
-	assignment  = regexp.MustCompile(`(?i)^set (?:"(\w+)=([^"]*)"|(\w+)=([^"^&|<>()]*))$`)
-	handsOn     = regexp.MustCompile(`^((?:(?:"[^"]*"|[^\s"%^&|<>()]+) +)+)%\*$`)
-	word        = regexp.MustCompile(`"[^"]*"|\S+`)
-	reference   = regexp.MustCompile(`(?i)%~dp0|%\w+%|%`)
+	leavesBatch = pattern(`(?i)^(endlocal & )?goto #_undefined_# 2>nul \|\| @?title %comspec% & (@setlocal & @)?`)
+	margins     = pattern(`(?m)^[ \t@]+|[ \t\r]+$`)
+	condition   = pattern(`(?i)^if (not )?(?:exist "([^"]+)"|defined (\w+)) \($`)
+	assignment  = pattern(`(?i)^set (?:"(\w+)=([^"]*)"|(\w+)=([^"^&|<>()]*))$`)
+	handsOn     = pattern(`^((?:(?:"[^"]*"|[^\s"%^&|<>()]+) +)+)%\*$`)
+	word        = pattern(`"[^"]*"|\S+`)
+	reference   = pattern(`(?i)%~dp0|%\w+%|%`)
 )
 
 // interpreters may be named without a path. Any other bare word could be one of cmd's own commands.
@@ -40,7 +39,7 @@ func readShim(text, folder string, env []string, exists func(path string) bool) 
 	// locals are npm's own variables, which have ended by the time that its program starts.
 	locals := map[string]string{}
 	expand := func(text string) string {
-		return reference.ReplaceAllStringFunc(text, func(ref string) string {
+		return reference().ReplaceAllStringFunc(text, func(ref string) string {
 			name := strings.Trim(ref, "%")
 			ok = ok && name != ""
 			if strings.EqualFold(name, "~dp0") {
@@ -52,11 +51,11 @@ func readShim(text, folder string, env []string, exists func(path string) bool) 
 		})
 	}
 	var inBlock, skipping bool
-	for line := range strings.SplitSeq(findsFolder.ReplaceAllString(margins.ReplaceAllString(text, ""), ""), "\n") {
-		line = leavesBatch.ReplaceAllString(line, "")
-		test, set, run := condition.FindStringSubmatch(line), assignment.FindStringSubmatch(line), handsOn.FindStringSubmatch(line)
+	for line := range strings.SplitSeq(findsFolder().ReplaceAllString(margins().ReplaceAllString(text, ""), ""), "\n") {
+		line = leavesBatch().ReplaceAllString(line, "")
+		test, set, run := condition().FindStringSubmatch(line), assignment().FindStringSubmatch(line), handsOn().FindStringSubmatch(line)
 		switch {
-		case scaffolding.MatchString(line):
+		case scaffolding().MatchString(line):
 		case strings.EqualFold(line, "call :find_dp0"):
 			locals["dp0"] = folder
 		case test != nil && !inBlock:
@@ -74,7 +73,7 @@ func readShim(text, folder string, env []string, exists func(path string) bool) 
 		case set != nil:
 			s.env = environ.With(s.env, set[1]+set[3]+"="+expand(set[2]+set[4]))
 		default:
-			for _, w := range word.FindAllString(run[1], -1) {
+			for _, w := range word().FindAllString(run[1], -1) {
 				s.argv = append(s.argv, expand(strings.Trim(w, `"`)))
 			}
 		}
