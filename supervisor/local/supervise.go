@@ -18,6 +18,7 @@ import (
 	"delegate/status/gitstate"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/proc/pages"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -122,6 +123,9 @@ func takeOver(folder journal.Folder) (r *Run, alive *journal.Lock, err error) {
 	return r, alive, err
 }
 
+// shedAfter spares a CLI that ends at once the cost of shedding pages.
+const shedAfter = 10 * time.Millisecond
+
 // work takes the run from the queue to its last check. ctx ends at a cancel.
 func (s *supervision) work(ctx context.Context) error {
 	if s.order.Waits(s.Meta) {
@@ -154,7 +158,11 @@ func (s *supervision) work(ctx context.Context) error {
 	awaitVersion := s.learnVersion(ctx)
 	defer awaitVersion()
 
+	shedding := time.AfterFunc(shedAfter, pages.Shed)
 	cli.Follow(ctx, s.sweepUp)
+	if !shedding.Stop() {
+		pages.Shed() // Closing needs other pages than following did.
+	}
 	// A CLI that ended well has got over any kill, which must not excuse a failed check.
 	if exit := contracts.Value(contracts.Value(s.Known().Exited).Exit); exit.Code == nil || *exit.Code != 0 {
 		s.noteOOM(kills, "of the run")
