@@ -37,6 +37,7 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	for name, text := range map[string]string{
 		"commands": commands(r), "options": runOptions(), "plan": planKeys(t), "config": configKeys(t),
 		"harnesses": harnesses(), "presets": presets(), "exits": exitCodes(t, r), "limits": limits(),
+		"tools": tools(r),
 	} {
 		before, rest, found := strings.Cut(page, "<!--"+name+"-->\n")
 		_, after, ended := strings.Cut(rest, "<!--end-->")
@@ -71,7 +72,7 @@ func code(text string) string { return "`" + text + "`" }
 
 // sentence turns a line of help into a table's cell.
 func sentence(text string) string {
-	text = strings.TrimSuffix(strings.TrimSuffix(text, "."), " (repeatable)")
+	text = strings.TrimSuffix(text, ".")
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
@@ -153,6 +154,14 @@ func presets() string {
 	}
 	return "`-a` also takes presets for agents that speak the Agent Client Protocol.\nTried: " + strings.Join(tried, ", ") +
 		".\nNever run: " + strings.Join(untried, ", ") + ".\n"
+}
+
+func tools(r *rig.Rig) string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(r.Want(0, "contract").Get("mcp_tools").Map())) {
+		names = append(names, code(name))
+	}
+	return "Each does what the command of that name does, within [some bounds](../contracts/agents.md#mcp):\n" + strings.Join(names, ", ") + ".\n"
 }
 
 func exitCodes(t *testing.T, r *rig.Rig) string {

@@ -167,7 +167,7 @@ func TestSchemasMatchTheOptionsOfAConfig(t *testing.T) {
 		return &jsonschema.Schema{Ref: "#/$defs/text", Description: description}
 	}
 	cluster := closed(properties{
-		"image": word("An image with delegate, git and the agents' CLIs."), "context": word("kubectl's context (default: the current one)."),
+		"image": word("An image with delegate, git and the agents' CLIs."), "context": word("The context (default: kubectl's current one)."),
 		"namespace": word("Where the Jobs go (default: the context's)."), "claim": word("The PersistentVolumeClaim on which work outlives its pod."),
 		"secret": word("The Secret whose keys become the pod's variables."), "cpu": word("Cores for each pod, such as 2 or 500m."),
 		"memory":   word("Memory for each pod, such as 4Gi."),
