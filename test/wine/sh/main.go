@@ -103,11 +103,17 @@ type stream struct {
 
 func (stream) Close() error { return nil }
 
-// replaceBuiltin passes over the builtins that know only goroutines, and drops traps for signals.
+// replaceBuiltin passes over what would start or await a goroutine, and drops traps for signals.
 func replaceBuiltin(_ context.Context, args []string) ([]string, error) {
 	switch {
 	case args[0] == "kill" || args[0] == "wait":
 		args[0] += ".exe"
+	case args[0] == "eval":
+		// eval has its own words for bad syntax.
+		if script, err := syntax.NewParser().Parse(strings.NewReader(strings.Join(args[1:], " ")), ""); err == nil {
+			forkInBackground(script)
+			return []string{"eval", source(script)}, nil
+		}
 	case args[0] == "trap" && !slices.Contains(args, "EXIT"):
 		return []string{"true"}, nil
 	case args[0] == "trap":
