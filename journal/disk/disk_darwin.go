@@ -31,6 +31,7 @@ func Free(f *os.File, n int64) {
 		flags, reserved uint32
 		offset, length  int64
 	}{length: n / block * block}
+	//nolint:staticcheck // Go has no wrapper for this call, short of cgo.
 	_, _, _ = unix.Syscall(unix.SYS_FCNTL, f.Fd(), unix.F_PUNCHHOLE, uintptr(unsafe.Pointer(&hole)))
 }
 

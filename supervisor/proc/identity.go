@@ -22,8 +22,8 @@ type Info struct {
 	Name                   string
 	// Dead is a zombie. Leaving is on its way to being one.
 	Dead, Leaving bool
-	// loading is in the middle of an exec.
-	loading bool
+	// Loading is in the middle of an exec.
+	Loading bool
 }
 
 // Identify returns the identity of the process that has pid now.

@@ -99,6 +99,7 @@ func workingFolder(pid int) string {
 		_    [152]byte
 		path [1024]byte
 	}
+	//nolint:staticcheck // Go has no wrapper for this call, short of cgo.
 	_, _, _ = unix.Syscall6(unix.SYS_PROC_INFO, pidInfo, uintptr(pid), vnodePathInfo, 0,
 		uintptr(unsafe.Pointer(&folders)), unsafe.Sizeof(folders))
 	return unix.ByteSliceToString(folders[0].path[:])

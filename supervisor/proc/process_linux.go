@@ -39,7 +39,7 @@ func inspect(pid int) (Info, bool) {
 	info.PID, info.Birth = pid, bootID()+"/"+fields[19]
 	info.Leaving = number(6)&exiting != 0
 	// The end of the environment is the last thing that an exec sets.
-	info.loading = len(fields) > 48 && fields[48] == "0" && !info.Leaving
+	info.Loading = len(fields) > 48 && fields[48] == "0" && !info.Leaving
 	// A main thread that has ended shows as a zombie while its other threads work.
 	info.Dead = fields[0] == "X" || fields[0] == "Z" && number(17) <= 1
 	return info, true
@@ -65,7 +65,7 @@ func variablesOf(pid int) []byte {
 	for tries := 0; err == nil && len(env) == 0 && tries < 200; tries++ {
 		info, _ := inspect(pid)
 		env, err = readEnviron(pid)
-		if info.loading {
+		if info.Loading {
 			time.Sleep(time.Millisecond)
 		} else if tries > 0 {
 			break
