@@ -10,6 +10,7 @@ import (
 	"delegate/contracts"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
 
 func locateOrRefuse(dir string) (git.Checkout, error) {
@@ -63,23 +64,23 @@ func compareCommit(ctx context.Context, c git.Checkout, s scan, commit, store st
 	base := &baseline{Root: git.Name(c.Root), Parts: slices.Clone(now.parts)}
 	for i := 0; i < len(files); i++ { // grows by the files of submodules
 		file := files[i]
-		if file.mode != change.Gitlink {
-			if is, _ := findTracked(now.tracked, file.path); is.id == file.id {
-				file.size = is.size
+		if file.Mode != change.Gitlink {
+			if is, _ := gitindex.Find(now.tracked, file.Path); is.ID == file.ID {
+				file.Size = is.Size
 			}
-			if !s.excluded(file.path) {
+			if !s.excluded(file.Path) {
 				base.tracked = append(base.tracked, file)
 			}
-		} else if at := slices.IndexFunc(base.Parts, func(p git.Part) bool { return p.Path == file.path }); at >= 0 {
-			inner, err := listCommit(ctx, base.Parts[at].Checkout(c.Root).Pinned(), file.id, file.path+"/")
+		} else if at := slices.IndexFunc(base.Parts, func(p git.Part) bool { return p.Path == file.Path }); at >= 0 {
+			inner, err := listCommit(ctx, base.Parts[at].Checkout(c.Root).Pinned(), file.ID, file.Path+"/")
 			if err != nil {
 				base.Parts[at].Head = ""
-				now.gaps = append(now.gaps, "the submodule "+unreadable(file.path, err))
+				now.gaps = append(now.gaps, "the submodule "+unreadable(file.Path, err))
 			}
 			files = append(files, inner...)
 		}
 	}
-	sortTracked(base.tracked)
+	gitindex.Sort(base.tracked)
 	d := &delta{base: base, now: now, pack: pack, limit: limit, gaps: now.gaps}
 	m, err := d.run(ctx)
 	if err != nil {
@@ -96,9 +97,9 @@ func listCommit(ctx context.Context, run git.Runner, commit string, prefix git.N
 	if err != nil {
 		return nil, err
 	}
-	files, err := parseTree(out)
+	files, err := gitindex.ParseTree(out)
 	for i := range files {
-		files[i].path = prefix + files[i].path
+		files[i].Path = prefix + files[i].Path
 	}
 	return files, err
 }

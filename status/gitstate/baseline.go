@@ -17,6 +17,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
 
 const (
@@ -115,7 +116,7 @@ func (r baselineOptions) take(ctx context.Context, c git.Checkout, prefix git.Na
 		Spelled:   r.Spelled,
 	}
 	base.Rules = git.Sum(git.ReadSmall(string(base.RulesFile)))
-	s := scan{root: c.Root, exclude: base.Exclude, cache: r.cache, sizes: true, filtered: true, spelled: r.Spelled}
+	s := scan{root: c.Root, exclude: base.Exclude, cache: r.cache, sizes: true, filtered: true, ours: r.Spelled}
 	if r.trusted {
 		s.known = []git.Name{git.Name(c.GitDir)}
 	}
@@ -137,7 +138,7 @@ func (r baselineOptions) take(ctx context.Context, c git.Checkout, prefix git.Na
 	tree := snap.tree(c.Root)
 	for _, path := range git.NamesIn(prefix, r.Follow) {
 		_, loose := snap.loose[path]
-		_, tracked := findTracked(snap.tracked, path)
+		_, tracked := gitindex.Find(snap.tracked, path)
 		if loose || tracked || !path.Safe() || slices.ContainsFunc(base.Exclude, path.Under) {
 			continue
 		}
@@ -165,7 +166,7 @@ func (r baselineOptions) take(ctx context.Context, c git.Checkout, prefix git.Na
 	}
 	index := make([]byte, 0, 100*len(snap.tracked))
 	for _, file := range snap.tracked {
-		index = appendIndex(index, file)
+		index = gitindex.AppendListing(index, file)
 	}
 	if base.Index, err = pack.Add(ctx, change.Regular, bytes.NewReader(index), true); err != nil {
 		return nil, 0, err
@@ -194,7 +195,7 @@ func loadBaseline(store string) (*baseline, error) {
 func (b *baseline) loadIndex() error {
 	index, err := b.Index.Bytes()
 	if err == nil {
-		b.tracked, err = parseIndex(string(index))
+		b.tracked, err = gitindex.ParseListing(string(index))
 	}
 	return err
 }

@@ -96,11 +96,11 @@ func TestAgainst(t *testing.T) {
 // The end of a content may fall anywhere in a read.
 func TestBatchContentsEndAtTheirMark(t *testing.T) {
 	id := strings.Repeat("a", 40)
-	files := []tracked{{path: "1", id: id}, {path: "2", id: id}, {path: "lost", id: strings.Repeat("b", 40)}, {path: "3", id: id}}
+	files := []tracked{{Path: "1", ID: id}, {Path: "2", ID: id}, {Path: "lost", ID: strings.Repeat("b", 40)}, {Path: "3", ID: id}}
 	for size := range 400 {
 		content := strings.Repeat("\nM", size)[:size]
 		answer := "MARK 1\n" + content + "\n"
-		in := bufio.NewReaderSize(iotest.HalfReader(strings.NewReader(answer+answer+files[2].id+" missing\n"+answer)), 128)
+		in := bufio.NewReaderSize(iotest.HalfReader(strings.NewReader(answer+answer+files[2].ID+" missing\n"+answer)), 128)
 		got := map[git.Name]change.Version{}
 		check(t, (&delta{pack: &change.Pack{}}).readBatch(background, in, "MARK", files, got))
 		if want := git.Sum(content); len(got) != 3 || got["1"].Sum != want || got["2"].Sum != want || got["3"].Sum != want {

@@ -11,6 +11,7 @@ import (
 
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
 
 // Entry is what a commit or an index has at a path. The zero value is nothing.
@@ -30,10 +31,10 @@ type Edit struct {
 func Edits(ctx context.Context, c git.Checkout, from, to string) (edits []Edit, err error) {
 	out, err := c.Git(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to, "--")
 	entry := func(mode, id string) Entry {
-		if parseMode(mode) == 0 {
+		if gitindex.ParseMode(mode) == 0 {
 			return Entry{}
 		}
-		return Entry{parseMode(mode), id}
+		return Entry{gitindex.ParseMode(mode), id}
 	}
 	for records := git.SplitNames(out); len(records) > 1; records = records[2:] {
 		f := strings.Fields(strings.TrimPrefix(string(records[0]), ":"))
@@ -56,7 +57,7 @@ func Contents(ctx context.Context, c git.Checkout, edits []Edit) (set change.Set
 		if e.Mode == 0 || e.Mode == change.Gitlink {
 			return files
 		}
-		return append(files, tracked{path: path, id: e.ID, mode: e.Mode})
+		return append(files, tracked{Path: path, ID: e.ID, Mode: e.Mode})
 	}
 	for _, e := range edits {
 		before, after = add(before, e.Path, e.Before), add(after, e.Path, e.After)

@@ -11,6 +11,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
 
 // delta finds the changes between a baseline and a snapshot. Git only names the
@@ -39,8 +40,8 @@ func (d *delta) run(ctx context.Context) (change.Manifest, error) {
 	}
 	candidates := d.candidates()
 	d.tree.Settle(candidates, func(first, second git.Name) git.Name {
-		_, firstTracked := findTracked(d.now.tracked, first)
-		_, secondTracked := findTracked(d.now.tracked, second)
+		_, firstTracked := gitindex.Find(d.now.tracked, first)
+		_, secondTracked := gitindex.Find(d.now.tracked, second)
 		if firstTracked && secondTracked { // The repository has both, so neither has gone.
 			return ""
 		} else if firstTracked || !secondTracked && d.tree.Spelled(first) {
@@ -53,10 +54,10 @@ func (d *delta) run(ctx context.Context) (change.Manifest, error) {
 		if _, dirty := d.loose[path]; dirty {
 			continue
 		}
-		if file, ok := findTracked(d.base.tracked, path); ok {
+		if file, ok := gitindex.Find(d.base.tracked, path); ok {
 			wasClean = append(wasClean, file)
 		}
-		if file, ok := findTracked(d.now.tracked, path); ok && file.sparse() {
+		if file, ok := gitindex.Find(d.now.tracked, path); ok && file.Sparse() {
 			if _, present := d.now.loose[path]; !present {
 				leftOut = append(leftOut, file)
 			}
@@ -97,13 +98,13 @@ func (d *delta) candidates() []git.Name {
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(d.loose)), maps.Keys(d.now.loose))
 	for was, is := d.base.tracked, d.now.tracked; len(was)+len(is) > 0; {
 		switch {
-		case len(is) == 0 || len(was) > 0 && was[0].path < is[0].path:
-			paths, was = append(paths, was[0].path), was[1:]
-		case len(was) == 0 || is[0].path < was[0].path:
-			paths, is = append(paths, is[0].path), is[1:]
+		case len(is) == 0 || len(was) > 0 && was[0].Path < is[0].Path:
+			paths, was = append(paths, was[0].Path), was[1:]
+		case len(was) == 0 || is[0].Path < was[0].Path:
+			paths, is = append(paths, is[0].Path), is[1:]
 		default:
-			if was[0].id != is[0].id || was[0].mode != is[0].mode {
-				paths = append(paths, is[0].path)
+			if was[0].ID != is[0].ID || was[0].Mode != is[0].Mode {
+				paths = append(paths, is[0].Path)
 			}
 			was, is = was[1:], is[1:]
 		}
@@ -175,8 +176,8 @@ func (d *delta) compare(ctx context.Context, path git.Name, fetched, leftOut map
 func (snap *snapshot) modeOf(path git.Name, info fs.FileInfo, wasClean bool) change.Mode {
 	mode, loose := snap.loose[path]
 	if !loose {
-		file, _ := findTracked(snap.tracked, path)
-		mode = file.mode
+		file, _ := gitindex.Find(snap.tracked, path)
+		mode = file.Mode
 	}
 	if mode == 0 || mode == change.Regular && !wasClean || !info.Mode().IsRegular() {
 		return change.ModeOf(info)

@@ -25,8 +25,8 @@ func lossilyFiltered(ctx context.Context, p git.Part, s scan, index []tracked) (
 	settings := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(cmp.Or(os.Getenv("HOME"), home), ".config"))
 	rules := "\n" + git.ReadSmall(git.CommonDirOf(string(p.GitDir))+"/info/attributes") + "\n" + git.ReadSmall(settings+"/git/attributes")
 	for _, file := range index {
-		if path.Base(string(file.path)) == ".gitattributes" {
-			rules += "\n" + git.ReadSmall(filepath.Join(s.root, string(p.Path), string(file.path)))
+		if path.Base(string(file.Path)) == ".gitattributes" {
+			rules += "\n" + git.ReadSmall(filepath.Join(s.root, string(p.Path), string(file.Path)))
 		}
 	}
 	var specs []string

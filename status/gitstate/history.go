@@ -13,6 +13,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
 
 // openMerge describes what git is in the middle of, or is empty.
@@ -58,8 +59,8 @@ func (b *baseline) noteHistory(ctx context.Context, now *snapshot, d *delta, mea
 	}
 	theirs := slices.DeleteFunc(git.SplitNames(out), func(path git.Name) bool {
 		if was, loose := d.loose[path]; loose {
-			file, tracked := findTracked(b.tracked, path)
-			return tracked && hashesTo(was.Version, file.id)
+			file, tracked := gitindex.Find(b.tracked, path)
+			return tracked && hashesTo(was.Version, file.ID)
 		}
 		return !d.wasIgnored(path)
 	})

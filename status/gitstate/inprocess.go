@@ -10,6 +10,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -25,13 +26,13 @@ func openInProcess(c git.Checkout) (repo *gogit.Repository, files []tracked, err
 		return nil, nil, err
 	}
 	for _, entry := range index.Entries {
-		file := tracked{path: git.Name(entry.Name), id: entry.Hash.String(), mode: change.Mode(entry.Mode), tag: 'H'}
+		file := tracked{Path: git.Name(entry.Name), ID: entry.Hash.String(), Mode: change.Mode(entry.Mode), Tag: 'H'}
 		if entry.SkipWorktree {
-			file.tag = 'S'
+			file.Tag = 'S'
 		}
 		files = append(files, file)
 	}
-	sortTracked(files)
+	gitindex.Sort(files)
 	return repo, files, nil
 }
 
@@ -80,8 +81,8 @@ func readInProcess(c git.Checkout) (report statusReport, files []tracked, err er
 	for path, state := range status {
 		line := statusLine{code: string([]byte{byte(state.Staging), byte(state.Worktree)}), path: git.Name(path)}
 		if line.code != "??" {
-			file, _ := findTracked(files, line.path)
-			line.staged = fmt.Sprintf("%06o %s", file.mode, file.id)
+			file, _ := gitindex.Find(files, line.path)
+			line.staged = fmt.Sprintf("%06o %s", file.Mode, file.ID)
 		}
 		if line.code != "  " {
 			report.lines = append(report.lines, line)
@@ -106,5 +107,5 @@ func Tracked(ctx context.Context, dir string) (bool, error) {
 	}
 	_, index, _ := openInProcess(c)
 	below := cmp.Or(inside(c.Root, dir)...)
-	return slices.ContainsFunc(index, func(file tracked) bool { return file.path.Under(below) }), nil
+	return slices.ContainsFunc(index, func(file tracked) bool { return file.Path.Under(below) }), nil
 }

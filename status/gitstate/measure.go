@@ -88,7 +88,7 @@ func (b *baseline) measure(ctx context.Context, pack *change.Pack, cache *Status
 func (b *baseline) measureOne(ctx context.Context, pack *change.Pack, cache *StatusCache) (change.Manifest, *snapshot, error) {
 	var loading errgroup.Group
 	loading.Go(b.loadIndex)
-	s := scan{root: string(b.Root), exclude: b.Exclude, cache: cache, spelled: b.Spelled}
+	s := scan{root: string(b.Root), exclude: b.Exclude, cache: cache, ours: b.Spelled}
 	for _, p := range b.Parts {
 		if p.Head != "" {
 			s.known = append(s.known, p.GitDir)
@@ -137,10 +137,10 @@ func (b *baseline) moved(now *snapshot) (head, staged bool) {
 }
 
 // SaveSince stores in into, and returns, how a tree differs from the baseline in store.
-func SaveSince(ctx context.Context, store, into string) (change.Set, error) {
+func SaveSince(ctx context.Context, store, into string, cache *StatusCache) (change.Set, error) {
 	base, err := loadBaseline(store)
 	if err == nil {
-		_, err = base.saveChanges(ctx, into, nil)
+		_, err = base.saveChanges(ctx, into, cache)
 	}
 	if err != nil {
 		return change.Set{}, err

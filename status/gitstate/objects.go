@@ -18,6 +18,7 @@ import (
 
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
 
 // maxMatched is the largest file whose line endings are matched to its known size.
@@ -30,9 +31,9 @@ func (d *delta) fetch(ctx context.Context, parts []git.Part, files []tracked) ma
 	defer cancel()
 	versions, byPart := map[git.Name]change.Version{}, make([][]tracked, len(parts))
 	for _, file := range files {
-		versions[file.path] = change.Version{Mode: file.mode}
+		versions[file.Path] = change.Version{Mode: file.Mode}
 		for i := len(parts) - 1; i >= 0; i-- {
-			if file.path != parts[i].Path && file.path.Under(parts[i].Path) {
+			if file.Path != parts[i].Path && file.Path.Under(parts[i].Path) {
 				byPart[i] = append(byPart[i], file)
 				break
 			}
@@ -43,15 +44,15 @@ func (d *delta) fetch(ctx context.Context, parts []git.Part, files []tracked) ma
 		var err error
 		for _, filtered := range []bool{true, false} {
 			wanted := slices.DeleteFunc(slices.Clone(files), func(file tracked) bool {
-				return versions[file.path].Sum != "" || filtered && file.mode == change.Symlink
+				return versions[file.Path].Sum != "" || filtered && file.Mode == change.Symlink
 			})
 			if len(wanted) > 0 {
 				err = d.catFile(ctx, parts[i], wanted, filtered, versions)
 			}
 		}
 		for _, file := range files {
-			if versions[file.path].Sum == "" {
-				d.gaps = append(d.gaps, "git's copy of "+unreadable(file.path, cmp.Or(err, change.ErrContentGone)))
+			if versions[file.Path].Sum == "" {
+				d.gaps = append(d.gaps, "git's copy of "+unreadable(file.Path, cmp.Or(err, change.ErrContentGone)))
 			}
 		}
 	}
@@ -65,9 +66,9 @@ func (d *delta) catFile(ctx context.Context, p git.Part, files []tracked, filter
 	args := []string{"cat-file", "--buffer", "--batch=" + separator + " %(objectsize)"}
 	var request bytes.Buffer
 	for _, file := range files {
-		request.WriteString(file.id)
+		request.WriteString(file.ID)
 		if filtered { // the path only selects attributes
-			path := git.Printable(strings.TrimPrefix(string(file.path[len(p.Path):]), "/"))
+			path := git.Printable(strings.TrimPrefix(string(file.Path[len(p.Path):]), "/"))
 			if path[0] == ' ' {
 				path = "_" + path
 			}
@@ -108,25 +109,25 @@ func (d *delta) readBatch(
 		size, _ := strconv.ParseInt(announced, 10, 64)
 		var next string
 		if i+1 < len(files) {
-			next = files[i+1].id
+			next = files[i+1].ID
 		}
 		body := git.NewBatchBody(in, separator, next)
 		var content io.Reader = body
-		if file.size > 0 && file.size <= maxMatched && file.mode != change.Symlink {
+		if file.Size > 0 && file.Size <= maxMatched && file.Mode != change.Symlink {
 			start, err := io.ReadAll(io.LimitReader(body, 2*maxMatched+1))
 			if err != nil {
 				return err
 			}
 			if len(start) <= 2*maxMatched {
-				start = change.MatchEndings(start, int(file.size))
+				start = change.MatchEndings(start, int(file.Size))
 			}
 			content = io.MultiReader(bytes.NewReader(start), body)
 		}
-		v, err := d.pack.Add(ctx, file.mode, content, max(size, int64(file.size)) <= d.limit)
+		v, err := d.pack.Add(ctx, file.Mode, content, max(size, int64(file.Size)) <= d.limit)
 		if err != nil {
 			return err
 		}
-		versions[file.path] = v
+		versions[file.Path] = v
 	}
 	return nil
 }
@@ -134,15 +135,15 @@ func (d *delta) readBatch(
 // matchesObject compares a file with the id that it had at the baseline, for
 // when git cannot produce that content.
 func (d *delta) matchesObject(path git.Name, info fs.FileInfo) bool {
-	file, _ := findTracked(d.base.tracked, path)
-	hash := git.BlobHash(file.id, info.Size())
+	file, _ := gitindex.Find(d.base.tracked, path)
+	hash := git.BlobHash(file.ID, info.Size())
 	if target, err := os.Readlink(d.tree.Abs(path)); err == nil {
 		hash.Write([]byte(filepath.ToSlash(target)))
 	} else if f, err := git.OpenRegular(d.tree.Abs(path)); err == nil {
 		defer f.Close()
 		_, _ = io.Copy(hash, io.LimitReader(f, info.Size())) // a short read fails the comparison
 	}
-	return hex.EncodeToString(hash.Sum(nil)) == file.id
+	return hex.EncodeToString(hash.Sum(nil)) == file.ID
 }
 
 // hashesTo reports whether v is exactly the object of that id.

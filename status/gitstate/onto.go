@@ -8,6 +8,7 @@ import (
 
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
 
 // aside ends the name of a file or folder of the work's whose place the commit has taken.
@@ -82,13 +83,13 @@ func listNear(ctx context.Context, c git.Checkout, commit string, paths []git.Na
 		if err != nil {
 			return nil, err
 		}
-		listed, err := parseTree(out)
+		listed, err := gitindex.ParseTree(out)
 		swapped := slices.ContainsFunc(listed, func(t tracked) bool {
-			want, named := isFolder[t.path]
-			return named && want != (t.mode == folder)
+			want, named := isFolder[t.Path]
+			return named && want != (t.Mode == folder)
 		})
 		if !swapped {
-			return slices.DeleteFunc(listed, func(t tracked) bool { return t.mode == folder }), err
+			return slices.DeleteFunc(listed, func(t tracked) bool { return t.Mode == folder }), err
 		}
 	}
 	return listCommit(ctx, git.In(c.Root), commit, "")
@@ -101,12 +102,12 @@ func setAside(set change.Set, listed []tracked) (blocked []git.Name) {
 		return nil
 	}
 	for _, file := range listed {
-		if f, changed := set.Find(file.path); changed && !f.After.Exists() {
+		if f, changed := set.Find(file.Path); changed && !f.After.Exists() {
 			continue
 		}
-		files[file.path] = file.mode != change.Gitlink
-		folders[file.path] = file.mode == change.Gitlink
-		for parent := range file.path.Parents() {
+		files[file.Path] = file.Mode != change.Gitlink
+		folders[file.Path] = file.Mode == change.Gitlink
+		for parent := range file.Path.Parents() {
 			folders[parent] = true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
 
 func FuzzGitOutput(f *testing.F) {
@@ -24,16 +25,16 @@ func FuzzGitOutput(f *testing.F) {
 				}
 			}
 		}
-		if files, err := parseTree(out); err == nil && len(files) != strings.Count(out, "\x00") {
+		if files, err := gitindex.ParseTree(out); err == nil && len(files) != strings.Count(out, "\x00") {
 			t.Errorf("%d files", len(files))
 		}
-		if files, err := parseIndex(out); err == nil {
+		if files, err := gitindex.ParseListing(out); err == nil {
 			var stored []byte
 			for _, file := range files {
-				stored = appendIndex(stored, file)
+				stored = gitindex.AppendListing(stored, file)
 			}
-			again, err := parseIndex(string(stored))
-			if err != nil || !slices.EqualFunc(files, again, func(a, b tracked) bool { a.changed, a.modified = 0, 0; return a == b }) {
+			again, err := gitindex.ParseListing(string(stored))
+			if err != nil || !slices.EqualFunc(files, again, func(a, b tracked) bool { a.Changed, a.Modified = 0, 0; return a == b }) {
 				t.Errorf("%+v became %+v: %v", files, again, err)
 			}
 		}

@@ -17,7 +17,10 @@ import (
 	"delegate/journal"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
+
+type tracked = gitindex.File
 
 // snapshot is git's view of a work tree, with every part's paths relative to
 // the outermost root. A file holds what tracked says, unless it is loose:
@@ -46,12 +49,12 @@ func (snap *snapshot) tree(root string) *change.Tree {
 func (snap *snapshot) findRespelled(root string) {
 	names := make([]git.Name, len(snap.tracked))
 	for i, file := range snap.tracked {
-		names[i] = file.path
+		names[i] = file.Path
 	}
 	snap.respelled = change.NewTree(root).Respelled(names)
 	for old, name := range snap.respelled {
-		file, _ := findTracked(snap.tracked, old)
-		snap.addLoose(old, file.mode)
+		file, _ := gitindex.Find(snap.tracked, old)
+		snap.addLoose(old, file.Mode)
 		snap.addLoose(name, snap.loose[old])
 	}
 }
@@ -77,7 +80,7 @@ type scan struct {
 	common  git.Name   // the outermost checkout's common git folder; by default, root's
 	// filtered counts as loose the files that git could not write again as they stand.
 	filtered bool
-	spelled  bool // as in a Scope
+	ours     bool // Spelled, as in a Scope
 	cache    *StatusCache
 	// skip leaves out inner parts.
 	skip func(inner git.Checkout, submodule bool) bool
@@ -91,67 +94,17 @@ func (s scan) take(ctx context.Context, gitDir string) (*snapshot, error) {
 	s.common = cmp.Or(s.common, git.Name(git.CommonDirOf(gitDir)))
 	snap := s.visit(bounded, top)
 	if len(snap.parts) > 1 {
-		sortTracked(snap.tracked)
+		gitindex.Sort(snap.tracked)
 	}
-	if s.spelled && git.FoldsCase(s.root) {
+	if s.ours && git.FoldsCase(s.root) {
 		snap.findRespelled(s.root)
 	}
 	return snap, ctx.Err()
 }
 
-func sortTracked(files []tracked) {
-	slices.SortStableFunc(files, func(a, b tracked) int { return cmp.Compare(a.path, b.path) })
-}
-
-func findTracked(files []tracked, n git.Name) (tracked, bool) {
-	i, ok := slices.BinarySearchFunc(files, n, func(t tracked, n git.Name) int { return cmp.Compare(t.path, n) })
-	if !ok {
-		return tracked{}, false
-	}
-	return files[i], true
-}
-
-// readPart runs the two git processes that a part costs, side by side.
-func (s scan) readPart(ctx context.Context, p git.Part) (report statusReport, index []tracked, gaps []string, err error) {
-	run, err := p.Open(ctx, s.root, slices.Contains(s.known, p.GitDir))
-	if err != nil && !errors.Is(err, git.ErrMissing) {
-		return report, nil, nil, err
-	}
-	var listing errgroup.Group
-	listing.Go(func() error {
-		args := []string{"ls-files", "-z", "-v", "--stage"}
-		if s.sizes {
-			args = append(args, "--debug")
-		}
-		out, err := run.Git(ctx, args...)
-		if err == nil {
-			index, err = parseIndex(out)
-		}
-		return err
-	})
-	out, err := s.cache.status(ctx, run)
-	if err == nil {
-		report, err = parseStatus(out.stdout)
-	}
-	listErr := listing.Wait()
-	err = cmp.Or(err, listErr)
-	if errors.Is(err, git.ErrMissing) {
-		report, index, err = statusInProcess(ctx, p.Checkout(s.root))
-		gaps = append(gaps, "git is not installed, and the built-in reader can miss changes")
-	}
-	// git succeeds even when it could not look everywhere.
-	for line := range strings.Lines(out.stderr) {
-		if strings.Contains(line, "could not open directory") || strings.HasPrefix(line, "error: ") ||
-			!strings.HasPrefix(line, "warning: ") && strings.HasSuffix(line, ": Permission denied\n") {
-			gaps = append(gaps, "git could not look everywhere: "+git.Printable(strings.TrimSpace(line)))
-		}
-	}
-	return report, index, gaps, err
-}
-
 func (s scan) visit(ctx context.Context, p git.Part) *snapshot {
-	report, index, gaps, err := s.readPart(ctx, p)
-	snap := &snapshot{parts: []git.Part{p}, loose: map[git.Name]change.Mode{}, visible: []string{}, gaps: gaps}
+	report, err := s.readPart(ctx, p)
+	snap := &snapshot{parts: []git.Part{p}, loose: map[git.Name]change.Mode{}, visible: []string{}, gaps: slices.Clone(report.gaps)}
 	if err != nil {
 		snap.gaps = append(snap.gaps, fmt.Sprintf("the repository at %s could not be read (%v)",
 			git.Printable(p.Checkout(s.root).Root), err))
@@ -202,38 +155,41 @@ func (s scan) visit(ctx context.Context, p git.Part) *snapshot {
 
 	tree := change.NewTree(s.root)
 	if s.filtered {
-		for _, path := range lossilyFiltered(ctx, p, s, index) {
-			file, _ := findTracked(index, path)
+		for _, path := range lossilyFiltered(ctx, p, s, report.index) {
+			file, _ := gitindex.Find(report.index, path)
 			if info, _ := tree.Lstat(prefix + path); !s.excluded(prefix+path) && change.ModeOf(info) != 0 {
-				snap.addLoose(prefix+path, file.mode)
+				snap.addLoose(prefix+path, file.Mode)
 			}
 		}
 	}
 	began := time.Now().Unix()
-	snap.tracked = index[:0]
-	for _, file := range index {
-		file.path = prefix + file.path
-		if s.excluded(file.path) {
+	snap.tracked = make([]tracked, 0, len(report.index))
+	for _, file := range report.index {
+		if !s.sizes {
+			file.Size, file.Changed = 0, 0
+		}
+		file.Path = prefix + file.Path
+		if s.excluded(file.Path) {
 			continue
 		}
-		if file.mode == change.Gitlink {
-			inner = append(inner, git.Part{Path: file.path, Submodule: true})
+		if file.Mode == change.Gitlink {
+			inner = append(inner, git.Part{Path: file.Path, Submodule: true})
 			continue
 		}
 		// Git lists no repository that has taken a tracked file's place.
-		if mode, loose := snap.loose[file.path]; loose && mode == 0 && journal.Exists(tree.Abs(file.path+"/.git")) &&
-			!slices.Contains(inner, git.Part{Path: file.path}) {
-			inner = append(inner, git.Part{Path: file.path})
+		if mode, loose := snap.loose[file.Path]; loose && mode == 0 && journal.Exists(tree.Abs(file.Path+"/.git")) &&
+			!slices.Contains(inner, git.Part{Path: file.Path}) {
+			inner = append(inner, git.Part{Path: file.Path})
 		}
 		// Git compares whole seconds, and distrusts only a recent mtime. It would
 		// miss an edit that keeps a backdated mtime within the second of the last one.
-		if file.modified < file.changed && int64(file.changed) >= began-1 {
-			snap.addLoose(file.path, file.mode)
+		if file.Modified < file.Changed && int64(file.Changed) >= began-1 {
+			snap.addLoose(file.Path, file.Mode)
 		}
-		if file.unwatched() {
+		if file.Unwatched() {
 			// A file that a sparse checkout leaves out has not been deleted.
-			if info, err := tree.Lstat(file.path); info != nil || err != nil || !file.sparse() {
-				snap.loose[file.path] = file.mode.Unwatched()
+			if info, err := tree.Lstat(file.Path); info != nil || err != nil || !file.Sparse() {
+				snap.loose[file.Path] = file.Mode.Unwatched()
 			}
 		}
 		snap.tracked = append(snap.tracked, file)

@@ -17,6 +17,7 @@ import (
 	"delegate/journal"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/status/gitstate/gitindex"
 )
 
 // Start is what a user saw at one moment: a commit, and the uncommitted and
@@ -71,21 +72,17 @@ func LoadStart(store string) (Start, error) {
 	return startOf(m), err
 }
 
-// Submodules maps the path of each submodule in the index to its commit. It starts
-// no process in a checkout that has no .gitmodules.
+// Submodules maps the path of each submodule in the index to its commit. It reads
+// nothing in a checkout that has no .gitmodules.
 func Submodules(ctx context.Context, c git.Checkout) (map[git.Name]string, error) {
 	commits := map[git.Name]string{}
 	if !journal.Exists(filepath.Join(c.Root, ".gitmodules")) {
 		return commits, nil
 	}
-	out, err := c.Git(ctx, "ls-files", "-z", "-v", "--stage")
-	if err != nil {
-		return nil, err
-	}
-	index, err := parseIndex(out)
+	index, err := gitindex.Read(c.GitDir).Files(ctx, git.In(c.Root))
 	for _, file := range index {
-		if file.mode == change.Gitlink {
-			commits[file.path] = file.id
+		if file.Mode == change.Gitlink {
+			commits[file.Path] = file.ID
 		}
 	}
 	return commits, err

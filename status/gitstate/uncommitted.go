@@ -44,15 +44,15 @@ func fetchListed(ctx context.Context, c git.Checkout, listed []tracked, paths []
 	var files []tracked
 	for i := 0; i < len(listed); i++ { // grows by the files of submodules
 		file := listed[i]
-		if !wanted[file.path] {
+		if !wanted[file.Path] {
 			continue
-		} else if file.mode != change.Gitlink {
+		} else if file.Mode != change.Gitlink {
 			files = append(files, file)
-		} else if sub, ok := git.At(filepath.Join(c.Root, string(file.path))); ok {
+		} else if sub, ok := git.At(filepath.Join(c.Root, string(file.Path))); ok {
 			gitDir := git.Name(sub.GitDir)
-			parts = append(parts, git.Part{Path: file.path, GitDir: gitDir, Foreign: !gitDir.Under(git.Name(c.CommonDir))})
+			parts = append(parts, git.Part{Path: file.Path, GitDir: gitDir, Foreign: !gitDir.Under(git.Name(c.CommonDir))})
 			// Without that commit, its files count as uncommitted.
-			inner, _ := listCommit(ctx, sub.Pinned(), file.id, file.path+"/")
+			inner, _ := listCommit(ctx, sub.Pinned(), file.ID, file.Path+"/")
 			listed = append(listed, inner...)
 		}
 	}

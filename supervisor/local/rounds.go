@@ -24,7 +24,7 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 	// A cancel ends the checks, and not the bookkeeping around them.
 	closing := context.WithoutCancel(ctx)
 	path := s.Meta.Space.Path
-	err := space.BeginChecks(closing, path, s.aloneInTree)
+	err := space.BeginChecks(closing, path, s.aloneInTree, s.looked)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,11 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cache := &gitstate.StatusCache{}
+	cache := s.looked
+	// What was set aside is about to be put back.
+	if cache == nil || len(extras.Left) > 0 {
+		cache = &gitstate.StatusCache{}
+	}
 	bring.Whole = s.Known().After.Changes.Complete
 	brought, err := space.EndChecks(closing, path, bring, cache)
 	if err != nil {
@@ -57,6 +61,7 @@ func (s *supervision) aloneInTree() bool { return len(queue.Of(s.Store()).Sharin
 // rounds runs the checks up to three times, and says what the last round needs in the patch.
 func (s *supervision) rounds(ctx, closing context.Context, extras *contracts.Extras) (bring space.Additions, err error) {
 	round := func(why string) (passed bool) {
+		s.looked = nil
 		s.Note(contracts.Entry{Step: contracts.ChecksBegun, Detail: why})
 		err = s.verify(ctx)
 		return err == nil && s.Known().Passed()

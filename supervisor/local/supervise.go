@@ -36,6 +36,8 @@ type supervision struct {
 	port int
 	// checkWrites is what the checks had written when the last one passed.
 	checkWrites space.Writes
+	// looked is the last look at the space, until anything may have written there.
+	looked *gitstate.StatusCache
 	// companion is nil outside a flow.
 	companion run.Companion
 }
@@ -177,6 +179,8 @@ func (s *supervision) work(ctx context.Context) error {
 	if len(s.Meta.Verify) == 0 && !s.Meta.Scores() {
 		// Nothing more will be written, so the space's snapshot can be taken beside the run's.
 		reading.Go(func() { s.leaveSpace(closing, cache) })
+	} else if s.Meta.Space != nil && s.aloneInTree() {
+		s.looked = cache
 	}
 	err = s.measure(closing, false, cache)
 	reading.Wait()

@@ -16,6 +16,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status"
 	"delegate/status/counts"
+	"delegate/status/gitstate"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
@@ -71,7 +72,8 @@ func (s *supervision) check(ctx context.Context, i int, turn []string) (contract
 	} else if reach != "" {
 		check.Failure = new("exited 0, but may have tested the checkout and not the space: " + reach)
 	} else if i == len(s.Meta.Verify)-1 && s.Meta.Permission != contracts.Sandbox {
-		s.checkWrites, err = space.CheckWrites(context.WithoutCancel(ctx), record.Path, s.Path(journal.GitDir))
+		s.looked = &gitstate.StatusCache{}
+		s.checkWrites, err = space.CheckWrites(context.WithoutCancel(ctx), record.Path, s.Path(journal.GitDir), s.looked)
 		if undone := s.checkWrites.Undone; len(undone) > 0 {
 			check.Failure = new("exited 0, but the checks undid the work in " + plaintext.Some(undone) + ", " +
 				"and so may not have tested it; use checks that leave it in place")

@@ -32,7 +32,7 @@ func (r Record) asideStore() string { return filepath.Join(sidecar(r.Path, basel
 
 // BeginChecks records the space as a run has left it. alone is asked while no run
 // can join: beside another run, nothing tells the checks' writes from its work.
-func BeginChecks(ctx context.Context, path string, alone func() bool) error {
+func BeginChecks(ctx context.Context, path string, alone func() bool, cache *gitstate.StatusCache) error {
 	return withRecord(ctx, path, func(r *Record) error {
 		if err := os.RemoveAll(r.checksStore()); err != nil || !r.intact() {
 			return err
@@ -41,7 +41,7 @@ func BeginChecks(ctx context.Context, path string, alone func() bool) error {
 		if err := disk.MakePrivate(r.checksStore()); err != nil || !alone() {
 			return err
 		}
-		return gitstate.SaveBaseline(ctx, path, r.checksStore(), nil, r.Scope())
+		return gitstate.SaveBaseline(ctx, path, r.checksStore(), cache, r.Scope())
 	})
 }
 
@@ -54,11 +54,11 @@ type Writes struct {
 }
 
 // CheckWrites compares the space with BeginChecks. store holds the run's own change.
-func CheckWrites(ctx context.Context, path, store string) (w Writes, err error) {
+func CheckWrites(ctx context.Context, path, store string, cache *gitstate.StatusCache) (w Writes, err error) {
 	err = withRecord(ctx, path, func(r *Record) error {
 		peek := r.checksStore() + ".now"
 		defer os.RemoveAll(peek)
-		set, err := gitstate.SaveSince(ctx, r.checksStore(), peek)
+		set, err := gitstate.SaveSince(ctx, r.checksStore(), peek, cache)
 		if errors.Is(err, os.ErrNotExist) {
 			return nil
 		} else if err != nil {
@@ -287,7 +287,7 @@ func (r Record) TakingBack(ctx context.Context, keep string, alone func() bool, 
 		if !slices.Equal(now.Runs, r.Runs) {
 			return nil
 		}
-		wrote, err := gitstate.SaveSince(ctx, store, filepath.Join(store, "since"))
+		wrote, err := gitstate.SaveSince(ctx, store, filepath.Join(store, "since"), nil)
 		if err == nil {
 			_, err = r.takeBack(ctx, wrote, keep)
 		}

@@ -63,7 +63,7 @@ const editsPending = "edits made between its runs"
 func (r *Record) keepEdits(ctx context.Context, wrote change.Set) {
 	since := r.editsStore() + ".now"
 	defer os.RemoveAll(since)
-	set, err := gitstate.SaveSince(ctx, sidecar(r.Path, baselines), since)
+	set, err := gitstate.SaveSince(ctx, sidecar(r.Path, baselines), since, nil)
 	waiting, _ := change.Load(r.editsStore()) // Only a run that never began leaves any.
 	if err == nil {
 		set, err = change.Compose(ctx, waiting, wrote, set)

@@ -98,8 +98,8 @@ func (v Version) Copy(w io.Writer) error {
 
 // Bytes returns the whole content.
 func (v Version) Bytes() ([]byte, error) {
-	var buf bytes.Buffer
-	err := v.Copy(&buf)
+	buf := bytes.NewBuffer(make([]byte, 0, max(0, min(v.Size, MaxPatched))))
+	err := v.Copy(buf)
 	return buf.Bytes(), err
 }
 

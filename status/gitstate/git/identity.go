@@ -58,7 +58,16 @@ func Identity(ctx context.Context, dir string) string {
 
 // IsObjectID reports whether s is a whole SHA-1 or SHA-256 id.
 func IsObjectID(s string) bool {
-	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
+	var digits int
+	for i := range len(s) {
+		digits += int(hexDigits[s[i]])
+	}
+	return digits == len(s) && (digits == 40 || digits == 64)
+}
+
+// hexDigits spares the branches that random digits would mispredict, on every line of a listing.
+var hexDigits = [256]byte{
+	'0': 1, '1': 1, '2': 1, '3': 1, '4': 1, '5': 1, '6': 1, '7': 1, '8': 1, '9': 1, 'a': 1, 'b': 1, 'c': 1, 'd': 1, 'e': 1, 'f': 1,
 }
 
 // NewHash returns a hash of the kind that id is.
