@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"delegate/journal"
+	"delegate/supervisor/space/worktree"
 )
 
 // Sweep removes, in every repository, the half-made and half-released spaces of
@@ -48,6 +49,7 @@ func removeUnready(ctx context.Context, path string) error {
 
 // remove takes away an unready space, its record last, so that it can be repeated.
 func (r Record) remove(ctx context.Context) (branchKept bool, err error) {
+	worktree.Thin(r.Folder())
 	if err := errors.Join(journal.RemoveTree(r.Folder()), os.RemoveAll(sidecar(r.Path, baselines))); err != nil {
 		return false, err
 	}
