@@ -3,8 +3,6 @@
 package main
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -27,7 +25,6 @@ func benchSpace(w *world, label string, files, dirty, rounds int) []row {
 // timeSpace times a space as the whole difference that it makes to a run.
 func timeSpace(w *world, label string, rounds int) []row {
 	var making []time.Duration
-	n := 0
 	t := medians(rounds, func() time.Duration {
 		var id, name string
 		whole := timed(func() {
@@ -37,14 +34,7 @@ func timeSpace(w *world, label string, rounds int) []row {
 		making = append(making, w.between(id, contracts.Created, contracts.SpaceEntered))
 		w.delegate("space", "release", name, "--force")
 		return whole
-	}, w.timeRoundTrip, func() time.Duration {
-		n++
-		path := w.path(fmt.Sprint("worktree-", n))
-		took := timed(func() { w.git("worktree", "add", "-q", "-b", filepath.Base(path), path) })
-		check(os.RemoveAll(path))
-		w.git("worktree", "prune")
-		return took
-	})
+	}, w.timeRoundTrip, w.timeWorktreeAdd)
 	made := medians(len(making)-1, func() time.Duration {
 		next := making[0]
 		making = making[1:]
