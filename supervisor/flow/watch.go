@@ -91,7 +91,7 @@ func (w *watcher) startJobs() <-chan struct{} {
 			delete(w.failed, job)
 		}
 	}
-	step := engine.Next(w.flow.state, now)
+	step := w.flow.state.Wait(now)
 	for _, job := range step.Jobs {
 		// A command that only waits may end at any moment, so it leaves a landing to `flow resume`.
 		if _, started := w.failed[job]; started || w.flow.land == nil && w.flow.state.Lands(job.Item) {

@@ -37,11 +37,8 @@ type Step struct {
 
 // Next returns the flow's next step. It changes nothing.
 func Next(s *State, now time.Time) Step {
-	if s.End != nil {
-		return Step{}
-	}
-	step := s.wait(now)
-	if now.Before(s.retryAt) {
+	step := s.Wait(now)
+	if s.End != nil || now.Before(s.retryAt) {
 		return step
 	}
 	if step.Entry = s.noteTime(now); step.Entry != nil {

@@ -53,8 +53,11 @@ func (t *timers) JobFailed(job Job, now time.Time) {
 	t.pausedUntil[job] = now.Add(jobPause)
 }
 
-// wait returns the jobs that are due, and when to wake.
-func (s *State) wait(now time.Time) (step Step) {
+// Wait is Next without the entry, which takes a look at every task.
+func (s *State) Wait(now time.Time) (step Step) {
+	if s.End != nil {
+		return step
+	}
 	var jobs []Job
 	for _, a := range s.Live() {
 		jobs = append(jobs, Job{RunID: a.RunID})
