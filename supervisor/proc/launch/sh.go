@@ -8,6 +8,7 @@ import (
 
 // shScript returns the flag and the text with which sh or bash runs a script.
 func shScript(script string) (flag, text string) {
+	script = guardPipes(script)
 	if strings.Contains(strings.TrimSpace(script), "\n") {
 		return "-ec", guardLines(script)
 	}

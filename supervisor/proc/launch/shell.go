@@ -21,7 +21,7 @@ var Shells = []string{"sh", "bash", "cmd", "powershell", "pwsh"}
 const scriptVar = "DELEGATE_SCRIPT"
 
 // Shell returns the command that runs a user's script in the named shell, or the system's usual one. One line means
-// what it means at a prompt. Several lines stop at the first that fails, as in CI. A nil env is ours.
+// what it means at a prompt, but a filter hides no failure. Several lines stop at the first that fails, as in CI. A nil env is ours.
 func Shell(name, script, dir string, env []string) (*exec.Cmd, error) {
 	name, path, err := FindShell(name)
 	if err != nil {

@@ -58,7 +58,7 @@ func TestAScriptFailsWhenAnyLineDoes(t *testing.T) {
 
 		{"false; echo a", "a\n", 0},
 		{"\nfalse; echo $?\n", "1\n", 0},
-		{"false || true\nfalse | cat\n! false\necho b", "b\n", 0},
+		{"false || true\nfalse | true\n! false\necho b", "b\n", 0},
 		{"false && true; echo a\necho b", "a\nb\n", 0},
 		{"set +e\nsh -c 'exit 4' && true\necho $?", "4\n", 0},
 		{"true &&\n  cat <<E\nfalse && x\ny\nE\necho 'a\nb' \\\n c", "false && x\ny\na\nb c\n", 0},
