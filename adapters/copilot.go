@@ -34,7 +34,7 @@ var copilot = agentCLI(Harness{
 		"COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL",
 	},
 	Interactive:    resumedBy("--resume"),
-	SessionCapture: Preassigned, ModelReported: true,
+	SessionCapture: Preassigned, ModelReported: true, HidesStops: true,
 	Launch:  launchCopilot,
 	DirFlag: addDir,
 	parser:  func(s stream.State) Parser { return &copilotParser{State: s} },

@@ -42,7 +42,7 @@ var gemini = agentCLI(Harness{
 		"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_*_BASE_URL",
 	},
 	Interactive:    resumedBy("--resume"),
-	SessionCapture: Streaming, ModelReported: true,
+	SessionCapture: Streaming, ModelReported: true, HidesStops: true,
 	Launch:  launchGemini,
 	DirFlag: includeDirs,
 	Revise: func(l *Launch, r Request) error {

@@ -38,6 +38,8 @@ type Harness struct {
 	SavesAtOnce   bool
 	CostReported  bool
 	ModelReported bool
+	// HidesStops means that its stream ends as a success when a length or safety stop has cut the model off.
+	HidesStops bool
 
 	// Launch is quick and changes nothing. It refuses what the CLI cannot do.
 	Launch func(Request) (Launch, error)

@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 )
@@ -50,7 +51,9 @@ func reportSuffices(r *contracts.Result) bool {
 	case contracts.BlockHedged:
 		return false
 	}
-	return len(r.Verify) > 0 || r.Artifacts.Output != nil
+	// Checks pass on half of the work too, so they stand in only where the CLI would have told of a cut.
+	mayBeCut := adapters.Named(r.Harness).HidesStops && *r.ResultBlock == contracts.BlockMissing
+	return len(r.Verify) > 0 && !mayBeCut || r.Artifacts.Output != nil
 }
 
 // MissingReport says what stands in place of a clear result block, or is empty.
