@@ -143,8 +143,28 @@ func (s Space) pythonLeak(path, home string) string {
 		if leak := s.importLeak(prefix); leak != "" || isVirtualenv(prefix) {
 			return leak
 		}
+		if leak := s.shimLeak(bin); leak != "" {
+			return leak
+		}
 		// Where pip installs for a system's Python, and with --user.
 		return cmp.Or(s.importLeak(filepath.Join(prefix, "local")), s.importLeak(filepath.Join(home, userBase)))
+	}
+	return ""
+}
+
+// shimLeak looks at the Pythons behind the shims of pyenv, asdf or mise. Any of them may be chosen, by a file in any folder.
+func (s Space) shimLeak(bin string) string {
+	if filepath.Base(bin) != "shims" {
+		return ""
+	}
+	for _, folder := range []string{"versions", "installs/python"} {
+		folder = filepath.Join(filepath.Dir(bin), folder)
+		versions, _ := os.ReadDir(folder)
+		for _, version := range versions {
+			if leak := s.importLeak(filepath.Join(folder, version.Name())); leak != "" {
+				return leak
+			}
+		}
 	}
 	return ""
 }
