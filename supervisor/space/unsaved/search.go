@@ -30,6 +30,8 @@ const (
 	dependencyFolders = " node_modules bower_components _deps Pods .venv venv .tox .nox .yarn .pnpm-store site-packages "
 	outputEndings     = " .o .a .so .dylib .dll .exe .pdb .ilk .pyd .pyc .pyo .class .beam .log .out .prof .lcov .pid" +
 		" .tsbuildinfo .egg-info .coverage .eslintcache .DS_Store "
+	// Builds seldom write these, and agents like to leave them in a folder that git ignores.
+	documentEndings = " .md .rst .adoc .patch .diff "
 	// In these, a .log or an .out is what a test reads.
 	fixtureFolders = " testdata fixtures __fixtures__ golden expected snapshots __snapshots__ test tests spec "
 	// These names are also given to source folders, so they count only where a project has its root.
@@ -147,7 +149,8 @@ func (s *search) visit(ctx context.Context, dir git.Name, in area) {
 		case entry.Name() == ".git":
 		case entry.IsDir():
 			s.visit(ctx, name, here)
-		case entry.Type().IsRegular() && (here == ignored || here == dependencies):
+		case !entry.Type().IsRegular():
+		case here == ignored || here == dependencies || here == output && outer < dependencies && s.isReport(name):
 			s.checkFile(ctx, name, here)
 		}
 	}
@@ -157,6 +160,13 @@ func (s *search) visit(ctx context.Context, dir git.Name, in area) {
 		}
 		s.edited, s.installed = nil, false
 	}
+}
+
+// isReport reports whether a file is a document at the top of a project's output, and no copy of one such as its README.
+func (s *search) isReport(name git.Name) bool {
+	dir, file := path.Dir(string(name)), path.Base(string(name))
+	return listed(documentEndings, path.Ext(file)) && listed(projectOutput, path.Base(dir)) &&
+		!journal.Exists(s.abs(git.Name(path.Join(path.Dir(dir), file))))
 }
 
 // areaOf tells the kind of an ignored folder from its name, its place and its entries.
