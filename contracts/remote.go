@@ -23,6 +23,8 @@ type RemoteMeta struct {
 	Via *host.Entry `json:"via,omitempty"`
 	// Home names the run's folder in a pod: the id of the first run of its space.
 	Home string `json:"home,omitempty"`
+	// Movable says that its task has another host to try, so that a cluster which does not answer is not waited for.
+	Movable bool `json:"movable,omitempty"`
 	// Beside lists the further repositories that were sent.
 	Beside []Repo `json:"beside,omitempty"`
 }

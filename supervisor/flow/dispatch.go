@@ -119,7 +119,7 @@ func (f *Flow) startAttempt(ctx context.Context, entries []contracts.FlowEntry, 
 	agent := t.Agents[d.Candidate-1]
 	var messages []*contracts.Message
 	assignment := run.Assignment{
-		RunID: d.RunID, FlowID: f.ID(), Task: t.Name, Caller: caller,
+		RunID: d.RunID, FlowID: f.ID(), Task: t.Name, Caller: caller, Movable: f.state.Movable(t, d),
 		AtLimit: func(limit contracts.UsageLimit) error {
 			if again := f.state.HeedLimit(t, d, limit, time.Now()); again != nil {
 				return cmp.Or(f.commit(*again), errPutOff)

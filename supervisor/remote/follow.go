@@ -66,8 +66,8 @@ func (r *Run) try(ctx context.Context, visit func() error) error {
 	}
 	u, lost := errors.AsType[*unreachable](err)
 	timeout := min(startTimeout, cmp.Or(contracts.Millis(r.Meta.TimeoutMS), startTimeout))
-	// In a cluster a run may be queued for any length of time.
-	worthRetrying := lost && !u.permanent && (r.inCluster() || time.Since(r.Meta.StartedAt.Time) <= timeout)
+	// In a cluster a run may be queued for any length of time, unless another host could have it.
+	worthRetrying := lost && !u.permanent && (r.inCluster() && !r.Meta.Movable || time.Since(r.Meta.StartedAt.Time) <= timeout)
 	if !worthRetrying && !r.Has(cancelFile) {
 		if failed := r.endIfUnsent(failureEntry(err)); failed != nil || r.finished() {
 			return failed

@@ -167,7 +167,7 @@ func (r *Run) stillCalls(s kube.Standing) bool {
 	case !r.Has(journal.MetaFile):
 		return true
 	case !r.Has(sentFile):
-		return r.Has(cancelFile) || s.Trouble == nil && s.Phase != kube.Queued
+		return r.Has(cancelFile) || s.Trouble == nil && s.Phase != kube.Queued || s.Trouble != nil && r.Meta.Movable
 	}
 	return s.Trouble == nil && (s.Phase != kube.Up || s.Pod != r.pod() || r.calledFor(s))
 }

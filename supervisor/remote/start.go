@@ -176,7 +176,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	m.Harness, m.HarnessLabel, m.Tier = h.Name, h.Label, h.Tier
 	m.Agent = contracts.OrNull(req.Agent)
 	m.CallerRunID, m.Depth = contracts.OrNull(caller.RunID), caller.Depth+1
-	m.FlowID, m.TaskID = contracts.OrNull(a.FlowID), contracts.OrNull(a.Task)
+	m.FlowID, m.TaskID, m.Movable = contracts.OrNull(a.FlowID), contracts.OrNull(a.Task), a.Movable
 	m.Binary = ssh.AddressOf(m.Host, m.Binary).Binary
 	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
 	m.Task = redactor.Answer(contracts.Value(req.Task))

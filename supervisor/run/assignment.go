@@ -57,6 +57,8 @@ type Assignment struct {
 	Limits map[string]int
 	// Host is the config's entry for the request's host, if it has one.
 	Host *host.Entry
+	// Movable says that the flow has another host for it, should this one fail.
+	Movable bool
 	// Borrowed has the checks run in a tree that the run neither makes nor measures.
 	Borrowed *Borrowed
 	// AtLimit is told of a usage limit that another run on this machine has met, and that this one would. An error ends the start.

@@ -53,6 +53,24 @@ func TestAnAPIThatIsAwayDecidesNothing(t *testing.T) {
 	l.untilNoJobs()
 }
 
+func TestAnUnsentAttemptLeavesAClusterThatIsAway(t *testing.T) {
+	l := newLab(t)
+	entry := "{kubernetes: {image: " + l.image() + "}}"
+	l.Write(filepath.Join(l.Home, ".config/delegate/config.yaml"), "version: 1\nhosts: {fleet: "+entry+", other: "+entry+"}\n")
+	l.limitPods(0)
+	// The timeout also bounds how long the first connection is tried for.
+	plan := "objective: Test\nharness: claude\ntasks: {a: {host: [fleet, other], retries: 0, timeout: 1s, prompt: Work}}\n"
+	flow := l.Want(0, "flow", "start", l.Write(filepath.Join(l.Root, "plan.yaml"), plan), "--live").Get("flow_id").Str
+	first := l.runOf(flow)
+	l.Until("it has a Job", func() bool { return len(l.jobs()) == 1 })
+	l.cluster().GoAway()
+	l.Until("it has moved", func() bool { return l.runOf(flow) != first })
+	// The last host is waited for.
+	l.same("its host", l.UntilStatus(l.runOf(flow), "state", "unreachable").Get("host").Str, "other")
+	l.cluster().ComeBack()
+	l.Want(0, "cancel", flow)
+}
+
 func TestWorkThatWasGivenUpStaysOnTheClaimUntilItIsDiscarded(t *testing.T) {
 	l := newLab(t, withClaim)
 	run := l.there(l.held())

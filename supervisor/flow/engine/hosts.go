@@ -96,6 +96,13 @@ func mayMove(a *fold.Attempt) bool {
 	return slices.ContainsFunc(host.Split(a.Task.Host), func(h string) bool { return !slices.Contains(failed, h) })
 }
 
+// Movable reports whether mayMove would hold if a dispatch's host failed it.
+func (s *State) Movable(t *fold.Task, d *contracts.Dispatch) bool {
+	failed := append(failedHosts(t, d.Candidate, d.Fallback), d.Host)
+	return s.Scheduled() && host.Several(t.Host) &&
+		slices.ContainsFunc(host.Split(t.Host), func(h string) bool { return !slices.Contains(failed, h) })
+}
+
 // cutOffCause tells memory, of which the next pod has no more, from bad luck.
 func cutOffCause(r *contracts.AttemptResult) contracts.Cause {
 	if r.Primary == contracts.ByOutOfMemory {
