@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"delegate/adapters/envelope"
+	"delegate/contracts"
 )
 
 // place is where an agent worked. Neither root nor cwd has a link in it.
@@ -28,6 +29,20 @@ func mismatch(claim string, measured []string, at place) bool {
 		}
 	}
 	return len(claimed) != len(measured)
+}
+
+// Unclaimed returns the paths that changed during a run, and that its agent does not name as its own. Without a claim there are none.
+func Unclaimed(r *contracts.Result, realPath func(string) string) []string {
+	if !contracts.Value(r.FilesMismatch) {
+		return nil
+	}
+	at, claimed := place{contracts.Value(r.RepoRoot), realPath(r.Cwd), realPath}, map[string]bool{}
+	for _, name := range envelope.SplitFiles(contracts.Value(r.FilesClaimed), r.DirtyPathsChanged) {
+		for _, path := range covered(name, r.DirtyPathsChanged, at) {
+			claimed[path] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(r.DirtyPathsChanged), func(path string) bool { return claimed[path] })
 }
 
 // covered returns the measured paths that one claimed name stands for: the

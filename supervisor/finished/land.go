@@ -2,9 +2,13 @@ package finished
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"delegate/contracts"
+	"delegate/journal/disk"
+	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/land"
 )
@@ -22,6 +26,10 @@ func (w *Work) MayLand(ctx context.Context, p *land.Piece, o land.Options) error
 			w.Origin, p.ShortID)
 	}
 	objections, _ := w.againstOtherRuns(ctx, w.Runs(), ApplyOptions{AllowTestChanges: o.AllowTestChanges})
+	if paths := w.unclaimed(); len(paths) > 0 {
+		objections = append(objections, "worked in your checkout, and its agent does not name "+plaintext.Some(paths)+
+			", so those changes may be yours")
+	}
 	switch onlyTests := w.FailedOnlyOriginalTests(); {
 	case o.Branch == "" && o.To == nil && p.NeedsBranch() != nil:
 		return p.NeedsBranch()
@@ -36,6 +44,20 @@ func (w *Work) MayLand(ctx context.Context, p *land.Piece, o land.Options) error
 		return refuse(strings.Join(objections, ", and "), "--force")
 	}
 	return nil
+}
+
+// unclaimed returns the paths of the work that the user may have changed while an agent was in their checkout.
+func (w *Work) unclaimed() (paths []string) {
+	for _, r := range w.Runs() {
+		if r.Space == nil {
+			paths = append(paths, status.Unclaimed(r, disk.RealPath)...)
+		}
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(w.Set.Paths(), func(path string) bool {
+		_, found := slices.BinarySearch(paths, path)
+		return !found
+	})
 }
 
 // DescribeChecks gives a piece its own checks. Those of a flow's tasks were each for one stage of the work.
