@@ -127,6 +127,10 @@ func (l *landing) stagePart(ctx context.Context, j *job, r part, repo *worktree.
 	} else if err != nil || !lacks {
 		return false, err
 	}
+	if telling := withSecrets(set, j.Checks.Env); len(telling) > 0 && !l.Force {
+		return false, &contracts.LeftOut{Reason: contracts.LandRefused, Paths: git.Report(telling),
+			Detail: "it adds the value of a secret variable to " + git.Some(telling...) + "; have that taken out, or --force commits it"}
+	}
 	if err := l.tree.Stage(ctx, repo, set); err != nil {
 		return false, err
 	}
