@@ -69,7 +69,7 @@ func TestEveryCommandAndFlagThatAMessageSuggestsExists(t *testing.T) {
 		}
 		text := spell(n)
 		unknown := unknownIn(text)
-		for _, flag := range advised.FindAllStringSubmatch(text, -1) {
+		for _, flag := range advised.FindAllStringSubmatch(strings.ReplaceAll(text, "`git add ", "`"), -1) {
 			// Adapters speak of their CLIs' flags too.
 			if seen++; !slices.Contains(known, flag[1]) && !strings.Contains(path, "adapters") {
 				unknown = append(unknown, flag[1])
