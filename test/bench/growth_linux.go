@@ -177,7 +177,8 @@ func growResumes(m *meter, n int) {
 
 func growRounds(m *meter, n int) {
 	m.commitLargeFile()
-	write(m.path("cli"), instantCLI+"echo more >>large\n")
+	const end, output = "<<<END_DELEGATION_RESULT>>>", `\n<<<DELEGATION_OUTPUT>>>\n{\"passed\": true}\n<<<END_DELEGATION_OUTPUT>>>`
+	write(m.path("cli"), strings.Replace(instantCLI, end, end+output, 1)+"echo more >>large\n")
 	write(m.path("plan"), "harness: codex\ntasks: {a: {item: a, prompt: Begin}}")
 	id := successful(m.spend("flow", "run", m.path("plan"), "--live", "--json")).Get("flow_id").Str
 	for range n - 1 {
