@@ -24,7 +24,9 @@ func benchWork(w *world) []row {
 	item := func(check func() string) sample {
 		return func() time.Duration {
 			n++
-			return timed(func() { successful(w.delegate("work", fmt.Sprint("Item ", n), "-H", "codex", "--verify", check(), "--json")) })
+			return timed(func() {
+				successful(w.delegate("work", fmt.Sprint("Item ", n), "-H", "codex", "--verify", check(), "--json"))
+			})
 		}
 	}
 	known, unknown := func() string { return "true" }, func() string { return fmt.Sprint("true ", n) }
