@@ -34,3 +34,11 @@ func CloneFile(from, to string, perm fs.FileMode) error {
 	_, err = io.Copy(out, in)
 	return errors.Join(err, out.Close())
 }
+
+// Size is 0 for a file that is not there.
+func Size(path string) int64 {
+	if info, err := os.Stat(path); err == nil {
+		return info.Size()
+	}
+	return 0
+}

@@ -10,6 +10,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/status"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/mail"
@@ -55,7 +56,7 @@ func (v view) state() string {
 	}
 	for _, folder := range v.Ended {
 		if !slices.Contains(v.Active, folder) {
-			fmt.Fprintln(sum, folder, filesIn(folder), sizeOf(folder.Path(journal.JournalFile)))
+			fmt.Fprintln(sum, folder, filesIn(folder), disk.Size(folder.Path(journal.JournalFile)))
 		}
 	}
 	for _, file := range v.Files {
@@ -79,7 +80,7 @@ func activeState(folder journal.Folder) string {
 	if folder.Has(mail.File) {
 		waiting = flow.Describe(folder).Waiting
 	}
-	return fmt.Sprint(sizeOf(folder.Path(journal.JournalFile)), run.Supervised(folder), waiting)
+	return fmt.Sprint(disk.Size(folder.Path(journal.JournalFile)), run.Supervised(folder), waiting)
 }
 
 func (v view) output() string {
@@ -87,7 +88,7 @@ func (v view) output() string {
 	for _, folder := range v.Active {
 		for _, name := range filesIn(folder) {
 			if name != journal.JournalFile {
-				fmt.Fprintln(sum, folder, name, sizeOf(folder.Path(name)))
+				fmt.Fprintln(sum, folder, name, disk.Size(folder.Path(name)))
 			}
 		}
 	}
@@ -103,13 +104,6 @@ func filesIn(folder journal.Folder) (names []string) {
 		}
 	}
 	return names
-}
-
-func sizeOf(path string) int64 {
-	if info, err := os.Stat(path); err == nil {
-		return info.Size()
-	}
-	return 0
 }
 
 // statePaths has the drafts in place of the runs folder, to watch which some systems would open every run.

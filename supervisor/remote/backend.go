@@ -2,8 +2,9 @@
 // of the protocol.
 //
 // It makes a folder for the run (start.go), sends its order (send.go), asks after it
-// (follow.go) and brings its files back (fetch.go). Below it, wire has the frames,
-// serve is the host's end, and ssh and kube give the byte stream between the two (link.go).
+// (follow.go) and brings its files back (fetch.go). Below it, payload sends the starting tree,
+// fetched checks what comes back, conn is the connection, wire has its frames, serve is the
+// host's end, and ssh and kube give the byte stream between the two (link.go).
 //
 // In a cluster a run is first queued (queued.go), then watched (podlink.go), and its pod may
 // go before its result has come (gone.go). vacate.go leaves nothing of it there.

@@ -8,6 +8,7 @@ import (
 	"delegate/contracts"
 	"delegate/contracts/host"
 	"delegate/contracts/printed"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/remote/wire"
@@ -19,27 +20,12 @@ func (Backend) Examine(ctx context.Context, name string, entry *host.Entry) (pri
 		return examineCluster(ctx, name, *entry.Kubernetes)
 	}
 	began := time.Now()
-	c, err := dial(ctx, ssh.AddressOf(cmp.Or(contracts.Value(entry).SSH, name), ""))
+	c, err := conn.Dial(ctx, ssh.AddressOf(cmp.Or(contracts.Value(entry).SSH, name), ""))
 	if err != nil {
 		return printed.Doctor{}, err
 	}
-	defer c.close()
-	return c.examine(name, began)
-}
-
-// examine asks the host for its report. began is when we set out to connect.
-func (c *conn) examine(name string, began time.Time) (printed.Doctor, error) {
-	health := &printed.RemoteHealth{
-		Host: name, ConnectMS: time.Since(began).Milliseconds(),
-		LocalVersion: contracts.ThisBuild().Version, Lacks: c.lacks(wire.Features()...),
-	}
-	got, err := c.call(wire.Request{Op: wire.OpDoctor}, nil, nil)
-	if err == nil && got.Doctor == nil {
-		err = c.fail(wire.ErrGarbled)
-	}
-	report := contracts.Value(got.Doctor)
-	report.Version, report.Remote = c.hello.Load().Version, health
-	return report, err
+	defer c.Close()
+	return c.Examine(name, began)
 }
 
 func examineCluster(ctx context.Context, name string, k host.Kubernetes) (printed.Doctor, error) {
@@ -49,18 +35,18 @@ func examineCluster(ctx context.Context, name string, k host.Kubernetes) (printe
 	}
 	findings, err := kube.Examine(ctx, name, k, func(cluster *kube.Cluster, pod, home string) error {
 		began := time.Now()
-		c, err := dialPod(ctx, name, cluster, pod, home)
+		c, err := conn.DialPod(ctx, name, cluster, pod, home)
 		if err != nil {
 			return err
 		}
-		defer c.close()
-		there, err := c.examine(name, began)
+		defer c.Close()
+		there, err := c.Examine(name, began)
 		if err != nil {
 			return err
 		}
 		report = there
 		// This takes the probe's home from the claim. If it fails, a later reader does.
-		_, _ = c.call(wire.Request{Op: wire.OpRelease, Release: &wire.Release{Runs: []string{}, Remove: true}}, nil, nil)
+		_, _ = c.Call(wire.Request{Op: wire.OpRelease, Release: &wire.Release{Runs: []string{}, Remove: true}}, nil, nil)
 		if git := report.Git; git.Condition != printed.Installed {
 			return contracts.Refusef("%s: the image has no git that works (%s); add one", name, contracts.Value(git.Problem))
 		}

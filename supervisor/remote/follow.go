@@ -12,7 +12,9 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/journal/disk"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
@@ -61,13 +63,13 @@ func (r *Run) try(ctx context.Context, visit func() error) error {
 		}
 	}
 	err := visit()
-	if err == nil || cancelled(ctx) || r.inCluster() && errors.Is(err, context.DeadlineExceeded) || contracts.Is[contracts.Publishing](err) {
+	if err == nil || conn.Cancelled(ctx) || r.inCluster() && errors.Is(err, context.DeadlineExceeded) || contracts.Is[contracts.Publishing](err) {
 		return err
 	}
-	u, lost := errors.AsType[*unreachable](err)
+	u, lost := errors.AsType[*conn.Unreachable](err)
 	timeout := min(startTimeout, cmp.Or(contracts.Millis(r.Meta.TimeoutMS), startTimeout))
 	// In a cluster a run may be queued for any length of time, unless another host could have it.
-	worthRetrying := lost && !u.permanent && (r.inCluster() && !r.Meta.Movable || time.Since(r.Meta.StartedAt.Time) <= timeout)
+	worthRetrying := lost && !u.Permanent && (r.inCluster() && !r.Meta.Movable || time.Since(r.Meta.StartedAt.Time) <= timeout)
 	if !worthRetrying && !r.Has(cancelFile) {
 		if failed := r.endIfUnsent(failureEntry(err)); failed != nil || r.finished() {
 			return failed
@@ -84,7 +86,7 @@ func (r *Run) endIfUnsent(why contracts.Entry) error {
 }
 
 // follow asks after the run until the goal is met.
-func (r *Run) follow(ctx context.Context, c *conn, g goal) (err error) {
+func (r *Run) follow(ctx context.Context, c *conn.Conn, g goal) (err error) {
 	var hostLines map[string]int
 	var wait time.Duration
 	for !r.finished() {
@@ -98,7 +100,7 @@ func (r *Run) follow(ctx context.Context, c *conn, g goal) (err error) {
 		// Asked first, for another process may send it while we wait for the reply.
 		unsent := r.Has(orderFile)
 		more := false
-		got, err := c.call(req, nil, func(files []wire.File) (err error) {
+		got, err := c.Call(req, nil, func(files []wire.File) (err error) {
 			more, err = r.extend(c, req.Tails, files)
 			return err
 		})
@@ -115,7 +117,7 @@ func (r *Run) follow(ctx context.Context, c *conn, g goal) (err error) {
 			}
 			continue
 		case !r.validReport(got.Report):
-			return c.fail(wire.ErrGarbled)
+			return c.Fail(wire.ErrGarbled)
 		case unsent:
 			r.dropOrder()
 		}
@@ -155,7 +157,7 @@ func (r *Run) nextWait(ctx context.Context) time.Duration {
 }
 
 // onUnknown deals with a host that does not have the run.
-func (r *Run) onUnknown(ctx context.Context, c *conn, unsent, withdrawn bool) error {
+func (r *Run) onUnknown(ctx context.Context, c *conn.Conn, unsent, withdrawn bool) error {
 	switch {
 	case withdrawn && unsent:
 		return r.endHere(r.stopEntry("before it began on "+r.Meta.Host), neverRan)
@@ -180,14 +182,10 @@ func (r *Run) validReport(report *contracts.Report) bool {
 		return false
 	}
 	if report.Status != nil {
-		return report.State == contracts.Done && isStatus(*report.Status)
+		return report.State == contracts.Done && wire.IsStatus(*report.Status)
 	}
 	unfinished := []contracts.State{contracts.Starting, contracts.Running, contracts.Stalled, contracts.Adrift, contracts.Lost}
 	return slices.Contains(unfinished, report.State)
-}
-
-func isStatus(s contracts.Status) bool {
-	return s == contracts.Successful || s == contracts.Failed || s == contracts.Abandoned
 }
 
 // excerptAfter returns the lines of the flow's journals that the host lacks, once that is known.
@@ -210,25 +208,18 @@ func (r *Run) excerptAfter(hostLines map[string]int) (map[string]wire.Lines, err
 func (r *Run) tails(logs bool) map[string]int64 {
 	sizes := map[string]int64{}
 	if logs {
-		sizes[journal.StdoutLog] = sizeOf(r.Path(journal.StdoutLog))
-		sizes[journal.StderrLog] = sizeOf(r.Path(journal.StderrLog))
+		sizes[journal.StdoutLog] = disk.Size(r.Path(journal.StdoutLog))
+		sizes[journal.StderrLog] = disk.Size(r.Path(journal.StderrLog))
 	}
 	if r.Meta.FlowID != nil {
-		sizes[wire.OutboxFile] = sizeOf(r.Path(wire.OutboxFile))
+		sizes[wire.OutboxFile] = disk.Size(r.Path(wire.OutboxFile))
 	}
 	return sizes
 }
 
-func sizeOf(path string) int64 {
-	if info, err := os.Stat(path); err == nil {
-		return info.Size()
-	}
-	return 0
-}
-
 // extend adds to the copies of growing files. Each is always a beginning of the
 // host's, however many processes follow, so no line comes twice or out of order.
-func (r *Run) extend(c *conn, asked map[string]int64, files []wire.File) (more bool, _ error) {
+func (r *Run) extend(c *conn.Conn, asked map[string]int64, files []wire.File) (more bool, _ error) {
 	for _, f := range files {
 		offset, wanted := asked[f.Name]
 		if !wanted || f.Size > wire.MaxTail {
@@ -252,7 +243,7 @@ func (r *Run) extend(c *conn, asked map[string]int64, files []wire.File) (more b
 
 // appendAt adds what the file lacks of data, which belongs at offset.
 func appendAt(path string, offset int64, data []byte) error {
-	known := sizeOf(path) - offset
+	known := disk.Size(path) - offset
 	if known < 0 || known >= int64(len(data)) {
 		return nil
 	}

@@ -15,17 +15,18 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/pod/layout"
 )
 
 // ask goes to the API itself, since a watch may be behind what another process has done.
 func (l podLink) ask(ctx context.Context, r *Run) (kube.Standing, error) {
-	ctx, cancel := atLeast(ctx, finalReadTimeout)
+	ctx, cancel := conn.AtLeast(ctx, conn.FinalReadTimeout)
 	defer cancel()
 	s, err := l.cluster.Ask(ctx, r.job())
 	if err = cmp.Or(err, s.Trouble); err != nil {
-		return s, apiTrouble(l.host, err)
+		return s, conn.APITrouble(l.host, err)
 	}
 	return s, nil
 }
@@ -42,7 +43,7 @@ func (l podLink) actGone(ctx context.Context, r *Run, earlier kube.Standing, g g
 	case s.Pod == r.pod() && s.Phase == kube.Up:
 		return l.act(ctx, r, s, g)
 	case s.Pod == r.pod() && s.Phase != kube.Ended:
-		return apiTrouble(l.host, fmt.Errorf("the pod of %s is not running: %s", r.ID(), s.Cause))
+		return conn.APITrouble(l.host, fmt.Errorf("the pod of %s is not running: %s", r.ID(), s.Cause))
 	}
 	r.noteCutOff(earlier)
 	r.noteCutOff(s)
@@ -58,7 +59,7 @@ func (l podLink) actGone(ctx context.Context, r *Run, earlier kube.Standing, g g
 	}
 	why := "its pod has gone, and a reader is being started to fetch its work from the claim"
 	r.saveSeen(&contracts.Report{State: contracts.Running, Why: why}, nil)
-	waiting, cancel := atLeast(ctx, readerPatience)
+	waiting, cancel := conn.AtLeast(ctx, readerPatience)
 	defer cancel()
 	if !g.wait {
 		waiting, cancel = context.WithTimeout(waiting, readerPatience)
@@ -66,7 +67,7 @@ func (l podLink) actGone(ctx context.Context, r *Run, earlier kube.Standing, g g
 	}
 	pod, done, err := l.cluster.Reader(waiting)
 	if err != nil {
-		return apiTrouble(l.host, fmt.Errorf("the work of %s is on the claim %s, but %w", r.ID(), l.claim, err))
+		return conn.APITrouble(l.host, fmt.Errorf("the work of %s is on the claim %s, but %w", r.ID(), l.claim, err))
 	}
 	defer done()
 	return l.follow(ctx, r, pod, goal{collect: true, wait: true, asked: true, gone: true})

@@ -2,9 +2,9 @@ package remote
 
 import (
 	"context"
-	"time"
 
 	"delegate/contracts"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/remote/wire"
@@ -48,33 +48,16 @@ func (sshLink) launch(ctx context.Context, r *Run) (*contracts.Started, error) {
 }
 
 func (l sshLink) visit(ctx context.Context, r *Run, g goal) error {
-	c, err := dial(ctx, l.Address)
+	c, err := conn.Dial(ctx, l.Address)
 	if err != nil {
 		return err
 	}
-	defer c.close()
+	defer c.Close()
 	return r.follow(ctx, c, g)
 }
 
 func (sshLink) await(ctx context.Context, r *Run) error { return r.reconnect(ctx) }
 
 func (l sshLink) release(ctx context.Context, runs []*Run, t run.Terms) (wire.Released, error) {
-	return askRelease(ctx, runs, t, func(ctx context.Context) (*conn, error) { return dial(ctx, l.Address) })
-}
-
-// atLeast is ctx with a deadline no sooner than d from now, so that short waits still get somewhere.
-func atLeast(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
-	if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) >= d || cancelled(ctx) {
-		return context.WithCancel(ctx)
-	}
-	longer, cancel := context.WithTimeout(context.WithoutCancel(ctx), d)
-	stop := context.AfterFunc(ctx, func() {
-		if cancelled(ctx) {
-			cancel()
-		}
-	})
-	return longer, func() {
-		stop()
-		cancel()
-	}
+	return askRelease(ctx, runs, t, func(ctx context.Context) (*conn.Conn, error) { return conn.Dial(ctx, l.Address) })
 }

@@ -9,6 +9,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/run"
 )
@@ -23,27 +24,8 @@ func (r *Run) job() kube.Job {
 	return kube.Job{RunID: r.ID(), FlowID: contracts.Value(r.Meta.FlowID), Home: r.Meta.Home, Timeout: contracts.Millis(r.Meta.TimeoutMS)}
 }
 
-// dialPod connects to the server of a home, in a run's pod or a reader's.
-func dialPod(ctx context.Context, name string, cluster *kube.Cluster, pod, home string) (*conn, error) {
-	return greet(ctx, name, func(time.Duration) (stream, error) {
-		s, err := cluster.Exec(ctx, pod, home)
-		if err != nil {
-			return stream{}, apiTrouble(name, err)
-		}
-		return stream{Session: s.Session, end: s.End, explain: func(worked bool) failure {
-			f := s.Explain(worked)
-			return failure{cause: f.Cause, permanent: f.Permanent}
-		}}, nil
-	})
-}
-
-// apiTrouble says nothing of a run even if it lasts: this shell may only lack the login that another has.
-func apiTrouble(host string, err error) error {
-	return &unreachable{host: host, whole: true, failure: failure{cause: err.Error()}}
-}
-
 func (l podLink) visit(ctx context.Context, r *Run, g goal) error {
-	looking, cancel := atLeast(ctx, finalReadTimeout)
+	looking, cancel := conn.AtLeast(ctx, conn.FinalReadTimeout)
 	defer cancel()
 	s, err := l.cluster.Look(looking, r.job())
 	s.Trouble = cmp.Or(err, s.Trouble)
@@ -56,7 +38,7 @@ func (l podLink) act(ctx context.Context, r *Run, s kube.Standing, g goal) error
 	case s.Trouble != nil && contracts.Is[contracts.BadInput](s.Trouble) && !r.hasJob() && !r.Has(sentFile):
 		return s.Trouble
 	case s.Trouble != nil:
-		return apiTrouble(l.host, s.Trouble)
+		return conn.APITrouble(l.host, s.Trouble)
 	case !r.Has(sentFile):
 		return l.actUnsent(ctx, r, s)
 	case s.Phase != kube.Up || s.Pod != r.pod():
@@ -80,13 +62,13 @@ func (r *Run) calledFor(s kube.Standing) bool {
 }
 
 func (l podLink) follow(ctx context.Context, r *Run, pod string, g goal) error {
-	ctx, cancel := atLeast(ctx, finalReadTimeout)
+	ctx, cancel := conn.AtLeast(ctx, conn.FinalReadTimeout)
 	defer cancel()
-	c, err := dialPod(ctx, l.host, l.cluster, pod, r.Meta.Home)
+	c, err := conn.DialPod(ctx, l.host, l.cluster, pod, r.Meta.Home)
 	if err != nil {
 		return err
 	}
-	defer c.close()
+	defer c.Close()
 	if err = r.follow(ctx, c, g); err == nil && !g.asked && r.lastSeen().State == contracts.Starting {
 		// Nobody comes back to see it begin, so it would read as starting until its end.
 		r.saveSeen(&contracts.Report{State: contracts.Running}, nil)
@@ -235,5 +217,5 @@ func (r *Run) Follow(ctx context.Context) error {
 
 // lasting reports whether an error is one that a wait should end with.
 func lasting(ctx context.Context, err error) bool {
-	return err != nil && !isUnreachable(err) && !contracts.Is[contracts.Publishing](err) && ctx.Err() == nil
+	return err != nil && !conn.IsUnreachable(err) && !contracts.Is[contracts.Publishing](err) && ctx.Err() == nil
 }

@@ -16,6 +16,7 @@ import (
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/pod/layout"
 	"delegate/supervisor/run"
@@ -37,7 +38,7 @@ func (l podLink) launch(ctx context.Context, r *Run) (*contracts.Started, error)
 
 // create makes the run's Job, unless it has one. It needs the start lock.
 func (l podLink) create(ctx context.Context, r *Run) error {
-	ctx, cancel := atLeast(ctx, 10*time.Second)
+	ctx, cancel := conn.AtLeast(ctx, 10*time.Second)
 	defer cancel()
 	first := !r.hasJob()
 	var s kube.Standing
@@ -52,7 +53,7 @@ func (l podLink) create(ctx context.Context, r *Run) error {
 	case err != nil && first && contracts.Is[contracts.BadInput](err):
 		return err
 	case err != nil:
-		return apiTrouble(l.host, err)
+		return conn.APITrouble(l.host, err)
 	case s.Phase == kube.Refused:
 		return l.refusal(s)
 	}
@@ -106,7 +107,7 @@ func (l podLink) remake(ctx context.Context, r *Run) error {
 		return l.refusal(s)
 	}
 	if err := l.cluster.Delete(ctx, r.ID()); err != nil {
-		return apiTrouble(l.host, err)
+		return conn.APITrouble(l.host, err)
 	}
 	return l.create(ctx, r)
 }
@@ -131,7 +132,7 @@ var sending = make(chan struct{}, 4)
 // deliver sends the order to a pod that is up.
 func (l podLink) deliver(ctx context.Context, r *Run, pod string) error {
 	r.noteQueued("its pod is up, and is being sent its work")
-	ctx, cancel := atLeast(ctx, finalReadTimeout)
+	ctx, cancel := conn.AtLeast(ctx, conn.FinalReadTimeout)
 	defer cancel()
 	select {
 	case sending <- struct{}{}:
@@ -149,11 +150,11 @@ func (l podLink) deliver(ctx context.Context, r *Run, pod string) error {
 		if err := journal.WriteDurably(r.Path(podFile), []byte(pod)); err != nil {
 			return err
 		}
-		c, err := dialPod(ctx, l.host, l.cluster, pod, r.Meta.Home)
+		c, err := conn.DialPod(ctx, l.host, l.cluster, pod, r.Meta.Home)
 		if err != nil {
 			return err
 		}
-		defer c.close()
+		defer c.Close()
 		if _, err = r.send(ctx, c); !r.Has(orderFile) {
 			return nil // The pod has it, so whatever went wrong there is in its result.
 		}

@@ -13,6 +13,8 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
+	"delegate/supervisor/remote/conn"
+	"delegate/supervisor/remote/payload"
 	"delegate/supervisor/remote/wire"
 )
 
@@ -46,22 +48,22 @@ func (r *Run) asSender(do func() error) error {
 // sendWithRetries sends a new run, and asks again if the reply is cut off. It needs the start lock.
 func (r *Run) sendWithRetries(ctx context.Context) (started *contracts.Started, err error) {
 	for try := 1; ; try++ {
-		var c *conn
-		if c, err = dial(ctx, r.address()); err == nil {
+		var c *conn.Conn
+		if c, err = conn.Dial(ctx, r.address()); err == nil {
 			if r.Has(cancelFile) {
 				err = r.follow(ctx, c, goal{collect: true, wait: true})
 			} else {
 				started, err = r.send(ctx, c)
 			}
-			c.close()
+			c.Close()
 		} else if try == 1 {
 			break // A host that has never answered will not a moment later.
 		}
-		if !isUnreachable(err) || try == 3 || !sleep(ctx, time.Duration(try)*250*time.Millisecond) {
+		if !conn.IsUnreachable(err) || try == 3 || !sleep(ctx, time.Duration(try)*250*time.Millisecond) {
 			break
 		}
 	}
-	switch u, lost := errors.AsType[*unreachable](err); {
+	switch u, lost := errors.AsType[*conn.Unreachable](err); {
 	case r.finished():
 		return r.started(contracts.Done), nil
 	case err == nil || !r.Has(orderFile):
@@ -70,20 +72,20 @@ func (r *Run) sendWithRetries(ctx context.Context) (started *contracts.Started, 
 		r.saveSeen(nil, err)
 		return r.started(contracts.Unreachable), contracts.Errorf[contracts.OutOfReach]("%s may have started, but no reply came: %v. "+
 			"Do not start it again: `delegate wait %[1]s` sees that it runs once, and `delegate cancel %[1]s` withdraws it", r.ID(), err)
-	case lost && u.noBinary:
-		return nil, contracts.Refusef("on %s: %s", u.host, u.cause)
+	case lost && u.NoBinary:
+		return nil, contracts.Refusef("on %s: %s", u.Host, u.Cause)
 	}
 	return nil, err
 }
 
 // send sends the order, which does no harm if the host has it already. If it
 // returns with no sent file, the run has certainly not begun.
-func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
+func (r *Run) send(ctx context.Context, c *conn.Conn) (*contracts.Started, error) {
 	order, err := journal.ReadJSON[contracts.RemoteUnsent](r.Path(orderFile))
 	if err != nil {
 		return nil, err
 	}
-	if err := c.require(featuresOf(&order.RemoteOrder)...); err != nil {
+	if err := c.Require(payload.Features(&order.RemoteOrder)...); err != nil {
 		return nil, err
 	}
 	ctx, stop := r.untilStopped(ctx, c)
@@ -95,7 +97,7 @@ func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
 	defer disk.Remove(pack.Name())
 	defer pack.Close()
 	req := wire.Request{Op: wire.OpStart, RunID: r.ID(), Order: &order.RemoteOrder, Sets: len(order.Sets)}
-	files, err := r.payload(ctx, c, &order, pack)
+	files, err := payload.Send(ctx, c, r.Folder, r.Meta, &order, pack)
 	if err == nil && r.excerpt != nil {
 		var meta []byte
 		if meta, err = r.excerpt.Meta(); err == nil {
@@ -107,18 +109,18 @@ func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
 		err = r.touch(sentFile)
 	}
 	if err != nil && ctx.Err() != nil {
-		return nil, c.fail(err)
+		return nil, c.Fail(err)
 	} else if err != nil {
 		return nil, err
 	}
 	failpoint.At("remote_sending")
-	got, err := c.call(req, files, nil)
+	got, err := c.Call(req, files, nil)
 	switch {
 	case got.Unknown && err != nil:
 		// The host refused it, and will refuse any copy that is still on its way.
 		return nil, cmp.Or(disk.RemoveAll(r.Path(sentFile)), err)
 	case got.Started == nil && err == nil:
-		return nil, c.fail(wire.ErrGarbled)
+		return nil, c.Fail(wire.ErrGarbled)
 	case got.Started == nil:
 		return nil, err
 	}
@@ -127,7 +129,7 @@ func (r *Run) send(ctx context.Context, c *conn) (*contracts.Started, error) {
 	started := r.started(contracts.Running)
 	started.ResumedSession, started.Space = got.Started.ResumedSession, got.Started.Space
 	started.Warnings = got.Started.Warnings[:min(len(got.Started.Warnings), 20)]
-	started.Warnings = append(started.Warnings, r.leftBehind()...)
+	started.Warnings = append(started.Warnings, payload.LeftBehind(r.Folder)...)
 	r.saveSeen(&contracts.Report{State: contracts.Running}, nil)
 	return started, err
 }
@@ -149,13 +151,13 @@ func (r *Run) dropOrder() {
 
 // untilStopped breaks off a sending when the run is cancelled, or has used up its timeout;
 // the next connection withdraws it. The caller's cancel does so too, but not its deadline.
-func (r *Run) untilStopped(caller context.Context, c *conn) (context.Context, func()) {
+func (r *Run) untilStopped(caller context.Context, c *conn.Conn) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		defer cancel()
-		limit := time.Now().Add(max(cmp.Or(contracts.Millis(r.Meta.TimeoutMS), 30*time.Minute), c.timeout))
-		for !r.Has(cancelFile) && !cancelled(caller) {
+		limit := time.Now().Add(max(cmp.Or(contracts.Millis(r.Meta.TimeoutMS), 30*time.Minute), c.Timeout))
+		for !r.Has(cancelFile) && !conn.Cancelled(caller) {
 			if !sleep(ctx, 100*time.Millisecond) {
 				return
 			}
@@ -163,7 +165,7 @@ func (r *Run) untilStopped(caller context.Context, c *conn) (context.Context, fu
 				_ = journal.WriteDurably(r.Path(cancelFile), []byte(contracts.ByTimeout)) // It is tried again.
 			}
 		}
-		c.interrupt()
+		c.Interrupt()
 	})
 	return ctx, func() {
 		cancel()

@@ -17,11 +17,14 @@ import (
 	"delegate/supervisor/memory"
 	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/kube"
+	"delegate/supervisor/remote/payload"
 	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
+	"delegate/supervisor/space"
 )
 
 // Start makes the run's folder and, unless the run is a flow's attempt, sends it. With an error
@@ -65,7 +68,7 @@ func (Backend) Start(ctx context.Context, store journal.Store, req contracts.Req
 		_ = l.dropJob(ctx, r) // A pod that gets no order ends by itself.
 	}
 	queue.Of(store).Leave(r.ID())
-	if isUnreachable(err) {
+	if conn.IsUnreachable(err) {
 		err = fmt.Errorf("nothing was started, for %w", err)
 	}
 	// With its order gone nobody can send it once the lock is let go, as it must be for the removal.
@@ -100,7 +103,7 @@ func prepareCluster(ctx context.Context, store journal.Store, m *contracts.Remot
 
 // create fills the run's folder, and makes it visible and durable.
 func (r *Run) create(ctx context.Context, draft *journal.Draft, order *contracts.RemoteUnsent) (err error) {
-	err = r.saveStart(ctx, draft, order)
+	err = payload.SaveStart(ctx, r.Folder, r.Meta, draft, order)
 	if err == nil {
 		err = errors.Join(journal.WriteJSON(draft.Path(journal.MetaFile), r.Meta), journal.WriteJSON(draft.Path(orderFile), order),
 			draft.Write(journal.StdoutLog, nil), draft.Write(journal.StderrLog, nil))
@@ -138,7 +141,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	if req.Resume != "" {
 		parent, err = resume(ctx, store, &req, m)
 	} else if err = options.CheckHost(req.On); err == nil {
-		err = place(ctx, &req, m, order, a)
+		err = payload.Place(ctx, &req, m, order, a)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -236,4 +239,14 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	m.Format, m.Via, m.CheckoutBranch = p.Format, p.Via, p.CheckoutBranch
 	m.ParentRunID, m.Home = &p.RunID, p.Home
 	return &p.Meta, keepRepos(ctx, req, m, p)
+}
+
+// keepRepos gives a resume its parent's further repositories, and refuses any others.
+func keepRepos(ctx context.Context, req *contracts.Request, m, parent *contracts.RemoteMeta) error {
+	m.Beside, m.Repo = parent.Beside, parent.Repo
+	given, err := space.Repos(ctx, m.Checkout, req.Repo)
+	if err == nil && len(given) > 0 && !space.SameRepos(given, m.Beside) {
+		return contracts.Refusef("a resume keeps its parent's repositories; drop --repo, or start a new run")
+	}
+	return err
 }

@@ -14,6 +14,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -43,7 +44,7 @@ func (l podLink) dropJob(ctx context.Context, r *Run) error {
 	defer cancel()
 	failpoint.At("remote_deleting_job")
 	if err := l.cluster.Delete(ctx, r.ID()); err != nil {
-		return apiTrouble(l.host, err)
+		return conn.APITrouble(l.host, err)
 	}
 	return disk.RemoveAll(r.Store().Work(jobsDir, r.ID()))
 }
@@ -147,8 +148,8 @@ func (l podLink) release(ctx context.Context, runs []*Run, t run.Terms) (wire.Re
 		turns <- struct{}{}
 		all.Go(func() {
 			defer func() { <-turns }()
-			one, err := askRelease(ctx, runs, t, func(ctx context.Context) (*conn, error) {
-				c, err := dialPod(ctx, l.host, l.cluster, pod, home)
+			one, err := askRelease(ctx, runs, t, func(ctx context.Context) (*conn.Conn, error) {
+				c, err := conn.DialPod(ctx, l.host, l.cluster, pod, home)
 				if err == nil && !t.DryRun {
 					recoverGivenUp(c, runs)
 				}
@@ -177,10 +178,10 @@ func (l podLink) release(ctx context.Context, runs []*Run, t run.Terms) (wire.Re
 }
 
 // recoverGivenUp has a reader give a result to the runs that were never fetched. If their pods were killed, nobody else would.
-func recoverGivenUp(c *conn, runs []*Run) {
+func recoverGivenUp(c *conn.Conn, runs []*Run) {
 	for _, r := range runs {
 		if r.Has(sentFile) && !r.Has(journal.GitDir) {
-			_, _ = c.call(wire.Request{Op: wire.OpFollow, RunID: r.ID(), Collect: true}, nil, nil) // The release tells of a failure.
+			_, _ = c.Call(wire.Request{Op: wire.OpFollow, RunID: r.ID(), Collect: true}, nil, nil) // The release tells of a failure.
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/local"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/run"
 )
 
@@ -16,7 +17,7 @@ import (
 func (r *Run) Status(ctx context.Context) (*contracts.Report, error) {
 	err := r.connect(ctx, goal{asked: true})
 	if !r.finished() {
-		if err != nil && !isUnreachable(err) {
+		if err != nil && !conn.IsUnreachable(err) {
 			return nil, err
 		}
 		return r.lastSeen(), nil
@@ -49,7 +50,7 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 		return run.ReadResult(r.Folder)
 	case r.offline:
 		return nil, contracts.Errorf[contracts.Pending]("%s is on %s; `delegate wait %[1]s` fetches its result", r.ID(), r.Meta.Host)
-	case err != nil && !isUnreachable(err) && !errors.Is(err, ctx.Err()):
+	case err != nil && !conn.IsUnreachable(err) && !errors.Is(err, ctx.Err()):
 		return nil, err
 	case seen.State == contracts.Unreachable:
 		return nil, contracts.Errorf[contracts.OutOfReach]("no news of %s: %s", r.ID(), seen.Why)
@@ -117,7 +118,7 @@ func (r *Run) Cancel(ctx context.Context) error {
 		run.AwaitStarter(ctx, r.Folder)
 		switch err := online.connect(ctx, goal{collect: true, wait: true}); {
 		case r.finished():
-		case isUnreachable(err):
+		case conn.IsUnreachable(err):
 			return contracts.Errorf[contracts.OutOfReach]("%s is not stopped yet, for %v. The cancel goes with the next command "+
 				"that gets through; `delegate cancel %[1]s --force` gives the run up", r.ID(), err)
 		case err != nil && !contracts.Is[contracts.Publishing](err):

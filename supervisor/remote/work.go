@@ -15,6 +15,7 @@ import (
 	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -193,7 +194,7 @@ func (Backend) Release(ctx context.Context, folders []journal.Folder, t run.Term
 const releaseTimeout = 7 * time.Minute
 
 // askRelease asks the host that some runs share.
-func askRelease(ctx context.Context, runs []*Run, t run.Terms, dial func(context.Context) (*conn, error)) (wire.Released, error) {
+func askRelease(ctx context.Context, runs []*Run, t run.Terms, dial func(context.Context) (*conn.Conn, error)) (wire.Released, error) {
 	req := &wire.Release{Remove: t.Runs, Force: t.Force, DryRun: t.DryRun}
 	for _, r := range runs {
 		req.Runs = append(req.Runs, r.ID())
@@ -208,10 +209,10 @@ func askRelease(ctx context.Context, runs []*Run, t run.Terms, dial func(context
 	if err != nil {
 		return wire.Released{}, err
 	}
-	defer c.close()
-	got, err := c.call(wire.Request{Op: wire.OpRelease, Release: req}, nil, nil)
+	defer c.Close()
+	got, err := c.Call(wire.Request{Op: wire.OpRelease, Release: req}, nil, nil)
 	if err == nil && got.Released == nil {
-		err = c.fail(wire.ErrGarbled)
+		err = c.Fail(wire.ErrGarbled)
 	}
 	return contracts.Value(got.Released), err
 }

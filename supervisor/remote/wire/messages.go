@@ -157,3 +157,8 @@ func DropCommand(checkout, name string) string {
 	name = plaintext.OneLine(name, 100)
 	return "`cd " + plaintext.ShellWord(checkout) + " && delegate space release " + plaintext.ShellWord(name) + " --force`"
 }
+
+// IsStatus reports whether a host has given a status that this build knows.
+func IsStatus(s contracts.Status) bool {
+	return s == contracts.Successful || s == contracts.Failed || s == contracts.Abandoned
+}

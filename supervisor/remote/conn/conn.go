@@ -1,4 +1,5 @@
-package remote
+// Package conn is the client's connection to a host, by ssh or to a pod: its greeting, its requests, and how long it may be silent.
+package conn
 
 import (
 	"cmp"
@@ -15,29 +16,14 @@ import (
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
-	"delegate/supervisor/remote/ssh"
 	"delegate/supervisor/remote/wire"
 )
 
 // timeoutVar says how long a connection may be silent before it counts as lost.
 const timeoutVar = "DELEGATE_SSH_TIMEOUT"
 
-// finalReadTimeout bounds a read after the caller's deadline has passed.
-const finalReadTimeout = 3 * time.Second
-
-// unreachable is a failure of the connection, which says nothing of any run.
-type unreachable struct {
-	host string
-	// whole says that the cause names the host itself.
-	whole bool
-	failure
-}
-
-// failure is why a stream ended. Waiting does not mend one that is permanent, as when the host has no delegate.
-type failure struct {
-	cause               string
-	permanent, noBinary bool
-}
+// FinalReadTimeout bounds a read after the caller's deadline has passed.
+const FinalReadTimeout = 3 * time.Second
 
 // stream is the stdin and stdout of the protocol's server. explain is for after end.
 type stream struct {
@@ -46,71 +32,46 @@ type stream struct {
 	explain func(worked bool) failure
 }
 
-func (u *unreachable) Error() string {
-	if u.whole {
-		return u.cause
-	}
-	return u.host + " is unreachable: " + u.cause
-}
-
-func (u *unreachable) Unwrap() error { return contracts.OutOfReach(u.Error()) }
-
-func isUnreachable(err error) bool { return errors.As(err, new(*unreachable)) }
-
 var errOverdue = errors.New("it was still busy when the time to wait was up")
 
-// conn is a connection to a host, for one goroutine at a time.
-type conn struct {
+// Conn is a connection to a host, for one goroutine at a time.
+type Conn struct {
 	*wire.Conn
 	host   string
 	stream stream
-	// hello is nil until the host has spoken. interrupt reads it from other goroutines.
+	// hello is nil until the host has spoken. Interrupt reads it from other goroutines.
 	hello atomic.Pointer[wire.Hello]
-	// timeout is the longest silence, and allowed what the latest read or write was given.
-	timeout, allowed time.Duration
+	// Timeout is the longest silence, and allowed what the latest read or write was given.
+	Timeout, allowed time.Duration
 	// deadline is the caller's, or zero.
 	deadline time.Time
-	// close may be repeated.
-	close func()
-}
-
-// dial connects by ssh.
-func dial(ctx context.Context, a ssh.Address) (*conn, error) {
-	return greet(ctx, a.Host, func(timeout time.Duration) (stream, error) {
-		s, err := ssh.Open(a, wire.ServeCommand, timeout)
-		if err != nil {
-			return stream{}, err
-		}
-		return stream{Session: s.Session, end: s.End, explain: func(worked bool) failure {
-			f := s.Explain(worked)
-			return failure{cause: f.Cause, permanent: f.Permanent(), noBinary: f.NoBinary}
-		}}, nil
-	})
+	// Close may be repeated.
+	Close func()
 }
 
 // greet opens a stream and reads the host's hello. A cancel of ctx breaks the connection.
 // Its deadline only shortens the timeout, so that a short wait still gets what is on its way.
-func greet(ctx context.Context, host string, open func(timeout time.Duration) (stream, error)) (*conn, error) {
+func greet(ctx context.Context, host string, open func(timeout time.Duration) (stream, error)) (*Conn, error) {
 	text := cmp.Or(strings.TrimSpace(os.Getenv(timeoutVar)), "15")
 	seconds, err := contracts.ParseSeconds(text)
 	if err != nil || seconds < 1 {
 		return nil, contracts.Refusef("%s is %q; set it to a time of at least a second, such as 30 or 2m, or unset it", timeoutVar, text)
 	}
-	if cancelled(ctx) {
+	if Cancelled(ctx) {
 		return nil, ctx.Err()
 	}
-	c := &conn{host: host, timeout: min(seconds.Duration(), time.Hour)}
-	if c.stream, err = open(c.timeout); err != nil {
+	c := &Conn{host: host, Timeout: min(seconds.Duration(), time.Hour)}
+	if c.stream, err = open(c.Timeout); err != nil {
 		return nil, err
 	}
 	c.Conn = wire.NewConn(c, c)
 	c.deadline, _ = ctx.Deadline()
 	stopWatching := context.AfterFunc(ctx, func() {
-		if cancelled(ctx) {
-			c.interrupt()
+		if Cancelled(ctx) {
+			c.Interrupt()
 		}
 	})
-	c.close = sync.OnceFunc(func() {
+	c.Close = sync.OnceFunc(func() {
 		stopWatching()
 		c.stream.end(time.Second)
 	})
@@ -118,31 +79,31 @@ func greet(ctx context.Context, host string, open func(timeout time.Duration) (s
 	first, err := wire.Receive[wire.Reply](c.Conn)
 	hello := first.Body.Hello
 	if err != nil || hello == nil {
-		return nil, c.fail(cmp.Or(err, wire.ErrGarbled))
+		return nil, c.Fail(cmp.Or(err, wire.ErrGarbled))
 	}
 	hello.Version = plaintext.OneLine(hello.Version, 60)
 	c.hello.Store(hello)
 	if hello.Protocol != wire.Protocol {
-		c.close()
+		c.Close()
 		return nil, contracts.Refusef("delegate %s on %s speaks protocol %d, and this one (%s) speaks %d; install the same release on both",
 			hello.Version, host, hello.Protocol, contracts.ThisBuild().Version, wire.Protocol)
 	}
 	return c, nil
 }
 
-func cancelled(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
+func Cancelled(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
 
-func (c *conn) greeted() bool { return c.hello.Load() != nil }
+func (c *Conn) greeted() bool { return c.hello.Load() != nil }
 
-func (c *conn) restartTimeout() {
-	c.allowed = c.timeout
+func (c *Conn) restartTimeout() {
+	c.allowed = c.Timeout
 	if !c.deadline.IsZero() {
-		c.allowed = min(c.timeout, max(time.Until(c.deadline), finalReadTimeout))
+		c.allowed = min(c.Timeout, max(time.Until(c.deadline), FinalReadTimeout))
 	}
 	c.stream.SetDeadline(time.Now().Add(c.allowed))
 }
 
-func (c *conn) Read(p []byte) (int, error) {
+func (c *Conn) Read(p []byte) (int, error) {
 	// What a login prints before the hello is no sign of life.
 	if c.greeted() {
 		c.restartTimeout()
@@ -151,7 +112,7 @@ func (c *conn) Read(p []byte) (int, error) {
 }
 
 // Write goes in pieces, so that a slow link does not count as a silent one.
-func (c *conn) Write(p []byte) (written int, _ error) {
+func (c *Conn) Write(p []byte) (written int, _ error) {
 	for piece := range slices.Chunk(p, 16<<10) {
 		c.restartTimeout()
 		n, err := c.stream.In.Write(piece)
@@ -163,43 +124,43 @@ func (c *conn) Write(p []byte) (written int, _ error) {
 	return written, nil
 }
 
-// interrupt ends every read and write. Once the connection works, nothing is killed
+// Interrupt ends every read and write. Once the connection works, nothing is killed
 // for that: a stand-in for ssh may have made a master that now carries the user's sessions.
-func (c *conn) interrupt() {
+func (c *Conn) Interrupt() {
 	if !c.greeted() {
 		c.stream.Kill()
 	}
 	c.stream.ClosePipes()
 }
 
-// fail closes the connection and says what became of it.
-func (c *conn) fail(err error) error {
-	u := &unreachable{host: c.host}
+// Fail closes the connection and says what became of it.
+func (c *Conn) Fail(err error) error {
+	u := &Unreachable{Host: c.host}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		c.stream.Kill()
-		u.cause = fmt.Sprintf("no answer for %v (%s)", c.allowed.Round(100*time.Millisecond), timeoutVar)
+		u.Cause = fmt.Sprintf("no answer for %v (%s)", c.allowed.Round(100*time.Millisecond), timeoutVar)
 	} else if errors.Is(err, wire.ErrGarbled) || errors.Is(err, errOverdue) {
-		u.cause = plaintext.OneLine(err.Error(), 300)
+		u.Cause = plaintext.OneLine(err.Error(), 300)
 	}
-	c.close()
-	if u.cause == "" {
+	c.Close()
+	if u.Cause == "" {
 		u.failure = c.stream.explain(c.greeted())
 	}
 	return u
 }
 
-// call makes one request. take, if there is one, reads the reply's files. After
+// Call makes one request. take, if there is one, reads the reply's files. After
 // any error but the host's own the connection is closed.
-func (c *conn) call(req wire.Request, files []wire.File, take func([]wire.File) error) (wire.Reply, error) {
-	if err := c.require(req.Op); err != nil {
+func (c *Conn) Call(req wire.Request, files []wire.File, take func([]wire.File) error) (wire.Reply, error) {
+	if err := c.Require(req.Op); err != nil {
 		return wire.Reply{}, err
 	}
 	reply, err := c.exchange(req, files, take)
 	switch {
 	case errors.As(err, new(wire.Broken)) || errors.Is(err, wire.ErrGarbled) || errors.Is(err, errOverdue):
-		return wire.Reply{}, c.fail(err)
+		return wire.Reply{}, c.Fail(err)
 	case err != nil:
-		c.close()
+		c.Close()
 		return wire.Reply{}, err
 	case reply.Error != "":
 		return reply, reply.Failure(c.host)
@@ -207,7 +168,7 @@ func (c *conn) call(req wire.Request, files []wire.File, take func([]wire.File) 
 	return reply, nil
 }
 
-func (c *conn) exchange(req wire.Request, files []wire.File, take func([]wire.File) error) (none wire.Reply, _ error) {
+func (c *Conn) exchange(req wire.Request, files []wire.File, take func([]wire.File) error) (none wire.Reply, _ error) {
 	req.Protocol = wire.Protocol
 	if err := wire.Send(c.Conn, req, files...); err != nil {
 		return none, err
@@ -225,14 +186,14 @@ func (c *conn) exchange(req wire.Request, files []wire.File, take func([]wire.Fi
 			return got.Body, take(got.Files)
 		case !got.Body.Heartbeat:
 			return got.Body, nil
-		case bounded && time.Since(c.deadline) > finalReadTimeout:
+		case bounded && time.Since(c.deadline) > FinalReadTimeout:
 			return none, errOverdue
 		}
 	}
 }
 
-// lacks returns those of some features that the host does not have, as a user knows them.
-func (c *conn) lacks(wanted ...string) []string {
+// Lacks returns those of some features that the host does not have, as a user knows them.
+func (c *Conn) Lacks(wanted ...string) []string {
 	names := []string{}
 	for _, feature := range wanted {
 		if slices.Contains(c.hello.Load().Features, feature) {
@@ -246,10 +207,27 @@ func (c *conn) lacks(wanted ...string) []string {
 	return names
 }
 
-func (c *conn) require(wanted ...string) error {
-	if missing := c.lacks(wanted...); len(missing) > 0 {
+func (c *Conn) Require(wanted ...string) error {
+	if missing := c.Lacks(wanted...); len(missing) > 0 {
 		return contracts.Refusef("delegate %s on %s lacks %s; upgrade it there, or do without",
 			c.hello.Load().Version, c.host, strings.Join(missing, ", "))
 	}
 	return nil
+}
+
+// AtLeast is ctx with a deadline no sooner than d from now, so that short waits still get somewhere.
+func AtLeast(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) >= d || Cancelled(ctx) {
+		return context.WithCancel(ctx)
+	}
+	longer, cancel := context.WithTimeout(context.WithoutCancel(ctx), d)
+	stop := context.AfterFunc(ctx, func() {
+		if Cancelled(ctx) {
+			cancel()
+		}
+	})
+	return longer, func() {
+		stop()
+		cancel()
+	}
 }

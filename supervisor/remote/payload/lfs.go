@@ -1,4 +1,4 @@
-package remote
+package payload
 
 import (
 	"context"
@@ -16,7 +16,7 @@ func (s *sender) findLFS(ctx context.Context, c git.Checkout, t *contracts.Remot
 	switch {
 	case err != nil || !uses:
 		return nil, err
-	case len(s.conn.lacks(wire.FeatureLFS)) > 0:
+	case len(s.conn.Lacks(wire.FeatureLFS)) > 0:
 		s.warn(path, "Git LFS objects do not travel to "+s.Meta.Host+" until delegate there is upgraded")
 		return nil, nil
 	}

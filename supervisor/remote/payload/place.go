@@ -1,4 +1,4 @@
-package remote
+package payload
 
 import (
 	"cmp"
@@ -9,16 +9,19 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status/gitstate"
+	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/options"
 	"delegate/supervisor/remote/tree"
+	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 	"delegate/supervisor/space/include"
 )
 
-// place chooses the commit that a new run starts from.
-func place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta, order *contracts.RemoteUnsent, a run.Assignment) (err error) {
+// Place chooses the commit that a new run starts from.
+func Place(ctx context.Context, req *contracts.Request, m *contracts.RemoteMeta, order *contracts.RemoteUnsent, a run.Assignment) (err error) {
 	if m.Cwd, err = options.RealDir("--cwd", cmp.Or(req.Cwd, ".")); err != nil {
 		return err
 	}
@@ -89,19 +92,35 @@ func placeBeside(ctx context.Context, m *contracts.RemoteMeta, first *contracts.
 	return nil
 }
 
-// keepRepos gives a resume its parent's further repositories, and refuses any others.
-func keepRepos(ctx context.Context, req *contracts.Request, m, parent *contracts.RemoteMeta) error {
-	m.Beside, m.Repo = parent.Beside, parent.Repo
-	given, err := space.Repos(ctx, m.Checkout, req.Repo)
-	if err == nil && len(given) > 0 && !space.SameRepos(given, m.Beside) {
-		return contracts.Refusef("a resume keeps its parent's repositories; drop --repo, or start a new run")
-	}
-	return err
-}
-
 // includesIgnored reports whether a space of the run's here would get ignored files by a .worktreeinclude.
 func includesIgnored(m *contracts.RemoteMeta) bool {
 	return slices.ContainsFunc(contracts.Space{Repos: m.Beside}.All(), func(repo contracts.Repo) bool {
 		return journal.Exists(filepath.Join(repo.From(m.Checkout), include.File))
 	})
+}
+
+// SaveStart stores the uncommitted work that a new run starts with.
+func SaveStart(ctx context.Context, folder journal.Folder, m *contracts.RemoteMeta, draft *journal.Draft, order *contracts.RemoteUnsent,
+) (err error) {
+	if order.Tree == nil {
+		return nil
+	}
+	repos := contracts.Space{Base: order.Tree.Commit, Repos: m.Beside}.All()
+	var uncommitted change.Set
+	if order.Start != "" {
+		for _, repo := range repos {
+			start, err := gitstate.LoadStart(gitstate.RepoStore(order.Start, git.Name(repo.Prefix)))
+			if err != nil {
+				return err
+			}
+			uncommitted = uncommitted.With(git.Name(repo.Prefix), start.Set)
+		}
+	} else if order.Request.Base == "" {
+		order.Start = folder.Path(wire.StartDir)
+		uncommitted, err = gitstate.CaptureAll(ctx, m.Checkout, repos, draft.Path(wire.StartDir), []string{string(folder.Store())})
+		if err != nil {
+			return err
+		}
+	}
+	return gitstate.SaveListing(draft.Path(journal.StartFile), uncommitted)
 }

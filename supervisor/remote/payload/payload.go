@@ -1,4 +1,6 @@
-package remote
+// Package payload is the starting tree of a run on another host: it chooses the commits, saves the uncommitted work,
+// and sends what the host lacks of them.
+package payload
 
 import (
 	"context"
@@ -18,36 +20,13 @@ import (
 	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/tree"
 	"delegate/supervisor/remote/wire"
 )
 
-// saveStart stores the uncommitted work that a new run starts with.
-func (r *Run) saveStart(ctx context.Context, draft *journal.Draft, order *contracts.RemoteUnsent) (err error) {
-	if order.Tree == nil {
-		return nil
-	}
-	repos := contracts.Space{Base: order.Tree.Commit, Repos: r.Meta.Beside}.All()
-	var uncommitted change.Set
-	if order.Start != "" {
-		for _, repo := range repos {
-			start, err := gitstate.LoadStart(gitstate.RepoStore(order.Start, git.Name(repo.Prefix)))
-			if err != nil {
-				return err
-			}
-			uncommitted = uncommitted.With(git.Name(repo.Prefix), start.Set)
-		}
-	} else if order.Request.Base == "" {
-		order.Start = r.Path(wire.StartDir)
-		if uncommitted, err = gitstate.CaptureAll(ctx, r.Meta.Checkout, repos, draft.Path(wire.StartDir), []string{string(r.Store())}); err != nil {
-			return err
-		}
-	}
-	return gitstate.SaveListing(draft.Path(journal.StartFile), uncommitted)
-}
-
-// featuresOf lists what an order needs of a host.
-func featuresOf(order *contracts.RemoteOrder) []string {
+// Features lists what an order needs of a host.
+func Features(order *contracts.RemoteOrder) []string {
 	var given map[string]json.RawMessage
 	text, _ := json.Marshal(order.Request) // It was read from JSON.
 	_ = json.Unmarshal(text, &given)
@@ -72,19 +51,21 @@ func featuresOf(order *contracts.RemoteOrder) []string {
 
 // sender gathers a starting tree for one host.
 type sender struct {
-	*Run
-	conn     *conn
+	journal.Folder
+	Meta     *contracts.RemoteMeta
+	conn     *conn.Conn
 	order    *contracts.RemoteUnsent
 	warnings []string
 }
 
-// payload sends ahead what the host lacks of the order's repositories, and completes the order. It returns the files
+// Send sends ahead what the host lacks of the order's repositories, and completes the order. It returns the files
 // that go with that: the first repository's commit, which it writes into pack, and the changes on top of the commits.
-func (r *Run) payload(ctx context.Context, c *conn, order *contracts.RemoteUnsent, pack *os.File) (files []wire.File, _ error) {
+func Send(ctx context.Context, c *conn.Conn, folder journal.Folder, m *contracts.RemoteMeta, order *contracts.RemoteUnsent, pack *os.File,
+) (files []wire.File, _ error) {
 	if order.Tree == nil {
 		return nil, nil
 	}
-	s := &sender{Run: r, conn: c, order: order}
+	s := &sender{Folder: folder, Meta: m, conn: c, order: order}
 	paths := map[string]string{}
 	for i, store := range order.Sets {
 		// A file that a patch leaves out is in a work tree here, which the host cannot read.
@@ -113,7 +94,7 @@ func (r *Run) payload(ctx context.Context, c *conn, order *contracts.RemoteUnsen
 		return err
 	})
 	if err == nil && len(s.warnings) > 0 {
-		err = journal.Replace(r.Path(leftBehindFile), s.warnings)
+		err = journal.Replace(folder.Path(leftBehindFile), s.warnings)
 	}
 	if err != nil {
 		return nil, err
@@ -148,7 +129,7 @@ func (s *sender) warn(path git.Name, sentences ...string) {
 
 // addSubmodules adds them to the order, unless the host has a release that served such a repository without them.
 func (s *sender) addSubmodules(ctx context.Context) error {
-	if len(s.conn.lacks(wire.FeatureSubmodules)) > 0 {
+	if len(s.conn.Lacks(wire.FeatureSubmodules)) > 0 {
 		if journal.Exists(filepath.Join(s.Meta.Checkout, ".gitmodules")) {
 			s.warn("", "submodules and your work in them do not travel to "+s.Meta.Host+" until delegate there is upgraded; "+
 				"--setup 'git submodule update --init' fetches them there")
@@ -210,7 +191,7 @@ func (s *sender) supply(ctx context.Context, t *contracts.RemoteTree, path git.N
 	if err != nil {
 		return false, err
 	}
-	got, err := s.conn.call(wire.Request{Op: wire.OpTips, Tree: t, LFS: slices.Sorted(maps.Keys(objects))}, nil, nil)
+	got, err := s.conn.Call(wire.Request{Op: wire.OpTips, Tree: t, LFS: slices.Sorted(maps.Keys(objects))}, nil, nil)
 	if err == nil {
 		err = s.sendLFS(t, path, objects, got)
 	}
@@ -232,7 +213,7 @@ func (s *sender) supply(ctx context.Context, t *contracts.RemoteTree, path git.N
 func (s *sender) store(t *contracts.RemoteTree, paths map[string]string) error {
 	files, err := offer(paths)
 	if err == nil {
-		_, err = s.conn.call(wire.Request{Op: wire.OpStore, Tree: t}, files, nil)
+		_, err = s.conn.Call(wire.Request{Op: wire.OpStore, Tree: t}, files, nil)
 	}
 	return err
 }
@@ -240,7 +221,8 @@ func (s *sender) store(t *contracts.RemoteTree, paths map[string]string) error {
 // leftBehindFile has the warnings of what a space here would have, and the one on the host lacks.
 const leftBehindFile = "left-behind.json"
 
-func (r *Run) leftBehind() []string {
-	warnings, _ := journal.ReadJSON[[]string](r.Path(leftBehindFile)) // Most runs have none.
+// LeftBehind returns those warnings.
+func LeftBehind(folder journal.Folder) []string {
+	warnings, _ := journal.ReadJSON[[]string](folder.Path(leftBehindFile)) // Most runs have none.
 	return warnings
 }
