@@ -31,7 +31,7 @@ var documents = map[string]reflect.Type{
 	"result": reflect.TypeFor[contracts.Result](), "meta": reflect.TypeFor[contracts.Meta](),
 	"journal-entry": reflect.TypeFor[contracts.Entry](), "status": reflect.TypeFor[contracts.Report](),
 	"memory": reflect.TypeFor[printed.Memory](), "memory-list": reflect.TypeFor[[]printed.ListedMemory](),
-	"notice": reflect.TypeFor[contracts.Notice](),
+	"notice": reflect.TypeFor[printed.Notice](),
 	"start":  reflect.TypeFor[contracts.Started](), "list": reflect.TypeFor[[]contracts.Listed](),
 }
 

@@ -1,4 +1,4 @@
-// Package printed holds the JSON documents that commands print, and that nothing stores.
+// Package printed holds the JSON documents that commands print or pass to a notify command, and that nothing stores.
 package printed
 
 import "delegate/contracts"

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/plan"
 )
@@ -33,7 +34,7 @@ func verb(state contracts.ItemState) string {
 }
 
 // due returns the notices that r calls for, and the keys of all that they cover.
-func (n *Notifier) due(r *contracts.Flow) (notices []contracts.Notice, keys []string) {
+func (n *Notifier) due(r *contracts.Flow) (notices []printed.Notice, keys []string) {
 	isNew := func(parts ...string) bool {
 		key := strings.Join(parts, " ")
 		if n.told[key] {
@@ -71,16 +72,16 @@ func (n *Notifier) due(r *contracts.Flow) (notices []contracts.Notice, keys []st
 	}
 	for _, g := range r.Gates {
 		if isNew(g.GateID) {
-			notices = append(notices, asking(contracts.NoticeGate, g.GateID, g.Task, g.Question.Question))
+			notices = append(notices, asking(printed.NoticeGate, g.GateID, g.Task, g.Question.Question))
 		}
 	}
 	for _, q := range r.Questions {
 		if isNew(q.ID) {
-			notices = append(notices, asking(contracts.NoticeQuestion, q.ID, q.From, q.Body))
+			notices = append(notices, asking(printed.NoticeQuestion, q.ID, q.From, q.Body))
 		}
 	}
 	if r.State == contracts.Lost {
-		lost := contracts.Notice{Event: contracts.NoticeFlow, State: contracts.ItemNeedsYou, ID: n.meta.FlowID}
+		lost := printed.Notice{Event: printed.NoticeFlow, State: contracts.ItemNeedsYou, ID: n.meta.FlowID}
 		lost.Message = lost.ID + " is lost: " + r.Why
 		notices = append(notices, lost)
 	}
@@ -99,21 +100,21 @@ func (n *Notifier) endIsNews(r *contracts.Flow) bool {
 	return len(r.Items) == 0 || slices.ContainsFunc(r.Items, unstopped)
 }
 
-func ofItem(item contracts.ItemReport) contracts.Notice {
+func ofItem(item contracts.ItemReport) printed.Notice {
 	headline := fmt.Sprintf("%s (%s) %s", plaintext.OneLine(item.Title, 80), item.ShortID, verb(item.State))
-	return contracts.Notice{
-		Event: contracts.NoticeItem, State: item.State, ID: item.ID, ItemIDs: []string{item.ID}, RunID: item.RunID, Reason: item.Reason,
+	return printed.Notice{
+		Event: printed.NoticeItem, State: item.State, ID: item.ID, ItemIDs: []string{item.ID}, RunID: item.RunID, Reason: item.Reason,
 		Message: withDetail(headline, contracts.Value(item.Detail)),
 	}
 }
 
-func asking(event contracts.NoticeEvent, id, task, question string) contracts.Notice {
+func asking(event printed.NoticeEvent, id, task, question string) printed.Notice {
 	message := fmt.Sprintf("%s asks (%s): %s", task, id, question)
-	return contracts.Notice{Event: event, State: contracts.ItemNeedsYou, ID: id, Message: message}
+	return printed.Notice{Event: event, State: contracts.ItemNeedsYou, ID: id, Message: message}
 }
 
-func (n *Notifier) ofEnd(r *contracts.Flow) contracts.Notice {
-	notice := contracts.Notice{Event: contracts.NoticeFlow, State: contracts.ItemReady, ID: n.meta.FlowID}
+func (n *Notifier) ofEnd(r *contracts.Flow) printed.Notice {
+	notice := printed.Notice{Event: printed.NoticeFlow, State: contracts.ItemReady, ID: n.meta.FlowID}
 	if contracts.Value(r.Status) != contracts.Successful {
 		notice.State = contracts.ItemFailed
 	}

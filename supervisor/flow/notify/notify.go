@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/engine"
@@ -44,7 +45,7 @@ type Notifier struct {
 // New reads what has been told already.
 func New(folder journal.Folder, meta *contracts.FlowMeta) *Notifier {
 	n := &Notifier{meta: meta, path: folder.Path(file), limit: timeLimit, told: map[string]bool{}, stops: map[string]bool{}}
-	records, _ := journal.Replay[contracts.NoticeRecord](n.path) // At worst a notice comes twice.
+	records, _ := journal.Replay[record](n.path) // At worst a notice comes twice.
 	for _, record := range records {
 		for _, key := range record.Told {
 			n.told[key] = true
@@ -74,10 +75,10 @@ func (n *Notifier) Tell(r *contracts.Flow) {
 	}
 	notices, keys := n.due(r)
 	if len(keys) > 0 {
-		n.record(contracts.NoticeRecord{Told: keys})
+		n.note(record{Told: keys})
 	}
 	for _, notice := range notices {
-		notice.Schema, notice.FlowID, notice.Cwd, notice.At = contracts.NoticeSchema, n.meta.FlowID, n.meta.Cwd, contracts.Now()
+		notice.Schema, notice.FlowID, notice.Cwd, notice.At = printed.NoticeSchema, n.meta.FlowID, n.meta.Cwd, contracts.Now()
 		notice.Message = plaintext.OneLine(notice.Message, 500)
 		notice.ItemIDs = append([]string{}, notice.ItemIDs...)
 		before, done := n.last, make(chan struct{})
@@ -89,7 +90,7 @@ func (n *Notifier) Tell(r *contracts.Flow) {
 			case <-time.After(turnLimit):
 			}
 			if err := n.send(notice); err != nil {
-				n.record(contracts.NoticeRecord{Error: "the notify command " + err.Error()})
+				n.note(record{Error: "the notify command " + err.Error()})
 			}
 		})
 	}
@@ -98,12 +99,19 @@ func (n *Notifier) Tell(r *contracts.Flow) {
 // Wait returns when every notice has ended.
 func (n *Notifier) Wait() { n.running.Wait() }
 
-func (n *Notifier) record(r contracts.NoticeRecord) {
-	r.Schema = contracts.NoticeSchema
+// record is a line of a flow's notices.jsonl: what has been told, or why a notice failed.
+type record struct {
+	Schema string   `json:"schema"`
+	Told   []string `json:"told,omitempty"`
+	Error  string   `json:"error,omitempty"`
+}
+
+func (n *Notifier) note(r record) {
+	r.Schema = printed.NoticeSchema
 	_ = journal.Append(n.path, r) // A notice never fails its flow.
 }
 
-func (n *Notifier) send(notice contracts.Notice) error {
+func (n *Notifier) send(notice printed.Notice) error {
 	input, err := journal.Encode(notice)
 	if err != nil {
 		return err
@@ -129,7 +137,7 @@ func (n *Notifier) send(notice contracts.Notice) error {
 
 // Failure says how the latest of a flow's notices to fail did so. It is empty if none has.
 func Failure(folder journal.Folder) (failure string) {
-	records, _ := journal.Replay[contracts.NoticeRecord](folder.Path(file))
+	records, _ := journal.Replay[record](folder.Path(file))
 	for _, record := range records {
 		failure = cmp.Or(record.Error, failure)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/supervisor/proc"
 )
@@ -38,7 +39,7 @@ func expect(t *testing.T, n *Notifier, r *contracts.Flow, want ...string) {
 	t.Helper()
 	n.Tell(r)
 	n.Wait()
-	notices, _ := journal.Replay[contracts.Notice](n.meta.Cwd + "/told")
+	notices, _ := journal.Replay[printed.Notice](n.meta.Cwd + "/told")
 	var got []string
 	for _, notice := range notices {
 		got = append(got, fmt.Sprint(notice.Event, " ", notice.State, " ", len(notice.ItemIDs)))

@@ -1,4 +1,6 @@
-package contracts
+package printed
+
+import "delegate/contracts"
 
 // NoticeSchema versions a Notice.
 const NoticeSchema = "delegate-task.notice.v1"
@@ -19,23 +21,16 @@ type Notice struct {
 	Schema string      `json:"schema"`
 	Event  NoticeEvent `json:"event"`
 	// State is ready, landed, empty, needs_you or failed.
-	State ItemState `json:"state"`
+	State contracts.ItemState `json:"state"`
 	// Message is one line for people, with no control characters.
 	Message string `json:"message"`
 	// ID names the item, gate, question or flow.
 	ID     string `json:"id"`
 	FlowID string `json:"flow_id"`
 	// ItemIDs has every item that it tells of, and RunID the attempt if there is just one.
-	ItemIDs []string `json:"item_ids"`
-	RunID   *string  `json:"run_id"`
-	Reason  *string  `json:"reason"`
-	Cwd     string   `json:"cwd"`
-	At      Time     `json:"at"`
-}
-
-// NoticeRecord is a line of a flow's notices.jsonl: what has been told, or why a notice failed.
-type NoticeRecord struct {
-	Schema string   `json:"schema"`
-	Told   []string `json:"told,omitempty"`
-	Error  string   `json:"error,omitempty"`
+	ItemIDs []string       `json:"item_ids"`
+	RunID   *string        `json:"run_id"`
+	Reason  *string        `json:"reason"`
+	Cwd     string         `json:"cwd"`
+	At      contracts.Time `json:"at"`
 }
