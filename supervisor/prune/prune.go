@@ -2,27 +2,21 @@
 package prune
 
 import (
-	"cmp"
 	"context"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
-	"delegate/supervisor/flow"
 	"delegate/supervisor/land"
 	"delegate/supervisor/local"
-	"delegate/supervisor/options"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/remote"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 	"delegate/supervisor/space/apply"
-	"delegate/supervisor/work/history"
 )
 
 // Limits say which runs `prune` takes: those past every limit that is given.
@@ -195,83 +189,6 @@ func (p *pruning) pruneHosts(ctx context.Context) {
 	maps.Copy(p.keeps, kept)
 }
 
-func stampOf(id string) string {
-	parsed, _ := journal.ParseID(id)
-	return parsed.Stamp
-}
-
-// pruneFlows removes each old flow whose runs may all go, if that is safe. Any
-// other flow keeps its runs, for its state and its patch are made of theirs.
-// It returns the old flows that cannot be read.
-func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (unread []contracts.Kept, err error) {
-	d, keeps, pruned := p.Pruner, p.keeps, p.pruned
-	ids, err := d.store.Flows()
-	for _, id := range ids {
-		parsed, _ := journal.ParseID(id)
-		// None of a flow's runs is older than it is.
-		if !old(parsed) && (len(keeps) == 0 || !anyAsLateAs(keeps, parsed.Stamp)) {
-			continue
-		}
-		f, err := flow.Find(d.store, id)
-		if err != nil {
-			keepRunsOf(id, keeps)
-			if old(parsed) {
-				unread = append(unread, contracts.Kept{RunID: id, Why: run.Unreadable(d.store.Folder(id), "it")})
-			}
-			continue
-		}
-		if d.offline {
-			f.Offline()
-		}
-		due, why := dueAmong(keeps, f.Runs(), d.store.Folder, "its flow "+id+" has other runs that stay")
-		if why == "" && old(parsed) {
-			if pruned.Removed {
-				if err := history.Keep(f); err != nil {
-					return nil, err
-				}
-			}
-			var spaces []space.Released
-			spaces, why, err = f.Prune(ctx, pruned.Removed)
-			for _, released := range spaces {
-				p.released[released.Path] = true
-				pruned.AddSpace(released.Name, released.Dropped)
-			}
-			if err != nil {
-				why = err.Error()
-			} else if why == "" {
-				pruned.Flows = append(pruned.Flows, id)
-				for _, id := range f.Covered() {
-					p.inFlowPatch[id] = true
-				}
-				continue
-			}
-			why = "its flow " + id + " stays: " + why
-		}
-		for _, folder := range due {
-			keeps[folder] = cmp.Or(why, "its flow "+id+" stays")
-		}
-	}
-	return unread, err
-}
-
-// keepRunsOf keeps the runs of a flow that cannot be read, for they may hold its only work.
-func keepRunsOf(flowID string, keeps map[journal.Folder]string) {
-	for folder, why := range keeps {
-		if why == "" && stampOf(folder.ID()) >= stampOf(flowID) && contracts.Value(run.Describe(folder).FlowID) == flowID {
-			keeps[folder] = "its flow " + flowID + " cannot be read; `delegate flow list` says why"
-		}
-	}
-}
-
-func anyAsLateAs(keeps map[journal.Folder]string, stamp string) bool {
-	for folder := range keeps {
-		if stampOf(folder.ID()) >= stamp {
-			return true
-		}
-	}
-	return false
-}
-
 // dueAmong returns those of some runs that may go, and if any other still
 // exists, the reason that is given.
 func dueAmong(keeps map[journal.Folder]string, runs []string, folderOf func(string) journal.Folder,
@@ -285,58 +202,4 @@ func dueAmong(keeps map[journal.Folder]string, runs []string, folderOf func(stri
 		}
 	}
 	return due, why
-}
-
-// Days reads the age past which a collect removes other runs; 0 is never.
-func Days() (float64, error) { return options.Setting("DELEGATE_PRUNE_DAYS", DefaultDays, 0) }
-
-// Auto removes finished runs, other than the one just collected, that are
-// older than days. A collect must not slow down as runs gather, so it takes a
-// batch at a time, looks through a large folder or at what must stay only once an
-// hour, waits for no other prune, and leaves alone the runs of other hosts.
-func (d *Pruner) Auto(ctx context.Context, collected string, days float64) {
-	const batch, large = 100, 500
-	d = &Pruner{store: d.store, offline: true}
-	stamp := d.store.Work("pruned")
-	if info, err := os.Stat(stamp); days == 0 || err == nil && time.Since(info.ModTime()).Hours() < min(1, days*24) {
-		return
-	}
-	ids, _ := d.store.Runs()
-	flows, _ := d.store.Flows()
-	old := func(id string) bool {
-		parsed, _ := journal.ParseID(id)
-		return time.Since(parsed.Time()).Hours() > days*24
-	}
-	restAnHour := func() {
-		if disk.MakePrivate(d.store.Work()) == nil {
-			_ = journal.Replace(stamp, contracts.Now()) // Without it we only look again.
-		}
-	}
-	nothingOld := (len(ids) == 0 || !old(ids[0])) && (len(flows) == 0 || !old(flows[0]))
-	if nothingOld && len(ids) > large {
-		restAnHour()
-	}
-	if nothingOld || journal.Held(d.store.Work(pruneLock)) {
-		return
-	}
-	defer d.lockPruning(ctx)()
-	rows, _ := run.List(d.store) // What cannot be listed is not removed.
-	var due []string
-	alone := 0
-	for _, row := range rows {
-		if alone < batch && old(row.RunID) && row.RunID != collected && row.State == contracts.Done && olderThan(row, days) {
-			// A flow's or a space's runs go together or not at all, so a batch must not fill up with them.
-			due = append(due, row.RunID)
-			if row.FlowID == nil && !row.InSpace && d.keeps(row.RunID) == "" {
-				alone++
-			}
-		}
-	}
-	pruned, err := d.prune(ctx, due, func(id journal.ID) bool {
-		return time.Since(id.Time()).Hours() > days*24 && !strings.HasSuffix(collected, id.Suffix)
-	}, true)
-	caughtUp := err == nil && len(pruned.Runs) < batch
-	if caughtUp && (len(ids) > large || len(pruned.Kept) > 0) {
-		restAnHour()
-	}
 }
