@@ -102,10 +102,8 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 		if err != nil {
 			return nil, err
 		}
-		if open != "" && t.Prefix != "" {
-			open += ", in " + git.Quoted(t.Prefix)
-		}
-		changes.OpenMerge, ignoredNames = cmp.Or(changes.OpenMerge, open), append(ignoredNames, git.NamesAt(t.Prefix, ignored)...)
+		changes.OpenMerge = cmp.Or(changes.OpenMerge, git.PlacedIn(t.Prefix, open))
+		ignoredNames = append(ignoredNames, git.NamesAt(t.Prefix, ignored)...)
 	}
 	if len(ignoredNames)+len(r.Exposed) == 0 {
 		return nil, nil

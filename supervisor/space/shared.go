@@ -55,8 +55,8 @@ func (r Record) CompareShared(ctx context.Context, run journal.Folder, traces ma
 		oldHooks := gitstate.RepoStore(run.Path(journal.OldHooksDir), t.Prefix)
 		changed, warnings, err := shared.Compare(ctx, tree, t.sharedFile(run), t.Branch, traces[t.Prefix], oldHooks)
 		for _, c := range changed {
+			c.What = git.PlacedIn(t.Prefix, c.What)
 			if t.Prefix != "" {
-				c.What += ", in " + git.Quoted(t.Prefix)
 				c.Restore = plaintext.InFolder(t.Origin, c.Restore)
 			}
 			changes.Shared = append(changes.Shared, contracts.SharedChange{What: c.What, Restore: redactor.Answer(c.Restore)})

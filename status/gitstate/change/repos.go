@@ -98,9 +98,7 @@ func (m *Manifest) AddRepo(prefix git.Name, found Manifest) {
 		all.Visible = append(all.Visible, visibleAt(prefix, line))
 	}
 	all.Gaps = append(all.Gaps, git.SaidOf(prefix, other.Gaps)...)
-	if other.OpenMerge != "" {
-		all.OpenMerge = cmp.Or(all.OpenMerge, other.OpenMerge+", in "+git.Quoted(prefix))
-	}
+	all.OpenMerge = cmp.Or(all.OpenMerge, git.PlacedIn(prefix, other.OpenMerge))
 	all.Gaps, all.Complete, all.Lost = LimitGaps(all.Gaps), all.Complete && other.Complete, all.Lost || other.Lost
 	all.HeadChanged, all.IndexChanged = either(all.HeadChanged, other.HeadChanged), either(all.IndexChanged, other.IndexChanged)
 	all.Committed = append(all.Committed, git.Report(git.NamesAt(prefix, git.ParseNames(other.Committed)))...)

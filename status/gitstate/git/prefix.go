@@ -74,3 +74,11 @@ func SaidOf(prefix Name, sentences []string) (said []string) {
 	}
 	return said
 }
+
+// PlacedIn ends a phrase with the repository at prefix, unless that is the first or there is no phrase.
+func PlacedIn(prefix Name, phrase string) string {
+	if prefix == "" || phrase == "" {
+		return phrase
+	}
+	return phrase + ", in " + Quoted(prefix)
+}
