@@ -5,12 +5,17 @@ package gitstate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -146,32 +151,56 @@ func (r baselineOptions) take(ctx context.Context, c git.Checkout, prefix git.Na
 			snap.loose[path] = 0
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(snap.loose)) {
-		file := looseFile{Path: path}
-		info, err := tree.Lstat(path)
-		file.Mode = change.ModeOf(info)
-		if err != nil {
-			file.Mode = change.Regular
-		} else if file.Exists() {
-			file.Stamp = disk.StampOf(info)
-			if info.Size() <= maxHashed {
-				file.Version, err = tree.ReadInto(ctx, path, info, pack, info.Size() <= change.MaxPatched)
+	return base, len(snap.visible), base.store(ctx, snap, pack)
+}
+
+// store adds the listing and the loose files to pack, on all cores, since the CLI waits for it.
+func (b *baseline) store(ctx context.Context, snap *snapshot, pack *change.Pack) error {
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		listing := make([]byte, 0, 100*len(snap.tracked))
+		for _, file := range snap.tracked {
+			listing = gitindex.AppendListing(listing, file)
+		}
+		b.Index, err = pack.Add(ctx, change.Regular, bytes.NewReader(listing), true)
+		return err
+	})
+	paths := slices.Sorted(maps.Keys(snap.loose))
+	b.Loose = make([]looseFile, len(paths))
+	failures := make([]error, len(paths))
+	share := len(paths)/runtime.GOMAXPROCS(0) + 1
+	for from := 0; from < len(paths); from += share {
+		group.Go(func() error {
+			tree := snap.tree(string(b.Root))
+			for i := from; i < min(from+share, len(paths)); i++ {
+				b.Loose[i], failures[i] = snap.readLoose(ctx, tree, paths[i], pack)
 			}
-			file.From, file.Mode = "", snap.modeOf(path, info, false)
+			return nil
+		})
+	}
+	err := group.Wait()
+	for i, failure := range failures {
+		if failure != nil {
+			b.Gaps = append(b.Gaps, unreadable(paths[i], failure))
 		}
-		if err != nil {
-			base.Gaps = append(base.Gaps, unreadable(path, err))
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+func (snap *snapshot) readLoose(ctx context.Context, tree *change.Tree, path git.Name, pack *change.Pack) (looseFile, error) {
+	file := looseFile{Path: path}
+	info, err := tree.Lstat(path)
+	file.Mode = change.ModeOf(info)
+	if err != nil {
+		file.Mode = change.Regular
+	} else if file.Exists() {
+		file.Stamp = disk.StampOf(info)
+		if info.Size() <= maxHashed {
+			file.Version, err = tree.ReadInto(ctx, path, info, pack, info.Size() <= change.MaxPatched)
 		}
-		base.Loose = append(base.Loose, file)
+		file.From, file.Mode = "", snap.modeOf(path, info, false)
 	}
-	index := make([]byte, 0, 100*len(snap.tracked))
-	for _, file := range snap.tracked {
-		index = gitindex.AppendListing(index, file)
-	}
-	if base.Index, err = pack.Add(ctx, change.Regular, bytes.NewReader(index), true); err != nil {
-		return nil, 0, err
-	}
-	return base, len(snap.visible), nil
+	return file, err
 }
 
 func loadBaseline(store string) (*baseline, error) {
@@ -193,9 +222,11 @@ func loadBaseline(store string) (*baseline, error) {
 }
 
 func (b *baseline) loadIndex() error {
-	index, err := b.Index.Bytes()
+	var listing strings.Builder
+	listing.Grow(int(max(0, min(b.Index.Size, change.MaxPatched))))
+	err := b.Index.Copy(&listing)
 	if err == nil {
-		b.tracked, err = gitindex.ParseListing(string(index))
+		b.tracked, err = gitindex.ParseListing(listing.String())
 	}
 	return err
 }

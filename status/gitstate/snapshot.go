@@ -163,7 +163,10 @@ func (s scan) visit(ctx context.Context, p git.Part) *snapshot {
 		}
 	}
 	began := time.Now().Unix()
-	snap.tracked = make([]tracked, 0, len(report.index))
+	snap.tracked = report.index[:0]
+	if s.cache != nil {
+		snap.tracked = make([]tracked, 0, len(report.index))
+	}
 	for _, file := range report.index {
 		if !s.sizes {
 			file.Size, file.Changed = 0, 0

@@ -16,7 +16,7 @@ import (
 // one `git status`, which looks at every file. A nil one shares nothing.
 type StatusCache struct{ calls sync.Map }
 
-// reading is what git says of one part. Snapshots share it, so none may change it.
+// reading is what git says of one part. A snapshot that has it from a cache must not change it.
 type reading struct {
 	statusReport
 	index []tracked

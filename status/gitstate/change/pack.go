@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"delegate/journal"
 	"delegate/journal/disk"
@@ -28,14 +29,14 @@ const (
 
 // Pack builds a pack beside its final name. A failed write is remembered
 // and reported by Finish, so callers see only the errors of what they read.
-// One with no file only hashes.
+// One with no file only hashes. Only Add may be called side by side.
 type Pack struct {
-	path    string
-	file    *os.File
-	temp    *os.File // file again, if NewTempPack made it
-	out     *bufio.Writer
-	at      int64
-	scratch []byte
+	path   string
+	file   *os.File
+	temp   *os.File // file again, if NewTempPack made it
+	out    *bufio.Writer
+	at     int64
+	adding sync.Mutex
 }
 
 // NewPack begins the pack that Finish puts at path.
@@ -62,23 +63,31 @@ func (p *Pack) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// Add hashes r and, if keep, stores it.
+type chunk [64 << 10]byte
+
+var chunks sync.Pool
+
+// Add hashes r and, if keep, stores it. The pack is busy only from the end of the first read, which for most files is the only one.
 func (p *Pack) Add(ctx context.Context, mode Mode, r io.Reader, keep bool) (Version, error) {
 	v, hash := Version{Mode: mode}, sha256.New()
 	keep = keep && p.file != nil
-	if keep {
-		v.At, v.pack, v.temp = p.at, p.path, p.temp
+	scratch, reused := chunks.Get().(*chunk)
+	if !reused {
+		scratch = new(chunk)
 	}
-	if p.scratch == nil {
-		p.scratch = make([]byte, 64<<10)
-	}
+	defer chunks.Put(scratch)
 	for ctx.Err() == nil {
-		n, err := r.Read(p.scratch)
-		hash.Write(p.scratch[:n])
-		v.CRLF = v.CRLF || v.Size == 0 && bytes.Contains(p.scratch[:n], []byte("\r\n"))
+		n, err := r.Read(scratch[:])
+		hash.Write(scratch[:n])
+		v.CRLF = v.CRLF || v.Size == 0 && bytes.Contains(scratch[:n], []byte("\r\n"))
 		v.Size += int64(n)
+		if keep && v.At == 0 {
+			p.adding.Lock()
+			defer p.adding.Unlock()
+			v.At, v.pack, v.temp = p.at, p.path, p.temp
+		}
 		if keep {
-			_, _ = p.Write(p.scratch[:n])
+			_, _ = p.Write(scratch[:n])
 		}
 		if err == io.EOF {
 			v.Sum = hex.EncodeToString(hash.Sum(nil))
