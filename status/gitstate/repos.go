@@ -32,14 +32,16 @@ func RepoStore(store string, prefix git.Name) string {
 }
 
 // CaptureAll is CaptureWithSubmodules for each repository, on top of its base, given the first one's root.
-// It returns the uncommitted work of them all.
-func CaptureAll(ctx context.Context, root string, repos []contracts.Repo, store string, exclude []string) (all change.Set, err error) {
+// It returns the uncommitted work of them all. Only a caller that trusts their git folders may give a cache.
+func CaptureAll(ctx context.Context, root string, repos []contracts.Repo, store string, exclude []string, cache *StatusCache,
+) (all change.Set, err error) {
+	how := capturing{exclude: append(slices.Clone(exclude), store), cache: cache}
 	for _, repo := range repos {
 		prefix := git.Name(repo.Prefix)
 		if _, there := git.At(repo.From(root)); !there {
 			return all, contracts.Refusef("%q is no longer a git repository; put it back, or drop its --repo", repo.From(root))
 		}
-		start, err := CaptureWithSubmodules(ctx, repo.From(root), repo.Base, RepoStore(store, prefix), append(slices.Clone(exclude), store))
+		start, err := how.deep(ctx, repo.From(root), repo.Base, RepoStore(store, prefix))
 		if err != nil {
 			return all, err
 		}

@@ -40,11 +40,17 @@ func startOf(m change.Manifest) Start {
 // are all that another machine needs. Submodules and linked worktrees inside the
 // checkout are left out; another repository inside it counts as plain files.
 func Capture(ctx context.Context, dir, commit, store string, exclude []string) (Start, error) {
-	return capture(ctx, dir, "", commit, store, exclude)
+	return capturing{exclude: exclude}.one(ctx, dir, commit, store)
 }
 
-// capture takes, for a submodule, the common git folder of the outermost checkout.
-func capture(ctx context.Context, dir string, common git.Name, commit, store string, exclude []string) (Start, error) {
+// capturing says how to capture a starting tree.
+type capturing struct {
+	exclude []string
+	common  git.Name     // for a submodule, the common git folder of the outermost checkout
+	cache   *StatusCache // of a checkout whose git folder is trusted
+}
+
+func (how capturing) one(ctx context.Context, dir, commit, store string) (Start, error) {
 	c, err := locateOrRefuse(dir)
 	if err == nil && commit == "" {
 		commit, err = c.Commit(ctx, "HEAD")
@@ -54,7 +60,11 @@ func capture(ctx context.Context, dir string, common git.Name, commit, store str
 	} else if commit == "" {
 		return Start{}, contracts.Refusef("%s has no commit yet; make one first", git.Printable(c.Root))
 	}
-	m, err := compareCommit(ctx, c, startScan(c, common, append(slices.Clone(exclude), store)), commit, store, math.MaxInt64)
+	s := startScan(c, how.common, append(slices.Clone(how.exclude), store))
+	if how.cache != nil {
+		s.cache, s.known = how.cache, []git.Name{git.Name(c.GitDir)}
+	}
+	m, err := compareCommit(ctx, c, s, commit, store, math.MaxInt64)
 	return startOf(m), err
 }
 
@@ -96,11 +106,11 @@ func SubmoduleStore(store string, path git.Name) string {
 // CaptureWithSubmodules is Capture that also stores the starting tree of each
 // submodule that is checked out, at any depth. The Gaps that it returns cover those too.
 func CaptureWithSubmodules(ctx context.Context, dir, commit, store string, exclude []string) (Start, error) {
-	return captureDeep(ctx, dir, "", commit, store, exclude)
+	return capturing{exclude: exclude}.deep(ctx, dir, commit, store)
 }
 
-func captureDeep(ctx context.Context, dir string, common git.Name, commit, store string, exclude []string) (Start, error) {
-	start, err := capture(ctx, dir, common, commit, store, exclude)
+func (how capturing) deep(ctx context.Context, dir, commit, store string) (Start, error) {
+	start, err := how.one(ctx, dir, commit, store)
 	if err != nil {
 		return start, err
 	}
@@ -109,12 +119,13 @@ func captureDeep(ctx context.Context, dir string, common git.Name, commit, store
 	if err != nil {
 		return start, err
 	}
+	within := capturing{exclude: how.exclude, common: cmp.Or(how.common, git.Name(c.CommonDir))}
 	for _, path := range slices.Sorted(maps.Keys(commits)) {
 		inner, ok := c.Inner(path)
 		if !ok {
 			continue
 		}
-		sub, err := captureDeep(ctx, inner.Root, cmp.Or(common, git.Name(c.CommonDir)), "", SubmoduleStore(store, path), exclude)
+		sub, err := within.deep(ctx, inner.Root, "", SubmoduleStore(store, path))
 		if err != nil {
 			sub.Set.Gaps = append(sub.Set.Gaps, err.Error())
 		}

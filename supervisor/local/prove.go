@@ -108,6 +108,7 @@ func (s *supervision) checkAndProve(ctx context.Context) error {
 		return err
 	}
 	if s.Meta.Scores() {
+		s.looked = nil
 		s.score(ctx)
 		s.leaveSpace(context.WithoutCancel(ctx), nil)
 	}

@@ -33,13 +33,12 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cache := s.looked
 	// What was set aside is about to be put back.
-	if cache == nil || len(extras.Left) > 0 {
-		cache = &gitstate.StatusCache{}
+	if s.looked == nil || len(extras.Left) > 0 {
+		s.looked = &gitstate.StatusCache{}
 	}
 	bring.Whole = s.Known().After.Changes.Complete
-	brought, err := space.EndChecks(closing, path, bring, cache)
+	brought, err := space.EndChecks(closing, path, bring, s.looked)
 	if err != nil {
 		return err
 	}
@@ -51,7 +50,7 @@ func (s *supervision) verifyWatched(ctx context.Context) error {
 	}
 	s.Note(contracts.Entry{Step: contracts.ChecksEnded, Extras: &extras})
 	if !s.Meta.Scores() {
-		s.leaveSpace(closing, cache)
+		s.leaveSpace(closing, s.looked)
 	}
 	return nil
 }

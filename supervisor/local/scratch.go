@@ -37,7 +37,8 @@ func (s *scratch) takeCopy(ctx context.Context) (err error) {
 		s.record, err = space.Open(s.Meta.Space.Path)
 	}
 	if s.copy == nil && err == nil {
-		s.copy, err = s.work.Copy(ctx, s.Folder, s.record)
+		s.copy, err = s.work.Copy(ctx, s.Folder, s.record, s.looked)
+		s.looked = nil
 	}
 	return err
 }

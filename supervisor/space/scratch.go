@@ -37,14 +37,15 @@ func IsCache(name git.Name) bool {
 }
 
 // TakeCopy stores the repositories, the first of which is at root. work names the files that count even if they are ignored.
-func TakeCopy(ctx context.Context, root, store string, repos []contracts.Repo, work []git.Name, exclude []string) (_ *Copy, err error) {
+func TakeCopy(ctx context.Context, root, store string, repos []contracts.Repo, work []git.Name, exclude []string, cache *gitstate.StatusCache,
+) (_ *Copy, err error) {
 	repos = slices.Clone(repos)
 	for i, repo := range repos {
 		if repos[i].Base, err = headOrEmpty(ctx, repo.From(root)); err != nil {
 			return nil, err
 		}
 	}
-	uncommitted, err := gitstate.CaptureAll(ctx, root, repos, store, exclude)
+	uncommitted, err := gitstate.CaptureAll(ctx, root, repos, store, exclude, cache)
 	if err != nil {
 		return nil, err
 	}

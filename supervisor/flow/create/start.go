@@ -215,7 +215,7 @@ func saveTrees(ctx context.Context, store journal.Store, m *contracts.FlowMeta, 
 	if err != nil || m.Plan.Workspace == contracts.Shared || clean {
 		return gaps, err
 	}
-	start, err := gitstate.CaptureAll(ctx, m.Checkout, m.AllRepos(), draft.Path(patches.StartDir), []string{string(store)})
+	start, err := gitstate.CaptureAll(ctx, m.Checkout, m.AllRepos(), draft.Path(patches.StartDir), []string{string(store)}, nil)
 	return append(gaps, start.Gaps...), err
 }
 

@@ -16,6 +16,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status"
+	"delegate/status/gitstate"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/status/glob"
@@ -130,10 +131,10 @@ func (w *Work) NeedsTrees() bool {
 }
 
 // Copy stores the tree in the run's folder. record is that of the run's space, if it has one.
-func (w *Work) Copy(ctx context.Context, folder journal.Folder, record space.Record) (*space.Copy, error) {
+func (w *Work) Copy(ctx context.Context, folder journal.Folder, record space.Record, cache *gitstate.StatusCache) (*space.Copy, error) {
 	exclude := append(record.Unmeasured(), string(folder.Store()))
 	work := slices.Concat(w.set.Names(), record.Followed)
-	taken, err := space.TakeCopy(ctx, w.root, folder.Path(journal.ProofDir), w.meta.Repos(), work, exclude)
+	taken, err := space.TakeCopy(ctx, w.root, folder.Path(journal.ProofDir), w.meta.Repos(), work, exclude, cache)
 	if err != nil {
 		return nil, fmt.Errorf("its tree could not be copied: %w", err)
 	}

@@ -117,7 +117,7 @@ func SaveStart(ctx context.Context, folder journal.Folder, m *contracts.RemoteMe
 		}
 	} else if order.Request.Base == "" {
 		order.Start = folder.Path(wire.StartDir)
-		uncommitted, err = gitstate.CaptureAll(ctx, m.Checkout, repos, draft.Path(wire.StartDir), []string{string(folder.Store())})
+		uncommitted, err = gitstate.CaptureAll(ctx, m.Checkout, repos, draft.Path(wire.StartDir), []string{string(folder.Store())}, nil)
 		if err != nil {
 			return err
 		}
