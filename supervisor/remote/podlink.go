@@ -203,7 +203,7 @@ func (r *Run) Follow(ctx context.Context) error {
 	go func() {
 		defer close(refreshed)
 		own := r.clone()
-		for sleep(ctx, time.Second+time.Duration(followers.Load())*time.Second/2) {
+		for run.Pause(ctx, time.Second+time.Duration(followers.Load())*time.Second/2) {
 			if own.Has(sentFile) {
 				_ = own.Refresh(ctx) // Await tells of what lasts.
 			}

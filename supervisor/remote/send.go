@@ -16,6 +16,7 @@ import (
 	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/payload"
 	"delegate/supervisor/remote/wire"
+	"delegate/supervisor/run"
 )
 
 // Launch sends a flow's attempt. If it cannot begin, it is published as failed.
@@ -59,7 +60,7 @@ func (r *Run) sendWithRetries(ctx context.Context) (started *contracts.Started, 
 		} else if try == 1 {
 			break // A host that has never answered will not a moment later.
 		}
-		if !conn.IsUnreachable(err) || try == 3 || !sleep(ctx, time.Duration(try)*250*time.Millisecond) {
+		if !conn.IsUnreachable(err) || try == 3 || !run.Pause(ctx, time.Duration(try)*250*time.Millisecond) {
 			break
 		}
 	}
@@ -158,7 +159,7 @@ func (r *Run) untilStopped(caller context.Context, c *conn.Conn) (context.Contex
 		defer cancel()
 		limit := time.Now().Add(max(cmp.Or(contracts.Millis(r.Meta.TimeoutMS), 30*time.Minute), c.Timeout))
 		for !r.Has(cancelFile) && !conn.Cancelled(caller) {
-			if !sleep(ctx, 100*time.Millisecond) {
+			if !run.Pause(ctx, 100*time.Millisecond) {
 				return
 			}
 			if time.Now().After(limit) {
@@ -170,15 +171,5 @@ func (r *Run) untilStopped(caller context.Context, c *conn.Conn) (context.Contex
 	return ctx, func() {
 		cancel()
 		watching.Wait()
-	}
-}
-
-// sleep reports whether ctx outlasted it.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

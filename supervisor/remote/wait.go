@@ -124,7 +124,7 @@ func (r *Run) Cancel(ctx context.Context) error {
 		case err != nil && !contracts.Is[contracts.Publishing](err):
 			return err
 		default:
-			sleep(ctx, 100*time.Millisecond)
+			run.Pause(ctx, 100*time.Millisecond)
 		}
 	}
 	online.vacate(ctx)

@@ -94,10 +94,12 @@ func MeasuredLate(folder journal.Folder) bool {
 	return after.Late && contracts.Value(after.Changes).Complete
 }
 
-// Pause waits for d, or until ctx ends.
-func Pause(ctx context.Context, d time.Duration) {
+// Pause waits for d, or until ctx ends. It reports whether the time passed first.
+func Pause(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
+		return false
 	case <-time.After(d):
+		return true
 	}
 }

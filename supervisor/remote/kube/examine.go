@@ -11,6 +11,7 @@ import (
 	"delegate/contracts/host"
 	"delegate/contracts/printed"
 	"delegate/journal"
+	"delegate/supervisor/run"
 )
 
 // How long a probe may be queued: while it is being started, which may pull a large image, and for another cause.
@@ -46,7 +47,7 @@ func Examine(ctx context.Context, name string, k host.Kubernetes, inside func(c 
 	if err == nil && standing.Phase == Up {
 		if err = inside(c, standing.Pod, probe); err != nil {
 			// A pid 1 that gives up at once says more than the stream that it broke.
-			sleep(ctx, 2*pace)
+			run.Pause(ctx, 2*pace)
 			if after, _ := c.Ask(ctx, Job{RunID: probe}); after.Phase == Refused || after.Phase == Ended {
 				standing, err = after, nil
 			}

@@ -8,6 +8,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/run"
 )
 
 // reader is the Job through which a process gets at the claim. Its turn is for bringing it up.
@@ -106,7 +107,7 @@ func (c *Cluster) bringUp(ctx context.Context, d draft, made bool, goOn func(Sta
 		if err != nil || !goOn(standing) || standing.Phase != Queued {
 			return err
 		}
-		if made = true; !sleep(ctx, pause) {
+		if made = true; !run.Pause(ctx, pause) {
 			return c.cutShort(ctx)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"delegate/supervisor/run"
 )
 
 // The pauses of the watch.
@@ -181,7 +183,7 @@ func (c *Cluster) listen(ctx context.Context, selector string) {
 			pause = pace
 		}
 		c.watch.while(ctx, c.watch.lost)
-		if !sleep(ctx, pause) {
+		if !run.Pause(ctx, pause) {
 			return
 		}
 	}
@@ -253,7 +255,7 @@ func (w *watch) hear(e podEvent) {
 func (c *Cluster) poll(ctx context.Context) {
 	w := &c.watch
 	// The first pause gathers the runs that are watched at once.
-	for pause := pace / 20; sleep(ctx, pause); pause = pace {
+	for pause := pace / 20; run.Pause(ctx, pause); pause = pace {
 		var ids []string
 		edits, anyDue := map[*followed]int{}, false
 		w.while(ctx, func() {
@@ -294,14 +296,4 @@ func (w *watch) answer(f *followed, seen sight, err error) {
 		f.job, f.asked, f.outdated, f.warning, f.pods = seen.job, true, false, seen.warning, append(heard, listed...)
 	}
 	w.tell(f)
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
