@@ -7,7 +7,7 @@
 // host's end, and ssh and kube give the byte stream between the two (link.go).
 //
 // In a cluster a run is first queued (queued.go), then watched (podlink.go), and its pod may
-// go before its result has come (gone.go). vacate.go leaves nothing of it there.
+// go before its result has come (gone.go). cleanup.go leaves nothing of it there.
 package remote
 
 import (

@@ -49,7 +49,7 @@ func (r *Run) connect(ctx context.Context, g goal) error {
 
 // try calls visit if the run needs its host, and records what came of it.
 func (r *Run) try(ctx context.Context, visit func() error) error {
-	defer r.vacate(ctx)
+	defer r.dropFinishedJob(ctx)
 	// While the start lock is held, its own `start` is talking to the host.
 	if r.offline || r.finished() || run.Starting(r.Folder) {
 		return nil

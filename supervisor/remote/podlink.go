@@ -139,7 +139,7 @@ func (l podLink) watch(ctx context.Context, r *Run, done func() bool) error {
 			retryAt, delay = time.Time{}, firstRetry // Mail that comes next is new, and no repeat.
 		}
 	}
-	r.vacate(ctx)
+	r.dropFinishedJob(ctx)
 	return nil
 }
 

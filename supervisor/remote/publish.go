@@ -15,7 +15,7 @@ import (
 
 // GiveUp ends the run here, when its host cannot be made to.
 func (r *Run) GiveUp() error {
-	defer r.vacate(context.Background())
+	defer r.dropFinishedJob(context.Background())
 	if r.inCluster() {
 		return r.endHere(cancelEntry("given up with no result from "+r.Meta.Host+", where it may go on until its Job is deleted"), mayHaveRun)
 	}

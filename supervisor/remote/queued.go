@@ -3,23 +3,16 @@ package remote
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
-	"delegate/status/gitstate/git"
-	"delegate/supervisor/proc"
 	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/pod/layout"
-	"delegate/supervisor/run"
 )
 
 // launch makes the Job, and leaves the order to a process that waits for its pod.
@@ -160,108 +153,4 @@ func (l podLink) deliver(ctx context.Context, r *Run, pod string) error {
 		}
 		return err
 	})
-}
-
-// historyDir has a lock for each repository on each claim, and beside it the commit that last arrived there.
-const historyDir = "history"
-
-// historyTrusted is how long that commit is taken to be there still. Others may prune the same claim.
-const historyTrusted = 10 * time.Minute
-
-// awaitHistory lets one run go first with a commit that the claim may lack, so that the others find it there.
-// Only runs whose pods are up take turns, so none waits for one that a quota holds back.
-func (l podLink) awaitHistory(ctx context.Context, r *Run) (done func(), _ error) {
-	order, _ := journal.ReadJSON[contracts.RemoteUnsent](r.Path(orderFile)) // The sending tells of a failure.
-	if l.claim == "" || order.Tree == nil {
-		return func() {}, nil
-	}
-	k := r.Meta.Via.Kubernetes
-	note := r.Store().Work(historyDir, git.Sum(fmt.Sprint(k.Context, "\x00", k.Namespace, "\x00", k.Claim, "\x00", order.Tree.Mirror)))
-	arrived := func() bool {
-		info, err := os.Stat(note + ".json")
-		commit, _ := journal.ReadJSON[string](note + ".json")
-		return err == nil && commit == order.Tree.Commit && time.Since(info.ModTime()) < historyTrusted
-	}
-	record := func() {
-		if !r.Has(orderFile) && r.Has(sentFile) {
-			_ = journal.Replace(note+".json", order.Tree.Commit) // Without it the next run only takes its turn too.
-		}
-	}
-	if arrived() {
-		return record, nil
-	}
-	if err := disk.MakePrivate(filepath.Dir(note)); err != nil {
-		return nil, err
-	}
-	lock, err := journal.Acquire(ctx, note+".lock")
-	if err != nil {
-		return nil, err
-	}
-	if arrived() {
-		lock.Release()
-	}
-	return func() {
-		record()
-		lock.Release()
-	}, nil
-}
-
-// forgetHistory follows a removal, which may have taken history from a claim.
-func forgetHistory(store journal.Store) {
-	entries, _ := os.ReadDir(store.Work(historyDir))
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".json" {
-			_ = disk.Remove(store.Work(historyDir, entry.Name()))
-		}
-	}
-}
-
-// SendCommand is the hidden command that runs Backend.Send.
-const SendCommand = "__send"
-
-// errand is what the sender is told through a pipe. Dir is where a relative KUBECONFIG is meant from.
-type errand struct {
-	Folder journal.Folder
-	Dir    string
-}
-
-func (r *Run) spawnSender() error {
-	child, err := run.SpawnSupervisor(SendCommand, r.Folder, r.Store())
-	if err != nil {
-		return err
-	}
-	dir, _ := os.Getwd()
-	return proc.Instruct(child, errand{r.Folder, dir})
-}
-
-// Send is the detached process that waits for a run's pod and sends it the order. If it
-// dies, whoever next asks after the run does so.
-func (b Backend) Send() error {
-	signals := proc.BecomeScheduler()
-	told, reply, err := proc.Receive[errand]()
-	if err != nil {
-		return err
-	}
-	_ = os.Chdir(told.Dir) // Most kubeconfigs are found from anywhere.
-	r := b.open(told.Folder)
-	if r == nil || !r.inCluster() {
-		reply.Send(errors.New("it is no run in a cluster"))
-		return nil
-	}
-	lock, err := journal.TryAcquire(r.Path(senderLock))
-	if reply.Send(err); lock == nil {
-		return err
-	}
-	defer lock.Release()
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	go func() {
-		<-signals
-		cancel()
-	}()
-	run.AwaitStarter(ctx, r.Folder)
-	if err := r.link().(podLink).watch(ctx, r, func() bool { return !r.Has(orderFile) }); ctx.Err() == nil {
-		return err
-	}
-	return nil
 }

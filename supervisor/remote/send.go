@@ -21,7 +21,7 @@ import (
 
 // Launch sends a flow's attempt. If it cannot begin, it is published as failed.
 func (r *Run) Launch(ctx context.Context, _ *contracts.Started) (*contracts.Started, error) {
-	defer r.vacate(ctx)
+	defer r.dropFinishedJob(ctx)
 	started := r.started(contracts.Running)
 	err := r.asSender(func() (err error) {
 		started, err = r.link().launch(ctx, r)

@@ -127,6 +127,6 @@ func (r *Run) Cancel(ctx context.Context) error {
 			run.Pause(ctx, 100*time.Millisecond)
 		}
 	}
-	online.vacate(ctx)
+	online.dropFinishedJob(ctx)
 	return nil
 }

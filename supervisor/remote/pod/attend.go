@@ -57,7 +57,7 @@ func (h home) attend(told context.Context, id string, keep time.Duration) (code 
 	h.awaitOrder(told, folder)
 	if !run.Exists(folder) {
 		// A start may be under way, or its refusal on the way to the client.
-		h.door().awaitEmptyFor(lastWords)
+		h.servingLock().awaitEmptyFor(lastWords)
 	}
 	if run.Exists(folder) {
 		code = h.seeThrough(told, graceOver, folder, keep)
@@ -75,7 +75,7 @@ func (h home) awaitOrder(told context.Context, folder journal.Folder) {
 	ctx, cancel := context.WithCancel(told)
 	defer cancel()
 	go func() {
-		h.door().awaitIdle(ctx, orderPatience)
+		h.servingLock().awaitIdle(ctx, orderPatience)
 		cancel()
 	}()
 	withdrawn := serve.WithdrawnFile(folder)
@@ -94,12 +94,12 @@ func (h home) seeThrough(told, graceOver context.Context, folder journal.Folder,
 	fetched := func() bool { return !folder.Has(local.UncollectedFile) }
 	awaitFiles(ctx, fetched, string(folder))
 	if !fetched() {
-		h.door().awaitEmpty(graceOver) // A fetch may be under way.
+		h.servingLock().awaitEmpty(graceOver) // A fetch may be under way.
 	}
 	if !fetched() {
 		return layout.ExitUnfetched
 	}
-	h.door().awaitEmptyFor(lastWords)
+	h.servingLock().awaitEmptyFor(lastWords)
 	return code
 }
 

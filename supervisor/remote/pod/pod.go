@@ -59,14 +59,14 @@ func becomeInit() context.Context {
 
 // serve speaks the protocol for one home, and keeps the pod from ending meanwhile.
 func (s state) serve(h home) error {
-	door := s.readerDoor()
-	if !journal.Exists(string(door)) {
-		door = h.door()
+	serving := s.readerLock()
+	if !journal.Exists(string(serving)) {
+		serving = h.servingLock()
 	}
 	if err := h.enter(); err != nil {
 		return err
 	}
-	leave, err := door.enter()
+	leave, err := serving.enter()
 	if err != nil {
 		return err
 	}

@@ -46,19 +46,19 @@ func TestAReaderStaysForAPeriodAfterItLastServed(t *testing.T) {
 		s, began := state(t.TempDir()), time.Now()
 		go func() {
 			time.Sleep(readerPatience / 2)
-			if leave, err := s.readerDoor().enter(); err == nil {
+			if leave, err := s.readerLock().enter(); err == nil {
 				leave()
 			}
 		}()
 		must(t, s.read(t.Context()))
-		if stayed := time.Since(began); stayed != 2*readerPatience || journal.Exists(string(s.readerDoor())) {
-			t.Errorf("it stayed for %v, or left its door", stayed)
+		if stayed := time.Since(began); stayed != 2*readerPatience || journal.Exists(string(s.readerLock())) {
+			t.Errorf("it stayed for %v, or left its lock", stayed)
 		}
 	})
 }
 
 func TestADoorIsNotIdleWhileSomebodyIsServed(t *testing.T) {
-	d := home(t.TempDir()).door()
+	d := home(t.TempDir()).servingLock()
 	leave, err := d.enter()
 	must(t, err)
 	defer leave()

@@ -15,15 +15,15 @@ var readerPatience = 5 * time.Minute
 
 const readersDir = "readers"
 
-// readerDoor exists only in a reader. It is named after the pod, since several may share a claim.
-func (s state) readerDoor() door {
+// readerLock exists only in a reader. It is named after the pod, since several may share a claim.
+func (s state) readerLock() servingLock {
 	name, _ := os.Hostname()
-	return door(s.path(readersDir, filepath.Base(cmp.Or(os.Getenv("HOSTNAME"), name, "pod"))))
+	return servingLock(s.path(readersDir, filepath.Base(cmp.Or(os.Getenv("HOSTNAME"), name, "pod"))))
 }
 
 // read is pid 1 of a reader.
 func (s state) read(told context.Context) error {
-	d := s.readerDoor()
+	d := s.readerLock()
 	if err := cmp.Or(os.MkdirAll(s.path(readersDir), journal.DirMode), d.touch()); err != nil {
 		return unwritable(err)
 	}

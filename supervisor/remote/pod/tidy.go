@@ -78,7 +78,7 @@ func (s state) sweep(ctx context.Context) (err error) {
 	for dir, pattern := range map[string]string{layout.Homes: trashPrefix + "*", readersDir: "*"} {
 		names, _ := fs.Glob(os.DirFS(s.path(dir)), pattern)
 		for _, name := range names {
-			if path := s.path(dir, name); old(path) && !door(path).inUse() {
+			if path := s.path(dir, name); old(path) && !servingLock(path).inUse() {
 				err = errors.Join(err, journal.RemoveTree(path))
 			}
 		}

@@ -49,8 +49,8 @@ func (l podLink) dropJob(ctx context.Context, r *Run) error {
 	return disk.RemoveAll(r.Store().Work(jobsDir, r.ID()))
 }
 
-// vacate deletes the Job of a run whose result is here. If that fails, a later sweep does.
-func (r *Run) vacate(ctx context.Context) {
+// dropFinishedJob deletes the Job of a run whose result is here. If that fails, a later sweep does.
+func (r *Run) dropFinishedJob(ctx context.Context) {
 	if l, ok := r.link().(podLink); ok && !r.offline && r.finished() {
 		_ = l.dropJob(ctx, r)
 	}
@@ -67,7 +67,7 @@ func Sweep(ctx context.Context, store journal.Store) {
 		} else if run.Finished(folder) {
 			all.Go(func() {
 				if r := Open(folder); r != nil {
-					r.vacate(ctx)
+					r.dropFinishedJob(ctx)
 				}
 			})
 		}
