@@ -52,4 +52,4 @@ func With(env []string, pairs ...string) []string {
 }
 
 // Home is the user's folder, as Node, Go and Rust programs see it.
-func Home(env []string) string { return Get(env, HomeVar) }
+func Home(env []string) string { return Get(env, homeVar) }

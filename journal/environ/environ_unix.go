@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 )
 
-// HomeVar names the user's folder.
-const HomeVar = "HOME"
+// homeVar names the user's folder.
+const homeVar = "HOME"
 
 // System names the variables, beyond those of every system, without which programs fail.
 var System []string

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// HomeVar names the user's folder.
-const HomeVar = "USERPROFILE"
+// homeVar names the user's folder.
+const homeVar = "USERPROFILE"
 
 // System names the variables, beyond those of every system, without which programs fail.
 var System = []string{

@@ -31,7 +31,7 @@ func RepoStore(store string, prefix git.Name) string {
 	return filepath.Join(store, "repos", git.Sum(string(prefix)))
 }
 
-// CaptureAll is CaptureWithSubmodules for each repository, on top of its base, given the first one's root.
+// CaptureAll is Capture for each repository, on top of its base, given the first one's root.
 // It returns the uncommitted work of them all. Only a caller that trusts their git folders may give a cache.
 func CaptureAll(ctx context.Context, root string, repos []contracts.Repo, store string, exclude []string, cache *StatusCache,
 ) (all change.Set, err error) {

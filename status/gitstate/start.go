@@ -37,10 +37,11 @@ func startOf(m change.Manifest) Start {
 
 // Capture saves in store, durably, the starting tree of the checkout that holds
 // dir, on top of commit, or of HEAD if commit is "". The commit and StoreFile
-// are all that another machine needs. Submodules and linked worktrees inside the
+// are all that another machine needs. Each submodule that is checked out, at any depth,
+// gets a store of its own, and the Gaps cover those too. Linked worktrees inside the
 // checkout are left out; another repository inside it counts as plain files.
 func Capture(ctx context.Context, dir, commit, store string, exclude []string) (Start, error) {
-	return capturing{exclude: exclude}.one(ctx, dir, commit, store)
+	return capturing{exclude: exclude}.deep(ctx, dir, commit, store)
 }
 
 // capturing says how to capture a starting tree.
@@ -101,12 +102,6 @@ func Submodules(ctx context.Context, c git.Checkout) (map[git.Name]string, error
 // SubmoduleStore returns where a starting tree keeps that of its submodule.
 func SubmoduleStore(store string, path git.Name) string {
 	return filepath.Join(store, "submodules", git.Sum(string(path)))
-}
-
-// CaptureWithSubmodules is Capture that also stores the starting tree of each
-// submodule that is checked out, at any depth. The Gaps that it returns cover those too.
-func CaptureWithSubmodules(ctx context.Context, dir, commit, store string, exclude []string) (Start, error) {
-	return capturing{exclude: exclude}.deep(ctx, dir, commit, store)
 }
 
 func (how capturing) deep(ctx context.Context, dir, commit, store string) (Start, error) {

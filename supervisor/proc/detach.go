@@ -50,7 +50,7 @@ func spawn(args, env []string, stderr *os.File, extra []*os.File) (*Child, error
 	if stderr != nil {
 		cmd.Stderr = stderr
 	}
-	started, err := StartDetached(cmd)
+	started, err := startDetached(cmd)
 	if err != nil {
 		return nil, errors.Join(err, orderW.Close(), replyR.Close())
 	}

@@ -15,8 +15,8 @@ import (
 // NeutralDir is a working folder that keeps nothing of the user's in use.
 func NeutralDir() string { return "/" }
 
-// StartDetached starts a command that outlives us and our terminal.
-func StartDetached(cmd exec.Cmd) (*exec.Cmd, error) {
+// startDetached starts a command that outlives us and our terminal.
+func startDetached(cmd exec.Cmd) (*exec.Cmd, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	closeInheritedOnExec()
 	return &cmd, cmd.Start()

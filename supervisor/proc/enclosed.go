@@ -6,15 +6,15 @@ import (
 	"delegate/contracts"
 )
 
-// AllowSandboxVar lets a command that waits for its own runs start them inside a calling agent's sandbox.
-const AllowSandboxVar = "DELEGATE_ALLOW_SANDBOX"
+// allowSandboxVar lets a command that waits for its own runs start them inside a calling agent's sandbox.
+const allowSandboxVar = "DELEGATE_ALLOW_SANDBOX"
 
 // CheckCallersSandbox refuses to start anything from a command that a calling agent has sandboxed.
 // A run cannot leave that sandbox: it would lack the network and its CLI's files, and on Linux die with the command.
 func CheckCallersSandbox() error {
 	var caller, outside string
 	switch {
-	case os.Getenv(AllowSandboxVar) == "1":
+	case os.Getenv(allowSandboxVar) == "1":
 		return nil
 	case inCodexSandbox():
 		caller, outside = "codex", "sandbox_permissions set to require_escalated"

@@ -48,7 +48,7 @@ func NewLauncher(c Command, stdio Stdio) (*Launcher, error) {
 	go func() {
 		_ = child.cmd.Wait() // The state below holds the outcome.
 		launchers.Delete(launcher.PID)
-		exited <- ExitOf(child.cmd.ProcessState)
+		exited <- exitOf(child.cmd.ProcessState)
 	}()
 	return launcher, nil
 }

@@ -35,7 +35,7 @@ func NewLauncher(c Command, stdio Stdio) (*Launcher, error) {
 	exited := make(chan contracts.Exit, 1)
 	go func() {
 		_ = cmd.Wait() // The state below holds the outcome.
-		exited <- ExitOf(cmd.ProcessState)
+		exited <- exitOf(cmd.ProcessState)
 	}()
 	return &Launcher{Process: leader, Exited: exited, paused: paused{j}}, nil
 }

@@ -29,9 +29,9 @@ func NeutralDir() string {
 	return dir
 }
 
-// StartDetached starts a command that outlives us and our terminal. It gets a console that has no window: with none
+// startDetached starts a command that outlives us and our terminal. It gets a console that has no window: with none
 // at all, each program that it starts would open one.
-func StartDetached(cmd exec.Cmd) (*exec.Cmd, error) {
+func startDetached(cmd exec.Cmd) (*exec.Cmd, error) {
 	const detached = windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP
 	free := cmd
 	// A terminal or an ssh session ends its job when it closes.

@@ -44,8 +44,8 @@ func SignalName(sig os.Signal) string {
 	return sig.String()
 }
 
-// ExitOf says how a process ended.
-func ExitOf(state *os.ProcessState) contracts.Exit {
+// exitOf says how a process ended.
+func exitOf(state *os.ProcessState) contracts.Exit {
 	if state == nil {
 		return contracts.Exit{Signal: "unknown"}
 	}

@@ -49,8 +49,8 @@ func SignalName(sig os.Signal) string {
 	return cmp.Or(map[os.Signal]string{syscall.SIGTERM: "SIGTERM", syscall.SIGINT: "SIGINT"}[sig], sig.String())
 }
 
-// ExitOf says how a process ended. Here that is always by a code.
-func ExitOf(state *os.ProcessState) contracts.Exit {
+// exitOf says how a process ended. Here that is always by a code.
+func exitOf(state *os.ProcessState) contracts.Exit {
 	if state == nil {
 		return contracts.Exit{Signal: "unknown"}
 	}

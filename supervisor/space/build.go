@@ -127,7 +127,7 @@ func (t *growing) read(ctx context.Context, group *errgroup.Group, o MakeOptions
 	if o.Start == "" && !o.Clean {
 		t.store = filepath.Join(scratch, "start")
 		group.Go(func() (err error) {
-			t.start, err = gitstate.CaptureWithSubmodules(ctx, t.from.Root, t.Base, t.store, o.Exclude)
+			t.start, err = gitstate.Capture(ctx, t.from.Root, t.Base, t.store, o.Exclude)
 			return err
 		})
 	}

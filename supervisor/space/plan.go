@@ -21,8 +21,8 @@ import (
 	"delegate/supervisor/space/worktree"
 )
 
-// DefaultBranch is the template for a space's branch.
-const DefaultBranch = "delegate/{slug}-{id}"
+// defaultBranch is the template for a space's branch.
+const defaultBranch = "delegate/{slug}-{id}"
 
 const (
 	maxName   = 100
@@ -33,7 +33,7 @@ const (
 type Request struct {
 	Dir    string // the working directory in the user's checkout
 	Name   string // "" for a new space named ID
-	Branch string // a template; "" for DefaultBranch
+	Branch string // a template; "" for defaultBranch
 	Base   string // a revision; "" for HEAD
 	ID     string // fills {id}; unique
 	Task   string // fills {slug} when there is no Name
@@ -178,13 +178,13 @@ func checkName(name string) error {
 func isAlphanumeric(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
 
 func fillBranch(r Request) (string, error) {
-	template := cmp.Or(r.Branch, DefaultBranch)
+	template := cmp.Or(r.Branch, defaultBranch)
 	branch := strings.NewReplacer("{slug}", worktree.Slug(cmp.Or(r.Name, masked(r.Task))), "{id}", r.ID).Replace(template)
 	if strings.ContainsAny(branch, "{}") {
 		return "", contracts.Refusef("--branch %q has an unknown placeholder; only {slug} and {id} are filled in", template)
 	}
 	if len(branch) > maxBranch || branch == "HEAD" || branch[0] == '-' || plumbing.NewBranchReferenceName(branch).Validate() != nil {
-		return "", contracts.Refusef("--branch gives %.220q, which git does not take as a branch name; try %s", branch, DefaultBranch)
+		return "", contracts.Refusef("--branch gives %.220q, which git does not take as a branch name; try %s", branch, defaultBranch)
 	}
 	return branch, nil
 }

@@ -85,7 +85,7 @@ func attempts(style Style, t contracts.TaskReport) string {
 			spent = Count(a.Tokens.Total) + " tokens"
 		}
 		if a.CostUSD != nil {
-			spent = commas(spent, Dollars(*a.CostUSD))
+			spent = commas(spent, dollars(*a.CostUSD))
 		}
 		if a.Won && race {
 			note = commas(style.Good("won"), note)
@@ -144,7 +144,7 @@ func Flow(style Style, f *contracts.Flow) string {
 func (p *page) flowFoot(f *contracts.Flow, objective string) {
 	spent := tokens(f.Tokens, f.CostUSD)
 	if f.CostUSD == nil && f.KnownCostUSD > 0 {
-		spent = commas(spent, "at least "+Dollars(f.KnownCostUSD))
+		spent = commas(spent, "at least "+dollars(f.KnownCostUSD))
 	}
 	p.add("Tokens", spent)
 	p.add("Flow", contracts.Value(f.FlowID)+"  "+commas(p.Standing(f.State, f.Status), Seconds(f.ElapsedS)),

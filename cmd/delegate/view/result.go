@@ -150,7 +150,7 @@ func tokens(t contracts.Tokens, cost *float64) string {
 		parts = append(parts, "partial")
 	}
 	if contracts.Value(cost) > 0 {
-		parts = append(parts, Dollars(*cost))
+		parts = append(parts, dollars(*cost))
 	}
 	return commas(parts...)
 }

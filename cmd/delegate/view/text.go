@@ -149,8 +149,8 @@ func Count(n int64) string {
 	return digits
 }
 
-// Dollars writes a cost.
-func Dollars(usd float64) string {
+// dollars writes a cost.
+func dollars(usd float64) string {
 	if usd < 1 {
 		return fmt.Sprintf("$%.4f", usd)
 	}

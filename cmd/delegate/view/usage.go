@@ -77,7 +77,7 @@ func usageRow(style Style, key string, g printed.UsageGroup) []string {
 		row[4] = Count(*g.Tokens)
 	}
 	if g.CostUSD != nil {
-		row[6] = Dollars(*g.CostUSD)
+		row[6] = dollars(*g.CostUSD)
 	}
 	if w := g.Work; w != nil {
 		row = append(row, Count(int64(w.Pieces)), Count(int64(w.PassedFirst)), Count(int64(w.Landed)))

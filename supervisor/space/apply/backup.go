@@ -20,8 +20,8 @@ import (
 	"delegate/status/gitstate/git"
 )
 
-// BackupLife is how long what an apply replaced is kept.
-const BackupLife = 30 * 24 * time.Hour
+// backupLife is how long what an apply replaced is kept.
+const backupLife = 30 * 24 * time.Hour
 
 const (
 	backupSchema = "delegate-task.backup.v1"
@@ -216,11 +216,11 @@ func BackedUp() (ids []string) {
 	return slices.Compact(ids)
 }
 
-// ExpireBackups removes the backups that are older than BackupLife, and returns
+// ExpireBackups removes the backups that are older than backupLife, and returns
 // their ids. That of a killed apply stays: it may be the only copy of a file.
 func ExpireBackups(now time.Time, dryRun bool) (ids []string, err error) {
 	for _, b := range findBackups("*", "*") {
-		if b.unfinished() || now.Sub(b.made) <= BackupLife {
+		if b.unfinished() || now.Sub(b.made) <= backupLife {
 			continue
 		}
 		ids = append(ids, b.id)
