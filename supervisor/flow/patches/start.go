@@ -30,7 +30,7 @@ func (f Store) ThinStart(ctx context.Context) error {
 			changed[path] = true
 		}
 	}
-	return f.eachStart(ctx, func(store, _ string, prefix git.Name, m change.Manifest) error {
+	_, err := f.eachStart(ctx, func(store, _ string, prefix git.Name, m change.Manifest) error {
 		var size int64
 		for i, c := range m.Changes {
 			if !c.Before.Exists() && c.After.Mode.IsFile() && c.After.Kept() && !changed[c.Path.At(prefix).Reported()] {
@@ -45,6 +45,7 @@ func (f Store) ThinStart(ctx context.Context) error {
 		}
 		return rewrite(store, m, change.Version.Kept)
 	})
+	return err
 }
 
 // Start returns the store of the flow's starting tree. Untracked files that ThinStart gave up are first
@@ -53,10 +54,13 @@ func (f Store) Start(ctx context.Context) (string, error) {
 	if !f.Has(thinFile) {
 		return f.Path(StartDir), nil
 	}
-	err := f.eachStart(ctx, func(store, root string, _ git.Name, m change.Manifest) (err error) {
+	missed, err := f.eachStart(ctx, func(store, root string, _ git.Name, m change.Manifest) (err error) {
+		if !slices.ContainsFunc(m.Changes, givenUp) {
+			return nil
+		}
 		tree := change.NewTree(root)
 		for i, c := range m.Changes {
-			if c.After.Kept() || c.After.Sum == "" {
+			if !givenUp(c) {
 				continue
 			}
 			if m.Changes[i].After, err = tree.Read(ctx, c.Path); err != nil {
@@ -68,43 +72,48 @@ func (f Store) Start(ctx context.Context) (string, error) {
 	})
 	if err != nil {
 		return "", fmt.Errorf("copying your untracked files again: %w", err)
+	} else if missed {
+		return f.Path(StartDir), nil // Its files are copied once it is back.
 	}
 	return f.Path(StartDir), disk.Remove(f.Path(thinFile))
 }
 
+func givenUp(c change.File) bool { return !c.After.Kept() && c.After.Sum != "" }
+
 // startVisitor gets the starting tree of the checkout at root, whose paths results show under prefix.
 type startVisitor func(store, root string, prefix git.Name, m change.Manifest) error
 
-// eachStart visits that of each repository, and of each of their submodules.
-func (f Store) eachStart(ctx context.Context, visit startVisitor) error {
-	for _, repo := range f.State.Meta.AllRepos() {
-		prefix := git.Name(repo.Prefix)
-		if err := visitStart(ctx, gitstate.RepoStore(f.Path(StartDir), prefix), repo.From(f.State.Meta.Checkout), prefix, visit); err != nil {
+// eachStart visits that of each repository, and of each of their submodules. It reports whether any of them is not there now.
+func (f Store) eachStart(ctx context.Context, visit startVisitor) (missed bool, _ error) {
+	var descend func(store, root string, prefix git.Name) error
+	descend = func(store, root string, prefix git.Name) error {
+		m, err := change.LoadManifest(store)
+		if errors.Is(err, change.ErrUnmeasured) {
+			return nil
+		} else if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func visitStart(ctx context.Context, store, root string, prefix git.Name, visit startVisitor) error {
-	m, err := change.LoadManifest(store)
-	if errors.Is(err, change.ErrUnmeasured) {
-		return nil
-	} else if err != nil {
+		c, there := git.At(root)
+		if !there {
+			missed = true
+			return nil
+		}
+		if err := visit(store, root, prefix, m); err != nil {
+			return err
+		}
+		submodules, err := gitstate.Submodules(ctx, c)
+		for path := range submodules {
+			err = errors.Join(err, descend(gitstate.SubmoduleStore(store, path), path.From(root), path.At(prefix)))
+		}
 		return err
 	}
-	c, there := git.At(root)
-	if !there {
-		return nil
+	for _, repo := range f.State.Meta.AllRepos() {
+		prefix := git.Name(repo.Prefix)
+		if err := descend(gitstate.RepoStore(f.Path(StartDir), prefix), repo.From(f.State.Meta.Checkout), prefix); err != nil {
+			return false, err
+		}
 	}
-	if err := visit(store, root, prefix, m); err != nil {
-		return err
-	}
-	submodules, err := gitstate.Submodules(ctx, c)
-	for path := range submodules {
-		err = errors.Join(err, visitStart(ctx, gitstate.SubmoduleStore(store, path), path.From(root), path.At(prefix), visit))
-	}
-	return err
+	return missed, nil
 }
 
 // rewrite replaces a store with one that has the manifest m, and the content that take wants.
