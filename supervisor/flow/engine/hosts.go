@@ -89,18 +89,16 @@ func failedHosts(t *fold.Task, candidate, agent int) (hosts []string) {
 
 // mayMove reports whether an attempt's host has failed it, and its task has one that is yet to.
 func mayMove(a *fold.Attempt) bool {
-	if !host.Several(a.Task.Host) || !a.HostFailed() {
-		return false
-	}
-	failed := failedHosts(a.Task, a.Candidate, a.Fallback)
-	return slices.ContainsFunc(host.Split(a.Task.Host), func(h string) bool { return !slices.Contains(failed, h) })
+	return a.HostFailed() && hasOtherHost(a.Task, failedHosts(a.Task, a.Candidate, a.Fallback))
+}
+
+func hasOtherHost(t *fold.Task, failed []string) bool {
+	return host.Several(t.Host) && slices.ContainsFunc(host.Split(t.Host), func(h string) bool { return !slices.Contains(failed, h) })
 }
 
 // Movable reports whether mayMove would hold if a dispatch's host failed it.
 func (s *State) Movable(t *fold.Task, d *contracts.Dispatch) bool {
-	failed := append(failedHosts(t, d.Candidate, d.Fallback), d.Host)
-	return s.Scheduled() && host.Several(t.Host) &&
-		slices.ContainsFunc(host.Split(t.Host), func(h string) bool { return !slices.Contains(failed, h) })
+	return s.Scheduled() && hasOtherHost(t, append(failedHosts(t, d.Candidate, d.Fallback), d.Host))
 }
 
 // cutOffCause tells memory, of which the next pod has no more, from bad luck.

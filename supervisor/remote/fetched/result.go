@@ -116,7 +116,7 @@ func (r checker) namesOtherRepos(result *contracts.Result) bool {
 func (r checker) adoptRepos(result *contracts.Result) {
 	for i, there := range contracts.Value(result.Space).Repos {
 		repo := r.Meta.Beside[i]
-		if repo.Branch = there.Branch; wire.IsObjectID(there.Base) {
+		if repo.Branch = there.Branch; git.IsObjectID(there.Base) {
 			repo.Base = there.Base
 		}
 		result.Space.Repos[i] = repo

@@ -16,7 +16,6 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/git"
-	"delegate/supervisor/remote/wire"
 )
 
 const tipRefs = "refs/delegate/"
@@ -30,9 +29,9 @@ func folder() (string, error) {
 }
 
 func check(tree *contracts.RemoteTree) error {
-	if tree == nil || !plaintext.Alphanumeric(tree.Mirror, "-") || !wire.IsObjectID(tree.Commit) ||
+	if tree == nil || !plaintext.Alphanumeric(tree.Mirror, "-") || !git.IsObjectID(tree.Commit) ||
 		tree.Dir != "." && !git.Name(tree.Dir).Safe() ||
-		slices.ContainsFunc(tree.Shallow, func(commit string) bool { return !wire.IsObjectID(commit) }) {
+		slices.ContainsFunc(tree.Shallow, func(commit string) bool { return !git.IsObjectID(commit) }) {
 		return errNoTree
 	}
 	return nil

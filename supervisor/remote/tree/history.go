@@ -56,7 +56,7 @@ func WritePack(ctx context.Context, c git.Checkout, tree *contracts.RemoteTree, 
 		fmt.Fprintln(&revisions, "--shallow", commit)
 	}
 	fmt.Fprintln(&revisions, tree.Commit)
-	tips = slices.DeleteFunc(tips[:min(len(tips), wire.MaxTips)], func(tip string) bool { return !wire.IsObjectID(tip) })
+	tips = slices.DeleteFunc(tips[:min(len(tips), wire.MaxTips)], func(tip string) bool { return !git.IsObjectID(tip) })
 	if len(tips) > 0 {
 		known, err := c.Resolve(ctx, tips...)
 		if err != nil {

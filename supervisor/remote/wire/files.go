@@ -14,6 +14,7 @@ import (
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
 	"delegate/status/gitstate/change"
+	"delegate/status/gitstate/git"
 )
 
 // The names of files that travel, beside those of any run.
@@ -37,12 +38,7 @@ func SetDir(i int) string { return "set" + strconv.Itoa(i) }
 
 // LargeFile is where the content of a file that is too large for a patch goes.
 func LargeFile(sum string) (name string, ok bool) {
-	return "large/" + sum, len(sum) == 64 && IsObjectID(sum)
-}
-
-// IsObjectID reports whether s could name a git object.
-func IsObjectID(s string) bool {
-	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
+	return "large/" + sum, len(sum) == 64 && git.IsObjectID(sum)
 }
 
 // IsRunFile reports whether a finished run's file travels as it is.

@@ -38,7 +38,7 @@ func Repos(tree *contracts.RemoteTree) (repos []contracts.Repo) {
 
 // LFSFile is the name under which a Git LFS object travels.
 func LFSFile(oid string) (name string, ok bool) {
-	return "lfs/" + oid, len(oid) == 64 && IsObjectID(oid)
+	return "lfs/" + oid, len(oid) == 64 && git.IsObjectID(oid)
 }
 
 // LFSPath is where Git LFS has an object, under its folder of objects.
