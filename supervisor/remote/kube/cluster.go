@@ -24,7 +24,7 @@ type Cluster struct {
 	claim    remembered[claim]
 	warnings remembered[map[string]string]
 	watch    watch
-	asks     batcher[map[string]sight]
+	asks     batcher[map[string]observation]
 	deletes  batcher[struct{}]
 	full     atomic.Pointer[fullQuota]
 	reader   reader

@@ -61,7 +61,7 @@ func (c *Cluster) create(ctx context.Context, d draft) (Standing, error) {
 	job, err := first[*resource](ctx, c, manifest, "create", "--filename=-", "--output=json", "--validate=false")
 	if err == nil {
 		c.watch.replace(d.name, job)
-		return sight{job: job}.standing(), nil
+		return observation{job: job}.standing(), nil
 	}
 	// A quota is checked before the name is, so the Job may be there in either case.
 	said := saidBy(err)
@@ -128,11 +128,11 @@ func (c *Cluster) Ask(ctx context.Context, j Job) (Standing, error) {
 }
 
 // ask lists the Jobs and pods of runs by name, so that it costs no more in a large flow. The answer is shared: do not change it.
-func (c *Cluster) ask(ctx context.Context, ids ...string) (map[string]sight, error) {
+func (c *Cluster) ask(ctx context.Context, ids ...string) (map[string]observation, error) {
 	if err := checkNames(ids...); err != nil {
 		return nil, err
 	}
-	found, err := c.asks.join(ctx, ids, func(all []string) (map[string]sight, error) {
+	found, err := c.asks.join(ctx, ids, func(all []string) (map[string]observation, error) {
 		var items []*resource
 		for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(all))), namesPerCall) {
 			listed, err := first[list[*resource]](ctx, c, nil, "get", "jobs,pods", selectRuns(some), "--output=json")
@@ -153,8 +153,8 @@ func (c *Cluster) ask(ctx context.Context, ids ...string) (map[string]sight, err
 	return found, c.unlessCutShort(ctx, err)
 }
 
-func sights(items []*resource) map[string]sight {
-	found := map[string]sight{}
+func sights(items []*resource) map[string]observation {
+	found := map[string]observation{}
 	for _, r := range items {
 		seen := found[r.Metadata.Labels.Run]
 		if r.Kind == "Job" {

@@ -44,8 +44,8 @@ type Standing struct {
 	Trouble error
 }
 
-// sight is what has been seen of one run.
-type sight struct {
+// observation is what has been seen of one run.
+type observation struct {
 	job  *resource
 	pods []*resource
 	// warning is the latest event of what waits without saying why.
@@ -53,7 +53,7 @@ type sight struct {
 }
 
 // pod is the Job's, or nil. Without a Job, a pod may still be on its way out.
-func (s sight) pod() (found *resource) {
+func (s observation) pod() (found *resource) {
 	for _, p := range s.pods {
 		if p.belongsTo(s.job) && (found == nil || found.gone || found.leaving() && !p.gone) {
 			found = p
@@ -63,7 +63,7 @@ func (s sight) pod() (found *resource) {
 }
 
 // silent returns the uid of a Job or a pod of which only an event can say why it waits.
-func (s sight) silent() string {
+func (s observation) silent() string {
 	switch pod := s.pod(); {
 	case s.standing().Phase != Queued:
 		return ""
@@ -75,7 +75,7 @@ func (s sight) silent() string {
 	return ""
 }
 
-func (s sight) standing() Standing {
+func (s observation) standing() Standing {
 	pod := s.pod()
 	switch {
 	case pod != nil:
@@ -93,7 +93,7 @@ func (s sight) standing() Standing {
 	return Standing{Phase: Queued, Cause: "the Job has no pod yet"}
 }
 
-func (s sight) ofPod(pod *resource) Standing {
+func (s observation) ofPod(pod *resource) Standing {
 	main := pod.main()
 	cutOff, cause := interference(pod)
 	switch end := main.State.Terminated; {

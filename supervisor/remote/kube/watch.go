@@ -35,7 +35,7 @@ type watch struct {
 
 // followed is one run's part of the watch.
 type followed struct {
-	sight
+	observation
 	// asked says that job is what the cluster had, even if that is none.
 	asked bool
 	// outdated says that a pod of another Job of the same name has come since.
@@ -281,7 +281,7 @@ func (c *Cluster) poll(ctx context.Context) {
 }
 
 // answer takes in what was asked for. What the present kubectl has told of a pod is at least as new.
-func (w *watch) answer(f *followed, seen sight, err error) {
+func (w *watch) answer(f *followed, seen observation, err error) {
 	// A longer queue also lasts longer, so the runs that are asked for in a second must not grow with it.
 	least, most := pace, longestPause
 	if queue := time.Duration(w.listeners) * pace; err == nil {
