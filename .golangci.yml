@@ -14,6 +14,9 @@ linters:
       - linters: [forbidigo]
         path-except: supervisor/flow/engine/
   settings:
+    errcheck:
+      # As the preset does for os.Remove, in whose place these stand.
+      exclude-functions: [delegate/journal/disk.Remove, delegate/journal/disk.RemoveAll]
     forbidigo:
       forbid:
         - pattern: ^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)|contracts\.Now)$
@@ -154,6 +157,7 @@ linters:
           files: ["**/supervisor/flow/engine/**", "!$test"]
           list-mode: strict
           allow: [cmp$, errors$, fmt$, maps$, math$, path$, slices$, strings$, time$, delegate/adapters$, delegate/contracts$,
+            delegate/contracts/host$,
             delegate/journal/plaintext$, delegate/status/glob$, delegate/supervisor/flow/engine/fold$, github.com/tidwall/gjson]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         gitstate:

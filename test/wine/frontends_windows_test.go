@@ -103,12 +103,12 @@ func TestThePageIsOpenedAndKeepsToPlans(t *testing.T) {
 	r.UntilFile(r.Home + `\opened`)
 	r.Until("the browser has its address", func() bool { return strings.HasSuffix(r.Read(r.Home+`\opened`), "\n") })
 	client := &http.Client{Jar: must(cookiejar.New(nil))}
-	send := func(req *http.Request) (*http.Response, string) {
+	send := func(req *http.Request) (fragment, text string) {
 		reply := must(client.Do(req))
 		defer reply.Body.Close()
-		return reply, reply.Status + " " + reply.Header.Get("Content-Type") + " " + string(must(io.ReadAll(reply.Body)))
+		return reply.Request.URL.Fragment, reply.Status + " " + reply.Header.Get("Content-Type") + " " + string(must(io.ReadAll(reply.Body)))
 	}
-	get := func(url string) (*http.Response, string) {
+	get := func(url string) (fragment, text string) {
 		return send(must(http.NewRequest(http.MethodGet, url, nil)))
 	}
 	_, refused := get(origin)
@@ -123,7 +123,7 @@ func TestThePageIsOpenedAndKeepsToPlans(t *testing.T) {
 		in["repo"] = r.Repo
 		req := must(http.NewRequest(http.MethodPost, origin+"/api/"+route, strings.NewReader(string(must(json.Marshal(in))))))
 		req.Header.Set("Origin", origin)
-		req.Header.Set("X-Delegate-Key", strings.TrimPrefix(entered.Request.URL.Fragment, "key="))
+		req.Header.Set("X-Delegate-Key", strings.TrimPrefix(entered, "key="))
 		_, text := send(req)
 		return text
 	}
