@@ -141,7 +141,7 @@ func (c *Cluster) ask(ctx context.Context, ids ...string) (map[string]observatio
 			}
 			items = append(items, listed.Items...)
 		}
-		found := sights(items)
+		found := observations(items)
 		for id, seen := range found {
 			if uid := seen.silent(); uid != "" {
 				seen.warning = c.warningOf(ctx, uid)
@@ -153,7 +153,7 @@ func (c *Cluster) ask(ctx context.Context, ids ...string) (map[string]observatio
 	return found, c.unlessCutShort(ctx, err)
 }
 
-func sights(items []*resource) map[string]observation {
+func observations(items []*resource) map[string]observation {
 	found := map[string]observation{}
 	for _, r := range items {
 		seen := found[r.Metadata.Labels.Run]
