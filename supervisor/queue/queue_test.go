@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -128,6 +129,11 @@ func TestChecksTakeTurns(t *testing.T) {
 }
 
 func TestReservedPortsAreNotGivenTwice(t *testing.T) {
+	socket, err := net.ListenPacket("udp4", "127.0.0.1:0")
+	if err != nil {
+		t.Skip("a reservation is a UDP socket, which Go cannot open here, as under Wine:", err)
+	}
+	socket.Close()
 	first, release, err := ReservePorts(0)
 	must(t, err)
 	defer release()
