@@ -82,7 +82,7 @@ func (w Worktree) looseCommits(ctx context.Context, entry string) (tips []string
 
 var (
 	moves = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^((checkout|reset):|$)`)
+		return regexp.MustCompile(`^((checkout|reset):|(rebase|pull)[^:]*\(start\):|$)`)
 	})
 	rewrites = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(commit \(amend\)|rebase|pull[^:]*\()`)
@@ -100,7 +100,7 @@ func readReflog(newestFirst string) (made, rewritten []string) {
 		}
 		// An aborted rebase comes back to what it had left.
 		rewritten = slices.DeleteFunc(rewritten, func(id string) bool { return id == to })
-		if !moves().MatchString(action) && !strings.Contains(action, "(start)") {
+		if !moves().MatchString(action) {
 			made = append(made, to)
 		}
 		from = to
