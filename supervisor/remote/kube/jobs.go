@@ -156,6 +156,9 @@ func (c *Cluster) ask(ctx context.Context, ids ...string) (map[string]observatio
 func observations(items []*resource) map[string]observation {
 	found := map[string]observation{}
 	for _, r := range items {
+		if r == nil {
+			continue
+		}
 		seen := found[r.Metadata.Labels.Run]
 		if r.Kind == "Job" {
 			seen.job = r

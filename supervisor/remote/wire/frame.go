@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"sync"
 )
@@ -25,6 +26,8 @@ const (
 	// MaxTail bounds what one reply carries of a growing file.
 	MaxTail  = 8 << 20
 	maxNoise = 1 << 20
+	// maxSize keeps the sum of a frame's files from overflowing.
+	maxSize = math.MaxInt64 / MaxFiles
 )
 
 // ErrGarbled means that what came is not the protocol.
@@ -100,7 +103,7 @@ func Receive[T any](c *Conn) (f Frame[T], _ error) {
 	if err := json.Unmarshal(line, &f); err != nil {
 		return f, fmt.Errorf("%w: %w", ErrGarbled, err)
 	}
-	if len(f.Files) > MaxFiles || slices.ContainsFunc(f.Files, func(f File) bool { return f.Size < 0 }) {
+	if len(f.Files) > MaxFiles || slices.ContainsFunc(f.Files, func(f File) bool { return f.Size < 0 || f.Size > maxSize }) {
 		return f, fmt.Errorf("%w: a list of files that cannot be right", ErrGarbled)
 	}
 	c.unread = io.LimitedReader{R: c.in}
