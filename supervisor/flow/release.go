@@ -105,13 +105,13 @@ const prunedFile = "pruned"
 func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released, keeps string, err error) {
 	err = f.locked(ctx, func() error {
 		switch {
-		case f.state.End == nil:
+		case f.state.End == nil && !f.lostAtItsEnd():
 			keeps = "it has not ended"
 		case f.untakenItem() != "":
 			keeps = f.untakenItem()
 		case len(f.state.Items) == 0 && !f.state.Shared() && len(f.state.End.Paths) > 0 && !f.state.Applied && !f.state.Discarded:
 			keeps = fmt.Sprintf("it holds unapplied work; apply it, or give it up with `delegate flow discard %s --yes`", f.ID())
-		case f.state.Unreplaced() != nil && !f.state.Discarded && f.state.End.Status != contracts.Successful:
+		case f.state.Unreplaced() != nil && !f.state.Discarded && contracts.Value(f.state.End).Status != contracts.Successful:
 			keeps = fmt.Sprintf("it holds earlier work of %s, which was not done again; give it up with `delegate flow discard %s --yes`",
 				f.state.Unreplaced().Name, f.ID())
 		default:
@@ -143,6 +143,13 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 		return spaces, "", nil
 	}
 	return spaces, "", f.Store().Remove(f.Folder)
+}
+
+// lostAtItsEnd reports whether the scheduler died when every item had ended. `todo` then has no cause to ask for a resume.
+func (f *Flow) lostAtItsEnd() bool {
+	unended := func(it *fold.Item) bool { return it.End == nil || it.Live() }
+	supervised := slices.ContainsFunc(append(f.StartLocks(), f.Path(journal.AliveLock)), journal.Held)
+	return len(f.state.Items) > 0 && !slices.ContainsFunc(f.state.Items, unended) && !supervised
 }
 
 func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.Released, keeps string) {
