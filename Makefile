@@ -175,8 +175,10 @@ bench-page: build
 	go build -o bin/fakecli ./test/fakecli
 	cd $(PAGE) && BENCH=1 npm test -s -- $(ONLY)
 
+# A long soak goes in pieces, each with its own SEED. RUNS are plain ones, and a day has work, steer and land beside a user.
 soak:
-	go test -count=1 -tags soak -run Soak -timeout 60m ./test/...
+	$(IN_MEMORY) $(GO_TEST) -v -tags soak -run Soak -timeout 60m ./test/life -soak.seed=$(or $(SEED),1) \
+		-soak.runs=$(or $(RUNS),2000) -soak.days=$(or $(DAYS),20) -soak.at-once=$(or $(AT_ONCE),12)
 
 # go test fuzzes one target at a time.
 fuzz:

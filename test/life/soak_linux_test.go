@@ -6,25 +6,24 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/proc"
 	"delegate/test/rig"
 )
 
 var (
-	soakSeed   = flag.Uint64("soak.seed", 1, "decides what is done to each run")
-	soakRuns   = flag.Int("soak.runs", 2000, "how many runs")
-	soakAtOnce = flag.Int("soak.at-once", 200, "how many at a time")
+	soakSeed   = flag.Uint64("soak.seed", 1, "decides what is done to each run, and in each day")
+	soakRuns   = flag.Int("soak.runs", 2000, "how many plain runs")
+	soakAtOnce = flag.Int("soak.at-once", 12, "how many runs at a time")
 )
 
 // soaked is one run of the soak.
@@ -32,6 +31,7 @@ type soaked struct {
 	lab
 	id     string
 	random *rand.Rand
+	tally  *tally
 	// release lets a run that is held go on.
 	release func()
 }
@@ -68,7 +68,9 @@ var mishaps = []struct {
 			if collector.Start() == nil {
 				kill := time.AfterFunc(moment(s.random), func() { _ = collector.Process.Kill() })
 				_ = collector.Wait()
-				kill.Stop()
+				if kill.Stop(); !collector.ProcessState.Exited() {
+					s.tally.add("kills", "collect")
+				}
 			}
 		}
 	}, []contracts.Primary{lost}},
@@ -100,30 +102,25 @@ func (s soaked) cancel() {
 // strike kills the process that a step names.
 func (s soaked) strike(step contracts.Step) {
 	for _, e := range s.entries(s.id, step) {
-		proc.Kill(e.Process)
+		s.tally.kill(e.Process, "the process of "+string(step))
 	}
 }
 
-func TestSoak(t *testing.T) {
-	l := newLab(t)
+func TestSoakRuns(t *testing.T) {
+	l, total := newLab(t), newTally(t)
 	// Runs share a checkout a few at a time, as they would in use.
 	var repos []string
 	for i := range *soakAtOnce/4 + 1 {
 		repos = append(repos, filepath.Join(l.Root, fmt.Sprint("clone", i)))
 		l.Git("clone", "-q", ".", repos[i])
 	}
-	var mu sync.Mutex
-	endings := map[string]int{}
 	next := make(chan int)
 	var all, firstWave sync.WaitGroup
 	firstWave.Add(min(*soakAtOnce, *soakRuns))
 	for range *soakAtOnce {
 		all.Go(func() {
 			for n := range next {
-				ending := soakOne(l, n, repos[n%len(repos)], &firstWave)
-				mu.Lock()
-				endings[ending]++
-				mu.Unlock()
+				total.add("runs", soakOne(l, total, n, repos[n%len(repos)], &firstWave))
 			}
 		})
 	}
@@ -133,22 +130,16 @@ func TestSoak(t *testing.T) {
 	close(next)
 	all.Wait()
 
-	for _, ending := range slices.Sorted(maps.Keys(endings)) {
-		t.Logf("%5d %s", endings[ending], ending)
-	}
 	states := l.Want(0, "list", "--json").Get(`#(state=="done")#`).Array()
 	if len(states) != *soakRuns {
 		t.Errorf("%d of %d runs are done", len(states), *soakRuns)
-	}
-	if t.Failed() {
-		t.Logf("the seed was %d", *soakSeed)
 	}
 }
 
 // soakOne takes a run to a latch, in its CLI or in its check, and has a mishap
 // befall it there or at a random moment after its release. The first wave waits
 // at its latches until all of it is running.
-func soakOne(l lab, n int, repo string, firstWave *sync.WaitGroup) (ending string) {
+func soakOne(l lab, total *tally, n int, repo string, firstWave *sync.WaitGroup) (ending string) {
 	random := rand.New(rand.NewPCG(*soakSeed, uint64(n)))
 	k, mishap := []kind{agent, command}[random.IntN(2)], mishaps[random.IntN(len(mishaps))]
 	fails, racing := random.IntN(5) == 0, random.IntN(2) == 0
@@ -169,13 +160,16 @@ func soakOne(l lab, n int, repo string, firstWave *sync.WaitGroup) (ending strin
 	if fails {
 		script += "; exit 3"
 	}
-	starter := l
+	starter, step, trace := l, "", l.home(fmt.Sprint("trace", n))
 	if mishap.name == atAStep {
-		starter = l.with("DELEGATE_FAILPOINT=" + soakSteps[random.IntN(len(soakSteps))])
+		step = soakSteps[random.IntN(len(soakSteps))]
+		starter = l.with("DELEGATE_FAILPOINT="+step, "DELEGATE_FAILPOINT_TRACE="+trace)
 	}
-	out := starter.delegate(append([]string{"start"}, k.args(script, "--cwd", repo, "--verify", check)...)...)
-	s := soaked{l, out.Get("run_id").String(), random, func() { _, _ = fifo.WriteString("\n") }}
-	ready := out.Code == 0 && (mishap.name == atAStep || rig.Eventually(5*rig.Patience, func() bool { return journal.Exists(g.path + ".reached") }))
+	// A check that is held must not have the turn for which the others wait.
+	args := k.args(script, "--cwd", repo, "--verify", check, fmt.Sprint("--verify-overlap=", inCheck))
+	out := starter.delegate(append([]string{"start"}, args...)...)
+	s := soaked{l, out.Get("run_id").String(), random, total, func() { _, _ = fifo.WriteString("\n") }}
+	ready := out.Code == 0 && (mishap.name == atAStep || rig.Eventually(rig.Patience, func() bool { return journal.Exists(g.path + ".reached") }))
 	if n < *soakAtOnce {
 		firstWave.Done()
 		firstWave.Wait()
@@ -192,6 +186,10 @@ func soakOne(l lab, n int, repo string, firstWave *sync.WaitGroup) (ending strin
 	s.release()
 
 	result := l.audit(s.id)
+	passed, _ := os.ReadFile(trace)
+	for range strings.Count(string(passed), " "+step+"#") {
+		total.add("kills", "at a step")
+	}
 	primary, succeeded := result.Provenance.Primary, result.Status == contracts.Successful
 	work, err := os.ReadFile(filepath.Join(repo, file))
 	natural := fails && primary == contracts.ByExitCode && !succeeded || !fails && succeeded
