@@ -33,27 +33,31 @@ func TestAnyTextSurvivesThePlan(t *testing.T) {
 		if strings.TrimSpace(text) == "" {
 			return
 		}
-		w := &work{config: agents(), builders: []builder{{"agent", "alice"}}}
-		w.run.Verify, w.run.Constraint = []string{text}, []string{text}
-		written, err := w.writePlan([]item{{Item: contracts.Item{Title: text}, text: text, data: text}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		asJSON, err := (&Outcome{Plan: written}).PlanJSON()
-		if err != nil {
-			t.Fatalf("%v in\n%s", err, written)
-		}
-		for _, form := range []string{written, string(asJSON)} {
-			p, err := plan.Load(&contracts.FlowRequest{PlanText: form}, w.config)
-			if err != nil {
-				t.Fatalf("%v in\n%s", err, form)
-			}
-			task := p.Plan.Tasks[0]
-			if got := []string{task.Agents[0].Prompt, task.Data, task.Verify[0], task.Constraints[0]}; len(slices.Compact(append(got, text))) > 1 {
-				t.Fatalf("%q became %q in\n%s", text, got, form)
-			}
-		}
+		checkSurvivesThePlan(t, text)
 	})
+}
+
+func checkSurvivesThePlan(t rapid.TB, text string) {
+	w := &work{config: agents(), builders: []builder{{"agent", "alice"}}}
+	w.run.Verify, w.run.Constraint = []string{text}, []string{text}
+	written, err := w.writePlan([]item{{Item: contracts.Item{Title: text}, text: text, data: text}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	asJSON, err := (&Outcome{Plan: written}).PlanJSON()
+	if err != nil {
+		t.Fatalf("%v in\n%s", err, written)
+	}
+	for _, form := range []string{written, string(asJSON)} {
+		p, err := plan.Load(&contracts.FlowRequest{PlanText: form}, w.config)
+		if err != nil {
+			t.Fatalf("%v in\n%s", err, form)
+		}
+		task := p.Plan.Tasks[0]
+		if got := []string{task.Agents[0].Prompt, task.Data, task.Verify[0], task.Constraints[0]}; len(slices.Compact(append(got, text))) > 1 {
+			t.Fatalf("%q became %q in\n%s", text, got, form)
+		}
+	}
 }
 
 func TestOnlyAnAgentsNameIsAMention(t *testing.T) {
