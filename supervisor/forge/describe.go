@@ -89,9 +89,11 @@ func findingRow(f contracts.Finding) string {
 
 // withEvidence returns a description with its evidence replaced, or added.
 func withEvidence(body, evidence string) string {
-	before, rest, found := strings.Cut(body, evidenceStart)
-	_, after, closed := strings.Cut(rest, evidenceEnd)
-	if !found || !closed {
+	// After an earlier start, whose end somebody has deleted, come their own words.
+	start := strings.LastIndex(body, evidenceStart)
+	before := body[:max(0, start)]
+	_, after, closed := strings.Cut(body[len(before):], evidenceEnd)
+	if start < 0 || !closed {
 		before, after = strings.TrimLeft(strings.TrimRight(body, "\r\n")+"\n\n", "\n"), "\n"
 	}
 	return before + evidenceStart + "\n\n" + evidence + evidenceEnd + after

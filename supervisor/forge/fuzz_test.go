@@ -21,6 +21,7 @@ func FuzzAddress(f *testing.F) {
 
 func FuzzDescription(f *testing.F) {
 	f.Add("Theirs\n"+evidenceStart+"old"+evidenceEnd+"\nmore", "Closes #1, GH-2 @me\n"+evidenceEnd)
+	f.Add(evidenceStart+"\nTheirs", "")
 	live := regexp.MustCompile(`(?i)@[a-z0-9]|(#|gh-|/issues/|/pull/)[0-9]|<!-`)
 	f.Fuzz(func(t *testing.T, body, said string) {
 		if text := literal(said); live.MatchString(text) {
