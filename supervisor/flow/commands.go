@@ -10,6 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/flow/mail"
+	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
@@ -74,6 +75,10 @@ func (f *Flow) restart(ctx context.Context, act string, live bool, do command) (
 		needed = f.state.End == nil && !journal.Held(f.Path(journal.AliveLock))
 		return err
 	})
+	// Its starter may have been killed before it made the ref.
+	if err == nil && needed && len(f.state.Attempts) == 0 {
+		err = patches.KeepBase(ctx, f.Meta)
+	}
 	if err == nil && needed {
 		err = Spawn(f.Folder, f.env)
 	}

@@ -175,8 +175,12 @@ func (r Record) drift(ctx context.Context) (drift gitstate.Drift, edits []string
 	drift, err := gitstate.Since(ctx, sidecar(r.Path, baselines))
 	switch {
 	case len(r.Active) > 0:
+		last := journal.Folder(r.Active[0])
+		if last.Has(journal.ResultFile) {
+			return drift, []string{"whatever was written after the closing snapshot of " + last.ID() + ", by its checks or by anyone else"}
+		}
 		return drift, []string{fmt.Sprintf("whatever was written after %s, whose end was never recorded "+
-			"(`delegate collect %[1]s` records a lost run's)", filepath.Base(r.Active[0]))}
+			"(`delegate collect %[1]s` records a lost run's)", last.ID())}
 	case err != nil:
 		return drift, []string{fmt.Sprintf("files that cannot be compared with the end of its last run (%v)", err)}
 	}

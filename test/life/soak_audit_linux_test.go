@@ -157,6 +157,15 @@ func (d *day) auditLeftovers() {
 	if rows := d.todo(); len(rows) > 0 {
 		d.Errorf("stuck: todo still has %+v", rows)
 	}
+	// A plain run that was lost after its closing snapshot keeps its space until a person has looked.
+	for _, name := range d.Want(0, "space", "list", "--json").Get("#.name").Array() {
+		if strings.Contains(d.delegate("space", "release", name.Str, "--json").Stderr, "written after the closing snapshot") {
+			d.tally.add("spaces kept for a person", "lost in its checks")
+			d.Want(0, "space", "release", name.Str, "--force")
+		} else {
+			d.tally.add("spaces released by hand", "left by a kill")
+		}
+	}
 	pruned := d.Want(0, "prune", "--keep", "0", "--older-than", "0", "--yes")
 	for name, dir := range d.repos {
 		found := d.Shell(fmt.Sprintf(`set +e; cd '%s'; git status --porcelain --ignored | grep -v ' notes$'

@@ -4,6 +4,7 @@ package create
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -182,17 +183,17 @@ func build(ctx context.Context, store journal.Store, p *plan.Checked, req *contr
 	}
 	defer draft.Close()
 	gaps, err := saveTrees(ctx, store, m, draft, req.Base != "")
-	if err == nil {
-		err = patches.KeepBase(ctx, m)
-	}
-	if err == nil {
-		if err = writeFiles(m, draft, adopted); err != nil {
-			err = fmt.Errorf("cannot create the flow: %w", err)
-		}
-	}
 	if err != nil {
-		patches.DropBase(context.WithoutCancel(ctx), m)
 		return nil, err
+	}
+	if err := writeFiles(m, draft, adopted); err != nil {
+		return nil, fmt.Errorf("cannot create the flow: %w", err)
+	}
+	// Only now, since nothing would remove the ref of a flow that a kill has kept from appearing.
+	if err := patches.KeepBase(ctx, m); err != nil {
+		patches.DropBase(context.WithoutCancel(ctx), m)
+		draft.Close()
+		return nil, errors.Join(err, store.Remove(draft.Folder))
 	}
 	started := &contracts.FlowStarted{FlowID: m.FlowID, State: contracts.Open, FlowDir: string(draft.Folder)}
 	started.Warnings = append(p.Warnings, gaps...)
