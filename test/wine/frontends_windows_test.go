@@ -104,7 +104,10 @@ func TestThePageIsOpenedAndKeepsToPlans(t *testing.T) {
 	r.Until("the browser has its address", func() bool { return strings.HasSuffix(r.Read(r.Home+`\opened`), "\n") })
 	client := &http.Client{Jar: must(cookiejar.New(nil))}
 	send := func(req *http.Request) (fragment, text string) {
-		reply := must(client.Do(req))
+		reply, err := client.Do(req)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer reply.Body.Close()
 		return reply.Request.URL.Fragment, reply.Status + " " + reply.Header.Get("Content-Type") + " " + string(must(io.ReadAll(reply.Body)))
 	}
