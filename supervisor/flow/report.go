@@ -11,6 +11,7 @@ import (
 	"delegate/status"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/engine/fold"
+	"delegate/supervisor/flow/learn"
 	"delegate/supervisor/flow/notify"
 	"delegate/supervisor/flow/plan"
 	"delegate/supervisor/run"
@@ -92,6 +93,10 @@ func (f *Flow) Collect(ctx context.Context, wait bool, progress func(contracts.T
 		return nil, err
 	}
 	r := f.report(seen)
+	// The end is journalled before the memories hear of it, and the caller's next run must not read them in between.
+	if condition.State == contracts.Done && !f.inWorker() && learn.HasMemory(f.state) {
+		_ = f.Remember(ctx) // The flow's warnings tell of a failure.
+	}
 	if contracts.Is[contracts.Pending](condition.Err) && !r.WaitingUntil.IsZero() {
 		return r, contracts.Errorf[contracts.Pending]("%v; %s", condition.Err, r.Why)
 	}

@@ -44,7 +44,7 @@ type piece struct {
 
 // Sync stores the entries that have changed. It needs the flow's lock. What a crash or a failure leaves undone, the next call does.
 func Sync(flow journal.Folder, s *engine.State) error {
-	if !slices.ContainsFunc(s.Attempts, hasMemory) {
+	if !HasMemory(s) {
 		return nil
 	}
 	// If that file is lost, each entry is offered again, and Put knows it.
@@ -84,6 +84,9 @@ func markOrigin(m memory.Memory, adopted journal.Folder, discarded bool) error {
 	}
 	return run.RememberDiscarded(adopted, discarded)
 }
+
+// HasMemory reports whether any of a flow's attempts has a memory.
+func HasMemory(s *engine.State) bool { return slices.ContainsFunc(s.Attempts, hasMemory) }
 
 func hasMemory(a *fold.Attempt) bool {
 	return a.Result != nil && a.Result.Memory != "" && a.Result.Launched
