@@ -154,6 +154,8 @@ func TestHomeIsKilledAtEachStep(t *testing.T) {
 			flow := doomed.flow(l.counted())
 			l.untilHomeIsIdle()
 			l.has(l.Read(trace), "__flow "+point+"#1")
+			// A dying process loses its variables before its locks.
+			l.UntilStatus(flow, "state", "lost")
 			l.Want(0, "flow", "resume", flow)
 			l.wantDoneOnce(flow)
 			l.untilNoJobs()

@@ -260,7 +260,7 @@ func TestWhatComesBackIsChecked(t *testing.T) {
 		code       int
 	}{
 		{`s/"name":"prompt.txt"/"name":"..\/pwned"/`, "offers the file", 6},
-		{`s/"name":"prompt.txt","size":[0-9]*/"name":"prompt.txt","size":9000000000000000000/`, "no room", 9},
+		{`s/"name":"prompt.txt","size":[0-9]*/"name":"prompt.txt","size":900000000000000/`, "no room", 9},
 		{`s/"state":"done"/"state":"fine"/`, "protocol", 6},
 		{`s/result.v2/result.v9/`, "does not know", 8},
 		{`s/"run_id": "c/"run_id": "x/`, "another run's", 9},

@@ -27,7 +27,7 @@ func FuzzListing(f *testing.F) {
 	f.Add(`{"items":[{"kind":"Job"}]}`, "exceeded quota: q, requested: cpu=4, limited: cpu=500m")
 	f.Fuzz(func(t *testing.T, printed, warning string) {
 		_ = decodeEach(strings.NewReader(printed), func(found list[*resource]) {
-			for _, seen := range sights(found.Items) {
+			for _, seen := range observations(found.Items) {
 				seen.warning = clause(warning)
 				checkStanding(t, seen.standing())
 				seen.silent()
