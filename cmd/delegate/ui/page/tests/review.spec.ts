@@ -66,7 +66,7 @@ test("an item is read, commented on, sent back, read again and landed", async ({
   await expect(under(page, "return 0;")).toContainText("Say why. Please.");
   const other = await page.context().newPage();
   await world.open(other, `/review/${id}?file=src/coupons.js`);
-  await comment(other, "export function", "From another window.");
+  await comment(other, "export function discountOn", "From another window.");
   await other.close();
   await page.evaluate(() => dispatchEvent(new Event("focus")));
   await expect(button(page, "Send 3 comments")).toBeVisible({ timeout: 5000 });
