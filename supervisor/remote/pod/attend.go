@@ -74,8 +74,9 @@ func (h home) attend(told context.Context, id string, keep time.Duration) (code 
 func (h home) awaitOrder(told context.Context, folder journal.Folder) {
 	ctx, cancel := context.WithCancel(told)
 	defer cancel()
+	patience := orderPatience
 	go func() {
-		h.servingLock().awaitIdle(ctx, orderPatience)
+		h.servingLock().awaitIdle(ctx, patience)
 		cancel()
 	}()
 	withdrawn := serve.WithdrawnFile(folder)
