@@ -27,7 +27,7 @@ func (d *Service) Latest(id string) string {
 	if _, wellFormed := journal.ParseID(id); !wellFormed {
 		return id
 	}
-	id = d.AfterSteers(id)
+	id = d.lastWithWork(d.AfterSteers(id))
 	owner, task := id, ""
 	if h, err := d.open(id); err == nil && !journal.IsFlow(id) {
 		owner, task = cmp.Or(contracts.Value(h.Metadata().FlowID), id), contracts.Value(h.Metadata().TaskID)

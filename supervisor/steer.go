@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"delegate/contracts"
@@ -87,6 +88,20 @@ func (d *Service) SteerReadOnly(ctx context.Context, id, message string, rewind 
 
 // AfterSteers returns the run that steers have made of id, or else id.
 func (d *Service) AfterSteers(id string) string { return steer.Latest(d.store, id) }
+
+// lastWithWork steps back from a steer's run that ended before it reached the space, and so has none of the work there.
+func (d *Service) lastWithWork(id string) string {
+	folder := d.store.Folder(id)
+	if !run.Finished(folder) || run.ReachedSpace(folder) {
+		return id
+	}
+	for _, before := range slices.Backward(steer.Before(folder)) {
+		if h, err := run.Open(before); err == nil && h.Worktree() != nil && run.ReachedSpace(before) {
+			return before.ID()
+		}
+	}
+	return id
+}
 
 // CollectLatest is Collect that follows steers, also those that come while it waits.
 func (d *Service) CollectLatest(ctx context.Context, id string, wait time.Duration) (*Outcome, error) {
