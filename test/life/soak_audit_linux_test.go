@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ func (d *day) landTheRest() (left string) {
 			}
 			d.tally.add("pieces not landed", row.Evidence)
 		}
-		d.Want(0, "discard", row.ID)
+		d.discard(row.ID)
 	}
 	return left
 }
@@ -157,13 +158,14 @@ func (d *day) auditLeftovers() {
 	if rows := d.todo(); len(rows) > 0 {
 		d.Errorf("stuck: todo still has %+v", rows)
 	}
+	d.Want(0, "prune", "--keep", "0", "--older-than", "0", "--yes")
 	// A plain run that was lost after its closing snapshot keeps its space until a person has looked.
 	for _, name := range d.Want(0, "space", "list", "--json").Get("#.name").Array() {
 		if strings.Contains(d.delegate("space", "release", name.Str, "--json").Stderr, "written after the closing snapshot") {
 			d.tally.add("spaces kept for a person", "lost in its checks")
 			d.Want(0, "space", "release", name.Str, "--force")
 		} else {
-			d.tally.add("spaces released by hand", "left by a kill")
+			d.T.Errorf("the space %s was left, and prune did not remove it", name.Str)
 		}
 	}
 	pruned := d.Want(0, "prune", "--keep", "0", "--older-than", "0", "--yes")
@@ -174,5 +176,15 @@ func (d *day) auditLeftovers() {
 		if found.Stdout != "" {
 			d.Errorf("leaked: %s still has\n%s%v", name, found.Stdout, pruned)
 		}
+	}
+}
+
+// discard gives work up. If its run was lost in its checks, that first takes the remedy which the refusal names.
+func (d *day) discard(id string) {
+	refusal := d.delegate("discard", id).Stderr
+	if kept := regexp.MustCompile(`the space "([^"]+)" holds whatever was written after the closing`).FindStringSubmatch(refusal); kept != nil {
+		d.tally.add("spaces kept for a person", "lost in its checks")
+		d.Want(0, "space", "release", kept[1], "--force")
+		d.Want(0, "discard", id)
 	}
 }
