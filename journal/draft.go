@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -55,11 +56,26 @@ func (s Store) NewDraft(id string) (*Draft, error) {
 	if err == nil {
 		d.start, err = Acquire(context.Background(), d.final.besideDraft(draftLock))
 	}
+	if err == nil {
+		err = d.clear()
+	}
 	if err != nil {
 		_ = disk.RemoveAll(string(d.Folder))
 		return nil, fmt.Errorf("cannot create a run in %s: %w", s, err)
 	}
 	return d, nil
+}
+
+// clear removes what a killed starter left, for a steer or a flow tries again with the same id. It needs the draft's lock.
+func (d *Draft) clear() error {
+	left, err := os.ReadDir(string(d.Folder))
+	for _, entry := range left {
+		err = errors.Join(err, disk.RemoveAll(d.Path(entry.Name())))
+	}
+	if err != nil {
+		d.start.Release()
+	}
+	return err
 }
 
 // Write adds a file to the draft.

@@ -282,3 +282,19 @@ func TestWatchSeesAWrite(t *testing.T) {
 		}
 	}
 }
+
+func TestADraftBeginsEmptyAfterAKilledOne(t *testing.T) {
+	store, id := Store(t.TempDir()), NewID("codex", time.Now())
+	left := filepath.Join(store.Drafts(), id, ScratchDir)
+	if err := os.MkdirAll(left, DirMode); err != nil {
+		t.Fatal(err)
+	}
+	draft, err := store.NewDraft(id)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer draft.Close()
+	if Exists(left) {
+		t.Error("it still has the killed one's files")
+	}
+}
