@@ -165,7 +165,7 @@ func (d *day) auditLeftovers() {
 			d.tally.add("spaces kept for a person", "lost in its checks")
 			d.Want(0, "space", "release", name.Str, "--force")
 		} else {
-			d.T.Errorf("the space %s was left, and prune did not remove it", name.Str)
+			d.Errorf("the space %s was left, and prune did not remove it", name.Str)
 		}
 	}
 	pruned := d.Want(0, "prune", "--keep", "0", "--older-than", "0", "--yes")

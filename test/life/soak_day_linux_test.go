@@ -151,10 +151,10 @@ func repeat(until <-chan struct{}, random *rand.Rand, mean time.Duration, act fu
 // userActs lets git refuse, as it does while the index is locked.
 func (d *day) userActs(random *rand.Rand) {
 	repo := []string{"repo", "repo", "lib"}[random.IntN(3)]
-	switch act := random.IntN(8); {
-	case act == 0:
+	switch random.IntN(8) {
+	case 0:
 		d.Shell("git -C ../" + repo + " add " + notes)
-	case act == 1:
+	case 1:
 		subject := fmt.Sprint("user commit ", len(d.committed))
 		if d.Shell(fmt.Sprintf("git -C ../%s commit -q %s -m '%s'", repo, []string{"", "-a"}[random.IntN(2)], subject)).Code == 0 {
 			d.committed = append(d.committed, repo+" "+subject)
