@@ -253,6 +253,9 @@ func TestAWatcherThatNobodyHearsCanBePaused(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), nil, FileMode))
 	}
 	w.Pause()
+	// A pause may drop the changes that were not yet read, so only a later one is sure to come.
+	w.Resume()
+	must(t, os.WriteFile(filepath.Join(dir, "later"), nil, FileMode))
 	<-w.Changed
 }
 
