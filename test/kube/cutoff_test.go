@@ -11,7 +11,7 @@ import (
 func (l *lab) wantCutOff(id string, by contracts.Primary) {
 	l.T.Helper()
 	result := l.Collect(id)
-	l.same("the cause ("+result.StatusReason+")", result.Provenance.Primary, by)
+	l.Same("the cause ("+result.StatusReason+")", result.Provenance.Primary, by)
 	if result.Status == "successful" {
 		l.T.Fatalf("a run that was cut off is successful: %s", result.StatusReason)
 	}
@@ -24,10 +24,10 @@ func TestAPodIsDeletedWhileHomeSleeps(t *testing.T) {
 		l.deletePod(id, asleep)
 		l.wantCutOff(id, contracts.ByPodDeleted)
 		if claim {
-			l.same("the partial patch", l.patched(id), `["half.txt"]`)
+			l.Same("the partial patch", l.patched(id), `["half.txt"]`)
 		} else {
 			// Work that is lost must not pass for a run that changed nothing.
-			l.has(l.Want(2, "diff", id).Stderr, "went with the pod")
+			l.Has(l.Want(2, "diff", id).Stderr, "went with the pod")
 			l.Want(2, "apply", id, "--force")
 		}
 		l.untilNoJobs()
@@ -40,9 +40,9 @@ func TestHomeSavesTheWorkOfAPodThatIsGoing(t *testing.T) {
 	l.untilHeld(id)
 	wait := l.background("wait", id)
 	l.deletePod(id, awake)
-	l.same("the wait", wait().Code, 1)
+	l.Same("the wait", wait().Code, 1)
 	l.wantCutOff(id, contracts.ByPodDeleted)
-	l.same("the partial patch", l.patched(id), `["half.txt"]`)
+	l.Same("the partial patch", l.patched(id), `["half.txt"]`)
 	l.untilNoJobs()
 }
 
@@ -52,7 +52,7 @@ func TestAnEvictionIsNamed(t *testing.T) {
 	l.untilHeld(id)
 	l.evictPod(id)
 	l.wantCutOff(id, contracts.ByEvicted)
-	l.same("the partial patch", l.patched(id), `["half.txt"]`)
+	l.Same("the partial patch", l.patched(id), `["half.txt"]`)
 	l.untilNoJobs()
 }
 
@@ -66,7 +66,7 @@ func TestALackOfMemoryIsNamed(t *testing.T) {
 	l.untilHeld(id)
 	l.exhaustMemory(id)
 	l.wantCutOff(id, contracts.ByOutOfMemory)
-	l.same("the partial patch", l.patched(id), `["half.txt"]`)
+	l.Same("the partial patch", l.patched(id), `["half.txt"]`)
 	l.untilNoJobs()
 }
 
@@ -79,9 +79,9 @@ func TestAFlowGoesOnAfterADeletedPod(t *testing.T) {
 		l.deletePod(first, awake)
 		l.Want(0, "wait", flow)
 		attempts := l.Want(0, "collect", flow, "--json").Get("tasks.0.attempts")
-		l.same("the attempts", attempts.Get("#.resumed|@ugly"), map[bool]string{true: "[false,true]", false: "[false,false]"}[claim])
+		l.Same("the attempts", attempts.Get("#.resumed|@ugly"), map[bool]string{true: "[false,true]", false: "[false,false]"}[claim])
 		l.wantCutOff(first, contracts.ByPodDeleted)
-		l.has(l.patched(flow), "half.txt")
+		l.Has(l.patched(flow), "half.txt")
 		l.untilNoJobs()
 	})
 }

@@ -28,7 +28,7 @@ func (l *lab) wantDoneOnce(id string) {
 	l.T.Helper()
 	l.Want(0, "wait", id)
 	l.Want(0, "apply", id)
-	l.same("the launches and the work", l.Read(l.scratch()+"/launches")+l.Read("whole.txt"), "once\nwhole\n")
+	l.Same("the launches and the work", l.Read(l.scratch()+"/launches")+l.Read("whole.txt"), "once\nwhole\n")
 }
 
 func (l *lab) untilHomeIsIdle() {
@@ -43,12 +43,12 @@ func TestAnAPIThatIsAwayDecidesNothing(t *testing.T) {
 	wait := l.background("wait", run)
 	l.Until("it is watched", func() bool { return l.cluster().Watches() == 1 })
 	l.cluster().GoAway()
-	l.has(l.UntilStatus(run, "state", "unreachable").Get("why").Str, "was refused")
+	l.Has(l.UntilStatus(run, "state", "unreachable").Get("why").Str, "was refused")
 	l.letGo(run)
 	l.UntilFile(l.scratch() + "/launches")
 	l.Want(6, "collect", run)
 	l.cluster().ComeBack()
-	l.same("the wait", wait().Code, 0)
+	l.Same("the wait", wait().Code, 0)
 	l.wantDoneOnce(run)
 	l.untilNoJobs()
 }
@@ -66,7 +66,7 @@ func TestAnUnsentAttemptLeavesAClusterThatIsAway(t *testing.T) {
 	l.cluster().GoAway()
 	l.Until("it has moved", func() bool { return l.runOf(flow) != first })
 	// The last host is waited for.
-	l.same("its host", l.UntilStatus(l.runOf(flow), "state", "unreachable").Get("host").Str, "other")
+	l.Same("its host", l.UntilStatus(l.runOf(flow), "state", "unreachable").Get("host").Str, "other")
 	l.cluster().ComeBack()
 	l.Want(0, "cancel", flow)
 }
@@ -79,7 +79,7 @@ func TestWorkThatWasGivenUpStaysOnTheClaimUntilItIsDiscarded(t *testing.T) {
 	l.cluster().GoAway()
 	l.Want(0, "cancel", run, "--force")
 	l.cluster().ComeBack()
-	l.has(l.Want(0, "prune", "--keep", "0", "--yes").Stdout, "delegate discard "+run+" --force")
+	l.Has(l.Want(0, "prune", "--keep", "0", "--yes").Stdout, "delegate discard "+run+" --force")
 	l.untilNoJobs()
 	l.Want(0, "discard", run, "--force")
 	l.pruneAll()
@@ -113,7 +113,7 @@ func TestWhatHappensBetweenTwoWatchesIsSeen(t *testing.T) {
 func TestALostReplyMakesNoSecondJob(t *testing.T) {
 	l := newLab(t)
 	l.cluster().LoseReply()
-	l.has(l.Want(6, task(l.counted())...).Stderr, "nothing was started")
+	l.Has(l.Want(6, task(l.counted())...).Stderr, "nothing was started")
 	l.untilNoJobs()
 	l.wantNothingMade()
 
@@ -123,7 +123,7 @@ func TestALostReplyMakesNoSecondJob(t *testing.T) {
 	l.wantDoneOnce(flow)
 	l.untilNoJobs()
 	counts := l.cluster().Counts()
-	l.same("the lost replies, and the Jobs made for both", []int{counts.Faults, len(counts.Jobs), counts.Jobs[l.runOf(flow)]}, []int{2, 2, 1})
+	l.Same("the lost replies, and the Jobs made for both", []int{counts.Faults, len(counts.Jobs), counts.Jobs[l.runOf(flow)]}, []int{2, 2, 1})
 }
 
 func TestACutExecIsTriedAgain(t *testing.T) {
@@ -138,7 +138,7 @@ func TestACutExecIsTriedAgain(t *testing.T) {
 			l.cluster().CutExec(fakekube.Cut{ToPod: toPod, After: size / 2})
 			run := l.there(l.counted() + "\nsh cp there back")
 			l.wantDoneOnce(run)
-			l.same("the cuts, and that the file came back whole", []any{l.cluster().Counts().Faults, l.Read("back") == string(noise)}, []any{1, true})
+			l.Same("the cuts, and that the file came back whole", []any{l.cluster().Counts().Faults, l.Read("back") == string(noise)}, []any{1, true})
 			l.untilNoJobs()
 		})
 	}
@@ -153,7 +153,7 @@ func TestHomeIsKilledAtEachStep(t *testing.T) {
 			doomed := &lab{l.With("DELEGATE_FAILPOINT="+point, "DELEGATE_FAILPOINT_TRACE="+trace), l.namespace}
 			flow := doomed.flow(l.counted())
 			l.untilHomeIsIdle()
-			l.has(l.Read(trace), "__flow "+point+"#1")
+			l.Has(l.Read(trace), "__flow "+point+"#1")
 			// A dying process loses its variables before its locks.
 			l.UntilStatus(flow, "state", "lost")
 			l.Want(0, "flow", "resume", flow)
@@ -174,17 +174,17 @@ func TestAFlowHasOneWatchWhichGoesWithItsScheduler(t *testing.T) {
 	flow := l.Want(0, "flow", "start", l.Write(filepath.Join(l.Root, "plan.yaml"), plan), "--live").Get("flow_id").Str
 	l.Until("all are queued", func() bool { return strings.Count(l.Want(0, "list", "--json").Stdout, "exceeded quota") == tasks })
 	counts := l.cluster().Counts()
-	l.same("the Jobs, watches and execs", []int{len(l.jobs()), counts.Calls["watch"], counts.Calls["exec"]}, []int{tasks, 1, 0})
+	l.Same("the Jobs, watches and execs", []int{len(l.jobs()), counts.Calls["watch"], counts.Calls["exec"]}, []int{tasks, 1, 0})
 
 	// Only the scheduler is killed. Nothing changes in the cluster, so kubectl would never notice by itself.
 	killed := 0
 	for _, pid := range l.Processes() {
 		if argv, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(argv), "\x00__flow\x00") {
-			l.same("the kill", syscall.Kill(pid, syscall.SIGKILL), nil)
+			l.Same("the kill", syscall.Kill(pid, syscall.SIGKILL), nil)
 			killed++
 		}
 	}
-	l.same("the schedulers", killed, 1)
+	l.Same("the schedulers", killed, 1)
 	l.untilHomeIsIdle()
 	l.Want(0, "cancel", flow)
 	l.untilNoJobs()

@@ -33,10 +33,10 @@ func TestABacklogLandsThroughAQuota(t *testing.T) {
 	// The Job controller backs off by up to a minute each time that the quota refuses a pod.
 	var out rig.Output
 	rig.Eventually(10*time.Minute, func() bool { out = l.Run("collect", flow, "--json", "--wait", "60"); return out.Code != 3 })
-	l.same("the items of "+out.String(), out.Get(`items.#(state=="landed")#|#`), items)
-	l.same("the attempts", out.Get("tasks.#.attempts|@flatten|#"), items)
+	l.Same("the items of "+out.String(), out.Get(`items.#(state=="landed")#|#`), items)
+	l.Same("the attempts", out.Get("tasks.#.attempts|@flatten|#"), items)
 	for i := range items {
-		l.same("what landed", l.Git("show", fmt.Sprintf("main:item-%d.txt", i)), i)
+		l.Same("what landed", l.Git("show", fmt.Sprintf("main:item-%d.txt", i)), i)
 	}
 	if watches := strings.Count(l.Read(calls), "--watch"); watches == 0 || watches >= items {
 		t.Errorf("%d watches for %d Jobs:\n%s", watches, items, l.Read(calls))
@@ -72,9 +72,9 @@ func TestHomeIsKilledAndResumed(t *testing.T) {
 	l.letGo(run)
 	l.Want(0, "flow", "resume", flow)
 	l.Want(0, "wait", flow)
-	l.same("the attempts", l.Want(0, "collect", flow, "--json").Get("tasks.0.attempts.#.run_id|@ugly"), `["`+run+`"]`)
+	l.Same("the attempts", l.Want(0, "collect", flow, "--json").Get("tasks.0.attempts.#.run_id|@ugly"), `["`+run+`"]`)
 	l.Want(0, "apply", flow)
-	l.same("the work of one launch", l.Read("half.txt")+l.Read("whole.txt"), "half\nwhole\n")
+	l.Same("the work of one launch", l.Read("half.txt")+l.Read("whole.txt"), "half\nwhole\n")
 	l.pruneAll()
 }
 
@@ -84,7 +84,7 @@ func TestCancellingAFlowStopsItsPods(t *testing.T) {
 	run := l.runOf(flow)
 	l.untilHeld(run)
 	l.Want(0, "cancel", flow)
-	l.same("its run", l.Collect(run).Provenance.Primary, contracts.ByRelayAborted)
+	l.Same("its run", l.Collect(run).Provenance.Primary, contracts.ByRelayAborted)
 	l.untilNoJobs()
 }
 
@@ -94,6 +94,6 @@ func TestAQuestionComesHomeAndItsAnswerGoesBack(t *testing.T) {
 	question := l.Want(4, "collect", flow, "--wait", "60", "--json").Get("questions.0.id").Str
 	l.Want(0, "reply", question, "--body", "y")
 	l.Want(0, "wait", flow)
-	l.has(l.Want(0, "diff", flow).Stdout, `"answer": "y"`)
+	l.Has(l.Want(0, "diff", flow).Stdout, `"answer": "y"`)
 	l.untilNoJobs()
 }

@@ -93,7 +93,7 @@ func (l *lab) untilQueued(run, cause string) {
 	if !rig.Eventually(rig.Patience, func() bool { out = l.Run("status", run, "--json"); return strings.Contains(out.Get("why").Str, cause) }) {
 		l.T.Fatalf("the cause was never %q: %v", cause, out)
 	}
-	l.same("its state", out.Get("[state,execution.progress_state]"), `["starting","queued"]`)
+	l.Same("its state", out.Get("[state,execution.progress_state]"), `["starting","queued"]`)
 }
 
 // patched lists the files in the patch of a run or a flow.
@@ -106,23 +106,23 @@ func (l *lab) patched(id string) string {
 func (l *lab) untilNoJobs(but ...string) {
 	l.T.Helper()
 	rig.Eventually(rig.Patience, func() bool { return len(l.jobs()) == len(but) && len(l.pods()) == 0 })
-	l.same("the Jobs and pods", append(l.jobs(), l.pods()...), but)
+	l.Same("the Jobs and pods", append(l.jobs(), l.pods()...), but)
 }
 
 // wantNothingMade is for after a refusal.
 func (l *lab) wantNothingMade() {
 	l.T.Helper()
-	l.same("the Jobs", l.jobs(), []string{})
-	l.same("the runs", l.Want(0, "list", "--json").Get("#"), 0)
+	l.Same("the Jobs", l.jobs(), []string{})
+	l.Same("the runs", l.Want(0, "list", "--json").Get("#"), 0)
 }
 
 // pruneAll wants home, the claim and the namespace empty afterwards, but for these Jobs.
 func (l *lab) pruneAll(but ...string) {
 	l.T.Helper()
 	out := l.Want(0, "prune", "--keep", "0", "--yes")
-	l.same("the runs after "+out.String(), l.Want(0, "list").Stdout, "")
+	l.Same("the runs after "+out.String(), l.Want(0, "list").Stdout, "")
 	l.untilNoJobs(but...)
-	l.same("the files on the claim", slices.DeleteFunc(filesIn(l.claimFolder()), isHistoryLock), []string{})
+	l.Same("the files on the claim", slices.DeleteFunc(filesIn(l.claimFolder()), isHistoryLock), []string{})
 }
 
 // isHistoryLock finds the one empty file that stays: a lock cannot be removed while another pod may be about to take it.
@@ -192,22 +192,6 @@ func getenv(home *rig.Rig, name string) string {
 		}
 	}
 	return ""
-}
-
-func (l *lab) same(what string, got, want any) {
-	l.T.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		l.T.Fatalf("%s: got %q, want %q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
-func (l *lab) has(text string, parts ...string) {
-	l.T.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			l.T.Fatalf("%q is missing from:\n%s", part, text)
-		}
-	}
 }
 
 func (l *lab) lacks(what, text, part string) {

@@ -25,10 +25,10 @@ tasks:
 	flow := l.Want(0, "flow", "start", plan, "--on", "fleet", "--live").Get("flow_id").Str
 	l.Want(0, "wait", flow)
 	l.Want(0, "work", "--resume", flow+".1", "Once more")
-	l.same("the attempts", l.Want(0, "collect", flow, "--json").Get("tasks.0.attempts.#.[cause,resumed]|@flatten|@ugly"),
+	l.Same("the attempts", l.Want(0, "collect", flow, "--json").Get("tasks.0.attempts.#.[cause,resumed]|@flatten|@ugly"),
 		`[false,"check",false,"findings",false,"resume",false]`)
 	l.Want(0, "land", flow+".1")
-	l.same("what landed", l.Read("lines.txt"), "line\nline\nline\nline\n")
+	l.Same("what landed", l.Read("lines.txt"), "line\nline\nline\nline\n")
 	l.untilNoJobs()
 }
 
@@ -38,5 +38,5 @@ func TestWithNoClaimWorkResumesARunFromItsPatch(t *testing.T) {
 	l.Want(0, "wait", id)
 	l.Want(0, "work", "--resume", id, "Once more")
 	l.Want(0, "apply", id)
-	l.same("the work", l.Read("lines.txt"), "line\nline\n")
+	l.Same("the work", l.Read("lines.txt"), "line\nline\n")
 }

@@ -19,7 +19,7 @@ func TestWaitingUsesUpNoTimeout(t *testing.T) {
 	id := l.there("sh echo done > work.txt", "--timeout", timeout.String())
 	began := time.Now()
 	l.untilQueued(id, "exceeded quota: "+quotaName)
-	l.has(l.Want(0, "list").Stdout, "queued")
+	l.Has(l.Want(0, "list").Stdout, "queued")
 	l.limitPods(1)
 	l.untilQueued(id, `secret "`+secretName+`" not found`)
 	time.Sleep(time.Until(began.Add(timeout)))
@@ -34,8 +34,8 @@ func TestCancelWithdrawsWhatIsQueued(t *testing.T) {
 	id, flow := l.there("say never"), l.flow("say never")
 	l.untilQueued(id, "exceeded quota")
 	l.untilQueued(l.runOf(flow), "exceeded quota")
-	l.same("the cancel", l.Want(0, "cancel", id, "--json").Get("provenance"), contracts.ByRelayAborted)
-	l.same("the flow", l.Want(0, "cancel", flow, "--json").Get("status"), "abandoned")
+	l.Same("the cancel", l.Want(0, "cancel", id, "--json").Get("provenance"), contracts.ByRelayAborted)
+	l.Same("the flow", l.Want(0, "cancel", flow, "--json").Get("status"), "abandoned")
 	l.untilNoJobs()
 	// There is still no room for a pod, and none is needed.
 	l.pruneAll()
@@ -49,8 +49,8 @@ func TestABadImageFailsAtOnce(t *testing.T) {
 	} {
 		l.configure(keys...)
 		result := l.Collect(l.there("say never"))
-		l.same("the cause", result.Provenance.Primary, contracts.BySpawnError)
-		l.has(result.StatusReason, cause)
+		l.Same("the cause", result.Provenance.Primary, contracts.BySpawnError)
+		l.Has(result.StatusReason, cause)
 	}
 	l.untilNoJobs()
 }
@@ -60,16 +60,16 @@ func TestWhatHomeLacksIsNamedAndNothingIsMade(t *testing.T) {
 	bare := t.TempDir()
 	for _, program := range []string{"git", "sh"} {
 		path, _ := exec.LookPath(program)
-		l.same("the link", os.Symlink(path, filepath.Join(bare, program)), nil)
+		l.Same("the link", os.Symlink(path, filepath.Join(bare, program)), nil)
 	}
-	l.has(l.With("PATH="+bare).Want(2, task("say never")...).Stderr, "kubectl", "PATH")
+	l.Has(l.With("PATH="+bare).Want(2, task("say never")...).Stderr, "kubectl", "PATH")
 
 	l.configure("image: "+l.image(), "context: absent")
-	l.has(l.Want(2, task("say never")...).Stderr, "context", "absent")
+	l.Has(l.Want(2, task("say never")...).Stderr, "context", "absent")
 	l.configure("image: "+l.image(), "claim: absent")
-	l.has(l.Want(2, task("say never")...).Stderr, "claim", "absent")
+	l.Has(l.Want(2, task("say never")...).Stderr, "claim", "absent")
 	l.configure("image: " + l.image())
 	l.deny("create", "pods/exec")
-	l.has(l.Want(2, task("say never")...).Stderr, "pods/exec", "role.yaml")
+	l.Has(l.Want(2, task("say never")...).Stderr, "pods/exec", "role.yaml")
 	l.wantNothingMade()
 }

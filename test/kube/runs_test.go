@@ -17,7 +17,7 @@ import (
 func (l *lab) wantSuccess(id string) contracts.Result {
 	l.T.Helper()
 	result := l.Collect(id)
-	l.same("the status ("+result.StatusReason+")", result.Status, "successful")
+	l.Same("the status ("+result.StatusReason+")", result.Status, "successful")
 	return result
 }
 
@@ -30,23 +30,23 @@ func TestAJobHasNoTaskTextAndHomeNoKey(t *testing.T) {
 	id := l.there("say confidential-task\nsh printf %s \"$AGENT_KEY\" | sha256sum > key.sum; cp dirty.txt copy.txt\n"+l.held(),
 		"--verify", "test -e whole.txt # confidential-check")
 	l.untilHeld(id)
-	l.same("the Jobs", l.jobs(), []string{id})
+	l.Same("the Jobs", l.jobs(), []string{id})
 	objects := l.objects()
-	l.has(objects, id, secretName)
+	l.Has(objects, id, secretName)
 	l.letGo(id)
-	l.same("the checks", len(l.wantSuccess(id).Verify), 1)
+	l.Same("the checks", len(l.wantSuccess(id).Verify), 1)
 	l.untilNoJobs()
 
 	l.Want(0, "apply", id)
-	l.same("the work", l.Read("copy.txt")+l.Read("whole.txt"), "from home\nwhole\n")
-	l.same("the key that the agent had", l.Read("key.sum"), l.shell("printf %s "+key+" | sha256sum"))
-	l.has(l.Read(calls), " exec ")
+	l.Same("the work", l.Read("copy.txt")+l.Read("whole.txt"), "from home\nwhole\n")
+	l.Same("the key that the agent had", l.Read("key.sum"), l.shell("printf %s "+key+" | sha256sum"))
+	l.Has(l.Read(calls), " exec ")
 	for _, text := range []string{"confidential", key} {
 		l.lacks("the cluster's objects", objects+l.objects(), text)
 		l.lacks("kubectl's command lines", l.Read(calls), text)
 	}
-	l.same("the files at home that hold the key", append(filesWith(l.Runs, key), filesWith(l.Home, key)...), []string{})
-	l.has(l.Want(2, "start", "--resume", id, "-t", "More").Stderr, "claim")
+	l.Same("the files at home that hold the key", append(filesWith(l.Runs, key), filesWith(l.Home, key)...), []string{})
+	l.Has(l.Want(2, "start", "--resume", id, "-t", "More").Stderr, "claim")
 	l.pruneAll()
 }
 
@@ -59,7 +59,7 @@ func TestAResultOutlivesItsPod(t *testing.T) {
 	})
 	l.deletePod(id, asleep)
 	l.wantSuccess(id)
-	l.has(l.Want(0, "diff", id).Stdout, "+done")
+	l.Has(l.Want(0, "diff", id).Stdout, "+done")
 	l.untilNoJobs()
 }
 
@@ -70,7 +70,7 @@ func TestResumeFindsItsSessionAndSpace(t *testing.T) {
 	second := l.Start("--resume", first.RunID, "-t", prompt(`sh (cat one.txt "$HOME/session"; echo "$FAKE_ARGS") > two.txt`))
 	l.wantSuccess(second)
 	l.Want(0, "apply", second)
-	l.has(l.Read("two.txt"), "one\nremembered\n", "--resume", *first.SessionID)
+	l.Has(l.Read("two.txt"), "one\nremembered\n", "--resume", *first.SessionID)
 	l.pruneAll()
 }
 
@@ -87,7 +87,7 @@ func TestHistoryIsSentOnce(t *testing.T) {
 	l.Git("commit", "-qm", "Go on", "--allow-empty")
 	id := l.there("sh git log --format=%s > log.txt; sha256sum bulk > bulk.sum")
 	l.wantSuccess(id)
-	l.has(l.Want(0, "diff", id).Stdout, "+Go on\n+Add bulk\n+Begin\n", fmt.Sprintf("%x", sha256.Sum256(bulk)))
+	l.Has(l.Want(0, "diff", id).Stdout, "+Go on\n+Add bulk\n+Begin\n", fmt.Sprintf("%x", sha256.Sum256(bulk)))
 	if second := len(l.Read(sent)) - first; first < len(bulk) || second > len(bulk)/8 {
 		t.Errorf("with %d bytes of history the first run sent %d, and the second %d", len(bulk), first, second)
 	}
@@ -97,9 +97,9 @@ func TestCancelStopsARun(t *testing.T) {
 	l := newLab(t)
 	id := l.there(l.held())
 	l.untilHeld(id)
-	l.same("the cancel", l.Want(0, "cancel", id, "--json").Get("provenance"), contracts.ByRelayAborted)
+	l.Same("the cancel", l.Want(0, "cancel", id, "--json").Get("provenance"), contracts.ByRelayAborted)
 	l.untilNoJobs()
-	l.same("the work so far", l.patched(id), `["half.txt"]`)
+	l.Same("the work so far", l.patched(id), `["half.txt"]`)
 }
 
 func TestPruneRemovesOursAndNothingElse(t *testing.T) {
@@ -107,24 +107,24 @@ func TestPruneRemovesOursAndNothingElse(t *testing.T) {
 	l.addStrangersJob("stranger")
 	id := l.there("sh echo work > work.txt")
 	l.wantSuccess(id)
-	l.has(l.Want(0, "prune", "--keep", "0", "--yes").Stdout, "unapplied work")
+	l.Has(l.Want(0, "prune", "--keep", "0", "--yes").Stdout, "unapplied work")
 	if !slices.ContainsFunc(filesIn(l.claimFolder()), func(path string) bool { return filepath.Base(path) == "work.txt" }) {
 		t.Fatal("the space with unapplied work has left the claim")
 	}
 	l.Want(0, "apply", id)
 	// This one is refused only after the repository has arrived.
-	l.has(l.Want(1, "run", "--on", "fleet", "-H", "gemini", "-t", "Never").Stdout, "not installed")
+	l.Has(l.Want(1, "run", "--on", "fleet", "-H", "gemini", "-t", "Never").Stdout, "not installed")
 	l.pruneAll("stranger")
 }
 
 func TestDoctorTriesTheCluster(t *testing.T) {
 	l := newLab(t, withClaim, "secret: "+secretName)
-	l.has(l.Want(2, "doctor", "--on", "fleet").Stdout, `no Secret "`+secretName)
+	l.Has(l.Want(2, "doctor", "--on", "fleet").Stdout, `no Secret "`+secretName)
 	l.putSecret("AGENT_KEY", "a-private-value")
 	out := l.Want(0, "doctor", "--on", "fleet", "--json")
-	l.has(out.Stdout, claimName, secretName, l.image())
+	l.Has(out.Stdout, claimName, secretName, l.image())
 	l.lacks("the report", out.Stdout, "a-private-value")
-	l.same("the CLI there", out.Get(`harnesses.#(harness=="claude").condition`), "installed")
+	l.Same("the CLI there", out.Get(`harnesses.#(harness=="claude").condition`), "installed")
 	l.untilNoJobs()
 }
 

@@ -35,7 +35,7 @@ func TestACutReplyToStart(t *testing.T) {
 	l.cut()
 	os.Remove(hold)
 	out := start()
-	l.same("the start", []any{out.Code, out.Get("state")}, []any{0, "running"})
+	l.Same("the start", []any{out.Code, out.Get("state")}, []any{0, "running"})
 	l.Want(0, "wait", out.Get("run_id").Str)
 	l.wantOneLaunch()
 }
@@ -46,7 +46,7 @@ func TestACutWhileTheTreeTravels(t *testing.T) {
 	l.commitNoise("data", 2<<20)
 	l.downAfter(toHost, 1<<20)
 	out := l.Want(6, append([]string{"start"}, task(l.held())...)...)
-	l.same("the host's runs", l.host.Want(0, "list").Stdout, "")
+	l.Same("the host's runs", l.host.Want(0, "list").Stdout, "")
 	l.up()
 	l.Want(0, "wait", out.Get("run_id").Str)
 	l.wantOneLaunch()
@@ -61,10 +61,10 @@ func TestAStartThatArrivesAfterItsCancelNeverRuns(t *testing.T) {
 	l.down()
 	id := start().Get("run_id").Str
 	l.up()
-	l.same("the cancel", l.Want(0, "cancel", id, "--json").Get("status"), "abandoned")
+	l.Same("the cancel", l.Want(0, "cancel", id, "--json").Get("status"), "abandoned")
 	os.Remove(hold)
 	l.Until("the late start has ended", func() bool { return len(l.host.Processes()) == 0 })
-	l.same("the host's runs", l.host.Want(0, "list").Stdout, "")
+	l.Same("the host's runs", l.host.Want(0, "list").Stdout, "")
 }
 
 func TestCutsDuringTheRun(t *testing.T) {
@@ -79,11 +79,11 @@ func TestCutsDuringTheRun(t *testing.T) {
 		l.Until("it is followed", listed("running"))
 		l.down()
 		l.Until("the cut is noticed", listed("unreachable"))
-		l.same("the host's view", l.host.Want(0, "status", id).Get("state"), "running")
+		l.Same("the host's view", l.host.Want(0, "status", id).Get("state"), "running")
 		l.up()
 	}
 	l.letGo()
-	l.same("the run", run().Get("status"), "successful")
+	l.Same("the run", run().Get("status"), "successful")
 	l.wantOneLaunch()
 }
 
@@ -94,10 +94,10 @@ func TestACutDuringCollect(t *testing.T) {
 	l.downAfter(toHome, 1<<20)
 	l.Want(6, "collect", id)
 	for _, name := range []string{"result.json", "git", "incoming"} {
-		l.same(name+" at home", exists(filepath.Join(l.Runs, id, name)), false)
+		l.Same(name+" at home", exists(filepath.Join(l.Runs, id, name)), false)
 	}
 	l.up()
-	l.same("the status", l.Collect(id).Status, contracts.Successful)
+	l.Same("the status", l.Collect(id).Status, contracts.Successful)
 	l.down()
 	l.Want(0, "apply", id)
 	l.Want(0, "run", "-H", "exec", "--", "sh", "-c", "cksum < data | cmp - sum")
@@ -111,19 +111,19 @@ func TestASilentHostHangsNothing(t *testing.T) {
 	l.Until("the wait has had logs", func() bool { return l.Read(filepath.Join(l.Runs, id, "stdout.log")) != "" })
 	l.freeze()
 	l.Until("the silence is noticed", func() bool { return l.Want(0, "list", "--json").Get("0.state").Str == "unreachable" })
-	l.has(l.Want(0, "status", id).Get("why").Str, "no answer for 2s")
+	l.Has(l.Want(0, "status", id).Get("why").Str, "no answer for 2s")
 	l.up()
 	l.letGo()
-	l.same("the wait", wait().Code, 0)
+	l.Same("the wait", wait().Code, 0)
 }
 
 func TestListsNeverConnect(t *testing.T) {
 	l := newLab(t)
 	id := l.there(l.held())
 	before := l.connections()
-	l.has(l.Want(0, "list").Stdout, id, "on build")
-	l.has(l.Want(0, "watch", "--json").Stdout, id, "on build")
-	l.same("the connections", l.connections(), before)
+	l.Has(l.Want(0, "list").Stdout, id, "on build")
+	l.Has(l.Want(0, "watch", "--json").Stdout, id, "on build")
+	l.Same("the connections", l.connections(), before)
 	l.Want(0, "cancel", id)
 }
 
@@ -148,13 +148,13 @@ func TestHostKeysAreChecked(t *testing.T) {
 	l := newLab(t)
 	for _, known := range []string{"build " + l.newKey("other_key"), ""} {
 		l.Write(l.knownHosts, known)
-		l.has(l.Want(6, append([]string{"start"}, task("say x")...)...).Stderr, "Host key verification failed", "nothing was started")
+		l.Has(l.Want(6, append([]string{"start"}, task("say x")...)...).Stderr, "Host key verification failed", "nothing was started")
 	}
-	l.has(l.Want(1, "wait", l.flow("tasks: {a: {host: build, prompt: x}}"), "--timeout", "50").Stdout, "Host key verification failed")
+	l.Has(l.Want(1, "wait", l.flow("tasks: {a: {host: build, prompt: x}}"), "--timeout", "50").Stdout, "Host key verification failed")
 	// A wrapper gets none of our options, and still cannot ask.
 	wrapper := l.Script(filepath.Join(l.Root, "wrapper"), "#!/bin/sh\nexec ssh -F "+l.onHost("ssh_config")+" -T -oRemoteCommand=none \"$@\"\n")
 	askpass := l.Script(filepath.Join(l.Root, "askpass"), "#!/bin/sh\necho yes\n")
 	asking := l.With("DELEGATE_SSH="+wrapper, "SSH_ASKPASS="+askpass, "SSH_ASKPASS_REQUIRE=force")
-	l.has(asking.Want(6, "doctor", "--on", "build").Stderr, "Host key verification failed")
-	l.same("a login", exists(l.onHost("logins")), false)
+	l.Has(asking.Want(6, "doctor", "--on", "build").Stderr, "Host key verification failed")
+	l.Same("a login", exists(l.onHost("logins")), false)
 }

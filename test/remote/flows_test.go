@@ -39,13 +39,13 @@ tasks:
   three: {needs: [two], prompt: "fake: sh (cat two.txt; echo 3) > three.txt"}
 `)
 	l.Want(0, "wait", id)
-	l.same("the attempts", l.Want(0, "collect", id, "--json").Get("tasks.1.attempts.#.[host,resumed]|@ugly"), `[["build",false],["build",true]]`)
-	l.same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 0)
-	l.same("what went with them", l.Want(0, "collect", id, "--json").Get("dropped_ignored|@ugly"), `["tried"]`)
-	l.has(l.prune().Stdout, "unapplied work")
+	l.Same("the attempts", l.Want(0, "collect", id, "--json").Get("tasks.1.attempts.#.[host,resumed]|@ugly"), `[["build",false],["build",true]]`)
+	l.Same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 0)
+	l.Same("what went with them", l.Want(0, "collect", id, "--json").Get("dropped_ignored|@ugly"), `["tried"]`)
+	l.Has(l.prune().Stdout, "unapplied work")
 	l.down()
 	l.Want(0, "apply", id)
-	l.same("the work", l.Read("three.txt"), "0\n1\n2\n3\n")
+	l.Same("the work", l.Read("three.txt"), "0\n1\n2\n3\n")
 	l.up()
 	l.prune()
 	l.wantNothingLeft()
@@ -59,16 +59,16 @@ func TestARemoteTaskWorksInAFolderThatHomeHasLost(t *testing.T) {
 	if err := os.RemoveAll(filepath.Join(l.Repo, "sub")); err != nil {
 		t.Fatal(err)
 	}
-	l.same("its change", l.Want(0, "run", "--flow", id, "--task-id", "a", "--json").Get("dirty_paths_changed|@ugly"), `["sub/copy"]`)
+	l.Same("its change", l.Want(0, "run", "--flow", id, "--task-id", "a", "--json").Get("dirty_paths_changed|@ugly"), `["sub/copy"]`)
 }
 
 func TestTheMergeGateJudgesRemoteWork(t *testing.T) {
 	l := newLab(t)
 	id := l.flow(`tasks: {a: {host: build, owns: [mine/**], prompt: "fake: sh echo x > theirs.txt"}}`)
 	l.Want(1, "wait", id)
-	l.same("the reason", l.Want(0, "collect", id, "--json").Get("tasks.0.reason"), "ownership_violation")
-	l.has(l.prune().Stdout, "unapplied work")
-	l.same("the host's runs", l.host.Want(0, "list", "--json").Get("#"), 1)
+	l.Same("the reason", l.Want(0, "collect", id, "--json").Get("tasks.0.reason"), "ownership_violation")
+	l.Has(l.prune().Stdout, "unapplied work")
+	l.Same("the host's runs", l.host.Want(0, "list", "--json").Get("#"), 1)
 }
 
 func TestAHostsRefusalTurnsToTheFallback(t *testing.T) {
@@ -76,14 +76,14 @@ func TestAHostsRefusalTurnsToTheFallback(t *testing.T) {
 	l.profile("export DELEGATE_BIN_CLAUDE=/nowhere")
 	id := l.flow(`tasks: {a: {host: build, fallback: [codex], prompt: "fake: say x"}}`)
 	l.Want(0, "wait", id)
-	l.same("the attempts", l.Want(0, "collect", id, "--json").Get("tasks.0.attempts.#.harness|@ugly"), `["claude","codex"]`)
+	l.Same("the attempts", l.Want(0, "collect", id, "--json").Get("tasks.0.attempts.#.harness|@ugly"), `["claude","codex"]`)
 }
 
 func TestAFlowDoesNotWaitForEverForAHostThatNeverAnswers(t *testing.T) {
 	l := newLab(t)
 	l.down()
 	id := l.flow(`tasks: {a: {host: build, timeout: 1, prompt: x}}`)
-	l.has(l.Want(1, "wait", id).Stdout, "unreachable")
+	l.Has(l.Want(1, "wait", id).Stdout, "unreachable")
 }
 
 func TestPlansWithHostsAreChecked(t *testing.T) {
@@ -92,7 +92,7 @@ func TestPlansWithHostsAreChecked(t *testing.T) {
 		"tasks: {a: {host: -oProxyCommand=false, prompt: x}}":     "starts with -",
 		"workspace: shared\ntasks: {a: {host: build, prompt: x}}": "shared workspace",
 	} {
-		l.has(l.Want(2, "flow", "start", "--dry-run", l.Write(filepath.Join(l.Root, "plan.yaml"), "objective: x\n"+plan)).Stderr, want)
+		l.Has(l.Want(2, "flow", "start", "--dry-run", l.Write(filepath.Join(l.Root, "plan.yaml"), "objective: x\n"+plan)).Stderr, want)
 	}
 }
 
@@ -103,11 +103,11 @@ func TestCancellingAFlowReachesItsHosts(t *testing.T) {
 	l.UntilFile(l.onHost(reached))
 	l.UntilFile(l.onHost(cutOff))
 	run := l.Want(0, "cancel", reached, "--json").Get("tasks.0.run_id").Str
-	l.same("the host's run", l.host.Want(0, "status", run).Get("provenance"), "relay_aborted")
+	l.Same("the host's run", l.host.Want(0, "status", run).Get("provenance"), "relay_aborted")
 
 	l.down()
 	out := l.Want(0, "cancel", cutOff, "--force", "--json")
-	l.same("the flow", out.Get("status"), "abandoned")
+	l.Same("the flow", out.Get("status"), "abandoned")
 	l.host.Want(0, "cancel", out.Get("tasks.0.run_id").Str)
 }
 
@@ -118,8 +118,8 @@ tasks: {a: {host: build, idle_timeout: 30, prompt: "fake: sh delegate ask --ques
 	question := l.Want(4, "collect", id, "--wait", "60", "--json").Get("questions.0")
 	l.Want(0, "reply", question.Get("id").Str, "--body", "y")
 	l.Want(0, "wait", id)
-	l.has(l.Want(0, "diff", id).Stdout, `"answer": "y"`)
-	l.has(l.Read(filepath.Join(l.Runs, question.Get("run_id").Str, "prompt.txt")), "/delegate ask --question")
+	l.Has(l.Want(0, "diff", id).Stdout, `"answer": "y"`)
+	l.Has(l.Read(filepath.Join(l.Runs, question.Get("run_id").Str, "prompt.txt")), "/delegate ask --question")
 }
 
 func TestMailArrivesOnceAndInOrder(t *testing.T) {
@@ -133,34 +133,34 @@ delegate send --body 8
 `)
 	l.UntilFile(l.onHost("sent-3"))
 	first, second := l.background("inbox", flow, "--peek"), l.background("status", run)
-	l.same("two readers", []int{first().Code, second().Code}, []int{0, 0})
+	l.Same("two readers", []int{first().Code, second().Code}, []int{0, 0})
 	l.down()
 	l.letGo()
 	l.UntilFile(l.onHost("sent-6"))
-	l.has(l.Want(6, "collect", flow).Stderr, "waits for its task a", "unreachable")
-	l.has(l.Want(0, "status", flow).Get("tasks.0.detail").Str, "unreachable")
+	l.Has(l.Want(6, "collect", flow).Stderr, "waits for its task a", "unreachable")
+	l.Has(l.Want(0, "status", flow).Get("tasks.0.detail").Str, "unreachable")
 	wait := l.background("wait", flow)
 	l.up()
-	l.same("the wait", wait().Code, 4)
+	l.Same("the wait", wait().Code, 4)
 
 	// Nobody waits now, so each of these must carry its own mail.
 	l.Want(0, "reply", l.Want(0, "status", run).Get("questions.0.id").Str, "--body", "the reply")
 	l.Want(0, "send", "--flow", flow, "--to", "a", "--body", "a note")
 	l.host.Want(0, "wait", run)
-	l.has(l.Read(l.onHost("answer")), "the reply")
-	l.has(l.Read(l.onHost("inbox")), "a note")
+	l.Has(l.Read(l.onHost("answer")), "the reply")
+	l.Has(l.Read(l.onHost("inbox")), "a note")
 
 	all := l.Want(0, "inbox", flow, "--all")
-	l.same("the mail", all.Get(`messages.#(type!="worker_done")#.body|@ugly`), `["1","2","3","4","5","6","7","8"]`)
-	l.same("the last word", all.Get("messages.@reverse.0.[type,outcome]"), `["worker_done","succeeded"]`)
-	l.has(l.Read(filepath.Join(l.Runs, "flows", flow, "mail.jsonl")), "sideways")
+	l.Same("the mail", all.Get(`messages.#(type!="worker_done")#.body|@ugly`), `["1","2","3","4","5","6","7","8"]`)
+	l.Same("the last word", all.Get("messages.@reverse.0.[type,outcome]"), `["worker_done","succeeded"]`)
+	l.Has(l.Read(filepath.Join(l.Runs, "flows", flow, "mail.jsonl")), "sideways")
 	err := filepath.WalkDir(l.host.Runs, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && strings.Contains(l.Read(path), "private ") {
 			t.Errorf("%s holds another task's prompt or mail", path)
 		}
 		return err
 	})
-	l.same("the search", err, nil)
+	l.Same("the search", err, nil)
 }
 
 func TestLogsOfALiveRun(t *testing.T) {
@@ -168,11 +168,11 @@ func TestLogsOfALiveRun(t *testing.T) {
 	id := l.there(l.held())
 	l.Until("its first command shows", func() bool { return strings.Contains(l.Want(0, "logs", id).Stdout, "echo once") })
 	l.down()
-	l.has(l.Want(6, "logs", id).Stdout, "echo once")
+	l.Has(l.Want(6, "logs", id).Stdout, "echo once")
 	follow := l.background("logs", id, "-f", "--raw")
 	l.up()
 	l.letGo()
-	l.same("the whole log", follow().Stdout, l.Read(filepath.Join(l.host.Runs, id, "stdout.log")))
+	l.Same("the whole log", follow().Stdout, l.Read(filepath.Join(l.host.Runs, id, "stdout.log")))
 }
 
 func TestAHostJudgesAnItemsEarlierWork(t *testing.T) {
@@ -182,17 +182,17 @@ tasks:
   step: {item: "1", prompt: "fake: sh touch kept.lock"}
   build: {item: "1", needs: step, host: build, protect: ["*.lock"], prompt: "fake: sh touch built"}
 `)
-	l.has(l.Want(1, "wait", id).Stdout, "kept.lock, which --protect forbids")
+	l.Has(l.Want(1, "wait", id).Stdout, "kept.lock, which --protect forbids")
 }
 
 func TestARunOnAHostIsSteered(t *testing.T) {
 	l := newLab(t)
 	id := l.there("sh touch first\nhang")
 	l.UntilStatus(id, "execution.last_activity", "Bash: touch first")
-	l.has(l.Want(2, "steer", id, "x", "--rewind").Stderr, "cannot be rewound")
+	l.Has(l.Want(2, "steer", id, "x", "--rewind").Stderr, "cannot be rewound")
 	l.Want(0, "steer", id, "fake: sh touch second")
 	l.Want(0, "wait", id)
-	l.same("the work", l.Want(0, "diff", id, "--json").Get("paths|@ugly"), `["first","second"]`)
+	l.Same("the work", l.Want(0, "diff", id, "--json").Get("paths|@ugly"), `["first","second"]`)
 }
 
 func TestRemoteWorkLandsWithItsChecks(t *testing.T) {
@@ -200,7 +200,7 @@ func TestRemoteWorkLandsWithItsChecks(t *testing.T) {
 	id := l.Start("--on", "build", "-H", "exec", "--setup", "touch ../ready", "--verify", "test -e made -a -e ../ready", "--", "touch", "made")
 	l.Want(0, "wait", id)
 	landed := l.Want(0, "land", id, "--json")
-	l.same("the checks", landed.Get("pieces.0.verify.#.exit_code|@ugly"), "[0]")
-	l.same("the warnings", landed.Get("warnings|@ugly"), "[]")
-	l.same("what is left to do", l.Want(0, "todo", "--json").Get("rows.#"), 0)
+	l.Same("the checks", landed.Get("pieces.0.verify.#.exit_code|@ugly"), "[0]")
+	l.Same("the warnings", landed.Get("warnings|@ugly"), "[]")
+	l.Same("what is left to do", l.Want(0, "todo", "--json").Get("rows.#"), 0)
 }

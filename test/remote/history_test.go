@@ -27,16 +27,16 @@ func TestHomesShareHistoryUntilTheLastGoes(t *testing.T) {
 	}
 	for i, run := range runs {
 		out := run()
-		l.same(out.String(), out.Code, 0)
+		l.Same(out.String(), out.Code, 0)
 		sent += l.Read(l.onHost("sent-" + names[i]))
 	}
-	l.same("the packs sent", strings.Count(sent, `"commit.pack"`), 1)
+	l.Same("the packs sent", strings.Count(sent, `"commit.pack"`), 1)
 	for _, name := range names {
 		stores, _ := filepath.Glob(l.onHost("history/[^.]*"))
-		l.same("the stores while "+name+" is there", len(stores), 1)
-		l.same("the home's removal", os.RemoveAll(l.onHost("homes/"+name)), nil)
-		l.same("the sweep", mirror.SweepHistory(t.Context(), l.onHost("history")), nil)
+		l.Same("the stores while "+name+" is there", len(stores), 1)
+		l.Same("the home's removal", os.RemoveAll(l.onHost("homes/"+name)), nil)
+		l.Same("the sweep", mirror.SweepHistory(t.Context(), l.onHost("history")), nil)
 	}
 	left, _ := filepath.Glob(l.onHost("history/*"))
-	l.same("what is left", left, []string{l.onHost("history/.lock")})
+	l.Same("what is left", left, []string{l.onHost("history/.lock")})
 }

@@ -45,11 +45,11 @@ func TestABacklogFillsTheHostsThatWorkAndLandsAtHome(t *testing.T) {
 		live = append(live, row.Str)
 	}
 	slices.Sort(live)
-	l.same("the hosts at work", slices.DeleteFunc(live, func(h string) bool { return h == "shut" }), "[one two two]")
+	l.Same("the hosts at work", slices.DeleteFunc(live, func(h string) bool { return h == "shut" }), "[one two two]")
 	l.letGo()
 	l.Want(0, "wait", id)
 	for i := range 4 {
-		l.same("the work", l.Read(fmt.Sprintf("item%d.txt", i)), fmt.Sprintln(i))
+		l.Same("the work", l.Read(fmt.Sprintf("item%d.txt", i)), fmt.Sprintln(i))
 	}
 }
 
@@ -58,17 +58,17 @@ func TestARunTakesTheHostWithTheMostRoom(t *testing.T) {
 	var hosts []string
 	for range 2 {
 		started := l.Want(0, "start", "--on", "shut", "--on", "two", "--on", "one", "-H", "claude", "-t", "fake: await "+l.onHost("go"))
-		l.has(started.Stderr, "shut was passed over")
+		l.Has(started.Stderr, "shut was passed over")
 		hosts = append(hosts, started.Get("host").Str)
 		defer l.Want(0, "wait", started.Get("run_id").Str)
 	}
 	started := l.Want(0, "run", "--on", "two", "--on", "one", "-H", "claude", "-t", "fake: sh echo 1 > a.txt", "--json")
 	l.letGo()
-	l.same("the hosts", append(hosts, started.Get("host").Str), "[two two one]")
+	l.Same("the hosts", append(hosts, started.Get("host").Str), "[two two one]")
 
 	l.Want(0, "work", "--resume", started.Get("run_id").Str, "More\nfake: sh echo 2 >> a.txt")
 	l.Want(0, "apply", started.Get("run_id").Str)
-	l.same("the work", l.Read("a.txt"), "1\n2\n")
+	l.Same("the work", l.Read("a.txt"), "1\n2\n")
 }
 
 func TestAWorkerInALargeFlowIsSentOnlyItsOwnTask(t *testing.T) {
@@ -82,10 +82,10 @@ func TestAWorkerInALargeFlowIsSentOnlyItsOwnTask(t *testing.T) {
 	}
 	id := l.flow(plan)
 	l.Want(1, "wait", id)
-	l.has(l.Want(0, "inbox", id, "--all").Stdout, "hello")
+	l.Has(l.Want(0, "inbox", id, "--all").Stdout, "hello")
 	shown := l.Want(0, "logs", l.Want(0, "status", id).Get("tasks.1.run_id").Str).Stdout
-	l.has(shown, `"name": "own"`, `"task":"own"`)
-	l.same("others are shown", strings.Contains(shown, "other") || strings.Contains(shown, `"task":"first"`), false)
+	l.Has(shown, `"name": "own"`, `"task":"own"`)
+	l.Same("others are shown", strings.Contains(shown, "other") || strings.Contains(shown, `"task":"first"`), false)
 }
 
 func TestAFlowThatCannotReachItsClusterIsNotMade(t *testing.T) {
@@ -93,7 +93,7 @@ func TestAFlowThatCannotReachItsClusterIsNotMade(t *testing.T) {
 	bin := filepath.Join(l.Root, "only-git")
 	l.Script(filepath.Join(bin, "git"), "#!/bin/sh\nPATH='"+os.Getenv("PATH")+"' exec git \"$@\"\n")
 	work := []string{"work", "x", "-H", "claude", "--on", "one", "--on", "fleet"}
-	l.has(l.With("PATH="+bin).Want(2, work...).Stderr, "kubectl")
-	l.has(l.With("PATH="+bin).Want(0, append(work, "--dry-run")...).Stdout, `host: "one,fleet"`)
-	l.same("the flows", l.Want(0, "flow", "list", "--json").Get("#"), 0)
+	l.Has(l.With("PATH="+bin).Want(2, work...).Stderr, "kubectl")
+	l.Has(l.With("PATH="+bin).Want(0, append(work, "--dry-run")...).Stdout, `host: "one,fleet"`)
+	l.Same("the flows", l.Want(0, "flow", "list", "--json").Get("#"), 0)
 }

@@ -66,24 +66,8 @@ func (l *lab) letGo() { l.Write(l.onHost("go"), "") }
 
 func (l *lab) wantOneLaunch() {
 	l.T.Helper()
-	l.same("the launches", l.Read(l.onHost("launches")), "once\n")
-	l.same("the host's runs", l.host.Want(0, "list", "--json").Get("#").Int(), int64(1))
-}
-
-func (l *lab) same(what string, got, want any) {
-	l.T.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		l.T.Fatalf("%s: got %q, want %q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
-func (l *lab) has(text string, parts ...string) {
-	l.T.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			l.T.Fatalf("%q is missing from:\n%s", part, text)
-		}
-	}
+	l.Same("the launches", l.Read(l.onHost("launches")), "once\n")
+	l.Same("the host's runs", l.host.Want(0, "list", "--json").Get("#").Int(), int64(1))
 }
 
 // background starts a command at home, and returns a function that waits for it.
@@ -108,6 +92,6 @@ func exists(path string) bool {
 func (l *lab) onlyRun() string {
 	l.T.Helper()
 	rows := l.Want(0, "list", "--json")
-	l.same("the runs at home", rows.Get("#"), 1)
+	l.Same("the runs at home", rows.Get("#"), 1)
 	return rows.Get("0.run_id").Str
 }

@@ -14,12 +14,12 @@ func TestTheManualsRun(t *testing.T) {
 	if out := l.Shell(script); out.Code != 0 {
 		t.Fatal(out)
 	}
-	l.same("the host's run", l.host.Want(0, "list", "--json").Get("#.status"), `["successful"]`)
+	l.Same("the host's run", l.host.Want(0, "list", "--json").Get("#.status"), `["successful"]`)
 }
 
 func TestTheManualsPlan(t *testing.T) {
 	l := newLab(t)
 	l.Write("plan.yaml", l.Examples(manual, "yaml")[0])
 	flow := l.Want(0, "flow", "run", "plan.yaml", "--live", "--json")
-	l.same("the hosts", flow.Get("[tasks.0.attempts.0.host,tasks.1.state]"), `["build","completed"]`)
+	l.Same("the hosts", flow.Get("[tasks.0.attempts.0.host,tasks.1.state]"), `["build","completed"]`)
 }

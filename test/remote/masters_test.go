@@ -26,19 +26,19 @@ func TestTheUsersControlMasterIsJoinedAndNeverMadeOrEnded(t *testing.T) {
 		os.RemoveAll(sockets)
 	})
 	id := l.there(l.held())
-	l.same("a master of ours", exists(sockets+"/s"), false)
+	l.Same("a master of ours", exists(sockets+"/s"), false)
 
-	l.same("the user's master", ssh("-TfN"), nil)
+	l.Same("the user's master", ssh("-TfN"), nil)
 	connections := l.connections()
 	l.Write(l.onHost("logins"), "")
 	wait := l.Command("wait", id)
-	l.same("the wait", wait.Start(), nil)
+	l.Same("the wait", wait.Start(), nil)
 	l.Until("the wait has connected", func() bool { return l.Read(l.onHost("logins")) != "" })
-	l.same("the signal", wait.Process.Signal(syscall.SIGINT), nil)
+	l.Same("the signal", wait.Process.Signal(syscall.SIGINT), nil)
 	_ = wait.Wait() // It was interrupted.
 	l.letGo()
 	l.Want(0, "wait", id)
-	l.same("the master afterwards", []any{ssh("-O", "check"), l.connections()}, []any{nil, connections})
+	l.Same("the master afterwards", []any{ssh("-O", "check"), l.connections()}, []any{nil, connections})
 }
 
 func TestNoJumpBecomesAMaster(t *testing.T) {
@@ -54,5 +54,5 @@ func TestNoJumpBecomesAMaster(t *testing.T) {
 	l.Write(config, "Host build\nProxyJump second\nHost second\nProxyCommand ssh -F "+config+" -W %h:%p first\n"+all+"ControlMaster auto\nControlPath "+sockets+"/%n\n")
 	l.profile("ls " + sockets + " > " + l.onHost("masters"))
 	l.Want(0, "doctor", "--on", "build")
-	l.same("the connections, and the masters among them", []any{l.connections(), l.Read(l.onHost("masters"))}, []any{3, ""})
+	l.Same("the connections, and the masters among them", []any{l.connections(), l.Read(l.onHost("masters"))}, []any{3, ""})
 }

@@ -13,7 +13,7 @@ import (
 // stuckGit returns a folder with a git that hangs in one subcommand, and the file that says when it does.
 func (l *lab) stuckGit(r *rig.Rig, subcommand string) (dir, stuck string) {
 	git, err := exec.LookPath("git")
-	l.same("the search for git", err, nil)
+	l.Same("the search for git", err, nil)
 	dir, stuck = filepath.Join(r.Root, "stuck-bin"), filepath.Join(r.Root, "stuck")
 	r.Script(filepath.Join(dir, "git"), "#!/bin/sh\ncase \" $* \" in *' "+subcommand+" '*) touch '"+stuck+"'; exec sleep 600;; esac\nexec '"+git+"' \"$@\"\n")
 	return dir, stuck
@@ -42,8 +42,8 @@ func TestACancelOrATimeoutReachesTheSending(t *testing.T) {
 				l.Want(0, "cancel", l.onlyRun())
 			}
 			out := run()
-			l.same("the end: "+out.Stderr, []any{out.Code, out.Get("status_provenance.primary")}, []any{1, primary})
-			l.same("the host's runs", l.host.Want(0, "list").Stdout, "")
+			l.Same("the end: "+out.Stderr, []any{out.Code, out.Get("status_provenance.primary")}, []any{1, primary})
+			l.Same("the host's runs", l.host.Want(0, "list").Stdout, "")
 		})
 	}
 }
@@ -55,7 +55,7 @@ func TestAWaitEndsThoughTheHostOnlyBeats(t *testing.T) {
 delegate "$@" </dev/null
 while printf '\ndelegate-remote {"body":{"beat":true}}\n'; do sleep 0.2; done
 `)
-	l.has(l.With("DELEGATE_REMOTE_BIN="+beating).Want(6, "collect", id, "--wait", "0.1").Stderr, "still busy")
+	l.Has(l.With("DELEGATE_REMOTE_BIN="+beating).Want(6, "collect", id, "--wait", "0.1").Stderr, "still busy")
 	l.Want(0, "cancel", id)
 }
 
@@ -73,8 +73,8 @@ func TestLoginShells(t *testing.T) {
 			l.With("DELEGATE_REMOTE_BIN=~/"+odd).Want(0, "run", "--on", "build", "-H", "exec", "--", "true")
 			for _, missing := range []string{"no-delegate", "/no/delegate"} {
 				said := l.With("DELEGATE_REMOTE_BIN="+missing).Want(2, "run", "--on", "build", "-H", "exec", "--", "true").Stderr
-				l.has(said, "does not start there", "DELEGATE_REMOTE_BIN")
-				l.same("the shell's cause in "+said, regexp.MustCompile(`(?i)not found|no such file|unknown command`).MatchString(said), true)
+				l.Has(said, "does not start there", "DELEGATE_REMOTE_BIN")
+				l.Same("the shell's cause in "+said, regexp.MustCompile(`(?i)not found|no such file|unknown command`).MatchString(said), true)
 			}
 		})
 	}
@@ -84,7 +84,7 @@ func TestLoginShells(t *testing.T) {
 func (l *lab) typeRemedy(r *rig.Rig, message, with string) {
 	l.T.Helper()
 	remedy := regexp.MustCompile("`([^`]*" + with + "[^`]*)`").FindStringSubmatch(message)
-	l.same("a remedy in "+message, remedy != nil, true)
+	l.Same("a remedy in "+message, remedy != nil, true)
 	cmd := exec.Command("sh", "-c", remedy[1])
 	cmd.Dir, cmd.Env = "/", r.Env
 	if out := r.Exec(cmd); out.Code != 0 {
@@ -102,10 +102,10 @@ func TestTeardownRunsOnTheHostAndRemediesWork(t *testing.T) {
 
 	id := l.there("sh echo x > a.txt", "--teardown", "pwd -P > '"+torn+"'", "--verify", "true", "--verify-overlap")
 	space := l.Collect(id).Space
-	l.has(l.host.Read(filepath.Join(l.host.Runs, id, "meta.json")), `"verify_overlap": true`)
+	l.Has(l.host.Read(filepath.Join(l.host.Runs, id, "meta.json")), `"verify_overlap": true`)
 	l.typeRemedy(l.Rig, l.prune().Stdout, "space release")
-	l.same("where the teardown ran", strings.TrimSpace(l.Read(torn)), space.Path)
+	l.Same("where the teardown ran", strings.TrimSpace(l.Read(torn)), space.Path)
 
 	older := l.filtered(`s/"option:teardown",//; s/"option:verify_overlap",//`)
-	l.has(older.Want(2, append([]string{"start"}, task("say x", "--teardown", "true", "--verify-overlap")...)...).Stderr, "lacks --teardown, --verify-overlap")
+	l.Has(older.Want(2, append([]string{"start"}, task("say x", "--teardown", "true", "--verify-overlap")...)...).Stderr, "lacks --teardown, --verify-overlap")
 }

@@ -68,22 +68,22 @@ func TestAPodCallsItsClientAndEndsOnceFetched(t *testing.T) {
 	l := newPodLab(t)
 	id := l.there(l.held() + "\nsh echo \"$HOME $XDG_DATA_HOME.\" > env.txt")
 	pid1 := l.attend(id, "600")
-	l.same("ready while it works", l.ready(), false)
+	l.Same("ready while it works", l.ready(), false)
 	l.letGo()
 	l.Until("the pod is ready", l.ready)
 	l.Want(0, "apply", l.Collect(id).RunID)
 	l.wantExit(pid1, 0)
-	l.same("the agent's folders", l.Read("env.txt"), l.onHost("state/homes/one/home")+" .\n")
+	l.Same("the agent's folders", l.Read("env.txt"), l.onHost("state/homes/one/home")+" .\n")
 
 	l.useHome("two")
 	other := l.Collect(l.there("sh echo more > more.txt")).RunID
 	l.Setenv("DELEGATE_REMOTE_BIN", "") // Each run goes by the one that it began with.
 	l.prune()
-	l.same("the homes, of which one has unapplied work", l.left("homes"), "two")
-	l.same("history is kept for it", l.left("history") != "", true)
+	l.Same("the homes, of which one has unapplied work", l.left("homes"), "two")
+	l.Same("history is kept for it", l.left("history") != "", true)
 	l.Want(0, "apply", other)
 	l.prune()
-	l.same("what is left", l.left("homes")+l.left("history"), "")
+	l.Same("what is left", l.left("homes")+l.left("history"), "")
 }
 
 func TestAPodThatIsToldToEndGivesItsPartialPatch(t *testing.T) {
@@ -93,8 +93,8 @@ func TestAPodThatIsToldToEndGivesItsPartialPatch(t *testing.T) {
 	l.UntilFile(l.onHost("launches"))
 	_ = pid1.Process.Signal(syscall.SIGTERM)
 	l.Until("the pod is ready", l.ready)
-	l.same("the verdict", l.Collect(id).Provenance.Primary, contracts.ByPodDeleted)
-	l.has(l.Want(0, "diff", id).Stdout, "+half")
+	l.Same("the verdict", l.Collect(id).Provenance.Primary, contracts.ByPodDeleted)
+	l.Has(l.Want(0, "diff", id).Stdout, "+half")
 	l.wantExit(pid1, layout.ExitTerminated)
 }
 
@@ -110,7 +110,7 @@ func TestAPodRecoversALostRunAndEndsUnfetched(t *testing.T) {
 	}
 	l.letGo()
 	l.wantExit(pid1, layout.ExitUnfetched)
-	l.has(l.Read(folder+"/result.json"), string(contracts.BySupervisorLost), "half.txt")
+	l.Has(l.Read(folder+"/result.json"), string(contracts.BySupervisorLost), "half.txt")
 }
 
 func TestAPodIsReadyUntilItsMailHasArrived(t *testing.T) {
@@ -119,7 +119,7 @@ func TestAPodIsReadyUntilItsMailHasArrived(t *testing.T) {
 	pid1 := l.attend(id, "600")
 	l.Until("the pod is ready", l.ready)
 	l.Until("the client has said that it has the mail", func() bool { l.Want(0, "status", id); return !l.ready() })
-	l.has(l.Read(filepath.Join(l.Runs, id, wire.OutboxFile)), "hello")
+	l.Has(l.Read(filepath.Join(l.Runs, id, wire.OutboxFile)), "hello")
 	l.letGo()
 	l.Collect(id)
 	l.wantExit(pid1, 0)
@@ -128,8 +128,8 @@ func TestAPodIsReadyUntilItsMailHasArrived(t *testing.T) {
 func TestAPodRefusesBadArguments(t *testing.T) {
 	l := newPodLab(t)
 	for _, args := range []string{"", "serve", "serve ../up", "run one no-id 1", "ready more"} {
-		l.has(l.pod.Want(2, append([]string{layout.Command}, strings.Fields(args)...)...).Stderr, "internal")
+		l.Has(l.pod.Want(2, append([]string{layout.Command}, strings.Fields(args)...)...).Stderr, "internal")
 	}
 	l.Write(l.onHost("state"), "a file")
-	l.has(l.pod.Want(2, layout.Command, layout.Read).Stderr, "must be writable")
+	l.Has(l.pod.Want(2, layout.Command, layout.Read).Stderr, "must be writable")
 }

@@ -13,13 +13,13 @@ func TestAProofComesHome(t *testing.T) {
 
 	older := l.filtered(`s/"option:\(prove\|allow_test_changes\|tests\|protect\)",//g`)
 	flags := []string{"--verify", "true", "--prove", "--allow-test-changes", "--tests", "a", "--protect", "b"}
-	l.has(older.Want(2, append([]string{"start"}, task("say x", flags...)...)...).Stderr,
+	l.Has(older.Want(2, append([]string{"start"}, task("say x", flags...)...)...).Stderr,
 		"lacks --allow-test-changes, --protect, --prove, --tests; upgrade it there")
 
 	l.down()
 	for _, log := range []string{*logs.OriginalTests, *logs.Before} {
-		l.same("the log's folder", filepath.Dir(log), filepath.Join(l.Runs, id))
-		l.same("the log", l.Read(log), "the old test\n")
+		l.Same("the log's folder", filepath.Dir(log), filepath.Join(l.Runs, id))
+		l.Same("the log", l.Read(log), "the old test\n")
 	}
-	l.same("the test side", l.Want(0, "diff", id, "--tests", "--json").Get("[paths.#,paths.0]"), `[1,"tests/a.sh"]`)
+	l.Same("the test side", l.Want(0, "diff", id, "--tests", "--json").Get("[paths.#,paths.0]"), `[1,"tests/a.sh"]`)
 }

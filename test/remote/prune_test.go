@@ -11,8 +11,8 @@ func (l *lab) prune() rig.Output { return l.Want(0, "prune", "--keep", "0", "--y
 
 func (l *lab) wantNothingLeft() {
 	l.T.Helper()
-	l.same("the runs", l.Want(0, "list").Stdout+l.host.Want(0, "list").Stdout, "")
-	l.same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 0)
+	l.Same("the runs", l.Want(0, "list").Stdout+l.host.Want(0, "list").Stdout, "")
+	l.Same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 0)
 }
 
 func TestPruneReachesTheHostAndLosesNothing(t *testing.T) {
@@ -21,23 +21,23 @@ func TestPruneReachesTheHostAndLosesNothing(t *testing.T) {
 	first := l.there("sh rm README.md")
 	l.host.Want(0, "wait", first)
 	l.Want(0, "status", first)
-	l.has(l.prune().Stdout, "still on build")
+	l.Has(l.prune().Stdout, "still on build")
 	l.Collect(first)
-	l.has(l.prune().Stdout, "unapplied work")
+	l.Has(l.prune().Stdout, "unapplied work")
 
 	second := l.Start("--resume", first, "-t", "fake: sh echo new > README.md")
 	space := l.Collect(second).Space
 	l.Want(0, "apply", second)
 	l.down()
-	l.has(l.prune().Stdout, "build is unreachable")
+	l.Has(l.prune().Stdout, "build is unreachable")
 	l.up()
-	l.has(l.Want(0, "prune", "--keep", "1", "--yes").Stdout, "other runs that stay")
-	l.has(l.Want(0, "prune", "--keep", "0").Stdout, "would remove "+first, "the space build:"+space.Name)
+	l.Has(l.Want(0, "prune", "--keep", "1", "--yes").Stdout, "other runs that stay")
+	l.Has(l.Want(0, "prune", "--keep", "0").Stdout, "would remove "+first, "the space build:"+space.Name)
 	l.Write(filepath.Join(space.Path, "by-hand"), "x")
-	l.has(l.prune().Stdout, "by-hand")
+	l.Has(l.prune().Stdout, "by-hand")
 	l.Want(2, "space", "release", space.Name)
 	l.Want(0, "space", "release", space.Name, "--force")
-	l.has(l.prune().Stdout, "removed "+first, "removed "+second)
+	l.Has(l.prune().Stdout, "removed "+first, "removed "+second)
 	l.wantNothingLeft()
 }
 
@@ -49,7 +49,7 @@ func TestPruneKeepsWorkThatNeverCameHome(t *testing.T) {
 	l.Want(0, "cancel", id, "--force")
 	l.up()
 	kept := l.prune().Stdout
-	l.has(kept, "was never collected")
+	l.Has(kept, "was never collected")
 	l.typeRemedy(l.host, kept, "space release")
 	l.prune()
 	l.wantNothingLeft()
@@ -62,9 +62,9 @@ func TestACollectPrunesNoRemoteRun(t *testing.T) {
 	l.Collect(id)
 	logins := l.Read(l.onHost("logins"))
 	l.With("DELEGATE_PRUNE_DAYS=0.0000000001").Want(0, "run", "-H", "exec", "--", "true")
-	l.has(l.Want(0, "list").Stdout, id)
-	l.same("the logins", l.Read(l.onHost("logins")), logins)
-	l.has(l.prune().Stdout, "build:"+id[len(id)-6:]+"/report.out")
+	l.Has(l.Want(0, "list").Stdout, id)
+	l.Same("the logins", l.Read(l.onHost("logins")), logins)
+	l.Has(l.prune().Stdout, "build:"+id[len(id)-6:]+"/report.out")
 	l.wantNothingLeft()
 }
 
@@ -75,7 +75,7 @@ func TestAReleaseSparesALaterSpaceOfTheSameName(t *testing.T) {
 	later := l.there("sh echo x > a.txt", "--space-name", "reused")
 	l.host.Want(0, "wait", later)
 	l.Want(0, "space", "release", "reused", "--force")
-	l.same("its work", l.Read(filepath.Join(l.Collect(later).Space.Path, "a.txt")), "x\n")
+	l.Same("its work", l.Read(filepath.Join(l.Collect(later).Space.Path, "a.txt")), "x\n")
 }
 
 func TestTodoNeedsNoHostAndDiscardFreesItsSpace(t *testing.T) {
@@ -86,12 +86,12 @@ func TestTodoNeedsNoHostAndDiscardFreesItsSpace(t *testing.T) {
 	l.Collect(second)
 	l.down()
 	list := l.Want(0, "todo", "--json")
-	l.same("the rows", list.Get("rows.#.id").Raw, `["`+second+`"]`)
-	l.same("its files", list.Get("rows.0.files"), 2)
+	l.Same("the rows", list.Get("rows.#.id").Raw, `["`+second+`"]`)
+	l.Same("its files", list.Get("rows.0.files"), 2)
 	l.up()
-	l.has(l.Want(2, "shell", second).Stderr, "no work in a space on this machine")
+	l.Has(l.Want(2, "shell", second).Stderr, "no work in a space on this machine")
 	l.Want(0, "discard", second)
-	l.same("the rows", l.Want(0, "todo", "--json").Get("rows.#"), 0)
-	l.same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 0)
+	l.Same("the rows", l.Want(0, "todo", "--json").Get("rows.#"), 0)
+	l.Same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 0)
 	l.Want(0, "apply", second, "--force")
 }

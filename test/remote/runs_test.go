@@ -27,30 +27,30 @@ func TestARunGoesThereAndItsWorkComesHome(t *testing.T) {
 	id := l.there("sh test ! -e ../gone.txt && test ! -e ../.env && cat kept.txt new.txt > seen.txt && git log --format=%s >> seen.txt\nsay the answer",
 		"--cwd", "sub", "--verify", "echo checked")
 	result, folder := l.Collect(id), filepath.Join(l.Runs, id)
-	l.same("the result", []any{result.Status, *result.Host, *result.Checkout, result.DirtyPathsChanged, result.Artifacts.Dir},
+	l.Same("the result", []any{result.Status, *result.Host, *result.Checkout, result.DirtyPathsChanged, result.Artifacts.Dir},
 		[]any{"successful", "build", l.Repo, []string{"sub/seen.txt"}, folder})
-	l.has(result.Cwd, l.host.Home)
-	l.same("the repository", l.Git("status", "--porcelain")+l.Git("for-each-ref")+l.Git("count-objects"), before)
+	l.Has(result.Cwd, l.host.Home)
+	l.Same("the repository", l.Git("status", "--porcelain")+l.Git("for-each-ref")+l.Git("count-objects"), before)
 
 	l.down()
-	l.same("the check's log", result.Verify[0].Log+l.Read(result.Verify[0].Log), folder+"/verify-1.logchecked\n")
-	l.has(l.Want(0, "collect", id).Stdout, "Host", "build")
-	l.has(l.Want(0, "collect", id, "--answer").Stdout, "the answer")
-	l.has(l.Want(0, "logs", id).Stdout, "the answer")
-	l.has(l.Want(0, "diff", id).Stdout, "+untracked")
-	l.same("the status", l.Want(0, "status", id).Get("[state,host]"), `["done","build"]`)
-	l.same("the list", l.Want(0, "list", "--here", "--json").Get("0.host"), "build")
+	l.Same("the check's log", result.Verify[0].Log+l.Read(result.Verify[0].Log), folder+"/verify-1.logchecked\n")
+	l.Has(l.Want(0, "collect", id).Stdout, "Host", "build")
+	l.Has(l.Want(0, "collect", id, "--answer").Stdout, "the answer")
+	l.Has(l.Want(0, "logs", id).Stdout, "the answer")
+	l.Has(l.Want(0, "diff", id).Stdout, "+untracked")
+	l.Same("the status", l.Want(0, "status", id).Get("[state,host]"), `["done","build"]`)
+	l.Same("the list", l.Want(0, "list", "--here", "--json").Get("0.host"), "build")
 	l.Want(0, "apply", id)
-	l.same("the work", l.Read("sub/seen.txt"), "edited\nuntracked\nMore\nBegin\n")
+	l.Same("the work", l.Read("sub/seen.txt"), "edited\nuntracked\nMore\nBegin\n")
 }
 
 func TestStartWarnsOfWhatStaysAtHome(t *testing.T) {
 	l := newLab(t)
 	older := l.older()
 	for _, c := range []struct{ file, warning string }{{".worktreeinclude", "names do not travel"}, {".gitmodules", "submodules and your work"}} {
-		l.same("a warning before "+c.file, strings.Contains(older.Want(0, append([]string{"run"}, task("say x")...)...).Stderr, c.warning), false)
+		l.Same("a warning before "+c.file, strings.Contains(older.Want(0, append([]string{"run"}, task("say x")...)...).Stderr, c.warning), false)
 		l.Write(c.file, "")
-		l.has(older.Want(0, append([]string{"run"}, task("say x")...)...).Stderr, c.warning)
+		l.Has(older.Want(0, append([]string{"run"}, task("say x")...)...).Stderr, c.warning)
 	}
 }
 
@@ -59,12 +59,12 @@ func TestNothingOfARunEntersTheHostsCommandLineOrEnvironment(t *testing.T) {
 	const secret, words = "tok-7f3a9c41d2e85b60", "marker $(touch pwned) `touch pwned` '; touch pwned"
 	home := l.With("SERVICE_TOKEN=" + secret)
 	id := home.Start(task("sh env > env.txt\nsay "+words, "--constraint", words)...)
-	l.has(home.Collect(id).Summary, words)
+	l.Has(home.Collect(id).Summary, words)
 	l.Want(0, "apply", id)
 	logins := l.Read(l.onHost("logins"))
 	for line := range strings.Lines(logins) {
 		if strings.HasPrefix(line, "command: ") {
-			l.same("the command", line, "command: delegate __serve\n")
+			l.Same("the command", line, "command: delegate __serve\n")
 		}
 	}
 	for _, text := range []string{secret, "marker", l.Root + "/", id} {
@@ -82,15 +82,15 @@ func TestAResumeFindsTheHostAndInherits(t *testing.T) {
 	schema := l.Write(filepath.Join(l.Root, "schema.json"), `{"type":"object"}`)
 	first := l.there("sh echo 1 > one.txt", "--verify", "test -e one.txt", "--output-schema", schema)
 	l.host.Want(0, "wait", first)
-	l.has(l.Want(2, "start", "--resume", first, "--on", "other", "-t", "x").Stderr, "its session is on build")
+	l.Has(l.Want(2, "start", "--resume", first, "--on", "other", "-t", "x").Stderr, "its session is on build")
 	second := l.Start("--resume", first, "-t", "fake: sh cat one.txt > two.txt", "--output-schema", "")
 	result := l.Collect(second)
-	l.same("the resume", []any{result.Status, *result.ParentRunID, *result.Host, len(result.Verify), result.HasOutput()}, []any{"successful", first, "build", 1, false})
-	l.same("the parent's output", l.Collect(first).Artifacts.Output != nil, true)
+	l.Same("the resume", []any{result.Status, *result.ParentRunID, *result.Host, len(result.Verify), result.HasOutput()}, []any{"successful", first, "build", 1, false})
+	l.Same("the parent's output", l.Collect(first).Artifacts.Output != nil, true)
 	l.down()
-	l.same("its own patch", l.Want(0, "diff", second, "--json").Get("paths|@ugly"), `["two.txt"]`)
+	l.Same("its own patch", l.Want(0, "diff", second, "--json").Get("paths|@ugly"), `["two.txt"]`)
 	l.Want(0, "apply", second)
-	l.same("the work", l.Read("one.txt")+l.Read("two.txt"), "1\n1\n")
+	l.Same("the work", l.Read("one.txt")+l.Read("two.txt"), "1\n1\n")
 }
 
 func TestEveryKindOfCloneTravels(t *testing.T) {
@@ -119,9 +119,9 @@ func TestEveryKindOfCloneTravels(t *testing.T) {
 				l.Git("-C", dir, "add", "file")
 				l.Git("-C", dir, "commit", "-qm", text)
 				id := l.there("sh git fsck --connectivity-only && git log >/dev/null && cp file copy-"+text, "--cwd", dir)
-				l.same("the status", l.Collect(id).Status, contracts.Successful)
+				l.Same("the status", l.Collect(id).Status, contracts.Successful)
 				l.Want(0, "apply", id)
-				l.same("the copy", l.Read(filepath.Join(dir, "copy-"+text)), text)
+				l.Same("the copy", l.Read(filepath.Join(dir, "copy-"+text)), text)
 			}
 		})
 	}
@@ -132,7 +132,7 @@ func TestBaseStartsClean(t *testing.T) {
 	l.Write("README.md", "dirty\n")
 	id := l.there("sh cp README.md copy", "--base", "HEAD")
 	l.Collect(id)
-	l.has(l.Want(0, "diff", id).Stdout, "+# Scratch")
+	l.Has(l.Want(0, "diff", id).Stdout, "+# Scratch")
 }
 
 func TestAFileTooLargeForAPatchComesHome(t *testing.T) {
@@ -140,7 +140,7 @@ func TestAFileTooLargeForAPatchComesHome(t *testing.T) {
 	id := l.there("sh head -c 67108865 /dev/zero > big")
 	l.Collect(id)
 	l.down()
-	l.same("its removal there", os.RemoveAll(l.Collect(id).Space.Path), nil)
+	l.Same("its removal there", os.RemoveAll(l.Collect(id).Space.Path), nil)
 	l.Want(0, "apply", id)
 	if info, err := os.Stat(filepath.Join(l.Repo, "big")); err != nil || info.Size() != 67108865 {
 		t.Fatal(info, err)
@@ -154,36 +154,36 @@ func TestAHostThatDoesNotAnswer(t *testing.T) {
 	l.Want(3, "collect", id)
 	l.Want(3, "wait", id, "--timeout", "0.2")
 	l.down()
-	l.same("the state", l.Want(0, "status", id).Get("state"), "unreachable")
-	l.same("the list", l.Want(0, "list", "--json").Get("0.state"), "unreachable")
-	l.has(l.Want(6, "collect", id).Stderr, "unreachable", "delegate wait "+id)
+	l.Same("the state", l.Want(0, "status", id).Get("state"), "unreachable")
+	l.Same("the list", l.Want(0, "list", "--json").Get("0.state"), "unreachable")
+	l.Has(l.Want(6, "collect", id).Stderr, "unreachable", "delegate wait "+id)
 	l.Want(6, "wait", id, "--timeout", "0.3")
 	l.Want(6, "diff", id)
 	l.Want(6, "doctor", "--on", "build")
-	l.has(l.Want(6, append([]string{"start"}, task("say no")...)...).Stderr, "nothing was started")
+	l.Has(l.Want(6, append([]string{"start"}, task("say no")...)...).Stderr, "nothing was started")
 	l.Want(0, "prune", "--keep", "0", "--yes")
-	l.same("the only run", l.onlyRun(), id)
+	l.Same("the only run", l.onlyRun(), id)
 
 	wait := l.background("wait", id)
 	l.letGo()
 	l.host.Want(0, "wait", id)
-	l.has(l.host.Want(0, "prune", "--keep", "0", "--yes").Stdout, "has not collected it")
+	l.Has(l.host.Want(0, "prune", "--keep", "0", "--yes").Stdout, "has not collected it")
 	l.up()
-	l.same("the wait", wait().Code, 0)
+	l.Same("the wait", wait().Code, 0)
 	l.wantOneLaunch()
 }
 
 func TestCancel(t *testing.T) {
 	l := newLab(t)
 	now, later, never := l.there("hang"), l.there("hang"), l.there("hang")
-	l.same("the cancel", l.Want(0, "cancel", now, "--json").Get("provenance"), "relay_aborted")
+	l.Same("the cancel", l.Want(0, "cancel", now, "--json").Get("provenance"), "relay_aborted")
 	l.down()
-	l.has(l.Want(6, "cancel", later).Stderr, "--force")
+	l.Has(l.Want(6, "cancel", later).Stderr, "--force")
 	l.Want(0, "cancel", never, "--force")
-	l.has(l.Collect(never).ContainmentEvidence, "unknown")
-	l.has(l.Want(2, "diff", never).Stderr, "given up")
+	l.Has(l.Collect(never).ContainmentEvidence, "unknown")
+	l.Has(l.Want(2, "diff", never).Stderr, "given up")
 	l.up()
-	l.same("the cancel that waited", l.Collect(later).Provenance.Primary, contracts.ByRelayAborted)
+	l.Same("the cancel that waited", l.Collect(later).Provenance.Primary, contracts.ByRelayAborted)
 	l.host.Want(0, "cancel", never)
 }
 
@@ -193,9 +193,9 @@ func TestCancellingACallerReachesTheHost(t *testing.T) {
 	outer := l.Start("-H", "claude", "-t", "fake: sh delegate start --on build -H exec -- sleep 600 > "+note+".tmp && mv "+note+".tmp "+note+"\nfake: hang")
 	l.UntilFile(note)
 	l.Want(0, "cancel", outer)
-	l.same("the host's run", l.host.Want(0, "list", "--json").Get("0.provenance"), "relay_aborted")
+	l.Same("the host's run", l.host.Want(0, "list", "--json").Get("0.provenance"), "relay_aborted")
 	nested := l.Collect(l.host.Want(0, "list", "--json").Get("0.run_id").Str)
-	l.same("its lineage", []any{*nested.CallerRunID, *nested.Depth}, []any{outer, 2})
+	l.Same("its lineage", []any{*nested.CallerRunID, *nested.Depth}, []any{outer, 2})
 }
 
 func TestAKilledCommandNeverRunsATaskTwice(t *testing.T) {
@@ -206,9 +206,9 @@ func TestAKilledCommandNeverRunsATaskTwice(t *testing.T) {
 			l.With("DELEGATE_FAILPOINT="+point).Want(-1, append([]string{"run"}, task(l.held())...)...)
 			id := l.onlyRun()
 			first, second := l.background("wait", id), l.background("wait", id)
-			l.same("the waits", []int{first().Code, second().Code}, []int{0, 0})
+			l.Same("the waits", []int{first().Code, second().Code}, []int{0, 0})
 			l.wantOneLaunch()
-			l.has(l.Want(0, "diff", id).Stdout, "+done")
+			l.Has(l.Want(0, "diff", id).Stdout, "+done")
 		})
 	}
 }
@@ -221,7 +221,7 @@ func TestAStartWithNoReplyIsSettledOnce(t *testing.T) {
 			l.profile("export DELEGATE_FAILPOINT=" + point)
 			out := l.Want(6, append([]string{"start"}, task(l.held())...)...)
 			id := out.Get("run_id").Str
-			l.has(out.Stderr, "delegate wait "+id)
+			l.Has(out.Stderr, "delegate wait "+id)
 			l.profile("")
 			l.Want(0, "wait", id)
 			l.wantOneLaunch()
@@ -231,7 +231,7 @@ func TestAStartWithNoReplyIsSettledOnce(t *testing.T) {
 
 func TestRefusalsLeaveNothing(t *testing.T) {
 	l := newLab(t)
-	refused := func(want string, out interface{ String() string }) { l.has(out.String(), "exit 2", want) }
+	refused := func(want string, out interface{ String() string }) { l.Has(out.String(), "exit 2", want) }
 	start := func(flags ...string) []string { return append([]string{"start"}, task("say x", flags...)...) }
 	refused("starts with -", l.Run(start("--on=-oProxyCommand=false")...))
 	refused("starts with -", l.Run("doctor", "--on=me@-x"))
@@ -240,14 +240,14 @@ func TestRefusalsLeaveNothing(t *testing.T) {
 	refused("names no commit", l.Run(start("--base", "nowhere")...))
 	refused("not UTF-8", l.Run(start("--verify", "\xff")...))
 	refused("--timeout is 0", l.Run(start("--timeout", "0")...))
-	l.same("logins so far", exists(l.onHost("logins")), false)
+	l.Same("logins so far", exists(l.onHost("logins")), false)
 	refused("on build: --branch", l.Run(start("--branch", "a..b")...))
 	refused("DELEGATE_REMOTE_BIN", l.With("DELEGATE_REMOTE_BIN=/no such/delegate").Run(start()...))
 	refused("lacks --verify", l.filtered(`s/"option:verify",//`).Run(start("--verify", "true")...))
 	refused("speaks protocol 2", l.filtered(`s/"protocol":1/"protocol":2/`).Run(start()...))
 	l.profile("export DELEGATE_BIN_CLAUDE=/nowhere")
 	refused("on build:", l.Run(start()...))
-	l.same("the runs", l.Want(0, "list").Stdout+l.host.Want(0, "list").Stdout, "")
+	l.Same("the runs", l.Want(0, "list").Stdout+l.host.Want(0, "list").Stdout, "")
 }
 
 func TestWhatComesBackIsChecked(t *testing.T) {
@@ -270,10 +270,10 @@ func TestWhatComesBackIsChecked(t *testing.T) {
 		{`s/^    "aa_bb.txt"/    "..\/bb.txt"/`, "repository that was not sent", 9},
 		{`s/^x$/y/`, "content is gone", 9},
 	} {
-		l.has(l.filtered(c.edit).Want(c.code, "collect", id).Stderr, c.want)
-		l.same("a result", exists(filepath.Join(l.Runs, id, "result.json")), false)
+		l.Has(l.filtered(c.edit).Want(c.code, "collect", id).Stderr, c.want)
+		l.Same("a result", exists(filepath.Join(l.Runs, id, "result.json")), false)
 	}
-	l.same("the result", l.Collect(id).Status, contracts.Successful)
+	l.Same("the result", l.Collect(id).Status, contracts.Successful)
 }
 
 func TestAPatchThatNamesAnotherRepositoryStaysOnItsHost(t *testing.T) {
@@ -288,7 +288,7 @@ func TestAPatchThatNamesAnotherRepositoryStaysOnItsHost(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l.has(l.Want(9, "collect", id).Stderr, "repository that was not sent")
+	l.Has(l.Want(9, "collect", id).Stderr, "repository that was not sent")
 }
 
 func TestARunWhoseSupervisorDiesThereIsRecovered(t *testing.T) {
@@ -297,14 +297,14 @@ func TestARunWhoseSupervisorDiesThereIsRecovered(t *testing.T) {
 	id := l.there("sh echo x > a.txt")
 	l.UntilStatus(id, "state", "lost")
 	result := l.Collect(id)
-	l.same("the result", []any{result.Provenance.Primary, result.DirtyPathsChanged}, []any{"supervisor_lost", []string{"a.txt"}})
+	l.Same("the result", []any{result.Provenance.Primary, result.DirtyPathsChanged}, []any{"supervisor_lost", []string{"a.txt"}})
 }
 
 func TestDoctor(t *testing.T) {
 	l := newLab(t)
 	out := l.Want(0, "doctor", "--on", "build", "--json")
-	l.same("the report", out.Get(`[remote.host,remote.lacks.#,runs.dir,harnesses.#(harness=="claude").condition]`), `["build",0,"`+l.host.Runs+`","installed"]`)
-	l.has(l.filtered(`s/"option:confine",//`).Want(0, "doctor", "--on", "build").Stdout, "connected", "lacks --confine")
+	l.Same("the report", out.Get(`[remote.host,remote.lacks.#,runs.dir,harnesses.#(harness=="claude").condition]`), `["build",0,"`+l.host.Runs+`","installed"]`)
+	l.Has(l.filtered(`s/"option:confine",//`).Want(0, "doctor", "--on", "build").Stdout, "connected", "lacks --confine")
 }
 
 func TestAHostThatSharesTheRunsFolder(t *testing.T) {
@@ -313,7 +313,7 @@ func TestAHostThatSharesTheRunsFolder(t *testing.T) {
 	id := l.there("sh echo x > a.txt")
 	l.Want(0, "wait", id)
 	l.Want(0, "apply", l.onlyRun())
-	l.same("the work", l.Read("a.txt"), "x\n")
+	l.Same("the work", l.Read("a.txt"), "x\n")
 }
 
 func TestAHostThatHasLostTheRun(t *testing.T) {
@@ -321,8 +321,8 @@ func TestAHostThatHasLostTheRun(t *testing.T) {
 	id := l.there("say x")
 	l.host.Want(0, "wait", id)
 	l.profile("export DELEGATE_RUNS_DIR=" + l.onHost("other"))
-	l.has(l.Want(6, "wait", id).Stdout, "does not have")
-	l.same("the cancel", l.Want(0, "cancel", id, "--json").Get("status"), "abandoned")
+	l.Has(l.Want(6, "wait", id).Stdout, "does not have")
+	l.Same("the cancel", l.Want(0, "cancel", id, "--json").Get("status"), "abandoned")
 }
 
 func TestFirstRunsStartTogether(t *testing.T) {
@@ -333,7 +333,7 @@ func TestFirstRunsStartTogether(t *testing.T) {
 	}
 	for _, run := range runs {
 		out := run()
-		l.same(out.Stderr, out.Get("[status,dirty_paths_changed]|@ugly"), `["successful",["README.md"]]`)
+		l.Same(out.Stderr, out.Get("[status,dirty_paths_changed]|@ugly"), `["successful",["README.md"]]`)
 	}
 }
 
@@ -344,7 +344,7 @@ func TestANamedSpaceGathersWork(t *testing.T) {
 	second := l.there("sh cp one.txt two.txt", "--space-name", "shared")
 	l.Collect(second)
 	l.Want(0, "apply", second)
-	l.same("the work", l.Read("one.txt")+l.Read("two.txt"), "1\n1\n")
+	l.Same("the work", l.Read("one.txt")+l.Read("two.txt"), "1\n1\n")
 	l.prune()
 	l.wantNothingLeft()
 }
@@ -355,17 +355,17 @@ func TestASpaceNameOnAHostBelongsToOneCheckout(t *testing.T) {
 	l.Git("worktree", "add", "-q", other)
 	first := l.Collect(l.there("sh touch first", "--space-name", "fix"))
 	second := l.Collect(l.there("sh test ! -e first", "--space-name", "fix", "--cwd", other))
-	l.same("the second run", []any{second.Status, second.Space.Path == first.Space.Path}, []any{"successful", false})
+	l.Same("the second run", []any{second.Status, second.Space.Path == first.Space.Path}, []any{"successful", false})
 }
 
 func TestWhatACheckWritesOnAHostComesHomeAndCanBeReverted(t *testing.T) {
 	l := newLab(t)
 	id := l.there("sh echo x > a.txt", "--verify", "echo formatted > README.md")
-	l.same("what came along", l.Collect(id).BroughtAlong, []string{"README.md"})
+	l.Same("what came along", l.Collect(id).BroughtAlong, []string{"README.md"})
 	l.Want(0, "apply", id)
-	l.same("the check's file", l.Read("README.md"), "formatted\n")
+	l.Same("the check's file", l.Read("README.md"), "formatted\n")
 	l.Want(0, "apply", id, "--revert")
-	l.has(l.prune().Stdout, "unapplied work")
+	l.Has(l.prune().Stdout, "unapplied work")
 }
 
 func TestMemoryStaysAtHome(t *testing.T) {
@@ -375,8 +375,8 @@ func TestMemoryStaysAtHome(t *testing.T) {
 	l.Collect(first)
 	second := l.Start("--resume", first, "-t", "Go on")
 	l.Collect(second)
-	l.has(l.Read(filepath.Join(l.Runs, second, "prompt.txt")), "Pinned at home", "Learnt there")
-	l.same("the entries", l.Want(0, "memory", "list", "api", "--json").Get("entries.#.verdict"), `["accepted","accepted"]`)
+	l.Has(l.Read(filepath.Join(l.Runs, second, "prompt.txt")), "Pinned at home", "Learnt there")
+	l.Same("the entries", l.Want(0, "memory", "list", "api", "--json").Get("entries.#.verdict"), `["accepted","accepted"]`)
 	there, _ := filepath.Glob(filepath.Join(l.host.Home, ".local", "state", "delegate", "memory"))
-	l.same("the host's memories", len(there), 0)
+	l.Same("the host's memories", len(there), 0)
 }

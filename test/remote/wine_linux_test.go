@@ -56,10 +56,10 @@ func TestWineAsHost(t *testing.T) {
 	l.Setenv("DELEGATE_SSH_TIMEOUT", "1m")
 	l.Want(0, "doctor", "--on", "build")
 	for _, missing := range []string{"nowhere", `C:\no where\delegate.exe`} {
-		l.has(l.With("DELEGATE_REMOTE_BIN="+missing).Run("doctor", "--on", "build").Stderr, "does not start there")
+		l.Has(l.With("DELEGATE_REMOTE_BIN="+missing).Run("doctor", "--on", "build").Stderr, "does not start there")
 	}
-	l.has(l.With(`DELEGATE_REMOTE_BIN=C:\%OS%\delegate.exe`).Want(2, "doctor", "--on", "build").Stderr, "would interpret")
-	l.has(l.Want(2, append([]string{"start"}, task("say hi", "--confine")...)...).Stderr, "--confine", "only Linux")
+	l.Has(l.With(`DELEGATE_REMOTE_BIN=C:\%OS%\delegate.exe`).Want(2, "doctor", "--on", "build").Stderr, "would interpret")
+	l.Has(l.Want(2, append([]string{"start"}, task("say hi", "--confine")...)...).Stderr, "--confine", "only Linux")
 
 	binary := l.host.Write(l.onHost("Tools (x64) & co/delegate.exe"), l.Read(os.Getenv("WINEPREFIX")+"/drive_c/delegate/delegate.exe"))
 	l.Setenv("DELEGATE_REMOTE_BIN", rig.OnDriveC(binary))
@@ -84,15 +84,15 @@ func (l *lab) roundTrip(newline, latch string) {
 	l.letGo()
 	l.Want(0, "wait", id)
 	result := l.Collect(id)
-	l.same("the paths", result.DirtyPathsChanged, []string{"../libs/one/new", "src/deep/edited", "src/deep/list"})
-	l.has(l.Want(0, "diff", id).Stdout, "+++ b/src/deep/list", "+two")
+	l.Same("the paths", result.DirtyPathsChanged, []string{"../libs/one/new", "src/deep/edited", "src/deep/list"})
+	l.Has(l.Want(0, "diff", id).Stdout, "+++ b/src/deep/list", "+two")
 	l.Want(0, "apply", id)
-	l.same("the list", l.Read("src/deep/list"), lines("1 two 3 4 5"))
-	l.same("the edited file", l.Read("src/deep/edited"), lines("committed"))
-	l.same("the library's file", l.Read(filepath.Join(library, "new")), "made")
+	l.Same("the list", l.Read("src/deep/list"), lines("1 two 3 4 5"))
+	l.Same("the edited file", l.Read("src/deep/edited"), lines("committed"))
+	l.Same("the library's file", l.Read(filepath.Join(library, "new")), "made")
 
 	hung := l.there("hang")
 	l.UntilStatus(hung, "state", "running")
 	l.Want(0, "cancel", hung)
-	l.same("the cancelled run", l.Collect(hung).Provenance.Primary, contracts.ByRelayAborted)
+	l.Same("the cancelled run", l.Collect(hung).Provenance.Primary, contracts.ByRelayAborted)
 }
