@@ -181,10 +181,13 @@ func (d *day) auditLeftovers() {
 
 // discard gives work up. If its run was lost in its checks, that first takes the remedy which the refusal names.
 func (d *day) discard(id string) {
-	refusal := d.delegate("discard", id).Stderr
+	out := d.delegate("discard", id)
+	refusal := out.Stderr
 	if kept := regexp.MustCompile(`the space "([^"]+)" holds whatever was written after the closing`).FindStringSubmatch(refusal); kept != nil {
 		d.tally.add("spaces kept for a person", "lost in its checks")
 		d.Want(0, "space", "release", kept[1], "--force")
 		d.Want(0, "discard", id)
+	} else if out.Code != 0 {
+		d.Errorf("stuck: %s cannot be discarded: %s", id, refusal)
 	}
 }
