@@ -97,8 +97,8 @@ func (r *Run) send(ctx context.Context, c *conn.Conn) (*contracts.Started, error
 	}
 	defer disk.Remove(pack.Name())
 	defer pack.Close()
-	req := wire.Request{Op: wire.OpStart, RunID: r.ID(), Order: &order.RemoteOrder, Sets: len(order.Sets)}
 	files, err := payload.Send(ctx, c, r.Folder, r.Meta, &order, pack)
+	req := wire.Request{Op: wire.OpStart, RunID: r.ID(), Order: &order.RemoteOrder, Sets: len(order.Sets)}
 	if err == nil && r.excerpt != nil {
 		var meta []byte
 		if meta, err = r.excerpt.Meta(); err == nil {

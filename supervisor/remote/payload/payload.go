@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -66,13 +65,11 @@ func Send(ctx context.Context, c *conn.Conn, folder journal.Folder, m *contracts
 		return nil, nil
 	}
 	s := &sender{Folder: folder, Meta: m, conn: c, order: order}
+	if err := s.joinSets(ctx); err != nil {
+		return nil, err
+	}
 	paths := map[string]string{}
 	for i, store := range order.Sets {
-		// A file that a patch leaves out is in a work tree here, which the host cannot read.
-		if set, err := change.Load(store); err == nil && len(set.Omitted()) > 0 {
-			return nil, contracts.Refusef("an earlier task's patch leaves out %s, which is over 64 MiB, so it cannot travel; "+
-				"run this task on this machine", strings.Join(set.Omitted(), ", "))
-		}
 		paths[change.StoreFile(wire.SetDir(i))] = change.StoreFile(store)
 	}
 	if err := s.addSubmodules(ctx); err != nil {
