@@ -34,6 +34,7 @@ const (
 	CommandStarted    Step = "command_started"
 	Checked           Step = "checked"
 	ChecksEnded       Step = "checks_ended"
+	WritesCopied      Step = "writes_copied"
 	Described         Step = "described"
 	Scored            Step = "scored"
 	Proved            Step = "proved"

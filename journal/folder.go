@@ -26,6 +26,8 @@ const (
 	GitDir      = "git"
 	// StartFile lists what was uncommitted when the run made its space.
 	StartFile = "start.json"
+	// AfterSnapshotDir has copies of what was written in the space during checks that were lost.
+	AfterSnapshotDir = "after-snapshot"
 	// TakenBackDir has copies of what was taken out of the space when the run joined it.
 	TakenBackDir = "taken-back"
 	OldHooksDir  = "old-hooks"

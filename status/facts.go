@@ -51,8 +51,8 @@ type Facts struct {
 	Scored *contracts.Entry
 	// SteeredTo is the run that is to go on, if a steer stops this one.
 	SteeredTo string
-	// Unrewound says what a rewind left in place.
-	Unrewound string
+	// Unrewound says what a rewind left in place, and Copied what a collector kept of the writes during lost checks.
+	Unrewound, Copied string
 	// Beat is the supervisor's last sign of life.
 	Beat contracts.Time
 }
@@ -96,6 +96,8 @@ func (f *Facts) Add(e contracts.Entry) {
 		f.ProofSets = e.Earlier
 	case contracts.Rewound:
 		f.Unrewound = e.Detail
+	case contracts.WritesCopied:
+		f.Copied = e.Detail
 	case contracts.CommandStarted:
 		f.Command = &e
 	case contracts.Session:

@@ -87,8 +87,10 @@ func Result(f *Facts, folder journal.Folder, ended contracts.Time, realPath func
 	addGit(&r, f, realPath)
 	addProof(&r, f)
 	addScore(&r, f)
-	if f.Unrewound != "" {
-		r.Warnings = append(slices.Clone(r.Warnings), f.Unrewound)
+	for _, warning := range []string{f.Unrewound, f.Copied} {
+		if warning != "" {
+			r.Warnings = append(slices.Clone(r.Warnings), warning)
+		}
 	}
 	r.ContainmentEvidence = containment(f, &r)
 	return r

@@ -251,3 +251,8 @@ func SaveBaseline(ctx context.Context, root, store string, cache *StatusCache, s
 	_, err := r.write(ctx, c, store)
 	return err
 }
+
+// MoveBaseline has the baseline of one store replace that of another.
+func MoveBaseline(from, to string) error {
+	return journal.MoveDurably(filepath.Join(from, baselineFile), filepath.Join(to, baselineFile))
+}

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -58,15 +59,15 @@ func Guard(join run.Join) error {
 	return nil
 }
 
-// stopLeftovers keeps a lost run's helpers from writing until somebody collects it.
+// stopLeftovers keeps a lost run's helpers, setup or check from writing until somebody collects it.
 func (r *Run) stopLeftovers() error {
 	f, err := r.Replay()
-	if err != nil || !f.Launched() {
+	if err != nil || !f.Launched() && f.Command == nil {
 		return err
 	}
-	tree := r.tree(f.Child)
+	tree := r.tree(cmp.Or(f.Command, f.Child))
 	tree.Watched = true
-	if left, _ := tree.Scan(); len(left) > 0 && (!r.Meta.KeepBackground || f.Interrupted()) {
+	if left, _ := tree.Scan(); len(left) > 0 && (!r.Meta.KeepBackground || f.Interrupted() || f.Command != nil) {
 		r.sweep(tree, f.Interrupted(), false)
 	}
 	return nil

@@ -156,6 +156,12 @@ func (s *supervision) await(ctx context.Context, base proc.Command, shellName, s
 		return nil, fmt.Sprintf("could not start: %v", err)
 	}
 	prepare.MakeWritable(command)
+	// If we die, nothing else would end the command until somebody collects the run.
+	standby, err := proc.NewStandby([]string{GuardCommand}, nil, nil)
+	if err != nil {
+		return nil, fmt.Sprintf("could not start: %v", err)
+	}
+	defer standby.Dismiss()
 	launcher, err := proc.NewLauncher(command, proc.Stdio{Out: pipe.W, Err: pipe.W})
 	if err == nil {
 		// If we die, this finds one that has cleared its environment.

@@ -1,7 +1,6 @@
 package space
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -101,18 +100,8 @@ func (r Record) undone(ctx context.Context, wrote change.Set, store string) ([]s
 		case !c.After.Exists():
 			return !unsaved.IsByProduct(c.Path)
 		}
-		return (c.After.Same(committed[c.Path]) || isOurs && c.After.Same(ours.Before)) && !reformatted(c)
+		return (c.After.Same(committed[c.Path]) || isOurs && c.After.Same(ours.Before)) && !c.Reformatted()
 	}).Paths(), nil
-}
-
-// reformatted reports whether a change is to white space alone.
-func reformatted(c change.File) bool {
-	if !c.Before.Exists() || c.Omitted() {
-		return false
-	}
-	before, errBefore := c.Before.Bytes()
-	after, errAfter := c.After.Bytes()
-	return errBefore == nil && errAfter == nil && bytes.Equal(bytes.Join(bytes.Fields(before), nil), bytes.Join(bytes.Fields(after), nil))
 }
 
 // belongsInPatch is false for the caches and logs that a project has forgotten to ignore.
@@ -199,15 +188,20 @@ func EndChecks(ctx context.Context, path string, add Additions, cache *gitstate.
 }
 
 // AbandonChecks puts back what was set aside for checks whose supervisor has died.
-// With theirs, all that has been written since counts as the checks' writes:
-// nobody edits a flow's spaces, and a retry must not pass because of those writes.
-func AbandonChecks(ctx context.Context, path string, theirs bool) error {
+// With theirs, all that has been written since BeginChecks counts as the checks' writes, on which
+// no retry may pass. Without, it counts as edits: the run is taken to have left before its checks.
+func AbandonChecks(ctx context.Context, path, run string, theirs bool) error {
 	return withRecord(ctx, path, func(r *Record) error {
-		err := r.endAside(ctx)
-		if err == nil && theirs {
+		if err := r.endAside(ctx); err != nil {
+			return err
+		} else if theirs {
 			_, err = gitstate.Measure(ctx, r.checksStore(), nil)
+			return err
+		} else if err := gitstate.MoveBaseline(r.checksStore(), sidecar(path, baselines)); err != nil {
+			return err
 		}
-		return err
+		r.Active = slices.DeleteFunc(r.Active, func(other string) bool { return other == run })
+		return errors.Join(r.write(records), os.RemoveAll(r.checksStore()))
 	})
 }
 

@@ -130,7 +130,7 @@ func Leave(ctx context.Context, path, run string, cache *gitstate.StatusCache) e
 		}
 		r.Active = slices.Delete(r.Active, at, at+1)
 		// Of runs that overlap, the last to end saw what stayed, so its patch goes on top.
-		// One that was lost in its checks stays active, but has its result and keeps its place.
+		// One that was lost may stay active, but has its result and keeps its place.
 		later := slices.DeleteFunc(slices.Clone(r.Active), func(other string) bool { return journal.Folder(other).Has(journal.ResultFile) })
 		r.Runs = slices.DeleteFunc(r.Runs, func(other string) bool { return other == run || slices.Contains(later, other) })
 		r.Runs = slices.Concat(r.Runs, []string{run}, later)

@@ -251,6 +251,15 @@ func (m *matrix) sideRoads(t *testing.T) {
 			l.Errorf("the score is %v, or what it wrote is left", result.Score)
 		}
 	})
+	m.at(t, "writes_copied", func(l lab, v victim) {
+		id := l.With("DELEGATE_FAILPOINT=checked").Start(agent.args(":", "--space", "--verify", "touch made")...)
+		v.delegate("collect", id, "--wait", "60")
+		result := l.audit(id)
+		l.Want(0, "discard", id)
+		if journal.Exists(result.Space.Path) || !journal.Exists(filepath.Join(l.Runs, id, journal.AfterSnapshotDir, "made")) {
+			l.Error("the space is left, or what was written there is lost")
+		}
+	})
 	m.at(t, "spawn_failed", func(l lab, v victim) {
 		broken := l.Write(l.home("broken"), "#!/no/such/interpreter\n")
 		l.must(os.Chmod(broken, 0o700))

@@ -93,3 +93,13 @@ func MatchEndings(text []byte, size int) []byte {
 	}
 	return text
 }
+
+// Reformatted reports whether the change is to white space alone.
+func (c File) Reformatted() bool {
+	if !c.Before.Exists() || c.Omitted() {
+		return false
+	}
+	before, errBefore := c.Before.Bytes()
+	after, errAfter := c.After.Bytes()
+	return errBefore == nil && errAfter == nil && bytes.Equal(bytes.Join(bytes.Fields(before), nil), bytes.Join(bytes.Fields(after), nil))
+}
