@@ -138,12 +138,15 @@ func quoteBytes(s string, high bool) string {
 	return string(append(out, '"'))
 }
 
-// Quoted spells a path as `git -c core.quotePath=false status --porcelain` does.
+// Quoted spells a path as `git -c core.quotePath=false status --porcelain` does, unless a terminal would obey that.
 func Quoted(n Name) string {
 	s := string(n)
-	valid := utf8.ValidString(s)
-	if !valid || strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r == 0x7f || r == '"' || r == '\\' }) {
-		return quoteBytes(s, !valid)
+	raw := quoteBytes(s, false)
+	if plaintext.Printable(raw) != raw {
+		return QuoteC(s)
+	}
+	if strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r == 0x7f || r == '"' || r == '\\' }) {
+		return raw
 	}
 	return s
 }
