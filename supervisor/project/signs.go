@@ -89,12 +89,19 @@ func hasTestTarget(t tree) bool {
 			text = t.text(name)
 		}
 	}
-	for line := range strings.Lines(text) {
+	defines := 0
+	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
+		// The lines of a define are a variable's value.
+		if strings.HasPrefix(line, "define ") {
+			defines++
+		} else if strings.HasPrefix(line, "endef") {
+			defines--
+		}
 		line, _, _ = strings.Cut(line, "#")
 		targets, rest, isRule := strings.Cut(line, ":")
 		rest, _, _ = strings.Cut(rest, ";")
 		sets := strings.Contains(targets+rest, "=")
-		if isRule && !sets && !strings.HasPrefix(line, "\t") && slices.Contains(strings.Fields(targets), "test") {
+		if isRule && defines == 0 && !sets && !strings.HasPrefix(line, "\t") && slices.Contains(strings.Fields(targets), "test") {
 			return true
 		}
 	}

@@ -70,5 +70,10 @@ func scalar(text string) string {
 // pattern is the line of a .worktreeinclude that matches one name. Only a
 // wildcard can stand for the end of a line.
 func pattern(name git.Name) string {
-	return "/" + strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, "\n", "?", "\r", "?").Replace(string(name))
+	line := "/" + strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, "\n", "?", "\r", "?").Replace(string(name))
+	// Git drops the blanks at the end of a line.
+	if start, blank := strings.CutSuffix(line, " "); blank {
+		return start + `\ `
+	}
+	return line
 }
