@@ -180,12 +180,14 @@ soak:
 	$(IN_MEMORY) $(GO_TEST) -v -tags soak -run Soak -timeout 60m ./test/life -soak.seed=$(or $(SEED),1) \
 		-soak.runs=$(or $(RUNS),2000) -soak.days=$(or $(DAYS),20) -soak.at-once=$(or $(AT_ONCE),12)
 
-# go test fuzzes one target at a time.
+# go test fuzzes one target at a time. By default it spends a minute on shortening each new input, and its own -fuzztime
+# can end in a false "context deadline exceeded", which an interrupt does not.
 fuzz:
 	@set -e; for file in $$(git grep -l '^func Fuzz' -- '*_test.go'); do \
 		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$file); do \
 			echo "$$file: $$target"; \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file); \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzzminimizetime 100x \
+				-exec 'timeout --foreground --preserve-status -s INT $(FUZZTIME)' ./$$(dirname $$file); \
 		done; \
 	done
 
