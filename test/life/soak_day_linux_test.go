@@ -231,6 +231,8 @@ func (d *day) report() {
 	}
 	if d.Failed() {
 		d.Log(strings.Join(d.diary, "\n"))
+		// No seed brings a day's timing back, so its journals are all there is to go by.
+		d.Logf("the day's files are copied to %s", d.Shell(`kept=$(mktemp -d /tmp/soak.XXXXXX); cp -a ../. $kept; echo $kept`).Stdout)
 	}
 }
 
