@@ -32,11 +32,11 @@ func stdio(ctx context.Context) mcp.Transport {
 	// A signal then ends the calls as a client that has gone does.
 	context.AfterFunc(ctx, func() { passed.Close() })
 	// A read of stdin cannot be broken off. An os.File keeps the writes of the SDK and of the filter apart.
-	go func() { passed.CloseWithError(filter(bufio.NewReaderSize(os.Stdin, 64<<10), passed)) }()
+	go func() { passed.CloseWithError(filter(bufio.NewReaderSize(os.Stdin, 64<<10), passed, os.Stdout)) }()
 	return &mcp.IOTransport{Reader: messages, Writer: os.Stdout, MaxLineLength: -1}
 }
 
-func filter(in *bufio.Reader, passed io.Writer) error {
+func filter(in *bufio.Reader, passed, client io.Writer) error {
 	var good, bad bool
 	for {
 		line, tooLong, readErr := readLine(in)
@@ -46,7 +46,7 @@ func filter(in *bufio.Reader, passed io.Writer) error {
 		if len(line) > 0 {
 			if fault := check(line, tooLong); fault != nil {
 				bad = true
-				err = refuse(line, fault)
+				err = refuse(client, line, fault)
 			} else {
 				good = true
 				_, err = passed.Write(append(line, '\n'))
@@ -93,7 +93,7 @@ func check(line []byte, tooLong bool) *jsonrpc.Error {
 }
 
 // refuse answers a bad line under its id, if that can be found, so that its sender need not wait.
-func refuse(line []byte, why *jsonrpc.Error) error {
+func refuse(client io.Writer, line []byte, why *jsonrpc.Error) error {
 	id := json.RawMessage(gjson.GetBytes(line, "id").Raw)
 	if last := regexp.MustCompile(`"id": ?(\d+|"[^"]*")}\s*$`).FindSubmatch(line[max(0, len(line)-256):]); last != nil {
 		id = last[1]
@@ -107,7 +107,7 @@ func refuse(line []byte, why *jsonrpc.Error) error {
 		Error   *jsonrpc.Error  `json:"error"`
 	}{"2.0", id, why})
 	if err == nil {
-		_, err = os.Stdout.Write(append(data, '\n'))
+		_, err = client.Write(append(data, '\n'))
 	}
 	return err
 }

@@ -81,3 +81,20 @@ func FuzzBounds(f *testing.F) {
 		}
 	})
 }
+
+func FuzzWhen(f *testing.F) {
+	f.Add("a.b.c >= -9.5")
+	f.Add("a.x!='b = c'")
+	f.Fuzz(func(t *testing.T, text string) {
+		read := func(text string) (*contracts.When, error) {
+			return newChecked("").readWhen(&document.Node{Text: text}, &contracts.Task{Needs: []string{"a", "a.b"}}, nil)
+		}
+		w, err := read(text)
+		if err != nil {
+			return
+		}
+		if again, err := read(w.Task + "." + w.Field + " " + w.Op + " " + w.Value); err != nil || *again != *w || !json.Valid([]byte(w.Value)) {
+			t.Fatalf("%+v became %+v, %v", w, again, err)
+		}
+	})
+}

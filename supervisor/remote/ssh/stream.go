@@ -58,13 +58,15 @@ func (f Failure) Permanent() bool {
 const cmdNotFound = 9009
 
 // Explain says, after End, what went wrong. If the stream never worked, it adds what to do.
-func (s *Stream) Explain(worked bool) Failure {
+func (s *Stream) Explain(worked bool) Failure { return s.explain(worked, s.ExitCode()) }
+
+func (s *Stream) explain(worked bool, code int) Failure {
 	said := logs.NewRedactor(logs.Secrets(os.Environ())).Log(string(s.stderr))
 	lines := strings.FieldsFunc(said, func(r rune) bool { return r == '\n' || r == '\r' })
 	cause := cmp.Or(clause(strings.Join(lines[max(0, len(lines)-2):], " ")), "the connection was closed")
 	name := s.Binary[1+strings.LastIndexAny(s.Binary, `/\`):]
 	complaint := s.complaintAbout(name, lines)
-	switch code := s.ExitCode(); {
+	switch {
 	case worked:
 	case strings.HasPrefix(cause, sshVar+":"):
 		cause += "; mend " + sshVar

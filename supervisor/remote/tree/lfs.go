@@ -52,19 +52,26 @@ func LFSObjects(ctx context.Context, c git.Checkout, commit string) (map[string]
 	}
 	folders, err := lfsFolders(ctx, c)
 	objects := map[string]LFSObject{}
-	for line := range strings.SplitSeq(listing, "\n") {
-		fields := strings.SplitN(line, " ", 3) // the id, a mark and the name
-		if _, ok := wire.LFSFile(fields[0]); !ok || len(fields) < 3 {
-			continue
-		}
-		oid := fields[0]
-		object := LFSObject{Names: append(objects[oid].Names, git.Name(fields[2]))}
+	for oid, names := range parseLFSListing(listing) {
+		object := LFSObject{Names: names}
 		if i := slices.IndexFunc(folders, func(dir string) bool { return journal.Exists(filepath.Join(dir, wire.LFSPath(oid))) }); i >= 0 {
 			object.Path = git.Real(folders[i], wire.LFSPath(oid))
 		}
 		objects[oid] = object
 	}
 	return objects, err
+}
+
+// parseLFSListing returns the names of each object. Git LFS does not quote them, so one ends at its first line break.
+func parseLFSListing(listing string) map[string][]git.Name {
+	names := map[string][]git.Name{}
+	for line := range strings.SplitSeq(listing, "\n") {
+		fields := strings.SplitN(line, " ", 3) // the id, a mark and the name
+		if _, ok := wire.LFSFile(fields[0]); ok && len(fields) == 3 {
+			names[fields[0]] = append(names[fields[0]], git.Name(fields[2]))
+		}
+	}
+	return names
 }
 
 // lfsFolders asks where the objects are, which settings and borrowed repositories decide.
