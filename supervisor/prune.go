@@ -21,7 +21,15 @@ func (d *Service) Prune(ctx context.Context, limits Limits, remove bool) (*contr
 	return prune.Of(d.store).Prune(ctx, limits, remove)
 }
 
-// AutoPrune removes some finished runs, other than the one just collected, that are older than days.
-func (d *Service) AutoPrune(ctx context.Context, collected string, days float64) {
-	prune.Of(d.store).Auto(ctx, collected, days)
+// AutoPrune removes some finished runs, other than those just collected, that are older than days.
+func (d *Service) AutoPrune(ctx context.Context, days float64, collected ...string) {
+	prune.Of(d.store).Auto(ctx, days, collected...)
+}
+
+// PruneAfterWait is AutoPrune if any of the work was on another host, since a wait collects that from there.
+func (d *Service) PruneAfterWait(ctx context.Context, ids []string) {
+	// `collect` tells of a bad setting.
+	if days, err := prune.Days(); err == nil && len(prune.Of(d.store).HostsOf(ids)) > 0 {
+		d.AutoPrune(ctx, days, ids...)
+	}
 }

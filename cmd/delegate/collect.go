@@ -73,7 +73,7 @@ func (f *resultFormat) print(c *call, service *supervisor.Service, id string, ou
 		err = c.write(text)
 	}
 	if err == nil {
-		service.AutoPrune(c.ctx, id, f.pruneDays)
+		service.AutoPrune(c.ctx, f.pruneDays, id)
 	}
 	return err
 }

@@ -26,6 +26,9 @@ func waitCommand(flags *pflag.FlagSet) func(*call) error {
 		if err != nil {
 			return err
 		}
+		if code == contracts.ExitDone || code == contracts.ExitNegative {
+			service.PruneAfterWait(c.ctx, c.args)
+		}
 		return exit(code)
 	})
 }

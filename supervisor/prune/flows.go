@@ -32,7 +32,7 @@ func (p *pruning) pruneFlows(ctx context.Context, old func(journal.ID) bool) (un
 			}
 			continue
 		}
-		if d.offline {
+		if d.unasked {
 			f.Offline()
 		}
 		due, why := dueAmong(keeps, f.Runs(), d.store.Folder, "its flow "+id+" has other runs that stay")

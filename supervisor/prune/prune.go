@@ -14,6 +14,7 @@ import (
 	"delegate/supervisor/local"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/remote"
+	"delegate/supervisor/remote/serve"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 	"delegate/supervisor/space/apply"
@@ -31,8 +32,9 @@ const DefaultDays = 30
 // Pruner prunes one runs folder.
 type Pruner struct {
 	store journal.Store
-	// offline leaves other hosts alone.
-	offline bool
+	// unasked connects only for the runs in reach.
+	unasked bool
+	reach   map[string]bool
 }
 
 // Of returns the Pruner of a runs folder.
@@ -69,6 +71,7 @@ func (d *Pruner) Prune(ctx context.Context, limits Limits, remove bool) (*contra
 		_ = space.Sweep(ctx) // What it cannot remove now, it tries again next time.
 		land.RemoveIdle(ctx, contracts.Value(limits.Days))
 		remote.Sweep(ctx, d.store)
+		serve.Tidy(ctx, d.store)
 	}
 	// A flow with no runs has only its own age to go by.
 	oldFlow := func(id journal.ID) bool {
@@ -158,6 +161,9 @@ type pruning struct {
 	released, inFlowPatch map[string]bool
 }
 
+// offline reports whether a run's host is to be left alone.
+func (d *Pruner) offline(id string) bool { return d.unasked && !d.reach[id] }
+
 // keeps says why a run must outlive a prune, or is empty.
 func (d *Pruner) keeps(id string) string {
 	h, err := run.Open(d.store.Folder(id))
@@ -167,7 +173,7 @@ func (d *Pruner) keeps(id string) string {
 	case err != nil:
 		return run.Unreadable(d.store.Folder(id), "its meta.json")
 	}
-	if d.offline {
+	if d.offline(id) {
 		h = h.Offline()
 	}
 	return h.Keeps()
@@ -176,17 +182,24 @@ func (d *Pruner) keeps(id string) string {
 // pruneHosts removes from other machines the runs that nothing here keeps. One
 // that stays there stays here too, or nobody would know of it.
 func (p *pruning) pruneHosts(ctx context.Context) {
-	var due []journal.Folder
+	if p.unasked {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, hostPatience)
+		defer cancel()
+	}
+	due := map[run.Terms][]journal.Folder{}
 	for folder, why := range p.keeps {
-		if why == "" {
-			due = append(due, folder)
+		if terms := (run.Terms{Runs: true, DryRun: !p.pruned.Removed, Offline: p.offline(folder.ID())}); why == "" {
+			due[terms] = append(due[terms], folder)
 		}
 	}
-	spaces, kept := run.Release(ctx, due, run.Terms{Runs: true, DryRun: !p.pruned.Removed, Quick: p.offline})
-	for _, released := range spaces {
-		p.pruned.AddSpace(released.Name, released.Dropped)
+	for terms, folders := range due {
+		spaces, kept := run.Release(ctx, folders, terms)
+		for _, released := range spaces {
+			p.pruned.AddSpace(released.Name, released.Dropped)
+		}
+		maps.Copy(p.keeps, kept)
 	}
-	maps.Copy(p.keeps, kept)
 }
 
 // dueAmong returns those of some runs that may go, and if any other still

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/supervisor/remote/conn"
 	"delegate/supervisor/remote/kube"
 	"delegate/supervisor/remote/ssh"
@@ -59,5 +60,11 @@ func (l sshLink) visit(ctx context.Context, r *Run, g goal) error {
 func (sshLink) await(ctx context.Context, r *Run) error { return r.reconnect(ctx) }
 
 func (l sshLink) release(ctx context.Context, runs []*Run, t run.Terms) (wire.Released, error) {
-	return askRelease(ctx, runs, t, func(ctx context.Context) (*conn.Conn, error) { return conn.Dial(ctx, l.Address) })
+	got, err := askRelease(ctx, runs, t, func(ctx context.Context) (*conn.Conn, error) { return conn.Dial(ctx, l.Address) })
+	for _, r := range runs {
+		if err == nil && !t.DryRun && got.Kept[r.ID()] == "" && r.Has(journal.GitDir) {
+			_ = r.touch(freedFile) // Without it, the host is asked again.
+		}
+	}
+	return got, err
 }

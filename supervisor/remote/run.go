@@ -25,7 +25,9 @@ const (
 	// cancelFile is a cancel that each connection carries until there is a result.
 	cancelFile = "cancel"
 	// takenFile says that the run's work has been applied, or is not wanted.
-	takenFile   = "taken"
+	takenFile = "taken"
+	// freedFile says that its space has gone from the host.
+	freedFile   = "freed"
 	incomingDir = "incoming"
 )
 
@@ -34,7 +36,6 @@ const (
 	podFile     = "pod"
 	postedFile  = "posted"
 	cutOffFile  = "cutoff.json"
-	freedFile   = "freed"
 	removedFile = "removed"
 	senderLock  = "sender.lock"
 )

@@ -83,7 +83,7 @@ func (r *Run) setTaken(taken bool) error {
 
 func (r *Run) Keeps() string {
 	switch {
-	case r.offline && (r.Has(sentFile) || r.hasJob() || r.onClaim()):
+	case r.offline && r.heldThere():
 		return "it is on another host"
 	case !r.finished():
 		return "its result is still on " + r.Meta.Host + "; `delegate collect " + r.ID() + "` fetches it"
@@ -91,6 +91,15 @@ func (r *Run) Keeps() string {
 		return "" // Release judges it.
 	}
 	return local.Damage(r.Folder)
+}
+
+// heldThere reports whether the host may have something of the run that stays until we ask.
+// One that is reached by ssh removes a freed run by itself.
+func (r *Run) heldThere() bool {
+	if r.inCluster() {
+		return r.hasJob() || r.onClaim() && !r.Has(removedFile)
+	}
+	return r.Has(sentFile) && !r.Has(freedFile)
 }
 
 // Space returns the host's space of a finished run, or else the zero Space.
@@ -155,7 +164,7 @@ func (Backend) Release(ctx context.Context, folders []journal.Folder, t run.Term
 		}
 		if r := Open(folder); r != nil {
 			keeps[folder] = r.unsavedWork(ctx)
-			if keeps[folder] == "" {
+			if keeps[folder] == "" && !t.Offline {
 				l := r.link()
 				byHost[l] = append(byHost[l], r)
 			}

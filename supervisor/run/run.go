@@ -46,6 +46,8 @@ type Terms struct {
 	DryRun bool
 	// Quick leaves alone the runs that only a new pod could reach, with the reason PutOff.
 	Quick bool
+	// Offline only judges the work. It is for runs that their offline handles do not keep.
+	Offline bool
 }
 
 // PutOff is why a quick Release has left a run. Many are best released together.

@@ -117,6 +117,17 @@ func TestPruneRemovesOursAndNothingElse(t *testing.T) {
 	l.pruneAll("stranger")
 }
 
+func TestAResultPrunesItsCluster(t *testing.T) {
+	l := newLab(t, withClaim)
+	l.wantSuccess(l.there("say old"))
+	id := l.there("sh echo work > work.txt")
+	l.With("DELEGATE_PRUNE_DAYS=0.0000000001").Want(0, "wait", id)
+	l.Same("the runs", l.Want(0, "list", "--json").Get("#.run_id").Raw, `["`+id+`"]`)
+	homes, _ := filepath.Glob(filepath.Join(l.claimFolder(), "homes", "*"))
+	l.Same("the homes", homes, []string{filepath.Join(l.claimFolder(), "homes", id)})
+	l.untilNoJobs()
+}
+
 func TestDoctorTriesTheCluster(t *testing.T) {
 	l := newLab(t, withClaim, "secret: "+secretName)
 	l.Has(l.Want(2, "doctor", "--on", "fleet").Stdout, `no Secret "`+secretName)

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -55,17 +56,53 @@ func TestPruneKeepsWorkThatNeverCameHome(t *testing.T) {
 	l.wantNothingLeft()
 }
 
-func TestACollectPrunesNoRemoteRun(t *testing.T) {
+// anyAge has a result prune all others.
+const anyAge = "DELEGATE_PRUNE_DAYS=0.0000000001"
+
+func TestAResultPrunesOnlyItsOwnHost(t *testing.T) {
 	l := newLab(t)
 	l.Write(".gitignore", "*.out\n")
-	id := l.there("sh touch report.out")
-	l.Collect(id)
+	done, unapplied, freed := l.there("sh touch report.out"), l.there("sh touch work"), l.there("say x")
+	unfetched := l.there("say x")
+	l.Want(0, "wait", done, unapplied, freed)
+	l.host.Want(0, "wait", unfetched)
+	l.Want(0, "space", "release", freed[len(freed)-6:])
+	ids := func(r *rig.Rig) string { return r.Want(0, "list", "--json").Get("#.run_id").Raw }
 	logins := l.Read(l.onHost("logins"))
-	l.With("DELEGATE_PRUNE_DAYS=0.0000000001").Want(0, "run", "-H", "exec", "--", "true")
-	l.Has(l.Want(0, "list").Stdout, id)
+	l.With(anyAge).Want(0, "run", "-H", "exec", "--", "true")
+	l.Has(ids(l.Rig), done, unapplied, unfetched)
+	l.Same("the freed run's folder", exists(filepath.Join(l.Runs, freed)), false)
 	l.Same("the logins", l.Read(l.onHost("logins")), logins)
-	l.Has(l.prune().Stdout, "build:"+id[len(id)-6:]+"/report.out")
-	l.wantNothingLeft()
+
+	last := l.there("sh touch last.out")
+	l.With(anyAge).Want(0, "wait", last)
+	for _, r := range []*rig.Rig{l.Rig, l.host} {
+		l.Has(ids(r), unapplied, unfetched, last)
+		l.Same("the old run's folder", exists(filepath.Join(r.Runs, done)), false)
+	}
+	l.Same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 3)
+	l.Has(l.prune().Stdout, "build:"+last[len(last)-6:]+"/last.out")
+}
+
+func TestAHostRemovesWhatNobodyHasNeededForAMonth(t *testing.T) {
+	l := newLab(t)
+	l.sh(`new ../idle a; new ../busy b; new ../inner c; new ../branch d; cd ../busy; sub add ../inner inner; git commit -qm inner`)
+	in := func(repo, script string, flags ...string) string {
+		return l.Want(0, command(script, append(flags, "--cwd", "../"+repo)...)...).Get("run_id").Str
+	}
+	release := func(id string) { l.Want(0, "discard", id, "--force") }
+	idle, busy := in("idle", "touch new"), in("busy", "true")
+	release(idle)
+	release(in("branch", "echo >> file; git -c user.name=a -c user.email=a@example.com commit -qam own", "--allow-commit"))
+	mirrors := filepath.Join(l.host.Home, ".local", "state", "delegate", "mirrors")
+	// A run's age is in its id.
+	freed, kept := filepath.Join(l.host.Runs, "exec-20200101000000-000001"), filepath.Join(l.host.Runs, "exec-20200101000000-000002")
+	l.sh(fmt.Sprintf("touch -t 202001010000 %s/*; mv %s %s; cp -R %s %s",
+		mirrors, filepath.Join(l.host.Runs, idle), freed, filepath.Join(l.host.Runs, busy), kept))
+	release(in("repo", "touch new"))
+	l.Same("the mirrors", l.sh("ls "+mirrors+" | cut -d- -f1 | xargs"), "branch busy inner repo\n")
+	l.Same("the old runs", []bool{exists(freed), exists(kept)}, []bool{false, true})
+	in("idle", "test -e file")
 }
 
 func TestAReleaseSparesALaterSpaceOfTheSameName(t *testing.T) {

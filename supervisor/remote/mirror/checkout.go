@@ -37,6 +37,8 @@ type checkouts struct {
 	Roots        []string         `json:"roots"`
 	Repositories []string         `json:"repositories"`
 	Repos        []contracts.Repo `json:"repos,omitempty"`
+	// Mirrors names all that they read from, also for their submodules.
+	Mirrors []string `json:"mirrors,omitempty"`
 	// Space is the space's path, once they are whole, and Runs has the folders of the runs that may yet make it.
 	Space string   `json:"space,omitempty"`
 	Runs  []string `json:"runs,omitempty"`
@@ -143,6 +145,10 @@ func (own *checkouts) make(ctx context.Context, o Order, wanted space.Request) e
 		mirrors = append(mirrors, mirror)
 		own.Roots, own.Repositories = append(own.Roots, t.Repo.From(first)), append(own.Repositories, mirror.CommonDir)
 	}
+	_ = wire.Walk(o.Tree, func(t *contracts.RemoteTree, _ git.Name, _ func(string) string) error {
+		own.Mirrors = append(own.Mirrors, t.Mirror)
+		return nil
+	})
 	err := own.write()
 	for i, t := range trees {
 		if err == nil {

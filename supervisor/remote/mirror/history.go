@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"delegate/contracts"
@@ -20,13 +19,8 @@ import (
 // Shared history has a store for each repository, which only grows: git never collects garbage there.
 // It goes whole, once no borrower is left.
 
-const (
-	// historyLock, in the history's folder, keeps a store from going while it gains a borrower.
-	historyLock = ".lock"
-	// borrowersDir, in a store's git folder, has a file for each folder of mirrors that borrows from it.
-	borrowersDir = "delegate-borrowers"
-	gonePrefix   = ".gone-"
-)
+// borrowersDir, in a store's git folder, has a file for each folder of mirrors that borrows from it.
+const borrowersDir = "delegate-borrowers"
 
 func historyDir() string { return os.Getenv(layout.HistoryVar) }
 
@@ -41,7 +35,7 @@ func openShared(ctx context.Context, mirrors string, tree *contracts.RemoteTree)
 	if err := errors.Join(disk.MakePrivate(history), disk.MakePrivate(mirrors)); err != nil {
 		return store, err
 	}
-	err = journal.WithLock(ctx, filepath.Join(history, historyLock), func() (err error) {
+	err = journal.WithLock(ctx, filepath.Join(history, storesLock), func() (err error) {
 		if store, err = openIn(ctx, history, tree); err != nil {
 			return err
 		}
@@ -58,24 +52,7 @@ func openShared(ctx context.Context, mirrors string, tree *contracts.RemoteTree)
 
 // SweepHistory removes the stores whose borrowers are all gone. Its caller must see every home.
 func SweepHistory(ctx context.Context, history string) error {
-	if !journal.Exists(history) {
-		return nil
-	}
-	return journal.WithLock(ctx, filepath.Join(history, historyLock), func() error {
-		entries, err := os.ReadDir(history)
-		for _, entry := range entries {
-			root := filepath.Join(history, entry.Name())
-			switch {
-			case strings.HasPrefix(entry.Name(), gonePrefix) || strings.HasPrefix(entry.Name(), ".new-"):
-				err = errors.Join(err, journal.RemoveTree(root))
-			case journal.Exists(filepath.Join(root, ".git", borrowersDir)) && !borrowed(history, root):
-				// Half a store would claim commits that it lacks.
-				gone := filepath.Join(history, gonePrefix+journal.RandomHex(8))
-				err = errors.Join(err, disk.Rename(root, gone), journal.RemoveTree(gone))
-			}
-		}
-		return err
-	})
+	return sweep(ctx, history, func(root string) bool { return !borrowed(history, root) })
 }
 
 // borrowed is true in any doubt.

@@ -26,7 +26,7 @@ func openStore(ctx context.Context, tree *contracts.RemoteTree) (git.Checkout, e
 	case historyDir() != "":
 		return openShared(ctx, mirrors, tree)
 	}
-	return openIn(ctx, mirrors, tree)
+	return openOwn(ctx, mirrors, tree)
 }
 
 // Tips lists whole commits of a store, the wanted one or else the newest, and says which of the Git LFS objects it lacks.

@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -10,7 +11,6 @@ import (
 	"delegate/journal"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
-	"delegate/supervisor/remote/mirror"
 	"delegate/supervisor/remote/wire"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -42,10 +42,12 @@ func release(ctx context.Context, req *wire.Release) (*wire.Released, error) {
 			if err := local.Remove(ctx, folder); err != nil {
 				return nil, err
 			}
+		} else if !req.DryRun && !slices.Contains(req.Unfetched, id) {
+			_ = os.WriteFile(folder.Path(freedFile), nil, journal.FileMode) // Without it the run only stays.
 		}
 	}
-	if !req.DryRun {
-		_ = mirror.Tidy(ctx) // The next start tries again.
+	if store, err := journal.OpenStore(); err == nil && !req.DryRun {
+		Tidy(ctx, store)
 	}
 	return done, nil
 }

@@ -132,10 +132,12 @@ func runFolder(id string) (journal.Folder, error) {
 	store, err := journal.OpenStore()
 	meta, _ := journal.ReadJSON[contracts.Meta](store.Folder(id).Path(journal.MetaFile))
 	if contracts.IsRemote(meta.Format) {
-		store = journal.Store(store.Work("guests"))
+		store = guestsOf(store)
 	}
 	return store.Folder(id), err
 }
+
+func guestsOf(store journal.Store) journal.Store { return journal.Store(store.Work("guests")) }
 
 // withStartLock calls do while no other connection can start or withdraw a run.
 func withStartLock(ctx context.Context, store journal.Store, do func() error) error {
