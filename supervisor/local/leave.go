@@ -30,6 +30,9 @@ func (r *Run) abandonSpace(f *status.Facts) {
 	ctx := context.Background()
 	if f.Space == nil {
 		_ = space.Sweep(ctx) // The next space made here sweeps again.
+		if record, err := space.Open(r.Meta.Space.Path); err == nil && slices.Index(record.Runs, string(r.Folder)) > 0 {
+			r.noteEntered(record, nil)
+		}
 	}
 	unedited := f.After == nil || r.Meta.FlowID != nil || r.copyLastWrites(ctx, f)
 	if f.After != nil && (f.Checking || !unedited) {

@@ -44,8 +44,9 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	earlier := record.Runs[:max(0, slices.Index(record.Runs, string(s.Folder)))]
-	if err := run.FollowEarlier(ctx, path, earlier); err != nil {
+	failpoint.At("space_joined")
+	s.noteEntered(record, warnings)
+	if err := run.FollowEarlier(ctx, path, s.Known().Space.Earlier); err != nil {
 		return err
 	}
 	command := &s.order.Command
@@ -59,8 +60,13 @@ func (s *supervision) enterSpace(ctx context.Context) error {
 	if h.TakesCommand && !environ.IsPath(command.Argv[0]) {
 		command.Path = cmp.Or(program.Search(environ.Get(command.Env, "PATH"), command.Argv[0]), command.Path)
 	}
-	s.Note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
 	return steer.AddEarly(s.Folder)
+}
+
+// noteEntered must follow every change of the record that adds the run, since the space's last run stands for all its work.
+func (r *Run) noteEntered(record space.Record, warnings []string) {
+	earlier := record.Runs[:max(0, slices.Index(record.Runs, string(r.Folder)))]
+	r.Note(contracts.Entry{Step: contracts.SpaceEntered, Space: &record.Space, Earlier: earlier, Detail: strings.Join(warnings, "; ")})
 }
 
 // makeOrJoin gives the making of the space the run's timeout, and its setup the same again.

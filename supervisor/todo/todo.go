@@ -254,8 +254,8 @@ func (r *Reader) Find(ctx context.Context, id string) ([]*Piece, error) {
 		return nil, contracts.Refusef("%s is one attempt of %s, whose work is taken as a whole; give that id", id, *row.FlowID)
 	} else if row.State == contracts.Damaged {
 		return nil, contracts.Refusef("%s is damaged: %s", row.RunID, row.Why)
-	} else if r.Latest(row.RunID) != row.RunID {
-		return r.Find(ctx, row.RunID)
+	} else if latest := r.Latest(row.RunID); latest != row.RunID && latest != id {
+		return r.Find(ctx, latest)
 	}
 	h, err := run.Open(r.Store.Folder(row.RunID))
 	if err != nil {
