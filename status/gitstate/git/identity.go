@@ -30,14 +30,37 @@ func Identity(ctx context.Context, dir string) string {
 	if !ok {
 		return ""
 	}
+	var roots string
+	if cache, err := os.UserCacheDir(); err == nil {
+		roots = filepath.Join(cache, "delegate", "roots.v1")
+	}
+	// Runs follow each other on one commit, so the last answer spares most of them a git process.
+	head := c.looseHead()
+	if last, ok := strings.CutPrefix(recall(roots, "last"), head+" "+c.CommonDir+"|"); ok && IsObjectID(last) {
+		return c.CommonDir + "|" + last
+	}
+	root := c.rootCommit(ctx, roots)
+	if root != "" && IsObjectID(head) && head == c.looseHead() {
+		remember(roots, "last", head+" "+c.CommonDir+"|"+root)
+	}
+	return c.CommonDir + "|" + root
+}
+
+// looseHead is HEAD's commit, where plain files say it.
+func (c Checkout) looseHead() string {
+	head := ReadSmall(filepath.Join(c.GitDir, "HEAD"))
+	if branch, ok := strings.CutPrefix(head, "ref: "); ok {
+		return ReadSmall(filepath.Join(c.CommonDir, branch))
+	}
+	return head
+}
+
+func (c Checkout) rootCommit(ctx context.Context, roots string) string {
 	ctx, cancel := context.WithTimeout(ctx, ProbeLimit)
 	defer cancel()
-	var cache string
-	if dir, err := os.UserCacheDir(); err == nil {
-		cache = filepath.Join(dir, "delegate", "roots.v1", Sum(c.CommonDir)[:32])
-	}
+	name := Sum(c.CommonDir)[:32]
 	// The oldest commit seen is still there unless another repository took this path.
-	oldest := ReadSmall(cache)
+	oldest := recall(roots, name)
 	if commit, _, _ := strings.Cut(oldest, " "); !IsObjectID(commit) {
 		oldest = ""
 	} else if _, err := c.Git(ctx, "cat-file", "-e", commit); err != nil {
@@ -46,14 +69,28 @@ func Identity(ctx context.Context, dir string) string {
 	if oldest == "" {
 		walk, _ := c.Git(ctx, "rev-list", "--first-parent", "--parents", "--max-count="+strconv.Itoa(longestWalk), "HEAD", "--")
 		oldest = walk[strings.LastIndexByte(walk, '\n')+1:]
-		if cache != "" && strings.Count(walk, "\n") > longestQuick && disk.MakePrivate(filepath.Dir(cache)) == nil {
-			_ = journal.WriteDurably(cache, []byte(oldest+"\n")) // a cache: failing costs only time
+		if strings.Count(walk, "\n") > longestQuick {
+			remember(roots, name, oldest)
 		}
 	}
 	if !IsObjectID(oldest) { // it has parents
-		oldest = ""
+		return ""
 	}
-	return c.CommonDir + "|" + oldest
+	return oldest
+}
+
+// recall and remember use a cache, whose failure costs only time. With no folder there is none.
+func recall(folder, name string) string {
+	if folder == "" {
+		return ""
+	}
+	return ReadSmall(filepath.Join(folder, name))
+}
+
+func remember(folder, name, line string) {
+	if folder != "" && disk.MakePrivate(folder) == nil {
+		_ = journal.ReplaceBytes(filepath.Join(folder, name), []byte(line+"\n"))
+	}
 }
 
 // IsObjectID reports whether s is a whole SHA-1 or SHA-256 id.
