@@ -7,7 +7,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"runtime"
@@ -15,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
 	"delegate/contracts"
@@ -53,13 +56,16 @@ type baseline struct {
 	// Others has, by prefix, the baselines of the repositories beside this one.
 	Others map[git.Name]*baseline `json:"others,omitempty"`
 
-	tracked []tracked
+	pack, looseText string
+	tracked         []tracked
 }
 
 type looseFile struct {
 	Path git.Name `json:"path"`
 	change.Version
 	Stamp disk.FileStamp `json:"stamp"`
+	// still is what is at the path now, if that has the same stamp.
+	still fs.FileInfo
 }
 
 // Begin records the state of the checkout that holds dir in the folder store, durably. What git
@@ -203,28 +209,47 @@ func (snap *snapshot) readLoose(ctx context.Context, tree *change.Tree, path git
 	return file, err
 }
 
+// loadBaseline reads what it takes to start git. loadFiles reads the rest, while git works.
 func loadBaseline(store string) (*baseline, error) {
 	path := filepath.Join(store, baselineFile)
-	var base baseline
-	if err := change.ReadManifest(path, &base); err != nil {
+	text, err := change.ManifestText(path)
+	if err != nil {
 		return nil, err
+	}
+	var base baseline
+	if loose := gjson.GetBytes(text, "loose"); loose.Index > 0 {
+		base.looseText = loose.Raw
+		text = slices.Concat(text[:loose.Index], []byte("null"), text[loose.Index+len(loose.Raw):])
+	}
+	if json.Unmarshal(text, &base) != nil {
+		return nil, fmt.Errorf("%s %w", path, change.ErrDamaged)
 	}
 	for _, b := range append(slices.Collect(maps.Values(base.Others)), &base) {
 		if b == nil || len(b.Parts) == 0 {
 			return nil, change.ErrDamaged
 		}
-		b.Index = b.Index.InPack(path)
-		for i := range b.Loose {
-			b.Loose[i].Version = b.Loose[i].InPack(path)
-		}
+		b.pack = path
 	}
 	return &base, nil
 }
 
-func (b *baseline) loadIndex() error {
+func (b *baseline) loadFiles() error {
+	if b.looseText != "" {
+		if err := json.Unmarshal([]byte(b.looseText), &b.Loose); err != nil {
+			return err
+		}
+	}
+	tree := change.NewTree(string(b.Root))
+	for i := range b.Loose {
+		file := &b.Loose[i]
+		file.Version = file.InPack(b.pack)
+		if info, _ := tree.Lstat(file.Path); info != nil && disk.StampOf(info) == file.Stamp {
+			file.still = info
+		}
+	}
 	var listing strings.Builder
 	listing.Grow(int(max(0, min(b.Index.Size, change.MaxPatched))))
-	err := b.Index.Copy(&listing)
+	err := b.Index.InPack(b.pack).Copy(&listing)
 	if err == nil {
 		b.tracked, err = gitindex.ParseListing(listing.String())
 	}

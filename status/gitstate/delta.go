@@ -128,10 +128,13 @@ func (d *delta) compare(ctx context.Context, path git.Name, fetched, leftOut map
 	if after, ok := leftOut[path]; ok {
 		return change.File{Path: path, Before: before, After: after}, !before.Same(after)
 	}
-	info, err := d.tree.Lstat(path)
-	if err != nil {
-		d.gaps = append(d.gaps, unreadable(path, err))
-		return change.File{}, false
+	info := was.still
+	if info == nil || d.tree.Hides(path) {
+		var err error
+		if info, err = d.tree.Lstat(path); err != nil {
+			d.gaps = append(d.gaps, unreadable(path, err))
+			return change.File{}, false
+		}
 	}
 	if change.ModeOf(info) == 0 {
 		return change.File{Path: path, Before: before}, before.Exists()

@@ -87,7 +87,7 @@ func (b *baseline) measure(ctx context.Context, pack *change.Pack, cache *Status
 
 func (b *baseline) measureOne(ctx context.Context, pack *change.Pack, cache *StatusCache) (change.Manifest, *snapshot, error) {
 	var loading errgroup.Group
-	loading.Go(b.loadIndex)
+	loading.Go(b.loadFiles)
 	s := scan{root: string(b.Root), exclude: b.Exclude, cache: cache, ours: b.Spelled}
 	for _, p := range b.Parts {
 		if p.Head != "" {

@@ -36,6 +36,7 @@ type Pack struct {
 	temp   *os.File // file again, if NewTempPack made it
 	out    *bufio.Writer
 	at     int64
+	sent   int64 // how much is on its way to the disk
 	adding sync.Mutex
 }
 
@@ -57,9 +58,16 @@ func begin(path string, file *os.File) *Pack {
 	return p
 }
 
+const writeBackEvery = 512 << 10
+
 func (p *Pack) Write(data []byte) (int, error) {
 	_, _ = p.out.Write(data)
 	p.at += int64(len(data))
+	// Finish would else wait for all of it.
+	if unsent := p.at - int64(p.out.Buffered()) - p.sent; unsent >= writeBackEvery && p.temp == nil {
+		disk.WriteBack(p.file, p.sent, unsent)
+		p.sent += unsent
+	}
 	return len(data), nil
 }
 
@@ -138,27 +146,41 @@ func (p *Pack) Discard() {
 var ErrDamaged = errors.New("is damaged, or was written by a newer delegate")
 
 // ReadManifest decodes the manifest of the pack at path.
-func ReadManifest(path string, manifest any) error {
+func ReadManifest[T any](path string, manifest *T) error {
+	data, err := ManifestText(path)
+	if err == nil && json.Unmarshal(data, manifest) != nil {
+		return fmt.Errorf("%s %w", path, ErrDamaged)
+	}
+	return err
+}
+
+// ManifestText is that manifest's JSON.
+func ManifestText(path string) ([]byte, error) {
 	f, err := git.OpenRegular(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer f.Close()
 	end, err := f.Seek(0, io.SeekEnd)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	end -= int64(packTrailer)
 	header, trailer := make([]byte, len(packHeader)), make([]byte, packTrailer)
 	_, headerErr := f.ReadAt(header, 0)
 	_, trailerErr := f.ReadAt(trailer, end)
 	at, err := strconv.ParseInt(string(trailer[1:packTrailer-1]), 16, 64)
-	if errors.Join(headerErr, trailerErr, err) != nil || string(header) != packHeader || at < 0 || at > end ||
-		json.NewDecoder(io.NewSectionReader(f, at, end-at)).Decode(manifest) != nil {
-		return fmt.Errorf("%s %w", path, ErrDamaged)
+	if errors.Join(headerErr, trailerErr, err) == nil && string(header) == packHeader && 0 <= at && at <= end && end-at <= maxManifest {
+		data := make([]byte, end-at)
+		if _, err := f.ReadAt(data, at); err == nil {
+			return data, nil
+		}
 	}
-	return nil
+	return nil, fmt.Errorf("%s %w", path, ErrDamaged)
 }
+
+// maxManifest keeps a damaged offset from costing all the memory.
+const maxManifest = 1 << 30
 
 // Now returns the time by the file system's clock, which is coarser than that of time.Now.
 func (p *Pack) Now() (int64, error) {
