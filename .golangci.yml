@@ -28,7 +28,7 @@ linters:
         cmd:
           files: ["**/cmd/**"]
           list-mode: lax
-          allow: [delegate/cmd, delegate/supervisor$, delegate/supervisor/options, delegate/status, delegate/adapters, delegate/journal, delegate/contracts]
+          allow: [delegate/cmd, delegate/supervisor$, delegate/supervisor/options, delegate/supervisor/proc/spare, delegate/status, delegate/adapters, delegate/journal, delegate/contracts]
           deny: [{pkg: delegate, desc: &down imports point only down the layout}]
         supervisor:
           files: ["**/supervisor/**"]

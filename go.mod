@@ -4,6 +4,9 @@ go 1.26.0
 
 ignore node_modules
 
+// Each run tries ten ports, and this kind of socket is slow to make.
+godebug multipathtcp=0
+
 require (
 	charm.land/bubbletea/v2 v2.2.0
 	github.com/bmatcuk/doublestar/v4 v4.10.7

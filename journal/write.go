@@ -32,6 +32,11 @@ func Encode[T any](v T) ([]byte, error) {
 	return escapeControls(out.Bytes()), err
 }
 
+// Expect has the JSON package study a large type now, in the background, which would else delay its first use.
+func Expect[T any]() {
+	go func() { _, _ = json.Marshal(new(T)) }()
+}
+
 // escapeControls escapes the control characters that JSON allows bare and a
 // terminal obeys: DEL, C1, and those that reorder text.
 func escapeControls(text []byte) []byte {

@@ -79,6 +79,9 @@ func Hidden(command string) func() error {
 	return nil
 }
 
+// Leave ends what was started ahead for a command that did not need it.
+func Leave() { proc.DismissSpare() }
+
 // Start begins a run and returns at once. A run on another host that may or may
 // not have begun is returned as unreachable, with an error.
 func (d *Service) Start(ctx context.Context, req contracts.Request) (*contracts.Started, error) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	_ "delegate/cmd/delegate/early"
 	"delegate/contracts"
 	"delegate/journal/plaintext"
 	"delegate/supervisor"
@@ -20,6 +21,7 @@ func main() {
 		err = supervisor.Hidden(args[0])()
 	} else {
 		err = dispatch(newCall(os.Stdin, os.Stdout, os.Stderr), args)
+		supervisor.Leave()
 	}
 	if contracts.ExitCode(err) == contracts.ExitIO && readerLeft(err) {
 		os.Exit(exitBrokenPipe)

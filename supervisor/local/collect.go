@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"delegate/contracts"
+	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/run"
 )
@@ -13,6 +14,7 @@ import (
 // an error with the exit code for its state.
 func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 	if wait {
+		journal.Expect[contracts.Result]()
 		if err := r.Await(ctx); err != nil && ctx.Err() == nil {
 			return nil, err
 		}

@@ -19,23 +19,18 @@ import (
 	"delegate/supervisor/local/proof"
 	"delegate/supervisor/local/rewind"
 	"delegate/supervisor/options"
+	"delegate/supervisor/queue"
 )
 
 // launch takes the baseline and starts the CLI, which does nothing until both
 // are on disk.
 func (s *supervision) launch(ctx context.Context) (*child.CLI, error) {
-	started := s.order.Started(s.Meta)
-	if err := s.revise(&started); err != nil {
-		return nil, err
-	}
-	if s.Meta.Space != nil {
-		s.order.Command.Env = environ.With(s.order.Command.Env, shared.TraceEnv(s.Path(journal.TraceFile))...)
-	}
 	c := &child.CLI{Run: s.Journal, ExitGrace: s.order.ExitGrace, Companion: s.companion}
 	var baselineErr error
 	var measuring sync.WaitGroup
 	measuring.Go(func() { baselineErr = s.takeBaseline(ctx) })
-	err := c.Open(s.order.Command, s.redactor, s.secrets, GuardCommand)
+	started, err := s.open(c)
+	journal.Expect[contracts.Result]()
 	measuring.Wait()
 	if err = errors.Join(err, baselineErr, ctx.Err()); err == nil {
 		started.Process, started.Prior = c.Process, prepare.JoinSession(s.Journal)
@@ -61,6 +56,38 @@ func (s *supervision) launch(ctx context.Context) (*child.CLI, error) {
 	}
 	failpoint.At("launched")
 	return c, nil
+}
+
+// open gives the CLI its idle process, and returns the entry that will record it.
+func (s *supervision) open(c *child.CLI) (started contracts.Entry, err error) {
+	if err := s.takePorts(); err != nil {
+		return started, err
+	}
+	started = s.order.Started(s.Meta)
+	if err := s.revise(&started); err != nil {
+		return started, err
+	}
+	if s.Meta.Space != nil {
+		s.order.Command.Env = environ.With(s.order.Command.Env, shared.TraceEnv(s.Path(journal.TraceFile))...)
+	}
+	return started, c.Open(s.order.Command, s.redactor, s.secrets, GuardCommand)
+}
+
+// takePorts reserves the run's ports, unless it has them, and completes its commands' variables.
+func (s *supervision) takePorts() (err error) {
+	if s.freePorts != nil {
+		return nil
+	}
+	if s.port, s.freePorts, err = queue.ReservePorts(s.spacePort()); err == nil {
+		s.order.SetEnv(s.Meta, s.port)
+	}
+	return err
+}
+
+func (s *supervision) releasePorts() {
+	if s.freePorts != nil {
+		s.freePorts()
+	}
 }
 
 // revise fits the launch to the run's directory, which `start` saw before the

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"sync"
 	"time"
 
 	"delegate/contracts"
@@ -63,14 +64,17 @@ func (r *Run) publish() error {
 	if err := r.Commit(terminal); err != nil {
 		return err
 	}
+	var learning sync.WaitGroup
+	defer learning.Wait()
+	learning.Go(func() { quota.Learn(r.Store(), f) })
 	memory.Learn(r.Store(), f.Meta, &result)
 	data, err := journal.Encode(result)
 	if err != nil {
 		return err
 	}
-	quota.Learn(r.Store(), f)
 	// The journal now holds all that they did, and no result may stand beside raw output.
 	r.removeWorkingFiles()
+	learning.Wait()
 	failpoint.At("cleaned")
 	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
 		return err

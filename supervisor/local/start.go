@@ -9,13 +9,14 @@ import (
 	"delegate/journal/failpoint"
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
+	"delegate/supervisor/proc/spare"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/run/program"
 )
 
 // SuperviseCommand is the hidden command that runs Supervise.
-const SuperviseCommand = "__supervise"
+const SuperviseCommand = spare.Command
 
 // Start creates a run and returns once its supervisor has taken it over. After
 // a refusal nothing has been stored.
@@ -48,7 +49,11 @@ func Start(ctx context.Context, store journal.Store, req contracts.Request, a ru
 	defer draft.Close()
 
 	// The supervisor loads while the files are written, and waits for its order.
-	child, spawnErr := run.SpawnSupervisor(SuperviseCommand, draft, store)
+	var spawnErr error
+	child := proc.TakeSpare()
+	if child == nil {
+		child, spawnErr = run.SpawnSupervisor(SuperviseCommand, draft, store)
+	}
 	if spawnErr == nil {
 		m.SupervisorPID = child.PID()
 	}

@@ -19,6 +19,7 @@ import (
 	"delegate/supervisor/local/prepare"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/proc/pages"
+	"delegate/supervisor/proc/spare"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
@@ -32,8 +33,9 @@ type supervision struct {
 	redactor *logs.Redactor
 	// kept is what --keep-background has let live, which a check's sweep spares.
 	kept []proc.Info
-	// port is the first of the run's ports.
-	port int
+	// port is the first of the run's ports, and freePorts is set while it holds them.
+	port      int
+	freePorts func()
 	// checkWrites is what the checks had written when the last one passed.
 	checkWrites space.Writes
 	// looked is the last look at the space, until anything may have written there.
@@ -47,6 +49,8 @@ type supervision struct {
 func Supervise(join run.Join) error {
 	// One long line would otherwise double the heap that the collector aims for.
 	debug.SetMemoryLimit(26 << 20)
+	journal.Expect[contracts.Meta]()
+	journal.Expect[contracts.Entry]()
 	signals := proc.BecomeSupervisor()
 	order, reply, err := proc.Receive[prepare.Order]()
 	if err != nil {
@@ -105,6 +109,9 @@ func Supervise(join run.Join) error {
 
 // takeOver makes this process the run's sign of life.
 func takeOver(folder journal.Folder) (r *Run, alive *journal.Lock, err error) {
+	if err := spare.Assume(folder.ID(), string(folder.Store()), folder.OpenCrashLog); err != nil {
+		return nil, nil, err
+	}
 	failpoint.At("ordered")
 	if r, err = Open(folder); err != nil {
 		return nil, nil, err
@@ -140,14 +147,11 @@ func (s *supervision) work(ctx context.Context) error {
 	if s.Meta.Queue || s.Meta.Space != nil {
 		s.collectLost(ctx)
 	}
-	port, releasePorts, err := queue.ReservePorts(s.spacePort())
-	if err != nil {
-		return s.neverLaunched(ctx, contracts.SpawnFailed, err)
-	}
-	defer releasePorts()
-	s.port = port
-	s.order.SetEnv(s.Meta, port)
+	defer s.releasePorts()
 	if s.Meta.Space != nil {
+		if err := s.takePorts(); err != nil {
+			return s.neverLaunched(ctx, contracts.SpawnFailed, err)
+		}
 		if err := s.enterSpace(ctx); err != nil {
 			return s.neverLaunched(ctx, contracts.SetupFailed, err)
 		}

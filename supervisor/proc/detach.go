@@ -8,16 +8,19 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
 	"delegate/contracts"
+	"delegate/supervisor/proc/spare"
 )
 
 // Child is a detached copy of this program that does nothing until it gets its
 // order on stdin, and replies on stdout. If we die first, it ends.
 type Child struct {
-	cmd          *exec.Cmd
+	pid          int
+	process      func() *os.Process
 	order, reply *os.File
 }
 
@@ -25,9 +28,18 @@ type Child struct {
 const selfName = "delegate"
 
 // Spawn starts a Child with a hidden command. A nil stderr is the null device.
-func Spawn(args, env []string, stderr *os.File) (*Child, error) { return spawn(args, env, stderr, nil) }
+func Spawn(args, env []string, stderr *os.File) (*Child, error) {
+	return spawn(args, func(cmd *exec.Cmd, order, reply *os.File) {
+		cmd.Env, cmd.Stdin, cmd.Stdout = env, order, reply
+		// A nil *os.File in an interface would not read as "none".
+		if stderr != nil {
+			cmd.Stderr = stderr
+		}
+	})
+}
 
-func spawn(args, env []string, stderr *os.File, extra []*os.File) (*Child, error) {
+// spawn has connect give the child its ends of the two pipes.
+func spawn(args []string, connect func(cmd *exec.Cmd, order, reply *os.File)) (*Child, error) {
 	self, err := SelfPath()
 	if err != nil {
 		return nil, err
@@ -42,41 +54,46 @@ func spawn(args, env []string, stderr *os.File, extra []*os.File) (*Child, error
 		return nil, errors.Join(err, orderW.Close())
 	}
 	defer replyW.Close()
-	cmd := exec.Cmd{
-		Path: self, Args: append([]string{selfName}, args...), Env: env, Dir: NeutralDir(),
-		Stdin: orderR, Stdout: replyW, ExtraFiles: extra,
-	}
-	// A nil *os.File in an interface would not read as "none".
-	if stderr != nil {
-		cmd.Stderr = stderr
-	}
+	cmd := exec.Cmd{Path: self, Args: append([]string{selfName}, args...), Dir: NeutralDir()}
+	connect(&cmd, orderR, replyW)
 	started, err := startDetached(cmd)
 	if err != nil {
 		return nil, errors.Join(err, orderW.Close(), replyR.Close())
 	}
-	return &Child{cmd: started, order: orderW, reply: replyR}, nil
+	return &Child{pid: started.Process.Pid, process: func() *os.Process { return started.Process }, order: orderW, reply: replyR}, nil
+}
+
+// TakeSpare returns the supervisor that was started ahead of need, or nil.
+func TakeSpare() *Child {
+	p := spare.Take()
+	if p == nil {
+		return nil
+	}
+	// Looking a process up takes Go a while the first time, and never fails on Unix.
+	find := sync.OnceValue(func() *os.Process { found, _ := os.FindProcess(p.PID); return found })
+	return &Child{pid: p.PID, process: find, order: p.Order, reply: p.Reply}
+}
+
+// DismissSpare ends a spare that was not needed.
+func DismissSpare() {
+	if c := TakeSpare(); c != nil {
+		c.Dismiss()
+	}
 }
 
 // PID is the child's process id.
-func (c *Child) PID() int { return c.cmd.Process.Pid }
+func (c *Child) PID() int { return c.pid }
 
-// exchange sends the order and returns the reply, which is empty if the child closed its
-// stdout without one. Both travel as gob, which keeps bytes that are not UTF-8.
-func exchange[T any](c *Child, order T) (reply string, _ error) {
+// within bounds the one exchange that we have with the child.
+func (c *Child) within(exchange func() error) error {
 	defer c.closePipes()
 	// Not every system's pipes take a deadline.
-	overdue := time.AfterFunc(replyTimeout, func() { _ = c.cmd.Process.Kill() })
-	sendErr := gob.NewEncoder(c.order).Encode(order)
-	err := gob.NewDecoder(c.reply).Decode(&reply)
-	switch {
-	case !overdue.Stop():
-		return "", os.ErrDeadlineExceeded
-	case err == nil:
-		return reply, nil
-	case errors.Is(err, io.EOF):
-		return "", sendErr
+	overdue := time.AfterFunc(replyTimeout, func() { _ = c.process().Kill() })
+	err := exchange()
+	if !overdue.Stop() {
+		return os.ErrDeadlineExceeded
 	}
-	return "", errors.Join(sendErr, err)
+	return err
 }
 
 func (c *Child) closePipes() {
@@ -87,32 +104,40 @@ func (c *Child) closePipes() {
 const (
 	acknowledged = "ok"
 	replyTimeout = 30 * time.Second
+	// reapAfter lets a caller that is about to exit do so first.
+	reapAfter = 5 * time.Millisecond
 )
 
 // Instruct gives a detached child its order and waits for it to acknowledge.
-// One that does not is killed, so that it cannot begin later.
+// One that does not is killed, so that it cannot begin later. Gob keeps bytes that are not UTF-8.
 func Instruct[T any](c *Child, order T) error {
-	reply, err := exchange(c, order)
-	if reply == acknowledged {
+	var reply string
+	err := c.within(func() error {
+		return errors.Join(gob.NewEncoder(c.order).Encode(order), gob.NewDecoder(c.reply).Decode(&reply))
+	})
+	if reply == acknowledged && err == nil {
 		// A long-lived caller must not gather zombies.
-		go func() { _ = c.cmd.Wait() }()
+		time.AfterFunc(reapAfter, func() { _, _ = c.process().Wait() })
 		return nil
 	}
-	c.Dismiss()
+	state := c.end()
 	switch {
-	case reply != "":
-		return errors.New(reply)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Errorf("no answer in %v", replyTimeout)
+	case reply != "":
+		return errors.New(reply)
 	}
-	return fmt.Errorf("it ended first (%v)", c.cmd.ProcessState)
+	return fmt.Errorf("it ended first (%v)", state)
 }
 
 // Dismiss ends a child that has not acknowledged an order.
-func (c *Child) Dismiss() {
-	_ = c.cmd.Process.Kill()
-	_ = c.cmd.Wait()
+func (c *Child) Dismiss() { c.end() }
+
+func (c *Child) end() *os.ProcessState {
+	_ = c.process().Kill()
+	state, _ := c.process().Wait()
 	c.closePipes()
+	return state
 }
 
 // Receive is the child's side: it reads the order and returns the way to reply.
@@ -136,9 +161,11 @@ func AwaitParent() error {
 	return err
 }
 
+var errInternal = contracts.Refusef("this command is internal to delegate; see `delegate help`")
+
 func checkSpawned() error {
 	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
-		return contracts.Refusef("this command is internal to delegate; see `delegate help`")
+		return errInternal
 	}
 	return nil
 }
@@ -165,6 +192,8 @@ var adopting bool
 // BecomeSupervisor takes in orphaned descendants where the system can, and
 // returns the signals that ask a supervisor to stop.
 func BecomeSupervisor() <-chan os.Signal {
+	// Go tests the kernel before its first child, which need not wait for that.
+	go os.FindProcess(os.Getpid()) //nolint:errcheck
 	adopting = adopt()
 	return BecomeScheduler()
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -23,8 +24,8 @@ func startDetached(cmd exec.Cmd) (*exec.Cmd, error) {
 }
 
 // closeInheritedOnExec keeps our caller's descriptors from our children. One that held
-// the caller's pipe would keep it waiting for the length of the run.
-func closeInheritedOnExec() {
+// the caller's pipe would keep it waiting for the length of the run. Our own are all marked already.
+var closeInheritedOnExec = sync.OnceFunc(func() {
 	dir, _ := os.Open(fdDir)
 	defer dir.Close()
 	// ReadDir would stat each on macOS, and stop at the first kqueue.
@@ -34,7 +35,7 @@ func closeInheritedOnExec() {
 			unix.CloseOnExec(fd)
 		}
 	}
-}
+})
 
 // group is a command with all that it starts. Its leader must not have been reaped.
 type group struct{ leader int }

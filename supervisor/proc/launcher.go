@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/supervisor/proc/gate"
 	"delegate/supervisor/proc/launch"
 )
 
 // LauncherCommand is the hidden command that runs RunLauncher.
-const LauncherCommand = "__gate"
+const LauncherCommand = gate.ConfinedCommand
 
 // Launcher is a command's process, paused until Launch. Its identity can thus be
 // made durable before it does anything. If we die first, it ends.

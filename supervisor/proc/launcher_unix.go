@@ -5,14 +5,15 @@ package proc
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"io"
 	"os"
+	"os/exec"
+	"slices"
+	"strings"
 	"sync"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"delegate/contracts"
+	"delegate/supervisor/proc/gate"
 )
 
 // launchers holds the pids that a launcher will wait for itself.
@@ -36,9 +37,16 @@ func NewLauncher(c Command, stdio Stdio) (*Launcher, error) {
 		return nil, err
 	}
 	defer null.Close()
+	hidden := gate.Command
+	if c.Confine {
+		hidden = gate.ConfinedCommand
+	}
 	spawning.Lock()
 	defer spawning.Unlock()
-	child, err := spawn([]string{LauncherCommand}, nil, stdio.Err, []*os.File{cmp.Or(stdio.In, null), cmp.Or(stdio.Out, null)})
+	child, err := spawn([]string{hidden}, func(cmd *exec.Cmd, order, reply *os.File) {
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = cmp.Or(stdio.In, null), cmp.Or(stdio.Out, null), cmp.Or(stdio.Err, null)
+		cmd.ExtraFiles = []*os.File{order, reply}
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -46,20 +54,29 @@ func NewLauncher(c Command, stdio Stdio) (*Launcher, error) {
 	exited := make(chan contracts.Exit, 1)
 	launcher := &Launcher{Process: Identify(child.PID()), Exited: exited, Writable: c.Writable, paused: paused{child, c}}
 	go func() {
-		_ = child.cmd.Wait() // The state below holds the outcome.
+		state, _ := child.process().Wait()
 		launchers.Delete(launcher.PID)
-		exited <- exitOf(child.cmd.ProcessState)
+		exited <- exitOf(state)
 	}()
 	return launcher, nil
 }
 
 // Launch starts the command. After an error the launcher has ended.
 func (l *Launcher) Launch() error {
-	l.command.Writable = l.Writable
-	// The reply pipe closes, empty, on a successful exec.
-	reply, err := exchange(l.child, l.command)
-	if reply != "" {
-		err = errors.New(reply)
+	c := l.command
+	var failure []byte
+	err := errors.New("its command line or a variable holds a NUL byte")
+	if !strings.Contains(strings.Join(slices.Concat([]string{c.Dir, c.Path}, c.Argv, c.Env, l.Writable), ""), "\x00") {
+		err = l.child.within(func() error {
+			_, sendErr := l.child.order.Write(gate.Order{Dir: c.Dir, Path: c.Path, Argv: c.Argv, Env: c.Env, Writable: l.Writable}.Encode())
+			_ = l.child.order.Close()
+			// The reply pipe closes, empty, on a successful exec.
+			failure, _ = io.ReadAll(l.child.reply)
+			return sendErr
+		})
+	}
+	if len(failure) > 0 {
+		err = errors.New(string(failure))
 	}
 	if err != nil {
 		l.Close()
@@ -67,39 +84,8 @@ func (l *Launcher) Launch() error {
 	return err
 }
 
-// RunLauncher is the launcher's own side. It returns only if the command cannot start.
+// RunLauncher is a confined launcher's own side.
 func RunLauncher() error {
-	c, reply, err := Receive[Command]()
-	if err != nil {
-		return err
-	}
-	if err = takeStreams(&reply); err == nil {
-		err = os.Chdir(c.Dir)
-	}
-	if err == nil && c.Confine {
-		err = confine(c.Writable)
-	}
-	if err == nil {
-		err = syscall.Exec(c.Path, c.Argv, c.Env)
-		switch {
-		case errors.Is(err, unix.ENOEXEC):
-			err = fmt.Errorf("%w (a script needs a #! line)", err)
-		case errors.Is(err, unix.ENOENT):
-			err = fmt.Errorf("%w (the file, or the interpreter in its #! line)", err)
-		}
-		err = fmt.Errorf("%s: %w", c.Path, err)
-	}
-	reply.Send(err)
-	return nil
-}
-
-// takeStreams puts the command's stdin and stdout, which came as descriptors 3 and 4, in the place of the launcher's own.
-func takeStreams(reply *Reply) error {
-	moved, err := unix.Dup(1)
-	if err != nil {
-		return err
-	}
-	reply.to = os.NewFile(uintptr(moved), "reply")
-	closeInheritedOnExec()
-	return errors.Join(unix.Dup2(3, 0), unix.Dup2(4, 1))
+	gate.Run(confine)
+	return errInternal
 }

@@ -58,6 +58,4 @@ func (l *Launcher) Launch() error {
 }
 
 // RunLauncher is never needed here, where a process can be started suspended.
-func RunLauncher() error {
-	return contracts.Refusef("this command is internal to delegate; see `delegate help`")
-}
+func RunLauncher() error { return errInternal }

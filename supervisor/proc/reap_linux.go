@@ -113,14 +113,7 @@ func children(parent int) (pids []int) {
 // that the walk did not see: its zombie, or its orphan.
 func (t Tree) scanBelow() (members []Info, nested []Tag) {
 	self := os.Getpid()
-	below := func(parent int) (live []Info) {
-		for _, pid := range children(parent) {
-			if info, ok := inspect(pid); ok && !info.Dead && info.Parent == parent {
-				live = append(live, info)
-			}
-		}
-		return live
-	}
+	below := func(parent int) []Info { return liveAmong(children(parent), parent) }
 	spawning.Lock()
 	defer spawning.Unlock()
 	for began := time.Now(); ; {
@@ -128,7 +121,13 @@ func (t Tree) scanBelow() (members []Info, nested []Tag) {
 		if _, exist := peekChild(); !exist {
 			return nil, nil
 		}
-		roots := below(self)
+		// With no launcher left to wait for, nothing is reaped meanwhile, so one listing shows any child that is not a helper.
+		unreaped := noLaunchers()
+		listed := children(self)
+		if unreaped && !slices.ContainsFunc(listed, func(pid int) bool { return !helper(pid) }) {
+			return nil, nil
+		}
+		roots := liveAmong(listed, self)
 		members, nested = t.walk(roots, below)
 		unseen := func(pid int) bool {
 			return !helper(pid) && !slices.ContainsFunc(roots, func(p Info) bool { return p.PID == pid })
@@ -138,4 +137,20 @@ func (t Tree) scanBelow() (members []Info, nested []Tag) {
 		}
 		time.Sleep(100 * time.Microsecond) // The child may be a launcher's, whose waiter is about to reap it.
 	}
+}
+
+func liveAmong(pids []int, parent int) (live []Info) {
+	for _, pid := range pids {
+		if info, ok := inspect(pid); ok && !info.Dead && info.Parent == parent {
+			live = append(live, info)
+		}
+	}
+	return live
+}
+
+func noLaunchers() bool {
+	for range launchers.Range {
+		return false
+	}
+	return true
 }

@@ -8,10 +8,11 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/proc/spare"
 )
 
 // RunIDVar, with journal.RunsDirVar, tags a process as part of a run.
-const RunIDVar = "DELEGATE_RUN_ID"
+const RunIDVar = spare.RunIDVar
 
 // ScratchSuffix and a number follow a run's id in its scratch spaces, so that what
 // their setups name after it is not what the run's own space uses.

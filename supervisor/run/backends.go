@@ -10,6 +10,7 @@ import (
 	"delegate/contracts/host"
 	"delegate/contracts/printed"
 	"delegate/journal"
+	"delegate/supervisor/proc"
 	"delegate/supervisor/space"
 )
 
@@ -34,6 +35,7 @@ func choose(store journal.Store, req *contracts.Request) Backend {
 
 // Start creates a run on the backend that the request asks for.
 func Start(ctx context.Context, store journal.Store, req contracts.Request, a Assignment) (*contracts.Started, error) {
+	defer proc.DismissSpare()
 	return choose(store, &req).Start(ctx, store, req, a)
 }
 
