@@ -210,7 +210,10 @@ func (s *supervision) neverLaunched(ctx context.Context, step contracts.Step, ca
 	s.stopFilters()
 	if ctx.Err() != nil {
 		s.noteCancel(ctx)
-		return nil
+		// A process that is on record would pass for a CLI whose work was not measured.
+		if s.Known().Child == nil {
+			return nil
+		}
 	}
 	return s.Commit(contracts.Entry{Step: step, Detail: s.redactor.Log(cause.Error())})
 }

@@ -81,6 +81,18 @@ func TestCancelStopsACheck(t *testing.T) {
 	}
 }
 
+func TestACancelledRunWhoseCLINeverBeganLeavesNoSpace(t *testing.T) {
+	l := newLab(t)
+	hold := l.home("hold")
+	id := l.With("DELEGATE_FAILPOINT=child_started=hold", "DELEGATE_FAILPOINT_HOLD="+hold).Start(agent.args(":", "--space")...)
+	l.UntilFile(hold)
+	proc.Terminate(l.process(id, contracts.SupervisorStarted))
+	l.kill(l.process(id, contracts.ChildStarted))
+	l.must(os.Remove(hold))
+	l.Collect(id)
+	l.Want(0, "space", "release", id[len(id)-6:])
+}
+
 // filtered makes a changed file that git has to pass through script.
 func (l lab) filtered(way, script string) {
 	l.Write("file", "1\n")
