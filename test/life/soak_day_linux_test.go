@@ -3,6 +3,7 @@
 package life
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -179,6 +180,9 @@ func (d *day) killOne(random *rand.Rand) {
 	var kinds []string
 	byKind := map[string][]contracts.Process{}
 	for _, pid := range d.Processes() {
+		if !hasExeced(pid) {
+			continue
+		}
 		p := proc.Identify(pid)
 		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
 		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
@@ -194,6 +198,16 @@ func (d *day) killOne(random *rand.Rand) {
 	if p := byKind[kind][random.IntN(len(byKind[kind]))]; d.tally.kill(p, kind) {
 		d.note("killed", kind, fmt.Sprint(p.PID))
 	}
+}
+
+// hasExeced is false for a child that is about to become git, and until then looks like its parent.
+func hasExeced(pid int) bool {
+	const forkNoExec = 0x40
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	var skipped string
+	var flags int
+	_, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &skipped, &skipped, &skipped, &skipped, &skipped, &skipped, &flags)
+	return err == nil && flags&forkNoExec == 0
 }
 
 // do runs a command. Its processes, and those that they start, kill themselves at any of the steps.
