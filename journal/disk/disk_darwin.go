@@ -37,3 +37,6 @@ func Free(f *os.File, n int64) {
 
 // WriteBack is only a hint, and macOS has no call that takes it.
 func WriteBack(*os.File, int64, int64) {}
+
+// AwaitWriters cannot tell here who has a file open.
+func AwaitWriters(string) {}

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	"delegate/journal/failpoint"
 )
 
 // Linux has no call that clones by name. CloneFile's copy uses copy_file_range,
@@ -40,4 +43,23 @@ func Free(f *os.File, n int64) {
 // has less to wait for. That Sync reports any failure.
 func WriteBack(f *os.File, from, n int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), from, n, unix.SYNC_FILE_RANGE_WRITE)
+}
+
+// AwaitWriters waits, for a second at most, until no program has the file open for writing: what that wrote once the file
+// had been replaced would be lost. The kernel refuses a lease on such a file.
+func AwaitWriters(path string) {
+	f, err := OpenPlain(path)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	for range 200 {
+		if _, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK); !errors.Is(err, unix.EAGAIN) {
+			// A child that is being started shares the descriptor, so closing it may not end the lease.
+			_, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+			return
+		}
+		failpoint.At("file_in_use")
+		time.Sleep(5 * time.Millisecond)
+	}
 }

@@ -121,3 +121,6 @@ func Used(info os.FileInfo) int64 {
 
 // Owner returns the numbers of a file's device, user and group, as git's index has them.
 func Owner(os.FileInfo) (device, user, group int64) { return 0, 0, 0 }
+
+// AwaitWriters has nothing to do where a file that is open cannot be replaced.
+func AwaitWriters(string) {}

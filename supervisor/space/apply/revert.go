@@ -136,6 +136,7 @@ func RemovePartials(dir string, set change.Set) {
 			for _, c := range set.In(prefix).Changes {
 				if folder, err := openParent(root, c.Path, false); err == nil {
 					_ = folder.Remove(partialName)
+					_ = folder.Remove(formerName)
 					folder.Close()
 					if !c.Before.Exists() {
 						removeEmptyParents(root, c.Path)

@@ -24,6 +24,13 @@ import (
 // the checkout's lock, and it lets an undo find what a kill left.
 const partialName = ".delegate-partial"
 
+// formerName is a second name for a file of the user's while it is replaced or removed.
+const formerName = ".delegate-former"
+
+func savedMeanwhile() error {
+	return contracts.Errorf[contracts.Rejected]("it changed meanwhile; try again")
+}
+
 // writer carries out writes. The kernel keeps it inside the root, and it follows
 // no link on the way to a file.
 type writer struct {
@@ -116,37 +123,62 @@ func (w writer) one(root *os.Root, c change.File) error {
 	}
 	defer folder.Close()
 	name := path.Base(string(c.Path))
-	replacing := w.stamps != nil && c.After.Exists()
-	if replacing {
+	if w.stamps != nil && c.After.Exists() {
 		_ = remove(folder, partialName)
 		defer func() { _ = remove(folder, partialName) }()
 		if err := w.create(folder, partialName, c); err != nil {
 			return err
 		}
 	}
+	file := filepath.Join(folder.Name(), name)
+	if w.stamps != nil {
+		_ = remove(folder, formerName)
+		disk.AwaitWriters(file)
+	}
 	// Looked at last, so that a file which the user saves meanwhile wins.
-	info, err := disk.Lstat(filepath.Join(folder.Name(), name))
+	info, err := disk.Lstat(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	} else if w.saved(c.Path, info) {
+		return savedMeanwhile()
 	}
+	// A save may still come before the rename, and only a second name can show that afterwards. On Windows it would share
+	// the read-only mark, which removing it clears.
+	linked := w.stamps != nil && disk.HasModes && info != nil && info.Mode().IsRegular() && folder.Link(name, formerName) == nil
+	failpoint.At("file_looked_at")
+	err = w.put(folder, name, info, c)
+	if linked {
+		if former, _ := folder.Lstat(formerName); err == nil && former != nil && w.saved(c.Path, former) {
+			return errors.Join(savedMeanwhile(), folder.Rename(formerName, name))
+		}
+		_ = remove(folder, formerName)
+	}
+	if err == nil && !c.After.Exists() {
+		removeEmptyParents(root, descent(c.Path))
+	}
+	return err
+}
+
+// saved reports whether a file of the user's, for which info may be nil, has changed since it was read.
+func (w writer) saved(n git.Name, info fs.FileInfo) bool {
 	var stamp disk.FileStamp
-	isFile := info != nil && !info.IsDir()
-	if isFile {
+	if info != nil && !info.IsDir() {
 		stamp = disk.StampOf(info)
 	}
 	// Writing to one name of a hard-linked file moves the other's ctime.
-	was := w.stamps[c.Path]
+	was := w.stamps[n]
 	stamp.Changed = was.Changed
-	if w.stamps != nil && stamp != was {
-		return contracts.Errorf[contracts.Rejected]("it changed meanwhile; try again")
-	}
+	return w.stamps != nil && stamp != was
+}
+
+// put gives name its new version in place of info, which may be nil.
+func (w writer) put(folder *os.Root, name string, info fs.FileInfo, c change.File) (err error) {
+	isFile, replacing := info != nil && !info.IsDir(), w.stamps != nil && c.After.Exists()
 	switch {
 	case info != nil && !isFile && c.After.Exists():
 		err = removeEmpty(folder, name)
 	case isFile && !replacing:
 		err = remove(folder, name)
-	default:
-		err = nil
 	}
 	switch {
 	case err != nil:
@@ -156,7 +188,6 @@ func (w writer) one(root *os.Root, c change.File) error {
 	case c.After.Exists():
 		return w.create(folder, name, c)
 	}
-	removeEmptyParents(root, descent(c.Path))
 	return nil
 }
 
