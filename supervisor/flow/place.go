@@ -114,7 +114,7 @@ func (f *Flow) goOnFrom(ctx context.Context, earlier *fold.Attempt, d *contracts
 	switch {
 	case earlier.Overtaken():
 		d.Space = nil
-	case stays && findsSpace:
+	case stays && findsSpace && !earlier.Freed:
 		return false, nil
 	case d.Host == "" && !moves && spaces.Holds(f.Store(), earlier):
 		return false, nil

@@ -193,33 +193,44 @@ func (f *Flow) DiscardItem(ctx context.Context) (gaveUp []string, err error) {
 // releaseItem returns the job that frees the spaces of an item that has ended. The job
 // reads no state, so it needs no lock, and gives the entries that record it.
 func (f *Flow) releaseItem(it *fold.Item) func(context.Context) []contracts.FlowEntry {
-	used := spaces.Of(f.Store(), it.Tasks, it.Attempts())
+	release := f.releaser(it.Tasks, it.Attempts())
+	return func(ctx context.Context) []contracts.FlowEntry {
+		dropped, stays := release(ctx)
+		return []contracts.FlowEntry{{Step: contracts.ItemReleased, Item: it.Name, Dropped: dropped, Warnings: stays}}
+	}
+}
+
+// releaser returns what frees the spaces of those attempts that have ended, here and on other hosts.
+func (f *Flow) releaser(tasks []*fold.Task, attempts []*fold.Attempt) func(context.Context) (dropped, stays []string) {
+	// Losing candidates may still be stopping.
+	stopping := func(s spaces.Used) bool { return s.Attempt.Live() && slices.Contains(attempts, s.Attempt) }
+	used := slices.DeleteFunc(spaces.Of(f.Store(), tasks, attempts), stopping)
 	var elsewhere []string
-	for _, a := range it.Attempts() {
-		if a.Host != "" {
+	for _, a := range attempts {
+		if a.Host != "" && !a.Live() {
 			elsewhere = append(elsewhere, a.RunID)
 		}
 	}
-	return func(ctx context.Context) []contracts.FlowEntry {
-		e := contracts.FlowEntry{Step: contracts.ItemReleased, Item: it.Name}
-		e.Dropped, e.Warnings = spaces.Release(ctx, used)
+	return func(ctx context.Context) (dropped, stays []string) {
+		dropped, stays = spaces.Release(ctx, used)
 		if len(elsewhere) > 0 && f.disown(elsewhere) == nil {
-			f.releaseElsewhere(ctx, elsewhere, false)
+			for _, each := range f.releaseElsewhere(ctx, elsewhere, false) {
+				dropped = append(dropped, each.Dropped...)
+			}
 		}
-		return []contracts.FlowEntry{e}
+		return dropped, stays
 	}
 }
 
 // releaseTask is releaseItem for a completed task. If a space stays, the flow's end tries again, and says why.
 func (f *Flow) releaseTask(t *fold.Task) func(context.Context) []contracts.FlowEntry {
-	var used []spaces.Used
-	// It may have been sent back since, or its losing candidates may still be stopping.
+	release := f.releaser(nil, nil)
+	// It may have been sent back since.
 	if f.state.Winner(t) != nil {
-		used = spaces.Of(f.Store(), []*fold.Task{t}, t.Attempts)
-		used = slices.DeleteFunc(used, func(s spaces.Used) bool { return s.Attempt.Live() })
+		release = f.releaser([]*fold.Task{t}, t.Attempts)
 	}
 	return func(ctx context.Context) []contracts.FlowEntry {
-		dropped, _ := spaces.Release(ctx, used)
+		dropped, _ := release(ctx)
 		return []contracts.FlowEntry{{Step: contracts.TaskReleased, Task: t.Name, Dropped: dropped}}
 	}
 }

@@ -205,20 +205,25 @@ func TestRemoteWorkLandsWithItsChecks(t *testing.T) {
 	l.Same("what is left to do", l.Want(0, "todo", "--json").Get("rows.#"), 0)
 }
 
-func TestAChainSendsAFileOnceWithEachTask(t *testing.T) {
+func TestAChainSendsAFileOnceWithEachTaskAndFreesItsSpaces(t *testing.T) {
 	l := newLab(t)
-	const size, tasks = 100_000, 4
+	const size, tasks = 100_000, 3
 	l.Write("large", strings.Repeat("123456789\n", size/10))
 	l.sh("git add large; git commit -qm large")
 	l.Setenv("DELEGATE_REMOTE_BIN", l.Script(l.onHost("counted"), "#!/bin/sh\ntee -a "+l.onHost("sent")+` | delegate "$@"`+"\n"))
-	plan := "tasks:\n  t0: {host: build, prompt: 'fake: sh echo 0 >> large'}\n"
+	plan := "concurrency: 1\ntasks:\n  t0: {host: build, prompt: 'fake: sh echo 0 >> large'}\n"
 	for i := 1; i < tasks; i++ {
 		plan += fmt.Sprintf("  t%d: {host: build, needs: [t%d], prompt: 'fake: sh echo %[1]d >> large'}\n", i, i-1)
 	}
-	id := l.flow(plan)
-	l.Want(0, "wait", id)
-	l.Want(0, "apply", id)
-	l.Same("the work", l.Read("large")[size:], "0\n1\n2\n3\n")
+	id := l.flow(plan + "  last: {needs: [t2], argv: [test, -e, " + l.onHost("go") + "]}\n")
+	l.Want(1, "wait", id)
 	// A patch has the file as it was, and as it is.
 	l.Same("the copies sent", len(l.Read(l.onHost("sent")))/size, 2*(tasks-1))
+	l.Same("the host's spaces", l.host.Want(0, "space", "list", "--all", "--json").Get("#"), 1)
+
+	l.letGo()
+	l.Want(0, "steer", l.Want(0, "collect", id, "--json").Get("tasks.1.run_id").Str, "Once more")
+	l.Want(0, "wait", id)
+	l.Want(0, "apply", id)
+	l.Same("the work", l.Read("large")[size:], "0\n1\n1\n2\n")
 }

@@ -148,3 +148,24 @@ func TestACutOffWithNoPatchGoesBackToTheWorkBeforeIt(t *testing.T) {
 		t.Errorf("it goes on from attempt %s", from)
 	}
 }
+
+func TestAHostKeepsASpaceUntilItsReviewHasPassed(t *testing.T) {
+	f := newFleet(t, 3, "two", func(p *contracts.Plan) {
+		p.Concurrency, p.Tasks[2].Needs, p.Tasks[2].Reviews = 1, []string{"t0"}, "t0"
+	})
+	for i, want := range []string{"[]", "[]", "[t1 t0]"} {
+		task := fmt.Sprint("t", i)
+		f.starts(task + "@two")
+		f.Task(task).Latest().Space = &task
+		f.ends(task, "")
+		done := contracts.Decision{State: contracts.TaskCompleted, RunID: f.Task(task).Latest().RunID}
+		f.Apply(*decided(f.Task(task), done))
+		var freed []string
+		for _, t := range f.Releasing {
+			freed = append(freed, t.Name)
+		}
+		if fmt.Sprint(freed) != want {
+			t.Fatalf("after %s the spaces of %v go, want %s", task, freed, want)
+		}
+	}
+}

@@ -151,6 +151,9 @@ func (h *History) decide(t *Task, d *contracts.Decision) {
 		for _, stale := range h.OutdatedBy(t) {
 			stale.reopen()
 		}
+		if built := h.Reviewed(t); built != nil && contracts.Value(h.Winner(built)).Host != "" {
+			h.setAside(built)
+		}
 		h.setAside(t)
 	}
 }

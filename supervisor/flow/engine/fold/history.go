@@ -96,6 +96,8 @@ type Attempt struct {
 	Streamed contracts.Spent
 	// Stopping is true once the flow has decided to cancel it.
 	Stopping bool
+	// Freed is true once its space was to go before the flow's end.
+	Freed bool
 	// Finished is its place among the flow's attempts that have a result.
 	Finished int
 	// Decision is the last one that rested on it, which outlasts a reopening.

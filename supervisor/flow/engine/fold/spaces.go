@@ -10,14 +10,22 @@ import (
 // likeliest to be sent back, and disk then follows the concurrency and not the plan. An item frees its own spaces.
 func (h *History) setAside(t *Task) {
 	won := h.Winner(t)
-	if won == nil || won.Space == nil || won.Host != "" || t.item != nil || !h.Scheduled() || h.Meta.Outdated() {
+	if won == nil || won.Space == nil || t.item != nil || !h.Scheduled() || h.Meta.Outdated() {
 		return
 	}
-	h.aside = append(slices.DeleteFunc(h.aside, func(other *Task) bool { return other == t || !other.Completed() }), t)
+	h.aside = slices.DeleteFunc(h.aside, func(other *Task) bool { return other == t || !other.Completed() })
+	// On another host a session goes with its space, and this one may yet have findings to hear.
+	if won.Host != "" && slices.ContainsFunc(t.Reviewers(), func(r *Task) bool { return !r.Completed() }) {
+		return
+	}
+	h.aside = append(h.aside, t)
 	if len(h.aside) > h.Meta.Plan.Concurrency {
 		oldest := h.aside[0]
 		h.aside = h.aside[1:]
 		oldest.Releases++
+		for _, a := range oldest.Attempts {
+			a.Freed = true
+		}
 		h.Releasing = append(h.Releasing, oldest)
 	}
 }
