@@ -23,3 +23,15 @@ func TestAProofComesHome(t *testing.T) {
 	}
 	l.Same("the test side", l.Want(0, "diff", id, "--tests", "--json").Get("[paths.#,paths.0]"), `[1,"tests/a.sh"]`)
 }
+
+func TestCarriedWorkOutlastsTheFetchOfTheFirstAttempt(t *testing.T) {
+	l := newLab(t)
+	id := l.flow(`tasks:
+  a: {item: a, prompt: "fake: sh echo a > a.txt"}
+  b: {item: a, host: build, needs: [a], retries: 1, prompt: "fake: sh echo b > b.txt",
+      verify: ["test -e ~/tried || { touch ~/tried; false; }"]}
+`)
+	l.Want(0, "wait", id)
+	l.Same("the attempts", l.Want(0, "collect", id, "--json").Get("tasks.1.attempts.#.resumed|@ugly"), `[false,true]`)
+	l.Same("the work", l.Want(0, "diff", id, "--json").Get("paths|@ugly"), `["a.txt","b.txt"]`)
+}

@@ -53,11 +53,8 @@ func fetch(ctx context.Context, folder journal.Folder, proofLogs bool) (files []
 }
 
 func earlierRuns(folder journal.Folder) (ids []string) {
-	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile)) // The journal travels too, and fails then.
-	for _, e := range entries {
-		for _, path := range e.Earlier {
-			ids = append(ids, filepath.Base(path))
-		}
+	for _, path := range run.Earlier(folder) {
+		ids = append(ids, filepath.Base(path))
 	}
 	return ids
 }

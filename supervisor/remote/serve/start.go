@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/failpoint"
 	"delegate/journal/plaintext"
+	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote/mirror"
@@ -22,6 +24,23 @@ import (
 
 // payloadDir holds a run's starting tree until the client has collected the run.
 const payloadDir = "luggage"
+
+// carriedDir holds the changes that count as its own work. They stay, since the proof of each later run in its space reads them.
+const carriedDir = "carried"
+
+// setsOf returns where in a run's folder the changes that came with its order go, and the first that counts as its own.
+func setsOf(req *wire.Request) (dirs []string, firstOwn int) {
+	count := min(req.Sets, wire.MaxFiles)
+	firstOwn = max(0, count-max(req.Order.ProveSets, 0))
+	for i := range count {
+		if i < firstOwn {
+			dirs = append(dirs, payloadDir+"/"+wire.SetDir(i))
+		} else {
+			dirs = append(dirs, carriedDir+"/"+strconv.Itoa(i))
+		}
+	}
+	return dirs, firstOwn
+}
 
 // start begins the run, unless it has begun. With an error, Unknown promises that it never will.
 func start(connected context.Context, conn *wire.Conn, folder journal.Folder, got wire.Frame[wire.Request]) (reply wire.Reply, err error) {
@@ -118,10 +137,11 @@ func startLocally(ctx context.Context, folder journal.Folder, req *wire.Request,
 	if journal.Exists(filepath.Join(payload, wire.StartDir)) {
 		a.Start = folder.Path(payloadDir + "/" + wire.StartDir)
 	}
-	for i := range min(req.Sets, wire.MaxFiles) {
-		a.Sets = append(a.Sets, folder.Path(payloadDir+"/"+wire.SetDir(i)))
+	sets, firstOwn := setsOf(req)
+	for _, dir := range sets {
+		a.Sets = append(a.Sets, folder.Path(dir))
 	}
-	a.ProveSets, a.Repos = a.Sets[len(a.Sets)-min(max(order.ProveSets, 0), len(a.Sets)):], wire.Repos(order.Tree)
+	a.ProveSets, a.Repos = a.Sets[firstOwn:], wire.Repos(order.Tree)
 	o := mirror.Order{Tree: order.Tree, Run: folder, SpaceName: order.Request.SpaceName, Extras: filepath.Join(payload, wire.ExtrasFile)}
 	err = mirror.WithCheckout(ctx, o, func(root string) (err error) {
 		order.Request.Cwd = filepath.Join(root, order.Tree.Dir)
@@ -150,6 +170,13 @@ func movePayload(draft journal.Folder, req *wire.Request, payload string) error 
 	}
 	if err := os.WriteFile(draft.Path(local.UncollectedFile), nil, journal.FileMode); err != nil {
 		return err
+	}
+	sets, firstOwn := setsOf(req)
+	for i := firstOwn; i < len(sets); i++ {
+		came := change.StoreFile(filepath.Join(payload, wire.SetDir(i)))
+		if err := journal.MoveDurably(came, change.StoreFile(draft.Path(sets[i]))); err != nil {
+			return err
+		}
 	}
 	return disk.Rename(payload, draft.Path(payloadDir))
 }
