@@ -41,6 +41,9 @@ func removeUnready(ctx context.Context, path string) error {
 	case journal.Exists(sidecar(path, records)):
 		return os.Remove(sidecar(path, making))
 	}
+	for _, t := range r.Trees() {
+		t.StopAdding()
+	}
 	// A setup that failed or was killed may have got far enough to need it. There is no space to keep.
 	_ = r.TearDown(ctx)
 	_, err = r.remove(ctx)

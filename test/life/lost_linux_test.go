@@ -12,6 +12,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/supervisor/proc"
 	"delegate/test/rig"
 )
 
@@ -65,4 +66,21 @@ func TestACommandSurvivesAKillOfItsSupervisorsGroup(t *testing.T) {
 	if got := l.Collect(id).Summary; got != answer {
 		t.Errorf("recovered %q", got)
 	}
+}
+
+func TestAGitThatOutlivesItsSupervisorBringsNoSpaceBack(t *testing.T) {
+	l := newLab(t)
+	g := l.latch("go")
+	slow := l.Write(l.home("bin/git"), fmt.Sprintf("#!/bin/sh\ncase $* in *'worktree add'*) echo $$ >~/git; %s; esac\n", g)+
+		`PATH=${PATH#*:} exec git "$@"`)
+	l.must(os.Chmod(slow, 0o700))
+	id := l.With("PATH=" + filepath.Dir(slow) + ":" + os.Getenv("PATH")).Start(command.args(":", "--space")...)
+	git := l.pidIn("git")
+	l.killSupervisor(id)
+	// The next maker sweeps the half-made space away.
+	l.succeeds(l.Start(command.args(":", "--space")...))
+	if proc.Alive(git) {
+		t.Error("git may yet add the worktree")
+	}
+	l.Collect(id)
 }

@@ -12,6 +12,7 @@ import (
 
 	"delegate/journal"
 	"delegate/status/gitstate/git"
+	"delegate/supervisor/proc"
 	"delegate/supervisor/space/clone"
 )
 
@@ -32,9 +33,15 @@ func (w Worktree) Add(ctx context.Context, from git.Checkout) error {
 	if w.Branch != "" {
 		head = []string{"--no-track", "-b", w.Branch}
 	}
-	_, err := git.In(from.Root).With("worktree", "add", "--quiet", "--no-checkout").With(head...).Git(ctx, w.Path, w.Base)
+	add := git.In(from.Root).WithEnv(proc.RunIDVar+"="+w.tag()).With("worktree", "add", "--quiet", "--no-checkout")
+	_, err := add.With(head...).Git(ctx, w.Path, w.Base)
 	return err
 }
+
+func (w Worktree) tag() string { return "worktree-add-" + git.Sum(w.Path)[:12] }
+
+// StopAdding ends the git of an Add whose caller was killed. It would bring back a worktree that has been removed.
+func (w Worktree) StopAdding() { proc.Tree{RunID: w.tag()}.Stop() }
 
 // CheckOut writes the files of a worktree that has just been added.
 func (w Worktree) CheckOut(ctx context.Context, from git.Checkout) (made git.Checkout, err error) {
