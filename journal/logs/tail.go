@@ -79,7 +79,7 @@ func (w *Writer) drop(records []byte) {
 
 func (w *Writer) writeTail() {
 	w.trimTail()
-	var masked []byte
+	masked := make([]byte, 0, len(w.tail.buf)-w.tail.head)
 	lines := slices.Collect(bytes.Lines(w.tail.buf[w.tail.head:]))
 	found := w.joined(lines, true)
 	for i, line := range lines {

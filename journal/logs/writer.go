@@ -11,7 +11,7 @@ import (
 const MaxLine = 16 << 20
 
 // batchSize bounds what is gathered for one write to the log.
-const batchSize = 2 << 20
+const batchSize = 256 << 10
 
 // Limits are a log's cap, and how much of the end is kept past it, in bytes.
 type Limits struct{ Max, Tail int64 }

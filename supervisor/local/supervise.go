@@ -132,8 +132,11 @@ func takeOver(folder journal.Folder) (r *Run, alive *journal.Lock, err error) {
 	return r, alive, err
 }
 
-// shedAfter spares a CLI that ends at once the cost of shedding pages.
-const shedAfter = 10 * time.Millisecond
+// These spare a CLI that ends at once, or says little, the cost of giving memory back.
+const (
+	shedAfter  = 10 * time.Millisecond
+	muchOutput = 1 << 20
+)
 
 // work takes the run from the queue to its last check. ctx ends at a cancel.
 func (s *supervision) work(ctx context.Context) error {
@@ -166,8 +169,11 @@ func (s *supervision) work(ctx context.Context) error {
 
 	shedding := time.AfterFunc(shedAfter, pages.Shed)
 	cli.Follow(ctx, s.sweepUp)
-	if !shedding.Stop() {
-		pages.Shed() // Closing needs other pages than following did.
+	shedding.Stop()
+	if cli.Bytes() > muchOutput {
+		// Closing needs other memory than following did.
+		debug.FreeOSMemory()
+		pages.Shed()
 	}
 	// A CLI that ended well has got over any kill, which must not excuse a failed check.
 	if exit := contracts.Value(contracts.Value(s.Known().Exited).Exit); exit.Code == nil || *exit.Code != 0 {

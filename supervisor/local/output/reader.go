@@ -184,6 +184,9 @@ func (o *Reader) ProgressDue() <-chan time.Time {
 // SaveProgress writes progress.json.
 func (o *Reader) SaveProgress() { o.saveProgress(o.progress()) }
 
+// Bytes is how much of the two streams has been read.
+func (o *Reader) Bytes() int64 { return o.stdout.offset + o.stderr.offset }
+
 // Answer is the answer so far, unmasked.
 func (o *Reader) Answer() string { return o.parser.Answer() }
 
