@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"delegate/contracts"
 	"delegate/status/gitstate/git"
@@ -113,7 +114,12 @@ func (l *landing) stage(ctx context.Context, j *job, tips tips, parents []worktr
 		if err != nil {
 			return nil, err
 		}
-		drafts = append(drafts, worktree.Draft{Repo: i, User: user, Message: j.messageIn(r.Prefix, j.message)})
+		draft := worktree.Draft{Repo: i, User: user, Message: j.messageIn(r.Prefix, j.message), Branch: tips[i].onto}
+		if l.To != nil {
+			subject, _, _ := strings.Cut(draft.Message, "\n")
+			draft.Branch = l.To.Branch(j.Piece, subject)
+		}
+		drafts = append(drafts, draft)
 	}
 	return drafts, nil
 }

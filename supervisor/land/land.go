@@ -38,6 +38,8 @@ type Options struct {
 type Destination interface {
 	// Tip returns the commit to put a piece on. It may replace the piece's Patch.
 	Tip(ctx context.Context, p *Piece) (string, error)
+	// Branch names, after Tip, the branch that a commit with this subject would go to.
+	Branch(p *Piece, subject string) string
 	// Move goes from that tip to the piece's checked commit. ErrMoved has it go again, and a *contracts.LeftOut leaves it out.
 	// It is also called, with Already, if the tip has the work.
 	Move(ctx context.Context, p *Piece, tip string, landing *contracts.Landing) error

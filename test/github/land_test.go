@@ -110,6 +110,8 @@ func TestWhatFailsIsNotPushed(t *testing.T) {
 	id := w.work("Add a", "echo a > a.txt")
 	w.has(w.Want(1, "land", id, "--pr", "--verify", "false").Stdout, "--fix --pr")
 	w.has(w.row(), "needs_you", "--fix --pr")
+	// A guard on the base does not refuse a pull request.
+	w.Script(".git/hooks/pre-commit", "#!/bin/sh\ngit branch --show-current | grep ^add-a-\n")
 	hook := w.Script(".git/hooks/pre-push", "#!/bin/sh\necho not today >&2\nexit 1\n")
 	w.has(w.Want(1, "land", id, "--pr").Stdout, "not today")
 	w.equal(w.remote("branch", "--format=%(refname:short)"), "main")

@@ -95,19 +95,31 @@ func (d *destination) push(ctx context.Context, p *land.Piece, pl *plan, tip str
 	return d.records.Arrive(r, v)
 }
 
-// begin names the branch of a new pull request.
+// Branch returns the piece's own branch on GitHub.
+func (d *destination) Branch(p *land.Piece, subject string) string {
+	switch old := d.plans[p.Version].record; {
+	case old == nil:
+		return slug(subject) + p.ShortID
+	case old.Ended():
+		return fmt.Sprintf("%s%s-after-%d", slug(subject), p.ShortID, old.Pull.Number)
+	default:
+		return old.Branch
+	}
+}
+
+// begin makes the record of a new pull request.
 func (d *destination) begin(p *land.Piece, pl *plan, title string) error {
 	old := contracts.Value(pl.record)
 	r := &forge.Record{
-		ID: p.ID, Repo: pl.route.Base.Repo, Base: pl.route.Onto, Head: pl.route.Head.Repo, Branch: slug(title) + p.ShortID,
+		ID: p.ID, Repo: pl.route.Base.Repo, Base: pl.route.Onto, Head: pl.route.Head.Repo, Branch: d.Branch(p, title),
 		Earlier: old.InBase(),
 	}
 	switch {
 	case old.Ended():
-		r.ID, r.Branch = old.ID, fmt.Sprintf("%s-after-%d", r.Branch, old.Pull.Number)
+		r.ID = old.ID
 	case pl.record != nil:
 		// The push of a killed command may yet arrive.
-		r.ID, r.Branch, r.Trying = old.ID, old.Branch, old.Trying
+		r.ID, r.Trying = old.ID, old.Trying
 	}
 	pl.record, pl.pull = r, nil
 	return d.records.Create(r)

@@ -37,6 +37,8 @@ type Draft struct {
 	Repo    int
 	User    *User
 	Message string
+	// Branch is the one that the commit is for.
+	Branch string
 }
 
 // Commit makes the commits, as the user would, and returns parents with them in their places.
@@ -52,7 +54,7 @@ func (t *Tree) Commit(ctx context.Context, parents []Commit, drafts []Draft, c C
 	commits := slices.Clone(parents)
 	for _, d := range drafts {
 		r := t.Repos()[d.Repo]
-		err := t.commit(ctx, r, d, c)
+		err := t.commit(ctx, r, d, parents[d.Repo].ID, c)
 		if err == nil {
 			failpoint.At("land_committed")
 			commits[d.Repo], err = r.committed(ctx, parents[d.Repo].ID, hooked)
@@ -175,7 +177,7 @@ func (t *Tree) write(ctx context.Context, r *Repo, set change.Set) error {
 }
 
 // commit runs git in our own process group and not in a run, since signing may ask for a passphrase.
-func (t *Tree) commit(ctx context.Context, r *Repo, d Draft, c Checks) error {
+func (t *Tree) commit(ctx context.Context, r *Repo, d Draft, parent string, c Checks) error {
 	bound := contracts.Value(c.VerifyTimeout).Duration()
 	if bound == 0 {
 		bound = 10 * time.Minute
@@ -184,8 +186,12 @@ func (t *Tree) commit(ctx context.Context, r *Repo, d Draft, c Checks) error {
 	defer cancel()
 	run := git.AsUser(r.Root).WithEnv(t.record.Env(os.Environ(), r.Root)...)
 	run = run.WithEnv(proc.RunIDVar + "=" + t.hooksID()).With(d.User.identity()...)
-	run = run.With("-c", "core.hooksPath="+d.User.hooks(r.Root), "-c", "core.fsmonitor=", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
-	_, err := run.Feed(bounded, d.Message, "commit", "--quiet", "--cleanup=whitespace", "--untracked-files=no", "--file=-")
+	run, err := r.withHooks(ctx, run.With("-c", "core.fsmonitor=", "-c", "gc.auto=0", "-c", "maintenance.auto=false"), d, parent)
+	defer os.RemoveAll(r.view())
+	if err != nil {
+		t.Warnings = append(t.Warnings, "your hooks ran on a detached HEAD, and not on "+d.Branch+": "+plaintext.OneLine(err.Error(), 200))
+	}
+	_, err = run.Feed(bounded, d.Message, "commit", "--quiet", "--cleanup=whitespace", "--untracked-files=no", "--file=-")
 	if err == nil {
 		return nil
 	}

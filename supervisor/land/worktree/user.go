@@ -20,18 +20,11 @@ type User struct {
 
 // ReadUser refuses a checkout in which git does not know who commits.
 func ReadUser(ctx context.Context, c git.Checkout) (*User, error) {
-	out, err := git.AsUser(c.Root).Git(ctx, "config", "-z", "--list")
+	settings, err := readSettings(ctx, c.Root)
 	if err != nil {
 		return nil, err
 	}
-	u := &User{Checkout: c}
-	for _, record := range git.SplitNames(out) {
-		key, value, valued := strings.Cut(string(record), "\n")
-		if !valued {
-			value = "true"
-		}
-		u.settings = append(u.settings, git.Setting{Key: key, Value: value})
-	}
+	u := &User{Checkout: c, settings: settings}
 	if u.Setting("user.name") != "" && u.Setting("user.email") != "" {
 		return u, nil
 	}
@@ -40,6 +33,18 @@ func ReadUser(ctx context.Context, c git.Checkout) (*User, error) {
 			"run `git config --global user.name NAME` and `git config --global user.email ADDRESS`")
 	}
 	return u, nil
+}
+
+func readSettings(ctx context.Context, root string, options ...string) (settings []git.Setting, err error) {
+	out, err := git.AsUser(root).With("config", "-z", "--list").Git(ctx, options...)
+	for _, record := range git.SplitNames(out) {
+		key, value, valued := strings.Cut(string(record), "\n")
+		if !valued {
+			value = "true"
+		}
+		settings = append(settings, git.Setting{Key: key, Value: value})
+	}
+	return settings, err
 }
 
 // Setting returns the value that is in force, or "". Only a subsection of key may have capitals.
