@@ -3,12 +3,15 @@ package local
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"delegate/journal"
 	"delegate/status/gitstate/change"
+	"delegate/supervisor/local/named"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
 	"delegate/supervisor/space"
+	"delegate/supervisor/space/unsaved"
 )
 
 // SpaceInUse reports whether any run is live in the space at path.
@@ -41,6 +44,7 @@ func ReleaseSpace(ctx context.Context, path string, terms space.ReleaseOptions) 
 	var runs []string
 	terms.Prepared = run.SetupEnd(record.Runs)
 	terms.InUse = func(now []string) bool { runs = now; return SpaceInUse(path, runs) }
+	terms.Named = sync.OnceValue(func() unsaved.Names { return named.Files(runs) })
 	terms.Changes = func(runs []string) (change.Set, error) { return Compose(ctx, runs) }
 	released, err := space.Release(ctx, path, terms)
 	if err == nil && !terms.DryRun {

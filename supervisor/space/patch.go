@@ -18,6 +18,7 @@ import (
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/status/gitstate/shared"
+	"delegate/supervisor/space/unsaved"
 )
 
 // Measured is a run in a space whose closing snapshot has been taken.
@@ -109,7 +110,7 @@ func AmendPatch(ctx context.Context, path string, m Measured) (left []git.Name, 
 		return nil, nil
 	}
 	all := change.Set{Changes: slices.Concat(m.Earlier.Changes, edits.Changes, own.Changes)}
-	written := r.search(ctx, ignoredNames, all, m.Prepared)
+	written := r.search(ctx, ignoredNames, all, unsaved.Space{Prepared: m.Prepared})
 	return append(written.Files, written.Empty...), nil
 }
 

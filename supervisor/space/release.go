@@ -31,6 +31,8 @@ type ReleaseOptions struct {
 	Changes func(runs []string) (change.Set, error)
 	// Prepared is when the space's setup was over, if that is known.
 	Prepared time.Time
+	// Named returns the paths that the runs' agents were asked for, wrote or spoke of. Those are not build output.
+	Named func() unsaved.Names
 	// Only, if set, refuses a space that any run but these has used.
 	Only []string
 	// Force drops whatever the space holds. It does not override InUse.
@@ -132,7 +134,7 @@ func (r Record) obstacles(ctx context.Context, o ReleaseOptions) (held []string,
 		return held, nil
 	}
 	add("files that were written outside its repositories", git.Report(r.Above().Changed(r.Between)))
-	found := r.search(ctx, drift.Ignored, set, o.Prepared)
+	found := r.search(ctx, drift.Ignored, set, unsaved.Space{Prepared: o.Prepared, Named: o.Named})
 	repositories := slices.Concat(drift.Repositories, found.Repositories)
 	slices.Sort(repositories)
 	add("repositories whose history no patch holds", git.Report(slices.Compact(repositories)))
@@ -214,14 +216,14 @@ func (r Record) newAmong(ignored []git.Name) (fresh []git.Name) {
 	return fresh
 }
 
-// search finds what would be lost with the space, given its ignored files and its patch.
-func (r Record) search(ctx context.Context, ignored []git.Name, set change.Set, prepared time.Time) (all unsaved.Found) {
+// search finds what would be lost with the space, given its ignored files, its patch, and what only its runs can tell.
+func (r Record) search(ctx context.Context, ignored []git.Name, set change.Set, runs unsaved.Space) (all unsaved.Found) {
 	for _, t := range r.Trees() {
 		if !journal.Exists(t.Path) {
 			continue
 		}
 		found := unsaved.Search(ctx, unsaved.Space{
-			Path: t.Path, Origin: t.Origin, GitDirs: t.Entries(), Prepared: prepared,
+			Path: t.Path, Origin: t.Origin, GitDirs: t.Entries(), Prepared: runs.Prepared, Named: runs.Named,
 			Ignored:  git.NamesIn(t.Prefix, slices.Concat(ignored, r.Exposed)),
 			Included: git.NamesIn(t.Prefix, r.Included), Followed: git.NamesIn(t.Prefix, r.Followed),
 		}, set.In(t.Prefix))

@@ -64,6 +64,8 @@ const (
 	ignored
 	dependencies
 	output
+	// named is no folder's: it is for a file that someone has named, whatever it looks like.
+	named
 )
 
 // Space is the space to search.
@@ -78,6 +80,8 @@ type Space struct {
 	GitDirs []string
 	// Prepared is when the setup was over. What has not changed since was copied from the checkout, or made by the setup.
 	Prepared time.Time
+	// Named, if set, is called when there is anything that a tool would make again.
+	Named func() Names
 }
 
 // Found is what a search found.
@@ -96,6 +100,8 @@ type search struct {
 	// edited holds included dependencies that differ from the checkout's. They count unless an installer ran.
 	edited    []git.Name
 	installed bool
+	// outputs has the files that a tool would make again, and sources those that git sees.
+	outputs, sources []git.Name
 }
 
 // Search looks through a space whose patch is set.
@@ -111,6 +117,8 @@ func Search(ctx context.Context, space Space, set change.Set) Found {
 		s.patched[c.Path] = c.After
 	}
 	s.visit(ctx, "", measured)
+	s.checkNamed(ctx)
+	s.Files = slices.Compact(slices.Sorted(slices.Values(s.Files)))
 	return s.Found
 }
 
@@ -150,7 +158,14 @@ func (s *search) visit(ctx context.Context, dir git.Name, in area) {
 		case entry.IsDir():
 			s.visit(ctx, name, here)
 		case !entry.Type().IsRegular():
-		case here == ignored || here == dependencies || here == output && outer < dependencies && s.isReport(name):
+		case here == measured:
+			s.sources = append(s.sources, name)
+		case here == ignored && hasOutputEnding(name), here == output && (outer >= dependencies || !s.isReport(name)):
+			s.outputs = append(s.outputs, name)
+		case here == dependencies:
+			s.outputs = append(s.outputs, name)
+			fallthrough
+		default:
 			s.checkFile(ctx, name, here)
 		}
 	}
@@ -249,7 +264,7 @@ func (s *search) checkFile(ctx context.Context, name git.Name, in area) {
 			return
 		}
 	}
-	if hasOutputEnding(name) || isProgram(s.abs(name)) {
+	if in != named && hasOutputEnding(name) || isProgram(s.abs(name)) {
 		return
 	}
 	if s.copied(ctx, name, original != nil && original.Size() == info.Size()) {
