@@ -1,7 +1,10 @@
 package adapters
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -110,6 +113,31 @@ func TestLoginsAreToldApart(t *testing.T) {
 	}
 	if id("") == id("CLAUDE_CONFIG_DIR=/work") || id("ANTHROPIC_API_KEY=a") == id("ANTHROPIC_API_KEY=b") {
 		t.Error("two logins have one id")
+	}
+}
+
+func TestAccountsInOneFolderAreToldApart(t *testing.T) {
+	// WHO is the account, and TOKEN what is renewed.
+	for _, c := range []struct{ cli, file, text string }{
+		{"claude", ".claude.json", `{"numStartups": "TOKEN", "oauthAccount": {"accountUuid": "WHO"}}`},
+		{"codex", ".codex/auth.json", `{"tokens": {"account_id": "team", "id_token": "TOKEN.eyJzdWIiOiJhWHOhIn0.TOKEN"}}`},
+		{"gemini", ".gemini/google_accounts.json", `{"active": "WHO", "old": ["TOKEN"]}`},
+		{"copilot", ".copilot/config.json", "// Managed by the CLI.\n" + `{"lastLoggedInUser": {"login": "WHO"}, "theme": "TOKEN"}`},
+		{"opencode", ".local/share/opencode/auth.json", `{"openai": {"refresh": "TOKEN", "accountId": "WHO"}}`},
+		{"pi", ".pi/agent/auth.json", `{"a": {"key": "WHO"}, "b": {"refresh": "same", "access": "TOKEN"}}`},
+	} {
+		home := t.TempDir()
+		h, path, env := Named(c.cli), filepath.Join(home, c.file), []string{"HOME=" + home, "USERPROFILE=" + home}
+		id := func(who, token string) string {
+			text := strings.NewReplacer("WHO", who, "TOKEN", token).Replace(c.text)
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+				t.Fatal(err)
+			}
+			return h.Login(env).ID
+		}
+		if h.ShowsAccount(env) || id("YWF", "x") != id("YWF", "y") || id("YWF", "x") == id("YmJ", "x") || !h.ShowsAccount(env) {
+			t.Errorf("%s: the id does not follow the account alone", c.cli)
+		}
 	}
 }
 

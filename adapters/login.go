@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"delegate/adapters/account"
 	"delegate/contracts"
 	"delegate/journal/environ"
 )
@@ -19,7 +20,7 @@ func (h *Harness) Login(env []string) *contracts.Login {
 	login := &contracts.Login{Vars: []string{}}
 	sum := sha256.New()
 	if dirs := h.StateDirs(env); len(dirs) > 0 {
-		fmt.Fprintln(sum, filepath.Clean(dirs[0]))
+		fmt.Fprintln(sum, filepath.Clean(dirs[0])+h.account(env))
 	}
 	for _, pair := range slices.Compact(slices.Sorted(slices.Values(env))) {
 		_, value := environ.Split(pair)
@@ -39,4 +40,14 @@ func (h *Harness) Login(env []string) *contracts.Login {
 	// Enough bits to part one user's logins, and too few to recover a key from.
 	login.ID = fmt.Sprintf("%.4x", sum.Sum(nil))
 	return login
+}
+
+// ShowsAccount reports whether the CLI's files say whose its login is. They do not between a logout and the next login.
+func (h *Harness) ShowsAccount(env []string) bool { return h.account(env) != "" }
+
+func (h *Harness) account(env []string) string {
+	if dirs := h.StateDirs(env); len(dirs) > 0 {
+		return account.Of(h.Name, dirs[0], env, smallFile)
+	}
+	return ""
 }

@@ -76,8 +76,9 @@ type Outage struct {
 	Until  Time   `json:"until"`
 	Reason string `json:"reason"`
 	Detail string `json:"detail"`
-	// MetBy is the run that met the limit, if that is no attempt of this flow.
+	// MetBy is the run that met the limit, if that was on this machine, and Agent the flow's agent with its login.
 	MetBy string `json:"met_by,omitempty"`
+	Agent string `json:"agent,omitempty"`
 }
 
 // The values of on_limit that name no agent.

@@ -62,6 +62,7 @@ const (
 	Decided        FlowStep = "marked"
 	Reopened       FlowStep = "reopened"
 	DoAgain        FlowStep = "again"
+	LoginChanged   FlowStep = "login_changed"
 	TimeUp         FlowStep = "time_up"
 	TaskReleased   FlowStep = "task_released"
 	ItemEnded      FlowStep = "item_ended"

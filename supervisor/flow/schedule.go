@@ -82,6 +82,7 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 	}
 	written := journal.Watch(ctx, files...)
 	cancelling := false
+	logins := map[string]string{}
 	for {
 		w.passOnNews()
 		f.collect(ctx)
@@ -92,7 +93,7 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 				}
 				cancelling = false
 			}
-			if err := w.recordJobs(); err != nil {
+			if err := errors.Join(w.recordJobs(), f.noteLogins(logins)); err != nil {
 				return err
 			}
 			// Under the lock, so that the next supervisor knows what has been told.
@@ -114,6 +115,7 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 		}
 		select {
 		case <-w.startJobs():
+		case <-f.loginsDue():
 		case <-changed:
 		case <-woken:
 		case <-signals:

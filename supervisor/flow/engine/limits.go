@@ -52,6 +52,9 @@ func (s *State) limitOutage(a *fold.Attempt, now time.Time) *contracts.Outage {
 	earlier := s.SinceResume(t, a.Candidate, contracts.ForLimit)
 	o := &contracts.Outage{Account: s.account(a.Host, t, a.Candidate, a.Fallback), Reason: contracts.AtLimit}
 	o.Detail = cmp.Or(a.Agent, a.Harness) + " is at its usage limit"
+	if a.Host == "" {
+		o.MetBy, o.Agent = a.RunID, a.Agent
+	}
 	pause := firstPause
 	for last := s.Previous(&a.Dispatch); last != nil && !last.Live() && fold.AtLimit(last.Result); last = s.Previous(&last.Dispatch) {
 		pause = min(3*pause, longestPause)
@@ -86,7 +89,8 @@ func (s *State) HeedLimit(t *fold.Task, d *contracts.Dispatch, limit contracts.U
 	if s.Scheduler == nil || s.Meta.Plan.OnLimit == "" || s.Attempt(limit.RunID) != nil {
 		return nil
 	}
-	o := &contracts.Outage{Account: s.account(d.Host, t, d.Candidate, d.Fallback), Reason: contracts.AtLimit, MetBy: limit.RunID}
+	o := &contracts.Outage{Account: s.account(d.Host, t, d.Candidate, d.Fallback), Reason: contracts.AtLimit}
+	o.MetBy, o.Agent = limit.RunID, d.Agent
 	heeds := func(g *fold.Again) bool {
 		return g.Outage != nil && g.Outage.MetBy == o.MetBy && g.Outage.Account == o.Account
 	}

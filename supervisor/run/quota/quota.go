@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/disk"
@@ -118,4 +119,22 @@ func Known(store journal.Store, m *contracts.Meta, login *contracts.Login) *cont
 func recordPath(store journal.Store, m *contracts.Meta, login *contracts.Login) string {
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", m.Harness, login.ID, contracts.Value(m.Model)))
 	return store.Work(folder, fmt.Sprintf("%.12x", key), file)
+}
+
+// OtherLogin returns the id of the login that env now gives the CLI of the run in folder, if that is not the one that the run had.
+func OtherLogin(folder journal.Folder, env []string) string {
+	id, _ := journal.ParseID(folder.ID())
+	h, known := adapters.Lookup(id.Kind)
+	if !known || !h.ShowsAccount(env) {
+		return ""
+	}
+	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
+	for _, e := range entries {
+		if e.Login == nil {
+			continue
+		} else if now := contracts.Value(h.Login(env)).ID; now != e.Login.ID {
+			return now
+		}
+	}
+	return ""
 }

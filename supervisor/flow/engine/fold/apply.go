@@ -52,6 +52,8 @@ func (h *History) Apply(e contracts.FlowEntry) {
 		h.retryTask(t)
 	case e.Step == contracts.DoAgain && t != nil && e.Again != nil:
 		h.addAgain(t, &Again{Again: *e.Again, seq: h.seq, At: e.T.Time})
+	case e.Step == contracts.LoginChanged:
+		h.endOutages(e.Detail, e.T)
 	case e.Step == contracts.TimeUp:
 		h.TimeUp = true
 	case e.Step == contracts.GateOpened && t != nil && e.Gate != nil:

@@ -187,3 +187,15 @@ func (h *History) addNeeds(t *Task, names ...string) {
 		h.Order = inDependencyOrder(h.Tasks)
 	}
 }
+
+// endOutages cuts short an account's waits, so that only the time spent counts towards max_wait.
+func (h *History) endOutages(account string, at contracts.Time) {
+	for _, t := range h.Tasks {
+		for _, g := range t.repeats {
+			if o := g.Outage; o != nil && o.Account == account && o.Until.After(at.Time) {
+				o.Until = at
+			}
+		}
+	}
+	delete(h.Outages, account)
+}
