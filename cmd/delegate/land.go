@@ -59,11 +59,11 @@ func landCommand(flags *pflag.FlagSet) func(*call) error {
 
 // editMessage has the user edit a commit message.
 func (c *call) editMessage(message string) (string, error) {
-	dir, err := git.TempDir()
+	dir, remove, err := git.TempDir()
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	path := filepath.Join(dir, "COMMIT_EDITMSG") // Editors know it by that name.
 	if err := os.WriteFile(path, []byte(message), 0o600); err != nil {
 		return "", err

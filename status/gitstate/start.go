@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -162,11 +161,11 @@ func MovedSince(ctx context.Context, c git.Checkout, prefix git.Name, commit, fi
 	} else if err != nil || listing.Schema != startSchema {
 		return nil, fmt.Errorf("%s %w", file, change.ErrDamaged)
 	}
-	dir, err := git.TempDir()
+	dir, remove, err := git.TempDir()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	now, err := compareCommit(ctx, c, startScan(c, "", exclude), commit, dir, 0)
 	if err != nil {
 		return nil, err

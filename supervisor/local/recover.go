@@ -34,6 +34,7 @@ func (r *Run) recoverAndPublish() error {
 			err = r.measure(context.Background(), true, nil)
 		}
 		r.abandonSpace(f)
+		journal.TidyTemp()
 		if err == nil {
 			err = r.recoverProof(f)
 		}

@@ -67,6 +67,7 @@ func (d *Pruner) Prune(ctx context.Context, limits Limits, remove bool) (*contra
 	slices.Reverse(due)
 	if remove {
 		d.store.Tidy()
+		journal.TidyTemp()
 		queue.Of(d.store).Tidy()
 		_ = space.Sweep(ctx) // What it cannot remove now, it tries again next time.
 		land.RemoveIdle(ctx, contracts.Value(limits.Days))

@@ -88,11 +88,11 @@ func merge(ctx context.Context, base, ours, theirs Version, how onConflict) (Ver
 }
 
 func mergeLines(ctx context.Context, texts [3][]byte, how onConflict) ([]byte, bool, error) {
-	dir, err := git.TempDir()
+	dir, remove, err := git.TempDir()
 	if err != nil {
 		return nil, false, err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	run, err := git.Scratch(dir, false)
 	run = run.With("merge-file", "--stdout")
 	if how == takeTheirs {

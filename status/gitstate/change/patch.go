@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,11 +104,11 @@ func (s Set) diffAt(ctx context.Context, w io.Writer, prefix git.Name, format []
 	if len(changes) == 0 {
 		return nil
 	}
-	dir, err := git.TempDir()
+	dir, remove, err := git.TempDir()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	run, err := git.Scratch(dir, s.sha256)
 	if err != nil {
 		return err

@@ -9,21 +9,21 @@ import (
 	"slices"
 	"strings"
 
+	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/environ"
 )
 
-// TempDir makes a folder that the caller must remove.
-func TempDir() (string, error) {
-	_ = os.MkdirAll(os.TempDir(), 0o700) // A finished run's TMPDIR is gone.
-	dir, err := os.MkdirTemp("", "delegate-git-")
-	return dir, withRemedy(err)
+// TempDir makes a folder, and the caller must call remove. After a kill, journal.TidyTemp does so.
+func TempDir() (dir string, remove func(), err error) {
+	dir, remove, err = journal.TempFolder()
+	return dir, remove, withRemedy(err)
 }
 
 // TempFile makes a file that goes when it is closed.
 func TempFile() (*os.File, error) {
 	_ = os.MkdirAll(os.TempDir(), 0o700)
-	f, err := disk.Nameless(filepath.Join(os.TempDir(), "delegate-git-"+rand.Text()))
+	f, err := disk.Nameless(filepath.Join(os.TempDir(), journal.TempPrefix+rand.Text()))
 	return f, withRemedy(err)
 }
 

@@ -45,7 +45,7 @@ func (x Index) SpareReading(run git.Runner, root string) (_ git.Runner, done fun
 	checksum := git.NewHash(x.files[0].ID)
 	checksum.Write(data)
 	// Without a copy, git only takes longer.
-	dir, err := git.TempDir()
+	dir, remove, err := git.TempDir()
 	if err != nil {
 		return run, func() {}
 	}
@@ -53,7 +53,7 @@ func (x Index) SpareReading(run git.Runner, root string) (_ git.Runner, done fun
 	if errors.Join(os.WriteFile(path, checksum.Sum(data), 0o600), os.Chtimes(path, x.written, x.written)) == nil {
 		run = run.WithEnv("GIT_INDEX_FILE=" + path)
 	}
-	return run, func() { os.RemoveAll(dir) }
+	return run, remove
 }
 
 // vouches reports whether the file is as its entry has it, and any write since the index would have given it another time.

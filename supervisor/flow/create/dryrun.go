@@ -2,7 +2,6 @@ package create
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"delegate/adapters"
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/journal/disk"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/patches"
 	"delegate/supervisor/flow/plan"
@@ -67,11 +65,11 @@ func Rehearse(ctx context.Context, store journal.Store, req contracts.FlowReques
 }
 
 func checkChange(ctx context.Context, store journal.Store, m *contracts.FlowMeta) (warnings []string, err error) {
-	scratch, err := os.MkdirTemp("", "delegate-")
+	scratch, remove, err := journal.TempFolder()
 	if err != nil {
 		return nil, err
 	}
-	defer disk.RemoveAll(scratch)
+	defer remove()
 	return saveChange(ctx, store, m, filepath.Join(scratch, patches.AgainstDir))
 }
 

@@ -32,10 +32,11 @@ func Pick(ctx context.Context, c git.Checkout, exclude []string) (picked []Picke
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := git.TempDir()
+	scratch, remove, err := git.TempDir()
 	if err != nil {
 		return nil, err
 	}
+	defer remove()
 	matched, err := match(ctx, c, patterns, all, scratch)
 	for _, e := range all {
 		if matched[e.path()] {

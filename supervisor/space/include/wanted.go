@@ -114,10 +114,11 @@ func Unmatched(ctx context.Context, c git.Checkout, names []git.Name) ([]git.Nam
 			entries = append(entries, entry{name: name, mode: info.Mode()})
 		}
 	}
-	scratch, err := git.TempDir()
+	scratch, remove, err := git.TempDir()
 	if err != nil {
 		return nil, err
 	}
+	defer remove()
 	matched, err := match(ctx, c, patterns, entries, scratch)
 	return slices.DeleteFunc(slices.Clone(names), func(n git.Name) bool { return matched[n] || matched[n+"/"] }), err
 }
