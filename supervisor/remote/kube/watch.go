@@ -283,11 +283,11 @@ func (c *Cluster) poll(ctx context.Context) {
 // answer takes in what was asked for. What the present kubectl has told of a pod is at least as new.
 func (w *watch) answer(f *followed, seen observation, err error) {
 	// A longer queue also lasts longer, so the runs that are asked for in a second must not grow with it.
-	least, most := pace, longestPause
-	if queue := time.Duration(w.listeners) * pace; err == nil {
-		least, most = max(least, queue/25), max(most, queue/4)
+	least := pace
+	if err == nil {
+		least = max(least, time.Duration(w.listeners)*pace/4)
 	}
-	f.askIn(min(max(2*f.pause, least), most))
+	f.askIn(max(least, min(2*f.pause, longestPause)))
 	if f.trouble = err; err == nil {
 		heard := slices.DeleteFunc(f.pods, func(p *resource) bool { return p.heard != w.number })
 		listed := slices.DeleteFunc(slices.Clone(seen.pods), func(p *resource) bool {
