@@ -40,6 +40,9 @@ func (r *Run) Collect(ctx context.Context, wait bool) (*status.Stored, error) {
 // Await returns once the run has a result, or with ctx's error. It blocks on
 // locks and processes, and does for an orphaned run what its supervisor would.
 func (r *Run) Await(ctx context.Context) error {
+	if !run.Finished(r.Folder) {
+		run.AwaitSupervisor(ctx, r.Folder) // Most runs then need no look at their journal.
+	}
 	for !run.Finished(r.Folder) {
 		seen, err := r.observe()
 		switch {

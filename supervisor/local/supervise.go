@@ -49,6 +49,7 @@ type supervision struct {
 func Supervise(join run.Join) error {
 	// One long line would otherwise double the heap that the collector aims for.
 	debug.SetMemoryLimit(26 << 20)
+	pages.ShedCode()
 	journal.Expect[contracts.Meta]()
 	journal.Expect[contracts.Entry]()
 	signals := proc.BecomeSupervisor()

@@ -45,7 +45,8 @@ func NewLauncher(c Command, stdio Stdio) (*Launcher, error) {
 	defer spawning.Unlock()
 	child, err := spawn([]string{hidden}, func(cmd *exec.Cmd, order, reply *os.File) {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = cmp.Or(stdio.In, null), cmp.Or(stdio.Out, null), cmp.Or(stdio.Err, null)
-		cmd.ExtraFiles = []*os.File{order, reply}
+		// One thread starts sooner, and the command has variables of its own.
+		cmd.ExtraFiles, cmd.Env = []*os.File{order, reply}, append(os.Environ(), "GOMAXPROCS=1")
 	})
 	if err != nil {
 		return nil, err

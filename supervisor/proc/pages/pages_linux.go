@@ -27,7 +27,23 @@ func Shed() {
 		// A part that the loader has relocated is read-only too, but its pages are anonymous and exist nowhere else.
 		unchanged := slices.Equal(fields, []string{"Anonymous:", "0", "kB"}) && !strings.Contains(access, "w")
 		if unchanged && file != 0 && file == program {
-			_, _, _ = unix.Syscall(unix.SYS_MADVISE, from, to-from, unix.MADV_DONTNEED)
+			unmap(from, to)
 		}
 	}
+}
+
+// ShedCode is Shed for the program's code alone, which is its first mapping. It is quick enough for while someone waits.
+func ShedCode() {
+	maps, _ := os.Open("/proc/self/maps")
+	defer maps.Close()
+	var line [64]byte
+	n, _ := maps.Read(line[:])
+	var from, to uintptr
+	if _, err := fmt.Sscanf(string(line[:n]), "%x-%x r-xp", &from, &to); err == nil {
+		unmap(from, to)
+	}
+}
+
+func unmap(from, to uintptr) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, from, to-from, unix.MADV_DONTNEED)
 }

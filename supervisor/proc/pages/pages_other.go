@@ -4,3 +4,6 @@ package pages
 
 // Shed leaves it to the system.
 func Shed() {}
+
+// ShedCode does too.
+func ShedCode() {}
