@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -86,8 +85,7 @@ func mcpCommand(flags *pflag.FlagSet) func(*call) error {
 			return err
 		}
 		// An apply that is under way must be finished or taken back first.
-		c.careful.Store(true)
-		c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
+		c.catchSignals()
 		err := mcpserver.Serve(c.ctx, service, mcpserver.Options{
 			SandboxOnly: server.sandboxOnly, MaxWait: seconds(server.maxWait, mcpserver.DefaultMaxWait),
 			EnvListed: *envListed, Usage: flagUsage,

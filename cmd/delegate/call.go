@@ -62,9 +62,10 @@ func newCall(stdin, stdout, stderr *os.File) *call {
 	return c
 }
 
-// interruptOn makes signals act as Ctrl-C does, but for those that are ignored, as under nohup.
-func (c *call) interruptOn(signals ...os.Signal) {
-	for _, s := range signals {
+// catchSignals sets careful, and has SIGTERM and SIGHUP act as Ctrl-C does, unless they are ignored, as under nohup.
+func (c *call) catchSignals() {
+	c.careful.Store(true)
+	for _, s := range []os.Signal{syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(s) {
 			signal.Notify(c.interrupts, s)
 		}

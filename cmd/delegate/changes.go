@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -52,8 +51,7 @@ func applyCommand(flags *pflag.FlagSet) func(*call) error {
 	flags.BoolVar(&o.Revert, "revert", false, "put back what its apply replaced, keeping your later edits")
 	flags.StringVar(&o.Cwd, "cwd", "", "write to the checkout that holds `DIR` (default: the one that the work came from)")
 	return withService(func(c *call, service *supervisor.Service) error {
-		c.careful.Store(true)
-		c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
+		c.catchSignals()
 		applied, err := service.Apply(c.ctx, c.args[0], o)
 		if applied == nil && errors.Is(err, context.Canceled) {
 			return exit(contracts.ExitInterrupted)

@@ -25,7 +25,10 @@ func configCommand(*pflag.FlagSet) func(*call) error {
 		return show(c, report, func(_ view.Style, r contracts.ConfigReport) string {
 			var page strings.Builder
 			for _, file := range r.Files {
-				state := map[bool]string{false: " (none)"}[file.Exists]
+				state := ""
+				if !file.Exists {
+					state = " (none)"
+				}
 				fmt.Fprintf(&page, "%-10s  %s%s\n", file.Scope, file.Path, state)
 			}
 			return plaintext.Printable(page.String() + "\n" + configValues(r))

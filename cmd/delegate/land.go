@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -39,8 +38,7 @@ func landCommand(flags *pflag.FlagSet) func(*call) error {
 			o.Edit = c.editMessage
 		}
 		o.Tell = func(step string) { c.notify("%s", step) }
-		c.careful.Store(true)
-		c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
+		c.catchSignals()
 		landed, err := service.Land(c.ctx, c.args, o)
 		if errors.Is(err, context.Canceled) {
 			err = exit(contracts.ExitInterrupted)

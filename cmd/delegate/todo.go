@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"os"
-	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -47,8 +46,7 @@ func discardCommand(flags *pflag.FlagSet) func(*call) error {
 
 // walk prepares a command that talks with a person. However it ends, the terminal must be put back.
 func (c *call) walk(service *supervisor.Service) *walk.Walk {
-	c.careful.Store(true)
-	c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
+	c.catchSignals()
 	return &walk.Walk{Service: service, Style: c.stdout.Style, Console: c.console()}
 }
 

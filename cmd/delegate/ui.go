@@ -1,8 +1,6 @@
 package main
 
 import (
-	"syscall"
-
 	"github.com/spf13/pflag"
 
 	"delegate/cmd/delegate/ui"
@@ -20,8 +18,7 @@ func uiCommand(flags *pflag.FlagSet) func(*call) error {
 		if err != nil {
 			return err
 		}
-		c.careful.Store(true)
-		c.interruptOn(syscall.SIGTERM, syscall.SIGHUP)
+		c.catchSignals()
 		err = show(c, printed.Serving{URL: server.URL()}, func(_ view.Style, s printed.Serving) string { return s.URL + "\n" })
 		if err != nil {
 			return err
