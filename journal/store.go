@@ -57,10 +57,13 @@ func blocked(path string) bool {
 // Folder is where a well-formed id's files are.
 func (s Store) Folder(id string) Folder {
 	if IsFlow(id) {
-		return Folder(filepath.Join(string(s), flowsDir, id))
+		return Folder(filepath.Join(s.FlowsDir(), id))
 	}
 	return Folder(filepath.Join(string(s), id))
 }
+
+// FlowsDir holds the flows' folders.
+func (s Store) FlowsDir() string { return filepath.Join(string(s), flowsDir) }
 
 // Find returns the folder of an id that came from outside.
 func (s Store) Find(id string) (Folder, error) {
@@ -85,7 +88,7 @@ func (s Store) Work(elem ...string) string {
 func (s Store) Runs() ([]string, error) { return listIDs(string(s), false) }
 
 // Flows lists the ids of the flows, oldest first to the second.
-func (s Store) Flows() ([]string, error) { return listIDs(filepath.Join(string(s), flowsDir), true) }
+func (s Store) Flows() ([]string, error) { return listIDs(s.FlowsDir(), true) }
 
 // ForeignEntry names something in the runs folder that is not ours, if there is any.
 // Hidden names do not count, since both we and the system make them.

@@ -26,7 +26,6 @@ type Facts struct {
 	Space                    *contracts.Entry
 	Exited, After, Terminal  *contracts.Entry
 	Baseline                 *contracts.Baseline
-	Prior                    *contracts.Usage
 	Output                   *contracts.Output
 	Sweeps                   []contracts.Sweep
 	Checks                   []contracts.Check
@@ -92,7 +91,7 @@ func (f *Facts) Add(e contracts.Entry) {
 	case contracts.SpawnFailed:
 		f.SpawnFailed = &e
 	case contracts.ChildStarted:
-		f.Child, f.Prior, f.Command = &e, e.Prior, nil
+		f.Child, f.Command = &e, nil
 		f.ProofSets = e.Earlier
 	case contracts.Rewound:
 		f.Unrewound = e.Detail

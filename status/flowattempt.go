@@ -8,7 +8,7 @@ import (
 // AttemptResult takes what a flow needs from a run's result.
 func AttemptResult(result *contracts.Result) *contracts.AttemptResult {
 	const maxSummary = 4000
-	launched := result.Launched != nil
+	launched := Launched(result)
 	r := &contracts.AttemptResult{
 		Status: result.Status, Primary: result.Provenance.Primary, StatusReason: result.StatusReason, FailureKind: result.FailureKind,
 		Summary: result.Summary, Verify: result.Verify, Paths: result.DirtyPathsChanged, Brought: result.BroughtAlong,

@@ -69,16 +69,21 @@ func withItems(report contracts.Flow, kept int) contracts.Flow {
 
 // FlowRow is a flow's JSON cut down to its row of `flow list`.
 func FlowRow(id string, r *contracts.Flow) printed.ListedFlow {
-	row := printed.ListedFlow{
+	return printed.ListedFlow{
 		FlowID: id, State: r.State, Status: r.Status, Why: cmp.Or(r.Why, r.StatusReason),
 		Objective: Title(r), Items: ItemTally(r.Items), WaitingUntil: r.WaitingUntil,
-		Tasks: len(r.Tasks), Waiting: len(r.Gates) + len(r.Questions),
+
+		Tasks: len(r.Tasks), Completed: Completed(r), Waiting: len(r.Gates) + len(r.Questions),
 		StartedAt: r.StartedAt, ElapsedS: r.ElapsedS, Cwd: r.Cwd, Checkout: r.Checkout, Repos: r.Repos,
 	}
+}
+
+// Completed counts the tasks that have.
+func Completed(r *contracts.Flow) (n int) {
 	for _, t := range r.Tasks {
 		if t.State == contracts.TaskCompleted {
-			row.Completed++
+			n++
 		}
 	}
-	return row
+	return n
 }

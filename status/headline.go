@@ -128,12 +128,7 @@ func withoutRepetition(reason, name string) string {
 }
 
 func flowSentence(f *contracts.Flow) sentence {
-	completed := 0
-	for _, t := range f.Tasks {
-		if t.State == contracts.TaskCompleted {
-			completed++
-		}
-	}
+	completed := Completed(f)
 	tasks := fmt.Sprintf("%d of its %d tasks", completed, len(f.Tasks))
 	if len(f.Tasks) == 1 {
 		tasks = fmt.Sprintf("%d of 1 task", completed)
@@ -211,12 +206,12 @@ func tasksNote(f *contracts.Flow) string {
 
 // failedCheck names the first check that failed, without its output, or is empty.
 func failedCheck(checks []contracts.Check) string {
-	i := slices.IndexFunc(checks, func(c contracts.Check) bool { return c.Failure != nil })
-	if i < 0 {
+	failed := FirstFailed(checks)
+	if failed == nil {
 		return ""
 	}
-	how, _, _ := strings.Cut(*checks[i].Failure, ":")
-	return quoteCommand(checks[i]) + " " + how
+	how, _, _ := strings.Cut(*failed.Failure, ":")
+	return quoteCommand(*failed) + " " + how
 }
 
 func quoteCommand(c contracts.Check) string { return "`" + plaintext.OneLine(c.Command, 100) + "`" }

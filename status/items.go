@@ -57,6 +57,15 @@ func proofWords(p contracts.Proof) string {
 	return ""
 }
 
+// LinesChanged sums those of an item's files.
+func LinesChanged(it contracts.ItemReport) (added, removed int) {
+	for _, file := range it.Changes {
+		added += contracts.Value(file.Added)
+		removed += contracts.Value(file.Removed)
+	}
+	return added, removed
+}
+
 // OpenFindings are those that keep an item from being accepted.
 func OpenFindings(it contracts.ItemReport) []contracts.Finding {
 	return slices.DeleteFunc(slices.Clone(it.Findings), func(f contracts.Finding) bool { return !f.Blocks() })

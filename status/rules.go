@@ -189,10 +189,19 @@ func mergeOpen(f *Facts) *Verdict {
 }
 
 func checkFailed(f *Facts) *Verdict {
-	for _, check := range f.Checks {
-		if check.Failure != nil {
-			return when(true, contracts.Failed, f.Round, failedBefore(f.Proof),
-				fmt.Sprintf("check `%s` %s", plaintext.OneLine(check.Command, 200), *check.Failure))
+	check := FirstFailed(f.Checks)
+	if check == nil {
+		return nil
+	}
+	return when(true, contracts.Failed, f.Round, failedBefore(f.Proof),
+		fmt.Sprintf("check `%s` %s", plaintext.OneLine(check.Command, 200), *check.Failure))
+}
+
+// FirstFailed returns the first check that failed, or nil.
+func FirstFailed(checks []contracts.Check) *contracts.Check {
+	for i := range checks {
+		if checks[i].Failure != nil {
+			return &checks[i]
 		}
 	}
 	return nil

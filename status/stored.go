@@ -157,3 +157,6 @@ func complete(data []byte, overrides fields) ([]byte, error) {
 	}
 	return journal.Encode(json.RawMessage("{" + strings.Join(members, ",") + "}"))
 }
+
+// Launched reports whether a run's CLI got to run. The Node driver's results say so only by the permission that was applied.
+func Launched(r *contracts.Result) bool { return r.PermissionModeApplied != nil }

@@ -6,7 +6,6 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
-	"delegate/supervisor/finished"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/create"
 	"delegate/supervisor/run"
@@ -65,7 +64,7 @@ func (d *Service) adopt(ctx context.Context, id string, g contracts.Again) (*con
 		if later := w.LaterRuns(); len(later) > 0 {
 			return d.Continue(ctx, later[len(later)-1].ID(), g)
 		}
-		ids = append(ids, finished.EarlierRuns(d.store.Folder(id))...)
+		ids = append(ids, run.EarlierIDs(d.store.Folder(id))...)
 	}
 	lock, err := journal.Acquire(ctx, d.store.Folder(id).Path(continuedLock))
 	if err != nil {

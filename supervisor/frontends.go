@@ -6,10 +6,8 @@ import (
 	"slices"
 
 	"delegate/adapters"
-	"delegate/contracts"
 	"delegate/contracts/printed"
 	"delegate/journal"
-	"delegate/status"
 	"delegate/supervisor/flow"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/overview"
@@ -69,11 +67,6 @@ func (d *Service) Logs(ctx context.Context, id string, o LogOptions, each func(p
 
 // Paged opens a run, to read its logs by pages.
 func (d *Service) Paged(id string) (runlog.Paged, error) { return runlog.OpenPaged(d.store, id) }
-
-// Summarize is a flow's JSON with its long strings and lists cut.
-func Summarize(f *contracts.Flow, maxChars, maxItems int) ([]byte, error) {
-	return status.SummarizeFlow(f, maxChars, maxItems)
-}
 
 // The shapes of a PlanKey that are no ordinary flag.
 const (

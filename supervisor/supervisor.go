@@ -264,7 +264,7 @@ func (d *Service) List(here bool) ([]contracts.Listed, error) {
 // Here returns a test of whether a run or a flow belongs to the repository that
 // we are in, from any of its work trees; outside a repository, to this directory.
 // Work belongs to each of its repositories that it may change.
-func Here() func(checkout *string, cwd string, repos []contracts.Repo) bool {
+func Here() run.Filter {
 	repositories := map[string]string{}
 	repository := func(dir string) string {
 		if _, known := repositories[dir]; !known {

@@ -61,7 +61,7 @@ func (f *resultFormat) print(c *call, service *supervisor.Service, id string, ou
 			c.notify("warning: %s; for its start, see `delegate logs %s`", status.AnswerCut(r), id)
 		}
 	case f.summary && outcome.Flow != nil:
-		text, err = supervisor.Summarize(outcome.Flow, *f.maxChars, *f.maxItems)
+		text, err = status.SummarizeFlow(outcome.Flow, *f.maxChars, *f.maxItems)
 	case f.summary:
 		text, err = status.Summarize(outcome.JSON, *f.maxChars, *f.maxItems)
 	case !c.json && outcome.Flow != nil:

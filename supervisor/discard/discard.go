@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"delegate/contracts"
 	"delegate/journal"
@@ -47,8 +46,8 @@ func Run(ctx context.Context, folder journal.Folder, force bool) error {
 	if err := h.Disown(); err != nil {
 		return err
 	}
-	for _, each := range append(run.Earlier(folder), string(folder)) {
-		run.SetReleased(folder.Store().Folder(filepath.Base(each)), true)
+	for _, id := range append(run.EarlierIDs(folder), folder.ID()) {
+		run.SetReleased(folder.Store().Folder(id), true)
 	}
 	if !run.Released(folder) {
 		return fmt.Errorf("cannot note in %s that it is discarded; see that the disk has room", folder)

@@ -28,8 +28,7 @@ type view struct {
 
 // arrivals changes when a run or a flow comes or goes.
 func arrivals(store journal.Store) string {
-	flows := filepath.Dir(string(store.Folder(journal.FlowKind + "-")))
-	return fmt.Sprint(changedAt(string(store)), changedAt(flows), nearest(store.Drafts()))
+	return fmt.Sprint(changedAt(string(store)), changedAt(store.FlowsDir()), nearest(store.Drafts()))
 }
 
 func changedAt(path string) (at time.Time) {

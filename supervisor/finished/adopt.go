@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"delegate/contracts"
-	"delegate/contracts/host"
-	"delegate/journal"
 	"delegate/supervisor/flow/create"
+	"delegate/supervisor/run"
 	"delegate/supervisor/space"
 )
 
@@ -31,7 +30,8 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 	case a.Result == nil:
 		return a, contracts.Refusef("%s is not the work of an agent in a space; go on with `delegate run --resume RUN_ID --task TEXT`, "+
 			"or start anew with `delegate work TEXT`", w.ID)
-	case a.Result.Host != nil && w.entryOf(a.Result.RunID) == nil:
+	// Only a run whose host has an entry keeps all of its options on this machine.
+	case a.Result.Host != nil && run.HostEntry(w.Store.Folder(a.Result.RunID)) == nil:
 		return a, contracts.Refusef("%s has its session on another host; go on with `delegate run --resume %s --task TEXT`",
 			w.ID, a.Result.RunID)
 	}
@@ -49,7 +49,8 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 	}
 	a.Task, a.Verify, a.Setup, a.Teardown = runs[0].Task, a.Run.Verify, a.Run.Setup, a.Run.Teardown
 	if a.Result.Host != nil {
-		a.Host, a.Via, a.Cwd, a.Space = *a.Result.Host, w.entryOf(a.Result.RunID), a.Run.Cwd, a.Result.RunID == w.ID
+		a.Host, a.Via = *a.Result.Host, run.HostEntry(w.Store.Folder(a.Result.RunID))
+		a.Cwd, a.Space = a.Run.Cwd, a.Result.RunID == w.ID
 	} else {
 		a.Cwd = w.Origin + strings.TrimPrefix(a.Run.Cwd, a.Run.Space.Path)
 		record, gone := space.Open(a.Run.Space.Path)
@@ -71,10 +72,4 @@ func (w *Work) ForAdoption(ctx context.Context, cause contracts.Cause) (a create
 		a.Verify, a.Plan = slices.Compact(slices.Concat(a.Verify, plan.Verify)), plan
 	}
 	return a, nil
-}
-
-// entryOf returns the entry of a run's host, or nil. Only a run that has one keeps all of its options on this machine.
-func (w *Work) entryOf(id string) *host.Entry {
-	meta, _ := journal.ReadJSON[contracts.RemoteMeta](w.Store.Folder(id).Path(journal.MetaFile))
-	return meta.Via
 }

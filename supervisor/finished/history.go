@@ -3,7 +3,6 @@ package finished
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"delegate/contracts"
@@ -15,14 +14,6 @@ import (
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/run"
 )
-
-// EarlierRuns returns the ids of the runs that a run went on from in its space.
-func EarlierRuns(folder journal.Folder) (ids []string) {
-	for _, earlier := range run.Earlier(folder) {
-		ids = append(ids, filepath.Base(earlier))
-	}
-	return ids
-}
 
 // againstOtherRuns compares a run's work with what the runs before and after it in its space did.
 func (w *Work) againstOtherRuns(ctx context.Context, runs []*contracts.Result, o ApplyOptions) (objections, warnings []string) {
@@ -82,11 +73,7 @@ func unproven(r *contracts.Result, o ApplyOptions) bool {
 // failedCheck returns the first check that a run failed, if any.
 func failedCheck(folder journal.Folder) string {
 	if stored, err := run.ReadResult(folder); err == nil {
-		for _, check := range stored.Verify {
-			if check.Failure != nil {
-				return check.Command
-			}
-		}
+		return contracts.Value(status.FirstFailed(stored.Verify)).Command
 	}
 	return ""
 }
@@ -112,7 +99,7 @@ func (w *Work) LaterRuns() (later []run.Handle) {
 		if parsed, _ := journal.ParseID(id); parsed.Stamp < own.Stamp {
 			continue
 		}
-		if earlier := EarlierRuns(w.Store.Folder(id)); slices.Contains(earlier, w.ID) {
+		if earlier := run.EarlierIDs(w.Store.Folder(id)); slices.Contains(earlier, w.ID) {
 			// Of runs that overlap, the last to end saw what stayed.
 			if stored, err := run.ReadResult(w.Store.Folder(id)); err == nil && stored.EndedAt.Before(w.Run.EndedAt.Time) {
 				continue

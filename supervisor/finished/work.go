@@ -71,7 +71,7 @@ func (w *Work) Runs() (results []*contracts.Result) {
 		}
 		ids = append(ids, contracts.Value(w.Flow.VerifyRunID))
 	} else {
-		ids = append(EarlierRuns(w.Store.Folder(w.ID)), w.ID)
+		ids = append(run.EarlierIDs(w.Store.Folder(w.ID)), w.ID)
 	}
 	for _, id := range ids {
 		if stored, err := run.ReadResult(w.Store.Folder(id)); err == nil && id != "" {

@@ -148,8 +148,7 @@ func (f *Flow) Prune(ctx context.Context, remove bool) (spaces []space.Released,
 // lostAtItsEnd reports whether the scheduler died when every item had ended. `todo` then has no cause to ask for a resume.
 func (f *Flow) lostAtItsEnd() bool {
 	unended := func(it *fold.Item) bool { return it.End == nil || it.Live() }
-	supervised := slices.ContainsFunc(append(f.StartLocks(), f.Path(journal.AliveLock)), journal.Held)
-	return len(f.state.Items) > 0 && !slices.ContainsFunc(f.state.Items, unended) && !supervised
+	return len(f.state.Items) > 0 && !slices.ContainsFunc(f.state.Items, unended) && !run.Supervised(f.Folder)
 }
 
 func (f *Flow) releaseSpaces(ctx context.Context, dryRun bool) (spaces []space.Released, keeps string) {

@@ -38,7 +38,7 @@ var listers = map[Kind]string{
 // Finder looks in one runs folder. IsHere says which work may be the last.
 type Finder struct {
 	Store  journal.Store
-	IsHere func(checkout *string, cwd string, repos []contracts.Repo) bool
+	IsHere run.Filter
 }
 
 // Resolve turns six hex digits, or for a caller that only reads `last`, into the

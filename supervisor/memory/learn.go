@@ -31,15 +31,14 @@ func Learn(store journal.Store, m *contracts.Meta, r *contracts.Result) {
 	if m.MemoryWarning != "" {
 		r.Warnings = append(r.Warnings, m.MemoryWarning)
 	}
-	launched := r.PermissionModeApplied != nil
 	// A steered run's work goes on in the next one.
-	if m.MemoryDir == "" || m.FlowID != nil || !launched || r.Provenance.Primary == contracts.BySteer {
+	if m.MemoryDir == "" || m.FlowID != nil || !status.Launched(r) || r.Provenance.Primary == contracts.BySteer {
 		return
 	}
 	e := memo.Entry{
 		Line: memo.Line{ID: r.RunID}, Work: r.RunID, Follows: contracts.Value(r.ParentRunID), Harness: r.Harness,
-		Task: r.Task, Verdict: memo.Accepted, Paths: r.DirtyPathsChanged, FailedCheck: FailedCheck(r.Verify),
-		Summary: r.Summary, Lessons: r.Lessons,
+		Task: r.Task, Verdict: memo.Accepted, Paths: r.DirtyPathsChanged,
+		FailedCheck: contracts.Value(status.FirstFailed(r.Verify)).Command, Summary: r.Summary, Lessons: r.Lessons,
 	}
 	if no := status.Accept(r); no != nil {
 		e.Verdict, e.Reason = memo.NotAccepted, no.Reason
@@ -59,16 +58,6 @@ func Learn(store journal.Store, m *contracts.Meta, r *contracts.Result) {
 		r.Warnings = append(r.Warnings, err.Error())
 	}
 	failpoint.At("remembered")
-}
-
-// FailedCheck returns the command of the first check that failed, or nothing.
-func FailedCheck(checks []contracts.Check) string {
-	for _, c := range checks {
-		if c.Failure != nil {
-			return c.Command
-		}
-	}
-	return ""
 }
 
 // Of returns the memory that a run has, or nothing.

@@ -12,7 +12,6 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
-	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/supervisor/local"
 	"delegate/supervisor/remote/conn"
@@ -38,8 +37,7 @@ func (r *Run) Changes(ctx context.Context, cumulative bool) (change.Set, error) 
 
 // unanswered is an error if the run was sent, and had to be ended without word from its host. It may have changed anything.
 func (r *Run) unanswered() error {
-	entries, _ := journal.Replay[contracts.Entry](r.Path(journal.JournalFile))
-	facts := status.Fold(&r.Meta.Meta, entries)
+	facts := run.Facts(r.Folder)
 	switch why := cmp.Or(facts.Cancel, facts.CutOff, facts.Stop); {
 	case !r.finished() || !r.Has(sentFile) || facts.Supervisor != nil || why == nil:
 		return nil

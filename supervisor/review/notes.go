@@ -71,8 +71,8 @@ func PadOf(store journal.Store, id string, runs []string) (pad Pad) {
 		if flowID := run.Describe(first).FlowID; flowID != nil {
 			ids = append(ids, *flowID)
 		}
-		for _, earlier := range slices.Backward(run.Earlier(first)) {
-			ids = append(ids, filepath.Base(earlier))
+		for _, earlier := range slices.Backward(run.EarlierIDs(first)) {
+			ids = append(ids, earlier)
 		}
 	}
 	for _, id := range ids {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"delegate/contracts"
+	"delegate/contracts/host"
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/journal/plaintext"
@@ -82,15 +83,13 @@ func Spent(folder journal.Folder) contracts.Spent {
 		return p.Spent
 	}
 	// Publication removes that file, once the journal has the totals.
-	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
-	used := contracts.Value(status.Fold(&contracts.Meta{}, entries).Output).Telemetry.Usage
+	used := contracts.Value(Facts(folder).Output).Telemetry.Usage
 	return contracts.Spent{Tokens: used.Tokens.Total, USD: contracts.Value(used.CostUSD)}
 }
 
 // MeasuredLate reports whether a collector took a lost run's closing snapshot, and found no gap in it.
 func MeasuredLate(folder journal.Folder) bool {
-	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
-	after := contracts.Value(status.Fold(&contracts.Meta{}, entries).After)
+	after := contracts.Value(Facts(folder).After)
 	return after.Late && contracts.Value(after.Changes).Complete
 }
 
@@ -102,4 +101,21 @@ func Pause(ctx context.Context, d time.Duration) bool {
 	case <-time.After(d):
 		return true
 	}
+}
+
+// Entries returns as much of a run's journal as can be read.
+func Entries(folder journal.Folder) []contracts.Entry {
+	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
+	return entries
+}
+
+// Facts folds those. It lacks the run's options, so no status can be decided from it.
+func Facts(folder journal.Folder) *status.Facts {
+	return status.Fold(&contracts.Meta{}, Entries(folder))
+}
+
+// HostEntry returns the config's entry for the host of a run, or nil.
+func HostEntry(folder journal.Folder) *host.Entry {
+	meta, _ := journal.ReadJSON[contracts.RemoteMeta](folder.Path(journal.MetaFile))
+	return meta.Via
 }

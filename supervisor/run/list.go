@@ -19,6 +19,9 @@ import (
 // listedTask is the length to which a list cuts a task.
 const listedTask = 120
 
+// Filter says whether a list has a run or a flow, by where it works.
+type Filter func(checkout *string, cwd string, repos []contracts.Repo) bool
+
 // Describe returns one run's row.
 func Describe(folder journal.Folder) contracts.Listed { return describe(folder).Listed }
 

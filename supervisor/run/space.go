@@ -15,23 +15,20 @@ import (
 	"delegate/supervisor/space"
 )
 
-// Entered returns the journal's entry on the space that a run worked in, if it has one.
-func Entered(folder journal.Folder) *contracts.Entry {
-	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
-	for _, e := range entries {
-		if e.Step == contracts.SpaceEntered {
-			return &e
-		}
-	}
-	return nil
-}
-
 // Earlier returns, oldest first, the folders of the runs that were in a run's space before it.
-func Earlier(folder journal.Folder) []string { return contracts.Value(Entered(folder)).Earlier }
+func Earlier(folder journal.Folder) []string { return contracts.Value(Facts(folder).Space).Earlier }
+
+// EarlierIDs is Earlier by id, which holds even if the runs folder has been moved.
+func EarlierIDs(folder journal.Folder) (ids []string) {
+	for _, earlier := range Earlier(folder) {
+		ids = append(ids, filepath.Base(earlier))
+	}
+	return ids
+}
 
 // ReachedSpace is false for a run that ended before it could work in its space.
 func ReachedSpace(folder journal.Folder) bool {
-	return Entered(folder) != nil || folder.Has(journal.GitDir)
+	return Facts(folder).Space != nil || folder.Has(journal.GitDir)
 }
 
 // StartListing is where a run that made a space lists its starting tree, for gitstate.MovedSince.
@@ -53,8 +50,8 @@ func SetReleased(folder journal.Folder, released bool) {
 
 // RememberDiscarded notes in the memory of a run, and of those before it in its space, whether their work is given up.
 func RememberDiscarded(folder journal.Folder, discarded bool) error {
-	for _, each := range append(Earlier(folder), string(folder)) {
-		if err := memory.SetDiscarded(folder.Store().Folder(filepath.Base(each)), discarded); err != nil {
+	for _, id := range append(EarlierIDs(folder), folder.ID()) {
+		if err := memory.SetDiscarded(folder.Store().Folder(id), discarded); err != nil {
 			return err
 		}
 	}
@@ -82,7 +79,7 @@ func MeasuredSets(runs []string) (sets []change.Set) {
 // SetupEnd returns when the run that made a space had finished its setup.
 func SetupEnd(runs []string) time.Time {
 	for _, folder := range runs {
-		if entered := Entered(journal.Folder(folder)); entered != nil && len(entered.Earlier) == 0 {
+		if entered := Facts(journal.Folder(folder)).Space; entered != nil && len(entered.Earlier) == 0 {
 			return entered.T.Time
 		}
 	}

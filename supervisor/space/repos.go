@@ -144,8 +144,7 @@ type Tree struct {
 	worktree.Worktree
 	Prefix git.Name
 	// Origin is the root of the user's checkout.
-	Origin   string
-	ReadOnly bool
+	Origin string
 }
 
 // Trees returns the space's repositories, the first one first.
@@ -162,7 +161,7 @@ func (r Record) Trees() (trees []Tree) {
 func (r Record) tree(repo contracts.Repo, repository git.Name) Tree {
 	return Tree{
 		Worktree: worktree.Worktree{Path: repo.From(r.Path), Repository: string(repository), Branch: repo.Branch, Base: repo.Base},
-		Prefix:   git.Name(repo.Prefix), Origin: repo.From(string(r.Origin)), ReadOnly: repo.ReadOnly,
+		Prefix:   git.Name(repo.Prefix), Origin: repo.From(string(r.Origin)),
 	}
 }
 

@@ -171,13 +171,10 @@ func (r *Reader) wholeFlow(f *flow.Flow, report *contracts.Flow) *Piece {
 	p.Paths, p.Changes, p.Verify, p.Proof = report.Paths, report.Changes, report.Verify, report.Proof
 	p.Base, p.Branch, p.Warnings, p.WaitingUntil = f.Meta.Base, contracts.OrNull(f.Meta.Branch), report.Warnings, report.WaitingUntil
 	p.Repos = f.Meta.Repos
-	completed := 0
+	completed := status.Completed(report)
 	var left []string
 	for _, t := range report.Tasks {
 		p.Tasks = append(p.Tasks, t.Name)
-		if t.State == contracts.TaskCompleted {
-			completed++
-		}
 		for _, a := range t.Attempts {
 			left = append(left, contracts.Value(a.AttemptResult).Paths...)
 		}

@@ -19,10 +19,7 @@ func (p *Piece) Row() printed.TodoRow {
 		Accepted: p.Accepted, Files: len(p.Paths), Checkout: p.Checkout, StartedAt: p.StartedAt, WaitingUntil: p.WaitingUntil,
 		Repos: p.Repos, Questions: p.questions, Gates: p.gates,
 	}
-	for _, file := range p.Changes {
-		row.Added += contracts.Value(file.Added)
-		row.Removed += contracts.Value(file.Removed)
-	}
+	row.Added, row.Removed = status.LinesChanged(p.ItemReport)
 	detail := contracts.Value(p.Detail)
 	var next string
 	switch {

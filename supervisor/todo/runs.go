@@ -17,7 +17,7 @@ import (
 // lineage is what decides whether a run stands for a piece.
 type lineage struct {
 	parent, caller, branch string
-	// space is the path of its space, and earlier has the folders of the runs that were there before it.
+	// space is the path of its space, and earlier has the ids of the runs that were there before it.
 	space   string
 	inSpace bool
 	earlier []string
@@ -55,7 +55,7 @@ func lineageIn(folder journal.Folder, m *contracts.Meta) *lineage {
 	l := &lineage{parent: contracts.Value(m.ParentRunID), caller: contracts.Value(m.CallerRunID), branch: m.CheckoutBranch}
 	// A run on another host has its space only in its journal.
 	if m.Space != nil || contracts.IsRemote(m.Format) {
-		l.earlier = run.Earlier(folder)
+		l.earlier = run.EarlierIDs(folder)
 	}
 	if m.Space != nil {
 		l.space, l.inSpace = m.Space.Path, true
@@ -82,7 +82,7 @@ func (r *Reader) runPieces(ctx context.Context, runs []*run.Entry) (pieces []*Pi
 			covered[l.parent] = true
 		}
 		for _, earlier := range l.earlier {
-			covered[filepath.Base(earlier)] = true
+			covered[earlier] = true
 		}
 		// A run that waits for its turn in a space has yet to say what came before it.
 		hidden := covered[e.RunID] || l.space != "" && busy[l.space] && e.State == contracts.Done
@@ -177,7 +177,7 @@ func (r *Reader) runPiece(ctx context.Context, row contracts.Listed, l *lineage)
 }
 
 func firstInSpace(folder journal.Folder) string {
-	return filepath.Base(append(run.Earlier(folder), string(folder))[0])
+	return append(run.EarlierIDs(folder), folder.ID())[0]
 }
 
 func (r *Reader) firstOfSession(folder journal.Folder) journal.Folder {

@@ -1,5 +1,5 @@
 // Package todo gathers runs, flows and items into pieces of work, and says what each
-// needs next. It connects to nothing and changes nothing.
+// needs next. It connects to no host, and asks GitHub only about pull requests.
 package todo
 
 import (
@@ -98,7 +98,7 @@ type Reader struct {
 	Store  journal.Store
 	Memory *Memory
 	// IsHere says which work is listed. It is nil where every repository's is.
-	IsHere func(checkout *string, cwd string, repos []contracts.Repo) bool
+	IsHere run.Filter
 	// Caller is the run that we are in, if any. What another run has started is that run's to take.
 	Caller string
 	// Latest maps an id to that of the item that has continued its work, or else to itself.

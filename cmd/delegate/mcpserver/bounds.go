@@ -13,7 +13,6 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
-	"delegate/supervisor"
 )
 
 const (
@@ -57,7 +56,7 @@ func (b bounds) fit(object []byte) (json.RawMessage, error) {
 
 // fitFlow is fit for a flow, of which the tasks that went wrong are kept first.
 func (b bounds) fitFlow(report *contracts.Flow) (json.RawMessage, error) {
-	return b.fitBy(func(chars, items int) ([]byte, error) { return supervisor.Summarize(report, chars, items) })
+	return b.fitBy(func(chars, items int) ([]byte, error) { return status.SummarizeFlow(report, chars, items) })
 }
 
 // fitBy shortens lists and strings by turns, so that neither is given up for the other.

@@ -151,10 +151,6 @@ func (p *page) flowFoot(f *contracts.Flow, objective string) {
 		plaintext.OneLine(objective, 300))
 }
 
-func anyFailed(checks []contracts.Check) bool {
-	return slices.ContainsFunc(checks, func(check contracts.Check) bool { return check.Failure != nil })
-}
-
 // addTable appends rows under a label, cut rather than wrapped.
 func (p *page) addTable(label, table string) {
 	width := p.Width
@@ -176,7 +172,7 @@ func flowSteps(f *contracts.Flow) (steps []string) {
 			steps = append(steps, fmt.Sprintf("try again with `delegate flow retry %s %s --live`", id, line(f.Tasks[i].Name)))
 		}
 	}
-	if anyFailed(f.Verify) {
+	if status.FirstFailed(f.Verify) != nil {
 		steps = append(steps, fmt.Sprintf("see the checks' output with `delegate collect %s`", contracts.Value(f.VerifyRunID)),
 			fmt.Sprintf("if the cause lay outside the tree, repeat them with `delegate flow retry %s --live`", id))
 		if len(f.Paths) > 0 && f.Workspace != contracts.Shared {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"delegate/contracts"
+	"delegate/contracts/printed"
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/status"
@@ -46,18 +47,9 @@ func ItemNote(it contracts.ItemReport) string {
 }
 
 func itemSize(it contracts.ItemReport) string {
-	if len(it.Paths) == 0 {
-		return ""
-	}
-	added, removed := 0, 0
-	for _, change := range it.Changes {
-		added += contracts.Value(change.Added)
-		removed += contracts.Value(change.Removed)
-	}
-	if added+removed == 0 {
-		return plaintext.Plural(len(it.Paths), "file")
-	}
-	return fmt.Sprintf("%s +%d -%d", plaintext.Plural(len(it.Paths), "file"), added, removed)
+	row := printed.TodoRow{Files: len(it.Paths)}
+	row.Added, row.Removed = status.LinesChanged(it)
+	return Size(row)
 }
 
 // itemsPage draws a flow of items: one in full, or several by a row each, and then those that need a look.

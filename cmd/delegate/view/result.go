@@ -59,7 +59,7 @@ func Result(style Style, r *contracts.Result, shortfall string) string {
 
 // reason gives in full what the headline had to put on one line. A failed check has shown its own.
 func (p *page) reason(text string, checks []contracts.Check) {
-	if whole := prose(text); !anyFailed(checks) && plaintext.OneLine(whole, 400) != whole {
+	if whole := prose(text); status.FirstFailed(checks) == nil && plaintext.OneLine(whole, 400) != whole {
 		p.add("Reason", whole)
 	}
 }
@@ -92,7 +92,7 @@ func remarks(style Style, r *contracts.Result) (lines []string) {
 func changes(style Style, r *contracts.Result) []string {
 	measured := cmp.Or(names(r.DirtyPathsChanged), "nothing")
 	switch {
-	case r.DirtyPathsChanged == nil && r.RepoRoot == nil && r.PermissionModeApplied != nil:
+	case r.DirtyPathsChanged == nil && r.RepoRoot == nil && status.Launched(r):
 		measured = "unknown (not a git repository)"
 	case r.DirtyPathsChanged == nil:
 		measured = "unknown"
@@ -183,7 +183,7 @@ func nextSteps(r *contracts.Result, accepted bool) []string {
 		contracts.FailUsage:     "the CLI refused to start as asked: mend what it says, and see `delegate doctor`",
 	}[kind]
 	steps := []string{remedy}
-	launched := r.PermissionModeApplied != nil
+	launched := status.Launched(r)
 	if r.Provenance.Primary == contracts.ByOriginalTests {
 		steps = append(steps, "read its changes to the tests with `delegate diff "+id+" --cumulative --tests`")
 		if r.Space != nil && r.FlowID == nil {

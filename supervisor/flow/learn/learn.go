@@ -14,6 +14,7 @@ import (
 	"delegate/contracts"
 	"delegate/contracts/memo"
 	"delegate/journal"
+	"delegate/status"
 	"delegate/supervisor/flow/engine"
 	"delegate/supervisor/flow/engine/fold"
 	"delegate/supervisor/memory"
@@ -176,6 +177,7 @@ func (p *piece) describe(s *engine.State, tasks []*fold.Task) bool {
 		}
 	}
 	r := p.version.Result
-	p.Harness, p.Summary, p.Paths, p.FailedCheck = p.author.Harness, p.author.Result.Summary, r.Paths, memory.FailedCheck(r.Verify)
+	p.Harness, p.Summary, p.Paths = p.author.Harness, p.author.Result.Summary, r.Paths
+	p.FailedCheck = contracts.Value(status.FirstFailed(r.Verify)).Command
 	return true
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -35,7 +34,7 @@ type Row struct {
 type Overview struct {
 	store journal.Store
 	// isHere is nil where every repository is shown.
-	isHere  func(checkout *string, cwd string, repos []contracts.Repo) bool
+	isHere  run.Filter
 	entries map[string]*entry
 	index   run.Index
 	// order has the entries that are shown, newest first.
@@ -57,7 +56,7 @@ type entry struct {
 }
 
 // New begins to follow the runs and flows that isHere takes, or all if it is nil.
-func New(store journal.Store, isHere func(checkout *string, cwd string, repos []contracts.Repo) bool) *Overview {
+func New(store journal.Store, isHere run.Filter) *Overview {
 	return &Overview{store: store, isHere: isHere, entries: map[string]*entry{}}
 }
 
@@ -160,7 +159,7 @@ func urgency(a *printed.Attention) int {
 func (o *Overview) relist() error {
 	var changed [2]time.Time
 	recent := false
-	for i, dir := range []string{string(o.store), filepath.Dir(string(o.store.Folder(journal.FlowKind + "-")))} {
+	for i, dir := range []string{string(o.store), o.store.FlowsDir()} {
 		if info, err := os.Stat(dir); err == nil {
 			// A folder's time is coarse: a change just after this look might not move it.
 			changed[i] = info.ModTime()

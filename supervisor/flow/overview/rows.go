@@ -126,11 +126,8 @@ func (o *Overview) flowRow(f *contracts.Flow, rejection func(runID string) strin
 			r.Attention = &a
 		}
 	}
-	completed := 0
+	completed := status.Completed(f)
 	for _, t := range f.Tasks {
-		if t.State == contracts.TaskCompleted {
-			completed++
-		}
 		raise(f.State != contracts.Done && t.State == contracts.TaskBlocked, printed.IsBlocked)
 		raise(f.State != contracts.Done && t.State == contracts.TaskFailed, printed.HasFailed)
 		for _, a := range t.Attempts {

@@ -11,6 +11,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/environ"
 	"delegate/journal/logs"
+	"delegate/status"
 	"delegate/status/glob"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
@@ -83,9 +84,9 @@ func feedback(store journal.Store, m *contracts.Meta) string {
 	end := func(log string) string { return logs.Failure(log, maxFeedback) }
 	switch parent.Provenance.Primary {
 	case contracts.ByVerifyFailed:
-		if i := slices.IndexFunc(parent.Verify, func(c contracts.Check) bool { return c.Failure != nil }); i >= 0 {
-			how, _, _ := strings.Cut(*parent.Verify[i].Failure, "\n")
-			return "`" + parent.Verify[i].Command + "` " + how + "\n\n" + end(parent.Verify[i].Log)
+		if failed := status.FirstFailed(parent.Verify); failed != nil {
+			how, _, _ := strings.Cut(*failed.Failure, "\n")
+			return "`" + failed.Command + "` " + how + "\n\n" + end(failed.Log)
 		}
 	case contracts.ByOriginalTests:
 		return "The checks passed only with your changes to the tests. With the tests as they were:\n\n" +

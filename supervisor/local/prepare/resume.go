@@ -11,6 +11,7 @@ import (
 	"delegate/adapters/stream"
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/local/facts"
 	"delegate/supervisor/local/output"
@@ -65,12 +66,12 @@ func resume(ctx context.Context, store journal.Store, req *contracts.Request, m 
 	if a.Remake {
 		m.Cwd, err = remakeFrom(req.Cwd, parent.Meta)
 	} else {
-		m.Cwd, err = stayIn(req.Cwd, parent.Meta, result.PermissionModeApplied != nil)
+		m.Cwd, err = stayIn(req.Cwd, parent.Meta, status.Launched(&result.Result))
 	}
 	if err != nil {
 		return refuse("%v", err)
 	}
-	identified := !result.Legacy && result.PermissionModeApplied != nil
+	identified := !result.Legacy && status.Launched(&result.Result)
 	if identified && !git.SameRepository(contracts.Value(result.RepoID), git.Identity(ctx, m.Cwd)) {
 		return refuse("%s is no longer the same repository; start a new run", m.Cwd)
 	}

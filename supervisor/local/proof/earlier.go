@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"delegate/contracts"
 	"delegate/journal"
 	"delegate/status"
 	"delegate/supervisor/run"
@@ -32,8 +31,7 @@ func Resumed(store journal.Store, id *string) (folders []string) {
 // The space's first run to name any decides. earlier holds the runs before this one, whose own work counts anyway.
 func Carried(given, earlier []string) []string {
 	for _, folder := range earlier {
-		entries, _ := journal.Replay[contracts.Entry](journal.Folder(folder).Path(journal.JournalFile))
-		if sets := status.Fold(&contracts.Meta{}, entries).ProofSets; len(sets) > 0 {
+		if sets := run.Facts(journal.Folder(folder)).ProofSets; len(sets) > 0 {
 			return sets
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 )
@@ -45,23 +46,23 @@ func (w *Work) Prove(ctx context.Context, own []contracts.Check, scratch Scratch
 func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
 	// The checks whose counts are those of the original tests.
 	original := p.own
-	if failure(p.own) == nil && p.needsOriginal() {
+	if status.FirstFailed(p.own) == nil && p.needsOriginal() {
 		checks, err := p.check(ctx, "original_tests", p.oldTests)
 		if err != nil {
 			return err
 		}
-		if original = p.excuse(ctx, checks); failure(original) != nil {
+		if original = p.excuse(ctx, checks); status.FirstFailed(original) != nil {
 			if err := p.confirm(ctx); err != nil {
 				return err
 			}
-			proof.OriginalFailure = new(describe(*failure(original)))
+			proof.OriginalFailure = new(describe(*status.FirstFailed(original)))
 		}
 		if slices.ContainsFunc(original, ran) {
 			proof.OriginalTests, proof.Logs.OriginalTests = result(original)
 		}
 	}
 	// A check that hangs would likely hang again.
-	if !proof.Required || timedOut(contracts.Value(failure(p.own))) {
+	if !proof.Required || timedOut(contracts.Value(status.FirstFailed(p.own))) {
 		return nil
 	}
 	before, err := p.before(ctx)
@@ -69,7 +70,7 @@ func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
 		return err
 	}
 	proof.Before, proof.Logs.Before = result(before)
-	if failure(p.own) != nil {
+	if status.FirstFailed(p.own) != nil {
 		proof.CheckFault = fault(p.own, before)
 		return nil
 	}
@@ -78,7 +79,7 @@ func (p *prover) fill(ctx context.Context, proof *contracts.Proof) error {
 		return nil
 	}
 	alone, err := p.check(ctx, "new_tests_alone", p.oldCode)
-	if err == nil && failure(alone) != nil {
+	if err == nil && status.FirstFailed(alone) != nil {
 		err = p.confirm(ctx)
 	}
 	proof.NewTestsAlone, proof.Logs.NewTestsAlone = result(alone)
@@ -120,7 +121,7 @@ func (p *prover) check(ctx context.Context, name string, over change.Set) ([]con
 		return nil, err
 	}
 	p.done[over.Digest()] = checks
-	p.sound = p.sound || failure(checks) == nil
+	p.sound = p.sound || status.FirstFailed(checks) == nil
 	return checks, nil
 }
 
@@ -133,7 +134,7 @@ func (p *prover) confirm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if failed := failure(checks); failed != nil {
+	if failed := status.FirstFailed(checks); failed != nil {
 		return fmt.Errorf("the run's own tree fails in a scratch space too (see %s); name the ignored files that the checks need "+
 			"in .worktreeinclude, or make them with --space --setup", failed.Log)
 	}
@@ -161,7 +162,7 @@ func (p *prover) before(ctx context.Context) ([]contracts.Check, error) {
 	}
 	checks, err := p.check(ctx, "before", over)
 	// Where the run's own tree fails, nothing can show the scratch space to be sound.
-	if err == nil && failure(checks) != nil && failure(p.own) == nil {
+	if err == nil && status.FirstFailed(checks) != nil && status.FirstFailed(p.own) == nil {
 		err = p.confirm(ctx)
 	}
 	if err == nil {
@@ -173,7 +174,7 @@ func (p *prover) before(ctx context.Context) ([]contracts.Check, error) {
 // mayTakeDoubtful is true where a result of `before` that may be the scratch space's fault can do no harm:
 // the run has failed anyway, and either in the same way or as one more attempt at the same work.
 func (p *prover) mayTakeDoubtful(before []contracts.Check) bool {
-	return failure(p.own) != nil && (p.meta.ParentRunID != nil || fault(p.own, before) != nil)
+	return status.FirstFailed(p.own) != nil && (p.meta.ParentRunID != nil || fault(p.own, before) != nil)
 }
 
 // notRun says how a check that exited 0 fell short of the tests that it ran before the work.
@@ -220,17 +221,9 @@ func (p *prover) ranNone(ctx context.Context, i int, c contracts.Check) bool {
 
 func testsRun(c contracts.Check) int { return c.Tests.Passed + c.Tests.Failed }
 
-// failure returns the first check that failed, or nil.
-func failure(checks []contracts.Check) *contracts.Check {
-	if i := slices.IndexFunc(checks, func(c contracts.Check) bool { return c.Failure != nil }); i >= 0 {
-		return &checks[i]
-	}
-	return nil
-}
-
 // result gives the log of the first check that failed, or else of the first.
 func result(checks []contracts.Check) (*contracts.TreeResult, *string) {
-	if failed := failure(checks); failed != nil {
+	if failed := status.FirstFailed(checks); failed != nil {
 		return new(contracts.TreeFailed), &failed.Log
 	}
 	if i := slices.IndexFunc(checks, ran); i >= 0 {

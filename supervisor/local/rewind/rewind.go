@@ -9,6 +9,7 @@ import (
 
 	"delegate/contracts"
 	"delegate/journal"
+	"delegate/status"
 	"delegate/status/gitstate/change"
 	"delegate/status/gitstate/git"
 	"delegate/supervisor/local/facts"
@@ -70,7 +71,7 @@ func agentsChange(ctx context.Context, store string) (change.Set, error) {
 		}))
 	}
 	rewound, err := change.LoadIfAny(folder.Path(rewoundDir))
-	if err == nil && notARun == nil && result.PermissionModeApplied != nil {
+	if err == nil && notARun == nil && status.Launched(&result.Result) {
 		set, err = change.Compose(ctx, rewound.Reversed(), set)
 	}
 	return set.Only(func(c change.File) bool { return !c.Undone() }), err

@@ -3,7 +3,6 @@ package serve
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"delegate/contracts"
@@ -36,7 +35,7 @@ func fetch(ctx context.Context, folder journal.Folder, proofLogs bool) (files []
 		names = append(names, change.StoreFile(journal.GitDir))
 		changes = own.Changes
 	}
-	if earlier := earlierRuns(folder); len(earlier) > 0 {
+	if earlier := run.EarlierIDs(folder); len(earlier) > 0 {
 		all, err := saveCumulative(ctx, h, folder, earlier)
 		if err != nil {
 			return nil, err
@@ -50,13 +49,6 @@ func fetch(ctx context.Context, folder journal.Folder, proofLogs bool) (files []
 		}
 	}
 	return append(files, largeFiles(changes)...), nil
-}
-
-func earlierRuns(folder journal.Folder) (ids []string) {
-	for _, path := range run.Earlier(folder) {
-		ids = append(ids, filepath.Base(path))
-	}
-	return ids
 }
 
 // saveCumulative stores the patch of the run's whole space, which the client could not put together.

@@ -6,6 +6,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
+	"delegate/status"
 	"delegate/supervisor/run"
 )
 
@@ -18,7 +19,7 @@ func Inherit(m *contracts.Meta, folder journal.Folder, changes *contracts.Change
 	var paths []string
 	for _, before := range Before(folder) {
 		was, err := run.ReadResult(before)
-		if err != nil || was.PermissionModeApplied == nil {
+		if err != nil || !status.Launched(&was.Result) {
 			continue
 		}
 		paths = append(paths, was.DirtyPathsChanged...)

@@ -119,8 +119,7 @@ func Early(folder journal.Folder) (text string) {
 	if len(all) == 0 {
 		return ""
 	}
-	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
-	for _, e := range entries {
+	for _, e := range run.Entries(folder) {
 		if e.Step == contracts.SpaceEntered {
 			break
 		}

@@ -120,13 +120,13 @@ func (s Steering) check(ctx context.Context, h run.Handle, folder journal.Folder
 		return refuse("this command runs inside it, and would be stopped with it; just do what the message says")
 	case Next(folder) != "":
 		return refuse("it went on as " + Next(folder) + ", which has been removed; start a new run")
-	case isRemote(h) && isEphemeral(folder):
+	case contracts.Value(run.HostEntry(folder)).Ephemeral():
 		return refuse("its session goes with its pod, since its host has no `claim`; cancel it, and start another")
 	case rewind && isRemote(h):
 		return refuse("work on another host cannot be rewound; drop --rewind")
 	case rewind && m.Checkout == "":
 		return refuse("it is in no git repository, so nothing knows what it changed; drop --rewind")
-	case rewind && len(facts(m, folder).Overlaps) > 0:
+	case rewind && len(run.Facts(folder).Overlaps) > 0:
 		return refuse("other runs have shared its tree, and their work cannot be told from its own; drop --rewind")
 	}
 	if isRemote(h) {
@@ -143,16 +143,6 @@ func (s Steering) check(ctx context.Context, h run.Handle, folder journal.Folder
 }
 
 func isRemote(h run.Handle) bool { return contracts.IsRemote(h.Metadata().Format) }
-
-func isEphemeral(folder journal.Folder) bool {
-	m, _ := journal.ReadJSON[contracts.RemoteMeta](folder.Path(journal.MetaFile)) // It has just been opened.
-	return contracts.Value(m.Via).Ephemeral()
-}
-
-func facts(m *contracts.Meta, folder journal.Folder) *status.Facts {
-	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
-	return status.Fold(m, entries)
-}
 
 // note adds to the journal of a live run on this machine.
 func note(h run.Handle, folder journal.Folder, e contracts.Entry) error {
@@ -211,7 +201,7 @@ func (s Steering) goOn(ctx context.Context, h run.Handle, folder journal.Folder)
 	a.RunID, a.Steered, a.Rewind = open[len(open)-1].Next, true, toRewind(folder)
 	// The work stays its first caller's, whoever steers it.
 	a.Caller = &run.Caller{RunID: contracts.Value(m.CallerRunID), Depth: max(m.Depth-1, 0)}
-	task := brief(open, a.Rewind != "", facts(m, folder).Cancel != nil || isRemote(h))
+	task := brief(open, a.Rewind != "", run.Facts(folder).Cancel != nil || isRemote(h))
 	started, err := run.Start(ctx, s.Store, contracts.Request{Resume: h.ID(), Agent: contracts.Value(m.Agent), Task: &task}, a)
 	if started != nil {
 		_ = commit(folder, entry{Step: continued, Next: started.RunID}) // The run's folder says the same.
@@ -225,7 +215,7 @@ func toRewind(folder journal.Folder) string {
 	wanted := false
 	for _, f := range slices.Backward(append(Before(folder), folder)) {
 		wanted = wanted || slices.ContainsFunc(read(f).open, func(e entry) bool { return e.Rewind })
-		known := facts(&contracts.Meta{}, f)
+		known := run.Facts(f)
 		changed := contracts.Value(contracts.Value(known.After).Changes).Paths
 		if len(changed) == 0 && !known.Acted() {
 			continue

@@ -11,7 +11,7 @@ import (
 type spending struct {
 	Tokens contracts.Tokens
 	USD    float64
-	// Runs counts those attempts, and withCost the ones that reported a cost.
+	// Runs counts those attempts, and WithCost the ones that reported a cost.
 	Runs, WithCost int
 }
 

@@ -15,7 +15,7 @@ import (
 // History is a flow's journal, folded. Only Apply changes what the journal holds.
 type History struct {
 	Meta *contracts.FlowMeta
-	// Tasks is in the plan's order, and order has each task after its needs.
+	// Tasks is in the plan's order, and Order has each task after its needs.
 	Tasks, Order []*Task
 	byName       map[string]*Task
 	// Final runs the flow's own checks on the merged result. It is in no list.
@@ -24,7 +24,7 @@ type History struct {
 	Attempts []*Attempt
 	byRun    map[string]*Attempt
 	Gates    []*Gate
-	// live is the attempts with no result, and spent what the others used. Both
+	// live is the attempts with no result, and Spent what the others used. Both
 	// could be derived, but every step asks for them.
 	live  []*Attempt
 	Spent spending

@@ -21,7 +21,7 @@ type Item struct {
 	// releasing is set from its end until its spaces have been dealt with. Nothing of it starts meanwhile.
 	releasing bool
 	Warnings  []string
-	// Taken is what the user did with this version. landed is the last version that landed, as commit.
+	// Taken is what the user did with this version. landed is the last version that landed, as Commit.
 	Taken  contracts.ItemState
 	landed *Attempt
 	Commit string
