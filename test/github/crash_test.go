@@ -19,10 +19,10 @@ func TestAKillAtAnyStepIsFinishedByLandingAgain(t *testing.T) {
 			before := w.checkout()
 			for _, commits := range []string{"1", "2"} {
 				w.With("DELEGATE_FAILPOINT="+step).Want(-1, "land", id, "--pr")
-				w.has(w.row(), "ready", "--pr")
+				w.Has(w.row(), "ready", "--pr")
 				w.Want(0, "land", "--all", "--pr")
 				w.equal(w.pulls()+" "+w.remote("rev-list", "--count", "main.."+w.branch(0)), "1 "+commits)
-				w.has(w.pull(0).Body, w.hub.Tip(project, w.branch(0)))
+				w.Has(w.pull(0).Body, w.hub.Tip(project, w.branch(0)))
 				if commits == "1" {
 					w.rework(id, "echo second > a.txt")
 				}
@@ -39,7 +39,7 @@ func TestAPullRequestThatWasNeverNotedCanStillBeMerged(t *testing.T) {
 	id := w.work("Add a", "echo a > a.txt")
 	w.With("DELEGATE_FAILPOINT=pr_described").Want(-1, "land", id, "--pr")
 	w.merge()
-	w.has(w.Want(0, "land", id, "--pr").Stdout, "on origin/main already")
+	w.Has(w.Want(0, "land", id, "--pr").Stdout, "on origin/main already")
 	w.equal(w.pulls()+" "+w.Want(0, "todo", "--json").Get("rows.#").String(), "1 0")
 }
 
@@ -65,5 +65,5 @@ func TestAVersionThatMissesTheMergeGetsANewPullRequest(t *testing.T) {
 	}
 	w.equal(w.remote("rev-parse", w.branch(1)+"^"), w.hub.Tip(project, "main"))
 	w.equal(w.remote("show", w.branch(1)+":a.txt"), "second")
-	w.has(w.row(), "#1001 open")
+	w.Has(w.row(), "#1001 open")
 }

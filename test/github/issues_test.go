@@ -47,18 +47,18 @@ func TestIssuesThatCannotBeHadStartNothing(t *testing.T) {
 		"--issue=2": "is closed", "--issue=3": "has no issue #3", "--issue=1000": "is a pull request",
 		"--issue=-1": "not an issue's number", "--label=none": "has no label", "--label=old": "no open issue",
 	} {
-		w.has(w.Want(2, "work", args).Stderr, want)
+		w.Has(w.Want(2, "work", args).Stderr, want)
 	}
 	one := []string{"work", "--issue=1"}
-	w.has(w.withoutGh().Want(2, one...).Stderr, "not on PATH")
-	w.has(w.With("GH_TOKEN=").Want(2, one...).Stderr, "gh auth login")
-	w.has(w.With("GH_TOKEN=expired").Want(2, one...).Stderr, "gh auth login")
+	w.Has(w.withoutGh().Want(2, one...).Stderr, "not on PATH")
+	w.Has(w.With("GH_TOKEN=").Want(2, one...).Stderr, "gh auth login")
+	w.Has(w.With("GH_TOKEN=expired").Want(2, one...).Stderr, "gh auth login")
 	w.intercept("Labelled", func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) { w.WriteHeader(http.StatusBadGateway) })
-	w.has(w.Want(6, "work", "--label=bug").Stderr, "try again later")
+	w.Has(w.Want(6, "work", "--label=bug").Stderr, "try again later")
 	w.Git("remote", "set-url", "origin", w.hub.Dir(project))
-	w.has(w.Want(2, one...).Stderr, "no remote of this repository is on a GitHub")
+	w.Has(w.Want(2, one...).Stderr, "no remote of this repository is on a GitHub")
 	w.Git("remote", "remove", "origin")
-	w.has(w.Want(2, one...).Stderr, "has no remote")
+	w.Has(w.Want(2, one...).Stderr, "has no remote")
 	w.equal(w.Want(0, "todo", "--json").Get("rows.#").String(), "0")
 }
 
@@ -71,16 +71,16 @@ func TestAnIssueIsFencedAndClosed(t *testing.T) {
 	w.instruct(savePrompt + "\nfake: sh echo crlf > a.txt")
 	work := []string{"work", "--label", "bug"}
 	w.Want(0, work...)
-	w.has(w.prompt(), "``````data\nAccept {{CRLF}}\n\n```", "$(touch pwned)\n``````")
+	w.Has(w.prompt(), "``````data\nAccept {{CRLF}}\n\n```", "$(touch pwned)\n``````")
 	w.Want(0, "land", "--all", "--pr")
 	pull := w.pull(0)
 	w.equal(pull.Title, "Accept {{CRLF}}")
-	w.has(pull.Body, "Closes #12\n", "!    Closes", "No check was run")
-	w.has(w.remote("log", "-1", "--format=%B", w.branch(0)), "\nCloses #12")
+	w.Has(pull.Body, "Closes #12\n", "!    Closes", "No check was run")
+	w.Has(w.remote("log", "-1", "--format=%B", w.branch(0)), "\nCloses #12")
 
 	// Neither while its pull request is open, nor once that is merged, is it done again.
-	w.has(w.Run(work...).Stderr, "skipped (1 ready)")
+	w.Has(w.Run(work...).Stderr, "skipped (1 ready)")
 	w.merge()
 	w.equal(w.Want(0, "todo", "--json").Get("rows.#").String(), "0")
-	w.has(w.Run(work...).Stderr, "skipped (1 landed)")
+	w.Has(w.Run(work...).Stderr, "skipped (1 landed)")
 }

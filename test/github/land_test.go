@@ -24,15 +24,15 @@ func TestEachPieceGetsOneCheckedCommitOnTheRemotesTip(t *testing.T) {
 	before := w.checkout()
 
 	out := w.Want(0, "land", "--all", "--pr", "--verify", "test -f theirs.txt")
-	w.has(out.Stdout, "/pull/1000", "/pull/1001", "2 checks passed")
-	w.has(out.Stderr, "origin/main lacks (1)")
+	w.Has(out.Stdout, "/pull/1000", "/pull/1001", "2 checks passed")
+	w.Has(out.Stderr, "origin/main lacks (1)")
 	w.equal(w.checkout(), before)
 	for i, file := range []string{"a.txt", "b.txt"} {
 		w.equal(w.remote("rev-parse", w.branch(i)+"^"), w.hub.Tip(project, "main"))
 		w.equal(w.remote("diff", "--name-only", "main", w.branch(i)), file)
 	}
 	w.equal(w.branch(0), "add-a-"+one)
-	w.has(w.pull(0).Body, w.hub.Tip(project, w.branch(0)), "    passed: test -f a.txt\n    passed: test -f theirs.txt\n", "!delegate")
+	w.Has(w.pull(0).Body, w.hub.Tip(project, w.branch(0)), "    passed: test -f a.txt\n    passed: test -f theirs.txt\n", "!delegate")
 
 	w.calls()
 	w.equal(w.row(), "under_way | #1000 open | gh pr view 1000 --web")
@@ -43,10 +43,10 @@ func TestEachPieceGetsOneCheckedCommitOnTheRemotesTip(t *testing.T) {
 	again := w.Want(0, "land", one, "--pr", "--json")
 	w.equal(again.Get("pieces.0.already").String()+" "+again.Get("pieces.0.pull_request.number").String(), "true 1000")
 	w.equal(w.hub.Tip(project, w.branch(0))+w.pulls(), tip+"2")
-	w.has(w.Want(0, "land", "--all").Stdout, "nothing is ready")
-	w.has(w.Want(1, "land", one).Stderr, "--pr` adds to that")
+	w.Has(w.Want(0, "land", "--all").Stdout, "nothing is ready")
+	w.Has(w.Want(1, "land", one).Stderr, "--pr` adds to that")
 	w.equal(w.checkout(), before)
-	w.has(w.Want(0, "discard", one).Stderr, "gh pr close")
+	w.Has(w.Want(0, "discard", one).Stderr, "gh pr close")
 }
 
 func TestAnAgentsWordsStayWords(t *testing.T) {
@@ -58,7 +58,7 @@ func TestAnAgentsWordsStayWords(t *testing.T) {
 	id := w.work("Add a", `echo a > a.txt`+"\nfake: output "+`{"passed": true, "commit_message": `+string(message)+"}")
 	w.Want(0, "land", id, "--pr", "--verify", "true hunter2-hunter2")
 	pull := w.pull(0)
-	w.has(pull.Title+pull.Body, "!@maya", "!#7", "!#8", "!GH-9", "!issues/10", "!hunter2", "\n    <img src=x>", "…")
+	w.Has(pull.Title+pull.Body, "!@maya", "!#7", "!#8", "!GH-9", "!issues/10", "!hunter2", "\n    <img src=x>", "…")
 	opening, _, _ := strings.Cut(pull.Body, "<!-- evidence -->")
 	for line := range strings.Lines(opening) {
 		if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "    ") {
@@ -66,7 +66,7 @@ func TestAnAgentsWordsStayWords(t *testing.T) {
 		}
 	}
 	w.equal(fmt.Sprint(strings.Count(pull.Body, "<!-- /evidence -->"), len(pull.Body) < 10000), "1 true")
-	w.has(w.remote("log", "-1", "--format=%B", w.branch(0)), "fixes issue #7", "Closes issue acme/other#8", "resolves: issue GH-9",
+	w.Has(w.remote("log", "-1", "--format=%B", w.branch(0)), "fixes issue #7", "Closes issue acme/other#8", "resolves: issue GH-9",
 		"Fixed issue http", "!hunter2")
 }
 
@@ -79,8 +79,8 @@ func TestNothingPrivateIsPushed(t *testing.T) {
 	w.Want(0, "land", id, "--pr")
 	w.rework(id, "rm b.txt")
 	w.Want(0, "land", id, "--pr")
-	w.has(w.branch(0)+w.pull(0).Title+w.remote("log", "-p", w.branch(0)), "!hunter2", "!mine.txt")
-	w.has(w.remote("ls-tree", "--name-only", w.branch(0)), "a.txt", "!b.txt")
+	w.Has(w.branch(0)+w.pull(0).Title+w.remote("log", "-p", w.branch(0)), "!hunter2", "!mine.txt")
+	w.Has(w.remote("ls-tree", "--name-only", w.branch(0)), "a.txt", "!b.txt")
 }
 
 func TestWhatIsMissingIsFoundBeforeAnythingIsCommitted(t *testing.T) {
@@ -89,18 +89,18 @@ func TestWhatIsMissingIsFoundBeforeAnythingIsCommitted(t *testing.T) {
 	id := w.work("Add a", "echo a > a.txt")
 	w.Script(".git/hooks/pre-commit", "#!/bin/sh\ntouch \"$HOME/committed\"\n")
 	land := []string{"land", id, "--pr"}
-	w.has(w.withoutGh().Want(2, land...).Stderr, "not on PATH")
-	w.has(w.With("GH_TOKEN=").Want(2, land...).Stderr, "gh auth login")
-	w.has(w.With("GIT_CONFIG_GLOBAL="+w.Write("../nobody", "[user]\nuseConfigOnly = true\n")).Want(2, land...).Stderr, "user.name")
-	w.has(w.Want(2, append(land, "--branch=release")...).Stderr, "origin has no branch release")
-	w.has(w.Want(2, append(land, "--batch")...).Stderr, "drop --batch")
-	w.has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "has no pull request")
-	w.has(w.Want(2, "work", "--from-pr").Stderr, "add --resume")
+	w.Has(w.withoutGh().Want(2, land...).Stderr, "not on PATH")
+	w.Has(w.With("GH_TOKEN=").Want(2, land...).Stderr, "gh auth login")
+	w.Has(w.With("GIT_CONFIG_GLOBAL="+w.Write("../nobody", "[user]\nuseConfigOnly = true\n")).Want(2, land...).Stderr, "user.name")
+	w.Has(w.Want(2, append(land, "--branch=release")...).Stderr, "origin has no branch release")
+	w.Has(w.Want(2, append(land, "--batch")...).Stderr, "drop --batch")
+	w.Has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "has no pull request")
+	w.Has(w.Want(2, "work", "--from-pr").Stderr, "add --resume")
 	w.hub.Do(func() { w.hub.ReadOnly = []string{project} })
-	w.has(w.Want(2, land...).Stderr, "gh repo fork")
+	w.Has(w.Want(2, land...).Stderr, "gh repo fork")
 	w.Git("remote", "remove", "origin")
-	w.has(w.Want(2, land...).Stderr, "has no remote")
-	w.has(w.Shell(`ls "$HOME"`).Stdout, "!committed")
+	w.Has(w.Want(2, land...).Stderr, "has no remote")
+	w.Has(w.Shell(`ls "$HOME"`).Stdout, "!committed")
 	w.equal(w.remote("branch", "--format=%(refname:short)"), "main")
 }
 
@@ -108,25 +108,25 @@ func TestWhatFailsIsNotPushed(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	id := w.work("Add a", "echo a > a.txt")
-	w.has(w.Want(1, "land", id, "--pr", "--verify", "false").Stdout, "--fix --pr")
-	w.has(w.row(), "needs_you", "--fix --pr")
+	w.Has(w.Want(1, "land", id, "--pr", "--verify", "false").Stdout, "--fix --pr")
+	w.Has(w.row(), "needs_you", "--fix --pr")
 	// A guard on the base does not refuse a pull request.
 	w.Script(".git/hooks/pre-commit", "#!/bin/sh\ngit branch --show-current | grep ^add-a-\n")
 	hook := w.Script(".git/hooks/pre-push", "#!/bin/sh\necho not today >&2\nexit 1\n")
-	w.has(w.Want(1, "land", id, "--pr").Stdout, "not today")
+	w.Has(w.Want(1, "land", id, "--pr").Stdout, "not today")
 	w.equal(w.remote("branch", "--format=%(refname:short)"), "main")
 	w.Script(hook, "#!/bin/sh\n")
 
 	// GitHub refuses, and the next time its answer is lost.
 	w.intercept("POST pulls", func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) { w.WriteHeader(http.StatusBadGateway) })
-	w.has(w.Want(1, "land", id, "--pr").Stdout, "it is pushed to origin/add-a")
+	w.Has(w.Want(1, "land", id, "--pr").Stdout, "it is pushed to origin/add-a")
 	w.intercept("POST pulls", func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
 		serve(httptest.NewRecorder(), r)
 		w.WriteHeader(http.StatusBadGateway)
 	})
 	w.Want(0, "land", "--all", "--pr")
 	w.equal(w.pulls()+" "+w.remote("rev-list", "--count", "main.."+w.branch(0)), "1 1")
-	w.has(w.row(), "#1000 open")
+	w.Has(w.row(), "#1000 open")
 }
 
 func TestAForkGetsThePushAndItsParentThePullRequest(t *testing.T) {
@@ -147,7 +147,7 @@ func TestAForkGetsThePushAndItsParentThePullRequest(t *testing.T) {
 	// One who may push to both goes where git would.
 	w.hub.Do(func() { w.hub.ReadOnly = nil })
 	w.rework(one, "echo more >> a.txt")
-	w.has(w.Want(1, "land", one, "--pr").Stdout, "remote.pushDefault")
+	w.Has(w.Want(1, "land", one, "--pr").Stdout, "remote.pushDefault")
 	w.Git("config", "remote.pushDefault", "origin")
 	w.Want(0, "land", one, two, "--pr")
 	w.equal(w.pull(1).Head, "me:add-b-"+two)
@@ -165,17 +165,17 @@ func TestALaterVersionIsOneCommitOnWhatOthersPushed(t *testing.T) {
 	// The next version starts from this commit, which is not to be pushed.
 	w.Shell(`sed -i '1i private' README.md; git commit -qam Unpushed`)
 	w.rework(id, "sed -i 1s/1/one/ a.txt; rm b.txt")
-	w.has(w.row(), "ready", "not in #1000", "--pr")
-	w.has(w.Want(0, "land", "--all").Stdout, "nothing is ready")
+	w.Has(w.row(), "ready", "not in #1000", "--pr")
+	w.Has(w.Want(0, "land", "--all").Stdout, "nothing is ready")
 
 	// Somebody pushes while the checks run.
 	once := w.Script("../once", "#!/bin/sh -e\nmkdir \"$HOME/once\" || exit 0\n"+
 		pushScript(w.hub.Dir(project), branch, "echo late > late.txt"))
-	w.has(w.Want(0, "land", "--all", "--pr", "--verify", once).Stderr, "going again")
+	w.Has(w.Want(0, "land", "--all", "--pr", "--verify", once).Stderr, "going again")
 	w.equal(w.remote("log", "--format=%s", "main.."+branch), "Add numbers\nTheirs\nTheirs\nAdd numbers")
 	w.equal(w.remote("diff", "--name-status", branch+"^", branch), "M\ta.txt\nD\tb.txt")
-	w.has(w.remote("show", branch+":a.txt"), "one\n2\n", "19\ntwenty")
-	w.has(w.pull(0).Body, "Maya's note", "her last word", w.hub.Tip(project, branch), "!No check was run")
+	w.Has(w.remote("show", branch+":a.txt"), "one\n2\n", "19\ntwenty")
+	w.Has(w.pull(0).Body, "Maya's note", "her last word", w.hub.Tip(project, branch), "!No check was run")
 	w.equal(w.pulls(), "1")
 
 	// A version that comes after the merge has a pull request of its own.
@@ -194,13 +194,13 @@ func TestAConflictWithAReviewersCommitIsFixedOnTheBranch(t *testing.T) {
 	branch := w.branch(0)
 	w.push(branch, "echo theirs > a.txt")
 	w.rework(id, "echo second > a.txt")
-	w.has(w.Want(1, "land", id, "--pr").Stdout, "conflicts with the branch in a.txt")
+	w.Has(w.Want(1, "land", id, "--pr").Stdout, "conflicts with the branch in a.txt")
 	w.Want(0, "land", id, "--pr", "--fix")
 	w.equal(w.remote("show", branch+":a.txt"), "both")
 
 	// The session goes on seeing all of its work, and none is taken back.
 	w.rework(id, "cat kept.txt a.txt > c.txt")
-	w.has(w.Want(1, "land", id, "--force").Stderr, "only in")
+	w.Has(w.Want(1, "land", id, "--force").Stderr, "only in")
 	w.Want(0, "land", id, "--pr")
 	w.equal(w.remote("diff", "--name-only", branch+"^", branch), "c.txt")
 	w.equal(w.remote("show", branch+":c.txt"), "kept\nboth")

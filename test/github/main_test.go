@@ -61,16 +61,6 @@ func (w *world) calls() (calls []string) {
 	return calls
 }
 
-// has fails unless text holds each part, and none of those that begin with "!".
-func (w *world) has(text string, parts ...string) {
-	w.T.Helper()
-	for _, part := range parts {
-		if part, not := strings.CutPrefix(part, "!"); strings.Contains(text, part) == not {
-			w.T.Fatalf("%q is there: %t, in:\n%s", part, not, text)
-		}
-	}
-}
-
 func (w *world) equal(got, want string) {
 	w.T.Helper()
 	if got != want {

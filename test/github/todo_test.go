@@ -15,7 +15,7 @@ func TestTodoFollowsAPullRequestToItsEnd(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	id := w.work("Add a", "echo a > a.txt")
-	w.has(w.row(), "ready")
+	w.Has(w.row(), "ready")
 	w.equal(fmt.Sprint(w.calls()), "[]")
 	w.Want(0, "land", id, "--pr")
 	fromPull := " | delegate work --resume " + id + " --from-pr"
@@ -26,12 +26,12 @@ func TestTodoFollowsAPullRequestToItsEnd(t *testing.T) {
 	w.equal(w.row(), "needs_you | #1000 checks failing"+fromPull)
 
 	w.calls()
-	w.has(w.Want(0, "__complete", "land", "").Stdout+fmt.Sprint(w.calls()), "[]")
+	w.Has(w.Want(0, "__complete", "land", "").Stdout+fmt.Sprint(w.calls()), "[]")
 
 	// Without GitHub it has what was last seen.
-	w.has(w.withoutGh().Want(0, "todo").Stdout, "#1000 checks failing (last seen)")
+	w.Has(w.withoutGh().Want(0, "todo").Stdout, "#1000 checks failing (last seen)")
 	w.intercept("Pulls", func(_ http.ResponseWriter, r *http.Request, _ http.HandlerFunc) { <-r.Context().Done() })
-	w.has(w.Want(0, "todo", "--json").Get("rows.0.pull_request").Raw, "checks_failing", "did not answer in time")
+	w.Has(w.Want(0, "todo", "--json").Get("rows.0.pull_request").Raw, "checks_failing", "did not answer in time")
 	w.intercept("", nil)
 
 	w.checks(hub.Check{ID: 1, Name: "test", Conclusion: "SUCCESS"})
@@ -39,21 +39,21 @@ func TestTodoFollowsAPullRequestToItsEnd(t *testing.T) {
 		w.edit(func(p *hub.Pull) { p.Reviews = append(p.Reviews, hub.Review{Author: author, State: state}) })
 	}
 	review("stranger", "CHANGES_REQUESTED")
-	w.has(w.row(), "#1000 open")
+	w.Has(w.row(), "#1000 open")
 	review("maya", "CHANGES_REQUESTED")
 	w.equal(w.row(), "needs_you | #1000 changes asked"+fromPull)
 	review("maya", "APPROVED")
 	w.equal(w.row(), "needs_you | #1000 approved | gh pr merge 1000")
 	w.equal(w.Want(0, "todo", "--all", "--json").Get("rows.0.next").Str, "gh pr merge "+hub.URL(project)+"/pull/1000")
 	w.edit(func(p *hub.Pull) { p.Conflicts = true })
-	w.has(w.row(), "needs_you | #1000 conflicts")
+	w.Has(w.row(), "needs_you | #1000 conflicts")
 	w.edit(func(p *hub.Pull) { p.State = "CLOSED" })
 	w.equal(w.row(), "needs_you | #1000 closed | delegate discard "+id)
-	w.has(w.Want(1, "land", id, "--pr").Stdout, "gh pr reopen 1000")
-	w.has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "is closed")
+	w.Has(w.Want(1, "land", id, "--pr").Stdout, "gh pr reopen 1000")
+	w.Has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "is closed")
 
 	w.merge()
-	w.has(w.Want(0, "todo").Stdout, "Nothing to do")
+	w.Has(w.Want(0, "todo").Stdout, "Nothing to do")
 	item := w.Want(0, "status", id, "--json").Get("items.0")
 	w.equal(item.Get("state").Str+" "+item.Get("commit").Str, "landed "+w.hub.Tip(project, "main"))
 	w.calls()
@@ -70,7 +70,7 @@ func TestTheSessionHearsOnlyThoseWhoMayWrite(t *testing.T) {
 		p.Reviews = []hub.Review{{Author: "stranger", State: "CHANGES_REQUESTED", Body: "EVIL review"}}
 		p.Threads = []hub.Thread{{Path: "a.txt", Line: 1, Comments: []hub.Review{{Author: "stranger", Body: "EVIL thread"}}}}
 	})
-	w.has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "no failing check and no open comment", "2 left out")
+	w.Has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "no failing check and no open comment", "2 left out")
 
 	// What matters is on the last page of each list.
 	stamped := func(lines ...string) string {
@@ -100,25 +100,25 @@ func TestTheSessionHearsOnlyThoseWhoMayWrite(t *testing.T) {
 			hub.Review{Author: "maya", State: "CHANGES_REQUESTED", Body: "Needs a test"})
 	})
 	out := w.Want(0, "work", "--resume", id, "--from-pr", savePrompt+"\nfake: sh echo b > b.txt")
-	w.has(out.Stderr, "failing checks 3, comments 3", "may not write to the repository: 112 left out", "does not give: 1")
+	w.Has(out.Stderr, "failing checks 3, comments 3", "may not write to the repository: 112 left out", "does not give: 1")
 	_, data, _ := strings.Cut(w.prompt(), "``````data\n")
 	data, _, _ = strings.Cut(data, "``````")
-	w.has(data, "CI / test", "noise\nFAIL want 1, with [REDACTED]\n##[error]", "CI / expired", "down by 3%",
+	w.Has(data, "CI / test", "noise\nFAIL want 1, with [REDACTED]\n##[error]", "CI / expired", "down by 3%",
 		"Review by maya:\nNeeds a test", "maya on a.txt, line 1:\nLast reply", "noor on b.txt, line 7:\n```\nRename it")
-	w.has(w.prompt(), "!EVIL", "!RESOLVED", "!SETTLED", "!DRAFT", "!RERUN", "!CLEANUP", "!FIRST line", "!\x1b")
+	w.Has(w.prompt(), "!EVIL", "!RESOLVED", "!SETTLED", "!DRAFT", "!RERUN", "!CLEANUP", "!FIRST line", "!\x1b")
 
 	// Once it is pushed, the review has been answered, and it is the reviewers' turn.
 	w.Want(0, "land", id, "--pr")
 	w.equal(w.pulls()+" "+w.remote("rev-list", "--count", "main.."+w.branch(0)), "1 2")
-	w.has(w.row(), "under_way | #1000 open")
+	w.Has(w.row(), "under_way | #1000 open")
 	w.edit(func(p *hub.Pull) { p.Threads = nil })
-	w.has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "no open comment")
+	w.Has(w.Want(2, "work", "--resume", id, "--from-pr").Stderr, "no open comment")
 
 	w.edit(func(p *hub.Pull) {
 		for range 30 {
 			p.Reviews = append(p.Reviews, hub.Review{Author: "maya", State: "COMMENTED", Body: strings.Repeat("word ", 10000)})
 		}
 	})
-	w.has(w.Want(0, "work", "--resume", id, "--from-pr", savePrompt).Stderr, "comments 10", "no room until others are resolved: 20")
-	w.has(w.prompt(), "!cut here")
+	w.Has(w.Want(0, "work", "--resume", id, "--from-pr", savePrompt).Stderr, "comments 10", "no room until others are resolved: 20")
+	w.Has(w.prompt(), "!cut here")
 }

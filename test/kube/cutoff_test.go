@@ -38,7 +38,7 @@ func TestHomeSavesTheWorkOfAPodThatIsGoing(t *testing.T) {
 	l := newLab(t)
 	id := l.there(l.held())
 	l.untilHeld(id)
-	wait := l.background("wait", id)
+	wait := l.Background("wait", id)
 	l.deletePod(id, awake)
 	l.Same("the wait", wait().Code, 1)
 	l.wantCutOff(id, contracts.ByPodDeleted)

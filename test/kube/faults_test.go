@@ -40,7 +40,7 @@ func TestAnAPIThatIsAwayDecidesNothing(t *testing.T) {
 	l := newLab(t)
 	run := l.there(l.held() + "\n" + l.counted())
 	l.untilHeld(run)
-	wait := l.background("wait", run)
+	wait := l.Background("wait", run)
 	l.Until("it is watched", func() bool { return l.cluster().Watches() == 1 })
 	l.cluster().GoAway()
 	l.Has(l.UntilStatus(run, "state", "unreachable").Get("why").Str, "was refused")

@@ -152,20 +152,6 @@ func filesWith(folder, text string) (paths []string) {
 	return paths
 }
 
-// background starts a command at home, and returns a function that waits for it.
-func (l *lab) background(args ...string) func() rig.Output {
-	cmd := l.Command(args...)
-	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Start(); err != nil {
-		l.T.Fatal(err)
-	}
-	return func() rig.Output {
-		_ = cmd.Wait() // The exit code says it all.
-		return rig.Output{Code: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
-	}
-}
-
 // spy puts a script before kubectl, and returns the files that get its command lines and all that is sent to pods.
 func (l *lab) spy() (calls, sent string) {
 	l.T.Helper()

@@ -29,7 +29,7 @@ func TestACutReplyToStart(t *testing.T) {
 	l := newLab(t)
 	l.letGo()
 	hold := l.holdAt("serve_started")
-	start := l.background(append([]string{"start"}, task(l.held())...)...)
+	start := l.Background(append([]string{"start"}, task(l.held())...)...)
 	l.UntilFile(hold)
 	l.profile("")
 	l.cut()
@@ -55,7 +55,7 @@ func TestACutWhileTheTreeTravels(t *testing.T) {
 func TestAStartThatArrivesAfterItsCancelNeverRuns(t *testing.T) {
 	l := newLab(t)
 	hold := l.holdAt("serve_unloaded")
-	start := l.background(append([]string{"start"}, task(l.held())...)...)
+	start := l.Background(append([]string{"start"}, task(l.held())...)...)
 	l.UntilFile(hold)
 	l.profile("")
 	l.down()
@@ -69,7 +69,7 @@ func TestAStartThatArrivesAfterItsCancelNeverRuns(t *testing.T) {
 
 func TestCutsDuringTheRun(t *testing.T) {
 	l := newLab(t)
-	run := l.background(append([]string{"run", "--json"}, task(l.held())...)...)
+	run := l.Background(append([]string{"run", "--json"}, task(l.held())...)...)
 	l.UntilFile(l.onHost("launches"))
 	id := l.onlyRun()
 	for range 2 {
@@ -107,7 +107,7 @@ func TestASilentHostHangsNothing(t *testing.T) {
 	l := newLab(t)
 	id := l.there(l.held())
 	l.Setenv("DELEGATE_SSH_TIMEOUT", "2")
-	wait := l.background("wait", id)
+	wait := l.Background("wait", id)
 	l.Until("the wait has had logs", func() bool { return l.Read(filepath.Join(l.Runs, id, "stdout.log")) != "" })
 	l.freeze()
 	l.Until("the silence is noticed", func() bool { return l.Want(0, "list", "--json").Get("0.state").Str == "unreachable" })

@@ -23,7 +23,7 @@ func TestHomesShareHistoryUntilTheLastGoes(t *testing.T) {
 	var runs []func() rig.Output
 	for _, name := range names {
 		home := &lab{Rig: l.inHome(name)}
-		runs = append(runs, home.background("run", "--on", "build", "-H", "exec", "--", "sh", "-c", "git gc -q --prune=now && git fsck"))
+		runs = append(runs, home.Background("run", "--on", "build", "-H", "exec", "--", "sh", "-c", "git gc -q --prune=now && git fsck"))
 	}
 	for i, run := range runs {
 		out := run()

@@ -70,20 +70,6 @@ func (l *lab) wantOneLaunch() {
 	l.Same("the host's runs", l.host.Want(0, "list", "--json").Get("#").Int(), int64(1))
 }
 
-// background starts a command at home, and returns a function that waits for it.
-func (l *lab) background(args ...string) func() rig.Output {
-	cmd := l.Command(args...)
-	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Start(); err != nil {
-		l.T.Fatal(err)
-	}
-	return func() rig.Output {
-		_ = cmd.Wait() // The exit code says it all.
-		return rig.Output{Code: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
-	}
-}
-
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil

@@ -36,7 +36,7 @@ func TestACancelOrATimeoutReachesTheSending(t *testing.T) {
 				l.Setenv("DELEGATE_SSH_TIMEOUT", "4s")
 				args = append(args, "--timeout", "1s")
 			}
-			run := l.background(args...)
+			run := l.Background(args...)
 			if primary != "timeout" {
 				l.UntilFile(stuck)
 				l.Want(0, "cancel", l.onlyRun())

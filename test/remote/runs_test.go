@@ -164,7 +164,7 @@ func TestAHostThatDoesNotAnswer(t *testing.T) {
 	l.Want(0, "prune", "--keep", "0", "--yes")
 	l.Same("the only run", l.onlyRun(), id)
 
-	wait := l.background("wait", id)
+	wait := l.Background("wait", id)
 	l.letGo()
 	l.host.Want(0, "wait", id)
 	l.Has(l.host.Want(0, "prune", "--keep", "0", "--yes").Stdout, "has not collected it")
@@ -205,7 +205,7 @@ func TestAKilledCommandNeverRunsATaskTwice(t *testing.T) {
 			l.letGo()
 			l.With("DELEGATE_FAILPOINT="+point).Want(-1, append([]string{"run"}, task(l.held())...)...)
 			id := l.onlyRun()
-			first, second := l.background("wait", id), l.background("wait", id)
+			first, second := l.Background("wait", id), l.Background("wait", id)
 			l.Same("the waits", []int{first().Code, second().Code}, []int{0, 0})
 			l.wantOneLaunch()
 			l.Has(l.Want(0, "diff", id).Stdout, "+done")
@@ -329,7 +329,7 @@ func TestFirstRunsStartTogether(t *testing.T) {
 	l := newLab(t)
 	var runs []func() rig.Output
 	for range 6 {
-		runs = append(runs, l.background(append([]string{"run", "--json"}, task("sh echo x >> README.md")...)...))
+		runs = append(runs, l.Background(append([]string{"run", "--json"}, task("sh echo x >> README.md")...)...))
 	}
 	for _, run := range runs {
 		out := run()

@@ -13,12 +13,12 @@ func (r *Rig) Same(what string, got, want any) {
 	}
 }
 
-// Has fails the test unless the text holds every part.
+// Has fails the test unless the text holds every part, and none of those that begin with "!".
 func (r *Rig) Has(text string, parts ...string) {
 	r.T.Helper()
 	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			r.T.Fatalf("%q is missing from:\n%s", part, text)
+		if part, not := strings.CutPrefix(part, "!"); strings.Contains(text, part) == not {
+			r.T.Fatalf("%q is there: %t, in:\n%s", part, not, text)
 		}
 	}
 }

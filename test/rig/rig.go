@@ -127,6 +127,20 @@ func (r *Rig) Run(args ...string) Output {
 	return r.Exec(r.Command(args...))
 }
 
+// Background starts delegate, and returns a function that waits for it.
+func (r *Rig) Background(args ...string) func() Output {
+	cmd := r.Command(args...)
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		r.T.Fatal(err)
+	}
+	return func() Output {
+		_ = cmd.Wait() // The exit code says it alr.
+		return Output{Code: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+	}
+}
+
 // Want runs delegate, which must exit with code.
 func (r *Rig) Want(code int, args ...string) Output {
 	r.T.Helper()

@@ -25,15 +25,6 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
 // talk starts a command, which is killed when the test ends.
 func talk(t *testing.T, cmd *exec.Cmd) (io.WriteCloser, *bufio.Reader) {
 	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
@@ -51,8 +42,8 @@ func TestTodoAndWatchShowATaskAsPowerShellSavedIt(t *testing.T) {
 	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	r.Write(r.Home+`\task.txt`, must(encoder.String("Mend the café\r\nfake: sh seq 100000 >a.txt\r\n")))
 	id := r.Want(0, "run", "-H", "claude", "--space", "--json", "--task-file", `~\task.txt`).Get("run_id").Str
-	has(t, r.Want(0, "todo").Stdout, "Mend the café", id[len(id)-6:])
-	has(t, r.Want(0, "watch").Stdout, "Mend the café")
+	r.Has(r.Want(0, "todo").Stdout, "Mend the café", id[len(id)-6:])
+	r.Has(r.Want(0, "watch").Stdout, "Mend the café")
 
 	diff := r.Command("diff", id)
 	var said strings.Builder
@@ -71,22 +62,22 @@ func TestTodoAndWatchShowATaskAsPowerShellSavedIt(t *testing.T) {
 func TestMCPFromTheEntryThatIsInstalled(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	has(t, r.Want(0, "mcp", "install", "codex", "--print").Stdout, "command = "+plaintext.JSONString(rig.Binary()), "LOCALAPPDATA")
-	has(t, r.Want(0, "mcp", "install", "claude", "--print").Stdout, `--scope user delegate "--" "`+rig.Binary()+`" mcp`)
+	r.Has(r.Want(0, "mcp", "install", "codex", "--print").Stdout, "command = "+plaintext.JSONString(rig.Binary()), "LOCALAPPDATA")
+	r.Has(r.Want(0, "mcp", "install", "claude", "--print").Stdout, `--scope user delegate "--" "`+rig.Binary()+`" mcp`)
 	in, out := talk(t, r.Command("mcp"))
 	call := func(method, params string) gjson.Result {
 		fmt.Fprintf(in, "\ufeff"+`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\r\n", method, params)
 		return gjson.Parse(must(out.ReadString('\n')))
 	}
-	has(t, call("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`).Raw, "serverInfo")
+	r.Has(call("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`).Raw, "serverInfo")
 	fmt.Fprint(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\r\n")
 	started := call("tools/call", `{"name":"start","arguments":{"harness":"claude","space":true,"cwd":`+plaintext.JSONString(r.Repo)+
 		`,"task":"fake: sh echo hi >a.txt"}}`)
 	id := started.Get("result.structuredContent.run_id").Str
-	has(t, started.Raw, "claude-")
+	r.Has(started.Raw, "claude-")
 	r.Collect(id)
 	call("tools/call", `{"name":"apply","arguments":{"id":"`+id+`"}}`)
-	has(t, r.Read("a.txt"), "hi")
+	r.Has(r.Read("a.txt"), "hi")
 }
 
 func TestThePageIsOpenedAndKeepsToPlans(t *testing.T) {
@@ -115,12 +106,12 @@ func TestThePageIsOpenedAndKeepsToPlans(t *testing.T) {
 		return send(must(http.NewRequest(http.MethodGet, url, nil)))
 	}
 	_, refused := get(origin)
-	has(t, refused, "401")
+	r.Has(refused, "401")
 	entered, page := get(strings.Trim(r.Read(r.Home+`\opened`), "\"\r\n"))
 	_, script, _ := strings.Cut(page, `src="`)
 	script, _, _ = strings.Cut(script, `"`)
 	_, asset := get(origin + script)
-	has(t, asset[:50], "200 OK text/javascript")
+	r.Has(asset[:50], "200 OK text/javascript")
 
 	post := func(route string, in map[string]string) string {
 		in["repo"] = r.Repo
@@ -132,14 +123,14 @@ func TestThePageIsOpenedAndKeepsToPlans(t *testing.T) {
 	}
 	plan := "tasks: {a: {prompt: Do it}}\n"
 	saved := post("save_plan", map[string]string{"path": `plans\a.yaml`, "text": plan})
-	has(t, saved, "200 OK", `"plans/a.yaml"`)
+	r.Has(saved, "200 OK", `"plans/a.yaml"`)
 	version := gjson.Get(saved[strings.Index(saved, "{"):], "version").Str
-	has(t, post("save_plan", map[string]string{"path": "plans/a.yaml", "text": plan + "# more\n", "version": version}), "200 OK")
-	has(t, r.Read("plans/a.yaml"), "# more")
-	has(t, post("plans", map[string]string{}), `"plans/a.yaml"`)
+	r.Has(post("save_plan", map[string]string{"path": "plans/a.yaml", "text": plan + "# more\n", "version": version}), "200 OK")
+	r.Has(r.Read("plans/a.yaml"), "# more")
+	r.Has(post("plans", map[string]string{}), `"plans/a.yaml"`)
 	for _, name := range []string{
 		`.git\a.yaml`, `.git.\a.yaml`, `GIT~1/a.yaml`, `..\a.yaml`, `\a.yaml`, `C:a.yaml`, `README.md:a.yaml`, `NUL.yaml`, `.Delegate.yaml`,
 	} {
-		has(t, post("save_plan", map[string]string{"path": name, "text": plan})+name, "422")
+		r.Has(post("save_plan", map[string]string{"path": name, "text": plan})+name, "422")
 	}
 }
