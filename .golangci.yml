@@ -81,7 +81,7 @@ linters:
         work:
           files: ["**/supervisor/work/**"]
           list-mode: lax
-          allow: [delegate/supervisor/work, delegate/supervisor/flow, delegate/supervisor/forge, delegate/supervisor/local, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/options]
+          allow: [delegate/supervisor/work, delegate/supervisor/flow, delegate/supervisor/forge, delegate/supervisor/local, delegate/supervisor/run, delegate/supervisor/memory, delegate/supervisor/space, delegate/supervisor/options]
           deny: [{pkg: delegate/supervisor, desc: *down}]
         land:
           files: ["**/supervisor/land/**"]

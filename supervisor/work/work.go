@@ -18,6 +18,7 @@ import (
 	"delegate/supervisor/options/config"
 	"delegate/supervisor/options/document"
 	"delegate/supervisor/run"
+	"delegate/supervisor/space/include"
 )
 
 // Outcome is what came of a request.
@@ -189,6 +190,8 @@ func (w *work) tellUncommitted(ctx context.Context) {
 			paths = append(paths, string(record[min(3, len(record)):].At(git.Name(repo.Prefix))))
 		}
 	}
+	// These are read from the checkout, so they count as they are.
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path == config.FileName || path == include.File })
 	if len(paths) > 0 {
 		w.warn("work starts from HEAD, without your uncommitted changes (%s); --with-changes takes them along", plaintext.Some(paths))
 	}
