@@ -17,7 +17,7 @@ func configText(agent, cli string, s survey) string {
 		defaults = append(defaults, "agent: "+scalar(agent))
 	}
 	if s.spaces {
-		defaults = append(defaults, "# Agents work in a git worktree, and `delegate apply` brings their work here.", "space: true")
+		defaults = append(defaults, "# Agents work in a git worktree, and `delegate land` commits their work.", "space: true")
 	}
 	if len(s.setup) > 0 {
 		defaults = append(defaults, "# Runs once in each new space.", "setup: "+scalar(strings.Join(s.setup, " && ")))

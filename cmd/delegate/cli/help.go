@@ -46,7 +46,8 @@ func (t Table) overview(screen *view.Screen, shown func(Command) bool) error {
 		}
 	}
 	fmt.Fprintf(&page, "\n%s\n  %s\n", screen.Bold("Example"), example)
-	page.WriteString("\nAgents run with full bypass unless you give --sandbox.\n`delegate help COMMAND` shows a command's flags.\n" + more)
+	page.WriteString("\nAgents run with full bypass: they can do all that you can. --confine limits where they write.\n")
+	page.WriteString("`delegate help COMMAND` shows a command's flags.\n" + more)
 	_, err := io.WriteString(screen, page.String())
 	return err
 }

@@ -301,7 +301,7 @@ func (p *Checked) defaultAgent(n int) (agent, harness string) {
 		all := adapters.Agents()
 		name := all[max(0, slices.IndexFunc(all, func(h *adapters.Harness) bool { return Installed(h.Name) }))].Name
 		plan.Harnesses, plan.Agent.Harness = []string{name}, name
-		p.Warnings = append(p.Warnings, "no harness is named, so tasks use "+name+"; choose with --harness, or `agent` in the plan")
+		p.Warnings = append(p.Warnings, "no agent is named, so tasks use "+name+"; choose with --agent, or `agent` in the config or the plan")
 	}
 	name := plan.Harnesses[n%len(plan.Harnesses)]
 	if plan.Config == nil {
