@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"os"
 	"slices"
 	"strings"
 )
@@ -46,6 +47,9 @@ const (
 	bearerRule
 	pairRule
 )
+
+// OwnRedactor masks the secrets of this process's environment.
+func OwnRedactor() *Redactor { return NewRedactor(Secrets(os.Environ())) }
 
 // NewRedactor returns a Redactor for the known shapes and these exact values.
 // It ignores values under six bytes.

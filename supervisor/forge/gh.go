@@ -85,7 +85,7 @@ func failure(code int, stderr string) error {
 
 // masked is text with no secret of our environment, none of a known shape, and no control character.
 func masked(text string) string {
-	return logs.NewRedactor(logs.Secrets(os.Environ())).Log(plaintext.Printable(text))
+	return logs.OwnRedactor().Log(plaintext.Printable(text))
 }
 
 func oneLine(text string) string { return plaintext.OneLine(masked(text), 400) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -86,7 +85,7 @@ func Push(ctx context.Context, c git.Checkout, remote, commit, name string) erro
 	// A mirror's every push is forced.
 	run := git.AsUser(c.Root).With("-c", "remote."+remote+".mirror=false")
 	if _, err := run.Git(ctx, "push", "--quiet", "--", remote, commit+":"+branch.Ref(name)); err != nil {
-		return errors.New(logs.NewRedactor(logs.Secrets(os.Environ())).Answer(err.Error()))
+		return errors.New(logs.OwnRedactor().Answer(err.Error()))
 	}
 	return nil
 }

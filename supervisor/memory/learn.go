@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 
@@ -134,7 +133,7 @@ func (m Memory) update(id string, change func(old *memo.Entry) *memo.Entry) erro
 
 // cleaner returns a function that makes a text one short line with no secret in it.
 func cleaner() func(text string, width int) string {
-	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+	redactor := logs.OwnRedactor()
 	return func(text string, width int) string {
 		// Dropping an escape can join the halves of a secret, and a cut can hide one from the rules.
 		return plaintext.OneLine(redactor.Log(plaintext.Printable(redactor.Answer(text))), width)

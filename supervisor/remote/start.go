@@ -181,7 +181,7 @@ func prepare(ctx context.Context, store journal.Store, req contracts.Request, a 
 	m.CallerRunID, m.Depth = contracts.OrNull(caller.RunID), caller.Depth+1
 	m.FlowID, m.TaskID, m.Movable = contracts.OrNull(a.FlowID), contracts.OrNull(a.Task), a.Movable
 	m.Binary = ssh.AddressOf(m.Host, m.Binary).Binary
-	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+	redactor := logs.OwnRedactor()
 	m.Task = redactor.Answer(contracts.Value(req.Task))
 	m.Launched = &contracts.Launched{}
 	for _, word := range req.Argv {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -191,5 +190,5 @@ func fillBranch(r Request) (string, error) {
 
 // masked keeps a secret at the start of a task or command out of a branch's name.
 func masked(task string) string {
-	return logs.NewRedactor(logs.Secrets(os.Environ())).Answer(task[:min(len(task), 8<<10)])
+	return logs.OwnRedactor().Answer(task[:min(len(task), 8<<10)])
 }

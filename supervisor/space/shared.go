@@ -2,7 +2,6 @@ package space
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 
 	"delegate/contracts"
@@ -49,7 +48,7 @@ func (r Record) Traces(run journal.Folder) map[git.Name]shared.Trace {
 // CompareShared adds to changes what those commands did to what WatchShared recorded.
 func (r Record) CompareShared(ctx context.Context, run journal.Folder, traces map[git.Name]shared.Trace, changes *contracts.Changes) error {
 	// A remote's address may hold a password.
-	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+	redactor := logs.OwnRedactor()
 	for _, t := range r.Trees() {
 		tree, _ := git.Locate(t.Path)
 		oldHooks := gitstate.RepoStore(run.Path(journal.OldHooksDir), t.Prefix)

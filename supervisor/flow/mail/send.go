@@ -1,7 +1,6 @@
 package mail
 
 import (
-	"os"
 	"slices"
 	"strings"
 
@@ -53,7 +52,7 @@ func checkMessage(m *contracts.Message) error {
 // mask keeps the sender's secrets out of the mail, as out of an answer.
 // What it returns is stored unchanged.
 func mask(text string) string {
-	return strings.ToValidUTF8(logs.NewRedactor(logs.Secrets(os.Environ())).Answer(text), "\uFFFD")
+	return strings.ToValidUTF8(logs.OwnRedactor().Answer(text), "\uFFFD")
 }
 
 // Send posts a message. It reads none of the mail, so it costs the same however much there is.

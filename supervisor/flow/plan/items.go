@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +15,7 @@ import (
 
 const maxTitle = 100
 
-var redactor = sync.OnceValue(func() *logs.Redactor { return logs.NewRedactor(logs.Secrets(os.Environ())) })
+var redactor = sync.OnceValue(logs.OwnRedactor)
 
 // Masked is a plan's text as it may be shown, committed or sent in a notice.
 func Masked(text string) string { return redactor().Answer(text) }

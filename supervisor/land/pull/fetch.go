@@ -3,7 +3,6 @@ package pull
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -43,7 +42,7 @@ func (d *destination) fetch(ctx context.Context, remote forge.Remote, name strin
 		}
 	}
 	if err != nil {
-		said := logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error())
+		said := logs.OwnRedactor().Log(err.Error())
 		return "", contracts.Errorf[contracts.OutOfReach]("%s of %s cannot be fetched (%s); mend that, and land again",
 			name, remote.Name, said)
 	}

@@ -199,7 +199,7 @@ func (t *Tree) commit(ctx context.Context, r *Repo, d Draft, parent string, c Ch
 		t.stopHooks()
 		os.Remove(filepath.Join(r.GitDir, "index.lock"))
 	}
-	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+	redactor := logs.OwnRedactor()
 	said := redactor.Answer(err.Error())
 	switch {
 	case ctx.Err() != nil:

@@ -115,7 +115,7 @@ func examine(ctx context.Context, executable []string) printed.Program {
 	version, err := program.AskVersion(ctx, executable, os.Environ())
 	found := printed.Program{Condition: printed.Installed, Path: &executable[len(executable)-1], Version: contracts.OrNull(version)}
 	if err != nil {
-		found.Condition, found.Problem = printed.Broken, new(logs.NewRedactor(logs.Secrets(os.Environ())).Log(err.Error()))
+		found.Condition, found.Problem = printed.Broken, new(logs.OwnRedactor().Log(err.Error()))
 	}
 	return found
 }

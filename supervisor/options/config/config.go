@@ -162,11 +162,7 @@ func (c *Config) Find(given string) (name, harness string, err error) {
 			known = append(known, h.Name)
 		}
 	}
-	var presets []string
-	for _, h := range adapters.Bridged() {
-		presets = append(presets, h.Name)
-	}
-	if near := plaintext.Nearest(given, slices.Concat(known, presets)); near != "" {
+	if near := plaintext.Nearest(given, known); near != "" {
 		return "", "", contracts.Refusef("unknown agent %q; did you mean %s?", given, near)
 	}
 	return "", "", contracts.Refusef("unknown agent %q; use one of %s, or add it under `agents` in the config",

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -32,7 +31,7 @@ func saidBy(err error) string {
 
 // said is the end of stderr, without the log lines and warnings that kubectl puts before its error.
 func (k *kubectl) said() string {
-	text := logs.NewRedactor(logs.Secrets(os.Environ())).Log(string(k.stderr))
+	text := logs.OwnRedactor().Log(string(k.stderr))
 	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool {
 		logged := len(line) > 6 && strings.Contains("IWE", line[:1]) && strings.Trim(line[1:5], "0123456789") == "" && line[5] == ' '
 		return logged || strings.HasPrefix(line, "Warning: ") || strings.TrimSpace(line) == ""

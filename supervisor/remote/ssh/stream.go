@@ -61,7 +61,7 @@ const cmdNotFound = 9009
 func (s *Stream) Explain(worked bool) Failure { return s.explain(worked, s.ExitCode()) }
 
 func (s *Stream) explain(worked bool, code int) Failure {
-	said := logs.NewRedactor(logs.Secrets(os.Environ())).Log(string(s.stderr))
+	said := logs.OwnRedactor().Log(string(s.stderr))
 	lines := strings.FieldsFunc(said, func(r rune) bool { return r == '\n' || r == '\r' })
 	cause := cmp.Or(clause(strings.Join(lines[max(0, len(lines)-2):], " ")), "the connection was closed")
 	name := s.Binary[1+strings.LastIndexAny(s.Binary, `/\`):]

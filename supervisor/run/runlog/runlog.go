@@ -157,7 +157,7 @@ func (l *Reader) read(record []byte, emit func(printed.LogLine)) {
 }
 
 // ownRedactor knows the secrets of our environment, which is most often the run's too.
-var ownRedactor = sync.OnceValue(func() *logs.Redactor { return logs.NewRedactor(logs.Secrets(os.Environ())) })
+var ownRedactor = sync.OnceValue(logs.OwnRedactor)
 
 // masks matches what a secret that came in pieces leaves: a mask in each.
 var masks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(" + regexp.QuoteMeta(logs.Mask) + ")+") })

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -30,7 +29,7 @@ func Run(ctx context.Context, shellName, script string, where proc.Command, tag 
 	if err == nil {
 		return nil
 	}
-	redactor := logs.NewRedactor(logs.Secrets(os.Environ()))
+	redactor := logs.OwnRedactor()
 	said := redactor.Answer(string(output))
 	said = strings.TrimSpace(plaintext.Printable(strings.ToValidUTF8(said[max(0, len(said)-1500):], "")))
 	if said != "" {
