@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"delegate/contracts"
-	"delegate/journal/environ"
 	"delegate/journal/logs"
 	"delegate/journal/plaintext"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/proc/launch"
 )
@@ -58,7 +58,7 @@ func gh(ctx context.Context, dir string, input []byte, out io.Writer, args ...st
 
 // environment leaves out the variables that would colour gh's JSON, or fill its stderr.
 func environment() []string {
-	kept := environ.Without(os.Environ(), "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG", "GIT_DIR", "GIT_WORK_TREE")
+	kept := git.WithoutRepository(os.Environ(), "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG")
 	return append(kept, "GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1", "NO_COLOR=1")
 }
 

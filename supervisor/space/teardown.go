@@ -10,6 +10,7 @@ import (
 
 	"delegate/journal"
 	"delegate/journal/environ"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/space/teardown"
 )
@@ -47,7 +48,5 @@ func (r *Record) teardownEnv(tag proc.Tag, dir string) []string {
 	if r.Port != 0 {
 		ours = append(ours, "DELEGATE_PORT="+strconv.Itoa(r.Port))
 	}
-	// Git's variables, as a hook has them, would turn its git on the user's checkout.
-	unset := []string{"DELEGATE_PORT", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
-	return environ.With(environ.Without(os.Environ(), unset...), ours...)
+	return environ.With(git.WithoutRepository(os.Environ(), "DELEGATE_PORT"), ours...)
 }

@@ -55,9 +55,14 @@ func In(dir string) Runner {
 
 // AsUser returns a Runner with the user's hooks, identity and terminal, for what is done in their name.
 func AsUser(dir string) Runner {
-	elsewhere := []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY", "PWD"}
-	env := environ.Without(os.Environ(), elsewhere...)
-	return Runner{dir: dir, env: env, options: systemOptions(), foreground: true}
+	return Runner{dir: dir, env: WithoutRepository(os.Environ(), "PWD"), options: systemOptions(), foreground: true}
+}
+
+// WithoutRepository drops the named variables, and those that git sets for a hook.
+// Anywhere else they would turn git on that hook's index and branch.
+func WithoutRepository(env []string, names ...string) []string {
+	ofHook := []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY"}
+	return environ.Without(env, append(ofHook, names...)...)
 }
 
 // WithEnv returns a Runner whose commands also have these NAME=value pairs.

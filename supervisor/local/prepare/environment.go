@@ -12,6 +12,7 @@ import (
 	"delegate/contracts"
 	"delegate/journal/environ"
 	"delegate/journal/logs"
+	"delegate/status/gitstate/git"
 	"delegate/supervisor/options/config"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/queue"
@@ -76,20 +77,15 @@ func (o *Order) SetEnv(m *contracts.Meta, port int) {
 		ours = append(ours, checkoutVar+"="+m.Checkout)
 	}
 	for _, command := range []*proc.Command{&o.Command, &o.Shell} {
-		inherited := slices.DeleteFunc(command.Env, func(pair string) bool {
-			return environ.Name(pair) == checkoutVar || (m.Space != nil || o.Borrowed != nil) && namesRepository(pair)
-		})
+		inherited := environ.Without(command.Env, checkoutVar)
+		if m.Space != nil || o.Borrowed != nil {
+			inherited = git.WithoutRepository(inherited)
+		}
 		command.Env = environ.With(inherited, ours...)
 	}
 	if b := o.Borrowed; b != nil {
 		o.Shell.Dir, o.Shell.Env = b.Dir, environ.With(o.Shell.Env, append(b.Env, "PWD="+b.Dir)...)
 	}
-}
-
-// namesRepository picks the variables that git sets for a hook. In a space they
-// would turn the agent's git on the user's own index and branch.
-func namesRepository(pair string) bool {
-	return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}, environ.Name(pair))
 }
 
 func envNames(env []string) []string {

@@ -12,6 +12,7 @@ import (
 	"delegate/journal/environ"
 	"delegate/journal/logs"
 	"delegate/status"
+	"delegate/status/gitstate/git"
 	"delegate/status/glob"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/run"
@@ -62,7 +63,7 @@ func (o *Order) CountTests(ctx context.Context, m *contracts.Meta) {
 // ScratchShell returns the environment and confinement of the checks in the scratch space at path.
 func (o *Order) ScratchShell(m *contracts.Meta, path, id string, port int, turn []string) proc.Command {
 	shell := o.Shell
-	shell.Env = slices.DeleteFunc(slices.Clone(shell.Env), namesRepository)
+	shell.Env = git.WithoutRepository(shell.Env)
 	shell.Env = environ.With(shell.Env, append(slices.Clone(turn), proc.RunIDVar+"="+id, portVar+"="+strconv.Itoa(port))...)
 	shell.Writable = append(slices.Clone(shell.Writable), writableIn(m, path)...)
 	return shell
