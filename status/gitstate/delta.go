@@ -39,7 +39,7 @@ func (d *delta) run(ctx context.Context) (change.Manifest, error) {
 		d.ignored[path] = true
 	}
 	candidates := d.candidates()
-	d.tree.Settle(candidates, func(first, second git.Name) git.Name {
+	d.tree.HideAliases(candidates, func(first, second git.Name) git.Name {
 		_, firstTracked := gitindex.Find(d.now.tracked, first)
 		_, secondTracked := gitindex.Find(d.now.tracked, second)
 		if firstTracked && secondTracked { // The repository has both, so neither has gone.

@@ -190,8 +190,8 @@ func (s Records) Arrive(r *Record, v Version) error {
 	return err
 }
 
-// Settle has mark note a piece as landed, and then forgets its pull request.
-func (s Records) Settle(r *Record, mark func() error) error {
+// EndLanded has mark note a piece as landed, and then forgets its pull request.
+func (s Records) EndLanded(r *Record, mark func() error) error {
 	if err := s.Update(r, func(r *Record) { r.Landed = true }); err != nil {
 		return err
 	} else if err := mark(); err != nil {

@@ -161,11 +161,12 @@ func AwaitParent() error {
 	return err
 }
 
-var errInternal = contracts.Refusef("this command is internal to delegate; see `delegate help`")
+// ErrInternal refuses a hidden command that a person has typed.
+var ErrInternal = contracts.Refusef("this command is internal to delegate; see `delegate help`")
 
 func checkSpawned() error {
 	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
-		return errInternal
+		return ErrInternal
 	}
 	return nil
 }

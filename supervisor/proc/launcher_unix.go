@@ -88,5 +88,5 @@ func (l *Launcher) Launch() error {
 // RunLauncher is a confined launcher's own side.
 func RunLauncher() error {
 	gate.Run(confine)
-	return errInternal
+	return ErrInternal
 }

@@ -58,4 +58,4 @@ func (l *Launcher) Launch() error {
 }
 
 // RunLauncher is never needed here, where a process can be started suspended.
-func RunLauncher() error { return errInternal }
+func RunLauncher() error { return ErrInternal }

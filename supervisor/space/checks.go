@@ -176,7 +176,7 @@ func EndChecks(ctx context.Context, path string, add Additions, cache *gitstate.
 			added, err = r.addToPatch(ctx, add.Store, aside.Only(func(c change.File) bool { return add.Ignored && isNew(c) }))
 		}
 		if err == nil && add.Whole && len(r.Repos) > 0 && len(r.Active) == 1 {
-			r.Between = r.Above().Settled(r.Between)
+			r.Between = r.Above().Relist(r.Between)
 			err = r.write(records)
 		}
 		if err != nil {

@@ -56,7 +56,7 @@ func (r *Reader) addPulls(ctx context.Context, pieces []*Piece) {
 			Verify: []contracts.Check{}, PR: true, PullRequest: &p.pull.Pull,
 		}
 		// The next look tries again what fails here.
-		_ = records.Settle(p.pull, func() error { return r.MarkLanded(ctx, landing) })
+		_ = records.EndLanded(p.pull, func() error { return r.MarkLanded(ctx, landing) })
 		r.readLanding(p)
 	}
 }

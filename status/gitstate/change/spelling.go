@@ -79,8 +79,8 @@ func (t *Tree) Spelled(n git.Name) bool {
 	return true
 }
 
-// Settle finds the files to which two of the names lead. Nothing is then at the one that loser picks, if it picks any.
-func (t *Tree) Settle(names []git.Name, loser func(first, second git.Name) git.Name) {
+// HideAliases finds the files to which two of the names lead. Nothing is then at the one that loser picks, if it picks any.
+func (t *Tree) HideAliases(names []git.Name, loser func(first, second git.Name) git.Name) {
 	if len(names) < 2 || !git.FoldsCase(t.root) {
 		return
 	}
@@ -103,7 +103,7 @@ func (t *Tree) Settle(names []git.Name, loser func(first, second git.Name) git.N
 	}
 }
 
-// Hides reports whether Settle has given the file at n to another name.
+// Hides reports whether HideAliases has given the file at n to another name.
 func (t *Tree) Hides(n git.Name) bool { return t.hidden[n] }
 
 // Tree starts a pass over the tree at root, in which a file that the set renames by case is under one of its names only.
@@ -121,7 +121,7 @@ func (s Set) Tree(ctx context.Context, root string) *Tree {
 		}
 		return t.Spelled(to.Path)
 	}
-	t.Settle(s.Names(), func(first, second git.Name) git.Name {
+	t.HideAliases(s.Names(), func(first, second git.Name) git.Name {
 		from, _ := s.Find(first)
 		to, _ := s.Find(second)
 		if from.After.Exists() {

@@ -51,7 +51,7 @@ func (d *destination) merged(ctx context.Context, pl *plan, landing *contracts.L
 	if pl.record == nil {
 		return mark()
 	}
-	return d.records.Settle(pl.record, mark)
+	return d.records.EndLanded(pl.record, mark)
 }
 
 func (d *destination) push(ctx context.Context, p *land.Piece, pl *plan, tip string, landing *contracts.Landing) error {

@@ -96,7 +96,7 @@ func (t *Tree) check(ctx context.Context, commits []Commit, c Checks) ([]contrac
 	for _, r := range t.Repos() {
 		indexes = append(indexes, r.indexStamp())
 	}
-	t.unsettle()
+	t.markTouched()
 	checks, err := t.run(ctx, c, "verify")
 	if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (t *Tree) check(ctx context.Context, commits []Commit, c Checks) ([]contrac
 			return checks, branch.Within(r.prefix, err)
 		}
 		if indexes[i] == r.indexStamp() {
-			r.settle(commits[i].ID)
+			r.markAt(commits[i].ID)
 		}
 	}
 	return checks, t.checkoutLeak(ctx, c)

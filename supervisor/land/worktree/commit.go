@@ -73,7 +73,7 @@ func (t *Tree) prepareForHooks(ctx context.Context, trees []string, drafts []Dra
 			return err
 		}
 	}
-	defer t.unsettle()
+	defer t.markTouched()
 	return t.prepare(ctx, trees, c)
 }
 
@@ -89,7 +89,7 @@ func (r *Repo) committed(ctx context.Context, parent string, hooked bool) (Commi
 			"branch; bring the work over with `delegate apply`, and commit it yourself"}
 	}
 	if !hooked {
-		r.settle(fields[0])
+		r.markAt(fields[0])
 	} else if _, differs := r.Git(ctx, "diff-tree", "--quiet", parent, fields[0], "--"); differs == nil {
 		return Commit{}, &contracts.LeftOut{Reason: contracts.LandHook, Detail: "your hooks took all of its changes out of the commit"}
 	}

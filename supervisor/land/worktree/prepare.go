@@ -50,7 +50,7 @@ func (t *Tree) prepare(ctx context.Context, trees []string, c Checks) error {
 		return err
 	}
 	if err := t.setUp(ctx, trees, c); err != nil {
-		t.unsettle()
+		t.markTouched()
 		return err
 	}
 	failpoint.At("land_set_up")
@@ -149,7 +149,7 @@ func (t *Tree) tearDown(ctx context.Context) {
 		t.record.Teardown = ""
 		_ = t.record.Save() // It is then tried once more.
 	}
-	t.unsettle()
+	t.markTouched()
 }
 
 // installers are the setups that read only a project's manifests and lock files.

@@ -34,7 +34,7 @@ func (r *Repo) reset(ctx context.Context, commit string) error {
 	}
 	err := r.checkOut(ctx, commit)
 	if err == nil {
-		r.settle(commit)
+		r.markAt(commit)
 	}
 	return err
 }
@@ -95,8 +95,8 @@ func (r *Repo) checkOutRaw(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// settle notes that the tracked files are those of commit.
-func (r *Repo) settle(commit string) { r.Head, r.Index = commit, r.indexStamp() }
+// markAt notes that the tracked files are those of commit.
+func (r *Repo) markAt(commit string) { r.Head, r.Index = commit, r.indexStamp() }
 
 func (r *Repo) head() string { return git.ReadSmall(filepath.Join(r.GitDir, "HEAD")) }
 

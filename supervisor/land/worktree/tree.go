@@ -175,13 +175,13 @@ func (t *Tree) remake(ctx context.Context, commits []Commit) error {
 		if r.Submodules, err = gitstate.Submodules(ctx, r.Checkout); err != nil {
 			return err
 		}
-		r.settle(commits[i].ID)
+		r.markAt(commits[i].ID)
 	}
 	return t.save()
 }
 
-// unsettle notes that something other than we has run in the tree.
-func (t *Tree) unsettle() {
+// markTouched notes that something other than we has run in the tree.
+func (t *Tree) markTouched() {
 	t.swept = false
 	for _, r := range t.Repos() {
 		r.Head = ""

@@ -9,15 +9,12 @@ import (
 	"strconv"
 	"time"
 
-	"delegate/contracts"
 	"delegate/journal"
 	"delegate/journal/plaintext"
 	"delegate/supervisor/proc"
 	"delegate/supervisor/remote/pod/layout"
 	"delegate/supervisor/remote/serve"
 )
-
-var errInternal = contracts.Refusef("this command is internal to delegate; see `delegate help`")
 
 // Main takes the role that args name.
 func Main(args []string) error {
@@ -43,7 +40,7 @@ func Main(args []string) error {
 		}
 		return err
 	}
-	return errInternal
+	return proc.ErrInternal
 }
 
 // becomeInit reaps if we are pid 1, and returns a context that ends when the pod is told to.

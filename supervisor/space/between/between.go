@@ -165,8 +165,8 @@ func (s Space) Changed(since Listing) (names []git.Name) {
 	return names
 }
 
-// Settled returns a listing from which nothing has changed, unless it is a workspace file that has since the given one.
-func (s Space) Settled(since Listing) Listing {
+// Relist returns a listing from which nothing has changed, unless it is a workspace file that has since the given one.
+func (s Space) Relist(since Listing) Listing {
 	now := s.List()
 	for _, name := range s.workspace(workspaceFiles) {
 		if delete(now, name); since[name] != "" {
