@@ -10,6 +10,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/supervisor/flow/engine"
+	"delegate/supervisor/flow/logins"
 	"delegate/supervisor/flow/mail"
 	"delegate/supervisor/flow/notify"
 	"delegate/supervisor/flow/plan"
@@ -82,7 +83,7 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 	}
 	written := journal.Watch(ctx, files...)
 	cancelling := false
-	logins := map[string]string{}
+	accounts := logins.NewWatch(f.Store(), f.envOf, f.commit)
 	for {
 		w.passOnNews()
 		f.collect(ctx)
@@ -93,7 +94,7 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 				}
 				cancelling = false
 			}
-			if err := errors.Join(w.recordJobs(), f.noteLogins(logins)); err != nil {
+			if err := errors.Join(w.recordJobs(), accounts.Look(f.state.Outages)); err != nil {
 				return err
 			}
 			// Under the lock, so that the next supervisor knows what has been told.
@@ -115,7 +116,7 @@ func (f *Flow) schedule(ctx context.Context, alive *journal.Lock, signals <-chan
 		}
 		select {
 		case <-w.startJobs():
-		case <-f.loginsDue():
+		case <-accounts.Due(f.state.Outages):
 		case <-changed:
 		case <-woken:
 		case <-signals:
