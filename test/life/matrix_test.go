@@ -190,6 +190,14 @@ func (m *matrix) steers(t *testing.T) {
 			}
 		})
 	}
+	m.at(t, "space_joined", func(l lab, v victim) {
+		id := l.Collect(l.Start(agent.args("echo one >work.txt", "--space")...)).RunID
+		next := v.Want(0, "steer", id, "Go on").Get("run_id").Str
+		if result := l.audit(next); result.Status == contracts.Successful {
+			l.Error("a false success")
+		}
+		l.Has(l.Want(0, "diff", next, "--cumulative").Stdout, "+one")
+	})
 	m.at(t, "rewound", func(l lab, v victim) {
 		id := l.Collect(l.Start(agent.args("echo one >work.txt", "--space")...)).RunID
 		next := v.Want(0, "steer", id, "--rewind", "Begin again").Get("run_id").Str
