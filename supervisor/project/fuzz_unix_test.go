@@ -14,11 +14,12 @@ import (
 	"delegate/supervisor/options/document"
 )
 
-// FuzzMakefile asks make itself. The file is put together from pieces that run nothing.
+// FuzzMakefile asks make itself. The file is put together from pieces that run nothing, and no name has an = in it.
 func FuzzMakefile(f *testing.F) {
-	pieces := []string{"test", " ", ":", "\n", "a", "=", "\t", "#", ";", " \\\n", "\ndefine b\n", "\nendef\n"}
+	pieces := []string{"test", " ", ":", "\n", "a", " = ", "\t", "#", ";", " \\\n", "\ndefine b\n", "\nendef\n"}
 	f.Add([]byte{4, 1, 0, 2, 1, 7, 5, 3})
 	f.Add([]byte{0, 9, 2})
+	f.Add([]byte{0, 1, 4, 5, 2, 4, 1, 4, 5})
 	f.Add([]byte{10, 0, 2, 11})
 	if _, err := exec.LookPath("make"); err != nil {
 		f.Skip(err)

@@ -100,10 +100,17 @@ func hasTestTarget(t tree) bool {
 		line, _, _ = strings.Cut(line, "#")
 		targets, rest, isRule := strings.Cut(line, ":")
 		rest, _, _ = strings.Cut(rest, ";")
-		sets := strings.Contains(targets+rest, "=")
+		sets := assigns(targets+":"+rest) || assigns(rest)
 		if isRule && defines == 0 && !sets && !strings.HasPrefix(line, "\t") && slices.Contains(strings.Fields(targets), "test") {
 			return true
 		}
 	}
 	return false
+}
+
+// assigns reports whether make reads text as setting a variable, for which only one name may come before the =.
+func assigns(text string) bool {
+	name, _, found := strings.Cut(text, "=")
+	modifies := func(word string) bool { return word == "export" || word == "override" || word == "private" }
+	return found && len(slices.DeleteFunc(strings.Fields(strings.TrimRight(name, ":+?!")), modifies)) < 2
 }
