@@ -14,7 +14,7 @@ func FuzzGlobs(f *testing.F) {
 			t.Skip("no file has that path")
 		}
 		// Exclusions alone leave all the rest.
-		if set, err := New([]string{written}); err == nil && written[0] != '!' {
+		if set, err := New([]string{written}); err == nil && !strings.HasPrefix(written, "!") {
 			if rest, err := New([]string{written, "!" + written}); err == nil && set.Covers(path) && rest.Covers(path) {
 				t.Errorf("its own exclusion leaves %q", path)
 			}

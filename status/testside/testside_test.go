@@ -151,23 +151,29 @@ func FuzzOf(f *testing.F) {
 	f.Add("make a", "A=$(A)$(A)\ninclude a b *.mk\na: a %\n\tmake -C a; make -C b\n%: a\n")
 	f.Add("npm test", `{"scripts": {"test": "npm test; npm --prefix a test; run-s test test"}}`)
 	f.Add("python -m unittest a.b; sh a", "[tool.pytest]\n<plugin>\ntest {\n")
+	f.Fuzz(reachAll)
+}
+
+// These are no seeds, since the fuzzer would spend all its time on them.
+func TestLongRepeatsAreReadInTime(t *testing.T) {
 	for _, piece := range []string{"(", "$(", "env ", "a|", "./a.sh;", "$(dirname ", "a: b\n", "${a:-", "cd a;", "<plugin>\n", "sh -c "} {
-		f.Add("sh a.sh; make a", strings.Repeat(piece, 5000))
+		reachAll(t, "sh a.sh; make a", strings.Repeat(piece, 5000))
 	}
-	f.Fuzz(func(t *testing.T, check, content string) {
-		began := time.Now()
-		data := []byte(content)
-		none := func(string) bool { return false }
-		s := Of(Work{
-			Checks: []string{check}, Dir: ".", Target: path.Clean, Added: none, Removed: none,
-			Before: func(string) []byte { return data }, After: func(string) []byte { return data[:len(data)/2] },
-		})
-		for file := range strings.FieldsSeq("package.json pyproject.toml pom.xml build.gradle a/a.sh") {
-			s.Whole(file)
-			s.Mixed(file)
-		}
-		if took := time.Since(began); took > time.Minute {
-			t.Errorf("it took %v", took)
-		}
+}
+
+func reachAll(t *testing.T, check, content string) {
+	began := time.Now()
+	data := []byte(content)
+	none := func(string) bool { return false }
+	s := Of(Work{
+		Checks: []string{check}, Dir: ".", Target: path.Clean, Added: none, Removed: none,
+		Before: func(string) []byte { return data }, After: func(string) []byte { return data[:len(data)/2] },
 	})
+	for file := range strings.FieldsSeq("package.json pyproject.toml pom.xml build.gradle a/a.sh") {
+		s.Whole(file)
+		s.Mixed(file)
+	}
+	if took := time.Since(began); took > time.Minute {
+		t.Errorf("it took %v", took)
+	}
 }
