@@ -5,7 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"sync"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"delegate/contracts"
@@ -64,17 +65,14 @@ func (r *Run) publish() error {
 	if err := r.Commit(terminal); err != nil {
 		return err
 	}
-	var learning sync.WaitGroup
-	defer learning.Wait()
-	learning.Go(func() { quota.Learn(r.Store(), f) })
 	memory.Learn(r.Store(), f.Meta, &result)
 	data, err := journal.Encode(result)
 	if err != nil {
 		return err
 	}
+	quota.Learn(r.Store(), f)
 	// The journal now holds all that they did, and no result may stand beside raw output.
 	r.removeWorkingFiles()
-	learning.Wait()
 	failpoint.At("cleaned")
 	if err := journal.Publish(r.Path(journal.ResultFile), data); err != nil {
 		return err
@@ -85,12 +83,21 @@ func (r *Run) publish() error {
 }
 
 func (r *Run) removeWorkingFiles() {
-	names, _ := fs.Glob(os.DirFS(string(r.Folder)), journal.TempPattern)
-	names = append(names, journal.StdoutSpool, journal.StderrSpool, journal.CheckpointFile, journal.FingerprintsFile,
+	names := []string{journal.StdoutSpool, journal.StderrSpool, journal.CheckpointFile, journal.FingerprintsFile,
 		journal.ProgressFile, journal.GapFile, journal.SharedFile, journal.SharedDir,
-		journal.TraceFile, journal.TempDir, journal.ProofDir)
+		journal.TraceFile, journal.TempDir, journal.ProofDir}
 	if info, err := os.Stat(r.Path(journal.CrashLog)); err == nil && info.Size() == 0 {
 		names = append(names, journal.CrashLog)
+	}
+	// With no listing, every name is tried.
+	if entries, err := os.ReadDir(string(r.Folder)); err == nil {
+		var present []string
+		for _, entry := range entries {
+			if temp, _ := filepath.Match(journal.TempPattern, entry.Name()); temp || slices.Contains(names, entry.Name()) {
+				present = append(present, entry.Name())
+			}
+		}
+		names = present
 	}
 	for _, name := range names {
 		if err := journal.RemoveTree(r.Path(name)); disk.InUse(err) {

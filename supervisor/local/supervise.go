@@ -22,6 +22,7 @@ import (
 	"delegate/supervisor/proc/spare"
 	"delegate/supervisor/queue"
 	"delegate/supervisor/run"
+	"delegate/supervisor/run/quota"
 	"delegate/supervisor/space"
 )
 
@@ -50,14 +51,16 @@ func Supervise(join run.Join) error {
 	// One long line would otherwise double the heap that the collector aims for.
 	debug.SetMemoryLimit(26 << 20)
 	pages.ShedCode()
-	journal.Expect[contracts.Meta]()
+	// `start` is waiting, so these go side by side.
 	journal.Expect[contracts.Entry]()
-	signals := proc.BecomeSupervisor()
+	become := sync.OnceValue(proc.BecomeSupervisor)
+	go become()
 	order, reply, err := proc.Receive[prepare.Order]()
 	if err != nil {
 		return err
 	}
 	r, alive, err := takeOver(order.Folder)
+	signals := become()
 	reply.Send(err)
 	if err != nil {
 		return err
@@ -183,7 +186,10 @@ func (s *supervision) work(ctx context.Context) error {
 	queue.Of(s.Store()).FreePlace(s.ID(), s.order.Limits)
 	var readErr error
 	var reading sync.WaitGroup
-	reading.Go(func() { readErr = cli.Finish(ctx, cli.Disconnect(len(s.kept) > 0)) })
+	reading.Go(func() {
+		readErr = cli.Finish(ctx, cli.Disconnect(len(s.kept) > 0))
+		quota.Learn(s.Store(), s.Known())
+	})
 	// A cancel does not cut the closing snapshot short.
 	closing := context.WithoutCancel(ctx)
 	cache := &gitstate.StatusCache{}

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"bufio"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -8,11 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"delegate/contracts"
+	"delegate/journal/plaintext"
 	"delegate/supervisor/proc/spare"
 )
 
@@ -113,7 +116,10 @@ const (
 func Instruct[T any](c *Child, order T) error {
 	var reply string
 	err := c.within(func() error {
-		return errors.Join(gob.NewEncoder(c.order).Encode(order), gob.NewDecoder(c.reply).Decode(&reply))
+		sendErr := gob.NewEncoder(c.order).Encode(order)
+		reply, _ = bufio.NewReader(c.reply).ReadString(0)
+		reply = strings.TrimSuffix(reply, "\x00")
+		return sendErr
 	})
 	if reply == acknowledged && err == nil {
 		// A long-lived caller must not gather zombies.
@@ -149,7 +155,7 @@ func Receive[T any]() (order T, reply Reply, err error) {
 		// The parent has gone, and stderr is a run's log: leave without a word.
 		return order, reply, contracts.BadInput("")
 	}
-	return order, Reply{os.Stdout}, nil
+	return order, reply, nil
 }
 
 // AwaitParent is the side of a child that gets no order. It returns once the parent has died without dismissing it.
@@ -172,19 +178,16 @@ func checkSpawned() error {
 }
 
 // Reply answers the parent, once.
-type Reply struct{ to *os.File }
+type Reply struct{}
 
 // Send acknowledges the order, or with an error says why not.
-func (r Reply) Send(err error) {
+func (Reply) Send(err error) {
 	text := acknowledged
 	if err != nil {
 		text = err.Error()
 	}
-	// A parent that has gone needs no answer, and that must not end us.
-	broken := make(chan os.Signal, 1)
-	signal.Notify(broken, syscall.SIGPIPE)
-	defer signal.Stop(broken)
-	_ = gob.NewEncoder(r.to).Encode(text)
+	// Through os.Stdout, a parent that has gone would end us.
+	_, _ = syscall.Write(syscall.Stdout, []byte(plaintext.Cut(text, 1000)+"\x00"))
 }
 
 // adopting is set once, by BecomeSupervisor, before any Tree is scanned.

@@ -9,8 +9,8 @@ import (
 // Grace is the time between SIGTERM and SIGKILL.
 const Grace = 3 * time.Second
 
-// stopAll ends what scan finds, in its order: SIGTERM, then SIGKILL after Grace.
-func stopAll(scan func() []Info) (stopped, survivors []Info) {
+// stopAll ends what scan finds, in its order: SIGTERM, then SIGKILL after Grace. It is over when so many scans in a row find nothing.
+func stopAll(scan func() []Info, looks int) (stopped, survivors []Info) {
 	const killTimeout = 3 * time.Second
 	began := time.Now()
 	// known outlasts a scan: a child with no tag is lost from sight when its
@@ -36,9 +36,8 @@ func stopAll(scan func() []Info) (stopped, survivors []Info) {
 			}
 		}
 		if len(survivors)+len(members) == 0 {
-			// One that forks and exits during a scan is missed by it, so look twice.
 			quiet++
-			if quiet == 2 {
+			if quiet == looks {
 				return stopped, nil
 			}
 			continue

@@ -158,10 +158,15 @@ func (t Tree) walk(roots []Info, children func(pid int) []Info) (members []Info,
 // Stop ends the tree. It returns the processes that it stopped and those that it
 // could not.
 func (t Tree) Stop() (stopped, survivors []Info) {
+	// One that forks and exits during a scan of the table is missed by it.
+	looks := 2
+	if t.Supervised && adopting {
+		looks = 1
+	}
 	return stopAll(func() []Info {
 		members, _ := t.Scan()
 		return members
-	})
+	}, looks)
 }
 
 // standbyTag keeps a standby out of every tree, its run's caller's too. It ends

@@ -47,7 +47,7 @@ func (r record) holds(now time.Time) bool {
 	return r.Format == format && r.Spent && now.Before(until)
 }
 
-// Learn takes in how a run ended. What it keeps is only advice, so it never fails a run.
+// Learn takes in how a run ended. What it keeps is only advice, so it never fails a run. It may be repeated.
 func Learn(store journal.Store, f *status.Facts) {
 	login, out := contracts.Value(f.Child).Login, contracts.Value(f.Output)
 	t := out.Telemetry
@@ -61,7 +61,7 @@ func Learn(store journal.Store, f *status.Facts) {
 	if err != nil {
 		_ = disk.MakePrivate(filepath.Dir(path))
 		forgetOld(store)
-	} else if old.Format != format || old.SeenAt.After(out.Written.Time) {
+	} else if old.Format != format || old.RunID == f.Meta.RunID || old.SeenAt.After(out.Written.Time) {
 		return
 	}
 	limit := contracts.UsageLimit{
