@@ -58,11 +58,13 @@ func (r *Run) copyLastWrites(ctx context.Context, f *status.Facts) bool {
 		roots = append(roots, t.Path)
 	}
 	written, err := unsaved.WrittenSince(ctx, record.Folder(), roots, f.After.T.Time)
-	if err != nil || len(written.Names) == 0 {
-		return err == nil
+	if err != nil || written.Last.After(f.Beat.Add(checksOutlast)) {
+		return false
+	} else if len(written.Names) == 0 {
+		return true
 	}
 	keep := r.Path(journal.AfterSnapshotDir)
-	if f.Command == nil || written.Last.After(f.Beat.Add(checksOutlast)) || written.CopyTo(keep) != nil {
+	if f.Command == nil || written.CopyTo(keep) != nil {
 		return false
 	}
 	r.Note(contracts.Entry{Step: contracts.WritesCopied, Detail: fmt.Sprintf(

@@ -15,7 +15,7 @@ import (
 // Written is the files that were written in a space after some moment, less the ignored ones, caches and logs.
 type Written struct {
 	folder string
-	// Names are from the space's folder, and Last is when the latest was written.
+	// Names are from the space's folder. Last is when anything that is not ignored last changed, a folder or a link too.
 	Names []string
 	Last  time.Time
 }
@@ -33,6 +33,7 @@ func WrittenSince(ctx context.Context, folder string, roots []string, since time
 		for _, name := range names {
 			ignored[name] = true
 		}
+		moved := map[string]bool{}
 		err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil {
 				return err
@@ -41,18 +42,23 @@ func WrittenSince(ctx context.Context, folder string, roots []string, since time
 			unseen := ignored[name] || entry.Name() == ".git"
 			if unseen && entry.IsDir() {
 				return fs.SkipDir
-			} else if unseen || !entry.Type().IsRegular() || IsByProduct(name) {
+			} else if unseen {
 				return nil
 			}
 			info, err := disk.Lstat(path)
 			if err != nil {
 				return err
 			}
-			if at := time.Unix(0, disk.StampOf(info).Changed); at.After(since) {
+			stamp, came := disk.StampOf(info), moved[filepath.Dir(path)]
+			at := time.Unix(0, stamp.Changed)
+			if entry.IsDir() {
+				// The files of a folder that was moved here keep their times. Only the folder's own has changed, without its entries.
+				moved[path] = came || at.After(since) && at.Sub(info.ModTime()) > time.Second
+			} else if (came || at.After(since)) && entry.Type().IsRegular() && !IsByProduct(name) {
 				w.Names = append(w.Names, string(git.NameOf(folder, path)))
-				if at.After(w.Last) {
-					w.Last = at
-				}
+			}
+			if at.After(since) && at.After(w.Last) {
+				w.Last = at
 			}
 			return nil
 		})
