@@ -5,12 +5,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"delegate/journal/disk"
 )
 
-// TempPrefix begins the name of all that we put in the system's temp folder.
-const TempPrefix = "delegate-tmp-"
+// A name of ours in the system's temp folder is this and so many hex digits. A person's may begin alike.
+const tempPrefix, tempDigits = "delegate-tmp-", 16
+
+// TempName returns a new path there, which TidyTemp knows for ours.
+func TempName() string { return filepath.Join(os.TempDir(), tempPrefix+RandomHex(tempDigits/2)) }
 
 // tempLock is held in each such folder by its maker, so that TidyTemp can tell what a kill has left.
 const tempLock = ".lock"
@@ -19,7 +23,8 @@ const tempLock = ".lock"
 func TempFolder() (dir string, remove func(), err error) {
 	_ = os.MkdirAll(os.TempDir(), DirMode) // A finished run's TMPDIR is gone.
 	for {
-		if dir, err = os.MkdirTemp("", TempPrefix); err != nil {
+		dir = TempName()
+		if err := os.Mkdir(dir, DirMode); err != nil {
 			return "", nil, err
 		}
 		lock, err := Acquire(context.Background(), filepath.Join(dir, tempLock))
@@ -46,7 +51,7 @@ func removeLocked(dir string, lock *Lock) {
 
 // TidyTemp removes what this user's killed processes have left in the system's temp folder.
 func TidyTemp() {
-	names, _ := fs.Glob(os.DirFS(os.TempDir()), TempPrefix+"*")
+	names, _ := fs.Glob(os.DirFS(os.TempDir()), tempPrefix+strings.Repeat("[0-9a-f]", tempDigits))
 	for _, name := range names {
 		path := filepath.Join(os.TempDir(), name)
 		info, err := os.Lstat(path)

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +22,7 @@ func TempDir() (dir string, remove func(), err error) {
 // TempFile makes a file that goes when it is closed.
 func TempFile() (*os.File, error) {
 	_ = os.MkdirAll(os.TempDir(), 0o700)
-	f, err := disk.Nameless(filepath.Join(os.TempDir(), journal.TempPrefix+rand.Text()))
+	f, err := disk.Nameless(journal.TempName())
 	return f, withRemedy(err)
 }
 
