@@ -48,7 +48,10 @@ func TestIdentity(t *testing.T) {
 
 func TestIdentityFollowsHeadInAShortHistory(t *testing.T) {
 	dir := newRepo(t, seed)
-	for _, step := range []string{":", ":", "git commit -q --amend -m other", "git checkout -q --orphan new; git commit -qm new", "git pack-refs --all"} {
+	for _, step := range []string{
+		":", ":", "git commit -q --amend -m other", "git commit -q --allow-empty -m next; git rev-parse HEAD >.git/shallow", "rm .git/shallow",
+		"git checkout -q --orphan new; git commit -qm new", "git pack-refs --all",
+	} {
 		root := sh(t, dir, step+"; git rev-list --max-parents=0 HEAD")
 		if got := git.Identity(background, dir); got+"\n" != dir+"/.git|"+root {
 			t.Errorf("after %q: got %s, want root %s", step, got, root)

@@ -40,7 +40,8 @@ func Identity(ctx context.Context, dir string) string {
 		return c.CommonDir + "|" + last
 	}
 	root := c.rootCommit(ctx, roots)
-	if root != "" && IsObjectID(head) && head == c.looseHead() {
+	// A shallow history gets another root when it is deepened, on the same commit.
+	if root != "" && IsObjectID(head) && head == c.looseHead() && !journal.Exists(filepath.Join(c.CommonDir, "shallow")) {
 		remember(roots, "last", head+" "+c.CommonDir+"|"+root)
 	}
 	return c.CommonDir + "|" + root
