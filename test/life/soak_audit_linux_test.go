@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -63,7 +62,9 @@ func (d *day) landTheRest() (left string) {
 			}
 			d.tally.add("pieces not landed", row.Evidence)
 		}
-		d.discard(row.ID)
+		if out := d.delegate("discard", row.ID); out.Code != 0 {
+			d.Errorf("stuck: %s cannot be discarded: %s", row.ID, out.Stderr)
+		}
 	}
 	return left
 }
@@ -158,17 +159,13 @@ func (d *day) auditLeftovers() {
 	if rows := d.todo(); len(rows) > 0 {
 		d.Errorf("stuck: todo still has %+v", rows)
 	}
-	d.Want(0, "prune", "--keep", "0", "--older-than", "0", "--yes")
-	// A plain run that was lost after its closing snapshot keeps its space until a person has looked.
-	for _, name := range d.Want(0, "space", "list", "--json").Get("#.name").Array() {
-		if strings.Contains(d.delegate("space", "release", name.Str, "--json").Stderr, "written after the closing snapshot") {
-			d.tally.add("spaces kept for a person", "lost in its checks")
-			d.Want(0, "space", "release", name.Str, "--force")
-		} else {
-			d.Errorf("the space %s was left, and prune did not remove it", name.Str)
-		}
-	}
 	pruned := d.Want(0, "prune", "--keep", "0", "--older-than", "0", "--yes")
+	for _, name := range d.Want(0, "space", "list", "--json").Get("#.name").Array() {
+		d.Errorf("leaked: the space %s\n%v", name.Str, pruned)
+	}
+	if scratch := d.Shell(`ls -A "${TMPDIR:?}"`); scratch.Stdout != "" || scratch.Code != 0 {
+		d.Errorf("leaked: temporary files: %v", scratch)
+	}
 	for name, dir := range d.repos {
 		found := d.Shell(fmt.Sprintf(`set +e; cd '%s'; git status --porcelain --ignored | grep -v ' notes$'
 			git for-each-ref | grep -v refs/heads/main; git worktree list | sed 1d | grep -v _landing
@@ -176,18 +173,5 @@ func (d *day) auditLeftovers() {
 		if found.Stdout != "" {
 			d.Errorf("leaked: %s still has\n%s%v", name, found.Stdout, pruned)
 		}
-	}
-}
-
-// discard gives work up. If its run was lost in its checks, that first takes the remedy which the refusal names.
-func (d *day) discard(id string) {
-	out := d.delegate("discard", id)
-	refusal := out.Stderr
-	if kept := regexp.MustCompile(`the space "([^"]+)" holds whatever was written after the closing`).FindStringSubmatch(refusal); kept != nil {
-		d.tally.add("spaces kept for a person", "lost in its checks")
-		d.Want(0, "space", "release", kept[1], "--force")
-		d.Want(0, "discard", id)
-	} else if out.Code != 0 {
-		d.Errorf("stuck: %s cannot be discarded: %s", id, refusal)
 	}
 }
