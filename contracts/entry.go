@@ -87,6 +87,14 @@ type Process struct {
 	Birth string `json:"birth,omitempty"`
 }
 
+// Opening is the part of an Entry that a run's first steps need. `start` waits for those, and the whole takes JSON long to study.
+type Opening struct {
+	T    Time `json:"t"`
+	Step Step `json:"state"`
+	Process
+	SessionID string `json:"session_id,omitempty"`
+}
+
 // Exit is how a process ended: with a code, or of a signal.
 type Exit struct {
 	Code   *int   `json:"code"`

@@ -43,7 +43,7 @@ func Spawn(folder journal.Folder, env map[string][]string) error {
 // Supervise is the detached process of a flow. If it dies the runs go on, and a
 // new one takes up the journal where this one left it.
 func Supervise(land Lander) error {
-	signals := proc.BecomeScheduler()
+	signals := proc.BecomeSupervisor()
 	told, reply, err := proc.Receive[order]()
 	if err != nil {
 		return err

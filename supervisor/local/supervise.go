@@ -51,16 +51,15 @@ func Supervise(join run.Join) error {
 	// One long line would otherwise double the heap that the collector aims for.
 	debug.SetMemoryLimit(26 << 20)
 	pages.ShedCode()
-	// `start` is waiting, so these go side by side.
-	journal.Expect[contracts.Entry]()
-	become := sync.OnceValue(proc.BecomeSupervisor)
-	go become()
+	// `start` is waiting, so all that can comes after the reply.
+	listen := sync.OnceValue(proc.BecomeSupervisor)
+	go listen()
 	order, reply, err := proc.Receive[prepare.Order]()
 	if err != nil {
 		return err
 	}
-	r, alive, err := takeOver(order.Folder)
-	signals := become()
+	alive, err := takeOver(order.Folder)
+	signals := listen()
 	reply.Send(err)
 	if err != nil {
 		return err
@@ -68,6 +67,15 @@ func Supervise(join run.Join) error {
 	// Released by hand: waiters need not wait for this process to be torn down.
 	defer alive.Release()
 	failpoint.At("acknowledged")
+	journal.Expect[contracts.Entry]()
+	proc.AdoptOrphans()
+	r, err := Open(order.Folder)
+	if err != nil {
+		return err
+	}
+	if f, err := r.Replay(); err != nil || f.Terminal != nil {
+		return err
+	}
 
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -112,28 +120,29 @@ func Supervise(join run.Join) error {
 }
 
 // takeOver makes this process the run's sign of life.
-func takeOver(folder journal.Folder) (r *Run, alive *journal.Lock, err error) {
+func takeOver(folder journal.Folder) (alive *journal.Lock, err error) {
 	if err := spare.Assume(folder.ID(), string(folder.Store()), folder.OpenCrashLog); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	failpoint.At("ordered")
-	if r, err = Open(folder); err != nil {
-		return nil, nil, err
-	}
-	if alive, err = journal.Acquire(context.Background(), r.Path(journal.AliveLock)); err != nil {
-		return nil, nil, err
+	patience, cancel := context.WithTimeout(context.Background(), publishPatience)
+	defer cancel()
+	if alive, err = journal.Acquire(context.Background(), folder.Path(journal.AliveLock)); err != nil {
+		return nil, err
 	}
 	// If `start` was killed a moment ago, a collector may have found the run lost.
-	err = r.underPublishLock(context.Background(), func() error {
-		if _, err := r.Replay(); err != nil {
-			return err
-		}
-		return r.Record(contracts.Entry{Step: contracts.SupervisorStarted, Process: proc.Identify(os.Getpid())}, journal.Append)
-	})
-	if err == nil && r.Known().Supervisor == nil {
-		err = errors.New("the run has already been collected")
+	publishing, err := journal.Acquire(patience, folder.Path(journal.PublishLock))
+	if err != nil {
+		return nil, err
 	}
-	return r, alive, err
+	defer publishing.Release()
+	if run.Finished(folder) {
+		return nil, errors.New("the run has already been collected")
+	}
+	started := contracts.Opening{T: contracts.Now(), Step: contracts.SupervisorStarted, Process: proc.Identify(os.Getpid())}
+	err = journal.Append(folder.Path(journal.JournalFile), started)
+	failpoint.At(string(started.Step))
+	return alive, err
 }
 
 // These spare a CLI that ends at once, or says little, the cost of giving memory back.

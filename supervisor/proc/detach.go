@@ -190,20 +190,18 @@ func (Reply) Send(err error) {
 	_, _ = syscall.Write(syscall.Stdout, []byte(plaintext.Cut(text, 1000)+"\x00"))
 }
 
-// adopting is set once, by BecomeSupervisor, before any Tree is scanned.
+// adopting is set once, by AdoptOrphans, before any Tree is scanned.
 var adopting bool
 
-// BecomeSupervisor takes in orphaned descendants where the system can, and
-// returns the signals that ask a supervisor to stop.
-func BecomeSupervisor() <-chan os.Signal {
+// AdoptOrphans takes in orphaned descendants where the system can.
+func AdoptOrphans() {
 	// Go tests the kernel before its first child, which need not wait for that.
 	go os.FindProcess(os.Getpid()) //nolint:errcheck
 	adopting = adopt()
-	return BecomeScheduler()
 }
 
-// BecomeScheduler is BecomeSupervisor for a process whose children supervise themselves.
-func BecomeScheduler() <-chan os.Signal {
+// BecomeSupervisor names this process, and returns its StopRequests.
+func BecomeSupervisor() <-chan os.Signal {
 	nameSelf()
 	return StopRequests()
 }

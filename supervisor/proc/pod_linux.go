@@ -12,10 +12,11 @@ import (
 // BecomeInit reaps every orphan if this is pid 1, and returns the signals that ask it to stop.
 func BecomeInit() <-chan os.Signal {
 	if os.Getpid() != 1 {
-		return BecomeScheduler()
+		return BecomeSupervisor()
 	}
 	// The reaper knows our own helpers by their session. Most runtimes have made it ours already.
 	_, _ = syscall.Setsid()
+	AdoptOrphans()
 	return BecomeSupervisor()
 }
 

@@ -31,7 +31,7 @@ func (r *Run) spawnSender() error {
 // Send is the detached process that waits for a run's pod and sends it the order. If it
 // dies, whoever next asks after the run does so.
 func (b Backend) Send() error {
-	signals := proc.BecomeScheduler()
+	signals := proc.BecomeSupervisor()
 	told, reply, err := proc.Receive[senderOrder]()
 	if err != nil {
 		return err

@@ -10,13 +10,6 @@ import (
 	"delegate/supervisor/queue"
 )
 
-// opening is the part of a contracts.Entry that a run begins with. The whole type takes the JSON package long to study.
-type opening struct {
-	T         contracts.Time `json:"t"`
-	Step      contracts.Step `json:"state"`
-	SessionID string         `json:"session_id,omitempty"`
-}
-
 // Create writes the run's files and makes it visible.
 func (p *Prepared) Create(draft *journal.Draft) error {
 	meta, err := journal.Encode(p.Meta)
@@ -26,12 +19,12 @@ func (p *Prepared) Create(draft *journal.Draft) error {
 	files := map[string][]byte{
 		journal.MetaFile: meta, journal.PromptFile: []byte(p.launch.Prompt), journal.StdoutLog: nil, journal.StderrLog: nil,
 	}
-	entries := []opening{{T: p.Meta.StartedAt, Step: contracts.Created}}
+	entries := []contracts.Opening{{T: p.Meta.StartedAt, Step: contracts.Created}}
 	if p.Meta.Queue {
-		entries = append(entries, opening{T: p.Meta.StartedAt, Step: contracts.Queued})
+		entries = append(entries, contracts.Opening{T: p.Meta.StartedAt, Step: contracts.Queued})
 	}
 	if p.launch.Session != "" {
-		entries = append(entries, opening{T: p.Meta.StartedAt, Step: contracts.Session, SessionID: p.launch.Session})
+		entries = append(entries, contracts.Opening{T: p.Meta.StartedAt, Step: contracts.Session, SessionID: p.launch.Session})
 	}
 	for name, text := range p.launch.Files {
 		files[filepath.Join(journal.ScratchDir, name)] = []byte(text)
