@@ -183,11 +183,14 @@ func (s *supervision) work(ctx context.Context) error {
 	shedding := time.AfterFunc(shedAfter, pages.Shed)
 	cli.Follow(ctx, s.sweepUp)
 	shedding.Stop()
-	if cli.Bytes() > muchOutput {
-		// Closing needs other memory than following did.
-		debug.FreeOSMemory()
-		pages.Shed()
+	// Following, closing and checking each need other memory.
+	giveBack := func() {
+		if cli.Bytes() > muchOutput {
+			debug.FreeOSMemory()
+			pages.Shed()
+		}
 	}
+	giveBack()
 	// A CLI that ended well has got over any kill, which must not excuse a failed check.
 	if exit := contracts.Value(contracts.Value(s.Known().Exited).Exit); exit.Code == nil || *exit.Code != 0 {
 		s.noteOOM(kills, "of the run")
@@ -213,6 +216,7 @@ func (s *supervision) work(ctx context.Context) error {
 	if err := errors.Join(err, readErr); err != nil {
 		return err
 	}
+	giveBack()
 	return s.checkAndProve(ctx)
 }
 
