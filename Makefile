@@ -96,7 +96,7 @@ test-race:
 # Runs, cancel and recovery on Linux, by the ways that macOS takes: see supervisor/proc/portable.go.
 PORTABLE_SCRIPTS := basic|cancel|collect|exec|execution|execution_adrift|last_words|log_cap|logs_follow|resume|steer|timeouts|verify|wait
 # These need what contracts/crashes.md says that macOS lacks, or pipes. The rest of test/life is about other things.
-LINUX_ONLY := EveryDescendant|KeepsForking|AWrappersChild|CancelledFirst/cancel_across|ItsBinary|LastOfACommands
+LINUX_ONLY := EveryDescendant|KeepsForking|AWrappersChild|CancelledFirst/cancel_across|ItsBinary|LastOfACommands|AGitThatOutlives|AHelperOfACrashedAgent
 .PHONY: test-portable
 test-portable:
 	$(IN_MEMORY) $(GO_TEST) -tags portable -run '^TestScripts$$/^($(PORTABLE_SCRIPTS))$$' ./test
