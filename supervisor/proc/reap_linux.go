@@ -121,7 +121,7 @@ func (t Tree) scanBelow() (members []Info, nested []Tag) {
 		if _, exist := peekChild(); !exist {
 			return nil, nil
 		}
-		// With no launcher left to wait for, nothing is reaped meanwhile, so one listing shows any child that is not a helper.
+		// With no launcher left to wait for, only helpers are reaped meanwhile, so one listing shows any other child.
 		unreaped := noLaunchers()
 		listed := children(self)
 		if unreaped && !slices.ContainsFunc(listed, func(pid int) bool { return !helper(pid) }) {
