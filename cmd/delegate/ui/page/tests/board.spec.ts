@@ -15,6 +15,7 @@ const rowIn = (page: Page, group: string, text: string) =>
 
 test("work starts from a task or a backlog, under a config that a person has read", async ({ page, world }) => {
   world.write(".delegate.yaml", config("test -e README.md"));
+  world.write("draft.txt", "mine\n");
   await world.open(page);
   await expect(page.getByText("Nothing to do")).toBeVisible();
   await look(page, "empty");
@@ -41,7 +42,7 @@ test("work starts from a task or a backlog, under a config that a person has rea
   await dialog.getByRole("button", { name: "Trust this config" }).click();
   await expect(dialog).toContainText("With none chosen it is builder");
   await expect(dialog).toContainText("in place of the config's: test -s README.md");
-  await expect(dialog).toContainText("without your uncommitted changes (.delegate.yaml)");
+  await expect(dialog).toContainText("without your uncommitted changes (draft.txt)");
 
   await task.fill("@critic do it");
   await start.click();
