@@ -117,12 +117,11 @@ func linkEntries(from, to string, names ...string) error {
 
 // viewConfig is the repository's config with its includes read in, since a relative one would lead nowhere from the view.
 func (r *Repo) viewConfig(ctx context.Context) (string, error) {
-	settings, err := readSettings(ctx, r.Root, "--local", "--includes")
+	settings, err := git.AsUser(r.Root).Settings(ctx, "--local")
 	// The view lacks the reflogs and the other worktrees, so it must never prune.
 	settings = append(settings, git.Setting{Key: "extensions.preciousObjects", Value: "true"})
 	// A shared index that was written there would go with it.
 	settings = append(settings, git.Setting{Key: "core.splitIndex", Value: "false"})
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
 	var config strings.Builder
 	for _, s := range settings {
 		section, rest, _ := strings.Cut(s.Key, ".")
@@ -130,9 +129,9 @@ func (r *Repo) viewConfig(ctx context.Context) (string, error) {
 			continue
 		}
 		if last := strings.LastIndexByte(rest, '.'); last >= 0 {
-			section, rest = section+` "`+escape(rest[:last])+`"`, rest[last+1:]
+			section, rest = section+" "+git.ConfigValue(rest[:last]), rest[last+1:]
 		}
-		fmt.Fprintf(&config, "[%s]\n%s = \"%s\"\n", section, rest, escape(s.Value))
+		fmt.Fprintf(&config, "[%s]\n%s = %s\n", section, rest, git.ConfigValue(s.Value))
 	}
 	return config.String(), err
 }

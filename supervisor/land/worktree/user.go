@@ -20,7 +20,7 @@ type User struct {
 
 // ReadUser refuses a checkout in which git does not know who commits.
 func ReadUser(ctx context.Context, c git.Checkout) (*User, error) {
-	settings, err := readSettings(ctx, c.Root)
+	settings, err := git.AsUser(c.Root).Settings(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -33,18 +33,6 @@ func ReadUser(ctx context.Context, c git.Checkout) (*User, error) {
 			"run `git config --global user.name NAME` and `git config --global user.email ADDRESS`")
 	}
 	return u, nil
-}
-
-func readSettings(ctx context.Context, root string, options ...string) (settings []git.Setting, err error) {
-	out, err := git.AsUser(root).With("config", "-z", "--list").Git(ctx, options...)
-	for _, record := range git.SplitNames(out) {
-		key, value, valued := strings.Cut(string(record), "\n")
-		if !valued {
-			value = "true"
-		}
-		settings = append(settings, git.Setting{Key: key, Value: value})
-	}
-	return settings, err
 }
 
 // Setting returns the value that is in force, or "". Only a subsection of key may have capitals.

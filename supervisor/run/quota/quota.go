@@ -17,6 +17,7 @@ import (
 	"delegate/journal"
 	"delegate/journal/disk"
 	"delegate/status"
+	"delegate/supervisor/run"
 )
 
 const (
@@ -128,8 +129,7 @@ func OtherLogin(folder journal.Folder, env []string) string {
 	if !known || !h.ShowsAccount(env) {
 		return ""
 	}
-	entries, _ := journal.Replay[contracts.Entry](folder.Path(journal.JournalFile))
-	for _, e := range entries {
+	for _, e := range run.Entries(folder) {
 		if e.Login == nil {
 			continue
 		} else if now := contracts.Value(h.Login(env)).ID; now != e.Login.ID {
