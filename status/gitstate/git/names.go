@@ -141,14 +141,15 @@ func quoteBytes(s string, high bool) string {
 // Quoted spells a path as `git -c core.quotePath=false status --porcelain` does, unless a terminal would obey that.
 func Quoted(n Name) string {
 	s := string(n)
-	raw := quoteBytes(s, false)
-	if plaintext.Printable(raw) != raw {
+	needsQuotes := strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r == 0x7f || r == '"' || r == '\\' })
+	shown := s
+	if needsQuotes {
+		shown = quoteBytes(s, false)
+	}
+	if plaintext.Printable(shown) != shown {
 		return QuoteC(s)
 	}
-	if strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r == 0x7f || r == '"' || r == '\\' }) {
-		return raw
-	}
-	return s
+	return shown
 }
 
 // Printable makes text that holds paths fit for a sentence.

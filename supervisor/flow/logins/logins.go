@@ -41,8 +41,11 @@ func (Watch) Due(outages map[string]*contracts.Outage) <-chan time.Time {
 // Look ends a wait whose login has changed. It needs the flow's lock.
 func (w Watch) Look(outages map[string]*contracts.Outage) error {
 	for _, o := range outages {
+		if !waitsOnLogin(o) {
+			continue
+		}
 		env, err := w.envOf(o.Agent)
-		if !waitsOnLogin(o) || err != nil {
+		if err != nil {
 			continue
 		}
 		if now := quota.OtherLogin(w.store.Folder(o.MetBy), append(os.Environ(), env...)); now != "" && now != w.noted[o.Account] {
