@@ -44,7 +44,7 @@ func Spawn(folder journal.Folder, env map[string][]string) error {
 // new one takes up the journal where this one left it.
 func Supervise(land Lander) error {
 	signals := proc.BecomeSupervisor()
-	told, reply, err := proc.Receive[order]()
+	told, err := proc.Receive[order]()
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func Supervise(land Lander) error {
 			return f.commit(contracts.FlowEntry{Step: contracts.FlowSupervised, Process: proc.Identify(os.Getpid())})
 		})
 	}
-	reply.Send(err)
+	proc.Reply(err)
 	if err != nil {
 		return err
 	}

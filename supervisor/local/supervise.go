@@ -54,13 +54,13 @@ func Supervise(join run.Join) error {
 	// `start` is waiting, so all that can comes after the reply.
 	listen := sync.OnceValue(proc.BecomeSupervisor)
 	go listen()
-	order, reply, err := proc.Receive[prepare.Order]()
+	order, err := proc.Receive[prepare.Order]()
 	if err != nil {
 		return err
 	}
 	alive, err := takeOver(order.Folder)
 	signals := listen()
-	reply.Send(err)
+	proc.Reply(err)
 	if err != nil {
 		return err
 	}

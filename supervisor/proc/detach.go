@@ -146,16 +146,16 @@ func (c *Child) end() *os.ProcessState {
 	return state
 }
 
-// Receive is the child's side: it reads the order and returns the way to reply.
-func Receive[T any]() (order T, reply Reply, err error) {
+// Receive is the child's side: it reads the order, which it must then answer with Reply.
+func Receive[T any]() (order T, err error) {
 	if err := checkSpawned(); err != nil {
-		return order, reply, err
+		return order, err
 	}
 	if gob.NewDecoder(os.Stdin).Decode(&order) != nil {
 		// The parent has gone, and stderr is a run's log: leave without a word.
-		return order, reply, contracts.BadInput("")
+		return order, contracts.BadInput("")
 	}
-	return order, reply, nil
+	return order, nil
 }
 
 // AwaitParent is the side of a child that gets no order. It returns once the parent has died without dismissing it.
@@ -177,11 +177,8 @@ func checkSpawned() error {
 	return nil
 }
 
-// Reply answers the parent, once.
-type Reply struct{}
-
-// Send acknowledges the order, or with an error says why not.
-func (Reply) Send(err error) {
+// Reply acknowledges the order, or with an error says why not. It is called once.
+func Reply(err error) {
 	text := acknowledged
 	if err != nil {
 		text = err.Error()

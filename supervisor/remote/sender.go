@@ -32,18 +32,18 @@ func (r *Run) spawnSender() error {
 // dies, whoever next asks after the run does so.
 func (b Backend) Send() error {
 	signals := proc.BecomeSupervisor()
-	told, reply, err := proc.Receive[senderOrder]()
+	told, err := proc.Receive[senderOrder]()
 	if err != nil {
 		return err
 	}
 	_ = os.Chdir(told.Dir) // Most kubeconfigs are found from anywhere.
 	r := b.open(told.Folder)
 	if r == nil || !r.inCluster() {
-		reply.Send(errors.New("it is no run in a cluster"))
+		proc.Reply(errors.New("it is no run in a cluster"))
 		return nil
 	}
 	lock, err := journal.TryAcquire(r.Path(senderLock))
-	if reply.Send(err); lock == nil {
+	if proc.Reply(err); lock == nil {
 		return err
 	}
 	defer lock.Release()

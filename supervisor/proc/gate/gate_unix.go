@@ -21,7 +21,7 @@ type Order struct {
 const orderFD, failureFD = 3, 4
 
 func init() {
-	if len(os.Args) == 2 && os.Args[1] == Command && spawned() {
+	if len(os.Args) == 2 && os.Args[1] == Command {
 		Run(nil)
 	}
 }
